@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { budgetSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
+import { duration, strictObject } from '../contract/schema.js';
+
+const name = z.string().min(1);
+const count = z.int().positive();
+const perMillion = z.number().nonnegative();
+const strings = z.record(z.string(), z.string());
+
+const price = strictObject({
+  input: perMillion,
+  output: perMillion,
+  cachedInput: perMillion.optional(),
+  cacheWrite: perMillion.optional(),
+});
+
+const modelSchema = strictObject({
+  api: z.enum(['openai-chat', 'anthropic', 'ai-sdk']).default('openai-chat'),
+  model: name,
+  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  apiKeyEnv: name.optional(),
+  /** For `ai-sdk`: the provider's package, or a module of the user's. */
+  package: name.optional(),
+  price: price.optional(),
+  maxOutputTokens: count.optional(),
+  contextWindow: count.optional(),
+  /** More fields for each request's body, such as `temperature`. */
+  options: z.record(z.string(), z.json()).optional(),
+  /** How long a connection may stay silent before the call is retried. */
+  stallTimeout: duration.default(300_000),
+  maxRetries: z.int().nonnegative().default(4),
+});
+
+const anyProvider = {
+  description: z.string().optional(),
+  model: name.optional(),
+  concurrency: count.optional(),
+  fallback: z.array(name).default([]),
+};
+
+const externalProvider = {
+  ...anyProvider,
+  command: name.optional(),
+  args: z.array(z.string()).optional(),
+  env: strings.default({}),
+  price: price.optional(),
+  sandbox: z.literal('provider-managed').optional(),
+};
+
+const providerSchema = z.discriminatedUnion('type', [
+  strictObject({ type: z.literal('spawn'), ...anyProvider }),
+  strictObject({ type: z.literal('fork'), ...anyProvider }),
+  strictObject({ type: z.literal('codex'), ...externalProvider }),
+  strictObject({ type: z.literal('claude-code'), ...externalProvider }),
+  strictObject({ type: z.literal('acp'), ...externalProvider, command: name }),
+  strictObject({ type: z.literal('dsh-sdk'), ...externalProvider }),
+]);
+
+const mcpServerSchema = strictObject({
+  type: z.enum(['stdio', 'http', 'sse']).optional(),
+  command: name.optional(),
+  args: z.array(z.string()).optional(),
+  env: strings.optional(),
+  url: z.url().optional(),
+  headers: strings.optional(),
+});
+
+export const configSchema = strictObject({
+  models: z.record(name, modelSchema).default({}),
+  providers: z.record(name, providerSchema).default({}),
+  defaultProvider: name.default('spawn'),
+  routes: z.array(strictObject({ label: name.optional(), agent: name.optional(), provider: name })).default([]),
+  tools: z.array(name).default([]),
+  /** Variables of our environment that tools may see. */
+  toolEnv: z.array(name).default([]),
+  /** Globs for files that tools may read although they look like secrets. */
+  allowRead: z.array(name).default([]),
+  mcpServers: z.record(name, mcpServerSchema).default({}),
+  agents: z.array(name).optional(),
+  sandbox: sandboxSchema.default('read-only'),
+  delegate: z.boolean().default(false),
+  maxDepth: maxDepthSchema.default(3),
+  concurrency: count.default(16),
+  threads: z.enum(['reuse', 'fresh']).default('reuse'),
+  budget: budgetSchema.default({}),
+  runBudget: runBudgetSchema.default({}),
+  /** The state folder. */
+  state: name.optional(),
+  /** The working folder. */
+  cwd: name.optional(),
+});
+
+export type ConfigInput = z.input<typeof configSchema>;
+export type ModelConfig = z.output<typeof modelSchema>;
+export type ProviderConfig = z.output<typeof providerSchema>;
+export type McpServerConfig = z.output<typeof mcpServerSchema>;
+
+/** A checked configuration. Every path in it is absolute. */
+export interface Config extends z.output<typeof configSchema> {
+  agents: string[];
+  state: string;
+  /** Whether someone chose the state folder, which vouches for what is in it. */
+  stateIsNamed: boolean;
+  cwd: string;
+  /** Configuration files and folders, which no child may write. */
+  sources: string[];
+}

@@ -1,0 +1,78 @@
+import type { Budget } from './budget.js';
+import type { Json, JsonSchema } from './message.js';
+import type { Policy } from './policy.js';
+import type { SubagentStopReason } from './result.js';
+import type { ToolDefinition } from './tool.js';
+import type { Price, Usage } from './usage.js';
+
+/** What a provider settles about a child before it exists. It is stored, so it holds no key. */
+export interface ProviderPlan {
+  /** The tools that the provider itself will offer, frozen for the child's life. */
+  tools?: ToolDefinition[];
+  /** With neither a price nor `reportsCost`, a cost cap is refused. */
+  price?: Price;
+  reportsCost?: boolean;
+  /** Anything else that later turns must find unchanged. */
+  pinned?: Json;
+}
+
+/** The part of a descriptor that many children have in common. It is stored once. */
+export interface Profile {
+  /** The provider, then its fallbacks. */
+  route: { provider: string; plan: ProviderPlan }[];
+  model?: string;
+  agent?: string;
+  persona?: string;
+  policy: Policy;
+  outputSchema?: JsonSchema;
+  /** The tools that the runtime serves: those for delegation, `report` and `structured_output`. */
+  tools: ToolDefinition[];
+}
+
+/** A `client` is a parent that lives elsewhere, such as an MCP client. It has children and an inbox, but no turns. */
+export type ChildMode = 'foreground' | 'background' | 'continuable' | 'client';
+
+/** A child's first event. Its model never sees it. */
+export interface Descriptor {
+  id: string;
+  run: string;
+  /** The top-level task whose tree this child is in. */
+  root: string;
+  index: number | null;
+  label: string;
+  input?: Json;
+  mode: ChildMode;
+  parentSession: string | null;
+  origin: 'program' | 'model';
+  delegationDepth: number;
+  /** How many events of the parent's log a fork inherits. */
+  seedLength: number;
+  cwd: string;
+  isolation?: 'worktree';
+  context?: Json;
+  budget: Budget;
+  profile: Profile;
+}
+
+/** `idle`: continuable, between turns. `suspended`: in mid-turn, with nobody running it. */
+export type ChildState = 'queued' | 'running' | 'waiting' | 'suspended' | 'idle' | 'ended';
+
+/** A child's row in the store. Times are milliseconds since the epoch. */
+export interface ChildSummary {
+  id: string;
+  run: string;
+  parentId: string | null;
+  index: number | null;
+  depth: number;
+  label: string;
+  provider: string;
+  mode: ChildMode;
+  state: ChildState;
+  /** Of its last turn; null while a turn is open. */
+  stopReason: SubagentStopReason | null;
+  /** Its own, over all turns and attempts. */
+  usage: Usage;
+  createdAt: number;
+  startedAt: number | null;
+  endedAt: number | null;
+}

@@ -1,0 +1,112 @@
+import type { ChildEvent } from './log.js';
+import { callsOf, type InputBlock, type Message, type ReplyBlock, type ToolCall, type ToolResult } from './message.js';
+
+const UNANSWERED = 'The turn was stopped before this call returned. It may or may not have taken effect.';
+const DROPPED = '[This output was dropped to make room. Call the tool again if you still need it.]';
+
+/** A conversation as plain data, to send to another process. */
+export interface ConversationData {
+  messages: Message[];
+  /** Results so far for the calls of the last reply. */
+  results: ToolResult[];
+  /** How many of the messages a fork inherited. */
+  inherited: number;
+}
+
+/** What a model sees of a log. Pool hosts and the store build it by the same rules, so a replay sends the same bytes. */
+export class Conversation {
+  constructor(readonly data: ConversationData = { messages: [], results: [], inherited: 0 }) {}
+
+  get messages(): readonly Message[] {
+    return this.data.messages;
+  }
+
+  /** The calls of the last reply that have no result yet. */
+  get pending(): ToolCall[] {
+    return this.calls.filter(({ id }) => !this.data.results.some(({ callId }) => callId === id));
+  }
+
+  /** Whether the last message is a final answer. */
+  get answered(): boolean {
+    return this.data.messages.at(-1)?.role === 'assistant' && this.calls.length === 0;
+  }
+
+  private get calls(): ToolCall[] {
+    const last = this.data.messages.at(-1);
+    return last?.role === 'assistant' ? callsOf(last.content) : [];
+  }
+
+  apply(event: ChildEvent): void {
+    switch (event.type) {
+      case 'seed':
+        this.data.messages = [...event.messages];
+        this.inherit();
+        break;
+      case 'input':
+        this.addInput(event.content);
+        break;
+      case 'reply':
+        this.addReply(event.content);
+        break;
+      case 'tool-result':
+        this.addResult(event.result);
+        break;
+      case 'shortened':
+        this.shorten(event.keep);
+        break;
+      case 'fallback':
+      case 'retry':
+        this.data.messages.length = this.data.inherited + 1;
+        this.data.results = [];
+        break;
+    }
+  }
+
+  /** Marks all that came so far as a fork's inheritance. */
+  inherit(): void {
+    this.closeStep();
+    this.data.inherited = this.data.messages.length;
+  }
+
+  addInput(content: InputBlock[]): void {
+    this.closeStep();
+    this.data.messages.push({ role: 'user', content });
+  }
+
+  addReply(content: ReplyBlock[]): void {
+    this.closeStep();
+    this.data.messages.push({ role: 'assistant', content });
+  }
+
+  addResult(result: ToolResult): void {
+    this.data.results.push(result);
+    if (this.pending.length === 0) this.closeStep();
+  }
+
+  /** Drops the tool output of all but the last `keep` steps, and says whether that made anything shorter. */
+  shorten(keep: number): boolean {
+    const { messages } = this.data;
+    const isLong = ({ content }: ToolResult): boolean => content.length > DROPPED.length;
+    let steps = 0;
+    let shortened = false;
+    for (let index = messages.length - 1; index >= 0; index--) {
+      const message = messages[index];
+      if (message?.role !== 'tool' || ++steps <= keep || !message.content.some(isLong)) continue;
+      const content = message.content.map((result) => (isLong(result) ? { ...result, content: DROPPED } : result));
+      messages[index] = { role: 'tool', content };
+      shortened = true;
+    }
+    return shortened;
+  }
+
+  /** No vendor accepts a call without its result. */
+  private closeStep(): void {
+    const { results } = this.data;
+    const content = this.calls.map(
+      ({ id, name }) =>
+        results.find(({ callId }) => callId === id) ?? { callId: id, name, content: UNANSWERED, isError: true },
+    );
+    if (content.length > 0) this.data.messages.push({ role: 'tool', content });
+    this.data.results = [];
+  }
+}

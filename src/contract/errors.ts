@@ -1,0 +1,41 @@
+export type SubagentErrorCode =
+  | 'NO_PROVIDER'
+  | 'DUPLICATE_PROVIDER'
+  | 'UNSUPPORTED_CAPABILITY'
+  | 'INVALID_REQUEST'
+  | 'DEPTH_EXCEEDED'
+  | 'NOT_RESUMABLE'
+  | 'UNAUTHORIZED'
+  | 'DRAINING';
+
+/** A request or a configuration was refused, and nothing was started. */
+export class SubagentError extends Error {
+  override name = 'SubagentError';
+
+  constructor(
+    readonly code: SubagentErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export class SubagentDepthError extends SubagentError {
+  override name = 'SubagentDepthError';
+
+  constructor(
+    readonly depth: number,
+    readonly maxDepth: number,
+  ) {
+    super('DEPTH_EXCEEDED', `A child at depth ${depth} would pass maxDepth (${maxDepth}); do the work at this level.`);
+  }
+}
+
+/** The store cannot be opened or written. What it acknowledged earlier is safe. */
+export class StoreError extends Error {
+  override name = 'StoreError';
+}
+
+export const invalid = (message: string): SubagentError => new SubagentError('INVALID_REQUEST', message);
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,47 @@
+import type { Descriptor } from './child.js';
+import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from './message.js';
+import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
+import type { Usage } from './usage.js';
+
+/** What waits in a child's inbox. */
+export type Mail =
+  | { kind: 'message'; id: string; content: InputBlock[] }
+  | { kind: 'report'; id: string; from: string; text: string; wakes: boolean }
+  | { kind: 'notice'; id: string; from: string; turn: number; wakes: boolean };
+
+/** `interrupt` and `overrun` end a turn, and `kill` ends the child. Only `interrupt` spares background children. */
+export type StopKind = 'interrupt' | 'overrun' | 'kill';
+
+/** Everything that happens to a child. Its state and its conversation are both folds over these. */
+export type ChildEvent =
+  | { type: 'descriptor'; descriptor: Descriptor }
+  /** The `history` that a program forked from. */
+  | { type: 'seed'; messages: Message[] }
+  | { type: 'mail'; mail: Mail }
+  /** What the model is told, and the mail that this takes out of the inbox. It opens a turn if none is open. */
+  | { type: 'input'; content: InputBlock[]; mailIds?: string[] }
+  /** Mail that needs no delivery any more. */
+  | { type: 'collected'; mailIds: string[] }
+  | { type: 'state'; state: 'running' | 'waiting' | 'suspended' }
+  | { type: 'reply'; content: ReplyBlock[]; usage?: Usage }
+  | { type: 'usage'; usage: Usage }
+  | { type: 'tool-result'; result: ToolResult }
+  /** What a tool or an agent printed. The model never sees it. */
+  | { type: 'print'; text: string }
+  | { type: 'artifact'; artifact: Artifact }
+  /** What the provider needs to carry on, such as its agent's session id. */
+  | { type: 'checkpoint'; data: Json }
+  /** The context was full: the output of all but the last `keep` steps' tools is dropped. */
+  | { type: 'shortened'; keep: number }
+  | { type: 'structured'; value: Json }
+  /** The model has given its final answer, but still owns running children. */
+  | { type: 'answered' }
+  | { type: 'stop'; kind: StopKind; cause: StopCause }
+  /** The task starts again on the next provider of its route, with what is left of its budget. */
+  | { type: 'fallback'; failed: Attempt }
+  /** The task starts again, with a whole budget. */
+  | { type: 'retry'; descriptor: Descriptor }
+  | { type: 'result'; result: SubagentResult };
+
+/** `seq` counts a child's events from 0, and `at` is milliseconds since the epoch. */
+export type LoggedEvent = ChildEvent & { seq: number; at: number };

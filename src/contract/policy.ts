@@ -1,0 +1,26 @@
+/** From narrowest to widest. */
+export const SANDBOXES = ['read-only', 'workspace-write', 'full-access'] as const;
+export type Sandbox = (typeof SANDBOXES)[number];
+
+export interface ToolFilter {
+  /** Absent allows every tool; empty allows none. */
+  allow?: string[];
+  deny?: string[];
+}
+
+export type MaxDepth = number | 'provider-managed';
+
+/** Fixed when a child is created, and never wider than its parent's. */
+export interface Policy {
+  sandbox: Sandbox;
+  toolFilter: ToolFilter;
+  delegate: boolean;
+  maxDepth: MaxDepth;
+}
+
+export const permits = ({ allow, deny }: ToolFilter, tool: string): boolean =>
+  (allow?.includes(tool) ?? true) && !deny?.includes(tool);
+
+export const isFiltered = ({ allow, deny }: ToolFilter): boolean => allow !== undefined || Boolean(deny?.length);
+
+export const isWider = (a: Sandbox, b: Sandbox): boolean => SANDBOXES.indexOf(a) > SANDBOXES.indexOf(b);

@@ -1,0 +1,122 @@
+import type { Descriptor, ProviderPlan } from './child.js';
+import type { Conversation } from './conversation.js';
+import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
+import type { ModelFailure, Reply } from './model.js';
+import type { Policy } from './policy.js';
+import type { Artifact, StopCause } from './result.js';
+import type { TokenCounts } from './usage.js';
+
+/** A request that needs a capability which its provider lacks is refused. */
+export interface Capabilities {
+  outputSchema?: boolean;
+  /** Its children start no subagents of their own that we cannot see. */
+  depthLimit?: boolean;
+  toolFilter?: boolean;
+  persona?: boolean;
+  /** It confines its children to the policy's sandbox. */
+  sandbox?: boolean;
+  /** It offers its model the tools of `descriptor.profile.tools`, through `turn.call`. */
+  delegate?: boolean;
+}
+
+export interface SubagentProvider {
+  readonly name: string;
+  readonly capabilities: Capabilities;
+  readonly inheritsParentContext: boolean;
+  /** For a model that chooses between providers. */
+  readonly description?: string;
+  /** How many of its children may work at once. */
+  readonly concurrency?: number;
+  /** Its children keep a process while they wait. */
+  readonly resident?: boolean;
+  /** The names, besides Offshoot's own, that a `toolFilter` may use. */
+  readonly toolNames?: readonly string[];
+
+  /** Settles what a child will run with, or throws a `SubagentError`. Equal drafts may share one call. */
+  plan?(draft: Draft): ProviderPlan;
+  /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */
+  start(turn: Turn): Promise<TurnOutcome | undefined>;
+  /** Its presence says that `start` can be called again for a child, in any process. It may throw to refuse one. */
+  prepareContinuable?(draft: Draft): void;
+}
+
+export interface Draft {
+  model?: string;
+  persona?: string;
+  outputSchema?: JsonSchema;
+  policy: Policy;
+}
+
+/** Returning nothing is `completed`, with the text that was reported. Throwing is `error`. */
+export type TurnOutcome =
+  | { stopReason?: 'completed'; output?: string; structured?: unknown }
+  /** `unavailable`: the backend is missing, unauthorised or out of quota, so a fallback may take the task. */
+  | (StopCause & { unavailable?: boolean });
+
+export type ProviderEvent =
+  /** A model call begins. */
+  | { type: 'step' }
+  /** More of this step's text. */
+  | { type: 'text'; text: string }
+  /** The backend is retrying this step, so its text so far is void. */
+  | { type: 'restart' }
+  /** Adds to what was used. A step that ends with none is estimated. */
+  | ({ type: 'usage' } & TokenCounts)
+  | ToolCall
+  | { type: 'tool-result'; result: ToolResult }
+  | { type: 'print'; text: string }
+  | { type: 'artifact'; artifact: Artifact }
+  | { type: 'checkpoint'; data: Json }
+  | { type: 'shortened'; keep: number };
+
+/** A provider's whole view of a child. It goes dead once `start` has settled or been given up on. */
+export interface Turn {
+  readonly descriptor: Descriptor;
+  readonly plan: ProviderPlan;
+  /** The folder to work in: the child's worktree, if it has one. */
+  readonly cwd: string;
+  /** What the model is to answer now. */
+  readonly input: InputBlock[];
+  /** The text of `input`. */
+  readonly prompt: string;
+  /** An earlier `start` for this same input was cut off by a suspension or a crash. */
+  readonly resumed: boolean;
+  /** The last checkpoint that was reported. */
+  readonly checkpoint: Json | undefined;
+  /** For every process that works for the child, so that an Offshoot among them inherits its depth and policy. */
+  readonly env: Record<string, string>;
+  readonly signal: AbortSignal;
+
+  report(event: ProviderEvent): void;
+  /** Resolves once all that was reported is stored. */
+  stored(): Promise<void>;
+  /** Everything so far, `input` and a fork's inheritance included. */
+  conversation(): Promise<Conversation>;
+  /** Runs one of `descriptor.profile.tools`. It never rejects, and the provider reports the call and its result. */
+  call(call: ToolCall): Promise<ToolOutput>;
+  /** Gives up the child's slot until `work` is done. For calls of tools that are marked `waits`. */
+  wait<T>(work: Promise<T>): Promise<T>;
+  /**
+   * For a provider that makes its own model calls, in place of `step` and `usage` events. It waits for the backend's
+   * rate limit and for room in the budget, and gives nothing if the turn was stopped instead.
+   */
+  reserve(request: StepRequest): Promise<Step | undefined>;
+}
+
+export interface StepRequest {
+  /** Steps with the same backend share a rate limit. */
+  backend: string;
+  inputTokens: number;
+  outputLimit: number;
+  maxRetries: number;
+}
+
+export interface Step {
+  /** The limit to put on the reply, if a token or cost cap applies. */
+  readonly outputLimit: number | undefined;
+  /** Reports and notices that join this step, as one more user message. */
+  readonly input: InputBlock[] | undefined;
+  finish(reply: Reply): void;
+  /** Gives the turn's outcome, or nothing if the step should be reserved and tried again. */
+  fail(failure: ModelFailure): TurnOutcome | undefined;
+}

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import type { Json, JsonSchema } from './message.js';
+import { SANDBOXES } from './policy.js';
+import { duration, strictObject } from './schema.js';
+import type { TypedSchema } from './tool.js';
+
+const count = z.int().positive();
+const dollars = z.number().positive();
+const name = z.string().min(1);
+
+export const budgetSchema = strictObject({
+  maxSteps: count.optional(),
+  tokens: count.optional(),
+  cost: dollars.optional(),
+  timeout: duration.optional(),
+  memoryMb: z.int().min(16, 'A thread needs at least 16 MB').optional(),
+});
+
+export const runBudgetSchema = strictObject({
+  tokens: count.optional(),
+  cost: dollars.optional(),
+  children: z.int().nonnegative().optional(),
+});
+
+export const toolFilterSchema = strictObject({ allow: z.array(name).optional(), deny: z.array(name).optional() });
+export const sandboxSchema = z.enum(SANDBOXES);
+export const maxDepthSchema = z.union(
+  [count, z.literal('provider-managed')],
+  'Expected a number from 1, or provider-managed',
+);
+
+const textBlock = strictObject({ type: z.literal('text'), text: z.string() });
+const inputBlock = z.discriminatedUnion('type', [
+  textBlock,
+  strictObject({ type: z.literal('image'), mediaType: z.string().startsWith('image/'), data: z.base64() }),
+]);
+
+export const promptSchema = z.union(
+  [z.string().regex(/\S/, 'Expected some text'), z.array(inputBlock).min(1)],
+  'Expected text, or a list of { type: "text", text } and { type: "image", mediaType, data } blocks',
+);
+
+const json = z.json() as z.ZodType<Json, Json>;
+const orText = <Block extends z.ZodType>(block: Block) =>
+  z.union([z.string().transform((text) => [{ type: 'text' as const, text }]), z.array(block)]);
+
+const messageSchema = z.discriminatedUnion('role', [
+  strictObject({ role: z.literal('user'), content: orText(inputBlock) }),
+  strictObject({
+    role: z.literal('assistant'),
+    content: orText(
+      z.discriminatedUnion('type', [
+        textBlock,
+        strictObject({ type: z.literal('reasoning'), text: z.string(), opaque: json.optional() }),
+        strictObject({ type: z.literal('tool-call'), id: name, name, arguments: z.string(), opaque: json.optional() }),
+      ]),
+    ),
+  }),
+  strictObject({
+    role: z.literal('tool'),
+    content: z.array(strictObject({ callId: name, name, content: z.string(), isError: z.boolean().optional() })),
+  }),
+]);
+
+export const taskSchema = strictObject({
+  prompt: promptSchema,
+  label: z.string().optional(),
+  input: json.optional(),
+  provider: name.optional(),
+  model: name.optional(),
+  agent: name.optional(),
+  persona: z.string().optional(),
+  budget: budgetSchema.optional(),
+  toolFilter: toolFilterSchema.optional(),
+  outputSchema: z
+    .custom<JsonSchema | TypedSchema>((value) => typeof value === 'object' && value !== null, 'Expected a JSON Schema')
+    .optional(),
+  sandbox: sandboxSchema.optional(),
+  delegate: z.boolean().optional(),
+  maxDepth: maxDepthSchema.optional(),
+  cwd: name.optional(),
+  isolation: z.literal('worktree').optional(),
+  continuable: z.boolean().optional(),
+  context: json.optional(),
+  parent: name.optional(),
+  history: z.array(messageSchema).optional(),
+  inherit: z.enum(['turns', 'steps']).optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
+/** A request for one child. A zod `outputSchema` types the result's `structured`. */
+export type Task<Structured = unknown> = Omit<z.input<typeof taskSchema>, 'outputSchema'> & {
+  outputSchema?: TypedSchema<Structured> | JsonSchema;
+};
+
+export type ParsedTask = z.output<typeof taskSchema>;
+export type Prompt = z.input<typeof promptSchema>;
+export type BudgetInput = z.input<typeof budgetSchema>;

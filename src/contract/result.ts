@@ -1,0 +1,60 @@
+import type { Json } from './message.js';
+import type { Usage } from './usage.js';
+
+export const STOP_REASONS = [
+  'completed',
+  'aborted',
+  'timeout',
+  'max-steps',
+  'token-budget',
+  'cost-budget',
+  'max-tokens',
+  'refusal',
+  'crashed',
+  'error',
+] as const;
+
+export type SubagentStopReason = (typeof STOP_REASONS)[number];
+
+/** Why a turn ended without completing. */
+export interface StopCause {
+  stopReason: Exclude<SubagentStopReason, 'completed'>;
+  /** One sentence: the cause, and what to change. */
+  diagnostic: string;
+}
+
+export type Artifact = { type: 'file'; path: string } | { type: 'branch'; name: string };
+
+export interface Attempt {
+  provider: string;
+  stopReason: SubagentStopReason;
+  diagnostic: string | null;
+}
+
+export interface SubagentResult<Structured = unknown> {
+  id: string;
+  run: string;
+  /** The task's place in its run; null for a child that a model started. */
+  index: number | null;
+  label: string;
+  /** The line or row that a template made the task from. */
+  input?: Json;
+  provider: string;
+  /** Counts from 1. Only a continuable child has more than one. */
+  turn: number;
+  stopReason: SubagentStopReason;
+  /** The last non-empty answer of this turn, streamed text included, whatever the stop reason. */
+  output: string;
+  structured: Structured | null;
+  artifacts: Artifact[];
+  diagnostic: string | null;
+  durationMs: number;
+  /** The child's own, in this turn. */
+  usage: Usage;
+  /** With its descendants'. */
+  treeUsage: Usage;
+  /** Every attempt, this one last. Present after a fallback or a retry. */
+  attempts?: Attempt[];
+  /** The child was suspended, so this stands in for a result that `resume` will give. It is not stored. */
+  suspended?: true;
+}

@@ -1,0 +1,129 @@
+import type { Budget, RunBudget } from './budget.js';
+import type { ChildSummary } from './child.js';
+import type { RuntimeEvents } from './events.js';
+import type { LoggedEvent } from './log.js';
+import type { Json, ToolOutput } from './message.js';
+import type { Policy } from './policy.js';
+import type { SubagentProvider } from './provider.js';
+import type { BudgetInput, Prompt, Task } from './request.js';
+import type { SubagentResult, SubagentStopReason } from './result.js';
+import type { ToolDefinition } from './tool.js';
+
+export type Tasks<Structured = unknown> = Iterable<Task<Structured>> | AsyncIterable<Task<Structured>>;
+
+export interface ChildHandle<Structured = unknown> {
+  id: string;
+  run: string;
+  /** Never rejects. */
+  result: Promise<SubagentResult<Structured>>;
+}
+
+export interface RunOptions {
+  /** Laid over the config's `runBudget`. */
+  budget?: RunBudget;
+  /** Kills the run. */
+  signal?: AbortSignal;
+}
+
+export interface Starter {
+  /** Resolves once the child is stored. With no provider, the task, the routes and the default decide. */
+  start<S = unknown>(provider: string | undefined, task: Task<S>): Promise<ChildHandle<S>>;
+  startContinuable<S = unknown>(
+    provider: string | undefined,
+    task: Task<S>,
+  ): Promise<ChildHandle<S> & { childId: string }>;
+  /** Reads tasks as slots free up, and gives results as they come. Leaving the loop kills the rest. */
+  fanOut<S = unknown>(tasks: Tasks<S>): AsyncGenerator<SubagentResult<S>, void>;
+}
+
+export interface Run extends Starter {
+  id: string;
+}
+
+export interface ResumeOptions {
+  /** Top-level tasks that ended in one of these ways start again. */
+  retry?: SubagentStopReason[];
+  /** Laid over the budgets of the tasks that are retried. */
+  budget?: BudgetInput;
+  /** Laid over the run's own. */
+  runBudget?: RunBudget;
+}
+
+/** Where a task would go, and under which limits. */
+export interface TaskPlan {
+  label: string;
+  provider: string;
+  fallback: string[];
+  model: string | null;
+  policy: Policy;
+  budget: Budget;
+}
+
+/** A parent that lives outside the runtime and delegates through the same tools as a child. */
+export interface Client {
+  id: string;
+  run: string;
+  /** They follow the provider registry. */
+  tools(): ToolDefinition[];
+  /** Never rejects. Once `signal` aborts, a call that waits hands back its children's ids and leaves them running. */
+  call(name: string, args: unknown, options?: { signal?: AbortSignal }): Promise<ToolOutput>;
+  /** Takes the reports and notices that have arrived, as text for the client's model. */
+  takeMail(): Promise<string | undefined>;
+}
+
+export interface ClientOptions {
+  label: string;
+  /** An earlier client, whose children this one takes over and carries on. */
+  id?: string;
+  cwd?: string;
+  /** The most characters in one tool result. */
+  maxResultChars?: number;
+  launch?: Json;
+}
+
+export interface Runtime extends Starter {
+  createRun(options?: RunOptions): Run;
+  /** Queues a continuable child's next turn, whichever process owns it. Resolves once the message is stored. */
+  followup(id: string, message: Prompt): Promise<{ messageId: string; result: Promise<SubagentResult> }>;
+  /** Stops the current turn, and resolves once that is stored. */
+  interrupt(id: string): Promise<void>;
+  /** Stops a child or a run and everything under it for good, and resolves once they have ended. */
+  kill(id: string): Promise<void>;
+
+  /** Checks a task, and throws what `start` would throw. */
+  plan(task: Task): TaskPlan;
+  /**
+   * Stores a run for `resume` to carry out: all of its tasks or, if one is refused, none. Each task is checked before
+   * the next is read. `launch` is kept with the run, for the caller to find its configuration again.
+   */
+  submit(tasks: Tasks, options?: { budget?: RunBudget; launch?: Json }): Promise<{ run: string; tasks: number }>;
+  /**
+   * Finishes a run (by default the latest), and gives one result per top-level task, earlier ones first. If another
+   * process owns the run, it follows that one, and takes over should it die. It ends early on `suspend`.
+   */
+  resume(run?: string, options?: ResumeOptions): AsyncGenerator<SubagentResult, void>;
+  attach(options: ClientOptions): Promise<Client>;
+
+  history(id: string): Promise<LoggedEvent[]>;
+  listChildren(id: string): Promise<ChildSummary[]>;
+  /** In pre-order. */
+  listDescendants(id: string): Promise<ChildSummary[]>;
+  /** Why work is held up just now, such as a rate limit: a sentence for each cause. */
+  holdups(): string[];
+
+  /** Returns the function that removes the provider. */
+  registerProvider(provider: SubagentProvider): () => void;
+  /** Returns the function that removes the listener. `parent` keeps to that child's direct children. */
+  on<Name extends keyof RuntimeEvents>(
+    name: Name,
+    listener: (event: RuntimeEvents[Name]) => unknown,
+    scope?: { parent?: string },
+  ): () => void;
+
+  /** Resolves once no child is at work here, including those that other processes sent messages to. */
+  idle(): Promise<void>;
+  /** Closes the runtime, and leaves unfinished children for `resume`. */
+  suspend(): Promise<void>;
+  /** Aborts what is running, and leaves no handle open. */
+  close(): Promise<void>;
+}

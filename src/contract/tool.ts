@@ -1,0 +1,64 @@
+import type { Json, JsonSchema } from './message.js';
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  parameters: JsonSchema;
+  /** Safe to run again after a crash. */
+  readOnly?: boolean;
+  /** May wait for other children, so its caller gives up its slot meanwhile. */
+  waits?: boolean;
+  /** A call that succeeds ends the turn, and the calls after it do not run. */
+  endsTurn?: boolean;
+}
+
+export interface ToolContext {
+  signal: AbortSignal;
+  cwd: string;
+  childId: string;
+  /** The task's `context`. */
+  context: Json | undefined;
+}
+
+/** The part of a zod schema that we use: Standard Schema, with its JSON Schema extension. */
+export interface TypedSchema<Output = unknown> {
+  readonly '~standard': {
+    readonly types?: { readonly output: Output } | undefined;
+    readonly validate: (value: unknown) => Validation<Output> | Promise<Validation<Output>>;
+    readonly jsonSchema: { readonly input: (options: { target: 'draft-2020-12' }) => JsonSchema };
+  };
+}
+
+export interface ValidationIssue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+}
+
+export type Validation<Output> =
+  { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly ValidationIssue[] };
+
+/** An item of a tools module's default export. It runs in the child's thread. */
+export interface Tool<Args = Record<string, unknown>> {
+  name: string;
+  description: string;
+  parameters?: JsonSchema | TypedSchema<Args>;
+  readOnly?: boolean;
+  /** Returns text or JSON. What it throws reaches the model as a tool error. */
+  execute(args: Args, context: ToolContext): unknown;
+}
+
+export const isTyped = (schema: object): schema is TypedSchema => '~standard' in schema;
+
+export function toJsonSchema(schema: JsonSchema | TypedSchema): JsonSchema {
+  return isTyped(schema) ? schema['~standard'].jsonSchema.input({ target: 'draft-2020-12' }) : schema;
+}
+
+export function describeIssues(issues: readonly ValidationIssue[]): string {
+  return issues
+    .slice(0, 10)
+    .map(({ path = [], message }) => {
+      const where = path.map((part) => String(typeof part === 'object' ? part.key : part)).join('.');
+      return where ? `${where}: ${message}` : message;
+    })
+    .join('; ');
+}

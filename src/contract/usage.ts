@@ -1,0 +1,68 @@
+export interface Usage {
+  steps: number;
+  /** All input, cached or not. */
+  inputTokens: number;
+  /** All output, reasoning included. */
+  outputTokens: number;
+  /** The part of the input that was read from the vendor's cache. */
+  cachedTokens: number;
+  /** Dollars; 0 where no price is known. */
+  cost: number;
+  estimated: boolean;
+}
+
+/** What a backend says that it used. */
+export interface TokenCounts {
+  inputTokens: number;
+  outputTokens: number;
+  cachedTokens?: number;
+  /** The part of the input that was written to the vendor's cache. */
+  cacheWriteTokens?: number;
+  /** Dollars, where the backend knows better than a price list. */
+  cost?: number;
+  estimated?: boolean;
+}
+
+/** Dollars per million tokens. Cache reads and writes cost as input does, unless they have a price of their own. */
+export interface Price {
+  input: number;
+  output: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+}
+
+export const NO_USAGE: Usage = Object.freeze({
+  steps: 0,
+  inputTokens: 0,
+  outputTokens: 0,
+  cachedTokens: 0,
+  cost: 0,
+  estimated: false,
+});
+
+export const tokensOf = (usage: TokenCounts): number => usage.inputTokens + usage.outputTokens;
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    steps: a.steps + b.steps,
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    cachedTokens: a.cachedTokens + b.cachedTokens,
+    // Rounded far below the price of one token, so that sums print as people expect.
+    cost: Math.round((a.cost + b.cost) * 1e12) / 1e12,
+    estimated: a.estimated || b.estimated,
+  };
+}
+
+export function costOf(counts: TokenCounts, price: Price | undefined): number {
+  if (!price) return 0;
+  const { inputTokens, outputTokens, cachedTokens = 0, cacheWriteTokens = 0 } = counts;
+  const { input, output, cachedInput = input, cacheWrite = input } = price;
+  const fresh = inputTokens - cachedTokens - cacheWriteTokens;
+  return (fresh * input + cachedTokens * cachedInput + cacheWriteTokens * cacheWrite + outputTokens * output) / 1e6;
+}
+
+export function toUsage(counts: TokenCounts, price: Price | undefined, steps: number): Usage {
+  const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price), estimated = false } = counts;
+  return { steps, inputTokens, outputTokens, cachedTokens, cost, estimated };
+}

@@ -1,0 +1,41 @@
+import type { Duplex, Readable, Writable } from 'node:stream';
+
+export interface ProcessOptions {
+  command: string;
+  args?: readonly string[];
+  cwd?: string;
+  /** The whole environment: nothing of ours is inherited. */
+  env: Record<string, string>;
+  /** Opens a two-way pipe as the process's file descriptor 3. */
+  channel?: boolean;
+}
+
+export interface ProcessExit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** Why it could not be started, such as `ENOENT`. */
+  spawnError?: string;
+}
+
+/** A process in a group of its own. Whatever it starts ends when it does, and it ends when we do. */
+export interface Supervised {
+  readonly pid: number | undefined;
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  readonly channel: Duplex | undefined;
+  /** Resolves once the process and its descendants are gone. Never rejects. */
+  readonly exited: Promise<ProcessExit>;
+  /** The last few kilobytes of its standard error. */
+  errorTail(): string;
+  /** Closes its input, then sends SIGTERM, then SIGKILL, `graceMs` apart. With 0 it is killed at once. */
+  stop(graceMs: number): Promise<ProcessExit>;
+  /** Lets our own process exit although this one still runs. */
+  unref(): void;
+}
+
+export interface Processes {
+  start(options: ProcessOptions): Supervised;
+  /** Kills all that still runs, and the reaper. */
+  close(): Promise<void>;
+}

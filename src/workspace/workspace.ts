@@ -1,0 +1,37 @@
+import type { ToolCall, ToolOutput } from '../contract/message.js';
+import type { Sandbox } from '../contract/policy.js';
+import type { Artifact } from '../contract/result.js';
+import type { ToolDefinition } from '../contract/tool.js';
+
+/** What the file tools must keep to, besides the child's folder and sandbox. Plain data, sent to threads. */
+export interface FileRules {
+  /** Paths that are neither read nor written, unless the child's own folder is inside one. */
+  hidden: string[];
+  /** Paths that are never written. */
+  locked: string[];
+  allowRead: string[];
+}
+
+export interface CallContext {
+  cwd: string;
+  sandbox: Sandbox;
+  /** Added to the environment of any process that the call starts. */
+  env: Record<string, string>;
+  signal: AbortSignal;
+}
+
+/** Where children work, and the tools that they work with. */
+export interface Workspace {
+  readonly rules: FileRules;
+  /** The file tools, `bash` and the MCP servers' tools, as far as this sandbox allows them. */
+  tools(sandbox: Sandbox): ToolDefinition[];
+  /** Runs a tool that needs a process or a connection, and so cannot run in a thread. Never rejects. */
+  call(call: ToolCall, context: CallContext): Promise<ToolOutput>;
+  /** Throws a `SubagentError` unless a worktree can be made from this folder. */
+  checkWorktree(cwd: string): void;
+  /** Makes the child's worktree, or finds it again after a crash or an earlier turn. Gives the folder to work in. */
+  enterWorktree(childId: string, cwd: string): Promise<string>;
+  /** Commits the child's edits to its branch and removes the worktree. Gives nothing if there is no edit. */
+  leaveWorktree(childId: string, cwd: string): Promise<Artifact[]>;
+  close(): Promise<void>;
+}
