@@ -18,8 +18,12 @@ export interface Policy {
   maxDepth: MaxDepth;
 }
 
-export const permits = ({ allow, deny }: ToolFilter, tool: string): boolean =>
-  (allow?.includes(tool) ?? true) && !deny?.includes(tool);
+/** A name that ends in `*`, such as `mcp__github__*`, stands for every tool that starts that way. */
+const names = (list: string[], tool: string): boolean =>
+  list.some((name) => (name.endsWith('*') ? tool.startsWith(name.slice(0, -1)) : name === tool));
+
+export const permits = ({ allow, deny = [] }: ToolFilter, tool: string): boolean =>
+  (!allow || names(allow, tool)) && !names(deny, tool);
 
 export const isFiltered = ({ allow, deny }: ToolFilter): boolean => allow !== undefined || Boolean(deny?.length);
 

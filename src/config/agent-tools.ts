@@ -1,0 +1,48 @@
+const DELEGATION = ['subagent', 'fan_out', 'job_output', 'job_kill', 'send_message', 'interrupt_agent', 'list_agents'];
+
+/** Claude Code's tools, in lower case, and what does their job here. */
+const OURS = new Map(
+  Object.entries({
+    read: ['read_file'],
+    glob: ['glob'],
+    ls: ['glob'],
+    grep: ['grep'],
+    write: ['write_file'],
+    edit: ['edit_file'],
+    multiedit: ['edit_file'],
+    bash: ['bash'],
+    agent: DELEGATION,
+    task: DELEGATION,
+    taskoutput: ['job_output'],
+    taskstop: ['job_kill'],
+    sendmessage: ['send_message'],
+  }),
+);
+
+/** A name, then perhaps a rule in brackets: `Bash(git add:*)`. */
+const ENTRY = /[^\s,;()]+(?:\s*\((?:[^()]|\([^()]*\))*\)?)?/g;
+
+export interface ToolEntry {
+  written: string;
+  /** Offshoot's names. One that Claude Code does not define may be the user's own tool, and stays as it is. */
+  names: string[];
+  /** It speaks of only some uses of the tool. */
+  hasRule: boolean;
+}
+
+/** Reads a comma string or a list. */
+export function toolEntries(key: string, value: unknown): ToolEntry[] {
+  const items = value === null ? [] : [value].flat();
+  if (!items.every((item) => typeof item === 'string')) throw new Error(`${key}: Expected a list of tool names.`);
+  return items
+    .flatMap((item) => item.replace(/(^|\s)#.*|^\s*- |["'`[\]]/gm, ' ').match(ENTRY) ?? [])
+    .map((written) => {
+      const name = written.replace(/\s*\(.*/s, '');
+      const isServer = /^mcp__(?!.*__)/.test(name) && !name.endsWith('*');
+      const names = OURS.get(name.toLowerCase()) ?? [isServer ? `${name}__*` : name];
+      return { written, names, hasRule: name !== written && !/\(\s*\*\s*\)$/.test(written) };
+    });
+}
+
+/** Claude Code writes its own tools' names with a capital, which the user's tools and MCP servers' seldom have. */
+export const hasNoCounterpart = ({ names }: ToolEntry): boolean => names.some((name) => /^[A-Z]/.test(name));

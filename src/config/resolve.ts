@@ -1,0 +1,30 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { invalid } from '../contract/errors.js';
+import { parse } from '../contract/schema.js';
+import { describeIssues } from '../contract/tool.js';
+import { absolutePaths } from './paths.js';
+import { brokenReferences } from './references.js';
+import { type Config, type ConfigInput, configSchema } from './schema.js';
+
+export { secretsOf } from './secrets.js';
+
+/** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
+export function resolveConfig(input: ConfigInput | Config = {}): Config {
+  const { stateIsNamed, sources = [], ...settings } = input as ConfigInput & Partial<Config>;
+  const parsed = parse(configSchema, settings);
+  const broken = brokenReferences(parsed);
+  if (broken.length > 0) throw invalid(describeIssues(broken));
+
+  const cwd = resolve(parsed.cwd ?? '.');
+  const config = absolutePaths(parsed, cwd);
+  const agents = config.agents ?? [cwd, homedir()].map((folder) => join(folder, '.claude', 'agents'));
+  return {
+    ...config,
+    cwd,
+    agents: [...new Set(agents)],
+    state: config.state ?? join(cwd, '.offshoot'),
+    stateIsNamed: stateIsNamed ?? config.state !== undefined,
+    sources: [...new Set([...sources, join(cwd, 'offshoot.yaml'), ...config.tools, ...agents])],
+  };
+}

@@ -1,0 +1,30 @@
+import { readFileSync, statSync } from 'node:fs';
+import { invalid, messageOf } from '../contract/errors.js';
+
+export const MB = 1024 * 1024;
+
+const NOT_UTF8 = 'is not UTF-8 text; save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")';
+const CAUSES: Record<string, string> = {
+  ENOENT: 'does not exist',
+  EISDIR: 'is a folder, not a file',
+  EACCES: 'cannot be read: permission denied',
+  ERR_ENCODING_INVALID_ENCODED_DATA: NOT_UTF8,
+};
+
+/** Drops a byte-order mark, and refuses other encodings rather than garble them. */
+export const utf8 = (): InstanceType<typeof TextDecoder> => new TextDecoder('utf-8', { fatal: true });
+
+export function unreadable(file: string, error: unknown): Error {
+  const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''];
+  return invalid(`${file} ${cause ?? `cannot be read: ${messageOf(error)}`}.`);
+}
+
+/** Reads a small file that a person wrote, with its line ends as `\n`. */
+export function readText(file: string, maxBytes = MB): string {
+  try {
+    if (statSync(file).size > maxBytes) throw new Error(`it is larger than ${maxBytes / MB} MB`);
+    return utf8().decode(readFileSync(file)).replace(/\r\n?/g, '\n');
+  } catch (error) {
+    throw unreadable(file, error);
+  }
+}
