@@ -21,6 +21,7 @@ export interface ProcessExit {
 export interface Supervised {
   readonly pid: number | undefined;
   readonly stdin: Writable;
+  /** Output that nobody starts to read in the same turn of the event loop is dropped. So is that of `channel`. */
   readonly stdout: Readable;
   readonly stderr: Readable;
   readonly channel: Duplex | undefined;

@@ -1,0 +1,25 @@
+const BASE = [
+  ...['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', 'LANGUAGE', 'LC_\\w+', 'TZ', 'TMPDIR', 'TMP', 'TEMP'],
+  ...['XDG_(CONFIG|DATA|CACHE|STATE)_HOME'],
+  // Without these, Windows programs cannot find their libraries, their shell or their user's folders.
+  ...['SYSTEMROOT', 'SYSTEMDRIVE', 'WINDIR', 'COMSPEC', 'PATHEXT', 'USERPROFILE', 'USERNAME', 'HOMEDRIVE', 'HOMEPATH'],
+  ...['APPDATA', 'LOCALAPPDATA', 'PROGRAMDATA', 'PROGRAMFILES', 'PROGRAMFILES\\(X86\\)', 'PROCESSOR_ARCHITECTURE'],
+];
+
+const NETWORK = ['(HTTPS?|ALL|NO)_PROXY', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_(FILE|DIR)'];
+
+/** Our own variables whose whole name matches one of the patterns, in any letter case. */
+export function pickEnvironment(patterns: readonly string[]): Record<string, string> {
+  const wanted = new RegExp(`^(?:${patterns.join('|')})$`, 'i');
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) =>
+      value !== undefined && wanted.test(name) ? [[name, value]] : [],
+    ),
+  );
+}
+
+/** What any program needs in order to run. It holds no key. */
+export const baseEnvironment = (): Record<string, string> => pickEnvironment(BASE);
+
+/** What a program needs besides in order to reach a model. A proxy's address may hold a password. */
+export const networkEnvironment = (): Record<string, string> => pickEnvironment(NETWORK);

@@ -1,0 +1,30 @@
+import type { Processes, Supervised } from './processes.js';
+import { Reaper } from './reaper.js';
+import { IS_WINDOWS, SupervisedProcess } from './supervised.js';
+import { Sweeper } from './sweep.js';
+import { newTagPrefix, tagged, tagOf } from './tags.js';
+
+export function createProcesses(): Processes {
+  const prefix = newTagPrefix();
+  // Windows shows nobody's environment, so there we rely on its job objects and on `taskkill`.
+  const sweeper = IS_WINDOWS ? undefined : new Sweeper();
+  const reaper = sweeper && new Reaper(prefix, sweeper.since);
+  const running = new Set<Supervised>();
+  let serial = 0;
+
+  return {
+    start(options) {
+      reaper?.watch();
+      const tag = tagOf(prefix, serial++);
+      const started = new SupervisedProcess(tagged(options, tag), async () => sweeper?.sweep(tag));
+      running.add(started);
+      void started.exited.then(() => running.delete(started));
+      return started;
+    },
+
+    async close() {
+      while (running.size > 0) await Promise.all([...running].map((each) => each.stop(0)));
+      await reaper?.dismiss();
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { createRequire } from 'node:module';
+import type { Socket } from 'node:net';
+
+/** Nothing is ever written to its input, so `read` returns only when the last writer, the supervisor, has died. */
+const WAIT_THEN_RUN = 'read _; exec "$@"';
+
+/**
+ * Sweeps up after the supervisor's death. Until then it is a sleeping shell, which costs about a millisecond to start.
+ * It has a session of its own, so a signal from the terminal or to our group passes it by.
+ */
+export class Reaper {
+  private shell: ChildProcess | undefined;
+
+  constructor(
+    private readonly prefix: string,
+    private readonly since: number,
+  ) {}
+
+  watch(): void {
+    if (this.shell) return;
+    const script = createRequire(import.meta.url).resolve('#built/src/process/reap');
+    const command = [process.execPath, script, this.prefix, String(this.since)];
+    const shell = spawn('/bin/sh', ['-c', WAIT_THEN_RUN, 'offshoot-reaper', ...command], {
+      cwd: '/',
+      // Under Electron, `execPath` is Node only with this variable.
+      env: { ELECTRON_RUN_AS_NODE: '1' },
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    this.shell = shell;
+    shell.on('error', () => this.forget(shell));
+    shell.on('exit', (_, signal) => this.forget(shell) && signal && this.watch());
+    shell.unref();
+    (shell.stdin as Socket | null)?.unref();
+  }
+
+  async dismiss(): Promise<void> {
+    const { shell } = this;
+    if (!shell || !this.forget(shell)) return;
+    shell.ref();
+    await new Promise((resolve) => shell.on('close', resolve).kill('SIGKILL'));
+  }
+
+  private forget(shell: ChildProcess): boolean {
+    if (this.shell !== shell) return false;
+    this.shell = undefined;
+    return true;
+  }
+}

@@ -1,0 +1,100 @@
+import type { ChildProcess } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { type Duplex, PassThrough, type Readable, type Writable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import { execa } from 'execa';
+import type { ProcessExit, ProcessOptions, Supervised } from './processes.js';
+import { within } from './within.js';
+
+const TAIL_BYTES = 4096;
+/** How long the last output may take to be read. Only a stalled reader or an escaped descendant needs the limit. */
+const DRAIN_MS = 250;
+
+export const IS_WINDOWS = process.platform === 'win32';
+
+export class SupervisedProcess implements Supervised {
+  readonly pid: number | undefined;
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  readonly channel: Duplex | undefined;
+  readonly exited: Promise<ProcessExit>;
+  private readonly child: ChildProcess;
+  private readonly ended: Promise<ProcessExit>;
+  private readonly pipes: Duplex[];
+  private tail = Buffer.alloc(0);
+
+  /** `sweep` ends the process's descendants. */
+  constructor({ command, args, cwd, env, channel }: ProcessOptions, sweep: () => Promise<void>) {
+    const subprocess = execa(command, args, {
+      cwd,
+      env,
+      extendEnv: false,
+      // Windows ends our children when we die, but only those that are not detached.
+      detached: !IS_WINDOWS,
+      cleanup: false,
+      reject: false,
+      buffer: false,
+      stdio: channel ? ['pipe', 'pipe', 'pipe', 'pipe'] : ['pipe', 'pipe', 'pipe'],
+    });
+    this.child = subprocess as unknown as ChildProcess;
+    this.pid = subprocess.pid;
+    // A process that could not be started may have no pipes.
+    const pipe = (fd: number): Duplex =>
+      ((this.child.stdio?.[fd] as Duplex | undefined) ?? new PassThrough().end()).on('error', () => {});
+    this.pipes = (channel ? [0, 1, 2, 3] : [0, 1, 2]).map(pipe);
+    [this.stdin, this.stdout, this.stderr, this.channel] = this.pipes as [Duplex, Duplex, Duplex, Duplex?];
+    this.stderr.on('data', (chunk: Buffer | string) => {
+      this.tail = Buffer.concat([this.tail, Buffer.from(chunk.slice(-TAIL_BYTES))]).subarray(-TAIL_BYTES);
+    });
+
+    this.ended =
+      this.pid === undefined
+        ? subprocess.then(({ code }) => ({ code: null, signal: null, spawnError: code ?? 'EINVAL' }))
+        : new Promise((resolve) => this.child.once('exit', (code, signal) => resolve({ code, signal })));
+    this.exited = this.ended.then(async (exit) => {
+      if (exit.spawnError) return exit;
+      await sweep();
+      await within(
+        DRAIN_MS,
+        Promise.allSettled(this.pipes.slice(1).map((pipe) => finished(pipe, { writable: false }))),
+      );
+      this.unref();
+      return exit;
+    });
+  }
+
+  errorTail(): string {
+    return this.tail.toString();
+  }
+
+  async stop(graceMs: number): Promise<ProcessExit> {
+    this.child.ref();
+    if (graceMs > 0) {
+      this.stdin.end();
+      if (!(await within(graceMs, this.ended))) this.signal('SIGTERM');
+      await within(graceMs, this.ended);
+    }
+    this.signal('SIGKILL');
+    return this.exited;
+  }
+
+  unref(): void {
+    this.child.unref();
+    for (const pipe of this.pipes) (pipe as Partial<Socket>).unref?.();
+  }
+
+  private signal(signal: NodeJS.Signals): void {
+    // Until we have collected its exit status, its id cannot pass to another process or group.
+    if (this.pid === undefined || this.child.exitCode !== null || this.child.signalCode !== null) return;
+    if (IS_WINDOWS) {
+      void execa('taskkill', ['/T', '/F', '/PID', String(this.pid)], { reject: false });
+      return;
+    }
+    try {
+      process.kill(-this.pid, signal);
+    } catch {
+      // The group has only just emptied, or has passed to another user.
+    }
+  }
+}

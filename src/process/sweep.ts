@@ -1,0 +1,69 @@
+import { setTimeout } from 'node:timers/promises';
+import { type Entry, type ProcessTable, systemTable } from './table.js';
+
+/** A process that is stuck in the kernel outlasts SIGKILL. It will die when it wakes, so nobody waits for it. */
+const PATIENCE_MS = 3000;
+const PAUSE_MS = 5;
+
+/** The processes with a tag that starts with `prefix`, and all that can only have come from them. */
+export function family(entries: readonly Entry[], prefix: string): Entry[] {
+  const members = new Set(
+    entries.filter(({ tags, limitTag = '' }) => [...tags, limitTag].some((tag) => tag.startsWith(prefix))),
+  );
+  for (const member of members) {
+    for (const other of entries) {
+      const isChild = other.parent === member.pid && other.started >= member.started;
+      // Session 0 stands for any that was founded outside our PID namespace.
+      const sharesSession = member.session !== 0 && other.session === member.session;
+      // A member with another tag in its limits was started by a nested Offshoot.
+      const sharesTag = member.limitTag !== undefined && other.limitTag === member.limitTag;
+      if (isChild || sharesSession || sharesTag) members.add(other);
+    }
+  }
+  return [...members];
+}
+
+/** Finds and kills tagged processes. Sweeps that run at the same time share their looks at the process table. */
+export class Sweeper {
+  private current: Promise<unknown> = Promise.resolve();
+  private next: Promise<Entry[]> | undefined;
+
+  constructor(
+    readonly since = systemTable.ownStart(),
+    private readonly table: ProcessTable = systemTable,
+  ) {}
+
+  /** Resolves once the family of `prefix` is gone. Never rejects. */
+  async sweep(prefix: string): Promise<void> {
+    const deadline = performance.now() + PATIENCE_MS;
+    for (;;) {
+      const isClear = await this.list().then(
+        (entries) => !family(entries, prefix).map(this.kill, this).includes(true),
+        () => false,
+      );
+      if (isClear || performance.now() > deadline) return;
+      await setTimeout(PAUSE_MS);
+    }
+  }
+
+  /** A look that begins after this call. */
+  private list(): Promise<Entry[]> {
+    this.next ??= this.current.then(() => {
+      this.next = undefined;
+      const listing = this.table.list(this.since);
+      this.current = listing.catch(() => undefined);
+      return listing;
+    });
+    return this.next;
+  }
+
+  /** Says whether to look again: a process may fork just before it dies, or just before it ends by itself. */
+  private kill(entry: Entry): boolean {
+    try {
+      if (this.table.isCurrent(entry)) process.kill(entry.pid, 'SIGKILL');
+      return true;
+    } catch (error) {
+      return (error as NodeJS.ErrnoException).code !== 'EPERM';
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { execFile } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { tagInLimits, tagsInEnvironment } from './tags.js';
+
+/** A live process. */
+export interface Entry {
+  pid: number;
+  parent: number;
+  /** Its session or, where that is not shown, its group. Only a descendant of the founder can be in either. */
+  session: number;
+  /** In the table's own unit. With `pid`, it names one process for good. */
+  started: number;
+  tags: string[];
+  /** The one tag in its limits, unless that is the tag of an Offshoot above us. */
+  limitTag?: string;
+}
+
+export interface ProcessTable {
+  /** When this process started. Nothing older can be ours. */
+  ownStart(): number;
+  list(since: number): Promise<Entry[]>;
+  /** Whether the id still belongs to the process that was listed. */
+  isCurrent(entry: Entry): boolean;
+}
+
+const READS_PER_TURN = 32;
+const MAX_LISTINGS = 8;
+
+/** Empty for a process that has gone, or that we may not look at. */
+function readProc(pid: number | 'self', file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+function readStat(pid: number | 'self'): Pick<Entry, 'parent' | 'session' | 'started'> | undefined {
+  const stat = readProc(pid, 'stat');
+  // The fields of proc_pid_stat(5) from the third on. The second is a name that may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 20);
+  const isDead = /[ZX]/.test(fields[0] ?? '') && Number(fields[17]) <= 1;
+  if (stat === '' || isDead) return undefined;
+  return { parent: Number(fields[1]), session: Number(fields[3]), started: Number(fields[19]) };
+}
+
+const procfs: ProcessTable = {
+  ownStart: () => readStat('self')?.started ?? 0,
+  isCurrent: ({ pid, started }) => readStat(pid)?.started === started,
+
+  async list(since) {
+    const inherited = tagInLimits(readProc('self', 'limits'));
+    const seen = new Set<number>();
+    const entries: Entry[] = [];
+    // A process that forks and exits while we read leaves a child that only the next listing shows.
+    for (let listing = 0, missed = true; missed && listing < MAX_LISTINGS; listing++) {
+      missed = false;
+      for (const pid of readdirSync('/proc').map(Number)) {
+        if (Number.isNaN(pid) || seen.has(pid)) continue;
+        if (seen.add(pid).size % READS_PER_TURN === 0) await setImmediate();
+        const stat = readStat(pid);
+        if (stat && stat.started < since) continue;
+        missed = true;
+        if (!stat) continue;
+        const limitTag = tagInLimits(readProc(pid, 'limits'));
+        const tags = tagsInEnvironment(readProc(pid, 'environ'));
+        entries.push({ pid, ...stat, tags, ...(limitTag !== inherited && { limitTag }) });
+      }
+    }
+    return entries;
+  },
+};
+
+/** For macOS and the BSDs, where `ps` prints each process's environment after its command. */
+const ps: ProcessTable = {
+  ownStart: () => 0,
+  isCurrent: () => true,
+
+  async list() {
+    const args = [process.platform === 'darwin' ? '-E' : '-e', '-xww', '-o', 'pid=,ppid=,pgid=,state=,command='];
+    const { stdout } = await promisify(execFile)('/bin/ps', args, { maxBuffer: 2 ** 28 });
+    return [...stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ].*$/gm)].map(([line, pid, parent, group]) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      session: Number(group),
+      started: 0,
+      tags: tagsInEnvironment(line),
+    }));
+  },
+};
+
+export const systemTable: ProcessTable = process.platform === 'linux' ? procfs : ps;
