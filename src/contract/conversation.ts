@@ -15,6 +15,10 @@ export interface ConversationData {
 
 /** What a model sees of a log. Pool hosts and the store build it by the same rules, so a replay sends the same bytes. */
 export class Conversation {
+  /** How many messages there are up to the input of the latest turn, where a new attempt starts from. */
+  private turnStart = 0;
+  private turnIsOpen = false;
+
   constructor(readonly data: ConversationData = { messages: [], results: [], inherited: 0 }) {}
 
   get messages(): readonly Message[] {
@@ -40,10 +44,16 @@ export class Conversation {
     switch (event.type) {
       case 'seed':
         this.data.messages = [...event.messages];
-        this.inherit();
+        this.closeStep();
+        this.data.inherited = this.data.messages.length;
         break;
       case 'input':
         this.addInput(event.content);
+        if (!this.turnIsOpen) this.turnStart = this.data.messages.length;
+        this.turnIsOpen = true;
+        break;
+      case 'result':
+        this.turnIsOpen = false;
         break;
       case 'reply':
         this.addReply(event.content);
@@ -56,16 +66,17 @@ export class Conversation {
         break;
       case 'fallback':
       case 'retry':
-        this.data.messages.length = this.data.inherited + 1;
+        this.data.messages.length = this.turnStart;
+        this.turnIsOpen = true;
         this.data.results = [];
         break;
     }
   }
 
-  /** Marks all that came so far as a fork's inheritance. */
-  inherit(): void {
+  /** A conversation that inherits all of this one. */
+  fork(): Conversation {
     this.closeStep();
-    this.data.inherited = this.data.messages.length;
+    return new Conversation({ messages: [...this.messages], results: [], inherited: this.messages.length });
   }
 
   addInput(content: InputBlock[]): void {

@@ -9,8 +9,8 @@ export type Mail =
   | { kind: 'report'; id: string; from: string; text: string; wakes: boolean }
   | { kind: 'notice'; id: string; from: string; turn: number; wakes: boolean };
 
-/** `interrupt` and `overrun` end a turn, and `kill` ends the child. Only `interrupt` spares background children. */
-export type StopKind = 'interrupt' | 'overrun' | 'kill';
+/** `interrupt` and `failure` end a turn, and `kill` ends the child. Only `interrupt` spares background children. */
+export type StopKind = 'interrupt' | 'failure' | 'kill';
 
 /** Everything that happens to a child. Its state and its conversation are both folds over these. */
 export type ChildEvent =

@@ -1,0 +1,37 @@
+import { createRequire } from 'node:module';
+import type Libsql from 'libsql';
+import { messageOf, StoreError } from '../contract/errors.js';
+import { FORMAT_VERSION } from './schema.js';
+
+export type Database = Libsql.Database;
+export type Statement = Libsql.Statement;
+
+const BUSY_TIMEOUT_MS = 60_000;
+
+/** Opens the file, and refuses one of a newer format before anything can change it. A new file has version 0. */
+export function connect(file: string): { db: Database; version: number } {
+  const Sqlite: typeof Libsql = createRequire(import.meta.url)('libsql');
+  try {
+    const db = new Sqlite(file, { timeout: BUSY_TIMEOUT_MS });
+    const [version] = db.prepare('PRAGMA user_version').raw().get() as [number];
+    if (version <= FORMAT_VERSION) return { db, version };
+    db.close();
+    throw new Error(
+      `a newer Offshoot wrote it (format ${version}; this one reads up to ${FORMAT_VERSION}). ` +
+        'Upgrade Offshoot, or choose another state folder',
+    );
+  } catch (error) {
+    throw new StoreError(`Cannot open the store ${file}: ${messageOf(error)}.`);
+  }
+}
+
+export function transaction(db: Database, work: () => void): void {
+  db.exec('BEGIN IMMEDIATE');
+  try {
+    work();
+    db.exec('COMMIT');
+  } finally {
+    // SQLite has already rolled back after some errors, such as a full disk.
+    if (db.inTransaction) db.exec('ROLLBACK');
+  }
+}

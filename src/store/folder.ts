@@ -1,0 +1,78 @@
+import { appendFileSync, existsSync, mkdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, StoreError } from '../contract/errors.js';
+import { connect, type Database, transaction } from './database.js';
+import { FORMAT_VERSION, TABLES } from './schema.js';
+
+export const storeFile = (folder: string): string => join(folder, 'store.db');
+
+/**
+ * A store names tools to load and servers to send keys to, and a stranger's repository can ship one. So it records the
+ * identity that its file has on this disk, which no copy, archive or checkout keeps.
+ */
+function stampOf(folder: string): string {
+  const { ino, birthtimeNs } = statSync(storeFile(folder), { bigint: true });
+  return `${ino}:${birthtimeNs}`;
+}
+
+export function isVouchedFor(db: Database, folder: string): boolean {
+  return db.prepare("SELECT 1 FROM meta WHERE key = 'stamp' AND value = ?").get([stampOf(folder)]) !== undefined;
+}
+
+/** Opens the store for writing, and makes it if need be. Naming the folder vouches for a store that was copied in. */
+export function prepareFolder(folder: string, named: boolean): Database {
+  try {
+    const isNew = mkdirSync(folder, { recursive: true, mode: 0o700 }) !== undefined;
+    // SQLite gives its journal files this file's mode. Touching one that is in use would drop this process's locks.
+    if (!existsSync(storeFile(folder))) appendFileSync(storeFile(folder), '', { mode: 0o600 });
+    const { db, version } = connect(storeFile(folder));
+    if (version === 0) {
+      appendFileSync(join(folder, '.gitignore'), isNew ? '*\n' : '\n.gitignore\nstore.db*\nowners/\nworktrees/\n');
+      create(db, folder);
+    } else if (!isVouchedFor(db, folder)) {
+      if (!named) throw copiedIn(folder);
+      stamp(db, folder);
+    }
+    useWriteAheadLog(db);
+    return db;
+  } catch (error) {
+    throw error instanceof StoreError
+      ? error
+      : new StoreError(`Cannot use the state folder ${folder}: ${messageOf(error)}.`);
+  }
+}
+
+function create(db: Database, folder: string): void {
+  db.exec('PRAGMA auto_vacuum = INCREMENTAL');
+  transaction(db, () => {
+    const [version, tables] = db
+      .prepare('SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version')
+      .raw()
+      .get() as number[];
+    if (version !== 0) return;
+    if (tables !== 0) throw new Error('its store.db belongs to another program');
+    db.exec(`${TABLES} PRAGMA user_version = ${FORMAT_VERSION};`);
+    stamp(db, folder);
+  });
+}
+
+/** SQLite does not wait for its lock here, so two processes that make one store together may have to try again. */
+function useWriteAheadLog(db: Database, tries = 200): void {
+  try {
+    db.exec('PRAGMA journal_mode = WAL');
+  } catch (error) {
+    if (tries === 0 || (error as { code?: string }).code !== 'SQLITE_BUSY') throw error;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+    useWriteAheadLog(db, tries - 1);
+  }
+}
+
+function stamp(db: Database, folder: string): void {
+  db.prepare("INSERT OR REPLACE INTO meta (key, value) VALUES ('stamp', ?)").run([stampOf(folder)]);
+}
+
+const copiedIn = (folder: string): StoreError =>
+  new StoreError(
+    `The state folder ${folder} was copied or checked out here, and a store can name code to run. ` +
+      'If you trust it, name it once with --state; otherwise delete it.',
+  );

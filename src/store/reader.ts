@@ -1,0 +1,194 @@
+import { existsSync } from 'node:fs';
+import type { ChildSummary, Profile } from '../contract/child.js';
+import { Conversation } from '../contract/conversation.js';
+import type { ChildEvent, LoggedEvent } from '../contract/log.js';
+import type { Message } from '../contract/message.js';
+import type { SubagentResult } from '../contract/result.js';
+import { connect, type Database, type Statement } from './database.js';
+import { isVouchedFor, storeFile } from './folder.js';
+import type { PackedEvent, StoredRun } from './records.js';
+
+type Parameter = string | number | null;
+type EventRow = [seq: number, at: number, data: string];
+
+const PAGE = 500;
+const MAX_CACHED_PROFILES = 256;
+
+/** Opens a state folder for reading, while others write to it. Gives nothing if no run was ever stored there. */
+export function readStore(folder: string): StoreReader | undefined {
+  if (!existsSync(storeFile(folder))) return undefined;
+  const { db, version } = connect(storeFile(folder));
+  if (version > 0) return new StoreReader(db, folder);
+  db.close();
+  return undefined;
+}
+
+/**
+ * The reading side. A child's state is as its owner last wrote it: if that owner is dead (see `isAlive`), then
+ * `queued`, `running` and `waiting` all mean `suspended`.
+ */
+export class StoreReader {
+  private readonly statements = new Map<string, Statement>();
+  private readonly profiles = new Map<string, Profile>();
+
+  constructor(
+    private readonly db: Database,
+    readonly folder: string,
+  ) {}
+
+  /** False for a store that was copied or checked out here: read it, but run nothing that it names. */
+  get vouchedFor(): boolean {
+    return isVouchedFor(this.db, this.folder);
+  }
+
+  /** Newest first. */
+  runs(limit = -1): StoredRun[] {
+    return this.rows<[string | null, string]>('SELECT owner, data FROM runs ORDER BY rowid DESC LIMIT ?', limit).map(
+      toRun,
+    );
+  }
+
+  run(id: string): StoredRun | undefined {
+    return this.rows<[string | null, string]>('SELECT owner, data FROM runs WHERE id = ?', id).map(toRun)[0];
+  }
+
+  /** How many top-level tasks a run has, and how many children of any depth have an open turn. */
+  counts(run: string): { tasks: number; open: number } {
+    const sql = 'SELECT total(root = id), total(open) FROM children WHERE run = ?';
+    const [[tasks, open] = [0, 0]] = this.rows<[number, number]>(sql, run);
+    return { tasks, open };
+  }
+
+  /** What a run has used of its budget. */
+  spending(run: string): { tokens: number; cost: number; children: number } {
+    const sql = `SELECT total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')),
+      total(data ->> '$.usage.cost'), total(root <> id) FROM children WHERE run = ?`;
+    const [[tokens, cost, children] = [0, 0, 0]] = this.rows<[number, number, number]>(sql, run);
+    return { tokens, cost, children };
+  }
+
+  child(id: string): ChildSummary | undefined {
+    return this.values<ChildSummary>('SELECT data FROM children WHERE id = ?', id)[0];
+  }
+
+  /** A run's top-level tasks, in order, read a page at a time. */
+  *tasks(run: string): Generator<ChildSummary> {
+    const sql = 'SELECT n, data FROM children WHERE run = ? AND root = id AND n > ? ORDER BY n LIMIT ?';
+    for (const [, data] of this.pages<[number, string]>(sql, run, 0)) yield JSON.parse(data);
+  }
+
+  childrenOf(id: string): ChildSummary[] {
+    return this.values('SELECT data FROM children WHERE parent = ? ORDER BY n', id);
+  }
+
+  /** In pre-order. */
+  descendantsOf(id: string): ChildSummary[] {
+    return this.childrenOf(id).flatMap((child) => [child, ...this.descendantsOf(child.id)]);
+  }
+
+  /** The top-level task above each child of a run that has an open turn, so one may come up more than once. */
+  *openRoots(run: string): Generator<string> {
+    const sql =
+      'SELECT n, root FROM children INDEXED BY children_open WHERE run = ? AND open AND n > ? ORDER BY n LIMIT ?';
+    for (const [, root] of this.pages<[number, string]>(sql, run, 0)) yield root;
+  }
+
+  hasOpenTurns(run: string): boolean {
+    return this.rows('SELECT 1 FROM children INDEXED BY children_open WHERE run = ? AND open LIMIT 1', run).length > 0;
+  }
+
+  /** The latest result of each top-level task, in the order that they came. Pass a `cursor` back to get later ones. */
+  *results(run: string, after = 0): Generator<{ cursor: number; result: SubagentResult }> {
+    const sql = `SELECT e.id, e.data FROM children c JOIN events e ON e.id = c.result
+      WHERE c.run = ? AND c.result > ? ORDER BY c.result LIMIT ?`;
+    for (const [cursor, data] of this.pages<[number, string]>(sql, run, after)) {
+      yield { cursor, result: JSON.parse(data).result };
+    }
+  }
+
+  /** A child's events with `from <= seq < to`. */
+  history(id: string, from = 0, to = Number.MAX_SAFE_INTEGER): LoggedEvent[] {
+    const sql = 'SELECT seq, at, data FROM events WHERE child = ? AND seq >= ? AND seq < ? ORDER BY seq';
+    return this.rows<EventRow>(sql, id, from, to).map((row) => this.toEvent(row));
+  }
+
+  /** The logs of the whole tree that a child is in, parents first. */
+  tree(id: string): LoggedEvent[][] {
+    const sql = `SELECT e.seq, e.at, e.data FROM children c JOIN events e ON e.child = c.id
+      WHERE c.root = (SELECT root FROM children WHERE id = ?) ORDER BY c.n, e.seq`;
+    const logs: LoggedEvent[][] = [];
+    for (const row of this.rows<EventRow>(sql, id)) {
+      if (row[0] === 0) logs.push([]);
+      logs.at(-1)?.push(this.toEvent(row));
+    }
+    return logs;
+  }
+
+  /** What a child's model sees after the first `length` events, with what it inherits from its parent's log. */
+  conversation(id: string, length?: number): Conversation {
+    let conversation = new Conversation();
+    for (const event of this.history(id, 0, length)) {
+      if (event.type === 'descriptor' && event.descriptor.parentSession && event.descriptor.seedLength > 0) {
+        conversation = this.conversation(event.descriptor.parentSession, event.descriptor.seedLength).fork();
+      }
+      conversation.apply(event);
+    }
+    return conversation;
+  }
+
+  close(): void {
+    this.statements.clear();
+    this.db.close();
+  }
+
+  private toEvent([seq, at, data]: EventRow): LoggedEvent {
+    return Object.assign(this.unpack(JSON.parse(data)), { seq, at });
+  }
+
+  private unpack(event: PackedEvent): ChildEvent {
+    switch (event.type) {
+      case 'descriptor':
+      case 'retry':
+        return { ...event, descriptor: { ...event.descriptor, profile: this.profile(event.descriptor.profile) } };
+      case 'seed':
+        return { ...event, messages: this.shared<Message[]>(event.messages) };
+      default:
+        return event;
+    }
+  }
+
+  /** Children with equal profiles get the same object, so that what is derived from one is derived once. */
+  private profile(hash: string): Profile {
+    const profile = this.profiles.get(hash) ?? this.shared<Profile>(hash);
+    if (this.profiles.size >= MAX_CACHED_PROFILES) this.profiles.clear();
+    this.profiles.set(hash, profile);
+    return profile;
+  }
+
+  private shared<T>(hash: string): T {
+    return this.values<T>('SELECT data FROM shared WHERE hash = ?', hash)[0] as T;
+  }
+
+  /** For a query whose first column is its cursor. No statement stays open between pages to hold up checkpoints. */
+  private *pages<Row extends [number, ...unknown[]]>(sql: string, key: string, after: number): Generator<Row> {
+    for (let cursor = after; ; ) {
+      const page = this.rows<Row>(sql, key, cursor, PAGE);
+      yield* page;
+      const last = page[PAGE - 1];
+      if (!last) return;
+      cursor = last[0];
+    }
+  }
+
+  private values<T>(sql: string, ...parameters: Parameter[]): T[] {
+    return this.rows<[string]>(sql, ...parameters).map(([data]) => JSON.parse(data));
+  }
+
+  private rows<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    const statement = this.statements.get(sql) ?? this.db.prepare(sql).raw();
+    this.statements.set(sql, statement);
+    return statement.all(parameters) as Row[];
+  }
+}
+
+const toRun = ([owner, data]: [string | null, string]): StoredRun => ({ ...JSON.parse(data), owner });

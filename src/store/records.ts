@@ -1,0 +1,25 @@
+import type { RunBudget } from '../contract/budget.js';
+import type { Descriptor } from '../contract/child.js';
+import type { ChildEvent } from '../contract/log.js';
+import type { Json } from '../contract/message.js';
+
+export interface RunRecord {
+  id: string;
+  createdAt: number;
+  budget: RunBudget;
+  /** How its front door can find the same configuration again. */
+  launch: Json;
+  /** `loading`: its tasks are still being stored, or that was cut off. */
+  status: 'loading' | 'ready' | 'killed';
+}
+
+export interface StoredRun extends RunRecord {
+  /** The socket of the supervisor that last took the run, which may be dead. */
+  owner: string | null;
+}
+
+/** An event as it is stored: values that many children share are replaced by their hash. */
+export type PackedEvent =
+  | Exclude<ChildEvent, { type: 'descriptor' | 'retry' | 'seed' }>
+  | { type: 'descriptor' | 'retry'; descriptor: Omit<Descriptor, 'profile'> & { profile: string } }
+  | { type: 'seed'; messages: string };

@@ -1,0 +1,63 @@
+/** Stored as `user_version`. Any change to the tables or to stored events raises it, and comes with a migration. */
+export const FORMAT_VERSION = 1;
+
+export const TABLES = `
+  CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+  CREATE TABLE IF NOT EXISTS runs (
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT,                -- the socket of the supervisor that last took the run
+    data TEXT NOT NULL         -- a RunRecord
+  );
+
+  CREATE TABLE IF NOT EXISTS events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    child TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    data TEXT NOT NULL,        -- a ChildEvent
+    UNIQUE (child, seq)        -- so two owners can never both extend one log
+  );
+
+  CREATE TABLE IF NOT EXISTS children (
+    n INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    run TEXT NOT NULL,
+    root TEXT NOT NULL,
+    parent TEXT,
+    open INTEGER NOT NULL,     -- whether a turn has begun and has no result yet
+    result INTEGER,            -- for a top-level task with no open turn: its last result, in events
+    data TEXT NOT NULL         -- a ChildSummary
+  );
+  CREATE INDEX IF NOT EXISTS children_by_run ON children (run);
+  CREATE INDEX IF NOT EXISTS children_by_root ON children (root);
+  CREATE INDEX IF NOT EXISTS children_by_parent ON children (parent) WHERE parent IS NOT NULL;
+  CREATE INDEX IF NOT EXISTS children_open ON children (run) WHERE open;
+  CREATE INDEX IF NOT EXISTS children_by_result ON children (run, result) WHERE result IS NOT NULL;
+
+  -- Profiles and seeds, stored once under their hash.
+  CREATE TABLE IF NOT EXISTS shared (hash TEXT PRIMARY KEY, data TEXT NOT NULL);
+
+  -- The shared values and other runs that a run's logs point at.
+  CREATE TABLE IF NOT EXISTS needs (run TEXT NOT NULL, needed TEXT NOT NULL, PRIMARY KEY (run, needed)) WITHOUT ROWID;
+`;
+
+export const WRITES = {
+  event: 'INSERT INTO events (child, seq, at, data) VALUES (?, ?, ?, ?)',
+  child: `
+    INSERT INTO children (id, run, root, parent, open, result, data)
+    VALUES (?1, ?2, ?3, ?4, ?5, (SELECT id FROM events WHERE child = ?1 AND seq = ?6), ?7)
+    ON CONFLICT (id) DO UPDATE SET open = excluded.open, result = excluded.result, data = excluded.data`,
+  run: 'INSERT INTO runs (id, owner, data) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET data = excluded.data',
+  owner: 'UPDATE runs SET owner = ? WHERE id = ? AND owner IS ?',
+  shared: 'INSERT OR IGNORE INTO shared (hash, data) VALUES (?, ?)',
+  need: 'INSERT OR IGNORE INTO needs (run, needed) VALUES (?, ?)',
+  dropEvents: 'DELETE FROM events WHERE child IN (SELECT id FROM children WHERE run = ?)',
+  dropChildren: 'DELETE FROM children WHERE run = ?',
+  dropNeeds: 'DELETE FROM needs WHERE run = ?',
+  dropRun: 'DELETE FROM runs WHERE id = ?',
+};
+
+export const DROP_RUN = ['dropEvents', 'dropChildren', 'dropNeeds', 'dropRun'] as const;
+
+export type Write = [statement: keyof typeof WRITES, parameters: (string | number | null)[]];
