@@ -2,7 +2,15 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
+import { geminiEvents, readGemini, readResponses, responsesEvents } from './mock-agent-wire.js';
 import { anthropicEvents, type MockReply, openAiEvents, readRequest } from './mock-wire.js';
+
+const APIS = {
+  anthropic: { path: '/messages', read: readRequest, events: anthropicEvents },
+  responses: { path: '/responses', read: readResponses, events: responsesEvents },
+  gemini: { path: 'GenerateContent', read: readGemini, events: geminiEvents },
+  'openai-chat': { path: '', read: readRequest, events: openAiEvents },
+};
 
 export interface MockRequest {
   raw: string;
@@ -10,7 +18,7 @@ export interface MockRequest {
   body: any;
   path: string;
   headers: IncomingHttpHeaders;
-  api: 'openai-chat' | 'anthropic';
+  api: keyof typeof APIS;
   system: string;
   /** The last user message that is not tool results. */
   prompt: string;
@@ -65,7 +73,7 @@ export interface MockModel {
 
 export type MockScript = (request: MockRequest) => string | MockAnswer | Promise<string | MockAnswer>;
 
-/** A scripted model on loopback that streams OpenAI chat completions and Anthropic messages. */
+/** A scripted model on loopback that streams OpenAI chat completions and responses, Anthropic messages and Gemini. */
 export async function startMockModel(script: MockScript): Promise<MockModel> {
   const requests: MockRequest[] = [];
   const server = createServer({ keepAliveTimeout: 60_000 }, async (incoming, response) => {
@@ -74,8 +82,8 @@ export async function startMockModel(script: MockScript): Promise<MockModel> {
       const { url: path = '', headers } = incoming;
       const raw = await readText(incoming);
       const body = JSON.parse(raw);
-      const api = path.includes('/messages') ? 'anthropic' : 'openai-chat';
-      const request: MockRequest = { raw, body, path, headers, api, closed, ...readRequest(body) };
+      const api = Object.keys(APIS).find((name) => path.includes(APIS[name].path)) as keyof typeof APIS;
+      const request: MockRequest = { raw, body, path, headers, api, closed, ...APIS[api].read(body) };
       requests.push(request);
       const answer = await script(request);
       await respond(request, typeof answer === 'string' ? { text: answer } : answer, response);
@@ -104,7 +112,7 @@ async function respond(request: MockRequest, answer: MockAnswer, response: Serve
   if (answer.raw !== undefined || status !== 200) return void response.end(answer.raw ?? failure);
 
   const isAnthropic = request.api === 'anthropic';
-  const { text, rest } = (isAnthropic ? anthropicEvents : openAiEvents)(toReply(request, answer));
+  const { text, rest } = APIS[request.api].events(toReply(request, answer));
   await new Promise((resolve) => response.write(text.join(''), resolve));
   if (answer.keepAliveMs) {
     const timer = setInterval(() => response.write(': alive\n\n'), answer.keepAliveMs);

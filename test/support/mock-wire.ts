@@ -78,7 +78,9 @@ export function anthropicEvents({ chunks, calls, reasoning, finish, usage }: Moc
 
   const cached = usage?.cached ?? 0;
   const input = usage ? { input_tokens: usage.input - cached, cache_read_input_tokens: cached } : undefined;
-  const message = { id: 'mock', type: 'message', role: 'assistant', content: [], usage: input };
+  // Claude Code merges replies that share an id.
+  const id = `msg_${crypto.randomUUID()}`;
+  const message = { id, model: 'mock', type: 'message', role: 'assistant', content: [], usage: input };
   const text = [event('message_start', { message })];
   if (reasoning) {
     const deltas = [
