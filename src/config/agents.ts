@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import type { AgentDefinition } from '../contract/agent.js';
 import { messageOf } from '../contract/errors.js';
-import { defineAgent } from './agent-definition.js';
+import { defineAgent } from './agents/definition.js';
 import type { Config } from './schema.js';
 import { readText } from './text.js';
 

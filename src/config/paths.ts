@@ -2,6 +2,8 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import type { ConfigInput } from './schema.js';
 
+export const CONFIG_NAMES = ['offshoot.yaml', 'offshoot.yml', 'offshoot.json'];
+
 /** Where the user's own config file and the list of trusted folders are kept. */
 export function userFolder(): string {
   const { XDG_CONFIG_HOME, APPDATA } = process.env;
@@ -10,7 +12,7 @@ export function userFolder(): string {
 }
 
 /** Makes each path among the settings absolute, and adds no setting that was absent. */
-export function absolutePaths<Settings extends ConfigInput>(settings: Settings, base: string): Settings {
+export function absolutePaths<Written extends ConfigInput>(settings: Written, base: string): Written {
   const path = (text: string): string =>
     /^~([/\\]|$)/.test(text) ? join(homedir(), text.slice(1)) : resolve(base, text);
   // A bare name is a program on the PATH, or a package.

@@ -3,15 +3,15 @@ import { join, resolve } from 'node:path';
 import { invalid } from '../contract/errors.js';
 import { parse } from '../contract/schema.js';
 import { describeIssues } from '../contract/tool.js';
-import { absolutePaths } from './paths.js';
+import { absolutePaths, CONFIG_NAMES, userFolder } from './paths.js';
 import { brokenReferences } from './references.js';
 import { type Config, type ConfigInput, configSchema } from './schema.js';
 
 export { secretsOf } from './secrets.js';
 
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
-export function resolveConfig(input: ConfigInput | Config = {}): Config {
-  const { stateIsNamed, sources = [], ...settings } = input as ConfigInput & Partial<Config>;
+export function resolveConfig(input: ConfigInput & Partial<Pick<Config, 'stateIsNamed' | 'sources'>> = {}): Config {
+  const { stateIsNamed, sources = [], ...settings } = input;
   const parsed = parse(configSchema, settings);
   const broken = brokenReferences(parsed);
   if (broken.length > 0) throw invalid(describeIssues(broken));
@@ -25,6 +25,14 @@ export function resolveConfig(input: ConfigInput | Config = {}): Config {
     agents: [...new Set(agents)],
     state: config.state ?? join(cwd, '.offshoot'),
     stateIsNamed: stateIsNamed ?? config.state !== undefined,
-    sources: [...new Set([...sources, join(cwd, 'offshoot.yaml'), ...config.tools, ...agents])],
+    sources: [
+      ...new Set([
+        ...sources,
+        ...CONFIG_NAMES.map((name) => join(cwd, name)),
+        userFolder(),
+        ...config.tools,
+        ...agents,
+      ]),
+    ],
   };
 }

@@ -91,12 +91,13 @@ export const configSchema = strictObject({
 });
 
 export type ConfigInput = z.input<typeof configSchema>;
+export type Settings = z.output<typeof configSchema>;
 export type ModelConfig = z.output<typeof modelSchema>;
 export type ProviderConfig = z.output<typeof providerSchema>;
 export type McpServerConfig = z.output<typeof mcpServerSchema>;
 
 /** A checked configuration. Every path in it is absolute. */
-export interface Config extends z.output<typeof configSchema> {
+export interface Config extends Settings {
   agents: string[];
   state: string;
   /** Whether someone chose the state folder, which vouches for what is in it. */

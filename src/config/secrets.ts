@@ -46,6 +46,6 @@ function flagValues(args: string[]): [string, string][] {
   });
 }
 
-function secretsInUrl({ password, searchParams }: URL): string[] {
+export function secretsInUrl({ password, searchParams }: URL): string[] {
   return [password, ...[...searchParams].flatMap(([name, value]) => (SECRET_NAME.test(name) ? value : []))];
 }

@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import { relative } from 'node:path';
 import { invalid, messageOf } from '../contract/errors.js';
 
 export const MB = 1024 * 1024;
@@ -16,7 +17,7 @@ export const utf8 = (): InstanceType<typeof TextDecoder> => new TextDecoder('utf
 
 export function unreadable(file: string, error: unknown): Error {
   const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''];
-  return invalid(`${file} ${cause ?? `cannot be read: ${messageOf(error)}`}.`);
+  return invalid(`${shortPath(file)} ${cause ?? `cannot be read: ${messageOf(error)}`}.`);
 }
 
 /** Reads a small file that a person wrote, with its line ends as `\n`. */
@@ -28,3 +29,19 @@ export function readText(file: string, maxBytes = MB): string {
     throw unreadable(file, error);
   }
 }
+
+/** A path for a message: relative, if it is under the working folder. */
+export function shortPath(path: string): string {
+  const short = relative('.', path);
+  return short === '' || short.startsWith('..') ? path : short;
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** A key or a column's name, without the case and separators that people vary. */
+export const plain = (name: string): string =>
+  name
+    .normalize()
+    .toLowerCase()
+    .replace(/[-_\s]/g, '');

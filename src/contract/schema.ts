@@ -31,7 +31,7 @@ export function unknownName(kind: string, name: string, known: readonly string[]
 
 const MS_PER_UNIT = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const DURATION_PART = /(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*/gi;
-const NEEDS_UNIT = 'Expected a duration with a unit, such as 90s or 5m';
+export const NEEDS_UNIT = 'Expected a duration with a unit, such as 90s or 5m';
 
 /** `90s`, `5m` or `1h30m`, as milliseconds. */
 export const durationText = z

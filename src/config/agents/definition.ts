@@ -1,13 +1,14 @@
 import { basename, extname } from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import type { AgentDefinition } from '../contract/agent.js';
-import type { ToolFilter } from '../contract/policy.js';
-import { sandboxSchema } from '../contract/request.js';
-import { parse } from '../contract/schema.js';
-import { splitAgentFile } from './agent-header.js';
-import { hasNoCounterpart, toolEntries } from './agent-tools.js';
-import { writtenBudgetSchema } from './written.js';
+import type { AgentDefinition } from '../../contract/agent.js';
+import type { ToolFilter } from '../../contract/policy.js';
+import { sandboxSchema } from '../../contract/request.js';
+import { parse } from '../../contract/schema.js';
+import { plain } from '../text.js';
+import { writtenBudgetSchema } from '../written.js';
+import { splitAgentFile } from './header.js';
+import { hasNoCounterpart, toolEntries } from './tools.js';
 
 const text = z.union([z.string().trim(), z.number().transform(String)], 'Expected text').nullish();
 const PERMISSION_MODES = ['default', 'manual', 'acceptEdits', 'auto', 'dontAsk', 'bypassPermissions', 'plan'] as const;
@@ -32,7 +33,6 @@ const headerSchema = z.object({
 
 type Header = z.output<typeof headerSchema>;
 
-const plain = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, '');
 const KEYS = new Map([
   ...Object.keys(headerSchema.shape).map((key) => [plain(key), key] as const),
   ['allowedtools', 'tools'],

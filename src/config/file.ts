@@ -1,0 +1,43 @@
+import { dirname } from 'node:path';
+import { invalid } from '../contract/errors.js';
+import { NEEDS_UNIT } from '../contract/schema.js';
+import { describeIssues, type ValidationIssue } from '../contract/tool.js';
+import { absolutePaths } from './paths.js';
+import { type ConfigInput, configSchema } from './schema.js';
+import { isRecord, readText, shortPath } from './text.js';
+import { parseYaml } from './yaml.js';
+
+export interface ConfigFile {
+  /** Only what the file says, with absolute paths. */
+  settings: ConfigInput;
+  /** An issue as a message that starts with the file and line. */
+  describe(issue: ValidationIssue): string;
+}
+
+export function readConfigFile(file: string): ConfigFile {
+  const name = shortPath(file);
+  const [yaml, second] = parseYaml(readText(file), name).filter((document) => document.value() !== null);
+  if (second) throw invalid(`${name}:${second.lineOf([])}: Expected one document; remove the --- above this line.`);
+  const describe = (issue: ValidationIssue & { keys?: string[] }): string => {
+    const path = [...(issue.path ?? []), ...(issue.keys?.slice(0, 1) ?? [])] as PropertyKey[];
+    return `${name}:${yaml?.lineOf(path) ?? 1}: ${describeIssues([issue])}`;
+  };
+
+  const written = yaml?.value() ?? {};
+  if (!isRecord(written)) throw invalid(describe({ message: 'Expected settings, such as "concurrency: 8".' }));
+  // A section whose entries are all commented out is null.
+  const settings = Object.fromEntries(Object.entries(written).filter(([, value]) => value !== null)) as ConfigInput;
+  const issues = configSchema.safeParse(settings).error?.issues ?? bareDurations(settings);
+  if (issues.length > 0) throw invalid(issues.slice(0, 10).map(describe).join('\n'));
+  return { settings: absolutePaths(settings, dirname(file)), describe };
+}
+
+function bareDurations({ budget, models = {} }: ConfigInput): ValidationIssue[] {
+  return [
+    { path: ['budget', 'timeout'], value: budget?.timeout },
+    ...Object.entries(models).map(([name, model]) => ({
+      path: ['models', name, 'stallTimeout'],
+      value: model.stallTimeout,
+    })),
+  ].flatMap(({ path, value }) => (typeof value === 'number' ? { path, message: NEEDS_UNIT } : []));
+}

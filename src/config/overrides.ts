@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { invalid } from '../contract/errors.js';
+import { budgetSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
+import { unknownName } from '../contract/schema.js';
+import { chooseModel } from './model-choice.js';
+import { providerNames } from './references.js';
+import { configSchema, type ProviderConfig, type Settings } from './schema.js';
+
+/** What flags can lay over the files. */
+export const overridesSchema = z
+  .object({
+    state: z.string(),
+    concurrency: z.int().positive(),
+    provider: z.string(),
+    model: z.string(),
+    baseUrl: z.string(),
+    api: z.enum(['openai-chat', 'anthropic']),
+    apiKeyEnv: z.string(),
+    sandbox: sandboxSchema,
+    delegate: z.boolean(),
+    maxDepth: maxDepthSchema,
+    budget: budgetSchema,
+  })
+  .partial();
+
+export type Overrides = z.output<typeof overridesSchema>;
+
+export function applyOverrides(settings: Settings, overrides: Overrides): Settings {
+  const { provider, model, baseUrl, api, apiKeyEnv, budget, ...simple } = overrides;
+  const known = providerNames(settings);
+  if (provider !== undefined && !known.includes(provider)) {
+    throw invalid(`--provider: ${unknownName('provider', provider, known)}`);
+  }
+  const defaultProvider = provider ?? settings.defaultProvider;
+  const given = Object.fromEntries(Object.entries(simple).filter(([, value]) => value !== undefined));
+  const result = { ...settings, ...given, defaultProvider, budget: { ...settings.budget, ...budget } };
+  const namesEndpoint = (baseUrl ?? api ?? apiKeyEnv) !== undefined;
+  if ((model === undefined && !namesEndpoint) || !known.includes(defaultProvider)) return result;
+
+  const chosen = settings.providers[defaultProvider] ?? builtIn(defaultProvider);
+  if (chosen.type === 'spawn' || chosen.type === 'fork') {
+    const current = settings.models[chosen.model ?? 'default'];
+    const models = { ...settings.models, default: chooseModel(settings.models, current, overrides) };
+    const providers = chosen.model ? { [defaultProvider]: { ...chosen, model: 'default' } } : {};
+    return { ...result, models, providers: { ...settings.providers, ...providers } };
+  }
+  if (namesEndpoint) {
+    throw invalid(
+      `"${defaultProvider}" calls its own model, so --base-url, --api and --api-key-env do not apply to it.`,
+    );
+  }
+  return { ...result, providers: { ...settings.providers, [defaultProvider]: { ...chosen, model } } };
+}
+
+const builtIn = (type: string): ProviderConfig => configSchema.shape.providers.unwrap().valueType.parse({ type });

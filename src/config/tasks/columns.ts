@@ -1,0 +1,67 @@
+import { invalid, messageOf } from '../../contract/errors.js';
+import { unknownName } from '../../contract/schema.js';
+import { plain } from '../text.js';
+import { readCount, readDollars } from '../written.js';
+
+type Reader = (cell: string) => unknown;
+
+const text: Reader = (cell) => cell;
+const word: Reader = (cell) => cell.toLowerCase();
+const json: Reader = (cell) => JSON.parse(cell);
+
+const yesOrNo: Reader = (cell) => {
+  if (/^(true|yes|y|1)$/i.test(cell)) return true;
+  if (/^(false|no|n|0)$/i.test(cell)) return false;
+  throw invalid(`Expected true or false, not ${JSON.stringify(cell)}.`);
+};
+
+const FIELDS: Record<string, Reader> = {
+  prompt: text,
+  label: text,
+  provider: text,
+  model: text,
+  agent: text,
+  persona: text,
+  cwd: text,
+  sandbox: word,
+  isolation: word,
+  delegate: yesOrNo,
+  continuable: yesOrNo,
+  maxDepth: (cell) => (cell === 'provider-managed' ? cell : readCount(cell)),
+  budget: json,
+  toolFilter: json,
+  outputSchema: json,
+  context: (cell) => (/^[[{]/.test(cell) ? JSON.parse(cell) : cell),
+};
+
+const LIMITS: Record<string, Reader> = {
+  maxSteps: readCount,
+  tokens: readCount,
+  cost: readDollars,
+  timeout: text,
+  memoryMb: readCount,
+};
+
+const COLUMNS = new Map(Object.entries({ ...FIELDS, ...LIMITS }).map(([key, read]) => [plain(key), { key, read }]));
+
+/** A table's row as a task. An empty cell says nothing, and each of a budget's limits may have its own column. */
+export function taskOfRow(row: Record<string, string>): Record<string, unknown> {
+  const task: Record<string, unknown> = {};
+  const limits: Record<string, unknown> = {};
+  for (const [name, cell] of Object.entries(row)) {
+    if (cell === '') continue;
+    const column = COLUMNS.get(plain(name).replace(/^budget\./, ''));
+    if (!column) {
+      const cause = unknownName('column', name, Object.keys({ ...FIELDS, ...LIMITS }));
+      throw invalid(`${cause} If the columns are only data, pass --prompt '{{prompt}}'.`);
+    }
+    const target = column.key in LIMITS ? limits : task;
+    if (column.key in target) throw invalid(`Two columns give the ${column.key}.`);
+    try {
+      target[column.key] = column.read(cell);
+    } catch (error) {
+      throw invalid(`${name}: ${messageOf(error)}`);
+    }
+  }
+  return Object.keys(limits).length > 0 ? { ...task, budget: { ...(task.budget as object), ...limits } } : task;
+}

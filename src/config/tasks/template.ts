@@ -1,0 +1,65 @@
+import { invalid } from '../../contract/errors.js';
+import type { Json } from '../../contract/message.js';
+import type { Task } from '../../contract/request.js';
+import { unknownName } from '../../contract/schema.js';
+import { isRecord, plain } from '../text.js';
+
+/** `{}` or `{{field}}`. A backslash before one keeps it as text. */
+const PLACEHOLDER = /(\\?)(?:\{\{\s*([^{}\s](?:[^{}\n]*[^{}\s])?)\s*\}\}|\{\})/g;
+const SAFEGUARDS = ['budget', 'toolFilter', 'sandbox', 'isolation'];
+const LABEL_CHARS = 80;
+
+/** Makes tasks from lines or rows. Those are only data: of their fields, none but `label` is a setting. */
+export class Template {
+  /** The names between double braces. */
+  readonly fields: string[];
+  readonly hasPlaceholder: boolean;
+
+  constructor(private readonly text: string) {
+    const placeholders = [...text.matchAll(PLACEHOLDER)].filter(([, escaped]) => !escaped);
+    this.fields = [...new Set(placeholders.flatMap(([, , field]) => field ?? []))];
+    this.hasPlaceholder = placeholders.length > 0;
+  }
+
+  task(input: Json): Task {
+    const lost =
+      isRecord(input) && 'prompt' in input && SAFEGUARDS.find((key) => key in input && !this.fields.includes(key));
+    if (lost)
+      throw invalid(
+        `With --prompt each item is only data, so this task's ${lost} would not apply. Drop one of the two.`,
+      );
+    // One pass, so that braces in a value are never expanded.
+    const prompt = this.text.replace(PLACEHOLDER, (placeholder, escaped, field) =>
+      escaped ? placeholder.slice(1) : asText(field === undefined ? input : this.field(input, field)),
+    );
+    return { prompt, label: this.label(input), input };
+  }
+
+  private field(input: Json, name: string): Json {
+    if (!isRecord(input)) throw invalid(`{{${name}}} needs a row with fields. For a whole line, write {}.`);
+    const value = lookUp(input, name);
+    if (value === undefined) throw invalid(unknownName('field', name, Object.keys(input)));
+    return value;
+  }
+
+  private label(input: Json): string {
+    if (!isRecord(input)) return asText(input);
+    const own = asText(lookUp(input, 'label') ?? null);
+    const values = this.fields.length > 0 ? this.fields.map((name) => this.field(input, name)) : Object.values(input);
+    return (
+      own || [...(values.map(asText).find(Boolean) ?? '').slice(0, 2 * LABEL_CHARS)].slice(0, LABEL_CHARS).join('')
+    );
+  }
+}
+
+const asText = (value: Json): string =>
+  typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value);
+
+/** By the exact name, then in any letter case, then as a path such as `user.name`. */
+function lookUp(row: Json | undefined, name: string): Json | undefined {
+  if (typeof row !== 'object' || row === null) return undefined;
+  const key = Object.hasOwn(row, name) ? name : Object.keys(row).find((key) => plain(key) === plain(name));
+  if (key !== undefined) return (row as Record<string, Json>)[key];
+  const dot = name.indexOf('.');
+  return dot < 0 ? undefined : lookUp(lookUp(row, name.slice(0, dot)), name.slice(dot + 1));
+}
