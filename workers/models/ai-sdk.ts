@@ -1,0 +1,164 @@
+import type * as Sdk from '@ai-sdk/provider';
+import type { ModelConfig } from '../../src/config/schema.js';
+import { messageOf } from '../../src/contract/errors.js';
+import { callsOf, type InputBlock, type Json, type Message, type ReplyBlock } from '../../src/contract/message.js';
+import type { ModelFailure, Reply } from '../../src/contract/model.js';
+import { loadModel } from './ai-sdk-package.js';
+import {
+  CUT_SHORT,
+  MAX_REPLY_CHARS,
+  networkFailure,
+  presentable,
+  responseFailure,
+  streamFailure,
+  TOO_LARGE,
+} from './failure.js';
+import { argumentsOf, NOTHING, opaqueOf, settleCalls, toJson, validName, withDistinctIds } from './history.js';
+import { type Model, type ModelCall, ModelError, type Preamble } from './model.js';
+
+/** Any model that has an AI SDK provider, driven through the provider interface and not the SDK itself. */
+export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Promise<Model> {
+  const model = await open(config, apiKey);
+  const author = `ai-sdk/${config.model}`;
+  const system: Sdk.LanguageModelV3Prompt = preamble.system ? [{ role: 'system', content: preamble.system }] : [];
+  const tools = preamble.tools.map(
+    ({ name, description, parameters }) => ({ type: 'function', name, description, inputSchema: parameters }) as const,
+  );
+
+  return async (call) => {
+    const progress = { begun: false };
+    try {
+      const messages = withDistinctIds(call.messages).map((message) => toMessage(message, author));
+      const { stream } = await model.doStream({
+        ...config.options,
+        prompt: JSON.parse(toJson([...system, ...messages])),
+        tools: tools.length ? tools : undefined,
+        maxOutputTokens: call.outputLimit ?? config.maxOutputTokens,
+        abortSignal: call.signal,
+      });
+      return await readReply(stream, call, author, progress);
+    } catch (error) {
+      call.signal.throwIfAborted();
+      throw new ModelError(presentable(toFailure(error, config), apiKey, progress.begun));
+    }
+  };
+}
+
+async function open(config: ModelConfig, apiKey: string | undefined): Promise<Sdk.LanguageModelV3> {
+  try {
+    const model = (await loadModel(config, apiKey)) as Sdk.LanguageModelV3 | undefined;
+    if (model?.specificationVersion === 'v3') return model;
+    throw new Error(`its model has specification ${model?.specificationVersion ?? 'none'}`);
+  } catch (error) {
+    const cause = messageOf(error).split('\n')[0];
+    const message = `Cannot use ${config.package} (${cause}); install its release for AI SDK 6 (specification v3).`;
+    throw new ModelError(presentable({ kind: 'unavailable', message }, apiKey, false));
+  }
+}
+
+function toMessage(message: Message, author: string): Sdk.LanguageModelV3Message {
+  if (message.role === 'tool') {
+    const content = message.content.map(
+      ({ callId, name, content, isError }): Sdk.LanguageModelV3ToolResultPart => ({
+        type: 'tool-result',
+        toolCallId: callId,
+        toolName: validName(name),
+        output: { type: isError ? 'error-text' : 'text', value: content || NOTHING },
+      }),
+    );
+    return { role: 'tool', content };
+  }
+  const content = message.content.flatMap((block) => toPart(block, author) ?? []);
+  if (content.every(({ type }) => type === 'reasoning')) content.push({ type: 'text', text: NOTHING });
+  return { role: message.role, content } as Sdk.LanguageModelV3Message;
+}
+
+type Part = Extract<Sdk.LanguageModelV3Message, { role: 'assistant' }>['content'][number];
+
+function toPart(block: InputBlock | ReplyBlock, author: string): Part | undefined {
+  if (block.type === 'text') return block.text.trim() ? block : undefined;
+  if (block.type === 'image') return { type: 'file', mediaType: block.mediaType, data: block.data };
+  const providerOptions = opaqueOf(block, author) as Sdk.SharedV3ProviderOptions | undefined;
+  if (block.type === 'reasoning') return providerOptions && { type: 'reasoning', text: block.text, providerOptions };
+  const input = argumentsOf(block) ?? {};
+  return { type: 'tool-call', toolCallId: block.id, toolName: validName(block.name), input, providerOptions };
+}
+
+async function readReply(
+  stream: ReadableStream<Sdk.LanguageModelV3StreamPart>,
+  call: ModelCall,
+  author: string,
+  progress: { begun: boolean },
+): Promise<Reply> {
+  const content: ReplyBlock[] = [];
+  const opaque = (metadata: object = {}): Json => ({ [author]: metadata as Json });
+  let chars = 0;
+  for await (const part of stream) {
+    const last = content.at(-1);
+    if ('delta' in part) chars += part.delta.length;
+    if (chars > MAX_REPLY_CHARS) throw new ModelError(TOO_LARGE);
+    progress.begun ||= part.type !== 'stream-start' && part.type !== 'error';
+    switch (part.type) {
+      case 'text-delta':
+        if (last?.type === 'text') last.text += part.delta;
+        else content.push({ type: 'text', text: part.delta });
+        call.onText(part.delta);
+        break;
+      case 'reasoning-start':
+        content.push({ type: 'reasoning', text: '', opaque: opaque(part.providerMetadata) });
+        break;
+      case 'reasoning-delta':
+      case 'reasoning-end': {
+        const block = content.findLast((known) => known.type === 'reasoning');
+        if (block && 'delta' in part) block.text += part.delta;
+        if (block && part.providerMetadata) block.opaque = opaque(part.providerMetadata);
+        break;
+      }
+      case 'tool-call': {
+        const { toolCallId: id, toolName: name, input, providerMetadata, providerExecuted } = part;
+        if (providerExecuted) break;
+        content.push({ type: 'tool-call', id, name, arguments: input, opaque: opaque(providerMetadata) });
+        break;
+      }
+      case 'error':
+        throw part.error instanceof Error ? part.error : new ModelError(streamFailure(part.error));
+      case 'finish':
+        settleCalls(callsOf(content));
+        return { content, finish: toFinish(part.finishReason), usage: toCounts(part.usage) };
+    }
+  }
+  throw new ModelError(CUT_SHORT);
+}
+
+function toFinish({ unified, raw }: Sdk.LanguageModelV3FinishReason): Reply['finish'] {
+  if (unified === 'error' || (unified === 'other' && !raw)) throw new ModelError(CUT_SHORT);
+  return unified === 'length' ? 'length' : unified === 'content-filter' ? 'refusal' : 'stop';
+}
+
+function toCounts({ inputTokens: input, outputTokens: output }: Sdk.LanguageModelV3Usage): Reply['usage'] {
+  if (!input.total && !output.total) return undefined;
+  return {
+    inputTokens: input.total ?? 0,
+    outputTokens: output.total ?? 0,
+    cachedTokens: input.cacheRead ?? 0,
+    cacheWriteTokens: input.cacheWrite ?? 0,
+  };
+}
+
+function toFailure(error: unknown, config: ModelConfig): ModelFailure {
+  if (error instanceof ModelError) return error.failure;
+  if (!(error instanceof Error)) return streamFailure(error);
+  const { statusCode = 0, responseHeaders = {}, responseBody, url } = error as Partial<Sdk.APICallError>;
+  if (statusCode >= 300) return responseFailure(statusCode, responseHeaders, responseBody || error.message);
+  if (/LoadAPIKey|LoadSetting|NoSuchModel/.test(error.name)) {
+    return { kind: 'unavailable', message: `${error.message} In Offshoot, name the key's variable in apiKeyEnv.` };
+  }
+  let root = error;
+  while (root.cause instanceof Error) root = root.cause;
+  if ('code' in root)
+    return networkFailure(root as Error, url ? new URL(url).origin : 'the model', config.stallTimeout);
+  return {
+    kind: /Invalid(Argument|Prompt)|Unsupported/.test(error.name) ? 'rejected' : 'transient',
+    message: error.message,
+  };
+}

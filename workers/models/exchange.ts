@@ -1,0 +1,159 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser } from 'eventsource-parser';
+import type { Dispatcher } from 'undici';
+import type { ModelFailure, Reply } from '../../src/contract/model.js';
+import { connectionsTo } from './connections.js';
+import type { Dialect, ReplyReader } from './dialect.js';
+import {
+  CUT_SHORT,
+  type Headers,
+  MAX_REPLY_CHARS,
+  MAX_STREAM_BYTES,
+  networkFailure,
+  presentable,
+  responseFailure,
+  TOO_LARGE,
+} from './failure.js';
+import { type Model, type ModelCall, ModelError } from './model.js';
+
+const MAX_ERROR_CHARS = 64 * 1024;
+
+interface Backend {
+  dialect: Dialect;
+  apiKey: string | undefined;
+  stallTimeout: number;
+}
+
+/** A model on undici's lowest-level API: no streams, promises or iterators between the socket and the parser. */
+export function streamingModel(backend: Backend): Model {
+  const { dialect, stallTimeout } = backend;
+  const { origin, pathname, search } = dialect.url;
+  const connections = connectionsTo(dialect.url);
+  const headers = { 'content-type': 'application/json', 'user-agent': 'offshoot', ...dialect.headers };
+  const timeout = Math.ceil(stallTimeout);
+  const request = { origin, path: pathname + search, method: 'POST', headersTimeout: timeout, bodyTimeout: timeout };
+  return (call) =>
+    new Promise((resolve, reject) => {
+      call.signal.throwIfAborted();
+      const body = dialect.encode(call);
+      connections.dispatch({ ...request, headers, body }, new Exchange(backend, call, resolve, reject));
+    });
+}
+
+/** One request and its response. */
+class Exchange implements Dispatcher.DispatchHandler {
+  private readonly decoder = new StringDecoder();
+  private readonly reader: ReplyReader;
+  private readonly parser = createParser({ onEvent: ({ data }) => this.onEvent(data) });
+  private controller: Dispatcher.DispatchController | undefined;
+  /** A response that is not a stream. */
+  private refusal: { status: number; headers: Headers; body: string } | undefined;
+  private text = '';
+  private chars = 0;
+  private bytes = 0;
+  private begun = false;
+  private settled = false;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly call: ModelCall,
+    private readonly resolve: (reply: Reply) => void,
+    private readonly reject: (reason: unknown) => void,
+  ) {
+    this.reader = backend.dialect.reader();
+    call.signal.addEventListener('abort', this.onAbort);
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.controller = controller;
+    if (this.settled) this.hangUp();
+  }
+
+  onResponseStart(_: unknown, status: number, headers: Headers): void {
+    const isStream = status < 300 && !/^(application\/json|text\/html)/.test(String(headers['content-type']));
+    this.refusal = isStream ? undefined : { status, headers, body: '' };
+  }
+
+  onResponseData(_: unknown, chunk: Buffer): void {
+    this.bytes += chunk.length;
+    if (this.settled) this.hangUp();
+    else if (!this.refusal) this.feed(this.decoder.write(chunk));
+    else {
+      this.refusal.body += this.decoder.write(chunk);
+      if (this.refusal.body.length > MAX_ERROR_CHARS) this.end(CUT_SHORT);
+    }
+  }
+
+  onResponseEnd(): void {
+    this.controller = undefined;
+    // Some servers leave out the blank line after their last event.
+    if (!this.settled && !this.refusal) this.feed('\n\n');
+    this.end(CUT_SHORT);
+  }
+
+  onResponseError(_: unknown, error: Error & { code?: string }): void {
+    this.controller = undefined;
+    this.end(networkFailure(error, this.backend.dialect.url.origin, this.backend.stallTimeout));
+  }
+
+  private onEvent(data: string): void {
+    if (data === '' || this.reader.done) return;
+    this.text += this.reader.read(data);
+    this.begun = true;
+  }
+
+  private feed(events: string): void {
+    let failure: ModelFailure | undefined;
+    try {
+      this.parser.feed(events);
+    } catch (error) {
+      const unreadable = `The stream held an event that cannot be read (${(error as Error).name}).`;
+      failure = error instanceof ModelError ? error.failure : { kind: 'transient', message: unreadable };
+    }
+    // Events that arrive together are passed on together.
+    const { text } = this;
+    this.text = '';
+    this.chars += text.length;
+    if (this.chars > MAX_REPLY_CHARS || this.bytes > MAX_STREAM_BYTES) failure = TOO_LARGE;
+    else if (text) this.call.onText(text);
+
+    if (failure) this.fail(failure);
+    else if (this.reader.done) this.end(CUT_SHORT);
+  }
+
+  /** A reply that has its finish reason is whole, whatever then happens to the connection. */
+  private end(otherwise: ModelFailure): void {
+    if (this.settled) return;
+    const { refusal } = this;
+    const reply = this.reader.reply();
+    if (reply) {
+      this.settle();
+      this.resolve(reply);
+    } else if (refusal) {
+      const failure = responseFailure(refusal.status, refusal.headers, refusal.body);
+      const adapted = this.backend.dialect.adapt?.(failure.message);
+      this.fail(adapted ? { ...failure, kind: 'transient', retryAfterMs: 0 } : failure);
+    } else this.fail(otherwise);
+  }
+
+  private fail(failure: ModelFailure): void {
+    this.giveUp(new ModelError(presentable(failure, this.backend.apiKey, this.begun)));
+  }
+
+  private readonly onAbort = (): void => this.giveUp(this.call.signal.reason);
+
+  private giveUp(reason: unknown): void {
+    this.settle();
+    this.reject(reason);
+    this.hangUp();
+  }
+
+  private settle(): void {
+    this.settled = true;
+    this.call.signal.removeEventListener('abort', this.onAbort);
+  }
+
+  private hangUp(): void {
+    this.controller?.abort(new Error('The reply is no longer wanted.'));
+  }
+}
