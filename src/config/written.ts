@@ -13,6 +13,7 @@ const GROUPED = /^[1-9]\d{0,2}([,_' \u00a0\u202f])\d{3}(\1\d{3})*$/;
 /** A whole number as people type it and spreadsheets save it: `20000`, `20,000` or `8.0`. */
 export function readCount(text: string): number {
   if (GROUPED.test(text)) return Number(text.replace(/\D/g, ''));
+  if (/^\d(\.\d+)?e\+?\d+$/i.test(text) && Number.isInteger(Number(text))) return Number(text);
   // Three zeros after a point are thousands in some countries.
   if (/^\d+([.,]0{1,2})?$/.test(text)) return Number.parseInt(text, 10);
   throw invalid(`Expected a whole number such as 20000, not ${JSON.stringify(text)}.`);
@@ -21,6 +22,6 @@ export function readCount(text: string): number {
 /** Dollars, with a decimal point or, where that cannot mean thousands, a decimal comma. */
 export function readDollars(text: string): number {
   const amount = text.replace(/^\$\s*|\s*\$$/, '');
-  if (/^\d*[.,]?\d+$/.test(amount) && !GROUPED.test(amount)) return Number(amount.replace(',', '.'));
+  if (/^\d*[.,]?\d+(e[-+]?\d+)?$/i.test(amount) && !GROUPED.test(amount)) return Number(amount.replace(',', '.'));
   throw invalid(`Expected dollars such as 0.50 or 1500, not ${JSON.stringify(text)}.`);
 }

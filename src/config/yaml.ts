@@ -8,10 +8,13 @@ export interface YamlDocument {
   value(): unknown;
 }
 
-const HINTS: Record<string, string> = {
-  BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put text that holds ": " in quotes',
-  TAB_AS_INDENT: 'indent with spaces',
-};
+/** Causes that the parser's own words do not reveal, by what the line looks like. */
+const HINTS: [RegExp, string][] = [
+  [/^ *\t/, 'indent with spaces, not tabs'],
+  [/^\s*```/, 'remove the code fence'],
+  [/\u00a0/, 'replace the no-break space with a plain one'],
+  [/: .*: |: +[{*@`%!]/, 'put the text in quotes'],
+];
 
 /** Parses YAML or JSON, or refuses it with the file, line and cause. */
 export function parseYaml(text: string, file: string): YamlDocument[] {
@@ -22,8 +25,9 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
       // A warning is an unknown tag, whose text would be dropped.
       const [problem] = [...document.errors, ...document.warnings];
       if (problem) {
-        const hint = HINTS[problem.code];
-        throw invalid(`${file}:${lineAt(problem.pos[0])}: ${problem.message}${hint ? `; ${hint}` : ''}.`);
+        const line = lineAt(problem.pos[0]);
+        const [, hint] = HINTS.find(([look]) => look.test(text.split('\n', line).at(-1) ?? '')) ?? [];
+        throw invalid(`${file}:${line}: ${problem.message}${hint ? `; ${hint}` : ''}.`);
       }
       const lineOf = (path: readonly PropertyKey[]): number => lineAt(offsetOf(document.contents, path) ?? 0);
       const value = (): unknown => {

@@ -1,3 +1,4 @@
+import { distance } from 'fastest-levenshtein';
 import { invalid, messageOf } from '../../contract/errors.js';
 import { unknownName } from '../../contract/schema.js';
 import { plain } from '../text.js';
@@ -44,24 +45,38 @@ const LIMITS: Record<string, Reader> = {
 
 const COLUMNS = new Map(Object.entries({ ...FIELDS, ...LIMITS }).map(([key, read]) => [plain(key), { key, read }]));
 
-/** A table's row as a task. An empty cell says nothing, and each of a budget's limits may have its own column. */
+/** Words that make a column of another name sound like a limit or a policy. */
+const SETTING_WORDS = /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree/;
+
+/**
+ * A table's row as a task. An empty cell says nothing, and each of a budget's limits may have its own column. Columns
+ * of the user's own, such as an id or notes, come back in the result's `input`.
+ */
 export function taskOfRow(row: Record<string, string>): Record<string, unknown> {
   const task: Record<string, unknown> = {};
   const limits: Record<string, unknown> = {};
   for (const [name, cell] of Object.entries(row)) {
-    if (cell === '') continue;
     const column = COLUMNS.get(plain(name).replace(/^budget\./, ''));
     if (!column) {
-      const cause = unknownName('column', name, Object.keys({ ...FIELDS, ...LIMITS }));
-      throw invalid(`${cause} If the columns are only data, pass --prompt '{{prompt}}'.`);
-    }
-    const target = column.key in LIMITS ? limits : task;
-    if (column.key in target) throw invalid(`Two columns give the ${column.key}.`);
-    try {
-      target[column.key] = column.read(cell);
-    } catch (error) {
-      throw invalid(`${name}: ${messageOf(error)}`);
+      refuseIfSetting(name);
+      task.input = row;
+    } else if (cell !== '') {
+      const target = column.key in LIMITS ? limits : task;
+      if (column.key in target) throw invalid(`Two columns give the ${column.key}.`);
+      try {
+        target[column.key] = column.read(cell);
+      } catch (error) {
+        throw invalid(`${name}: ${messageOf(error)}`);
+      }
     }
   }
   return Object.keys(limits).length > 0 ? { ...task, budget: { ...(task.budget as object), ...limits } } : task;
+}
+
+function refuseIfSetting(name: string): void {
+  const typed = plain(name);
+  const isMisspelt = [...COLUMNS.keys()].some((key) => distance(typed, key) <= (key.length > 4 ? 2 : 1));
+  if (!isMisspelt && !SETTING_WORDS.test(typed)) return;
+  const cause = unknownName('column', name, Object.keys({ ...FIELDS, ...LIMITS }));
+  throw invalid(`${cause} If the columns are only data, pass --prompt '{{prompt}}'.`);
 }

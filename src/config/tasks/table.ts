@@ -11,6 +11,11 @@ const HEADER_WITHIN = 20;
 const BAD_QUOTE = 'A cell that starts with a quote has no closing one. Write a quote inside quotes as "".';
 const DIALECT: Options = { record_delimiter: '\n', relax_quotes: true, relax_column_count: true };
 
+interface RawRow {
+  record: string[];
+  raw: string;
+}
+
 interface Header {
   delimiter: string;
   /** Counts rows from 0. */
@@ -27,7 +32,7 @@ export async function* readTable(source: Source, wanted: string[]): AsyncGenerat
   let line = 1;
   let row = 0;
   // Lines are counted as rows are parsed, which runs ahead of the loop below, so that an error knows its line.
-  const on_record = ({ record, raw }: { record: string[]; raw: string }): Item => {
+  const on_record = ({ record, raw }: RawRow): Item => {
     const item = { value: record, line };
     if (record.some((cell) => cell.includes('\n') && !raw.includes(`"${cell.replaceAll('"', '""')}"`))) {
       throw source.refuse(line, BAD_QUOTE);
@@ -41,8 +46,9 @@ export async function* readTable(source: Source, wanted: string[]): AsyncGenerat
     ltrim: true,
     raw: true,
     max_record_size: MAX_TASK_CHARS,
-    on_record,
-  } as Options);
+    // The parser's types do not know that `raw` changes what this is given.
+    on_record: on_record as never,
+  });
   try {
     for await (const item of pipeline(Readable.from(source.chunks), parser, () => {})) {
       const cells = (item.value as string[]).map((cell) => cell.trim());
