@@ -1,0 +1,21 @@
+/** Reads a built-in tool's arguments without a schema library, which a thread cannot afford to load. */
+export class Arguments {
+  constructor(private readonly values: Record<string, unknown>) {}
+
+  text(name: string, fallback?: string): string {
+    const value = this.values[name] ?? fallback;
+    if (typeof value !== 'string') throw new Error(`The argument "${name}" must be given, as a string.`);
+    return value;
+  }
+
+  /** Small models write numbers as strings, and 0 for "not set". */
+  count(name: string, fallback: number): number {
+    const value = Number(this.values[name] ?? 0);
+    if (!Number.isInteger(value) || value < 0) throw new Error(`The argument "${name}" must be a whole number from 1.`);
+    return value || fallback;
+  }
+
+  flag(name: string): boolean {
+    return String(this.values[name]) === 'true';
+  }
+}

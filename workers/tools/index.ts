@@ -1,0 +1,43 @@
+import { Access, type Place } from './access.js';
+import { Arguments } from './arguments.js';
+import { MAX_FILE_BYTES } from './files.js';
+import { readFile } from './read.js';
+import { glob, grep } from './search.js';
+import { editFile, writeFile } from './write.js';
+
+export interface FileScope extends Place {
+  /** Told of each file that is written, by its path from the child's folder. */
+  changed(path: string): void;
+}
+
+const TOOLS = new Map<string, (args: Arguments, access: Access, changed: FileScope['changed']) => string>([
+  ['read_file', readFile],
+  ['glob', glob],
+  ['grep', grep],
+  ['write_file', writeFile],
+  ['edit_file', editFile],
+]);
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'does not exist. Use glob to find the right path',
+  EISDIR: 'is a folder. Use glob to list it',
+  ENOTDIR: 'goes through something that is not a folder',
+  ENXIO: 'is not a regular file',
+  ELOOP: 'is a link that leads nowhere',
+  EACCES: 'is closed to this user',
+  EFBIG: `is larger than the ${MAX_FILE_BYTES / 2 ** 20} MB that the file tools take`,
+  ENAMETOOLONG: 'is too long a name',
+  ERR_INVALID_ARG_VALUE: 'is not a valid path',
+};
+
+/** Synchronous, since all of a host's threads share one small pool for asynchronous file calls. */
+export function runFileTool(name: string, args: Record<string, unknown>, scope: FileScope): string {
+  const tool = TOOLS.get(name);
+  if (!tool) throw new Error(`There is no file tool called ${name}.`);
+  try {
+    return tool(new Arguments(args), new Access(scope), (path) => scope.changed(path));
+  } catch (error) {
+    const cause = CAUSES[String((error as NodeJS.ErrnoException).code)];
+    throw cause ? new Error(`${String(args.path ?? args.pattern).slice(0, 300)} ${cause}.`) : error;
+  }
+}

@@ -1,0 +1,45 @@
+import { type Access, secretError } from './access.js';
+import type { Arguments } from './arguments.js';
+import { MAX_OUTPUT } from './definitions.js';
+import { isBinary, readBytes } from './files.js';
+
+const decoder = new TextDecoder();
+
+export const decode = (bytes: Buffer): string => decoder.decode(bytes);
+
+/** Unlike `split`, this holds one line at a time. */
+export function* linesOf(text: string): Generator<string> {
+  for (let start = 0; start < text.length; ) {
+    const found = text.indexOf('\n', start);
+    const end = found < 0 ? text.length : found;
+    yield text.slice(start, text[end - 1] === '\r' ? end - 1 : end);
+    start = end + 1;
+  }
+}
+
+export function readFile(args: Arguments, access: Access): string {
+  const given = args.text('path');
+  const offset = args.count('offset', 1);
+  const limit = args.count('limit', 2000);
+  const path = access.resolve(given, 'read');
+  const bytes = readBytes(path);
+  if (isBinary(bytes)) throw new Error(`${given} is not UTF-8 text (${bytes.length} bytes), so it cannot be shown.`);
+  const text = decode(bytes);
+  if (access.holdsSecret(path, text)) throw secretError(given);
+
+  const shown: string[] = [];
+  let room = MAX_OUTPUT;
+  let total = 0;
+  for (const line of linesOf(text)) {
+    if (++total < offset || shown.length >= limit || room < 0) continue;
+    const numbered = `${total}\t${line}`;
+    room -= numbered.length + 1;
+    if (room >= 0) shown.push(numbered);
+    else if (shown.length === 0) shown.push(`${numbered.slice(0, MAX_OUTPUT)}… [cut from ${line.length} characters]`);
+  }
+  if (total === 0) return '[The file is empty.]';
+  if (offset > total) throw new Error(`${given} has only ${total} lines.`);
+  const next = offset + shown.length;
+  if (next <= total) shown.push(`[Lines ${offset}-${next - 1} of ${total}. Go on with offset ${next}.]`);
+  return shown.join('\n');
+}
