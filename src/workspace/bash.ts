@@ -1,0 +1,84 @@
+import { Arguments } from '../../workers/tools/arguments.js';
+import { formatDuration } from '../contract/budget.js';
+import type { ToolOutput } from '../contract/message.js';
+import { findExecutable } from '../process/executable.js';
+import type { ProcessExit, Processes } from '../process/processes.js';
+import { type Confined, confine } from './confine.js';
+import { BoundedOutput } from './output.js';
+import type { CallContext, FileRules } from './workspace.js';
+
+const DEFAULT_TIMEOUT = 120_000;
+const MAX_TIMEOUT = 3_600_000;
+/** Linux takes 128 KB in one argument. */
+const MAX_COMMAND_BYTES = 120_000;
+const UNATTENDED = { TERM: 'dumb', NO_COLOR: '1', PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' };
+
+export interface Shell {
+  processes: Processes;
+  rules: FileRules;
+  env: Record<string, string>;
+}
+
+export async function runBash(
+  values: Record<string, unknown>,
+  context: CallContext,
+  shell: Shell,
+): Promise<ToolOutput> {
+  const { cwd, sandbox, signal } = context;
+  if (sandbox === 'read-only') throw new Error('Denied: the sandbox is read-only.');
+  const args = new Arguments(values);
+  const command = args.text('command');
+  const timeout = Math.min(args.count('timeout_ms', DEFAULT_TIMEOUT), MAX_TIMEOUT);
+  if (command.includes('\0') || Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
+    throw new Error('A command can hold neither a NUL nor more than 120 KB. Write a script to a file, and run that.');
+  }
+
+  const env = { ...UNATTENDED, ...shell.env, ...context.env };
+  // One pipe keeps output and errors in their order. `--norc`: bash takes a socket as its input to mean ssh.
+  const plain = {
+    command: findExecutable('bash', env) ?? 'bash',
+    args: ['--norc', '-c', `exec 2>&1; ${command}`],
+    cwd,
+    env,
+  };
+  const { options, finish }: Confined =
+    sandbox === 'full-access'
+      ? { options: plain, finish: () => [] }
+      : await confine(plain, { sandbox, rules: shell.rules });
+  signal.throwIfAborted();
+
+  const running = shell.processes.start(options);
+  const output = new BoundedOutput();
+  running.stdin.end();
+  for (const stream of [running.stdout, running.stderr])
+    stream.setEncoding('utf8').on('data', (text) => output.add(text));
+
+  let stopped: string | undefined;
+  const stop = (why: string): void => {
+    stopped ??= why;
+    void running.stop(0);
+  };
+  const onAbort = (): void => stop('Stopped, with its turn.');
+  const timer = setTimeout(
+    stop,
+    timeout,
+    `Stopped after ${formatDuration(timeout)}. If it needs longer, set timeout_ms.`,
+  );
+  signal.addEventListener('abort', onAbort);
+  const exit = await running.exited;
+  clearTimeout(timer);
+  signal.removeEventListener('abort', onAbort);
+
+  const planted = finish();
+  const notes = [stopped ?? describe(exit), planted.length > 0 && `Denied: ${planted.join(', ')} may not be written.`]
+    .filter(Boolean)
+    .map((note) => `[${note}]`);
+  const content = [String(output).trimEnd(), ...notes].filter(Boolean).join('\n') || '[No output.]';
+  return notes.length > 0 ? { content, isError: true } : { content };
+}
+
+function describe({ code, signal, spawnError }: ProcessExit): string | undefined {
+  if (spawnError) return `The shell could not be started (${spawnError}).`;
+  if (signal) return `Ended by ${signal}.`;
+  return code === 0 ? undefined : `Exit status ${code}.`;
+}

@@ -1,0 +1,152 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { Access } from '../../workers/tools/access.js';
+import { isWithin, upFrom } from '../../workers/tools/paths.js';
+import { isSettings } from '../../workers/tools/protected.js';
+import type { Sandbox } from '../contract/policy.js';
+import { baseEnvironment } from '../process/environment.js';
+import { findExecutable } from '../process/executable.js';
+import type { ProcessOptions } from '../process/processes.js';
+import { watchForPlanted } from './planted.js';
+import { repositoryAt } from './repository.js';
+import { isSecretFile, survey } from './survey.js';
+import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
+import type { FileRules } from './workspace.js';
+
+export interface Confinement {
+  sandbox: Exclude<Sandbox, 'full-access'>;
+  rules: FileRules;
+  /** Keeps the network, for an agent that must reach its model. */
+  network?: boolean;
+  /** More paths to see, besides the system, the toolchains on the PATH, the program itself and its folder. */
+  readable?: string[];
+  /** More paths to write. Those that do not exist are passed over. */
+  writable?: string[];
+}
+
+export interface Confined {
+  /** For `Processes.start`. */
+  options: ProcessOptions;
+  /** Call it once the process has exited. It undoes, and names, the locked paths that the process created. */
+  finish(): string[];
+}
+
+const ISOLATION = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
+const KERNEL = ['--proc', '/proc', '--dev', '/dev'];
+/** bubblewrap takes 9,000 arguments. */
+const MAX_ARGUMENTS = 8000;
+
+let probed: { bwrap: string | undefined } | undefined;
+
+/** Being installed is not enough: containers and some distributions forbid the namespaces that it needs. */
+function bubblewrap(): string | undefined {
+  if (probed) return probed.bwrap;
+  const folders = [{ PATH: '/usr/bin:/usr/local/bin' }, baseEnvironment()];
+  const bwrap = process.platform === 'linux' ? folders.map((env) => findExecutable('bwrap', env)).find(Boolean) : '';
+  const trial = [...ISOLATION, '--ro-bind', '/', '/', ...KERNEL, '/bin/sh', '-c', ':'];
+  probed = { bwrap: bwrap && spawnSync(bwrap, trial, { env: {}, stdio: 'ignore' }).status === 0 ? bwrap : undefined };
+  return probed.bwrap;
+}
+
+export const canConfine = (): boolean => bubblewrap() !== undefined;
+
+/** Wraps a command so that the operating system holds it to the same rules as the file tools. */
+export async function confine(options: ProcessOptions & { cwd: string }, confinement: Confinement): Promise<Confined> {
+  const bwrap = bubblewrap();
+  if (!bwrap) throw new Error('Commands cannot be confined here; that needs Linux, bubblewrap and user namespaces.');
+  const { cwd, env, args = [] } = options;
+  const { sandbox, rules, network } = confinement;
+  const access = new Access({ cwd, sandbox, rules });
+  const { root } = access;
+  const program = findExecutable(options.command, env, cwd);
+  const commonDir = repositoryAt(root)?.commonDir;
+  const writes = sandbox === 'workspace-write' && !access.isLocked(root) && !access.isHidden(root);
+
+  const readable = [
+    ...toolchains(env.PATH ?? '', root),
+    ...(program ? installationOf(program) : []),
+    ...(commonDir ? [commonDir] : []),
+    ...(confinement.readable ?? []),
+    // Often a link into /run.
+    ...(network && existsSync('/etc/resolv.conf') ? [realpathSync('/etc/resolv.conf')] : []),
+  ].filter((path) => !isWithin(root, path));
+  const writable = confinement.writable ?? [];
+
+  // A project or a home may lie within the system's folders, as /usr/src/app does.
+  const projects = upFrom(root).filter((folder) =>
+    ['.git', '.offshoot'].some((name) => existsSync(join(folder, name))),
+  );
+  const covered = [homedir(), ...projects.reverse(), ...rules.hidden.filter((path) => isWithin(path, root))].filter(
+    (path) => path !== root && existsSync(path) && SYSTEM.some((system) => path !== system && isWithin(system, path)),
+  );
+  const home = env.HOME && env.HOME !== '/' && !isWithin('/dev', env.HOME) && existsSync(env.HOME) ? [env.HOME] : [];
+  const scratch = ['/tmp', ...home.filter((path) => !SYSTEM.includes(path))];
+  const isShown = (path: string): boolean =>
+    SYSTEM.some((system) => isWithin(system, path)) && !covered.some((folder) => isWithin(folder, path));
+  const outside = outermost(readable.filter((path) => !isShown(path)));
+
+  const found = await survey(access);
+  const seen = [...SYSTEM, ...outside, ...writable];
+  const secrets = [...SYSTEM_SECRETS, ...access.hidden].filter(
+    (path) => !isWithin(root, path) && !isWithin(path, root) && seen.some((each) => isWithin(each, path)),
+  );
+  if (commonDir && (await isSecretFile(access, join(commonDir, 'config')))) secrets.push(join(commonDir, 'config'));
+  const lockedOutside = rules.locked.filter((path) => writable.some((folder) => isWithin(folder, path)));
+  const locked = writes ? [...found.locked, ...rules.locked.filter((path) => isPlainlyWithin(root, path))] : [];
+
+  const mounts = [
+    ...SYSTEM.flatMap(bind('--ro-bind-try')),
+    ...[...scratch, ...covered].flatMap((path) => ['--tmpfs', path]),
+    ...outside.flatMap(bind('--ro-bind-try')),
+    ...writable.flatMap(bind('--bind-try')),
+    ...bind(writes ? '--bind' : '--ro-bind')(root),
+    ...(writes ? foldersAbove([...locked, ...found.secret], root).flatMap(bind('--bind-try')) : []),
+    ...outermost([...locked, ...lockedOutside]).flatMap(bind('--ro-bind-try')),
+    ...outermost([...secrets, ...found.secret]).flatMap(mask),
+    ...KERNEL,
+    ...(root === '/' ? [] : ['--remount-ro', '/']),
+  ];
+  if (mounts.length > MAX_ARGUMENTS) {
+    throw new Error(`${cwd} holds too many secret or locked files to confine a command; work in a smaller folder.`);
+  }
+  const flags = [...ISOLATION, ...(network ? ['--share-net'] : []), ...mounts, '--chdir', root];
+  return {
+    options: {
+      ...options,
+      command: bwrap,
+      args: [...flags, '--', program ?? options.command, ...args],
+      env: { ...env, TMPDIR: '/tmp' },
+    },
+    finish: writes ? watchForPlanted(access, rules.locked) : () => [],
+  };
+}
+
+const bind =
+  (flag: string) =>
+  (path: string): string[] => [flag, path, path];
+
+const isPlainlyWithin = (root: string, path: string): boolean =>
+  isWithin(root, path) && existsSync(path) && realpathSync(path) === path;
+
+function outermost(paths: string[]): string[] {
+  const all = new Set(paths);
+  return [...all].filter((path) => !upFrom(path).some((folder) => folder !== path && all.has(folder)));
+}
+
+/** A mount point cannot be renamed, so mounting these stops a protected file from being moved out of the way. */
+function foldersAbove(paths: string[], root: string): string[] {
+  const folders = paths.flatMap((path) =>
+    upFrom(dirname(path)).filter((each) => each !== root && isWithin(root, each)),
+  );
+  return [...new Set(folders)].sort();
+}
+
+/** Settings read as empty, since git and npm would stop at a file that they cannot open. */
+function mask(path: string): string[] {
+  const stats = existsSync(path) && statSync(path);
+  if (!stats) return [];
+  if (stats.isDirectory()) return ['--tmpfs', path, '--remount-ro', path];
+  return [isSettings(path) ? '--dev-bind' : '--ro-bind', '/dev/null', path];
+}

@@ -1,0 +1,102 @@
+import { devNull } from 'node:os';
+import { baseEnvironment, pickEnvironment } from '../process/environment.js';
+import { findExecutable } from '../process/executable.js';
+import type { Processes } from '../process/processes.js';
+import type { Repository } from './repository.js';
+
+/** A repository may be a stranger's, and its settings can name programs. */
+const INERT: Record<string, string> = {
+  'core.hooksPath': devNull,
+  'core.fsmonitor': 'false',
+  'core.splitIndex': 'false',
+  'core.sparseCheckout': 'false',
+  'core.safecrlf': 'false',
+  'protocol.allow': 'never',
+  'submodule.recurse': 'false',
+};
+
+const IDENTITY = {
+  GIT_AUTHOR_NAME: 'Offshoot',
+  GIT_AUTHOR_EMAIL: 'offshoot@localhost',
+  GIT_COMMITTER_NAME: 'Offshoot',
+  GIT_COMMITTER_EMAIL: 'offshoot@localhost',
+};
+
+export const findGit = (): string | undefined => findExecutable('git', baseEnvironment());
+
+interface Invocation {
+  input?: string;
+  env?: Record<string, string>;
+  /** Status 1 means "no", and gives empty output. */
+  asks?: boolean;
+}
+
+/** Runs git in one working tree. Input and output hold one byte a character, as a file's name need not be UTF-8. */
+export class Git {
+  private constructor(
+    private readonly processes: Processes,
+    readonly repository: Repository,
+    private readonly settings: Record<string, string>,
+  ) {}
+
+  /** The user's own filters, such as Git LFS, still run; those that the repository's config defines do not. */
+  static async open(processes: Processes, repository: Repository): Promise<Git> {
+    const query = ['config', '-z', '--show-scope', '--name-only', '--get-regexp', '^(filter|lfs\\.extension)\\.'];
+    const listed = await new Git(processes, repository, INERT).run(query, { asks: true });
+    const own = [...toText(listed).matchAll(/(?<=^|\0)(?:local|worktree)\0([^\0]+\.)(clean|smudge|process)(?=\0)/g)];
+    const off = own.flatMap(([, filter, key]) => [
+      [`${filter}${key}`, ''],
+      [`${filter}required`, 'false'],
+    ]);
+    return new Git(processes, repository, { ...INERT, ...Object.fromEntries(off) });
+  }
+
+  /** Another working tree of the same repository. */
+  at(repository: Repository): Git {
+    return new Git(this.processes, repository, this.settings);
+  }
+
+  async run(args: string[], { input = '', env, asks }: Invocation = {}): Promise<string> {
+    const { top, gitDir } = this.repository;
+    const settings = Object.entries(this.settings).flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]);
+    const running = this.processes.start({
+      command: findGit() ?? 'git',
+      args: [`--git-dir=${gitDir}`, `--work-tree=${top}`, ...args],
+      cwd: top,
+      env: {
+        ...baseEnvironment(),
+        ...pickEnvironment(['GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)']),
+        ...Object.fromEntries(settings),
+        ...IDENTITY,
+        GIT_CONFIG_COUNT: String(settings.length / 2),
+        GIT_ALLOW_PROTOCOL: 'none',
+        ...env,
+      },
+    });
+    running.stdin.end(input, 'latin1');
+    // Read to its end, since half a list of files would pass for a whole one.
+    const [chunks, exit] = await Promise.all([running.stdout.toArray(), running.exited]);
+    if (exit.code === 1 && asks) return '';
+    if (exit.code === 0) return Buffer.concat(chunks).toString('latin1').replace(/\n$/, '');
+    throw new Error(`git ${args[0]} failed in ${top}: ${running.errorTail().trim() || exit.spawnError || exit.signal}`);
+  }
+
+  /** For commands that are given `-z`. */
+  async list(args: string[], invocation?: Invocation): Promise<string[]> {
+    return (await this.run(args, invocation)).split('\0').slice(0, -1);
+  }
+
+  /** Empty where the name stands for nothing. */
+  lookUp(name: string): Promise<string> {
+    return this.run(['rev-parse', '--quiet', '--verify', name], { asks: true });
+  }
+
+  commit(tree: string, parent: string, message: string, env?: Record<string, string>): Promise<string> {
+    return this.run(['commit-tree', '--no-gpg-sign', ...(parent ? ['-p', parent] : []), '-m', message, tree], { env });
+  }
+}
+
+export const toText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();

@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import { bashTool, FILE_TOOLS } from '../../workers/tools/definitions.js';
+import { realPath } from '../../workers/tools/paths.js';
+import type { Config } from '../config/schema.js';
+import { messageOf } from '../contract/errors.js';
+import type { ToolCall } from '../contract/message.js';
+import type { Sandbox } from '../contract/policy.js';
+import type { ToolDefinition } from '../contract/tool.js';
+import { baseEnvironment } from '../process/environment.js';
+import { findExecutable } from '../process/executable.js';
+import type { Processes } from '../process/processes.js';
+import { runBash } from './bash.js';
+import { canConfine } from './confine.js';
+import { fileRules } from './rules.js';
+import type { Workspace } from './workspace.js';
+import { repositoryFor, Worktrees } from './worktrees.js';
+
+export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
+  const rules = fileRules(config);
+  const passed = Object.entries(process.env).filter(([name]) => config.toolEnv.includes(name));
+  const env = { ...baseEnvironment(), ...(Object.fromEntries(passed) as Record<string, string>) };
+  const worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), rules);
+
+  function builtIn(sandbox: Sandbox): ToolDefinition[] {
+    if (sandbox === 'read-only') return FILE_TOOLS.filter(({ readOnly }) => readOnly);
+    const confined = sandbox !== 'full-access';
+    const hasShell = findExecutable('bash', env) && (!confined || canConfine());
+    return hasShell ? [...FILE_TOOLS, bashTool(confined)] : FILE_TOOLS;
+  }
+
+  return {
+    rules,
+    tools: (sandbox) => [...builtIn(sandbox)],
+    async call(call, context) {
+      try {
+        if (call.name === 'bash') return await runBash(argumentsOf(call), context, { processes, rules, env });
+        throw new Error(`There is no tool called ${call.name}.`);
+      } catch (error) {
+        return { content: messageOf(error), isError: true };
+      }
+    },
+    checkWorktree: (cwd) => void repositoryFor(cwd),
+    enterWorktree: (childId, cwd) => worktrees.enter(childId, cwd),
+    leaveWorktree: (childId, cwd) => worktrees.leave(childId, cwd),
+    async close() {
+      await Promise.all([worktrees.settled()]);
+    },
+  };
+}
+
+function argumentsOf(call: ToolCall): Record<string, unknown> {
+  try {
+    const value = JSON.parse(call.arguments.trim() || '{}');
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
+  } catch {
+    // Told below, in words that a model can act on.
+  }
+  throw new Error('The arguments must be one JSON object. Call the tool again.');
+}

@@ -1,0 +1,40 @@
+import { randomBytes } from 'node:crypto';
+import { lstatSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Access } from '../../workers/tools/access.js';
+import { isWithin, realPath } from '../../workers/tools/paths.js';
+import { LOCKED_NAMES } from '../../workers/tools/protected.js';
+
+/** The target of a link; otherwise whether anything is there. */
+function stateOf(path: string): string | boolean {
+  try {
+    return lstatSync(path).isSymbolicLink() ? readlinkSync(path) : true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * A mount cannot protect a link or a path that does not exist. So whatever appears at such a locked path is renamed
+ * by the function that this returns. It is not deleted, since a person may have made it meanwhile.
+ */
+export function watchForPlanted(access: Access, locked: string[]): () => string[] {
+  const { root } = access;
+  const paths = new Set([...LOCKED_NAMES.map((name) => join(root, name)), ...locked]);
+  const before = [...paths]
+    .filter((path) => isWithin(root, path))
+    .map((path) => ({ path, was: stateOf(path) }))
+    .filter(({ was }) => was !== true);
+
+  return () =>
+    before.flatMap(({ path, was }) => {
+      const now = stateOf(path);
+      if (now === was) return [];
+      // The command may have made a folder on the way into a link, to have us rename something outside.
+      let place = path;
+      while (dirname(place) !== root && realPath(dirname(place)) !== dirname(place)) place = dirname(place);
+      if (stateOf(place) !== false) renameSync(place, `${place}.denied-${randomBytes(3).toString('hex')}`);
+      if (typeof was === 'string' && place === path) symlinkSync(was, path);
+      return access.show(path);
+    });
+}

@@ -1,0 +1,49 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { readIfThere } from '../../workers/tools/files.js';
+import { realPath, repositoryOf } from '../../workers/tools/paths.js';
+import { userFolder } from '../config/paths.js';
+import type { Config } from '../config/schema.js';
+import { secretsOf } from '../config/secrets.js';
+import type { FileRules } from './workspace.js';
+
+export function fileRules(config: Config): FileRules {
+  const secrets = secretsOf(config);
+  const holdsKey = (file: string): boolean => {
+    const text = secrets.length > 0 && /\.(ya?ml|json)$/i.test(file) ? readIfThere(real(file)) : '';
+    return secrets.some((secret) => text.includes(secret));
+  };
+  const programs = [...Object.values(config.models).map((model) => model.package), ...serverFiles(config)];
+  const locked = [...config.sources, ...programs.filter((path) => path?.startsWith('/')), ...hookFolders(config.cwd)];
+  return {
+    hidden: [config.state, userFolder(), ...config.sources.filter(holdsKey)].map(real),
+    // A link is locked as well as what it leads to.
+    locked: [...new Set(locked.flatMap((path) => (path ? [path, real(path)] : [])))],
+    allowRead: config.allowRead,
+  };
+}
+
+/** MCP servers and external agents run outside the sandbox, so a child must not rewrite their programs. */
+function serverFiles({ mcpServers, providers, cwd }: Config): string[] {
+  return [...Object.values(mcpServers), ...Object.values(providers)].flatMap((server) => {
+    const { command = '', args = [] } = 'command' in server ? server : {};
+    return [command, ...args.filter((arg) => /\.([cm]?[jt]s|py|rb|sh)$/.test(arg)).map((arg) => resolve(cwd, arg))];
+  });
+}
+
+function hookFolders(cwd: string): string[] {
+  const top = repositoryOf(cwd);
+  if (!top) return [];
+  const settings = [join(top, '.git', 'config'), join(homedir(), '.gitconfig')].map((file) => readIfThere(real(file)));
+  return [...settings.join('\n').matchAll(/^\s*hooksPath\s*=\s*"?(.+?)"?\s*$/gim)].map(([, path = '']) =>
+    resolve(top, path.replace(/^~(?=\/)/, homedir())),
+  );
+}
+
+function real(path: string): string {
+  try {
+    return realPath(path);
+  } catch {
+    return path;
+  }
+}

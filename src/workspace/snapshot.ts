@@ -1,0 +1,61 @@
+import { copyFile, rm, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Git, toText } from './git.js';
+
+export interface SnapshotOptions {
+  /** A scratch file, so that the working tree's own index is never locked or changed. */
+  index: string;
+  /** Whether an untracked file is taken. */
+  takes?(path: string): Promise<boolean>;
+  /** Takes the files of an untracked repository inside, which loses its `.git`. Otherwise they are left out. */
+  flattens?: boolean;
+}
+
+/** Stores a working tree as it is, less what git ignores, and gives the tree's id. */
+export async function snapshot(git: Git, { index, takes, flattens }: SnapshotOptions): Promise<string> {
+  const { top, gitDir } = git.repository;
+  const env = { GIT_INDEX_FILE: index };
+  const update = async (flags: string[], paths: string[]): Promise<void> => {
+    if (paths.length > 0)
+      await git.run(['update-index', ...flags, '-z', '--stdin'], { env, input: `${paths.join('\0')}\0` });
+  };
+  const discard = (): Promise<unknown> =>
+    Promise.all([index, `${index}.lock`].map((file) => rm(file, { force: true })));
+
+  await discard();
+  try {
+    await copyIndex(join(gitDir, 'index'), index);
+    // Unlike `git add`, these run nothing inside submodules, whose settings we have not seen.
+    const changes = await git.list(['diff-files', '-z', '--name-status', '--ignore-submodules=dirty'], { env });
+    const changed = (deleted: boolean): string[] =>
+      changes.filter((_, n) => n % 2 && (changes[n - 1] === 'D') === deleted);
+    await update(['--force-remove'], changed(true));
+
+    const added: string[] = [];
+    for (const path of await untracked(git, env, flattens)) {
+      if (!takes || (await takes(join(top, toText(path))))) added.push(path);
+    }
+    await update(['--add', '--remove', '--replace'], [...changed(false), ...added]);
+    return await git.run(['write-tree'], { env });
+  } finally {
+    await discard();
+  }
+}
+
+async function untracked(git: Git, env: Record<string, string>, flattens = false, tries = 16): Promise<string[]> {
+  const paths = await git.list(['ls-files', '-z', '--others', '--exclude-standard'], { env });
+  const nested = paths.filter((path) => path.endsWith('/'));
+  if (!flattens || nested.length === 0) return paths.filter((path) => !path.endsWith('/'));
+  if (tries === 0) throw new Error(`${toText(nested.join(', '))} holds repositories that are nested too deeply`);
+  for (const path of nested) await rm(join(git.repository.top, toText(path), '.git'), { recursive: true, force: true });
+  return untracked(git, env, flattens, tries - 1);
+}
+
+/** Git trusts a file's time only if the index is newer, so the copy must not look newer than it is. */
+async function copyIndex(from: string, to: string): Promise<void> {
+  const stats = await stat(from).catch(() => undefined);
+  if (!stats) return;
+  await copyFile(from, to);
+  const seconds = Math.floor(stats.mtimeMs / 1000);
+  await utimes(to, seconds, seconds);
+}

@@ -1,0 +1,61 @@
+import { readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import type { Access } from '../../workers/tools/access.js';
+import { isWithin } from '../../workers/tools/paths.js';
+import { isSettings } from '../../workers/tools/protected.js';
+
+export interface Survey {
+  secret: string[];
+  locked: string[];
+}
+
+/** Other people's code, in such bulk that looking through it would slow every command. */
+const PACKAGES = new Set(['node_modules', 'site-packages', '__pycache__']);
+/** Too many files to open them all: these are the names that private keys go by. */
+const MAY_BE_KEY = /^[^.]+$|key|secret|credential|account|private|rsa|adminsdk|\.(asc|gpg|crt)$/i;
+
+/** Whether a file's content makes it a secret, as far as its name gives reason to look. */
+export async function isSecretFile(access: Access, path: string): Promise<boolean> {
+  if (!MAY_BE_KEY.test(basename(path)) && !isSettings(path)) return false;
+  try {
+    const stats = await stat(path);
+    return stats.isFile() && stats.size < 65_536 && access.holdsSecret(path, await readFile(path, 'latin1'));
+  } catch {
+    return false;
+  }
+}
+
+/** Finds what a process must not read or write in a child's folder. */
+export async function survey(access: Access): Promise<Survey> {
+  const found: Survey = { secret: [], locked: [] };
+
+  async function visit(folder: string, isLocked: boolean): Promise<void> {
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+      const path = join(folder, entry.name);
+      if (entry.isSymbolicLink()) {
+        const target = await realpath(path).catch(() => undefined);
+        if (!target || target === access.root || !isWithin(access.root, target)) continue;
+        if (access.isSecret(path, false)) found.secret.push(target);
+        else if (!isLocked && access.isLocked(path)) found.locked.push(target);
+      } else if (
+        entry.isSocket() ||
+        access.isSecret(path, entry.isDirectory()) ||
+        (entry.isFile() && (await isSecretFile(access, path)))
+      ) {
+        found.secret.push(path);
+      } else {
+        const locks = !isLocked && access.isLocked(path);
+        if (locks) found.locked.push(path);
+        if (entry.name === '.git' && (await isSecretFile(access, join(path, 'config')))) {
+          found.secret.push(join(path, 'config'));
+        }
+        if (entry.isDirectory() && entry.name !== '.git' && !PACKAGES.has(entry.name)) {
+          await visit(path, isLocked || locks);
+        }
+      }
+    }
+  }
+
+  await visit(access.root, access.isLocked(access.root));
+  return found;
+}
