@@ -1,0 +1,40 @@
+import { type Command, Option } from 'commander';
+import { durationText, parse } from '../../contract/schema.js';
+import { collectGarbage, type GcReport } from '../../store/gc.js';
+import { type CommonFlags, flagValue } from '../flags.js';
+import { print, printAll } from '../output/streams.js';
+import { counted, jsonLine, oneLine } from '../output/text.js';
+import { State } from '../state.js';
+
+type Flags = CommonFlags & { olderThan: number; unfinished?: boolean; dryRun?: boolean; json?: boolean };
+
+const REASONS: Record<GcReport['kept'][number]['reason'], string> = {
+  live: 'a process is at work on it',
+  unfinished: 'it is suspended (--unfinished removes it)',
+  forked: 'a fork in another run needs its history',
+};
+
+export function define(command: Command): void {
+  const age = (text: string): number => parse(durationText, text);
+  command
+    .description('Removes old runs. It keeps live runs, histories that a fork still needs, and git branches.')
+    .addOption(
+      new Option('--older-than <duration>', 'since the last activity; 0s is any')
+        .argParser(flagValue(age))
+        .default(age('7d'), '7d'),
+    )
+    .option('--unfinished', 'also remove suspended runs, whose unfinished work is then lost')
+    .option('--dry-run', 'only say what would be removed')
+    .option('--json', 'the report as one line of JSON')
+    .action(gc);
+}
+
+async function gc(flags: Flags): Promise<void> {
+  const { olderThan, unfinished, dryRun } = flags;
+  const { folder, reader } = await State.open(flags);
+  reader?.close();
+  const report = await collectGarbage(folder, { before: Date.now() - olderThan, unfinished, dryRun });
+  if (flags.json) return print(jsonLine(report));
+  await printAll(report.kept.map(({ run, reason }) => `Kept ${oneLine(run)}: ${REASONS[reason]}.\n`));
+  await print(`${dryRun ? 'Would remove' : 'Removed'} ${counted(report.removed.length, 'run')}.\n`);
+}

@@ -1,0 +1,31 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Command } from 'commander';
+import type { CommonFlags } from '../flags.js';
+import { eventText } from '../output/events.js';
+import { outputGone, printAll } from '../output/streams.js';
+import { jsonLine } from '../output/text.js';
+import { POLL_MS, State } from '../state.js';
+
+type Flags = CommonFlags & { json?: boolean; follow?: boolean };
+
+export function define(command: Command): void {
+  command
+    .description("Prints a child's log: its inputs, replies, tool calls and results.")
+    .argument('<id>', "a child's id, or the label of a task of the latest run")
+    .option('--json', 'one event a line, with nothing shortened')
+    .option('-f, --follow', 'keep printing until its turn ends')
+    .action(history);
+}
+
+async function history(name: string, flags: Flags): Promise<void> {
+  const state = await State.open(flags);
+  const { id, run } = state.child(name);
+  for (let next = 0; ; await setTimeout(POLL_MS)) {
+    // Asked before reading, so that the last events are not missed.
+    const goesOn = flags.follow && state.store.child(id)?.stopReason === null && (await state.isLive(run));
+    const events = state.store.history(id, next);
+    next += events.length;
+    await printAll(events.map(flags.json ? jsonLine : eventText));
+    if (!goesOn || outputGone.aborted) return;
+  }
+}

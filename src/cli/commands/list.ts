@@ -1,0 +1,72 @@
+import type { Command } from 'commander';
+import type { ChildSummary } from '../../contract/child.js';
+import type { StoreReader } from '../../store/reader.js';
+import type { StoredRun } from '../../store/records.js';
+import type { CommonFlags } from '../flags.js';
+import { note, printAll } from '../output/streams.js';
+import { compact, counted, dollars, jsonLine, lookOf, oneLine, painterFor, spent } from '../output/text.js';
+import { State } from '../state.js';
+
+type Flags = CommonFlags & { json?: boolean; runs?: boolean };
+
+const LABEL_WIDTH = 36;
+const paint = painterFor(process.stdout);
+
+export function define(command: Command): void {
+  command
+    .description('Shows the children of every run as a tree, the latest run last. It works while runs are going.')
+    .argument('[run]', 'only this run')
+    .option('--runs', 'one line for each run, without its children')
+    .option('--json', 'one JSON object a line, parents first')
+    .action(list);
+}
+
+async function list(id: string | undefined, flags: Flags): Promise<void> {
+  const state = await State.open(flags);
+  const runs = id
+    ? [state.run(id)]
+    : (state.reader?.runs() ?? []).filter(({ status }) => status !== 'loading').reverse();
+  if (runs.length === 0) note(state.missing('no run').message);
+  for (const run of runs) await printAll(lines(state.store, run, await state.isLive(run.id), flags));
+}
+
+function* lines(store: StoreReader, run: StoredRun, live: boolean, { json, runs }: Flags): Generator<string> {
+  if (runs || !json) yield runLine(store, run, live, json);
+  if (runs) return;
+  for (const task of store.tasks(run.id)) {
+    for (const [branch, stored] of tree(store, task)) {
+      // The store has what the owner last wrote, and a dead one could not write this.
+      const isCutOff = !live && ['queued', 'running', 'waiting'].includes(stored.state);
+      const child = isCutOff ? { ...stored, state: 'suspended' as const } : stored;
+      yield json ? jsonLine(child) : childLine(branch, child);
+    }
+  }
+}
+
+function* tree(store: StoreReader, child: ChildSummary, branch = '', stem = ''): Generator<[string, ChildSummary]> {
+  yield [branch, child];
+  const children = store.childrenOf(child.id);
+  for (const next of children) {
+    const [fork, rest] = next === children.at(-1) ? ['└ ', '  '] : ['├ ', '│ '];
+    yield* tree(store, next, stem + fork, stem + rest);
+  }
+}
+
+function runLine(store: StoreReader, { id, createdAt, status }: StoredRun, live: boolean, json = false): string {
+  const { tasks, open } = store.counts(id);
+  const { tokens, cost } = store.spending(id);
+  const state = status === 'killed' ? 'killed' : open === 0 ? 'ended' : live ? 'running' : 'suspended';
+  if (json) return jsonLine({ run: id, createdAt, state, tasks, tokens, cost });
+  // Swedish dates are ISO 8601, in local time.
+  const facts = [new Date(createdAt).toLocaleString('sv'), counted(tasks, 'task'), `${compact(tokens)} tokens`];
+  return `${paint('bold', `run ${oneLine(id)}`)}  ${state}  ${paint('dim', [...facts, ...(cost > 0 ? [dollars(cost)] : [])].join(' · '))}\n`;
+}
+
+function childLine(branch: string, { id, label, provider, state, stopReason, usage }: ChildSummary): string {
+  const { mark, style } = stopReason ? lookOf(stopReason) : { mark: '•', style: 'cyan' as const };
+  const status = stopReason && state === 'idle' ? `${stopReason}, idle` : (stopReason ?? state);
+  const width = Math.max(8, LABEL_WIDTH - branch.length);
+  const facts = oneLine([provider, counted(usage.steps, 'step'), ...spent(usage)].join(' · '));
+  const name = `${paint('dim', branch)}${paint(style, mark)} ${oneLine(label, width).padEnd(width)}`;
+  return `  ${oneLine(id)}  ${name}  ${paint(style, oneLine(status).padEnd(15))} ${paint('dim', facts)}\n`;
+}

@@ -1,0 +1,60 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { StoreError, SubagentError } from '../contract/errors.js';
+import { EXIT } from './exit.js';
+import { note } from './output/streams.js';
+
+/** `define` gives a command its arguments, flags and action. Only the command that was asked for is loaded. */
+type Load = () => Promise<{ define(command: Command): void }>;
+
+const COMMANDS: [name: string, summary: string, load: Load][] = [
+  ['results', "print a run's results", () => import('./commands/results.js')],
+  ['list', 'show children as a tree', () => import('./commands/list.js')],
+  ['history', 'show everything that a child did', () => import('./commands/history.js')],
+  ['agents', 'list the agent definitions found', () => import('./commands/agents.js')],
+  ['gc', 'remove old runs from the state folder', () => import('./commands/gc.js')],
+];
+
+const EPILOGUE = `
+Examples:
+  offshoot demo
+  offshoot run tasks.jsonl --model gpt-5-mini --json > results.jsonl
+  git ls-files | offshoot run - --prompt 'Review {}' --provider codex
+
+Exit status: 0 every task completed; 1 some task did not; 2 refused, and nothing
+was started; 130 stopped by a signal.`;
+
+const withCommonFlags = (command: Command): Command =>
+  command
+    .option('--config <file>', "the project's config file (default: offshoot.yaml, once trusted)")
+    .option('--no-config', "go on without the project's config file")
+    .option('--state <dir>', 'the state folder (default: .offshoot)');
+
+const program = new Command('offshoot')
+  .description('Run many AI subagents at once: each isolated, on a budget, on the backend that your config picks.')
+  .version(createRequire(import.meta.url)('../../../package.json').version)
+  .addHelpText('after', EPILOGUE)
+  .enablePositionalOptions()
+  .exitOverride()
+  .configureOutput({ outputError: (text) => note(text.replace(/^error: /, 'offshoot: ').trimEnd()) })
+  .hook('preSubcommand', async (_program, command) => {
+    const [, , load] = COMMANDS.find(([name]) => name === command.name()) ?? [];
+    (await load?.())?.define(command);
+    withCommonFlags(command.optionsGroup('Options:'));
+    // The common flags may also come before the command's name.
+    for (const [name, value] of Object.entries(program.opts())) command.setOptionValue(name, value);
+  });
+withCommonFlags(program);
+for (const [name, summary] of COMMANDS) program.command(name).summary(summary);
+
+const args = process.argv.slice(2);
+try {
+  // Commander's own help command would not load the command that it describes.
+  const wantsHelp = args.length === 0 || args[0] === 'help';
+  await program.parseAsync(wantsHelp ? [...args.slice(1), '--help'] : args, { from: 'user' });
+} catch (error) {
+  if (error instanceof SubagentError || error instanceof StoreError) note(`offshoot: ${error.message}`);
+  else if (!(error instanceof CommanderError)) throw error;
+  process.exitCode ??= error instanceof CommanderError && error.exitCode === 0 ? EXIT.ok : EXIT.refused;
+}

@@ -1,0 +1,83 @@
+import { formatDuration } from '../../contract/budget.js';
+import type { SubagentResult } from '../../contract/result.js';
+import { counted, harmless, indent, jsonLine, lookOf, oneLine, painterFor, spent } from './text.js';
+
+export const RESULT_FORMATS = ['text', 'json', 'csv'] as const;
+export type ResultFormat = (typeof RESULT_FORMATS)[number];
+
+const paint = painterFor(process.stdout);
+
+function asText(result: SubagentResult): string {
+  const { label, id, stopReason, output, structured, diagnostic, artifacts, usage, treeUsage, durationMs } = result;
+  const { mark, style } = lookOf(stopReason);
+  const facts = [counted(usage.steps, 'step'), ...spent(treeUsage), formatDuration(durationMs), id].join(' · ');
+  const changes = artifacts.map((artifact) => (artifact.type === 'file' ? artifact.path : `(branch ${artifact.name})`));
+  const body = [
+    harmless(output).trimEnd(),
+    structured === null ? '' : harmless(JSON.stringify(structured, null, 2)),
+    diagnostic ? paint(style, oneLine(diagnostic, 2000)) : '',
+    changes.length > 0 ? paint('dim', `changed: ${oneLine(changes.join(' '), 2000)}`) : '',
+  ];
+  const title = `${paint(style, mark)} ${paint('bold', oneLine(label))}  ${paint(style, stopReason)}  ${paint('dim', facts)}`;
+  return `${[title, ...body.filter(Boolean).map(indent)].join('\n')}\n\n`;
+}
+
+const CSV_COLUMNS: Record<string, (result: SubagentResult) => unknown> = {
+  index: ({ index }) => index,
+  label: ({ label }) => label,
+  stopReason: ({ stopReason }) => stopReason,
+  output: ({ output }) => output,
+  structured: ({ structured }) => structured,
+  diagnostic: ({ diagnostic }) => diagnostic,
+  input: ({ input }) => input,
+  artifacts: ({ artifacts }) => (artifacts.length > 0 ? artifacts : null),
+  provider: ({ provider }) => provider,
+  steps: ({ treeUsage }) => treeUsage.steps,
+  inputTokens: ({ treeUsage }) => treeUsage.inputTokens,
+  outputTokens: ({ treeUsage }) => treeUsage.outputTokens,
+  cost: ({ treeUsage }) => treeUsage.cost,
+  durationMs: ({ durationMs }) => durationMs,
+  id: ({ id }) => id,
+  run: ({ run }) => run,
+};
+
+function csvCell(value: unknown): string {
+  if (value === null || value === undefined || typeof value === 'number') return String(value ?? '');
+  const text = harmless(typeof value === 'string' ? value : JSON.stringify(value));
+  // A spreadsheet would run what starts like a formula.
+  return `"${/^\s*[=+\-@＝＋－＠]/.test(text) ? "'" : ''}${text.replaceAll('"', '""')}"`;
+}
+
+const asCsv = (result: SubagentResult): string =>
+  `${Object.values(CSV_COLUMNS)
+    .map((column) => csvCell(column(result)))
+    .join(',')}\n`;
+
+/** Gives the text for each result in turn. */
+export function formatter(format: ResultFormat): (result: SubagentResult) => string {
+  if (format !== 'csv') return format === 'json' ? jsonLine : asText;
+  let rows = 0;
+  return (result) => (rows++ === 0 ? `${Object.keys(CSV_COLUMNS).join(',')}\n` : '') + asCsv(result);
+}
+
+/** Holds each result back until those of all earlier tasks are out. */
+export class InOrder {
+  private readonly held = new Map<number, SubagentResult>();
+  private next = 0;
+
+  add(result: SubagentResult): SubagentResult[] {
+    if (result.index === null || result.index < this.next) return [result];
+    this.held.set(result.index, result);
+    const ready: SubagentResult[] = [];
+    for (let due = this.held.get(this.next); due; due = this.held.get(this.next)) {
+      ready.push(due);
+      this.held.delete(this.next++);
+    }
+    return ready;
+  }
+
+  /** What still waits behind a task that has no result. */
+  rest(): SubagentResult[] {
+    return [...this.held].sort(([a], [b]) => a - b).map(([, result]) => result);
+  }
+}

@@ -1,0 +1,74 @@
+import { formatDuration } from '../../contract/budget.js';
+import { STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../contract/result.js';
+import { addUsage, NO_USAGE } from '../../contract/usage.js';
+import { counted, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
+
+const EXAMPLES = 3;
+const paint = painterFor(process.stderr);
+
+/** What a run's results add up to. It keeps a few examples, however many results there are. */
+export class Tally {
+  done = 0;
+  usage = NO_USAGE;
+  readonly byReason = new Map<SubagentStopReason, { count: number; examples: SubagentResult[] }>();
+  private readonly branches = { count: 0, example: '' };
+
+  constructor(readonly tasks: number) {}
+
+  get allCompleted(): boolean {
+    return this.done >= this.tasks && this.failures.length === 0;
+  }
+
+  private get failures(): SubagentStopReason[] {
+    return STOP_REASONS.filter((reason) => reason !== 'completed' && this.byReason.has(reason));
+  }
+
+  add(result: SubagentResult): void {
+    this.done++;
+    this.usage = addUsage(this.usage, result.treeUsage);
+    const group = this.byReason.get(result.stopReason) ?? { count: 0, examples: [] };
+    if (group.count++ < EXAMPLES) group.examples.push(result);
+    this.byReason.set(result.stopReason, group);
+    const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
+    if (branch && this.branches.count++ === 0) this.branches.example = branch.name;
+  }
+
+  summary(elapsedMs: number): string[] {
+    const tasks = `${this.done < this.tasks ? `${this.done} of ` : ''}${counted(this.tasks, 'task')}`;
+    const totals = [
+      `${tasks} in ${formatDuration(elapsedMs)}`,
+      counted(this.usage.steps, 'step'),
+      ...spent(this.usage),
+    ];
+    const rows = STOP_REASONS.flatMap((reason) => {
+      const { count, examples } = this.byReason.get(reason) ?? {};
+      if (!count || !examples) return [];
+      const { mark, style } = lookOf(reason);
+      const labels = [...examples.map(({ label }) => oneLine(label, 24)), ...(count > EXAMPLES ? ['…'] : [])];
+      const row = paint(style, `  ${mark} ${String(count).padStart(String(this.tasks).length)} ${reason}`);
+      return reason === 'completed' ? row : `${row}${' '.repeat(14 - reason.length)}${paint('dim', labels.join(', '))}`;
+    });
+    return [paint('bold', totals.join(' · ')), ...rows];
+  }
+
+  /** `command` makes a command line that finds this run's state folder. */
+  nextSteps(run: string, command: (words: string) => string): string[] {
+    const steps: [string, string][] = [];
+    const retryable = this.failures.filter((reason) => reason !== 'aborted');
+    const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
+    if (failed) {
+      steps.push(['See what went wrong:', command(`history ${failed.id}`)]);
+      steps.push(['Try again:', command(`resume ${run} --retry ${retryable.join(',')}`)]);
+    }
+    const { count, example } = this.branches;
+    if (count > 0) {
+      const branch = shellWord(example);
+      steps.push([
+        `${counted(count, 'task')} left edits:`,
+        `git branch --list ${shellWord(example.replace(/[^/]*$/, '*'))}`,
+      ]);
+      steps.push(['Review one:', `git show ${branch}`], ['Merge it:', `git merge ${branch}`]);
+    }
+    return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
+  }
+}

@@ -1,0 +1,104 @@
+import { basename, resolve } from 'node:path';
+import { z } from 'zod';
+import { type Overrides, overridesSchema } from '../config/overrides.js';
+import { resolveConfig } from '../config/resolve.js';
+import type { Config } from '../config/schema.js';
+import { shortPath } from '../config/text.js';
+import type { ChildSummary } from '../contract/child.js';
+import { invalid, type SubagentError } from '../contract/errors.js';
+import { isAlive } from '../store/owner.js';
+import { readStore, type StoreReader } from '../store/reader.js';
+import type { StoredRun } from '../store/records.js';
+import { configure, loadWith, projectConfig } from './configure.js';
+import type { CommonFlags } from './flags.js';
+import { shellWord } from './output/text.js';
+
+/** How often a command that follows another process's run looks at the store. */
+export const POLL_MS = 100;
+
+const launchSchema = z.object({ cwd: z.string(), file: z.string().optional(), overrides: overridesSchema });
+
+/** A command line that finds the same state folder from here. */
+export const commandFor = (state: string, words: string): string =>
+  `offshoot ${words}${state === resolve('.offshoot') ? '' : ` --state ${shellWord(shortPath(state))}`}`;
+
+/** The state folder that the flags lead to, for the commands that work on earlier runs. */
+export class State {
+  readonly folder: string;
+  /** Absent if no run was ever stored. */
+  readonly reader: StoreReader | undefined;
+
+  private constructor(
+    /** Enough of a configuration to reach the folder, and no more. */
+    readonly bare: Config,
+    private readonly flags: CommonFlags,
+    private readonly untrusted?: string,
+  ) {
+    this.folder = bare.state;
+    this.reader = readStore(this.folder);
+  }
+
+  static async open(flags: CommonFlags): Promise<State> {
+    if (flags.state) return new State(resolveConfig({ state: flags.state }), flags);
+    const { file, untrusted } = projectConfig(flags);
+    const { state, stateIsNamed } = await loadWith({ cwd: process.cwd(), file, overrides: {} }, flags);
+    return new State(resolveConfig({ state, stateIsNamed }), flags, untrusted);
+  }
+
+  get store(): StoreReader {
+    if (!this.reader) throw this.missing('no run');
+    return this.reader;
+  }
+
+  /** By default, the latest. */
+  run(id?: string): StoredRun {
+    const run = id === undefined ? this.store.runs().find(({ status }) => status !== 'loading') : this.store.run(id);
+    if (!run) throw this.missing(id === undefined ? 'no run' : `no run "${id}"`);
+    return run;
+  }
+
+  /** By its id, or by the label of a task of the latest run. */
+  child(name: string): ChildSummary {
+    const found = this.store.child(name);
+    if (found) return found;
+    const labelled: ChildSummary[] = [];
+    for (const task of this.store.tasks(this.run().id)) if (task.label === name) labelled.push(task);
+    if (labelled.length > 1)
+      throw invalid(`${labelled.length} tasks are labelled "${name}". Give an id from: ${this.command('list')}`);
+    if (!labelled[0]) throw this.missing(`no child "${name}"`);
+    return labelled[0];
+  }
+
+  /** Whether some process is at work on the run. */
+  isLive(run: string): Promise<boolean> {
+    return isAlive(this.store.run(run)?.owner ?? null);
+  }
+
+  /** The configuration that a run was started with. A store that came from elsewhere is not believed about that. */
+  async configOf(run: string, overrides: Overrides = {}): Promise<Config> {
+    const launch = this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data : undefined;
+    const config = launch
+      ? await loadWith(
+          {
+            ...launch,
+            ...(this.flags.config !== undefined && { file: projectConfig(this.flags).file }),
+            overrides: { ...launch.overrides, ...overrides },
+          },
+          this.flags,
+        )
+      : (await configure(this.flags, overrides)).config;
+    return { ...config, state: this.folder, stateIsNamed: this.bare.stateIsNamed };
+  }
+
+  command(words: string): string {
+    return commandFor(this.folder, words);
+  }
+
+  missing(what: string): SubagentError {
+    const name = this.untrusted && basename(this.untrusted);
+    const hint = name
+      ? ` ${name} is not trusted and was not read; if it names the state folder, pass --config ${name}.`
+      : '';
+    return invalid(`There is ${what} in ${shortPath(this.folder)}.${hint}`);
+  }
+}
