@@ -20,6 +20,10 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
   const passed = Object.entries(process.env).filter(([name]) => config.toolEnv.includes(name));
   const env = { ...baseEnvironment(), ...(Object.fromEntries(passed) as Record<string, string>) };
   const worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), rules);
+  const mcp =
+    Object.keys(config.mcpServers).length > 0
+      ? await (await import('./mcp/tools.js')).openMcpTools(config, processes, env)
+      : undefined;
 
   function builtIn(sandbox: Sandbox): ToolDefinition[] {
     if (sandbox === 'read-only') return FILE_TOOLS.filter(({ readOnly }) => readOnly);
@@ -30,10 +34,12 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
 
   return {
     rules,
-    tools: (sandbox) => [...builtIn(sandbox)],
+    tools: (sandbox) => [...builtIn(sandbox), ...(mcp?.definitions ?? [])],
     async call(call, context) {
       try {
         if (call.name === 'bash') return await runBash(argumentsOf(call), context, { processes, rules, env });
+        const served = mcp?.find(call.name);
+        if (served) return await served(argumentsOf(call), context.signal);
         throw new Error(`There is no tool called ${call.name}.`);
       } catch (error) {
         return { content: messageOf(error), isError: true };
@@ -43,7 +49,7 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
     enterWorktree: (childId, cwd) => worktrees.enter(childId, cwd),
     leaveWorktree: (childId, cwd) => worktrees.leave(childId, cwd),
     async close() {
-      await Promise.all([worktrees.settled()]);
+      await Promise.all([worktrees.settled(), mcp?.close()]);
     },
   };
 }
