@@ -57,7 +57,7 @@ export function defineAgent(source: string, file: string): AgentDefinition {
   if (header.disabled) throw new Error('It is marked as disabled.');
   if (!header.name && !header.description) throw new Error('Its header has neither a name nor a description.');
   if (header.name?.includes('\n')) throw new Error('name: Expected one line.');
-  if (header.tools === undefined && isCutShort(body)) {
+  if (isCutShort(body)) {
     throw new Error('A line of --- ends its header before its tools; indent or remove that line.');
   }
   if (/PreToolUse|PermissionRequest/i.test(JSON.stringify(header.hooks ?? null))) {
@@ -88,10 +88,11 @@ export function defineAgent(source: string, file: string): AgentDefinition {
   };
 }
 
-/** Whether the body starts with what looks like the rest of the header, outside any code example. */
+/** Whether the body holds what looks like the rest of the header, before any code example. */
 function isCutShort(body: string): boolean {
-  const [start = '', rest] = body.split(/^---[ \t]*$/m, 2);
-  return rest !== undefined && !start.includes('```') && /^(tools|disallowedTools):/m.test(start);
+  const [prose = ''] = body.split('```', 1);
+  const key = prose.search(/^(tools|disallowedTools):/m);
+  return key >= 0 && /^---[ \t]*$/m.test(prose.slice(key));
 }
 
 function readHeader(fields: [string, unknown][], ignored: string[]): Header {

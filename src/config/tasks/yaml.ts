@@ -1,4 +1,4 @@
-import { isPair, isScalar, visit } from 'yaml';
+import { isPair, isScalar, type Scalar, visit } from 'yaml';
 import { invalid } from '../../contract/errors.js';
 import { MB } from '../text.js';
 import { parseYaml } from '../yaml.js';
@@ -18,12 +18,12 @@ export async function* readYaml(source: Source): AsyncGenerator<Item> {
   }
   for (const { document, lineOf, value } of parseYaml(text, source.name)) {
     visit(document, {
-      // As numbers, `007` and version `1.10` would reach the model as 7 and 1.1.
       Scalar(_key, node, ancestors): void {
-        if (typeof node.value !== 'number' || String(node.value) === node.source) return;
-        const keys = ancestors.flatMap((pair) => (isPair(pair) && isScalar(pair.key) ? pair.key.value : []));
-        if (!keys.includes('budget') && !keys.includes('outputSchema') && !keys.includes('context'))
-          node.value = node.source;
+        if (isCutByComment(node)) {
+          const line = text.slice(0, node.range?.[1]).split('\n').length;
+          throw source.refuse(line, 'YAML takes the rest of this line for a comment. Put the text in quotes.');
+        }
+        if (isReworded(node) && !ancestors.some(holdsNumbers)) node.value = node.source;
       },
     });
     const items = value();
@@ -34,3 +34,13 @@ export async function* readYaml(source: Source): AsyncGenerator<Item> {
     for (const [index, item] of items.entries()) if (item !== null) yield { value: item, line: lineOf([index]) };
   }
 }
+
+/** As in `Fix issue #12`. */
+const isCutByComment = ({ type, value, comment }: Scalar): boolean =>
+  type === 'PLAIN' && typeof value === 'string' && /^\d/.test(comment ?? '');
+
+/** As numbers, `007` and version `1.10` would reach the model as 7 and 1.1. */
+const isReworded = ({ value, source }: Scalar): boolean => typeof value === 'number' && String(value) !== source;
+
+const holdsNumbers = (node: unknown): boolean =>
+  isPair(node) && isScalar(node.key) && ['budget', 'outputSchema', 'context'].includes(String(node.key.value));
