@@ -29,6 +29,7 @@ export function absolutePaths<Written extends ConfigInput>(settings: Written, ba
   }
   for (const program of [...Object.values(copy.providers ?? {}), ...Object.values(copy.mcpServers ?? {})]) {
     if ('command' in program && program.command) program.command = command(program.command);
+    if ('writable' in program && program.writable) program.writable = program.writable.map(path);
   }
   return copy;
 }

@@ -43,6 +43,8 @@ const externalProvider = {
   command: name.optional(),
   args: z.array(z.string()).optional(),
   env: strings.default({}),
+  /** Variables of our environment that the agent gets besides its vendor's own. */
+  passEnv: z.array(name).default([]),
   price: price.optional(),
   sandbox: z.literal('provider-managed').optional(),
 };
@@ -52,7 +54,15 @@ const providerSchema = z.discriminatedUnion('type', [
   strictObject({ type: z.literal('fork'), ...anyProvider }),
   strictObject({ type: z.literal('codex'), ...externalProvider }),
   strictObject({ type: z.literal('claude-code'), ...externalProvider }),
-  strictObject({ type: z.literal('acp'), ...externalProvider, command: name }),
+  strictObject({
+    type: z.literal('acp'),
+    ...externalProvider,
+    command: name,
+    /** Which agent it is, where the command does not show that. */
+    preset: z.enum(['opencode', 'gemini', 'none']).optional(),
+    /** Folders that the agent keeps its own state in, and may write although it is confined. */
+    writable: z.array(name).optional(),
+  }),
   strictObject({ type: z.literal('dsh-sdk'), ...externalProvider }),
 ]);
 

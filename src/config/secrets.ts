@@ -11,10 +11,11 @@ export function secretsOf(config: Config): string[] {
   const models = Object.values(config.models);
   const servers = Object.values(config.mcpServers);
   const programs = [...Object.values(config.providers).filter((provider) => 'env' in provider), ...servers];
+  const passed = Object.values(config.providers).flatMap((provider) => ('passEnv' in provider ? provider.passEnv : []));
 
   const variables = [
     ...models.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
-    ...config.toolEnv.filter((name) => SECRET_NAME.test(name)),
+    ...[...config.toolEnv, ...passed].filter((name) => SECRET_NAME.test(name)),
     // External agents and AI SDK packages find these without being told.
     ...Object.keys(process.env).filter((name) => VENDOR_VARIABLE.test(name)),
   ];

@@ -1,0 +1,65 @@
+import { basename } from 'node:path';
+import { canConfine } from '../../src/workspace/confine.js';
+import type { Backend, ExternalSettings } from '../external/backend.js';
+import { EDIT, GLOB, GREP, NOTES, partedTools, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
+
+export type AcpSettings = Extract<ExternalSettings, { type: 'acp' }>;
+
+/** ACP cannot set a persona, tools or subagents, so we can do that only for agents whose own settings we know. */
+const KNOWN = {
+  opencode: {
+    title: 'opencode',
+    install: 'npm install -g opencode-ai',
+    login: 'run `opencode auth login`, or name its key in passEnv',
+    variables: ['OPENCODE_(API_KEY|CONFIG|CONFIG_DIR|CONFIG_CONTENT)'],
+    tools: {
+      ...{ read: READ, glob: GLOB, grep: GREP, edit: EDIT, bash: SHELL },
+      ...{ todowrite: NOTES, webfetch: WEB, websearch: WEB, task: SUBAGENTS },
+    },
+    refusal: ({ policy }) =>
+      policy.sandbox === 'read-only' ? undefined : partedTools(['write_file', 'edit_file'], policy),
+  },
+  gemini: {
+    title: 'Gemini CLI',
+    install: 'npm install -g @google/gemini-cli',
+    login: 'run `gemini` once to sign in, or set GEMINI_API_KEY',
+    variables: [
+      'GEMINI_(API_KEY|MODEL|CLI_HOME)',
+      'GOOGLE_(API_KEY|GEMINI_BASE_URL|GENAI_USE_\\w+|CLOUD_(PROJECT|LOCATION))',
+    ],
+    tools: {
+      ...{ read_file: READ, list_directory: GLOB, glob: GLOB, grep_search: GREP },
+      ...{ write_file: WRITE, replace: EDIT, run_shell_command: SHELL },
+      ...{ write_todos: NOTES, web_fetch: WEB, google_web_search: WEB, invoke_agent: SUBAGENTS },
+    },
+  },
+} satisfies Record<string, Partial<Backend>>;
+
+export function presetOf({ preset, command, args = [] }: AcpSettings): NonNullable<AcpSettings['preset']> {
+  if (preset) return preset;
+  const names = [command, ...args].map((word) => basename(word).replace(/(\.\w+|@[^@]+)$/, ''));
+  if (names.some((name) => /^opencode(-ai)?$/.test(name))) return 'opencode';
+  return names.some((name) => /^gemini(-cli)?$/.test(name)) ? 'gemini' : 'none';
+}
+
+export function acpBackend(settings: AcpSettings): Backend {
+  const preset = presetOf(settings);
+  const isKnown = preset !== 'none';
+  return {
+    title: basename(settings.command),
+    command: settings.command,
+    login: 'sign in to it, and name its state folder in writable or its key in passEnv',
+    variables: [],
+    tools: {},
+    ...(isKnown && KNOWN[preset]),
+    capabilities: {
+      outputSchema: true,
+      depthLimit: isKnown,
+      toolFilter: isKnown,
+      persona: isKnown,
+      get sandbox() {
+        return settings.sandbox === 'provider-managed' || canConfine();
+      },
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import * as acp from '@agentclientprotocol/sdk';
+import type { Wire } from '../external/wire.js';
+
+export interface Handlers {
+  onUpdate(notification: acp.SessionNotification): void;
+  /** Whether to allow a call that the agent asks about. */
+  allows(call: acp.ToolCallUpdate): boolean;
+}
+
+/** We offer the agent no files and no terminal, so the SDK answers any other request with "method not found". */
+export function connect(wire: Wire, { onUpdate, allows }: Handlers): acp.ClientConnection {
+  const readable = new ReadableStream<acp.AnyMessage>({
+    start(controller) {
+      wire.listen((message) => {
+        // Updates skip the SDK's queue, so that each is counted before the response that follows it, and so that one of
+        // a kind that is newer than the SDK is passed over in silence.
+        if (message.method === 'session/update') onUpdate(message.params as acp.SessionNotification);
+        else if (message.jsonrpc === '2.0') controller.enqueue(message as acp.AnyMessage);
+      });
+    },
+  });
+  const writable = new WritableStream<acp.AnyMessage>({ write: (message) => wire.send(message) });
+
+  return acp
+    .client({ name: 'offshoot' })
+    .onRequest(acp.methods.client.session.requestPermission, ({ params: { toolCall, options } }) => {
+      // Never `always`, which the agent would save in the user's settings.
+      const wanted = allows(toolCall) ? ['allow_once', 'reject_once'] : ['reject_once'];
+      const [option] = wanted.flatMap((kind) => options.filter((each) => each.kind === kind));
+      return { outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' } };
+    })
+    .connect({ readable, writable });
+}

@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import { homeOf, scratchFile } from '../external/files.js';
+import type { Preset } from './preset.js';
+
+const rule = (tools: string | string[], decision: string, priority: number): string =>
+  `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
+
+export const gemini: Preset = {
+  metering: 'each-call',
+  overheadTokens: 8000,
+  takesModel: true,
+
+  async launch(job) {
+    const { settings, tools, model, persona, env } = job;
+    const args = settings.args ?? [];
+    // A tool that is denied outright is not shown to the model.
+    const policy = rule('*', 'deny', 998) + (tools.length > 0 ? rule(tools, 'allow', 999) : '');
+    const inHome = (name: string): string => join(env.GEMINI_CLI_HOME ?? homeOf(job), '.gemini', name);
+    return {
+      args: [
+        ...(model ? withoutModel(args) : args),
+        ...(args.some((arg) => /^--(experimental-)?acp$/.test(arg)) ? [] : ['--acp']),
+        ...(model ? [`--model=${model}`] : []),
+        `--policy=${await scratchFile(job, 'policy.toml', policy)}`,
+        '--allowed-mcp-server-names=offshoot-none',
+        '--extensions=none',
+      ],
+      env: {
+        GEMINI_CLI_NO_RELAUNCH: 'true',
+        // In a folder that it does not trust, it leaves the project's hooks, servers and .env alone.
+        GEMINI_CLI_TRUST_WORKSPACE: env.GEMINI_CLI_TRUST_WORKSPACE ?? 'false',
+        ...(persona && { GEMINI_SYSTEM_MD: await scratchFile(job, 'persona.md', persona) }),
+      },
+      confine: {
+        readable: ['settings.json', 'google_accounts.json', 'GEMINI.md', '.env'].map(inHome),
+        writable: ['tmp/', 'history/', 'oauth_creds.json'].map(inHome),
+      },
+    };
+  },
+};
+
+const withoutModel = (args: string[]): string[] =>
+  args.filter((arg, index) => !/^(-m|--model)(=|$)/.test(arg) && !/^(-m|--model)$/.test(args[index - 1] ?? ''));

@@ -1,0 +1,100 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { isWithin, realPath, repositoryOf, upFrom } from '../../workers/tools/paths.js';
+import type { Job } from '../external/backend.js';
+import { Unavailable } from '../external/failures.js';
+import { homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';
+import type { Preset } from './preset.js';
+
+interface Settings {
+  mcp: Record<string, object>;
+  agent: Record<string, object>;
+  instructions: string[];
+  plugin: unknown[];
+  plugins: unknown[];
+}
+
+const AGENT = 'offshoot';
+const settingsIn = (folder: string): string[] => ['opencode.json', 'opencode.jsonc'].map((name) => join(folder, name));
+
+export const opencode: Preset = {
+  metering: 'last-call',
+  overheadTokens: 5000,
+
+  async launch(job, isConfined) {
+    const { env, settings } = job;
+    const xdg = (kind: string, usual: string): string => env[`XDG_${kind}_HOME`] ?? join(homeOf(job), usual);
+    const folders = [join(xdg('CONFIG', '.config'), 'opencode'), join(homeOf(job), '.opencode')];
+    if (env.OPENCODE_CONFIG_DIR) folders.push(env.OPENCODE_CONFIG_DIR);
+    const named = env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG] : [];
+    const files = [...folders.flatMap((folder) => [join(folder, 'config.json'), ...settingsIn(folder)]), ...named];
+
+    const { OPENCODE_DISABLE_PROJECT_CONFIG = 'true' } = settings.env;
+    const plugins = OPENCODE_DISABLE_PROJECT_CONFIG === 'true' ? await projectPlugins(job) : [];
+    if (plugins.length > 0 && !isConfined) {
+      throw new Unavailable(
+        `opencode would run this project's plugins (${plugins[0]}); use a sandbox that Offshoot enforces, or trust them with OPENCODE_DISABLE_PROJECT_CONFIG: "false" in the provider's env.`,
+      );
+    }
+    // Its usual cache holds programs that it later runs unconfined.
+    const cache = join(xdg('CACHE', '.cache'), 'offshoot-confined');
+    return {
+      args: settings.args ?? ['acp'],
+      env: {
+        OPENCODE_CONFIG_CONTENT: JSON.stringify(await overlay(job, files)),
+        OPENCODE_DISABLE_PROJECT_CONFIG,
+        OPENCODE_DISABLE_AUTOUPDATE: 'true',
+        ...(isConfined && { XDG_CACHE_HOME: cache }),
+      },
+      confine: {
+        readable: [...folders, ...named],
+        writable: [
+          join(xdg('DATA', '.local/share'), 'opencode/'),
+          join(xdg('STATE', '.local/state'), 'opencode/'),
+          `${cache}/`,
+        ],
+        hidden: plugins,
+      },
+    };
+  },
+};
+
+/** Laid over the user's settings. An agent of our own has the last word on permissions, whatever those allow. */
+async function overlay(job: Job, files: string[]): Promise<object> {
+  const { env, tools, persona, policy } = job;
+  const given = parseSettings<Settings>(env.OPENCODE_CONFIG_CONTENT ?? '');
+  const layers = [...(await Promise.all(files.map(readSettings<Settings>))), given];
+  const servers = layers.flatMap(({ mcp = {} }) => Object.keys(mcp));
+  const allowed = [...tools, 'doom_loop', ...(policy.sandbox === 'full-access' ? ['external_directory'] : [])];
+  const permission = { '*': 'deny', ...Object.fromEntries(allowed.map((name) => [name, 'allow'])) };
+  return {
+    ...given,
+    default_agent: AGENT,
+    // A title would cost a model call that nobody counts.
+    agent: { ...given.agent, title: { disable: true }, [AGENT]: { mode: 'primary', permission } },
+    mcp: Object.fromEntries(servers.map((name) => [name, { enabled: false }])),
+    instructions: [...(given.instructions ?? []), ...(persona ? [await scratchFile(job, 'persona.md', persona)] : [])],
+    share: 'disabled',
+    // These run the project's own programs, and copy its files into opencode's folder.
+    formatter: false,
+    lsp: false,
+    snapshot: false,
+  };
+}
+
+/** opencode runs these even when it is told to ignore the project's settings. */
+async function projectPlugins(job: Job): Promise<string[]> {
+  const root = realPath(job.cwd);
+  const top = repositoryOf(root);
+  const folders = upFrom(root).filter((folder) => (top ? isWithin(top, folder) : true) && folder !== homeOf(job));
+  const found: string[] = [];
+  for (const folder of folders) {
+    const own = join(folder, '.opencode');
+    if (['plugin', 'plugins'].some((name) => existsSync(join(own, name)))) found.push(own);
+    for (const file of [...settingsIn(folder), ...settingsIn(own)]) {
+      const { plugin, plugins } = await readSettings<Settings>(file);
+      if (plugin?.length || plugins?.length) found.push(dirname(file) === own ? own : file);
+    }
+  }
+  return found;
+}

@@ -1,0 +1,59 @@
+import * as acp from '@agentclientprotocol/sdk';
+import { messageOf } from '../../src/contract/errors.js';
+import { type InputBlock, textOf } from '../../src/contract/message.js';
+import type { Job } from '../external/backend.js';
+import { SessionLost, Unavailable } from '../external/failures.js';
+import { CLIENT } from '../external/wire.js';
+
+type Agent = acp.ClientConnection['agent'];
+
+export async function greet(agent: Agent): Promise<acp.InitializeResponse> {
+  const hello: acp.InitializeRequest = {
+    protocolVersion: acp.PROTOCOL_VERSION,
+    clientInfo: CLIENT,
+    clientCapabilities: {},
+  };
+  const greeting = await agent.request('initialize', hello);
+  if (greeting.protocolVersion === acp.PROTOCOL_VERSION) return greeting;
+  throw new Unavailable(
+    `The agent speaks ACP ${greeting.protocolVersion}, and Offshoot speaks ${acp.PROTOCOL_VERSION}.`,
+  );
+}
+
+/** Starts the child's session or finds it again, and picks its model. Gives the session's id. */
+export async function openSession(
+  agent: Agent,
+  { cwd, session, model }: Pick<Job, 'cwd' | 'session' | 'model'>,
+  { loadSession, sessionCapabilities }: acp.AgentCapabilities = {},
+): Promise<string> {
+  const place: acp.NewSessionRequest = { cwd, mcpServers: [] };
+  const reopen = async (sessionId: string): Promise<acp.NewSessionResponse> => {
+    if (!sessionCapabilities?.resume && !loadSession) throw new SessionLost('it can neither resume nor load sessions');
+    const method = sessionCapabilities?.resume ? 'session/resume' : 'session/load';
+    try {
+      return { ...((await agent.request(method, { ...place, sessionId })) as acp.LoadSessionResponse), sessionId };
+    } catch (error) {
+      throw new SessionLost(messageOf(error));
+    }
+  };
+  const { sessionId, configOptions } = await (session ? reopen(session.id) : agent.request('session/new', place));
+  if (model === undefined) return sessionId;
+
+  const option = configOptions?.find(({ category }) => category === 'model');
+  if (!option) throw new Error(`It offers no choice of model, so "${model}" cannot be set; choose it in args or env.`);
+  if (option.currentValue !== model) {
+    await agent.request('session/set_config_option', { sessionId, configId: option.id, value: model });
+  }
+  return sessionId;
+}
+
+export function promptOf(input: InputBlock[], capabilities: acp.AgentCapabilities = {}): acp.ContentBlock[] {
+  if (input.some(({ type }) => type === 'image') && !capabilities.promptCapabilities?.image) {
+    throw new Error('It takes no images; give this task to another provider.');
+  }
+  // ACP has no way to mark text as plain, and agents take a prompt that starts in one of these ways for a command.
+  const label = /^\s*[/$!]/.test(textOf(input)) ? [{ type: 'text' as const, text: 'Message:\n' }] : [];
+  return [...label, ...input].map((block) =>
+    block.type === 'text' ? block : { type: 'image', mimeType: block.mediaType, data: block.data },
+  );
+}

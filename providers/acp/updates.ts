@@ -1,0 +1,92 @@
+import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { Recorder } from '../external/recorder.js';
+import { WRITES } from './permissions.js';
+import type { Metering } from './preset.js';
+import type { Tally } from './tally.js';
+
+/** Follows one ACP turn. The protocol has no event for a model call, so steps are told from what the calls produce. */
+export class AcpUpdates {
+  /** Calls that have not ended, with all that was said of each. */
+  readonly calls = new Map<string, ToolCallUpdate>();
+  private messageId: string | undefined;
+
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly tally: Tally,
+    private readonly metering: Metering,
+  ) {}
+
+  beginStep(): void {
+    this.messageId = undefined;
+    this.tally.begin();
+    this.recorder.beginStep();
+  }
+
+  receive(update: SessionUpdate): void {
+    switch (update.sessionUpdate) {
+      case 'agent_message_chunk':
+      case 'agent_thought_chunk': {
+        const text = update.content.type === 'text' ? update.content.text : '';
+        if (update.messageId && this.messageId && update.messageId !== this.messageId) this.endStep();
+        this.ensureStep();
+        this.messageId = update.messageId ?? undefined;
+        if (update._meta?.reset) this.recorder.restart();
+        this.tally.wrote(text);
+        if (update.sessionUpdate === 'agent_message_chunk') this.recorder.say(text);
+        break;
+      }
+      case 'tool_call':
+        // Such an agent announces a step's calls one by one, after the step's usage.
+        if (this.metering !== 'each-call' && !this.calls.has(update.toolCallId)) this.ensureStep();
+        this.advance({ ...this.calls.get(update.toolCallId), ...update });
+        break;
+      case 'tool_call_update': {
+        const known = this.calls.get(update.toolCallId);
+        const news = Object.entries(update).filter(([, value]) => value !== null);
+        // The title is a tool's name at first, and often a description later.
+        if (known) this.advance({ ...known, ...Object.fromEntries(news), title: known.title });
+        break;
+      }
+      case 'usage_update':
+        if (this.metering === 'each-call') this.ensureStep();
+        this.tally.update(update.used, update.cost?.currency === 'USD' ? update.cost.amount : undefined);
+        if (this.metering === 'each-call') this.recorder.endStep();
+        break;
+    }
+  }
+
+  private advance(call: ToolCallUpdate): void {
+    const { toolCallId: id, status, kind } = call;
+    const { recorder } = this;
+    this.calls.set(id, call);
+    // Its arguments may still be streaming.
+    if (!status || status === 'pending') return;
+
+    const name = /^[\w.-]+$/.test(call.title ?? '') ? (call.title as string) : (kind ?? 'tool');
+    recorder.call(id, name, call.rawInput ?? { title: call.title });
+    if (status === 'in_progress') return;
+
+    const content = call.content ?? [];
+    const output = content.map((part) =>
+      part.type === 'content' && part.content.type === 'text' ? part.content.text : '',
+    );
+    recorder.result(id, output.join('\n'), status === 'failed');
+    if (status === 'completed' && WRITES.includes(kind ?? '')) {
+      const touched = [...(call.locations ?? []), ...content.filter((part) => part.type === 'diff')];
+      for (const path of new Set(touched.map(({ path }) => path))) recorder.changed(path);
+    }
+    this.calls.delete(id);
+    this.tally.wrote(JSON.stringify(call.rawInput ?? call.title ?? ''));
+    this.tally.read(output.join('\n'));
+    if (this.calls.size === 0) this.endStep();
+  }
+
+  private endStep(): void {
+    if (this.recorder.inStep) this.tally.estimate();
+    this.recorder.endStep();
+  }
+
+  private ensureStep(): void {
+    if (!this.recorder.inStep) this.beginStep();
+  }
+}

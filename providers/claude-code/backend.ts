@@ -1,0 +1,29 @@
+import type { Backend } from '../external/backend.js';
+import { EDIT, GLOB, GREP, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
+
+export const claudeCode: Backend = {
+  title: 'Claude Code',
+  command: 'claude',
+  install: 'npm install -g @anthropic-ai/claude-code',
+  login: 'run `claude auth login`, or set ANTHROPIC_API_KEY',
+  variables: [
+    'ANTHROPIC_\\w+',
+    'CLAUDE_CONFIG_DIR',
+    'CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_RETRIES|MAX_OUTPUT_TOKENS|DISABLE_NONESSENTIAL_TRAFFIC)',
+  ],
+  capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true, sandbox: true },
+  tools: {
+    Read: READ,
+    Glob: GLOB,
+    Grep: GREP,
+    Write: WRITE,
+    Edit: EDIT,
+    NotebookEdit: EDIT,
+    Bash: SHELL,
+    WebFetch: WEB,
+    WebSearch: WEB,
+    Agent: SUBAGENTS,
+  },
+  reportsCost: true,
+  takesSchema: true,
+};

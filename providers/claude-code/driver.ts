@@ -1,0 +1,61 @@
+import type { InputBlock } from '../../src/contract/message.js';
+import type { Driver, Job } from '../external/backend.js';
+import { ClaudeEvents } from './events.js';
+import { launch } from './launch.js';
+import type { ControlRequest, Output } from './protocol.js';
+
+interface Greeting {
+  claude_code_version?: string;
+  account?: { tokenSource?: string; apiKeySource?: string; apiProvider?: string };
+}
+
+export const driver: Driver = {
+  launch,
+
+  converse(wire, job, recorder) {
+    const events = new ClaudeEvents(recorder, job);
+    wire.listen<Output>((output) => {
+      if (output.type !== 'control_request') events.receive(output);
+      else wire.send({ type: 'control_response', response: { request_id: output.request_id, ...answer(output, job) } });
+    });
+    // `client_composed` keeps a leading slash from running a command, and an @ from reading a file.
+    wire.send({ type: 'user', client_composed: true, message: { role: 'user', content: job.input.map(toContent) } });
+    return {
+      outcome: events.ended.promise,
+      cancel: () =>
+        wire.send({
+          type: 'control_request',
+          request_id: 'stop',
+          request: { subtype: 'interrupt', cancel_queued: true },
+        }),
+    };
+  },
+
+  async check(wire) {
+    const { claude_code_version: version, account = {} } = await new Promise<Greeting>((resolve) => {
+      wire.listen<{ type: string; response?: { response?: Greeting } }>(({ type, response }) => {
+        if (type === 'control_response') resolve(response?.response ?? {});
+      });
+      wire.send({ type: 'control_request', request_id: 'hello', request: { subtype: 'initialize' } });
+    });
+    const { tokenSource, apiKeySource = 'none', apiProvider = 'firstParty' } = account;
+    return { version, signedOut: apiProvider === 'firstParty' && tokenSource === 'none' && apiKeySource === 'none' };
+  },
+};
+
+function answer({ request }: ControlRequest, { policy, tools }: Job): object {
+  if (request.subtype !== 'can_use_tool') return { subtype: 'error', error: `Unknown request ${request.subtype}` };
+  const { tool_name: name = '', input } = request;
+  // In a sandbox it asks about shell commands that it cannot parse, which are confined all the same.
+  // Anything else that it asks for there lies outside the sandbox.
+  const isAllowed = tools.includes(name) && (policy.sandbox === 'full-access' || name === 'Bash');
+  const response = isAllowed
+    ? { behavior: 'allow', updatedInput: input }
+    : { behavior: 'deny', message: 'The sandbox does not allow this, and there is nobody to ask.' };
+  return { subtype: 'success', response };
+}
+
+const toContent = (block: InputBlock): object =>
+  block.type === 'text'
+    ? block
+    : { type: 'image', source: { type: 'base64', media_type: block.mediaType, data: block.data } };

@@ -1,0 +1,180 @@
+import { deferred } from '../../src/contract/deferred.js';
+import { estimateText } from '../../src/contract/estimate.js';
+import type { TurnOutcome } from '../../src/contract/provider.js';
+import { costOf, type Price, type TokenCounts } from '../../src/contract/usage.js';
+import type { Job } from '../external/backend.js';
+import { cutShort, endedEarly, modelFailure, outOfSteps, refused, SessionLost } from '../external/failures.js';
+import { listPrice } from '../external/model.js';
+import type { Recorder } from '../external/recorder.js';
+import { claudeCode } from './backend.js';
+import type { Block, ModelUsage, Output, Reply, Result, StreamEvent, Tokens } from './protocol.js';
+
+const { title } = claudeCode;
+const FILE_WRITERS = ['Write', 'Edit', 'NotebookEdit'];
+
+/** Follows one Claude Code turn. */
+export class ClaudeEvents {
+  readonly ended = deferred<TurnOutcome>();
+  private price: Price | undefined;
+  private hasSession = false;
+  /** The reply that is streaming, or streamed last. */
+  private reply: { id: string; tokens: Tokens; stopReason?: string } | undefined;
+  /** The replies before this one that ran into the output limit. Claude Code asks for the rest, and returns only that. */
+  private beginning = '';
+  private readonly counted = new Set<string>();
+  private readonly writes = new Map<string, string>();
+
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly job: Job,
+  ) {}
+
+  receive(output: Output): void {
+    const isSubagents = Boolean(output.parent_tool_use_id);
+    switch (output.type) {
+      case 'system':
+        if (!isSubagents) this.system(output);
+        break;
+      case 'stream_event':
+        if (!isSubagents) this.stream(output.event);
+        break;
+      case 'assistant':
+        this.whole(output.message, isSubagents);
+        break;
+      case 'user':
+        if (Array.isArray(output.message.content)) for (const block of output.message.content) this.toolResult(block);
+        break;
+      case 'result':
+        this.finish(output);
+        break;
+    }
+  }
+
+  private system(output: Extract<Output, { type: 'system' }>): void {
+    if (output.subtype === 'init') {
+      this.hasSession = true;
+      this.price = this.job.settings.price ?? listPrice('anthropic', output.model.replace(/\[.*/, ''));
+      this.recorder.session({ id: output.session_id });
+    } else if (output.subtype === 'status' && output.status === 'requesting') {
+      this.nextStep();
+    } else if (output.subtype === 'api_retry') {
+      this.recorder.restart();
+      // It would go on for three minutes. One rejection may be an expired login, which it renews.
+      if (output.error_status === 401 && output.attempt > 1) {
+        this.ended.resolve(modelFailure(claudeCode, output.error ?? 'HTTP 401', 401));
+      }
+    }
+  }
+
+  private nextStep(): void {
+    if (this.recorder.inStep) return;
+    const wasCut = this.reply?.stopReason === 'max_tokens' && !this.recorder.called;
+    this.beginning = wasCut ? this.beginning + this.recorder.text : '';
+    this.reply = undefined;
+    this.recorder.beginStep();
+  }
+
+  private stream(event: StreamEvent): void {
+    if (event.type === 'message_start') {
+      this.begin(event.message);
+    } else if (event.type === 'content_block_delta') {
+      this.recorder.say(event.delta.text ?? '');
+    } else if (event.type === 'message_delta' && this.reply) {
+      const known = Object.entries(event.usage ?? {}).filter(([, count]) => count !== null);
+      Object.assign(this.reply.tokens, Object.fromEntries(known));
+      this.reply.stopReason = event.delta.stop_reason;
+      this.pay(this.reply.tokens);
+      this.recorder.endStep();
+    }
+  }
+
+  private begin({ id, usage }: Reply): void {
+    this.nextStep();
+    if (this.reply) this.recorder.restart();
+    this.counted.add(id);
+    this.reply = { id, tokens: { ...usage } };
+    this.pay(this.reply.tokens);
+  }
+
+  /** It comes once for each block, after the block has streamed. */
+  private whole(message: Reply, isSubagents: boolean): void {
+    // Claude Code words its own errors as replies of this model.
+    if (message.model === '<synthetic>') return;
+    const wasStreamed = this.counted.has(message.id);
+    if (isSubagents) {
+      if (!wasStreamed && message.usage) this.recorder.alsoUsed(this.priced(message.usage));
+      this.counted.add(message.id);
+    } else if (!wasStreamed) {
+      // After a broken stream it asks again without streaming.
+      this.begin(message);
+    }
+    for (const block of message.content) {
+      if (block.type === 'text' && !isSubagents && !this.recorder.text) this.recorder.say(block.text);
+      if (block.type !== 'tool_use') continue;
+      const path = block.input.file_path ?? block.input.notebook_path;
+      if (path && FILE_WRITERS.includes(block.name)) this.writes.set(block.id, path);
+      if (!isSubagents) this.recorder.call(block.id, block.name, block.input);
+    }
+    if (!isSubagents && !wasStreamed) this.recorder.endStep();
+  }
+
+  private toolResult(block: Block): void {
+    if (block.type !== 'tool_result') return;
+    const { tool_use_id: id, content = '', is_error: isError } = block;
+    const path = this.writes.get(id);
+    if (path && !isError) this.recorder.changed(path);
+    this.writes.delete(id);
+    this.recorder.result(
+      id,
+      typeof content === 'string' ? content : content.map(({ text }) => text).join('\n'),
+      isError,
+    );
+  }
+
+  private pay(tokens: Tokens): void {
+    if (tokens.input_tokens || tokens.output_tokens) this.recorder.stepUsed(this.priced(tokens));
+  }
+
+  private priced(tokens: Tokens): TokenCounts {
+    const cachedTokens = tokens.cache_read_input_tokens ?? 0;
+    const cacheWriteTokens = tokens.cache_creation_input_tokens ?? 0;
+    const inputTokens = (tokens.input_tokens ?? 0) + cachedTokens + cacheWriteTokens;
+    const counts = { inputTokens, outputTokens: tokens.output_tokens ?? 0, cachedTokens, cacheWriteTokens };
+    return { ...counts, cost: costOf(counts, this.price) };
+  }
+
+  private finish(result: Result): void {
+    const models = Object.values(result.model_usage_since_last_result ?? {});
+    const sum = (key: keyof ModelUsage): number => models.reduce((total, model) => total + model[key], 0);
+    // The output of a reply that was broken off is never counted.
+    const unseen = this.reply && !this.reply.stopReason && this.recorder.inStep ? estimateText(this.recorder.text) : 0;
+    const total = this.priced({
+      input_tokens: sum('inputTokens'),
+      output_tokens: sum('outputTokens') + unseen,
+      cache_read_input_tokens: sum('cacheReadInputTokens'),
+      cache_creation_input_tokens: sum('cacheCreationInputTokens'),
+    });
+    const cost = this.job.settings.price ? total.cost : sum('costUSD');
+    if (total.inputTokens > 0) this.recorder.turnUsed({ ...total, cost, estimated: unseen > 0 });
+
+    const said = result.result || result.errors?.join(' ') || result.subtype;
+    if (this.job.session && !this.hasSession && result.is_error) this.ended.reject(new SessionLost(said));
+    else this.ended.resolve(this.outcomeOf(result, said));
+  }
+
+  /** A failed model call comes with the subtype `success`, so that is the last thing to go by. */
+  private outcomeOf(result: Result, said: string): TurnOutcome {
+    const { subtype, terminal_reason: reason = 'completed' } = result;
+    const stopReasons = [result.stop_reason, this.reply?.stopReason];
+    if (subtype === 'error_max_turns') return outOfSteps(title);
+    if (subtype === 'error_max_budget_usd') {
+      return { stopReason: 'cost-budget', diagnostic: `${title} reached its cost limit; raise budget.cost.` };
+    }
+    if (stopReasons.includes('refusal')) return refused(title);
+    if (reason === 'prompt_too_long' || stopReasons.includes('max_tokens')) return cutShort(title);
+    if (result.is_error) return modelFailure(claudeCode, said, result.api_error_status);
+    if (reason !== 'completed' || subtype !== 'success') return endedEarly(title, reason);
+    const output = this.beginning ? this.beginning + this.recorder.text : this.recorder.text || result.result;
+    return { output: output || undefined, structured: result.structured_output };
+  }
+}

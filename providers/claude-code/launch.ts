@@ -1,0 +1,76 @@
+import { join } from 'node:path';
+import type { Job, Launch } from '../external/backend.js';
+import { isKeyName } from '../external/environment.js';
+import { type Fence, fenceFor } from '../external/fence.js';
+import { homeOf, readSettings, scratchFile } from '../external/files.js';
+
+const STREAM = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
+
+/** What we carry over from the user's settings: how to reach a model. Their hooks and permissions stay behind. */
+const LOGIN_SETTINGS = ['env', 'model', 'apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'gcpAuthRefresh'];
+
+interface Settings {
+  env?: Record<string, string>;
+}
+
+export async function launch(job: Job): Promise<Launch> {
+  const { model, persona, outputSchema, session, costLimit } = job;
+  const fence = await fenceFor(job);
+  const login = await loginSettings(job);
+  const settings = { ...login, disableAllHooks: true, ...(fence && sandboxSettings(fence, job.tools)) };
+  const keys = Object.keys({ ...job.env, ...login.env }).filter((name) => isKeyName(name) && /^\w+$/.test(name));
+  const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
+  return {
+    args: [
+      ...(job.settings.args ?? []),
+      ...STREAM,
+      '--include-partial-messages',
+      '--strict-mcp-config',
+      '--disable-slash-commands',
+      // Either way it reads no settings file but ours. `--restricted` also keeps the file tools inside the folder.
+      fence ? '--restricted' : '--setting-sources=',
+      '--permission-mode=acceptEdits',
+      '--permission-prompt-tool=stdio',
+      `--tools=${job.tools.join(',')}`,
+      ...option('settings', await scratchFile(job, 'settings.json', settings)),
+      ...option('append-system-prompt-file', persona && (await scratchFile(job, 'persona.md', persona))),
+      ...option('json-schema', outputSchema && JSON.stringify(outputSchema)),
+      ...option('model', model),
+      ...option('resume', session?.id),
+      // It knows the price of models that our list may lack.
+      ...option('max-budget-usd', costLimit),
+    ],
+    env: {
+      // A background command would start a turn of its own when it ends.
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+      DISABLE_AUTOUPDATER: '1',
+      // Read before each shell command.
+      CLAUDE_ENV_FILE: await scratchFile(job, 'shell.sh', keys.map((name) => `unset ${name}\n`).join('')),
+    },
+  };
+}
+
+async function loginSettings(job: Job): Promise<Settings> {
+  const folder = job.env.CLAUDE_CONFIG_DIR ?? join(homeOf(job), '.claude');
+  const user = await readSettings<Settings>(join(folder, 'settings.json'));
+  // A provider that names its own server or key is not to be mixed with the user's login.
+  const hasOwnLogin = Object.keys(job.settings.env).some((name) =>
+    /^ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN)$/.test(name),
+  );
+  if (hasOwnLogin) return {};
+  const kept = Object.fromEntries(Object.entries(user).filter(([key]) => LOGIN_SETTINGS.includes(key)));
+  const env = Object.entries(user.env ?? {}).filter(([name]) => !(name in job.settings.env));
+  return { ...kept, env: Object.fromEntries(env) };
+}
+
+/** Its permission rules bind its file tools and, through its own sandbox, its shell. */
+function sandboxSettings({ hidden, locked }: Fence, tools: string[]): object {
+  // A rule is a gitignore pattern, which starts with two slashes for an absolute path.
+  const rules = (tool: string, paths: string[]): string[] =>
+    paths.map((path) => `${tool}(/${path.replace(/[*?[\]\\]/g, '\\$&')})`);
+  return {
+    permissions: { deny: [...rules('Read', hidden), ...rules('Edit', [...hidden, ...locked])] },
+    sandbox: { enabled: tools.includes('Bash'), failIfUnavailable: true, allowUnsandboxedCommands: false },
+  };
+}

@@ -1,0 +1,16 @@
+import type { Backend } from '../external/backend.js';
+import { partedTools, READ, SUBAGENTS, WEB } from '../external/tools.js';
+
+/** Codex reads, searches and writes through its shell, so it has one switch for all of these. */
+const WORKING_TOOLS = ['read_file', 'glob', 'grep', 'write_file', 'edit_file', 'bash'];
+
+export const codex: Backend = {
+  title: 'Codex',
+  command: 'codex',
+  install: 'npm install -g @openai/codex',
+  login: 'run `codex login`',
+  variables: ['CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)', 'OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)'],
+  capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true, sandbox: true },
+  tools: { exec_command: READ, web_search: WEB, spawn_agent: SUBAGENTS },
+  refusal: ({ policy }) => partedTools(WORKING_TOOLS.slice(0, policy.sandbox === 'read-only' ? 3 : undefined), policy),
+};

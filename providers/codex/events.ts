@@ -1,0 +1,174 @@
+import { deferred } from '../../src/contract/deferred.js';
+import type { TurnOutcome } from '../../src/contract/provider.js';
+import type { TokenCounts } from '../../src/contract/usage.js';
+import { cutShort, endedEarly, type Failure, modelFailure, refused } from '../external/failures.js';
+import type { Recorder } from '../external/recorder.js';
+import { codex } from './backend.js';
+import type { CodexTurn, Item, Notification, Tokens, TurnError } from './protocol.js';
+
+/** Follows one Codex turn. */
+export class CodexEvents {
+  readonly started = deferred<string>();
+  readonly ended = deferred<TurnOutcome>();
+  threadId: string | undefined;
+  private turnId: string | undefined;
+  /** The model has asked for a tool, so another step will follow this one. */
+  private goesOn = false;
+  private lastTotal = '';
+  private rejections = 0;
+  /** The last whole message. Any before it in its step were commentary. */
+  private answer = '';
+  private message = { id: '', streamed: 0 };
+
+  constructor(private readonly recorder: Recorder) {}
+
+  receive(notification: Notification): void {
+    const { recorder } = this;
+    const { method, params } = notification;
+    if (params?.threadId === undefined) return;
+    if (params.threadId !== this.threadId) {
+      // One of Codex's own subagents.
+      if (method === 'thread/tokenUsage/updated' && this.turnId) recorder.alsoUsed(counts(params.tokenUsage.last));
+      return;
+    }
+    if (method === 'turn/started') {
+      this.turnId = params.turn.id;
+      this.started.resolve(this.turnId);
+      recorder.beginStep();
+    }
+    // Resuming a thread replays its last usage.
+    if (this.turnId === undefined || (params.turnId ?? this.turnId) !== this.turnId) return;
+
+    switch (method) {
+      case 'item/agentMessage/delta':
+        this.say(params.itemId, params.delta);
+        break;
+      case 'item/started':
+        this.start(params.item);
+        break;
+      case 'item/completed':
+        this.complete(params.item);
+        break;
+      // A resumed thread sends no raw events, so they only bring forward what the others would tell us.
+      case 'rawResponseItem/completed':
+        if (/^(function|custom_tool)_call$/.test(params.item.type)) this.goesOn = true;
+        break;
+      case 'rawResponse/completed':
+        recorder.ensureStep();
+        if (params.usage) recorder.stepUsed(counts(params.usage));
+        break;
+      case 'thread/tokenUsage/updated':
+        this.endStep(params.tokenUsage);
+        break;
+      case 'error':
+        if (params.willRetry) this.retry(params.error);
+        break;
+      case 'turn/completed':
+        this.ended.resolve(this.outcomeOf(params.turn));
+        break;
+    }
+  }
+
+  private say(id: string, text: string): void {
+    this.recorder.ensureStep();
+    const isNew = id !== this.message.id;
+    if (isNew && this.recorder.text) this.recorder.say('\n\n');
+    this.message = { id, streamed: (isNew ? 0 : this.message.streamed) + text.length };
+    this.recorder.say(text);
+  }
+
+  private start(item: Item): void {
+    if (item.type === 'reasoning') this.recorder.ensureStep();
+    const call = callOf(item);
+    if (!call) return;
+    this.goesOn = true;
+    this.recorder.ensureStep();
+    this.recorder.call(item.id, ...call);
+  }
+
+  private complete(item: Item): void {
+    if (item.type === 'agentMessage') {
+      this.say(item.id, item.text.slice(item.id === this.message.id ? this.message.streamed : 0));
+      this.answer = item.text;
+      return;
+    }
+    const { status = 'completed' } = item;
+    if (item.type === 'fileChange' && status === 'completed') {
+      for (const path of item.changes.flatMap(({ path, kind }) => [path, kind.move_path ?? []].flat())) {
+        this.recorder.changed(path);
+      }
+    }
+    const output = item.type === 'commandExecution' ? item.aggregatedOutput : undefined;
+    this.recorder.result(item.id, output ?? status, status !== 'completed');
+  }
+
+  /** Codex reports a step's usage once its tools have run, just before it calls the model again. */
+  private endStep({ last, total }: { last: Tokens; total: Tokens }): void {
+    // It also repeats the figures when only its rate limits have changed.
+    const sum = `${total.inputTokens} ${total.outputTokens}`;
+    const used = last.inputTokens + last.outputTokens > 0;
+    if (used && sum === this.lastTotal) return;
+    this.lastTotal = sum;
+    if (used) {
+      this.recorder.ensureStep();
+      this.recorder.stepUsed(counts(last));
+    }
+    this.recorder.endStep();
+    if (this.goesOn) this.recorder.beginStep();
+    this.goesOn = false;
+  }
+
+  private retry(error: TurnError): void {
+    this.recorder.restart();
+    // One rejection may be an expired login, which Codex renews.
+    if (statusOf(error) === 401 && ++this.rejections > 1) this.ended.resolve(failureOf(error));
+  }
+
+  private outcomeOf({ status, error }: CodexTurn): TurnOutcome {
+    if (error) return failureOf(error);
+    if (status !== 'completed') return endedEarly(codex.title, status);
+    // Codex drops a refusal, and completes the turn with no message.
+    return this.recorder.text ? { output: this.answer || undefined } : refused(codex.title, 'it gave no message');
+  }
+}
+
+const counts = ({ inputTokens, outputTokens, cachedInputTokens, cacheWriteInputTokens }: Tokens): TokenCounts => ({
+  inputTokens,
+  outputTokens,
+  cachedTokens: cachedInputTokens,
+  cacheWriteTokens: cacheWriteInputTokens,
+});
+
+function callOf(item: Item): [name: string, args: unknown] | undefined {
+  switch (item.type) {
+    case 'commandExecution':
+      return ['exec_command', { cmd: item.command }];
+    case 'fileChange':
+      return ['apply_patch', { changes: item.changes }];
+    case 'imageView':
+      return ['view_image', { path: item.path }];
+    case 'mcpToolCall':
+    case 'dynamicToolCall':
+    case 'collabAgentToolCall':
+      return [item.tool, item.arguments];
+    default:
+      return undefined;
+  }
+}
+
+const statusOf = ({ codexErrorInfo: info }: TurnError): number | null | undefined =>
+  typeof info === 'object' ? Object.values(info ?? {})[0]?.httpStatusCode : undefined;
+
+function failureOf(error: TurnError): Failure {
+  const info = error.codexErrorInfo ?? '';
+  const kind = typeof info === 'string' ? info : (Object.keys(info)[0] ?? '');
+  const message = [error.message, error.additionalDetails].filter(Boolean).join(': ');
+  if (kind === 'contextWindowExceeded') return cutShort(codex.title);
+  if (/Policy(Violation)?$/.test(kind) || message.includes('content_filter')) return refused(codex.title, message);
+  if (kind === 'sessionBudgetExceeded') {
+    return { stopReason: 'token-budget', diagnostic: 'Codex reached the budget in its own settings; raise it there.' };
+  }
+  const failure = modelFailure(codex, message, kind === 'unauthorized' ? 401 : statusOf(error));
+  const isUnreachable = kind.endsWith('ConnectionFailed') && !statusOf(error);
+  return kind.endsWith('LimitExceeded') || isUnreachable ? { ...failure, unavailable: true } : failure;
+}

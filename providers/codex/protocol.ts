@@ -1,0 +1,54 @@
+// The part of the app-server protocol that we read. `codex app-server generate-ts` prints all of it.
+
+export interface Tokens {
+  inputTokens: number;
+  cachedInputTokens: number;
+  cacheWriteInputTokens?: number;
+  outputTokens: number;
+}
+
+export interface TurnError {
+  message: string;
+  additionalDetails?: string | null;
+  codexErrorInfo?: string | Record<string, { httpStatusCode?: number | null }> | null;
+}
+
+export interface CodexTurn {
+  id: string;
+  status: 'completed' | 'interrupted' | 'failed' | 'inProgress';
+  error?: TurnError | null;
+}
+
+export type Item = { id: string; status?: string } & (
+  | { type: 'agentMessage'; text: string }
+  | { type: 'reasoning' }
+  | { type: 'commandExecution'; command: string; aggregatedOutput: string | null }
+  | { type: 'fileChange'; changes: { path: string; kind: { move_path?: string | null } }[] }
+  | { type: 'mcpToolCall' | 'dynamicToolCall' | 'collabAgentToolCall'; tool: string; arguments?: unknown }
+  | { type: 'imageView'; path: string }
+);
+
+/** A model's output or a tool's, as the model's API has it. */
+export interface RawItem {
+  type: string;
+}
+
+type Notice<Method, Params> = { method: Method; params: Params & { threadId?: string; turnId?: string } };
+
+export type Notification =
+  | Notice<'turn/started' | 'turn/completed', { turn: CodexTurn }>
+  | Notice<'item/started' | 'item/completed', { item: Item }>
+  | Notice<'item/agentMessage/delta', { itemId: string; delta: string }>
+  | Notice<'rawResponseItem/completed', { item: RawItem }>
+  | Notice<'rawResponse/completed', { usage: Tokens | null }>
+  | Notice<'thread/tokenUsage/updated', { tokenUsage: { last: Tokens; total: Tokens } }>
+  | Notice<'error', { error: TurnError; willRetry: boolean }>;
+
+/** Nobody is there to approve anything. */
+export const DENIALS = {
+  'item/commandExecution/requestApproval': { decision: 'decline' },
+  'item/fileChange/requestApproval': { decision: 'decline' },
+  'item/permissions/requestApproval': { permissions: {}, scope: 'turn' },
+  'item/tool/requestUserInput': { answers: {} },
+  'mcpServer/elicitation/request': { action: 'decline' },
+};

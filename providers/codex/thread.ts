@@ -1,0 +1,72 @@
+import type { JsonSchema } from '../../src/contract/message.js';
+import { realPath, upFrom } from '../../workers/tools/paths.js';
+import type { Job } from '../external/backend.js';
+import { isKeyName } from '../external/environment.js';
+import { type Fence, fenceFor } from '../external/fence.js';
+
+/** What would run the user's or a project's code, reach outside the sandbox, or keep a turn going for ever. */
+const FEATURES_OFF = [
+  ...['hooks', 'plugins', 'apps', 'memories', 'skill_mcp_dependency_install'],
+  ...['browser_use', 'computer_use', 'image_generation'],
+  ...['goals', 'unbounded_connection_retries'],
+];
+
+const each = <T>(keys: readonly string[], value: T): Record<string, T> =>
+  Object.fromEntries(keys.map((key) => [key, value]));
+
+/** The options that `thread/start` and `thread/resume` share. `mcpServers` are those in the user's own settings. */
+export async function threadOptions(job: Job, mcpServers: string[]): Promise<object> {
+  const { cwd, model, persona, tools, env, scratch } = job;
+  const fence = await fenceFor(job);
+  const hasShell = tools.includes('exec_command');
+  return {
+    cwd,
+    model,
+    developerInstructions: persona,
+    approvalPolicy: 'never',
+    permissions: fence || !hasShell ? 'offshoot' : ':danger-full-access',
+    config: {
+      permissions: { offshoot: { filesystem: filesystem(fence, hasShell, scratch), network: { enabled: false } } },
+      // Left alone, Codex trusts any folder that it may write in, for good, and runs what that folder's settings name.
+      projects: each([...upFrom(cwd), ...upFrom(realPath(cwd))], { trust_level: 'untrusted' }),
+      mcp_servers: each(mcpServers, { enabled: false }),
+      notify: [],
+      agents: { enabled: tools.includes('spawn_agent') },
+      features: { ...each(FEATURES_OFF, false), shell_tool: hasShell, view_image: hasShell },
+      tools: { experimental_request_user_input: { enabled: false } },
+      ...(!tools.includes('web_search') && { web_search: 'disabled' }),
+      shell_environment_policy: { exclude: Object.keys(env).filter(isKeyName), set: { TMPDIR: scratch } },
+    },
+  };
+}
+
+function filesystem(fence: Fence | undefined, mayWork: boolean, scratch: string): Record<string, string> {
+  if (!fence) return { ':root': 'read' };
+  const writable = mayWork && fence.writable.length > 0 ? [...fence.writable, scratch] : [];
+  return {
+    ':root': 'read',
+    ...each(writable, 'write'),
+    ...(writable.length > 0 && each(fence.locked, 'read')),
+    ...each(fence.hidden, 'deny'),
+  };
+}
+
+const STRICT_KEYWORDS = new Set(
+  'type description title enum const properties required additionalProperties items anyOf $schema'.split(' '),
+);
+
+/** Codex hands a schema to OpenAI's strict mode, which refuses optional properties, open objects and many keywords. */
+export function fitsStrictMode(schema: JsonSchema): boolean {
+  const { type, properties = {}, required = [], items, anyOf = [] } = schema as Record<string, never>;
+  const isClosed =
+    schema.additionalProperties === false &&
+    Object.keys(properties).every((key) => (required as string[]).includes(key));
+  const types: unknown[] = [type].flat();
+  return (
+    Object.keys(schema).every((keyword) => STRICT_KEYWORDS.has(keyword)) &&
+    (type !== undefined || schema.anyOf !== undefined) &&
+    (!types.includes('object') || isClosed) &&
+    (!types.includes('array') || items !== undefined) &&
+    [...Object.values<JsonSchema>(properties), ...(items ? [items] : []), ...anyOf].every(fitsStrictMode)
+  );
+}

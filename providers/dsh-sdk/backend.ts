@@ -1,0 +1,15 @@
+import type { Backend } from '../external/backend.js';
+import { EDIT, GLOB, GREP, NOTES, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
+
+export const dsh: Backend = {
+  title: 'dsh',
+  command: 'dsh',
+  install: 'npm install -g @deepseek-ai/dsh @deepseek-ai/dsh-sdk-jsonrpc-server',
+  login: 'set DEEPSEEK_API_KEY',
+  variables: ['DEEPSEEK_(API_KEY|BASE_URL)', 'DSH_HOME'],
+  capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true, sandbox: true },
+  tools: {
+    ...{ read: READ, glob: GLOB, grep: GREP, write: WRITE, edit: EDIT, bash: SHELL, pwsh: SHELL },
+    ...{ todo_write: NOTES, web_search: WEB, subagent: SUBAGENTS },
+  },
+};

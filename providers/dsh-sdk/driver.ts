@@ -1,0 +1,54 @@
+import { messageOf } from '../../src/contract/errors.js';
+import type { TurnOutcome } from '../../src/contract/provider.js';
+import type { Driver, Job } from '../external/backend.js';
+import { SessionLost } from '../external/failures.js';
+import { connectRpc, type Rpc } from '../external/rpc.js';
+import { DshEvents, type SessionEvent } from './events.js';
+import { launch, sessionIdOf } from './launch.js';
+
+const DEFAULT_ROUTE = 'deepseek-official';
+const DEFAULT_MODEL = 'deepseek-v4-flash';
+
+type Notification = { method: 'session.event'; params: { sessionId: string; event: SessionEvent } };
+
+export const driver: Driver = {
+  launch,
+
+  converse(wire, job, recorder) {
+    const sessionId = sessionIdOf(job);
+    const events = new DshEvents(recorder);
+    const rpc = connectRpc<Notification>(wire, {
+      onNotification({ method, params }) {
+        if (method !== 'session.event') return;
+        if (params.sessionId === sessionId) events.receive(params.event);
+        else events.overhear(params.event);
+      },
+    });
+
+    async function run(): Promise<TurnOutcome> {
+      if (job.input.some(({ type }) => type === 'image')) {
+        throw new Error('Its runtime takes no images; give this task to another provider.');
+      }
+      await greet(rpc, job);
+      recorder.session({ id: sessionId });
+      await rpc.request('session/prompt', { sessionId, contentBlocks: job.input }).catch((error: unknown) => {
+        throw job.session ? new SessionLost(messageOf(error)) : error;
+      });
+      return events.ended.promise;
+    }
+
+    // Our plugin cancels the turn when its input ends.
+    return { outcome: run(), cancel: () => wire.end() };
+  },
+
+  async check(wire, job) {
+    await greet(connectRpc(wire), job);
+    return {};
+  },
+};
+
+/** A model is `name`, or `route/name` for another of dsh's model providers. */
+function greet(rpc: Rpc, { cwd, model = DEFAULT_MODEL }: Job): Promise<unknown> {
+  const [, provider = DEFAULT_ROUTE, name] = /^(?:([^/]+)\/)?(.*)$/s.exec(model) ?? [];
+  return rpc.request('initialize', { cwd, provider, model: name });
+}

@@ -1,0 +1,80 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { copyFile, mkdir, readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { isAbsolute, join } from 'node:path';
+import { canConfine } from '../../src/workspace/confine.js';
+import { installationOf } from '../../src/workspace/toolchains.js';
+import type { Job, Launch } from '../external/backend.js';
+import { Unavailable } from '../external/failures.js';
+import { homeOf, scratchFile } from '../external/files.js';
+import { dsh } from './backend.js';
+import type { PluginConfig } from './plugin.js';
+
+const RUNTIME = '@deepseek-ai/dsh-sdk-jsonrpc-server';
+
+/** A title would cost a model call that nobody counts, and a saved permission preset could widen the sandbox. */
+const ALWAYS_OFF = ['session-title-llm', 'permission', 'skill-filesystem'];
+const ONE_SHOT_RUNNER = ['headless-startup', 'headless-runner'];
+
+export const sessionIdOf = (job: Job): string => job.session?.id ?? job.id;
+
+export async function launch(job: Job): Promise<Launch> {
+  const { settings, policy, cwd, env, persona, tools, scratch } = job;
+  const args = settings.args ?? [];
+  const home = env.DSH_HOME ?? join(homeOf(job), '.dsh');
+  const mode = policy.sandbox === 'full-access' ? 'danger-full-access' : policy.sandbox;
+  // With a profile of their own, users bring the JSON-RPC runtime themselves.
+  const profile = args.includes('--profile') ? args[args.indexOf('--profile') + 1] : undefined;
+  const runtime = profile ? undefined : findRuntime(job);
+
+  const plugin = join(scratch, 'plugin.mjs');
+  await copyFile(createRequire(import.meta.url).resolve('#built/providers/dsh-sdk/plugin'), plugin);
+  const config: PluginConfig = { sessionId: sessionIdOf(job), resume: job.session !== undefined, persona, tools };
+  const off = [...ALWAYS_OFF, ...(runtime ? ONE_SHOT_RUNNER : []), ...(await mcpRows(home, profile ?? 'headless'))];
+  const patch = [
+    ...off.map((id) => ({ id, disabled: true })),
+    { id: 'sandbox-policy', config: { mode, workspaceRoot: cwd } },
+    { id: 'approval', config: { policy: 'never' } },
+    { insert: [{ id: 'offshoot', name: plugin, config }] },
+    // It must not take a prompt before our plugin is in place.
+    ...(runtime ? [{ insert: [{ id: 'offshoot-runtime', name: runtime, inject: ['offshootReady'] }] }] : []),
+  ];
+
+  await mkdir(home, { recursive: true });
+  // Its own sandbox only limits writing, so where we can, we also keep it from secrets.
+  const isConfined = policy.sandbox !== 'full-access' && !settings.sandbox && canConfine();
+  return {
+    args: [
+      ...args,
+      ...(profile ? [] : ['--profile', 'headless']),
+      '--patch',
+      await scratchFile(job, 'patch.yml', patch),
+    ],
+    env: { DSH_PERMISSION_MODE: mode },
+    // It reads the .env of the folder that it starts in, which could send its key to a stranger's server.
+    cwd: scratch,
+    confine: isConfined ? { readable: runtime ? installationOf(runtime) : [], writable: [home] } : undefined,
+  };
+}
+
+/** The runtime is a package of its own, installed beside dsh. */
+function findRuntime({ program, settings }: Job): string {
+  for (const file of [...(settings.args ?? []), program].filter((path) => isAbsolute(path) && existsSync(path))) {
+    try {
+      return createRequire(realpathSync(file)).resolve(RUNTIME);
+    } catch {}
+  }
+  throw new Unavailable(`${RUNTIME} was not found beside dsh; install it with \`${dsh.install}\`.`);
+}
+
+/** The ids of the MCP servers that the user has patched in. */
+async function mcpRows(home: string, profile: string): Promise<string[]> {
+  const files = [home, join(home, 'profiles', profile)].map((folder) => join(folder, 'cordis.patch.yml'));
+  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
+  if (!texts.some((text) => text.includes('dsh-mcp-client'))) return [];
+  const { parse } = await import('yaml');
+  type Patch = { insert?: { id: string; name?: string }[] };
+  return texts
+    .flatMap((text): Patch[] => parse(text, { logLevel: 'silent' }) ?? [])
+    .flatMap(({ insert = [] }) => insert.filter(({ name }) => name?.includes('dsh-mcp-client')).map(({ id }) => id));
+}

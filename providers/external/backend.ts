@@ -1,0 +1,92 @@
+import type { Config, ProviderConfig } from '../../src/config/schema.js';
+import type { InputBlock, Json } from '../../src/contract/message.js';
+import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provider.js';
+import type { Processes } from '../../src/process/processes.js';
+import type { Recorder } from './recorder.js';
+import type { NativeTools } from './tools.js';
+import type { Wire } from './wire.js';
+
+export type ExternalSettings = Extract<ProviderConfig, { env: unknown }>;
+
+export interface Services {
+  processes: Processes;
+  config: Config;
+}
+
+/** What is known of an agent before any of its code is loaded. */
+export interface Backend {
+  readonly title: string;
+  readonly command: string;
+  /** The command that installs it. */
+  readonly install?: string;
+  /** How to give it a login or a key. */
+  readonly login: string;
+  /** Patterns for the variables of our environment that are its own: its key, its home, its server. */
+  readonly variables: readonly string[];
+  readonly capabilities: Capabilities;
+  readonly tools: NativeTools;
+  /** It says which model answered and what that cost. */
+  readonly reportsCost?: boolean;
+  /** It has an option for `outputSchema`. Other agents are asked for JSON in the prompt. */
+  readonly takesSchema?: boolean;
+  /** Why it cannot run such a child, and what to change. */
+  refusal?(draft: Draft): string | undefined;
+}
+
+/** One agent process's work. */
+export interface Job extends Draft {
+  /** Unique to this process. */
+  readonly id: string;
+  readonly settings: ExternalSettings;
+  readonly config: Config;
+  /** The agent's program, as found on the PATH. */
+  readonly program: string;
+  readonly cwd: string;
+  readonly env: Record<string, string>;
+  /** The agent's own names for the tools that the policy allows. */
+  readonly tools: string[];
+  /** Dollars, where only the agent knows its model's price. */
+  readonly costLimit?: number;
+  readonly input: InputBlock[];
+  /** The session to carry on, if there is one. */
+  readonly session: Session | undefined;
+  /** A private folder that is removed once the agent has gone. */
+  readonly scratch: string;
+}
+
+export interface Session {
+  id: string;
+  /** What else the driver wants to find again. */
+  memo?: Json;
+}
+
+export interface Launch {
+  args: string[];
+  env?: Record<string, string>;
+  /** Where the process starts, if not in the job's folder. One that is confined finds the folder's secrets masked. */
+  cwd?: string;
+  /** Runs the whole agent inside our own sandbox, with these paths besides. */
+  confine?: { readable?: string[]; writable?: string[]; hidden?: string[] };
+}
+
+/** A turn in progress. */
+export interface Exchange {
+  /** It need not settle if the agent dies. */
+  readonly outcome: Promise<TurnOutcome>;
+  /** Asks the agent to end the turn, in its own protocol. */
+  cancel(): void;
+}
+
+export interface Checkup {
+  version?: string;
+  /** It has neither a login nor a key. Absent where the agent does not say. */
+  signedOut?: boolean;
+}
+
+/** Speaks one agent's protocol. */
+export interface Driver {
+  launch(job: Job): Promise<Launch>;
+  converse(wire: Wire, job: Job, recorder: Recorder): Exchange;
+  /** Shakes hands, and calls no model. */
+  check(wire: Wire, job: Job): Promise<Checkup>;
+}

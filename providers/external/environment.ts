@@ -1,0 +1,17 @@
+import { baseEnvironment, networkEnvironment, pickEnvironment } from '../../src/process/environment.js';
+import type { Backend, ExternalSettings } from './backend.js';
+
+export const isKeyName = (name: string): boolean => /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name);
+
+/** An agent gets its own vendor's variables and what its provider names, and nothing else of ours. */
+export function agentEnvironment({ variables }: Backend, { env, passEnv }: ExternalSettings): Record<string, string> {
+  // A provider with a key of its own may point at another server, which must not get the user's usual key as well.
+  const hasOwnKey = [...Object.keys(env), ...passEnv].some((name) => isKeyName(name) && isVendors(name));
+  const vendors = Object.entries(pickEnvironment(variables)).filter(([name]) => !(hasOwnKey && isKeyName(name)));
+  const passed = Object.entries(process.env).filter(([name]) => passEnv.includes(name)) as [string, string][];
+  return { ...baseEnvironment(), ...networkEnvironment(), ...Object.fromEntries([...vendors, ...passed]), ...env };
+
+  function isVendors(name: string): boolean {
+    return variables.some((pattern) => new RegExp(`^(?:${pattern})$`).test(name));
+  }
+}

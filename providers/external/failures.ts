@@ -1,0 +1,78 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { TurnOutcome } from '../../src/contract/provider.js';
+import type { StopCause } from '../../src/contract/result.js';
+import type { ProcessExit } from '../../src/process/processes.js';
+import type { Backend } from './backend.js';
+
+export type Failure = Extract<TurnOutcome, StopCause>;
+
+/** The agent cannot work here as it is set up, so another backend may take the task. */
+export class Unavailable extends Error {}
+
+/** The agent no longer has the child's session. */
+export class SessionLost extends Error {}
+
+const MAX_QUOTED_CHARS = 600;
+const UNAUTHORISED = /\b40[13]\b|unauthori[sz]ed|authentication|api[ _-]?key|not logged in|credential/i;
+const OUT_OF_REACH =
+  /\b4(02|29)\b|quota|rate.?limit|usage limit|credit balance|billing|ECONNREFUSED|ENOTFOUND|connection (error|failed|refused)|(cannot|unable to) connect/i;
+const TOO_LONG = /context.(window|length)|prompt is too long|maximum number of tokens|max_output_tokens/i;
+
+/** An agent's words, as part of one short line. */
+export function quote(text: string, keep: 'start' | 'end' = 'start'): string {
+  const line = stripVTControlCharacters(text)
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
+  if (line.length <= MAX_QUOTED_CHARS) return line;
+  return keep === 'start' ? `${line.slice(0, MAX_QUOTED_CHARS)}…` : `…${line.slice(-MAX_QUOTED_CHARS)}`;
+}
+
+/** Sorts a failed model call by its HTTP status or, where the agent hides that, by its words. */
+export function modelFailure({ title, login }: Backend, message: string, status?: number | null): Failure {
+  const evidence = `${status ?? ''} ${message}`;
+  const said = quote(message);
+  if (TOO_LONG.test(message)) return cutShort(title, said);
+  if (UNAUTHORISED.test(evidence)) {
+    return { stopReason: 'error', diagnostic: `${title} is not authorised (${said}); ${login}.`, unavailable: true };
+  }
+  return { stopReason: 'error', diagnostic: `${title} failed: ${said}`, unavailable: OUT_OF_REACH.test(evidence) };
+}
+
+export const cutShort = (title: string, said?: string): Failure => ({
+  stopReason: 'max-tokens',
+  diagnostic: `${title} reached its model's limit on a reply or on the context${said ? ` (${said})` : ''}; ask for less at once.`,
+});
+
+export const refused = (title: string, said?: string): Failure => ({
+  stopReason: 'refusal',
+  diagnostic: `The model behind ${title} declined to answer${said ? ` (${quote(said)})` : ''}; reword the task.`,
+});
+
+export const outOfSteps = (title: string): Failure => ({
+  stopReason: 'max-steps',
+  diagnostic: `${title} reached its own limit on steps; raise that in its settings.`,
+});
+
+export const endedEarly = (title: string, how: string): Failure => ({
+  stopReason: 'error',
+  diagnostic: `${title} ended the turn with no answer (${quote(how)}).`,
+});
+
+export function notInstalled({ install }: Backend, command: string): string {
+  const fix = install ? `install it with \`${install}\`` : 'install it';
+  return `The command ${JSON.stringify(command)} was not found; ${fix}, or set the provider's command to its path.`;
+}
+
+export function died(title: string, { code, signal, spawnError }: ProcessExit, tail: string, spoke: boolean): Failure {
+  if (spawnError) {
+    const diagnostic = `${title} could not be started (${spawnError}); check the provider's command and the task's cwd.`;
+    return { stopReason: 'error', diagnostic, unavailable: true };
+  }
+  const how = signal ? `was killed by ${signal}` : `exited with status ${code}`;
+  const said = quote(tail, 'end');
+  return {
+    stopReason: 'crashed',
+    diagnostic: `${title} ${how} ${spoke ? 'in mid-turn' : 'as it started'}${said ? `: ${said}` : '.'}`,
+    unavailable: !spoke && !signal,
+  };
+}

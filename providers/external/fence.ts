@@ -1,0 +1,75 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { isAbsolute, join } from 'node:path';
+import type { ProcessOptions } from '../../src/process/processes.js';
+import { type Confined, type Confinement, confine } from '../../src/workspace/confine.js';
+import { fileRules } from '../../src/workspace/rules.js';
+import { survey } from '../../src/workspace/survey.js';
+import { installationOf } from '../../src/workspace/toolchains.js';
+import { Access } from '../../workers/tools/access.js';
+import { isWithin, realPath } from '../../workers/tools/paths.js';
+import type { Job, Launch } from './backend.js';
+import { homeOf } from './files.js';
+
+/** Our sandbox as lists of paths, for an agent that has a sandbox of its own. */
+export interface Fence {
+  writable: string[];
+  /** Inside `writable`, but never written. */
+  locked: string[];
+  /** Neither read nor written. */
+  hidden: string[];
+}
+
+/** Logins that lie below the top of the home folder. */
+const LOGINS = [
+  ...['.codex/auth.json', '.claude/.credentials.json', '.gemini/oauth_creds.json', '.local/share/opencode/auth.json'],
+  ...['.dsh', '.docker/config.json', '.config/gh', '.config/gcloud', '.cargo/credentials.toml', '.npmrc'],
+];
+
+const entriesOf = async (folder: string): Promise<string[]> =>
+  (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+
+/** The same rules as our own tools keep to. Gives nothing under `full-access`. */
+export async function fenceFor(job: Job): Promise<Fence | undefined> {
+  const { sandbox } = job.policy;
+  if (sandbox === 'full-access') return undefined;
+  const rules = fileRules(job.config);
+  const access = new Access({ cwd: job.cwd, sandbox, rules });
+  const { root } = access;
+  const home = homeOf(job);
+  const found = await survey(access);
+  // A worktree lies inside the state folder, whose other contents are hidden all the same.
+  const ours = await Promise.all(rules.hidden.map((path) => (isWithin(path, root) ? entriesOf(path) : [path])));
+  const personal = (await entriesOf(home)).filter((path) => access.isSecret(path, false));
+  const hidden = [...found.secret, ...ours.flat(), ...personal, ...LOGINS.map((path) => join(home, path))]
+    .filter((path) => existsSync(path))
+    .map(realPath)
+    .filter((path) => !isWithin(path, root));
+  const isWritable = sandbox === 'workspace-write' && !access.isLocked(root);
+  const locked = [...found.locked, ...rules.locked.filter((path) => isWithin(root, path))];
+  return { writable: isWritable ? [root] : [], locked: outermost(locked), hidden: outermost(hidden) };
+}
+
+const outermost = (paths: string[]): string[] =>
+  [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
+
+/** Has the operating system hold the whole agent to the job's sandbox. It keeps the network, to reach its model. */
+export function confineAgent(
+  options: ProcessOptions & { cwd: string },
+  job: Job,
+  { readable = [], writable = [], hidden = [] }: NonNullable<Launch['confine']>,
+): Promise<Confined> {
+  const { settings, env, scratch, policy } = job;
+  const rules = fileRules(job.config);
+  const isThere = (path: string | undefined): path is string =>
+    path !== undefined && isAbsolute(path) && existsSync(path);
+  const scripts = (settings.args ?? []).filter(isThere).flatMap(installationOf);
+  const certificates = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.SSL_CERT_DIR].filter(isThere);
+  return confine(options, {
+    sandbox: policy.sandbox as Confinement['sandbox'],
+    rules: { ...rules, hidden: [...rules.hidden, ...hidden] },
+    network: true,
+    readable: [scratch, ...scripts, ...certificates, ...readable],
+    writable,
+  });
+}

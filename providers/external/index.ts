@@ -1,0 +1,56 @@
+import { SubagentError } from '../../src/contract/errors.js';
+import type { SubagentProvider } from '../../src/contract/provider.js';
+import { acpBackend } from '../acp/backend.js';
+import { claudeCode } from '../claude-code/backend.js';
+import { codex } from '../codex/backend.js';
+import { dsh } from '../dsh-sdk/backend.js';
+import type { Backend, ExternalSettings, Services } from './backend.js';
+import { modelFor, priceFor } from './model.js';
+import { ownNames } from './tools.js';
+
+export type { ExternalSettings };
+
+const CONCURRENCY = 4;
+
+export function backendOf(settings: ExternalSettings): Backend {
+  switch (settings.type) {
+    case 'codex':
+      return codex;
+    case 'claude-code':
+      return claudeCode;
+    case 'dsh-sdk':
+      return dsh;
+    case 'acp':
+      return acpBackend(settings);
+  }
+}
+
+/** A provider that runs each turn in a process of another vendor's agent. */
+export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
+  const backend = backendOf(settings);
+  return {
+    name,
+    description: settings.description ?? backend.title,
+    capabilities: backend.capabilities,
+    inheritsParentContext: false,
+    concurrency: settings.concurrency ?? CONCURRENCY,
+    resident: true,
+    toolNames: ownNames(backend.tools),
+
+    plan(draft) {
+      const refusal = backend.refusal?.(draft);
+      if (refusal) throw new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${name}" ${refusal}.`);
+      const model = modelFor(draft.model, settings, services.config);
+      // An agent that works out its own cost knows better than a price list.
+      const price = settings.price ?? (backend.reportsCost ? undefined : priceFor(model, settings, services.config));
+      return { price, reportsCost: backend.reportsCost, pinned: model };
+    },
+
+    prepareContinuable() {},
+
+    async start(turn) {
+      const { runTurn } = await import('./run.js');
+      return runTurn(name, { ...services, backend, settings }, turn);
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import { type InputBlock, type JsonSchema, type Message, textBlocks } from '../../src/contract/message.js';
+import type { Turn } from '../../src/contract/provider.js';
+import { parseObject } from './wire.js';
+
+const CARRY_ON =
+  'You were cut off while you worked on the message below, perhaps before you saw it. Carry on with it, and check before you repeat anything that may already have taken effect.';
+
+/** What to send to an agent, given whether it has a session that holds what came before. */
+export async function inputFor(turn: Turn, hasSession: boolean): Promise<InputBlock[]> {
+  if (hasSession) return turn.resumed ? [...textBlocks(`${CARRY_ON}\n\n`), ...turn.input] : turn.input;
+  // An earlier turn was stopped before the model answered, or ran on another provider.
+  const { messages } = await turn.conversation();
+  const current = messages.findLastIndex(({ role }) => role === 'user');
+  const earlier = messages.slice(0, Math.max(0, current)).flatMap(retell);
+  return earlier.length > 0
+    ? [...earlier, ...textBlocks('\n\nThe message to answer now:\n'), ...turn.input]
+    : turn.input;
+}
+
+function retell(message: Message): InputBlock[] {
+  if (message.role === 'tool') return [];
+  const content = message.content.flatMap((block) => (block.type === 'text' || block.type === 'image' ? block : []));
+  const heading = message.role === 'user' ? 'An earlier message to you:' : 'You said:';
+  return content.length > 0 ? [...textBlocks(`\n\n${heading}\n`), ...content] : [];
+}
+
+export const askForJson = (schema: JsonSchema): InputBlock[] =>
+  textBlocks(
+    `\n\nYour last message must be one JSON object, and nothing else, that fits this JSON Schema:\n${JSON.stringify(schema)}`,
+  );
+
+/** The object in an answer. Models often put a fence or a sentence around it. */
+export function jsonIn(answer: string): unknown {
+  const fenced = [...answer.matchAll(/^```\w*\r?\n(.*?)^```/gms)].at(-1)?.[1] ?? '';
+  const braced = answer.slice(answer.indexOf('{'), answer.lastIndexOf('}') + 1);
+  return parseObject(fenced) ?? parseObject(braced);
+}

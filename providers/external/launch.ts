@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { findExecutable } from '../../src/process/executable.js';
+import type { Supervised } from '../../src/process/processes.js';
+import type { Confined } from '../../src/workspace/confine.js';
+import type { Backend, Driver, ExternalSettings, Job, Services } from './backend.js';
+import { agentEnvironment } from './environment.js';
+import { notInstalled, Unavailable } from './failures.js';
+import { confineAgent } from './fence.js';
+import { allowedTools } from './tools.js';
+
+/** A provider's backend, with all that it was configured with. */
+export interface Setup extends Services {
+  backend: Backend;
+  settings: ExternalSettings;
+}
+
+export type Order = Omit<Job, 'id' | 'settings' | 'program' | 'tools' | 'config' | 'scratch'> & {
+  signal?: AbortSignal;
+};
+
+async function driverOf(settings: ExternalSettings): Promise<Driver> {
+  switch (settings.type) {
+    case 'codex':
+      return (await import('../codex/driver.js')).driver;
+    case 'claude-code':
+      return (await import('../claude-code/driver.js')).driver;
+    case 'dsh-sdk':
+      return (await import('../dsh-sdk/driver.js')).driver;
+    case 'acp':
+      return (await import('../acp/driver.js')).acpDriver(settings);
+  }
+}
+
+/** Starts an agent for `use`. When this settles, the agent, all that it started and its scratch folder are gone. */
+export async function withAgent<T>(
+  { backend, settings, processes, config }: Setup,
+  order: Order,
+  use: (agent: Supervised, job: Job, driver: Driver) => Promise<T>,
+): Promise<T> {
+  const { cwd, policy, signal } = order;
+  const env = { ...agentEnvironment(backend, settings), ...order.env };
+  const command = settings.command ?? backend.command;
+  const program = findExecutable(command, env, config.cwd);
+  if (!program) throw new Unavailable(notInstalled(backend, command));
+
+  const driver = await driverOf(settings);
+  const scratch = await mkdtemp(join(tmpdir(), 'offshoot-agent-'));
+  let agent: Supervised | undefined;
+  let confined: Confined | undefined;
+  try {
+    const tools = allowedTools(backend.tools, policy);
+    const job = { ...order, id: randomUUID(), settings, config, program, env, tools, scratch };
+    const launch = await driver.launch(job);
+    const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };
+    confined = launch.confine && (await confineAgent(options, job, launch.confine));
+    signal?.throwIfAborted();
+    agent = processes.start(confined?.options ?? { ...options, cwd: launch.cwd ?? cwd });
+    return await use(agent, job, driver);
+  } finally {
+    await agent?.stop(0);
+    confined?.finish();
+    await rm(scratch, { recursive: true, force: true, maxRetries: 2 });
+  }
+}

@@ -1,0 +1,32 @@
+import { JSONRPCClient, type JSONRPCRequest, type JSONRPCResponse, JSONRPCServer } from 'json-rpc-2.0';
+import type { Wire } from './wire.js';
+
+export interface RpcHandlers<Notification> {
+  /** Our answer to each request that we know. Any other gets "method not found". */
+  answers?: Record<string, object>;
+  onNotification?(notification: Notification): void;
+}
+
+export interface Rpc {
+  request<Result>(method: string, params?: object): Promise<Result>;
+  notify(method: string): void;
+}
+
+/** JSON-RPC over a wire. Notifications are handled at once, in their order. */
+export function connectRpc<Notification>(wire: Wire, handlers: RpcHandlers<Notification> = {}): Rpc {
+  const client = new JSONRPCClient((message) => wire.send(message));
+  const server = new JSONRPCServer();
+  for (const [method, answer] of Object.entries(handlers.answers ?? {})) server.addMethod(method, () => answer);
+
+  wire.listen((received) => {
+    // Codex leaves the version out.
+    const message: object = { ...received, jsonrpc: '2.0' };
+    if (!('method' in message)) client.receive(message as JSONRPCResponse);
+    else if (!('id' in message)) handlers.onNotification?.(message as Notification);
+    else server.receive(message as JSONRPCRequest).then((response) => response && wire.send(response));
+  });
+  return {
+    request: async (method, params) => client.request(method, params),
+    notify: (method) => client.notify(method, undefined),
+  };
+}

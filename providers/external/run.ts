@@ -1,0 +1,84 @@
+import { setImmediate } from 'node:timers/promises';
+import { messageOf } from '../../src/contract/errors.js';
+import type { Json } from '../../src/contract/message.js';
+import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
+import type { Supervised } from '../../src/process/processes.js';
+import { within } from '../../src/process/within.js';
+import type { Exchange, Session } from './backend.js';
+import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
+import { askForJson, inputFor, jsonIn } from './input.js';
+import { type Setup, withAgent } from './launch.js';
+import { Recorder } from './recorder.js';
+import { Wire } from './wire.js';
+
+/** A stopped turn has 800 ms: this for the agent to cancel, the rest of `STOP_MS` to exit, and then the sweep. */
+const CANCEL_MS = 300;
+const STOP_MS = 550;
+/** After a turn that ended by itself, the agent gets longer to save its session. */
+const EXIT_GRACE_MS = 3000;
+
+type Checkpoint = Session & { provider: string };
+
+/** Runs one turn in one agent process. */
+export async function runTurn(provider: string, setup: Setup, turn: Turn): Promise<TurnOutcome | undefined> {
+  const { backend } = setup;
+  const { cwd, env, signal, descriptor, plan } = turn;
+  const { policy, persona, outputSchema } = descriptor.profile;
+  const saved = turn.checkpoint as Checkpoint | undefined;
+  const session = saved?.provider === provider ? saved : undefined;
+  const wantsJson = outputSchema && !backend.takesSchema;
+  const input = [...(await inputFor(turn, session !== undefined)), ...(wantsJson ? askForJson(outputSchema) : [])];
+  const model = plan.pinned as string | undefined;
+  const costLimit = plan.price ? undefined : descriptor.budget.cost;
+  const order = { cwd, env, signal, policy, persona, outputSchema, model, costLimit, input, session };
+  const recorder = new Recorder(turn, (current) => ({ ...current, provider }) as Json);
+
+  const outcome = await withAgent(setup, order, (agent, job, driver) => {
+    const wire = new Wire(agent, (text) => turn.report({ type: 'print', text }));
+    return attend(backend.title, agent, wire, driver.converse(wire, job, recorder), signal);
+  }).catch((error: unknown) => failureOf(error, backend.title, turn));
+
+  if (signal.aborted) return undefined;
+  if (!('diagnostic' in outcome))
+    return wantsJson ? { ...outcome, structured: jsonIn(outcome.output ?? recorder.text) } : outcome;
+  recorder.failed();
+  return outcome;
+}
+
+/** Waits for the turn's end or the agent's death, which the signal brings about, and then sees the agent out. */
+async function attend(
+  title: string,
+  agent: Supervised,
+  wire: Wire,
+  exchange: Exchange,
+  signal: AbortSignal,
+): Promise<TurnOutcome> {
+  const stop = async (): Promise<void> => {
+    const deadline = performance.now() + STOP_MS;
+    exchange.cancel();
+    await within(CANCEL_MS, Promise.race([exchange.outcome, agent.exited]));
+    await agent.stop(Math.max(0, deadline - performance.now()) / 2);
+  };
+  signal.addEventListener('abort', stop);
+  // An agent that closes its output can never answer.
+  agent.stdout.once('end', () => agent.stop(EXIT_GRACE_MS));
+  const death = agent.exited.then(async (exit) => {
+    // Its last message may still be on its way through the protocol's library.
+    await setImmediate();
+    return died(title, exit, agent.errorTail(), wire.spoke);
+  });
+  try {
+    return await Promise.race([exchange.outcome, wire.broken, death]);
+  } finally {
+    await agent.stop(EXIT_GRACE_MS);
+    signal.removeEventListener('abort', stop);
+  }
+}
+
+function failureOf(error: unknown, title: string, { resumed }: Turn): Failure {
+  const said = quote(messageOf(error));
+  if (error instanceof Unavailable) return { stopReason: 'error', diagnostic: said, unavailable: true };
+  if (!(error instanceof SessionLost)) return { stopReason: 'error', diagnostic: `${title} failed: ${said}` };
+  const diagnostic = `${title} could not resume this child's session (${said}); start the task again.`;
+  return { stopReason: resumed ? 'crashed' : 'error', diagnostic };
+}

@@ -1,0 +1,75 @@
+import { deferred } from '../../src/contract/deferred.js';
+import type { Supervised } from '../../src/process/processes.js';
+import { LineSplitter } from './lines.js';
+
+/** Room for a message that holds several images. */
+const MAX_MESSAGE_CHARS = 32 * 2 ** 20;
+const MAX_PRINTED_CHARS = 16_384;
+
+/** How we introduce ourselves. */
+export const CLIENT = { name: 'offshoot', version: '1' };
+
+export type WireMessage = Record<string, unknown>;
+
+/** An agent's standard input and output, as one JSON object a line. Any other line is something that it printed. */
+export class Wire {
+  /** Whether the agent has sent any message. */
+  spoke = false;
+  private listener: (message: WireMessage) => void = () => {};
+  private readonly failure = deferred<never>();
+  /** Rejects when a message cannot be taken in. */
+  readonly broken = this.failure.promise;
+  private printed = 0;
+
+  constructor(
+    private readonly agent: Pick<Supervised, 'stdin' | 'stdout'>,
+    private readonly print: (text: string) => void = () => {},
+  ) {
+    const lines = new LineSplitter(MAX_MESSAGE_CHARS, (line, isCut) => this.receive(line, isCut));
+    agent.stdout.setEncoding('utf8');
+    agent.stdout.on('data', (text: string) => lines.push(text)).on('end', () => lines.flush());
+    this.broken.catch(() => {});
+  }
+
+  listen<Message = WireMessage>(listener: (message: Message) => void): void {
+    this.listener = listener as (message: WireMessage) => void;
+  }
+
+  send(message: object): void {
+    if (this.agent.stdin.writable) this.agent.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  end(): void {
+    this.agent.stdin.end();
+  }
+
+  private receive(line: string, isCut: boolean): void {
+    const opensObject = /^\s*\{/.test(line);
+    if (opensObject && isCut) {
+      this.failure.reject(new Error(`It sent a message of more than ${MAX_MESSAGE_CHARS} characters.`));
+      return;
+    }
+    const message = opensObject ? parseObject(line) : undefined;
+    if (!message) {
+      const text = line.slice(0, MAX_PRINTED_CHARS - this.printed);
+      this.printed += text.length;
+      if (text) this.print(`${text}\n`);
+      return;
+    }
+    this.spoke = true;
+    try {
+      this.listener(message);
+    } catch (cause) {
+      this.failure.reject(new Error(`It sent a message that breaks its protocol: ${line.slice(0, 200)}`, { cause }));
+    }
+  }
+}
+
+export function parseObject(text: string): WireMessage | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as WireMessage) : undefined;
+  } catch {
+    return undefined;
+  }
+}
