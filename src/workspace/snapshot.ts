@@ -1,4 +1,5 @@
-import { copyFile, rm, stat, utimes } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { copyFile, readdir, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Git, toText } from './git.js';
 
@@ -29,7 +30,7 @@ export async function snapshot(git: Git, { index, takes, flattens }: SnapshotOpt
     const changes = await git.list(['diff-files', '-z', '--name-status', '--ignore-submodules=dirty'], { env });
     const changed = (deleted: boolean): string[] =>
       changes.filter((_, n) => n % 2 && (changes[n - 1] === 'D') === deleted);
-    await update(['--force-remove'], changed(true));
+    await update(['--force-remove'], [...changed(true), ...(flattens ? await filledSubmodules(git, env) : [])]);
 
     const added: string[] = [];
     for (const path of await untracked(git, env, flattens)) {
@@ -49,6 +50,19 @@ async function untracked(git: Git, env: Record<string, string>, flattens = false
   if (tries === 0) throw new Error(`${toText(nested.join(', '))} holds repositories that are nested too deeply`);
   for (const path of nested) await rm(join(git.repository.top, toText(path), '.git'), { recursive: true, force: true });
   return untracked(git, env, flattens, tries - 1);
+}
+
+/** A submodule's folder starts empty in a worktree, and git would overlook what a child then writes there. */
+async function filledSubmodules(git: Git, env: Record<string, string>): Promise<string[]> {
+  const { top } = git.repository;
+  if (!existsSync(join(top, '.gitmodules'))) return [];
+  const filled: string[] = [];
+  for (const entry of await git.list(['ls-files', '-z', '--stage'], { env })) {
+    const path = entry.slice(entry.indexOf('\t') + 1);
+    const names = entry.startsWith('160000') ? await readdir(join(top, toText(path))).catch((): string[] => []) : [];
+    if (names.length > 0 && !names.includes('.git')) filled.push(path);
+  }
+  return filled;
 }
 
 /** Git trusts a file's time only if the index is newer, so the copy must not look newer than it is. */

@@ -96,6 +96,11 @@ describe.each([{ api: 'openai-chat' }, { api: 'anthropic' }, { api: 'ai-sdk', pa
       await requests[0].closed;
     });
 
+    test('arguments count towards the size of a reply', async () => {
+      const { failure } = await connect(api, () => ({ calls: [{ name: 'lookup', args: { key: 'x'.repeat(9e6) } }] }));
+      expect(await failure()).toMatchObject({ kind: 'rejected' });
+    });
+
     test('a reply without end is refused', async () => {
       const { failure } = await connect(api, () => ({ chunks: Array(9).fill('x'.repeat(2 ** 20)), then: 'hang' }));
       expect(await failure()).toMatchObject({ kind: 'rejected', message: expect.stringContaining('8 MB') });

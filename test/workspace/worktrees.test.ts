@@ -129,6 +129,17 @@ test('what an agent committed itself, or put in a repository of its own, is on t
   expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a', 'app/main')]);
 });
 
+test('submodules are kept as they are, unless the child writes into their folder', async () => {
+  const cwd = repository({ a: 'old' });
+  const library = repository({ b: 'old' });
+  for (const name of ['one', 'two']) git(cwd, '-c', 'protocol.file.allow=always', 'submodule', 'add', library, name);
+  git(cwd, 'commit', '-m', 'Add submodules');
+  const { workspace } = await open(cwd);
+  write(await workspace.enterWorktree('a', cwd), { 'one/new': 'new' });
+  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('one', 'one/new')]);
+  expect(read(await workspace.enterWorktree('b', join(cwd, 'two')), 'b')).toBe('old');
+});
+
 test('no hook or program that the repository names is run', async () => {
   const cwd = repository({ a: 'old', '.gitattributes': '* filter=mine' });
   const marker = join(cwd, '../ran');

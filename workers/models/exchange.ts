@@ -126,7 +126,9 @@ class Exchange implements Dispatcher.DispatchHandler {
     if (this.settled) return;
     const { refusal } = this;
     const reply = this.reader.reply();
-    if (reply) {
+    // Reasoning and arguments are not counted as they come, but only a long stream can hold too much of them.
+    if (reply && this.bytes > MAX_REPLY_CHARS && JSON.stringify(reply).length > MAX_REPLY_CHARS) this.fail(TOO_LARGE);
+    else if (reply) {
       this.settle();
       this.resolve(reply);
     } else if (refusal) {

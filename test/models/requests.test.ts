@@ -1,0 +1,123 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { Conversation } from '../../src/contract/conversation.js';
+import { type Message, textBlocks } from '../../src/contract/message.js';
+import { client, connect, user } from './support.js';
+
+const assistant = (text: string): Message => ({ role: 'assistant', content: textBlocks(text) });
+const unmarked = (raw: string) => raw.replaceAll(',"cache_control":{"type":"ephemeral"}', '');
+
+const text = fc.string({ unit: fc.constantFrom('a', ' ', '\ud83c', '\udf31', '\\', 'ud83c', '"', '\0'), maxLength: 4 });
+const call = fc.record({
+  type: fc.constant('tool-call' as const),
+  id: fc.constantFrom('call_0', 'call_1', 'functions.lookup:0'),
+  name: fc.constantFrom('lookup', 'no such.tool', ''),
+  arguments: fc.constantFrom('{}', '{"a":', '[]', 'null', '{"a":"\\ud83c"}'),
+});
+const reasoning = fc.record({ type: fc.constant('reasoning' as const), text, opaque: fc.constantFrom(null, 'x', {}) });
+const reply = fc.tuple(
+  fc.array(reasoning, { maxLength: 1 }),
+  text,
+  fc.uniqueArray(call, { selector: ({ id }) => id }),
+  text,
+);
+const history = fc.array(fc.oneof(text, reply), { maxLength: 6 }).map((steps) => {
+  const conversation = new Conversation();
+  for (const step of ['First', ...steps, 'Last']) {
+    if (typeof step === 'string') conversation.addInput(textBlocks(step));
+    else {
+      const [thoughts, said, calls, content] = step;
+      conversation.addReply([...thoughts, ...textBlocks(said), ...calls]);
+      for (const { id, name } of calls) conversation.addResult({ callId: id, name, content, isError: true });
+    }
+  }
+  return [...conversation.messages];
+});
+
+describe.each(['openai-chat', 'anthropic'])('%s', (api) => {
+  test('any history gives a request that keeps the rules of the API', async () => {
+    const { ask, requests } = await connect({ api }, () => 'Fine');
+    const isValid = async (messages: Message[]) => {
+      await ask(messages);
+      const { raw, body } = requests[requests.length - 1];
+      JSON.parse(raw, (_, value) => expect(typeof value !== 'string' || value.isWellFormed()).toBe(true));
+      const calls: string[] = [];
+      const results: string[] = [];
+      for (const { content, tool_calls = [], tool_call_id } of body.messages) {
+        expect(content?.length || tool_calls.length).toBeGreaterThan(0);
+        if (tool_call_id) results.push(tool_call_id);
+        for (const block of [...tool_calls, ...(Array.isArray(content) ? content : [])]) {
+          expect(['text', 'function', 'tool_use', 'tool_result']).toContain(block.type);
+          if (block.type === 'text') expect(block.text).toMatch(/\S/);
+          if (block.type === 'tool_result') results.push(block.tool_use_id);
+          if (block.type === 'tool_use') expect(block.id).toMatch(/^[\w-]+$/);
+          if (!block.id) continue;
+          calls.push(block.id);
+          expect(block.name ?? block.function.name).toMatch(/^[\w-]+$/);
+          expect((block.input ?? JSON.parse(block.function.arguments)).constructor).toBe(Object);
+        }
+      }
+      expect(results).toEqual(calls);
+      expect(new Set(calls).size).toBe(calls.length);
+    };
+    await fc.assert(fc.asyncProperty(history, isValid), { seed: 1 });
+  });
+
+  test("a fork's request begins with its parent's, whatever their limits", async () => {
+    const { ask, requests } = await connect({ api, options: { temperature: 0 } }, () => 'Fine');
+    const sharesPrefix = async (messages: Message[]) => {
+      await ask(messages, { outputLimit: 100 });
+      await ask([...messages, assistant('Fine'), user('Fork')], { inherited: messages.length + 1, outputLimit: 7 });
+      const [parent, fork] = requests.slice(-2).map(({ raw }) => unmarked(raw));
+      const prefix = parent.slice(0, parent.lastIndexOf('],"max_tokens"'));
+      expect(prefix).toMatch(/^{"model".*"tools".*Be brief.*Last/s);
+      expect(fork.slice(0, prefix.length)).toBe(prefix);
+    };
+    await fc.assert(fc.asyncProperty(history, sharesPrefix), { seed: 2, numRuns: 30 });
+  });
+});
+
+test("Anthropic's four breakpoints end the preamble, the inheritance, the last request and this one", async () => {
+  const { ask, requests } = await connect({ api: 'anthropic' }, () => 'Fine');
+  const turns = ['a', 'b', 'c'].flatMap((name) => [user(name), assistant(name)]);
+  await ask([...turns, user('d')], { inherited: 2 });
+  const { system, messages } = requests[0].body;
+  expect(system[0].cache_control).toEqual({ type: 'ephemeral' });
+  expect(messages.flatMap(({ content }, index) => (content.at(-1).cache_control ? index : []))).toEqual([1, 4, 6]);
+});
+
+test("Anthropic's base may end in /v1 or not, and thinking is fitted under the limit", async () => {
+  const options = { thinking: { type: 'enabled', budget_tokens: 10_000 } };
+  const { ask, requests, url } = await connect({ api: 'anthropic', options }, () => 'Fine');
+  for (const outputLimit of [undefined, 4000, 500]) await ask(undefined, { outputLimit });
+  expect(requests.map(({ maxTokens, body }) => [maxTokens, body.thinking?.budget_tokens])).toEqual([
+    [18_192, 10_000],
+    [4000, 2000],
+    [500, undefined],
+  ]);
+  await client({ api: 'anthropic', baseUrl: url.replace('/v1', '/') }).ask();
+  expect(new Set(requests.map(({ path }) => path))).toEqual(new Set(['/v1/messages']));
+});
+
+test('a limit is sent only when asked for, and options cannot lift it', async () => {
+  const { ask, requests, url } = await connect({}, () => 'Fine');
+  await ask();
+  const limited = client({ baseUrl: `${url}/?version=1`, options: { max_completion_tokens: 900, seed: 1 } }, '');
+  await limited.ask(undefined, { outputLimit: 50 });
+  expect(requests[0].maxTokens).toBeUndefined();
+  expect(requests[1]).toMatchObject({
+    path: '/v1/chat/completions?version=1',
+    body: { max_completion_tokens: 50, seed: 1 },
+  });
+  expect(requests[1].headers.authorization).toBeUndefined();
+});
+
+test('a server that wants the newer limit name, or alternating roles, gets them from the next call', async () => {
+  const { ask, failure } = await connect({ maxOutputTokens: 10 }, ({ body }) => {
+    if (body.max_tokens) return { status: 400, error: "Unsupported parameter. Use 'max_completion_tokens' instead." };
+    return body.messages[2].role === 'user' ? { status: 400, error: 'Conversation roles must alternate' } : 'Fine';
+  });
+  const messages = [user('a'), user('b')];
+  for (const _ of [1, 2]) expect(await failure(messages)).toMatchObject({ kind: 'transient', retryAfterMs: 0 });
+  expect(await ask(messages)).toMatchObject({ finish: 'stop' });
+});
