@@ -40,7 +40,12 @@ export function applyOverrides(settings: Settings, overrides: Overrides): Settin
   const chosen = settings.providers[defaultProvider] ?? builtIn(defaultProvider);
   if (chosen.type === 'spawn' || chosen.type === 'fork') {
     const current = settings.models[chosen.model ?? 'default'];
-    const models = { ...settings.models, default: chooseModel(settings.models, current, overrides) };
+    const picked = chooseModel(settings.models, current, overrides);
+    const models = {
+      ...settings.models,
+      ...(model && model in settings.models && { [model]: picked }),
+      default: picked,
+    };
     const providers = chosen.model ? { [defaultProvider]: { ...chosen, model: 'default' } } : {};
     return { ...result, models, providers: { ...settings.providers, ...providers } };
   }

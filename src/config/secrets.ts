@@ -16,6 +16,9 @@ export function secretsOf(config: Config): string[] {
   const variables = [
     ...models.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
     ...[...config.toolEnv, ...passed].filter((name) => SECRET_NAME.test(name)),
+    ...[...JSON.stringify(servers).matchAll(/\$\{(\w+)/g)]
+      .map(([, name = '']) => name)
+      .filter((name) => SECRET_NAME.test(name)),
     // External agents and AI SDK packages find these without being told.
     ...Object.keys(process.env).filter((name) => VENDOR_VARIABLE.test(name)),
   ];

@@ -37,10 +37,12 @@ export function toolEntries(key: string, value: unknown): ToolEntry[] {
   return items
     .flatMap((item) => item.replace(/(^|\s)#.*|^\s*- |["'`[\]]/gm, ' ').match(ENTRY) ?? [])
     .map((written) => {
-      const name = written.replace(/\s*\(.*/s, '');
+      const bare = written.replace(/\s*\(.*/s, '');
+      // An MCP tool's name here has only what vendors accept.
+      const name = bare.startsWith('mcp__') ? bare.replace(/[^\w*-]/g, '_') : bare;
       const isServer = /^mcp__(?!.*__)/.test(name) && !name.endsWith('*');
       const names = OURS.get(name.toLowerCase()) ?? [isServer ? `${name}__*` : name];
-      return { written, names, hasRule: name !== written && !/\(\s*\*\s*\)$/.test(written) };
+      return { written, names, hasRule: bare !== written && !/\(\s*\*\s*\)$/.test(written) };
     });
 }
 

@@ -5,7 +5,7 @@ import { parseYaml } from '../yaml.js';
 import type { Item, Source } from './source.js';
 
 /** YAML is parsed whole, since an alias may point anywhere above it. */
-const MAX_CHARS = 16 * MB;
+const MAX_CHARS = 8 * MB;
 
 /** A list of items, or one item a document. */
 export async function* readYaml(source: Source): AsyncGenerator<Item> {
