@@ -47,7 +47,7 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
     },
     checkWorktree: (cwd) => void repositoryFor(cwd),
     enterWorktree: (childId, cwd) => worktrees.enter(childId, cwd),
-    leaveWorktree: (childId, cwd) => worktrees.leave(childId, cwd),
+    leaveWorktree: (childId, cwd, reported = []) => worktrees.leave(childId, cwd, reported),
     async close() {
       await Promise.all([worktrees.settled(), mcp?.close()]);
     },

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
-import { copyFile, readdir, rm, stat, utimes } from 'node:fs/promises';
-import { join } from 'node:path';
+import { copyFile, readdir, realpath, rm, stat, utimes } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import { isWithin, repositoryOf, slashed } from '../../workers/tools/paths.js';
 import { type Git, toText } from './git.js';
 
 export interface SnapshotOptions {
@@ -10,10 +11,12 @@ export interface SnapshotOptions {
   takes?(path: string): Promise<boolean>;
   /** Takes the files of an untracked repository inside, which loses its `.git`. Otherwise they are left out. */
   flattens?: boolean;
+  /** Files to take even if git ignores them. */
+  forced?: string[];
 }
 
 /** Stores a working tree as it is, less what git ignores, and gives the tree's id. */
-export async function snapshot(git: Git, { index, takes, flattens }: SnapshotOptions): Promise<string> {
+export async function snapshot(git: Git, { index, takes, flattens, forced = [] }: SnapshotOptions): Promise<string> {
   const { top, gitDir } = git.repository;
   const env = { GIT_INDEX_FILE: index };
   const update = async (flags: string[], paths: string[]): Promise<void> => {
@@ -35,6 +38,12 @@ export async function snapshot(git: Git, { index, takes, flattens }: SnapshotOpt
     const added: string[] = [];
     for (const path of await untracked(git, env, flattens)) {
       if (!takes || (await takes(join(top, toText(path))))) added.push(path);
+    }
+    for (const path of forced) {
+      const isPlain =
+        isWithin(top, path) && (await realpath(path).catch(() => '')) === path && (await stat(path)).isFile();
+      if (isPlain && repositoryOf(dirname(path)) === top)
+        added.push(Buffer.from(slashed(relative(top, path))).toString('latin1'));
     }
     await update(['--add', '--remove', '--replace'], [...changed(false), ...added]);
     return await git.run(['write-tree'], { env });

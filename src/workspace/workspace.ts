@@ -31,7 +31,10 @@ export interface Workspace {
   checkWorktree(cwd: string): void;
   /** Makes the child's worktree, or finds it again after a crash or an earlier turn. Gives the folder to work in. */
   enterWorktree(childId: string, cwd: string): Promise<string>;
-  /** Commits the child's edits to its branch and removes the worktree. Gives nothing if there is no edit. */
-  leaveWorktree(childId: string, cwd: string): Promise<Artifact[]>;
+  /**
+   * Commits the child's edits to its branch and removes the worktree. Gives nothing if there is no edit. Files that the
+   * child `reported` are committed even if git ignores them.
+   */
+  leaveWorktree(childId: string, cwd: string, reported?: readonly Artifact[]): Promise<Artifact[]>;
   close(): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, join, posix, relative } from 'node:path';
+import { basename, join, posix, relative, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { Access } from '../../workers/tools/access.js';
@@ -61,12 +61,12 @@ export class Worktrees {
     });
   }
 
-  leave(childId: string, cwd: string): Promise<Artifact[]> {
+  leave(childId: string, cwd: string, reported: readonly Artifact[]): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
       const lease = await this.lease(childId);
       const live = lease && existsSync(lease.worktree.top) ? lease : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
-      if (live) await this.save(childId, git, live);
+      if (live) await this.save(childId, git, live, reported);
       const artifacts = await this.artifacts(childId, git, lease?.prefix ?? prefixOf(git, cwd));
       // The edits are safe, so a folder that resists removal costs the child nothing.
       await this.remove(childId, git).catch(() => {});
@@ -137,9 +137,11 @@ export class Worktrees {
     return git.commit(tree, head, 'Uncommitted work', { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
   }
 
-  private async save(childId: string, git: Git, { worktree, base, start }: Lease): Promise<void> {
+  private async save(childId: string, git: Git, lease: Lease, reported: readonly Artifact[]): Promise<void> {
+    const { worktree, prefix, base, start } = lease;
+    const forced = reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
     try {
-      const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true });
+      const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true, forced });
       if (tree === (await git.lookUp(`${start}^{tree}`))) return;
       const commit = await git.commit(tree, start, `Edits of subagent ${childId}\n\n${trailerOf(childId)}${base}`);
       const ref = `refs/heads/${branchOf(childId)}`;

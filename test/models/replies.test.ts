@@ -1,6 +1,8 @@
 import { LLMock } from '@copilotkit/aimock';
+import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { callsOf, textOf } from '../../src/contract/message.js';
+import { OpenAiReader } from '../../workers/models/openai-reply.js';
 import { client, connect, sse, user } from './support.js';
 
 const delta = (delta: object) => ({ choices: [{ delta }] });
@@ -18,6 +20,24 @@ test.each([
 test.each(['openai-chat', 'anthropic'])('%s: usage that was not sent is absent, not zero', async (api) => {
   const { ask } = await connect({ api }, () => ({ text: 'Hi', usage: null }));
   expect((await ask()).usage).toBeUndefined();
+});
+
+test('events that look alike are read as a full parse would read them', () => {
+  const text = fc.string({
+    unit: fc.constantFrom('a', 'é', '"', '\\', '\n', '"content":', '","reasoning":"'),
+    maxLength: 3,
+  });
+  const part = fc.record({ content: text, reasoning: fc.constantFrom(undefined, undefined, undefined, 'r') });
+  fc.assert(
+    fc.property(fc.array(part, { maxLength: 12 }), (parts) => {
+      const reader = new OpenAiReader('mock', false);
+      const streamed = [...parts.map(delta), stop].map((event) => reader.read(JSON.stringify(event)));
+      expect(streamed).toEqual([...parts.map(({ content }) => content), '']);
+      const whole = ['reasoning', 'content'].map((key) => parts.map((each) => each[key]).join('')).filter(Boolean);
+      expect(reader.reply()?.content).toMatchObject(whole.map((text) => ({ text })));
+    }),
+    { seed: 1, numRuns: 500 },
+  );
 });
 
 test('a refusal keeps its words', async () => {

@@ -129,6 +129,18 @@ test('what an agent committed itself, or put in a repository of its own, is on t
   expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a', 'app/main')]);
 });
 
+test('an ignored file is committed only if the child reported writing it', async () => {
+  const cwd = repository({ '.gitignore': 'out' });
+  const { workspace } = await open(cwd);
+  write(await workspace.enterWorktree('a', cwd), { 'out/réport': 'new', 'out/cache': 'new' });
+  const artifacts = await workspace.leaveWorktree(
+    'a',
+    cwd,
+    files('out/réport', 'since-deleted', '../../../.gitignore'),
+  );
+  expect(artifacts).toEqual([branch('a'), ...files('out/réport')]);
+});
+
 test('submodules are kept as they are, unless the child writes into their folder', async () => {
   const cwd = repository({ a: 'old' });
   const library = repository({ b: 'old' });

@@ -48,6 +48,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   private controller: Dispatcher.DispatchController | undefined;
   /** A response that is not a stream. */
   private refusal: { status: number; headers: Headers; body: string } | undefined;
+  private readonly chunks: Buffer[] = [];
   private text = '';
   private chars = 0;
   private bytes = 0;
@@ -77,8 +78,10 @@ class Exchange implements Dispatcher.DispatchHandler {
   onResponseData(_: unknown, chunk: Buffer): void {
     this.bytes += chunk.length;
     if (this.settled) this.hangUp();
-    else if (!this.refusal) this.feed(this.decoder.write(chunk));
-    else {
+    else if (!this.refusal) {
+      // One read of the socket often holds many chunks. They are parsed, and their text passed on, as one.
+      if (this.chunks.push(chunk) === 1) queueMicrotask(() => this.feed());
+    } else {
       this.refusal.body += this.decoder.write(chunk);
       if (this.refusal.body.length > MAX_ERROR_CHARS) this.end(CUT_SHORT);
     }
@@ -87,12 +90,13 @@ class Exchange implements Dispatcher.DispatchHandler {
   onResponseEnd(): void {
     this.controller = undefined;
     // Some servers leave out the blank line after their last event.
-    if (!this.settled && !this.refusal) this.feed('\n\n');
+    if (!this.refusal) this.feed('\n\n');
     this.end(CUT_SHORT);
   }
 
   onResponseError(_: unknown, error: Error & { code?: string }): void {
     this.controller = undefined;
+    this.feed();
     this.end(networkFailure(error, this.backend.dialect.url.origin, this.backend.stallTimeout));
   }
 
@@ -102,15 +106,15 @@ class Exchange implements Dispatcher.DispatchHandler {
     this.begun = true;
   }
 
-  private feed(events: string): void {
+  private feed(ending = ''): void {
+    if (this.settled) return;
     let failure: ModelFailure | undefined;
     try {
-      this.parser.feed(events);
+      this.parser.feed(this.decoder.write(Buffer.concat(this.chunks.splice(0))) + ending);
     } catch (error) {
       const unreadable = `The stream held an event that cannot be read (${(error as Error).name}).`;
       failure = error instanceof ModelError ? error.failure : { kind: 'transient', message: unreadable };
     }
-    // Events that arrive together are passed on together.
     const { text } = this;
     this.text = '';
     this.chars += text.length;

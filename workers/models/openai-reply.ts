@@ -4,6 +4,7 @@ import type { Json, ReplyBlock, ToolCall } from '../../src/contract/message.js';
 import type { Reply } from '../../src/contract/model.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import type { ReplyReader } from './dialect.js';
+import { Envelope } from './envelope.js';
 import { streamFailure } from './failure.js';
 import { type JsonObject, settleCalls } from './history.js';
 import { ModelError } from './model.js';
@@ -42,6 +43,8 @@ export class OpenAiReader implements ReplyReader {
   private reasoningField: string | null = null;
   private readonly details: JsonObject[] = [];
   private readonly calls: { index: number | undefined; call: ToolCall }[] = [];
+  private envelope: Envelope | undefined;
+  private patterns = 0;
   private refused = false;
   private finish: Reply['finish'] | undefined;
   private usage: Usage | undefined;
@@ -52,6 +55,12 @@ export class OpenAiReader implements ReplyReader {
   ) {}
 
   read(data: string): string {
+    const text = this.envelope?.open(data) ?? this.parse(data);
+    this.text += text;
+    return text;
+  }
+
+  private parse(data: string): string {
     if (data === '[DONE]') {
       this.done = true;
       return '';
@@ -66,7 +75,14 @@ export class OpenAiReader implements ReplyReader {
       if (BROKEN_OFF.includes(reason)) throw new ModelError(streamFailure(`The backend broke off (${reason}).`));
       this.finish = FINISHES[reason] ?? this.finish ?? 'stop';
     }
-    return choice?.delta ? this.readDelta(choice.delta) : '';
+    const delta = choice?.delta;
+    if (!delta) return '';
+    const { content } = delta;
+    // Only the first events are tried as a pattern, since some servers make each one different.
+    if (content && typeof content === 'string' && !reason && !chunk.usage && this.patterns++ < 2) {
+      if (Object.values(delta).filter(Boolean).length === 1) this.envelope = Envelope.around(data, content);
+    }
+    return this.readDelta(delta);
   }
 
   reply(): Reply | undefined {
@@ -92,9 +108,7 @@ export class OpenAiReader implements ReplyReader {
     if (delta.tool_calls) for (const call of delta.tool_calls) this.readCall(call);
     if (refusal) this.refused = true;
 
-    const text = Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : content || refusal || '';
-    this.text += text;
-    return text;
+    return Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : content || refusal || '';
   }
 
   /** OpenRouter streams a signed block in pieces, and wants it back whole. */
