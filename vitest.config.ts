@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    unstubEnvs: true,
     // Tests wait for events, so these limits only turn a hang into a failure.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -49,7 +49,7 @@ const externalProvider = {
   sandbox: z.literal('provider-managed').optional(),
 };
 
-const providerSchema = z.discriminatedUnion('type', [
+export const providerSchema = z.discriminatedUnion('type', [
   strictObject({ type: z.literal('spawn'), ...anyProvider }),
   strictObject({ type: z.literal('fork'), ...anyProvider }),
   strictObject({ type: z.literal('codex'), ...externalProvider }),

@@ -84,12 +84,14 @@ export class Conversation {
     this.data.messages.push({ role: 'user', content });
   }
 
+  /** An external agent reports the calls of one step one by one, so a reply that still awaits results can grow. */
   addReply(content: ReplyBlock[]): void {
-    this.closeStep();
-    this.data.messages.push({ role: 'assistant', content });
+    const earlier = this.pending.length > 0 ? (this.data.messages.pop()?.content as ReplyBlock[]) : [];
+    this.data.messages.push({ role: 'assistant', content: [...earlier, ...content] });
   }
 
   addResult(result: ToolResult): void {
+    if (!this.pending.some(({ id }) => id === result.callId)) return;
     this.data.results.push(result);
     if (this.pending.length === 0) this.closeStep();
   }

@@ -57,3 +57,15 @@ export function textOf(content: readonly (InputBlock | ReplyBlock)[], separator 
 
 export const callsOf = (content: readonly ReplyBlock[]): ToolCall[] =>
   content.filter((block) => block.type === 'tool-call');
+
+/** Throws in words that a model can act on. */
+export function argumentsOf(call: ToolCall): Record<string, unknown> {
+  let value: unknown;
+  try {
+    value = JSON.parse(call.arguments.trim() || '{}');
+  } catch (error) {
+    throw new Error(`The arguments are not valid JSON (${(error as Error).message}). Call the tool again.`);
+  }
+  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as Record<string, unknown>;
+  throw new Error('The arguments must be one JSON object. Call the tool again.');
+}

@@ -45,6 +45,8 @@ export interface Draft {
   persona?: string;
   outputSchema?: JsonSchema;
   policy: Policy;
+  /** What the parent runs with, whichever provider it is on. */
+  parent?: ProviderPlan;
 }
 
 /** Returning nothing is `completed`, with the text that was reported. Throwing is `error`. */
@@ -94,7 +96,7 @@ export interface Turn {
   conversation(): Promise<Conversation>;
   /** Runs one of `descriptor.profile.tools`. It never rejects, and the provider reports the call and its result. */
   call(call: ToolCall): Promise<ToolOutput>;
-  /** Gives up the child's slot until `work` is done. For calls of tools that are marked `waits`. */
+  /** Gives up the child's slot until `work` is done, unless it is done at once. For calls of tools that are marked `waits`. */
   wait<T>(work: Promise<T>): Promise<T>;
   /**
    * For a provider that makes its own model calls, in place of `step` and `usage` events. It waits for the backend's

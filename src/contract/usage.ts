@@ -54,6 +54,17 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
+export function subtractUsage(a: Usage, { steps, inputTokens, outputTokens, cachedTokens, cost }: Usage): Usage {
+  return addUsage(a, {
+    steps: -steps,
+    inputTokens: -inputTokens,
+    outputTokens: -outputTokens,
+    cachedTokens: -cachedTokens,
+    cost: -cost,
+    estimated: false,
+  });
+}
+
 export function costOf(counts: TokenCounts, price: Price | undefined): number {
   if (!price) return 0;
   const { inputTokens, outputTokens, cachedTokens = 0, cacheWriteTokens = 0 } = counts;

@@ -17,6 +17,7 @@ export class Commits {
   failure: StoreError | undefined;
   private readonly thread: Worker;
   private readonly exited: Promise<unknown>;
+  private closed = false;
   private filling: Batch | undefined;
   private committing: Batch | undefined;
 
@@ -49,14 +50,14 @@ export class Commits {
 
   async close(): Promise<void> {
     await this.flushed();
-    this.failure ??= new StoreError('The store is closed.');
+    this.closed = true;
     this.thread.ref();
     this.thread.postMessage(null);
     await this.exited;
   }
 
   private batch(): Batch {
-    if (this.failure) return new Batch();
+    if (this.failure || this.closed) return new Batch();
     if (!this.filling) {
       this.filling = new Batch();
       if (!this.committing) setImmediate(() => this.commit());
@@ -82,10 +83,10 @@ export class Commits {
     else this.thread.unref();
   }
 
-  private fail(cause: string): void {
+  fail(cause: string): void {
     if (this.failure) return;
     this.failure = new StoreError(
-      `Cannot write to the store ${this.file}: ${cause}. What was stored earlier is safe; ` +
+      `Cannot go on with the store ${this.file}: ${cause}. What was stored earlier is safe; ` +
         'free some disk space or fix the cause, and resume the run.',
     );
     this.thread.unref();

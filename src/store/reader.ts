@@ -98,11 +98,11 @@ export class StoreReader {
   }
 
   /** The latest result of each top-level task, in the order that they came. Pass a `cursor` back to get later ones. */
-  *results(run: string, after = 0): Generator<{ cursor: number; result: SubagentResult }> {
-    const sql = `SELECT e.id, e.data FROM children c JOIN events e ON e.id = c.result
+  *results(run: string, after = 0): Generator<{ cursor: number; row: number; result: SubagentResult }> {
+    const sql = `SELECT e.id, c.n, e.data FROM children c JOIN events e ON e.id = c.result
       WHERE c.run = ? AND c.result > ? ORDER BY c.result LIMIT ?`;
-    for (const [cursor, data] of this.pages<[number, string]>(sql, run, after)) {
-      yield { cursor, result: JSON.parse(data).result };
+    for (const [cursor, row, data] of this.pages<[number, number, string]>(sql, run, after)) {
+      yield { cursor, row, result: JSON.parse(data).result };
     }
   }
 

@@ -83,6 +83,11 @@ export class Store {
     if (!(await this.flushed())) throw this.failure;
   }
 
+  /** Stops all writing, as a failed commit does. */
+  fail(cause: string): void {
+    this.commits.fail(cause);
+  }
+
   async close(): Promise<void> {
     await this.commits.close();
     this.read.close();

@@ -3,7 +3,7 @@ import { bashTool, FILE_TOOLS } from '../../workers/tools/definitions.js';
 import { realPath } from '../../workers/tools/paths.js';
 import type { Config } from '../config/schema.js';
 import { messageOf } from '../contract/errors.js';
-import type { ToolCall } from '../contract/message.js';
+import { argumentsOf } from '../contract/message.js';
 import type { Sandbox } from '../contract/policy.js';
 import type { ToolDefinition } from '../contract/tool.js';
 import { baseEnvironment } from '../process/environment.js';
@@ -34,6 +34,7 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
 
   return {
     rules,
+    env,
     tools: (sandbox) => [...builtIn(sandbox), ...(mcp?.definitions ?? [])],
     async call(call, context) {
       try {
@@ -52,14 +53,4 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
       await Promise.all([worktrees.settled(), mcp?.close()]);
     },
   };
-}
-
-function argumentsOf(call: ToolCall): Record<string, unknown> {
-  try {
-    const value = JSON.parse(call.arguments.trim() || '{}');
-    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
-  } catch {
-    // Told below, in words that a model can act on.
-  }
-  throw new Error('The arguments must be one JSON object. Call the tool again.');
 }

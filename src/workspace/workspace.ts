@@ -23,6 +23,8 @@ export interface CallContext {
 /** Where children work, and the tools that they work with. */
 export interface Workspace {
   readonly rules: FileRules;
+  /** The whole environment of a tool. */
+  readonly env: Record<string, string>;
   /** The file tools, `bash` and the MCP servers' tools, as far as this sandbox allows them. */
   tools(sandbox: Sandbox): ToolDefinition[];
   /** Runs a tool that needs a process or a connection, and so cannot run in a thread. Never rejects. */

@@ -1,0 +1,93 @@
+import { findModel } from '../../src/config/models.js';
+import { knownPrice } from '../../src/config/prices.js';
+import type { Config, ModelConfig } from '../../src/config/schema.js';
+import type { ProviderPlan } from '../../src/contract/child.js';
+import { invalid } from '../../src/contract/errors.js';
+import type { Json } from '../../src/contract/message.js';
+import { permits } from '../../src/contract/policy.js';
+import type { Draft, SubagentProvider } from '../../src/contract/provider.js';
+import { unknownName } from '../../src/contract/schema.js';
+import type { Redactor } from '../../src/contract/text.js';
+import type { ToolDefinition } from '../../src/contract/tool.js';
+import type { Pool } from '../../src/pool/pool.js';
+import type { Workspace } from '../../src/workspace/workspace.js';
+import { type Pinned, pinnedOf, recipeFor } from './recipe.js';
+import { runOnThreads } from './turn.js';
+
+export interface ThreadServices {
+  config: Config;
+  pool: Pool;
+  workspace: Workspace;
+  userTools: ToolDefinition[];
+  redact: Redactor;
+}
+
+export interface ThreadSettings {
+  type: 'spawn' | 'fork';
+  model?: string;
+  concurrency?: number;
+  description?: string;
+}
+
+/** `spawn` and `fork`: our own agent loop, on a worker thread. They differ only in what the runtime seeds them with. */
+export function createThreadProvider(
+  name: string,
+  settings: ThreadSettings,
+  services: ThreadServices,
+): SubagentProvider {
+  return {
+    name,
+    description: settings.description,
+    concurrency: settings.concurrency,
+    inheritsParentContext: settings.type === 'fork',
+    capabilities: {
+      outputSchema: true,
+      depthLimit: true,
+      toolFilter: true,
+      persona: true,
+      sandbox: true,
+      delegate: true,
+    },
+    plan: (draft) => plan(draft, settings, services),
+    prepareContinuable() {},
+    async start(turn) {
+      const recipe = recipeFor(turn, services.config);
+      const variable = recipe.model.apiKeyEnv;
+      if (!variable || recipe.apiKey) return runOnThreads(turn, recipe, services);
+      const diagnostic = `The variable ${variable} is not set; set it to the model's key, or remove apiKeyEnv.`;
+      return { stopReason: 'error', diagnostic, unavailable: true };
+    },
+  };
+}
+
+function plan(
+  draft: Draft,
+  settings: ThreadSettings,
+  { config, workspace, userTools, redact }: ThreadServices,
+): ProviderPlan {
+  const { sandbox, toolFilter } = draft.policy;
+  const asked = (draft.model === 'inherit' ? undefined : draft.model) ?? settings.model;
+  const parent = draft.parent && pinnedOf(draft.parent);
+  const { name, model } = asked === undefined && parent ? parent : lookUp(config, asked ?? 'default');
+  const user = userTools.filter((tool) => permits(toolFilter, tool.name));
+  const tools = [...workspace.tools(sandbox).filter((tool) => permits(toolFilter, tool.name)), ...user];
+  const pinned: Pinned = {
+    name,
+    model: redact(model),
+    modules: user.length > 0 ? config.tools : [],
+    userTools: user.map((tool) => tool.name),
+  };
+  return { tools, price: knownPrice(model), pinned: pinned as unknown as Json };
+}
+
+function lookUp(config: Config, name: string): { name: string; model: ModelConfig } {
+  const model = findModel(config, name);
+  const names = Object.keys(config.models);
+  if (model) return { name, model };
+  if (name === 'default' && names.length === 1) return lookUp(config, names[0] as string);
+  if (names.length > 0) throw invalid(unknownName('model', name, names));
+  throw invalid(
+    'No model is configured. Set OPENAI_API_KEY or ANTHROPIC_API_KEY and pass --model NAME, pass --base-url and ' +
+      '--model for a server of your own, or add models.default to the config. "offshoot demo" needs none.',
+  );
+}

@@ -1,0 +1,76 @@
+import { createExternalProvider } from '../providers/external/index.js';
+import { createThreadProvider } from '../providers/threads/provider.js';
+import { TOOL_NAMES } from '../workers/tools/definitions.js';
+import { resolveConfig, secretsOf } from './config/resolve.js';
+import { type Config, type ConfigInput, providerSchema } from './config/schema.js';
+import { invalid } from './contract/errors.js';
+import type { Runtime } from './contract/runtime.js';
+import { createRedactor } from './contract/text.js';
+import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
+import { Pool } from './pool/pool.js';
+import { describeUserTools } from './pool/user-tools.js';
+import { createProcesses } from './process/index.js';
+import { createLogger } from './runtime/log.js';
+import { assembleRuntime } from './runtime/runtime.js';
+import { openWorkspace } from './workspace/index.js';
+import type { Workspace } from './workspace/workspace.js';
+
+/** These need no entry in the config. The two agents use their own logins, where they are installed. */
+const BUILT_IN = Object.fromEntries(
+  ['spawn', 'fork', 'codex', 'claude-code'].map((type) => [type, providerSchema.parse({ type })]),
+);
+
+/** Puts the parts together. A config that cannot be used is refused with a `SubagentError`. */
+export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
+  const config = resolveConfig(input);
+  const secrets = secretsOf(config);
+  const redact = createRedactor(secrets);
+  const processes = createProcesses();
+  let workspace: Workspace | undefined;
+  let pool: Pool | undefined;
+  const release = async (): Promise<void> => {
+    await Promise.all([pool?.close(), workspace?.close()]);
+    await processes.close();
+  };
+
+  try {
+    workspace = await openWorkspace(config, processes);
+    pool = new Pool(processes, {
+      rules: workspace.rules,
+      secrets,
+      env: workspace.env,
+      reuseThreads: config.threads === 'reuse',
+      // A thread is still being released when the next child already needs one.
+      maxThreads: config.concurrency + 2,
+    });
+    const userTools = await describeUserTools(pool, processes, config.tools, config.budget.memoryMb);
+    const toolNames = [
+      ...new Set([...TOOL_NAMES, ...workspace.tools('full-access').map(({ name }) => name)]),
+      ...userTools.map(({ name }) => name),
+    ];
+    const twice = [...toolNames, ...DELEGATION_TOOL_NAMES].find((name, index, all) => all.indexOf(name) < index);
+    if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
+
+    const holdups = pool.holdups.bind(pool);
+    const runtime = assembleRuntime({
+      config,
+      workspace,
+      redact,
+      log: createLogger(redact),
+      toolNames,
+      holdups,
+      release,
+    });
+    for (const [name, settings] of Object.entries({ ...BUILT_IN, ...config.providers })) {
+      runtime.registerProvider(
+        settings.type === 'spawn' || settings.type === 'fork'
+          ? createThreadProvider(name, settings, { config, pool, workspace, userTools, redact })
+          : createExternalProvider(name, settings, { config, processes }),
+      );
+    }
+    return runtime;
+  } catch (error) {
+    await release();
+    throw error;
+  }
+}

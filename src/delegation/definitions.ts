@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import type { AgentDefinition } from '../contract/agent.js';
+import type { JsonSchema } from '../contract/message.js';
+import type { SubagentProvider } from '../contract/provider.js';
+import { oneLine } from '../contract/text.js';
+import type { ToolDefinition } from '../contract/tool.js';
+import { SCHEMAS, type ToolName } from './schemas.js';
+
+export const STRUCTURED_OUTPUT = 'structured_output';
+export const DELEGATION_TOOL_NAMES = [...Object.keys(SCHEMAS), STRUCTURED_OUTPUT];
+
+/** These are sent with every step, so hundreds of agents get names alone, and thousands not even that. */
+const MAX_CATALOGUE_CHARS = 4000;
+
+export interface Choices {
+  providers: readonly SubagentProvider[];
+  defaultProvider: string;
+  agents: readonly AgentDefinition[];
+}
+
+/** Every call derives its ids from its place in the log, so running one again after a crash does nothing twice. */
+function define(name: ToolName, description: string, waits = false): ToolDefinition {
+  const { $schema, ...parameters } = z.toJSONSchema(SCHEMAS[name]);
+  return { name, description, parameters, readOnly: true, ...(waits && { waits }) };
+}
+
+export function delegationTools(choices: Choices): ToolDefinition[] {
+  const subagent = define('subagent', describeSubagent(choices), true);
+  const fanOut = define(
+    'fan_out',
+    'Start many subagents at once, each described as for `subagent`, and return all their answers. ' +
+      'With run_in_background, return their ids at once.',
+    true,
+  );
+  for (const schema of [subagent.parameters, (propertiesOf(fanOut.parameters).tasks as JsonSchema).items]) {
+    const properties = propertiesOf(schema as JsonSchema);
+    properties.provider = { type: 'string', enum: choices.providers.map(({ name }) => name) };
+    if (choices.agents.length === 0) delete properties.agent;
+    if (!choices.providers.some((provider) => provider.inheritsParentContext)) delete properties.inherit;
+  }
+  return [
+    subagent,
+    fanOut,
+    define(
+      'job_output',
+      "Get subagents' latest results, or their progress so far. `wait` blocks until any or all have settled, " +
+        'or timeout_ms passes. `offset` pages through a long result.',
+      true,
+    ),
+    define('job_kill', 'Stop a subagent and all of its own subagents for good.'),
+    define('send_message', 'Give a continuable subagent its next turn. It queues if the subagent is busy.'),
+    define('interrupt_agent', "Stop a subagent's current turn. A continuable one can be messaged again."),
+    define('list_agents', 'List your subagents: ids, labels, states and usage.'),
+  ];
+}
+
+export const reportTool = (): ToolDefinition =>
+  define(
+    'report',
+    'Tell your parent something before you finish. `quiet` (default) reaches it at its next step; `wakeup` wakes it now.',
+  );
+
+export const structuredOutputTool = (parameters: JsonSchema): ToolDefinition => ({
+  name: STRUCTURED_OUTPUT,
+  description: 'Give your final answer, which must come through this tool. A valid call ends your work.',
+  parameters,
+  readOnly: true,
+  endsTurn: true,
+});
+
+const propertiesOf = (schema: JsonSchema): Record<string, unknown> => schema.properties as Record<string, unknown>;
+
+function describeSubagent({ providers, defaultProvider, agents }: Choices): string {
+  const lines = providers.map(({ name, description, inheritsParentContext }) => {
+    const context = inheritsParentContext
+      ? 'sees your finished turns (with inherit "steps", also this turn so far)'
+      : 'sees only its prompt, which must stand alone';
+    return `- ${name}${name === defaultProvider ? ' (default)' : ''}: ${description ? `${description}; ` : ''}${context}`;
+  });
+  return [
+    'Hand a task to a subagent and return its final answer. Calls in one step run side by side. With ' +
+      'run_in_background, return its id at once; you are told when it settles, so do not poll. A continuable one ' +
+      'runs in the background and takes more turns through send_message.',
+    'Providers:',
+    ...lines,
+    ...(agents.length > 0 ? ['Agents:', catalogue(agents)] : []),
+  ].join('\n');
+}
+
+function catalogue(agents: readonly AgentDefinition[]): string {
+  const share = Math.floor(MAX_CATALOGUE_CHARS / agents.length);
+  if (share >= 70) {
+    return agents
+      .map(({ name, description }) => `- ${oneLine(`${name}: ${description}`, Math.min(share, 300))}`)
+      .join('\n');
+  }
+  const names = oneLine(agents.map(({ name }) => name).join(', '), MAX_CATALOGUE_CHARS);
+  return `${names}\nPass a topic as \`agent\` to get the matching agents' descriptions.`;
+}
+
+/** For a name that is no agent's: the agents that it might be about. */
+export function agentsAbout(topic: string, agents: readonly AgentDefinition[]): string {
+  const words = topic.toLowerCase().match(/[\p{L}\p{N}]{2,}/gu) ?? [];
+  const score = ({ name, description }: AgentDefinition): number =>
+    words.reduce(
+      (sum, word) => sum + 3 * Number(name.includes(word)) + Number(description.toLowerCase().includes(word)),
+      0,
+    );
+  const matches = agents.filter(score).sort((a, b) => score(b) - score(a));
+  return matches.length > 0 ? `\nAgents that may fit:\n${catalogue(matches.slice(0, 10))}` : '';
+}

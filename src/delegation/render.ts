@@ -1,0 +1,81 @@
+import type { ChildSummary } from '../contract/child.js';
+import type { SubagentResult } from '../contract/result.js';
+import { head, oneLine } from '../contract/text.js';
+import { tokensOf } from '../contract/usage.js';
+
+/** How much of its children's output one step may add to a parent's context. */
+export const STEP_RESULT_CHARS = 60_000;
+const MAX_LISTED_FILES = 20;
+
+/** A child as its parent sees it. */
+export interface ChildView extends ChildSummary {
+  /** Absent while a turn is open. */
+  result: SubagentResult | undefined;
+  /** Its latest text. */
+  progress: string;
+}
+
+/** A child's text, and the element that it goes in. */
+export interface Item {
+  tag: string;
+  attributes: Record<string, string | number | null | undefined>;
+  id: string;
+  text: string;
+}
+
+export function resultItem(result: SubagentResult, tag = 'subagent-result'): Item {
+  const { id, label, stopReason, diagnostic, output, structured, artifacts } = result;
+  const files = artifacts.flatMap((artifact) => (artifact.type === 'file' ? artifact.path : []));
+  const more = files.length > MAX_LISTED_FILES ? `, and ${files.length - MAX_LISTED_FILES} more` : '';
+  const attributes = {
+    subagent_id: id,
+    label: oneLine(label, 60),
+    stop_reason: stopReason,
+    diagnostic: diagnostic && oneLine(diagnostic, 300),
+    branch: artifacts.find((artifact) => artifact.type === 'branch')?.name,
+    changed: files.length > 0 ? files.slice(0, MAX_LISTED_FILES).join(', ') + more : undefined,
+  };
+  return { tag, attributes, id, text: structured === null ? output : JSON.stringify(structured) };
+}
+
+export function viewItem({ id, label, state, usage, result, progress }: ChildView): Item {
+  if (result) return resultItem(result);
+  const attributes = { subagent_id: id, label: oneLine(label, 60), state, steps: usage.steps, tokens: tokensOf(usage) };
+  return { tag: 'subagent-progress', attributes, id, text: progress };
+}
+
+/** The items' text shares `chars`, less their tags: short ones stay whole, and long ones split what is left. */
+export function render(items: readonly Item[], chars: number, offset = 0): string {
+  const tags = items.map(openingTag);
+  let left = chars - tags.reduce((sum, tag) => sum + tag.length + 25, 0);
+  let share = left;
+  const lengths = items.map(({ text }) => Math.max(0, text.length - offset)).sort((a, b) => a - b);
+  for (const [index, length] of lengths.entries()) {
+    share = Math.floor(left / (lengths.length - index));
+    if (length > share) break;
+    left -= length;
+    share = length;
+  }
+  return items.map((item, index) => `${tags[index]}\n${page(item, offset, share)}\n</${item.tag}>`).join('\n');
+}
+
+function openingTag({ tag, attributes }: Item): string {
+  const pairs = Object.entries(attributes).flatMap(([name, value]) =>
+    value === undefined || value === null ? [] : ` ${name}=${JSON.stringify(defuse(String(value)))}`,
+  );
+  return `<${tag}${pairs.join('')}>`;
+}
+
+const NOTE_CHARS = 130;
+
+function page({ id, tag, text }: Item, offset: number, share: number): string {
+  const rest = text.slice(offset);
+  if (rest.length <= Math.max(share, NOTE_CHARS)) return defuse(rest);
+  const shown = head(rest, Math.max(0, share - NOTE_CHARS));
+  const end = offset + shown.length;
+  const how = tag === 'subagent-report' ? '' : ` Read on with job_output, subagent_ids ["${id}"], offset ${end}.`;
+  return `${defuse(shown)}\n[Cut at ${end} of ${text.length} characters.${how}]`;
+}
+
+/** A child's text cannot close its element, or pose as another child's. */
+const defuse = (text: string): string => text.replace(/<(\/?subagent-)/gi, '‹$1');

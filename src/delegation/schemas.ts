@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { strictObject } from '../contract/schema.js';
+
+/** Models often send null for what they mean to leave out. */
+const optional = <Schema extends z.ZodType>(schema: Schema) =>
+  z.preprocess((value) => value ?? undefined, schema.optional());
+
+const id = z.string();
+const flag = optional(z.boolean());
+const count = optional(z.number());
+
+const task = {
+  description: z.string().describe('A label of a few words'),
+  prompt: z.string(),
+  provider: optional(z.string()),
+  agent: optional(z.string()),
+  model: optional(z.string()),
+  cwd: optional(z.string().describe('A folder inside yours')),
+  budget: optional(
+    strictObject({ maxSteps: count, tokens: count, cost: count, timeout: optional(z.string()) }).describe(
+      'Can only lower the default. timeout: "90s", "5m"',
+    ),
+  ),
+  output_schema: optional(z.record(z.string(), z.unknown()).describe('JSON Schema of an object to get back')),
+  isolation: optional(z.literal('worktree').describe('Edit on a git branch of its own')),
+  inherit: optional(z.enum(['turns', 'steps'])),
+};
+
+const taskSchema = strictObject(task);
+export type DelegatedTask = z.output<typeof taskSchema>;
+
+export const MAX_FAN_OUT = 1000;
+
+export const SCHEMAS = {
+  subagent: strictObject({ ...task, run_in_background: flag, continuable: flag }),
+  fan_out: strictObject({ tasks: z.array(taskSchema).min(1).max(MAX_FAN_OUT), run_in_background: flag }),
+  job_output: strictObject({
+    subagent_ids: z.array(id).min(1).max(MAX_FAN_OUT),
+    wait: optional(z.enum(['any', 'all'])),
+    timeout_ms: optional(z.number().min(0)),
+    offset: optional(z.number().min(0).describe('The character to start from')),
+  }),
+  job_kill: strictObject({ subagent_id: id }),
+  send_message: strictObject({ subagent_id: id, message: z.string().min(1) }),
+  interrupt_agent: strictObject({ subagent_id: id }),
+  list_agents: strictObject({ scope: optional(z.enum(['children', 'descendants'])) }),
+  report: strictObject({ message: z.string().min(1), delivery: optional(z.enum(['quiet', 'wakeup'])) }),
+};
+
+export type ToolName = keyof typeof SCHEMAS;
+export type Arguments<Name extends ToolName> = z.output<(typeof SCHEMAS)[Name]>;

@@ -1,0 +1,127 @@
+import { messageOf } from '../contract/errors.js';
+import type { ToolOutput } from '../contract/message.js';
+import { parse } from '../contract/schema.js';
+import { oneLine } from '../contract/text.js';
+import { tokensOf } from '../contract/usage.js';
+import { type ChildView, type Item, render, viewItem } from './render.js';
+import { type Arguments, type DelegatedTask, SCHEMAS, type ToolName } from './schemas.js';
+
+/** What one parent may do, in one call. Each method throws a `SubagentError` for what it may not. */
+export interface Delegator {
+  /** How long the call's result may be. */
+  readonly resultChars: number;
+  /** Gives the child's id. The same `item` of the same call always names the same child. */
+  start(task: DelegatedTask, mode: 'foreground' | 'background' | 'continuable', item: number): string;
+  view(id: string): ChildView;
+  list(scope: 'children' | 'descendants'): ChildView[];
+  /** Waits for children to settle, or for the time to pass or the call to be cancelled. */
+  wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void>;
+  /** The parent has seen this child's latest result, so it needs no notice of it. */
+  collect(id: string): void;
+  kill(id: string): void;
+  interrupt(id: string): void;
+  send(id: string, message: string): void;
+  report(message: string, wakes: boolean): void;
+}
+
+type Handlers = { [Name in ToolName]: (parent: Delegator, args: Arguments<Name>) => ToolOutput | Promise<ToolOutput> };
+
+const json = (value: unknown): ToolOutput => ({ content: JSON.stringify(value) });
+
+const HANDLERS: Handlers = {
+  async subagent(parent, { run_in_background, continuable, ...task }) {
+    const mode = continuable ? 'continuable' : run_in_background ? 'background' : 'foreground';
+    const id = parent.start(task, mode, 0);
+    if (mode !== 'foreground') return json({ subagent_id: id });
+    await parent.wait([id], 'all');
+    const { result } = parent.view(id);
+    return { content: show(parent, [id]), isError: result !== undefined && result.stopReason !== 'completed' };
+  },
+
+  async fan_out(parent, { tasks, run_in_background }) {
+    const ids: string[] = [];
+    const refused: { task: number; error: string }[] = [];
+    for (const [item, task] of tasks.entries()) {
+      try {
+        ids.push(parent.start(task, run_in_background ? 'background' : 'foreground', item));
+      } catch (error) {
+        refused.push({ task: item, error: messageOf(error) });
+      }
+    }
+    const refusals = refused.length > 0 ? { refused: byError(refused) } : undefined;
+    if (ids.length === 0) return { ...json(refusals), isError: true };
+    if (run_in_background) return json({ subagent_ids: ids, ...refusals });
+    await parent.wait(ids, 'all');
+    const isError = ids.every((id) => (parent.view(id).result?.stopReason ?? 'completed') !== 'completed');
+    return { content: (refusals ? `${JSON.stringify(refusals)}\n` : '') + show(parent, ids), isError };
+  },
+
+  async job_output(parent, { subagent_ids, wait, timeout_ms, offset }) {
+    const ids = [...new Set(subagent_ids)];
+    if (wait) await parent.wait(ids, wait, timeout_ms);
+    return { content: show(parent, ids, Math.floor(offset ?? 0)) };
+  },
+
+  job_kill(parent, { subagent_id }) {
+    parent.kill(subagent_id);
+    return json({ subagent_id, killed: true });
+  },
+
+  send_message(parent, { subagent_id, message }) {
+    parent.send(subagent_id, message);
+    return json({ subagent_id, queued: true });
+  },
+
+  interrupt_agent(parent, { subagent_id }) {
+    const interrupted = parent.view(subagent_id).result === undefined;
+    parent.interrupt(subagent_id);
+    return json({ subagent_id, interrupted });
+  },
+
+  list_agents(parent, { scope = 'children' }) {
+    const all = parent.list(scope).map(({ id, parentId, label, state, stopReason, usage }) => ({
+      subagent_id: id,
+      ...(scope === 'descendants' && { parent: parentId }),
+      label: oneLine(label, 60),
+      state,
+      stop_reason: stopReason,
+      steps: usage.steps,
+      tokens: tokensOf(usage),
+    }));
+    let chars = 0;
+    // Where not all fit, the latest are the ones that a parent is likely to be after.
+    const fitting = all.toReversed().filter((agent) => {
+      chars += JSON.stringify(agent).length + 1;
+      return chars <= parent.resultChars - 100;
+    });
+    const omitted = all.length - fitting.length;
+    return json({ agents: fitting.reverse(), ...(omitted > 0 && { earlier_omitted: omitted }) });
+  },
+
+  report(parent, { message, delivery }) {
+    parent.report(message, delivery === 'wakeup');
+    return json({ reported: true });
+  },
+};
+
+/** Never rejects: whatever is refused comes back as a tool error. */
+export async function delegate(parent: Delegator, name: string, args: unknown): Promise<ToolOutput> {
+  try {
+    const handler = HANDLERS[name as ToolName] as (parent: Delegator, args: unknown) => Promise<ToolOutput>;
+    return await handler(parent, parse(SCHEMAS[name as ToolName], args));
+  } catch (error) {
+    return { content: messageOf(error), isError: true };
+  }
+}
+
+function show(parent: Delegator, ids: string[], offset = 0): string {
+  const items: Item[] = ids.map((id) => viewItem(parent.view(id)));
+  for (const id of ids) parent.collect(id);
+  return render(items, parent.resultChars, offset);
+}
+
+function byError(refused: { task: number; error: string }[]): { tasks: number[]; error: string }[] {
+  const tasks = new Map<string, number[]>();
+  for (const { task, error } of refused) tasks.set(error, [...(tasks.get(error) ?? []), task]);
+  return [...tasks].map(([error, tasks]) => ({ tasks, error }));
+}

@@ -1,0 +1,24 @@
+export { createRuntime } from './compose.js';
+export type { ConfigInput as Config } from './config/schema.js';
+export type { Budget, RunBudget } from './contract/budget.js';
+export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contract/child.js';
+export { StoreError, SubagentDepthError, SubagentError, type SubagentErrorCode } from './contract/errors.js';
+export type { ChildRef, Progress, RuntimeEvents } from './contract/events.js';
+export type { ChildEvent, LoggedEvent } from './contract/log.js';
+export type { InputBlock, Json, JsonSchema, Message, ToolCall, ToolOutput, ToolResult } from './contract/message.js';
+export type { Policy, Sandbox, ToolFilter } from './contract/policy.js';
+export type { Capabilities, Draft, ProviderEvent, SubagentProvider, Turn, TurnOutcome } from './contract/provider.js';
+export type { Task } from './contract/request.js';
+export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './contract/result.js';
+export type {
+  ChildHandle,
+  Client,
+  ClientOptions,
+  ResumeOptions,
+  Run,
+  RunOptions,
+  Runtime,
+  TaskPlan,
+} from './contract/runtime.js';
+export type { Tool, ToolContext, ToolDefinition } from './contract/tool.js';
+export type { Price, Usage } from './contract/usage.js';

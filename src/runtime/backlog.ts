@@ -1,0 +1,78 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
+import type { Budget } from '../contract/budget.js';
+import type { Profile } from '../contract/child.js';
+import { messageOf } from '../contract/errors.js';
+import type { SubagentStopReason } from '../contract/result.js';
+import { aborted } from '../scheduler/causes.js';
+import type { Child } from './child.js';
+import { requirePrices } from './planner.js';
+import type { RunState } from './runs.js';
+import { stop } from './stop.js';
+import type { Supervisor } from './supervisor.js';
+
+/** How many tasks are loaded in one go, before the event loop gets a turn. */
+const STRIDE = 128;
+
+/** Carries on whatever is suspended in a child's subtree, deepest first. In a killed run, it finishes the killing. */
+export function carryOn(child: Child): void {
+  if (child.run.record.status === 'killed') stop(child, 'kill', aborted('Its run was killed.'));
+  for (const each of [child, ...child.descendants()].reverse()) child.supervisor.activate(each);
+}
+
+/** Feeds a run's unfinished tasks from the store to the scheduler, as it has room for them. */
+export async function drive(supervisor: Supervisor, run: RunState): Promise<void> {
+  const { slots, draining, trees, store } = supervisor;
+  let loaded = 0;
+  try {
+    for (const root of store.read.openRoots(run.id)) {
+      while (!slots.hasRoom && !draining.aborted) await slots.moved();
+      if (draining.aborted) return;
+      await trees.with(root, carryOn);
+      if (++loaded % STRIDE === 0) await nextTick();
+      if (draining.aborted) return;
+    }
+  } catch (error) {
+    store.fail(`the run ${run.id} cannot be read back (${messageOf(error)})`);
+  }
+}
+
+/** Opens a new attempt for each top-level task that ended in one of these ways. `drive` then runs them. */
+export async function retry(
+  supervisor: Supervisor,
+  run: RunState,
+  reasons: SubagentStopReason[],
+  budget: Budget,
+): Promise<void> {
+  const { store, trees, runs } = supervisor;
+  const replanned = new WeakMap<Profile, Profile>();
+  let retried = 0;
+  for (const { id, stopReason } of store.read.tasks(run.id)) {
+    if (!stopReason || !reasons.includes(stopReason)) continue;
+    if (run.record.status === 'killed') await runs.update(run, { status: 'ready' });
+    await trees.with(id, (child) => {
+      const { descriptor, results, turn } = child.life;
+      if (results[turn - 1]?.stopReason !== stopReason) return;
+      const profile = replanned.get(descriptor.profile) ?? replan(supervisor, descriptor.profile);
+      replanned.set(descriptor.profile, profile);
+      if (budget.cost !== undefined || run.record.budget.cost !== undefined) requirePrices(profile);
+      child.record({
+        type: 'retry',
+        descriptor: { ...descriptor, profile, budget: { ...descriptor.budget, ...budget } },
+      });
+      for (const member of child.tree.members) member.openAccount();
+    });
+    if (++retried % STRIDE === 0) await store.commit();
+    runs.refuseIfDraining();
+  }
+  await store.commit();
+}
+
+/** People mend their config before they retry, so a new attempt takes its model and tools from the config of today. */
+function replan({ registry }: Supervisor, profile: Profile): Profile {
+  const { model, persona, outputSchema, policy } = profile;
+  const route = profile.route.map(({ provider }, index) => {
+    const draft = { model: index === 0 ? model : undefined, persona, outputSchema, policy };
+    return { provider, plan: registry.get(provider).plan?.(draft) ?? {} };
+  });
+  return { ...profile, route };
+}

@@ -1,0 +1,153 @@
+import { unlessAborted } from '../contract/abort.js';
+import { GUARDS } from '../contract/budget.js';
+import type { Descriptor, ProviderPlan } from '../contract/child.js';
+import { type Deferred, deferred } from '../contract/deferred.js';
+import type { ChildRef, Progress } from '../contract/events.js';
+import type { ChildEvent } from '../contract/log.js';
+import type { SubagentProvider } from '../contract/provider.js';
+import type { TypedSchema } from '../contract/tool.js';
+import { addUsage, NO_USAGE, subtractUsage, type Usage } from '../contract/usage.js';
+import { Account, allowancesFor, amountOf } from '../scheduler/ledger.js';
+import type { Logged, Row } from '../store/store.js';
+import type { Activation } from './activation.js';
+import { isOpen, type Life, summarize, transition } from './life.js';
+import type { RunState } from './runs.js';
+import type { Supervisor } from './supervisor.js';
+import type { Tree } from './trees.js';
+
+/** A child that is in memory: its state, its place in the tree, and the one way to change either, `record`. */
+export class Child implements Logged {
+  readonly id: string;
+  readonly runId: string;
+  readonly children: Child[] = [];
+  /** Its own and its descendants', over their whole lives. */
+  treeUsage: Usage = NO_USAGE;
+  /** How many of its descendants have an open turn. */
+  openBelow = 0;
+  account = new Account([]);
+  activation: Activation | undefined;
+  /** Resolves once its last event is stored, or could not be. */
+  stored: Promise<boolean> = Promise.resolve(true);
+  /** The folder that it works in, which is its worktree once it has one. */
+  cwd: string;
+
+  // What a program gave it, which the store cannot keep.
+  providers: SubagentProvider[] | undefined;
+  typed: TypedSchema | undefined;
+  signal: AbortSignal | undefined;
+
+  private change: Deferred<void> | undefined;
+
+  constructor(
+    readonly supervisor: Supervisor,
+    readonly run: RunState,
+    readonly tree: Tree,
+    readonly parent: Child | undefined,
+    public life: Life,
+  ) {
+    ({ id: this.id, run: this.runId, cwd: this.cwd } = life.descriptor);
+    parent?.children.push(this);
+    this.propagate(life.totalUsage, Number(isOpen(life)));
+  }
+
+  get descriptor(): Descriptor {
+    return this.life.descriptor;
+  }
+
+  get plan(): ProviderPlan {
+    return this.descriptor.profile.route[this.life.routeIndex]?.plan ?? {};
+  }
+
+  /** A provider that is removed keeps the children that it already has. */
+  get provider(): SubagentProvider {
+    return this.providers?.[this.life.routeIndex] ?? this.supervisor.registry.get(summarize(this.life).provider);
+  }
+
+  get ref(): ChildRef {
+    const { id, parentId, run, provider, label, depth } = summarize(this.life);
+    return { id, parentId, run, provider, label, depth };
+  }
+
+  *ancestors(): Generator<Child> {
+    for (let above = this.parent; above; above = above.parent) yield above;
+  }
+
+  /** In pre-order. */
+  *descendants(): Generator<Child> {
+    for (const child of this.children) {
+      yield child;
+      yield* child.descendants();
+    }
+  }
+
+  /** Parents first, and only once the whole tree is in memory, since a cap covers what descendants have spent. */
+  openAccount(): void {
+    const { id, life } = this;
+    const { budget } = life.descriptor;
+    const spentBelow = amountOf(subtractUsage(this.treeUsage, life.writtenOff.tree));
+    const spentItself = amountOf(subtractUsage(life.totalUsage, life.writtenOff.own));
+    this.account = new Account([
+      ...(this.parent?.account.caps ?? this.run.allowances),
+      ...allowancesFor(budget, spentBelow, { kind: 'child', id }),
+      ...allowancesFor(budget.tokens === undefined ? { tokens: GUARDS.tokens } : {}, spentItself, {
+        kind: 'guard',
+        id,
+      }),
+    ]);
+  }
+
+  /** Takes effect at once. Whatever the outside world is to see of it waits for `stored`. */
+  record(unredacted: ChildEvent, at = Date.now()): void {
+    const { store, redact } = this.supervisor;
+    const event = redact(unredacted);
+    const before = this.life;
+    this.life = transition(before, event, at);
+    store.append(this, before.seq, at, event);
+    this.stored = store.flushed();
+
+    const usage = event.type === 'usage' || event.type === 'reply' ? event.usage : undefined;
+    this.propagate(usage, Number(isOpen(this.life)) - Number(isOpen(before)));
+    this.changed();
+    if (!usage) return;
+    this.account.charge(amountOf(usage));
+    this.progress({ type: 'usage', usage });
+  }
+
+  progress(progress: Progress): void {
+    const { events, redact } = this.supervisor;
+    if (!events.wants('subagent/progress')) return;
+    const event = { ...this.ref, ...redact(progress) };
+    // Listeners may call back into the runtime, so none runs in the middle of a change.
+    queueMicrotask(() => events.emit('subagent/progress', event));
+  }
+
+  /** Waits for a condition on this child, or until `signal` aborts. Its tree stays in memory meanwhile. */
+  async until(condition: () => boolean, signal?: AbortSignal): Promise<void> {
+    this.tree.hold();
+    while (!condition() && !signal?.aborted) {
+      this.change ??= deferred();
+      await unlessAborted(this.change.promise, signal);
+    }
+    this.tree.release();
+  }
+
+  changed(): void {
+    this.change?.resolve();
+    this.change = undefined;
+  }
+
+  row(): Row {
+    const { life } = this;
+    return { summary: summarize(life), root: life.descriptor.root, open: isOpen(life), resultSeq: life.resultSeq };
+  }
+
+  private propagate(usage: Usage | undefined, opened: number): void {
+    if (!usage && opened === 0) return;
+    if (usage) this.treeUsage = addUsage(this.treeUsage, usage);
+    for (const above of this.ancestors()) {
+      if (usage) above.treeUsage = addUsage(above.treeUsage, usage);
+      above.openBelow += opened;
+      if (opened !== 0) above.changed();
+    }
+  }
+}

@@ -1,0 +1,139 @@
+import { createHash } from 'node:crypto';
+import { onAbort } from '../contract/abort.js';
+import { GUARDS } from '../contract/budget.js';
+import { SubagentError } from '../contract/errors.js';
+import { textBlocks } from '../contract/message.js';
+import { taskSchema } from '../contract/request.js';
+import { parse } from '../contract/schema.js';
+import type { ChildView } from '../delegation/render.js';
+import type { DelegatedTask } from '../delegation/schemas.js';
+import type { Delegator } from '../delegation/tools.js';
+import { aborted } from '../scheduler/causes.js';
+import type { Child } from './child.js';
+import { keepBack, noticeId, post, send } from './inbox.js';
+import { isOpen, summarize } from './life.js';
+import { stop } from './stop.js';
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export interface Call {
+  /** The same when the call is replayed, and for no other call of this parent. */
+  key: string;
+  signal: AbortSignal | undefined;
+  resultChars(): number;
+}
+
+/** One parent's view of the tree, for the length of one tool call. */
+export class ChildDelegator implements Delegator {
+  constructor(
+    private readonly self: Child,
+    private readonly call: Call,
+  ) {}
+
+  get resultChars(): number {
+    return this.call.resultChars();
+  }
+
+  start(
+    { description, output_schema, ...task }: DelegatedTask,
+    mode: 'foreground' | 'background' | 'continuable',
+    item: number,
+  ): string {
+    const { self } = this;
+    const { supervisor, run } = self;
+    const id = `${run.id}-${this.derive(item)}`;
+    if (supervisor.trees.get(id)) return id;
+    if (supervisor.draining.aborted || self.life.stop || self.life.state === 'ended') {
+      throw new SubagentError('DRAINING', 'You are being stopped, and can start no more subagents.');
+    }
+    const limit = run.record.budget.children ?? GUARDS.children;
+    if (run.delegated >= limit) {
+      throw new SubagentError(
+        'UNAUTHORIZED',
+        `This run has started all ${limit} of its subagents (runBudget.children); do the work yourself.`,
+      );
+    }
+    const blueprint = supervisor.planner.plan(
+      parse(taskSchema, { ...task, label: description, outputSchema: output_schema }),
+      {
+        origin: 'model',
+        mode,
+        parent: self.life,
+        cwd: self.cwd,
+        costIsCapped: self.account.caps.some(({ unit }) => unit === 'cost'),
+      },
+    );
+    run.delegated++;
+    const child = supervisor.trees.create(blueprint, run, self, id, null);
+    keepBack(self);
+    supervisor.activate(child);
+    return id;
+  }
+
+  view(id: string): ChildView {
+    return viewOf(this.descendant(id));
+  }
+
+  list(scope: 'children' | 'descendants'): ChildView[] {
+    return [...(scope === 'children' ? this.self.children : this.self.descendants())].map(viewOf);
+  }
+
+  async wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void> {
+    let open = ids.map((id) => this.descendant(id));
+    const over = new AbortController();
+    const forget = onAbort(this.call.signal, () => over.abort());
+    const timer =
+      timeoutMs === undefined ? undefined : setTimeout(() => over.abort(), Math.min(timeoutMs, MAX_TIMER_MS));
+    await this.self.until(() => {
+      open = open.filter(({ life }) => isOpen(life));
+      return until === 'all' ? open.length === 0 : open.length < ids.length;
+    }, over.signal);
+    clearTimeout(timer);
+    forget();
+  }
+
+  collect(id: string): void {
+    const { life } = this.descendant(id);
+    const notice = noticeId(id, life.turn);
+    // A parent that is being stopped will never see this call's result, so it still needs the notice.
+    if (this.self.activation?.signal.aborted || !this.self.life.inbox.some((mail) => mail.id === notice)) return;
+    this.self.record({ type: 'collected', mailIds: [notice] });
+  }
+
+  kill(id: string): void {
+    stop(this.descendant(id), 'kill', aborted(`Its ancestor ${this.self.id} killed it.`));
+  }
+
+  interrupt(id: string): void {
+    stop(this.descendant(id), 'interrupt', aborted(`Its ancestor ${this.self.id} interrupted it.`));
+  }
+
+  send(id: string, message: string): void {
+    const child = this.descendant(id);
+    if (child.parent !== this.self)
+      throw new SubagentError('UNAUTHORIZED', `Only its direct parent may send to ${id}.`);
+    send(child, this.derive(0), textBlocks(message));
+    keepBack(this.self);
+  }
+
+  report(text: string, wakes: boolean): void {
+    const { parent, id } = this.self;
+    if (!parent || parent.life.state === 'ended') throw new SubagentError('NOT_RESUMABLE', 'Your parent has ended.');
+    post(parent, { kind: 'report', id: this.derive(0), from: id, text, wakes });
+  }
+
+  private descendant(id: string): Child {
+    const child = this.self.supervisor.trees.get(id);
+    if (child && [...child.ancestors()].includes(this.self)) return child;
+    throw new SubagentError('UNAUTHORIZED', `${id} is not one of your subagents; list_agents shows their ids.`);
+  }
+
+  private derive(item: number): string {
+    return createHash('sha256').update(`${this.self.id} ${this.call.key} ${item}`).digest('hex').slice(0, 12);
+  }
+}
+
+export function viewOf({ life, activation }: Child): ChildView {
+  const result = isOpen(life) ? undefined : life.results.at(-1);
+  return { ...summarize(life), result, progress: activation?.streamed || life.output };
+}

@@ -1,0 +1,105 @@
+import { SubagentError } from '../contract/errors.js';
+import { charsFor } from '../contract/estimate.js';
+import type { Mail } from '../contract/log.js';
+import { type InputBlock, textBlocks } from '../contract/message.js';
+import type { SubagentResult } from '../contract/result.js';
+import { type Item, render, resultItem, STEP_RESULT_CHARS } from '../delegation/render.js';
+import { NOTHING, worstCase } from '../scheduler/ledger.js';
+import type { Child } from './child.js';
+import type { Life } from './life.js';
+
+/** What a parent keeps back for the step in which it sums up: its answer, and a line on each child. */
+const SUMMARY_TOKENS = 500;
+const TOKENS_PER_CHILD = 80;
+
+type News = Exclude<Mail, { kind: 'message' }>;
+
+export const noticeId = (childId: string, turn: number): string => `${childId}#${turn}`;
+
+/** Mail that was posted before, by a call that is being replayed or a command that is being repeated, is dropped. */
+export function post(child: Child, mail: Mail): void {
+  const { inbox, delivered, state } = child.life;
+  if (state === 'ended' || delivered.has(mail.id) || inbox.some(({ id }) => id === mail.id)) return;
+  child.record({ type: 'mail', mail });
+  wakeIfIdle(child);
+}
+
+export function send(child: Child, id: string, content: InputBlock[]): void {
+  const { life } = child;
+  if (life.delivered.has(id)) return;
+  if (life.descriptor.mode !== 'continuable') {
+    throw new SubagentError('NOT_RESUMABLE', `${child.id} is a one-shot child; only a continuable one takes messages.`);
+  }
+  if (life.state === 'ended' || life.stop?.kind === 'kill') {
+    throw new SubagentError('NOT_RESUMABLE', `${child.id} was killed, and takes no more messages.`);
+  }
+  child.providers ??= life.descriptor.profile.route.map(({ provider }) => child.supervisor.registry.get(provider));
+  post(child, { kind: 'message', id, content });
+}
+
+/** Tells a parent that its child has settled. A call that waits in the foreground gets the result by itself. */
+export function notifyParent(child: Child): void {
+  const { parent, id, life } = child;
+  if (!parent || (life.descriptor.mode === 'foreground' && parent.descriptor.mode !== 'client')) return;
+  const wakes = [...child.ancestors()].every(({ life: { stop } }) => !stop || stop.kind === 'interrupt');
+  post(parent, { kind: 'notice', id: noticeId(id, life.turn), from: id, turn: life.turn, wakes });
+}
+
+/** A message or a `wakeup` report wakes a child at once. Notices wait until all that it owns have settled. */
+export function isWoken({ life, openBelow }: Child): boolean {
+  return life.inbox.some((mail) =>
+    mail.kind === 'message' ? !life.held : mail.wakes && (mail.kind === 'report' || openBelow === 0),
+  );
+}
+
+/** Opens a continuable child's next turn, if there is mail to wake it. */
+export function wakeIfIdle(child: Child): void {
+  if (child.life.state !== 'idle' || child.descriptor.mode !== 'continuable' || !isWoken(child)) return;
+  deliver(child, nextMessage(child.life));
+  child.supervisor.activate(child);
+}
+
+export function nextMessage({ inbox, held }: Life): Extract<Mail, { kind: 'message' }> | undefined {
+  return held ? undefined : inbox.find((mail) => mail.kind === 'message');
+}
+
+/** Tells the model of all reports and notices, and then a message, as one input. */
+export function deliver(child: Child, message?: Extract<Mail, { kind: 'message' }>): InputBlock[] | undefined {
+  const news = newsFor(child);
+  if (news.length === 0 && !message) return undefined;
+  const content = [
+    ...(news.length > 0 ? textBlocks(renderNews(child, news, resultChars(child))) : []),
+    ...(message?.content ?? []),
+  ];
+  child.record({ type: 'input', content, mailIds: [...news, ...(message ? [message] : [])].map(({ id }) => id) });
+  return child.life.input;
+}
+
+export const newsFor = (child: Child): News[] => child.life.inbox.filter((mail) => mail.kind !== 'message');
+
+export function renderNews(child: Child, news: News[], chars: number): string {
+  const items = news.map((mail): Item => {
+    const { life } = child.supervisor.trees.get(mail.from) as Child;
+    if (mail.kind === 'notice') return resultItem(life.results[mail.turn - 1] as SubagentResult, 'subagent-settled');
+    return {
+      tag: 'subagent-report',
+      attributes: { subagent_id: mail.from, label: life.descriptor.label },
+      id: mail.from,
+      text: mail.text,
+    };
+  });
+  return render(items, chars);
+}
+
+/** How much of its children's output a parent can be shown, and still pay for its next step. */
+export function resultChars(child: Child): number {
+  const room = child.account.room(child.plan.price) - child.life.contextTokens - SUMMARY_TOKENS;
+  return Math.max(0, Math.min(STEP_RESULT_CHARS, charsFor(room)));
+}
+
+/** While a parent owns running children, they cannot spend what its next step will need. */
+export function keepBack(child: Child): void {
+  const { account, life, plan, openBelow, activation } = child;
+  const inputTokens = life.contextTokens + TOKENS_PER_CHILD * openBelow;
+  account.keepBack(activation && openBelow > 0 ? worstCase(inputTokens, SUMMARY_TOKENS, plan.price) : NOTHING);
+}

@@ -1,0 +1,278 @@
+import type { ChildState, ChildSummary, Descriptor } from '../contract/child.js';
+import { estimateContent } from '../contract/estimate.js';
+import type { ChildEvent, Mail, StopKind } from '../contract/log.js';
+import { callsOf, type InputBlock, type Json, textOf } from '../contract/message.js';
+import type { Artifact, Attempt, StopCause, SubagentResult } from '../contract/result.js';
+import { addUsage, NO_USAGE, tokensOf, type Usage } from '../contract/usage.js';
+
+/** Where one attempt at a turn stands. */
+interface Work {
+  /** What the model was last told. */
+  input: InputBlock[];
+  /** Whether it has left the queue before. */
+  started: boolean;
+  answered: boolean;
+  output: string;
+  structured: Json | undefined;
+  artifacts: readonly Artifact[];
+  /** The tools that it has called. */
+  called: readonly string[];
+  stop: { kind: StopKind; cause: StopCause } | undefined;
+  /** The last reply: its place in the log, how many calls it made, and how many of those have no result. */
+  step: { seq: number; calls: number; open: number };
+}
+
+/** All that is known of a child, as a fold over its log. */
+export interface Life extends Work {
+  descriptor: Descriptor;
+  state: ChildState;
+  /** The length of its log, and the time of the last event. */
+  seq: number;
+  at: number;
+  createdAt: number;
+  startedAt: number | null;
+  endedAt: number | null;
+
+  turn: number;
+  /** What opened the turn, which a new attempt starts from. */
+  task: InputBlock[];
+  /** By turn, from 0. */
+  results: readonly SubagentResult[];
+  resultSeq: number | null;
+  /** How much of the log a fork inherits: its finished turns, and what it inherited itself. */
+  finishedLength: number;
+  attempts: readonly Attempt[];
+  /** Its place in `profile.route`. */
+  routeIndex: number;
+  checkpoint: Json | undefined;
+  contextTokens: number;
+
+  inbox: readonly Mail[];
+  /** After an interrupt, queued messages wait for the next one. */
+  held: boolean;
+  /** The turn that took each message and report. */
+  delivered: ReadonlyMap<string, number>;
+
+  turnUsage: Usage;
+  totalUsage: Usage;
+  /** The sum of its results' `treeUsage`. */
+  reportedUsage: Usage;
+  /** What it, and its whole tree, had used before its latest retry gave it a whole budget again. */
+  writtenOff: { own: Usage; tree: Usage };
+  elapsedMs: number;
+  workedMs: number;
+}
+
+const NO_WORK: Work = {
+  input: [],
+  started: false,
+  answered: false,
+  output: '',
+  structured: undefined,
+  artifacts: [],
+  called: [],
+  stop: undefined,
+  step: { seq: 0, calls: 0, open: 0 },
+};
+
+const NEW_TURN = {
+  ...NO_WORK,
+  state: 'queued',
+  turnUsage: NO_USAGE,
+  elapsedMs: 0,
+  workedMs: 0,
+  endedAt: null,
+} as const;
+const NO_MAIL: Life['delivered'] = new Map();
+const STRENGTH: StopKind[] = ['interrupt', 'failure', 'kill'];
+
+export const isOpen = ({ state }: { state: ChildState }): boolean => state !== 'idle' && state !== 'ended';
+
+export function born(descriptor: Descriptor, at: number): Life {
+  return {
+    ...NEW_TURN,
+    descriptor,
+    state: 'idle',
+    seq: 1,
+    at,
+    createdAt: at,
+    startedAt: null,
+    turn: 0,
+    task: [],
+    results: [],
+    resultSeq: null,
+    finishedLength: descriptor.seedLength > 0 ? 1 : 0,
+    attempts: [],
+    routeIndex: 0,
+    checkpoint: undefined,
+    contextTokens: 0,
+    inbox: [],
+    held: false,
+    delivered: NO_MAIL,
+    totalUsage: NO_USAGE,
+    reportedUsage: NO_USAGE,
+    writtenOff: { own: NO_USAGE, tree: NO_USAGE },
+  };
+}
+
+/** A child's state machine. It is pure: loading a child is replaying its log through this. */
+export function transition(life: Life, event: ChildEvent, at: number): Life {
+  const next = { ...life, seq: life.seq + 1, at };
+  // A suspension is dated to the event before it, so the time that a dead owner lay dead does not count.
+  const passed = Math.max(0, at - life.at);
+  if (life.state === 'running' || life.state === 'waiting') next.elapsedMs += passed;
+  if (life.state === 'running') next.workedMs += passed;
+  return Object.assign(next, changes(next, event, life.seq));
+}
+
+function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | undefined {
+  switch (event.type) {
+    case 'seed':
+      return { finishedLength: life.seq };
+    case 'mail':
+      return { inbox: [...life.inbox, event.mail], held: life.held && event.mail.kind !== 'message' };
+    case 'collected':
+      return { inbox: life.inbox.filter(({ id }) => !event.mailIds.includes(id)) };
+    case 'input':
+      return told(life, event.content, event.mailIds ?? []);
+    case 'state':
+      return event.state === 'running'
+        ? { state: 'running', started: true, startedAt: life.startedAt ?? life.at }
+        : { state: event.state };
+    case 'reply':
+      return replied(life, event, seq);
+    case 'usage':
+      return spent(life, event.usage);
+    case 'tool-result':
+      return {
+        step: { ...life.step, open: Math.max(0, life.step.open - 1) },
+        contextTokens: life.contextTokens + estimateContent([event.result]),
+      };
+    case 'artifact':
+      return { artifacts: withArtifacts(life.artifacts, [event.artifact]) };
+    case 'checkpoint':
+      return { checkpoint: event.data };
+    case 'structured':
+      return { structured: event.value, answered: true };
+    case 'answered':
+      return { answered: true };
+    case 'stop':
+      return stopped(life, event.kind, event.cause);
+    case 'fallback':
+      return { ...restarted(life, event.failed), routeIndex: life.routeIndex + 1 };
+    case 'retry':
+      return retried(life, event.descriptor);
+    case 'result':
+      return ended(life, event.result, seq);
+    case 'descriptor':
+    case 'print':
+    case 'shortened':
+      return undefined;
+  }
+}
+
+function told(life: Life, input: InputBlock[], mailIds: string[]): Partial<Life> {
+  const opens = !isOpen(life);
+  const turn = life.turn + Number(opens);
+  const taken = life.inbox.filter(({ id, kind }) => kind !== 'notice' && mailIds.includes(id));
+  return {
+    ...(opens && { ...NEW_TURN, task: input, attempts: [] }),
+    turn,
+    input,
+    answered: false,
+    contextTokens: life.contextTokens + estimateContent(input),
+    inbox: life.inbox.filter(({ id }) => !mailIds.includes(id)),
+    delivered:
+      taken.length > 0 ? new Map([...life.delivered, ...taken.map(({ id }) => [id, turn] as const)]) : life.delivered,
+  };
+}
+
+function replied(life: Life, { content, usage }: Extract<ChildEvent, { type: 'reply' }>, seq: number): Partial<Life> {
+  const names = callsOf(content).map(({ name }) => name);
+  const text = textOf(content);
+  // An external agent's step can come in pieces.
+  const earlier = life.step.open > 0 ? life.step : { seq, calls: 0, open: 0 };
+  return {
+    ...(usage && spent(life, usage)),
+    output: /\S/.test(text) ? text : life.output,
+    called: names.every((name) => life.called.includes(name)) ? life.called : [...new Set([...life.called, ...names])],
+    step: { seq: earlier.seq, calls: earlier.calls + names.length, open: earlier.open + names.length },
+    contextTokens: usage ? tokensOf(usage) : life.contextTokens + estimateContent(content),
+  };
+}
+
+function spent(life: Life, usage: Usage): Partial<Life> {
+  return { turnUsage: addUsage(life.turnUsage, usage), totalUsage: addUsage(life.totalUsage, usage) };
+}
+
+/** The first cause wins, but a kill that follows an interrupt still ends the child for good. */
+function stopped(life: Life, kind: StopKind, cause: StopCause): Partial<Life> {
+  if (!isOpen(life)) return kind === 'kill' ? { state: 'ended', endedAt: life.at, inbox: [] } : {};
+  const earlier = life.stop ?? { kind, cause };
+  return {
+    stop: { kind: STRENGTH.indexOf(kind) > STRENGTH.indexOf(earlier.kind) ? kind : earlier.kind, cause: earlier.cause },
+  };
+}
+
+function restarted(life: Life, failed: Attempt): Partial<Life> {
+  return {
+    ...NO_WORK,
+    input: life.task,
+    attempts: [...life.attempts, failed],
+    ...(life.turn === 1 && { checkpoint: undefined, contextTokens: estimateContent(life.task) }),
+  };
+}
+
+function retried(life: Life, descriptor: Descriptor): Partial<Life> {
+  const { provider, stopReason, diagnostic } = life.results.at(-1) as SubagentResult;
+  return {
+    ...NEW_TURN,
+    ...restarted(life, { provider, stopReason, diagnostic }),
+    descriptor,
+    results: life.results.slice(0, -1),
+    routeIndex: life.turn === 1 ? 0 : life.routeIndex,
+    inbox: life.inbox.filter(({ kind }) => kind === 'message'),
+    writtenOff: { own: life.totalUsage, tree: life.reportedUsage },
+  };
+}
+
+function ended(life: Life, result: SubagentResult, seq: number): Partial<Life> {
+  const goesOn = life.descriptor.mode === 'continuable' && life.stop?.kind !== 'kill';
+  // A notice that woke a child which had just failed would only give it a way around its budget.
+  const inbox = life.stop?.kind === 'failure' ? life.inbox.map((mail) => ({ ...mail, wakes: false })) : life.inbox;
+  return {
+    state: goesOn ? 'idle' : 'ended',
+    endedAt: life.at,
+    stop: undefined,
+    results: [...life.results, result],
+    resultSeq: seq,
+    finishedLength: life.seq,
+    inbox: goesOn ? inbox : [],
+    held: life.held || result.stopReason === 'aborted',
+    reportedUsage: addUsage(life.reportedUsage, result.treeUsage),
+  };
+}
+
+export function withArtifacts(known: readonly Artifact[], more: readonly Artifact[]): Artifact[] {
+  return [...new Map([...known, ...more].map((artifact) => [JSON.stringify(artifact), artifact])).values()];
+}
+
+export function summarize(life: Life): ChildSummary {
+  const { id, run, parentSession, index, delegationDepth, label, mode, profile } = life.descriptor;
+  return {
+    id,
+    run,
+    parentId: parentSession,
+    index,
+    depth: delegationDepth,
+    label,
+    provider: profile.route[life.routeIndex]?.provider ?? mode,
+    mode,
+    state: life.state,
+    stopReason: isOpen(life) ? null : (life.results.at(-1)?.stopReason ?? null),
+    usage: life.totalUsage,
+    createdAt: life.createdAt,
+    startedAt: life.startedAt,
+    endedAt: life.endedAt,
+  };
+}

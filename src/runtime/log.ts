@@ -1,0 +1,19 @@
+import { createRequire } from 'node:module';
+import type { Logger as Pino } from 'pino';
+import type { Redactor } from '../contract/text.js';
+
+const LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+
+export type Logger = (level: Exclude<(typeof LEVELS)[number], 'silent'>, message: string, fields?: object) => void;
+
+/** Logs to standard error, from the level in `OFFSHOOT_LOG`. Most runs log nothing, and so never load pino. */
+export function createLogger(redact: Redactor): Logger {
+  const wanted = process.env.OFFSHOOT_LOG?.toLowerCase();
+  const threshold = LEVELS.indexOf(LEVELS.find((level) => level === wanted) ?? 'warn');
+  let logger: Pino | undefined;
+  return (level, message, fields = {}) => {
+    if (LEVELS.indexOf(level) < threshold) return;
+    logger ??= createRequire(import.meta.url)('pino')({ name: 'offshoot', level: 'debug' }, process.stderr) as Pino;
+    logger[level](redact(fields), redact(message));
+  };
+}

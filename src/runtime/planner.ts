@@ -1,0 +1,188 @@
+import { realpathSync, statSync } from 'node:fs';
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import type { Config } from '../config/schema.js';
+import { type Budget, GUARDS } from '../contract/budget.js';
+import type { ChildMode, Descriptor, Profile } from '../contract/child.js';
+import { invalid, SubagentDepthError, SubagentError } from '../contract/errors.js';
+import { type InputBlock, type Message, textBlocks, textOf } from '../contract/message.js';
+import type { ParsedTask } from '../contract/request.js';
+import { oneLine } from '../contract/text.js';
+import { isTyped, type TypedSchema } from '../contract/tool.js';
+import type { Workspace } from '../workspace/workspace.js';
+import type { Life } from './life.js';
+import { outputSchemaOf } from './output-schema.js';
+import { depthLimit } from './policy.js';
+import { type Profiles, unsupported } from './profiles.js';
+import type { Registry } from './registry.js';
+
+/** Where a task comes from. */
+export interface Placement {
+  origin: Descriptor['origin'];
+  mode: ChildMode;
+  parent: Life | undefined;
+  /** The folder that the task's own is relative to. */
+  cwd: string;
+  /** Whether the run or an ancestor caps cost. */
+  costIsCapped: boolean;
+}
+
+/** A request that can be honoured: all that it takes to create the child. */
+export interface Blueprint {
+  descriptor: Omit<Descriptor, 'id' | 'run' | 'root' | 'index'>;
+  prompt: InputBlock[];
+  history?: Message[];
+  typed?: TypedSchema;
+  signal?: AbortSignal;
+}
+
+export const toBlocks = (prompt: string | InputBlock[]): InputBlock[] =>
+  typeof prompt === 'string' ? textBlocks(prompt) : prompt;
+
+/** Turns a task into a blueprint, or refuses it. It changes nothing. */
+export class Planner {
+  private readonly routes: { label: RegExp | undefined; agent: RegExp | undefined; provider: string }[];
+
+  constructor(
+    private readonly config: Config,
+    private readonly registry: Registry,
+    private readonly workspace: Workspace,
+    readonly profiles: Profiles,
+  ) {
+    this.routes = config.routes.map(({ label, agent, provider }) => ({
+      label: toRegExp(label),
+      agent: toRegExp(agent),
+      provider,
+    }));
+  }
+
+  plan(task: ParsedTask, placement: Placement): Blueprint {
+    const { origin, mode, parent } = placement;
+    const { model, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
+    const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
+    const prompt = toBlocks(task.prompt);
+    const label = task.label ?? oneLine(textOf(prompt, ' '), 60);
+    const provider = task.provider ?? agent?.provider ?? this.route(task, label);
+    const outputSchema = task.outputSchema && outputSchemaOf(task.outputSchema);
+    const wish = {
+      provider,
+      mode,
+      origin,
+      model,
+      agent: agent?.name,
+      persona,
+      sandbox,
+      toolFilter,
+      delegate,
+      maxDepth,
+      outputSchema,
+    };
+    const profile = this.profiles.get(wish, parent?.descriptor);
+
+    const depth = Math.max(parent?.descriptor.delegationDepth ?? 0, this.profiles.outer?.depth ?? 0) + 1;
+    const limit = depthLimit(profile.policy.maxDepth);
+    if (depth > limit) throw new SubagentDepthError(depth, limit);
+
+    const budget = budgetOf({ ...this.config.budget, ...agent?.budget }, task.budget ?? {}, origin);
+    if (budget.cost !== undefined || placement.costIsCapped) requirePrices(profile);
+    const cwd = task.cwd === undefined ? placement.cwd : this.folder(task.cwd, placement);
+    const isolation = task.isolation ?? agent?.isolation;
+    if (isolation) this.workspace.checkWorktree(cwd);
+
+    return {
+      descriptor: {
+        label,
+        input,
+        mode,
+        parentSession: parent?.descriptor.id ?? null,
+        origin,
+        delegationDepth: depth,
+        seedLength: this.seedLength(task, provider, placement),
+        cwd,
+        isolation,
+        context: context ?? parent?.descriptor.context,
+        budget,
+        profile,
+      },
+      prompt,
+      history,
+      typed: task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined,
+      signal,
+    };
+  }
+
+  private route(task: ParsedTask, label: string): string {
+    if (task.parent ?? task.history ?? task.inherit) return 'fork';
+    const route = this.routes.find(
+      (each) => (each.label?.test(label) ?? true) && (each.agent?.test(task.agent ?? '') ?? true),
+    );
+    return route?.provider ?? this.config.defaultProvider;
+  }
+
+  private seedLength({ inherit, history }: ParsedTask, name: string, { parent, origin }: Placement): number {
+    const provider = this.registry.get(name);
+    if (!provider.inheritsParentContext) {
+      if (inherit ?? history) throw unsupported(provider, 'inheriting a conversation', 'use the provider "fork"');
+      return 0;
+    }
+    if (history && parent) throw invalid('A fork takes a parent or a history, not both.');
+    if (!parent) return 0;
+    if (parent.descriptor.mode === 'client')
+      throw invalid('There is no conversation here to fork; choose another provider.');
+    if (inherit === 'steps') return parent.step.open > 0 ? parent.step.seq : parent.seq;
+    if (parent.finishedLength === 0 && origin === 'model') {
+      throw invalid(
+        'You have no finished turn for a fork to inherit. Pass inherit: "steps" to share this turn so far, ' +
+          'or use the provider "spawn" with a prompt that stands alone.',
+      );
+    }
+    return parent.finishedLength;
+  }
+
+  private folder(path: string, { cwd, origin, parent }: Placement): string {
+    const folder = resolve(cwd, path);
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`cwd: ${folder} is not a folder.`);
+    if (origin === 'program' || parent?.descriptor.profile.policy.sandbox === 'full-access') return folder;
+    // A child's folder is what it may touch, so a model may choose only one that it could touch all of itself.
+    const real = realpathSync(folder);
+    const steps = relative(realpathSync(cwd), real);
+    const { hidden, locked } = this.workspace.rules;
+    const isGuarded = [...hidden, ...locked].some((guarded) => contains(guarded, real) && !contains(guarded, cwd));
+    if (isAbsolute(steps) || steps.split(sep).some((step) => step.startsWith('.')) || isGuarded) {
+      throw new SubagentError(
+        'UNAUTHORIZED',
+        `cwd: ${path} must be inside your own folder, and not a hidden or protected one.`,
+      );
+    }
+    return real;
+  }
+}
+
+const contains = (folder: string, path: string): boolean => `${path}${sep}`.startsWith(`${folder}${sep}`);
+
+function toRegExp(glob: string | undefined): RegExp | undefined {
+  const source = glob
+    ?.replace(/[\\^$.+()[\]{}|]/g, '\\$&')
+    .replace(/\*+/g, '.*')
+    .replaceAll('?', '.');
+  return source === undefined ? undefined : new RegExp(`^${source}$`, 's');
+}
+
+/** A program's budget replaces the default; a model's can only lower it. */
+function budgetOf(defaults: Budget, asked: Budget, origin: Descriptor['origin']): Budget {
+  const budget = { ...defaults };
+  const ceilings: Budget = origin === 'model' ? { ...GUARDS, ...defaults } : {};
+  for (const key of Object.keys(asked) as (keyof Budget)[]) {
+    const value = asked[key];
+    if (value !== undefined) budget[key] = Math.min(value, ceilings[key] ?? value);
+  }
+  return budget;
+}
+
+export function requirePrices({ route }: Profile): void {
+  const unpriced = route.find(({ plan }) => !plan.price && !plan.reportsCost);
+  if (!unpriced) return;
+  throw invalid(
+    `A cost cap needs a price, and none is known for the provider "${unpriced.provider}"; ` +
+      'set price: { input, output } in dollars per million tokens, or cap tokens instead.',
+  );
+}

@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import type { Config } from '../config/schema.js';
+import type { AgentDefinition } from '../contract/agent.js';
+import { invalid, SubagentError } from '../contract/errors.js';
+import { isWider, type MaxDepth, type Policy, type Sandbox, type ToolFilter } from '../contract/policy.js';
+import { maxDepthSchema, type ParsedTask, sandboxSchema, toolFilterSchema } from '../contract/request.js';
+
+const PARENT_VARIABLE = 'OFFSHOOT_PARENT';
+
+/** What our own delegation keeps to under `provider-managed`, which speaks only of an agent's built-in subagents. */
+const DEFAULT_MAX_DEPTH = 3;
+
+/** What a new child is placed under. */
+export interface Above {
+  depth: number;
+  policy: Policy;
+}
+
+const aboveSchema = z.object({
+  depth: z.int().nonnegative(),
+  policy: z.object({
+    sandbox: sandboxSchema,
+    toolFilter: toolFilterSchema,
+    delegate: z.boolean(),
+    maxDepth: maxDepthSchema,
+  }),
+});
+
+export const toEnvironment = (above: Above): Record<string, string> => ({ [PARENT_VARIABLE]: JSON.stringify(above) });
+
+/** The child that this process was started from inside, if any. */
+export function fromEnvironment(): Above | undefined {
+  const value = process.env[PARENT_VARIABLE];
+  try {
+    return value ? aboveSchema.parse(JSON.parse(value)) : undefined;
+  } catch {
+    throw invalid(`${PARENT_VARIABLE} is set, but does not hold the depth and policy of a child.`);
+  }
+}
+
+export const depthLimit = (maxDepth: MaxDepth): number =>
+  maxDepth === 'provider-managed' ? DEFAULT_MAX_DEPTH : maxDepth;
+
+type Asked = Pick<ParsedTask, 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'>;
+
+/** The narrowest of what the config, the ancestors, the agent and the task each allow. */
+export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefinition | undefined, task: Asked): Policy {
+  const ceiling = [...above, agent].reduce<Sandbox>(
+    (sandbox, other) => (other?.sandbox && isWider(sandbox, other.sandbox) ? other.sandbox : sandbox),
+    config.sandbox,
+  );
+  if (task.sandbox && isWider(task.sandbox, ceiling)) {
+    throw new SubagentError(
+      'UNAUTHORIZED',
+      `The sandbox ${task.sandbox} is wider than ${ceiling}, which is all that the config, the agent and the parent allow.`,
+    );
+  }
+  const depths = [task.maxDepth ?? above[0]?.maxDepth ?? config.maxDepth, ...above.map(({ maxDepth }) => maxDepth)];
+  return {
+    sandbox: task.sandbox ?? ceiling,
+    toolFilter: [...above, agent, task].reduce<ToolFilter>((all, each) => intersect(all, each?.toolFilter ?? {}), {}),
+    delegate: task.delegate ?? agent?.delegate ?? config.delegate,
+    maxDepth: depths.every((depth) => depth === 'provider-managed')
+      ? 'provider-managed'
+      : Math.min(...depths.map(depthLimit)),
+  };
+}
+
+function intersect(a: ToolFilter, b: ToolFilter): ToolFilter {
+  const allow = a.allow && b.allow ? a.allow.filter((name) => b.allow?.includes(name)) : (a.allow ?? b.allow);
+  const deny = [...new Set([...(a.deny ?? []), ...(b.deny ?? [])])];
+  return { ...(allow && { allow }), ...(deny.length > 0 && { deny }) };
+}

@@ -1,0 +1,113 @@
+import { randomUUID } from 'node:crypto';
+import { messageOf } from '../contract/errors.js';
+import { promptSchema, type Task } from '../contract/request.js';
+import type { SubagentResult } from '../contract/result.js';
+import type { Runtime, Starter } from '../contract/runtime.js';
+import { parse } from '../contract/schema.js';
+import { aborted } from '../scheduler/causes.js';
+import type { StoreReader } from '../store/reader.js';
+import { attach } from './client.js';
+import { Core, type Services } from './core.js';
+import { fanOut } from './fan-out.js';
+import { emptyResult } from './results.js';
+import { resume } from './resume.js';
+import type { RunState } from './runs.js';
+import { planTask, start, submit } from './starter.js';
+import { unknownChild } from './trees.js';
+
+/** The public face of a runtime. It has no providers until they are registered. */
+export function assembleRuntime(services: Services): Runtime {
+  const core = new Core(services);
+  const { runs, owners, events, registry } = core;
+  /** Messages are stored in the order that they were given, however long each takes to find its owner. */
+  const sending = new Map<string, Promise<unknown>>();
+
+  /** For a child that exists, with all that has happened to it here. */
+  async function read(id: string): Promise<StoreReader> {
+    runs.refuseIfDraining();
+    await core.store.flushed();
+    runs.refuseIfDraining();
+    if (!core.store.read.child(id)) throw unknownChild(id);
+    return core.store.read;
+  }
+
+  const runOf = async (id: string): Promise<string> => (await read(id)).child(id)?.run ?? id;
+
+  // The casts only carry a zod schema's type from the task to its result.
+  const starter = (run: () => RunState): Starter =>
+    ({
+      start: async (provider: string | undefined, task: Task) => start(core, run(), provider, task),
+      async startContinuable(provider: string | undefined, task: Task) {
+        const handle = await start(core, run(), provider, { ...task, continuable: true });
+        return { ...handle, childId: handle.id };
+      },
+      fanOut: (tasks: Iterable<Task>) => fanOut(core, run(), tasks),
+    }) as Starter;
+
+  async function kill(id: string): Promise<void> {
+    runs.refuseIfDraining();
+    const unstored = runs.find(id);
+    if (unstored) await runs.open(unstored);
+    await core.store.commit();
+    if (core.store.read.run(id)) return owners.dispatch(id, { type: 'kill-run', id });
+    const run = await runOf(id);
+    // A fork that a program made is the top of a tree of its own, but it is still under its parent.
+    const forks = core.store.read.descendantsOf(id).filter(({ index }) => index !== null);
+    for (const fork of forks.reverse()) await owners.dispatch(fork.run, { type: 'kill', id: fork.id });
+    await owners.dispatch(run, { type: 'kill', id });
+  }
+
+  return {
+    ...starter(() => runs.create()),
+
+    createRun({ budget, signal } = {}) {
+      const run = Object.assign(runs.create(budget), { signal });
+      return { id: run.id, ...starter(() => run) };
+    },
+
+    async followup(id, prompt) {
+      const message = parse(promptSchema, prompt);
+      const messageId = randomUUID();
+      const sent = Promise.allSettled([sending.get(id)]).then(async () => {
+        const child = (await read(id)).child(id);
+        await owners.dispatch(child?.run ?? id, { type: 'send', id, messageId, message });
+        return child as NonNullable<typeof child>;
+      });
+      sending.set(id, sent);
+      const child = await sent.finally(() => sending.get(id) === sent && sending.delete(id));
+      const result = owners
+        .dispatch<SubagentResult>(child.run, { type: 'reply', id, messageId })
+        .catch((error): SubagentResult => ({ ...emptyResult(child, aborted(messageOf(error))), suspended: true }));
+      return { messageId, result };
+    },
+
+    interrupt: async (id) => owners.dispatch(await runOf(id), { type: 'interrupt', id }),
+    kill,
+
+    plan(task) {
+      const { label, budget, profile } = planTask(core, task, core.config.runBudget.cost !== undefined).descriptor;
+      const [provider = '', ...fallback] = profile.route.map((each) => each.provider);
+      return { label, provider, fallback, model: profile.model ?? null, policy: profile.policy, budget };
+    },
+
+    async submit(tasks, { budget, launch } = {}) {
+      const run = runs.create(budget, launch);
+      return { run: run.id, tasks: await submit(core, owners, run, tasks) };
+    },
+
+    resume: (run, options = {}) => resume(core, owners, run, options),
+    attach: (options) => attach(core, owners, options),
+
+    history: async (id) => (await read(id)).history(id),
+    listChildren: async (id) => (await read(id)).childrenOf(id),
+    listDescendants: async (id) => (await read(id)).descendantsOf(id),
+    holdups: () => [...core.gates.holdups(), ...services.holdups()],
+
+    registerProvider: (provider) => registry.register(provider),
+    on: (name, listener, scope) => events.on(name, listener, scope?.parent),
+
+    idle: () => core.idle(),
+    suspend: () => core.close('suspend'),
+    close: () => core.close('abort'),
+  };
+}

@@ -1,0 +1,94 @@
+import { invalid } from '../contract/errors.js';
+import { type Task, taskSchema } from '../contract/request.js';
+import type { SubagentResult } from '../contract/result.js';
+import type { ChildHandle, Tasks } from '../contract/runtime.js';
+import { parse } from '../contract/schema.js';
+import { carryOn } from './backlog.js';
+import type { Child } from './child.js';
+import type { Owners } from './owners.js';
+import type { Blueprint } from './planner.js';
+import { awaitResult } from './results.js';
+import type { RunState } from './runs.js';
+import type { Supervisor } from './supervisor.js';
+
+/** How many tasks `submit` writes before it waits for the ones before them. */
+const SUBMIT_BATCH = 500;
+
+/** Checks a task that a program gave, for the top level of a run. */
+export function planTask(supervisor: Supervisor, input: Task, costIsCapped: boolean, provider?: string): Blueprint {
+  const task = parse(taskSchema, input);
+  if (provider !== undefined && (task.provider ?? provider) !== provider) {
+    throw invalid(`The task names the provider "${task.provider}", but it was started on "${provider}".`);
+  }
+  task.provider ??= provider;
+  const parent = task.parent === undefined ? undefined : supervisor.trees.peek(task.parent);
+  const cwd = parent?.descriptor.cwd ?? supervisor.config.cwd;
+  const mode = task.continuable ? 'continuable' : 'foreground';
+  return supervisor.planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
+}
+
+export const capsCost = (run: RunState): boolean => run.record.budget.cost !== undefined;
+
+/** Adds a top-level task to a run that is open, and sets it going. */
+export function launch(
+  supervisor: Supervisor,
+  run: RunState,
+  blueprint: Blueprint,
+  index = run.tasks,
+): { child: Child; result: Promise<SubagentResult> } {
+  const child = supervisor.trees.create(blueprint, run, undefined, nextId(supervisor, run, blueprint), index);
+  carryOn(child);
+  return { child, result: awaitResult(child, () => 1) };
+}
+
+export async function start(
+  supervisor: Supervisor,
+  run: RunState,
+  provider: string | undefined,
+  task: Task,
+): Promise<ChildHandle> {
+  supervisor.runs.refuseIfDraining();
+  const blueprint = planTask(supervisor, task, capsCost(run), provider);
+  await supervisor.runs.open(run);
+  const { child, result } = launch(supervisor, run, blueprint);
+  await supervisor.store.commit();
+  return { id: child.id, run: run.id, result };
+}
+
+/** Stores all of a run's tasks as its backlog, or none. */
+export async function submit(supervisor: Supervisor, owners: Owners, run: RunState, tasks: Tasks): Promise<number> {
+  const { runs, trees } = supervisor;
+  run.record.status = 'loading';
+  let earlier: Promise<unknown> | undefined;
+  try {
+    for await (const task of tasks) {
+      const blueprint = planTask(supervisor, task, capsCost(run));
+      if (blueprint.signal) throw invalid('A task that is stored for later cannot have a signal.');
+      if (!run.isStored) await runs.open(run);
+      runs.refuseIfDraining();
+      const index = run.tasks;
+      const { stored } = trees.write(blueprint, run, undefined, nextId(supervisor, run, blueprint), index);
+      if (run.tasks % SUBMIT_BATCH > 0) continue;
+      await earlier;
+      earlier = stored;
+    }
+    await runs.open(run);
+    await runs.update(run, { status: 'ready' });
+    await owners.release(run.id);
+    await supervisor.store.commit();
+    return run.tasks;
+  } catch (error) {
+    if (run.isStored) {
+      supervisor.store.dropRun(run.id);
+      await supervisor.store.flushed();
+    }
+    throw error;
+  }
+}
+
+function nextId({ store, trees }: Supervisor, run: RunState, { descriptor }: Blueprint): string {
+  const { parentSession: parent, seedLength } = descriptor;
+  const source = parent && seedLength > 0 ? (trees.get(parent)?.runId ?? store.read.child(parent)?.run) : undefined;
+  if (source && source !== run.id) store.need(run.id, source);
+  return `${run.id}-${run.tasks++}`;
+}

@@ -1,0 +1,133 @@
+import type { Descriptor } from '../contract/child.js';
+import { invalid } from '../contract/errors.js';
+import type { ChildEvent, LoggedEvent } from '../contract/log.js';
+import { Child } from './child.js';
+import { born, type Life, transition } from './life.js';
+import type { Blueprint } from './planner.js';
+import type { RunState } from './runs.js';
+import type { Supervisor } from './supervisor.js';
+
+/** A top-level task and its descendants, which are loaded and unloaded together. */
+export class Tree {
+  readonly members: Child[] = [];
+  private holds = 0;
+  private releases = 0;
+
+  constructor(
+    private readonly flushed: () => Promise<boolean>,
+    private readonly unload: (tree: Tree) => void,
+  ) {}
+
+  hold(): void {
+    this.holds++;
+  }
+
+  /** A tree that nobody holds leaves memory, but only once the store has all of it. */
+  release(): void {
+    if (--this.holds > 0) return;
+    const release = ++this.releases;
+    void Promise.resolve()
+      .then(this.flushed)
+      .then(() => this.holds === 0 && this.releases === release && this.unload(this));
+  }
+}
+
+export const unknownChild = (id: string): Error => invalid(`There is no child or run with the id "${id}".`);
+
+export function replay([first, ...rest]: LoggedEvent[]): Life | undefined {
+  if (first?.type !== 'descriptor') return undefined;
+  return rest.reduce((life, event) => transition(life, event, event.at), born(first.descriptor, first.at));
+}
+
+/** The children that are in memory. All others are in the store, and come back from there on demand. */
+export class Trees {
+  private readonly loaded = new Map<string, Child>();
+
+  constructor(private readonly supervisor: Supervisor) {}
+
+  get all(): Iterable<Child> {
+    return this.loaded.values();
+  }
+
+  /** Only if it is in memory. */
+  get(id: string): Child | undefined {
+    return this.loaded.get(id);
+  }
+
+  /** Any child's state, whoever owns it. */
+  peek(id: string): Life {
+    const life = this.loaded.get(id)?.life ?? replay(this.supervisor.store.read.history(id));
+    if (!life) throw unknownChild(id);
+    return life;
+  }
+
+  /** Runs `use` on a child of a run that we own, and keeps its tree in memory until that is done. */
+  async with<T>(id: string, use: (child: Child) => T | Promise<T>): Promise<T> {
+    const child = this.loaded.get(id) ?? this.load(id);
+    child.tree.hold();
+    try {
+      return await use(child);
+    } finally {
+      child.tree.release();
+    }
+  }
+
+  /** Stores a new child with its task as its first turn. It stays in memory for as long as someone holds its tree. */
+  create(blueprint: Blueprint, run: RunState, parent: Child | undefined, id: string, index: number | null): Child {
+    const child = this.write(blueprint, run, parent, id, index);
+    child.providers = child.descriptor.profile.route.map(({ provider }) => this.supervisor.registry.get(provider));
+    child.typed = blueprint.typed;
+    child.signal = blueprint.signal;
+    this.add(child);
+    child.openAccount();
+    return child;
+  }
+
+  /** Stores a new child without keeping it, as a run's backlog. */
+  write(blueprint: Blueprint, run: RunState, parent: Child | undefined, id: string, index: number | null): Child {
+    const { store, redact } = this.supervisor;
+    const { profile, ...own } = blueprint.descriptor;
+    const root = parent?.descriptor.root ?? id;
+    const descriptor: Descriptor = { id, run: run.id, root, index, ...redact(own), profile };
+    const child = new Child(this.supervisor, run, parent?.tree ?? this.newTree(), parent, born(descriptor, Date.now()));
+    store.append(child, 0, child.life.at, { type: 'descriptor', descriptor });
+    const events: ChildEvent[] = [];
+    if (blueprint.history?.length) events.push({ type: 'seed', messages: blueprint.history });
+    if (blueprint.prompt.length > 0) events.push({ type: 'input', content: blueprint.prompt });
+    for (const event of events) child.record(event);
+    return child;
+  }
+
+  private load(id: string): Child {
+    const tree = this.newTree();
+    for (const log of this.supervisor.store.read.tree(id)) {
+      const life = replay(log) as Life;
+      const { run, root, parentSession } = life.descriptor;
+      const parent = life.descriptor.id === root ? undefined : this.loaded.get(parentSession ?? '');
+      this.add(new Child(this.supervisor, this.supervisor.runs.get(run), tree, parent, life));
+    }
+    for (const child of tree.members) {
+      child.openAccount();
+      const { state, at } = child.life;
+      if (state === 'running' || state === 'waiting') child.record({ type: 'state', state: 'suspended' }, at);
+    }
+    const child = this.loaded.get(id);
+    if (!child) throw unknownChild(id);
+    return child;
+  }
+
+  private add(child: Child): void {
+    child.tree.members.push(child);
+    this.loaded.set(child.id, child);
+  }
+
+  private newTree(): Tree {
+    return new Tree(this.flushed, this.unload);
+  }
+
+  private readonly flushed = (): Promise<boolean> => this.supervisor.store.flushed();
+
+  private readonly unload = ({ members }: Tree): void => {
+    for (const child of members) if (this.loaded.get(child.id) === child) this.loaded.delete(child.id);
+  };
+}

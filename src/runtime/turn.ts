@@ -1,0 +1,180 @@
+import { GUARDS } from '../contract/budget.js';
+import type { Descriptor, ProviderPlan } from '../contract/child.js';
+import { Conversation } from '../contract/conversation.js';
+import { messageOf } from '../contract/errors.js';
+import {
+  argumentsOf,
+  type InputBlock,
+  type Json,
+  type ToolCall,
+  type ToolOutput,
+  textOf,
+} from '../contract/message.js';
+import type { ProviderEvent, Step, StepRequest, Turn } from '../contract/provider.js';
+import { head } from '../contract/text.js';
+import { STRUCTURED_OUTPUT } from '../delegation/definitions.js';
+import { delegate } from '../delegation/tools.js';
+import { Meter } from '../scheduler/meter.js';
+import type { Activation } from './activation.js';
+import type { Child } from './child.js';
+import { ChildDelegator } from './delegator.js';
+import { deliver, keepBack, resultChars } from './inbox.js';
+import { toEnvironment } from './policy.js';
+
+/** How much of what its tools and its agent print is kept, for each `start`. */
+const MAX_PRINTED_CHARS = 256_000;
+
+/** One `start` of a provider. Once it is closed, nothing that the provider does with it changes the child. */
+export class ChildTurn implements Turn {
+  readonly descriptor: Descriptor;
+  readonly plan: ProviderPlan;
+  readonly cwd: string;
+  readonly input: InputBlock[];
+  readonly signal: AbortSignal;
+  readonly meter: Meter;
+  private readonly child: Child;
+  private closed = false;
+  private printed = 0;
+
+  constructor(
+    private readonly activation: Activation,
+    readonly resumed: boolean,
+  ) {
+    const { child, signal } = activation;
+    this.child = child;
+    this.signal = signal;
+    ({ descriptor: this.descriptor, plan: this.plan, cwd: this.cwd } = child);
+    this.input = child.life.input;
+    this.meter = new Meter(
+      {
+        id: child.id,
+        account: child.account,
+        signal,
+        price: child.plan.price,
+        maxSteps: child.descriptor.budget.maxSteps ?? GUARDS.maxSteps,
+        life: () => child.life,
+        record: (event) => child.record(event),
+        progress: (progress) => child.progress(progress),
+        stop: (cause) => activation.fail(cause),
+        stored: () => child.stored,
+        takeMail: () => deliver(child),
+        stepped: () => keepBack(child),
+        heldUp: (work) => activation.wait(work, 'keeps its slot'),
+      },
+      child.supervisor.gates,
+    );
+  }
+
+  get prompt(): string {
+    return textOf(this.input, '\n\n');
+  }
+
+  get checkpoint(): Json | undefined {
+    return this.child.life.checkpoint;
+  }
+
+  get env(): Record<string, string> {
+    return toEnvironment({ depth: this.descriptor.delegationDepth, policy: this.descriptor.profile.policy });
+  }
+
+  // These are fields, so that a provider may take them off the turn.
+
+  readonly report = (event: ProviderEvent): void => {
+    if (!this.closed) this.take(event);
+  };
+
+  readonly stored = async (): Promise<void> => {
+    if (!(await this.child.stored)) throw this.child.supervisor.store.failure;
+  };
+
+  readonly conversation = async (): Promise<Conversation> => {
+    const { life, supervisor, id } = this.child;
+    if (life.turn === 1 && life.finishedLength === 0 && life.step.seq === 0 && life.input === life.task) {
+      return new Conversation({ messages: [{ role: 'user', content: life.task }], results: [], inherited: 0 });
+    }
+    await this.stored();
+    return supervisor.store.read.conversation(id);
+  };
+
+  readonly call = async (call: ToolCall): Promise<ToolOutput> => {
+    const { id, name } = call;
+    const { child, signal } = this;
+    try {
+      if (this.closed || signal.aborted) throw new Error('The turn is over.');
+      if (!this.descriptor.profile.tools.some((tool) => tool.name === name))
+        throw new Error(`There is no tool named ${name}.`);
+      const args = argumentsOf(call);
+      if (name === STRUCTURED_OUTPUT) return await this.answer(args);
+      const { seq, calls } = child.life.step;
+      const share = (): number => resultChars(child) / Math.max(1, calls);
+      return await delegate(new ChildDelegator(child, { key: `${seq} ${id}`, signal, resultChars: share }), name, args);
+    } catch (error) {
+      return { content: messageOf(error), isError: true };
+    }
+  };
+
+  readonly wait = async <T>(work: Promise<T>): Promise<T> => {
+    const isDone = await Promise.race([work.then(() => true), new Promise(setImmediate)]);
+    return isDone || this.closed ? work : this.activation.wait(work, 'gives up its slot');
+  };
+
+  readonly reserve = async (request: StepRequest): Promise<Step | undefined> =>
+    this.closed ? undefined : this.meter.reserve(request);
+
+  close(): void {
+    this.meter.close();
+    this.closed = true;
+  }
+
+  private async answer(value: unknown): Promise<ToolOutput> {
+    const problem = await this.activation.offer(value);
+    return problem
+      ? { content: `That does not match the schema: ${problem}`, isError: true }
+      : { content: 'Accepted.' };
+  }
+
+  private take(event: ProviderEvent): void {
+    const { child, meter } = this;
+    switch (event.type) {
+      case 'step':
+        meter.begin();
+        break;
+      case 'text':
+        meter.stream(event.text);
+        break;
+      case 'restart':
+        meter.restart();
+        break;
+      case 'usage':
+        meter.spend(event);
+        break;
+      case 'tool-call':
+        meter.flush(event);
+        child.progress({ type: 'tool-call', callId: event.id, name: event.name });
+        break;
+      case 'tool-result': {
+        // A call that a suspension cut off has no true result. The resumed turn decides what becomes of it.
+        if (this.signal.aborted && !child.life.stop) return;
+        const { callId, name, isError = false } = event.result;
+        child.record(event);
+        child.progress({ type: 'tool-result', callId, name, isError });
+        break;
+      }
+      case 'print': {
+        const room = MAX_PRINTED_CHARS - this.printed;
+        this.printed += event.text.length;
+        if (room < 0) return;
+        const text = event.text.length > room ? `${head(event.text, room)}\n[Further output is dropped.]` : event.text;
+        child.record({ type: 'print', text });
+        break;
+      }
+      case 'artifact':
+      case 'checkpoint':
+      case 'shortened':
+        child.record(event);
+        break;
+      default:
+        throw new TypeError(`Unknown provider event ${JSON.stringify(event satisfies never)}.`);
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { formatDuration } from '../contract/budget.js';
+import type { ModelFailure } from '../contract/model.js';
+import type { StopCause } from '../contract/result.js';
+import { oneLine } from '../contract/text.js';
+import type { Allowance } from './ledger.js';
+
+export const aborted = (diagnostic: string): StopCause => ({ stopReason: 'aborted', diagnostic });
+
+export const timedOut = (limit: number): StopCause => ({
+  stopReason: 'timeout',
+  diagnostic: `Its ${formatDuration(limit)} ran out; raise budget.timeout, or give it less to do.`,
+});
+
+export const outOfSteps = (maxSteps: number): StopCause => ({
+  stopReason: 'max-steps',
+  diagnostic: `It needed more than ${maxSteps} step${maxSteps === 1 ? '' : 's'}; raise budget.maxSteps, or give it less to do.`,
+});
+
+export function outOfAllowance({ unit, limit, holder }: Allowance, childId: string): StopCause {
+  const size = unit === 'tokens' ? `${limit.toLocaleString('en')} tokens` : `$${limit}`;
+  const [whose, setting] =
+    holder.kind === 'run'
+      ? ["The run's allowance", 'runBudget']
+      : [holder.id === childId ? 'Its allowance' : `Its ancestor ${holder.id}'s allowance`, 'budget'];
+  return {
+    stopReason: unit === 'tokens' ? 'token-budget' : 'cost-budget',
+    diagnostic: `${whose} of ${size} has too little left to go on; raise ${setting}.${unit}.`,
+  };
+}
+
+export const CUT_SHORT: StopCause = {
+  stopReason: 'max-tokens',
+  diagnostic: "The model cut its reply short; raise the model's maxOutputTokens, or ask for a shorter answer.",
+};
+
+export const REFUSED: StopCause = {
+  stopReason: 'refusal',
+  diagnostic: 'The model declined the task; reword it, or try another model.',
+};
+
+const REMEDIES: Record<ModelFailure['kind'], string> = {
+  'rate-limit': "the rate limit did not lift, so check the account's limits or try later",
+  transient: 'retrying did not help, so try again later',
+  unreachable: "check the model's baseUrl, and that its server is running",
+  unavailable: "check the model's name, its key and the account's quota",
+  context: 'give it less to read, or a model with a larger context',
+  rejected: "check the model's settings",
+};
+
+export const modelFailed = ({ kind, message }: ModelFailure): StopCause => ({
+  stopReason: kind === 'context' ? 'max-tokens' : 'error',
+  diagnostic: `${oneLine(message, 600).replace(/\.$/, '')}; ${REMEDIES[kind]}.`,
+});

@@ -1,0 +1,60 @@
+// A pool host: the process between the supervisor and the threads. It makes their model calls, and dies in their place.
+import { Socket } from 'node:net';
+import { createRedactor } from '../../src/contract/text.js';
+import { Link } from '../link.js';
+import { createModel } from '../models/index.js';
+import type { FromHost, HostSetup, Recipe, ToHost } from '../protocol.js';
+import { Job, type JobServices } from './job.js';
+import { type PreparedRecipe, RunJob } from './run-job.js';
+import { Threads } from './threads.js';
+import { Watch } from './watch.js';
+
+const channel = new Socket({ fd: 3 });
+const link = new Link<ToHost, FromHost>(channel, receive);
+const jobs = new Map<number, Job>();
+const recipes = new Map<number, PreparedRecipe>();
+let services: JobServices;
+
+// An orderly exit would wait for threads, and one may be stuck for ever.
+channel.on('error', () => {}).on('close', () => process.kill(process.pid, 'SIGKILL'));
+
+function receive(message: ToHost): void {
+  switch (message.type) {
+    case 'setup':
+      services = setUp(message.setup);
+      break;
+    case 'recipe':
+      if (message.forgetOthers) recipes.clear();
+      recipes.set(message.recipe.id, prepare(message.recipe));
+      break;
+    case 'describe':
+      new Job(message.job, services, message.memoryMb).start({ type: 'describe', modules: message.modules });
+      break;
+    case 'run':
+      new RunJob(
+        message.job,
+        services,
+        recipes.get(message.recipe) as PreparedRecipe,
+        message.assignment,
+        message.conversation,
+      ).run();
+      break;
+    default:
+      jobs.get(message.job)?.receive(message);
+  }
+}
+
+function setUp(setup: HostSetup): JobServices {
+  const threads = new Threads(setup, jobs, () => link.send({ type: 'stuck' }));
+  const watch = new Watch(jobs, threads, () => link.send({ type: 'clogged' }));
+  return { link, jobs, threads, watch, redact: createRedactor(setup.secrets) };
+}
+
+function prepare(recipe: Recipe): PreparedRecipe {
+  const { model, apiKey, system, tools } = recipe;
+  return {
+    ...recipe,
+    call: createModel(model, apiKey, { system, tools }),
+    preambleChars: system.length + JSON.stringify(tools).length,
+  };
+}

@@ -1,0 +1,149 @@
+import { Conversation, type ConversationData } from '../../src/contract/conversation.js';
+import { messageOf } from '../../src/contract/errors.js';
+import { callsOf, type ToolCall } from '../../src/contract/message.js';
+import type { ModelFailure, Reply } from '../../src/contract/model.js';
+import { type Model, ModelError } from '../models/model.js';
+import type { Assignment, FromThread, JobEnd, Recipe, ToJob, ToThread } from '../protocol.js';
+import { ContextSize } from './context.js';
+import { Job, type JobServices } from './job.js';
+import type { Thread } from './threads.js';
+
+/** Streamed text is passed on this often. A reply that is done sooner travels whole, once. */
+const TEXT_INTERVAL_MS = 50;
+
+export interface PreparedRecipe extends Recipe {
+  call: Model;
+  preambleChars: number;
+}
+
+/** A child's model calls. The host keeps the conversation, so that a thread is sent only the calls that it must run. */
+export class RunJob extends Job {
+  private readonly conversation: Conversation;
+  private readonly context: ContextSize;
+  private request: AbortController | undefined;
+  private calls: ToolCall[] = [];
+  private text = '';
+  private textTimer: NodeJS.Timeout | undefined;
+
+  constructor(
+    id: number,
+    services: JobServices,
+    private readonly recipe: PreparedRecipe,
+    private readonly assignment: Assignment,
+    data: ConversationData,
+  ) {
+    super(id, services, assignment.memoryMb);
+    this.conversation = new Conversation(data);
+    this.context = new ContextSize(this.conversation, recipe.preambleChars, recipe.model.contextWindow, (keep) =>
+      this.send({ type: 'event', event: { type: 'shortened', keep } }),
+    );
+  }
+
+  run(): void {
+    const { pending } = this.conversation;
+    if (pending.length > 0) this.inToolSince = performance.now();
+    this.start({ type: 'run', assignment: this.assignment, toolbox: this.recipe.toolbox, pending });
+  }
+
+  override receive(message: ToJob): void {
+    if (this.isStopping) return;
+    if (message.type === 'grant') void this.step(message);
+    else if (message.type === 'stored') this.release();
+    else if (message.type === 'answer') this.tell(message);
+    else {
+      this.hangUp();
+      super.receive(message);
+    }
+  }
+
+  override hear(message: FromThread, thread: Thread): void {
+    super.hear(message, thread);
+    if (message.type === 'event') this.send(message);
+    if (this.isStopping) return;
+    if (message.type === 'call') this.send(message);
+    else if (message.type === 'step') this.reserve();
+    else if (message.type === 'result') {
+      const result = this.services.redact(message.result);
+      this.conversation.addResult(result);
+      this.send({ type: 'event', event: { type: 'tool-result', result } });
+    }
+  }
+
+  override end(end: JobEnd, clean: boolean): void {
+    this.hangUp();
+    super.end(end, clean);
+  }
+
+  private reserve(): void {
+    this.inToolSince = undefined;
+    this.send({ type: 'reserve', inputTokens: this.context.fit() });
+  }
+
+  private async step({ outputLimit, input }: Extract<ToJob, { type: 'grant' }>): Promise<void> {
+    if (input) this.conversation.addInput(input);
+    const { messages, inherited } = this.conversation.data;
+    this.request = new AbortController();
+    try {
+      const { signal } = this.request;
+      const limit = outputLimit ?? this.recipe.model.maxOutputTokens;
+      const reply = await this.recipe.call({ messages, inherited, outputLimit: limit, signal, onText: this.onText });
+      this.request = undefined;
+      if (!this.isStopping) this.replied(reply);
+    } catch (error) {
+      this.request = undefined;
+      if (!this.isStopping)
+        this.failed(error instanceof ModelError ? error.failure : { kind: 'rejected', message: messageOf(error) });
+    }
+  }
+
+  private replied(reply: Reply): void {
+    this.text = '';
+    this.flushText();
+    this.conversation.addReply(reply.content);
+    this.context.measured(reply.usage);
+    this.calls = reply.finish === 'stop' ? callsOf(reply.content) : [];
+    // A step is stored before any tool of it runs that may not run twice. For the rest it is enough that the
+    // supervisor knows of them, so that it can tell who was inside a tool should this process die.
+    const awaitsStore = this.calls.some(({ name }) =>
+      this.recipe.tools.some((tool) => tool.name === name && !tool.readOnly),
+    );
+    if (this.calls.length === 0) this.release();
+    this.send(
+      { type: 'reply', reply, awaitsStore },
+      awaitsStore || this.calls.length === 0 ? undefined : () => this.release(),
+    );
+  }
+
+  private failed(failure: ModelFailure): void {
+    this.flushText();
+    this.send({ type: 'failure', failure, mended: failure.kind === 'context' && this.context.shorten() });
+    this.reserve();
+  }
+
+  private release(): void {
+    this.heardAt = performance.now();
+    if (this.calls.length > 0) this.inToolSince = this.heardAt;
+    this.tell({ type: 'calls', calls: this.calls });
+  }
+
+  private tell(message: ToThread): void {
+    if (!this.isStopping) this.thread?.port.postMessage(message);
+  }
+
+  private readonly onText = (text: string): void => {
+    this.text += text;
+    this.textTimer ??= setTimeout(() => this.flushText(), TEXT_INTERVAL_MS);
+  };
+
+  private flushText(): void {
+    clearTimeout(this.textTimer);
+    if (this.text) this.send({ type: 'event', event: { type: 'text', text: this.text } });
+    this.text = '';
+    this.textTimer = undefined;
+  }
+
+  private hangUp(): void {
+    this.flushText();
+    this.request?.abort();
+  }
+}

@@ -1,0 +1,80 @@
+import { access } from 'node:fs';
+import { getHeapStatistics } from 'node:v8';
+import { MB, overMemory } from '../protocol.js';
+import type { Job } from './job.js';
+import type { Threads } from './threads.js';
+
+const INTERVAL_MS = 50;
+/** A thread whose event loop turns reports its memory more often than this. */
+const SILENT_MS = 120;
+const THREAD_BYTES = 12 * MB;
+/** Room for a heap's young generation, which its limit does not count. */
+const SLACK_BYTES = 64 * MB;
+const CLOGGED_MS = 2000;
+
+/** Watches for the two faults that a thread cannot report itself: hoarding without pause, and blocking libuv's pool. */
+export class Watch {
+  private timer: NodeJS.Timeout | undefined;
+  private unexplained = 0;
+  private lookedAt = 0;
+  /** For each job inside a tool: the memory that nobody had owned up to when it was last heard from. */
+  private readonly baselines = new WeakMap<Job, number>();
+  private probedAt: number | undefined;
+
+  constructor(
+    private readonly jobs: ReadonlyMap<number, Job>,
+    private readonly threads: Threads,
+    private readonly onClogged: () => void,
+  ) {}
+
+  start(): void {
+    if (this.timer) return;
+    this.timer = setInterval(() => this.look(), INTERVAL_MS);
+    this.unexplained = this.measure();
+  }
+
+  private look(): void {
+    if (this.jobs.size === 0) {
+      clearInterval(this.timer);
+      this.timer = undefined;
+    }
+    const now = performance.now();
+    const inTool = [...this.jobs.values()].filter((job) => job.thread && job.inToolSince !== undefined);
+    for (const job of inTool)
+      if (job.heardAt >= this.lookedAt || !this.baselines.has(job)) this.baselines.set(job, this.unexplained);
+    this.unexplained = this.measure();
+    this.lookedAt = now;
+    this.findHoarder(inTool.filter(({ heardAt }) => now - heardAt > SILENT_MS));
+    if (inTool.some(({ inToolSince = now }) => now - inToolSince > CLOGGED_MS / 4)) this.probe(now);
+  }
+
+  private measure(): number {
+    const { total_physical_size, external_memory } = getHeapStatistics();
+    const reported = [...this.jobs.values()].reduce((sum, { bytes }) => sum + bytes, 0);
+    return (
+      process.memoryUsage.rss() - total_physical_size - external_memory - reported - this.threads.count * THREAD_BYTES
+    );
+  }
+
+  /** A lone silent thread is the one that grew. Of several, each that may have goes on in a host of its own. */
+  private findHoarder(silent: Job[]): void {
+    for (const job of silent) {
+      const held = job.bytes + this.unexplained - (this.baselines.get(job) ?? this.unexplained);
+      if (held <= job.memoryMb * MB + SLACK_BYTES) continue;
+      const cause = overMemory(job.memoryMb);
+      job.end(silent.length === 1 ? { type: 'crashed', cause } : { type: 'lost', cause, suspect: true }, false);
+    }
+  }
+
+  private probe(now: number): void {
+    if (this.probedAt === undefined) {
+      this.probedAt = now;
+      access('.', () => {
+        this.probedAt = undefined;
+      });
+    } else if (now - this.probedAt > CLOGGED_MS) {
+      this.probedAt = Number.POSITIVE_INFINITY;
+      this.onClogged();
+    }
+  }
+}

@@ -1,0 +1,35 @@
+import type { Duplex } from 'node:stream';
+
+/** Messages between two processes. All that are sent in one turn of the event loop travel as one line of JSON. */
+export class Link<In, Out> {
+  private outbox: Out[] = [];
+  private afterwards: (() => void)[] = [];
+
+  constructor(
+    private readonly stream: Duplex,
+    receive: (message: In) => void,
+  ) {
+    let partial = '';
+    stream.setEncoding('utf8').on('data', (chunk: string) => {
+      const lines = chunk.split('\n');
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? '';
+      for (const line of lines) for (const message of JSON.parse(line)) receive(message);
+    });
+  }
+
+  /** `sent` is called once the message has left this process. */
+  send(message: Out, sent?: () => void): void {
+    if (this.outbox.push(message) === 1) setImmediate(() => this.flush());
+    if (sent) this.afterwards.push(sent);
+  }
+
+  private flush(): void {
+    const { outbox, afterwards } = this;
+    this.outbox = [];
+    this.afterwards = [];
+    this.stream.write(`${JSON.stringify(outbox)}\n`, () => {
+      for (const callback of afterwards) callback();
+    });
+  }
+}

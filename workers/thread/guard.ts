@@ -1,0 +1,99 @@
+import { createHook } from 'node:async_hooks';
+import { setImmediate as nextTick } from 'node:timers/promises';
+import { getHeapStatistics } from 'node:v8';
+import { type FromThread, MB } from '../protocol.js';
+
+const HEARTBEAT_MS = 50;
+const MAX_PRINTED_CHARS = 300_000;
+
+/** These do nothing by themselves, but live until they are collected. */
+const INERT =
+  /^(PROMISE|TickObject|Microtask|FILEHANDLE|DIRHANDLE|DNSCHANNEL|ZLIB|HTTP|BLOBREADER|RANDOMBYTES|HASHREQUEST)/;
+
+/** Keeps what the user's tools do to the child that called them. A thread that loads no such tool needs none. */
+export class Guard {
+  /** Timers, handles and pending calls, whether or not they would keep the thread alive. */
+  private readonly live = new Set<number>();
+  private readonly hook = createHook({
+    init: (id, type) => void (this.isOurs || INERT.test(type) || this.live.add(id)),
+    destroy: (id) => void this.live.delete(id),
+  });
+  private heartbeat: NodeJS.Timeout | undefined;
+  private isOurs = false;
+  private limit = 0;
+  private printed = 0;
+
+  constructor(private readonly post: (message: FromThread) => void) {
+    for (const stream of [process.stdout, process.stderr]) {
+      stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+        this.print(chunk);
+        const callback = rest.at(-1);
+        if (typeof callback === 'function') process.nextTick(callback);
+        return true;
+      };
+    }
+    // A tool that signals its own process means itself, not the other children that share that process.
+    const kill = process.kill.bind(process);
+    process.kill = (pid, signal) => {
+      if (pid !== process.pid || signal === 0) return kill(pid, signal);
+      this.post({
+        type: 'done',
+        clean: false,
+        end: { type: 'crashed', cause: `A tool sent ${signal ?? 'SIGTERM'} to its own process; fix the tool.` },
+      });
+      return process.exit(1);
+    };
+  }
+
+  /** Called before each of the user's tools runs. */
+  watch(memoryMb: number): void {
+    this.limit = memoryMb * MB;
+    if (this.heartbeat) return;
+    this.heartbeat = setInterval(() => this.weigh(), HEARTBEAT_MS);
+    this.hook.enable();
+  }
+
+  /** The heap has a limit of its own, but Buffers do not. Garbage is not held against a child. */
+  weigh(always = true): void {
+    let bytes = memoryInUse();
+    // Buffers are freed by the collection after the one that finds them dead.
+    for (let round = 0; round < 2 && bytes > this.limit; round++) {
+      globalThis.gc?.();
+      bytes = memoryInUse();
+    }
+    if (always || bytes > this.limit) this.post({ type: 'memory', bytes });
+  }
+
+  /** Says whether the child has left nothing behind that could touch the next one. */
+  async release(): Promise<boolean> {
+    this.printed = 0;
+    if (!this.heartbeat) return true;
+    clearInterval(this.heartbeat);
+    this.heartbeat = undefined;
+    // Handles close, and stray rejections surface, only in a later turn of the event loop.
+    let turns = 0;
+    do await this.nextTurn();
+    while (this.live.size > 0 && ++turns < 3);
+    this.hook.disable();
+    return this.live.size === 0 && memoryInUse() < Math.max(this.limit / 4, 32 * MB);
+  }
+
+  private nextTurn(): Promise<void> {
+    this.isOurs = true;
+    const turned = nextTick();
+    this.isOurs = false;
+    return turned;
+  }
+
+  private print(chunk: string | Uint8Array): void {
+    if (this.printed > MAX_PRINTED_CHARS) return;
+    const part = chunk.slice(0, MAX_PRINTED_CHARS);
+    this.printed += part.length;
+    this.post({ type: 'event', event: { type: 'print', text: Buffer.from(part).toString() } });
+  }
+}
+
+function memoryInUse(): number {
+  const { used_heap_size, external_memory } = getHeapStatistics();
+  return used_heap_size + external_memory;
+}

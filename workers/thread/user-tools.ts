@@ -1,0 +1,64 @@
+import { pathToFileURL } from 'node:url';
+import { messageOf } from '../../src/contract/errors.js';
+import {
+  describeIssues,
+  isTyped,
+  type Tool,
+  type ToolContext,
+  type ToolDefinition,
+  toJsonSchema,
+} from '../../src/contract/tool.js';
+
+/** What both OpenAI and Anthropic accept. */
+const NAME = /^[\w-]{1,64}$/;
+
+const loaded = new Map<string, Tool[]>();
+
+export async function loadTools(modules: string[]): Promise<Tool[]> {
+  for (const file of modules) if (!loaded.has(file)) loaded.set(file, await load(file));
+  return modules.flatMap((file) => loaded.get(file) ?? []);
+}
+
+export function describeTool({
+  name,
+  description,
+  parameters = { type: 'object', properties: {} },
+  readOnly,
+}: Tool): ToolDefinition {
+  const { $schema, ...schema } = toJsonSchema(parameters);
+  return { name, description, parameters: schema, ...(readOnly && { readOnly: true }) };
+}
+
+export async function runUserTool(tool: Tool, args: Record<string, unknown>, context: ToolContext): Promise<unknown> {
+  const { parameters = {} } = tool;
+  if (!isTyped(parameters)) return tool.execute(args, context);
+  const checked = await parameters['~standard'].validate(args);
+  if (checked.issues) throw new Error(`The arguments do not match the schema: ${describeIssues(checked.issues)}`);
+  return tool.execute(checked.value as Record<string, unknown>, context);
+}
+
+async function load(file: string): Promise<Tool[]> {
+  const url = pathToFileURL(file).href;
+  try {
+    const { default: tools } = await import(url);
+    if (!Array.isArray(tools)) throw new Error('its default export must be a list of tools');
+    tools.forEach(check);
+    return tools;
+  } catch (error) {
+    const line = (error as Error).stack?.split(`${url}:`)[1]?.match(/^\d+/)?.[0];
+    throw new Error(
+      `${file}${line ? `:${line}` : ''}: ${error instanceof SyntaxError ? 'SyntaxError: ' : ''}${messageOf(error)}`,
+    );
+  }
+}
+
+function check(tool: Tool | undefined, index: number): void {
+  if (typeof tool?.name !== 'string' || !NAME.test(tool.name)) {
+    throw new Error(`tool ${index + 1} needs a name of up to 64 letters, digits, _ and -`);
+  }
+  if (typeof tool.description !== 'string') throw new Error(`the tool ${tool.name} needs a description`);
+  if (typeof tool.execute !== 'function') throw new Error(`the tool ${tool.name} needs an execute function`);
+  if (describeTool(tool).parameters.type !== 'object') {
+    throw new Error(`the parameters of ${tool.name} must describe an object, with type: 'object'`);
+  }
+}
