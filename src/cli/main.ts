@@ -9,9 +9,15 @@ import { note } from './output/streams.js';
 type Load = () => Promise<{ define(command: Command): void }>;
 
 const COMMANDS: [name: string, summary: string, load: Load][] = [
+  ['demo', 'see it work, with a scripted model: no key, no network', () => import('./commands/demo.js')],
+  ['run', 'fan out a file of tasks, or run one prompt', () => import('./commands/run.js')],
+  ['resume', 'finish a suspended run, or retry its failures', () => import('./commands/resume.js')],
   ['results', "print a run's results", () => import('./commands/results.js')],
   ['list', 'show children as a tree', () => import('./commands/list.js')],
   ['history', 'show everything that a child did', () => import('./commands/history.js')],
+  ['send', 'give a continuable child its next turn', () => import('./commands/send.js')],
+  ['interrupt', "stop a child's current turn", () => import('./commands/interrupt.js')],
+  ['kill', 'stop a child or a run for good', () => import('./commands/kill.js')],
   ['agents', 'list the agent definitions found', () => import('./commands/agents.js')],
   ['gc', 'remove old runs from the state folder', () => import('./commands/gc.js')],
 ];

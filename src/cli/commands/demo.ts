@@ -1,0 +1,70 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import { resolveConfig } from '../../config/resolve.js';
+import type { SubagentResult } from '../../contract/result.js';
+import { writeProject } from '../demo/project.js';
+import { TASKS } from '../demo/script.js';
+import { serveScript } from '../demo/server.js';
+import { EXIT } from '../exit.js';
+import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
+import { note } from '../output/streams.js';
+import { report } from '../report.js';
+import { commandFor, State } from '../state.js';
+import { type Session, supervise } from '../supervise.js';
+
+type Flags = CommonFlags & OutputFlags;
+
+const INTRODUCTION = `The model in this demo is scripted: no key, no network, no AI. The threads, tools,
+budgets and store are real. Of ${TASKS.length} tasks, one hangs, one loops and one crashes on
+purpose, and "lead" fans out, forks and sums up.
+`;
+
+export function define(command: Command): void {
+  command.description(`${INTRODUCTION}It works in a temporary folder, and keeps its run only if you pass --state.`);
+  withOutputFlags(command).action(demo);
+}
+
+async function demo(flags: Flags): Promise<void> {
+  const kept = flags.state || flags.config ? (await State.open(flags)).bare : undefined;
+  const folder = mkdtempSync(join(tmpdir(), 'offshoot-demo-'));
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  writeProject(folder);
+  const model = await serveScript();
+  try {
+    note(INTRODUCTION);
+    const config = resolveConfig({
+      cwd: folder,
+      ...(kept && { state: kept.state, stateIsNamed: kept.stateIsNamed }),
+      models: { default: { model: 'scripted', baseUrl: model.url } },
+      tools: [createRequire(import.meta.url).resolve('#built/src/cli/demo/tools')],
+      agents: [],
+      concurrency: 8,
+    });
+    await supervise(config, (session) => show(session, flags, kept?.state));
+  } finally {
+    model.close();
+  }
+}
+
+async function show(session: Session, flags: Flags, keptIn: string | undefined): Promise<number> {
+  const { run, tasks } = await session.runtime.submit(TASKS.map(({ task }) => task));
+  let asScripted = 0;
+  async function* results(): AsyncGenerator<SubagentResult> {
+    for await (const result of session.runtime.resume(run)) {
+      if (TASKS[result.index ?? -1]?.expected === result.stopReason) asScripted++;
+      yield result;
+    }
+  }
+  await report(session, { run, tasks, results: results(), flags, temporary: true });
+  if (asScripted < tasks) {
+    if (!session.stopped.aborted) note('offshoot: Some tasks did not end as scripted. Their diagnostics say why.');
+    return EXIT.incomplete;
+  }
+  note('\nEach failure became a result, and no other task noticed.');
+  if (keptIn) note(`See the tree with: ${commandFor(keptIn, 'list')}`);
+  note("With a real model: git ls-files | offshoot run - --prompt 'Review {}' --model NAME");
+  return EXIT.ok;
+}

@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import type { CommonFlags } from '../flags.js';
+import { note } from '../output/streams.js';
+import { State } from '../state.js';
+import { stopWith } from '../stop.js';
+
+export function define(command: Command): void {
+  command
+    .description('Stops a child or a whole run, and everything under it, for good. Their results are "aborted".')
+    .argument('<id>', "a child's or a run's id, or the label of a task of the latest run")
+    .action(kill);
+}
+
+async function kill(name: string, flags: CommonFlags): Promise<void> {
+  const state = await State.open(flags);
+  const child = state.store.run(name) ? undefined : state.child(name);
+  const id = child?.id ?? name;
+  await stopWith(state, child?.run ?? name, async (runtime) => {
+    await runtime.kill(id);
+    note(child?.state === 'ended' ? `${id} had already ended.` : `Killed ${id}.`);
+  });
+}

@@ -1,0 +1,94 @@
+import { type Command, Option } from 'commander';
+import { type Overrides, overridesSchema } from '../../config/overrides.js';
+import { TASK_FORMATS } from '../../config/tasks/format.js';
+import type { Json } from '../../contract/message.js';
+import { SANDBOXES } from '../../contract/policy.js';
+import { configure } from '../configure.js';
+import { EXIT } from '../exit.js';
+import {
+  budgetOf,
+  type CommonFlags,
+  count,
+  formatOf,
+  type OutputFlags,
+  runBudgetOf,
+  withBudgetFlags,
+  withOutputFlags,
+} from '../flags.js';
+import { note, print } from '../output/streams.js';
+import { counted, jsonLine } from '../output/text.js';
+import { report } from '../report.js';
+import { State } from '../state.js';
+import { type Session, supervise } from '../supervise.js';
+import { type TaskFlags, TaskInput } from '../task-input.js';
+
+type Flags = CommonFlags & OutputFlags & TaskFlags & Overrides & { detach?: boolean; dryRun?: boolean };
+
+const EXAMPLES = `
+Examples:
+  offshoot run --prompt 'What does this project do?' --model claude-haiku-4-5
+  offshoot run tasks.jsonl --model qwen3 --base-url http://127.0.0.1:8080/v1 --json
+  offshoot run people.csv --prompt 'Write to {{name}} about {{topic}}' --format csv
+  git ls-files '*.ts' | offshoot run - --prompt 'Fix the lint errors in {}' \\
+      --sandbox workspace-write --isolation worktree --run-cost 5`;
+
+export function define(command: Command): void {
+  command
+    .description("Runs each task as a child, and prints one result for each. A task's own fields win over the flags.")
+    .argument('[tasks]', 'a JSON Lines, JSON, YAML, CSV, TSV or text file; - is standard input')
+    .optionsGroup('Tasks:')
+    .option('-p, --prompt <text>', 'one task; with a file, a template with {} or {{column}}')
+    .addOption(new Option('--input-format <format>', "where the file's name does not tell").choices(TASK_FORMATS))
+    .addOption(new Option('-0, --null', 'NULs separate the lines, as from find -print0').conflicts('inputFormat'))
+    .option('--agent <name>', 'an agent definition (see: offshoot agents)')
+    .option('--output-schema <file>', 'a JSON Schema, or a file of one, for structured results')
+    .option('--continuable', 'keep each child for more turns (see: offshoot send)')
+    .optionsGroup('Backend:')
+    .option('--provider <name>', 'spawn, codex, claude-code, or one from the config')
+    .option('--model <name>', "a model from the config, or a vendor's id")
+    .option('--base-url <url>', 'the server that has the model')
+    .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
+    .option('--api-key-env <name>', "the variable that holds that server's key")
+    .option('-j, --concurrency <n>', 'children at work at once (default: 16)', count)
+    .optionsGroup('Policy:')
+    .addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES))
+    .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']))
+    .option('--delegate', 'let children start children')
+    .option('--max-depth <n>', 'how deep they may nest (default: 3)', count);
+  withOutputFlags(withBudgetFlags(command))
+    .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
+    .option('--dry-run', 'check the tasks and show where each would go')
+    .addHelpText('after', EXAMPLES)
+    .action(run);
+}
+
+async function run(file: string | undefined, flags: Flags): Promise<void> {
+  const input = new TaskInput(file, flags);
+  const overrides = overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
+  const { config, origin } = await configure(flags, overrides);
+
+  await supervise(config, async (session) => {
+    const { runtime, stopped } = session;
+    // Reading may be blocked on a pipe that never ends.
+    if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
+    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(runtime, input, flags);
+
+    const options = { budget: runBudgetOf(flags), launch: origin as unknown as Json };
+    const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
+    if (flags.detach) return inBackground(session, run, tasks, flags);
+    return report(session, { run, tasks, results: runtime.resume(run), flags });
+  });
+}
+
+async function inBackground({ runtime, config }: Session, run: string, tasks: number, flags: Flags): Promise<number> {
+  await runtime.suspend();
+  const state = await State.open({ state: config.state });
+  const started = await (await import('../detach.js')).detach(state, run);
+  await print(formatOf(flags) === 'json' ? jsonLine({ run, tasks }) : `${run}\n`);
+  note(
+    started
+      ? `Started ${counted(tasks, 'task')} in the background. Follow with: ${state.command(`results ${run} --wait`)}`
+      : `offshoot: The run is stored, but its background process ended. See why with: ${state.command(`resume ${run}`)}`,
+  );
+  return started ? EXIT.ok : EXIT.incomplete;
+}

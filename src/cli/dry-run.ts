@@ -1,0 +1,37 @@
+import { formatDuration } from '../contract/budget.js';
+import { invalid } from '../contract/errors.js';
+import type { Runtime, TaskPlan } from '../contract/runtime.js';
+import { EXIT } from './exit.js';
+import { formatOf, type OutputFlags } from './flags.js';
+import { note, outputGone, print } from './output/streams.js';
+import { counted, jsonLine, oneLine } from './output/text.js';
+import type { TaskInput } from './task-input.js';
+
+export async function dryRun(runtime: Runtime, input: TaskInput, flags: OutputFlags): Promise<number> {
+  const format = formatOf(flags);
+  if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
+  let index = 0;
+  await input.feed(async (tasks) => {
+    for await (const task of tasks) {
+      outputGone.throwIfAborted();
+      const plan = runtime.plan(task);
+      await print(format === 'json' ? jsonLine({ index, ...plan, prompt: task.prompt }) : describe(plan));
+      index++;
+    }
+  });
+  note(`${counted(index, 'task')} would run. Nothing was started.`);
+  return EXIT.ok;
+}
+
+function describe({ label, provider, fallback, model, policy, budget }: TaskPlan): string {
+  const limits = Object.entries(budget).map(
+    ([name, limit]) => `${name} ${name === 'timeout' ? formatDuration(limit) : limit}`,
+  );
+  const facts = [
+    [model ? `${provider} (${model})` : provider, ...fallback].join(', then '),
+    policy.sandbox,
+    ...(policy.delegate ? ['may delegate'] : []),
+    ...limits,
+  ];
+  return `${oneLine(label, 60).padEnd(24)}  → ${oneLine(facts.join(' · '), 400)}\n`;
+}

@@ -1,0 +1,81 @@
+import { formatDuration } from '../../contract/budget.js';
+import type { Usage } from '../../contract/usage.js';
+import { compact, oneLine, type Paint, spent } from './text.js';
+
+/** A child whose turn is under way. */
+export interface Activity {
+  label: string;
+  startedAt: number;
+  steps: number;
+  tokens: number;
+  /** The tool that it is in, or `thinking`. */
+  doing: string;
+  waiting: boolean;
+  children: Set<Activity>;
+}
+
+export interface Snapshot {
+  now: number;
+  tasks: number;
+  done: number;
+  failed: number;
+  running: number;
+  usage: Usage;
+  elapsedMs: number;
+  leftMs: number | undefined;
+  holdups: string[];
+  roots: Iterable<Activity>;
+}
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const MAX_TREE_ROWS = 16;
+
+/** The live view's lines. It looks only at the children that fit, so thousands cost no more than a dozen. */
+export function frame(snapshot: Snapshot, size: { columns: number; rows: number }, paint: Paint): string[] {
+  const { now, running, holdups } = snapshot;
+  const warnings = holdups.slice(0, 2).map((holdup) => paint('yellow', `! ${oneLine(holdup, size.columns - 3)}`));
+  const room = Math.min(MAX_TREE_ROWS, size.rows - warnings.length - 5);
+  const labelWidth = Math.max(12, Math.min(44, size.columns - 44));
+  const spinner = SPINNER[Math.floor(now / 100) % SPINNER.length] as string;
+
+  const rows: string[] = [];
+  for (const [branch, child] of branches(snapshot.roots)) {
+    if (rows.length >= room) break;
+    const width = Math.max(4, labelWidth - branch.length);
+    const mark = child.waiting ? paint('dim', '◦') : paint('cyan', spinner);
+    const doing = oneLine(child.waiting ? 'waiting' : child.doing, 15).padEnd(15);
+    const facts = `${`step ${child.steps}`.padEnd(7)} ${compact(child.tokens).padStart(6)} ${clock(now - child.startedAt).padStart(6)}`;
+    rows.push(
+      `${paint('dim', branch)}${mark} ${oneLine(child.label, width).padEnd(width)}  ${doing} ${paint('dim', facts)}`,
+    );
+  }
+  if (running > rows.length) rows.push(paint('dim', `  and ${running - rows.length} more`));
+  return [...rows, ...warnings, ...progress(snapshot, size.columns, paint)];
+}
+
+function* branches(siblings: Iterable<Activity>, stem?: string): Generator<[string, Activity]> {
+  let left = siblings instanceof Set ? siblings.size : 0;
+  for (const child of siblings) {
+    const isLast = --left === 0;
+    yield [stem === undefined ? '' : stem + (isLast ? '└ ' : '├ '), child];
+    yield* branches(child.children, stem === undefined ? '' : stem + (isLast ? '  ' : '│ '));
+  }
+}
+
+function progress(snapshot: Snapshot, columns: number, paint: Paint): string[] {
+  const { tasks, done, failed, running, usage, elapsedMs, leftMs } = snapshot;
+  const width = Math.max(10, Math.min(46, columns - 32));
+  const filled = Math.min(width, Math.floor((width * done) / Math.max(1, tasks)));
+  const bad = Math.min(filled, Math.ceil((width * failed) / Math.max(1, tasks)));
+  const bar =
+    paint('green', '━'.repeat(filled - bad)) + paint('red', '━'.repeat(bad)) + paint('dim', '─'.repeat(width - filled));
+  const facts = [`${running} running`, ...spent(usage), clock(elapsedMs)];
+  if (leftMs !== undefined) facts.push(`about ${formatDuration(Math.ceil(leftMs / 1000) * 1000)} left`);
+  const failures = failed > 0 ? paint('red', `  ${failed} not completed`) : '';
+  return [`${bar} ${paint('bold', `${done}/${tasks}`)}${failures}`, paint('dim', facts.join(' · '))];
+}
+
+function clock(ms: number): string {
+  const seconds = Math.floor(ms / 1000);
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`;
+}

@@ -1,0 +1,130 @@
+import type { RuntimeEvents } from '../../contract/events.js';
+import type { Runtime } from '../../contract/runtime.js';
+import { addUsage, NO_USAGE, tokensOf } from '../../contract/usage.js';
+import { type Activity, frame } from './frame.js';
+import type { Tally } from './summary.js';
+import { painterFor } from './text.js';
+
+const FRAME_MS = 100;
+const screen = process.stderr;
+const paint = painterFor(screen);
+
+/** The block at the foot of the terminal. Events only update counters; a timer draws. */
+export class LiveView {
+  private readonly active = new Map<string, { activity: Activity; siblings: Set<Activity> }>();
+  private readonly roots = new Set<Activity>();
+  private readonly startedAt = Date.now();
+  private readonly timer = setInterval(() => this.draw(), FRAME_MS).unref();
+  private readonly unsubscribe: (() => void)[];
+  private usage = NO_USAGE;
+  /** Top-level turns that ended here, which earlier results would make look faster. */
+  private ended = 0;
+  private lines: string[] = [];
+
+  constructor(
+    private readonly runtime: Pick<Runtime, 'on' | 'holdups'>,
+    private readonly tally: Tally,
+  ) {
+    this.unsubscribe = [
+      runtime.on('subagent/start', (child) => this.start(child)),
+      runtime.on('subagent/progress', (progress) => this.update(progress)),
+      runtime.on('subagent/end', (child) => this.end(child)),
+    ];
+  }
+
+  /** Lets `write` print to the same terminal, above the view. */
+  above<T>(write: () => T): T {
+    const { lines } = this;
+    this.show([]);
+    const written = write();
+    this.show(lines);
+    return written;
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+    for (const remove of this.unsubscribe.splice(0)) remove();
+    this.show([]);
+  }
+
+  private start({ id, parentId, label }: RuntimeEvents['subagent/start']): void {
+    const activity: Activity = {
+      label,
+      startedAt: Date.now(),
+      steps: 0,
+      tokens: 0,
+      doing: 'starting',
+      waiting: false,
+      children: new Set(),
+    };
+    const siblings = this.active.get(parentId ?? '')?.activity.children ?? this.roots;
+    siblings.add(activity);
+    this.active.set(id, { activity, siblings });
+  }
+
+  private update(progress: RuntimeEvents['subagent/progress']): void {
+    if (progress.type === 'usage') this.usage = addUsage(this.usage, progress.usage);
+    const activity = this.active.get(progress.id)?.activity;
+    if (!activity) return;
+    switch (progress.type) {
+      case 'step':
+        activity.steps++;
+        activity.doing = 'thinking';
+        break;
+      case 'text':
+        activity.doing = 'writing';
+        break;
+      case 'restart':
+        activity.doing = 'retrying';
+        break;
+      case 'tool-call':
+        activity.doing = progress.name;
+        break;
+      case 'usage':
+        activity.tokens += tokensOf(progress.usage);
+        break;
+      case 'state':
+        activity.waiting = progress.state === 'waiting';
+        break;
+    }
+  }
+
+  private end({ id, parentId }: RuntimeEvents['subagent/end']): void {
+    const entry = this.active.get(id);
+    if (!entry) return;
+    if (parentId === null) this.ended++;
+    this.active.delete(id);
+    entry.siblings.delete(entry.activity);
+    // An interrupted parent leaves its background children running.
+    for (const other of entry.activity.children.size > 0 ? this.active.values() : []) {
+      if (other.siblings === entry.activity.children) other.siblings = this.roots.add(other.activity);
+    }
+  }
+
+  private draw(): void {
+    const { tasks, done, byReason } = this.tally;
+    const now = Date.now();
+    const elapsedMs = now - this.startedAt;
+    const snapshot = {
+      now,
+      tasks,
+      done,
+      failed: done - (byReason.get('completed')?.count ?? 0),
+      running: this.active.size,
+      usage: this.usage,
+      elapsedMs,
+      leftMs: this.ended >= 3 && done < tasks ? (elapsedMs / this.ended) * (tasks - done) : undefined,
+      holdups: this.runtime.holdups(),
+      roots: this.roots,
+    };
+    this.show(frame(snapshot, { columns: screen.columns || 80, rows: screen.rows || 24 }, paint));
+  }
+
+  /** Wrapping is off while it draws, so that each line takes one row and the block can be erased exactly. */
+  private show(lines: string[]): void {
+    if (lines.length + this.lines.length === 0) return;
+    const back = this.lines.length > 0 ? `\r\x1b[${this.lines.length}A` : '';
+    screen.write(`${back}\x1b[?7l${lines.map((line) => `\x1b[2K${line}\n`).join('')}\x1b[J\x1b[?7h`);
+    this.lines = lines;
+  }
+}

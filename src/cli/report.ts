@@ -1,0 +1,54 @@
+import { StoreError } from '../contract/errors.js';
+import type { SubagentResult } from '../contract/result.js';
+import { EXIT } from './exit.js';
+import type { OutputFlags } from './flags.js';
+import type { LiveView } from './output/live.js';
+import { note, print } from './output/streams.js';
+import { Tally } from './output/summary.js';
+import { counted } from './output/text.js';
+import { printResults } from './print-results.js';
+import { commandFor } from './state.js';
+import type { Session } from './supervise.js';
+
+export interface Report {
+  run: string;
+  tasks: number;
+  results: AsyncIterable<SubagentResult>;
+  flags: OutputFlags;
+  /** The run will not outlive the command, so no next step is suggested. */
+  temporary?: boolean;
+}
+
+/** Prints results as they come, under a live view where there is a terminal, then a summary. Gives the exit status. */
+export async function report(session: Session, { run, tasks, results, flags, temporary }: Report): Promise<number> {
+  const { runtime, config, stopped } = session;
+  const startedAt = Date.now();
+  const tally = new Tally(tasks);
+  const view = await liveView(session, tally);
+  const write = (text: string): Promise<void> =>
+    view && process.stdout.isTTY ? view.above(() => print(text)) : print(text);
+  try {
+    await printResults(results, flags, tally, write);
+  } catch (error) {
+    if (!(error instanceof StoreError)) throw error;
+    view?.close();
+    note(`offshoot: ${error.message}`);
+  } finally {
+    view?.close();
+  }
+
+  const command = (words: string): string => commandFor(config.state, words);
+  const left = tasks - tally.done;
+  const resume = `Suspended, with ${counted(left, 'task')} to go. Carry on with: ${command(`resume ${run}`)}`;
+  const advice = temporary ? [] : left > 0 ? [resume] : tally.nextSteps(run, command);
+  process.stderr.write(`${[...tally.summary(Date.now() - startedAt), ...advice].join('\n')}\n`);
+  // Other processes may have sent this one work.
+  if (left <= 0 && !stopped.aborted) await runtime.idle();
+  return tally.allCompleted ? EXIT.ok : EXIT.incomplete;
+}
+
+async function liveView({ runtime }: Session, tally: Tally): Promise<LiveView | undefined> {
+  // Log lines would tear it.
+  if (!process.stderr.isTTY || process.env.TERM === 'dumb' || process.env.OFFSHOOT_LOG) return undefined;
+  return new (await import('./output/live.js')).LiveView(runtime, tally);
+}

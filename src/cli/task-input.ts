@@ -1,0 +1,81 @@
+import { fstatSync } from 'node:fs';
+import type { TaskFormat } from '../config/tasks/format.js';
+import { isRecord, readText } from '../config/text.js';
+import { invalid, messageOf, SubagentError } from '../contract/errors.js';
+import type { JsonSchema } from '../contract/message.js';
+import type { Task } from '../contract/request.js';
+import { type BudgetFlags, budgetOf, given } from './flags.js';
+
+export interface TaskFlags extends BudgetFlags {
+  prompt?: string;
+  inputFormat?: TaskFormat;
+  null?: boolean;
+  provider?: string;
+  model?: string;
+  agent?: string;
+  outputSchema?: string;
+  isolation?: 'worktree';
+  continuable?: boolean;
+}
+
+/** The tasks that `run` was given, with the flags filling in what each leaves out. */
+export class TaskInput {
+  /** The place of the task that was handed out last, while its reader has it. */
+  private where: string | undefined;
+  private readonly defaults: Partial<Task>;
+
+  constructor(
+    private readonly file: string | undefined,
+    private readonly flags: TaskFlags,
+  ) {
+    if (file === undefined) checkLonePrompt(flags);
+    const { provider, agent, isolation, continuable } = flags;
+    const outputSchema = flags.outputSchema === undefined ? undefined : readSchema(flags.outputSchema);
+    // Otherwise --model only replaces the default model, which an agent's own would win over.
+    const model = agent && flags.model;
+    this.defaults = given({ provider, agent, model, isolation, continuable, outputSchema });
+  }
+
+  /** Hands the tasks to something that checks each before it takes the next, and adds the place to its refusal. */
+  async feed<T>(take: (tasks: AsyncIterable<Task>) => Promise<T>): Promise<T> {
+    try {
+      return await take(this.tasks());
+    } catch (error) {
+      if (!(error instanceof SubagentError) || !this.where) throw error;
+      throw new SubagentError(error.code, `${this.where}: ${error.message}`);
+    }
+  }
+
+  private async *tasks(): AsyncGenerator<Task> {
+    const { prompt, inputFormat: format, null: nul } = this.flags;
+    if (this.file === undefined) return yield this.complete({ prompt: prompt ?? '' });
+    const { readTasks } = await import('../config/tasks.js');
+    for await (const { task, where } of readTasks(this.file, { template: prompt, format, nul })) {
+      this.where = where;
+      yield this.complete(task);
+      this.where = undefined;
+    }
+  }
+
+  private complete(task: Task): Task {
+    const { budget = {} } = task;
+    return { ...this.defaults, ...task, budget: isRecord(budget) ? { ...budgetOf(this.flags), ...budget } : budget };
+  }
+}
+
+function checkLonePrompt({ prompt, inputFormat, null: nul }: TaskFlags): void {
+  if (prompt === undefined) throw invalid('Give a file of tasks, - for standard input, or one task with --prompt.');
+  if (inputFormat || nul) throw invalid('-0 and --input-format need a file of tasks, or - for standard input.');
+  if (/\{\}|\{\{.+\}\}/.test(prompt) && fstatSync(0).isFIFO()) {
+    throw invalid('To fill the prompt from the pipe, add - after "run". To send it as it is, add </dev/null.');
+  }
+}
+
+function readSchema(fileOrJson: string): JsonSchema {
+  const text = /^\s*\{/.test(fileOrJson) ? fileOrJson : readText(fileOrJson);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw invalid(`--output-schema is not valid JSON: ${messageOf(error)}.`);
+  }
+}
