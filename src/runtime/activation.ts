@@ -218,7 +218,11 @@ export class Activation {
     if (cause && child.openBelow > 0) await stopped(child.descendants());
     if (child.descriptor.isolation && child.life.started && !isSuspended && child.openBelow === 0) {
       try {
-        artifacts = await child.supervisor.workspace.leaveWorktree(child.id, child.descriptor.cwd);
+        artifacts = await child.supervisor.workspace.leaveWorktree(
+          child.id,
+          child.descriptor.cwd,
+          child.life.artifacts,
+        );
       } catch (error) {
         cause ??= {
           stopReason: 'error',

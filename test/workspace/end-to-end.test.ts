@@ -1,0 +1,129 @@
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import type { ConfigInput } from '../../src/config/schema.js';
+import { createRuntime, type SubagentResult } from '../../src/index.js';
+import { type MockAnswer, type MockScript, startMockModel } from '../support/mock-model.js';
+import { git, project, repository, write } from './support.js';
+
+afterEach(() => vi.unstubAllEnvs());
+
+const use = (name: string, args: object = {}): MockAnswer => ({ calls: [{ name, args }] });
+const branchOf = ({ artifacts }: SubagentResult) => artifacts.find((each) => each.type === 'branch')?.name ?? 'none';
+
+async function start(config: ConfigInput, script: MockScript, model = {}) {
+  const { url, close, requests } = await startMockModel(script);
+  onTestFinished(close);
+  const runtime = await createRuntime({ models: { default: { baseUrl: url, model: 'mock', ...model } }, ...config });
+  onTestFinished(() => runtime.close());
+  const run = async (task: Parameters<typeof runtime.start>[1]) => (await runtime.start('spawn', task)).result;
+  return { runtime, requests, run };
+}
+
+test('twenty children edit in twenty worktrees and run a command, some fail, and every edit merges', async () => {
+  const names = Array.from({ length: 20 }, (_, n) => `file${n}.js`);
+  const cwd = repository(Object.fromEntries(names.map((name) => [name, 'var answer = 42;\n'])));
+  write(cwd, {
+    '../tools.mjs': "export default [{ name: 'crash', description: 'Exits', execute: () => process.exit(1) }]",
+  });
+  const endings: Record<string, string | MockAnswer> = {
+    'file1.js': use('crash'),
+    'file2.js': { status: 400, error: 'Bad request' },
+    'file3.js': use('glob', { pattern: '*' }),
+    'file4.js': { finish: 'refusal' },
+    'file5.js': { text: 'Thinking', then: 'hang' },
+  };
+  const killer = new AbortController();
+  const config: ConfigInput = { cwd, sandbox: 'workspace-write', concurrency: 20, tools: ['../tools.mjs'] };
+  const { runtime } = await start(config, ({ firstPrompt: path, step, results }) => {
+    if (step === 0) return use('edit_file', { path, old_string: 'var', new_string: 'const' });
+    if (step === 1)
+      return use('bash', {
+        command: `node --check ${path} && git status --short | tee /tmp/log; cp /tmp/log ${path}.log`,
+      });
+    if (path === 'file5.js') killer.abort();
+    return endings[path] ?? results[0];
+  });
+
+  const tasks = names.map((prompt) => ({
+    prompt,
+    isolation: 'worktree' as const,
+    budget: { maxSteps: 4 },
+    ...(prompt === 'file5.js' && { signal: killer.signal }),
+  }));
+  const results: SubagentResult[] = [];
+  for await (const result of runtime.fanOut(tasks)) results[Number(result.index)] = result;
+
+  const failures = ['crashed', 'error', 'max-steps', 'refusal', 'aborted'];
+  expect(results.map(({ stopReason }) => stopReason)).toEqual([
+    'completed',
+    ...failures,
+    ...Array(14).fill('completed'),
+  ]);
+  expect(results[0].output).toBe(' M file0.js');
+  expect(git(cwd, 'status', '--porcelain')).toBe('');
+  expect(readdirSync(join(cwd, '.offshoot/worktrees'))).toEqual([]);
+  for (const [index, name] of names.entries()) {
+    expect(results[index].artifacts.slice(1)).toEqual([name, `${name}.log`].map((path) => ({ type: 'file', path })));
+    git(cwd, 'merge', branchOf(results[index]));
+    expect(readFileSync(join(cwd, name), 'utf8')).toBe('const answer = 42;\n');
+  }
+});
+
+test("a worktree child's own child works in its folder, and a later turn finds the edits of both", async () => {
+  const cwd = repository({ '.gitignore': 'ignored' });
+  const { runtime } = await start({ cwd, sandbox: 'workspace-write', delegate: true }, ({ prompt, results }) => {
+    if (results.length > 0) return results.join();
+    if (prompt === 'Look') return use('bash', { command: 'cat ignored below' });
+    if (prompt.includes('Write')) return use('write_file', { path: 'below', content: 'child' });
+    const delegate = { name: 'subagent', args: { description: 'Writer', prompt: 'Write' } };
+    return { calls: [{ name: 'write_file', args: { path: 'ignored', content: 'parent, ' } }, delegate] };
+  });
+  const { childId, result } = await runtime.startContinuable('spawn', { prompt: 'Begin', isolation: 'worktree' });
+  const branch = branchOf(await result);
+  const later = await (await runtime.followup(childId, 'Look')).result;
+  expect([later.output, branchOf(later)]).toEqual(['parent, child', branch]);
+  expect(readdirSync(cwd).sort()).toEqual(['.git', '.gitignore', '.offshoot']);
+});
+
+test('by default a child only reads, and never a secret, our store or anything outside', async () => {
+  const cwd = project({ '.env': 'SECRET', '../outside': 'SECRET', notes: 'plain' });
+  const calls = [
+    ...['.env', '../outside', '.offshoot/.gitignore'].map((path) => ({ name: 'read_file', args: { path } })),
+    { name: 'write_file', args: { path: 'notes', content: 'changed' } },
+    { name: 'bash', args: { command: 'echo changed > notes' } },
+    { name: 'grep', args: { pattern: '.' } },
+  ];
+  const { run, requests } = await start({ cwd }, ({ step }) => (step ? 'Done' : { calls }));
+  expect(await run({ prompt: 'Go' })).toMatchObject({ stopReason: 'completed', artifacts: [] });
+  expect(requests[0].tools).toEqual(['read_file', 'glob', 'grep']);
+  expect(requests[1].results.filter((text) => text.includes('Denied'))).toHaveLength(3);
+  expect(requests[1].results.at(-1)).toBe('notes:1:plain');
+});
+
+test("the model's key reaches the model, and no command", async () => {
+  vi.stubEnv('MOCK_KEY', 'a-dummy-model-key');
+  const script: MockScript = ({ step }) => (step ? 'Done' : use('bash', { command: 'env' }));
+  const { run, requests } = await start({ cwd: project(), sandbox: 'full-access' }, script, { apiKeyEnv: 'MOCK_KEY' });
+  await run({ prompt: 'Go' });
+  expect(requests[1].headers.authorization).toBe('Bearer a-dummy-model-key');
+  expect(requests[1].results[0]).toContain('PATH=');
+  expect(requests[1].results[0]).not.toContain('MOCK_KEY');
+});
+
+test("children share an MCP server's process", async () => {
+  const mcpServers = { test: { command: process.execPath, args: [join(import.meta.dirname, 'mcp-server.mjs')] } };
+  const { run } = await start({ cwd: project(), mcpServers }, ({ results }) => results[0] ?? use('mcp__test__pid'));
+  const results = await Promise.all([1, 2, 3].map(() => run({ prompt: 'Go' })));
+  expect([...new Set(results.map(({ output }) => output))]).toEqual([expect.stringMatching(/^\d+$/)]);
+});
+
+test("an AI SDK package is found in the user's folder", async () => {
+  const cwd = project({ notes: 'plain' });
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(join(import.meta.dirname, '../../node_modules/@ai-sdk/anthropic'), join(cwd, 'node_modules/only-here'));
+  vi.stubEnv('MOCK_KEY', 'a-dummy-model-key');
+  const model = { api: 'ai-sdk', package: 'only-here', apiKeyEnv: 'MOCK_KEY' };
+  const { run } = await start({ cwd }, ({ results }) => results[0] ?? use('read_file', { path: 'notes' }), model);
+  expect(await run({ prompt: 'Go' })).toMatchObject({ output: '1\tplain', usage: { steps: 2, estimated: false } });
+});
