@@ -27,7 +27,8 @@ export function knownPrice(config: ModelConfig): Price | undefined {
 
 function vendorOf({ api, baseUrl, package: name = '' }: ModelConfig): PriceOptions {
   if (baseUrl) return { providerApiUrl: baseUrl };
-  if (api === 'ai-sdk') return { providerId: name.replace(/^@ai-sdk\//, '') };
+  // The package is a name, or the path that it was found at.
+  if (api === 'ai-sdk') return { providerId: /.*@ai-sdk[/\\]([\w-]+)/.exec(name)?.[1] ?? 'unknown' };
   return { providerId: api === 'anthropic' ? 'anthropic' : 'openai' };
 }
 

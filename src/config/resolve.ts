@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { invalid } from '../contract/errors.js';
@@ -18,6 +19,7 @@ export function resolveConfig(input: ConfigInput & Partial<Pick<Config, 'stateIs
 
   const cwd = resolve(parsed.cwd ?? '.');
   const config = absolutePaths(parsed, cwd);
+  for (const model of Object.values(config.models)) if (model.package) model.package = installed(model.package, cwd);
   const agents = config.agents ?? [cwd, homedir()].map((folder) => join(folder, '.claude', 'agents'));
   return {
     ...config,
@@ -35,4 +37,13 @@ export function resolveConfig(input: ConfigInput & Partial<Pick<Config, 'stateIs
       ]),
     ],
   };
+}
+
+/** A package in the user's folder wins. Any other is looked for beside Offshoot, when its model is called. */
+function installed(name: string, cwd: string): string {
+  try {
+    return createRequire(join(cwd, 'package.json')).resolve(name);
+  } catch {
+    return name;
+  }
 }

@@ -9,7 +9,7 @@ type Provider = ((id: string) => unknown) & { languageModel?: (id: string) => un
 /** The language model that a provider package's `create…` function, or a user's default export, makes. */
 export async function loadModel(config: ModelConfig, apiKey: string | undefined): Promise<unknown> {
   const { package: name = '', baseUrl, model, stallTimeout } = config;
-  const path = createRequire(import.meta.url).resolve(name, { paths: [process.cwd()] });
+  const path = createRequire(import.meta.url).resolve(name);
   const exported: Record<string, unknown> = await import(pathToFileURL(path).href);
   const create = Object.entries(exported).find(([key]) => /^create[A-Z]/.test(key))?.[1];
   // `name` and `includeUsage` are for @ai-sdk/openai-compatible.
