@@ -65,7 +65,7 @@ export class Tally {
       const branch = shellWord(example);
       steps.push([
         `${counted(count, 'task')} left edits:`,
-        `git branch --list ${shellWord(example.replace(/[^/]*$/, '*'))}`,
+        `git branch --list ${shellWord(example.replace(/[^/-]*$/, '*'))}`,
       ]);
       steps.push(['Review one:', `git diff HEAD...${branch}`], ['Merge it:', `git merge ${branch}`]);
     }
