@@ -1,3 +1,4 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { GUARDS } from '../contract/budget.js';
 import type { Descriptor, ProviderPlan } from '../contract/child.js';
 import { Conversation } from '../contract/conversation.js';
@@ -114,7 +115,7 @@ export class ChildTurn implements Turn {
   };
 
   readonly wait = async <T>(work: Promise<T>): Promise<T> => {
-    const isDone = await Promise.race([work.then(() => true), new Promise(setImmediate)]);
+    const isDone = await Promise.race([work.then(() => true), nextTick(false)]);
     return isDone || this.closed ? work : this.activation.wait(work, 'gives up its slot');
   };
 
