@@ -1,3 +1,4 @@
+import { unlessAborted } from '../contract/abort.js';
 import { StoreError } from '../contract/errors.js';
 import type { SubagentResult } from '../contract/result.js';
 import { EXIT } from './exit.js';
@@ -25,8 +26,9 @@ export async function report(session: Session, { run, tasks, results, flags, tem
   const startedAt = Date.now();
   const tally = new Tally(tasks);
   const view = await liveView(session, tally);
-  const write = (text: string): Promise<void> =>
-    view && process.stdout.isTTY ? view.above(() => print(text)) : print(text);
+  const write = async (text: string): Promise<void> => {
+    await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
+  };
   try {
     await printResults(results, flags, tally, write);
   } catch (error) {
@@ -37,6 +39,7 @@ export async function report(session: Session, { run, tasks, results, flags, tem
     view?.close();
   }
 
+  if (stopped.aborted) await runtime.suspend();
   const command = (words: string): string => commandFor(config.state, words);
   const left = tasks - tally.done;
   const resume = `Suspended, with ${counted(left, 'task')} to go. Carry on with: ${command(`resume ${run}`)}`;

@@ -6,6 +6,7 @@ import type { Config } from '../config/schema.js';
 import { shortPath } from '../config/text.js';
 import type { ChildSummary } from '../contract/child.js';
 import { invalid, type SubagentError } from '../contract/errors.js';
+import { copiedIn } from '../store/folder.js';
 import { isAlive } from '../store/owner.js';
 import { readStore, type StoreReader } from '../store/reader.js';
 import type { StoredRun } from '../store/records.js';
@@ -69,13 +70,14 @@ export class State {
     return labelled[0];
   }
 
-  /** Whether some process is at work on the run. */
-  isLive(run: string): Promise<boolean> {
-    return isAlive(this.store.run(run)?.owner ?? null);
+  /** Whether some process is at work on the run. A store from elsewhere could name any socket as its owner. */
+  async isLive(run: string): Promise<boolean> {
+    return this.store.vouchedFor && isAlive(this.store.run(run)?.owner ?? null);
   }
 
   /** The configuration that a run was started with. A store that came from elsewhere is not believed about that. */
   async configOf(run: string, overrides: Overrides = {}): Promise<Config> {
+    if (!this.store.vouchedFor && !this.bare.stateIsNamed) throw copiedIn(this.folder);
     const launch = this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data : undefined;
     const config = launch
       ? await loadWith(

@@ -1,3 +1,4 @@
+import type { Config } from '../config/schema.js';
 import { SubagentError } from '../contract/errors.js';
 import type { Runtime } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
@@ -6,9 +7,14 @@ import { supervise } from './supervise.js';
 
 /** Stopping must work from a terminal that lacks the run's key, and after its config file has broken. */
 export async function stopWith(state: State, run: string, stop: (runtime: Runtime) => Promise<void>): Promise<void> {
-  const config = await state.configOf(run).catch((error) => {
-    if (error instanceof SubagentError) return state.bare;
-    throw error;
-  });
-  await supervise(config, ({ runtime }) => stop(runtime).then(() => EXIT.ok));
+  const stopOn = (config: Config): Promise<void> =>
+    supervise(config, ({ runtime }) => stop(runtime).then(() => EXIT.ok));
+  // A live run's owner does the work, so nothing of its config need be started here.
+  if (await state.isLive(run)) return stopOn(state.bare);
+  try {
+    await stopOn(await state.configOf(run));
+  } catch (error) {
+    if (!(error instanceof SubagentError)) throw error;
+    await stopOn(state.bare);
+  }
 }

@@ -1,11 +1,14 @@
 import { createRuntime } from '../compose.js';
 import type { Config } from '../config/schema.js';
-import { messageOf } from '../contract/errors.js';
+import { onAbort } from '../contract/abort.js';
 import type { Runtime } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
-import { note, outputGone } from './output/streams.js';
+import { outputGone } from './output/streams.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+/** `npx` passes on a Ctrl-C that the terminal has also sent us, and that is not a second one. */
+const ECHO_MS = 250;
+const FLUSH_MS = 2000;
 
 export interface Session {
   runtime: Runtime;
@@ -21,19 +24,21 @@ export interface Session {
 export async function supervise(config: Config, work: (session: Session) => Promise<number>): Promise<void> {
   const runtime = await createRuntime(config);
   const stop = new AbortController();
-  let signals = 0;
-  const onSignal = (): void => {
-    if (++signals > 1) process.exit(EXIT.stopped);
-    stop.abort();
+  let first: { signal: string; at: number } | undefined;
+  const forgetSignals = (): void => {
+    for (const signal of SIGNALS) process.off(signal, onSignal);
   };
-  const onOutputGone = (): void => {
+  const onSignal = (signal: string): void => {
+    first ??= { signal, at: performance.now() };
     stop.abort();
-    if (outputGone.reason.code !== 'EPIPE')
-      note(`offshoot: Cannot write the results: ${messageOf(outputGone.reason)}.`);
+    if (signal === first.signal && performance.now() - first.at < ECHO_MS) return;
+    // Exiting waits for a write to the store, so one more signal must be able to end that too.
+    forgetSignals();
+    process.exit(EXIT.stopped);
   };
+  const forgetOutput = onAbort(outputGone, () => stop.abort());
   // A failure to suspend comes up again below.
   stop.signal.addEventListener('abort', () => void runtime.suspend().catch(() => {}));
-  outputGone.addEventListener('abort', onOutputGone);
   for (const signal of SIGNALS) process.on(signal, onSignal);
 
   try {
@@ -42,8 +47,11 @@ export async function supervise(config: Config, work: (session: Session) => Prom
     if (!stop.signal.aborted) throw error;
   } finally {
     await runtime.suspend();
-    outputGone.removeEventListener('abort', onOutputGone);
-    for (const signal of SIGNALS) process.off(signal, onSignal);
+    forgetOutput();
+    if (!stop.signal.aborted) forgetSignals();
   }
-  if (stop.signal.aborted) process.exitCode = EXIT.stopped;
+  if (!stop.signal.aborted) return;
+  process.exitCode = EXIT.stopped;
+  // A reader that has stalled would keep the process alive. What it misses, `resume` prints again.
+  setTimeout(() => process.exit(), FLUSH_MS).unref();
 }

@@ -71,7 +71,7 @@ function stamp(db: Database, folder: string): void {
   db.prepare("INSERT OR REPLACE INTO meta (key, value) VALUES ('stamp', ?)").run([stampOf(folder)]);
 }
 
-const copiedIn = (folder: string): StoreError =>
+export const copiedIn = (folder: string): StoreError =>
   new StoreError(
     `The state folder ${folder} was copied or checked out here, and a store can name code to run. ` +
       'If you trust it, name it once with --state; otherwise delete it.',

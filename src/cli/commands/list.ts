@@ -9,7 +9,7 @@ import { State } from '../state.js';
 
 type Flags = CommonFlags & { json?: boolean; runs?: boolean };
 
-const LABEL_WIDTH = 36;
+const LABEL_WIDTH = 28;
 const paint = painterFor(process.stdout);
 
 export function define(command: Command): void {
@@ -68,5 +68,5 @@ function childLine(branch: string, { id, label, provider, state, stopReason, usa
   const width = Math.max(8, LABEL_WIDTH - branch.length);
   const facts = oneLine([provider, counted(usage.steps, 'step'), ...spent(usage)].join(' · '));
   const name = `${paint('dim', branch)}${paint(style, mark)} ${oneLine(label, width).padEnd(width)}`;
-  return `  ${oneLine(id)}  ${name}  ${paint(style, oneLine(status).padEnd(15))} ${paint('dim', facts)}\n`;
+  return `  ${name}  ${paint(style, oneLine(status).padEnd(15))} ${oneLine(id).padEnd(22)}  ${paint('dim', facts)}\n`;
 }

@@ -18,7 +18,7 @@ function asText(result: SubagentResult): string {
     diagnostic ? paint(style, oneLine(diagnostic, 2000)) : '',
     changes.length > 0 ? paint('dim', `changed: ${oneLine(changes.join(' '), 2000)}`) : '',
   ];
-  const title = `${paint(style, mark)} ${paint('bold', oneLine(label))}  ${paint(style, stopReason)}  ${paint('dim', facts)}`;
+  const title = `${paint(style, mark)} ${paint('bold', oneLine(label))}  ${paint(style, oneLine(stopReason))}  ${paint('dim', oneLine(facts))}`;
   return `${[title, ...body.filter(Boolean).map(indent)].join('\n')}\n\n`;
 }
 

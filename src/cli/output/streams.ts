@@ -1,7 +1,17 @@
+import { deferred } from '../../contract/deferred.js';
+import { EXIT } from '../exit.js';
 import { harmless } from './text.js';
 
 const gone = new AbortController();
-process.stdout.on('error', (error) => gone.abort(error));
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  const isNews = !gone.signal.aborted && error.code !== 'EPIPE';
+  gone.abort(error);
+  if (!isNews) return;
+  note(`offshoot: Cannot write to standard output: ${error.message}.`);
+  process.once('exit', () => {
+    process.exitCode ||= EXIT.incomplete;
+  });
+});
 process.stderr.on('error', () => {});
 
 /** Aborts once standard output can take no more, as when `head` has seen enough. */
@@ -10,11 +20,8 @@ export const outputGone: AbortSignal = gone.signal;
 /** Writes to standard output, which holds results only. It waits while the reader is behind. */
 export async function print(text: string): Promise<void> {
   if (outputGone.aborted) return;
-  let written: () => void = () => {};
-  if (process.stdout.write(text, () => written())) return;
-  await new Promise<void>((resolve) => {
-    written = resolve;
-  });
+  const { promise, resolve } = deferred();
+  if (!process.stdout.write(text, () => resolve())) await promise;
 }
 
 export async function printAll(texts: Iterable<string> | AsyncIterable<string>): Promise<void> {

@@ -67,7 +67,8 @@ export class Tally {
         `${counted(count, 'task')} left edits:`,
         `git branch --list ${shellWord(example.replace(/[^/-]*$/, '*'))}`,
       ]);
-      steps.push(['Review one:', `git diff HEAD...${branch}`], ['Merge it:', `git merge ${branch}`]);
+      steps.push(['Review one:', `git show ${branch}`], ['Merge it:', `git merge ${branch}`]);
+      steps.push(['Or, on a dirty tree:', `git cherry-pick ${branch}`]);
     }
     return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
   }
