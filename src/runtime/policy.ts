@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Config } from '../config/schema.js';
 import type { AgentDefinition } from '../contract/agent.js';
 import { invalid, SubagentError } from '../contract/errors.js';
-import { isWider, type MaxDepth, type Policy, type Sandbox, type ToolFilter } from '../contract/policy.js';
+import { isWider, type MaxDepth, type Policy, permits, type Sandbox, type ToolFilter } from '../contract/policy.js';
 import { maxDepthSchema, type ParsedTask, sandboxSchema, toolFilterSchema } from '../contract/request.js';
 
 const PARENT_VARIABLE = 'OFFSHOOT_PARENT';
@@ -67,7 +67,9 @@ export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefini
 }
 
 function intersect(a: ToolFilter, b: ToolFilter): ToolFilter {
-  const allow = a.allow && b.allow ? a.allow.filter((name) => b.allow?.includes(name)) : (a.allow ?? b.allow);
+  // A name that ends in `*` is kept only where the other list covers all of it.
+  const inBoth = (name: string): boolean => permits({ allow: a.allow }, name) && permits({ allow: b.allow }, name);
+  const allow = a.allow && b.allow ? [...new Set([...a.allow, ...b.allow])].filter(inBoth) : (a.allow ?? b.allow);
   const deny = [...new Set([...(a.deny ?? []), ...(b.deny ?? [])])];
   return { ...(allow && { allow }), ...(deny.length > 0 && { deny }) };
 }
