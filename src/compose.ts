@@ -10,8 +10,9 @@ import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
 import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
 import { createProcesses } from './process/index.js';
+import { Core } from './runtime/core.js';
 import { createLogger } from './runtime/log.js';
-import { assembleRuntime } from './runtime/runtime.js';
+import { runtimeOf } from './runtime/runtime.js';
 import { openWorkspace } from './workspace/index.js';
 import type { Workspace } from './workspace/workspace.js';
 
@@ -52,15 +53,8 @@ export async function createRuntime(input: ConfigInput | Config = {}): Promise<R
     if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
 
     const holdups = pool.holdups.bind(pool);
-    const runtime = assembleRuntime({
-      config,
-      workspace,
-      redact,
-      log: createLogger(redact),
-      toolNames,
-      holdups,
-      release,
-    });
+    const log = createLogger(redact);
+    const runtime = runtimeOf(new Core({ config, workspace, redact, log, toolNames, holdups, release }));
     for (const [name, settings] of Object.entries({ ...BUILT_IN, ...config.providers })) {
       runtime.registerProvider(
         settings.type === 'spawn' || settings.type === 'fork'

@@ -79,6 +79,10 @@ export class Core implements Supervisor {
     void child.activation.run();
   }
 
+  holdups(): string[] {
+    return [...this.gates.holdups(), ...this.services.holdups()];
+  }
+
   async idle(): Promise<void> {
     do {
       await Promise.all([...this.active].map(({ done }) => done));

@@ -7,7 +7,7 @@ import { parse } from '../contract/schema.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
 import { attach } from './client.js';
-import { Core, type Services } from './core.js';
+import type { Core } from './core.js';
 import { fanOut } from './fan-out.js';
 import { emptyResult } from './results.js';
 import { resume } from './resume.js';
@@ -16,8 +16,7 @@ import { planTask, start, submit } from './starter.js';
 import { unknownChild } from './trees.js';
 
 /** The public face of a runtime. It has no providers until they are registered. */
-export function assembleRuntime(services: Services): Runtime {
-  const core = new Core(services);
+export function runtimeOf(core: Core): Runtime {
   const { runs, owners, events, registry } = core;
   /** Messages are stored in the order that they were given, however long each takes to find its owner. */
   const sending = new Map<string, Promise<unknown>>();
@@ -101,7 +100,7 @@ export function assembleRuntime(services: Services): Runtime {
     history: async (id) => (await read(id)).history(id),
     listChildren: async (id) => (await read(id)).childrenOf(id),
     listDescendants: async (id) => (await read(id)).descendantsOf(id),
-    holdups: () => [...core.gates.holdups(), ...services.holdups()],
+    holdups: () => core.holdups(),
 
     registerProvider: (provider) => registry.register(provider),
     on: (name, listener, scope) => events.on(name, listener, scope?.parent),

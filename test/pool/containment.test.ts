@@ -1,0 +1,122 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, vi } from 'vitest';
+import { call, FAULTY_TOOLS, setUp } from '../support/runtime.js';
+
+const WAIT = { timeout: 60_000, interval: 20 };
+const obey = ({ prompt, results }) => results[0] ?? { calls: [JSON.parse(prompt)] };
+const task = (name, args, budget) => ({ prompt: JSON.stringify({ name, args }), budget });
+
+/** Starts siblings that are inside a tool, and in the middle of a model call, when the fault strikes. */
+async function amongSiblings(fault, { inTool = 2 } = {}) {
+  let finish;
+  const until = new Promise((resolve) => {
+    finish = resolve;
+  });
+  const { run, cwd, runtime, requestsOf } = await setUp(
+    (request) => (request.prompt === 'think' ? { text: 'thought', until } : obey(request)),
+    { tools: [FAULTY_TOOLS] },
+  );
+  const names = Array.from({ length: inTool }, (_, index) => `in-${index}`);
+  const siblings = [run('think'), ...names.map((make) => run(task('meet', { make, until: 'go' })))];
+  await vi.waitFor(
+    () =>
+      expect([requestsOf('think').length, ...names.map((name) => existsSync(join(cwd, name)))]).not.toContainEqual(
+        expect.toSatisfy((seen) => !seen),
+      ),
+    WAIT,
+  );
+  const result = await run(fault(cwd));
+  writeFileSync(join(cwd, 'go'), '');
+  finish();
+  const outputs = (await Promise.all(siblings)).map(({ stopReason, output }) => `${stopReason} ${output}`);
+  expect(outputs).toEqual(['completed thought', ...names.map(() => 'completed met')]);
+  await runtime.close();
+  return { result, cwd };
+}
+
+function fifo(cwd) {
+  execFileSync('mkfifo', [join(cwd, 'fifo')]);
+  return join(cwd, 'fifo');
+}
+
+describe('a tool that never returns', () => {
+  it.each(['spin', 'regex', 'hang', 'execSync', 'fifoSync', 'fifo'])(
+    'by %s gives timeout, and its siblings complete',
+    async (kind) => {
+      const { result } = await amongSiblings((cwd) => task('fault', { kind, path: fifo(cwd) }, { timeout: '3s' }));
+      expect(result.stopReason).toBe('timeout');
+    },
+  );
+
+  it("and fills libuv's pool does not hang a sibling's file calls", async () => {
+    const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS], files: { 'plain.txt': 'text' } });
+    const controller = new AbortController();
+    const calls = [{ name: 'fault', args: { kind: 'fifo', path: fifo(cwd), times: 40 } }];
+    const clogger = run({ prompt: JSON.stringify(calls[0]), signal: controller.signal });
+    // Whichever of these comes after the pool is full would hang with it.
+    for (let round = 0; round < 5; round++) {
+      expect(await run(task('fault', { kind: 'fifo', path: join(cwd, 'plain.txt') }))).toMatchObject({
+        output: '["text"]',
+      });
+    }
+    controller.abort();
+    expect(await clogger).toMatchObject({ stopReason: 'aborted' });
+  });
+
+  it('has its host killed once the others have left it', async () => {
+    const { run } = await setUp(obey, { tools: [FAULTY_TOOLS] });
+    const { pid } = JSON.parse((await run(task('whoami'))).output);
+    await run(task('fault', { kind: 'execSync' }, { timeout: '3s' }));
+    await vi.waitFor(() => expect(existsSync(`/proc/${pid}`)).toBe(false), WAIT);
+    expect(await run(task('meet', {}))).toMatchObject({ output: 'met' });
+  });
+});
+
+describe('a tool that crashes', () => {
+  it.each([
+    ['exit', /exit code 3/],
+    ['signal', /SIGKILL/],
+    ['abortHost', /SIGABRT/],
+    ['killHost', /SIGKILL/],
+    ...['objects', 'array', 'map', 'parse', 'split'].map((kind) => [kind, /memory limit of 64 MB/]),
+  ])('by %s gives crashed with the cause, and its siblings complete', async (kind, cause) => {
+    const { result } = await amongSiblings(() => task('fault', { kind }, { memoryMb: 64 }));
+    expect(result).toMatchObject({ stopReason: 'crashed', diagnostic: expect.stringMatching(cause) });
+  });
+
+  it('as the lone suspect is crashed at once, even if it may not run twice', async () => {
+    const { result } = await amongSiblings(() => task('unsafe_fault', { kind: 'abortHost' }), { inTool: 0 });
+    expect(result).toMatchObject({ stopReason: 'crashed', usage: { steps: 1 } });
+  });
+
+  it.each(['buffers', 'buffersSync'])('by hoarding %s is stopped near its limit', async (kind) => {
+    const { result, cwd } = await amongSiblings((cwd) =>
+      task('unsafe_fault', { kind, path: join(cwd, 'held') }, { memoryMb: 200 }),
+    );
+    expect(result).toMatchObject({ stopReason: 'crashed', diagnostic: expect.stringContaining('budget.memoryMb') });
+    expect(statSync(join(cwd, 'held')).size * 8).toSatisfy((mb) => mb > 150 && mb < 1500);
+  });
+
+  it('is not one that only makes garbage', async () => {
+    const { run } = await setUp(obey, { tools: [FAULTY_TOOLS] });
+    expect(await run(task('fault', { kind: 'garbage' }, { memoryMb: 48 }))).toMatchObject({ stopReason: 'completed' });
+  });
+});
+
+it('after its host is killed, a call that may not run twice is not run again, and the model is told', async () => {
+  const { run, cwd, model } = await setUp(
+    ({ step, results }) => [call('whoami'), call('effect', { line: 'once', until: 'never' })][step] ?? results[0],
+    { tools: [FAULTY_TOOLS] },
+  );
+  const result = run('x');
+  await vi.waitFor(() => statSync(join(cwd, 'effects.log')), WAIT);
+  process.kill(JSON.parse(model.requests[1].results[0]).pid, 'SIGKILL');
+  expect(await result).toMatchObject({
+    stopReason: 'completed',
+    output: expect.stringContaining('may or may not'),
+    usage: { steps: 3 },
+  });
+  expect(readFileSync(join(cwd, 'effects.log'), 'utf8')).toBe('once\n');
+});
