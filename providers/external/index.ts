@@ -11,6 +11,7 @@ import { ownNames } from './tools.js';
 export type { ExternalSettings };
 
 const CONCURRENCY = 4;
+const VENDORS = { codex: 'openai', 'claude-code': 'anthropic', 'dsh-sdk': 'deepseek', acp: undefined };
 
 export function backendOf(settings: ExternalSettings): Backend {
   switch (settings.type) {
@@ -43,7 +44,7 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
       const model = modelFor(draft.model, settings, services.config);
       // An agent that works out its own cost knows better than a price list.
       const price = settings.price ?? (backend.reportsCost ? undefined : priceFor(model, settings, services.config));
-      return { price, reportsCost: backend.reportsCost, pinned: model };
+      return { price, reportsCost: backend.reportsCost, model, vendor: VENDORS[settings.type], pinned: model };
     },
 
     prepareContinuable() {},

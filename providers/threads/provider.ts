@@ -77,7 +77,18 @@ function plan(
     modules: user.length > 0 ? config.tools : [],
     userTools: user.map((tool) => tool.name),
   };
-  return { tools, price: knownPrice(model), pinned: pinned as unknown as Json };
+  return {
+    tools,
+    price: knownPrice(model),
+    model: model.model,
+    vendor: vendorOf(model),
+    pinned: pinned as unknown as Json,
+  };
+}
+
+function vendorOf({ api, package: name = '' }: ModelConfig): string | undefined {
+  if (api === 'ai-sdk') return /^@ai-sdk\/(.+)/.exec(name)?.[1];
+  return api === 'anthropic' ? 'anthropic' : 'openai';
 }
 
 function lookUp(config: Config, name: string): { name: string; model: ModelConfig } {

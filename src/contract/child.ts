@@ -12,6 +12,9 @@ export interface ProviderPlan {
   /** With neither a price nor `reportsCost`, a cost cap is refused. */
   price?: Price;
   reportsCost?: boolean;
+  /** For people and traces: the vendor's id for the model, and whose API it is asked through, such as `openai`. */
+  model?: string;
+  vendor?: string;
   /** Anything else that later turns must find unchanged. */
   pinned?: Json;
 }
@@ -66,6 +69,8 @@ export interface ChildSummary {
   depth: number;
   label: string;
   provider: string;
+  /** The remote worker that it runs on. */
+  where?: string;
   mode: ChildMode;
   state: ChildState;
   /** Of its last turn; null while a turn is open. */

@@ -1,3 +1,4 @@
+import type { ModelFailure } from './model.js';
 import type { SubagentResult } from './result.js';
 import type { Usage } from './usage.js';
 
@@ -8,6 +9,11 @@ export interface ChildRef {
   provider: string;
   label: string;
   depth: number;
+  /** Its agent definition. */
+  agent?: string;
+  /** As its provider's plan gives them. */
+  model?: string;
+  vendor?: string;
 }
 
 export type Progress =
@@ -15,6 +21,8 @@ export type Progress =
   | { type: 'text'; text: string }
   /** The step is being retried, so its text so far is void. */
   | { type: 'restart' }
+  /** A model call gave no reply. Another `step` follows if it is tried again. */
+  | { type: 'step-failed'; kind: ModelFailure['kind'] }
   /** What was just spent, not a total. */
   | { type: 'usage'; usage: Usage }
   | { type: 'tool-call'; callId: string; name: string }

@@ -89,6 +89,8 @@ export interface Runtime extends Starter {
   interrupt(id: string): Promise<void>;
   /** Stops a child or a run and everything under it for good, and resolves once they have ended. */
   kill(id: string): Promise<void>;
+  /** Starts a new attempt at one top-level task that failed, and resolves once that is stored. */
+  retry(id: string, options?: { budget?: BudgetInput }): Promise<void>;
 
   /** Checks a task, and throws what `start` would throw. */
   plan(task: Task): TaskPlan;

@@ -1,7 +1,7 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Budget } from '../contract/budget.js';
 import type { Profile } from '../contract/child.js';
-import { messageOf } from '../contract/errors.js';
+import { invalid, messageOf } from '../contract/errors.js';
 import type { SubagentStopReason } from '../contract/result.js';
 import { aborted } from '../scheduler/causes.js';
 import type { Child } from './child.js';
@@ -50,21 +50,34 @@ export async function retry(
     if (!stopReason || !reasons.includes(stopReason)) continue;
     if (run.record.status === 'killed') await runs.update(run, { status: 'ready' });
     await trees.with(id, (child) => {
-      const { descriptor, results, turn } = child.life;
-      if (results[turn - 1]?.stopReason !== stopReason) return;
-      const profile = replanned.get(descriptor.profile) ?? replan(supervisor, descriptor.profile);
-      replanned.set(descriptor.profile, profile);
-      if (budget.cost !== undefined || run.record.budget.cost !== undefined) requirePrices(profile);
-      child.record({
-        type: 'retry',
-        descriptor: { ...descriptor, profile, budget: { ...descriptor.budget, ...budget } },
-      });
-      for (const member of child.tree.members) member.openAccount();
+      if (child.row().summary.stopReason === stopReason) reopen(child, budget, replanned);
     });
     if (++retried % STRIDE === 0) await store.commit();
     runs.refuseIfDraining();
   }
   await store.commit();
+}
+
+/** Opens a new attempt for one task and runs it, leaving the rest of its run as it is. */
+export async function retryOne(child: Child, budget: Budget): Promise<void> {
+  const { id, run, supervisor } = child;
+  const { stopReason } = child.row().summary;
+  if (child.parent) throw invalid(`${id} was started by its parent; retry the task ${child.descriptor.root} instead.`);
+  if (stopReason === 'completed') throw invalid(`${id} completed, so there is nothing to retry.`);
+  if (stopReason) {
+    reopen(child, budget, new WeakMap());
+    if (run.record.status === 'killed') await supervisor.runs.update(run, { status: 'ready' });
+  }
+  carryOn(child);
+}
+
+function reopen(child: Child, budget: Budget, replanned: WeakMap<Profile, Profile>): void {
+  const { descriptor, run, supervisor } = child;
+  const profile = replanned.get(descriptor.profile) ?? replan(supervisor, descriptor.profile);
+  replanned.set(descriptor.profile, profile);
+  if (budget.cost !== undefined || run.record.budget.cost !== undefined) requirePrices(profile);
+  child.record({ type: 'retry', descriptor: { ...descriptor, profile, budget: { ...descriptor.budget, ...budget } } });
+  for (const member of child.tree.members) member.openAccount();
 }
 
 /** People mend their config before they retry, so a new attempt takes its model and tools from the config of today. */

@@ -65,7 +65,8 @@ export class Child implements Logged {
 
   get ref(): ChildRef {
     const { id, parentId, run, provider, label, depth } = summarize(this.life);
-    return { id, parentId, run, provider, label, depth };
+    const { model, vendor } = this.plan;
+    return { id, parentId, run, provider, label, depth, agent: this.descriptor.profile.agent, model, vendor };
   }
 
   *ancestors(): Generator<Child> {

@@ -3,7 +3,7 @@ import { SubagentError } from '../contract/errors.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../contract/result.js';
 import { aborted } from '../scheduler/causes.js';
-import { carryOn, drive, retry } from './backlog.js';
+import { carryOn, drive, retry, retryOne } from './backlog.js';
 import { send } from './inbox.js';
 import { toBlocks } from './planner.js';
 import { awaitResult } from './results.js';
@@ -17,6 +17,7 @@ export const commandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('send'), id, messageId: id, message: promptSchema }),
   z.object({ type: z.literal('reply'), id, messageId: id }),
   z.object({ type: z.enum(['interrupt', 'kill', 'kill-run', 'peek']), id }),
+  z.object({ type: z.literal('retry'), id, budget: budgetSchema }),
   z.object({
     type: z.literal('resume'),
     id,
@@ -60,6 +61,8 @@ function apply(supervisor: Supervisor, command: Command): Promise<unknown> | str
       return killRun(supervisor, command.id);
     case 'peek':
       return supervisor.redact(trees.get(command.id)?.activation?.streamed ?? '');
+    case 'retry':
+      return trees.with(command.id, (child) => retryOne(child, command.budget));
     case 'resume':
       return resume(supervisor, command);
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../contract/errors.js';
-import { promptSchema, type Task } from '../contract/request.js';
+import { budgetSchema, promptSchema, type Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
 import type { Runtime, Starter } from '../contract/runtime.js';
 import { parse } from '../contract/schema.js';
@@ -82,6 +82,10 @@ export function runtimeOf(core: Core): Runtime {
 
     interrupt: async (id) => owners.dispatch(await runOf(id), { type: 'interrupt', id }),
     kill,
+
+    async retry(id, { budget = {} } = {}) {
+      await owners.dispatch(await runOf(id), { type: 'retry', id, budget: parse(budgetSchema, budget) });
+    },
 
     plan(task) {
       const { label, budget, profile } = planTask(core, task, core.config.runBudget.cost !== undefined).descriptor;

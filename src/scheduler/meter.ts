@@ -180,6 +180,7 @@ export class Meter {
     this.step = undefined;
     if (billed) this.charge({ ...step, estimated: true }, 0);
     reservation.release();
+    this.child.progress({ type: 'step-failed', kind });
     this.restart();
 
     this.retryDelayMs = 0;

@@ -184,7 +184,8 @@ export class StoreReader {
     return this.rows<[string]>(sql, ...parameters).map(([data]) => JSON.parse(data));
   }
 
-  private rows<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+  /** For queries that live beside their use, such as those of `overview.ts`. */
+  rows<Row>(sql: string, ...parameters: Parameter[]): Row[] {
     const statement = this.statements.get(sql) ?? this.db.prepare(sql).raw();
     this.statements.set(sql, statement);
     return statement.all(parameters) as Row[];
