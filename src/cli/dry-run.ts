@@ -1,26 +1,37 @@
+import { findModel } from '../config/models.js';
+import type { Config } from '../config/schema.js';
 import { formatDuration } from '../contract/budget.js';
 import { invalid } from '../contract/errors.js';
-import type { Runtime, TaskPlan } from '../contract/runtime.js';
+import type { TaskPlan } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { formatOf, type OutputFlags } from './flags.js';
 import { note, outputGone, print } from './output/streams.js';
 import { counted, jsonLine, oneLine } from './output/text.js';
+import type { Session } from './supervise.js';
 import type { TaskInput } from './task-input.js';
 
-export async function dryRun(runtime: Runtime, input: TaskInput, flags: OutputFlags): Promise<number> {
+export async function dryRun({ runtime, config }: Session, input: TaskInput, flags: OutputFlags): Promise<number> {
   const format = formatOf(flags);
   if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
   let index = 0;
   await input.feed(async (tasks) => {
     for await (const task of tasks) {
       outputGone.throwIfAborted();
-      const plan = runtime.plan(task);
+      const plan = withModelId(runtime.plan(task), config);
       await print(format === 'json' ? jsonLine({ index, ...plan, prompt: task.prompt }) : describe(plan));
       index++;
     }
   });
   note(`${counted(index, 'task')} would run. Nothing was started.`);
   return EXIT.ok;
+}
+
+/** A plan has only the name that the task asked for, which may be an alias or none. */
+function withModelId(plan: TaskPlan, config: Config): TaskPlan {
+  const { type = plan.provider, model } = config.providers[plan.provider] ?? {};
+  const name = plan.model ?? model;
+  const id = type === 'spawn' || type === 'fork' ? findModel(config, name ?? 'default')?.model : name;
+  return { ...plan, model: id ?? null };
 }
 
 function describe({ label, provider, fallback, model, policy, budget }: TaskPlan): string {

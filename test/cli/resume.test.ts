@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
@@ -78,6 +79,16 @@ describe('a run that is stopped', () => {
     const { status, stderr } = await command.done;
     expect([status, stderr]).toEqual([130, '']);
     release();
+    expect(endings((await run(['resume', '--json'])).json)).toEqual(ALL_COMPLETED);
+  });
+
+  it('by a full disk says so in a line, and can be resumed', async () => {
+    const { command, run, release } = await midRun();
+    execFileSync('prlimit', ['--pid', String(command.process.pid), '--fsize=1']);
+    release();
+    const { status, stderr } = await command.done;
+    expect(stderr).toMatch(/^offshoot: .*disk space.*\n1 of 3 tasks.*\n.*\n.*offshoot resume \w+\n$/);
+    expect(status).toBe(1);
     expect(endings((await run(['resume', '--json'])).json)).toEqual(ALL_COMPLETED);
   });
 

@@ -127,7 +127,10 @@ describe('offshoot run', () => {
       ...flags,
     ]);
     expect(status).toBe(0);
-    expect(json).toMatchObject([{ provider: 'other', budget: { timeout: 60_000 } }, { provider: 'spawn' }]);
+    expect(json).toMatchObject([
+      { provider: 'other', model: 'mock', budget: { timeout: 60_000 } },
+      { provider: 'spawn' },
+    ]);
     expect([model.requests, existsSync(join(cwd, '.offshoot'))]).toEqual([[], false]);
   });
 

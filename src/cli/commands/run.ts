@@ -71,7 +71,7 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     const { runtime, stopped } = session;
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
-    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(runtime, input, flags);
+    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(session, input, flags);
 
     const options = { budget: runBudgetOf(flags), launch: origin as unknown as Json };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
