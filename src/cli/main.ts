@@ -15,6 +15,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['results', "print a run's results", () => import('./commands/results.js')],
   ['list', 'show children as a tree', () => import('./commands/list.js')],
   ['history', 'show everything that a child did', () => import('./commands/history.js')],
+  ['ui', 'watch and steer runs in a browser', () => import('./commands/ui.js')],
   ['send', 'give a continuable child its next turn', () => import('./commands/send.js')],
   ['interrupt', "stop a child's current turn", () => import('./commands/interrupt.js')],
   ['kill', 'stop a child or a run for good', () => import('./commands/kill.js')],

@@ -75,6 +75,11 @@ export class State {
     return this.store.vouchedFor && isAlive(this.store.run(run)?.owner ?? null);
   }
 
+  /** False for a run that a program started, which keeps its configuration to itself. */
+  hasLaunch(run: string): boolean {
+    return launchSchema.safeParse(this.run(run).launch).success;
+  }
+
   /** The configuration that a run was started with. A store that came from elsewhere is not believed about that. */
   async configOf(run: string, overrides: Overrides = {}): Promise<Config> {
     if (!this.store.vouchedFor && !this.bare.stateIsNamed) throw copiedIn(this.folder);

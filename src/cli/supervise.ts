@@ -4,8 +4,9 @@ import { onAbort } from '../contract/abort.js';
 import type { Runtime } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { outputGone } from './output/streams.js';
+import { traced } from './traces.js';
 
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** `npx` passes on a Ctrl-C that the terminal has also sent us, and that is not a second one. */
 const ECHO_MS = 250;
 const FLUSH_MS = 2000;
@@ -22,7 +23,7 @@ export interface Session {
  * that whatever is unfinished can be resumed.
  */
 export async function supervise(config: Config, work: (session: Session) => Promise<number>): Promise<void> {
-  const runtime = await createRuntime(config);
+  const runtime = await traced(await createRuntime(config));
   const stop = new AbortController();
   let first: { signal: string; at: number } | undefined;
   const forgetSignals = (): void => {

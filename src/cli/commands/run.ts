@@ -22,7 +22,7 @@ import { State } from '../state.js';
 import { type Session, supervise } from '../supervise.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
 
-type Flags = CommonFlags & OutputFlags & TaskFlags & Overrides & { detach?: boolean; dryRun?: boolean };
+type Flags = CommonFlags & OutputFlags & TaskFlags & Overrides & { detach?: boolean; dryRun?: boolean; ui?: boolean };
 
 const EXAMPLES = `
 Examples:
@@ -57,6 +57,7 @@ export function define(command: Command): void {
     .option('--max-depth <n>', 'how deep they may nest (default: 3)', count);
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
+    .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))
     .option('--dry-run', 'check the tasks and show where each would go')
     .addHelpText('after', EXAMPLES)
     .action(run);
@@ -67,7 +68,7 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
   const overrides = overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
   const { config, origin } = await configure(flags, overrides);
 
-  await supervise(config, async (session) => {
+  async function work(session: Session, announce?: (run: string) => void): Promise<number> {
     const { runtime, stopped } = session;
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
@@ -76,8 +77,12 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     const options = { budget: runBudgetOf(flags), launch: origin as unknown as Json };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
     if (flags.detach) return inBackground(session, run, tasks, flags);
+    announce?.(run);
     return report(session, { run, tasks, results: runtime.resume(run), flags });
-  });
+  }
+  if (!flags.ui) return supervise(config, work);
+  const { beside } = await import('../dashboard.js');
+  await beside(config.state, flags, (announce) => supervise(config, (session) => work(session, announce)));
 }
 
 async function inBackground({ runtime, config }: Session, run: string, tasks: number, flags: Flags): Promise<number> {

@@ -1,0 +1,69 @@
+import { createRuntime } from '../compose.js';
+import { SubagentError } from '../contract/errors.js';
+import type { Runtime } from '../contract/runtime.js';
+import type { Purpose } from '../dashboard/actions.js';
+import { type Dashboard, serveDashboard } from '../dashboard/server.js';
+import { EXIT } from './exit.js';
+import type { CommonFlags } from './flags.js';
+import { note } from './output/streams.js';
+import { State } from './state.js';
+import { SIGNALS } from './supervise.js';
+import { traced } from './traces.js';
+
+export function openDashboard(folder: string, flags: CommonFlags, port?: number): Promise<Dashboard> {
+  return serveDashboard({ folder, port, openRuntime: (run, purpose) => runtimeFor(flags, run, purpose) });
+}
+
+/** Resolves on the first signal. A second one ends the process, as it would any other. */
+export function untilSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    const onSignal = (): void => {
+      for (const signal of SIGNALS) process.off(signal, onSignal);
+      resolve();
+    };
+    for (const signal of SIGNALS) process.on(signal, onSignal);
+  });
+}
+
+/** Serves a dashboard beside a run. At a terminal it outlasts the run, since that is when people ask what failed. */
+export async function beside(
+  folder: string,
+  flags: CommonFlags,
+  work: (announce: (run: string) => void) => Promise<void>,
+): Promise<void> {
+  const dashboard = await openDashboard(folder, flags);
+  try {
+    await work((run) => note(`Dashboard: ${dashboard.link(run)}`));
+    if (!process.stderr.isTTY || process.exitCode === EXIT.stopped) return;
+    const signalled = untilSignal();
+    note(`The dashboard is still up, until Ctrl-C: ${dashboard.link()}`);
+    await signalled;
+  } finally {
+    await dashboard.close();
+  }
+}
+
+async function runtimeFor(flags: CommonFlags, run: string, purpose: Purpose): Promise<Runtime> {
+  const state = await State.open(flags);
+  try {
+    const isLive = await state.isLive(run);
+    // A live owner does the work, so its run's keys and tools are needed only if it dies meanwhile.
+    const mayGoBare = isLive || purpose === 'stop';
+    if (isLive && purpose === 'stop') return await createRuntime(state.bare);
+    try {
+      if (!state.hasLaunch(run) && !flags.config) throw startedByProgram(run);
+      return await traced(await createRuntime(await state.configOf(run)));
+    } catch (error) {
+      if (!mayGoBare || !(error instanceof SubagentError)) throw error;
+      return await createRuntime(state.bare);
+    }
+  } finally {
+    state.reader?.close();
+  }
+}
+
+const startedByProgram = (run: string): SubagentError =>
+  new SubagentError(
+    'NOT_RESUMABLE',
+    `The program that started the run ${run} has ended, and its config is not stored. Start the dashboard with --config.`,
+  );

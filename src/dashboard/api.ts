@@ -1,0 +1,54 @@
+// What the HTTP API answers with. The page is written against these same types.
+import type { RunBudget } from '../contract/budget.js';
+import type { ChildSummary } from '../contract/child.js';
+import type { LoggedEvent } from '../contract/log.js';
+import type { MarkedChild } from '../contract/mark.js';
+
+/** A list of runs counts no further, so that it costs the same however large they are. */
+export const MAX_COUNTED = 1000;
+
+export interface RunView {
+  id: string;
+  createdAt: number;
+  /** That of its first task. */
+  label: string;
+  state: 'running' | 'suspended' | 'ended' | 'killed';
+  /** Null if there are more than `MAX_COUNTED`. */
+  children: number | null;
+  budget: RunBudget;
+}
+
+export interface RunsPage {
+  runs: RunView[];
+  /** The `before` of the next page. */
+  next: number | null;
+}
+
+export interface ChildrenPage {
+  run: RunView;
+  children: MarkedChild[];
+  /** The `after` of the next page. */
+  next: number | null;
+  /** An event stream that starts here misses nothing that this page lacks. */
+  cursor: number;
+}
+
+export interface HistoryPage {
+  child: ChildSummary;
+  events: LoggedEvent[];
+  /** The `from` of the next page. */
+  next: number | null;
+  /** The text of the step in flight, which is not in the log yet. */
+  streaming: string;
+}
+
+export interface StreamEvents {
+  /** The newest runs, and the one that is followed: at first, and whenever they change. */
+  runs: RunsPage & { followed: RunView | null };
+  /** Children that changed, as they are now, with their new marks only. */
+  children: MarkedChild[];
+}
+
+export interface Failure {
+  error: { code: string; message: string };
+}

@@ -1,0 +1,70 @@
+import { signal } from '@preact/signals';
+import { createParser } from 'eventsource-parser';
+import type { Failure, StreamEvents } from '../api.js';
+
+const RECONNECT_MS = 1000;
+
+export const connection = signal<'up' | 'down' | 'refused'>('up');
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+async function request(path: string, options: RequestInit): Promise<Response> {
+  const headers = { authorization: `Bearer ${localStorage.getItem('token')}` };
+  const response = await fetch(`/api/${path}`, { ...options, headers });
+  connection.value = response.status === 401 ? 'refused' : 'up';
+  if (response.ok) return response;
+  throw new ApiError(response.status, ((await response.json()) as Failure).error.message);
+}
+
+export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> =>
+  (await request(path, { signal })).json();
+
+export const post = (path: string, body: object = {}): Promise<unknown> =>
+  request(path, { method: 'POST', body: JSON.stringify(body) });
+
+/** Repeats `work` for as long as the server cannot be reached. What the server refuses is thrown. */
+export async function persist(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      return await work();
+    } catch (error) {
+      if (signal.aborted) return;
+      if (error instanceof ApiError && error.status < 500) throw error;
+      connection.value = 'down';
+      await pause(RECONNECT_MS);
+    }
+  }
+}
+
+type Listeners = { [Name in keyof StreamEvents]: (data: StreamEvents[Name]) => void };
+
+/** Follows the event stream, and resumes it from the last message. `EventSource` cannot send the token. */
+export function follow(
+  run: string,
+  after: number | undefined,
+  listeners: Listeners,
+  signal: AbortSignal,
+): Promise<void> {
+  let cursor = after?.toString();
+  return persist(signal, async () => {
+    const parser = createParser({
+      onEvent({ id, event, data }) {
+        listeners[event as keyof Listeners](JSON.parse(data));
+        cursor = id;
+      },
+    });
+    const query = new URLSearchParams({ run, ...(cursor && { after: cursor }) });
+    const { body } = await request(`events?${query}`, { signal });
+    await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+    throw new Error('The stream ended.');
+  });
+}

@@ -1,0 +1,69 @@
+// Everything that the page knows, and what follows from it.
+import { computed, signal } from '@preact/signals';
+import type { RunsPage, RunView } from '../api.js';
+import type { Row, Status } from './model/row.js';
+import { type Range, seriesOf } from './model/series.js';
+import { Tree } from './model/tree.js';
+
+export const runs = signal<RunsPage | undefined>(undefined);
+/** With none chosen, the page follows the latest run. */
+export const chosenRun = signal<string | undefined>(undefined);
+export const chosenChild = signal<string | undefined>(undefined);
+export const run = signal<RunView | undefined>(undefined);
+/** The tree changes in place, and is put in a new box each time. */
+export const loaded = signal({ tree: new Tree(), isWhole: false });
+
+export const search = signal('');
+export const statuses = signal<ReadonlySet<Status>>(new Set());
+export const collapsed = signal<ReadonlySet<string>>(new Set());
+export const zoom = signal<Range | undefined>(undefined);
+export const now = signal(Date.now());
+export const toast = signal<{ text: string; isError: boolean } | undefined>(undefined);
+
+export const runId = computed(() => chosenRun.value ?? runs.value?.runs[0]?.id);
+export const isLive = computed(() => run.value?.state === 'running');
+export const origin = computed(() => run.value?.createdAt ?? 0);
+export const counts = computed(() => loaded.value.tree.counts(isLive.value));
+
+export const lines = computed(() =>
+  loaded.value.tree.lines({ search: search.value, statuses: statuses.value, collapsed: collapsed.value }, isLive.value),
+);
+
+export const totals = computed(() => {
+  const sum = { tokens: 0, cost: 0, estimated: false, lastAt: origin.value };
+  for (const { summary, at } of loaded.value.tree.rows.values()) {
+    sum.tokens += summary.usage.inputTokens + summary.usage.outputTokens;
+    sum.cost += summary.usage.cost;
+    sum.estimated ||= summary.usage.estimated;
+    sum.lastAt = Math.max(sum.lastAt, at);
+  }
+  return sum;
+});
+
+export const lifetime = computed(
+  (): Range => ({
+    from: origin.value,
+    to: Math.max(origin.value + 1, totals.value.lastAt, isLive.value ? now.value : 0),
+  }),
+);
+export const range = computed(() => zoom.value ?? lifetime.value);
+export const series = computed(() => seriesOf(loaded.value.tree.rows.values(), range.value, isLive.value));
+
+/** Where a row's unfinished segment ends. */
+export const openUntil = (row: Row): number => (row.isOpen && isLive.value ? Math.max(row.at, now.value) : row.at);
+
+export function toggled<T>(set: ReadonlySet<T>, item: T): Set<T> {
+  const next = new Set(set);
+  if (!next.delete(item)) next.add(item);
+  return next;
+}
+
+/** Opening a child pins its run, so that a newer one does not take it away. */
+export function open(id: string | undefined): void {
+  if (id) chosenRun.value = runId.value;
+  chosenChild.value = id;
+}
+
+export const fail = (error: unknown): void => {
+  toast.value = { text: error instanceof Error ? error.message : String(error), isError: true };
+};

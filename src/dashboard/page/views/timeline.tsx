@@ -1,0 +1,100 @@
+import { useSignal } from '@preact/signals';
+import type { VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { duration } from '../format.js';
+import { ticks } from '../model/series.js';
+import { chosenChild, collapsed, lines, loaded, open, origin, range, toggled } from '../state.js';
+import { percentAt, ROW_HEIGHT, TimelineRow } from './timeline-row.js';
+
+const OVERSCAN = 8;
+
+/** The delegation tree, with a bar for each child. Only the rows in view exist. */
+export function Timeline(): VNode {
+  const scroller = useRef<HTMLDivElement>(null);
+  const view = useSignal({ top: 0, height: 0, width: 0 });
+  const all = lines.value;
+  const chosen = chosenChild.value;
+  const index = chosen === undefined ? -1 : all.findIndex(({ row }) => row.id === chosen);
+
+  function measure(): void {
+    const { scrollTop: top, clientHeight: height, clientWidth: width } = scroller.current as HTMLDivElement;
+    view.value = { top, height, width };
+  }
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(measure);
+    observer.observe(scroller.current as HTMLDivElement);
+    return () => observer.disconnect();
+  }, []);
+  useLayoutEffect(() => {
+    const element = scroller.current as HTMLDivElement;
+    const top = index * ROW_HEIGHT;
+    if (index >= 0)
+      element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW_HEIGHT - element.clientHeight));
+  }, [chosen, index >= 0]);
+
+  const { top, height, width } = view.value;
+  const page = Math.floor(height / ROW_HEIGHT);
+  const topmost = Math.max(0, Math.min(Math.ceil(top / ROW_HEIGHT), all.length - page));
+  const first = Math.max(0, topmost - OVERSCAN);
+  const times = ticks(range.value, origin.value, Math.max(2, width / 170));
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const row = all[index]?.row;
+    const moves: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: page, PageUp: -page };
+    const move = moves[event.key];
+    const goTo = (place: number): void => open(all[Math.max(0, Math.min(all.length - 1, place))]?.row.id);
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (move !== undefined) goTo(row ? index + move : topmost);
+    else if (event.key === 'Home' || event.key === 'End') goTo(event.key === 'Home' ? 0 : all.length);
+    else if (event.key === 'Enter' && row) document.getElementById('detail')?.focus();
+    else if (row && (event.key === 'ArrowLeft' || event.key === 'ArrowRight')) {
+      const isExpanded = !collapsed.value.has(row.id);
+      const closes = event.key === 'ArrowLeft';
+      if (row.children.length > 0 && isExpanded === closes) collapsed.value = toggled(collapsed.value, row.id);
+      else open(((closes ? row.parent : row.children[0]) ?? row).id);
+    } else return;
+    event.preventDefault();
+  }
+
+  return (
+    <section class="timeline">
+      <div class="columns head" aria-hidden="true">
+        <span>Child</span>
+        <span>Status</span>
+        <span class="figure">Tokens</span>
+        <span class="figure">Time</span>
+        <span class="track">
+          {times.map((at) => (
+            <span key={at} style={{ left: `${percentAt(at)}%` }}>
+              {percentAt(at) < 92 && duration(at - origin.value)}
+            </span>
+          ))}
+        </span>
+      </div>
+      <div
+        id="tree"
+        ref={scroller}
+        role="tree"
+        tabIndex={0}
+        aria-label="Children"
+        aria-activedescendant={index >= 0 ? `row-${chosen}` : undefined}
+        onScroll={measure}
+        onKeyDown={onKeyDown}
+      >
+        <div class="rows" style={{ height: `${all.length * ROW_HEIGHT}px` }}>
+          <div class="columns grid" aria-hidden="true">
+            <span class="track">
+              {times.map((at) => (
+                <span key={at} style={{ left: `${percentAt(at)}%` }} />
+              ))}
+            </span>
+          </div>
+          {all.slice(first, topmost + page + OVERSCAN).map((line, offset) => (
+            <TimelineRow key={line.row.id} line={line} place={first + offset} />
+          ))}
+        </div>
+        {all.length === 0 && loaded.value.isWhole && <p class="empty">No child matches.</p>}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,102 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { z } from 'zod';
+import { budgetSchema, promptSchema } from '../contract/request.js';
+import type { Runtime } from '../contract/runtime.js';
+import { parse, strictObject } from '../contract/schema.js';
+import type { Actions, Purpose } from './actions.js';
+import { HttpError, notFound, readJson, sendJson } from './http.js';
+import { streamEvents } from './stream.js';
+import type { Views } from './views.js';
+
+export interface Backing {
+  views: Views;
+  actions: Actions;
+}
+
+interface Call extends Backing {
+  id: string;
+  /** The query of a GET, or the body of a POST. */
+  input: unknown;
+  request: IncomingMessage;
+  response: ServerResponse;
+}
+
+const place = z.coerce.number().int().nonnegative().optional();
+const limit = z.coerce.number().int().min(1).max(2000).optional();
+
+const INPUTS = {
+  runs: strictObject({ before: place, limit }),
+  list: strictObject({ after: place, limit }),
+  history: strictObject({ from: place, limit }),
+  events: strictObject({ run: z.string().optional(), after: place }),
+  prompt: strictObject({ message: promptSchema }),
+  retry: strictObject({ budget: budgetSchema.optional() }),
+};
+
+/** What a route gives is sent as JSON, unless it has answered by itself. */
+const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
+  'GET /api/runs'({ views, input }) {
+    const { before, limit } = parse(INPUTS.runs, input);
+    return views.runs(before, limit);
+  },
+  'GET /api/runs/ID/list'({ views, id, input }) {
+    const { after, limit } = parse(INPUTS.list, input);
+    return views.children(id, after, limit);
+  },
+  'GET /api/children/ID/history'({ views, id, input }) {
+    const { from, limit } = parse(INPUTS.history, input);
+    return views.history(id, from, limit);
+  },
+  'GET /api/events'({ views, input, request, response }) {
+    const after = request.headers['last-event-id'];
+    return streamEvents(views, response, parse(INPUTS.events, { ...(input as object), ...(after && { after }) }));
+  },
+  async 'POST /api/children/ID/prompt'(call) {
+    const { message } = parse(INPUTS.prompt, call.input);
+    const { messageId } = await onChild(call, 'work', (runtime) => runtime.followup(call.id, message));
+    return { messageId };
+  },
+  'POST /api/children/ID/retry'(call) {
+    const options = parse(INPUTS.retry, call.input);
+    return onChild(call, 'work', (runtime) => runtime.retry(call.id, options));
+  },
+  'POST /api/children/ID/interrupt': (call) => onChild(call, 'stop', (runtime) => runtime.interrupt(call.id)),
+  'POST /api/children/ID/kill': (call) => onChild(call, 'stop', (runtime) => runtime.kill(call.id)),
+  async 'POST /api/runs/ID/kill'(call) {
+    if (!(await call.views.run(call.id))) throw notFound(`run "${call.id}"`);
+    return onRun(call, call.id, 'stop', (runtime) => runtime.kill(call.id));
+  },
+};
+
+export async function answer(
+  backing: Backing,
+  url: URL,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const [, collection, id = '', verb] = /^(\/api\/\w+)\/([^/]+)(\/\w+)$/.exec(url.pathname) ?? [];
+  const route = ROUTES[`${request.method} ${id ? `${collection}/ID${verb}` : url.pathname}`];
+  if (!route) throw notFound(`${request.method} ${url.pathname}. There are: ${Object.keys(ROUTES).join(', ')}`);
+  const input = request.method === 'GET' ? Object.fromEntries(url.searchParams) : await readJson(request);
+  const body = await route({ ...backing, id, input, request, response });
+  if (!response.headersSent) sendJson(response, 200, body ?? {});
+}
+
+function onChild<T>(call: Call, purpose: Purpose, action: (runtime: Runtime) => Promise<T>): Promise<T> {
+  return onRun(call, call.views.child(call.id).run, purpose, action);
+}
+
+function onRun<T>(
+  { views, actions }: Backing,
+  run: string,
+  purpose: Purpose,
+  action: (runtime: Runtime) => Promise<T>,
+): Promise<T> {
+  if (views.store?.vouchedFor) return actions.take(run, purpose, action);
+  throw new HttpError(
+    403,
+    'READ_ONLY',
+    'This state folder was copied or checked out here, and a store can name code to run, so it is only shown. ' +
+      'If you trust it, run "offshoot resume" once with --state.',
+  );
+}

@@ -1,0 +1,81 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createRequire } from 'node:module';
+import type { AddressInfo } from 'node:net';
+import { dirname, join } from 'node:path';
+import { invalid, messageOf } from '../contract/errors.js';
+import { Actions, type OpenRuntime } from './actions.js';
+import { requireOwnOrigin, requireToken, SAFETY_HEADERS } from './guard.js';
+import { sendFailure } from './http.js';
+import { answer } from './routes.js';
+import { Views } from './views.js';
+
+export interface DashboardOptions {
+  /** The state folder, which need not exist yet. */
+  folder: string;
+  /** By default, any free one. */
+  port?: number;
+  openRuntime: OpenRuntime;
+}
+
+export interface Dashboard {
+  origin: string;
+  token: string;
+  /** The address to open. The token is in its fragment, which a browser sends to no server. */
+  link(run?: string): string;
+  close(): Promise<void>;
+}
+
+/** They are the same for everyone and hold no data, so they need no token. */
+const ASSETS = new Map([
+  ['/', ['index.html', 'text/html']],
+  ['/main.js', ['main.js', 'text/javascript']],
+  ['/main.css', ['main.css', 'text/css']],
+  ['/icon.svg', ['icon.svg', 'image/svg+xml']],
+  ['/licenses.txt', ['licenses.txt', 'text/plain']],
+] as [path: string, [file: string, type: string]][]);
+
+export async function serveDashboard({ folder, port = 0, openRuntime }: DashboardOptions): Promise<Dashboard> {
+  const token = randomBytes(18).toString('base64url');
+  const backing = { views: new Views(folder), actions: new Actions(openRuntime) };
+  const serving = new Set<Promise<void>>();
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    for (const [name, value] of Object.entries(SAFETY_HEADERS)) response.setHeader(name, value);
+    requireOwnOrigin(request);
+    const url = new URL(`http://localhost${request.url}`);
+    const asset = request.method === 'GET' && ASSETS.get(url.pathname);
+    if (asset) return sendAsset(response, ...asset);
+    requireToken(request, token);
+    await answer(backing, url, request, response);
+  }
+
+  const server = createServer((request, response) => {
+    const served = serve(request, response).catch((error) => sendFailure(response, error));
+    serving.add(served);
+    void served.then(() => serving.delete(served));
+  });
+  await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
+    throw invalid(`The dashboard cannot listen (${messageOf(error)}). Choose another port.`);
+  });
+  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return {
+    origin,
+    token,
+    link: (run) => `${origin}/#token=${token}${run ? `&run=${run}` : ''}`,
+    async close() {
+      server.close().closeAllConnections();
+      await backing.actions.close();
+      await Promise.all(serving);
+      backing.views.close();
+    },
+  };
+}
+
+async function sendAsset(response: ServerResponse, file: string, type: string): Promise<void> {
+  const built = dirname(createRequire(import.meta.url).resolve('#built/src/dashboard/page/main'));
+  const content = await readFile(join(built, file));
+  response.writeHead(200, { 'content-type': `${type}; charset=utf-8` }).end(content);
+}

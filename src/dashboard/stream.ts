@@ -1,0 +1,50 @@
+import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { sleep } from '../contract/abort.js';
+import type { StreamEvents } from './api.js';
+import type { Views } from './views.js';
+
+const POLL_MS = 200;
+/** An owner's death leaves no event, so runs are also looked at when nothing happens. */
+const RUNS_POLL_MS = 1000;
+/** How many stored events go into one message, which bounds the time that a shared event loop is held. */
+const BATCH = 2000;
+
+/**
+ * Sends what changes in the store as server-sent events, until the client goes. Each message's id is a place in the
+ * store, so a client can come back with it, even to another process, and miss nothing.
+ */
+export async function streamEvents(
+  views: Views,
+  response: ServerResponse,
+  { run = null, after = views.cursor }: { run?: string | null; after?: number },
+): Promise<void> {
+  const gone = new AbortController();
+  const { signal } = gone;
+  response.once('close', () => gone.abort());
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+
+  let cursor = after;
+  async function send<Name extends keyof StreamEvents>(name: Name, data: StreamEvents[Name]): Promise<void> {
+    const hasRoom = response.write(`id: ${cursor}\nevent: ${name}\ndata: ${JSON.stringify(data)}\n\n`);
+    if (!hasRoom) await once(response, 'drain', { signal });
+  }
+
+  let shown = { runs: '', at: 0 };
+  while (!signal.aborted) {
+    const latest = views.cursor;
+    if (cursor < latest || Date.now() - shown.at >= RUNS_POLL_MS) {
+      const runs = { ...(await views.runs()), followed: run === null ? null : await views.run(run) };
+      if (JSON.stringify(runs) !== shown.runs) await send('runs', runs);
+      shown = { runs: JSON.stringify(runs), at: Date.now() };
+    }
+    while (cursor < latest && !signal.aborted) {
+      const upTo = Math.min(latest, cursor + BATCH);
+      const children = await views.changes(run, cursor, upTo);
+      cursor = upTo;
+      if (children.length > 0) await send('children', children);
+      await sleep(0);
+    }
+    await sleep(POLL_MS, signal);
+  }
+}
