@@ -37,7 +37,10 @@ const KNOWN = {
 
 export function presetOf({ preset, command, args = [] }: AcpSettings): NonNullable<AcpSettings['preset']> {
   if (preset) return preset;
-  const names = [command, ...args].map((word) => basename(word).replace(/(\.\w+|@[^@]+)$/, ''));
+  // A runner such as `npx` or `node` takes the agent as its first argument.
+  const names = [command, args.find((arg) => !arg.startsWith('-')) ?? ''].map((word) =>
+    basename(word).replace(/(\.\w+|@[^@]+)$/, ''),
+  );
   if (names.some((name) => /^opencode(-ai)?$/.test(name))) return 'opencode';
   return names.some((name) => /^gemini(-cli)?$/.test(name)) ? 'gemini' : 'none';
 }

@@ -9,6 +9,7 @@ export const gemini: Preset = {
   metering: 'each-call',
   overheadTokens: 8000,
   takesModel: true,
+  erasesTurns: true,
 
   async launch(job) {
     const { settings, tools, model, persona, env } = job;

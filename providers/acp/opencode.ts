@@ -3,7 +3,9 @@ import { dirname, join } from 'node:path';
 import { isWithin, realPath, repositoryOf, upFrom } from '../../workers/tools/paths.js';
 import type { Job } from '../external/backend.js';
 import { Unavailable } from '../external/failures.js';
-import { homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';
+import { isConfined } from '../external/fence.js';
+import { entriesOf, homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';
+import { readTurn } from './opencode-record.js';
 import type { Preset } from './preset.js';
 
 interface Settings {
@@ -17,42 +19,43 @@ interface Settings {
 const AGENT = 'offshoot';
 const settingsIn = (folder: string): string[] => ['opencode.json', 'opencode.jsonc'].map((name) => join(folder, name));
 
+const xdg = (job: Job, kind: string, usual: string): string => job.env[`XDG_${kind}_HOME`] ?? join(homeOf(job), usual);
+const dataFolder = (job: Job): string => join(xdg(job, 'DATA', '.local/share'), 'opencode/');
+
 export const opencode: Preset = {
   metering: 'last-call',
   overheadTokens: 5000,
 
-  async launch(job, isConfined) {
+  record: (job, sessionId, since) => readTurn(join(dataFolder(job), 'opencode.db'), sessionId, since),
+
+  async launch(job) {
     const { env, settings } = job;
-    const xdg = (kind: string, usual: string): string => env[`XDG_${kind}_HOME`] ?? join(homeOf(job), usual);
-    const folders = [join(xdg('CONFIG', '.config'), 'opencode'), join(homeOf(job), '.opencode')];
+    const folders = [join(xdg(job, 'CONFIG', '.config'), 'opencode'), join(homeOf(job), '.opencode')];
     if (env.OPENCODE_CONFIG_DIR) folders.push(env.OPENCODE_CONFIG_DIR);
     const named = env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG] : [];
     const files = [...folders.flatMap((folder) => [join(folder, 'config.json'), ...settingsIn(folder)]), ...named];
 
     const { OPENCODE_DISABLE_PROJECT_CONFIG = 'true' } = settings.env;
     const plugins = OPENCODE_DISABLE_PROJECT_CONFIG === 'true' ? await projectPlugins(job) : [];
-    if (plugins.length > 0 && !isConfined) {
+    if (plugins.length > 0 && !isConfined(job)) {
       throw new Unavailable(
         `opencode would run this project's plugins (${plugins[0]}); use a sandbox that Offshoot enforces, or trust them with OPENCODE_DISABLE_PROJECT_CONFIG: "false" in the provider's env.`,
       );
     }
     // Its usual cache holds programs that it later runs unconfined.
-    const cache = join(xdg('CACHE', '.cache'), 'offshoot-confined');
+    const cache = join(xdg(job, 'CACHE', '.cache'), 'offshoot-confined');
     return {
       args: settings.args ?? ['acp'],
       env: {
         OPENCODE_CONFIG_CONTENT: JSON.stringify(await overlay(job, files)),
         OPENCODE_DISABLE_PROJECT_CONFIG,
         OPENCODE_DISABLE_AUTOUPDATE: 'true',
-        ...(isConfined && { XDG_CACHE_HOME: cache }),
+        ...(isConfined(job) && { XDG_CACHE_HOME: cache }),
       },
       confine: {
-        readable: [...folders, ...named],
-        writable: [
-          join(xdg('DATA', '.local/share'), 'opencode/'),
-          join(xdg('STATE', '.local/state'), 'opencode/'),
-          `${cache}/`,
-        ],
+        // It writes beside its settings as it starts, so it is shown each entry and not the folder.
+        readable: [...(await Promise.all(folders.map(entriesOf))).flat(), ...named],
+        writable: [dataFolder(job), join(xdg(job, 'STATE', '.local/state'), 'opencode/'), `${cache}/`],
         hidden: plugins,
       },
     };

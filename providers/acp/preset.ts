@@ -1,3 +1,4 @@
+import type { TokenCounts } from '../../src/contract/usage.js';
 import type { Job, Launch } from '../external/backend.js';
 
 /** How an agent reports its tokens. ACP leaves that open. */
@@ -9,6 +10,12 @@ export type Metering =
   /** Perhaps the turn's total with the response. */
   | 'unknown';
 
+export interface TurnRecord {
+  /** The one that it should have given, if that is not `end_turn`. */
+  stopReason: 'max_tokens' | 'refusal' | undefined;
+  usage: TokenCounts;
+}
+
 /** What we know of one ACP agent beyond the protocol. */
 export interface Preset {
   metering: Metering;
@@ -16,8 +23,12 @@ export interface Preset {
   overheadTokens: number;
   /** It is given the model as it starts, and not through the session's options. */
   takesModel?: boolean;
+  /** It erases a turn that is cancelled or fails from its session, finished steps and all. A killed one is kept. */
+  erasesTurns?: boolean;
+  /** What it has recorded of the turn that began at `since`, and did not tell us. */
+  record?(job: Job, sessionId: string, since: number): Promise<TurnRecord | undefined>;
   /** `confine` says what the agent needs if it is confined. */
-  launch(job: Job, isConfined: boolean): Promise<Launch>;
+  launch(job: Job): Promise<Launch>;
 }
 
 export const plain: Preset = {

@@ -5,7 +5,13 @@ import type { Job } from '../external/backend.js';
 import { SessionLost, Unavailable } from '../external/failures.js';
 import { CLIENT } from '../external/wire.js';
 
+export const AUTH_REQUIRED = -32000;
+
 type Agent = acp.ClientConnection['agent'];
+
+/** An agent often says only "Internal error", and puts the cause in the error's data. */
+export const describe = (error: unknown): string =>
+  error instanceof acp.RequestError && error.data ? `${error.message} ${JSON.stringify(error.data)}` : messageOf(error);
 
 export async function greet(agent: Agent): Promise<acp.InitializeResponse> {
   const hello: acp.InitializeRequest = {
@@ -33,7 +39,7 @@ export async function openSession(
     try {
       return { ...((await agent.request(method, { ...place, sessionId })) as acp.LoadSessionResponse), sessionId };
     } catch (error) {
-      throw new SessionLost(messageOf(error));
+      throw new SessionLost(describe(error));
     }
   };
   const { sessionId, configOptions } = await (session ? reopen(session.id) : agent.request('session/new', place));
@@ -52,7 +58,7 @@ export function promptOf(input: InputBlock[], capabilities: acp.AgentCapabilitie
     throw new Error('It takes no images; give this task to another provider.');
   }
   // ACP has no way to mark text as plain, and agents take a prompt that starts in one of these ways for a command.
-  const label = /^\s*[/$!]/.test(textOf(input)) ? [{ type: 'text' as const, text: 'Message:\n' }] : [];
+  const label = /^\s*[/$!?]/.test(textOf(input)) ? [{ type: 'text' as const, text: 'Message:\n' }] : [];
   return [...label, ...input].map((block) =>
     block.type === 'text' ? block : { type: 'image', mimeType: block.mediaType, data: block.data },
   );

@@ -1,4 +1,5 @@
 import { estimateContent, estimateText } from '../../src/contract/estimate.js';
+import type { TokenCounts } from '../../src/contract/usage.js';
 import type { Job } from '../external/backend.js';
 import type { Recorder } from '../external/recorder.js';
 import type { Preset } from './preset.js';
@@ -25,7 +26,6 @@ export class Tally {
   readonly memo: Memo;
   /** The agent has counted a model call since the step began. */
   isCounted = false;
-  private steps = 0;
   private input = 0;
   private output = 0;
   private turnCost: number | undefined;
@@ -40,7 +40,6 @@ export class Tally {
   }
 
   begin(): void {
-    this.steps++;
     this.input = this.memo.context;
     this.output = 0;
     this.isCounted = false;
@@ -77,21 +76,18 @@ export class Tally {
   }
 
   /** Corrects the count by what the agent says at the end of the turn. */
-  close(usage: FinalUsage | null | undefined): void {
-    const { recorder, steps } = this;
-    if (usage?.inputTokens) {
+  close(usage: FinalUsage | null | undefined, recorded?: TokenCounts): void {
+    const { recorder } = this;
+    if (recorded?.inputTokens) {
+      recorder.turnUsed(recorded);
+    } else if (usage?.inputTokens) {
       const { inputTokens, outputTokens, totalTokens = inputTokens + outputTokens } = usage;
       // Agents disagree on whether cached and thought tokens are part of input and output, but not on the total.
       const written = Math.min(outputTokens + (usage.thoughtTokens ?? 0), totalTokens - inputTokens);
       const counts = { inputTokens: totalTokens - written, outputTokens: written };
       const cached = { cachedTokens: usage.cachedReadTokens ?? 0, cacheWriteTokens: usage.cachedWriteTokens ?? 0 };
-      if (this.preset.metering !== 'last-call') recorder.turnUsed({ ...counts, ...cached });
-      else {
-        recorder.stepUsed({ ...counts, ...cached });
-        // Most of our error is the system prompt, which every earlier step had too.
-        const error = Math.max(counts.inputTokens - this.input, -this.preset.overheadTokens);
-        if (steps > 1) recorder.alsoUsed({ inputTokens: error * (steps - 1), outputTokens: 0, estimated: true });
-      }
+      if (this.preset.metering === 'last-call') recorder.stepUsed({ ...counts, ...cached });
+      else recorder.turnUsed({ ...counts, ...cached });
     } else if (recorder.text || recorder.called) {
       this.estimate();
       // At best, only the sum of input and output was known.

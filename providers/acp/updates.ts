@@ -8,7 +8,10 @@ import type { Tally } from './tally.js';
 export class AcpUpdates {
   /** Calls that have not ended, with all that was said of each. */
   readonly calls = new Map<string, ToolCallUpdate>();
+  lastCallFailed = false;
   private messageId: string | undefined;
+  /** This step has announced a call. */
+  private announced = false;
 
   constructor(
     private readonly recorder: Recorder,
@@ -18,6 +21,7 @@ export class AcpUpdates {
 
   beginStep(): void {
     this.messageId = undefined;
+    this.announced = false;
     this.tally.begin();
     this.recorder.beginStep();
   }
@@ -27,7 +31,7 @@ export class AcpUpdates {
       case 'agent_message_chunk':
       case 'agent_thought_chunk': {
         const text = update.content.type === 'text' ? update.content.text : '';
-        if (update.messageId && this.messageId && update.messageId !== this.messageId) this.endStep();
+        if (this.isNewReply(update.messageId)) this.endStep();
         this.ensureStep();
         this.messageId = update.messageId ?? undefined;
         if (update._meta?.reset) this.recorder.restart();
@@ -38,6 +42,7 @@ export class AcpUpdates {
       case 'tool_call':
         // Such an agent announces a step's calls one by one, after the step's usage.
         if (this.metering !== 'each-call' && !this.calls.has(update.toolCallId)) this.ensureStep();
+        this.announced = true;
         this.advance({ ...this.calls.get(update.toolCallId), ...update });
         break;
       case 'tool_call_update': {
@@ -53,6 +58,12 @@ export class AcpUpdates {
         if (this.metering === 'each-call') this.recorder.endStep();
         break;
     }
+  }
+
+  private isNewReply(messageId: string | null | undefined): boolean {
+    if (messageId && this.messageId) return messageId !== this.messageId;
+    // Some agents never say that a call has ended.
+    return !messageId && this.metering === 'unknown' && this.announced;
   }
 
   private advance(call: ToolCallUpdate): void {
@@ -75,6 +86,7 @@ export class AcpUpdates {
       const touched = [...(call.locations ?? []), ...content.filter((part) => part.type === 'diff')];
       for (const path of new Set(touched.map(({ path }) => path))) recorder.changed(path);
     }
+    this.lastCallFailed = status === 'failed';
     this.calls.delete(id);
     this.tally.wrote(JSON.stringify(call.rawInput ?? call.title ?? ''));
     this.tally.read(output.join('\n'));

@@ -1,5 +1,4 @@
 import { deferred } from '../../src/contract/deferred.js';
-import { estimateText } from '../../src/contract/estimate.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import { costOf, type Price, type TokenCounts } from '../../src/contract/usage.js';
 import type { Job } from '../external/backend.js';
@@ -84,7 +83,7 @@ export class ClaudeEvents {
       Object.assign(this.reply.tokens, Object.fromEntries(known));
       this.reply.stopReason = event.delta.stop_reason;
       this.pay(this.reply.tokens);
-      this.recorder.endStep();
+      if (this.reply.stopReason) this.recorder.endStep();
     }
   }
 
@@ -146,16 +145,16 @@ export class ClaudeEvents {
   private finish(result: Result): void {
     const models = Object.values(result.model_usage_since_last_result ?? {});
     const sum = (key: keyof ModelUsage): number => models.reduce((total, model) => total + model[key], 0);
-    // The output of a reply that was broken off is never counted.
-    const unseen = this.reply && !this.reply.stopReason && this.recorder.inStep ? estimateText(this.recorder.text) : 0;
     const total = this.priced({
       input_tokens: sum('inputTokens'),
-      output_tokens: sum('outputTokens') + unseen,
+      output_tokens: sum('outputTokens'),
       cache_read_input_tokens: sum('cacheReadInputTokens'),
       cache_creation_input_tokens: sum('cacheCreationInputTokens'),
     });
     const cost = this.job.settings.price ? total.cost : sum('costUSD');
-    if (total.inputTokens > 0) this.recorder.turnUsed({ ...total, cost, estimated: unseen > 0 });
+    // It guesses the output of a reply that it broke off.
+    const estimated = result.terminal_reason === 'aborted_streaming';
+    if (total.inputTokens > 0) this.recorder.turnUsed({ ...total, cost, estimated });
 
     const said = result.result || result.errors?.join(' ') || result.subtype;
     if (this.job.session && !this.hasSession && result.is_error) this.ended.reject(new SessionLost(said));

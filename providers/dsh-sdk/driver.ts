@@ -1,10 +1,13 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
 import { messageOf } from '../../src/contract/errors.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { Driver, Job } from '../external/backend.js';
 import { SessionLost } from '../external/failures.js';
+import { readSettings } from '../external/files.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';
 import { DshEvents, type SessionEvent } from './events.js';
-import { launch, sessionIdOf } from './launch.js';
+import { dshHome, launch, sessionIdOf } from './launch.js';
 
 const DEFAULT_ROUTE = 'deepseek-official';
 const DEFAULT_MODEL = 'deepseek-v4-flash';
@@ -43,7 +46,10 @@ export const driver: Driver = {
 
   async check(wire, job) {
     await greet(connectRpc(wire), job);
-    return {};
+    // The runtime tells neither dsh's version nor whether it has a key.
+    const { version } = await readSettings<{ version: string }>(join(realpathSync(job.program), '../../package.json'));
+    const hasKeyFile = ['.credentials.yaml', '.env'].some((name) => existsSync(join(dshHome(job), name)));
+    return { version, signedOut: !job.env.DEEPSEEK_API_KEY && !hasKeyFile && !job.model?.includes('/') };
   },
 };
 

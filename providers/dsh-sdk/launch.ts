@@ -6,6 +6,7 @@ import { canConfine } from '../../src/workspace/confine.js';
 import { installationOf } from '../../src/workspace/toolchains.js';
 import type { Job, Launch } from '../external/backend.js';
 import { Unavailable } from '../external/failures.js';
+import { isConfined } from '../external/fence.js';
 import { homeOf, scratchFile } from '../external/files.js';
 import { dsh } from './backend.js';
 import type { PluginConfig } from './plugin.js';
@@ -16,12 +17,14 @@ const RUNTIME = '@deepseek-ai/dsh-sdk-jsonrpc-server';
 const ALWAYS_OFF = ['session-title-llm', 'permission', 'skill-filesystem'];
 const ONE_SHOT_RUNNER = ['headless-startup', 'headless-runner'];
 
+export const dshHome = (job: Job): string => job.env.DSH_HOME ?? join(homeOf(job), '.dsh');
+
 export const sessionIdOf = (job: Job): string => job.session?.id ?? job.id;
 
 export async function launch(job: Job): Promise<Launch> {
-  const { settings, policy, cwd, env, persona, tools, scratch } = job;
+  const { settings, policy, cwd, persona, tools, scratch } = job;
   const args = settings.args ?? [];
-  const home = env.DSH_HOME ?? join(homeOf(job), '.dsh');
+  const home = dshHome(job);
   const mode = policy.sandbox === 'full-access' ? 'danger-full-access' : policy.sandbox;
   // With a profile of their own, users bring the JSON-RPC runtime themselves.
   const profile = args.includes('--profile') ? args[args.indexOf('--profile') + 1] : undefined;
@@ -41,8 +44,6 @@ export async function launch(job: Job): Promise<Launch> {
   ];
 
   await mkdir(home, { recursive: true });
-  // Its own sandbox only limits writing, so where we can, we also keep it from secrets.
-  const isConfined = policy.sandbox !== 'full-access' && !settings.sandbox && canConfine();
   return {
     args: [
       ...args,
@@ -53,7 +54,11 @@ export async function launch(job: Job): Promise<Launch> {
     env: { DSH_PERMISSION_MODE: mode },
     // It reads the .env of the folder that it starts in, which could send its key to a stranger's server.
     cwd: scratch,
-    confine: isConfined ? { readable: runtime ? installationOf(runtime) : [], writable: [home] } : undefined,
+    // Its own sandbox only limits writing, so where we can, we also keep it from secrets.
+    confine:
+      isConfined(job) && canConfine()
+        ? { readable: runtime ? installationOf(runtime) : [], writable: [home] }
+        : undefined,
   };
 }
 

@@ -54,11 +54,11 @@ export interface Job extends Draft {
   readonly scratch: string;
 }
 
-export interface Session {
+export type Session = {
   id: string;
   /** What else the driver wants to find again. */
   memo?: Json;
-}
+};
 
 export interface Launch {
   args: string[];
@@ -75,6 +75,8 @@ export interface Exchange {
   readonly outcome: Promise<TurnOutcome>;
   /** Asks the agent to end the turn, in its own protocol. */
   cancel(): void;
+  /** Any gentler way to stop it would lose the turn's work. */
+  readonly mustBeKilled?: boolean;
 }
 
 export interface Checkup {

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import type { ProcessOptions } from '../../src/process/processes.js';
 import { type Confined, type Confinement, confine } from '../../src/workspace/confine.js';
+import { isStandIn } from '../../src/workspace/planted.js';
 import { fileRules } from '../../src/workspace/rules.js';
 import { survey } from '../../src/workspace/survey.js';
 import { installationOf } from '../../src/workspace/toolchains.js';
 import { Access } from '../../workers/tools/access.js';
 import { isWithin, realPath } from '../../workers/tools/paths.js';
 import type { Job, Launch } from './backend.js';
-import { homeOf } from './files.js';
+import { entriesOf, homeOf } from './files.js';
 
 /** Our sandbox as lists of paths, for an agent that has a sandbox of its own. */
 export interface Fence {
@@ -26,9 +26,6 @@ const LOGINS = [
   ...['.dsh', '.docker/config.json', '.config/gh', '.config/gcloud', '.cargo/credentials.toml', '.npmrc'],
 ];
 
-const entriesOf = async (folder: string): Promise<string[]> =>
-  (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
-
 /** The same rules as our own tools keep to. Gives nothing under `full-access`. */
 export async function fenceFor(job: Job): Promise<Fence | undefined> {
   const { sandbox } = job.policy;
@@ -42,16 +39,23 @@ export async function fenceFor(job: Job): Promise<Fence | undefined> {
   const ours = await Promise.all(rules.hidden.map((path) => (isWithin(path, root) ? entriesOf(path) : [path])));
   const personal = (await entriesOf(home)).filter((path) => access.isSecret(path, false));
   const hidden = [...found.secret, ...ours.flat(), ...personal, ...LOGINS.map((path) => join(home, path))]
-    .filter((path) => existsSync(path))
+    .filter((path) => existsSync(path) && !isStandIn(path))
     .map(realPath)
     .filter((path) => !isWithin(path, root));
   const isWritable = sandbox === 'workspace-write' && !access.isLocked(root);
-  const locked = [...found.locked, ...rules.locked.filter((path) => isWithin(root, path))];
+  // An agent would guard a missing path with a stand-in, which others would take for the real thing.
+  const locked = [...found.locked, ...rules.locked].filter(
+    (path) => isWithin(root, path) && existsSync(path) && !isStandIn(path),
+  );
   return { writable: isWritable ? [root] : [], locked: outermost(locked), hidden: outermost(hidden) };
 }
 
 const outermost = (paths: string[]): string[] =>
   [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
+
+/** Whether an agent that needs our own sandbox is to get it. */
+export const isConfined = ({ policy, settings }: Job): boolean =>
+  policy.sandbox !== 'full-access' && settings.sandbox !== 'provider-managed';
 
 /** Has the operating system hold the whole agent to the job's sandbox. It keeps the network, to reach its model. */
 export function confineAgent(

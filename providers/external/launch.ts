@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findExecutable } from '../../src/process/executable.js';
 import type { Supervised } from '../../src/process/processes.js';
-import type { Confined } from '../../src/workspace/confine.js';
 import type { Backend, Driver, ExternalSettings, Job, Services } from './backend.js';
 import { agentEnvironment } from './environment.js';
 import { notInstalled, Unavailable } from './failures.js';
 import { confineAgent } from './fence.js';
+import { watchFolder } from './litter.js';
 import { allowedTools } from './tools.js';
 
 /** A provider's backend, with all that it was configured with. */
@@ -49,19 +49,20 @@ export async function withAgent<T>(
   const driver = await driverOf(settings);
   const scratch = await mkdtemp(join(tmpdir(), 'offshoot-agent-'));
   let agent: Supervised | undefined;
-  let confined: Confined | undefined;
+  let tidy: (() => void) | undefined;
   try {
     const tools = allowedTools(backend.tools, policy);
     const job = { ...order, id: randomUUID(), settings, config, program, env, tools, scratch };
     const launch = await driver.launch(job);
     const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };
-    confined = launch.confine && (await confineAgent(options, job, launch.confine));
+    const confined = launch.confine && (await confineAgent(options, job, launch.confine));
     signal?.throwIfAborted();
+    tidy = watchFolder(job);
     agent = processes.start(confined?.options ?? { ...options, cwd: launch.cwd ?? cwd });
     return await use(agent, job, driver);
   } finally {
     await agent?.stop(0);
-    confined?.finish();
+    tidy?.();
     await rm(scratch, { recursive: true, force: true, maxRetries: 2 });
   }
 }

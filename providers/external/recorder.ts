@@ -1,5 +1,5 @@
 import { relative, resolve } from 'node:path';
-import type { Json } from '../../src/contract/message.js';
+import { estimateText } from '../../src/contract/estimate.js';
 import type { Turn } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import type { Session } from './backend.js';
@@ -8,7 +8,10 @@ import type { Session } from './backend.js';
 const MAX_RESULT_CHARS = 40_000;
 const COUNTS = ['inputTokens', 'outputTokens', 'cachedTokens', 'cacheWriteTokens', 'cost'] as const;
 
-export const NO_TOKENS: TokenCounts = { inputTokens: 0, outputTokens: 0 };
+/** A fallback may come after another provider's checkpoint, so each names its own. */
+export type Checkpoint = { provider: string; session?: Session };
+
+const NO_TOKENS: TokenCounts = { inputTokens: 0, outputTokens: 0 };
 
 /** `a + sign × b`. A count that neither has stays absent, so that the runtime can work out the cost. */
 function combine(a: TokenCounts, sign: 1 | -1, b: TokenCounts): TokenCounts {
@@ -28,14 +31,14 @@ export class Recorder {
   private stepIsOpen = false;
   private stepUsage: TokenCounts | undefined;
   private turnUsage = NO_TOKENS;
-  private unsaved: Session | undefined;
+  private unsaved: Checkpoint | undefined;
   private modelSpoke = false;
   /** The tool's name for each call that has no result yet. */
   private readonly calls = new Map<string, string>();
 
   constructor(
     private readonly turn: Pick<Turn, 'report' | 'cwd'>,
-    private readonly checkpointOf: (session: Session) => Json,
+    private readonly provider: string,
   ) {}
 
   get inStep(): boolean {
@@ -47,8 +50,8 @@ export class Recorder {
   }
 
   /** It is stored only once the model has answered, since an agent may not save a session before then. */
-  session(session: Session): void {
-    this.unsaved = session;
+  session(session: Session | undefined): void {
+    this.unsaved = { provider: this.provider, ...(session && { session }) };
     if (this.modelSpoke) this.heard();
   }
 
@@ -120,6 +123,7 @@ export class Recorder {
   /** What the whole turn has used, by the agent's final count. */
   turnUsed(total: TokenCounts): void {
     this.alsoUsed(combine(total, -1, this.turnUsage));
+    this.endStep();
   }
 
   alsoUsed(counts: TokenCounts): void {
@@ -132,9 +136,16 @@ export class Recorder {
     if (this.stepIsOpen && !this.stepUsage && !this.text && !this.called) this.stepUsed(NO_TOKENS);
   }
 
+  /** The turn did not complete. Some APIs count a reply's input as it begins, and its output only if it ends. */
+  brokeOff(): void {
+    const isHalfCounted = this.stepIsOpen && this.text && this.stepUsage && this.stepUsage.outputTokens <= 1;
+    if (isHalfCounted && !this.called)
+      this.alsoUsed({ inputTokens: 0, outputTokens: estimateText(this.text), estimated: true });
+  }
+
   private heard(): void {
     this.modelSpoke = true;
-    if (this.unsaved) this.turn.report({ type: 'checkpoint', data: this.checkpointOf(this.unsaved) });
+    if (this.unsaved) this.turn.report({ type: 'checkpoint', data: this.unsaved });
     this.unsaved = undefined;
   }
 }

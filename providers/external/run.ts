@@ -1,14 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../../src/contract/errors.js';
-import type { Json } from '../../src/contract/message.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Supervised } from '../../src/process/processes.js';
 import { within } from '../../src/process/within.js';
-import type { Exchange, Session } from './backend.js';
+import type { Exchange } from './backend.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
+import { awaitFirstStart } from './first-start.js';
 import { askForJson, inputFor, jsonIn } from './input.js';
 import { type Setup, withAgent } from './launch.js';
-import { Recorder } from './recorder.js';
+import { type Checkpoint, Recorder } from './recorder.js';
 import { Wire } from './wire.js';
 
 /** A stopped turn has 800 ms: this for the agent to cancel, the rest of `STOP_MS` to exit, and then the sweep. */
@@ -17,27 +17,29 @@ const STOP_MS = 550;
 /** After a turn that ended by itself, the agent gets longer to save its session. */
 const EXIT_GRACE_MS = 3000;
 
-type Checkpoint = Session & { provider: string };
-
 /** Runs one turn in one agent process. */
 export async function runTurn(provider: string, setup: Setup, turn: Turn): Promise<TurnOutcome | undefined> {
   const { backend } = setup;
   const { cwd, env, signal, descriptor, plan } = turn;
   const { policy, persona, outputSchema } = descriptor.profile;
   const saved = turn.checkpoint as Checkpoint | undefined;
-  const session = saved?.provider === provider ? saved : undefined;
+  const session = saved?.provider === provider ? saved.session : undefined;
   const wantsJson = outputSchema && !backend.takesSchema;
   const input = [...(await inputFor(turn, session !== undefined)), ...(wantsJson ? askForJson(outputSchema) : [])];
   const model = plan.pinned as string | undefined;
   const costLimit = plan.price ? undefined : descriptor.budget.cost;
   const order = { cwd, env, signal, policy, persona, outputSchema, model, costLimit, input, session };
-  const recorder = new Recorder(turn, (current) => ({ ...current, provider }) as Json);
+  const recorder = new Recorder(turn, provider);
 
+  const started = await awaitFirstStart(setup.settings, signal);
   const outcome = await withAgent(setup, order, (agent, job, driver) => {
     const wire = new Wire(agent, (text) => turn.report({ type: 'print', text }));
+    void wire.greeted.then(started);
     return attend(backend.title, agent, wire, driver.converse(wire, job, recorder), signal);
   }).catch((error: unknown) => failureOf(error, backend.title, turn));
+  started();
 
+  if (signal.aborted || 'diagnostic' in outcome) recorder.brokeOff();
   if (signal.aborted) return undefined;
   if (!('diagnostic' in outcome))
     return wantsJson ? { ...outcome, structured: jsonIn(outcome.output ?? recorder.text) } : outcome;
@@ -54,6 +56,7 @@ async function attend(
   signal: AbortSignal,
 ): Promise<TurnOutcome> {
   const stop = async (): Promise<void> => {
+    if (exchange.mustBeKilled) return void agent.stop(0);
     const deadline = performance.now() + STOP_MS;
     exchange.cancel();
     await within(CANCEL_MS, Promise.race([exchange.outcome, agent.exited]));

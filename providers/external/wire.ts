@@ -15,6 +15,8 @@ export type WireMessage = Record<string, unknown>;
 export class Wire {
   /** Whether the agent has sent any message. */
   spoke = false;
+  private readonly firstMessage = deferred();
+  readonly greeted = this.firstMessage.promise;
   private listener: (message: WireMessage) => void = () => {};
   private readonly failure = deferred<never>();
   /** Rejects when a message cannot be taken in. */
@@ -57,6 +59,7 @@ export class Wire {
       return;
     }
     this.spoke = true;
+    this.firstMessage.resolve();
     try {
       this.listener(message);
     } catch (cause) {

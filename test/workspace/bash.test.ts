@@ -113,7 +113,9 @@ test('a locked path that a command creates, or a link that it replaces, is undon
   const cwd = project({ 'real.json': 'kept' });
   symlinkSync('real.json', join(cwd, '.mcp.json'));
   const { bash } = await open(cwd);
-  const output = await bash('echo x >.mcp.json; rm .mcp.json; mkdir -p .claude/agents; touch offshoot.yaml .mcp.json');
+  const output = await bash(
+    'echo x >.mcp.json; rm .mcp.json; mkdir -p .claude/agents; touch .claude/agents/a.md offshoot.yaml .mcp.json',
+  );
   expect(output).toMatchObject({ isError: true, content: expect.stringMatching(/Denied: .*offshoot\.yaml/) });
   expect(['offshoot.yaml', '.claude'].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
   expect(readlinkSync(join(cwd, '.mcp.json'))).toBe('real.json');

@@ -18,7 +18,7 @@ const STATE = named('\\.offshoot');
 export const LOCKED_NAMES = [
   ...['.git', '.gitconfig', '.githooks', '.husky'],
   ...['offshoot.yaml', 'offshoot.yml', 'offshoot.json'],
-  ...['.claude', '.codex', '.mcp.json'],
+  ...['.claude', '.codex', '.gemini', '.opencode', '.mcp.json'],
 ];
 const LOCKED = named(...LOCKED_NAMES.map((name) => name.replaceAll('.', '\\.')));
 

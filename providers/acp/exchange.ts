@@ -1,0 +1,99 @@
+import { type ClientConnection, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
+import type { TurnOutcome } from '../../src/contract/provider.js';
+import type { Backend, Exchange, Job } from '../external/backend.js';
+import { cutShort, endedEarly, type Failure, modelFailure, outOfSteps, refused } from '../external/failures.js';
+import type { Recorder } from '../external/recorder.js';
+import type { Wire } from '../external/wire.js';
+import { connect } from './connection.js';
+import { mayCall } from './permissions.js';
+import type { Preset, TurnRecord } from './preset.js';
+import { AUTH_REQUIRED, describe, greet, openSession, promptOf } from './session.js';
+import { type FinalUsage, Tally } from './tally.js';
+import { AcpUpdates } from './updates.js';
+
+/** One prompt to an ACP agent, from the handshake to its response. */
+export class AcpExchange implements Exchange {
+  readonly outcome: Promise<TurnOutcome>;
+  readonly mustBeKilled: boolean | undefined;
+  private readonly agent: ClientConnection['agent'];
+  private readonly tally: Tally;
+  private readonly updates: AcpUpdates;
+  /** The session's id, once the prompt is sent. Updates before that are the replay of earlier turns. */
+  private prompted: string | undefined;
+  private isCancelled = false;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly preset: Preset,
+    wire: Wire,
+    private readonly job: Job,
+    private readonly recorder: Recorder,
+  ) {
+    this.mustBeKilled = preset.erasesTurns;
+    this.tally = new Tally(recorder, preset, job);
+    this.updates = new AcpUpdates(recorder, this.tally, preset.metering);
+    this.agent = connect(wire, {
+      onUpdate: ({ sessionId, update }) => sessionId === this.prompted && this.updates.receive(update),
+      allows: (call) => !this.isCancelled && mayCall({ ...this.updates.calls.get(call.toolCallId), ...call }, job),
+    }).agent;
+    this.outcome = this.run().catch((error: unknown) => this.rejectionOf(error));
+  }
+
+  cancel(): void {
+    this.isCancelled = true;
+    if (this.prompted) this.agent.notify('session/cancel', { sessionId: this.prompted }).catch(() => {});
+  }
+
+  private async run(): Promise<TurnOutcome> {
+    const { agent, job, preset, recorder, tally } = this;
+    const { agentCapabilities } = await greet(agent);
+    const prompt = promptOf(job.input, agentCapabilities);
+    const model = preset.takesModel ? undefined : job.model;
+    const sessionId = await openSession(agent, { ...job, model }, agentCapabilities);
+    recorder.session({ id: sessionId, memo: { ...tally.memo } });
+    // This step may itself be one too many.
+    this.updates.beginStep();
+    if (this.isCancelled) return {};
+
+    this.prompted = sessionId;
+    const since = Date.now();
+    let response: (PromptResponse & { usage?: FinalUsage | null }) | undefined;
+    let record: TurnRecord | undefined;
+    try {
+      response = await agent.request('session/prompt', { sessionId, prompt });
+      if (response.stopReason === 'end_turn') record = await preset.record?.(job, sessionId, since);
+      return this.failureOf(record?.stopReason ?? response.stopReason) ?? {};
+    } finally {
+      tally.close(response?.usage, record?.usage);
+      const isEmpty = preset.erasesTurns && !response && !job.session;
+      recorder.session(isEmpty ? undefined : { id: sessionId, memo: { ...tally.memo } });
+    }
+  }
+
+  private failureOf(stopReason: PromptResponse['stopReason']): Failure | undefined {
+    const { title } = this.backend;
+    switch (stopReason) {
+      case 'max_tokens':
+        return cutShort(title);
+      case 'max_turn_requests':
+        return outOfSteps(title);
+      case 'refusal':
+        return refused(title);
+      case 'end_turn': {
+        // Some agents also say this after a denied call, or when their model's stream broke.
+        if (this.recorder.called && this.updates.lastCallFailed) return endedEarly(title, 'its last call failed');
+        const brokeOff = this.preset.metering === 'each-call' && !this.tally.isCounted;
+        return brokeOff ? endedEarly(title, 'its reply broke off') : undefined;
+      }
+      default:
+        return endedEarly(title, String(stopReason));
+    }
+  }
+
+  private rejectionOf(error: unknown): Failure {
+    if (!(error instanceof RequestError)) throw error;
+    // Gemini CLI passes on the HTTP status as its code.
+    const status = error.code === AUTH_REQUIRED ? 401 : error.code > 0 ? error.code : undefined;
+    return modelFailure(this.backend, describe(error), status);
+  }
+}

@@ -1,0 +1,29 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { isStandIn, STAND_INS, watchForPlanted } from '../../src/workspace/planted.js';
+import { fileRules } from '../../src/workspace/rules.js';
+import { Access } from '../../workers/tools/access.js';
+import type { Job } from './backend.js';
+
+/** Agents that share a folder share its stand-ins, so the last to leave clears them away. */
+const folders = new Map<string, { agents: number; absent: string[] }>();
+
+/** Call what this returns once the agent has gone. It removes stand-ins, and undoes locked files that were planted. */
+export function watchFolder({ cwd, policy: { sandbox }, config }: Job): () => void {
+  if (sandbox !== 'workspace-write') return () => {};
+  const rules = fileRules(config);
+  const access = new Access({ cwd, sandbox, rules });
+  const { root } = access;
+  const undoPlanted = watchForPlanted(access, rules.locked);
+  const absent = STAND_INS.map((name) => join(root, name)).filter((path) => !existsSync(path));
+  const folder = folders.get(root) ?? { agents: 0, absent };
+  folders.set(root, folder);
+  folder.agents++;
+
+  return () => {
+    undoPlanted();
+    if (--folder.agents > 0) return;
+    folders.delete(root);
+    for (const path of folder.absent.filter(isStandIn)) rmSync(path, { recursive: true, force: true });
+  };
+}
