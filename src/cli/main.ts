@@ -20,6 +20,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['interrupt', "stop a child's current turn", () => import('./commands/interrupt.js')],
   ['kill', 'stop a child or a run for good', () => import('./commands/kill.js')],
   ['agents', 'list the agent definitions found', () => import('./commands/agents.js')],
+  ['doctor', 'check each model and provider', () => import('./commands/doctor.js')],
   ['gc', 'remove old runs from the state folder', () => import('./commands/gc.js')],
 ];
 

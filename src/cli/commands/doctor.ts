@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import PQueue from 'p-queue';
+import { secretsOf } from '../../config/secrets.js';
+import { createProcesses } from '../../process/index.js';
+import { configure } from '../configure.js';
+import type { Finding } from '../doctor/finding.js';
+import { checkModel } from '../doctor/models.js';
+import { checkProvider, checkSandbox, providersOf } from '../doctor/providers.js';
+import { EXIT } from '../exit.js';
+import type { CommonFlags } from '../flags.js';
+import { print } from '../output/streams.js';
+import { jsonLine, oneLine, painterFor } from '../output/text.js';
+
+/** An agent can take half a gigabyte. */
+const AGENTS_AT_ONCE = 3;
+const MARKS = { ok: ['green', '✓'], broken: ['red', '✗'], absent: ['dim', '-'] } as const;
+
+const paint = painterFor(process.stdout);
+
+export function define(command: Command): void {
+  command
+    .description('Checks each model and provider, and says how to fix what is wrong. It spends no tokens.')
+    .option('--json', 'one JSON object a line')
+    .action(doctor);
+}
+
+async function doctor(flags: CommonFlags & { json?: boolean }): Promise<void> {
+  const { config } = await configure(flags);
+  const secrets = secretsOf(config);
+  const processes = createProcesses();
+  const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
+  const checks = [
+    ...Object.entries(config.models).map(([name, model]) => checkModel(name, model, config.cwd)),
+    ...providersOf(config).map((provider) => queue.add(() => checkProvider(provider, config, processes))),
+    checkSandbox(config),
+  ];
+  for (const check of checks) {
+    const finding = await check;
+    const problem = secrets.reduce((text, secret) => text?.replaceAll(secret, '[redacted]'), finding.problem);
+    await print((flags.json ? jsonLine : asText)({ ...finding, problem }));
+    if (finding.status === 'broken') process.exitCode = EXIT.incomplete;
+  }
+  await processes.close();
+}
+
+function asText({ kind, name, status, about, version, capabilities, problem }: Finding): string {
+  const [style, mark] = MARKS[status];
+  const title = `${paint(style, mark)} ${kind} ${paint('bold', oneLine(name))}`;
+  const facts = oneLine([about === name ? '' : about, version].filter(Boolean).join(' '));
+  const detail = problem ? oneLine(problem, 1000) : capabilities && paint('dim', capabilities.join(', '));
+  return `${[title, facts].filter(Boolean).join('  ')}\n${detail ? `    ${detail}\n` : ''}`;
+}

@@ -1,0 +1,69 @@
+import { checkAgent } from '../../../providers/external/check.js';
+import { backendOf } from '../../../providers/external/index.js';
+import { findModel } from '../../config/models.js';
+import { type Config, configSchema, type ProviderConfig } from '../../config/schema.js';
+import type { Capabilities } from '../../contract/provider.js';
+import type { Processes } from '../../process/processes.js';
+import { canConfine } from '../../workspace/confine.js';
+import type { Finding } from './finding.js';
+
+const IMPLICIT = configSchema.parse({
+  providers: Object.fromEntries(['spawn', 'fork', 'codex', 'claude-code'].map((type) => [type, { type }])),
+}).providers;
+
+const EVERYTHING: Required<Capabilities> = {
+  outputSchema: true,
+  depthLimit: true,
+  toolFilter: true,
+  persona: true,
+  sandbox: true,
+  delegate: true,
+};
+
+const NO_CONFINEMENT = 'that needs Linux, bubblewrap (`apt install bubblewrap`) and user namespaces';
+
+const namesOf = (capabilities: Capabilities): string[] => [
+  ...Object.entries(capabilities).flatMap(([name, has]) => (has ? name : [])),
+  'continuable',
+];
+
+export const providersOf = (config: Config): [string, ProviderConfig][] =>
+  Object.entries({ ...IMPLICIT, ...config.providers });
+
+export async function checkProvider(
+  [name, settings]: [string, ProviderConfig],
+  config: Config,
+  processes: Processes,
+): Promise<Finding> {
+  const fallbacks = Object.values(config.providers).flatMap(({ fallback }) => fallback);
+  const wanted = [config.defaultProvider, ...config.routes.map(({ provider }) => provider), ...fallbacks];
+  const isWanted = Object.hasOwn(config.providers, name) || wanted.includes(name);
+  const found = (capabilities: Capabilities, problem: string | undefined, version?: string): Finding => ({
+    kind: 'provider',
+    name,
+    status: problem ? (isWanted ? 'broken' : 'absent') : 'ok',
+    about: settings.type,
+    version,
+    capabilities: namesOf(capabilities),
+    problem,
+  });
+
+  if (!('env' in settings)) {
+    const hasModel = findModel(config, settings.model ?? 'default') !== undefined;
+    return found(EVERYTHING, hasModel ? undefined : 'It has no model; set models.default, or pass --model to run.');
+  }
+  const { capabilities } = backendOf(settings);
+  if (config.sandbox !== 'full-access' && !capabilities.sandbox) {
+    return found(capabilities, `It cannot be confined: ${NO_CONFINEMENT}. Or set sandbox: provider-managed on it.`);
+  }
+  const { version, problem } = await checkAgent(settings, { config, processes });
+  return found(capabilities, problem, version);
+}
+
+export function checkSandbox({ sandbox }: Config): Finding {
+  const finding = { kind: 'sandbox', name: sandbox } as const;
+  if (canConfine()) return { ...finding, status: 'ok', about: 'commands can be confined with bubblewrap' };
+  const problem = `Under workspace-write, spawn and fork children get no bash tool: ${NO_CONFINEMENT}.`;
+  const status = sandbox === 'workspace-write' ? 'broken' : 'absent';
+  return { ...finding, status, about: 'commands cannot be confined', problem };
+}
