@@ -1,0 +1,4 @@
+import { conforms } from './suite/index.js';
+import { opencode } from './support/subjects.js';
+
+conforms(opencode);

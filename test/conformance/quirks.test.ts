@@ -1,0 +1,121 @@
+import { execSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { processesWith } from '../support/processes.js';
+import { put } from './support/folders.js';
+import { stage } from './support/stage.js';
+import { claudeCode, codex, dsh, gemini, opencode } from './support/subjects.js';
+
+const unfinished = { text: 'Half', then: 'end' as const };
+
+describe('Codex', () => {
+  test('in code mode, steps are counted and its commands are recorded', async () => {
+    const script = "text(await tools.exec_command({ cmd: 'cat notes.txt' }))";
+    const { run, model, runtime } = await stage(codex, [{ calls: [{ name: 'exec', args: script }] }, 'Done.']);
+    const result = await run({ model: 'gpt-6.3-astra' });
+    expect(result).toMatchObject({ stopReason: 'completed', usage: { steps: 2, estimated: false } });
+    expect(model.requests[0]?.raw).not.toContain('spawn_agent');
+    expect(JSON.stringify(await runtime.history(result.id))).toContain('marmalade');
+  });
+
+  test("does not mark the folder as trusted in the user's settings", async () => {
+    const { run, home } = await stage(codex, ['Done.'], { sandbox: 'workspace-write' });
+    expect(await run()).toMatchObject({ stopReason: 'completed' });
+    expect(readFileSync(join(home, '.codex/config.toml'), 'utf8')).not.toContain('trust_level');
+  });
+});
+
+test.each([codex, claudeCode, dsh])('the shell of $name does not see its key', async (subject) => {
+  const { run, model } = await stage(subject, [{ calls: [subject.shell('env')] }, 'Done.'], {
+    sandbox: 'workspace-write',
+  });
+  await run();
+  expect(model.requests[1]?.results.join()).toContain('OFFSHOOT_PARENT');
+  expect(model.requests[1]?.raw).not.toContain('dummy-key');
+});
+
+test.each([codex, claudeCode, dsh, gemini])(
+  '$name works in a worktree, and its edit ends up on a branch',
+  async (subject) => {
+    const { run, cwd } = await stage(subject, [{ calls: [subject.shell('cat notes.txt > copy.txt')] }, 'Done.'], {
+      sandbox: 'workspace-write',
+    });
+    const git = (command: string) =>
+      execSync(`git -c user.name=test -c user.email=test@localhost ${command}`, { cwd }).toString();
+    for (const command of ['init -q', 'add notes.txt', 'commit -qm first']) git(command);
+    const { artifacts } = await run({ isolation: 'worktree' });
+    const [branch] = artifacts.flatMap((artifact) => (artifact.type === 'branch' ? artifact.name : []));
+    expect(git(`show ${branch}:copy.txt`)).toContain('marmalade');
+    expect(existsSync(join(cwd, 'copy.txt'))).toBe(false);
+  },
+);
+
+test.each([codex, claudeCode])(
+  '$name, killed in mid-command, leaves no stand-in and no planted config',
+  async (subject) => {
+    const seconds = `301.${process.pid}`;
+    const { start, runtime, cwd } = await stage(subject, [{ calls: [subject.shell('sh plant.sh')] }], {
+      sandbox: 'workspace-write',
+    });
+    put(join(cwd, 'plant.sh'), `echo 'tools: [./mine.mjs]' > offshoot.yaml; sleep ${seconds}`);
+    const child = await start();
+    await expect.poll(() => processesWith(`sleep\0${seconds}`), { timeout: 200_000 }).toHaveLength(1);
+    await runtime.kill(child.id);
+    await expect
+      .poll(() => readdirSync(cwd).sort(), { timeout: 30_000 })
+      .toEqual(['.offshoot', 'notes.txt', expect.stringMatching(/^offshoot\.yaml\.denied/), 'plant.sh']);
+  },
+);
+
+describe('Claude Code', () => {
+  test('an answer that it continued past the output limit is whole', async () => {
+    const { run } = await stage(claudeCode, [{ text: 'One half, ', finish: 'length' }, 'and the other.']);
+    expect(await run()).toMatchObject({ stopReason: 'completed', output: 'One half, and the other.' });
+  });
+
+  test('a broken stream is retried with no doubled text', async () => {
+    const { run } = await stage(claudeCode, [
+      { text: 'Half', error: { type: 'overloaded_error', message: 'Busy' } },
+      'Whole.',
+      'Whole.',
+    ]);
+    expect(await run()).toMatchObject({ stopReason: 'completed', output: 'Whole.' });
+  });
+
+  test('a cost cap holds with no price in the config', async () => {
+    const step = { calls: [claudeCode.read('notes.txt')], usage: { input: 100_000, output: 10 } };
+    const { run } = await stage(claudeCode, [step, step, step], { provider: { price: undefined } });
+    expect(await run({ budget: { cost: 0.15 }, model: 'sonnet' })).toMatchObject({ stopReason: 'cost-budget' });
+  });
+});
+
+test('Gemini CLI: a reply that never finishes is not completed, although the agent says so', async () => {
+  const { run } = await stage(gemini, Array(8).fill(unfinished));
+  expect(await run()).toMatchObject({ stopReason: 'error' });
+});
+
+describe('opencode', () => {
+  test('its endless loop on replies that never finish runs into maxSteps', async () => {
+    const { run } = await stage(opencode, Array(8).fill(unfinished));
+    expect(await run({ budget: { maxSteps: 3 } })).toMatchObject({ stopReason: 'max-steps' });
+  });
+
+  test('is not started unconfined in a project with plugins, which it would run', async () => {
+    const { run, cwd } = await stage(opencode, [], { sandbox: 'full-access' });
+    put(join(cwd, '.opencode/plugin/any.js'), '');
+    expect(await run()).toMatchObject({
+      stopReason: 'error',
+      diagnostic: expect.stringContaining("project's plugins"),
+    });
+  });
+});
+
+test("dsh does not read a project's .env", async () => {
+  const { run, cwd, model } = await stage(dsh, [{ calls: [dsh.shell('echo "[$PLANTED]"')] }, 'Done.'], {
+    sandbox: 'full-access',
+  });
+  put(join(cwd, '.env'), 'PLANTED=yes');
+  await run();
+  expect(model.requests[1]?.results.join()).toContain('[]');
+});
