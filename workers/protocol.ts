@@ -93,6 +93,8 @@ export type ThreadTask = { job: number } & (
 export interface Hello {
   port: MessagePort;
   threadId: number;
+  /** On Linux, the thread's own folder under /proc. */
+  procFolder: string | undefined;
 }
 
 export type ToThread = { type: 'calls'; calls: ToolCall[] } | Extract<ToJob, { type: 'answer' | 'stop' }>;

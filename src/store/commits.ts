@@ -87,7 +87,7 @@ export class Commits {
     if (this.failure) return;
     this.failure = new StoreError(
       `Cannot go on with the store ${this.file}: ${cause}. What was stored earlier is safe; ` +
-        'free some disk space or fix the cause, and resume the run.',
+        'free some disk space or fix the cause, and then try again or resume.',
     );
     this.thread.unref();
     this.onFailure(this.failure);

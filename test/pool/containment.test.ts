@@ -45,7 +45,9 @@ describe('a tool that never returns', () => {
   it.each(['spin', 'regex', 'hang', 'execSync', 'fifoSync', 'fifo'])(
     'by %s gives timeout, and its siblings complete',
     async (kind) => {
-      const { result } = await amongSiblings((cwd) => task('fault', { kind, path: fifo(cwd) }, { timeout: '3s' }));
+      const { result } = await amongSiblings((cwd) =>
+        task('fault', { kind, path: kind.startsWith('fifo') && fifo(cwd) }, { timeout: '3s' }),
+      );
       expect(result.stopReason).toBe('timeout');
     },
   );
@@ -97,6 +99,21 @@ describe('a tool that crashes', () => {
     );
     expect(result).toMatchObject({ stopReason: 'crashed', diagnostic: expect.stringContaining('budget.memoryMb') });
     expect(statSync(join(cwd, 'held')).size * 8).toSatisfy((mb) => mb > 150 && mb < 1500);
+  });
+
+  it('by hoarding is told apart from a sibling that only spins', async () => {
+    const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS] });
+    const controller = new AbortController();
+    const spinner = run({
+      ...task('unsafe_fault', { kind: 'spin', path: join(cwd, 'spinning') }, { memoryMb: 32 }),
+      signal: controller.signal,
+    });
+    await vi.waitFor(() => statSync(join(cwd, 'spinning')), WAIT);
+    expect(await run(task('unsafe_fault', { kind: 'buffersSync' }, { memoryMb: 300 }))).toMatchObject({
+      stopReason: 'crashed',
+    });
+    controller.abort();
+    expect(await spinner).toMatchObject({ stopReason: 'aborted' });
   });
 
   it('is not one that only makes garbage', async () => {

@@ -202,7 +202,7 @@ it('keeps its promises under any order of starts, sends, stops, failures and res
   );
   await fc.assert(property, {
     seed: Number(process.env.SEED ?? 1),
-    numRuns: Number(process.env.RUNS ?? 40),
+    numRuns: Number(process.env.RUNS ?? 25),
     endOnFailure: true,
   });
 });

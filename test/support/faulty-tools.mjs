@@ -20,7 +20,10 @@ function fill(add) {
 }
 
 const FAULTS = {
-  spin,
+  spin({ path }) {
+    if (path) appendFileSync(path, '.');
+    spin();
+  },
   regex: () => /^(a+)+$/.test(`${'a'.repeat(60)}!`),
   hang: () => new Promise(() => {}),
   execSync: () => execFileSync('sleep', ['600']),

@@ -12,6 +12,7 @@ const STUCK_MS = 2000;
 export interface Thread {
   port: MessagePort;
   worker: Worker | undefined;
+  procFolder: string | undefined;
 }
 
 export interface Lease {
@@ -74,8 +75,8 @@ export class Threads {
     return pool;
   }
 
-  private connect(pool: Piscina, { port, threadId }: Hello): void {
-    const thread = { port, worker: pool.threads.find((worker) => worker.threadId === threadId) };
+  private connect(pool: Piscina, { port, threadId, procFolder }: Hello): void {
+    const thread = { port, procFolder, worker: pool.threads.find((worker) => worker.threadId === threadId) };
     let job: Job | undefined;
     port.on('message', (message: FromThread) => {
       if (message.type === 'begin') job = this.jobs.get(message.job);

@@ -1,4 +1,4 @@
-import { access } from 'node:fs';
+import { access, readFileSync } from 'node:fs';
 import { getHeapStatistics } from 'node:v8';
 import { MB, overMemory } from '../protocol.js';
 import type { Job } from './job.js';
@@ -10,6 +10,8 @@ const SILENT_MS = 120;
 const THREAD_BYTES = 12 * MB;
 /** Room for a heap's young generation, which its limit does not count. */
 const SLACK_BYTES = 64 * MB;
+/** Taking that room costs this many faults, even in huge pages. */
+const MIN_FAULTS = 32;
 const CLOGGED_MS = 2000;
 
 /** Watches for the two faults that a thread cannot report itself: hoarding without pause, and blocking libuv's pool. */
@@ -18,7 +20,7 @@ export class Watch {
   private unexplained = 0;
   private lookedAt = 0;
   /** For each job inside a tool: the memory that nobody had owned up to when it was last heard from. */
-  private readonly baselines = new WeakMap<Job, number>();
+  private readonly baselines = new WeakMap<Job, { unexplained: number; faults?: number }>();
   private probedAt: number | undefined;
 
   constructor(
@@ -41,7 +43,8 @@ export class Watch {
     const now = performance.now();
     const inTool = [...this.jobs.values()].filter((job) => job.thread && job.inToolSince !== undefined);
     for (const job of inTool)
-      if (job.heardAt >= this.lookedAt || !this.baselines.has(job)) this.baselines.set(job, this.unexplained);
+      if (job.heardAt >= this.lookedAt || !this.baselines.has(job))
+        this.baselines.set(job, { unexplained: this.unexplained });
     this.unexplained = this.measure();
     this.lookedAt = now;
     this.findHoarder(inTool.filter(({ heardAt }) => now - heardAt > SILENT_MS));
@@ -56,14 +59,24 @@ export class Watch {
     );
   }
 
-  /** A lone silent thread is the one that grew. Of several, each that may have goes on in a host of its own. */
+  /** A lone suspect is the one that grew. Of several, each goes on in a host of its own. */
   private findHoarder(silent: Job[]): void {
-    for (const job of silent) {
-      const held = job.bytes + this.unexplained - (this.baselines.get(job) ?? this.unexplained);
+    const suspects = silent.filter((job) => this.hasTakenPages(job));
+    for (const job of suspects) {
+      const held = job.bytes + this.unexplained - (this.baselines.get(job)?.unexplained ?? this.unexplained);
       if (held <= job.memoryMb * MB + SLACK_BYTES) continue;
       const cause = overMemory(job.memoryMb);
-      job.end(silent.length === 1 ? { type: 'crashed', cause } : { type: 'lost', cause, suspect: true }, false);
+      job.end(suspects.length === 1 ? { type: 'crashed', cause } : { type: 'lost', cause, suspect: true }, false);
     }
+  }
+
+  /** Linux counts page faults by thread, which clears one that only spins or blocks. Elsewhere any may have. */
+  private hasTakenPages(job: Job): boolean {
+    const baseline = this.baselines.get(job);
+    const faults = pageFaults(job.thread?.procFolder);
+    if (!baseline || faults === undefined) return true;
+    baseline.faults ??= faults;
+    return faults - baseline.faults >= MIN_FAULTS;
   }
 
   private probe(now: number): void {
@@ -76,5 +89,16 @@ export class Watch {
       this.probedAt = Number.POSITIVE_INFINITY;
       this.onClogged();
     }
+  }
+}
+
+function pageFaults(procFolder: string | undefined): number | undefined {
+  try {
+    return procFolder
+      ? Number(readFileSync(`${procFolder}/stat`, 'utf8').split(') ').at(-1)?.split(' ')[7])
+      : undefined;
+  } catch {
+    // The thread has just ended.
+    return 0;
   }
 }

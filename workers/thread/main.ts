@@ -1,4 +1,5 @@
 // A pool thread. It serves one child at a time, and stays thin: every import here is paid for by every thread.
+import { existsSync, realpathSync } from 'node:fs';
 import { MessageChannel, parentPort, threadId, workerData } from 'node:worker_threads';
 import { messageOf } from '../../src/contract/errors.js';
 import type { FromThread, Hello, JobEnd, ThreadTask, ToThread } from '../protocol.js';
@@ -13,7 +14,8 @@ let agent: ThreadAgent | undefined;
 let guard: Guard | undefined;
 
 port.on('message', (message: ToThread) => agent?.receive(message));
-parentPort?.postMessage({ port: hostPort, threadId } satisfies Hello, [hostPort]);
+const procFolder = existsSync('/proc/thread-self') ? realpathSync('/proc/thread-self') : undefined;
+parentPort?.postMessage({ port: hostPort, threadId, procFolder } satisfies Hello, [hostPort]);
 
 export default async function serve(task: ThreadTask): Promise<void> {
   post({ type: 'begin', job: task.job });

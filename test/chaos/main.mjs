@@ -1,0 +1,125 @@
+// Runs thousands of children from the command line under seeded faults, and checks what is promised from outside.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { audit } from './audit.mjs';
+import { startModel } from './model.mjs';
+import { makePlan } from './plan.mjs';
+
+const CLI = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
+const TOOLS = fileURLToPath(new URL('../support/faulty-tools.mjs', import.meta.url));
+const ORPHAN_MS = 5000;
+
+const defaults = { seed: 1, children: 10_000, faults: 500, minutes: 30 };
+const { values } = parseArgs({
+  options: Object.fromEntries(Object.keys(defaults).map((name) => [name, { type: 'string' }])),
+});
+const options = Object.fromEntries(
+  Object.entries(defaults).map(([name, value]) => [name, Number(values[name] ?? value)]),
+);
+const plan = makePlan(options);
+const cwd = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-chaos-')));
+const env = { HOME: cwd, PATH: '/usr/bin:/bin' };
+const injected = { tool: plan.toolFaults, model: 0, host: 0, supervisor: 0 };
+let supervisor;
+
+function read(file) {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** Every process of the run has its home folder, and no other process does. */
+const ourProcesses = () =>
+  readdirSync('/proc').filter(
+    (pid) => /^\d+$/.test(pid) && read(`/proc/${pid}/environ`).split('\0').includes(`HOME=${cwd}`),
+  );
+
+function killHost() {
+  const children = read(`/proc/${supervisor.pid}/task/${supervisor.pid}/children`).split(' ');
+  const hosts = children.filter((pid) => pid && read(`/proc/${pid}/cmdline`).includes('/workers/host/'));
+  try {
+    return hosts.length > 0 && process.kill(Number(hosts[injected.host % hosts.length]), 'SIGKILL');
+  } catch {
+    return false;
+  }
+}
+
+let struckAt = -1;
+const model = await startModel((answers) => {
+  const [next] = plan.schedule;
+  // A fault waits for the run to have recovered from the one before it, so that each has something to strike.
+  if (!next || next.after > answers || answers === struckAt || supervisor.killed) return undefined;
+  const kind = next.fault in injected ? next.fault : 'model';
+  if (kind === 'host' && !killHost()) return undefined;
+  if (kind === 'supervisor') supervisor.kill('SIGKILL');
+  struckAt = answers;
+  injected[kind]++;
+  plan.schedule.shift();
+  return kind === 'model' ? next.fault : undefined;
+});
+
+writeFileSync(join(cwd, 'tasks.jsonl'), plan.tasks.map((task) => JSON.stringify(task)).join('\n'));
+const models = { default: { baseUrl: model.url, model: 'chaos', stallTimeout: '3s' } };
+writeFileSync(
+  join(cwd, 'chaos.json'),
+  JSON.stringify({ models, tools: [TOOLS], delegate: true, runBudget: { children: plan.children } }),
+);
+
+/** A line that a kill cut short was never given to anyone. */
+const lines = (output) => output.split('\n').slice(0, -1);
+const printed = [];
+const orphans = new Set();
+const started = Date.now();
+const limit = setTimeout(() => supervisor.kill('SIGTERM'), options.minutes * 60_000);
+for (let args = ['run', 'tasks.jsonl', '--config', 'chaos.json']; args; ) {
+  supervisor = spawn(process.execPath, [CLI, ...args, '--json'], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const [output, errors, [status, signal]] = await Promise.all([
+    text(supervisor.stdout),
+    text(supervisor.stderr),
+    once(supervisor, 'exit'),
+  ]);
+  printed.push(lines(output).map((line) => JSON.parse(line)));
+  for (const until = Date.now() + ORPHAN_MS; ourProcesses().length > 0 && Date.now() < until; ) await sleep(25);
+  for (const pid of ourProcesses()) orphans.add(`${pid} ${read(`/proc/${pid}/cmdline`)}`);
+  args = signal === 'SIGKILL' ? ['resume'] : undefined;
+  if (!args && status !== 0 && status !== 1) console.error(errors);
+}
+clearTimeout(limit);
+model.close();
+
+const listed = lines(
+  execFileSync(process.execPath, [CLI, 'list', '--json'], { cwd, env, encoding: 'utf8', maxBuffer: 2 ** 30 }),
+).map((line) => JSON.parse(line));
+const effects = lines(read(join(cwd, 'effects.log')));
+const findings = {
+  ...audit({ plan, printed, listed, effects, repaid: model.seen.repaid }),
+  'processes left': [...orphans],
+};
+
+const faults = Object.values(injected).reduce((sum, count) => sum + count);
+const rows = [
+  ['children', `${listed.length} (seed ${options.seed}, ${Math.round((Date.now() - started) / 1000)} s)`],
+  [
+    'faults injected',
+    `${faults} (${Object.entries(injected)
+      .map(([kind, count]) => `${count} ${kind}`)
+      .join(', ')})`,
+  ],
+  ...Object.entries(findings).map(([name, found]) => [name, [found.length, ...found.slice(0, 5)].join('\n    ')]),
+];
+for (const [name, value] of rows) console.log(name.padEnd(40), value);
+if (Object.values(findings).every((found) => found.length === 0) && plan.schedule.length === 0)
+  rmSync(cwd, { recursive: true });
+else {
+  console.log(`Failed, with ${plan.schedule.length} faults never injected. The run is kept in ${cwd}`);
+  process.exitCode = 1;
+}

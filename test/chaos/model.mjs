@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { WIDTH } from './plan.mjs';
+
+const textOf = ({ content }) =>
+  typeof content === 'string' ? content : (content ?? []).map(({ text }) => text).join('\n');
+const below = (kind, name) => Array.from({ length: WIDTH }, (_, index) => `${kind} ${name}.${index}`);
+const task = (prompt) => ({ description: prompt, prompt });
+
+/** What a child does next: calls, as [name, arguments] pairs, or its answer. A parent's answer lists what it heard. */
+function play(messages, step) {
+  const [kind, name, fault] = textOf(messages[0]).split(' ');
+  const told = messages
+    .filter(({ role }) => role !== 'assistant')
+    .map(textOf)
+    .join('\n');
+  const heard = () =>
+    `<${name} heard ${told
+      .match(/(?<=^<)[\w.]+(?=[ >])/gm)
+      ?.sort()
+      .join(',')}>`;
+  if (kind === 'faulty') return step === 0 ? [['fault', { kind: fault }]] : 'survived';
+  if (kind === 'leaf')
+    return step === 0
+      ? [
+          ['effect', { line: name }],
+          ['meet', {}],
+        ]
+      : `<${name} ${told.includes('may or may not') ? 'unsure' : 'wrote'}>`;
+  if (kind === 'listener') return `<${name}.${textOf(messages.at(-1)).split(' ')[0]}>`;
+  if (kind === 'talker' && step === 0) return [['subagent', { ...task(`listener ${name}.0`), continuable: true }]];
+  if (kind === 'talker' && step === 1) {
+    const { subagent_id } = JSON.parse(textOf(messages.find(({ role }) => role === 'tool')));
+    return ['one', 'two'].map((message) => ['send_message', { subagent_id, message }]);
+  }
+  if (step > 0) return heard();
+  return [
+    [
+      'fan_out',
+      {
+        tasks: below(kind === 'nested' ? 'foreground' : 'leaf', name).map(task),
+        run_in_background: kind === 'background',
+      },
+    ],
+  ];
+}
+
+/** The answer that a healthy parent must give: every child heard from, once. */
+export function expectedAnswer(prompt) {
+  const [kind, name] = prompt.split(' ');
+  const names =
+    kind === 'talker'
+      ? ['listener', 'one', 'two'].map((turn) => `${name}.0.${turn}`)
+      : below('', name).map((each) => each.trim());
+  return `<${name} heard ${names.join(',')}>`;
+}
+
+const chunk = (delta, finish_reason = null, usage = undefined) =>
+  `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }], usage })}\n\n`;
+
+/** `nextFault` is asked before each answer, with the number of answers so far. */
+export async function startModel(nextFault) {
+  const seen = { answers: 0, repaid: [] };
+  const furthest = new Map();
+  const server = createServer(async (request, response) => {
+    const body = await json(request).catch(() => undefined);
+    if (!body) return;
+    const messages = body.messages.filter(({ role }) => role !== 'system');
+    const prompt = textOf(messages[0]);
+    const step = messages.filter(({ role }) => role === 'assistant').length;
+    // A child that asks for a step after it has asked for a later one is paying again for finished work.
+    if (step < (furthest.get(prompt) ?? 0) && !request.socket.destroyed) seen.repaid.push(`${prompt} step ${step}`);
+    furthest.set(prompt, Math.max(step, furthest.get(prompt) ?? 0));
+
+    const fault = nextFault(seen.answers);
+    if (fault === '429' || fault === '500')
+      return void response.writeHead(Number(fault), { 'retry-after-ms': '50' }).end('{"error":{"message":"Injected"}}');
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    if (fault)
+      return void response.write(chunk({ content: 'HALF' }), () =>
+        fault === 'cut' ? response.destroy() : fault === 'unfinished' && response.end(),
+      );
+    seen.answers++;
+    const answer = play(messages, step);
+    const isText = typeof answer === 'string';
+    const toCall = ([name, args], index) => ({
+      index,
+      id: `call_${index}`,
+      type: 'function',
+      function: { name, arguments: JSON.stringify(args) },
+    });
+    response.write(chunk(isText ? { content: answer } : { tool_calls: answer.map(toCall) }));
+    response.end(
+      `${chunk({}, isText ? 'stop' : 'tool_calls', { prompt_tokens: 100, completion_tokens: 10 })}data: [DONE]\n\n`,
+    );
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${server.address().port}/v1`,
+    seen,
+    close: () => server.close().closeAllConnections(),
+  };
+}

@@ -1,0 +1,43 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { Pool } from '../../src/pool/pool.js';
+import { createProcesses } from '../../src/process/index.js';
+import { eventually } from '../support/script.js';
+
+/** Starts jobs on a pool whose hosts never answer, and counts the hosts. */
+function crowd(count, alone, freeMemory) {
+  const processes = createProcesses();
+  let hosts = 0;
+  const silent = { start: (options) => ++hosts && processes.start({ ...options, command: 'sleep', args: ['600'] }) };
+  const pool = new Pool(silent, {}, { maxHosts: 3, freeMemory });
+  const controller = new AbortController();
+  const request = {
+    order: { type: 'describe', modules: [], memoryMb: 512 },
+    memoryMb: 512,
+    alone,
+    signal: controller.signal,
+    isInTool: () => false,
+  };
+  const jobs = Array.from({ length: count }, () => pool.run(request));
+  onTestFinished(async () => {
+    controller.abort();
+    await Promise.all([pool.close(), ...jobs]);
+    await processes.close();
+  });
+  return { pool, hosts: () => hosts };
+}
+
+it('adds hosts as jobs crowd in, up to one for each core', () => {
+  expect([10, 60, 500].map((count) => crowd(count, false, () => 2 ** 34).hosts())).toEqual([1, 2, 3]);
+});
+
+it('adds none when memory is short', () => {
+  expect(crowd(500, false, () => 2 ** 28).hosts()).toBe(1);
+});
+
+it('makes suspects take turns while memory is short, and says so', async () => {
+  let free = 0;
+  const { pool, hosts } = crowd(3, true, () => free);
+  expect([hosts(), pool.holdups()]).toEqual([1, [expect.stringContaining('2 waiting')]]);
+  free = 2 ** 34;
+  await eventually(() => expect([hosts(), pool.holdups()]).toEqual([3, []]));
+});

@@ -1,0 +1,127 @@
+import { execFile } from 'node:child_process';
+import { cpSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'libsql';
+import { describe, expect, it } from 'vitest';
+import { StoreError } from '../../src/index.js';
+import { collectGarbage } from '../../src/store/gc.js';
+import { readStore } from '../../src/store/reader.js';
+import { CLI, project } from '../support/cli.js';
+import { collect, openRuntime, setUp, tasks, temporaryFolder } from '../support/runtime.js';
+
+it('is private to its user, and ignored by git', async () => {
+  const { run, cwd } = await setUp(() => 'ok');
+  await run('x');
+  const modes = ['', 'store.db', 'store.db-wal', 'owners'].map(
+    (name) => statSync(join(cwd, '.offshoot', name)).mode & 0o777,
+  );
+  expect(modes).toEqual([0o700, 0o600, 0o600, 0o700]);
+  expect(readFileSync(join(cwd, '.offshoot', '.gitignore'), 'utf8')).toBe('*\n');
+});
+
+it('that a newer version wrote is refused, and left untouched', async () => {
+  const state = temporaryFolder();
+  new Database(join(state, 'store.db')).exec('CREATE TABLE future (x); PRAGMA user_version = 99');
+  const before = readFileSync(join(state, 'store.db'));
+  const { runtime } = await setUp(() => 'ok', { state });
+  await expect(runtime.start('spawn', { prompt: 'x' })).rejects.toThrow(/newer Offshoot.*format 99/);
+  expect(() => readStore(state)).toThrow(StoreError);
+  await expect(collectGarbage(state, { before: Date.now() })).rejects.toThrow(StoreError);
+  expect(readFileSync(join(state, 'store.db'))).toEqual(before);
+});
+
+it('that was copied in can be read, but is run from only once it has been named', async () => {
+  const { run, runtime, cwd, config } = await setUp(() => 'ok');
+  const { id } = await run('x');
+  await runtime.close();
+  const elsewhere = temporaryFolder();
+  cpSync(join(cwd, '.offshoot'), join(elsewhere, '.offshoot'), { recursive: true });
+  const resume = async (more) => collect((await openRuntime({ ...config, cwd: elsewhere, ...more })).resume());
+  expect(readStore(join(elsewhere, '.offshoot')).child(id)).toMatchObject({ stopReason: 'completed' });
+  await expect(resume()).rejects.toThrow(/copied or checked out/);
+  expect([await resume({ state: '.offshoot' }), await resume()]).toMatchObject([[{ id }], [{ id }]]);
+});
+
+it('works in a folder whose path is too long for a socket', async () => {
+  const { config, runtime } = await setUp(() => 'ok', { state: 'long/'.repeat(40) });
+  const { childId } = await runtime.startContinuable('spawn', { prompt: 'x' });
+  expect(await (await (await openRuntime(config)).followup(childId, 'x')).result).toMatchObject({
+    turn: 2,
+    stopReason: 'completed',
+  });
+});
+
+it('on a full disk starts no more work, says so, and loses nothing that it had printed', async () => {
+  const { config, model } = await setUp(({ prompt }) => `${prompt} ${'x'.repeat(20_000)}`);
+  const { cwd, home, run } = project({
+    'tasks.jsonl': tasks(200),
+    'c.json': { models: config.models, concurrency: 2 },
+  });
+  // A limit on file size fails writes as a full disk does, and needs no mount.
+  const limited = [
+    '-c',
+    'ulimit -f 2000; exec "$@"',
+    '-',
+    process.execPath,
+    CLI,
+    'run',
+    'tasks.jsonl',
+    '--config',
+    'c.json',
+    '--json',
+  ];
+  const full = await new Promise((resolve) =>
+    execFile('bash', limited, { cwd, env: { HOME: home }, maxBuffer: 2 ** 26 }, (error, stdout, stderr) =>
+      resolve({ status: error?.code, stdout, stderr }),
+    ),
+  );
+  const printed = full.stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(full).toMatchObject({ status: 1, stderr: expect.stringMatching(/Cannot go on with the store.*disk space/) });
+  expect(full.stderr).not.toContain('    at ');
+  expect(printed.length).toSatisfy((count) => count > 0 && count < 100);
+  expect(model.requests.length).toBeLessThanOrEqual(printed.length + 8);
+
+  const { status, json } = await run(['resume', '--json']);
+  expect([status, json.length]).toEqual([0, 200]);
+  expect(json).toEqual(expect.arrayContaining(printed));
+});
+
+describe('gc', () => {
+  it('removes old runs, but not a live one, an unfinished one, or one that a kept fork points at', async () => {
+    const { run, runtime, config, cwd, model } = await setUp(({ prompt }) => `${prompt}!`);
+    const folder = join(cwd, '.offshoot');
+    const [plain, parent] = [await run('plain'), await run('parent')];
+    const { run: unfinished } = await runtime.submit([{ prompt: 'forked', parent: parent.id }]);
+    await runtime.close();
+    const owner = await openRuntime(config);
+    const live = await (await owner.start('spawn', { prompt: 'live' })).result;
+
+    const before = Date.now() + 1;
+    const kept = [
+      { run: live.run, reason: 'live' },
+      { run: unfinished, reason: 'unfinished' },
+      { run: parent.run, reason: 'forked' },
+    ];
+    expect(await collectGarbage(folder, { before: 0 })).toEqual({ removed: [], kept: [] });
+    expect(await collectGarbage(folder, { before })).toEqual({ removed: [plain.run], kept });
+    await expect(owner.history(plain.id)).rejects.toThrow(/no child/);
+    await collect(owner.resume(unfinished));
+    expect(model.requests.at(-1).raw).toContain('parent!');
+
+    await owner.close();
+    expect((await collectGarbage(folder, { before: Date.now() + 1 })).removed).toEqual([
+      live.run,
+      unfinished,
+      parent.run,
+    ]);
+    const { db } = readStore(folder);
+    expect(
+      ['events', 'children', 'shared', 'needs'].map(
+        (table) => db.prepare(`SELECT count(*) FROM ${table}`).raw().get()[0],
+      ),
+    ).toEqual([0, 0, 0, 0]);
+  });
+});
