@@ -11,7 +11,9 @@ import { SIGNALS } from './supervise.js';
 import { traced } from './traces.js';
 
 export function openDashboard(folder: string, flags: CommonFlags, port?: number): Promise<Dashboard> {
-  return serveDashboard({ folder, port, openRuntime: (run, purpose) => runtimeFor(flags, run, purpose) });
+  // With the folder given, a config file that has since broken or changed cannot hide it.
+  const found = { ...flags, state: folder };
+  return serveDashboard({ folder, port, openRuntime: (run, purpose) => runtimeFor(found, run, purpose) });
 }
 
 /** Resolves on the first signal. A second one ends the process, as it would any other. */

@@ -30,21 +30,23 @@ export async function streamEvents(
     if (!hasRoom) await once(response, 'drain', { signal });
   }
 
-  let shown = { runs: '', at: 0 };
-  while (!signal.aborted) {
-    const latest = views.cursor;
-    if (cursor < latest || Date.now() - shown.at >= RUNS_POLL_MS) {
-      const runs = { ...(await views.runs()), followed: run === null ? null : await views.run(run) };
-      if (JSON.stringify(runs) !== shown.runs) await send('runs', runs);
-      shown = { runs: JSON.stringify(runs), at: Date.now() };
-    }
-    while (cursor < latest && !signal.aborted) {
+  async function catchUp(): Promise<void> {
+    for (const latest = views.cursor; cursor < latest && !signal.aborted; await sleep(0)) {
       const upTo = Math.min(latest, cursor + BATCH);
       const children = await views.changes(run, cursor, upTo);
       cursor = upTo;
       if (children.length > 0) await send('children', children);
-      await sleep(0);
     }
-    await sleep(POLL_MS, signal);
+  }
+
+  for (let shown = { json: '', at: 0 }; !signal.aborted; await sleep(POLL_MS, signal)) {
+    if (cursor >= views.cursor && Date.now() - shown.at < RUNS_POLL_MS) continue;
+    const runs = { ...(await views.runs()), followed: run === null ? null : await views.run(run) };
+    const json = JSON.stringify(runs);
+    // A run starts before its children and ends after them, or they would seem suspended in between.
+    if (runs.followed?.state !== 'running') await catchUp();
+    if (json !== shown.json) await send('runs', runs);
+    shown = { json, at: Date.now() };
+    if (runs.followed?.state === 'running') await catchUp();
   }
 }

@@ -17,6 +17,8 @@ export const search = signal('');
 export const statuses = signal<ReadonlySet<Status>>(new Set());
 export const collapsed = signal<ReadonlySet<string>>(new Set());
 export const zoom = signal<Range | undefined>(undefined);
+/** Whether a long list scrolls along with the children that are running. */
+export const follows = signal(true);
 export const now = signal(Date.now());
 export const toast = signal<{ text: string; isError: boolean } | undefined>(undefined);
 
@@ -28,6 +30,9 @@ export const counts = computed(() => loaded.value.tree.counts(isLive.value));
 export const lines = computed(() =>
   loaded.value.tree.lines({ search: search.value, statuses: statuses.value, collapsed: collapsed.value }, isLive.value),
 );
+
+/** A short list is easier to read standing still. */
+export const mayFollow = computed(() => isLive.value && lines.value.length > 100);
 
 export const totals = computed(() => {
   const sum = { tokens: 0, cost: 0, estimated: false, lastAt: origin.value };

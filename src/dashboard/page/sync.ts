@@ -58,6 +58,7 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
     state.run.value = state.runs.value?.runs.find((run) => run.id === id);
     state.statuses.value = new Set();
     state.search.value = '';
+    state.follows.value = state.chosenChild.value === undefined;
     state.zoom.value = undefined;
   });
   await persist(signal, async () => takeRuns(state.runs.value ?? (await get<RunsPage>('runs', signal))));

@@ -16,11 +16,11 @@ export function Composer(): VNode {
   const { rows } = loaded.value.tree;
   const chosen = rows.get(chosenChild.value ?? '');
   const to = addressee.value ?? (chosen?.takesMessages ? chosen : undefined);
-  const query = /^@(\S*)$/.exec(text.value)?.[1];
+  const query = /^@(.*)/s.exec(text.value)?.[1];
   const offers = query === undefined ? [] : offersFor(rows.values(), query.toLowerCase());
 
   function pick(row: Row): void {
-    addressee.value = row;
+    addressee.value = undefined;
     text.value = '';
     open(row.id);
     document.getElementById('message')?.focus();
@@ -28,7 +28,7 @@ export function Composer(): VNode {
 
   async function send(): Promise<void> {
     const message = text.value.trim();
-    if (!message || isSending.value) return;
+    if (!message || query !== undefined || isSending.value) return;
     if (!to) return fail('Choose a child first: start the message with @, and pick one.');
     isSending.value = true;
     try {
@@ -46,7 +46,8 @@ export function Composer(): VNode {
     const { key } = event;
     const offer = offers[active.value];
     if (event.isComposing) return;
-    if (offer && (key === 'Enter' || key === 'Tab')) pick(offer);
+    const isNamed = offers.length === 1 && [offer?.summary.label, offer?.id].includes(query);
+    if (offer && (key === 'Enter' || key === 'Tab' || (key === ' ' && isNamed))) pick(offer);
     else if (offer && (key === 'ArrowDown' || key === 'ArrowUp')) {
       active.value = (active.value + (key === 'ArrowDown' ? 1 : offers.length - 1)) % offers.length;
     } else if (query !== undefined && key === 'Escape') text.value = '';
@@ -93,10 +94,15 @@ export function Composer(): VNode {
         onInput={({ currentTarget: { value } }) => {
           text.value = value;
           active.value = 0;
-          addressee.value = value ? to : undefined;
+          addressee.value = value && !value.startsWith('@') ? to : undefined;
         }}
       />
-      <button type="button" class="primary" disabled={!to || !text.value.trim() || isSending.value} onClick={send}>
+      <button
+        type="button"
+        class="primary"
+        disabled={!to || !text.value.trim() || query !== undefined || isSending.value}
+        onClick={send}
+      >
         Send
       </button>
     </section>

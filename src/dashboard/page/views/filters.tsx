@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { STOP_REASONS } from '../../../contract/result.js';
 import { count } from '../format.js';
 import type { Status } from '../model/row.js';
-import { counts, search, statuses, toggled, zoom } from '../state.js';
+import { counts, follows, mayFollow, search, statuses, toggled, zoom } from '../state.js';
 
 const ORDER: Status[] = [...STOP_REASONS, 'running', 'waiting', 'suspended', 'queued'];
 
@@ -34,6 +34,18 @@ export function Filters(): VNode {
             {status} <b>{count(counts.value.get(status) ?? 0)}</b>
           </button>
         ))}
+        {mayFollow.value && (
+          <button
+            type="button"
+            title="Scroll along with the children that are running"
+            aria-pressed={follows.value}
+            onClick={() => {
+              follows.value = !follows.value;
+            }}
+          >
+            Follow
+          </button>
+        )}
         {zoom.value && (
           <button
             type="button"

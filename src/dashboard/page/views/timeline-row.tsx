@@ -47,7 +47,14 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
       </span>
       <span class="figure">{tokensOf(usage) > 0 && compact(tokensOf(usage))}</span>
       <span class="figure">{elapsed > 0 && duration(elapsed)}</span>
-      <span class="track">{bars(row)}</span>
+      <span class="track">
+        {bars(row)}
+        {!row.isOpen && status !== 'completed' && (
+          <small class="why clip" style={{ left: `${Math.max(0, Math.min(100, percentAt(row.at)))}%` }}>
+            {row.note}
+          </small>
+        )}
+      </span>
     </div>
   );
 }

@@ -3,10 +3,14 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { duration } from '../format.js';
 import { ticks } from '../model/series.js';
-import { chosenChild, collapsed, lines, loaded, open, origin, range, toggled } from '../state.js';
+import { chosenChild, collapsed, follows, lines, loaded, mayFollow, open, origin, range, toggled } from '../state.js';
 import { percentAt, ROW_HEIGHT, TimelineRow } from './timeline-row.js';
 
 const OVERSCAN = 8;
+
+function stopFollowing(): void {
+  follows.value = false;
+}
 
 /** The delegation tree, with a bar for each child. Only the rows in view exist. */
 export function Timeline(): VNode {
@@ -32,6 +36,14 @@ export function Timeline(): VNode {
       element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW_HEIGHT - element.clientHeight));
   }, [chosen, index >= 0]);
 
+  useLayoutEffect(() => {
+    const element = scroller.current as HTMLDivElement;
+    // Rows hold still under the pointer, so that they can be clicked.
+    if (!follows.value || !mayFollow.value || element.matches(':hover')) return;
+    const front = all.findLastIndex(({ row }) => row.status(true) === 'running');
+    if (front >= 0) element.scrollTop = (front + 3) * ROW_HEIGHT - element.clientHeight;
+  }, [all, follows.value]);
+
   const { top, height, width } = view.value;
   const page = Math.floor(height / ROW_HEIGHT);
   const topmost = Math.max(0, Math.min(Math.ceil(top / ROW_HEIGHT), all.length - page));
@@ -54,6 +66,7 @@ export function Timeline(): VNode {
       else open(((closes ? row.parent : row.children[0]) ?? row).id);
     } else return;
     event.preventDefault();
+    stopFollowing();
   }
 
   return (
@@ -79,6 +92,8 @@ export function Timeline(): VNode {
         aria-label="Children"
         aria-activedescendant={index >= 0 ? `row-${chosen}` : undefined}
         onScroll={measure}
+        onWheel={stopFollowing}
+        onPointerDown={stopFollowing}
         onKeyDown={onKeyDown}
       >
         <div class="rows" style={{ height: `${all.length * ROW_HEIGHT}px` }}>

@@ -1,0 +1,99 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { seriesOf, ticks } from '../../../src/dashboard/page/model/series.js';
+import { Tree } from '../../../src/dashboard/page/model/tree.js';
+import { useOf } from '../../../src/dashboard/page/model/use.js';
+
+const SEEDED = { seed: 8 };
+const NO_FILTER = { search: '', statuses: new Set(), collapsed: new Set() };
+const child = (id, more = {}) => ({
+  id,
+  label: id,
+  provider: 'spawn',
+  parentId: null,
+  state: 'running',
+  createdAt: 0,
+  marks: [],
+  ...more,
+});
+const numbered = (marks) => marks.map((mark, index) => ({ ...mark, seq: index + 1, at: 10 * (index + 1) }));
+
+function treeOf(...pages) {
+  const tree = new Tree();
+  for (const page of pages) tree.take(page);
+  return tree;
+}
+
+const lives = fc
+  .array(
+    fc.oneof(
+      fc.constant({ type: 'input' }),
+      fc.constantFrom('queued', 'running', 'waiting', 'suspended').map((state) => ({ type: 'state', state })),
+      fc.nat(1000).map((tokens) => ({ type: 'spent', tokens, cost: 0 })),
+      fc.constant({ type: 'result', stopReason: 'timeout', note: 'late' }),
+    ),
+  )
+  .map(numbered);
+
+describe("the page's model", () => {
+  it('comes to the same rows however a page and the stream overlap', () => {
+    const property = fc.property(lives, fc.nat(10), fc.nat(10), (marks, cut, overlap) => {
+      const parts = [marks.slice(0, cut + overlap), marks.slice(cut)].map((marks) => [child('a', { marks })]);
+      const [pieced, whole] = [treeOf(...parts), treeOf([child('a', { marks })])].map(({ rows }) => rows.get('a'));
+      expect({ ...pieced, version: 0 }).toEqual({ ...whole, version: 0 });
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('charts totals that end at what was spent, and leaves nothing running once the owner is gone', () => {
+    const property = fc.property(fc.array(lives), fc.nat(100), (all, from) => {
+      const { rows } = treeOf(all.map((marks, index) => child(`c${index}`, { marks })));
+      const { tokens, running } = seriesOf(rows.values(), { from, to: 1000 }, false);
+      expect(tokens.at(-1)).toBe(all.flat().reduce((sum, mark) => sum + (mark.tokens ?? 0), 0));
+      expect(running.at(-1)).toBe(0);
+      expect(running.every((count) => count >= 0 && count <= all.length)).toBe(true);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('shows exactly the matches and their ancestors, even inside collapsed rows', () => {
+    const property = fc.property(fc.array(fc.tuple(fc.nat(), fc.boolean())), (nodes) => {
+      const children = nodes.map(([parent, isHit], index) =>
+        child(`c${index}`, { parentId: `c${(parent % (index + 1)) - 1}`, label: isHit ? 'Hit' : 'miss' }),
+      );
+      const tree = treeOf(children);
+      const above = (row) => (row ? [row.id, ...above(row.parent)] : []);
+      const wanted = new Set([...tree.rows.values()].filter((row) => row.summary.label === 'Hit').flatMap(above));
+      const lines = tree.lines({ ...NO_FILTER, search: ' hit ', collapsed: new Set(tree.rows.keys()) }, true);
+      expect(lines.map(({ row }) => row.id).sort()).toEqual([...wanted].sort());
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('finds a child by the worker that it runs on', () => {
+    const lines = treeOf([child('a'), child('b', { where: 'rack-2' })]).lines({ ...NO_FILTER, search: 'rack' }, true);
+    expect(lines.map(({ row }) => row.id)).toEqual(['b']);
+  });
+
+  it('puts no more ticks on an axis than fit, from a millisecond to a year', () => {
+    const property = fc.property(
+      fc.double({ min: 0, max: 10.5, noNaN: true }),
+      fc.integer({ min: 2, max: 12 }),
+      (power, most) => {
+        expect(ticks({ from: 0, to: 10 ** power }, 0, most).length).toBeLessThanOrEqual(most);
+      },
+    );
+    fc.assert(property, SEEDED);
+  });
+
+  it('counts descendants and waiting against a limit that someone set, and not against a default', () => {
+    const state = (state) => ({ type: 'state', state });
+    const spent = (tokens) => ({ type: 'spent', tokens, cost: 0 });
+    const { rows } = treeOf([
+      child('lead', { marks: numbered([{ type: 'input' }, state('running'), spent(5), state('waiting')]) }),
+      child('aide', { parentId: 'lead', marks: numbered([spent(100)]) }),
+    ]);
+    expect(useOf(rows.get('lead'), {}, [], 100)).toMatchObject({ tokens: 5, ms: 20 });
+    expect(useOf(rows.get('lead'), { tokens: 999, timeout: 999 }, [], 100)).toMatchObject({ tokens: 105, ms: 80 });
+  });
+});
