@@ -1,8 +1,9 @@
 import { createExternalProvider } from '../providers/external/index.js';
 import { createThreadProvider } from '../providers/threads/provider.js';
 import { TOOL_NAMES } from '../workers/tools/definitions.js';
+import { providersOf } from './config/providers.js';
 import { resolveConfig, secretsOf } from './config/resolve.js';
-import { type Config, type ConfigInput, providerSchema } from './config/schema.js';
+import type { Config, ConfigInput } from './config/schema.js';
 import { invalid } from './contract/errors.js';
 import type { Runtime } from './contract/runtime.js';
 import { createRedactor } from './contract/text.js';
@@ -15,11 +16,6 @@ import { createLogger } from './runtime/log.js';
 import { runtimeOf } from './runtime/runtime.js';
 import { openWorkspace } from './workspace/index.js';
 import type { Workspace } from './workspace/workspace.js';
-
-/** These need no entry in the config. The two agents use their own logins, where they are installed. */
-const BUILT_IN = Object.fromEntries(
-  ['spawn', 'fork', 'codex', 'claude-code'].map((type) => [type, providerSchema.parse({ type })]),
-);
 
 /** Puts the parts together. A config that cannot be used is refused with a `SubagentError`. */
 export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
@@ -55,7 +51,7 @@ export async function createRuntime(input: ConfigInput | Config = {}): Promise<R
     const holdups = pool.holdups.bind(pool);
     const log = createLogger(redact);
     const runtime = runtimeOf(new Core({ config, workspace, redact, log, toolNames, holdups, release }));
-    for (const [name, settings] of Object.entries({ ...BUILT_IN, ...config.providers })) {
+    for (const [name, settings] of providersOf(config)) {
       runtime.registerProvider(
         settings.type === 'spawn' || settings.type === 'fork'
           ? createThreadProvider(name, settings, { config, pool, workspace, userTools, redact })

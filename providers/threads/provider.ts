@@ -5,7 +5,7 @@ import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid } from '../../src/contract/errors.js';
 import type { Json } from '../../src/contract/message.js';
 import { permits } from '../../src/contract/policy.js';
-import type { Draft, SubagentProvider } from '../../src/contract/provider.js';
+import type { Capabilities, Draft, SubagentProvider } from '../../src/contract/provider.js';
 import { unknownName } from '../../src/contract/schema.js';
 import type { Redactor } from '../../src/contract/text.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
@@ -29,6 +29,15 @@ export interface ThreadSettings {
   description?: string;
 }
 
+export const THREAD_CAPABILITIES: Required<Capabilities> = {
+  outputSchema: true,
+  depthLimit: true,
+  toolFilter: true,
+  persona: true,
+  sandbox: true,
+  delegate: true,
+};
+
 /** `spawn` and `fork`: our own agent loop, on a worker thread. They differ only in what the runtime seeds them with. */
 export function createThreadProvider(
   name: string,
@@ -40,14 +49,7 @@ export function createThreadProvider(
     description: settings.description,
     concurrency: settings.concurrency,
     inheritsParentContext: settings.type === 'fork',
-    capabilities: {
-      outputSchema: true,
-      depthLimit: true,
-      toolFilter: true,
-      persona: true,
-      sandbox: true,
-      delegate: true,
-    },
+    capabilities: THREAD_CAPABILITIES,
     plan: (draft) => plan(draft, settings, services),
     prepareContinuable() {},
     async start(turn) {

@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import PQueue from 'p-queue';
+import { providersOf } from '../../config/providers.js';
 import { secretsOf } from '../../config/secrets.js';
+import { createRedactor } from '../../contract/text.js';
 import { createProcesses } from '../../process/index.js';
 import { configure } from '../configure.js';
 import type { Finding } from '../doctor/finding.js';
 import { checkModel } from '../doctor/models.js';
-import { checkProvider, checkSandbox, providersOf } from '../doctor/providers.js';
+import { checkProvider, checkSandbox } from '../doctor/providers.js';
 import { EXIT } from '../exit.js';
 import type { CommonFlags } from '../flags.js';
 import { print } from '../output/streams.js';
@@ -26,7 +28,7 @@ export function define(command: Command): void {
 
 async function doctor(flags: CommonFlags & { json?: boolean }): Promise<void> {
   const { config } = await configure(flags);
-  const secrets = secretsOf(config);
+  const redact = createRedactor(secretsOf(config));
   const processes = createProcesses();
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
   const checks = [
@@ -36,7 +38,7 @@ async function doctor(flags: CommonFlags & { json?: boolean }): Promise<void> {
   ];
   for (const check of checks) {
     const finding = await check;
-    const problem = secrets.reduce((text, secret) => text?.replaceAll(secret, '[redacted]'), finding.problem);
+    const problem = finding.problem && redact(finding.problem);
     await print((flags.json ? jsonLine : asText)({ ...finding, problem }));
     if (finding.status === 'broken') process.exitCode = EXIT.incomplete;
   }

@@ -1,24 +1,12 @@
 import { checkAgent } from '../../../providers/external/check.js';
 import { backendOf } from '../../../providers/external/index.js';
+import { THREAD_CAPABILITIES } from '../../../providers/threads/provider.js';
 import { findModel } from '../../config/models.js';
-import { type Config, configSchema, type ProviderConfig } from '../../config/schema.js';
+import type { Config, ProviderConfig } from '../../config/schema.js';
 import type { Capabilities } from '../../contract/provider.js';
 import type { Processes } from '../../process/processes.js';
 import { canConfine } from '../../workspace/confine.js';
 import type { Finding } from './finding.js';
-
-const IMPLICIT = configSchema.parse({
-  providers: Object.fromEntries(['spawn', 'fork', 'codex', 'claude-code'].map((type) => [type, { type }])),
-}).providers;
-
-const EVERYTHING: Required<Capabilities> = {
-  outputSchema: true,
-  depthLimit: true,
-  toolFilter: true,
-  persona: true,
-  sandbox: true,
-  delegate: true,
-};
 
 const NO_CONFINEMENT = 'that needs Linux, bubblewrap (`apt install bubblewrap`) and user namespaces';
 
@@ -26,9 +14,6 @@ const namesOf = (capabilities: Capabilities): string[] => [
   ...Object.entries(capabilities).flatMap(([name, has]) => (has ? name : [])),
   'continuable',
 ];
-
-export const providersOf = (config: Config): [string, ProviderConfig][] =>
-  Object.entries({ ...IMPLICIT, ...config.providers });
 
 export async function checkProvider(
   [name, settings]: [string, ProviderConfig],
@@ -50,7 +35,10 @@ export async function checkProvider(
 
   if (!('env' in settings)) {
     const hasModel = findModel(config, settings.model ?? 'default') !== undefined;
-    return found(EVERYTHING, hasModel ? undefined : 'It has no model; set models.default, or pass --model to run.');
+    return found(
+      THREAD_CAPABILITIES,
+      hasModel ? undefined : 'It has no model; set models.default, or pass --model to run.',
+    );
   }
   const { capabilities } = backendOf(settings);
   if (config.sandbox !== 'full-access' && !capabilities.sandbox) {
