@@ -1,3 +1,4 @@
+import { type ClusterProvider, createClusterProvider } from '../providers/cluster/provider.js';
 import { createExternalProvider } from '../providers/external/index.js';
 import { createThreadProvider } from '../providers/threads/provider.js';
 import { TOOL_NAMES } from '../workers/tools/definitions.js';
@@ -17,16 +18,21 @@ import { runtimeOf } from './runtime/runtime.js';
 import { openWorkspace } from './workspace/index.js';
 import type { Workspace } from './workspace/workspace.js';
 
-/** Puts the parts together. A config that cannot be used is refused with a `SubagentError`. */
+/** A config that cannot be used is refused with a `SubagentError`. */
 export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
-  const config = resolveConfig(input);
+  return runtimeOf((await compose(resolveConfig(input))).core);
+}
+
+/** Puts the parts together. */
+export async function compose(config: Config): Promise<{ core: Core; toolNames: string[] }> {
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const processes = createProcesses();
   let workspace: Workspace | undefined;
   let pool: Pool | undefined;
+  const clusters: ClusterProvider[] = [];
   const release = async (): Promise<void> => {
-    await Promise.all([pool?.close(), workspace?.close()]);
+    await Promise.all([pool, workspace, ...clusters].map((part) => part?.close()));
     await processes.close();
   };
 
@@ -48,17 +54,17 @@ export async function createRuntime(input: ConfigInput | Config = {}): Promise<R
     const twice = [...toolNames, ...DELEGATION_TOOL_NAMES].find((name, index, all) => all.indexOf(name) < index);
     if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
 
-    const holdups = pool.holdups.bind(pool);
+    const holdups = (): string[] => [pool, ...clusters].flatMap((part) => part?.holdups() ?? []);
     const log = createLogger(redact);
-    const runtime = runtimeOf(new Core({ config, workspace, redact, log, toolNames, holdups, release }));
+    const core = new Core({ config, workspace, redact, log, toolNames, holdups, release });
     for (const [name, settings] of providersOf(config)) {
-      runtime.registerProvider(
-        settings.type === 'spawn' || settings.type === 'fork'
-          ? createThreadProvider(name, settings, { config, pool, workspace, userTools, redact })
-          : createExternalProvider(name, settings, { config, processes }),
-      );
+      if (settings.type === 'spawn' || settings.type === 'fork') {
+        core.registry.register(createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }));
+      } else if (settings.type === 'cluster') clusters.push(createClusterProvider(name, settings));
+      else core.registry.register(createExternalProvider(name, settings, { config, processes }));
     }
-    return runtime;
+    for (const cluster of clusters) core.registry.register(cluster);
+    return { core, toolNames };
   } catch (error) {
     await release();
     throw error;

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { overridesSchema } from '../config/overrides.js';
 import { readCount, readDollars, writtenDuration } from '../config/written.js';
 import type { Budget, RunBudget } from '../contract/budget.js';
 import { messageOf } from '../contract/errors.js';
@@ -52,6 +53,16 @@ export const withOutputFlags = (command: Command): Command =>
     .option('--ordered', "in the tasks' order, not as they end");
 
 export const formatOf = ({ json, format = 'text' }: OutputFlags): ResultFormat => (json ? 'json' : format);
+
+export const withBackendFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Backend:')
+    .option('--provider <name>', 'spawn, codex, claude-code, or one from the config')
+    .option('--model <name>', "a model from the config, or a vendor's id")
+    .option('--base-url <url>', 'the server that has the model')
+    .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
+    .option('--api-key-env <name>', "the variable that holds that server's key")
+    .option('-j, --concurrency <n>', 'children at work at once (default: 16)', count);
 
 export const withBudgetFlags = (command: Command): Command =>
   command

@@ -19,6 +19,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['send', 'give a continuable child its next turn', () => import('./commands/send.js')],
   ['interrupt', "stop a child's current turn", () => import('./commands/interrupt.js')],
   ['kill', 'stop a child or a run for good', () => import('./commands/kill.js')],
+  ['worker', 'run tasks for other machines, through Redis', () => import('./commands/worker.js')],
   ['agents', 'list the agent definitions found', () => import('./commands/agents.js')],
   ['doctor', 'check each model and provider', () => import('./commands/doctor.js')],
   ['gc', 'remove old runs from the state folder', () => import('./commands/gc.js')],

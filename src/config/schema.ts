@@ -31,6 +31,8 @@ const modelSchema = strictObject({
   maxRetries: z.int().nonnegative().default(4),
 });
 
+export const redisUrl = z.url({ protocol: /^rediss?$/, error: 'Expected a redis:// or rediss:// address' });
+
 const anyProvider = {
   description: z.string().optional(),
   model: name.optional(),
@@ -62,6 +64,15 @@ export const providerSchema = z.discriminatedUnion('type', [
     preset: z.enum(['opencode', 'gemini', 'none']).optional(),
     /** Folders that the agent keeps its own state in, and may write although it is confined. */
     writable: z.array(name).optional(),
+  }),
+  strictObject({
+    type: z.literal('cluster'),
+    ...anyProvider,
+    url: redisUrl,
+    passwordEnv: name.optional(),
+    /** The provider that tasks run on at the worker, and the worker's own tools that they need or filter. */
+    provider: name.optional(),
+    tools: z.array(name).default([]),
   }),
   strictObject({ type: z.literal('dsh-sdk'), ...externalProvider }),
 ]);

@@ -14,6 +14,9 @@ export function secretsOf(config: Config): string[] {
   const passed = Object.values(config.providers).flatMap((provider) => ('passEnv' in provider ? provider.passEnv : []));
 
   const variables = [
+    ...Object.values(config.providers).flatMap(
+      (provider) => (provider.type === 'cluster' && provider.passwordEnv) || [],
+    ),
     ...models.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
     ...[...config.toolEnv, ...passed].filter((name) => SECRET_NAME.test(name)),
     ...[...JSON.stringify(servers).matchAll(/\$\{(\w+)/g)]

@@ -52,6 +52,8 @@ export interface Descriptor {
   seedLength: number;
   cwd: string;
   isolation?: 'worktree';
+  /** It was started on another machine, runs only there, and its `cwd` is relative to its parent's. */
+  remote?: true;
   context?: Json;
   budget: Budget;
   profile: Profile;

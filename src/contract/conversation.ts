@@ -123,3 +123,19 @@ export class Conversation {
     this.data.results = [];
   }
 }
+
+/** What a child's model sees after the first `length` events, with what it inherits from its parent's log. */
+export function conversationOf(
+  logs: { history(id: string, from: number, to?: number): ChildEvent[] },
+  id: string,
+  length?: number,
+): Conversation {
+  let conversation = new Conversation();
+  for (const event of logs.history(id, 0, length)) {
+    if (event.type === 'descriptor' && event.descriptor.parentSession && event.descriptor.seedLength > 0) {
+      conversation = conversationOf(logs, event.descriptor.parentSession, event.descriptor.seedLength).fork();
+    }
+    conversation.apply(event);
+  }
+  return conversation;
+}

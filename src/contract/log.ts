@@ -22,7 +22,7 @@ export type ChildEvent =
   | { type: 'input'; content: InputBlock[]; mailIds?: string[] }
   /** Mail that needs no delivery any more. */
   | { type: 'collected'; mailIds: string[] }
-  | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended' }
+  | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended'; where?: string }
   | { type: 'reply'; content: ReplyBlock[]; usage?: Usage }
   | { type: 'usage'; usage: Usage }
   | { type: 'tool-result'; result: ToolResult }

@@ -1,5 +1,6 @@
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
+import type { Loan, ToBorrower } from './loan.js';
 import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
 import type { ModelFailure, Reply } from './model.js';
 import type { Policy } from './policy.js';
@@ -29,6 +30,8 @@ export interface SubagentProvider {
   readonly concurrency?: number;
   /** Its children keep a process while they wait. */
   readonly resident?: boolean;
+  /** It lends its turns to other runtimes, with `turn.lend`. */
+  readonly remote?: boolean;
   /** The names, besides Offshoot's own, that a `toolFilter` may use. */
   readonly toolNames?: readonly string[];
 
@@ -103,6 +106,8 @@ export interface Turn {
    * rate limit and for room in the budget, and gives nothing if the turn was stopped instead.
    */
   reserve(request: StepRequest): Promise<Step | undefined>;
+  /** For a `remote` provider: hands the turn and its subtree to the runtime that `send` reaches. */
+  lend(where: string, send: (message: ToBorrower) => void): Loan;
 }
 
 export interface StepRequest {

@@ -23,7 +23,14 @@ export interface StopCause {
   diagnostic: string;
 }
 
-export type Artifact = { type: 'file'; path: string } | { type: 'branch'; name: string };
+/** A worktree's edits are on a `branch` or, if it was on another machine, in a `patch` for `git apply`. */
+export type Artifact =
+  { type: 'file'; path: string } | { type: 'branch'; name: string } | { type: 'patch'; diff: string };
+
+export function describeArtifact(artifact: Artifact): string {
+  if (artifact.type === 'file') return artifact.path;
+  return artifact.type === 'branch' ? `(branch ${artifact.name})` : `(patch of ${artifact.diff.length} characters)`;
+}
 
 export interface Attempt {
   provider: string;

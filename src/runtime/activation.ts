@@ -7,9 +7,11 @@ import { type Artifact, STOP_REASONS, type StopCause, type SubagentResult } from
 import { aborted, outOfAllowance, timedOut } from '../scheduler/causes.js';
 import { Deadline } from '../scheduler/deadline.js';
 import { Seat } from '../scheduler/slots.js';
+import { announceEnd, announceStart } from './announce.js';
 import type { Child } from './child.js';
 import { mayFallBack } from './fallback.js';
 import { deliver, isWoken, keepBack, nextMessage, notifyParent, wakeIfIdle } from './inbox.js';
+import { isOpen } from './life.js';
 import { checkOutput } from './output-schema.js';
 import { resultOf, suspendedResult } from './results.js';
 import { stop, stopped } from './stop.js';
@@ -83,6 +85,18 @@ export class Activation {
     }
   }
 
+  /** The first `running` is when the turn leaves the queue, and its clock starts. */
+  enter(state: 'running' | 'waiting', where?: string): void {
+    const { child, phase } = this;
+    if (this.signal.aborted || phase === 'ending' || (phase === 'queued' && state === 'waiting')) return;
+    this.phase = 'working';
+    if (state === 'running') this.deadline.work();
+    else this.deadline.wait();
+    child.record({ type: 'state', state, where });
+    child.progress({ type: 'state', state });
+    if (phase === 'queued') announceStart(child);
+  }
+
   /** Takes a structured output, or says what is wrong with it. */
   async offer(value: unknown): Promise<string | undefined> {
     const { child } = this;
@@ -100,7 +114,7 @@ export class Activation {
     if (child.life.state === 'suspended') child.record({ type: 'state', state: 'queued' });
     keepBack(child);
     await this.sit();
-    if (child.descriptor.isolation && !signal.aborted) {
+    if (!signal.aborted && this.hasWorktree) {
       child.cwd = await child.supervisor.workspace.enterWorktree(child.id, child.descriptor.cwd);
     }
     for (; !signal.aborted; resumed = false) {
@@ -115,11 +129,8 @@ export class Activation {
     this.seat?.leave();
     this.seat = new Seat(child.supervisor.slots, child.provider, child.descriptor.delegationDepth, signal);
     await this.seat.take();
-    if (signal.aborted) return;
-    const isFirst = this.phase === 'queued';
-    this.phase = 'working';
-    this.enter('running');
-    if (isFirst) this.announceStart();
+    // A turn that is to be lent is still queued until its borrower begins it.
+    if (!child.isRemote) this.enter('running');
   }
 
   /** Runs the provider once, and says whether that left the turn with its answer. */
@@ -199,12 +210,8 @@ export class Activation {
     return true;
   }
 
-  private enter(state: 'running' | 'waiting'): void {
-    if (this.signal.aborted || this.phase !== 'working') return;
-    if (state === 'running') this.deadline.work();
-    else this.deadline.wait();
-    this.child.record({ type: 'state', state });
-    this.child.progress({ type: 'state', state });
+  private get hasWorktree(): boolean {
+    return this.child.descriptor.isolation !== undefined && !this.child.isRemote;
   }
 
   private async end(): Promise<void> {
@@ -216,7 +223,7 @@ export class Activation {
     this.phase = 'ending';
     this.deadline.stop();
     if (cause && child.openBelow > 0) await stopped(child.descendants());
-    if (child.descriptor.isolation && child.life.started && !isSuspended && child.openBelow === 0) {
+    if (this.hasWorktree && child.life.started && !isSuspended && child.openBelow === 0) {
       try {
         artifacts = await child.supervisor.workspace.leaveWorktree(
           child.id,
@@ -235,7 +242,7 @@ export class Activation {
     keepBack(child);
     if (isSuspended) {
       child.record({ type: 'state', state: 'suspended' });
-      if (hasStarted) this.announceEnd(suspendedResult(child));
+      if (hasStarted) announceEnd(child, suspendedResult(child));
     } else {
       this.settle(resultOf(child, cause, artifacts), hasStarted);
     }
@@ -247,25 +254,20 @@ export class Activation {
     child.record({ type: 'result', result: draft });
     const result = child.life.results.at(-1) as SubagentResult;
     if (this.parsed !== undefined) result.structured = this.parsed;
-    if (!hasStarted) this.announceStart();
-    this.announceEnd(result);
+    if (!hasStarted) announceStart(child);
+    announceEnd(child, result);
     // All in one tick: nobody sees the child idle with mail waiting, or settled with its parent not told.
     notifyParent(child);
     wakeIfIdle(child);
     for (const above of child.ancestors()) wakeIfIdle(above);
   }
+}
 
-  private announceStart(): void {
-    const { supervisor, stored, ref } = this.child;
-    supervisor.log('debug', 'A turn started', ref);
-    void stored.then(() => supervisor.events.emit('subagent/start', ref));
-  }
-
-  private announceEnd(result: SubagentResult): void {
-    const { supervisor, stored, ref } = this.child;
-    supervisor.log('info', 'A turn ended', { ...ref, stopReason: result.stopReason, diagnostic: result.diagnostic });
-    void stored.then((isStored) =>
-      supervisor.events.emit('subagent/end', { ...ref, result: isStored ? result : suspendedResult(this.child) }),
-    );
-  }
+/** Carries out a child's open turn, unless that is being done. A remote one comes here only to be given its result. */
+export function activate(child: Child): void {
+  const { life, supervisor } = child;
+  if (child.activation || child.loan || !isOpen(life)) return;
+  if (!life.stop && (supervisor.draining.aborted || life.descriptor.remote)) return;
+  child.activation = new Activation(child);
+  void child.activation.run();
 }

@@ -8,7 +8,7 @@ import type { Child } from './child.js';
 import { requirePrices } from './planner.js';
 import type { RunState } from './runs.js';
 import { stop } from './stop.js';
-import type { Supervisor } from './supervisor.js';
+import type { Keeper, Supervisor } from './supervisor.js';
 
 /** How many tasks are loaded in one go, before the event loop gets a turn. */
 const STRIDE = 128;
@@ -59,8 +59,8 @@ export async function retry(
 }
 
 /** Opens a new attempt for one task and runs it, leaving the rest of its run as it is. */
-export async function retryOne(child: Child, budget: Budget): Promise<void> {
-  const { id, run, supervisor } = child;
+export async function retryOne(supervisor: Supervisor, child: Child, budget: Budget): Promise<void> {
+  const { id, run } = child;
   const { stopReason } = child.row().summary;
   if (child.parent) throw invalid(`${id} was started by its parent; retry the task ${child.descriptor.root} instead.`);
   if (stopReason === 'completed') throw invalid(`${id} completed, so there is nothing to retry.`);
@@ -81,7 +81,7 @@ function reopen(child: Child, budget: Budget, replanned: WeakMap<Profile, Profil
 }
 
 /** People mend their config before they retry, so a new attempt takes its model and tools from the config of today. */
-function replan({ registry }: Supervisor, profile: Profile): Profile {
+function replan({ registry }: Keeper, profile: Profile): Profile {
   const { model, persona, outputSchema, policy } = profile;
   const route = profile.route.map(({ provider }, index) => {
     const draft = { model: index === 0 ? model : undefined, persona, outputSchema, policy };

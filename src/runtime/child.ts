@@ -11,8 +11,9 @@ import { Account, allowancesFor, amountOf } from '../scheduler/ledger.js';
 import type { Logged, Row } from '../store/store.js';
 import type { Activation } from './activation.js';
 import { isOpen, type Life, summarize, transition } from './life.js';
+import type { SubtreeLoan } from './remote/loan.js';
 import type { RunState } from './runs.js';
-import type { Supervisor } from './supervisor.js';
+import type { Keeper } from './supervisor.js';
 import type { Tree } from './trees.js';
 
 /** A child that is in memory: its state, its place in the tree, and the one way to change either, `record`. */
@@ -26,6 +27,8 @@ export class Child implements Logged {
   openBelow = 0;
   account = new Account([]);
   activation: Activation | undefined;
+  /** Set while it runs on another machine. */
+  loan: SubtreeLoan | undefined;
   /** Resolves once its last event is stored, or could not be. */
   stored: Promise<boolean> = Promise.resolve(true);
   /** The folder that it works in, which is its worktree once it has one. */
@@ -39,7 +42,7 @@ export class Child implements Logged {
   private change: Deferred<void> | undefined;
 
   constructor(
-    readonly supervisor: Supervisor,
+    readonly supervisor: Keeper,
     readonly run: RunState,
     readonly tree: Tree,
     readonly parent: Child | undefined,
@@ -61,6 +64,17 @@ export class Child implements Logged {
   /** A provider that is removed keeps the children that it already has. */
   get provider(): SubagentProvider {
     return this.providers?.[this.life.routeIndex] ?? this.supervisor.registry.get(summarize(this.life).provider);
+  }
+
+  /** The text of its step in flight. */
+  get streamed(): string {
+    return this.loan?.streamed(this) ?? this.activation?.streamed ?? '';
+  }
+
+  /** Whether its work, its worktree and its children are on another machine. */
+  get isRemote(): boolean {
+    const provider = this.providers?.[this.life.routeIndex] ?? this.supervisor.registry.find(this.ref.provider);
+    return this.descriptor.remote ?? provider?.remote ?? false;
   }
 
   get ref(): ChildRef {
@@ -87,14 +101,17 @@ export class Child implements Logged {
     const { budget } = life.descriptor;
     const spentBelow = amountOf(subtractUsage(this.treeUsage, life.writtenOff.tree));
     const spentItself = amountOf(subtractUsage(life.totalUsage, life.writtenOff.own));
-    this.account = new Account([
-      ...(this.parent?.account.caps ?? this.run.allowances),
-      ...allowancesFor(budget, spentBelow, { kind: 'child', id }),
-      ...allowancesFor(budget.tokens === undefined ? { tokens: GUARDS.tokens } : {}, spentItself, {
-        kind: 'guard',
-        id,
-      }),
-    ]);
+    this.account = new Account(
+      [
+        ...(this.parent?.account.caps ?? this.run.allowances),
+        ...allowancesFor(budget, spentBelow, { kind: 'child', id }),
+        ...allowancesFor(budget.tokens === undefined ? { tokens: GUARDS.tokens } : {}, spentItself, {
+          kind: 'guard',
+          id,
+        }),
+      ],
+      this.run.lenderFor?.(id),
+    );
   }
 
   /** Takes effect at once. Whatever the outside world is to see of it waits for `stored`. */
@@ -109,6 +126,7 @@ export class Child implements Logged {
     const usage = event.type === 'usage' || event.type === 'reply' ? event.usage : undefined;
     this.propagate(usage, Number(isOpen(this.life)) - Number(isOpen(before)));
     this.changed();
+    this.loan?.recorded(this, event);
     if (!usage) return;
     this.account.charge(amountOf(usage));
     this.progress({ type: 'usage', usage });

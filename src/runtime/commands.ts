@@ -60,9 +60,9 @@ function apply(supervisor: Supervisor, command: Command): Promise<unknown> | str
     case 'kill-run':
       return killRun(supervisor, command.id);
     case 'peek':
-      return supervisor.redact(trees.get(command.id)?.activation?.streamed ?? '');
+      return supervisor.redact(trees.get(command.id)?.streamed ?? '');
     case 'retry':
-      return trees.with(command.id, (child) => retryOne(child, command.budget));
+      return trees.with(command.id, (child) => retryOne(supervisor, child, command.budget));
     case 'resume':
       return resume(supervisor, command);
   }

@@ -5,10 +5,8 @@ import { aborted } from '../scheduler/causes.js';
 import { Slots } from '../scheduler/slots.js';
 import { Store } from '../store/store.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { Activation } from './activation.js';
-import type { Child } from './child.js';
+import { type Activation, activate } from './activation.js';
 import { Events } from './events.js';
-import { isOpen } from './life.js';
 import type { Logger } from './log.js';
 import { Owners } from './owners.js';
 import { Planner } from './planner.js';
@@ -47,6 +45,7 @@ export class Core implements Supervisor {
   readonly runs = new Runs(this, () => this.owners.server.address());
   readonly trees = new Trees(this);
   readonly active = new Set<Activation>();
+  readonly activate = activate;
   private readonly drain = new AbortController();
   readonly draining: AbortSignal = this.drain.signal;
   private opened: Store | undefined;
@@ -71,12 +70,6 @@ export class Core implements Supervisor {
     const { state: folder, stateIsNamed: named } = this.config;
     this.opened ??= new Store({ folder, named, onFailure: (error) => this.halt('suspend', error) });
     return this.opened;
-  }
-
-  activate(child: Child): void {
-    if (child.activation || !isOpen(child.life) || (this.draining.aborted && !child.life.stop)) return;
-    child.activation = new Activation(child);
-    void child.activation.run();
   }
 
   holdups(): string[] {

@@ -133,7 +133,7 @@ export class ChildDelegator implements Delegator {
   }
 }
 
-export function viewOf({ life, activation }: Child): ChildView {
+export function viewOf({ life, streamed }: Child): ChildView {
   const result = isOpen(life) ? undefined : life.results.at(-1);
-  return { ...summarize(life), result, progress: activation?.streamed || life.output };
+  return { ...summarize(life), result, progress: streamed || life.output };
 }

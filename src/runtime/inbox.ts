@@ -16,10 +16,12 @@ type News = Exclude<Mail, { kind: 'message' }>;
 
 export const noticeId = (childId: string, turn: number): string => `${childId}#${turn}`;
 
+export const hasMail = ({ inbox, delivered }: Life, id: string): boolean =>
+  delivered.has(id) || inbox.some((mail) => mail.id === id);
+
 /** Mail that was posted before, by a call that is being replayed or a command that is being repeated, is dropped. */
 export function post(child: Child, mail: Mail): void {
-  const { inbox, delivered, state } = child.life;
-  if (state === 'ended' || delivered.has(mail.id) || inbox.some(({ id }) => id === mail.id)) return;
+  if (child.life.state === 'ended' || hasMail(child.life, mail.id)) return;
   child.record({ type: 'mail', mail });
   wakeIfIdle(child);
 }
@@ -33,7 +35,14 @@ export function send(child: Child, id: string, content: InputBlock[]): void {
   if (life.state === 'ended' || life.stop?.kind === 'kill') {
     throw new SubagentError('NOT_RESUMABLE', `${child.id} was killed, and takes no more messages.`);
   }
-  child.providers ??= life.descriptor.profile.route.map(({ provider }) => child.supervisor.registry.get(provider));
+  if (life.descriptor.remote && !child.loan) {
+    throw new SubagentError(
+      'NOT_RESUMABLE',
+      `${child.id} was started on a worker, and takes messages only while its task runs there.`,
+    );
+  }
+  if (!life.descriptor.remote)
+    child.providers ??= life.descriptor.profile.route.map(({ provider }) => child.supervisor.registry.get(provider));
   post(child, { kind: 'message', id, content });
 }
 
@@ -54,7 +63,8 @@ export function isWoken({ life, openBelow }: Child): boolean {
 
 /** Opens a continuable child's next turn, if there is mail to wake it. */
 export function wakeIfIdle(child: Child): void {
-  if (child.life.state !== 'idle' || child.descriptor.mode !== 'continuable' || !isWoken(child)) return;
+  const { mode, remote } = child.descriptor;
+  if (child.life.state !== 'idle' || mode !== 'continuable' || remote || !isWoken(child)) return;
   deliver(child, nextMessage(child.life));
   child.supervisor.activate(child);
 }

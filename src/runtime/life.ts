@@ -18,8 +18,6 @@ interface Work {
   /** The tools that it has called. */
   called: readonly string[];
   stop: { kind: StopKind; cause: StopCause } | undefined;
-  /** The last reply: its place in the log, how many calls it made, and how many of those have no result. */
-  step: { seq: number; calls: number; open: number };
 }
 
 /** All that is known of a child, as a fold over its log. */
@@ -46,6 +44,9 @@ export interface Life extends Work {
   routeIndex: number;
   checkpoint: Json | undefined;
   contextTokens: number;
+  /** The last reply: its number in the child's life, its place in the log, its calls, and those with no result. */
+  step: { number: number; seq: number; calls: number; open: number };
+  where: string | undefined;
 
   inbox: readonly Mail[];
   /** After an interrupt, queued messages wait for the next one. */
@@ -72,7 +73,6 @@ const NO_WORK: Work = {
   artifacts: [],
   called: [],
   stop: undefined,
-  step: { seq: 0, calls: 0, open: 0 },
 };
 
 const NEW_TURN = {
@@ -106,6 +106,8 @@ export function born(descriptor: Descriptor, at: number): Life {
     routeIndex: 0,
     checkpoint: undefined,
     contextTokens: 0,
+    step: { number: 0, seq: 0, calls: 0, open: 0 },
+    where: undefined,
     inbox: [],
     held: false,
     delivered: NO_MAIL,
@@ -137,7 +139,7 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
       return told(life, event.content, event.mailIds ?? []);
     case 'state':
       return event.state === 'running'
-        ? { state: 'running', started: true, startedAt: life.startedAt ?? life.at }
+        ? { state: 'running', started: true, where: event.where, startedAt: life.startedAt ?? life.at }
         : { state: event.state };
     case 'reply':
       return replied(life, event, seq);
@@ -191,12 +193,12 @@ function replied(life: Life, { content, usage }: Extract<ChildEvent, { type: 're
   const names = callsOf(content).map(({ name }) => name);
   const text = textOf(content);
   // An external agent's step can come in pieces.
-  const earlier = life.step.open > 0 ? life.step : { seq, calls: 0, open: 0 };
+  const earlier = life.step.open > 0 ? life.step : { number: life.step.number + 1, seq, calls: 0, open: 0 };
   return {
     ...(usage && spent(life, usage)),
     output: /\S/.test(text) ? text : life.output,
     called: names.every((name) => life.called.includes(name)) ? life.called : [...new Set([...life.called, ...names])],
-    step: { seq: earlier.seq, calls: earlier.calls + names.length, open: earlier.open + names.length },
+    step: { ...earlier, calls: earlier.calls + names.length, open: earlier.open + names.length },
     contextTokens: usage ? tokensOf(usage) : life.contextTokens + estimateContent(content),
   };
 }
@@ -217,6 +219,7 @@ function stopped(life: Life, kind: StopKind, cause: StopCause): Partial<Life> {
 function restarted(life: Life, failed: Attempt): Partial<Life> {
   return {
     ...NO_WORK,
+    step: { ...life.step, open: 0 },
     input: life.task,
     attempts: [...life.attempts, failed],
     ...(life.turn === 1 && { checkpoint: undefined, contextTokens: estimateContent(life.task) }),
@@ -244,6 +247,7 @@ function ended(life: Life, result: SubagentResult, seq: number): Partial<Life> {
     state: goesOn ? 'idle' : 'ended',
     endedAt: life.at,
     stop: undefined,
+    step: { ...life.step, open: 0 },
     results: [...life.results, result],
     resultSeq: seq,
     finishedLength: life.seq,
@@ -253,8 +257,16 @@ function ended(life: Life, result: SubagentResult, seq: number): Partial<Life> {
   };
 }
 
+/** A patch holds all edits so far, so it replaces the one before it. */
 export function withArtifacts(known: readonly Artifact[], more: readonly Artifact[]): Artifact[] {
-  return [...new Map([...known, ...more].map((artifact) => [JSON.stringify(artifact), artifact])).values()];
+  const keyOf = (artifact: Artifact): string => (artifact.type === 'patch' ? 'patch' : JSON.stringify(artifact));
+  return [...new Map([...known, ...more].map((artifact) => [keyOf(artifact), artifact])).values()];
+}
+
+/** How much of a log a fork made now inherits. It never includes a call without its result. */
+export function inheritedLength({ step, seq, finishedLength }: Life, inherit: 'turns' | 'steps'): number {
+  if (inherit === 'turns') return finishedLength;
+  return step.open > 0 ? step.seq : seq;
 }
 
 export function summarize(life: Life): ChildSummary {
@@ -271,6 +283,7 @@ export function summarize(life: Life): ChildSummary {
     state: life.state,
     stopReason: isOpen(life) ? null : (life.results.at(-1)?.stopReason ?? null),
     usage: life.totalUsage,
+    where: life.where,
     createdAt: life.createdAt,
     startedAt: life.startedAt,
     endedAt: life.endedAt,

@@ -5,11 +5,12 @@ import { type Budget, GUARDS } from '../contract/budget.js';
 import type { ChildMode, Descriptor, Profile } from '../contract/child.js';
 import { invalid, SubagentDepthError, SubagentError } from '../contract/errors.js';
 import { type InputBlock, type Message, textBlocks, textOf } from '../contract/message.js';
+import type { Sandbox } from '../contract/policy.js';
 import type { ParsedTask } from '../contract/request.js';
 import { oneLine } from '../contract/text.js';
 import { isTyped, type TypedSchema } from '../contract/tool.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { Life } from './life.js';
+import { inheritedLength, type Life } from './life.js';
 import { outputSchemaOf } from './output-schema.js';
 import { depthLimit } from './policy.js';
 import { type Profiles, unsupported } from './profiles.js';
@@ -82,11 +83,12 @@ export class Planner {
     const limit = depthLimit(profile.policy.maxDepth);
     if (depth > limit) throw new SubagentDepthError(depth, limit);
 
-    const budget = budgetOf({ ...this.config.budget, ...agent?.budget }, task.budget ?? {}, origin);
+    const budget = budgetOf(this.config.budget, [agent?.budget, task.budget], origin);
     if (budget.cost !== undefined || placement.costIsCapped) requirePrices(profile);
-    const cwd = task.cwd === undefined ? placement.cwd : this.folder(task.cwd, placement);
+    const cwd =
+      task.cwd === undefined ? placement.cwd : this.folder(task.cwd, { ...placement, sandbox: profile.policy.sandbox });
     const isolation = task.isolation ?? agent?.isolation;
-    if (isolation) this.workspace.checkWorktree(cwd);
+    if (isolation && !this.registry.get(provider).remote) this.workspace.checkWorktree(cwd);
 
     return {
       descriptor: {
@@ -128,20 +130,20 @@ export class Planner {
     if (!parent) return 0;
     if (parent.descriptor.mode === 'client')
       throw invalid('There is no conversation here to fork; choose another provider.');
-    if (inherit === 'steps') return parent.step.open > 0 ? parent.step.seq : parent.seq;
-    if (parent.finishedLength === 0 && origin === 'model') {
+    const length = inheritedLength(parent, inherit ?? 'turns');
+    if (length === 0 && origin === 'model') {
       throw invalid(
         'You have no finished turn for a fork to inherit. Pass inherit: "steps" to share this turn so far, ' +
           'or use the provider "spawn" with a prompt that stands alone.',
       );
     }
-    return parent.finishedLength;
+    return length;
   }
 
-  private folder(path: string, { cwd, origin, parent }: Placement): string {
+  folder(path: string, { cwd, origin, sandbox }: Pick<Placement, 'cwd' | 'origin'> & { sandbox: Sandbox }): string {
     const folder = resolve(cwd, path);
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`cwd: ${folder} is not a folder.`);
-    if (origin === 'program' || parent?.descriptor.profile.policy.sandbox === 'full-access') return folder;
+    if (origin === 'program' || sandbox === 'full-access') return folder;
     // A child's folder is what it may touch, so a model may choose only one that it could touch all of itself.
     const real = realpathSync(folder);
     const steps = relative(realpathSync(cwd), real);
@@ -167,13 +169,14 @@ function toRegExp(glob: string | undefined): RegExp | undefined {
   return source === undefined ? undefined : new RegExp(`^${source}$`, 's');
 }
 
-/** A program's budget replaces the default; a model's can only lower it. */
-function budgetOf(defaults: Budget, asked: Budget, origin: Descriptor['origin']): Budget {
+/** What a program asks for replaces the default. A model can only lower it, whichever agent it picks. */
+function budgetOf(defaults: Budget, wishes: (Budget | undefined)[], origin: Descriptor['origin']): Budget {
   const budget = { ...defaults };
-  const ceilings: Budget = origin === 'model' ? { ...GUARDS, ...defaults } : {};
-  for (const key of Object.keys(asked) as (keyof Budget)[]) {
-    const value = asked[key];
-    if (value !== undefined) budget[key] = Math.min(value, ceilings[key] ?? value);
+  for (const wish of wishes) {
+    const ceilings: Budget = origin === 'model' ? { ...GUARDS, ...budget } : {};
+    for (const [key, value] of Object.entries(wish ?? {}) as [keyof Budget, number | undefined][]) {
+      if (value !== undefined) budget[key] = Math.min(value, ceilings[key] ?? value);
+    }
   }
   return budget;
 }

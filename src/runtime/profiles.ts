@@ -29,6 +29,8 @@ export interface Wish
   mode: ChildMode;
   origin: Descriptor['origin'];
   outputSchema: JsonSchema | undefined;
+  /** A policy that was settled elsewhere, and that this one must keep to as well. */
+  within?: Policy;
 }
 
 /** Settles what a child runs with, and refuses what its providers cannot honour. Equal wishes share one profile. */
@@ -99,7 +101,7 @@ export class Profiles {
     this.checkToolNames(wish, providers);
     if (wish.outputSchema) validatorOf(wish.outputSchema);
 
-    const above = [parent?.profile.policy, this.outer?.policy].filter((policy) => policy !== undefined);
+    const above = [wish.within, parent?.profile.policy, this.outer?.policy].filter((policy) => policy !== undefined);
     const policy = narrowPolicy(config, above, agent, wish);
     if (owner) policy.delegate = owner.policy.delegate && (wish.delegate ?? agent?.delegate ?? true);
     const canDelegate = providers.every(({ capabilities }) => capabilities.delegate);

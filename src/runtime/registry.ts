@@ -14,6 +14,10 @@ export class Registry {
     return [...this.providers.values()];
   }
 
+  find(name: string): SubagentProvider | undefined {
+    return this.providers.get(name);
+  }
+
   get(name: string): SubagentProvider {
     const provider = this.providers.get(name);
     if (!provider) throw new SubagentError('NO_PROVIDER', unknownName('provider', name, [...this.providers.keys()]));

@@ -26,7 +26,9 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     stopReason: attempt.stopReason,
     output: life.output,
     structured: life.structured ?? null,
-    artifacts: withArtifacts(artifacts, life.artifacts),
+    artifacts: withArtifacts(life.artifacts, artifacts).filter(
+      (artifact) => artifact.type !== 'patch' || artifact.diff,
+    ),
     diagnostic: attempt.diagnostic,
     durationMs: life.elapsedMs + (isTimed ? Math.max(0, Date.now() - life.at) : 0),
     usage: life.turnUsage,

@@ -4,7 +4,7 @@ import { SubagentError } from '../contract/errors.js';
 import type { Json } from '../contract/message.js';
 import { runBudgetSchema } from '../contract/request.js';
 import { parse } from '../contract/schema.js';
-import { type Allowance, allowancesFor, NOTHING } from '../scheduler/ledger.js';
+import { type Allowance, allowancesFor, type Lender, NOTHING } from '../scheduler/ledger.js';
 import type { RunRecord } from '../store/records.js';
 import type { Supervisor } from './supervisor.js';
 import { unknownChild } from './trees.js';
@@ -25,6 +25,8 @@ export class RunState {
   tasks = 0;
   signal: AbortSignal | undefined;
   isStored = false;
+  /** For a run whose caps are kept by another runtime. */
+  lenderFor: ((childId: string) => Lender) | undefined;
 
   constructor(
     readonly record: RunRecord,

@@ -27,5 +27,5 @@ export function stop(child: Child, asked: StopKind, cause: StopCause): void {
 
 /** Resolves once every child in this subtree that is being stopped has its result. */
 export async function stopped(children: Iterable<Child>): Promise<void> {
-  await Promise.all([...children].map(({ life, activation }) => life.stop && activation?.done));
+  await Promise.all([...children].map((child) => child.life.stop && child.until(() => !child.life.stop)));
 }

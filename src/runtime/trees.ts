@@ -5,7 +5,7 @@ import { Child } from './child.js';
 import { born, type Life, transition } from './life.js';
 import type { Blueprint } from './planner.js';
 import type { RunState } from './runs.js';
-import type { Supervisor } from './supervisor.js';
+import type { Keeper } from './supervisor.js';
 
 /** A top-level task and its descendants, which are loaded and unloaded together. */
 export class Tree {
@@ -43,7 +43,7 @@ export function replay([first, ...rest]: LoggedEvent[]): Life | undefined {
 export class Trees {
   private readonly loaded = new Map<string, Child>();
 
-  constructor(private readonly supervisor: Supervisor) {}
+  constructor(private readonly supervisor: Keeper) {}
 
   get all(): Iterable<Child> {
     return this.loaded.values();
@@ -95,6 +95,15 @@ export class Trees {
     if (blueprint.history?.length) events.push({ type: 'seed', messages: blueprint.history });
     if (blueprint.prompt.length > 0) events.push({ type: 'input', content: blueprint.prompt });
     for (const event of events) child.record(event);
+    return child;
+  }
+
+  /** Stores a child that was started on another machine. Its other events follow. */
+  mirror(descriptor: Descriptor, parent: Child): Child {
+    const { id, run, root, index, ...rest } = descriptor;
+    const child = this.write({ descriptor: rest, prompt: [] }, parent.run, parent, id, null);
+    this.add(child);
+    child.openAccount();
     return child;
   }
 

@@ -1,8 +1,9 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { GUARDS } from '../contract/budget.js';
 import type { Descriptor, ProviderPlan } from '../contract/child.js';
-import { Conversation } from '../contract/conversation.js';
+import { Conversation, conversationOf } from '../contract/conversation.js';
 import { messageOf } from '../contract/errors.js';
+import type { Loan, ToBorrower } from '../contract/loan.js';
 import {
   argumentsOf,
   type InputBlock,
@@ -21,6 +22,7 @@ import type { Child } from './child.js';
 import { ChildDelegator } from './delegator.js';
 import { deliver, keepBack, resultChars } from './inbox.js';
 import { toEnvironment } from './policy.js';
+import { SubtreeLoan } from './remote/loan.js';
 
 /** How much of what its tools and its agent print is kept, for each `start`. */
 const MAX_PRINTED_CHARS = 256_000;
@@ -94,7 +96,7 @@ export class ChildTurn implements Turn {
       return new Conversation({ messages: [{ role: 'user', content: life.task }], results: [], inherited: 0 });
     }
     await this.stored();
-    return supervisor.store.read.conversation(id);
+    return conversationOf(supervisor.store.read, id);
   };
 
   readonly call = async (call: ToolCall): Promise<ToolOutput> => {
@@ -106,9 +108,13 @@ export class ChildTurn implements Turn {
         throw new Error(`There is no tool named ${name}.`);
       const args = argumentsOf(call);
       if (name === STRUCTURED_OUTPUT) return await this.answer(args);
-      const { seq, calls } = child.life.step;
+      const { number, calls } = child.life.step;
       const share = (): number => resultChars(child) / Math.max(1, calls);
-      return await delegate(new ChildDelegator(child, { key: `${seq} ${id}`, signal, resultChars: share }), name, args);
+      return await delegate(
+        new ChildDelegator(child, { key: `${number} ${id}`, signal, resultChars: share }),
+        name,
+        args,
+      );
     } catch (error) {
       return { content: messageOf(error), isError: true };
     }
@@ -122,7 +128,14 @@ export class ChildTurn implements Turn {
   readonly reserve = async (request: StepRequest): Promise<Step | undefined> =>
     this.closed ? undefined : this.meter.reserve(request);
 
+  readonly lend = (where: string, send: (message: ToBorrower) => void): Loan => {
+    const loan = new SubtreeLoan(this.activation, where, send);
+    if (this.closed) loan.close();
+    return loan;
+  };
+
   close(): void {
+    this.child.loan?.close();
     this.meter.close();
     this.closed = true;
   }

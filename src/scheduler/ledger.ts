@@ -56,11 +56,17 @@ export interface Reservation {
   release(): void;
 }
 
+/** Caps that another runtime keeps. A step must fit those too. */
+export type Lender = Pick<Account, 'reserve' | 'keepBack'>;
+
 /** What one child spends from: its own allowances, its ancestors' and the run's, all at once. */
 export class Account {
   private keptBack = NOTHING;
 
-  constructor(readonly allowances: readonly Allowance[]) {}
+  constructor(
+    readonly allowances: readonly Allowance[],
+    private readonly lender?: Lender,
+  ) {}
 
   /** The allowances that cover the child's descendants too, which are those that someone set. */
   get caps(): Allowance[] {
@@ -75,6 +81,7 @@ export class Account {
   keepBack(amount: Amount): void {
     for (const allowance of this.allowances)
       allowance.keptBack += amount[allowance.unit] - this.keptBack[allowance.unit];
+    if (amount !== this.keptBack) this.lender?.keepBack(amount);
     this.keptBack = amount;
   }
 
@@ -121,7 +128,17 @@ export class Account {
       const release = (): void => {
         for (const allowance of this.allowances) allowance.release(amount[allowance.unit]);
       };
-      return { outputTokens, loweredBy, release };
+      if (!this.lender) return { outputTokens, loweredBy, release };
+      const leased = await this.lender.reserve(inputTokens, outputTokens, price, signal);
+      if (leased && !(leased instanceof Allowance)) {
+        const both = (): void => {
+          release();
+          leased.release();
+        };
+        return { outputTokens: leased.outputTokens, loweredBy: leased.loweredBy ?? loweredBy, release: both };
+      }
+      release();
+      return leased;
     }
     return undefined;
   }

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import type { ChildSummary, Profile } from '../contract/child.js';
-import { Conversation } from '../contract/conversation.js';
 import type { ChildEvent, LoggedEvent } from '../contract/log.js';
 import type { Message } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
@@ -122,18 +121,6 @@ export class StoreReader {
       logs.at(-1)?.push(this.toEvent(row));
     }
     return logs;
-  }
-
-  /** What a child's model sees after the first `length` events, with what it inherits from its parent's log. */
-  conversation(id: string, length?: number): Conversation {
-    let conversation = new Conversation();
-    for (const event of this.history(id, 0, length)) {
-      if (event.type === 'descriptor' && event.descriptor.parentSession && event.descriptor.seedLength > 0) {
-        conversation = this.conversation(event.descriptor.parentSession, event.descriptor.seedLength).fork();
-      }
-      conversation.apply(event);
-    }
-    return conversation;
   }
 
   close(): void {

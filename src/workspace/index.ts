@@ -49,6 +49,9 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
     checkWorktree: (cwd) => void repositoryFor(cwd),
     enterWorktree: (childId, cwd) => worktrees.enter(childId, cwd),
     leaveWorktree: (childId, cwd, reported = []) => worktrees.leave(childId, cwd, reported),
+    restoreWorktree: (childId, cwd, patch) => worktrees.restore(childId, cwd, patch),
+    diffWorktree: (childId, reported, isLast) => worktrees.diff(childId, reported, isLast),
+    discardWorktree: (childId, cwd) => worktrees.discard(childId, cwd),
     async close() {
       await Promise.all([worktrees.settled(), mcp?.close()]);
     },

@@ -38,5 +38,10 @@ export interface Workspace {
    * child `reported` are committed even if git ignores them.
    */
   leaveWorktree(childId: string, cwd: string, reported?: readonly Artifact[]): Promise<Artifact[]>;
+  /** For a child whose edits are kept as a patch: makes its worktree afresh, with that applied. */
+  restoreWorktree(childId: string, cwd: string, patch: string): Promise<string>;
+  /** Its edits so far, as files and a patch. The last diff also takes in repositories that it made inside. */
+  diffWorktree(childId: string, reported: readonly Artifact[], isLast: boolean): Promise<Artifact[]>;
+  discardWorktree(childId: string, cwd: string): Promise<void>;
   close(): Promise<void>;
 }

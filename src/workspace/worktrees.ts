@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, join, posix, relative, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { Access } from '../../workers/tools/access.js';
@@ -8,7 +8,8 @@ import { realPath, repositoryOf, slashed } from '../../workers/tools/paths.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import type { Artifact } from '../contract/result.js';
 import type { Processes } from '../process/processes.js';
-import { findGit, Git, toText } from './git.js';
+import { applyPatch, changedFiles, makePatch } from './changes.js';
+import { findGit, Git } from './git.js';
 import { type Repository, repositoryAt } from './repository.js';
 import { snapshot } from './snapshot.js';
 import { isSecretFile } from './survey.js';
@@ -54,10 +55,7 @@ export class Worktrees {
   enter(childId: string, cwd: string): Promise<string> {
     return this.inOrder(childId, async () => {
       const found = await this.lease(childId);
-      const lease = found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd);
-      const folder = join(lease.worktree.top, lease.prefix);
-      await mkdir(folder, { recursive: true });
-      return folder;
+      return folderOf(found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd));
     });
   }
 
@@ -72,6 +70,35 @@ export class Worktrees {
       await this.remove(childId, git).catch(() => {});
       return artifacts;
     });
+  }
+
+  restore(childId: string, cwd: string, patch: string): Promise<string> {
+    return this.inOrder(childId, async () => {
+      const lease = await this.create(childId, cwd);
+      if (patch) await applyPatch(await Git.open(this.processes, lease.worktree), patch);
+      return folderOf(lease);
+    });
+  }
+
+  diff(childId: string, reported: readonly Artifact[], flattens: boolean): Promise<Artifact[]> {
+    return this.inOrder(childId, async () => {
+      const lease = await this.lease(childId);
+      if (!lease) throw new Error(`The worktree of ${childId} is gone.`);
+      const git = await Git.open(this.processes, lease.worktree);
+      const tree = await snapshot(git, {
+        index: this.pathOf(childId, '.index'),
+        flattens,
+        forced: pathsOf(lease, reported),
+      });
+      return [
+        { type: 'patch', diff: await makePatch(git, lease.base, tree, this.pathOf(childId, '.attributes')) },
+        ...(await changedFiles(git, lease.base, tree, lease.prefix)),
+      ];
+    });
+  }
+
+  discard(childId: string, cwd: string): Promise<void> {
+    return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
   }
 
   /** Resolves once no edit is on its way to a branch. */
@@ -138,8 +165,8 @@ export class Worktrees {
   }
 
   private async save(childId: string, git: Git, lease: Lease, reported: readonly Artifact[]): Promise<void> {
-    const { worktree, prefix, base, start } = lease;
-    const forced = reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
+    const { worktree, base, start } = lease;
+    const forced = pathsOf(lease, reported);
     try {
       const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true, forced });
       if (tree === (await git.lookUp(`${start}^{tree}`))) return;
@@ -156,11 +183,7 @@ export class Worktrees {
   private async artifacts(childId: string, git: Git, prefix: string): Promise<Artifact[]> {
     const branch = await findBranch(childId, git);
     if (!branch) return [];
-    const files = await git.list(['diff-tree', '-r', '-z', '--name-only', '--no-renames', branch.base, branch.tip]);
-    return [
-      { type: 'branch', name: branchOf(childId) },
-      ...files.map((file): Artifact => ({ type: 'file', path: posix.relative(`/${prefix}`, `/${toText(file)}`) })),
-    ];
+    return [{ type: 'branch', name: branchOf(childId) }, ...(await changedFiles(git, branch.base, branch.tip, prefix))];
   }
 
   private async remove(childId: string, git: Git): Promise<void> {
@@ -168,6 +191,14 @@ export class Worktrees {
     await this.registry.add(() => unregister(git, this.pathOf(childId)));
   }
 }
+
+async function folderOf({ worktree, prefix }: Lease): Promise<string> {
+  await mkdir(join(worktree.top, prefix), { recursive: true });
+  return join(worktree.top, prefix);
+}
+
+const pathsOf = ({ worktree, prefix }: Lease, reported: readonly Artifact[]): string[] =>
+  reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
 
 const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));
 const trailerOf = (childId: string): string => `Offshoot-Base: ${nameOf(childId)} `;

@@ -62,11 +62,13 @@ function runLine(store: StoreReader, { id, createdAt, status }: StoredRun, live:
   return `${paint('bold', `run ${oneLine(id)}`)}  ${state}  ${paint('dim', [...facts, ...(cost > 0 ? [dollars(cost)] : [])].join(' · '))}\n`;
 }
 
-function childLine(branch: string, { id, label, provider, state, stopReason, usage }: ChildSummary): string {
+function childLine(branch: string, { id, label, provider, state, stopReason, usage, where }: ChildSummary): string {
   const { mark, style } = stopReason ? lookOf(stopReason) : { mark: '•', style: 'cyan' as const };
   const status = stopReason && state === 'idle' ? `${stopReason}, idle` : (stopReason ?? state);
   const width = Math.max(8, LABEL_WIDTH - branch.length);
-  const facts = oneLine([provider, counted(usage.steps, 'step'), ...spent(usage)].join(' · '));
+  const facts = oneLine(
+    [where ? `${provider} on ${where}` : provider, counted(usage.steps, 'step'), ...spent(usage)].join(' · '),
+  );
   const name = `${paint('dim', branch)}${paint(style, mark)} ${oneLine(label, width).padEnd(width)}`;
   return `  ${name}  ${paint(style, oneLine(status).padEnd(15))} ${oneLine(id).padEnd(22)}  ${paint('dim', facts)}\n`;
 }

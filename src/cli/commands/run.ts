@@ -12,6 +12,7 @@ import {
   formatOf,
   type OutputFlags,
   runBudgetOf,
+  withBackendFlags,
   withBudgetFlags,
   withOutputFlags,
 } from '../flags.js';
@@ -42,14 +43,8 @@ export function define(command: Command): void {
     .addOption(new Option('-0, --null', 'NULs separate the lines, as from find -print0').conflicts('inputFormat'))
     .option('--agent <name>', 'an agent definition (see: offshoot agents)')
     .option('--output-schema <file>', 'a JSON Schema, or a file of one, for structured results')
-    .option('--continuable', 'keep each child for more turns (see: offshoot send)')
-    .optionsGroup('Backend:')
-    .option('--provider <name>', 'spawn, codex, claude-code, or one from the config')
-    .option('--model <name>', "a model from the config, or a vendor's id")
-    .option('--base-url <url>', 'the server that has the model')
-    .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
-    .option('--api-key-env <name>', "the variable that holds that server's key")
-    .option('-j, --concurrency <n>', 'children at work at once (default: 16)', count)
+    .option('--continuable', 'keep each child for more turns (see: offshoot send)');
+  withBackendFlags(command)
     .optionsGroup('Policy:')
     .addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES))
     .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']))

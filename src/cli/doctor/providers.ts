@@ -33,6 +33,13 @@ export async function checkProvider(
     problem,
   });
 
+  if (settings.type === 'cluster') {
+    const { version, problem } = await (await import('../../../providers/cluster/check.js')).checkCluster(
+      settings,
+      config,
+    );
+    return found(THREAD_CAPABILITIES, problem, version);
+  }
   if (!('env' in settings)) {
     const hasModel = findModel(config, settings.model ?? 'default') !== undefined;
     return found(

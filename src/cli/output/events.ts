@@ -1,5 +1,6 @@
 import type { LoggedEvent } from '../../contract/log.js';
 import type { InputBlock, ReplyBlock } from '../../contract/message.js';
+import { describeArtifact } from '../../contract/result.js';
 import { counted, harmless, indent, lookOf, oneLine, painterFor, type Style, spent } from './text.js';
 
 const TOOL_OUTPUT_LINES = 12;
@@ -45,10 +46,7 @@ function entryOf(event: LoggedEvent): Entry | undefined {
     case 'print':
       return ['dim', 'printed', shortened(event.text)];
     case 'artifact':
-      return [
-        'dim',
-        event.artifact.type === 'file' ? `changed ${event.artifact.path}` : `branch ${event.artifact.name}`,
-      ];
+      return ['dim', `changed ${describeArtifact(event.artifact)}`];
     case 'structured':
       return ['magenta', 'structured output', JSON.stringify(event.value, null, 2)];
     case 'state':

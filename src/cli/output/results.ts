@@ -1,5 +1,5 @@
 import { formatDuration } from '../../contract/budget.js';
-import type { SubagentResult } from '../../contract/result.js';
+import { describeArtifact, type SubagentResult } from '../../contract/result.js';
 import { counted, harmless, indent, jsonLine, lookOf, oneLine, painterFor, spent } from './text.js';
 
 export const RESULT_FORMATS = ['text', 'json', 'csv'] as const;
@@ -11,7 +11,7 @@ function asText(result: SubagentResult): string {
   const { label, id, stopReason, output, structured, diagnostic, artifacts, usage, treeUsage, durationMs } = result;
   const { mark, style } = lookOf(stopReason);
   const facts = [counted(usage.steps, 'step'), ...spent(treeUsage), formatDuration(durationMs), id].join(' · ');
-  const changes = artifacts.map((artifact) => (artifact.type === 'file' ? artifact.path : `(branch ${artifact.name})`));
+  const changes = artifacts.map(describeArtifact);
   const body = [
     harmless(output).trimEnd(),
     structured === null ? '' : harmless(JSON.stringify(structured, null, 2)),

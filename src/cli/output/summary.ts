@@ -11,6 +11,8 @@ export class Tally {
   done = 0;
   usage = NO_USAGE;
   readonly byReason = new Map<SubagentStopReason, { count: number; examples: SubagentResult[] }>();
+  /** A task whose edits came back from another machine. */
+  private patched: string | undefined;
   private readonly branches = { count: 0, example: '' };
 
   constructor(readonly tasks: number) {}
@@ -31,6 +33,7 @@ export class Tally {
     this.byReason.set(result.stopReason, group);
     const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
     if (branch && this.branches.count++ === 0) this.branches.example = branch.name;
+    if (result.artifacts.some(({ type }) => type === 'patch')) this.patched ??= result.id;
   }
 
   summary(elapsedMs: number): string[] {
@@ -69,6 +72,10 @@ export class Tally {
       ]);
       steps.push(['Review one:', `git show ${branch}`], ['Merge it:', `git merge ${branch}`]);
       steps.push(['Or, on a dirty tree:', `git cherry-pick ${branch}`]);
+    }
+    if (this.patched) {
+      const filter = `select(.id == "${this.patched}").artifacts[] | .diff // empty`;
+      steps.push(['Apply a patch:', `${command(`results ${run} --json`)} | jq -j ${shellWord(filter)} | git apply`]);
     }
     return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
   }

@@ -46,13 +46,14 @@ export async function stage(
   const folders = makeFolders();
   const model = await startModel(typeof answers === 'function' ? answers(folders) : answers);
   const own = subject.provider(model.url, folders);
-  const config: ConfigInput = {
+  const local: ConfigInput = {
     cwd: folders.cwd,
     models: { default: { model: 'mock', baseUrl: model.url, price: PRICE, maxRetries: 0 } },
     providers: { subject: { ...own, ...('env' in own && { price: PRICE }), ...provider } },
     defaultProvider: 'subject',
     ...settings,
   };
+  const config = (await subject.deploy?.(local)) ?? local;
   const runtime = await open(config);
   const start = (task: Partial<Task> = {}) => runtime.start('subject', { prompt: 'Do the task.', ...task });
   const run = async (task: Partial<Task> = {}) => (await start(task)).result;

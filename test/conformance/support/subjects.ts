@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { ConfigInput } from '../../../src/config/schema.js';
+import { startRedis, startWorker } from '../../support/cluster.js';
 import type { MockAnswer } from '../../support/mock-model.js';
 import { PATH, PROGRAMS } from './agents.js';
 import { type Folders, put } from './folders.js';
@@ -12,6 +13,8 @@ export interface Subject {
   name: string;
   /** Its settings, for a model at `url`. It may write the agent's own into the home folder. */
   provider(url: string, folders: Folders): Provider;
+  /** Starts whatever else it needs, and gives the config to run it with. */
+  deploy?(config: ConfigInput): Promise<ConfigInput>;
   /** What its model calls in order to do each thing. */
   read(path: string): Call;
   write(path: string, content: string): Call;
@@ -43,6 +46,17 @@ const threaded = (type: 'spawn' | 'fork'): Subject => ({
 
 export const spawn = threaded('spawn');
 export const fork = threaded('fork');
+
+/** A spawn child on a worker process, through a real Redis. Only the worker has the model and the tools. */
+export const cluster: Subject = {
+  ...spawn,
+  name: 'cluster',
+  async deploy({ models, tools, ...config }) {
+    const { url } = await startRedis();
+    await startWorker(url, { ...config, models, tools });
+    return { ...config, providers: { subject: { type: 'cluster', url } } };
+  },
+};
 
 export const codex: Subject = {
   name: 'codex',

@@ -3,6 +3,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { LoggedEvent } from '../../../contract/log.js';
 import type { InputBlock, ToolCall, ToolResult } from '../../../contract/message.js';
+import { describeArtifact } from '../../../contract/result.js';
 import { head, oneLine } from '../../../contract/text.js';
 import { count, duration } from '../format.js';
 import type { Log } from './use-log.js';
@@ -82,11 +83,7 @@ function entryOf(
     case 'structured':
       return <Text class="printed" text={JSON.stringify(event.value, null, 2)} />;
     case 'artifact':
-      return (
-        <Aside>
-          {event.artifact.type === 'file' ? `Changed ${event.artifact.path}` : `Branch ${event.artifact.name}`}
-        </Aside>
-      );
+      return <Aside>Changed {describeArtifact(event.artifact)}</Aside>;
     case 'shortened':
       return <Aside>Older tool output was dropped to make room</Aside>;
     case 'fallback':

@@ -1,0 +1,25 @@
+import type { Config } from '../../src/config/schema.js';
+import { messageOf } from '../../src/contract/errors.js';
+import { describeNeed, fits, readAdverts } from './offers.js';
+import type { ClusterSettings } from './provider.js';
+import { connect } from './redis.js';
+
+/** Whether the server answers, and has a worker that could run this provider's tasks. */
+export async function checkCluster(
+  settings: ClusterSettings,
+  { sandbox }: Config,
+): Promise<{ version?: string; problem?: string }> {
+  const cluster = await connect(settings).catch(messageOf);
+  if (typeof cluster === 'string') return { problem: cluster };
+  try {
+    const need = { provider: settings.provider, model: settings.model, sandbox, tools: settings.tools };
+    const able = (await readAdverts(cluster.redis)).filter(({ offer }) => fits(need, offer));
+    const version = `${/^(?:redis|valkey)_version:(\S+)/m.exec(await cluster.redis.info('server'))?.[1]}, ${able.length} workers`;
+    if (able.length > 0) return { version };
+    return { version, problem: `No worker offers ${describeNeed(need)}; start one with: offshoot worker --url URL` };
+  } catch (error) {
+    return { problem: `${cluster.name} answered: ${messageOf(error)}` };
+  } finally {
+    cluster.redis.disconnect();
+  }
+}

@@ -1,0 +1,116 @@
+import { randomBytes } from 'node:crypto';
+import type { Redis } from 'ioredis';
+import { sleep } from '../../src/contract/abort.js';
+import { PREFIX } from './redis.js';
+
+const BEAT_MS = 2000;
+/** A peer that misses this many of our own beats is gone. Counting beats, not time, forgives our own freezes. */
+const SILENT_BEATS = 5;
+const EXPIRY_MS = 60_000;
+
+interface Peer<Out> {
+  outbox: Out[];
+  sent: number;
+  received: number | undefined;
+  silentBeats: number;
+}
+
+export interface Correspondent<In> {
+  receive(from: string, message: In): void;
+  /** The peers that we have business with, and so watch. */
+  peers(): Iterable<string>;
+  /** A peer has fallen silent, or a message from it has gone missing. */
+  lost(peer: string): void;
+}
+
+const keyOf = (id: string): string => `${PREFIX}:mailbox:${id}`;
+
+/** One process's Redis stream. Messages between two processes come once and in order, or the peer counts as lost. */
+export class Mailbox<In, Out> {
+  readonly id = randomBytes(8).toString('hex');
+  private readonly reader: Redis;
+  private readonly peers = new Map<string, Peer<Out>>();
+  private readonly timer = setInterval(() => this.beat(), BEAT_MS);
+  private readonly closed = new AbortController();
+  private cursor = '0';
+
+  constructor(
+    private readonly redis: Redis,
+    private readonly correspondent: Correspondent<In>,
+  ) {
+    this.reader = redis.duplicate().on('error', () => {});
+    this.beat();
+    void this.read();
+  }
+
+  /** Whether the peer has been silent for so long that it is not worth waiting for. */
+  isSilent(id: string): boolean {
+    return (this.peers.get(id)?.silentBeats ?? 0) >= SILENT_BEATS;
+  }
+
+  /** All that is sent to a peer in one turn of the event loop is one entry. */
+  send(to: string, message: Out): void {
+    const peer = this.peer(to);
+    if (peer.outbox.push(message) === 1) setImmediate(() => peer.outbox.length > 0 && this.flush(to, peer));
+  }
+
+  /** Resolves once the last messages have left, which is never while the server is away. */
+  close(): Promise<unknown> {
+    this.closed.abort();
+    clearInterval(this.timer);
+    this.reader.disconnect();
+    for (const [id, peer] of this.peers) if (peer.outbox.length > 0) this.flush(id, peer);
+    return this.redis.del(keyOf(this.id)).catch(() => {});
+  }
+
+  private peer(id: string): Peer<Out> {
+    const peer = this.peers.get(id) ?? { outbox: [], sent: 0, received: undefined, silentBeats: 0 };
+    this.peers.set(id, peer);
+    return peer;
+  }
+
+  private flush(to: string, peer: Peer<Out>): void {
+    const entry = JSON.stringify([this.id, ++peer.sent, peer.outbox.splice(0)]);
+    // Only its owner makes a mailbox, so that none is left without an expiry.
+    this.redis.xadd(keyOf(to), 'NOMKSTREAM', '*', '', entry).catch(() => {});
+  }
+
+  private beat(): void {
+    const key = keyOf(this.id);
+    this.redis
+      .multi()
+      .xadd(key, 'MINID', this.cursor, '*', '', '')
+      .pexpire(key, EXPIRY_MS)
+      .exec()
+      .catch(() => {});
+    for (const id of new Set(this.correspondent.peers())) {
+      const peer = this.peer(id);
+      this.flush(id, peer);
+      if (++peer.silentBeats >= SILENT_BEATS) this.correspondent.lost(id);
+    }
+  }
+
+  private async read(): Promise<void> {
+    const { signal } = this.closed;
+    while (!signal.aborted) {
+      const streams = await this.reader
+        .xread('COUNT', 256, 'BLOCK', BEAT_MS, 'STREAMS', keyOf(this.id), this.cursor)
+        .catch(() => sleep(BEAT_MS / 10, signal));
+      for (const [id, [, entry]] of streams?.[0]?.[1] ?? []) {
+        this.cursor = id;
+        if (entry && !signal.aborted) this.open(...(JSON.parse(entry) as [string, number, In[]]));
+      }
+    }
+  }
+
+  /** A client repeats what it sent just before it lost its connection, and a server that crashes may lose some. */
+  private open(from: string, number: number, messages: In[]): void {
+    const peer = this.peer(from);
+    const expected = (peer.received ?? number - 1) + 1;
+    if (number < expected) return;
+    peer.received = number;
+    peer.silentBeats = 0;
+    if (number > expected) this.correspondent.lost(from);
+    for (const message of messages) this.correspondent.receive(from, message);
+  }
+}

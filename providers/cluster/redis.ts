@@ -1,0 +1,51 @@
+import type { Redis } from 'ioredis';
+import { invalid, messageOf } from '../../src/contract/errors.js';
+
+export const PREFIX = 'offshoot';
+const CONNECT_MS = 10_000;
+
+export interface Cluster {
+  bullmq: typeof import('bullmq');
+  /** For commands that do not block. */
+  redis: Redis;
+  /** The server, with no password, for messages. */
+  name: string;
+}
+
+const nameOf = (url: string): string => `${new URL(url).protocol}//${new URL(url).host}`;
+
+/** The first connection must succeed, so that a wrong address or password is told at once. Later ones are retried. */
+export async function connect({ url, passwordEnv }: { url: string; passwordEnv?: string }): Promise<Cluster> {
+  const [bullmq, { Redis }] = await Promise.all([import('bullmq'), import('ioredis')]).catch((error) => {
+    throw invalid(`A cluster needs two more packages; run: npm install bullmq ioredis (${messageOf(error)})`);
+  });
+  const password = passwordEnv && process.env[passwordEnv];
+  const redis = new Redis(url, {
+    ...(password && { password }),
+    lazyConnect: true,
+    connectTimeout: CONNECT_MS,
+    maxRetriesPerRequest: null,
+    retryStrategy: (tries) => Math.min(tries * 100, 1000),
+  });
+  let cause: unknown;
+  redis.on('error', (error) => {
+    cause = error;
+  });
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    await new Promise((resolve, reject) => {
+      timer = setTimeout(reject, CONNECT_MS, new Error('it did not answer'));
+      redis.once('error', reject);
+      redis
+        .connect()
+        .then(() => redis.ping())
+        .then(resolve, reject);
+    });
+    return { bullmq, redis, name: nameOf(url) };
+  } catch (error) {
+    redis.disconnect();
+    throw invalid(`Cannot use the Redis at ${nameOf(url)}: ${messageOf(cause ?? error)}; check its url and password.`);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,121 @@
+import { randomBytes } from 'node:crypto';
+import type { Job, Worker } from 'bullmq';
+import { unlessAborted } from '../../src/contract/abort.js';
+import { deferred } from '../../src/contract/deferred.js';
+import type { Borrow, Borrowed } from '../../src/contract/loan.js';
+import { Mailbox } from './mailbox.js';
+import { ADVERT_MS, type Advert, advertise, queueOf, withdraw } from './offers.js';
+import type { Ticket, ToSubmitter, ToWorker } from './protocol.js';
+import { type Cluster, PREFIX } from './redis.js';
+
+/** A dead worker's job goes to another after its lock has lapsed and two checks have passed: within 14 seconds. */
+const LOCK_MS = 8000;
+const STALL_CHECK_MS = 2000;
+const GOODBYE_MS = 1000;
+
+interface Taken {
+  ticket: Ticket;
+  borrowed?: Borrowed;
+  finish(): void;
+}
+
+/** Takes jobs from its offer's queue, and runs the turns that their submitters lend it. */
+export class ClusterWorker {
+  private readonly mailbox: Mailbox<ToWorker, ToSubmitter>;
+  private readonly worker: Worker<Ticket>;
+  private readonly taken = new Map<string, Taken>();
+  private readonly timer: NodeJS.Timeout;
+  private readonly jobs = new Set<Promise<void>>();
+  private isDraining = false;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly borrow: Borrow,
+    private readonly self: Omit<Advert, 'queue'>,
+  ) {
+    const { bullmq, redis } = cluster;
+    const advert = { ...self, queue: queueOf(self.offer) };
+    this.mailbox = new Mailbox(redis, {
+      receive: (from, message) => this.receive(from, message),
+      peers: () => [...this.taken.values()].map(({ ticket }) => ticket.home),
+      lost: (home) => {
+        for (const taken of this.taken.values()) if (taken.ticket.home === home) abandon(taken);
+      },
+    });
+    this.worker = new bullmq.Worker<Ticket>(advert.queue, (job) => this.take(job), {
+      connection: redis,
+      prefix: PREFIX,
+      concurrency: self.capacity,
+      lockDuration: LOCK_MS,
+      lockRenewTime: LOCK_MS / 4,
+      stalledInterval: STALL_CHECK_MS,
+      maxStalledCount: 1000,
+      runRetryDelay: 1000,
+    }).on('error', () => {});
+    const renew = (): void => void advertise(redis, this.mailbox.id, advert).catch(() => {});
+    this.timer = setInterval(renew, ADVERT_MS);
+    renew();
+  }
+
+  get running(): number {
+    return this.taken.size;
+  }
+
+  /** Takes no more jobs, and resolves once those that it has are done. */
+  async drain(): Promise<void> {
+    this.isDraining = true;
+    clearInterval(this.timer);
+    withdraw(this.cluster.redis, this.mailbox.id).catch(() => {});
+    await this.worker.pause(true);
+    await Promise.all(this.jobs);
+  }
+
+  /** Suspends what is still running, so that other workers carry it on. */
+  async close(): Promise<void> {
+    const drained = this.drain();
+    for (const taken of this.taken.values())
+      taken.borrowed ? taken.borrowed.receive({ type: 'suspend' }) : taken.finish();
+    await drained;
+    await unlessAborted(
+      Promise.allSettled([this.mailbox.close(), this.worker.close()]),
+      AbortSignal.timeout(GOODBYE_MS),
+    );
+    void this.worker.disconnect().catch(() => {});
+    this.cluster.redis.disconnect();
+  }
+
+  private async take({ id = '', data: ticket }: Job<Ticket>): Promise<void> {
+    const loan = randomBytes(6).toString('hex');
+    const { promise, resolve: finish } = deferred();
+    const done = promise.then(() => {
+      this.taken.delete(loan);
+      this.jobs.delete(done);
+      this.mailbox.send(ticket.home, { type: 'bye', loan });
+    });
+    this.taken.set(loan, { ticket, finish });
+    this.jobs.add(done);
+    this.mailbox.send(ticket.home, { type: 'hello', loan, job: id, where: this.self.where });
+    // A dead submitter may have left many jobs, and one wait is enough to know.
+    if (this.isDraining || this.mailbox.isSilent(ticket.home)) finish();
+    await done;
+  }
+
+  private receive(from: string, message: ToWorker): void {
+    const { loan } = message;
+    const taken = this.taken.get(loan);
+    if (taken?.ticket.home !== from) return;
+    if (message.type === 'gone') abandon(taken);
+    else if (message.type !== 'snapshot') taken.borrowed?.receive(message);
+    else {
+      taken.borrowed ??= this.borrow(taken.ticket.provider, message.snapshot, (sent) =>
+        this.mailbox.send(from, { ...sent, loan }),
+      );
+      void taken.borrowed.done.then(taken.finish);
+    }
+  }
+}
+
+function abandon({ borrowed, finish }: Taken): void {
+  if (borrowed) borrowed.abandon();
+  else finish();
+}

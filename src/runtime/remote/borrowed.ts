@@ -1,0 +1,151 @@
+import type { Descriptor } from '../../contract/child.js';
+import { messageOf } from '../../contract/errors.js';
+import type { RuntimeEvents } from '../../contract/events.js';
+import type { Borrow, Borrowed, Snapshot, ToBorrower } from '../../contract/loan.js';
+import { LeaseRequests } from '../../scheduler/leases.js';
+import { type Activation, activate } from '../activation.js';
+import { Events } from '../events.js';
+import { post, wakeIfIdle } from '../inbox.js';
+import { isOpen } from '../life.js';
+import { closing, RunState } from '../runs.js';
+import { stop } from '../stop.js';
+import type { Keeper } from '../supervisor.js';
+import { replay, Trees } from '../trees.js';
+import { adopt, lastDescriptor, parentOf } from './adopt.js';
+import { Patches } from './patches.js';
+import { Relay } from './relay.js';
+import { PARENT } from './wire.js';
+
+/** Lets a runtime run subtrees for others, on its own slots, providers and rate limits. */
+export function borrower(own: Keeper): Borrow {
+  const current = new Map<string, Borrowed>();
+  return (provider, snapshot, send) => {
+    const id = snapshot.logs[0]?.[0]?.type === 'descriptor' ? snapshot.logs[0][0].descriptor.id : '';
+    // A child can be lent to us again before we have noticed that its first loan is over.
+    const earlier = current.get(id);
+    earlier?.abandon();
+    const borrowed = new BorrowedSubtree(own, [provider, snapshot, send], earlier?.done);
+    current.set(id, borrowed);
+    void borrowed.done.then(() => current.get(id) === borrowed && current.delete(id));
+    return borrowed;
+  };
+}
+
+/** A lent subtree has trees, events and a journal of its own, and shares everything else with its runtime. */
+class BorrowedSubtree implements Borrowed, Keeper {
+  readonly config: Keeper['config'];
+  readonly redact: Keeper['redact'];
+  readonly log: Keeper['log'];
+  readonly registry: Keeper['registry'];
+  readonly planner: Keeper['planner'];
+  readonly slots: Keeper['slots'];
+  readonly gates: Keeper['gates'];
+  readonly workspace: Keeper['workspace'];
+  readonly events: Events;
+  readonly store: Relay;
+  readonly trees: Trees = new Trees(this);
+  readonly runs = { get: (): RunState => this.run as RunState };
+  readonly active = new Set<Activation>();
+  readonly activate = activate;
+  private readonly drain = new AbortController();
+  readonly draining: AbortSignal = this.drain.signal;
+
+  readonly done: Promise<void>;
+  private readonly patches: Patches;
+  private readonly leases = new LeaseRequests((message) => this.store.send(message));
+  private run: RunState | undefined;
+  /** What must wait until the subtree is loaded. */
+  private early: ToBorrower[] | undefined = [];
+
+  constructor(own: Keeper, [provider, snapshot, send]: Parameters<Borrow>, earlier: Promise<void> | undefined) {
+    ({ config: this.config, redact: this.redact, log: this.log, registry: this.registry } = own);
+    ({ planner: this.planner, slots: this.slots, gates: this.gates } = own);
+    this.patches = new Patches(own.workspace, this.trees);
+    this.workspace = this.patches.workspace();
+    this.store = new Relay(send, this.patches);
+    this.events = new Events(this.log);
+    this.events.on('subagent/progress', (event) => this.passOn(event));
+    this.done = Promise.resolve(earlier)
+      .then(() => this.serve(provider, snapshot))
+      .catch((error) => send({ type: 'refused', diagnostic: this.redact(messageOf(error)) }))
+      .then(() => this.patches.close());
+  }
+
+  receive(message: ToBorrower): void {
+    if (message.type === 'stored') {
+      if (this.run) this.run.delegated = Math.max(this.run.delegated, message.started);
+      this.store.stored(message.key);
+    } else if (message.type === 'leased') this.leases.receive(message);
+    else if (message.type === 'suspend') this.suspend();
+    else if (this.early) this.early.push(message);
+    else if (message.type !== 'snapshot') {
+      const child = this.trees.get(message.id);
+      if (child && message.type === 'stop') stop(child, message.kind, message.cause);
+      if (child && message.type === 'mail') post(child, message.mail);
+    }
+  }
+
+  abandon(): void {
+    this.suspend();
+    this.store.cut();
+  }
+
+  /** Home makes usage and state out of the events themselves, and knows whose they are. */
+  private passOn(event: RuntimeEvents['subagent/progress']): void {
+    const { id, parentId, run, provider, label, depth, agent, model, vendor, ...progress } = event;
+    if (progress.type !== 'usage' && progress.type !== 'state') this.store.send({ type: 'progress', id, progress });
+  }
+
+  private suspend(): void {
+    this.drain.abort(closing());
+    for (const activation of [...this.active]) activation.abort();
+  }
+
+  private async serve(provider: string | undefined, snapshot: Snapshot): Promise<void> {
+    const { trees, active } = this;
+    const folders = await this.load(provider, snapshot);
+    await trees.with(PARENT, async (top) => {
+      for (const child of top.descendants()) child.cwd = folders.get(child.id) ?? child.cwd;
+      const early = this.early ?? [];
+      this.early = undefined;
+      for (const child of [...top.descendants()].reverse()) {
+        wakeIfIdle(child);
+        activate(child);
+      }
+      for (const message of early) this.receive(message);
+      while (active.size > 0) await Promise.all([...active].map(({ done }) => done));
+      await this.store.flushed();
+    });
+  }
+
+  /** Gives the folder that each child works in. A descendant's may lie in a worktree, which must be there first. */
+  private async load(provider: string | undefined, { logs, capped, children }: Snapshot): Promise<Map<string, string>> {
+    const top = parentOf(lastDescriptor(logs[0] ?? []), this.config.cwd);
+    // The caps themselves stay at home. These only say that there are some.
+    const budget = {
+      ...Object.fromEntries(capped.map((unit) => [unit, Number.POSITIVE_INFINITY])),
+      children: children.limit,
+    };
+    const record = { id: top.run, createdAt: Date.now(), budget, launch: null, status: 'ready' } as const;
+    this.run = new RunState(record, { tokens: 0, cost: 0, children: children.started });
+    if (capped.length > 0) this.run.lenderFor = (id) => this.leases.lenderFor(id);
+
+    const descriptors = new Map<string, Descriptor>([[PARENT, top]]);
+    const folders = new Map([[PARENT, top.cwd]]);
+    this.store.restore(PARENT, [{ type: 'descriptor', descriptor: top, seq: 0, at: Date.now() }]);
+    for (const sent of logs) {
+      const parent = descriptors.get(lastDescriptor(sent).parentSession ?? '') ?? top;
+      const log = adopt(this, sent, parent, folders.get(parent.id) ?? top.cwd, {
+        provider,
+        costIsCapped: capped.includes('cost'),
+      });
+      const life = replay(log);
+      if (!life) continue;
+      const { id, cwd, isolation } = life.descriptor;
+      this.store.restore(id, log);
+      descriptors.set(id, life.descriptor);
+      folders.set(id, isolation && isOpen(life) ? await this.patches.enter(life) : cwd);
+    }
+    return folders;
+  }
+}

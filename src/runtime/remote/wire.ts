@@ -1,0 +1,11 @@
+import type { Descriptor } from '../../contract/child.js';
+
+/** Stands, on a borrower, for whatever is above the lent child. Reports to it are passed home. */
+export const PARENT = 'parent';
+
+/** A plan says where keys go and which code is loaded, so each side makes its own and sends none. */
+export function withNamesOnly(descriptor: Descriptor, cwd: string): Descriptor {
+  const { route, ...profile } = descriptor.profile;
+  const names = route.map(({ provider, plan: { model, vendor } }) => ({ provider, plan: { model, vendor } }));
+  return { ...descriptor, cwd, profile: { ...profile, route: names, tools: [] } };
+}

@@ -1,0 +1,4 @@
+import { conforms } from './suite/index.js';
+import { cluster } from './support/subjects.js';
+
+conforms(cluster);
