@@ -76,7 +76,7 @@ describe('on a terminal', () => {
       input: null,
       env: { NO_COLOR: '1' },
     });
-    await command.printed(/parent +waiting.*\r\n.*└ . the child +thinking.*\r\n.*1\/2/);
+    await command.printed(/parent +waiting.*\r\n.*└ . the child +thinking.*\r\n.*\r\n.*1\/2/);
     command.process.stdin.write('\x03');
     const { status, stdout } = await command.done;
     expect(status).toBe(130);

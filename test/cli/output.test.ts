@@ -84,7 +84,7 @@ describe('the live view', () => {
           children: new Set(),
         };
     }
-    const counts = { tasks: 9000, done: 4000, failed: 1, running: 5000, usage: { ...NO_USAGE, cost: 1.5 } };
+    const counts = { tasks: 9000, done: 4000, failed: 1, active: 5000, waiting: 2, usage: { ...NO_USAGE, cost: 1.5 } };
     const snapshot = {
       ...counts,
       now: 1000,
@@ -96,6 +96,8 @@ describe('the live view', () => {
     const lines = frame(snapshot, { columns: 80, rows: 12 }, (_, text) => text);
     expect(Math.max(lines.length, looked)).toBeLessThan(12);
     expect(lines.filter((line) => line.length > 80)).toEqual([]);
-    expect(lines.join('\n')).toMatch(/and 4994 more\n! Rate limited.\n.* 4000\/9000.*\n.*\$1\.50.*about 30s left/);
+    expect(lines.join('\n')).toMatch(
+      /and 4,996 more\n\n! Rate limited.\n.* 4,000\/9,000.*\n4,998 running · 2 waiting.*\$1\.50.*about 30s left/,
+    );
   });
 });

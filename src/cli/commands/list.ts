@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { ChildSummary } from '../../contract/child.js';
+import { trueState } from '../../store/overview.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { StoredRun } from '../../store/records.js';
 import type { CommonFlags } from '../flags.js';
@@ -35,9 +36,7 @@ function* lines(store: StoreReader, run: StoredRun, live: boolean, { json, runs 
   if (runs) return;
   for (const task of store.tasks(run.id)) {
     for (const [branch, stored] of tree(store, task)) {
-      // The store has what the owner last wrote, and a dead one could not write this.
-      const isCutOff = !live && ['queued', 'running', 'waiting'].includes(stored.state);
-      const child = isCutOff ? { ...stored, state: 'suspended' as const } : stored;
+      const child = { ...stored, state: trueState(stored.state, live) };
       yield json ? jsonLine(child) : childLine(branch, child);
     }
   }

@@ -19,7 +19,9 @@ export interface Snapshot {
   tasks: number;
   done: number;
   failed: number;
-  running: number;
+  /** Children with a turn under way, and how many of those are waiting. */
+  active: number;
+  waiting: number;
   usage: Usage;
   elapsedMs: number;
   leftMs: number | undefined;
@@ -29,13 +31,14 @@ export interface Snapshot {
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const MAX_TREE_ROWS = 16;
+const DOING_WIDTH = 15;
 
 /** The live view's lines. It looks only at the children that fit, so thousands cost no more than a dozen. */
 export function frame(snapshot: Snapshot, size: { columns: number; rows: number }, paint: Paint): string[] {
-  const { now, running, holdups } = snapshot;
+  const { now, active, holdups } = snapshot;
   const warnings = holdups.slice(0, 2).map((holdup) => paint('yellow', `! ${oneLine(holdup, size.columns - 3)}`));
-  const room = Math.min(MAX_TREE_ROWS, size.rows - warnings.length - 5);
-  const labelWidth = Math.max(12, Math.min(44, size.columns - 44));
+  const room = Math.min(MAX_TREE_ROWS, size.rows - warnings.length - 7);
+  const labelWidth = Math.max(12, Math.min(40, size.columns - 44));
   const spinner = SPINNER[Math.floor(now / 100) % SPINNER.length] as string;
 
   const rows: string[] = [];
@@ -43,15 +46,21 @@ export function frame(snapshot: Snapshot, size: { columns: number; rows: number 
     if (rows.length >= room) break;
     const width = Math.max(4, labelWidth - branch.length);
     const mark = child.waiting ? paint('dim', '◦') : paint('cyan', spinner);
-    const doing = oneLine(child.waiting ? 'waiting' : child.doing, 15).padEnd(15);
-    const facts = `${`step ${child.steps}`.padEnd(7)} ${compact(child.tokens).padStart(6)} ${clock(now - child.startedAt).padStart(6)}`;
-    rows.push(
-      `${paint('dim', branch)}${mark} ${oneLine(child.label, width).padEnd(width)}  ${doing} ${paint('dim', facts)}`,
-    );
+    const doing = oneLine(child.waiting ? 'waiting' : child.doing, DOING_WIDTH).padEnd(DOING_WIDTH);
+    const facts = figures(String(child.steps), compact(child.tokens), clock(now - child.startedAt));
+    const name = `${paint('dim', branch)}${mark} ${oneLine(child.label, width).padEnd(width)}`;
+    rows.push(`${name}  ${paint(child.waiting ? 'dim' : 'cyan', doing)} ${paint('dim', facts)}`);
   }
-  if (running > rows.length) rows.push(paint('dim', `  and ${running - rows.length} more`));
-  return [...rows, ...warnings, ...progress(snapshot, size.columns, paint)];
+  const heading = paint('dim', ' '.repeat(labelWidth + DOING_WIDTH + 5) + figures('step', 'tokens', 'time'));
+  const more = active > rows.length ? [paint('dim', `  and ${grouped(active - rows.length)} more`)] : [];
+  const tree = rows.length > 0 ? [heading, ...rows, ...more, ''] : [];
+  return [...tree, ...warnings, ...progress(snapshot, size.columns, paint)];
 }
+
+const figures = (step: string, tokens: string, time: string): string =>
+  `${step.padStart(4)} ${tokens.padStart(7)} ${time.padStart(6)}`;
+
+const grouped = (count: number): string => count.toLocaleString('en');
 
 function* branches(siblings: Iterable<Activity>, stem?: string): Generator<[string, Activity]> {
   let left = siblings instanceof Set ? siblings.size : 0;
@@ -63,16 +72,22 @@ function* branches(siblings: Iterable<Activity>, stem?: string): Generator<[stri
 }
 
 function progress(snapshot: Snapshot, columns: number, paint: Paint): string[] {
-  const { tasks, done, failed, running, usage, elapsedMs, leftMs } = snapshot;
+  const { tasks, done, failed, active, waiting, usage, elapsedMs, leftMs } = snapshot;
   const width = Math.max(10, Math.min(46, columns - 32));
   const filled = Math.min(width, Math.floor((width * done) / Math.max(1, tasks)));
-  const bad = Math.min(filled, Math.ceil((width * failed) / Math.max(1, tasks)));
+  // Rounded up, a few failures among thousands would turn a short bar all red.
+  const bad = Math.round((filled * failed) / Math.max(1, done));
   const bar =
     paint('green', '━'.repeat(filled - bad)) + paint('red', '━'.repeat(bad)) + paint('dim', '─'.repeat(width - filled));
-  const facts = [`${running} running`, ...spent(usage), clock(elapsedMs)];
+  const facts = [
+    `${grouped(active - waiting)} running`,
+    ...(waiting > 0 ? [`${grouped(waiting)} waiting`] : []),
+    ...spent(usage),
+    clock(elapsedMs),
+  ];
   if (leftMs !== undefined) facts.push(`about ${formatDuration(Math.ceil(leftMs / 1000) * 1000)} left`);
-  const failures = failed > 0 ? paint('red', `  ${failed} not completed`) : '';
-  return [`${bar} ${paint('bold', `${done}/${tasks}`)}${failures}`, paint('dim', facts.join(' · '))];
+  const failures = failed > 0 ? paint('red', `  ${grouped(failed)} not completed`) : '';
+  return [`${bar} ${paint('bold', `${grouped(done)}/${grouped(tasks)}`)}${failures}`, paint('dim', facts.join(' · '))];
 }
 
 function clock(ms: number): string {

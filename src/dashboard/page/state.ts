@@ -5,6 +5,8 @@ import type { Row, Status } from './model/row.js';
 import { type Range, seriesOf } from './model/series.js';
 import { Tree } from './model/tree.js';
 
+const FOLLOWED_ROWS = 30;
+
 export const runs = signal<RunsPage | undefined>(undefined);
 /** With none chosen, the page follows the latest run. */
 export const chosenRun = signal<string | undefined>(undefined);
@@ -51,8 +53,25 @@ export const lifetime = computed(
     to: Math.max(origin.value + 1, totals.value.lastAt, isLive.value ? now.value : 0),
   }),
 );
-export const range = computed(() => zoom.value ?? lifetime.value);
-export const series = computed(() => seriesOf(loaded.value.tree.rows.values(), range.value, isLive.value));
+
+/** The place in the list of the last running child, while the list follows that; otherwise -1. */
+export const front = computed(() =>
+  follows.value && mayFollow.value ? lines.value.findLastIndex(({ row }) => row.status(true) === 'running') : -1,
+);
+
+/** The timeline's. On a whole long run the newest bars would be slivers, so following shows only their own time. */
+export const range = computed((): Range => {
+  if (zoom.value || front.value < 0) return zoom.value ?? lifetime.value;
+  const { from, to } = lifetime.value;
+  const recent = lines.value.slice(Math.max(0, front.value - FOLLOWED_ROWS), front.value + 1);
+  const age = to - Math.min(...recent.map(({ row }) => row.summary.startedAt ?? to));
+  // In doublings, so that the scale seldom changes.
+  return { from: Math.max(from, to - 1000 * 2 ** Math.max(2, Math.ceil(Math.log2(age / 1000)))), to };
+});
+
+export const series = computed(() =>
+  seriesOf(loaded.value.tree.rows.values(), zoom.value ?? lifetime.value, isLive.value),
+);
 
 /** Where a row's unfinished segment ends. */
 export const openUntil = (row: Row): number => (row.isOpen && isLive.value ? Math.max(row.at, now.value) : row.at);

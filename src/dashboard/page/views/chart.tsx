@@ -16,7 +16,7 @@ interface ChartProps {
 
 const HEIGHT = 64;
 
-/** Values over the timeline's range. Dragging across it zooms both. */
+/** Values over time. Dragging across it zooms the charts and the timeline. */
 export function Chart({ names, cap, format }: ChartProps): VNode {
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { duration } from '../format.js';
 import { ticks } from '../model/series.js';
-import { chosenChild, collapsed, follows, lines, loaded, mayFollow, open, origin, range, toggled } from '../state.js';
+import { chosenChild, collapsed, follows, front, lines, loaded, open, origin, range, toggled } from '../state.js';
 import { percentAt, ROW_HEIGHT, TimelineRow } from './timeline-row.js';
 
 const OVERSCAN = 8;
@@ -39,10 +39,9 @@ export function Timeline(): VNode {
   useLayoutEffect(() => {
     const element = scroller.current as HTMLDivElement;
     // Rows hold still under the pointer, so that they can be clicked.
-    if (!follows.value || !mayFollow.value || element.matches(':hover')) return;
-    const front = all.findLastIndex(({ row }) => row.status(true) === 'running');
-    if (front >= 0) element.scrollTop = (front + 3) * ROW_HEIGHT - element.clientHeight;
-  }, [all, follows.value]);
+    if (front.value < 0 || element.matches(':hover')) return;
+    element.scrollTop = (front.value + 3 - Math.floor(element.clientHeight / ROW_HEIGHT)) * ROW_HEIGHT;
+  }, [front.value, all]);
 
   const { top, height, width } = view.value;
   const page = Math.floor(height / ROW_HEIGHT);
