@@ -52,6 +52,7 @@ export function createThreadProvider(
     capabilities: THREAD_CAPABILITIES,
     plan: (draft) => plan(draft, settings, services),
     prepareContinuable() {},
+    warmUp: () => services.pool.warmUp(),
     async start(turn) {
       const recipe = recipeFor(turn, services.config);
       const variable = recipe.model.apiKeyEnv;

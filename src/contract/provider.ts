@@ -37,6 +37,8 @@ export interface SubagentProvider {
 
   /** Settles what a child will run with, or throws a `SubagentError`. Equal drafts may share one call. */
   plan?(draft: Draft): ProviderPlan;
+  /** A child is about to be stored, so whatever takes long to start may start now. */
+  warmUp?(): void;
   /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */
   start(turn: Turn): Promise<TurnOutcome | undefined>;
   /** Its presence says that `start` can be called again for a child, in any process. It may throw to refuse one. */

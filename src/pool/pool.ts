@@ -55,6 +55,10 @@ export class Pool {
     return this.waitingForMemory > 0 ? [`Memory is short: ${this.waitingForMemory} waiting for a host process`] : [];
   }
 
+  warmUp(): void {
+    if (this.hosts.size === 0) this.start(false);
+  }
+
   /** Never rejects. */
   async run(request: JobRequest): Promise<JobEnd> {
     const { order, recipe, memoryMb, signal, isInTool } = request;

@@ -49,7 +49,7 @@ export async function start(
 ): Promise<ChildHandle> {
   supervisor.runs.refuseIfDraining();
   const blueprint = planTask(supervisor, task, capsCost(run), provider);
-  await supervisor.runs.open(run);
+  await open(supervisor, run, blueprint);
   const { child, result } = launch(supervisor, run, blueprint);
   await supervisor.store.commit();
   return { id: child.id, run: run.id, result };
@@ -64,7 +64,7 @@ export async function submit(supervisor: Supervisor, owners: Owners, run: RunSta
     for await (const task of tasks) {
       const blueprint = planTask(supervisor, task, capsCost(run));
       if (blueprint.signal) throw invalid('A task that is stored for later cannot have a signal.');
-      if (!run.isStored) await runs.open(run);
+      if (!run.isStored) await open(supervisor, run, blueprint);
       runs.refuseIfDraining();
       const index = run.tasks;
       const { stored } = trees.write(blueprint, run, undefined, nextId(supervisor, run, blueprint), index);
@@ -84,6 +84,13 @@ export async function submit(supervisor: Supervisor, owners: Owners, run: RunSta
     }
     throw error;
   }
+}
+
+/** The store and the first child's backend start side by side. */
+function open({ registry, runs }: Supervisor, run: RunState, { descriptor }: Blueprint): Promise<void> {
+  runs.refuseIfDraining();
+  registry.get(descriptor.profile.route[0]?.provider ?? '').warmUp?.();
+  return runs.open(run);
 }
 
 function nextId({ store, trees }: Supervisor, run: RunState, { descriptor }: Blueprint): string {

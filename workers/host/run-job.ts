@@ -22,6 +22,9 @@ export class RunJob extends Job {
   private readonly context: ContextSize;
   private request: AbortController | undefined;
   private calls: ToolCall[] = [];
+  /** A step's calls go to the thread once the step is done and the thread has asked for it, in either order. */
+  private stepping: 'no' | 'yes' | 'done' = 'no';
+  private isAsked = false;
   private text = '';
   private textTimer: NodeJS.Timeout | undefined;
 
@@ -41,7 +44,9 @@ export class RunJob extends Job {
 
   run(): void {
     const { pending } = this.conversation;
+    // The first step does not wait for the thread, which may still have to start.
     if (pending.length > 0) this.inToolSince = performance.now();
+    else this.reserve();
     this.start({ type: 'run', assignment: this.assignment, toolbox: this.recipe.toolbox, pending });
   }
 
@@ -61,7 +66,7 @@ export class RunJob extends Job {
     if (message.type === 'event') this.send(message);
     if (this.isStopping) return;
     if (message.type === 'call') this.send(message);
-    else if (message.type === 'step') this.reserve();
+    else if (message.type === 'step') this.asked();
     else if (message.type === 'result') {
       const result = this.services.redact(message.result);
       this.conversation.addResult(result);
@@ -74,7 +79,14 @@ export class RunJob extends Job {
     super.end(end, clean);
   }
 
+  private asked(): void {
+    this.isAsked = true;
+    if (this.stepping === 'no') this.reserve();
+    else if (this.stepping === 'done') this.release();
+  }
+
   private reserve(): void {
+    this.stepping = 'yes';
     this.inToolSince = undefined;
     this.send({ type: 'reserve', inputTokens: this.context.fit() });
   }
@@ -121,6 +133,9 @@ export class RunJob extends Job {
   }
 
   private release(): void {
+    this.stepping = this.isAsked ? 'no' : 'done';
+    if (!this.isAsked) return;
+    this.isAsked = false;
     this.heardAt = performance.now();
     if (this.calls.length > 0) this.inToolSince = this.heardAt;
     this.tell({ type: 'calls', calls: this.calls });
