@@ -1,0 +1,3 @@
+import { LOOKUP, lookup } from '../workload.mjs';
+
+export default [{ ...LOOKUP, readOnly: true, execute: lookup }];

@@ -1,0 +1,42 @@
+// A scenario has `cases`, which are run in turn for each round, the `columns` to show for each case, and `targets`,
+// which are worked out from the medians. A median that was not measured is NaN, and so is all that follows from it.
+import { CONTENDERS } from '../contenders/index.mjs';
+import { trial } from '../harness/trial.mjs';
+
+export const STREAMING = ['agents-sdk', 'ai-sdk', 'dsh'];
+export const WHOLE = ['agents-sdk-whole', 'ai-sdk-whole'];
+
+/** One contender on one workload. `variant` tells apart the cases that share a contender. */
+export const caseOf = (contender, spec, { variant, whileHeld, ...rest } = {}) => ({
+  key: variant ? `${contender}/${variant}` : contender,
+  title: [CONTENDERS[contender].title, variant].filter(Boolean).join(', '),
+  contender,
+  run: (bench) => trial(bench, contender, spec, whileHeld),
+  ...rest,
+});
+
+export const atMost = (measure, value, limit, unit) => ({
+  measure,
+  value,
+  unit,
+  limit,
+  side: 'at most',
+  met: value <= limit,
+});
+export const below = (measure, value, limit, unit) => ({
+  measure,
+  value,
+  unit,
+  limit,
+  side: 'below',
+  met: value < limit,
+});
+export const atLeast = (measure, value, limit, unit) => ({
+  measure,
+  value,
+  unit,
+  limit,
+  side: 'at least',
+  met: value >= limit,
+});
+export const reported = (measure, value, unit) => ({ measure, value, unit });

@@ -1,0 +1,23 @@
+import { cluster, failover } from './cluster.mjs';
+import { reap, stall, timeout } from './faults.mjs';
+import { forks, memory, nested, scale, steps } from './size.mjs';
+import { cpu, external, slow, start } from './speed.mjs';
+import { store } from './store.mjs';
+
+export const SCENARIOS = {
+  cpu,
+  slow,
+  start,
+  memory,
+  scale,
+  steps,
+  nested,
+  forks,
+  external,
+  store,
+  timeout,
+  stall,
+  reap,
+  cluster,
+  failover,
+};

@@ -1,0 +1,77 @@
+import { mkdtempSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { OFFSHOOT, script } from '../contenders/index.mjs';
+import { now } from '../harness/clock.mjs';
+import { launch } from '../harness/processes.mjs';
+import { inNewPlace } from '../harness/trial.mjs';
+import { atMost } from './common.mjs';
+
+const SCREEN = 50;
+const PAGE = 200;
+
+async function seed(children, place) {
+  const state = mkdtempSync(join(homedir(), 'store-'));
+  await launch(script('offshoot-seed', { children, state }), place).succeeded();
+  return state;
+}
+
+async function list(state, children, place) {
+  const started = now();
+  const command = launch([...OFFSHOOT, 'list', '--state', state], place);
+  const lines = () => command.output.stdout.split('\n').length - 1;
+  let screenMs;
+  command.child.stdout.on('data', () => {
+    if (!screenMs && lines() >= Math.min(SCREEN, children)) screenMs = now() - started;
+  });
+  await command.succeeded();
+  const listMs = now() - started;
+  if (lines() < children) throw new Error(`list printed ${lines()} lines for ${children} children.`);
+  return { screenMs, listMs };
+}
+
+/** The two requests that the page makes before it paints, to a server that has answered none. */
+async function firstPage(state, children, place) {
+  const server = launch([...OFFSHOOT, 'ui', '--state', state, '--port', '0'], place);
+  try {
+    const [, origin, token] = await server.printed(/(http:\/\/[^/]+)\/#token=(\S+)\s/);
+    const get = (path) => fetch(origin + path, { headers: { authorization: `Bearer ${token}` } });
+    await (await get('/')).text();
+    const started = now();
+    const { runs } = await (await get('/api/runs')).json();
+    const page = await (await get(`/api/runs/${runs[0].id}/list?after=0&limit=${PAGE}`)).json();
+    if (page.children.length !== Math.min(PAGE, children)) throw new Error('The first page is incomplete.');
+    return { pageMs: now() - started };
+  } finally {
+    await server.stop();
+  }
+}
+
+export const store = {
+  title: 'Reading a store, and one a hundred times as large',
+  children: 100_000,
+  smoke: 200,
+  cases: (large) =>
+    Object.entries({ small: Math.ceil(large / 100), large }).map(([key, children]) => {
+      let state;
+      const run = () =>
+        inNewPlace(async (place) => {
+          state ??= await seed(children, place);
+          return { children, ...(await list(state, children, place)), ...(await firstPage(state, children, place)) };
+        });
+      return { key, title: `A ${key} store`, contender: 'offshoot', run };
+    }),
+  columns: {
+    screenMs: "ms to `list`'s first screen",
+    listMs: 'ms to its end',
+    pageMs: "ms for the dashboard's first page",
+  },
+  targets(median) {
+    const ratio = (field) => median('large', field) / median('small', field);
+    return [
+      atMost("`list`'s first screen, with a hundred times the children", ratio('screenMs'), 2, '×'),
+      atMost('The whole of `list`, likewise', ratio('listMs'), 2, '×'),
+      atMost("The dashboard's first page, likewise", ratio('pageMs'), 2, '×'),
+    ];
+  },
+};
