@@ -99,5 +99,5 @@ export function measure(words, options) {
     }
     return { wallMs, cpuMs, peakMb: seen.peakMb, stdout: command.output.stdout };
   }
-  return { startedAt, sample, finished: finish(), stop: command.stop };
+  return { startedAt, sample, finished: finish(), stop: command.stop, printed: command.printed };
 }

@@ -1,32 +1,40 @@
-// Preloaded by --profile into every process and thread of Offshoot's. `--cpu-prof` would not do: hosts get none of the
-// supervisor's flags, and are killed before they could write.
+// Preloaded by --profile into the supervisor and the hosts. It profiles each with its threads, and saves on SIGUSR2.
+// `--cpu-prof` would not do: hosts get none of the supervisor's flags, and are killed before they could write.
 const { writeFileSync } = require('node:fs');
 const { Session } = require('node:inspector');
-const { basename, join } = require('node:path');
-const { isMainThread, threadId } = require('node:worker_threads');
+const { join } = require('node:path');
+const { isMainThread } = require('node:worker_threads');
 
-const session = new Session();
-session.connect();
-session.post('Profiler.enable');
-session.post('Profiler.start');
-
-function save() {
-  const role = isMainThread
-    ? basename(process.argv[1]).replace('main.js', 'host').replace('offshoot.mjs', 'supervisor')
-    : 'thread';
-  session.post('Profiler.stop', (error, result) => {
-    if (error) throw error;
-    const file = join(process.env.BENCH_PROFILE, `${process.pid}-${role}-${threadId}.cpuprofile`);
-    writeFileSync(file, JSON.stringify(result.profile));
-  });
+function write(thread, { profile }) {
+  const role = process.argv[1].includes('/workers/host/') ? 'host' : 'supervisor';
+  writeFileSync(
+    join(process.env.BENCH_PROFILE, `${role}-${process.pid}-${thread}.cpuprofile`),
+    JSON.stringify(profile),
+  );
 }
 
-const channel = new BroadcastChannel('profile');
-channel.onmessage = save;
-channel.unref();
 if (isMainThread) {
+  const session = new Session();
+  const threads = new Set();
+  const tell = (sessionId, method) =>
+    session.post('NodeWorker.sendMessageToWorker', { sessionId, message: JSON.stringify({ id: 1, method }) });
+
+  session.connect();
+  session.on('NodeWorker.attachedToWorker', ({ params: { sessionId } }) => {
+    threads.add(sessionId);
+    tell(sessionId, 'Profiler.enable');
+    tell(sessionId, 'Profiler.start');
+  });
+  session.on('NodeWorker.receivedMessageFromWorker', ({ params: { sessionId, message } }) => {
+    const { result } = JSON.parse(message);
+    if (result?.profile) write(`thread${sessionId}`, result);
+  });
+  session.post('NodeWorker.enable', { waitForDebuggerOnStart: false });
+  session.post('Profiler.enable');
+  session.post('Profiler.start');
+
   process.on('SIGUSR2', () => {
-    channel.postMessage('save');
-    save();
+    session.post('Profiler.stop', (_error, result) => write('main', result));
+    for (const sessionId of threads) tell(sessionId, 'Profiler.stop');
   });
 }

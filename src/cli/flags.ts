@@ -43,7 +43,7 @@ const aboveZero = (read: (text: string) => number): ((text: string) => number) =
 
 export const count = aboveZero(readCount);
 const dollars = aboveZero(readDollars);
-const duration = flagValue((text) => parse(writtenDuration, text));
+export const duration = flagValue((text) => parse(writtenDuration, text));
 
 export const withOutputFlags = (command: Command): Command =>
   command

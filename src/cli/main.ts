@@ -22,6 +22,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['worker', 'run tasks for other machines, through Redis', () => import('./commands/worker.js')],
   ['agents', 'list the agent definitions found', () => import('./commands/agents.js')],
   ['doctor', 'check each model and provider', () => import('./commands/doctor.js')],
+  ['bench', 'measure this machine, or compare providers on your tasks', () => import('./commands/bench.js')],
   ['gc', 'remove old runs from the state folder', () => import('./commands/gc.js')],
 ];
 

@@ -1,0 +1,52 @@
+// Rewrites the figures in docs/performance.md, and its chart, from the given results or else all in bench/results.
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from '../contenders/index.mjs';
+import { SCENARIOS } from '../scenarios/index.mjs';
+import { chartOf } from './chart.mjs';
+import { merge } from './merge.mjs';
+import { casesTable, targetsTable } from './tables.mjs';
+
+const FOLDER = join(ROOT, 'bench/results');
+const PAGE = join(ROOT, 'docs/performance.md');
+const FIGURES = /(?<=<!-- figures[^>]*-->\n).*(?=<!-- end of figures -->)/s;
+
+const named = process.argv.slice(2);
+const files = named.length > 0 || !existsSync(FOLDER) ? named : readdirSync(FOLDER).map((name) => join(FOLDER, name));
+if (files.length === 0) {
+  console.error('There are no results. Run "npm run bench" first.');
+  process.exit(2);
+}
+
+const { scenarios, sources } = merge(files.map((file) => JSON.parse(readFileSync(file, 'utf8'))));
+const distinct = (of) => new Intl.ListFormat('en').format(new Set(sources.map(of)));
+const { dependencies: peers } = JSON.parse(readFileSync(join(ROOT, 'bench/package.json'), 'utf8'));
+const { dependencies: agents } = JSON.parse(readFileSync(join(ROOT, 'test/agents/package.json'), 'utf8'));
+
+const parts = [
+  `Measured on ${distinct(({ machine }) => machine)}, on ${distinct(({ date }) => date.slice(0, 10))}, at ${distinct(({ commit }) => commit)}. ` +
+    `The others are the OpenAI Agents SDK ${peers['@openai/agents']}, the Vercel AI SDK ${peers.ai}, ` +
+    `dsh ${agents['@deepseek-ai/dsh']} and Claude Code ${agents['@anthropic-ai/claude-code']}.`,
+  ...(scenarios.cpu
+    ? ['![CPU a child and children a second, for Offshoot and its peers](images/performance.svg)']
+    : []),
+  '## Targets',
+  targetsTable(scenarios),
+  '## Figures',
+  'Each is the median of its rounds, with the least and the greatest in brackets.',
+  ...Object.entries(SCENARIOS).flatMap(([name, { title }]) =>
+    scenarios[name] ? [`### ${title} (\`${name}\`)`, casesTable(name, scenarios[name])] : [],
+  ),
+];
+writeFileSync(
+  PAGE,
+  readFileSync(PAGE, 'utf8').replace(FIGURES, () => `\n${parts.join('\n\n')}\n\n`),
+);
+if (scenarios.cpu) {
+  mkdirSync(join(ROOT, 'docs/images'), { recursive: true });
+  writeFileSync(join(ROOT, 'docs/images/performance.svg'), chartOf(scenarios.cpu));
+}
+const missing = Object.keys(SCENARIOS).filter((name) => !scenarios[name]);
+console.error(
+  `Wrote docs/performance.md.${missing.length > 0 ? ` It has no figures for: ${missing.join(', ')}.` : ''}`,
+);

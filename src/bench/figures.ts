@@ -1,0 +1,92 @@
+import type { SubagentResult, SubagentStopReason } from '../contract/result.js';
+import type { Runtime } from '../contract/runtime.js';
+import { addUsage, NO_USAGE, type Usage } from '../contract/usage.js';
+
+export interface Outcome extends Pick<SubagentResult, 'id' | 'label' | 'stopReason' | 'diagnostic' | 'durationMs'> {
+  /** Shortened. The store has all of it. */
+  output: string;
+  queueMs: number;
+  /** With its descendants'. */
+  usage: Usage;
+}
+
+export interface Percentiles {
+  p50: number;
+  p90: number;
+  p99: number;
+}
+
+/** One provider, or one concurrency. */
+export interface Figures {
+  name: string;
+  tasks: number;
+  stopReasons: Partial<Record<SubagentStopReason, number>>;
+  wallMs: number;
+  /** Completed children only, so that failing fast wins nothing. */
+  perSecond: number;
+  /** Likewise, and null if none completed. */
+  latencyMs: Percentiles | null;
+  queueMs: Percentiles | null;
+  usage: Usage;
+}
+
+export interface Side extends Figures {
+  run: string;
+  /** In the tasks' order. */
+  outcomes: Outcome[];
+}
+
+export type Report = { date: string; machine: string } & (
+  | { kind: 'machine'; delayMs: number; sides: Figures[] }
+  | { kind: 'providers'; sides: Side[] }
+);
+
+const OUTPUT_CHARS = 2000;
+
+/** By nearest rank, so each is a value that was really seen. */
+export function percentiles(values: number[]): Percentiles | null {
+  if (values.length === 0) return null;
+  const sorted = values.toSorted((a, b) => a - b);
+  const at = (percent: number): number => sorted[Math.ceil((percent * sorted.length) / 100) - 1] as number;
+  return { p50: at(50), p90: at(90), p99: at(99) };
+}
+
+export function figuresOf(name: string, outcomes: Outcome[], wallMs: number): Figures {
+  const stopReasons: Figures['stopReasons'] = {};
+  for (const { stopReason } of outcomes) stopReasons[stopReason] = (stopReasons[stopReason] ?? 0) + 1;
+  const completed = outcomes.filter(({ stopReason }) => stopReason === 'completed');
+  return {
+    name,
+    tasks: outcomes.length,
+    stopReasons,
+    wallMs,
+    perSecond: (1000 * completed.length) / wallMs,
+    latencyMs: percentiles(completed.map(({ durationMs }) => durationMs)),
+    queueMs: percentiles(outcomes.map(({ queueMs }) => queueMs)),
+    usage: outcomes.map(({ usage }) => usage).reduce(addUsage, NO_USAGE),
+  };
+}
+
+/** Carries out a stored run. All its tasks count as queued from this moment. */
+export async function timeRun(runtime: Runtime, run: string): Promise<{ outcomes: Outcome[]; wallMs: number }> {
+  const began = performance.now();
+  const waits = new Map<string, number>();
+  const forget = runtime.on('subagent/start', ({ id, parentId }) => {
+    if (parentId === null && !waits.has(id)) waits.set(id, performance.now() - began);
+  });
+  const outcomes: Outcome[] = [];
+  for await (const { id, index, label, stopReason, diagnostic, durationMs, output, treeUsage } of runtime.resume(run)) {
+    outcomes[index ?? 0] = {
+      id,
+      label,
+      stopReason,
+      diagnostic,
+      durationMs,
+      output: output.length > OUTPUT_CHARS ? `${output.slice(0, OUTPUT_CHARS).toWellFormed()}…` : output,
+      queueMs: Math.round(waits.get(id) ?? performance.now() - began),
+      usage: treeUsage,
+    };
+  }
+  forget();
+  return { outcomes, wallMs: Math.ceil(performance.now() - began) };
+}

@@ -1,0 +1,76 @@
+// The words and figures that the terminal and the page have in common.
+import { formatDuration } from '../contract/budget.js';
+import { tokensOf, type Usage } from '../contract/usage.js';
+import type { Figures, Report } from './figures.js';
+
+export const NONE = '–';
+/** A lower concurrency that comes this close to the best is the better choice. */
+const NEAR_BEST = 0.9;
+
+export const number = (value: number): string =>
+  value.toLocaleString('en', value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+
+export const completedOf = ({ stopReasons }: Figures): number => stopReasons.completed ?? 0;
+const about = ({ estimated }: Usage): string => (estimated ? '~' : '');
+export const tokensText = (usage: Usage): string => about(usage) + number(tokensOf(usage));
+export const costText = (usage: Usage): string =>
+  usage.cost > 0 ? `${about(usage)}$${usage.cost.toFixed(usage.cost < 0.1 ? 4 : 2)}` : NONE;
+const time = (ms: number | undefined): string => (ms === undefined ? NONE : formatDuration(ms));
+
+type Row = [title: string, cell: (side: Figures) => string];
+
+const SPEED: Row[] = [
+  // Rounded down, so that 100% means all.
+  [
+    'completed',
+    (side) => `${completedOf(side)}/${side.tasks} (${Math.floor((100 * completedOf(side)) / side.tasks)}%)`,
+  ],
+  ['children a second', ({ perSecond }) => number(perSecond)],
+  ...(['p50', 'p90', 'p99'] as const).map(
+    (rank): Row => [`latency ${rank}`, ({ latencyMs }) => time(latencyMs?.[rank])],
+  ),
+];
+
+const PRICE: Row[] = [
+  ...(['p50', 'p99'] as const).map((rank): Row => [`queue time ${rank}`, ({ queueMs }) => time(queueMs?.[rank])]),
+  ['tokens', ({ usage }) => tokensText(usage)],
+  ['cost', ({ usage }) => costText(usage)],
+];
+
+/** A head row and then one for each measure, with the sides as columns. */
+export function tableOf({ kind, sides }: Report): string[][] {
+  const failures = [
+    ...new Set(sides.flatMap(({ stopReasons }) => Object.entries(stopReasons).map(([reason]) => reason))),
+  ]
+    .filter((reason) => reason !== 'completed')
+    .map((reason): Row => [`ended as ${reason}`, ({ stopReasons }) => String(stopReasons[reason as 'error'] ?? 0)]);
+  const head: Row = [kind === 'machine' ? 'concurrency' : 'provider', ({ name }) => name];
+  const rows = [head, ...SPEED, ...(kind === 'providers' ? PRICE : []), ...failures];
+  return rows.map(([title, cell]) => [title, ...sides.map(cell)]);
+}
+
+/** What the figures come to, in a sentence or two. */
+export function verdictOf({ kind, sides }: Report): string {
+  const fastest = sides.reduce((best, side): Figures => (side.perSecond > best.perSecond ? side : best));
+  if (fastest.perSecond === 0) return 'No task completed.';
+  if (kind === 'machine') {
+    const enough = sides.find(({ perSecond }) => perSecond >= NEAR_BEST * fastest.perSecond) ?? fastest;
+    const peak = `This machine carries ${number(fastest.perSecond)} delegations a second, at concurrency ${fastest.name}.`;
+    return enough === fastest ? peak : `${peak} ${enough.name} comes within 10% of that.`;
+  }
+  const most = Math.max(...sides.map(completedOf));
+  const leaders: Figures[] = sides.filter((side) => completedOf(side) === most);
+  const lead = `${new Intl.ListFormat('en').format(leaders.map(({ name }) => name))} completed ${most} of ${fastest.tasks}.`;
+  if (leaders.length === 1) return lead;
+  const least = (of: (side: Figures) => number): string | undefined =>
+    leaders.toSorted((a, b) => of(a) - of(b))[0]?.name;
+  const arePriced =
+    leaders.every(({ usage }) => usage.cost > 0) && new Set(leaders.map(({ usage }) => usage.cost)).size > 1;
+  const cheapest = arePriced ? `, and ${least(({ usage }) => usage.cost)} cost least` : '';
+  return `${lead} Of those, ${least(({ wallMs }) => wallMs)} finished soonest${cheapest}.`;
+}
+
+export const caveatOf = (report: Report): string =>
+  report.kind === 'machine'
+    ? `The model is scripted, and answers ${report.delayMs > 0 ? `after ${formatDuration(report.delayMs)}` : 'at once'}. The threads, tools, budgets and store are real. Each child makes three model calls and reads two files.`
+    : 'Completed means that a child gave an answer, not that the answer is right. Speed and latency count completed tasks only.';

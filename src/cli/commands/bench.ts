@@ -1,0 +1,120 @@
+import { accessSync, constants, writeFileSync } from 'node:fs';
+import { availableParallelism, totalmem } from 'node:os';
+import { dirname, sep } from 'node:path';
+import { type Command, Option } from 'commander';
+import type { Report } from '../../bench/figures.js';
+import { pageOf } from '../../bench/page.js';
+import { caveatOf, completedOf, tableOf, verdictOf } from '../../bench/table.js';
+import { TASK_FORMATS } from '../../config/tasks/format.js';
+import { invalid, messageOf } from '../../contract/errors.js';
+import { SANDBOXES } from '../../contract/policy.js';
+import { type MachineFlags, measureMachine } from '../bench/machine.js';
+import { compareProviders, type ProviderFlags } from '../bench/providers.js';
+import { EXIT } from '../exit.js';
+import { count, duration, flagValue, withBudgetFlags } from '../flags.js';
+import { note, print } from '../output/streams.js';
+import { harmless, jsonLine, oneLine } from '../output/text.js';
+
+type Flags = MachineFlags & ProviderFlags & { json?: boolean; out?: string };
+
+const MACHINE_ONLY = ['children', 'delay'];
+const EITHER = ['concurrency', 'json', 'out', 'yes', 'config', 'state'];
+
+const EXAMPLES = `
+Examples:
+  offshoot bench
+  offshoot bench --delay 500ms --concurrency 32,128,256
+  offshoot bench tasks.jsonl --providers spawn,codex,claude-code --run-tokens 500000`;
+
+/** Items with commas between them. The flag may also be repeated. */
+const listOf =
+  <T>(read: (text: string) => T) =>
+  (text: string, earlier: T[] = []): T[] => [...new Set([...earlier, ...text.split(',').map(read)])];
+
+const name = flagValue((text) => {
+  if (!text) throw new Error('Expected names with commas between them.');
+  return text;
+});
+
+export function define(command: Command): void {
+  command
+    .description(
+      'With no file, measures how many delegations a second this machine carries, against a scripted model. ' +
+        'With a file, runs its tasks on each provider, and compares them.',
+    )
+    .argument('[tasks]', 'a file of tasks, as for run; - is standard input')
+    .option('-j, --concurrency <n,…>', 'the levels to try (default: 1,4,16,32,64,128); with a file, one', listOf(count))
+    .optionsGroup('This machine:')
+    .option('--children <n>', 'for each level (default: about two seconds of work)', count)
+    .option('--delay <duration>', 'how long the scripted model takes for a call (default: no time)', duration)
+    .optionsGroup('Comparing providers:')
+    .option('--providers <a,b,…>', 'default: the default provider', listOf(name))
+    .option('-p, --prompt <template>', 'with {} or {{column}}, as for run')
+    .addOption(new Option('--input-format <format>', "where the file's name does not tell").choices(TASK_FORMATS))
+    .addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES))
+    .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']))
+    .option('-y, --yes', 'use paid backends without asking');
+  withBudgetFlags(command)
+    .optionsGroup('Output:')
+    .option('--json', 'print the JSON in place of the table')
+    .option('--out <name>', 'write NAME.json and NAME.html (default: offshoot-bench-TIME)')
+    .addHelpText('after', EXAMPLES)
+    .action(bench);
+}
+
+async function bench(file: string | undefined, flags: Flags, command: Command): Promise<void> {
+  refuseStrayFlags(file, flags, command);
+  const date = new Date().toISOString();
+  const out = writable(flags.out ?? `offshoot-bench-${date.slice(0, 19).replaceAll(':', '')}`);
+  const machine = `${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GB, ${process.platform}, Node ${process.versions.node}`;
+  const report: Report =
+    file === undefined
+      ? { kind: 'machine', date, machine, delayMs: flags.delay ?? 0, sides: await measureMachine(flags) }
+      : { kind: 'providers', date, machine, sides: await compareProviders(file, flags) };
+  if (report.sides.length === 0) return;
+
+  await print(flags.json ? jsonLine(report) : textOf(report));
+  if (report.sides.some((side) => completedOf(side) < side.tasks)) process.exitCode ||= EXIT.incomplete;
+  try {
+    writeFileSync(`${out}.json`, `${JSON.stringify(report, null, 2)}\n`);
+    writeFileSync(`${out}.html`, pageOf(report));
+    note(`Wrote ${out}.html and ${out}.json`);
+  } catch (error) {
+    note(`offshoot: Cannot write the report: ${messageOf(error)}.`);
+    process.exitCode ||= EXIT.incomplete;
+  }
+}
+
+function refuseStrayFlags(file: string | undefined, flags: Flags, { options }: Command): void {
+  for (const option of options) {
+    const key = option.attributeName();
+    if (!(key in flags) || EITHER.includes(key) || MACHINE_ONLY.includes(key) === (file === undefined)) continue;
+    throw invalid(
+      `${option.long} ${file === undefined ? 'needs a file of tasks' : 'does not go with a file of tasks'}.`,
+    );
+  }
+}
+
+/** Checked first, so that no money goes on a report that cannot be kept. */
+function writable(name: string): string {
+  const out = name.replace(/\.(html|json)$/i, '');
+  try {
+    accessSync(dirname(`${out}.json`) + sep, constants.W_OK);
+    return out;
+  } catch (error) {
+    throw invalid(`Cannot write ${out}.html: ${messageOf(error)}. Name another place with --out.`);
+  }
+}
+
+function textOf(report: Report): string {
+  const measures = tableOf(report).map((row) => row.map((cell) => oneLine(cell, 40)));
+  // There are more levels than would fit side by side.
+  const rows = report.kind === 'machine' ? transposed(measures) : measures;
+  const widths = transposed(rows).map((column) => Math.max(...column.map(({ length }) => length)));
+  const lines = rows.map((row) =>
+    row.map((cell, at) => cell[at === 0 ? 'padEnd' : 'padStart'](widths[at] ?? 0)).join('  '),
+  );
+  return `${lines.join('\n')}\n\n${harmless(verdictOf(report))}\n${caveatOf(report)}\n`;
+}
+
+const transposed = (rows: string[][]): string[][] => (rows[0] ?? []).map((_, at) => rows.map((row) => row[at] ?? ''));
