@@ -14,6 +14,8 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     stopReason: cause?.stopReason ?? 'completed',
     diagnostic: cause?.diagnostic ?? null,
   } as const;
+  // A worktree's last patch takes the place of those that were saved on the way.
+  const reported = life.artifacts.filter(({ type }) => type !== 'patch' || artifacts.length === 0);
   const isTimed = life.state === 'running' || life.state === 'waiting';
   return {
     id,
@@ -26,9 +28,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     stopReason: attempt.stopReason,
     output: life.output,
     structured: life.structured ?? null,
-    artifacts: withArtifacts(life.artifacts, artifacts).filter(
-      (artifact) => artifact.type !== 'patch' || artifact.diff,
-    ),
+    artifacts: withArtifacts(artifacts, reported).filter((artifact) => artifact.type !== 'patch' || artifact.diff),
     diagnostic: attempt.diagnostic,
     durationMs: life.elapsedMs + (isTimed ? Math.max(0, Date.now() - life.at) : 0),
     usage: life.turnUsage,
