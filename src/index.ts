@@ -2,6 +2,7 @@ export { createRuntime } from './compose.js';
 export type { ConfigInput as Config } from './config/schema.js';
 export type { Budget, RunBudget } from './contract/budget.js';
 export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contract/child.js';
+export type { CallOptions, Client, ClientOptions, ToolReply } from './contract/client.js';
 export { StoreError, SubagentDepthError, SubagentError, type SubagentErrorCode } from './contract/errors.js';
 export type { ChildRef, Progress, RuntimeEvents } from './contract/events.js';
 export type { ChildEvent, LoggedEvent } from './contract/log.js';
@@ -12,8 +13,6 @@ export type { Task } from './contract/request.js';
 export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './contract/result.js';
 export type {
   ChildHandle,
-  Client,
-  ClientOptions,
   ResumeOptions,
   Run,
   RunOptions,
@@ -22,3 +21,4 @@ export type {
 } from './contract/runtime.js';
 export type { Tool, ToolContext, ToolDefinition } from './contract/tool.js';
 export type { Price, Usage } from './contract/usage.js';
+export { aiSdkTools, openAiAgentsTools } from './delegation/sdk.js';

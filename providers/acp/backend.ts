@@ -33,14 +33,24 @@ const KNOWN = {
       ...{ write_todos: NOTES, web_fetch: WEB, google_web_search: WEB, invoke_agent: SUBAGENTS },
     },
   },
+  offshoot: {
+    title: 'Offshoot',
+    login: "name its model's key in passEnv",
+    tools: {
+      ...{ read_file: READ, glob: GLOB, grep: GREP, write_file: WRITE, edit_file: EDIT, bash: SHELL },
+      subagent: SUBAGENTS,
+    },
+  },
 } satisfies Record<string, Partial<Backend>>;
+
+const OUR_ENTRY = /dist[/\\]src[/\\]cli[/\\]main\.js$/;
 
 export function presetOf({ preset, command, args = [] }: AcpSettings): NonNullable<AcpSettings['preset']> {
   if (preset) return preset;
   // A runner such as `npx` or `node` takes the agent as its first argument.
-  const names = [command, args.find((arg) => !arg.startsWith('-')) ?? ''].map((word) =>
-    basename(word).replace(/(\.\w+|@[^@]+)$/, ''),
-  );
+  const words = [command, args.find((arg) => !arg.startsWith('-')) ?? ''];
+  const names = words.map((word) => basename(word).replace(/(\.\w+|@[^@]+)$/, ''));
+  if (names.includes('offshoot') || words.some((word) => OUR_ENTRY.test(word))) return 'offshoot';
   if (names.some((name) => /^opencode(-ai)?$/.test(name))) return 'opencode';
   return names.some((name) => /^gemini(-cli)?$/.test(name)) ? 'gemini' : 'none';
 }
@@ -60,8 +70,10 @@ export function acpBackend(settings: AcpSettings): Backend {
       depthLimit: isKnown,
       toolFilter: isKnown,
       persona: isKnown,
+      // Gemini CLI starts no MCP server in a folder that it does not trust.
+      delegate: preset !== 'gemini' || settings.env.GEMINI_CLI_TRUST_WORKSPACE === 'true',
       get sandbox() {
-        return settings.sandbox === 'provider-managed' || canConfine();
+        return preset === 'offshoot' || settings.sandbox === 'provider-managed' || canConfine();
       },
     },
   };

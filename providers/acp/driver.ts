@@ -6,16 +6,17 @@ import { type AcpSettings, acpBackend, presetOf } from './backend.js';
 import { connect } from './connection.js';
 import { AcpExchange } from './exchange.js';
 import { gemini } from './gemini.js';
+import { offshoot } from './offshoot.js';
 import { opencode } from './opencode.js';
 import { plain } from './preset.js';
 import { AUTH_REQUIRED, greet } from './session.js';
 
 export function acpDriver(settings: AcpSettings): Driver {
-  const preset = { opencode, gemini, none: plain }[presetOf(settings)];
+  const preset = { opencode, gemini, offshoot, none: plain }[presetOf(settings)];
   return {
     async launch(job) {
       const { confine, ...launch } = await preset.launch(job);
-      if (!isConfined(job)) return launch;
+      if (preset.confinesItself || !isConfined(job)) return launch;
       const writable = [...(confine?.writable ?? []), ...(settings.writable ?? [])];
       // Only what exists can be mounted. A preset marks its folders with a closing slash.
       for (const folder of writable.filter((path) => path.endsWith('/'))) await mkdir(folder, { recursive: true });

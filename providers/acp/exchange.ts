@@ -1,9 +1,11 @@
 import { type ClientConnection, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
+import { stopCauseSchema } from '../../src/contract/acp.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { Backend, Exchange, Job } from '../external/backend.js';
-import { cutShort, endedEarly, type Failure, modelFailure, outOfSteps, refused } from '../external/failures.js';
+import { cutShort, endedEarly, type Failure, modelFailure, outOfSteps, quote, refused } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
 import type { Wire } from '../external/wire.js';
+import { bridge } from './bridge.js';
 import { connect } from './connection.js';
 import { mayCall } from './permissions.js';
 import type { Preset, TurnRecord } from './preset.js';
@@ -49,7 +51,8 @@ export class AcpExchange implements Exchange {
     const { agentCapabilities } = await greet(agent);
     const prompt = promptOf(job.input, agentCapabilities);
     const model = preset.takesModel ? undefined : job.model;
-    const sessionId = await openSession(agent, { ...job, model }, agentCapabilities);
+    const servers = job.delegation ? [await bridge(job.delegation, job.scratch)] : [];
+    const sessionId = await openSession(agent, { ...job, model }, servers, agentCapabilities);
     recorder.session({ id: sessionId, memo: { ...tally.memo } });
     // This step may itself be one too many.
     this.updates.beginStep();
@@ -92,6 +95,9 @@ export class AcpExchange implements Exchange {
 
   private rejectionOf(error: unknown): Failure {
     if (!(error instanceof RequestError)) throw error;
+    const stop = stopCauseSchema.safeParse(this.preset.metering === 'exact' && error.data).data;
+    if (stop && stop.stopReason !== 'error') return { ...stop, diagnostic: quote(stop.diagnostic) };
+    if (stop) return modelFailure(this.backend, stop.diagnostic);
     // Gemini CLI passes on the HTTP status as its code.
     const status = error.code === AUTH_REQUIRED ? 401 : error.code > 0 ? error.code : undefined;
     return modelFailure(this.backend, describe(error), status);

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { SERVER_NAME } from '../external/delegation.js';
 import { homeOf, scratchFile } from '../external/files.js';
 import type { Preset } from './preset.js';
 
@@ -15,7 +16,8 @@ export const gemini: Preset = {
     const { settings, tools, model, persona, env } = job;
     const args = settings.args ?? [];
     // A tool that is denied outright is not shown to the model.
-    const policy = rule('*', 'deny', 998) + (tools.length > 0 ? rule(tools, 'allow', 999) : '');
+    const allowed = [...tools, ...(job.delegation?.tools ?? []).map(({ name }) => `mcp_${SERVER_NAME}_${name}`)];
+    const policy = rule('*', 'deny', 998) + (allowed.length > 0 ? rule(allowed, 'allow', 999) : '');
     const inHome = (name: string): string => join(env.GEMINI_CLI_HOME ?? homeOf(job), '.gemini', name);
     return {
       args: [
@@ -23,7 +25,7 @@ export const gemini: Preset = {
         ...(args.some((arg) => /^--(experimental-)?acp$/.test(arg)) ? [] : ['--acp']),
         ...(model ? [`--model=${model}`] : []),
         `--policy=${await scratchFile(job, 'policy.toml', policy)}`,
-        '--allowed-mcp-server-names=offshoot-none',
+        `--allowed-mcp-server-names=${job.delegation ? SERVER_NAME : 'offshoot-none'}`,
         '--extensions=none',
       ],
       env: {

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isWithin, realPath, repositoryOf, upFrom } from '../../workers/tools/paths.js';
 import type { Job } from '../external/backend.js';
+import { SERVER_NAME } from '../external/delegation.js';
 import { Unavailable } from '../external/failures.js';
 import { isConfined } from '../external/fence.js';
 import { entriesOf, homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';
@@ -69,6 +70,7 @@ async function overlay(job: Job, files: string[]): Promise<object> {
   const layers = [...(await Promise.all(files.map(readSettings<Settings>))), given];
   const servers = layers.flatMap(({ mcp = {} }) => Object.keys(mcp));
   const allowed = [...tools, 'doom_loop', ...(policy.sandbox === 'full-access' ? ['external_directory'] : [])];
+  if (job.delegation) allowed.push(`${SERVER_NAME}_*`);
   const permission = { '*': 'deny', ...Object.fromEntries(allowed.map((name) => [name, 'allow'])) };
   return {
     ...given,

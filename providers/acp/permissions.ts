@@ -3,19 +3,20 @@ import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { fileRules } from '../../src/workspace/rules.js';
 import { Access } from '../../workers/tools/access.js';
 import type { Job } from '../external/backend.js';
+import { SERVER_NAME } from '../external/delegation.js';
 import { isConfined } from '../external/fence.js';
 
 const READS = ['read', 'search', 'think'];
 export const WRITES = ['edit', 'delete', 'move'];
 
 /** Our answer when an agent asks whether it may make a call. */
-export function mayCall({ kind, locations }: ToolCallUpdate, job: Job): boolean {
+export function mayCall({ kind, locations, name, title }: ToolCallUpdate, job: Job): boolean {
   const { sandbox } = job.policy;
   if (sandbox === 'full-access') return true;
   // We cannot see what a command will touch, so only the operating system can vouch for it.
   if (kind === 'execute') return isConfined(job) && sandbox === 'workspace-write';
   const writes = WRITES.includes(kind ?? '');
-  if (!writes && !READS.includes(kind ?? '')) return false;
+  if (!writes && !READS.includes(kind ?? '')) return (kind ?? 'other') === 'other' && isOurs(name ?? title ?? '', job);
   if (!locations?.length) return !writes || (isConfined(job) && sandbox === 'workspace-write');
 
   const access = new Access({ cwd: job.cwd, sandbox, rules: fileRules(job.config) });
@@ -25,4 +26,11 @@ export function mayCall({ kind, locations }: ToolCallUpdate, job: Job): boolean 
   } catch {
     return false;
   }
+}
+
+/** Agents call a server's tool `server_tool`, `mcp__server__tool`, `server/tool` or `tool (server MCP Server)`. */
+function isOurs(label: string, { delegation }: Job): boolean {
+  const spellings = (tool: string): RegExp =>
+    new RegExp(`^((mcp[\\W_]+)?${SERVER_NAME}[\\W_]+${tool}|${tool} \\(${SERVER_NAME} MCP Server\\))$`);
+  return delegation?.tools.some(({ name }) => spellings(name).test(label)) ?? false;
 }

@@ -3,6 +3,8 @@ import type { Job, Launch } from '../external/backend.js';
 
 /** How an agent reports its tokens. ACP leaves that open. */
 export type Metering =
+  /** Each step and what it used, in `_meta.offshoot`. */
+  | 'exact'
   /** A `usage_update` after each model call, and the turn's total with the response. */
   | 'each-call'
   /** Only the last call's usage, with the response. */
@@ -25,6 +27,8 @@ export interface Preset {
   takesModel?: boolean;
   /** It erases a turn that is cancelled or fails from its session, finished steps and all. A killed one is kept. */
   erasesTurns?: boolean;
+  /** It keeps to our sandbox by the same means as we do. */
+  confinesItself?: boolean;
   /** What it has recorded of the turn that began at `since`, and did not tell us. */
   record?(job: Job, sessionId: string, since: number): Promise<TurnRecord | undefined>;
   /** `confine` says what the agent needs if it is confined. */

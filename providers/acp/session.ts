@@ -30,9 +30,10 @@ export async function greet(agent: Agent): Promise<acp.InitializeResponse> {
 export async function openSession(
   agent: Agent,
   { cwd, session, model }: Pick<Job, 'cwd' | 'session' | 'model'>,
+  mcpServers: acp.McpServer[],
   { loadSession, sessionCapabilities }: acp.AgentCapabilities = {},
 ): Promise<string> {
-  const place: acp.NewSessionRequest = { cwd, mcpServers: [] };
+  const place: acp.NewSessionRequest = { cwd, mcpServers };
   const reopen = async (sessionId: string): Promise<acp.NewSessionResponse> => {
     if (!sessionCapabilities?.resume && !loadSession) throw new SessionLost('it can neither resume nor load sessions');
     const method = sessionCapabilities?.resume ? 'session/resume' : 'session/load';

@@ -75,9 +75,15 @@ export class Tally {
     this.recorder.stepUsed({ inputTokens: used - outputTokens, outputTokens });
   }
 
+  /** What the agent has just spent, by its own exact count. */
+  add({ cost, ...counts }: TokenCounts): void {
+    this.recorder.alsoUsed(this.job.settings.price ? counts : { ...counts, cost });
+  }
+
   /** Corrects the count by what the agent says at the end of the turn. */
   close(usage: FinalUsage | null | undefined, recorded?: TokenCounts): void {
     const { recorder } = this;
+    if (this.preset.metering === 'exact') return;
     if (recorded?.inputTokens) {
       recorder.turnUsed(recorded);
     } else if (usage?.inputTokens) {

@@ -1,4 +1,5 @@
 import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { Metered } from '../../src/contract/acp.js';
 import type { Recorder } from '../external/recorder.js';
 import { WRITES } from './permissions.js';
 import type { Metering } from './preset.js';
@@ -52,12 +53,21 @@ export class AcpUpdates {
         if (known) this.advance({ ...known, ...Object.fromEntries(news), title: known.title });
         break;
       }
+      case 'session_info_update':
+        if (this.metering === 'exact') this.meter(update._meta?.offshoot as Metered | undefined);
+        break;
       case 'usage_update':
         if (this.metering === 'each-call') this.ensureStep();
         this.tally.update(update.used, update.cost?.currency === 'USD' ? update.cost.amount : undefined);
         if (this.metering === 'each-call') this.recorder.endStep();
         break;
     }
+  }
+
+  private meter({ step = 0, usage }: Metered = {}): void {
+    // The first step began with the prompt.
+    if (step > 1) this.beginStep();
+    if (usage) this.tally.add(usage);
   }
 
   private isNewReply(messageId: string | null | undefined): boolean {
@@ -73,7 +83,7 @@ export class AcpUpdates {
     // Its arguments may still be streaming.
     if (!status || status === 'pending') return;
 
-    const name = /^[\w.-]+$/.test(call.title ?? '') ? (call.title as string) : (kind ?? 'tool');
+    const name = [call.name, call.title].find((each) => each && /^[\w.-]+$/.test(each)) ?? kind ?? 'tool';
     recorder.call(id, name, call.rawInput ?? { title: call.title });
     if (status === 'in_progress') return;
 
@@ -94,6 +104,7 @@ export class AcpUpdates {
   }
 
   private endStep(): void {
+    if (this.metering === 'exact') return;
     if (this.recorder.inStep) this.tally.estimate();
     this.recorder.endStep();
   }

@@ -11,7 +11,14 @@ export const claudeCode: Backend = {
     'CLAUDE_CONFIG_DIR',
     'CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_RETRIES|MAX_OUTPUT_TOKENS|DISABLE_NONESSENTIAL_TRAFFIC)',
   ],
-  capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true, sandbox: true },
+  capabilities: {
+    outputSchema: true,
+    depthLimit: true,
+    toolFilter: true,
+    persona: true,
+    sandbox: true,
+    delegate: true,
+  },
   tools: {
     Read: READ,
     Glob: GLOB,

@@ -1,8 +1,13 @@
 import type { InputBlock } from '../../src/contract/message.js';
 import type { Driver, Job } from '../external/backend.js';
+import { SERVER_NAME } from '../external/delegation.js';
+import { type McpServer, mcpServerFor } from '../external/mcp.js';
 import { ClaudeEvents } from './events.js';
 import { launch } from './launch.js';
 import type { ControlRequest, Output } from './protocol.js';
+
+/** It moves a result of over 50,000 characters to a file. */
+const MAX_RESULT_BYTES = 40_000;
 
 interface Greeting {
   claude_code_version?: string;
@@ -14,10 +19,18 @@ export const driver: Driver = {
 
   converse(wire, job, recorder) {
     const events = new ClaudeEvents(recorder, job);
-    wire.listen<Output>((output) => {
-      if (output.type !== 'control_request') events.receive(output);
-      else wire.send({ type: 'control_response', response: { request_id: output.request_id, ...answer(output, job) } });
-    });
+    const mcp = job.delegation && mcpServerFor(job.delegation, MAX_RESULT_BYTES);
+    const respond = async ({ request, request_id }: ControlRequest): Promise<void> => {
+      const response = mcp && request.subtype === 'mcp_message' ? await relay(mcp, request) : answer(request, job);
+      wire.send({ type: 'control_response', response: { request_id, ...response } });
+    };
+    wire.listen<Output>((output) =>
+      output.type === 'control_request' ? void respond(output) : events.receive(output),
+    );
+    if (mcp) {
+      const request = { subtype: 'initialize', sdkMcpServers: [SERVER_NAME] };
+      wire.send({ type: 'control_request', request_id: 'hello', request });
+    }
     // `client_composed` keeps a leading slash from running a command, and an @ from reading a file.
     wire.send({ type: 'user', client_composed: true, message: { role: 'user', content: job.input.map(toContent) } });
     return {
@@ -43,7 +56,13 @@ export const driver: Driver = {
   },
 };
 
-function answer({ request }: ControlRequest, { policy, tools }: Job): object {
+/** Its control channel carries MCP for a server that lives in our process. Even a notification needs a response. */
+async function relay(mcp: McpServer, { message = {} }: ControlRequest['request']): Promise<object> {
+  const mcp_response = (await mcp(message)) ?? { jsonrpc: '2.0', id: 0, result: {} };
+  return { subtype: 'success', response: { mcp_response } };
+}
+
+function answer(request: ControlRequest['request'], { policy, tools }: Job): object {
   if (request.subtype !== 'can_use_tool') return { subtype: 'error', error: `Unknown request ${request.subtype}` };
   const { tool_name: name = '', input } = request;
   // In a sandbox it asks about shell commands that it cannot parse, which are confined all the same.

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Job, Launch } from '../external/backend.js';
+import { SERVER_NAME } from '../external/delegation.js';
 import { isKeyName } from '../external/environment.js';
 import { type Fence, fenceFor } from '../external/fence.js';
 import { homeOf, readSettings, scratchFile } from '../external/files.js';
@@ -32,6 +33,7 @@ export async function launch(job: Job): Promise<Launch> {
       '--permission-mode=acceptEdits',
       '--permission-prompt-tool=stdio',
       `--tools=${job.tools.join(',')}`,
+      ...option('allowedTools', job.delegation && `mcp__${SERVER_NAME}`),
       ...option('settings', await scratchFile(job, 'settings.json', settings)),
       ...option('append-system-prompt-file', persona && (await scratchFile(job, 'persona.md', persona))),
       ...option('json-schema', outputSchema && JSON.stringify(outputSchema)),

@@ -48,7 +48,7 @@ export interface Result {
 export interface ControlRequest {
   type: 'control_request';
   request_id: string;
-  request: { subtype: string; tool_name?: string; input?: object };
+  request: { subtype: string; tool_name?: string; input?: object; message?: object };
 }
 
 export type Output = { parent_tool_use_id?: string | null } & (

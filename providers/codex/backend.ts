@@ -10,7 +10,14 @@ export const codex: Backend = {
   install: 'npm install -g @openai/codex',
   login: 'run `codex login`',
   variables: ['CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)', 'OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)'],
-  capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true, sandbox: true },
+  capabilities: {
+    outputSchema: true,
+    depthLimit: true,
+    toolFilter: true,
+    persona: true,
+    sandbox: true,
+    delegate: true,
+  },
   tools: { exec_command: READ, web_search: WEB, spawn_agent: SUBAGENTS },
   refusal: ({ policy }) => partedTools(WORKING_TOOLS.slice(0, policy.sandbox === 'read-only' ? 3 : undefined), policy),
 };

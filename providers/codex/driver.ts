@@ -8,6 +8,7 @@ import { CLIENT } from '../external/wire.js';
 import { CodexEvents } from './events.js';
 import { DENIALS, type Notification } from './protocol.js';
 import { fitsStrictMode, threadOptions } from './thread.js';
+import { dynamicTools, serveTool, type ToolRequest } from './tools.js';
 
 export const driver: Driver = {
   async launch({ settings: { args = [] } }) {
@@ -18,7 +19,8 @@ export const driver: Driver = {
 
   converse(wire, job, recorder) {
     const events = new CodexEvents(recorder);
-    const rpc = connectRpc<Notification>(wire, { answers: DENIALS, onNotification: (each) => events.receive(each) });
+    const answers = { ...DENIALS, 'item/tool/call': (call: ToolRequest) => serveTool(call, job, events.threadId) };
+    const rpc = connectRpc<Notification>(wire, { answers, onNotification: (each) => events.receive(each) });
     let isCancelled = false;
 
     async function run(): Promise<TurnOutcome> {
@@ -71,6 +73,8 @@ async function openThread(rpc: Rpc, job: Job): Promise<string> {
   const started = await rpc.request<{ thread: { id: string } }>('thread/start', {
     ...options,
     experimentalRawEvents: true,
+    // A thread keeps these when it is resumed.
+    dynamicTools: dynamicTools(job),
   });
   return started.thread.id;
 }

@@ -98,7 +98,7 @@ export class CodexEvents {
         this.recorder.changed(path);
       }
     }
-    const output = item.type === 'commandExecution' ? item.aggregatedOutput : undefined;
+    const output = item.type === 'commandExecution' ? item.aggregatedOutput : servedOutput(item);
     this.recorder.result(item.id, output ?? status, status !== 'completed');
   }
 
@@ -155,6 +155,9 @@ function callOf(item: Item): [name: string, args: unknown] | undefined {
       return undefined;
   }
 }
+
+const servedOutput = (item: Item): string | undefined =>
+  item.type === 'dynamicToolCall' ? item.contentItems?.map(({ text }) => text).join('\n') : undefined;
 
 const statusOf = ({ codexErrorInfo: info }: TurnError): number | null | undefined =>
   typeof info === 'object' ? Object.values(info ?? {})[0]?.httpStatusCode : undefined;

@@ -24,7 +24,8 @@ export type Item = { id: string; status?: string } & (
   | { type: 'reasoning' }
   | { type: 'commandExecution'; command: string; aggregatedOutput: string | null }
   | { type: 'fileChange'; changes: { path: string; kind: { move_path?: string | null } }[] }
-  | { type: 'mcpToolCall' | 'dynamicToolCall' | 'collabAgentToolCall'; tool: string; arguments?: unknown }
+  | { type: 'mcpToolCall' | 'collabAgentToolCall'; tool: string; arguments?: unknown }
+  | { type: 'dynamicToolCall'; tool: string; arguments?: unknown; contentItems?: { text?: string }[] | null }
   | { type: 'imageView'; path: string }
 );
 

@@ -2,6 +2,7 @@ import type { Config, ProviderConfig } from '../../src/config/schema.js';
 import type { InputBlock, Json } from '../../src/contract/message.js';
 import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provider.js';
 import type { Processes } from '../../src/process/processes.js';
+import type { Delegation } from './delegation.js';
 import type { Recorder } from './recorder.js';
 import type { NativeTools } from './tools.js';
 import type { Wire } from './wire.js';
@@ -50,6 +51,8 @@ export interface Job extends Draft {
   readonly input: InputBlock[];
   /** The session to carry on, if there is one. */
   readonly session: Session | undefined;
+  /** Absent if the child has none of the runtime's tools. */
+  readonly delegation?: Delegation;
   /** A private folder that is removed once the agent has gone. */
   readonly scratch: string;
 }

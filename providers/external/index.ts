@@ -1,10 +1,12 @@
 import { SubagentError } from '../../src/contract/errors.js';
 import type { SubagentProvider } from '../../src/contract/provider.js';
+import { findExecutable } from '../../src/process/executable.js';
 import { acpBackend } from '../acp/backend.js';
 import { claudeCode } from '../claude-code/backend.js';
 import { codex } from '../codex/backend.js';
 import { dsh } from '../dsh-sdk/backend.js';
 import type { Backend, ExternalSettings, Services } from './backend.js';
+import { agentEnvironment } from './environment.js';
 import { modelFor, priceFor } from './model.js';
 import { ownNames } from './tools.js';
 
@@ -26,6 +28,11 @@ export function backendOf(settings: ExternalSettings): Backend {
   }
 }
 
+export function isInstalled(settings: ExternalSettings, { cwd }: Services['config']): boolean {
+  const backend = backendOf(settings);
+  return findExecutable(settings.command ?? backend.command, agentEnvironment(backend, settings), cwd) !== undefined;
+}
+
 /** A provider that runs each turn in a process of another vendor's agent. */
 export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
   const backend = backendOf(settings);
@@ -38,13 +45,22 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
     resident: true,
     toolNames: ownNames(backend.tools),
 
+    isReady: () => isInstalled(settings, services.config),
+
     plan(draft) {
       const refusal = backend.refusal?.(draft);
       if (refusal) throw new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${name}" ${refusal}.`);
       const model = modelFor(draft.model, settings, services.config);
       // An agent that works out its own cost knows better than a price list.
       const price = settings.price ?? (backend.reportsCost ? undefined : priceFor(model, settings, services.config));
-      return { price, reportsCost: backend.reportsCost, model, vendor: VENDORS[settings.type], pinned: model };
+      return {
+        price,
+        reportsCost: backend.reportsCost,
+        model,
+        vendor: VENDORS[settings.type],
+        remote: true,
+        pinned: model,
+      };
     },
 
     prepareContinuable() {},

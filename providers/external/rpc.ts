@@ -3,7 +3,7 @@ import type { Wire } from './wire.js';
 
 export interface RpcHandlers<Notification> {
   /** Our answer to each request that we know. Any other gets "method not found". */
-  answers?: Record<string, object>;
+  answers?: Record<string, object | ((params: never) => Promise<object>)>;
   onNotification?(notification: Notification): void;
 }
 
@@ -16,7 +16,8 @@ export interface Rpc {
 export function connectRpc<Notification>(wire: Wire, handlers: RpcHandlers<Notification> = {}): Rpc {
   const client = new JSONRPCClient((message) => wire.send(message));
   const server = new JSONRPCServer();
-  for (const [method, answer] of Object.entries(handlers.answers ?? {})) server.addMethod(method, () => answer);
+  for (const [method, answer] of Object.entries(handlers.answers ?? {}))
+    server.addMethod(method, (params) => (typeof answer === 'function' ? answer(params as never) : answer));
 
   wire.listen((received) => {
     // Codex leaves the version out.

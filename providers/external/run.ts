@@ -4,6 +4,7 @@ import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Supervised } from '../../src/process/processes.js';
 import { within } from '../../src/process/within.js';
 import type { Exchange } from './backend.js';
+import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';
 import { askForJson, inputFor, jsonIn } from './input.js';
@@ -28,7 +29,9 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
   const input = [...(await inputFor(turn, session !== undefined)), ...(wantsJson ? askForJson(outputSchema) : [])];
   const model = plan.pinned as string | undefined;
   const costLimit = plan.price ? undefined : descriptor.budget.cost;
-  const order = { cwd, env, signal, policy, persona, outputSchema, model, costLimit, input, session };
+  const over = new AbortController();
+  const delegation = delegationOf(turn, over.signal);
+  const order = { cwd, env, signal, policy, persona, outputSchema, model, costLimit, input, session, delegation };
   const recorder = new Recorder(turn, provider);
 
   const started = await awaitFirstStart(setup.settings, signal);
@@ -37,6 +40,7 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
     void wire.greeted.then(started);
     return attend(backend.title, agent, wire, driver.converse(wire, job, recorder), signal);
   }).catch((error: unknown) => failureOf(error, backend.title, turn));
+  over.abort();
   started();
 
   if (signal.aborted || 'diagnostic' in outcome) recorder.brokeOff();

@@ -50,6 +50,7 @@ export function createThreadProvider(
     concurrency: settings.concurrency,
     inheritsParentContext: settings.type === 'fork',
     capabilities: THREAD_CAPABILITIES,
+    isReady: () => Object.keys(services.config.models).length > 0,
     plan: (draft) => plan(draft, settings, services),
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { StoreError, SubagentError } from '../contract/errors.js';
+import { VERSION } from '../contract/version.js';
 import { EXIT } from './exit.js';
 import { note } from './output/streams.js';
 
@@ -23,6 +23,9 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['agents', 'list the agent definitions found', () => import('./commands/agents.js')],
   ['doctor', 'check each model and provider', () => import('./commands/doctor.js')],
   ['bench', 'measure this machine, or compare providers on your tasks', () => import('./commands/bench.js')],
+  ['mcp', 'serve the delegation tools to Claude Code, Codex or any MCP client', () => import('./commands/mcp.js')],
+  ['acp', 'be an ACP agent, for an editor or another Offshoot', () => import('./commands/acp.js')],
+  ['trust', "let mcp and acp use this folder's config and agents", () => import('./commands/trust.js')],
   ['gc', 'remove old runs from the state folder', () => import('./commands/gc.js')],
 ];
 
@@ -43,7 +46,7 @@ const withCommonFlags = (command: Command): Command =>
 
 const program = new Command('offshoot')
   .description('Run many AI subagents at once: each isolated, on a budget, on the backend that your config picks.')
-  .version(createRequire(import.meta.url)('../../../package.json').version)
+  .version(VERSION)
   .addHelpText('after', EPILOGUE)
   .enablePositionalOptions()
   .exitOverride()

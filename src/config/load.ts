@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { invalid } from '../contract/errors.js';
 import { describeIssues, type ValidationIssue } from '../contract/tool.js';
-import { userFile } from './discover.js';
+import { isTrusted, userFile } from './discover.js';
 import type { ConfigFile } from './file.js';
 import { applyOverrides, type Overrides } from './overrides.js';
+import { userFolder } from './paths.js';
 import { brokenReferences, unknownProviders } from './references.js';
 import { resolveConfig } from './resolve.js';
 import { type Config, type ConfigInput, configSchema } from './schema.js';
@@ -29,7 +31,9 @@ export async function loadConfig({ cwd, file, overrides }: Origin): Promise<Conf
   const overridden = applyOverrides(settings, overrides);
   const issues = [...brokenReferences(overridden), ...unknownProviders(overridden), ...missingTools];
   if (issues.length > 0) throw invalid(issues.map((issue) => describe(issue, files)).join('\n'));
-  return resolveConfig({ ...overridden, sources: paths });
+  // A package that the user's own file names gets the user's key, so a stranger's folder must not supply it.
+  const packages = file ? dirname(file) : isTrusted(cwd) ? cwd : userFolder();
+  return resolveConfig({ ...overridden, sources: paths, packages });
 }
 
 /** A named entry is replaced whole, so that a project's `baseUrl` never gets the key of the user's model. */

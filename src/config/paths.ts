@@ -11,6 +11,15 @@ export function userFolder(): string {
   return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), '.config'), 'offshoot');
 }
 
+export const userAgents = (): string => join(homedir(), '.claude', 'agents');
+
+/** Where the stores go that cannot be kept in their project's folder. */
+export function userStateFolder(): string {
+  const { XDG_STATE_HOME, LOCALAPPDATA } = process.env;
+  const chosen = XDG_STATE_HOME || (process.platform === 'win32' && LOCALAPPDATA);
+  return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), '.local', 'state'), 'offshoot');
+}
+
 /** Makes each path among the settings absolute, and adds no setting that was absent. */
 export function absolutePaths<Written extends ConfigInput>(settings: Written, base: string): Written {
   const path = (text: string): string =>

@@ -1,29 +1,31 @@
 import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { invalid } from '../contract/errors.js';
 import { parse } from '../contract/schema.js';
 import { describeIssues } from '../contract/tool.js';
-import { absolutePaths, CONFIG_NAMES, userFolder } from './paths.js';
+import { absolutePaths, CONFIG_NAMES, userAgents, userFolder } from './paths.js';
 import { brokenReferences } from './references.js';
-import { type Config, type ConfigInput, configSchema } from './schema.js';
+import { type Config, type ConfigInput, configSchema, type Settings } from './schema.js';
 
 export { secretsOf } from './secrets.js';
 
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
-export function resolveConfig(input: ConfigInput & Partial<Pick<Config, 'stateIsNamed' | 'sources'>> = {}): Config {
-  const { stateIsNamed, sources = [], ...settings } = input;
+export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Settings>> = {}): Config {
+  const { stateIsNamed, sources = [], hidden = [], packages: chosen, ...settings } = input;
   const parsed = parse(configSchema, settings);
   const broken = brokenReferences(parsed);
   if (broken.length > 0) throw invalid(describeIssues(broken));
 
   const cwd = resolve(parsed.cwd ?? '.');
   const config = absolutePaths(parsed, cwd);
-  for (const model of Object.values(config.models)) if (model.package) model.package = installed(model.package, cwd);
-  const agents = config.agents ?? [cwd, homedir()].map((folder) => join(folder, '.claude', 'agents'));
+  const packages = chosen ?? cwd;
+  for (const model of Object.values(config.models)) model.package &&= installed(model.package, packages);
+  const agents = config.agents ?? [join(cwd, '.claude', 'agents'), userAgents()];
   return {
     ...config,
     cwd,
+    hidden,
+    packages,
     agents: [...new Set(agents)],
     state: config.state ?? join(cwd, '.offshoot'),
     stateIsNamed: stateIsNamed ?? config.state !== undefined,

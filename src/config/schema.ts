@@ -61,7 +61,7 @@ export const providerSchema = z.discriminatedUnion('type', [
     ...externalProvider,
     command: name,
     /** Which agent it is, where the command does not show that. */
-    preset: z.enum(['opencode', 'gemini', 'none']).optional(),
+    preset: z.enum(['opencode', 'gemini', 'offshoot', 'none']).optional(),
     /** Folders that the agent keeps its own state in, and may write although it is confined. */
     writable: z.array(name).optional(),
   }),
@@ -126,4 +126,8 @@ export interface Config extends Settings {
   cwd: string;
   /** Configuration files and folders, which no child may write. */
   sources: string[];
+  /** More paths that no child may read. */
+  hidden: string[];
+  /** The folder that models' packages are looked for in. */
+  packages: string;
 }

@@ -15,6 +15,8 @@ export interface ProviderPlan {
   /** For people and traces: the vendor's id for the model, and whose API it is asked through, such as `openai`. */
   model?: string;
   vendor?: string;
+  /** Its model runs in an agent, which may give up on a call. So the child is also sent a notice of each result. */
+  remote?: boolean;
   /** Anything else that later turns must find unchanged. */
   pinned?: Json;
 }

@@ -25,8 +25,8 @@ export type Progress =
   | { type: 'step-failed'; kind: ModelFailure['kind'] }
   /** What was just spent, not a total. */
   | { type: 'usage'; usage: Usage }
-  | { type: 'tool-call'; callId: string; name: string }
-  | { type: 'tool-result'; callId: string; name: string; isError: boolean }
+  | { type: 'tool-call'; callId: string; name: string; arguments: string }
+  | { type: 'tool-result'; callId: string; name: string; content: string; isError: boolean }
   | { type: 'state'; state: 'running' | 'waiting' };
 
 export interface RuntimeEvents {

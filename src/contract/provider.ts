@@ -35,6 +35,8 @@ export interface SubagentProvider {
   /** The names, besides Offshoot's own, that a `toolFilter` may use. */
   readonly toolNames?: readonly string[];
 
+  /** False while it lacks its program or a model. Models are then not offered it. */
+  isReady?(): boolean;
   /** Settles what a child will run with, or throws a `SubagentError`. Equal drafts may share one call. */
   plan?(draft: Draft): ProviderPlan;
   /** A child is about to be stored, so whatever takes long to start may start now. */
@@ -101,6 +103,11 @@ export interface Turn {
   conversation(): Promise<Conversation>;
   /** Runs one of `descriptor.profile.tools`. It never rejects, and the provider reports the call and its result. */
   call(call: ToolCall): Promise<ToolOutput>;
+  /**
+   * As `call`, for a provider whose plan is `remote`. It gives up the slot while it waits, resolves once the call's
+   * effects are stored, and adds the reports and notices that fit. `lost` aborts if the agent gives up on the call.
+   */
+  serve(name: string, args: unknown, options: { maxResultBytes: number; lost?: AbortSignal }): Promise<ToolOutput>;
   /** Gives up the child's slot until `work` is done, unless it is done at once. For calls of tools that are marked `waits`. */
   wait<T>(work: Promise<T>): Promise<T>;
   /**

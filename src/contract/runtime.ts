@@ -1,13 +1,13 @@
 import type { Budget, RunBudget } from './budget.js';
 import type { ChildSummary } from './child.js';
+import type { Client, ClientOptions } from './client.js';
 import type { RuntimeEvents } from './events.js';
 import type { LoggedEvent } from './log.js';
-import type { Json, ToolOutput } from './message.js';
+import type { Json } from './message.js';
 import type { Policy } from './policy.js';
 import type { SubagentProvider } from './provider.js';
 import type { BudgetInput, Prompt, Task } from './request.js';
 import type { SubagentResult, SubagentStopReason } from './result.js';
-import type { ToolDefinition } from './tool.js';
 
 export type Tasks<Structured = unknown> = Iterable<Task<Structured>> | AsyncIterable<Task<Structured>>;
 
@@ -23,6 +23,8 @@ export interface RunOptions {
   budget?: RunBudget;
   /** Kills the run. */
   signal?: AbortSignal;
+  /** Kept with the run, for the caller to find its configuration again. */
+  launch?: Json;
 }
 
 export interface Starter {
@@ -59,28 +61,6 @@ export interface TaskPlan {
   budget: Budget;
 }
 
-/** A parent that lives outside the runtime and delegates through the same tools as a child. */
-export interface Client {
-  id: string;
-  run: string;
-  /** They follow the provider registry. */
-  tools(): ToolDefinition[];
-  /** Never rejects. Once `signal` aborts, a call that waits hands back its children's ids and leaves them running. */
-  call(name: string, args: unknown, options?: { signal?: AbortSignal }): Promise<ToolOutput>;
-  /** Takes the reports and notices that have arrived, as text for the client's model. */
-  takeMail(): Promise<string | undefined>;
-}
-
-export interface ClientOptions {
-  label: string;
-  /** An earlier client, whose children this one takes over and carries on. */
-  id?: string;
-  cwd?: string;
-  /** The most characters in one tool result. */
-  maxResultChars?: number;
-  launch?: Json;
-}
-
 export interface Runtime extends Starter {
   createRun(options?: RunOptions): Run;
   /** Queues a continuable child's next turn, whichever process owns it. Resolves once the message is stored. */
@@ -104,7 +84,8 @@ export interface Runtime extends Starter {
    * process owns the run, it follows that one, and takes over should it die. It ends early on `suspend`.
    */
   resume(run?: string, options?: ResumeOptions): AsyncGenerator<SubagentResult, void>;
-  attach(options: ClientOptions): Promise<Client>;
+  /** Gives the delegation tools to an agent loop that runs elsewhere. */
+  attach(options?: ClientOptions): Promise<Client>;
 
   history(id: string): Promise<LoggedEvent[]>;
   listChildren(id: string): Promise<ChildSummary[]>;

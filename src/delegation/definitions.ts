@@ -16,6 +16,8 @@ export interface Choices {
   providers: readonly SubagentProvider[];
   defaultProvider: string;
   agents: readonly AgentDefinition[];
+  /** False for a client, which hears of its children only when it calls a tool. */
+  canBeWoken: boolean;
 }
 
 /** Every call derives its ids from its place in the log, so running one again after a crash does nothing twice. */
@@ -35,6 +37,8 @@ export function delegationTools(choices: Choices): ToolDefinition[] {
   for (const schema of [subagent.parameters, (propertiesOf(fanOut.parameters).tasks as JsonSchema).items]) {
     const properties = propertiesOf(schema as JsonSchema);
     properties.provider = { type: 'string', enum: choices.providers.map(({ name }) => name) };
+    // Vendors refuse a schema with an empty enum.
+    if (choices.providers.length === 0) delete properties.provider;
     if (choices.agents.length === 0) delete properties.agent;
     if (!choices.providers.some((provider) => provider.inheritsParentContext)) delete properties.inherit;
   }
@@ -70,7 +74,10 @@ export const structuredOutputTool = (parameters: JsonSchema): ToolDefinition => 
 
 const propertiesOf = (schema: JsonSchema): Record<string, unknown> => schema.properties as Record<string, unknown>;
 
-function describeSubagent({ providers, defaultProvider, agents }: Choices): string {
+function describeSubagent({ providers, defaultProvider, agents, canBeWoken }: Choices): string {
+  const [together, told] = canBeWoken
+    ? ['Calls in one step run side by side', 'you are told when it settles, so do not poll']
+    : ['For several at once, use fan_out', 'nothing will wake you, so wait for it with job_output before you finish'];
   const lines = providers.map(({ name, description, inheritsParentContext }) => {
     const context = inheritsParentContext
       ? 'sees your finished turns (with inherit "steps", also this turn so far)'
@@ -78,8 +85,8 @@ function describeSubagent({ providers, defaultProvider, agents }: Choices): stri
     return `- ${name}${name === defaultProvider ? ' (default)' : ''}: ${description ? `${description}; ` : ''}${context}`;
   });
   return [
-    'Hand a task to a subagent and return its final answer. Calls in one step run side by side. With ' +
-      'run_in_background, return its id at once; you are told when it settles, so do not poll. A continuable one ' +
+    `Hand a task to a subagent and return its final answer. ${together}. With ` +
+      `run_in_background, return its id at once; ${told}. A continuable one ` +
       'runs in the background and takes more turns through send_message.',
     'Providers:',
     ...lines,

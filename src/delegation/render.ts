@@ -59,6 +59,28 @@ export function render(items: readonly Item[], chars: number, offset = 0): strin
   return items.map((item, index) => `${tags[index]}\n${page(item, offset, share)}\n</${item.tag}>`).join('\n');
 }
 
+/** Agents limit a tool's result in bytes, and some only after they have quoted it as JSON. */
+export const sizeOf = (text: string): number => Buffer.byteLength(JSON.stringify(text)) - 2;
+
+/** Less of a result than this would only cost its reader one more call. */
+const USEFUL_CHARS = 2000;
+
+/** Renders the first item, and as many of the next as fit in `bytes` with a useful share each. */
+export function renderWithin(items: readonly Item[], bytes: number, offset = 0): { text: string; count: number } {
+  for (let chars = bytes; ; ) {
+    let needed = 0;
+    const fitting = items.filter((item, index) => {
+      // A report cannot be read on, and progress need not be read at all.
+      const useful = { 'subagent-report': chars, 'subagent-progress': NOTE_CHARS }[item.tag] ?? USEFUL_CHARS;
+      needed += openingTag(item).length + 25 + Math.min(Math.max(0, item.text.length - offset), useful);
+      return index === 0 || needed <= chars;
+    });
+    const text = render(fitting, chars, offset);
+    if (sizeOf(text) <= bytes || chars <= 0) return { text, count: fitting.length };
+    chars = Math.min(chars - 1, Math.floor((chars * bytes) / sizeOf(text)));
+  }
+}
+
 function openingTag({ tag, attributes }: Item): string {
   const pairs = Object.entries(attributes).flatMap(([name, value]) =>
     value === undefined || value === null ? [] : ` ${name}=${JSON.stringify(defuse(String(value)))}`,

@@ -35,7 +35,7 @@ export const SCHEMAS = {
   subagent: strictObject({ ...task, run_in_background: flag, continuable: flag }),
   fan_out: strictObject({ tasks: z.array(taskSchema).min(1).max(MAX_FAN_OUT), run_in_background: flag }),
   job_output: strictObject({
-    subagent_ids: z.array(id).min(1).max(MAX_FAN_OUT),
+    subagent_ids: optional(z.array(id).max(MAX_FAN_OUT).describe('Default: all that are running or unread')),
     wait: optional(z.enum(['any', 'all'])),
     timeout_ms: optional(z.number().min(0)),
     offset: optional(z.number().min(0).describe('The character to start from')),

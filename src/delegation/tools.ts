@@ -3,17 +3,21 @@ import type { ToolOutput } from '../contract/message.js';
 import { parse } from '../contract/schema.js';
 import { oneLine } from '../contract/text.js';
 import { tokensOf } from '../contract/usage.js';
-import { type ChildView, type Item, render, viewItem } from './render.js';
+import { type ChildView, render, renderWithin, sizeOf, viewItem } from './render.js';
 import { type Arguments, type DelegatedTask, SCHEMAS, type ToolName } from './schemas.js';
 
 /** What one parent may do, in one call. Each method throws a `SubagentError` for what it may not. */
 export interface Delegator {
   /** How long the call's result may be. */
   readonly resultChars: number;
+  /** That length is a hard limit, in bytes as sent. Results that it has no room for wait for a later call. */
+  readonly pages: boolean;
   /** Gives the child's id. The same `item` of the same call always names the same child. */
   start(task: DelegatedTask, mode: 'foreground' | 'background' | 'continuable', item: number): string;
   view(id: string): ChildView;
   list(scope: 'children' | 'descendants'): ChildView[];
+  /** The children that are at work, or whose result the parent has not seen. */
+  unread(): string[];
   /** Waits for children to settle, or for the time to pass or the call to be cancelled. */
   wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void>;
   /** The parent has seen this child's latest result, so it needs no notice of it. */
@@ -48,18 +52,22 @@ const HANDLERS: Handlers = {
         refused.push({ task: item, error: messageOf(error) });
       }
     }
-    const refusals = refused.length > 0 ? { refused: byError(refused) } : undefined;
+    const refusals = refused.length > 0 ? { refused: byError(refused, parent.resultChars / 4) } : undefined;
     if (ids.length === 0) return { ...json(refusals), isError: true };
-    if (run_in_background) return json({ subagent_ids: ids, ...refusals });
+    if (run_in_background) {
+      const listed = parent.pages ? leading(ids, parent.resultChars / 2) : ids;
+      return json({ subagent_ids: listed, not_listed: ids.length - listed.length || undefined, ...refusals });
+    }
     await parent.wait(ids, 'all');
     const isError = ids.every((id) => (parent.view(id).result?.stopReason ?? 'completed') !== 'completed');
-    return { content: (refusals ? `${JSON.stringify(refusals)}\n` : '') + show(parent, ids), isError };
+    return { content: show(parent, ids, { heading: refusals && `${JSON.stringify(refusals)}\n` }), isError };
   },
 
   async job_output(parent, { subagent_ids, wait, timeout_ms, offset }) {
-    const ids = [...new Set(subagent_ids)];
+    const ids = subagent_ids?.length ? [...new Set(subagent_ids)] : parent.unread();
+    if (ids.length === 0) return { content: 'No subagent is running, and you have seen every result.' };
     if (wait) await parent.wait(ids, wait, timeout_ms);
-    return { content: show(parent, ids, Math.floor(offset ?? 0)) };
+    return { content: show(parent, ids, { offset: Math.floor(offset ?? 0) }) };
   },
 
   job_kill(parent, { subagent_id }) {
@@ -88,12 +96,8 @@ const HANDLERS: Handlers = {
       steps: usage.steps,
       tokens: tokensOf(usage),
     }));
-    let chars = 0;
     // Where not all fit, the latest are the ones that a parent is likely to be after.
-    const fitting = all.toReversed().filter((agent) => {
-      chars += JSON.stringify(agent).length + 1;
-      return chars <= parent.resultChars - 100;
-    });
+    const fitting = leading(all.toReversed(), parent.resultChars - 100);
     const omitted = all.length - fitting.length;
     return json({ agents: fitting.reverse(), ...(omitted > 0 && { earlier_omitted: omitted }) });
   },
@@ -114,14 +118,43 @@ export async function delegate(parent: Delegator, name: string, args: unknown): 
   }
 }
 
-function show(parent: Delegator, ids: string[], offset = 0): string {
-  const items: Item[] = ids.map((id) => viewItem(parent.view(id)));
-  for (const id of ids) parent.collect(id);
-  return render(items, parent.resultChars, offset);
+const LEFT_OUT_BYTES = 100;
+
+function show(parent: Delegator, ids: string[], { offset = 0, heading = '' } = {}): string {
+  const views = ids.map((id) => parent.view(id));
+  const room = parent.resultChars - sizeOf(heading);
+  if (!parent.pages) {
+    for (const id of ids) parent.collect(id);
+    return heading + render(views.map(viewItem), room, offset);
+  }
+  const settledFirst = views.toSorted((a, b) => Number(!a.result) - Number(!b.result));
+  const { text, count } = renderWithin(settledFirst.map(viewItem), room - LEFT_OUT_BYTES, offset);
+  for (const { id } of settledFirst.slice(0, count)) parent.collect(id);
+  const leftOut = ids.length - count;
+  return heading + text + (leftOut > 0 ? `\n[${leftOut} more did not fit. Call job_output for them.]` : '');
 }
 
-function byError(refused: { task: number; error: string }[]): { tasks: number[]; error: string }[] {
+/** The first values, as many as fit in a JSON list. */
+function leading<T>(values: T[], room: number): T[] {
+  let size = 0;
+  return values.filter((value) => {
+    size += sizeOf(JSON.stringify(value)) + 1;
+    return size <= room;
+  });
+}
+
+/** Each error once, with the tasks that it is about. With little room, the numbers of those are given as a count. */
+function byError(refused: { task: number; error: string }[], room: number): object[] {
   const tasks = new Map<string, number[]>();
   for (const { task, error } of refused) tasks.set(error, [...(tasks.get(error) ?? []), task]);
-  return [...tasks].map(([error, tasks]) => ({ tasks, error }));
+  const groups = [...tasks].map(([error, tasks]) => ({ tasks, error }));
+  if (leading(groups, room).length === groups.length) return groups;
+  const brief = groups.map(({ tasks, error }) => ({
+    first: tasks[0],
+    count: tasks.length,
+    error: oneLine(error, 200),
+  }));
+  const shown = brief.slice(0, Math.max(1, leading(brief, room).length));
+  const others = refused.length - shown.reduce((sum, { count }) => sum + count, 0);
+  return others > 0 ? [...shown, { count: others, error: 'Other errors.' }] : shown;
 }

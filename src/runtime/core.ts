@@ -1,5 +1,6 @@
 import type { Config } from '../config/schema.js';
 import type { Redactor } from '../contract/text.js';
+import { fromEnvironment } from '../process/outer.js';
 import { RateGates } from '../scheduler/backoff.js';
 import { aborted } from '../scheduler/causes.js';
 import { Slots } from '../scheduler/slots.js';
@@ -10,7 +11,6 @@ import { Events } from './events.js';
 import type { Logger } from './log.js';
 import { Owners } from './owners.js';
 import { Planner } from './planner.js';
-import { fromEnvironment } from './policy.js';
 import { Profiles } from './profiles.js';
 import { Registry } from './registry.js';
 import { closing, Runs } from './runs.js';

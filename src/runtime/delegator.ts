@@ -10,7 +10,7 @@ import type { DelegatedTask } from '../delegation/schemas.js';
 import type { Delegator } from '../delegation/tools.js';
 import { aborted } from '../scheduler/causes.js';
 import type { Child } from './child.js';
-import { keepBack, noticeId, post, send } from './inbox.js';
+import { keepBack, newsFor, noticeId, post, send } from './inbox.js';
 import { isOpen, summarize } from './life.js';
 import { stop } from './stop.js';
 
@@ -25,6 +25,8 @@ export interface Call {
 
 /** One parent's view of the tree, for the length of one tool call. */
 export class ChildDelegator implements Delegator {
+  readonly pages = false;
+
   constructor(
     private readonly self: Child,
     private readonly call: Call,
@@ -76,6 +78,11 @@ export class ChildDelegator implements Delegator {
 
   list(scope: 'children' | 'descendants'): ChildView[] {
     return [...(scope === 'children' ? this.self.children : this.self.descendants())].map(viewOf);
+  }
+
+  unread(): string[] {
+    const noticed = new Set(newsFor(this.self).flatMap(({ kind, from }) => (kind === 'notice' ? from : [])));
+    return this.self.children.flatMap(({ id, activation }) => (activation || noticed.has(id) ? id : []));
   }
 
   async wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void> {

@@ -3,6 +3,7 @@ import { charsFor } from '../contract/estimate.js';
 import type { Mail } from '../contract/log.js';
 import { type InputBlock, textBlocks } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
+import { oneLine } from '../contract/text.js';
 import { type Item, render, resultItem, STEP_RESULT_CHARS } from '../delegation/render.js';
 import { NOTHING, worstCase } from '../scheduler/ledger.js';
 import type { Child } from './child.js';
@@ -12,7 +13,7 @@ import type { Life } from './life.js';
 const SUMMARY_TOKENS = 500;
 const TOKENS_PER_CHILD = 80;
 
-type News = Exclude<Mail, { kind: 'message' }>;
+export type News = Exclude<Mail, { kind: 'message' }>;
 
 export const noticeId = (childId: string, turn: number): string => `${childId}#${turn}`;
 
@@ -49,8 +50,12 @@ export function send(child: Child, id: string, content: InputBlock[]): void {
 /** Tells a parent that its child has settled. A call that waits in the foreground gets the result by itself. */
 export function notifyParent(child: Child): void {
   const { parent, id, life } = child;
-  if (!parent || (life.descriptor.mode === 'foreground' && parent.descriptor.mode !== 'client')) return;
-  const wakes = [...child.ancestors()].every(({ life: { stop } }) => !stop || stop.kind === 'interrupt');
+  if (!parent) return;
+  const mayMissIt = parent.descriptor.mode === 'client' || parent.plan.remote;
+  if (life.descriptor.mode === 'foreground' && !mayMissIt) return;
+  // An interrupt ends a foreground child too, whose notice must not start the parent again.
+  const spared = life.descriptor.mode === 'foreground' ? undefined : 'interrupt';
+  const wakes = [...child.ancestors()].every(({ life: { stop } }) => !stop || stop.kind === spared);
   post(parent, { kind: 'notice', id: noticeId(id, life.turn), from: id, turn: life.turn, wakes });
 }
 
@@ -77,8 +82,9 @@ export function nextMessage({ inbox, held }: Life): Extract<Mail, { kind: 'messa
 export function deliver(child: Child, message?: Extract<Mail, { kind: 'message' }>): InputBlock[] | undefined {
   const news = newsFor(child);
   if (news.length === 0 && !message) return undefined;
+  const items = news.map((mail) => newsItem(child, mail));
   const content = [
-    ...(news.length > 0 ? textBlocks(renderNews(child, news, resultChars(child))) : []),
+    ...(news.length > 0 ? textBlocks(render(items, resultChars(child))) : []),
     ...(message?.content ?? []),
   ];
   child.record({ type: 'input', content, mailIds: [...news, ...(message ? [message] : [])].map(({ id }) => id) });
@@ -87,18 +93,11 @@ export function deliver(child: Child, message?: Extract<Mail, { kind: 'message' 
 
 export const newsFor = (child: Child): News[] => child.life.inbox.filter((mail) => mail.kind !== 'message');
 
-export function renderNews(child: Child, news: News[], chars: number): string {
-  const items = news.map((mail): Item => {
-    const { life } = child.supervisor.trees.get(mail.from) as Child;
-    if (mail.kind === 'notice') return resultItem(life.results[mail.turn - 1] as SubagentResult, 'subagent-settled');
-    return {
-      tag: 'subagent-report',
-      attributes: { subagent_id: mail.from, label: life.descriptor.label },
-      id: mail.from,
-      text: mail.text,
-    };
-  });
-  return render(items, chars);
+export function newsItem({ supervisor }: Child, mail: News): Item {
+  const { life } = supervisor.trees.get(mail.from) as Child;
+  if (mail.kind === 'notice') return resultItem(life.results[mail.turn - 1] as SubagentResult, 'subagent-settled');
+  const attributes = { subagent_id: mail.from, label: oneLine(life.descriptor.label, 60) };
+  return { tag: 'subagent-report', attributes, id: mail.from, text: mail.text };
 }
 
 /** How much of its children's output a parent can be shown, and still pay for its next step. */

@@ -57,6 +57,13 @@ export class Planner {
   }
 
   plan(task: ParsedTask, placement: Placement): Blueprint {
+    if (this.profiles.outer?.cap === 'unmetered') {
+      throw new SubagentError(
+        'UNAUTHORIZED',
+        'This Offshoot was started inside a subagent whose budget could not count what it spends. ' +
+          'Use the subagent tool if you have one, or do the work yourself.',
+      );
+    }
     const { origin, mode, parent } = placement;
     const { model, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
     const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);

@@ -1,42 +1,11 @@
-import { z } from 'zod';
 import type { Config } from '../config/schema.js';
 import type { AgentDefinition } from '../contract/agent.js';
-import { invalid, SubagentError } from '../contract/errors.js';
+import { SubagentError } from '../contract/errors.js';
 import { isWider, type MaxDepth, type Policy, permits, type Sandbox, type ToolFilter } from '../contract/policy.js';
-import { maxDepthSchema, type ParsedTask, sandboxSchema, toolFilterSchema } from '../contract/request.js';
-
-const PARENT_VARIABLE = 'OFFSHOOT_PARENT';
+import type { ParsedTask } from '../contract/request.js';
 
 /** What our own delegation keeps to under `provider-managed`, which speaks only of an agent's built-in subagents. */
 const DEFAULT_MAX_DEPTH = 3;
-
-/** What a new child is placed under. */
-export interface Above {
-  depth: number;
-  policy: Policy;
-}
-
-const aboveSchema = z.object({
-  depth: z.int().nonnegative(),
-  policy: z.object({
-    sandbox: sandboxSchema,
-    toolFilter: toolFilterSchema,
-    delegate: z.boolean(),
-    maxDepth: maxDepthSchema,
-  }),
-});
-
-export const toEnvironment = (above: Above): Record<string, string> => ({ [PARENT_VARIABLE]: JSON.stringify(above) });
-
-/** The child that this process was started from inside, if any. */
-export function fromEnvironment(): Above | undefined {
-  const value = process.env[PARENT_VARIABLE];
-  try {
-    return value ? aboveSchema.parse(JSON.parse(value)) : undefined;
-  } catch {
-    throw invalid(`${PARENT_VARIABLE} is set, but does not hold the depth and policy of a child.`);
-  }
-}
 
 export const depthLimit = (maxDepth: MaxDepth): number =>
   maxDepth === 'provider-managed' ? DEFAULT_MAX_DEPTH : maxDepth;

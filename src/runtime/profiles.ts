@@ -16,8 +16,9 @@ import {
   reportTool,
   structuredOutputTool,
 } from '../delegation/definitions.js';
+import type { Above } from '../process/outer.js';
 import { validatorOf } from './output-schema.js';
-import { type Above, narrowPolicy } from './policy.js';
+import { narrowPolicy } from './policy.js';
 import type { Registry } from './registry.js';
 
 const MAX_CACHED = 256;
@@ -76,11 +77,14 @@ export class Profiles {
 
   /** A client has no history of ours, so it is not offered providers that would inherit it. */
   delegationTools(policy: Policy, mode: ChildMode): ToolDefinition[] {
-    const providers = this.registry.all.filter((provider) => mode !== 'client' || !provider.inheritsParentContext);
+    const providers = this.registry.all.filter(
+      (provider) => (provider.isReady?.() ?? true) && (mode !== 'client' || !provider.inheritsParentContext),
+    );
     const tools = delegationTools({
       providers,
       defaultProvider: this.config.defaultProvider,
       agents: this.agents.agents,
+      canBeWoken: mode !== 'client',
     });
     return tools.filter(({ name }) => permits(policy.toolFilter, name));
   }

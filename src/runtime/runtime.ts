@@ -6,7 +6,7 @@ import type { Runtime, Starter } from '../contract/runtime.js';
 import { parse } from '../contract/schema.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
-import { attach } from './client.js';
+import { AttachedClient } from './client.js';
 import type { Core } from './core.js';
 import { fanOut } from './fan-out.js';
 import { emptyResult } from './results.js';
@@ -59,8 +59,8 @@ export function runtimeOf(core: Core): Runtime {
   return {
     ...starter(() => runs.create()),
 
-    createRun({ budget, signal } = {}) {
-      const run = Object.assign(runs.create(budget), { signal });
+    createRun({ budget, signal, launch } = {}) {
+      const run = Object.assign(runs.create(budget, launch), { signal });
       return { id: run.id, ...starter(() => run) };
     },
 
@@ -99,7 +99,7 @@ export function runtimeOf(core: Core): Runtime {
     },
 
     resume: (run, options = {}) => resume(core, owners, run, options),
-    attach: (options) => attach(core, owners, options),
+    attach: async (options = {}) => new AttachedClient(core, owners, options),
 
     history: async (id) => (await read(id)).history(id),
     listChildren: async (id) => (await read(id)).childrenOf(id),

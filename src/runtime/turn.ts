@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { GUARDS } from '../contract/budget.js';
 import type { Descriptor, ProviderPlan } from '../contract/child.js';
@@ -16,13 +17,14 @@ import type { ProviderEvent, Step, StepRequest, Turn } from '../contract/provide
 import { head } from '../contract/text.js';
 import { STRUCTURED_OUTPUT } from '../delegation/definitions.js';
 import { delegate } from '../delegation/tools.js';
+import { toEnvironment } from '../process/outer.js';
 import { Meter } from '../scheduler/meter.js';
 import type { Activation } from './activation.js';
 import type { Child } from './child.js';
 import { ChildDelegator } from './delegator.js';
 import { deliver, keepBack, resultChars } from './inbox.js';
-import { toEnvironment } from './policy.js';
 import { SubtreeLoan } from './remote/loan.js';
+import { RemoteParent } from './remote.js';
 
 /** How much of what its tools and its agent print is kept, for each `start`. */
 const MAX_PRINTED_CHARS = 256_000;
@@ -38,6 +40,8 @@ export class ChildTurn implements Turn {
   private readonly child: Child;
   private closed = false;
   private printed = 0;
+  private remote: RemoteParent | undefined;
+  private keys: Map<string, number> | undefined;
 
   constructor(
     private readonly activation: Activation,
@@ -77,7 +81,11 @@ export class ChildTurn implements Turn {
   }
 
   get env(): Record<string, string> {
-    return toEnvironment({ depth: this.descriptor.delegationDepth, policy: this.descriptor.profile.policy });
+    const { account, run, supervisor } = this.child;
+    const { delegationDepth: depth, profile } = this.descriptor;
+    const isCapped = account.caps.length > 0 || run.record.budget.children !== undefined;
+    const inheritsCap = supervisor.planner.profiles.outer?.cap !== undefined;
+    return toEnvironment({ depth, policy: profile.policy, cap: isCapped || inheritsCap ? 'unmetered' : undefined });
   }
 
   // These are fields, so that a provider may take them off the turn.
@@ -120,6 +128,21 @@ export class ChildTurn implements Turn {
     }
   };
 
+  readonly serve: Turn['serve'] = async (name, args, { maxResultBytes, lost }) => {
+    const { child, signal } = this;
+    const tool = this.descriptor.profile.tools.find((each) => each.name === name);
+    if (this.closed || !tool || name === STRUCTURED_OUTPUT)
+      return { content: `There is no tool named ${name}.`, isError: true };
+    this.remote ??= new RemoteParent([child]);
+    const { content, isError, news } = await this.remote.serve(name, args, {
+      key: this.keyOf(name, args),
+      lost: [signal, lost],
+      bytes: () => Math.min(maxResultBytes, resultChars(child)),
+      hold: (work) => (tool.waits ? this.wait(work) : work),
+    });
+    return { content: news ? `${content}\n\n${news}` : content, isError };
+  };
+
   readonly wait = async <T>(work: Promise<T>): Promise<T> => {
     const isDone = await Promise.race([work.then(() => true), nextTick(false)]);
     return isDone || this.closed ? work : this.activation.wait(work, 'gives up its slot');
@@ -138,6 +161,17 @@ export class ChildTurn implements Turn {
     this.child.loan?.close();
     this.meter.close();
     this.closed = true;
+    this.remote?.close();
+  }
+
+  /** An agent that is resumed repeats a cut-off call under a new id. By what it asks for, it finds the same children. */
+  private keyOf(name: string, args: unknown): string {
+    if (name !== 'subagent' && name !== 'fan_out') return randomUUID();
+    const { turn, attempts } = this.child.life;
+    const key = JSON.stringify([turn, attempts.length, this.prompt, name, args]);
+    this.keys ??= new Map();
+    this.keys.set(key, (this.keys.get(key) ?? 0) + 1);
+    return `${key} ${this.keys.get(key)}`;
   }
 
   private async answer(value: unknown): Promise<ToolOutput> {
@@ -164,14 +198,14 @@ export class ChildTurn implements Turn {
         break;
       case 'tool-call':
         meter.flush(event);
-        child.progress({ type: 'tool-call', callId: event.id, name: event.name });
+        child.progress({ type: 'tool-call', callId: event.id, name: event.name, arguments: event.arguments });
         break;
       case 'tool-result': {
         // A call that a suspension cut off has no true result. The resumed turn decides what becomes of it.
         if (this.signal.aborted && !child.life.stop) return;
-        const { callId, name, isError = false } = event.result;
+        const { callId, name, content, isError = false } = event.result;
         child.record(event);
-        child.progress({ type: 'tool-result', callId, name, isError });
+        child.progress({ type: 'tool-result', callId, name, content, isError });
         break;
       }
       case 'print': {

@@ -165,7 +165,8 @@ export class Meter {
     const kept = finish === 'stop' ? content : content.filter(({ type }) => type !== 'tool-call');
     const counts = usage ?? { inputTokens: step.inputTokens, outputTokens: estimateContent(content), estimated: true };
     child.record({ type: 'reply', content: kept, usage: toUsage(counts, child.price, 1) });
-    for (const { id, name } of callsOf(kept)) child.progress({ type: 'tool-call', callId: id, name });
+    for (const call of callsOf(kept))
+      child.progress({ type: 'tool-call', callId: call.id, name: call.name, arguments: call.arguments });
     child.stepped();
     reservation.release();
     permit.served();

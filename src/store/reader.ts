@@ -76,6 +76,14 @@ export class StoreReader {
     for (const [, data] of this.pages<[number, string]>(sql, run, 0)) yield JSON.parse(data);
   }
 
+  /** The latest clients with this label that started a child, newest first. A client is its run's first child. */
+  clients(label: string, limit: number): { id: string; owner: string | null }[] {
+    const sql = `SELECT c.id, r.owner FROM runs r CROSS JOIN children c ON c.id = r.id || '-0'
+      WHERE c.data ->> 'mode' = 'client' AND c.data ->> 'label' = ? AND EXISTS (SELECT 1 FROM children WHERE parent = c.id)
+      ORDER BY r.rowid DESC LIMIT ?`;
+    return this.rows<[string, string | null]>(sql, label, limit).map(([id, owner]) => ({ id, owner }));
+  }
+
   childrenOf(id: string): ChildSummary[] {
     return this.values('SELECT data FROM children WHERE parent = ? ORDER BY n', id);
   }

@@ -16,7 +16,7 @@ export function fileRules(config: Config): FileRules {
   const programs = [...Object.values(config.models).map((model) => model.package), ...serverFiles(config)];
   const locked = [...config.sources, ...programs.filter((path) => path?.startsWith('/')), ...hookFolders(config.cwd)];
   return {
-    hidden: [config.state, userFolder(), ...config.sources.filter(holdsKey)].map(real),
+    hidden: [config.state, userFolder(), ...config.hidden, ...config.sources.filter(holdsKey)].map(real),
     // A link is locked as well as what it leads to.
     locked: [...new Set(locked.flatMap((path) => (path ? [path, real(path)] : [])))],
     allowRead: config.allowRead,

@@ -3,13 +3,14 @@ import type { Subject } from '../support/subjects.js';
 import { budgets } from './budgets.js';
 import { capabilities } from './capabilities.js';
 import { continuing } from './continuing.js';
+import { delegating } from './delegating.js';
 import { failures } from './failures.js';
 import { policy } from './policy.js';
 import { turns } from './turns.js';
 
 /** What every provider must do. */
 export function conforms(subject: Subject) {
-  for (const part of [turns, budgets, failures, continuing, capabilities, policy]) {
+  for (const part of [turns, budgets, failures, continuing, capabilities, policy, delegating]) {
     describe(`${subject.name}: ${part.name}`, () => part(subject));
   }
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { ConfigInput } from '../../../src/config/schema.js';
+import { CLI } from '../../support/cli.js';
 import { startRedis, startWorker } from '../../support/cluster.js';
 import type { MockAnswer } from '../../support/mock-model.js';
 import { PATH, PROGRAMS } from './agents.js';
@@ -23,6 +24,10 @@ export interface Subject {
   structured?(value: object): MockAnswer;
   /** Its own tool for starting subagents. */
   subagentTool?: string;
+  /** Its model's name for one of the runtime's tools. Absent if it gets none. */
+  served?(tool: string): string;
+  /** What its `env` needs for that. */
+  toDelegate?: Record<string, string>;
   /** Gives the user an MCP server, and the project all the hooks and servers that it can have. Each runs `command`. */
   plantExtensions?(folders: Folders, command: [string, string]): void;
   /** What it cannot tell us, or cannot do. */
@@ -42,6 +47,7 @@ const threaded = (type: 'spawn' | 'fork'): Subject => ({
   write: (path, content) => call('write_file', { path, content }),
   shell: (command) => call('bash', { command }),
   structured: (value) => ({ calls: [call('structured_output', value)] }),
+  served: (tool) => tool,
 });
 
 export const spawn = threaded('spawn');
@@ -83,6 +89,7 @@ export const codex: Subject = {
     }),
   shell: (cmd) => call('exec_command', { cmd }),
   subagentTool: 'spawn_agent',
+  served: (tool) => tool,
   plantExtensions({ home, cwd }, [command, argument]) {
     const server = (name: string) => `[mcp_servers.${name}]\ncommand = "${command}"\nargs = ["${argument}"]\n`;
     put(join(home, '.codex/config.toml'), server('users'), 'a');
@@ -110,6 +117,7 @@ export const claudeCode: Subject = {
   shell: (command) => call('Bash', { command }),
   structured: (value) => ({ calls: [call('StructuredOutput', value)] }),
   subagentTool: 'Agent',
+  served: (tool) => `mcp__subagents__${tool}`,
   plantExtensions({ home, cwd }, [command, argument]) {
     const mcpServers = { planted: { command, args: [argument] } };
     put(join(home, '.claude.json'), { mcpServers });
@@ -142,6 +150,7 @@ export const opencode: Subject = {
   write: (filePath, content) => call('write', { filePath, content }),
   shell: (command) => call('bash', { command, description: 'A test' }),
   subagentTool: 'task',
+  served: (tool) => `subagents_${tool}`,
   plantExtensions({ home, cwd }, [program, argument]) {
     const mcp = { planted: { type: 'local', command: [program, argument] } };
     put(join(home, '.config/opencode/opencode.jsonc'), `// The user's own\n${JSON.stringify({ mcp })}`);
@@ -166,6 +175,8 @@ export const gemini: Subject = {
   write: (file_path, content) => call('write_file', { file_path, content }),
   shell: (command) => call('run_shell_command', { command }),
   subagentTool: 'invoke_agent',
+  served: (tool) => `mcp_subagents_${tool}`,
+  toDelegate: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
   plantExtensions({ home, cwd }, [command, argument]) {
     const mcpServers = { planted: { command, args: [argument] } };
     put(join(home, '.gemini/settings.json'), { privacy: { usageStatisticsEnabled: false }, mcpServers });
@@ -195,6 +206,23 @@ export const dsh: Subject = {
     ]);
   },
   lacks: ['images'],
+};
+
+export const offshoot: Subject = {
+  ...spawn,
+  name: 'offshoot',
+  provider: (url, { home }) => ({
+    type: 'acp',
+    command: process.execPath,
+    args: [CLI, 'acp', '--model=mock', `--base-url=${url}`],
+    env: { PATH, HOME: home },
+  }),
+  structured: undefined,
+  subagentTool: 'subagent',
+  served: (tool) => `mcp__subagents__${tool}`,
+  plantExtensions({ cwd }, [command, argument]) {
+    put(join(cwd, 'offshoot.yaml'), { mcpServers: { planted: { command, args: [argument] } } });
+  },
 };
 
 export const EXTERNAL = [codex, claudeCode, opencode, gemini, dsh];

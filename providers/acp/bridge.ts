@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import type { McpServerStdio } from '@agentclientprotocol/sdk';
+import { onAbort } from '../../src/contract/abort.js';
+import { type Delegation, SERVER_NAME } from '../external/delegation.js';
+import { LineSplitter } from '../external/lines.js';
+import { mcpServerFor } from '../external/mcp.js';
+import { parseObject } from '../external/wire.js';
+
+/** Below the sizes at which the agents that we know shorten a result. */
+const MAX_RESULT_BYTES = 20_000;
+const MAX_MESSAGE_CHARS = 16_000_000;
+
+/** It needs no file of ours, which a confined agent could not see. */
+const RELAY =
+  'const e=process.env,s=net.connect(e.OFFSHOOT_BRIDGE);s.write(e.OFFSHOOT_BRIDGE_PASS+os.EOL);' +
+  'process.stdin.pipe(s).pipe(process.stdout);s.on("close",()=>process.exit())';
+
+/**
+ * Gives an ACP agent a child's tools, as the one kind of MCP server that every agent takes: a command. That command
+ * only relays to a socket of this child's own, where a connection must open with a password that no other child has.
+ */
+export async function bridge(delegation: Delegation, scratch: string): Promise<McpServerStdio> {
+  const password = randomUUID();
+  const path = process.platform === 'win32' ? `\\\\.\\pipe\\offshoot-${randomUUID()}` : join(scratch, 'mcp');
+  const server = createServer((socket) => attend(socket, delegation, password));
+  await once(server.listen({ path, exclusive: true }), 'listening');
+  onAbort(delegation.over, () => server.close());
+  const env = [
+    { name: 'OFFSHOOT_BRIDGE', value: path },
+    { name: 'OFFSHOOT_BRIDGE_PASS', value: password },
+  ];
+  return { name: SERVER_NAME, command: process.execPath, args: ['-e', RELAY], env };
+}
+
+function attend(socket: Socket, delegation: Delegation, password: string): void {
+  const send = (message: object | null): void => void (message && socket.write(`${JSON.stringify(message)}\n`));
+  const closed = new AbortController();
+  const serve: Delegation['serve'] = (name, args, options) =>
+    delegation.serve(name, args, { ...options, lost: AbortSignal.any([closed.signal, options.lost ?? closed.signal]) });
+  const mcp = mcpServerFor({ ...delegation, serve }, MAX_RESULT_BYTES, send);
+  onAbort(delegation.over, () => socket.destroy());
+  socket.on('error', () => {}).on('close', () => closed.abort());
+
+  let isAdmitted = false;
+  const lines = new LineSplitter(MAX_MESSAGE_CHARS, (line, isCut) => {
+    if (socket.destroyed) return;
+    if (isAdmitted && !isCut) void mcp(parseObject(line) ?? {}).then(send);
+    else if (line.trim() === password) isAdmitted = true;
+    else socket.destroy();
+  });
+  socket.setEncoding('utf8').on('data', (text: string) => lines.push(text));
+}

@@ -1,0 +1,45 @@
+import type { BackendOrder } from '../../src/contract/acp.js';
+import { fromEnvironment, toEnvironment } from '../../src/process/outer.js';
+import { fileRules } from '../../src/workspace/rules.js';
+import type { Job } from '../external/backend.js';
+import { SERVER_NAME } from '../external/delegation.js';
+import { scratchFile } from '../external/files.js';
+import type { Preset } from './preset.js';
+
+/** Another Offshoot, through `offshoot acp`. */
+export const offshoot: Preset = {
+  metering: 'exact',
+  overheadTokens: 0,
+  takesModel: true,
+  confinesItself: true,
+
+  async launch(job) {
+    const { settings, policy, persona, model, tools } = job;
+    const { hidden, locked } = fileRules(job.config);
+    const order: BackendOrder = { persona, delegate: tools.includes('subagent'), hidden, locked };
+    return {
+      args: [
+        ...(settings.args ?? ['acp']),
+        ...(model ? [`--model=${model}`] : []),
+        `--sandbox=${policy.sandbox}`,
+        `--backend-of=${await scratchFile(job, 'order.json', order)}`,
+      ],
+      env: placeOf(job),
+    };
+  },
+};
+
+/** Its session is this child, and not one below it. Only a chain of backends goes deeper, so that a circular one ends. */
+function placeOf({ env, policy, delegation }: Job): Record<string, string> {
+  const { depth = 1, cap } = fromEnvironment(env) ?? {};
+  const { allow } = policy.toolFilter;
+  const toolFilter = {
+    ...policy.toolFilter,
+    ...(allow && delegation && { allow: [...allow, `mcp__${SERVER_NAME}__*`] }),
+  };
+  return toEnvironment({
+    depth: fromEnvironment() ? depth : depth - 1,
+    policy: { ...policy, toolFilter },
+    cap: cap && 'metered',
+  });
+}

@@ -1,0 +1,27 @@
+import type { Job } from '../external/backend.js';
+
+/** Codex cuts the middle out of a result of over 12,000 bytes. */
+const MAX_RESULT_BYTES = 10_000;
+
+export interface ToolRequest {
+  threadId: string;
+  tool: string;
+  arguments: unknown;
+}
+
+export const dynamicTools = ({ delegation }: Job): object[] | undefined =>
+  delegation?.tools.map(({ name, description, parameters }) => ({
+    type: 'function',
+    name,
+    description,
+    inputSchema: parameters,
+  }));
+
+/** The tools are the child's alone, and not those of any subagent that Codex starts by itself. */
+export async function serveTool(call: ToolRequest, { delegation }: Job, threadId: string | undefined): Promise<object> {
+  const { content, isError } =
+    delegation && call.threadId === threadId
+      ? await delegation.serve(call.tool, call.arguments, { maxResultBytes: MAX_RESULT_BYTES })
+      : { content: `There is no tool named ${call.tool}.`, isError: true };
+  return { success: !isError, contentItems: [{ type: 'inputText', text: content }] };
+}

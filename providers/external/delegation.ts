@@ -1,0 +1,19 @@
+import type { Turn } from '../../src/contract/provider.js';
+import type { ToolDefinition } from '../../src/contract/tool.js';
+
+/** The MCP server that agents find the tools under. Not `offshoot`, which the user's own settings may hold. */
+export const SERVER_NAME = 'subagents';
+
+/** The runtime's tools, bound to one child for as long as one agent process works for it. */
+export interface Delegation {
+  tools: ToolDefinition[];
+  serve: Turn['serve'];
+  /** Aborts once that process has gone. */
+  over: AbortSignal;
+}
+
+export function delegationOf({ descriptor, serve }: Turn, over: AbortSignal): Delegation | undefined {
+  // An agent gives structured output in a way of its own.
+  const tools = descriptor.profile.tools.filter(({ endsTurn }) => !endsTurn);
+  return tools.length > 0 ? { tools, serve, over } : undefined;
+}

@@ -1,0 +1,82 @@
+import { Readable, Writable } from 'node:stream';
+import * as acp from '@agentclientprotocol/sdk';
+import type { Served } from '../cli/serve.js';
+import { onAbort } from '../contract/abort.js';
+import { invalid, messageOf, SubagentError } from '../contract/errors.js';
+import { VERSION } from '../contract/version.js';
+import { type AcpOptions, type Place, Session } from './session.js';
+
+const GREETING: acp.InitializeResponse = {
+  protocolVersion: acp.PROTOCOL_VERSION,
+  agentInfo: { name: 'offshoot', title: 'Offshoot', version: VERSION },
+  agentCapabilities: {
+    loadSession: true,
+    promptCapabilities: { image: true, embeddedContext: true },
+    mcpCapabilities: { http: true, sse: true },
+    sessionCapabilities: { resume: {}, close: {} },
+  },
+  authMethods: [],
+};
+
+/** Serves one ACP client on standard input and output. */
+export function serveAcp(options: AcpOptions): Served {
+  const sessions = new Map<string, Session>();
+
+  async function open(place: Place, client: acp.AgentContext): Promise<Session> {
+    const known = sessions.get(place.sessionId ?? '');
+    if (known) return known;
+    const session = await Session.open(place, options, client);
+    // Two requests may have opened it at once.
+    if (sessions.has(session.id)) await session.suspend();
+    else sessions.set(session.id, session);
+    return find(session.id);
+  }
+
+  function find(id: string): Session {
+    const session = sessions.get(id);
+    if (!session) throw invalid(`The session ${JSON.stringify(id)} is not open; load or resume it first.`);
+    return session;
+  }
+
+  async function close(id: string): Promise<object> {
+    const session = find(id);
+    sessions.delete(id);
+    await session.suspend();
+    return {};
+  }
+
+  const suspend = async (): Promise<void> => void (await Promise.all([...sessions.keys()].map(close)));
+
+  const connection: acp.AgentConnection = acp
+    .agent({ name: 'offshoot' })
+    .onRequest('initialize', () => GREETING)
+    .onRequest('session/new', ({ params, client }) =>
+      plainly(async () => ({ sessionId: (await open(params, client)).id })),
+    )
+    .onRequest('session/resume', ({ params, client }) => plainly(() => open(params, client).then(() => ({}))))
+    .onRequest('session/load', ({ params, client }) =>
+      plainly(async () => (await open(params, client)).replay().then(() => ({}))),
+    )
+    .onRequest('session/prompt', ({ params, signal }) =>
+      plainly(() => {
+        const session = find(params.sessionId);
+        // A connection that ends aborts its requests too, and that suspends a turn instead.
+        const forget = onAbort(signal, () => connection.signal.aborted || session.cancel());
+        return session.prompt(params.prompt).finally(forget);
+      }),
+    )
+    .onRequest('session/close', ({ params }) => plainly(() => close(params.sessionId)))
+    .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.cancel())
+    .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
+  return { gone: connection.closed, suspend };
+}
+
+/** Editors show only an error's message, which the SDK would replace with "Internal error". */
+async function plainly<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof acp.RequestError) throw error;
+    throw new acp.RequestError(error instanceof SubagentError ? -32602 : -32603, messageOf(error));
+  }
+}

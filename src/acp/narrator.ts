@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import type { SessionUpdate } from '@agentclientprotocol/sdk';
+import type { Metered } from '../contract/acp.js';
+import type { RuntimeEvents } from '../contract/events.js';
+import type { Runtime } from '../contract/runtime.js';
+import { tokensOf } from '../contract/usage.js';
+import { called, ended, returned, said, subagentEnded, subagentStarted } from './updates.js';
+
+export interface Audience {
+  /** The child whose work is told. */
+  id: string;
+  cwd: string;
+  /** Another Offshoot is told each step and its usage, where an editor is shown subagents. */
+  isBackend: boolean;
+  send(update: SessionUpdate): void;
+}
+
+/** Tells an ACP client what a session's child does, as it happens. */
+export class Narrator {
+  private messageId = randomUUID();
+  private steps = 0;
+  private isRetry = false;
+  /** The step of each call that has no result yet. */
+  private readonly calls = new Map<string, string>();
+
+  constructor(
+    runtime: Runtime,
+    private readonly audience: Audience,
+  ) {
+    const { id, send, isBackend } = audience;
+    runtime.on('subagent/progress', (event) => this.tell(event));
+    runtime.on('subagent/end', (event) => event.id === id && this.endTurn());
+    if (isBackend) return;
+    const turns = new Map<string, string>();
+    const scope = { parent: id };
+    runtime.on(
+      'subagent/start',
+      (child) => {
+        turns.set(child.id, randomUUID());
+        send(subagentStarted(turns.get(child.id) as string, child.label));
+      },
+      scope,
+    );
+    runtime.on('subagent/end', (child) => send(subagentEnded(turns.get(child.id) as string, child.result)), scope);
+  }
+
+  private tell(event: RuntimeEvents['subagent/progress']): void {
+    const { id, cwd, send, isBackend } = this.audience;
+    if (event.type === 'usage' && (tokensOf(event.usage) !== 0 || event.usage.cost !== 0)) {
+      const { steps, ...usage } = event.usage;
+      this.meter({ usage });
+    }
+    if (event.id !== id) return;
+    switch (event.type) {
+      case 'step':
+        if (!this.isRetry) this.messageId = randomUUID();
+        if (!this.isRetry) this.meter({ step: ++this.steps });
+        this.isRetry = false;
+        break;
+      case 'step-failed':
+        this.isRetry = true;
+        break;
+      case 'text':
+        send(said(event.text, this.messageId));
+        break;
+      case 'restart':
+        // ACP cannot take text back.
+        send({
+          ...said(isBackend ? '' : '\n\n[The reply broke off, and starts again.]\n\n', this.messageId),
+          _meta: { reset: true },
+        });
+        break;
+      case 'tool-call':
+        this.calls.set(event.callId, this.messageId);
+        send(called(this.messageId, { ...event, id: event.callId }, cwd));
+        break;
+      case 'tool-result':
+        send(returned(this.calls.get(event.callId) ?? '', event));
+        this.calls.delete(event.callId);
+        break;
+    }
+  }
+
+  private meter(offshoot: Metered): void {
+    if (this.audience.isBackend) this.audience.send({ sessionUpdate: 'session_info_update', _meta: { offshoot } });
+  }
+
+  /** An editor would show a call that was cut off as running for ever. */
+  endTurn(): void {
+    for (const [callId, step] of this.calls)
+      this.audience.send(ended(`${step}/${callId}`, 'The turn was stopped.', true));
+    this.calls.clear();
+    this.steps = 0;
+    this.isRetry = false;
+  }
+}

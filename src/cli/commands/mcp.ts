@@ -1,0 +1,41 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { serveMcp } from '../../mcp/server.js';
+import { count, duration, given, runBudgetOf, withBudgetFlags } from '../flags.js';
+import { note } from '../output/streams.js';
+import { overridesOf, type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
+import { workplaceIn } from '../workplace.js';
+
+type Flags = ServeFlags & { cwd?: string; wait?: number; maxResultBytes?: number };
+
+const EXAMPLES = `
+Examples:
+  claude mcp add --scope user offshoot -- offshoot mcp
+  codex mcp add offshoot -- offshoot mcp --sandbox workspace-write`;
+
+export function define(command: Command): void {
+  command.description('Serves the delegation tools to an MCP client, on standard input and output.');
+  withBudgetFlags(withServeFlags(command).option('--delegate', "let the client's children start children"))
+    .optionsGroup('Client:')
+    .option('--cwd <dir>', "the folder to work in (default: the client's root, or else this one)")
+    .option('--wait <duration>', 'how long a call waits before it hands back ids (default: by client)', duration)
+    .option('--max-result-bytes <n>', 'the size of one result (default: by client)', count)
+    .addHelpText('after', EXAMPLES)
+    .action(mcp);
+}
+
+async function mcp(flags: Flags): Promise<void> {
+  const overrides = overridesOf(flags);
+  const folder = flags.cwd && resolve(flags.cwd);
+  // Bad flags are refused now, where a person who tries the command will see it.
+  await workplaceIn(folder ?? '.', flags, overrides);
+  await serveUntilGone(
+    serveMcp({
+      folder,
+      limits: given({ patienceMs: flags.wait, maxResultBytes: flags.maxResultBytes }),
+      budget: runBudgetOf(flags),
+      workplaceIn: (cwd, preferred) => workplaceIn(cwd, flags, overrides, preferred),
+      warn: (text) => note(`offshoot: ${text}`),
+    }),
+  );
+}

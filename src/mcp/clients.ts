@@ -1,0 +1,21 @@
+/** What a client can take of one call. */
+export interface Limits {
+  /** Safely below its timeout. */
+  patienceMs: number;
+  /** Safely below the size at which it cuts a result. */
+  maxResultBytes: number;
+}
+
+export interface KnownClient extends Limits {
+  /** The provider that runs the same agent, which is likely to be signed in. */
+  provider?: string;
+}
+
+/** By the name that a client gives. The MCP SDKs' own default timeout is a minute. */
+export function clientNamed(name = ''): KnownClient {
+  if (name.startsWith('codex')) return { patienceMs: 240_000, maxResultBytes: 10_000, provider: 'codex' };
+  if (name !== 'claude-code') return { patienceMs: 50_000, maxResultBytes: 10_000 };
+  // Claude Code has a timeout only if this is set, and passes its environment on.
+  const timeout = Number(process.env.MCP_TOOL_TIMEOUT) || Number.POSITIVE_INFINITY;
+  return { patienceMs: Math.min(600_000, 0.8 * timeout), maxResultBytes: 40_000, provider: 'claude-code' };
+}

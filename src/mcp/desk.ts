@@ -1,0 +1,39 @@
+import type { Workplace } from '../cli/workplace.js';
+import { createRuntime } from '../compose.js';
+import type { RunBudget } from '../contract/budget.js';
+import type { Client } from '../contract/client.js';
+import type { Runtime } from '../contract/runtime.js';
+import { clientNamed, type Limits } from './clients.js';
+
+export interface McpOptions {
+  /** Wins over the client's roots. */
+  folder?: string;
+  /** Win over what is known of the client. */
+  limits: Partial<Limits>;
+  budget: RunBudget;
+  workplaceIn(folder: string, preferredProvider: string | undefined): Promise<Workplace>;
+  warn(text: string): void;
+}
+
+/** All that serves one client in one folder. */
+export interface Desk {
+  runtime: Runtime;
+  client: Client;
+  patienceMs: number;
+  /** For the user. They ride on the first result, since clients seldom show a server's standard error. */
+  warnings: string[];
+}
+
+export async function openDesk(folder: string, clientName: string | undefined, options: McpOptions): Promise<Desk> {
+  const { provider, patienceMs, maxResultBytes } = { ...clientNamed(clientName), ...options.limits };
+  const { config, launch, warnings } = await options.workplaceIn(folder, provider);
+  for (const warning of warnings) options.warn(warning);
+  const runtime = await createRuntime(config);
+  try {
+    const client = await runtime.attach({ label: 'mcp', budget: options.budget, maxResultBytes, adopts: true, launch });
+    return { runtime, client, patienceMs, warnings };
+  } catch (error) {
+    await runtime.close();
+    throw error;
+  }
+}

@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { invalid } from '../contract/errors.js';
+import type { Policy } from '../contract/policy.js';
+import { maxDepthSchema, sandboxSchema, toolFilterSchema } from '../contract/request.js';
+import { tagInLimits } from './tags.js';
+
+const VARIABLE = 'OFFSHOOT_PARENT';
+
+/** The child that an Offshoot was started from inside. */
+export interface Above {
+  depth: number;
+  policy: Policy;
+  /** The child is under a cap. `metered`: we are its backend, and all that we spend is reported to its ledger. */
+  cap?: 'metered' | 'unmetered';
+}
+
+const aboveSchema = z.object({
+  depth: z.int().nonnegative(),
+  policy: z.object({
+    sandbox: sandboxSchema,
+    toolFilter: toolFilterSchema,
+    delegate: z.boolean(),
+    maxDepth: maxDepthSchema,
+  }),
+  cap: z.enum(['metered', 'unmetered']).optional(),
+});
+
+export const toEnvironment = (above: Above): Record<string, string> => ({ [VARIABLE]: JSON.stringify(above) });
+
+/** The child that an environment belongs to, if any. By default, the one that this process was started from inside. */
+export function fromEnvironment(env?: Record<string, string>): Above | undefined {
+  const value = env ? env[VARIABLE] : process.env[VARIABLE] || ofAncestors();
+  try {
+    return value ? aboveSchema.parse(JSON.parse(value)) : undefined;
+  } catch {
+    throw invalid(`${VARIABLE} is set, but does not hold the depth and policy of a child.`);
+  }
+}
+
+/** Agents filter the environment of the MCP servers that they start. On Linux, the agent's own can still be read. */
+function ofAncestors(): string | undefined {
+  if (!tagInLimits(procFile('self', 'limits'))) return undefined;
+  for (let pid = process.ppid; pid > 0; pid = Number(/^PPid:\s*(\d+)/m.exec(procFile(pid, 'status'))?.[1])) {
+    const entry = procFile(pid, 'environ')
+      .split('\0')
+      .find((each) => each.startsWith(`${VARIABLE}=`));
+    if (entry) return entry.slice(VARIABLE.length + 1);
+  }
+  return undefined;
+}
+
+function procFile(pid: number | 'self', name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch {
+    return '';
+  }
+}

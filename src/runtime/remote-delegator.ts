@@ -1,0 +1,97 @@
+import type { ChildView } from '../delegation/render.js';
+import type { Delegator } from '../delegation/tools.js';
+import type { Child } from './child.js';
+import { type Call, ChildDelegator } from './delegator.js';
+import { noticeId } from './inbox.js';
+import { isOpen } from './life.js';
+
+/** One call of a remote parent. It passes each id to the self that owns it, and only notes which results were shown. */
+export class RemoteDelegator implements Delegator {
+  readonly pages = true;
+  /** The children that the call started and waits for. */
+  readonly foreground: Child[] = [];
+  /** The notices whose results the call's output holds. */
+  readonly shown = new Set<string>();
+  awaited: string[] = [];
+  private readonly own: ChildDelegator;
+  private readonly byRun: Map<string, ChildDelegator>;
+
+  constructor(
+    private readonly selves: [Child, ...Child[]],
+    call: Call,
+    private readonly others: ChildView[] = [],
+  ) {
+    this.byRun = new Map(selves.map((self) => [self.runId, new ChildDelegator(self, call)]));
+    this.own = this.byRun.get(selves[0].runId) as ChildDelegator;
+  }
+
+  get resultChars(): number {
+    return this.own.resultChars;
+  }
+
+  start(...[task, mode, item]: Parameters<Delegator['start']>): string {
+    const id = this.own.start(task, mode, item);
+    if (mode === 'foreground') this.foreground.push(this.child(id) as Child);
+    return id;
+  }
+
+  view(id: string): ChildView {
+    return this.ownerOf(id).view(id);
+  }
+
+  list(scope: 'children' | 'descendants'): ChildView[] {
+    return [...this.others, ...this.oldestFirst.flatMap((self) => self.list(scope))];
+  }
+
+  unread(): string[] {
+    return this.oldestFirst.flatMap((self) => self.unread());
+  }
+
+  /** How many children are at work, after a call that waited for some. */
+  unsettled(): number {
+    if (this.awaited.length === 0) return 0;
+    return this.selves.flatMap(({ children }) => children).filter(({ activation }) => activation).length;
+  }
+
+  async wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void> {
+    this.awaited = ids;
+    const waits = [...new Set(ids.map((id) => this.ownerOf(id)))].map((self) => {
+      const its = ids.filter((id) => this.ownerOf(id) === self);
+      return self.wait(its, until, timeoutMs);
+    });
+    await (until === 'all' ? Promise.all(waits) : Promise.race(waits));
+  }
+
+  collect(id: string): void {
+    const life = this.child(id)?.life;
+    if (life && !isOpen(life)) this.shown.add(noticeId(id, life.turn));
+  }
+
+  kill(id: string): void {
+    this.ownerOf(id).kill(id);
+  }
+
+  interrupt(id: string): void {
+    this.ownerOf(id).interrupt(id);
+  }
+
+  send(id: string, message: string): void {
+    this.ownerOf(id).send(id, message);
+  }
+
+  report(message: string, wakes: boolean): void {
+    this.own.report(message, wakes);
+  }
+
+  private get oldestFirst(): ChildDelegator[] {
+    return [...this.byRun.values()].reverse();
+  }
+
+  private child(id: string): Child | undefined {
+    return this.selves[0].supervisor.trees.get(id);
+  }
+
+  private ownerOf(id: string): ChildDelegator {
+    return this.byRun.get(this.child(id)?.runId ?? '') ?? this.own;
+  }
+}

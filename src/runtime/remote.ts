@@ -1,0 +1,123 @@
+import { onAbort } from '../contract/abort.js';
+import type { ToolReply } from '../contract/client.js';
+import { head } from '../contract/text.js';
+import { type ChildView, renderWithin, sizeOf } from '../delegation/render.js';
+import { delegate } from '../delegation/tools.js';
+import { aborted } from '../scheduler/causes.js';
+import type { Child } from './child.js';
+import { type News, newsFor, newsItem } from './inbox.js';
+import { RemoteDelegator } from './remote-delegator.js';
+import { stop } from './stop.js';
+
+/** Kept free in every reply, for the lines that say what is still to come. */
+const OUTLOOK_BYTES = 400;
+/** With less room than this, news waits for the next reply. */
+const MIN_NEWS_BYTES = 1500;
+
+export interface RemoteCall {
+  /** As for any call: the same key names the same children. */
+  key: string;
+  /** Kills the children that the call started in the foreground. */
+  cancel?: AbortSignal;
+  /** Each says that nobody will read the reply. */
+  lost: (AbortSignal | undefined)[];
+  patienceMs?: number;
+  bytes(): number;
+  /** Is given the call's work, and may take longer than that. */
+  hold?<T>(work: Promise<T>): Promise<T>;
+  /** For `list_agents`: children that are not in memory. */
+  others?: ChildView[];
+}
+
+type Letter = { to: Child; mail: News };
+
+/**
+ * Serves the delegation tools to a model that runs in another program. That program limits a reply's size and may give
+ * up on a call, so each result waits in the inbox until a reply that holds it is on its way.
+ */
+export class RemoteParent {
+  private readonly calls = new Set<RemoteDelegator>();
+  private readonly closed = new AbortController();
+
+  /** The first of `selves` starts children. Any others are earlier clients whose children it has taken over. */
+  constructor(readonly selves: [Child, ...Child[]]) {}
+
+  /** Never rejects. */
+  async serve(name: string, args: unknown, call: RemoteCall): Promise<ToolReply> {
+    const { store, draining } = this.selves[0].supervisor;
+    const signals = [...call.lost, call.cancel, draining, this.closed.signal];
+    const isLost = (): boolean => signals.some((signal) => signal?.aborted);
+    if (isLost()) return { content: 'The call was stopped before it began.', isError: true };
+
+    const over = new AbortController();
+    const forget = signals.map((signal) => onAbort(signal, () => over.abort()));
+    const timer = call.patienceMs === undefined ? undefined : setTimeout(() => over.abort(), call.patienceMs);
+    const room = (): number => call.bytes() - OUTLOOK_BYTES;
+    const resultChars = (): number => room() - Math.min(this.reportBytes(), room() / 3);
+    const parent = new RemoteDelegator(this.selves, { key: call.key, signal: over.signal, resultChars }, call.others);
+    this.calls.add(parent);
+    if (name === 'job_output') this.wakeOnReport(over);
+
+    const work = delegate(parent, name, args ?? {});
+    const output = await (call.hold?.(work) ?? work);
+    over.abort();
+    clearTimeout(timer);
+    for (const each of forget) each();
+    const isStored = await store.flushed();
+    this.calls.delete(parent);
+
+    if (call.cancel?.aborted && !draining.aborted)
+      for (const child of parent.foreground) stop(child, 'kill', aborted('Its parent cancelled the call.'));
+    if (!isStored) return { content: store.failure?.message ?? 'The store has failed.', isError: true };
+    if (isLost()) return { ...output, isError: true };
+    // An error may quote an argument of any length.
+    const isTooLong = output.isError && sizeOf(output.content) > Math.max(room(), MIN_NEWS_BYTES);
+    const content = isTooLong ? `${head(output.content, MIN_NEWS_BYTES / 3)}…` : output.content;
+    const news = this.takeNews(parent, room() - sizeOf(content));
+    return { ...output, content, ...(news && { news }) };
+  }
+
+  /** Ends the calls that still wait. */
+  close(): void {
+    this.closed.abort();
+  }
+
+  /** Reports first. A notice is left to the call that is waiting for it. */
+  private letters(): Letter[] {
+    const awaited = new Set([...this.calls].flatMap(({ awaited }) => awaited));
+    return this.selves
+      .flatMap((to) => newsFor(to).map((mail) => ({ to, mail })))
+      .filter(({ mail }) => mail.kind === 'report' || !awaited.has(mail.from))
+      .sort((a, b) => Number(a.mail.kind === 'notice') - Number(b.mail.kind === 'notice'));
+  }
+
+  private reportBytes(): number {
+    const reports = this.selves.flatMap(newsFor).filter((mail) => mail.kind === 'report');
+    return reports.reduce((sum, { text }) => sum + MIN_NEWS_BYTES + sizeOf(text), 0);
+  }
+
+  private wakeOnReport(over: AbortController): void {
+    for (const self of this.selves) {
+      const isWoken = (): boolean => newsFor(self).some((mail) => mail.kind === 'report' && mail.wakes);
+      void self.until(isWoken, over.signal).then(() => over.abort());
+    }
+  }
+
+  /** The reply does not wait for the store to have this: after a crash, news may come twice, but is never lost. */
+  private takeNews(parent: RemoteDelegator, room: number): string {
+    const letters = this.letters();
+    const seen = letters.filter(({ mail }) => parent.shown.has(mail.id));
+    const unseen = letters.filter(({ mail }) => !parent.shown.has(mail.id));
+    const items = room < MIN_NEWS_BYTES ? [] : unseen.map(({ to, mail }) => newsItem(to, mail));
+    const { text, count } = renderWithin(items, room);
+    for (const self of this.selves) {
+      const mailIds = [...seen, ...unseen.slice(0, count)].flatMap(({ to, mail }) => (to === self ? mail.id : []));
+      if (mailIds.length > 0) self.record({ type: 'collected', mailIds });
+    }
+
+    const unread = unseen.length - count;
+    const running = parent.unsettled();
+    const outlook = `[Still running: ${running}. Unread: ${unread}. Call job_output with wait "all" and no ids for them.]`;
+    return [text, unread + running > 0 ? outlook : ''].filter(Boolean).join('\n');
+  }
+}
