@@ -18,6 +18,9 @@ export function readResponses({ instructions = '', input, tools = [] }): ReturnT
   });
 }
 
+/** Codex keeps each MCP server's tools in a namespace, which a script writes as `mcp__server.tool`. */
+const namespaced = (name: string) => /^(?<namespace>.+)\.(?<name>.+)$/.exec(name)?.groups ?? { name };
+
 export function responsesEvents({ chunks, calls, finish, usage }: MockReply): Events {
   const event = (type: string, fields) => `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
   const id = crypto.randomUUID();
@@ -34,7 +37,7 @@ export function responsesEvents({ chunks, calls, finish, usage }: MockReply): Ev
   for (const { id: call_id, name, args } of calls) {
     // These two take free text, not JSON.
     if (name === 'exec' || name === 'apply_patch') items.push({ type: 'custom_tool_call', call_id, name, input: args });
-    else items.push({ type: 'function_call', call_id, name, arguments: args });
+    else items.push({ type: 'function_call', call_id, ...namespaced(name), arguments: args });
   }
 
   const counts = usage && {

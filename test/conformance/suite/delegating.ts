@@ -37,7 +37,11 @@ export function delegating(subject: Subject) {
     const { runtime, model, helperModel } = await pair(
       [calls('report', { message: 'Halfway there.' }), calls('subagent', helper), 'All done.'],
       [
-        { calls: [{ name: 'subagent', args: { ...helper, provider: 'subject', run_in_background: true } }] },
+        {
+          calls: [
+            { name: 'subagent', args: { ...helper, provider: 'subject', model: 'default', run_in_background: true } },
+          ],
+        },
         'Waiting.',
         { calls: [{ name: 'subagent', args: helper }] },
         { text: `Quince ${'and more '.repeat(20_000)}` },
