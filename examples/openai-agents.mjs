@@ -9,11 +9,10 @@ const client = await runtime.attach({ budget: { tokens: 500_000 } });
 try {
   const lead = new Agent({ name: 'Lead', model, tools: openAiAgentsTools(client, tool) });
   const modelProvider = new OpenAIProvider({ baseURL: baseUrl, apiKey: 'none', useResponses: false });
-  const { finalOutput } = await new Runner({ modelProvider, tracingDisabled: true }).run(
-    lead,
-    'Have one subagent sum up each Markdown file here, and then sum up the project.',
-  );
-  console.log(finalOutput);
+  const prompt = 'Have one subagent sum up each Markdown file here, and then sum up the project.';
+  const result = await new Runner({ modelProvider, tracingDisabled: true }).run(lead, prompt, { stream: true });
+  for await (const text of result.toTextStream()) process.stdout.write(text);
+  await result.completed;
 } finally {
   await runtime.close();
 }

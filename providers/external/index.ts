@@ -58,7 +58,7 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
         reportsCost: backend.reportsCost,
         model,
         vendor: VENDORS[settings.type],
-        remote: true,
+        outside: true,
         pinned: model,
       };
     },

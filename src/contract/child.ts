@@ -16,7 +16,7 @@ export interface ProviderPlan {
   model?: string;
   vendor?: string;
   /** Its model runs in an agent, which may give up on a call. So the child is also sent a notice of each result. */
-  remote?: boolean;
+  outside?: boolean;
   /** Anything else that later turns must find unchanged. */
   pinned?: Json;
 }

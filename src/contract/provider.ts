@@ -104,7 +104,7 @@ export interface Turn {
   /** Runs one of `descriptor.profile.tools`. It never rejects, and the provider reports the call and its result. */
   call(call: ToolCall): Promise<ToolOutput>;
   /**
-   * As `call`, for a provider whose plan is `remote`. It gives up the slot while it waits, resolves once the call's
+   * As `call`, for a provider whose plan is `outside`. It gives up the slot while it waits, resolves once the call's
    * effects are stored, and adds the reports and notices that fit. `lost` aborts if the agent gives up on the call.
    */
   serve(name: string, args: unknown, options: { maxResultBytes: number; lost?: AbortSignal }): Promise<ToolOutput>;

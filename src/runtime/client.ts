@@ -10,11 +10,11 @@ import { MAX_FAN_OUT } from '../delegation/schemas.js';
 import { aborted } from '../scheduler/causes.js';
 import { carryOn } from './backlog.js';
 import type { Child } from './child.js';
-import { EarlierClients } from './earlier.js';
+import { EarlierClients } from './outside/earlier.js';
+import { OutsideParent } from './outside/parent.js';
 import type { Owners } from './owners.js';
 import type { Blueprint } from './planner.js';
 import { narrowPolicy } from './policy.js';
-import { RemoteParent } from './remote.js';
 import type { RunState } from './runs.js';
 import { stop, stopped } from './stop.js';
 import type { Supervisor } from './supervisor.js';
@@ -36,7 +36,7 @@ export class AttachedClient implements Client {
   private readonly earlier: EarlierClients | undefined;
   private current: RunState;
   /** Made by the first call, so that a client that never calls leaves nothing on disk. */
-  private parent: RemoteParent | undefined;
+  private parent: OutsideParent | undefined;
   private isClosed = false;
   private hasHinted = false;
 
@@ -118,7 +118,7 @@ export class AttachedClient implements Client {
     for (const self of selves) self.tree.release();
   }
 
-  private async open(): Promise<RemoteParent> {
+  private async open(): Promise<OutsideParent> {
     const { runs, trees } = this.supervisor;
     // A person who kills the run means its children, not the connection.
     if (trees.get(this.id)?.life.state === 'ended')
@@ -129,7 +129,7 @@ export class AttachedClient implements Client {
     if (this.parent?.selves[0].run !== run) {
       const self = trees.create({ descriptor: this.descriptor, prompt: [] }, run, undefined, this.id, null);
       self.tree.hold();
-      this.parent ??= new RemoteParent([self]);
+      this.parent ??= new OutsideParent([self]);
       if (this.parent.selves[0] !== self) this.parent.selves.unshift(self);
     }
     // The default cap is against runaways, and a connection may last for weeks. A cap that someone set is for good.
@@ -138,7 +138,7 @@ export class AttachedClient implements Client {
   }
 
   /** Naming an earlier client's child takes that client over. Asking for more of its work sets all of it going again. */
-  private async adopt({ selves }: RemoteParent, ids: string[], tool: string): Promise<void> {
+  private async adopt({ selves }: OutsideParent, ids: string[], tool: string): Promise<void> {
     const named = new Set<Child>();
     for (const id of ids) {
       const run = this.supervisor.trees.get(id)?.run;

@@ -51,7 +51,7 @@ export function send(child: Child, id: string, content: InputBlock[]): void {
 export function notifyParent(child: Child): void {
   const { parent, id, life } = child;
   if (!parent) return;
-  const mayMissIt = parent.descriptor.mode === 'client' || parent.plan.remote;
+  const mayMissIt = parent.descriptor.mode === 'client' || parent.plan.outside;
   if (life.descriptor.mode === 'foreground' && !mayMissIt) return;
   // An interrupt ends a foreground child too, whose notice must not start the parent again.
   const spared = life.descriptor.mode === 'foreground' ? undefined : 'interrupt';

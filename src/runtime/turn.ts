@@ -23,8 +23,8 @@ import type { Activation } from './activation.js';
 import type { Child } from './child.js';
 import { ChildDelegator } from './delegator.js';
 import { deliver, keepBack, resultChars } from './inbox.js';
+import { OutsideParent } from './outside/parent.js';
 import { SubtreeLoan } from './remote/loan.js';
-import { RemoteParent } from './remote.js';
 
 /** How much of what its tools and its agent print is kept, for each `start`. */
 const MAX_PRINTED_CHARS = 256_000;
@@ -40,7 +40,7 @@ export class ChildTurn implements Turn {
   private readonly child: Child;
   private closed = false;
   private printed = 0;
-  private remote: RemoteParent | undefined;
+  private outside: OutsideParent | undefined;
   private keys: Map<string, number> | undefined;
 
   constructor(
@@ -133,8 +133,8 @@ export class ChildTurn implements Turn {
     const tool = this.descriptor.profile.tools.find((each) => each.name === name);
     if (this.closed || !tool || name === STRUCTURED_OUTPUT)
       return { content: `There is no tool named ${name}.`, isError: true };
-    this.remote ??= new RemoteParent([child]);
-    const { content, isError, news } = await this.remote.serve(name, args, {
+    this.outside ??= new OutsideParent([child]);
+    const { content, isError, news } = await this.outside.serve(name, args, {
       key: this.keyOf(name, args),
       lost: [signal, lost],
       bytes: () => Math.min(maxResultBytes, resultChars(child)),
@@ -161,7 +161,7 @@ export class ChildTurn implements Turn {
     this.child.loan?.close();
     this.meter.close();
     this.closed = true;
-    this.remote?.close();
+    this.outside?.close();
   }
 
   /** An agent that is resumed repeats a cut-off call under a new id. By what it asks for, it finds the same children. */

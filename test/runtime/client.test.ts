@@ -153,8 +153,13 @@ describe('news', () => {
     let { content } = await client.call('subagent', { description: 'long', prompt });
     const subagent_ids = settledIn(content);
     let text = content.split('\n')[1];
-    for (let cut; (cut = /offset (\d+)\.\]/.exec(content)); text += content.split('\n')[1])
-      ({ content } = await client.call('job_output', { subagent_ids, offset: Number(cut[1]) }));
+    while (content.includes('Read on')) {
+      ({ content } = await client.call('job_output', {
+        subagent_ids,
+        offset: Number(/offset (\d+)/.exec(content)[1]),
+      }));
+      text += content.split('\n')[1];
+    }
     expect(text).toBe(prompt);
   });
 });

@@ -10,7 +10,9 @@ import { turns } from './turns.js';
 
 /** What every provider must do. */
 export function conforms(subject: Subject) {
-  for (const part of [turns, budgets, failures, continuing, capabilities, policy, delegating]) {
+  // A cluster's children delegate on their worker, with its providers, which the cluster's own tests cover.
+  const here = subject.deploy ? [] : [delegating];
+  for (const part of [turns, budgets, failures, continuing, capabilities, policy, ...here]) {
     describe(`${subject.name}: ${part.name}`, () => part(subject));
   }
 }

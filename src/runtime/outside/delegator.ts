@@ -1,12 +1,12 @@
-import type { ChildView } from '../delegation/render.js';
-import type { Delegator } from '../delegation/tools.js';
-import type { Child } from './child.js';
-import { type Call, ChildDelegator } from './delegator.js';
-import { noticeId } from './inbox.js';
-import { isOpen } from './life.js';
+import type { ChildView } from '../../delegation/render.js';
+import type { Delegator } from '../../delegation/tools.js';
+import type { Child } from '../child.js';
+import { type Call, ChildDelegator } from '../delegator.js';
+import { noticeId } from '../inbox.js';
+import { isOpen } from '../life.js';
 
-/** One call of a remote parent. It passes each id to the self that owns it, and only notes which results were shown. */
-export class RemoteDelegator implements Delegator {
+/** One call of an outside parent. It passes each id to the self that owns it, and only notes which results were shown. */
+export class OutsideDelegator implements Delegator {
   readonly pages = true;
   /** The children that the call started and waits for. */
   readonly foreground: Child[] = [];

@@ -1,12 +1,12 @@
-import type { Descriptor } from '../contract/child.js';
-import { SubagentError } from '../contract/errors.js';
-import { isWider } from '../contract/policy.js';
-import type { ChildView } from '../delegation/render.js';
-import { isAlive } from '../store/owner.js';
-import type { Child } from './child.js';
-import { isOpen } from './life.js';
-import type { Owners } from './owners.js';
-import type { Supervisor } from './supervisor.js';
+import type { Descriptor } from '../../contract/child.js';
+import { SubagentError } from '../../contract/errors.js';
+import { isWider } from '../../contract/policy.js';
+import type { ChildView } from '../../delegation/render.js';
+import { isAlive } from '../../store/owner.js';
+import type { Child } from '../child.js';
+import { isOpen } from '../life.js';
+import type { Owners } from '../owners.js';
+import type { Supervisor } from '../supervisor.js';
 
 /** How many earlier clients a listing looks at. The children of older ones can still be named by their ids. */
 const MAX_LISTED_CLIENTS = 20;

@@ -1,20 +1,20 @@
-import { onAbort } from '../contract/abort.js';
-import type { ToolReply } from '../contract/client.js';
-import { head } from '../contract/text.js';
-import { type ChildView, renderWithin, sizeOf } from '../delegation/render.js';
-import { delegate } from '../delegation/tools.js';
-import { aborted } from '../scheduler/causes.js';
-import type { Child } from './child.js';
-import { type News, newsFor, newsItem } from './inbox.js';
-import { RemoteDelegator } from './remote-delegator.js';
-import { stop } from './stop.js';
+import { onAbort } from '../../contract/abort.js';
+import type { ToolReply } from '../../contract/client.js';
+import { head } from '../../contract/text.js';
+import { type ChildView, renderWithin, sizeOf } from '../../delegation/render.js';
+import { delegate } from '../../delegation/tools.js';
+import { aborted } from '../../scheduler/causes.js';
+import type { Child } from '../child.js';
+import { type News, newsFor, newsItem } from '../inbox.js';
+import { stop } from '../stop.js';
+import { OutsideDelegator } from './delegator.js';
 
 /** Kept free in every reply, for the lines that say what is still to come. */
 const OUTLOOK_BYTES = 400;
 /** With less room than this, news waits for the next reply. */
 const MIN_NEWS_BYTES = 1500;
 
-export interface RemoteCall {
+export interface OutsideCall {
   /** As for any call: the same key names the same children. */
   key: string;
   /** Kills the children that the call started in the foreground. */
@@ -35,15 +35,15 @@ type Letter = { to: Child; mail: News };
  * Serves the delegation tools to a model that runs in another program. That program limits a reply's size and may give
  * up on a call, so each result waits in the inbox until a reply that holds it is on its way.
  */
-export class RemoteParent {
-  private readonly calls = new Set<RemoteDelegator>();
+export class OutsideParent {
+  private readonly calls = new Set<OutsideDelegator>();
   private readonly closed = new AbortController();
 
   /** The first of `selves` starts children. Any others are earlier clients whose children it has taken over. */
   constructor(readonly selves: [Child, ...Child[]]) {}
 
   /** Never rejects. */
-  async serve(name: string, args: unknown, call: RemoteCall): Promise<ToolReply> {
+  async serve(name: string, args: unknown, call: OutsideCall): Promise<ToolReply> {
     const { store, draining } = this.selves[0].supervisor;
     const signals = [...call.lost, call.cancel, draining, this.closed.signal];
     const isLost = (): boolean => signals.some((signal) => signal?.aborted);
@@ -54,7 +54,7 @@ export class RemoteParent {
     const timer = call.patienceMs === undefined ? undefined : setTimeout(() => over.abort(), call.patienceMs);
     const room = (): number => call.bytes() - OUTLOOK_BYTES;
     const resultChars = (): number => room() - Math.min(this.reportBytes(), room() / 3);
-    const parent = new RemoteDelegator(this.selves, { key: call.key, signal: over.signal, resultChars }, call.others);
+    const parent = new OutsideDelegator(this.selves, { key: call.key, signal: over.signal, resultChars }, call.others);
     this.calls.add(parent);
     if (name === 'job_output') this.wakeOnReport(over);
 
@@ -104,7 +104,7 @@ export class RemoteParent {
   }
 
   /** The reply does not wait for the store to have this: after a crash, news may come twice, but is never lost. */
-  private takeNews(parent: RemoteDelegator, room: number): string {
+  private takeNews(parent: OutsideDelegator, room: number): string {
     const letters = this.letters();
     const seen = letters.filter(({ mail }) => parent.shown.has(mail.id));
     const unseen = letters.filter(({ mail }) => !parent.shown.has(mail.id));
