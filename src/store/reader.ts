@@ -51,9 +51,10 @@ export class StoreReader {
     return this.rows<[string | null, string]>('SELECT owner, data FROM runs WHERE id = ?', id).map(toRun)[0];
   }
 
-  /** How many top-level tasks a run has, and how many children of any depth have an open turn. */
+  /** How many top-level tasks a run has, and how many children of any depth have an open turn. A client is no task. */
   counts(run: string): { tasks: number; open: number } {
-    const sql = 'SELECT total(root = id), total(open) FROM children WHERE run = ?';
+    const sql = `SELECT total(root = id AND NOT (id = run || '-0' AND data ->> 'mode' = 'client')), total(open)
+      FROM children WHERE run = ?`;
     const [[tasks, open] = [0, 0]] = this.rows<[number, number]>(sql, run);
     return { tasks, open };
   }

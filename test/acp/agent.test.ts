@@ -3,6 +3,7 @@ import { PassThrough, Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import { describe, expect, it } from 'vitest';
 import { scene } from '../cli/support.js';
+import { CLI, project } from '../support/cli.js';
 import { calls, parts, recite, subagent } from '../support/script.js';
 
 /** Starts the built agent, with the official client at the other end, as an editor would. */
@@ -139,6 +140,13 @@ describe('offshoot acp', () => {
     const sessionId = await open();
     await expect(prompt(sessionId, 'x', { type: 'audio', data: '', mimeType: 'audio/wav' })).rejects.toThrow('audio');
     expect(await prompt(sessionId, 'x')).toMatchObject({ stopReason: 'end_turn' });
+  });
+
+  it('ends a chain of backends that leads back to itself', async () => {
+    const self = { type: 'acp', command: process.execPath, args: [CLI, 'acp'] };
+    const { run } = project({ '~/.config/offshoot/offshoot.yaml': { providers: { self }, defaultProvider: 'self' } });
+    const { json } = await run(['run', '--prompt', 'x', '--max-depth', '1', '--json']);
+    expect(json).toMatchObject([{ stopReason: 'error', diagnostic: expect.stringContaining('would pass maxDepth') }]);
   });
 
   it("says that it does not use an untrusted folder's config", async () => {

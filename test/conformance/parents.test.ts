@@ -79,12 +79,15 @@ test('Codex, with no config for Offshoot, fans out to Codex and Claude Code on t
     ada: undefined,
     bo: undefined,
   });
-  // Codex passes no key on to a server, so each login is where its agent keeps it.
+  // Codex passes no key on to a server unless it is told to. Claude Code's login is in its own settings.
   put(join(home, '.claude/settings.json'), { env: { ...logins[1], PATH: undefined } });
-  await sh(`sed -i 's/env_key = .*//' ~/.codex/config.toml`);
   await sh('codex mcp add offshoot -- offshoot mcp');
   // Nobody is there to approve a call, and the first step must wait for the server to start.
-  put(join(home, '.codex/config.toml'), 'default_tools_approval_mode = "approve"\nrequired = true\n', 'a');
+  put(
+    join(home, '.codex/config.toml'),
+    'default_tools_approval_mode = "approve"\nrequired = true\nenv_vars = ["OPENAI_API_KEY"]\n',
+    'a',
+  );
 
   const answer = await sh("codex exec --skip-git-repo-check 'You are lead.'");
   expect(answer).toMatch(/lead says.*ada says.*bo says/s);

@@ -127,6 +127,19 @@ describe('offshoot mcp', () => {
     expect((await all.run(['send', subagent_id, 'second', '--json'])).json).toMatchObject([{ output: 'echo second' }]);
   });
 
+  it('leaves children that offshoot resume can finish, for the next connection to read', async () => {
+    const all = await scene();
+    const first = await connect(all, all.flags);
+    await first.call('subagent', task('hold', { run_in_background: true }));
+    await all.asked('hold');
+    await first.client.close();
+    all.release();
+    expect(await all.run(['resume'])).toMatchObject({ status: 0 });
+    expect((await all.run(['list', '--json'])).json[1]).toMatchObject({ label: 'hold', stopReason: 'completed' });
+    const { texts } = await (await connect(all, all.flags)).call('list_agents');
+    expect(JSON.parse(texts[0]).agents).toMatchObject([{ label: 'hold', stop_reason: 'completed' }]);
+  });
+
   it('refuses bad flags before it serves', async () => {
     expect(await project().run(['mcp', '--provider', 'codx'])).toMatchObject({
       status: 2,

@@ -32,7 +32,7 @@ async function doctor(flags: CommonFlags & { json?: boolean }): Promise<void> {
   const processes = createProcesses();
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
   const checks = [
-    ...Object.entries(config.models).map(([name, model]) => checkModel(name, model, config.cwd)),
+    ...Object.entries(config.models).map(([name, model]) => checkModel(name, model, config.packages)),
     ...providersOf(config).map((provider) => queue.add(() => checkProvider(provider, config, processes))),
     checkSandbox(config),
   ];

@@ -11,7 +11,7 @@ import type { Finding } from './finding.js';
 const TIMEOUT_MS = 15_000;
 
 /** Asks a model's server for its list of models, which costs no tokens. */
-export async function checkModel(name: string, model: ModelConfig, cwd: string): Promise<Finding> {
+export async function checkModel(name: string, model: ModelConfig, folder: string): Promise<Finding> {
   const key = model.apiKeyEnv && process.env[model.apiKeyEnv]?.trim();
   const found = (about: string, problem: string | undefined): Finding => ({
     kind: 'model',
@@ -22,7 +22,7 @@ export async function checkModel(name: string, model: ModelConfig, cwd: string):
   });
   const noKey = model.apiKeyEnv && !key ? `${model.apiKeyEnv} is not set; put the key in that variable.` : undefined;
   if (model.api === 'ai-sdk') {
-    return found(`${model.model} through ${model.package}, not contacted`, noKey ?? missingPackage(model, cwd));
+    return found(`${model.model} through ${model.package}, not contacted`, noKey ?? missingPackage(model, folder));
   }
   const dialectOf = model.api === 'anthropic' ? anthropicDialect : openAiDialect;
   const { url, headers } = dialectOf(model, key, { system: '', tools: [] });
@@ -48,7 +48,7 @@ async function unreachable(url: URL, headers: Record<string, string>, model: Mod
   }
 }
 
-function missingPackage({ package: name = '' }: ModelConfig, cwd: string): string | undefined {
+function missingPackage({ package: name = '' }: ModelConfig, folder: string): string | undefined {
   const isMissing = (from: string): boolean => {
     try {
       return !createRequire(from).resolve(name);
@@ -57,5 +57,7 @@ function missingPackage({ package: name = '' }: ModelConfig, cwd: string): strin
       return (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND';
     }
   };
-  return [join(cwd, 'package.json'), import.meta.url].every(isMissing) ? `Run \`npm install ${name}\`.` : undefined;
+  return [join(folder, 'package.json'), import.meta.url].every(isMissing)
+    ? `Run \`npm install ${name}\` in ${folder}.`
+    : undefined;
 }
