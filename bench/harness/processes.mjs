@@ -6,6 +6,7 @@ import { now } from './clock.mjs';
 
 const TICK_MS = 10;
 const SAMPLE_MS = 100;
+const HUNG_MS = 30 * 60_000;
 
 function readProc(pid, file) {
   try {
@@ -39,7 +40,12 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 /** Starts a command, and keeps its output. */
 export function launch([command, ...args], options) {
-  const child = spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(command, args, {
+    ...options,
+    timeout: HUNG_MS,
+    killSignal: 'SIGKILL',
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
     child[name].setEncoding('utf8').on('data', (text) => {

@@ -26,7 +26,7 @@ export const timeout = {
     await model.ask('plan', { plan: { tool: 'spin', marks: [] } });
     const tools = [join(ROOT, 'bench/contenders/spin-tools.mjs')];
     const config = configOf({ url: model.url, concurrency: children, config: { tools } });
-    const command = launch(script('offshoot-timeout', { children, config, timeout: 3000 }), place);
+    const command = launch(script('offshoot-timeout', { children, config, timeout: 8000 }), place);
     await command.succeeded();
     return JSON.parse(command.output.stdout);
   }),

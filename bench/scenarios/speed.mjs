@@ -7,10 +7,10 @@ export const cpu = {
   children: 5000,
   smoke: 12,
   cases: (children) => [
-    ...['offshoot', 'floor', ...WHOLE].map((name) => caseOf(name, { children, concurrency: 32 })),
-    ...['agents-sdk', 'ai-sdk'].map((name) => caseOf(name, { children, concurrency: 32 }, { maxRounds: 2 })),
+    ...['offshoot', 'floor'].map((name) => caseOf(name, { children, concurrency: 32 })),
+    ...[...WHOLE, 'agents-sdk', 'ai-sdk'].map((name) => caseOf(name, { children, concurrency: 32 }, { maxRounds: 2 })),
     ...['dsh', 'offshoot-fresh'].map((name) =>
-      caseOf(name, { children: Math.ceil(children / 25), concurrency: 32 }, { maxRounds: 2 }),
+      caseOf(name, { children: Math.ceil(children / 25), concurrency: 32 }, { maxRounds: 1 }),
     ),
   ],
   columns: { ...COST, warmCpuPerChild: 'CPU ms a child, warm', modelCpuPerChild: "the mock's CPU ms a child" },

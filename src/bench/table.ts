@@ -66,8 +66,10 @@ export function verdictOf({ kind, sides }: Report): string {
     leaders.toSorted((a, b) => of(a) - of(b))[0]?.name;
   const arePriced =
     leaders.every(({ usage }) => usage.cost > 0) && new Set(leaders.map(({ usage }) => usage.cost)).size > 1;
-  const cheapest = arePriced ? `, and ${least(({ usage }) => usage.cost)} cost least` : '';
-  return `${lead} Of those, ${least(({ wallMs }) => wallMs)} finished soonest${cheapest}.`;
+  const soonest = least(({ wallMs }) => wallMs);
+  const cheapest = least(({ usage }) => usage.cost);
+  const price = cheapest === soonest ? ' and cost least' : `, and ${cheapest} cost least`;
+  return `${lead} Of those, ${soonest} finished soonest${arePriced ? price : ''}.`;
 }
 
 export const caveatOf = (report: Report): string =>
