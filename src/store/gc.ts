@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect, type Database, transaction } from './database.js';
-import { storeFile } from './folder.js';
+import { copiedIn, isVouchedFor, storeFile } from './folder.js';
 import { isAlive } from './owner.js';
 import { DROP_RUN, WRITES } from './schema.js';
 
@@ -11,6 +11,8 @@ export interface GcOptions {
   /** Also removes suspended runs, whose unfinished work is then lost. */
   unfinished?: boolean;
   dryRun?: boolean;
+  /** Whether someone chose the folder. A store from elsewhere could name any socket as an owner. */
+  named?: boolean;
 }
 
 export interface GcReport {
@@ -35,6 +37,7 @@ export async function collectGarbage(folder: string, options: GcOptions): Promis
   const { db, version } = connect(storeFile(folder));
   try {
     if (version === 0) return report;
+    if (!options.named && !isVouchedFor(db, folder)) throw copiedIn(folder);
     for (const [run, owner, unfinished] of db.prepare(OLD_RUNS).raw().all([options.before]) as Candidate[]) {
       const live = await isAlive(owner);
       transaction(db, () => {

@@ -39,6 +39,7 @@ it('that was copied in can be read, but is run from only once it has been named'
   const resume = async (more) => collect((await openRuntime({ ...config, cwd: elsewhere, ...more })).resume());
   expect(readStore(join(elsewhere, '.offshoot')).child(id)).toMatchObject({ stopReason: 'completed' });
   await expect(resume()).rejects.toThrow(/copied or checked out/);
+  await expect(collectGarbage(join(elsewhere, '.offshoot'), { before: 0 })).rejects.toThrow(/copied or checked out/);
   expect([await resume({ state: '.offshoot' }), await resume()]).toMatchObject([[{ id }], [{ id }]]);
 });
 

@@ -31,9 +31,14 @@ export function define(command: Command): void {
 
 async function gc(flags: Flags): Promise<void> {
   const { olderThan, unfinished, dryRun } = flags;
-  const { folder, reader } = await State.open(flags);
+  const { folder, reader, bare } = await State.open(flags);
   reader?.close();
-  const report = await collectGarbage(folder, { before: Date.now() - olderThan, unfinished, dryRun });
+  const report = await collectGarbage(folder, {
+    before: Date.now() - olderThan,
+    unfinished,
+    dryRun,
+    named: bare.stateIsNamed,
+  });
   if (flags.json) return print(jsonLine(report));
   await printAll(report.kept.map(({ run, reason }) => `Kept ${oneLine(run)}: ${REASONS[reason]}.\n`));
   await print(`${dryRun ? 'Would remove' : 'Removed'} ${counted(report.removed.length, 'run')}.\n`);
