@@ -5,6 +5,8 @@ const FIRST_DELAY_MS = 250;
 const MAX_DELAY_MS = 30_000;
 /** A backend that serves nobody for this long is out of quota, whatever it says. */
 const GIVE_UP_MS = 15 * 60_000;
+/** If nobody has asked for this long, the next refusal begins a new outage. */
+const FORGET_MS = 60_000;
 
 /** Doubles with each failure, and is jittered so that children who failed together do not return together. */
 export function backoff(failures: number): number {
@@ -34,6 +36,7 @@ export class RateGate {
   private outage: { since: number; rounds: number } | undefined;
   /** How many successes the next raise takes. */
   private patience = 1;
+  private refusedAt = 0;
   private successes = 0;
 
   constructor(private readonly name: string) {}
@@ -108,6 +111,8 @@ export class RateGate {
 
   private lower(round: number, retryAfterMs: number | undefined): boolean {
     const now = Date.now();
+    if (now - Math.max(this.refusedAt, this.pausedUntil) > FORGET_MS) this.outage = undefined;
+    this.refusedAt = now;
     this.limit = Math.max(1, Math.min(this.limit, this.inFlight));
     if (round === this.round) {
       this.round++;

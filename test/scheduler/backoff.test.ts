@@ -56,3 +56,10 @@ it('gives up on a backend that serves nobody for a quarter of an hour', async ()
     refusals: expect.toSatisfy((count) => count < 200),
   });
 });
+
+it('does not count the time in which nobody asked as part of an outage', () => {
+  const gate = new RateGate('backend');
+  gate.tryEnter().refused(undefined);
+  vi.advanceTimersByTime(60 * 60_000);
+  expect(gate.tryEnter().refused(undefined)).toBe(true);
+});
