@@ -19,6 +19,12 @@ export interface RunBudget {
 /** These only stop runaways, so they count a child's own tokens and working time, not its subtree or its waits. */
 export const GUARDS = { maxSteps: 100, tokens: 5_000_000, timeout: 30 * 60_000, memoryMb: 512, children: 1000 };
 
+/** A limit that is given as `undefined` says nothing, so it lifts no cap. */
+export const overlay = <Limits extends Budget | RunBudget>(base: Limits, changes: Limits): Limits => ({
+  ...base,
+  ...Object.fromEntries(Object.entries(changes).filter(([, limit]) => limit !== undefined)),
+});
+
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   const [size, unit] = ms < 120_000 ? [1000, 's'] : ms < 7_200_000 ? [60_000, 'm'] : [3_600_000, 'h'];

@@ -63,7 +63,7 @@ export class Activation {
     child.tree.hold();
     child.supervisor.active.add(this);
     const kill = (): void => stop(child, 'kill', aborted('Its caller aborted it.'));
-    const signals = child.parent ? [] : [child.signal, child.run.signal].map((signal) => onAbort(signal, kill));
+    const signals = [child.signal, child.run.signal].map((signal) => onAbort(signal, kill));
     if (child.life.stop) this.abort();
     await this.work().catch((error) => this.fail({ stopReason: 'error', diagnostic: messageOf(error) }));
     for (const forget of signals) forget();
@@ -165,6 +165,7 @@ export class Activation {
     const started = (async (): Promise<TurnOutcome | undefined> => {
       try {
         const outcome = await provider.start(turn);
+        if (typeof (outcome ?? {}) !== 'object') throw new Error('its start must give { output }, or nothing');
         if (outcome?.stopReason === undefined || STOP_REASONS.includes(outcome.stopReason)) return outcome;
         throw new Error(`it gave the unknown stop reason ${JSON.stringify(outcome.stopReason)}`);
       } catch (error) {
@@ -182,8 +183,8 @@ export class Activation {
   private async hasStructuredOutput(offered: unknown): Promise<boolean> {
     const { child } = this;
     if (!child.descriptor.profile.outputSchema || child.life.structured !== undefined) return true;
-    const problem = offered === undefined ? 'none was given' : await this.offer(offered);
-    if (!problem || this.signal.aborted) return !problem;
+    const problem = offered === undefined ? 'none was given' : await unlessAborted(this.offer(offered), this.signal);
+    if (!problem || this.signal.aborted) return !this.signal.aborted;
     if (this.reminders++ < MAX_REMINDERS && child.provider.prepareContinuable) {
       const reminder = `Your answer must be structured output that matches the schema, but ${problem}. Give it now.`;
       child.record({ type: 'input', content: textBlocks(reminder) });

@@ -1,5 +1,5 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
-import type { Budget } from '../contract/budget.js';
+import { type Budget, overlay } from '../contract/budget.js';
 import type { Profile } from '../contract/child.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import type { SubagentStopReason } from '../contract/result.js';
@@ -76,7 +76,7 @@ function reopen(child: Child, budget: Budget, replanned: WeakMap<Profile, Profil
   const profile = replanned.get(descriptor.profile) ?? replan(supervisor, descriptor.profile);
   replanned.set(descriptor.profile, profile);
   if (budget.cost !== undefined || run.record.budget.cost !== undefined) requirePrices(profile);
-  child.record({ type: 'retry', descriptor: { ...descriptor, profile, budget: { ...descriptor.budget, ...budget } } });
+  child.record({ type: 'retry', descriptor: { ...descriptor, profile, budget: overlay(descriptor.budget, budget) } });
   for (const member of child.tree.members) member.openAccount();
 }
 

@@ -119,8 +119,10 @@ export class Child implements Logged {
     const { store, redact } = this.supervisor;
     const event = redact(unredacted);
     const before = this.life;
-    this.life = transition(before, event, at);
+    const after = transition(before, event, at);
+    // First, so that an event which is not JSON is thrown back at its sender, and changes nothing.
     store.append(this, before.seq, at, event);
+    this.life = after;
     this.stored = store.flushed();
 
     const usage = event.type === 'usage' || event.type === 'reply' ? event.usage : undefined;

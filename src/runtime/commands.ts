@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { overlay } from '../contract/budget.js';
 import { SubagentError } from '../contract/errors.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../contract/result.js';
@@ -97,7 +98,7 @@ async function resume(supervisor: Supervisor, command: Extract<Command, { type: 
     if ([...trees.all].some((child) => child.run === run && child.activation)) {
       throw new SubagentError('NOT_RESUMABLE', `The run ${run.id} is going, so its budget cannot be changed now.`);
     }
-    await runs.update(run, { budget: { ...run.record.budget, ...command.runBudget } });
+    await runs.update(run, { budget: overlay(run.record.budget, command.runBudget) });
     await supervisor.store.commit();
     runs.forget(run.id);
     run = runs.get(run.id);

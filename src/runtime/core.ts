@@ -61,7 +61,7 @@ export class Core implements Supervisor {
       config,
       this.registry,
       workspace,
-      new Profiles(config, this.registry, toolNames, fromEnvironment()),
+      new Profiles(config, this.registry, toolNames, fromEnvironment(), this.redact),
     );
   }
 

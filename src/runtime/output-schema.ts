@@ -2,12 +2,13 @@ import { createRequire } from 'node:module';
 import { runInNewContext } from 'node:vm';
 import type { Ajv, ErrorObject } from 'ajv';
 import { invalid, messageOf } from '../contract/errors.js';
+import { excessOf } from '../contract/limits.js';
 import type { JsonSchema } from '../contract/message.js';
 import { describeIssues, type TypedSchema, toJsonSchema, type Validation } from '../contract/tool.js';
 
 const MAX_SCHEMA_CHARS = 200_000;
-/** A model can write the schema, and a pattern in it could otherwise hold the supervisor for ever. */
-const PATTERN_TIMEOUT_MS = 250;
+/** A model can write the schema, and its patterns or references could otherwise hold the supervisor for ever. */
+const CHECK_TIMEOUT_MS = 250;
 
 const require = createRequire(import.meta.url);
 const dialects = new Map<string, Ajv>();
@@ -19,6 +20,8 @@ export function outputSchemaOf(schema: JsonSchema | TypedSchema): JsonSchema {
   try {
     const json = converted.get(schema) ?? toJsonSchema(schema);
     converted.set(schema, json);
+    const excess = excessOf(json);
+    if (excess) throw new Error(excess);
     if (json.type !== 'object') throw new Error('it must describe an object, with "type": "object"');
     return json;
   } catch (error) {
@@ -39,6 +42,8 @@ export async function checkOutput(
   typed: TypedSchema | undefined,
   value: unknown,
 ): Promise<{ value: unknown } | { problem: string }> {
+  const excess = excessOf(value);
+  if (excess) return { problem: excess };
   try {
     const checked = await (typed ? typed['~standard'].validate(value) : validatorOf(schema)(value));
     return checked.issues ? { problem: describeIssues(checked.issues) } : { value: checked.value };
@@ -53,9 +58,9 @@ function compile({ $schema = '', $async, ...schema }: JsonSchema): (value: unkno
   if (text.length > MAX_SCHEMA_CHARS) throw invalid(`outputSchema: it is longer than ${MAX_SCHEMA_CHARS} characters.`);
   try {
     const validate = ajv.compile(schema);
-    const run = /"(pattern|patternProperties|format)"/.test(text)
+    const run = /"(pattern|patternProperties|format|uniqueItems|\$\w*ref)"/i.test(text)
       ? (value: unknown): boolean =>
-          runInNewContext('validate(value)', { validate, value }, { timeout: PATTERN_TIMEOUT_MS })
+          runInNewContext('validate(value)', { validate, value }, { timeout: CHECK_TIMEOUT_MS })
       : validate;
     return (value) => (run(value) ? { value } : { issues: (validate.errors ?? []).map(toIssue) });
   } catch (error) {

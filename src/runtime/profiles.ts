@@ -8,6 +8,7 @@ import { isFiltered, type Policy, permits } from '../contract/policy.js';
 import type { Capabilities, Draft, SubagentProvider } from '../contract/provider.js';
 import type { ParsedTask } from '../contract/request.js';
 import { unknownName } from '../contract/schema.js';
+import type { Redactor } from '../contract/text.js';
 import type { ToolDefinition } from '../contract/tool.js';
 import {
   agentsAbout,
@@ -46,6 +47,7 @@ export class Profiles {
     /** The names of the working tools and the user's own. */
     private readonly toolNames: readonly string[],
     readonly outer: Above | undefined,
+    private readonly redact: Redactor,
   ) {}
 
   get(wish: Wish, parent: Descriptor | undefined): Profile {
@@ -103,7 +105,6 @@ export class Profiles {
     const owner = parent?.mode === 'client' ? undefined : parent?.profile;
     const forked = first.inheritsParentContext ? owner : undefined;
     this.checkToolNames(wish, providers);
-    if (wish.outputSchema) validatorOf(wish.outputSchema);
 
     const above = [wish.within, parent?.profile.policy, this.outer?.policy].filter((policy) => policy !== undefined);
     const policy = narrowPolicy(config, above, agent, wish);
@@ -111,9 +112,10 @@ export class Profiles {
     const canDelegate = providers.every(({ capabilities }) => capabilities.delegate);
     policy.delegate &&= canDelegate;
 
-    const persona = [agent?.persona, wish.persona].filter(Boolean).join('\n\n') || forked?.persona;
+    const persona = this.redact([agent?.persona, wish.persona].filter(Boolean).join('\n\n')) || forked?.persona;
     const model = wish.model ?? agent?.model;
-    const { outputSchema } = wish;
+    const outputSchema = this.redact(wish.outputSchema);
+    if (outputSchema) validatorOf(outputSchema);
     const isInherited = owner !== undefined || this.outer !== undefined;
     const route = providers.map((provider) => {
       const isAsked = Boolean(isInherited || wish.sandbox || agent?.sandbox || provider.resident);

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import type { RunBudget } from '../contract/budget.js';
+import { overlay, type RunBudget } from '../contract/budget.js';
 import { SubagentError } from '../contract/errors.js';
 import type { Json } from '../contract/message.js';
 import { runBudgetSchema } from '../contract/request.js';
@@ -52,7 +52,7 @@ export class Runs {
   ) {}
 
   create(budget: RunBudget = {}, launch: Json = null): RunState {
-    const caps = { ...this.supervisor.config.runBudget, ...parse(runBudgetSchema, budget) };
+    const caps = overlay(this.supervisor.config.runBudget, parse(runBudgetSchema, budget));
     return this.remember(new RunState({ id: newId(), createdAt: Date.now(), budget: caps, launch, status: 'ready' }));
   }
 

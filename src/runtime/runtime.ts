@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../contract/errors.js';
+import { refuseExcess } from '../contract/limits.js';
 import { budgetSchema, promptSchema, type Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
 import type { Runtime, Starter } from '../contract/runtime.js';
@@ -65,6 +66,7 @@ export function runtimeOf(core: Core): Runtime {
     },
 
     async followup(id, prompt) {
+      refuseExcess('message', prompt);
       const message = parse(promptSchema, prompt);
       const messageId = randomUUID();
       const sent = Promise.allSettled([sending.get(id)]).then(async () => {

@@ -1,4 +1,5 @@
 import { invalid } from '../contract/errors.js';
+import { refuseExcess } from '../contract/limits.js';
 import { type Task, taskSchema } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
 import type { ChildHandle, Tasks } from '../contract/runtime.js';
@@ -13,9 +14,11 @@ import type { Supervisor } from './supervisor.js';
 
 /** How many tasks `submit` writes before it waits for the ones before them. */
 const SUBMIT_BATCH = 500;
+const OPEN_ENDED = ['prompt', 'label', 'persona', 'input', 'context', 'history'] as const;
 
 /** Checks a task that a program gave, for the top level of a run. */
 export function planTask(supervisor: Supervisor, input: Task, costIsCapped: boolean, provider?: string): Blueprint {
+  for (const field of OPEN_ENDED) refuseExcess(field, input?.[field]);
   const task = parse(taskSchema, input);
   if (provider !== undefined && (task.provider ?? provider) !== provider) {
     throw invalid(`The task names the provider "${task.provider}", but it was started on "${provider}".`);

@@ -1,6 +1,7 @@
 import type { Descriptor } from '../contract/child.js';
 import { invalid } from '../contract/errors.js';
 import type { ChildEvent, LoggedEvent } from '../contract/log.js';
+import type { TypedSchema } from '../contract/tool.js';
 import { Child } from './child.js';
 import { born, type Life, transition } from './life.js';
 import type { Blueprint } from './planner.js';
@@ -42,6 +43,8 @@ export function replay([first, ...rest]: LoggedEvent[]): Life | undefined {
 /** The children that are in memory. All others are in the store, and come back from there on demand. */
 export class Trees {
   private readonly loaded = new Map<string, Child>();
+  /** The zod schemas of unloaded children that may take more turns, since the store cannot keep those. */
+  private readonly schemas = new Map<string, TypedSchema>();
 
   constructor(private readonly supervisor: Keeper) {}
 
@@ -86,9 +89,9 @@ export class Trees {
   /** Stores a new child without keeping it, as a run's backlog. */
   write(blueprint: Blueprint, run: RunState, parent: Child | undefined, id: string, index: number | null): Child {
     const { store, redact } = this.supervisor;
-    const { profile, ...own } = blueprint.descriptor;
+    const { profile, cwd, ...own } = blueprint.descriptor;
     const root = parent?.descriptor.root ?? id;
-    const descriptor: Descriptor = { id, run: run.id, root, index, ...redact(own), profile };
+    const descriptor: Descriptor = { id, run: run.id, root, index, ...redact(own), cwd, profile };
     const child = new Child(this.supervisor, run, parent?.tree ?? this.newTree(), parent, born(descriptor, Date.now()));
     store.append(child, 0, child.life.at, { type: 'descriptor', descriptor });
     const events: ChildEvent[] = [];
@@ -116,6 +119,8 @@ export class Trees {
       this.add(new Child(this.supervisor, this.supervisor.runs.get(run), tree, parent, life));
     }
     for (const child of tree.members) {
+      child.typed = this.schemas.get(child.id);
+      this.schemas.delete(child.id);
       child.openAccount();
       const { state, at } = child.life;
       if (state === 'running' || state === 'waiting') child.record({ type: 'state', state: 'suspended' }, at);
@@ -137,6 +142,10 @@ export class Trees {
   private readonly flushed = (): Promise<boolean> => this.supervisor.store.flushed();
 
   private readonly unload = ({ members }: Tree): void => {
-    for (const child of members) if (this.loaded.get(child.id) === child) this.loaded.delete(child.id);
+    for (const child of members) {
+      if (this.loaded.get(child.id) !== child) continue;
+      this.loaded.delete(child.id);
+      if (child.typed && child.life.state !== 'ended') this.schemas.set(child.id, child.typed);
+    }
   };
 }

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { z } from 'zod';
 import { call, event, FAULTY_TOOLS, never, openRuntime, setUp } from '../support/runtime.js';
 import { calls, eventually, gate, idsIn, parts, recite, subagent, untilState } from '../support/script.js';
 
@@ -180,4 +181,13 @@ it('when interrupted loses its foreground children, keeps its background ones, a
   expect((await woken).result).toMatchObject({ turn: 2, output: expect.stringMatching(/subagent-settled.*survived/s) });
   await runtime.idle();
   expect(requestsOf('parent')).toHaveLength(2);
+});
+
+it("keeps its zod schema's transforms for later turns, although it was unloaded between them", async () => {
+  const { runtime } = await setUp(() => call('structured_output', { word: 'a' }));
+  const outputSchema = z.object({ word: z.string().transform((word) => word.toUpperCase()) });
+  const { childId, result } = await runtime.startContinuable('spawn', { prompt: 'x', outputSchema });
+  await result;
+  await runtime.idle();
+  expect((await (await runtime.followup(childId, 'again')).result).structured).toEqual({ word: 'A' });
 });

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { readFileSync, statSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, it, vi } from 'vitest';
@@ -87,13 +87,23 @@ describe('start', () => {
     expect(model.requests).toEqual([]);
   });
 
+  it('works in a folder whose name happens to be a password', async () => {
+    vi.stubEnv('MOCK_KEY', 'postgres');
+    const { run, cwd } = await setUp(({ results }) => results[0] ?? call('read_file', { path: 'notes.txt' }), {
+      model: { apiKeyEnv: 'MOCK_KEY' },
+    });
+    mkdirSync(join(cwd, 'postgres'));
+    writeFileSync(join(cwd, 'postgres', 'notes.txt'), 'found it');
+    expect((await run({ prompt: 'go', cwd: 'postgres' })).output).toContain('found it');
+  });
+
   it('keeps a key out of the store, the result and the next request', async () => {
     vi.stubEnv('MOCK_KEY', 'sk-very-secret-value');
     const { run, runtime, model, cwd } = await setUp(
       ({ step }) => (step === 0 ? call('read_file', { path: 'notes.txt' }) : 'I saw sk-very-secret-value'),
       { model: { apiKeyEnv: 'MOCK_KEY' }, files: { 'notes.txt': 'key: sk-very-secret-value' } },
     );
-    expect((await run('go')).output).toBe('I saw [redacted]');
+    expect((await run({ prompt: 'go', persona: 'Guard sk-very-secret-value' })).output).toBe('I saw [redacted]');
     expect(model.requests[1].headers.authorization).toBe('Bearer sk-very-secret-value');
     expect(model.requests[1].raw).not.toContain('sk-very');
     await runtime.close();
@@ -108,6 +118,15 @@ describe('start', () => {
 });
 
 describe("a user's provider", () => {
+  it('that returns its answer bare is told so, and does not complete with nothing', async () => {
+    const runtime = await openRuntime();
+    runtime.registerProvider(provider('bare', async () => 'the answer'));
+    expect(await (await runtime.start('bare', { prompt: 'x' })).result).toMatchObject({
+      stopReason: 'error',
+      diagnostic: expect.stringContaining('{ output }'),
+    });
+  });
+
   it('gets usage, a log and stop reasons with no work of its own', async () => {
     const steps = provider('steps', async ({ report, signal }) => {
       for (let step = 1; !signal.aborted; step++) {

@@ -1,7 +1,6 @@
 import { messageOf } from '../../contract/errors.js';
-import { type Item, MAX_TASK_CHARS, type Source, TOO_LONG } from './source.js';
-
-export const MAX_NESTING = 64;
+import { MAX_NESTING, MAX_TASK_CHARS } from '../../contract/limits.js';
+import { type Item, type Source, TOO_LONG } from './source.js';
 
 /**
  * Streams JSON Lines, a JSON list, and the indented objects that `jq` prints. It only finds where each item ends, and

@@ -1,4 +1,5 @@
-import { type Item, MAX_TASK_CHARS, type Source, TOO_LONG } from './source.js';
+import { MAX_TASK_CHARS } from '../../contract/limits.js';
+import { type Item, type Source, TOO_LONG } from './source.js';
 
 /** Items between NULs are taken exactly. Lines lose the space around them, and blank ones are skipped. */
 export async function* readLines(source: Source, separator: '\n' | '\0'): AsyncGenerator<Item> {

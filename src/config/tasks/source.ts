@@ -1,9 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { invalid, type SubagentError } from '../../contract/errors.js';
+import { MAX_TASK_CHARS } from '../../contract/limits.js';
 import { MB, shortPath, unreadable, utf8 } from '../text.js';
 
-/** Above what one model request can hold, images included. */
-export const MAX_TASK_CHARS = 32 * MB;
 export const TOO_LONG = `One task may hold at most ${MAX_TASK_CHARS / MB} MB`;
 
 const HEAD_CHARS = 64 * 1024;

@@ -1,9 +1,10 @@
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
+import { MAX_TASK_CHARS } from '../../contract/limits.js';
 import { unknownName } from '../../contract/schema.js';
 import { plain } from '../text.js';
-import { type Item, MAX_TASK_CHARS, type Source, TOO_LONG } from './source.js';
+import { type Item, type Source, TOO_LONG } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** How many rows, a title among them, may stand above the header. */
