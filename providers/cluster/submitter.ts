@@ -12,6 +12,12 @@ const LOOK_MS = 1000;
 /** A job that no worker holds is added again this often, in case the server has lost it. That is otherwise a no-op. */
 const REQUEUE_MS = 10_000;
 const GOODBYE_MS = 1000;
+/** A task that this many workers in a row have lost, with no step gained, may be what kills them. */
+const MAX_FRUITLESS_LOANS = 5;
+const KILLS_WORKERS: TurnOutcome = {
+  stopReason: 'crashed',
+  diagnostic: `${MAX_FRUITLESS_LOANS} workers in a row were lost while they ran it; check their logs and free memory, and its tools.`,
+};
 
 const JOB_OPTIONS = { removeOnComplete: true, removeOnFail: true };
 
@@ -20,6 +26,8 @@ interface Errand {
   turn: Turn;
   need: Need;
   finish(outcome: TurnOutcome | undefined): void;
+  /** How often it was lent since it last gained a step, or was handed back. */
+  loans: number;
   /** Only its latest job counts. */
   job?: { id: string; queue: string; addedAt: number };
   lent?: { id: string; worker: string; loan: Loan };
@@ -61,7 +69,7 @@ export class Submitter {
 
   async run(turn: Turn, need: Need): Promise<TurnOutcome | undefined> {
     const { promise, resolve: finish } = deferred<TurnOutcome | undefined>();
-    const errand: Errand = { turn, need, finish };
+    const errand: Errand = { turn, need, finish, loans: 0 };
     this.errands.add(errand);
     this.enqueue(errand);
     // A turn that is lent is stopped through its loan, and ends when that does.
@@ -137,14 +145,25 @@ export class Submitter {
   private receive(worker: string, message: ToSubmitter): void {
     const errand = message.type === 'hello' ? this.byJob.get(message.job) : this.byLoan.get(message.loan);
     if (message.type === 'hello') {
-      if (errand && !errand.turn.signal.aborted) this.lend(errand, worker, message.loan, message.where);
+      if (errand && this.mayLend(errand)) this.lend(errand, worker, message.loan, message.where);
       else this.mailbox.send(worker, { type: 'gone', loan: message.loan });
-    } else if (message.type !== 'bye') errand?.lent?.loan.receive(message);
-    else if (errand) {
+      return;
+    }
+    if (!errand) return;
+    if (message.type === 'bye' || (message.type === 'event' && message.event.type === 'reply')) errand.loans = 0;
+    if (message.type !== 'bye') errand.lent?.loan.receive(message);
+    else {
       // The worker is done with that job, so a turn that it left unfinished needs a new one.
       this.dequeue(errand, false);
       this.recall(errand);
     }
+  }
+
+  private mayLend(errand: Errand): boolean {
+    if (errand.turn.signal.aborted) return false;
+    if (errand.loans++ < MAX_FRUITLESS_LOANS) return true;
+    errand.finish(KILLS_WORKERS);
+    return false;
   }
 
   private lend(errand: Errand, worker: string, id: string, where: string): void {
@@ -158,7 +177,7 @@ export class Submitter {
       this.byLoan.delete(id);
       this.mailbox.send(worker, { type: 'gone', loan: id });
       if (outcome || errand.turn.signal.aborted) errand.finish(outcome);
-      else if (!errand.lent) this.enqueue(errand);
+      else if (!errand.lent && this.errands.has(errand)) this.enqueue(errand);
     });
   }
 

@@ -128,6 +128,16 @@ describe('a subtree on a worker', () => {
     expect(children.filter(({ usage }) => usage.steps > 0)).toHaveLength(10);
   });
 
+  it('is started afresh by a retry, beside the descendants of its first attempt', async () => {
+    const { hire, run, runtime } = await fleet({ root: [calls(subagent('below')), recite] });
+    await hire('one');
+    const first = await run({ prompt: 'root', delegate: true, budget: { maxSteps: 1 } });
+    expect(await collect(runtime.resume(first.run, { retry: ['max-steps'], budget: { maxSteps: 2 } }))).toMatchObject([
+      { stopReason: 'completed', output: expect.stringContaining('below done') },
+    ]);
+    expect(await runtime.listChildren(first.id)).toMatchObject(Array(2).fill({ stopReason: 'completed' }));
+  });
+
   it('may not be continuable and delegate at once', async () => {
     const { runtime } = await fleet({});
     await expect(runtime.startContinuable('fleet', { prompt: 'x', delegate: true })).rejects.toMatchObject({
