@@ -31,7 +31,7 @@ function play(messages, step) {
   if (kind === 'listener') return `<${name}.${textOf(messages.at(-1)).split(' ')[0]}>`;
   if (kind === 'talker' && step === 0) return [['subagent', { ...task(`listener ${name}.0`), continuable: true }]];
   if (kind === 'talker' && step === 1) {
-    const { subagent_id } = JSON.parse(textOf(messages.find(({ role }) => role === 'tool')));
+    const [, subagent_id = 'refused'] = /"subagent_id":"(.+?)"/.exec(told) ?? [];
     return ['one', 'two'].map((message) => ['send_message', { subagent_id, message }]);
   }
   if (step > 0) return heard();
