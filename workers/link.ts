@@ -28,8 +28,20 @@ export class Link<In, Out> {
     const { outbox, afterwards } = this;
     this.outbox = [];
     this.afterwards = [];
-    this.stream.write(`${JSON.stringify(outbox)}\n`, () => {
+    const lines = linesOf(outbox);
+    const last = lines.pop();
+    for (const line of lines) this.stream.write(line);
+    this.stream.write(last, () => {
       for (const callback of afterwards) callback();
     });
+  }
+}
+
+/** Many long conversations that start together can be more than one string holds. */
+function linesOf(messages: unknown[]): string[] {
+  try {
+    return [`${JSON.stringify(messages)}\n`];
+  } catch {
+    return messages.map((message) => `${JSON.stringify([message])}\n`);
   }
 }

@@ -9,6 +9,7 @@ import type { Capabilities, Draft, SubagentProvider } from '../../src/contract/p
 import { unknownName } from '../../src/contract/schema.js';
 import type { Redactor } from '../../src/contract/text.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
+import { threadCapacity } from '../../src/pool/memory.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { type Pinned, pinnedOf, recipeFor } from './recipe.js';
@@ -44,10 +45,11 @@ export function createThreadProvider(
   settings: ThreadSettings,
   services: ThreadServices,
 ): SubagentProvider {
+  const capacity = threadCapacity();
   return {
     name,
     description: settings.description,
-    concurrency: settings.concurrency,
+    concurrency: settings.concurrency ?? (services.config.concurrency > capacity ? capacity : undefined),
     inheritsParentContext: settings.type === 'fork',
     capabilities: THREAD_CAPABILITIES,
     isReady: () => Object.keys(services.config.models).length > 0,

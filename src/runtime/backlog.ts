@@ -11,7 +11,7 @@ import { stop } from './stop.js';
 import type { Keeper, Supervisor } from './supervisor.js';
 
 /** How many tasks are loaded in one go, before the event loop gets a turn. */
-const STRIDE = 128;
+export const STRIDE = 128;
 
 /** Carries on whatever is suspended in a child's subtree, deepest first. In a killed run, it finishes the killing. */
 export function carryOn(child: Child): void {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { onAbort } from '../contract/abort.js';
 import { deferred } from '../contract/deferred.js';
 import { messageOf } from '../contract/errors.js';
@@ -5,6 +6,7 @@ import type { Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
 import type { Tasks } from '../contract/runtime.js';
 import { aborted } from '../scheduler/causes.js';
+import { STRIDE } from './backlog.js';
 import type { Child } from './child.js';
 import { emptyResult } from './results.js';
 import type { RunState } from './runs.js';
@@ -50,6 +52,7 @@ export async function* fanOut(
     for await (const task of tasks) {
       if (!isOpen()) break;
       add(task, index++);
+      if (index % STRIDE === 0) await nextTick();
       while (isOpen() && (!slots.hasRoom || ready.length > config.concurrency))
         await (slots.hasRoom ? change.promise : slots.moved());
       if (!isOpen()) break;

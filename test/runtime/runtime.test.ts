@@ -256,6 +256,32 @@ describe('fanOut', () => {
     await vi.waitFor(() => expect(closed).toBe(true));
   });
 
+  it("gives its host's event loop turns, however many tasks it has room for", async () => {
+    const runtime = await openRuntime({ concurrency: 100_000 });
+    runtime.registerProvider(provider('instant', async () => ({ output: 'ok' })));
+    let readInOneGo;
+    function* source() {
+      let read = 0;
+      setImmediate(() => {
+        readInOneGo = read;
+      });
+      while (++read <= 500) yield { prompt: 'x', provider: 'instant' };
+    }
+    expect(await collect(runtime.fanOut(source()))).toHaveLength(500);
+    expect(readInOneGo).toBeLessThan(200);
+  });
+
+  it('starts no more threads than memory can hold, whatever the concurrency', async () => {
+    const memory = vi.spyOn(process, 'constrainedMemory').mockReturnValue(32 * 2 ** 20);
+    const { runtime } = await setUp(() => 'ok', { concurrency: 100_000 });
+    memory.mockRestore();
+    const levels = [0];
+    runtime.on('subagent/start', () => levels.push(levels.at(-1) + 1));
+    runtime.on('subagent/end', () => levels.push(levels.at(-1) - 1));
+    await collect(runtime.fanOut(tasks(8)));
+    expect(Math.max(...levels)).toBe(2);
+  });
+
   it('turns a refused task into an error result', async () => {
     const runtime = await withProviders({}, echo);
     const results = await collect(runtime.fanOut([{ prompt: 'a' }, { label: 'bad' }, null, { prompt: 'b' }]));
