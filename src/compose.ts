@@ -43,8 +43,6 @@ export async function compose(config: Config): Promise<{ core: Core; toolNames: 
       secrets,
       env: workspace.env,
       reuseThreads: config.threads === 'reuse',
-      // A thread is still being released when the next child already needs one.
-      maxThreads: config.concurrency + 2,
     });
     const userTools = await describeUserTools(pool, processes, config.tools, config.budget.memoryMb);
     const toolNames = [

@@ -1,6 +1,5 @@
 // What the supervisor, a pool host and its threads say to each other. A job is one stretch of one child on one thread.
 // Its number is never used again, so a thread that was given up on can change nothing.
-import type { MessagePort } from 'node:worker_threads';
 import type { ModelConfig } from '../src/config/schema.js';
 import type { ConversationData } from '../src/contract/conversation.js';
 import type { InputBlock, Json, ToolCall, ToolOutput, ToolResult } from '../src/contract/message.js';
@@ -17,7 +16,6 @@ export interface HostSetup {
   /** The whole environment of a thread. */
   env: Record<string, string>;
   reuseThreads: boolean;
-  maxThreads: number;
 }
 
 /** What many children have in common. A host is sent each recipe once. */
@@ -84,23 +82,15 @@ export type FromHost =
   /** `stuck`: a thread would not end. `clogged`: file calls hang, for every thread. */
   { type: 'stuck' } | { type: 'clogged' } | ((FromJob | { type: 'ended'; end: JobEnd }) & { job: number });
 
-export type ThreadTask = { job: number } & (
+export type ThreadTask =
   | { type: 'run'; assignment: Assignment; toolbox: Toolbox; pending: ToolCall[] }
-  | { type: 'describe'; modules: string[] }
-);
+  | { type: 'describe'; modules: string[] };
 
-/** A thread's first message, and the only one that does not go over its own port. */
-export interface Hello {
-  port: MessagePort;
-  threadId: number;
-  /** On Linux, the thread's own folder under /proc. */
-  procFolder: string | undefined;
-}
-
-export type ToThread = { type: 'calls'; calls: ToolCall[] } | Extract<ToJob, { type: 'answer' | 'stop' }>;
+export type ToAgent = { type: 'calls'; calls: ToolCall[] } | Extract<ToJob, { type: 'answer' | 'stop' }>;
+export type ToThread = ThreadTask | ToAgent;
 
 export type FromThread =
-  | { type: 'begin'; job: number }
+  | { type: 'ready'; threadId: number; procFolder: string | undefined }
   | { type: 'step' }
   | { type: 'result'; result: ToolResult }
   | { type: 'call'; call: ToolCall }

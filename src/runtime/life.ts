@@ -88,33 +88,35 @@ const STRENGTH: StopKind[] = ['interrupt', 'failure', 'kill'];
 
 export const isOpen = ({ state }: { state: ChildState }): boolean => state !== 'idle' && state !== 'ended';
 
+const UNBORN: Life = {
+  ...NEW_TURN,
+  descriptor: {} as Descriptor,
+  state: 'idle',
+  seq: 1,
+  at: 0,
+  createdAt: 0,
+  startedAt: null,
+  turn: 0,
+  task: [],
+  results: [],
+  resultSeq: null,
+  finishedLength: 0,
+  attempts: [],
+  routeIndex: 0,
+  checkpoint: undefined,
+  contextTokens: 0,
+  step: { number: 0, seq: 0, calls: 0, open: 0 },
+  where: undefined,
+  inbox: [],
+  held: false,
+  delivered: NO_MAIL,
+  totalUsage: NO_USAGE,
+  reportedUsage: NO_USAGE,
+  writtenOff: { own: NO_USAGE, tree: NO_USAGE },
+};
+
 export function born(descriptor: Descriptor, at: number): Life {
-  return {
-    ...NEW_TURN,
-    descriptor,
-    state: 'idle',
-    seq: 1,
-    at,
-    createdAt: at,
-    startedAt: null,
-    turn: 0,
-    task: [],
-    results: [],
-    resultSeq: null,
-    finishedLength: descriptor.seedLength > 0 ? 1 : 0,
-    attempts: [],
-    routeIndex: 0,
-    checkpoint: undefined,
-    contextTokens: 0,
-    step: { number: 0, seq: 0, calls: 0, open: 0 },
-    where: undefined,
-    inbox: [],
-    held: false,
-    delivered: NO_MAIL,
-    totalUsage: NO_USAGE,
-    reportedUsage: NO_USAGE,
-    writtenOff: { own: NO_USAGE, tree: NO_USAGE },
-  };
+  return { ...UNBORN, descriptor, at, createdAt: at, finishedLength: descriptor.seedLength > 0 ? 1 : 0 };
 }
 
 /** A child's state machine. It is pure: loading a child is replaying its log through this. */

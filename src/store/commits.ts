@@ -4,6 +4,8 @@ import { type Deferred, deferred } from '../contract/deferred.js';
 import { StoreError } from '../contract/errors.js';
 import type { Write } from './schema.js';
 
+const LINGER_MS = 2;
+
 class Batch {
   readonly writes: Write[] = [];
   /** Writes that are made once per batch, from the latest state, after the others. */
@@ -18,6 +20,7 @@ export class Commits {
   private readonly thread: Worker;
   private readonly exited: Promise<unknown>;
   private closed = false;
+  private isBusy = false;
   private filling: Batch | undefined;
   private committing: Batch | undefined;
 
@@ -60,9 +63,15 @@ export class Commits {
     if (this.failure || this.closed) return new Batch();
     if (!this.filling) {
       this.filling = new Batch();
-      if (!this.committing) setImmediate(() => this.commit());
+      if (!this.committing) this.schedule();
     }
     return this.filling;
+  }
+
+  /** A commit costs the same for one child as for twenty, so while several are at work it waits a moment for more. */
+  private schedule(): void {
+    if (this.isBusy) setTimeout(() => this.commit(), LINGER_MS);
+    else setImmediate(() => this.commit());
   }
 
   private commit(): void {
@@ -76,10 +85,10 @@ export class Commits {
   }
 
   private committed(): void {
+    this.isBusy = (this.committing?.last.size ?? 0) > 1;
     this.committing?.done.resolve(true);
     this.committing = undefined;
-    // Deferred, so that what the acknowledgement sets off joins the next batch.
-    if (this.filling) setImmediate(() => this.commit());
+    if (this.filling) this.schedule();
     else this.thread.unref();
   }
 

@@ -12,7 +12,8 @@ import {
   type ToHost,
   type ToJob,
 } from '../protocol.js';
-import type { Lease, Thread, Threads } from './threads.js';
+import type { Thread } from './thread.js';
+import type { Applicant, Threads } from './threads.js';
 import type { Watch } from './watch.js';
 
 /** How long a tool has to heed its signal, before its thread is ended. */
@@ -21,15 +22,13 @@ const STOP_GRACE_MS = 150;
 export interface JobServices {
   link: Link<ToHost, FromHost>;
   jobs: Map<number, Job>;
-  threads: Threads;
+  threadsOf(memoryMb: number): Threads;
   watch: Watch;
   redact: Redactor;
 }
 
-type WithoutJob<T> = T extends unknown ? Omit<T, 'job'> : never;
-
 /** A task on a thread, from its start to its one `ended` message, whatever becomes of the thread. */
-export class Job {
+export class Job implements Applicant {
   thread: Thread | undefined;
   /** When its thread last showed life, and what it last said that it holds. */
   heardAt = performance.now();
@@ -37,7 +36,7 @@ export class Job {
   /** Since when its thread has been running tools, if it is. */
   inToolSince: number | undefined;
   protected isStopping = false;
-  private lease: Lease | undefined;
+  private task: ThreadTask | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -46,28 +45,36 @@ export class Job {
     readonly memoryMb: number,
   ) {}
 
-  start(task: WithoutJob<ThreadTask>): void {
-    const { jobs, threads, watch } = this.services;
+  start(task: ThreadTask): void {
+    const { jobs, threadsOf, watch } = this.services;
     jobs.set(this.id, this);
     watch.start();
-    this.lease = threads.run({ ...task, job: this.id }, this.memoryMb);
-    // What the thread said before it died comes first: it may have named a better cause.
-    this.lease.done.catch((error) =>
-      setImmediate(() => this.end({ type: 'crashed', cause: this.causeOf(error) }, false)),
-    );
+    this.task = task;
+    threadsOf(this.memoryMb).request(this);
+  }
+
+  seat(thread: Thread): void {
+    this.thread = thread;
+    this.heardAt = performance.now();
+    if (this.task) thread.send(this.task);
+  }
+
+  died(error: unknown): void {
+    this.end({ type: 'crashed', cause: this.causeOf(error) }, false);
   }
 
   receive(message: ToJob): void {
     if (message.type !== 'stop' || this.isStopping) return;
     this.isStopping = true;
-    this.thread?.port.postMessage(message);
-    this.timer = setTimeout(() => this.end({ type: 'stopped' }, false), this.thread ? STOP_GRACE_MS : 0);
+    const giveUp = (): void => this.end({ type: 'stopped' }, false);
+    this.thread?.send(message);
+    if (this.thread) this.timer = setTimeout(giveUp, STOP_GRACE_MS);
+    else giveUp();
   }
 
-  hear(message: FromThread, thread: Thread): void {
+  hear(message: FromThread): void {
     this.heardAt = performance.now();
-    if (message.type === 'begin') this.thread = thread;
-    else if (message.type === 'done') this.end(message.end, message.clean);
+    if (message.type === 'done') this.end(message.end, message.clean);
     else if (message.type === 'memory') {
       this.bytes = message.bytes;
       if (message.bytes > this.memoryMb * MB) this.end({ type: 'crashed', cause: overMemory(this.memoryMb) }, false);
@@ -78,7 +85,10 @@ export class Job {
     if (!this.services.jobs.delete(this.id)) return;
     this.isStopping = true;
     clearTimeout(this.timer);
-    if (!clean) this.lease?.discard(this.thread);
+    const threads = this.services.threadsOf(this.memoryMb);
+    if (!this.thread) threads.withdraw(this);
+    else if (clean) threads.release(this.thread);
+    else this.thread.discard();
     this.services.link.send({ type: 'ended', job: this.id, end });
   }
 

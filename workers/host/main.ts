@@ -45,9 +45,15 @@ function receive(message: ToHost): void {
 }
 
 function setUp(setup: HostSetup): JobServices {
-  const threads = new Threads(setup, jobs, () => link.send({ type: 'stuck' }));
-  const watch = new Watch(jobs, threads, () => link.send({ type: 'clogged' }));
-  return { link, jobs, threads, watch, redact: createRedactor(setup.secrets) };
+  const pools = new Map<number, Threads>();
+  const threadsOf = (memoryMb: number): Threads => {
+    const threads = pools.get(memoryMb) ?? new Threads(setup, memoryMb, () => link.send({ type: 'stuck' }));
+    pools.set(memoryMb, threads);
+    return threads;
+  };
+  const countThreads = (): number => [...pools.values()].reduce((sum, { count }) => sum + count, 0);
+  const watch = new Watch(jobs, countThreads, () => link.send({ type: 'clogged' }));
+  return { link, jobs, threadsOf, watch, redact: createRedactor(setup.secrets) };
 }
 
 function prepare(recipe: Recipe): PreparedRecipe {

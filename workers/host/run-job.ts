@@ -3,10 +3,9 @@ import { messageOf } from '../../src/contract/errors.js';
 import { callsOf, type ToolCall } from '../../src/contract/message.js';
 import type { ModelFailure, Reply } from '../../src/contract/model.js';
 import { type Model, ModelError } from '../models/model.js';
-import type { Assignment, FromThread, JobEnd, Recipe, ToJob, ToThread } from '../protocol.js';
+import type { Assignment, FromThread, JobEnd, Recipe, ToAgent, ToJob } from '../protocol.js';
 import { ContextSize } from './context.js';
 import { Job, type JobServices } from './job.js';
-import type { Thread } from './threads.js';
 
 /** Streamed text is passed on this often. A reply that is done sooner travels whole, once. */
 const TEXT_INTERVAL_MS = 50;
@@ -20,7 +19,8 @@ export interface PreparedRecipe extends Recipe {
 export class RunJob extends Job {
   private readonly conversation: Conversation;
   private readonly context: ContextSize;
-  private request: AbortController | undefined;
+  private readonly calling = new AbortController();
+  private isCalling = false;
   private calls: ToolCall[] = [];
   /** A step's calls go to the thread once the step is done and the thread has asked for it, in either order. */
   private stepping: 'no' | 'yes' | 'done' = 'no';
@@ -61,8 +61,8 @@ export class RunJob extends Job {
     }
   }
 
-  override hear(message: FromThread, thread: Thread): void {
-    super.hear(message, thread);
+  override hear(message: FromThread): void {
+    super.hear(message);
     if (message.type === 'event') this.send(message);
     if (this.isStopping) return;
     if (message.type === 'call') this.send(message);
@@ -94,15 +94,15 @@ export class RunJob extends Job {
   private async step({ outputLimit, input }: Extract<ToJob, { type: 'grant' }>): Promise<void> {
     if (input) this.conversation.addInput(input);
     const { messages, inherited } = this.conversation.data;
-    this.request = new AbortController();
+    this.isCalling = true;
     try {
-      const { signal } = this.request;
+      const { signal } = this.calling;
       const limit = outputLimit ?? this.recipe.model.maxOutputTokens;
       const reply = await this.recipe.call({ messages, inherited, outputLimit: limit, signal, onText: this.onText });
-      this.request = undefined;
+      this.isCalling = false;
       if (!this.isStopping) this.replied(reply);
     } catch (error) {
-      this.request = undefined;
+      this.isCalling = false;
       if (!this.isStopping)
         this.failed(error instanceof ModelError ? error.failure : { kind: 'rejected', message: messageOf(error) });
     }
@@ -141,8 +141,8 @@ export class RunJob extends Job {
     this.tell({ type: 'calls', calls: this.calls });
   }
 
-  private tell(message: ToThread): void {
-    if (!this.isStopping) this.thread?.port.postMessage(message);
+  private tell(message: ToAgent): void {
+    if (!this.isStopping) this.thread?.send(message);
   }
 
   private readonly onText = (text: string): void => {
@@ -159,6 +159,6 @@ export class RunJob extends Job {
 
   private hangUp(): void {
     this.flushText();
-    this.request?.abort();
+    if (this.isCalling) this.calling.abort();
   }
 }

@@ -1,65 +1,37 @@
-import { EventEmitter } from 'node:events';
 import { createRequire } from 'node:module';
-import type { MessagePort, Worker } from 'node:worker_threads';
+import { availableParallelism } from 'node:os';
 import { Piscina } from 'piscina';
-import type { FromThread, Hello, HostSetup, ThreadTask } from '../protocol.js';
-import type { Job } from './job.js';
+import type { HostSetup } from '../protocol.js';
+import { type Occupant, Thread } from './thread.js';
 
 const IDLE_MS = 10_000;
-/** A thread that takes longer than this to end is blocked in a system call, and only the host's death will free it. */
-const STUCK_MS = 2000;
+/** Starting a thread takes about this long, so a job first waits as long for one to come free. */
+const PATIENCE_MS = 40;
 
-export interface Thread {
-  port: MessagePort;
-  worker: Worker | undefined;
-  procFolder: string | undefined;
+export interface Applicant extends Occupant {
+  seat(thread: Thread): void;
 }
 
-export interface Lease {
-  /** Rejects if the thread dies. */
-  done: Promise<unknown>;
-  /** Ends the thread, or takes the task out of the queue. */
-  discard(thread: Thread | undefined): void;
-}
-
-/** The host's threads: a piscina pool for each heap limit, since that is fixed when a thread starts. */
+/** The threads with one heap limit, which is fixed when a thread starts. */
 export class Threads {
-  private readonly pools = new Map<number, Piscina>();
+  private readonly pool: Piscina;
+  private readonly all = new Set<Thread>();
+  private readonly starting = new Set<Thread>();
+  /** The last to come free is used first, since it is the warmest. */
+  private idle: { thread: Thread; since: number }[] = [];
+  /** Each with the time that it came. */
+  private readonly waiting = new Map<Applicant, number>();
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly setup: HostSetup,
-    private readonly jobs: ReadonlyMap<number, Job>,
+    { env, rules, reuseThreads }: HostSetup,
+    memoryMb: number,
     private readonly onStuck: () => void,
-  ) {}
-
-  get count(): number {
-    return [...this.pools.values()].reduce((sum, pool) => sum + pool.threads.length, 0);
-  }
-
-  run(task: ThreadTask, memoryMb: number): Lease {
-    const signal = new EventEmitter();
-    return {
-      done: this.pool(memoryMb).run(task, { signal }),
-      discard: (thread) => {
-        // A worker that has exited has the id -1.
-        if (thread?.worker && thread.worker.threadId > 0) {
-          const timer = setTimeout(this.onStuck, STUCK_MS);
-          thread.worker.once('exit', () => clearTimeout(timer));
-        }
-        signal.emit('abort');
-      },
-    };
-  }
-
-  private pool(memoryMb: number): Piscina {
-    const known = this.pools.get(memoryMb);
-    if (known) return known;
-    const { env, rules, reuseThreads, maxThreads } = this.setup;
-    const pool = new Piscina({
+  ) {
+    this.pool = new Piscina({
       filename: createRequire(import.meta.url).resolve('#built/workers/thread/main'),
       minThreads: 0,
-      maxThreads,
-      idleTimeout: IDLE_MS,
+      maxThreads: Number.MAX_SAFE_INTEGER,
       // A thread waits on its own port, which needs its event loop to turn.
       atomics: 'disabled',
       recordTiming: false,
@@ -68,20 +40,81 @@ export class Threads {
       execArgv: [],
       workerData: { rules, reuse: reuseThreads },
     });
-    // Piscina has already replaced an idle thread that died.
-    pool.on('error', () => {});
-    pool.on('message', (hello: Hello | null) => hello?.port && this.connect(pool, hello));
-    this.pools.set(memoryMb, pool);
-    return pool;
+    this.pool.on('error', (error) => this.failedToStart(error));
+    setInterval(() => this.retire(), IDLE_MS / 2).unref();
   }
 
-  private connect(pool: Piscina, { port, threadId, procFolder }: Hello): void {
-    const thread = { port, procFolder, worker: pool.threads.find((worker) => worker.threadId === threadId) };
-    let job: Job | undefined;
-    port.on('message', (message: FromThread) => {
-      if (message.type === 'begin') job = this.jobs.get(message.job);
-      job?.hear(message, thread);
-      if (message.type === 'done') job = undefined;
-    });
+  get count(): number {
+    return this.all.size;
   }
+
+  request(applicant: Applicant): void {
+    const { thread } = this.idle.pop() ?? {};
+    if (thread) seat(applicant, thread);
+    else {
+      this.waiting.set(applicant, performance.now());
+      if (!this.timer) this.grow();
+    }
+  }
+
+  withdraw(applicant: Applicant): void {
+    this.waiting.delete(applicant);
+  }
+
+  release(thread: Thread): void {
+    thread.occupant = undefined;
+    const [next] = this.waiting.keys();
+    if (next && this.waiting.delete(next)) seat(next, thread);
+    else this.idle.push({ thread, since: performance.now() });
+  }
+
+  /** Starts threads for jobs that have waited, but only a few at a time, which leaves the host its share of the cores. */
+  private grow(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    const now = performance.now();
+    let covered = this.starting.size;
+    for (const since of this.waiting.values()) {
+      if (covered-- > 0) continue;
+      if (this.starting.size >= availableParallelism()) return;
+      const patience = this.all.size > this.starting.size ? PATIENCE_MS : 0;
+      if (now - since < patience) {
+        this.timer = setTimeout(() => this.grow(), since + patience - now);
+        return;
+      }
+      const thread = new Thread(this.pool, this.events);
+      this.all.add(thread);
+      this.starting.add(thread);
+    }
+  }
+
+  private readonly events = {
+    ready: (thread: Thread): void => {
+      if (this.starting.delete(thread)) this.release(thread);
+      this.grow();
+    },
+    gone: (thread: Thread): void => {
+      if (!this.all.delete(thread)) return;
+      this.starting.delete(thread);
+      this.idle = this.idle.filter((each) => each.thread !== thread);
+      this.grow();
+    },
+    stuck: (): void => this.onStuck(),
+  };
+
+  private failedToStart(error: unknown): void {
+    const [applicant] = this.waiting.keys();
+    const [thread] = this.starting;
+    applicant?.died(error);
+    thread?.discard();
+  }
+
+  private retire(): void {
+    for (const { thread, since } of this.idle) if (performance.now() - since > IDLE_MS) thread.discard();
+  }
+}
+
+function seat(applicant: Applicant, thread: Thread): void {
+  thread.occupant = applicant;
+  applicant.seat(thread);
 }

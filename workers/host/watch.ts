@@ -2,7 +2,6 @@ import { access, readFileSync } from 'node:fs';
 import { getHeapStatistics } from 'node:v8';
 import { MB, overMemory } from '../protocol.js';
 import type { Job } from './job.js';
-import type { Threads } from './threads.js';
 
 const INTERVAL_MS = 50;
 /** A thread whose event loop turns reports its memory more often than this. */
@@ -25,7 +24,7 @@ export class Watch {
 
   constructor(
     private readonly jobs: ReadonlyMap<number, Job>,
-    private readonly threads: Threads,
+    private readonly countThreads: () => number,
     private readonly onClogged: () => void,
   ) {}
 
@@ -55,7 +54,7 @@ export class Watch {
     const { total_physical_size, external_memory } = getHeapStatistics();
     const reported = [...this.jobs.values()].reduce((sum, { bytes }) => sum + bytes, 0);
     return (
-      process.memoryUsage.rss() - total_physical_size - external_memory - reported - this.threads.count * THREAD_BYTES
+      process.memoryUsage.rss() - total_physical_size - external_memory - reported - this.countThreads() * THREAD_BYTES
     );
   }
 

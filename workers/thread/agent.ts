@@ -3,14 +3,14 @@ import { messageOf } from '../../src/contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput, type ToolResult } from '../../src/contract/message.js';
 import type { Tool } from '../../src/contract/tool.js';
 import type { FileRules } from '../../src/workspace/workspace.js';
-import type { Assignment, FromThread, Toolbox, ToThread } from '../protocol.js';
+import type { Assignment, FromThread, ToAgent, Toolbox } from '../protocol.js';
 import type { Guard } from './guard.js';
 import type { Agent } from './loop.js';
 import { toContent } from './output.js';
 import { runUserTool } from './user-tools.js';
 
 export interface Equipment {
-  post(message: FromThread): void;
+  post(...messages: FromThread[]): void;
   rules: FileRules;
   tools: Tool[];
   guard: Guard | undefined;
@@ -23,10 +23,14 @@ export class ThreadAgent implements Agent {
   /** Resolves once the host has stopped the child and no tool of it is running. */
   readonly stopped: Promise<'stopped'>;
   private readonly idle = deferred<'stopped'>();
-  private readonly controller = new AbortController();
+  /** Made only for a tool that looks at its signal, since that costs more than many a tool. */
+  private controller: AbortController | undefined;
+  private isStopped = false;
   private readonly answers = new Map<string, Deferred<ToolOutput | undefined>>();
   private calls: Deferred<ToolCall[]> | undefined;
   private running = 0;
+  /** A step's last result travels with whatever the loop says next. */
+  readonly unsent: FromThread[] = [];
 
   constructor(
     private readonly assignment: Assignment,
@@ -36,11 +40,12 @@ export class ThreadAgent implements Agent {
     this.stopped = this.idle.promise;
   }
 
-  receive(message: ToThread): void {
+  receive(message: ToAgent): void {
     if (message.type === 'calls') this.calls?.resolve(message.calls);
     else if (message.type === 'answer') this.answers.get(message.callId)?.resolve(message.output);
     else {
-      this.controller.abort();
+      this.isStopped = true;
+      this.controller?.abort();
       if (this.running === 0) this.idle.resolve('stopped');
     }
   }
@@ -57,7 +62,8 @@ export class ThreadAgent implements Agent {
   }
 
   log(result: ToolResult): void {
-    this.post({ type: 'result', result });
+    if (!this.isStopped) this.unsent.push({ type: 'result', result });
+    if (this.running > 0 || this.answers.size > 0) this.post();
   }
 
   async run(call: ToolCall): Promise<ToolOutput | undefined> {
@@ -67,13 +73,14 @@ export class ThreadAgent implements Agent {
       this.post({ type: 'call', call });
       return answer.promise;
     }
+    if (this.unsent.length > 0) this.post();
     this.running++;
     try {
       return { content: toContent(await this.execute(call)) };
     } catch (error) {
       return { content: toContent(messageOf(error)), isError: true };
     } finally {
-      if (--this.running === 0 && this.controller.signal.aborted) this.idle.resolve('stopped');
+      if (--this.running === 0 && this.isStopped) this.idle.resolve('stopped');
     }
   }
 
@@ -93,16 +100,30 @@ export class ThreadAgent implements Agent {
         `There is no tool named "${call.name}". Yours are: ${[...files, ...user, ...remote].join(', ') || 'none'}.`,
       );
     const args = argumentsOf(call);
-    guard?.watch(memoryMb);
+    guard?.enter(memoryMb);
+    const signal = (): AbortSignal => this.signal;
     try {
-      return await runUserTool(tool, args, { signal: this.controller.signal, cwd, childId, context });
+      return await runUserTool(tool, args, {
+        cwd,
+        childId,
+        context,
+        get signal() {
+          return signal();
+        },
+      });
     } finally {
-      guard?.weigh(false);
+      guard?.leave();
     }
   }
 
+  private get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    if (this.isStopped) this.controller.abort();
+    return this.controller.signal;
+  }
+
   /** After a stop, the port may soon speak for another child. */
-  private post(message: FromThread): void {
-    if (!this.controller.signal.aborted) this.equipment.post(message);
+  private post(...messages: FromThread[]): void {
+    if (!this.isStopped) this.equipment.post(...this.unsent.splice(0), ...messages);
   }
 }

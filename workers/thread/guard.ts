@@ -7,17 +7,17 @@ const HEARTBEAT_MS = 50;
 const MAX_PRINTED_CHARS = 300_000;
 
 /** These do nothing by themselves, but live until they are collected. */
-const INERT =
-  /^(PROMISE|TickObject|Microtask|FILEHANDLE|DIRHANDLE|DNSCHANNEL|ZLIB|HTTP|BLOBREADER|RANDOMBYTES|HASHREQUEST)/;
+const INERT = /^(TickObject|Microtask|FILEHANDLE|DIRHANDLE|DNSCHANNEL|ZLIB|HTTP|BLOBREADER|RANDOMBYTES|HASHREQUEST)/;
 
 /** Keeps what the user's tools do to the child that called them. A thread that loads no such tool needs none. */
 export class Guard {
   /** Timers, handles and pending calls, whether or not they would keep the thread alive. */
   private readonly live = new Set<number>();
-  private readonly hook = createHook({
-    init: (id, type) => void (this.isOurs || INERT.test(type) || this.live.add(id)),
-    destroy: (id) => void this.live.delete(id),
-  });
+  private readonly births = createHook({ init: (id, type) => this.born(id, type) });
+  /** This hook slows every promise, so it is on only once a tool has made something that can outlive it. */
+  private readonly deaths = createHook({ destroy: (id) => void this.live.delete(id) });
+  private running = 0;
+  private bytes = 0;
   private heartbeat: NodeJS.Timeout | undefined;
   private isOurs = false;
   private limit = 0;
@@ -45,44 +45,58 @@ export class Guard {
     };
   }
 
-  /** Called before each of the user's tools runs. */
-  watch(memoryMb: number): void {
+  /** Called around each of the user's tools. */
+  enter(memoryMb: number): void {
     this.limit = memoryMb * MB;
-    if (this.heartbeat) return;
-    this.heartbeat = setInterval(() => this.weigh(), HEARTBEAT_MS);
-    this.hook.enable();
+    if (this.running++ === 0) this.births.enable();
   }
 
-  /** The heap has a limit of its own, but Buffers do not. Garbage is not held against a child. */
-  weigh(always = true): void {
-    let bytes = memoryInUse();
-    // Buffers are freed by the collection after the one that finds them dead.
-    for (let round = 0; round < 2 && bytes > this.limit; round++) {
-      globalThis.gc?.();
-      bytes = memoryInUse();
-    }
-    if (always || bytes > this.limit) this.post({ type: 'memory', bytes });
+  leave(): void {
+    // Whatever is still live may make more.
+    if (--this.running === 0 && !this.heartbeat) this.births.disable();
+    this.weigh(false);
   }
 
   /** Says whether the child has left nothing behind that could touch the next one. */
   async release(): Promise<boolean> {
     this.printed = 0;
-    if (!this.heartbeat) return true;
-    clearInterval(this.heartbeat);
-    this.heartbeat = undefined;
-    // Handles close, and stray rejections surface, only in a later turn of the event loop.
-    let turns = 0;
-    do await this.nextTurn();
-    while (this.live.size > 0 && ++turns < 3);
-    this.hook.disable();
-    return this.live.size === 0 && memoryInUse() < Math.max(this.limit / 4, 32 * MB);
+    if (this.heartbeat) {
+      clearInterval(this.heartbeat);
+      // Handles close, and stray rejections surface, only in a later turn of the event loop.
+      let turns = 0;
+      do await this.ours(nextTick);
+      while (this.live.size > 0 && ++turns < 3);
+      this.heartbeat = undefined;
+      this.births.disable();
+      this.deaths.disable();
+    }
+    return this.live.size === 0 && this.bytes < Math.max(this.limit / 4, 32 * MB);
   }
 
-  private nextTurn(): Promise<void> {
+  private born(id: number, type: string): void {
+    if (type === 'PROMISE' || this.isOurs || INERT.test(type)) return;
+    this.live.add(id);
+    if (this.heartbeat) return;
+    this.deaths.enable();
+    this.heartbeat = this.ours(() => setInterval(() => this.weigh(true), HEARTBEAT_MS));
+  }
+
+  /** The heap has a limit of its own, but Buffers do not. Garbage is not held against a child. */
+  private weigh(isHeartbeat: boolean): void {
+    this.bytes = memoryInUse();
+    // Buffers are freed by the collection after the one that finds them dead.
+    for (let round = 0; round < 2 && this.bytes > this.limit; round++) {
+      globalThis.gc?.();
+      this.bytes = memoryInUse();
+    }
+    if (isHeartbeat || this.bytes > this.limit) this.post({ type: 'memory', bytes: this.bytes });
+  }
+
+  private ours<T>(make: () => T): T {
     this.isOurs = true;
-    const turned = nextTick();
+    const made = make();
     this.isOurs = false;
-    return turned;
+    return made;
   }
 
   private print(chunk: string | Uint8Array): void {
