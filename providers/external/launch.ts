@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { rm } from 'node:fs/promises';
 import { findExecutable } from '../../src/process/executable.js';
 import type { Supervised } from '../../src/process/processes.js';
 import type { Backend, Driver, ExternalSettings, Job, Services } from './backend.js';
@@ -47,22 +45,21 @@ export async function withAgent<T>(
   if (!program) throw new Unavailable(notInstalled(backend, command));
 
   const driver = await driverOf(settings);
-  const scratch = await mkdtemp(join(tmpdir(), 'offshoot-agent-'));
+  const scratch = await processes.scratch();
   let agent: Supervised | undefined;
-  let tidy: (() => void) | undefined;
+  let tidy: (() => Promise<void>) | undefined;
   try {
     const tools = allowedTools(backend.tools, policy);
     const job = { ...order, id: randomUUID(), settings, config, program, env, tools, scratch };
     const launch = await driver.launch(job);
     const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };
     const confined = launch.confine && (await confineAgent(options, job, launch.confine));
+    tidy = await watchFolder(job);
     signal?.throwIfAborted();
-    tidy = watchFolder(job);
     agent = processes.start(confined?.options ?? { ...options, cwd: launch.cwd ?? cwd });
     return await use(agent, job, driver);
   } finally {
     await agent?.stop(0);
-    tidy?.();
-    await rm(scratch, { recursive: true, force: true, maxRetries: 2 });
+    await rm(scratch, { recursive: true, force: true, maxRetries: 2 }).finally(tidy);
   }
 }

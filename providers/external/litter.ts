@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isStandIn, STAND_INS, watchForPlanted } from '../../src/workspace/planted.js';
 import { fileRules } from '../../src/workspace/rules.js';
+import { survey } from '../../src/workspace/survey.js';
 import { Access } from '../../workers/tools/access.js';
 import type { Job } from './backend.js';
 
@@ -9,19 +10,19 @@ import type { Job } from './backend.js';
 const folders = new Map<string, { agents: number; absent: string[] }>();
 
 /** Call what this returns once the agent has gone. It removes stand-ins, and undoes locked files that were planted. */
-export function watchFolder({ cwd, policy: { sandbox }, config }: Job): () => void {
-  if (sandbox !== 'workspace-write') return () => {};
+export async function watchFolder({ cwd, policy: { sandbox }, config }: Job): Promise<() => Promise<void>> {
+  if (sandbox !== 'workspace-write') return async () => {};
   const rules = fileRules(config);
   const access = new Access({ cwd, sandbox, rules });
   const { root } = access;
-  const undoPlanted = watchForPlanted(access, rules.locked);
+  const undoPlanted = watchForPlanted(access, rules.locked, await survey(access));
   const absent = STAND_INS.map((name) => join(root, name)).filter((path) => !existsSync(path));
   const folder = folders.get(root) ?? { agents: 0, absent };
   folders.set(root, folder);
   folder.agents++;
 
-  return () => {
-    undoPlanted();
+  return async () => {
+    await undoPlanted();
     if (--folder.agents > 0) return;
     folders.delete(root);
     for (const path of folder.absent.filter(isStandIn)) rmSync(path, { recursive: true, force: true });

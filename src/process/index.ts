@@ -1,3 +1,6 @@
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
 import type { Processes, Supervised } from './processes.js';
 import { Reaper } from './reaper.js';
 import { IS_WINDOWS, SupervisedProcess } from './supervised.js';
@@ -6,9 +9,10 @@ import { newTagPrefix, tagged, tagOf } from './tags.js';
 
 export function createProcesses(): Processes {
   const prefix = newTagPrefix();
+  const scratchStem = resolve(tmpdir(), `offshoot-${prefix}-`);
   // Windows shows nobody's environment, so there we rely on its job objects and on `taskkill`.
   const sweeper = IS_WINDOWS ? undefined : new Sweeper();
-  const reaper = sweeper && new Reaper(prefix, sweeper.since);
+  const reaper = sweeper && new Reaper(prefix, sweeper.since, scratchStem);
   const running = new Set<Supervised>();
   let serial = 0;
 
@@ -20,6 +24,11 @@ export function createProcesses(): Processes {
       running.add(started);
       void started.exited.then(() => running.delete(started));
       return started;
+    },
+
+    scratch() {
+      reaper?.watch();
+      return mkdtemp(scratchStem);
     },
 
     async close() {

@@ -37,6 +37,8 @@ export interface Supervised {
 
 export interface Processes {
   start(options: ProcessOptions): Supervised;
+  /** Makes a private folder for a process. The caller removes it, or the reaper does if we die first. */
+  scratch(): Promise<string>;
   /** Kills all that still runs, and the reaper. */
   close(): Promise<void>;
 }

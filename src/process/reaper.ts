@@ -15,12 +15,14 @@ export class Reaper {
   constructor(
     private readonly prefix: string,
     private readonly since: number,
+    /** How the paths of our scratch folders begin. */
+    private readonly scratchStem: string,
   ) {}
 
   watch(): void {
     if (this.shell) return;
     const script = createRequire(import.meta.url).resolve('#built/src/process/reap');
-    const command = [process.execPath, script, this.prefix, String(this.since)];
+    const command = [process.execPath, script, this.prefix, String(this.since), this.scratchStem];
     const shell = spawn('/bin/sh', ['-c', WAIT_THEN_RUN, 'offshoot-reaper', ...command], {
       cwd: '/',
       // Under Electron, `execPath` is Node only with this variable.

@@ -43,7 +43,7 @@ export async function runBash(
   };
   const { options, finish }: Confined =
     sandbox === 'full-access'
-      ? { options: plain, finish: () => [] }
+      ? { options: plain, finish: async () => [] }
       : await confine(plain, { sandbox, rules: shell.rules });
   signal.throwIfAborted();
 
@@ -69,7 +69,7 @@ export async function runBash(
   clearTimeout(timer);
   signal.removeEventListener('abort', onAbort);
 
-  const planted = finish();
+  const planted = await finish();
   const notes = [stopped ?? describe(exit), planted.length > 0 && `Denied: ${planted.join(', ')} may not be written.`]
     .filter(Boolean)
     .map((note) => `[${note}]`);

@@ -30,7 +30,7 @@ export interface Confined {
   /** For `Processes.start`. */
   options: ProcessOptions;
   /** Call it once the process has exited. It undoes, and names, the locked paths that the process created. */
-  finish(): string[];
+  finish(): Promise<string[]>;
 }
 
 const ISOLATION = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
@@ -119,7 +119,7 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
       args: [...flags, '--', program ?? options.command, ...args],
       env: { ...env, TMPDIR: '/tmp' },
     },
-    finish: writes ? watchForPlanted(access, rules.locked) : () => [],
+    finish: writes ? watchForPlanted(access, rules.locked, found) : async () => [],
   };
 }
 

@@ -4,6 +4,9 @@ import { basename, dirname, join } from 'node:path';
 import type { Access } from '../../workers/tools/access.js';
 import { isWithin, realPath } from '../../workers/tools/paths.js';
 import { LOCKED_NAMES } from '../../workers/tools/protected.js';
+import { type Survey, survey } from './survey.js';
+
+export const DENIED = '.denied-';
 
 /** The sandboxes of Codex and Claude Code guard these with empty stand-ins, which stay if a command is cut off. */
 export const STAND_INS = [
@@ -39,24 +42,22 @@ function stateOf(path: string): string | boolean {
  * A mount cannot protect a link or a path that does not exist. So whatever appears at such a locked path is renamed
  * by the function that this returns. It is not deleted, since a person may have made it meanwhile.
  */
-export function watchForPlanted(access: Access, locked: string[]): () => string[] {
+export function watchForPlanted(access: Access, locked: string[], { named }: Survey): () => Promise<string[]> {
   const { root } = access;
-  const paths = new Set([...LOCKED_NAMES.map((name) => join(root, name)), ...locked]);
-  const before = [...paths]
-    .filter((path) => isWithin(root, path))
-    .map((path) => ({ path, was: stateOf(path) }))
-    .filter(({ was }) => was !== true);
+  const paths = [...LOCKED_NAMES.map((name) => join(root, name)), ...locked, ...named];
+  const before = new Map(paths.filter((path) => isWithin(root, path)).map((path) => [path, stateOf(path)]));
 
-  return () =>
-    before.flatMap(({ path, was }) => {
-      const now = stateOf(path);
-      if (now === was) return [];
-      // The command may have made a folder on the way into a link, to have us rename something outside.
-      let place = path;
-      while (dirname(place) !== root && realPath(dirname(place)) !== dirname(place)) place = dirname(place);
-      if (stateOf(place) !== false || isStandIn(place))
-        renameSync(place, `${place}.denied-${randomBytes(3).toString('hex')}`);
-      if (typeof was === 'string' && place === path) symlinkSync(was, path);
-      return access.show(path);
-    });
+  function undo(path: string): string[] {
+    const was = before.get(path) ?? false;
+    if (was === true || stateOf(path) === was) return [];
+    // The command may have made a folder on the way into a link, to have us rename something outside.
+    let place = path;
+    while (dirname(place) !== root && realPath(dirname(place)) !== dirname(place)) place = dirname(place);
+    if (stateOf(place) !== false || isStandIn(place))
+      renameSync(place, place + DENIED + randomBytes(3).toString('hex'));
+    if (typeof was === 'string' && place === path) symlinkSync(was, path);
+    return [access.show(path)];
+  }
+
+  return async () => [...[...before.keys()].flatMap(undo), ...(await survey(access)).named.flatMap(undo)];
 }

@@ -2,11 +2,13 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Access } from '../../workers/tools/access.js';
 import { isWithin } from '../../workers/tools/paths.js';
-import { isSettings } from '../../workers/tools/protected.js';
+import { isLockedName, isSettings } from '../../workers/tools/protected.js';
 
 export interface Survey {
   secret: string[];
   locked: string[];
+  /** The outermost entries that are locked by their own name, links included. */
+  named: string[];
 }
 
 /** Other people's code, in such bulk that looking through it would slow every command. */
@@ -27,11 +29,12 @@ export async function isSecretFile(access: Access, path: string): Promise<boolea
 
 /** Finds what a process must not read or write in a child's folder. */
 export async function survey(access: Access): Promise<Survey> {
-  const found: Survey = { secret: [], locked: [] };
+  const found: Survey = { secret: [], locked: [], named: [] };
 
   async function visit(folder: string, isLocked: boolean): Promise<void> {
     for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
       const path = join(folder, entry.name);
+      if (!isLocked && isLockedName(entry.name)) found.named.push(path);
       if (entry.isSymbolicLink()) {
         const target = await realpath(path).catch(() => undefined);
         if (!target || target === access.root || !isWithin(access.root, target)) continue;

@@ -1,5 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { createProcesses } from '../../src/process/index.js';
 import { childrenOf, commandOf, firstLine, isAlive } from '../support/processes.js';
@@ -28,6 +30,20 @@ test("the supervisor's SIGKILL ends all that it started, the reaper too, and not
   process.kill(doomed.pid, 'SIGKILL');
   await eventually(() => started.filter(isAlive)).toEqual([]);
   expect(other.pids.filter(isAlive)).toHaveLength(5);
+});
+
+test("the supervisor's SIGKILL removes its scratch folders, and nobody else's", async () => {
+  const other = createProcesses();
+  const kept = await other.scratch();
+  onTestFinished(() => other.close().then(() => rm(kept, { recursive: true })));
+  const script = `import { createProcesses } from '#built/src/process/index';
+    console.log(await createProcesses().scratch());
+    process.stdin.resume();`;
+  const supervisor = spawn(process.execPath, ['--input-type=module', '-e', script]);
+  const folder = await firstLine(supervisor.stdout);
+  expect(existsSync(folder)).toBe(true);
+  supervisor.kill('SIGKILL');
+  await eventually(() => [folder, kept].filter(existsSync)).toEqual([kept]);
 });
 
 test("a signal to the supervisor's whole group does not reach the reaper", async () => {

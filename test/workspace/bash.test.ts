@@ -122,6 +122,15 @@ test('a locked path that a command creates, or a link that it replaces, is undon
   expect(readFileSync(join(cwd, 'real.json'), 'utf8')).toBe('kept');
 });
 
+test('a locked path that a command creates deeper down is undone too, and those that were there stay', async () => {
+  const cwd = project({ 'old/.claude/settings.json': 'kept', 'src/a': 'kept' });
+  const { bash } = await open(cwd);
+  const output = await bash('git init -q sub/deep; ln -s ../src sub/.husky; echo x > src/.mcp.json');
+  expect(output).toMatchObject({ isError: true, content: expect.stringContaining('sub/deep/.git') });
+  const paths = ['sub/deep/.git', 'sub/.husky', 'src/.mcp.json', 'old/.claude/settings.json', 'src/a'];
+  expect(paths.filter((path) => existsSync(join(cwd, path)))).toEqual(['old/.claude/settings.json', 'src/a']);
+});
+
 test('has no network and no sockets, which full-access has', async () => {
   const cwd = project();
   const { port } = (await listen({ port: 0, host: '127.0.0.1' })).address() as AddressInfo;
