@@ -89,6 +89,13 @@ export class Git {
     return (await this.run(args, invocation)).split('\0').slice(0, -1);
   }
 
+  /** Those of the paths that belong to a filter which we do not run. */
+  async unfiltered(paths: string[], env: Record<string, string>): Promise<Set<string>> {
+    if (paths.length === 0 || !Object.keys(this.settings).some((key) => key.startsWith('filter.'))) return new Set();
+    const fields = await this.list(['check-attr', '-z', '--stdin', 'filter'], { env, input: `${paths.join('\0')}\0` });
+    return new Set(paths.filter((_, n) => `filter.${toText(fields[3 * n + 2] ?? '')}.required` in this.settings));
+  }
+
   /** Empty where the name stands for nothing. */
   lookUp(name: string): Promise<string> {
     return this.run(['rev-parse', '--quiet', '--verify', name], { asks: true });

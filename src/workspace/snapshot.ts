@@ -3,6 +3,7 @@ import { copyFile, readdir, realpath, rm, stat, utimes } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path';
 import { isWithin, repositoryOf, slashed } from '../../workers/tools/paths.js';
 import { type Git, toText } from './git.js';
+import { DENIED } from './planted.js';
 
 export interface SnapshotOptions {
   /** A scratch file, so that the working tree's own index is never locked or changed. */
@@ -13,10 +14,13 @@ export interface SnapshotOptions {
   flattens?: boolean;
   /** Files to take even if git ignores them. */
   forced?: string[];
+  /** Leaves out changes that need a filter which we do not run. Otherwise they are an error. */
+  skipsUnfiltered?: boolean;
 }
 
 /** Stores a working tree as it is, less what git ignores, and gives the tree's id. */
-export async function snapshot(git: Git, { index, takes, flattens, forced = [] }: SnapshotOptions): Promise<string> {
+export async function snapshot(git: Git, options: SnapshotOptions): Promise<string> {
+  const { index, takes, flattens, forced = [], skipsUnfiltered } = options;
   const { top, gitDir } = git.repository;
   const env = { GIT_INDEX_FILE: index };
   const update = async (flags: string[], paths: string[]): Promise<void> => {
@@ -45,15 +49,34 @@ export async function snapshot(git: Git, { index, takes, flattens, forced = [] }
       if (isPlain && repositoryOf(dirname(path)) === top)
         added.push(Buffer.from(slashed(relative(top, path))).toString('latin1'));
     }
-    await update(['--add', '--remove', '--replace'], [...changed(false), ...added]);
+    const paths = [...changed(false), ...added];
+    // Such a filter may encrypt, so what it has not seen must not even become an object.
+    const withheld = await git.unfiltered(paths, env);
+    if (!skipsUnfiltered) await requireUnchanged(git, env, withheld);
+    await update(
+      ['--add', '--remove', '--replace'],
+      paths.filter((path) => !withheld.has(path)),
+    );
     return await git.run(['write-tree'], { env });
   } finally {
     await discard();
   }
 }
 
+async function requireUnchanged(git: Git, env: Record<string, string>, paths: Set<string>): Promise<void> {
+  for (const path of paths) {
+    const stored = await git.run(['rev-parse', '--quiet', '--verify', `:0:${toText(path)}`], { env, asks: true });
+    if (stored && stored === (await git.run(['hash-object', '--', toText(path)], { env }))) continue;
+    throw new Error(
+      `${toText(path)} needs a filter from the repository's config, which Offshoot does not run. Commit them yourself`,
+    );
+  }
+}
+
 async function untracked(git: Git, env: Record<string, string>, flattens = false, tries = 16): Promise<string[]> {
-  const paths = await git.list(['ls-files', '-z', '--others', '--exclude-standard'], { env });
+  const paths = await git.list(['ls-files', '-z', '--others', '--exclude-standard', `--exclude=.git${DENIED}*`], {
+    env,
+  });
   const nested = paths.filter((path) => path.endsWith('/'));
   if (!flattens || nested.length === 0) return paths.filter((path) => !path.endsWith('/'));
   if (tries === 0) throw new Error(`${toText(nested.join(', '))} holds repositories that are nested too deeply`);

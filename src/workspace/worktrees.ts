@@ -154,6 +154,7 @@ export class Worktrees {
     const access = new Access({ cwd: git.repository.top, sandbox: 'read-only', rules });
     const tree = await snapshot(git, {
       index: this.pathOf(childId, '.index'),
+      skipsUnfiltered: true,
       takes: async (path) => !access.isSecret(path, false) && !(await isSecretFile(access, path)),
     });
     const head = await git.lookUp('HEAD');

@@ -153,7 +153,7 @@ test('submodules are kept as they are, unless the child writes into their folder
 });
 
 test('no hook or program that the repository names is run', async () => {
-  const cwd = repository({ a: 'old', '.gitattributes': '* filter=mine' });
+  const cwd = repository({ a: 'old', b: 'old', '.gitattributes': 'b filter=mine' });
   const marker = join(cwd, '../ran');
   const hooks = ['post-checkout', 'pre-commit', 'reference-transaction', 'post-index-change'];
   for (const hook of hooks) {
@@ -164,7 +164,7 @@ test('no hook or program that the repository names is run', async () => {
     git(cwd, 'config', key, join(cwd, '.git/hooks/pre-commit'));
   }
   for (const key of ['filter.mine.required', 'commit.gpgSign']) git(cwd, 'config', key, 'true');
-  write(cwd, { a: 'uncommitted' });
+  write(cwd, { a: 'uncommitted', b: 'uncommitted' });
 
   const { workspace } = await open(cwd);
   write(await workspace.enterWorktree('a', cwd), { a: 'new' });
@@ -186,4 +186,29 @@ test("a folder is refused if it is in no repository, is ignored, or points at so
   expect(() => workspace.checkWorktree(cwd)).toThrow(expect.objectContaining({ code: 'INVALID_REQUEST' }));
   expect(() => workspace.checkWorktree(join(cwd, 'planted'))).toThrow("not that folder's own");
   await expect(workspace.enterWorktree('a', join(other, 'ignored'))).rejects.toThrow('Git ignores');
+});
+
+test("a file that the repository's own filter would encrypt never reaches git in the clear", async () => {
+  const cwd = repository({ a: 'old', '.gitattributes': '*.vault filter=my.crypt' });
+  for (const key of ['clean', 'smudge']) git(cwd, 'config', `filter.my.crypt.${key}`, 'tr A-Za-z N-ZA-Mn-za-m');
+  write(cwd, { 'öld.vault': 'SECRET' });
+  git(cwd, 'add', '-A');
+  git(cwd, 'commit', '-m', 'Encrypted');
+  write(cwd, { 'öld.vault': 'SECRET, changed', 'new.vault': 'SECRET' });
+
+  const { workspace } = await open(cwd);
+  const [a, b] = await Promise.all(['a', 'b'].map((id) => workspace.enterWorktree(id, cwd)));
+  write(a, { a: 'new', 'öld.vault': 'FRPERG' });
+  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a')]);
+  write(b, { 'more.vault': 'SECRET' });
+  await expect(workspace.leaveWorktree('b', cwd)).rejects.toThrow(/still in .*more\.vault.*filter/);
+  expect(read(b, 'more.vault')).toBe('SECRET');
+  expect(git(cwd, 'cat-file', '--batch-all-objects', '--batch')).not.toContain('SECRET');
+});
+
+test('a repository that a command makes in a worktree leaves only its files on the branch', async () => {
+  const cwd = repository({ a: 'old' });
+  const { workspace, bash } = await open(cwd);
+  await bash('git init -q app; echo new > app/main', { cwd: await workspace.enterWorktree('a', cwd) });
+  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('app/main')]);
 });
