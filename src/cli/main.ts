@@ -69,5 +69,7 @@ try {
 } catch (error) {
   if (error instanceof SubagentError || error instanceof StoreError) note(`offshoot: ${error.message}`);
   else if (!(error instanceof CommanderError)) throw error;
-  process.exitCode ??= error instanceof CommanderError && error.exitCode === 0 ? EXIT.ok : EXIT.refused;
+  // A status that is already set means that work was done, so this is no refusal.
+  const failed = process.exitCode === undefined ? EXIT.refused : EXIT.incomplete;
+  process.exitCode ||= error instanceof CommanderError && error.exitCode === 0 ? EXIT.ok : failed;
 }

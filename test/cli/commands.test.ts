@@ -26,10 +26,29 @@ describe('offshoot', () => {
     expect(await project().run(['lsit'])).toMatchObject({ status: 2, stderr: expect.stringContaining('list') });
   });
 
+  it('never exits 0 after an error, even one that follows the work', async () => {
+    const { run, write } = project();
+    const env = { NODE_OPTIONS: `--require=${write('succeeded.cjs', 'process.exitCode = 0;')}` };
+    expect(await run(['results'], { env })).toMatchObject({ status: 1, stderr: expect.stringContaining('no run') });
+  });
+
   it('makes no state folder by looking', async () => {
     const { run, cwd } = project();
     for (const command of ['list', 'results', 'resume', 'gc', 'agents']) await run([command]);
     expect(readdirSync(cwd)).toEqual([]);
+  });
+});
+
+describe('offshoot list', () => {
+  it('shows people the start of the latest run and the way to the rest, and programs everything', async () => {
+    const { run, flags } = await scene({ 't.jsonl': tasks(...Array.from({ length: 101 }, (_, n) => `task${n}`)) });
+    await run(['run', '--prompt', 'earlier', ...flags]);
+    await run(['run', 't.jsonl', ...flags]);
+    const { stdout, stderr } = await run(['list']);
+    expect(stdout.match(/task\d+|earlier/g)).toHaveLength(100);
+    expect(stderr).toMatch(/first 100 children.*offshoot list \S+ --all.*offshoot list --runs/s);
+    expect((await run(['list', '--all'])).stdout.match(/task\d+|earlier/g)).toHaveLength(102);
+    expect((await run(['list', '--json'])).json).toHaveLength(102);
   });
 });
 

@@ -8,34 +8,46 @@ import { note, printAll } from '../output/streams.js';
 import { compact, counted, dollars, jsonLine, lookOf, oneLine, painterFor, spent } from '../output/text.js';
 import { State } from '../state.js';
 
-type Flags = CommonFlags & { json?: boolean; runs?: boolean };
+type Flags = CommonFlags & { json?: boolean; runs?: boolean; all?: boolean };
 
 const LABEL_WIDTH = 28;
+/** As many children as a person is shown unasked. */
+const GLANCE = 100;
 const paint = painterFor(process.stdout);
 
 export function define(command: Command): void {
   command
-    .description('Shows the children of every run as a tree, the latest run last. It works while runs are going.')
-    .argument('[run]', 'only this run')
+    .description(`Shows the first ${GLANCE} children of the latest run as a tree. It works while runs are going.`)
+    .argument('[run]', 'this run instead')
+    .option('--all', 'every child, of every run unless one is named')
     .option('--runs', 'one line for each run, without its children')
-    .option('--json', 'one JSON object a line, parents first')
+    .option('--json', 'one JSON object a line, parents first; implies --all')
     .action(list);
 }
 
 async function list(id: string | undefined, flags: Flags): Promise<void> {
   const state = await State.open(flags);
+  const isWhole = flags.all || flags.json || flags.runs;
   const runs = id
     ? [state.run(id)]
-    : (state.reader?.runs() ?? []).filter(({ status }) => status !== 'loading').reverse();
+    : (state.reader?.runs(isWhole ? undefined : GLANCE) ?? []).filter(({ status }) => status !== 'loading');
   if (runs.length === 0) note(state.missing('no run').message);
-  for (const run of runs) await printAll(lines(state.store, run, await state.isLive(run.id), flags));
+  for (const run of isWhole ? runs.toReversed() : runs.slice(0, 1))
+    await printAll(lines(state, run, await state.isLive(run.id), flags, isWhole ? Infinity : GLANCE));
+  if (!isWhole && runs.length > 1) note(`For earlier runs: ${state.command('list --runs')}`);
 }
 
-function* lines(store: StoreReader, run: StoredRun, live: boolean, { json, runs }: Flags): Generator<string> {
+function* lines(state: State, run: StoredRun, live: boolean, { json, runs }: Flags, limit: number): Generator<string> {
+  const { store } = state;
   if (runs || !json) yield runLine(store, run, live, json);
   if (runs) return;
+  let shown = 0;
   for (const task of store.tasks(run.id)) {
     for (const [branch, stored] of tree(store, task)) {
+      if (shown++ === limit) {
+        note(`These are the first ${limit} children. For the rest: ${state.command(`list ${oneLine(run.id)} --all`)}`);
+        return;
+      }
       const child = { ...stored, state: trueState(stored.state, live) };
       yield json ? jsonLine(child) : childLine(branch, child);
     }
