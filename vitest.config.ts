@@ -4,8 +4,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     unstubEnvs: true,
-    // The real agents are run apart, by `npm run test:conformance`.
-    exclude: ['test/conformance/**', '**/node_modules/**'],
+    // These have commands of their own.
+    exclude: ['test/conformance/**', 'test/package/**', '**/node_modules/**'],
     // Tests wait for events, so these limits only turn a hang into a failure.
     testTimeout: 120_000,
     hookTimeout: 120_000,

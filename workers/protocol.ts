@@ -4,10 +4,9 @@ import type { ModelConfig } from '../src/config/schema.js';
 import type { ConversationData } from '../src/contract/conversation.js';
 import type { InputBlock, Json, ToolCall, ToolOutput, ToolResult } from '../src/contract/message.js';
 import type { ModelFailure, Reply } from '../src/contract/model.js';
-import type { Sandbox } from '../src/contract/policy.js';
+import type { FileRules, Sandbox } from '../src/contract/policy.js';
 import type { ProviderEvent } from '../src/contract/provider.js';
 import type { ToolDefinition } from '../src/contract/tool.js';
-import type { FileRules } from '../src/workspace/workspace.js';
 
 export interface HostSetup {
   rules: FileRules;

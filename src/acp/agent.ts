@@ -1,7 +1,7 @@
 import { Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
-import type { Served } from '../cli/serve.js';
 import { onAbort } from '../contract/abort.js';
+import type { Served } from '../contract/client.js';
 import { invalid, messageOf, SubagentError } from '../contract/errors.js';
 import { VERSION } from '../contract/version.js';
 import { type AcpOptions, type Place, Session } from './session.js';

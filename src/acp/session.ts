@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import * as acp from '@agentclientprotocol/sdk';
-import type { Workplace } from '../cli/workplace.js';
 import { createRuntime } from '../compose.js';
+import type { Workplace } from '../config/workplace.js';
 import { onAbort } from '../contract/abort.js';
 import type { RunBudget } from '../contract/budget.js';
 import { invalid, SubagentError } from '../contract/errors.js';

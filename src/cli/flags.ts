@@ -54,10 +54,13 @@ export const withOutputFlags = (command: Command): Command =>
 
 export const formatOf = ({ json, format = 'text' }: OutputFlags): ResultFormat => (json ? 'json' : format);
 
-export const withBackendFlags = (command: Command): Command =>
+export const withBackendFlags = (
+  command: Command,
+  provider = 'spawn, codex, claude-code, or one from the config',
+): Command =>
   command
     .optionsGroup('Backend:')
-    .option('--provider <name>', 'spawn, codex, claude-code, or one from the config')
+    .option('--provider <name>', provider)
     .option('--model <name>', "a model from the config, or a vendor's id")
     .option('--base-url <url>', 'the server that has the model')
     .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))

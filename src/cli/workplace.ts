@@ -7,20 +7,12 @@ import type { Origin } from '../config/load.js';
 import type { Overrides } from '../config/overrides.js';
 import { CONFIG_NAMES, userAgents, userStateFolder } from '../config/paths.js';
 import { type Config, providerSchema } from '../config/schema.js';
+import type { Workplace } from '../config/workplace.js';
 import { invalid } from '../contract/errors.js';
 import type { Json } from '../contract/message.js';
 import { readStore } from '../store/reader.js';
 import { loadWith } from './configure.js';
 import type { CommonFlags } from './flags.js';
-
-/** How to work in a folder that another program has named. Nobody can be asked about it, and it may be a stranger's. */
-export interface Workplace {
-  config: Config;
-  /** For its runs, so that `offshoot send` and `resume` find the same configuration. */
-  launch: Json;
-  /** What was left out, and how to get it. They are for the user. */
-  warnings: string[];
-}
 
 const AGENTS = ['claude-code', 'codex'];
 

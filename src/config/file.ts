@@ -25,8 +25,10 @@ export function readConfigFile(file: string): ConfigFile {
 
   const written = yaml?.value() ?? {};
   if (!isRecord(written)) throw invalid(describe({ message: 'Expected settings, such as "concurrency: 8".' }));
-  // A section whose entries are all commented out is null.
-  const settings = Object.fromEntries(Object.entries(written).filter(([, value]) => value !== null)) as ConfigInput;
+  // A section whose entries are all commented out is null, and `$schema` is for editors.
+  const settings = Object.fromEntries(
+    Object.entries(written).filter(([key, value]) => value !== null && key !== '$schema'),
+  ) as ConfigInput;
   const issues = configSchema.safeParse(settings).error?.issues ?? bareDurations(settings);
   if (issues.length > 0) throw invalid(issues.slice(0, 10).map(describe).join('\n'));
   return { settings: absolutePaths(settings, dirname(file)), describe };

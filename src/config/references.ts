@@ -5,7 +5,7 @@ import type { Config } from './schema.js';
 
 type References = Pick<Config, 'models' | 'providers' | 'defaultProvider' | 'routes' | 'mcpServers'>;
 
-export const BUILT_IN_PROVIDERS = ['spawn', 'fork', 'codex', 'claude-code'] as const;
+const BUILT_IN_PROVIDERS = ['spawn', 'fork', 'codex', 'claude-code'] as const;
 
 export const providerNames = (config: References): string[] => [
   ...new Set([...BUILT_IN_PROVIDERS, ...Object.keys(config.providers)]),

@@ -44,3 +44,11 @@ export interface ToolReply extends ToolOutput {
   /** Reports and notices that have arrived, and what is still to come. A client cannot be woken, so they ride here. */
   news?: string;
 }
+
+/** A server on standard input and output. */
+export interface Served {
+  /** Resolves once its client has gone. */
+  gone: Promise<void>;
+  /** Leaves unfinished children for a later connection. */
+  suspend(): Promise<void>;
+}

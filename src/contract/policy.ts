@@ -28,3 +28,12 @@ export const permits = ({ allow, deny = [] }: ToolFilter, tool: string): boolean
 export const isFiltered = ({ allow, deny }: ToolFilter): boolean => allow !== undefined || Boolean(deny?.length);
 
 export const isWider = (a: Sandbox, b: Sandbox): boolean => SANDBOXES.indexOf(a) > SANDBOXES.indexOf(b);
+
+/** What the file tools must keep to, besides the child's folder and sandbox. Plain data, sent to threads. */
+export interface FileRules {
+  /** Paths that are neither read nor written, unless the child's own folder is inside one. */
+  hidden: string[];
+  /** Paths that are never written. */
+  locked: string[];
+  allowRead: string[];
+}

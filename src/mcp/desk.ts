@@ -1,5 +1,5 @@
-import type { Workplace } from '../cli/workplace.js';
 import { createRuntime } from '../compose.js';
+import type { Workplace } from '../config/workplace.js';
 import type { RunBudget } from '../contract/budget.js';
 import type { Client } from '../contract/client.js';
 import type { Runtime } from '../contract/runtime.js';

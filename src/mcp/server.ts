@@ -12,7 +12,7 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
-import type { Served } from '../cli/serve.js';
+import type { Served } from '../contract/client.js';
 import { deferred } from '../contract/deferred.js';
 import { messageOf } from '../contract/errors.js';
 import { VERSION } from '../contract/version.js';

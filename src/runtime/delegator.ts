@@ -140,7 +140,7 @@ export class ChildDelegator implements Delegator {
   }
 }
 
-export function viewOf({ life, streamed }: Child): ChildView {
+function viewOf({ life, streamed }: Child): ChildView {
   const result = isOpen(life) ? undefined : life.results.at(-1);
   return { ...summarize(life), result, progress: streamed || life.output };
 }

@@ -1,11 +1,12 @@
 import { Arguments } from '../../workers/tools/arguments.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ToolOutput } from '../contract/message.js';
+import type { FileRules } from '../contract/policy.js';
 import { findExecutable } from '../process/executable.js';
 import type { ProcessExit, Processes } from '../process/processes.js';
 import { type Confined, confine } from './confine.js';
 import { BoundedOutput } from './output.js';
-import type { CallContext, FileRules } from './workspace.js';
+import type { CallContext } from './workspace.js';
 
 const DEFAULT_TIMEOUT = 120_000;
 const MAX_TIMEOUT = 3_600_000;

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { Access } from '../../workers/tools/access.js';
 import { isWithin, upFrom } from '../../workers/tools/paths.js';
 import { isSettings } from '../../workers/tools/protected.js';
-import type { Sandbox } from '../contract/policy.js';
+import type { FileRules, Sandbox } from '../contract/policy.js';
 import { baseEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { ProcessOptions } from '../process/processes.js';
@@ -13,7 +13,6 @@ import { watchForPlanted } from './planted.js';
 import { repositoryAt } from './repository.js';
 import { isSecretFile, survey } from './survey.js';
 import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
-import type { FileRules } from './workspace.js';
 
 export interface Confinement {
   sandbox: Exclude<Sandbox, 'full-access'>;

@@ -5,7 +5,7 @@ import { realPath, repositoryOf } from '../../workers/tools/paths.js';
 import { userFolder } from '../config/paths.js';
 import type { Config } from '../config/schema.js';
 import { secretsOf } from '../config/secrets.js';
-import type { FileRules } from './workspace.js';
+import type { FileRules } from '../contract/policy.js';
 
 export function fileRules(config: Config): FileRules {
   const secrets = secretsOf(config);

@@ -1,16 +1,7 @@
 import type { ToolCall, ToolOutput } from '../contract/message.js';
-import type { Sandbox } from '../contract/policy.js';
+import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { Artifact } from '../contract/result.js';
 import type { ToolDefinition } from '../contract/tool.js';
-
-/** What the file tools must keep to, besides the child's folder and sandbox. Plain data, sent to threads. */
-export interface FileRules {
-  /** Paths that are neither read nor written, unless the child's own folder is inside one. */
-  hidden: string[];
-  /** Paths that are never written. */
-  locked: string[];
-  allowRead: string[];
-}
 
 export interface CallContext {
   cwd: string;

@@ -6,6 +6,7 @@ import PQueue from 'p-queue';
 import { Access } from '../../workers/tools/access.js';
 import { realPath, repositoryOf, slashed } from '../../workers/tools/paths.js';
 import { invalid, messageOf } from '../contract/errors.js';
+import type { FileRules } from '../contract/policy.js';
 import type { Artifact } from '../contract/result.js';
 import type { Processes } from '../process/processes.js';
 import { applyPatch, changedFiles, makePatch } from './changes.js';
@@ -13,7 +14,6 @@ import { findGit, Git } from './git.js';
 import { type Repository, repositoryAt } from './repository.js';
 import { snapshot } from './snapshot.js';
 import { isSecretFile } from './survey.js';
-import type { FileRules } from './workspace.js';
 
 /** Stored beside a worktree for exactly as long as that may hold edits which are on no branch. */
 interface Lease {

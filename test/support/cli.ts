@@ -33,8 +33,6 @@ export interface CommandOptions {
   terminal?: boolean;
 }
 
-export type Project = ReturnType<typeof project>;
-
 /** A working folder and a home folder that last for one test, and the built command line to run in them. */
 export function project(files: Record<string, string | Buffer | object> = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-test-')));

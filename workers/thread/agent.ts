@@ -1,8 +1,8 @@
 import { type Deferred, deferred } from '../../src/contract/deferred.js';
 import { messageOf } from '../../src/contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput, type ToolResult } from '../../src/contract/message.js';
+import type { FileRules } from '../../src/contract/policy.js';
 import type { Tool } from '../../src/contract/tool.js';
-import type { FileRules } from '../../src/workspace/workspace.js';
 import type { Assignment, FromThread, ToAgent, Toolbox } from '../protocol.js';
 import type { Guard } from './guard.js';
 import type { Agent } from './loop.js';

@@ -1,6 +1,6 @@
 import { messageOf } from '../../src/contract/errors.js';
 
-export const MAX_OUTPUT_CHARS = 60_000;
+const MAX_OUTPUT_CHARS = 60_000;
 const TAIL_CHARS = 5000;
 
 /** Whatever a tool returned, as text that every store and model server takes. */

@@ -1,6 +1,5 @@
 import { dirname, relative, resolve } from 'node:path';
-import type { Sandbox } from '../../src/contract/policy.js';
-import type { FileRules } from '../../src/workspace/workspace.js';
+import type { FileRules, Sandbox } from '../../src/contract/policy.js';
 import { atAnyDepth, globMatcher, isWithin, realPath, slashed } from './paths.js';
 import { holdsSecret, isLockedName, isSecretName, isStateName } from './protected.js';
 

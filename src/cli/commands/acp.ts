@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander';
 import { serveAcp } from '../../acp/agent.js';
 import { readText } from '../../config/text.js';
+import type { Workplace } from '../../config/workplace.js';
 import { type BackendOrder, backendOrderSchema } from '../../contract/acp.js';
 import { parse } from '../../contract/schema.js';
 import { runBudgetOf, withBudgetFlags } from '../flags.js';
 import { overridesOf, type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
-import { stateElsewhere, type Workplace, workplaceIn } from '../workplace.js';
+import { stateElsewhere, workplaceIn } from '../workplace.js';
 
 type Flags = ServeFlags & { agent?: string; backendOf?: string };
 

@@ -35,7 +35,7 @@ export async function open(config: ConfigInput) {
   return runtime;
 }
 
-export const PRICE = { input: 1000, output: 2000 };
+const PRICE = { input: 1000, output: 2000 };
 
 /** A runtime whose default provider is the subject, with a model that gives these answers. */
 export async function stage(

@@ -11,17 +11,10 @@ const executablePath =
     .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
     .find(existsSync);
 
-const MISSING = "The dashboard's page is not tested: install the package chromium, or set CHROMIUM_PATH.";
-
-/** Under CI, a missing browser is a failure. */
-export const hasNoBrowser = !executablePath && !process.env.CI;
-if (hasNoBrowser) process.stderr.write(`${MISSING}\n`);
-
 /** One browser for a suite. Gives the function that opens a page, which must raise no error of its own. */
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    if (!executablePath) throw new Error(MISSING);
     browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
   });
   afterAll(() => browser?.close());

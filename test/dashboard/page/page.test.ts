@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { deferred } from '../../../src/contract/deferred.js';
 import { call, never, openRuntime, provider, tasks } from '../../support/runtime.js';
 import { eventually, setUpDashboard } from '../support.js';
-import { hasNoBrowser, useBrowser } from './browser.js';
+import { useBrowser } from './browser.js';
 
 const delegating =
   (aide) =>
@@ -14,7 +14,7 @@ const delegating =
   };
 const TEAM = [{ prompt: 'lead', delegate: true }, { prompt: 'fails' }];
 
-describe.skipIf(hasNoBrowser)('the page, in Chromium', () => {
+describe('the page, in Chromium', () => {
   const visit = useBrowser();
 
   it('follows a run from before it starts: the tree, the bars, the spending and a transcript as it streams', async () => {

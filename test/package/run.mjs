@@ -1,0 +1,15 @@
+// Installs the package as users do, from a tarball and from git, and tries it on each supported Node.
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { install } from '../../scripts/isolated.mjs';
+
+install(import.meta.dirname);
+const vitest = [
+  'node_modules/vitest/vitest.mjs',
+  'run',
+  '--config',
+  'test/package/vitest.config.ts',
+  ...process.argv.slice(2),
+];
+process.exitCode =
+  spawnSync(process.execPath, vitest, { cwd: join(import.meta.dirname, '../..'), stdio: 'inherit' }).status ?? 1;
