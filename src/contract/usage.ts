@@ -75,5 +75,13 @@ export function costOf(counts: TokenCounts, price: Price | undefined): number {
 
 export function toUsage(counts: TokenCounts, price: Price | undefined, steps: number): Usage {
   const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price), estimated = false } = counts;
-  return { steps, inputTokens, outputTokens, cachedTokens, cost, estimated };
+  // A negative count would pay back into every cap above it.
+  return {
+    steps,
+    inputTokens: Math.max(0, inputTokens),
+    outputTokens: Math.max(0, outputTokens),
+    cachedTokens,
+    cost: Math.max(0, cost),
+    estimated,
+  };
 }

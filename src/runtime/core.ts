@@ -62,6 +62,7 @@ export class Core implements Supervisor {
       this.registry,
       workspace,
       new Profiles(config, this.registry, toolNames, fromEnvironment(), this.redact),
+      this.redact,
     );
   }
 

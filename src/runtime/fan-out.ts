@@ -61,6 +61,7 @@ export async function* fanOut(
 
   await runs.open(run);
   const listeners = [draining, run.signal].map((signal) => onAbort(signal, changed));
+  run.watchers.add(changed);
   void feed()
     .then(
       () => 'done' as const,
@@ -84,6 +85,7 @@ export async function* fanOut(
   } finally {
     source = 'done';
     changed();
+    run.watchers.delete(changed);
     for (const forget of listeners) forget();
     if (!draining.aborted)
       for (const child of running.keys()) stop(child, 'kill', aborted('Its caller stopped reading results.'));

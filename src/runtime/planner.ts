@@ -7,7 +7,7 @@ import { invalid, SubagentDepthError, SubagentError } from '../contract/errors.j
 import { type InputBlock, type Message, textBlocks, textOf } from '../contract/message.js';
 import type { Sandbox } from '../contract/policy.js';
 import type { ParsedTask } from '../contract/request.js';
-import { oneLine } from '../contract/text.js';
+import { oneLine, type Redactor } from '../contract/text.js';
 import { isTyped, type TypedSchema } from '../contract/tool.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { inheritedLength, type Life } from './life.js';
@@ -48,6 +48,7 @@ export class Planner {
     private readonly registry: Registry,
     private readonly workspace: Workspace,
     readonly profiles: Profiles,
+    private readonly redact: Redactor,
   ) {
     this.routes = config.routes.map(({ label, agent, provider }) => ({
       label: toRegExp(label),
@@ -68,7 +69,8 @@ export class Planner {
     const { model, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
     const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
     const prompt = toBlocks(task.prompt);
-    const label = task.label ?? oneLine(textOf(prompt, ' '), 60);
+    // A key that was cut in two could not be found later.
+    const label = task.label ?? oneLine(this.redact(textOf(prompt, ' ')), 60);
     const provider = task.provider ?? agent?.provider ?? this.route(task, label);
     const outputSchema = task.outputSchema && outputSchemaOf(task.outputSchema);
     const wish = {

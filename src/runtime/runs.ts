@@ -25,6 +25,8 @@ export class RunState {
   tasks = 0;
   signal: AbortSignal | undefined;
   isStored = false;
+  /** Told when its status or budget changes. */
+  readonly watchers = new Set<() => void>();
   /** For a run whose caps are kept by another runtime. */
   lenderFor: ((childId: string) => Lender) | undefined;
 
@@ -67,6 +69,7 @@ export class Runs {
 
   async update(run: RunState, changes: Partial<Pick<RunRecord, 'status' | 'budget'>>): Promise<void> {
     Object.assign(run.record, changes);
+    for (const watcher of run.watchers) watcher();
     this.supervisor.store.saveRun(run.record, await this.address());
   }
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { collect, event, never, setUp } from '../support/runtime.js';
-import { calls, parts, subagent, untilState } from '../support/script.js';
+import { calls, gate, parts, subagent, untilState } from '../support/script.js';
 
 it('a limit that is given as undefined leaves the one before it in force', async () => {
   const { runtime, run, model } = await setUp(() => 'ok', { runBudget: { tokens: 5 } });
@@ -32,4 +32,20 @@ it("a run's signal reaches background children whose parent is idle", async () =
   const ended = event(runtime, 'subagent/end', ({ label }) => label === 'slow');
   controller.abort();
   expect((await ended).result.stopReason).toBe('aborted');
+});
+
+it('a fanOut ends when its run is killed, although its source has gone quiet', async () => {
+  const { runtime } = await setUp(() => 'ok');
+  const asked = gate();
+  const next = () => asked.open() ?? never;
+  const run = runtime.createRun();
+  const results = collect(run.fanOut({ [Symbol.asyncIterator]: () => ({ next }) }));
+  await asked.opened;
+  await runtime.kill(run.id);
+  expect(await results).toEqual([]);
+});
+
+it('usage that a backend reports as negative pays nothing back', async () => {
+  const { run } = await setUp(() => ({ text: 'ok', usage: { input: -500, output: 1 } }));
+  expect((await run('x')).usage.inputTokens).toBe(0);
 });

@@ -103,7 +103,9 @@ describe('start', () => {
       ({ step }) => (step === 0 ? call('read_file', { path: 'notes.txt' }) : 'I saw sk-very-secret-value'),
       { model: { apiKeyEnv: 'MOCK_KEY' }, files: { 'notes.txt': 'key: sk-very-secret-value' } },
     );
-    expect((await run({ prompt: 'go', persona: 'Guard sk-very-secret-value' })).output).toBe('I saw [redacted]');
+    expect(
+      (await run({ prompt: `${'go '.repeat(15)}sk-very-secret-value`, persona: 'Guard sk-very-secret-value' })).output,
+    ).toBe('I saw [redacted]');
     expect(model.requests[1].headers.authorization).toBe('Bearer sk-very-secret-value');
     expect(model.requests[1].raw).not.toContain('sk-very');
     await runtime.close();
