@@ -24,7 +24,8 @@ function play(messages, step) {
   if (kind === 'leaf')
     return step === 0
       ? [
-          ['effect', { line: name }],
+          // It lingers, so that kills fall between an effect and its result.
+          ['effect', { line: name, lingerMs: 40 }],
           ['meet', {}],
         ]
       : `<${name} ${told.includes('may or may not') ? 'unsure' : 'wrote'}>`;

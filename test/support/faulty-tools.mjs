@@ -137,8 +137,9 @@ export default [
     name: 'effect',
     description: 'Adds a line to effects.log, and may then wait for a file.',
     parameters,
-    async execute({ line, until }, { cwd, signal }) {
+    async execute({ line, until, lingerMs }, { cwd, signal }) {
       appendFileSync(join(cwd, 'effects.log'), `${line}\n`);
+      if (lingerMs) await sleep(lingerMs);
       if (until) await untilExists(join(cwd, until), signal);
       return 'done';
     },
