@@ -64,7 +64,7 @@ export class AcpExchange implements Exchange {
     let record: TurnRecord | undefined;
     try {
       response = await agent.request('session/prompt', { sessionId, prompt });
-      if (response.stopReason === 'end_turn') record = await preset.record?.(job, sessionId, since);
+      if (response.stopReason === 'end_turn') record = await preset.record?.(job, sessionId, since, tally.memo.context);
       return this.failureOf(record?.stopReason ?? response.stopReason) ?? {};
     } finally {
       tally.close(response?.usage, record?.usage);

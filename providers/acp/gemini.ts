@@ -1,6 +1,8 @@
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SERVER_NAME } from '../external/delegation.js';
 import { homeOf, scratchFile } from '../external/files.js';
+import { readEnding, telemetryEnv, telemetryFolder } from './gemini-record.js';
 import type { Preset } from './preset.js';
 
 const rule = (tools: string | string[], decision: string, priority: number): string =>
@@ -11,6 +13,7 @@ export const gemini: Preset = {
   overheadTokens: 8000,
   takesModel: true,
   erasesTurns: true,
+  record: (job, _sessionId, _since, used) => readEnding(job, used),
 
   async launch(job) {
     const { settings, tools, model, persona, env } = job;
@@ -19,6 +22,7 @@ export const gemini: Preset = {
     const allowed = [...tools, ...(job.delegation?.tools ?? []).map(({ name }) => `mcp_${SERVER_NAME}_${name}`)];
     const policy = rule('*', 'deny', 998) + (allowed.length > 0 ? rule(allowed, 'allow', 999) : '');
     const inHome = (name: string): string => join(env.GEMINI_CLI_HOME ?? homeOf(job), '.gemini', name);
+    await mkdir(telemetryFolder(job));
     return {
       args: [
         ...(model ? withoutModel(args) : args),
@@ -29,6 +33,7 @@ export const gemini: Preset = {
         '--extensions=none',
       ],
       env: {
+        ...telemetryEnv(job),
         GEMINI_CLI_NO_RELAUNCH: 'true',
         // In a folder that it does not trust, it leaves the project's hooks, servers and .env alone.
         GEMINI_CLI_TRUST_WORKSPACE: env.GEMINI_CLI_TRUST_WORKSPACE ?? 'false',
@@ -36,7 +41,7 @@ export const gemini: Preset = {
       },
       confine: {
         readable: ['settings.json', 'google_accounts.json', 'GEMINI.md', '.env'].map(inHome),
-        writable: ['tmp/', 'history/', 'oauth_creds.json'].map(inHome),
+        writable: [...['tmp/', 'history/', 'oauth_creds.json'].map(inHome), telemetryFolder(job)],
       },
     };
   },

@@ -15,7 +15,7 @@ export type Metering =
 export interface TurnRecord {
   /** The one that it should have given, if that is not `end_turn`. */
   stopReason: 'max_tokens' | 'refusal' | undefined;
-  usage: TokenCounts;
+  usage?: TokenCounts;
 }
 
 /** What we know of one ACP agent beyond the protocol. */
@@ -29,8 +29,8 @@ export interface Preset {
   erasesTurns?: boolean;
   /** It keeps to our sandbox by the same means as we do. */
   confinesItself?: boolean;
-  /** What it has recorded of the turn that began at `since`, and did not tell us. */
-  record?(job: Job, sessionId: string, since: number): Promise<TurnRecord | undefined>;
+  /** What it has recorded of the turn that began at `since`, and did not tell us. `used` is its last context. */
+  record?(job: Job, sessionId: string, since: number, used: number): Promise<TurnRecord | undefined>;
   /** `confine` says what the agent needs if it is confined. */
   launch(job: Job): Promise<Launch>;
 }

@@ -12,4 +12,5 @@ export const dsh: Backend = {
     ...{ read: READ, glob: GLOB, grep: GREP, write: WRITE, edit: EDIT, bash: SHELL, pwsh: SHELL },
     ...{ todo_write: NOTES, web_search: WEB, subagent: SUBAGENTS },
   },
+  refusal: ({ hasImages }) => (hasImages ? 'takes no images; give this task to another provider' : undefined),
 };

@@ -52,6 +52,8 @@ export interface Draft {
   persona?: string;
   outputSchema?: JsonSchema;
   policy: Policy;
+  /** Its prompt holds an image. */
+  hasImages?: boolean;
   /** What the parent runs with, whichever provider it is on. */
   parent?: ProviderPlan;
 }

@@ -85,6 +85,7 @@ export class Planner {
       delegate,
       maxDepth,
       outputSchema,
+      hasImages: prompt.some(({ type }) => type === 'image'),
     };
     const profile = this.profiles.get(wish, parent?.descriptor);
 

@@ -31,6 +31,7 @@ export interface Wish
   mode: ChildMode;
   origin: Descriptor['origin'];
   outputSchema: JsonSchema | undefined;
+  hasImages?: boolean;
   /** A policy that was settled elsewhere, and that this one must keep to as well. */
   within?: Policy;
 }
@@ -133,6 +134,7 @@ export class Profiles {
         persona,
         outputSchema,
         policy,
+        hasImages: wish.hasImages,
         parent: owner?.route[0]?.plan,
       };
       if (wish.mode === 'continuable') prepareContinuable(provider, draft);

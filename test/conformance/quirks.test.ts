@@ -119,3 +119,10 @@ test("dsh does not read a project's .env", async () => {
   await run();
   expect(model.requests[1]?.results.join()).toContain('[]');
 });
+
+test('dsh: an image is refused before any child exists', async () => {
+  const { run, model } = await stage(dsh, []);
+  const refused = run({ prompt: [{ type: 'image', mediaType: 'image/png', data: 'AAAA' }] });
+  await expect(refused).rejects.toMatchObject({ code: 'UNSUPPORTED_CAPABILITY' });
+  expect(model.requests).toEqual([]);
+});

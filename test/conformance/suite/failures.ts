@@ -15,19 +15,15 @@ export function failures(subject: Subject) {
     expect(model.requests.length).toBeLessThanOrEqual(3);
   });
 
-  if (!subject.lacks?.includes('output-limit')) {
-    test('a reply that the model cuts short is max-tokens', async () => {
-      const { run } = await stage(subject, always({ text: 'Half an ans', finish: 'length' as const }));
-      expect(await run()).toMatchObject({ stopReason: 'max-tokens', output: 'Half an ans' });
-    });
-  }
+  test('a reply that the model cuts short is max-tokens', async () => {
+    const { run } = await stage(subject, always({ text: 'Half an ans', finish: 'length' as const }));
+    expect(await run()).toMatchObject({ stopReason: 'max-tokens', output: 'Half an ans' });
+  });
 
-  if (!subject.lacks?.includes('refusal')) {
-    test('a model that declines is a refusal', async () => {
-      const { run } = await stage(subject, always({ text: 'No.', finish: 'refusal' as const }));
-      expect(await run()).toMatchObject({ stopReason: 'refusal' });
-    });
-  }
+  test('a model that declines is a refusal', async () => {
+    const { run } = await stage(subject, always({ text: 'No.', finish: 'refusal' as const }));
+    expect(await run()).toMatchObject({ stopReason: 'refusal' });
+  });
 
   test('the death of what runs it is crashed, with the text so far', async () => {
     // A child on a thread survives the death of its host, so it has to end its own thread.

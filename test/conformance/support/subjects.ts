@@ -31,7 +31,7 @@ export interface Subject {
   /** Gives the user an MCP server, and the project all the hooks and servers that it can have. Each runs `command`. */
   plantExtensions?(folders: Folders, command: [string, string]): void;
   /** What it cannot tell us, or cannot do. */
-  lacks?: ('live-usage' | 'output-limit' | 'refusal' | 'partial-filter' | 'images')[];
+  lacks?: ('live-usage' | 'partial-filter' | 'images')[];
 }
 
 const KEY = 'dummy-key-for-tests';
@@ -185,7 +185,6 @@ export const gemini: Subject = {
       hooks: hooks(['SessionStart', 'BeforeAgent'], [command, argument]),
     });
   },
-  lacks: ['output-limit', 'refusal'],
 };
 
 export const dsh: Subject = {
