@@ -74,7 +74,7 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
       'bullmq',
       'ioredis',
       'ai',
-      '@opentelemetry',
+      '@opentelemetry/sdk-trace-node',
       '@openai',
       '@anthropic-ai',
       '@deepseek-ai',
