@@ -66,3 +66,10 @@ test('each thing that is wrong comes with its fix, and the status is 1', async (
   });
   expect(status).toBe(1);
 });
+
+test('checks the model that the flags name, with no config', async () => {
+  const { baseUrl } = await modelServer();
+  const flags = ['--model', 'm', '--base-url', baseUrl, '--api-key-env', 'MY_KEY'];
+  const { status, stdout } = await doctor({}, flags, { MY_KEY: 'right-key' });
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/✓ model .*✓ provider spawn/s)]);
+});

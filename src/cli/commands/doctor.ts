@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import PQueue from 'p-queue';
+import { type Overrides, overridesSchema } from '../../config/overrides.js';
 import { providersOf } from '../../config/providers.js';
 import { secretsOf } from '../../config/secrets.js';
 import { createRedactor } from '../../contract/text.js';
@@ -9,7 +10,7 @@ import type { Finding } from '../doctor/finding.js';
 import { checkModel } from '../doctor/models.js';
 import { checkProvider, checkSandbox } from '../doctor/providers.js';
 import { EXIT } from '../exit.js';
-import type { CommonFlags } from '../flags.js';
+import { type CommonFlags, withBackendFlags } from '../flags.js';
 import { print } from '../output/streams.js';
 import { jsonLine, oneLine, painterFor } from '../output/text.js';
 
@@ -20,14 +21,15 @@ const MARKS = { ok: ['green', '✓'], broken: ['red', '✗'], absent: ['dim', '-
 const paint = painterFor(process.stdout);
 
 export function define(command: Command): void {
-  command
+  withBackendFlags(command)
+    .optionsGroup('Output:')
     .description('Checks each model and provider, and says how to fix what is wrong. It spends no tokens.')
     .option('--json', 'one JSON object a line')
     .action(doctor);
 }
 
-async function doctor(flags: CommonFlags & { json?: boolean }): Promise<void> {
-  const { config } = await configure(flags);
+async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Promise<void> {
+  const { config } = await configure(flags, overridesSchema.omit({ state: true }).parse(flags));
   const redact = createRedactor(secretsOf(config));
   const processes = createProcesses();
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
