@@ -23,13 +23,27 @@ export interface StopCause {
   diagnostic: string;
 }
 
-/** A worktree's edits are on a `branch` or, if it was on another machine, in a `patch` for `git apply`. */
+/**
+ * A worktree's edits are on a `branch` or, if it was on another machine, in a `patch` for `git apply`. Files that git
+ * ignored there are in the folder that `ignored` names.
+ */
 export type Artifact =
-  { type: 'file'; path: string } | { type: 'branch'; name: string } | { type: 'patch'; diff: string };
+  | { type: 'file'; path: string }
+  | { type: 'branch'; name: string }
+  | { type: 'patch'; diff: string }
+  | { type: 'ignored'; path: string };
 
 export function describeArtifact(artifact: Artifact): string {
-  if (artifact.type === 'file') return artifact.path;
-  return artifact.type === 'branch' ? `(branch ${artifact.name})` : `(patch of ${artifact.diff.length} characters)`;
+  switch (artifact.type) {
+    case 'file':
+      return artifact.path;
+    case 'branch':
+      return `(branch ${artifact.name})`;
+    case 'patch':
+      return `(patch of ${artifact.diff.length} characters)`;
+    case 'ignored':
+      return `(ignored files in ${artifact.path})`;
+  }
 }
 
 export interface Attempt {

@@ -11,6 +11,7 @@ import type { Artifact } from '../contract/result.js';
 import type { Processes } from '../process/processes.js';
 import { applyPatch, changedFiles, makePatch } from './changes.js';
 import { findGit, Git } from './git.js';
+import { IGNORED, keepIgnored } from './ignored.js';
 import { type Repository, repositoryAt } from './repository.js';
 import { snapshot } from './snapshot.js';
 import { isSecretFile } from './survey.js';
@@ -64,11 +65,15 @@ export class Worktrees {
       const lease = await this.lease(childId);
       const live = lease && existsSync(lease.worktree.top) ? lease : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
-      if (live) await this.save(childId, git, live, reported);
+      const kept = this.pathOf(childId, IGNORED);
+      if (live) {
+        await this.save(childId, git, live, reported);
+        await keepIgnored(git, kept, pathsOf(live, reported));
+      }
       const artifacts = await this.artifacts(childId, git, lease?.prefix ?? prefixOf(git, cwd));
       // The edits are safe, so a folder that resists removal costs the child nothing.
       await this.remove(childId, git).catch(() => {});
-      return artifacts;
+      return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
     });
   }
 

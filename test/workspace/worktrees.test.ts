@@ -129,16 +129,28 @@ test('what an agent committed itself, or put in a repository of its own, is on t
   expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a', 'app/main')]);
 });
 
-test('an ignored file is committed only if the child reported writing it', async () => {
-  const cwd = repository({ '.gitignore': 'out' });
+test('an ignored file is committed if the child reported writing it, and else kept aside unless it is a cache', async () => {
+  const cwd = repository({ '.gitignore': 'out\nnode_modules\ntarget' });
   const { workspace } = await open(cwd);
-  write(await workspace.enterWorktree('a', cwd), { 'out/réport': 'new', 'out/cache': 'new' });
+  write(await workspace.enterWorktree('a', cwd), {
+    'out/réport': 'new',
+    'out/dâta': 'new',
+    'node_modules/dep/a': '',
+    'target/CACHEDIR.TAG': '',
+    'target/debug/a': '',
+  });
   const artifacts = await workspace.leaveWorktree(
     'a',
     cwd,
     files('out/réport', 'since-deleted', '../../../.gitignore'),
   );
-  expect(artifacts).toEqual([branch('a'), ...files('out/réport')]);
+  const kept = join(cwd, '.offshoot/worktrees/a.ignored');
+  expect(artifacts).toEqual([branch('a'), ...files('out/réport'), { type: 'ignored', path: kept }]);
+  expect(readdirSync(kept, { recursive: true }).sort()).toEqual(['1', '1/out', '1/out/dâta']);
+
+  write(await workspace.enterWorktree('a', cwd), { 'out/dâta': 'newer' });
+  await workspace.leaveWorktree('a', cwd);
+  expect(['1', '2'].map((turn) => read(kept, turn, 'out/dâta'))).toEqual(['new', 'newer']);
 });
 
 test('submodules are kept as they are, unless the child writes into their folder', async () => {

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { durationText, parse } from '../../contract/schema.js';
 import { collectGarbage, type GcReport } from '../../store/gc.js';
+import { removeIgnored } from '../../workspace/ignored.js';
 import { type CommonFlags, flagValue } from '../flags.js';
 import { print, printAll } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
@@ -39,6 +40,7 @@ async function gc(flags: Flags): Promise<void> {
     dryRun,
     named: bare.stateIsNamed,
   });
+  if (!dryRun) await removeIgnored(folder, report.removed);
   if (flags.json) return print(jsonLine(report));
   await printAll(report.kept.map(({ run, reason }) => `Kept ${oneLine(run)}: ${REASONS[reason]}.\n`));
   await print(`${dryRun ? 'Would remove' : 'Removed'} ${counted(report.removed.length, 'run')}.\n`);

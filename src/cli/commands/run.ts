@@ -62,6 +62,8 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
   const input = new TaskInput(file, flags);
   const overrides = overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
   const { config, origin } = await configure(flags, overrides);
+  if (flags.isolation && config.sandbox === 'read-only')
+    note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
 
   async function work(session: Session, announce?: (run: string) => void): Promise<number> {
     const { runtime, stopped } = session;
