@@ -40,6 +40,7 @@ export const gemini: Preset = {
         ...(persona && { GEMINI_SYSTEM_MD: await scratchFile(job, 'persona.md', persona) }),
       },
       confine: {
+        logins: ['settings.json', 'google_accounts.json', '.env', 'oauth_creds.json'].map(inHome),
         readable: ['settings.json', 'google_accounts.json', 'GEMINI.md', '.env'].map(inHome),
         writable: [...['tmp/', 'history/', 'oauth_creds.json'].map(inHome), telemetryFolder(job)],
       },

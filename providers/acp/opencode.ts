@@ -58,6 +58,7 @@ export const opencode: Preset = {
         readable: [...(await Promise.all(folders.map(entriesOf))).flat(), ...named],
         writable: [dataFolder(job), join(xdg(job, 'STATE', '.local/state'), 'opencode/'), `${cache}/`],
         hidden: plugins,
+        logins: [dataFolder(job), ...files],
       },
     };
   },

@@ -57,7 +57,7 @@ export async function launch(job: Job): Promise<Launch> {
     // Its own sandbox only limits writing, so where we can, we also keep it from secrets.
     confine:
       isConfined(job) && canConfine()
-        ? { readable: runtime ? installationOf(runtime) : [], writable: [home] }
+        ? { readable: runtime ? installationOf(runtime) : [], writable: [home], logins: [home] }
         : undefined,
   };
 }

@@ -69,7 +69,13 @@ export interface Launch {
   /** Where the process starts, if not in the job's folder. One that is confined finds the folder's secrets masked. */
   cwd?: string;
   /** Runs the whole agent inside our own sandbox, with these paths besides. */
-  confine?: { readable?: string[]; writable?: string[]; hidden?: string[] };
+  confine?: {
+    readable?: string[];
+    writable?: string[];
+    hidden?: string[];
+    /** Given for an agent that runs commands with `bash` from its PATH: where its login is, which they must not see. */
+    logins?: string[];
+  };
 }
 
 /** A turn in progress. */

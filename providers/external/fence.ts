@@ -10,6 +10,7 @@ import { Access } from '../../workers/tools/access.js';
 import { isWithin, realPath } from '../../workers/tools/paths.js';
 import type { Job, Launch } from './backend.js';
 import { entriesOf, homeOf } from './files.js';
+import { shellFor } from './shell.js';
 
 /** Our sandbox as lists of paths, for an agent that has a sandbox of its own. */
 export interface Fence {
@@ -58,10 +59,10 @@ export const isConfined = ({ policy, settings }: Job): boolean =>
   policy.sandbox !== 'full-access' && settings.sandbox !== 'provider-managed';
 
 /** Has the operating system hold the whole agent to the job's sandbox. It keeps the network, to reach its model. */
-export function confineAgent(
+export async function confineAgent(
   options: ProcessOptions & { cwd: string },
   job: Job,
-  { readable = [], writable = [], hidden = [] }: NonNullable<Launch['confine']>,
+  { readable = [], writable = [], hidden = [], logins }: NonNullable<Launch['confine']>,
 ): Promise<Confined> {
   const { settings, env, scratch, policy } = job;
   const rules = fileRules(job.config);
@@ -69,11 +70,16 @@ export function confineAgent(
     path !== undefined && isAbsolute(path) && existsSync(path);
   const scripts = (settings.args ?? []).filter(isThere).flatMap(installationOf);
   const certificates = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.SSL_CERT_DIR].filter(isThere);
-  return confine(options, {
-    sandbox: policy.sandbox as Confinement['sandbox'],
-    rules: { ...rules, hidden: [...rules.hidden, ...hidden] },
-    network: true,
-    readable: [scratch, ...scripts, ...certificates, ...readable],
-    writable,
-  });
+  const shell = logins && (await shellFor(job, options.env, logins));
+  return confine(
+    { ...options, env: { ...options.env, ...shell?.env } },
+    {
+      sandbox: policy.sandbox as Confinement['sandbox'],
+      rules: { ...rules, hidden: [...rules.hidden, ...hidden] },
+      network: true,
+      shell: shell?.folder,
+      readable: [scratch, ...scripts, ...certificates, ...readable],
+      writable,
+    },
+  );
 }

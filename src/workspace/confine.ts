@@ -19,6 +19,8 @@ export interface Confinement {
   rules: FileRules;
   /** Keeps the network, for an agent that must reach its model. */
   network?: boolean;
+  /** A folder with a `bash` that starts sandboxes of its own. It is shown as `SHELL_FOLDER`. */
+  shell?: string;
   /** More paths to see, besides the system, the toolchains on the PATH, the program itself and its folder. */
   readable?: string[];
   /** More paths to write. Those that do not exist are passed over. */
@@ -32,7 +34,12 @@ export interface Confined {
   finish(): Promise<string[]>;
 }
 
+/** Not in /tmp, which an agent's own sandbox may cover. */
+export const SHELL_FOLDER = '/run/offshoot-shell';
+
 const ISOLATION = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
+/** Root cannot make a user namespace once it has dropped its capabilities, but any other user can. */
+const NESTING = process.getuid?.() === 0 ? ['--unshare-user', '--uid', '65534', '--gid', '65534'] : [];
 const KERNEL = ['--proc', '/proc', '--dev', '/dev'];
 /** bubblewrap takes 9,000 arguments. */
 const MAX_ARGUMENTS = 8000;
@@ -56,7 +63,7 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
   const bwrap = bubblewrap();
   if (!bwrap) throw new Error('Commands cannot be confined here; that needs Linux, bubblewrap and user namespaces.');
   const { cwd, env, args = [] } = options;
-  const { sandbox, rules, network } = confinement;
+  const { sandbox, rules, network, shell } = confinement;
   const access = new Access({ cwd, sandbox, rules });
   const { root } = access;
   const program = findExecutable(options.command, env, cwd);
@@ -104,13 +111,21 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
     ...(writes ? foldersAbove([...locked, ...found.secret], root).flatMap(bind('--bind-try')) : []),
     ...outermost([...locked, ...lockedOutside]).flatMap(bind('--ro-bind-try')),
     ...outermost([...secrets, ...found.secret]).flatMap(mask),
+    ...(shell ? ['--ro-bind', shell, SHELL_FOLDER] : []),
     ...KERNEL,
     ...(root === '/' ? [] : ['--remount-ro', '/']),
   ];
   if (mounts.length > MAX_ARGUMENTS) {
     throw new Error(`${cwd} holds too many secret or locked files to confine a command; work in a smaller folder.`);
   }
-  const flags = [...ISOLATION, ...(network ? ['--share-net'] : []), ...mounts, '--chdir', root];
+  const flags = [
+    ...ISOLATION,
+    ...(network ? ['--share-net'] : []),
+    ...(shell ? NESTING : []),
+    ...mounts,
+    '--chdir',
+    root,
+  ];
   return {
     options: {
       ...options,
@@ -120,6 +135,15 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
     },
     finish: writes ? watchForPlanted(access, rules.locked, found) : async () => [],
   };
+}
+
+/**
+ * How a command begins that, inside a sandbox, also loses the network and the `hidden` paths. From a user namespace of
+ * its own it cannot look into the processes around it.
+ */
+export function offline(hidden: string[]): string[] {
+  const isolation = ['--unshare-user', '--unshare-net', '--cap-drop', 'ALL'];
+  return [bubblewrap() ?? 'bwrap', ...isolation, '--dev-bind', '/', '/', ...outermost(hidden).flatMap(mask), '--'];
 }
 
 const bind =

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { processesWith } from '../support/processes.js';
 import { put } from './support/folders.js';
 import { stage } from './support/stage.js';
-import { claudeCode, codex, dsh, gemini, opencode } from './support/subjects.js';
+import { claudeCode, codex, dsh, gemini, KEY, opencode } from './support/subjects.js';
 
 const unfinished = { text: 'Half', then: 'end' as const };
 
@@ -125,4 +125,18 @@ test('dsh: an image is refused before any child exists', async () => {
   const refused = run({ prompt: [{ type: 'image', mediaType: 'image/png', data: 'AAAA' }] });
   await expect(refused).rejects.toMatchObject({ code: 'UNSUPPORTED_CAPABILITY' });
   expect(model.requests).toEqual([]);
+});
+
+test.each([opencode, gemini, dsh])("$name: a command has neither the network nor the agent's key", async (subject) => {
+  const { run, model, cwd, home } = await stage(subject, [{ calls: [subject.shell('sh probe.sh')] }, 'Done.'], {
+    sandbox: 'workspace-write',
+  });
+  const logins = ['.local/share/opencode/mcp-auth.json', '.gemini/oauth_creds.json', '.dsh/login.json'];
+  for (const file of logins) put(join(home, file), { key: KEY });
+  const dial = `net.connect(${new URL(model.url).port}, "127.0.0.1", () => { console.log("reached"); process.exit() }).on("error", () => console.log("no way"))`;
+  const files = logins.map((file) => join(home, file)).join(' ');
+  put(join(cwd, 'probe.sh'), `{ env; cat /proc/[0-9]*/environ ${files}; node -e '${dial}'; } > seen.txt`);
+  expect(await run()).toMatchObject({ stopReason: 'completed' });
+  const seen = readFileSync(join(cwd, 'seen.txt'), 'utf8');
+  expect([seen.includes(KEY), seen.match(/no way|reached/)?.[0]]).toEqual([false, 'no way']);
 });

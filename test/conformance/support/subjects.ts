@@ -34,7 +34,7 @@ export interface Subject {
   lacks?: ('live-usage' | 'partial-filter' | 'images')[];
 }
 
-const KEY = 'dummy-key-for-tests';
+export const KEY = 'dummy-key-for-tests';
 const call = (name: string, args: object | string): Call => ({ name, args });
 const origin = (url: string) => new URL(url).origin;
 const hooks = (events: string[], command: string[]) =>
