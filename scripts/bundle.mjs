@@ -42,6 +42,8 @@ const programs = ENTRIES.map((entry) =>
     platform: 'node',
     external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name)),
     splitting: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
     outbase: '.',
     outdir: 'dist',
     chunkNames: 'chunks/[name]-[hash]',

@@ -90,7 +90,8 @@ export type ToThread = ThreadTask | ToAgent;
 
 export type FromThread =
   | { type: 'ready'; threadId: number; procFolder: string | undefined }
-  | { type: 'step' }
+  /** `clean`: should this step be the last, the thread can be given its next job with no more said. */
+  | { type: 'step'; clean: boolean }
   | { type: 'result'; result: ToolResult }
   | { type: 'call'; call: ToolCall }
   | { type: 'event'; event: ProviderEvent }

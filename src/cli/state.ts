@@ -1,5 +1,5 @@
 import { basename, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Overrides, overridesSchema } from '../config/overrides.js';
 import { resolveConfig } from '../config/resolve.js';
 import type { Config } from '../config/schema.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
 import { budgetSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
 import { unknownName } from '../contract/schema.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { budgetSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
 import { duration, strictObject } from '../contract/schema.js';
 

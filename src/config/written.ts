@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
 import { budgetSchema } from '../contract/request.js';
 import { duration, durationText } from '../contract/schema.js';

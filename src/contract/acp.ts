@@ -1,5 +1,5 @@
 // What one Offshoot tells another over ACP, beyond the protocol.
-import { z } from 'zod';
+import * as z from 'zod';
 import { STOP_REASONS } from './result.js';
 import type { TokenCounts } from './usage.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Json, JsonSchema } from './message.js';
 import { SANDBOXES } from './policy.js';
 import { duration, strictObject } from './schema.js';

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { z } from 'zod';
+import * as z from 'zod';
 import { budgetSchema, promptSchema } from '../contract/request.js';
 import type { Runtime } from '../contract/runtime.js';
 import { parse, strictObject } from '../contract/schema.js';

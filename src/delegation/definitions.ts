@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AgentDefinition } from '../contract/agent.js';
 import type { JsonSchema } from '../contract/message.js';
 import type { SubagentProvider } from '../contract/provider.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { strictObject } from '../contract/schema.js';
 
 /** Models often send null for what they mean to leave out. */

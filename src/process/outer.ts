@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
 import type { Policy } from '../contract/policy.js';
 import { maxDepthSchema, sandboxSchema, toolFilterSchema } from '../contract/request.js';

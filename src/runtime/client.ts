@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CallOptions, Client, ClientOptions, ToolReply } from '../contract/client.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import { oneLine } from '../contract/text.js';

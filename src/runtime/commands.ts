@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { overlay } from '../contract/budget.js';
 import { SubagentError } from '../contract/errors.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../contract/request.js';
@@ -94,6 +94,8 @@ async function killRun(supervisor: Supervisor, id: string): Promise<void> {
 async function resume(supervisor: Supervisor, command: Extract<Command, { type: 'resume' }>): Promise<void> {
   const { runs, trees } = supervisor;
   let run = runs.get(command.id);
+  // A run that was made with a provider of the user's stays suspended without it, instead of failing task by task.
+  for (const name of supervisor.store.read.nextProviders(run.id)) supervisor.registry.get(name);
   if (command.runBudget && Object.keys(command.runBudget).length > 0) {
     if ([...trees.all].some((child) => child.run === run && child.activation)) {
       throw new SubagentError('NOT_RESUMABLE', `The run ${run.id} is going, so its budget cannot be changed now.`);

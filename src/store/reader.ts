@@ -101,6 +101,13 @@ export class StoreReader {
     for (const [, root] of this.pages<[number, string]>(sql, run, 0)) yield root;
   }
 
+  /** The providers of a run's first unfinished tasks. */
+  nextProviders(run: string): string[] {
+    const sql = `SELECT DISTINCT data ->> 'provider' FROM (
+      SELECT data FROM children INDEXED BY children_open WHERE run = ? AND open AND root = id LIMIT ?)`;
+    return this.rows<[string]>(sql, run, PAGE).flat();
+  }
+
   hasOpenTurns(run: string): boolean {
     return this.rows('SELECT 1 FROM children INDEXED BY children_open WHERE run = ? AND open LIMIT 1', run).length > 0;
   }

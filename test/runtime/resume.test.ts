@@ -3,7 +3,18 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { project } from '../support/cli.js';
 import { isAlive } from '../support/processes.js';
-import { call, collect, event, FAULTY_TOOLS, never, openRuntime, provider, setUp, tasks } from '../support/runtime.js';
+import {
+  call,
+  collect,
+  event,
+  FAULTY_TOOLS,
+  never,
+  openRuntime,
+  provider,
+  setUp,
+  tasks,
+  temporaryFolder,
+} from '../support/runtime.js';
 import { calls, eventually, parts, recite, subagent } from '../support/script.js';
 
 describe('after SIGKILL', () => {
@@ -113,6 +124,17 @@ describe('suspend', () => {
 });
 
 describe('submit', () => {
+  it('leaves a run that is not resumed without its provider', async () => {
+    const cwd = temporaryFolder();
+    const [first, second] = [await openRuntime({ cwd }), await openRuntime({ cwd })];
+    const mine = provider('mine', async () => ({ output: 'ok' }));
+    first.registerProvider(mine);
+    await first.submit(tasks(2, { provider: 'mine' }));
+    await expect(collect(second.resume())).rejects.toMatchObject({ code: 'NO_PROVIDER' });
+    second.registerProvider(mine);
+    expect(await collect(second.resume())).toMatchObject([{ output: 'ok' }, { output: 'ok' }]);
+  });
+
   it('stores all tasks or none, and starts nothing', async () => {
     const { runtime, model } = await setUp(() => 'ok');
     await expect(runtime.submit([...tasks(1200), { prompt: '' }])).rejects.toMatchObject({ code: 'INVALID_REQUEST' });

@@ -25,6 +25,7 @@ export interface JobServices {
   threadsOf(memoryMb: number): Threads;
   watch: Watch;
   redact: Redactor;
+  reuseThreads: boolean;
 }
 
 /** A task on a thread, from its start to its one `ended` message, whatever becomes of the thread. */
@@ -36,7 +37,7 @@ export class Job implements Applicant {
   /** Since when its thread has been running tools, if it is. */
   inToolSince: number | undefined;
   protected isStopping = false;
-  private task: ThreadTask | undefined;
+  protected task: ThreadTask | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -45,11 +46,11 @@ export class Job implements Applicant {
     readonly memoryMb: number,
   ) {}
 
-  start(task: ThreadTask): void {
+  /** Takes a thread, which is woken only once it has a task. */
+  start(): void {
     const { jobs, threadsOf, watch } = this.services;
     jobs.set(this.id, this);
     watch.start();
-    this.task = task;
     threadsOf(this.memoryMb).request(this);
   }
 
@@ -59,6 +60,11 @@ export class Job implements Applicant {
     if (this.task) thread.send(this.task);
   }
 
+  assign(task: ThreadTask): void {
+    this.task = task;
+    this.thread?.send(task);
+  }
+
   died(error: unknown): void {
     this.end({ type: 'crashed', cause: this.causeOf(error) }, false);
   }
@@ -66,10 +72,10 @@ export class Job implements Applicant {
   receive(message: ToJob): void {
     if (message.type !== 'stop' || this.isStopping) return;
     this.isStopping = true;
-    const giveUp = (): void => this.end({ type: 'stopped' }, false);
-    this.thread?.send(message);
-    if (this.thread) this.timer = setTimeout(giveUp, STOP_GRACE_MS);
-    else giveUp();
+    if (this.thread && this.task) {
+      this.thread.send(message);
+      this.timer = setTimeout(() => this.end({ type: 'stopped' }, false), STOP_GRACE_MS);
+    } else this.end({ type: 'stopped' }, true);
   }
 
   hear(message: FromThread): void {
@@ -87,7 +93,7 @@ export class Job implements Applicant {
     clearTimeout(this.timer);
     const threads = this.services.threadsOf(this.memoryMb);
     if (!this.thread) threads.withdraw(this);
-    else if (clean) threads.release(this.thread);
+    else if (clean && (this.services.reuseThreads || !this.task)) threads.release(this.thread);
     else this.thread.discard();
     this.services.link.send({ type: 'ended', job: this.id, end });
   }

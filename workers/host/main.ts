@@ -1,7 +1,9 @@
 // A pool host: the process between the supervisor and the threads. It makes their model calls, and dies in their place.
 import { Socket } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { createRedactor } from '../../src/contract/text.js';
 import { Link } from '../link.js';
+import { connectionsTo } from '../models/connections.js';
 import { createModel } from '../models/index.js';
 import type { FromHost, HostSetup, Recipe, ToHost } from '../protocol.js';
 import { Job, type JobServices } from './job.js';
@@ -9,11 +11,17 @@ import { type PreparedRecipe, RunJob } from './run-job.js';
 import { Threads } from './threads.js';
 import { Watch } from './watch.js';
 
+// Otherwise each thread makes several full collections soon after its start, to win back next to nothing.
+setFlagsFromString('--no-memory-reducer-for-small-heaps');
+
 const channel = new Socket({ fd: 3 });
 const link = new Link<ToHost, FromHost>(channel, receive);
 const jobs = new Map<number, Job>();
 const recipes = new Map<number, PreparedRecipe>();
 let services: JobServices;
+
+// The supervisor is still opening its store, so this is a good time to load what the first request needs.
+connectionsTo(new URL('http://localhost'));
 
 // An orderly exit would wait for threads, and one may be stuck for ever.
 channel.on('error', () => {}).on('close', () => process.kill(process.pid, 'SIGKILL'));
@@ -28,7 +36,7 @@ function receive(message: ToHost): void {
       recipes.set(message.recipe.id, prepare(message.recipe));
       break;
     case 'describe':
-      new Job(message.job, services, message.memoryMb).start({ type: 'describe', modules: message.modules });
+      describe(new Job(message.job, services, message.memoryMb), message.modules);
       break;
     case 'run':
       new RunJob(
@@ -44,6 +52,11 @@ function receive(message: ToHost): void {
   }
 }
 
+function describe(job: Job, modules: string[]): void {
+  job.start();
+  job.assign({ type: 'describe', modules });
+}
+
 function setUp(setup: HostSetup): JobServices {
   const pools = new Map<number, Threads>();
   const threadsOf = (memoryMb: number): Threads => {
@@ -53,7 +66,7 @@ function setUp(setup: HostSetup): JobServices {
   };
   const countThreads = (): number => [...pools.values()].reduce((sum, { count }) => sum + count, 0);
   const watch = new Watch(jobs, countThreads, () => link.send({ type: 'clogged' }));
-  return { link, jobs, threadsOf, watch, redact: createRedactor(setup.secrets) };
+  return { link, jobs, threadsOf, watch, reuseThreads: setup.reuseThreads, redact: createRedactor(setup.secrets) };
 }
 
 function prepare(recipe: Recipe): PreparedRecipe {

@@ -22,9 +22,8 @@ export class RunJob extends Job {
   private readonly calling = new AbortController();
   private isCalling = false;
   private calls: ToolCall[] = [];
-  /** A step's calls go to the thread once the step is done and the thread has asked for it, in either order. */
-  private stepping: 'no' | 'yes' | 'done' = 'no';
-  private isAsked = false;
+  /** Whether the thread has nothing to clear up, as of its last word. */
+  private isClean = true;
   private text = '';
   private textTimer: NodeJS.Timeout | undefined;
 
@@ -43,11 +42,10 @@ export class RunJob extends Job {
   }
 
   run(): void {
-    const { pending } = this.conversation;
-    // The first step does not wait for the thread, which may still have to start.
-    if (pending.length > 0) this.inToolSince = performance.now();
+    this.calls = this.conversation.pending;
+    this.start();
+    if (this.calls.length > 0) this.release();
     else this.reserve();
-    this.start({ type: 'run', assignment: this.assignment, toolbox: this.recipe.toolbox, pending });
   }
 
   override receive(message: ToJob): void {
@@ -66,8 +64,10 @@ export class RunJob extends Job {
     if (message.type === 'event') this.send(message);
     if (this.isStopping) return;
     if (message.type === 'call') this.send(message);
-    else if (message.type === 'step') this.asked();
-    else if (message.type === 'result') {
+    else if (message.type === 'step') {
+      this.isClean = message.clean;
+      this.reserve();
+    } else if (message.type === 'result') {
       const result = this.services.redact(message.result);
       this.conversation.addResult(result);
       this.send({ type: 'event', event: { type: 'tool-result', result } });
@@ -79,14 +79,7 @@ export class RunJob extends Job {
     super.end(end, clean);
   }
 
-  private asked(): void {
-    this.isAsked = true;
-    if (this.stepping === 'no') this.reserve();
-    else if (this.stepping === 'done') this.release();
-  }
-
   private reserve(): void {
-    this.stepping = 'yes';
     this.inToolSince = undefined;
     this.send({ type: 'reserve', inputTokens: this.context.fit() });
   }
@@ -119,11 +112,9 @@ export class RunJob extends Job {
     const awaitsStore = this.calls.some(({ name }) =>
       this.recipe.tools.some((tool) => tool.name === name && !tool.readOnly),
     );
-    if (this.calls.length === 0) this.release();
-    this.send(
-      { type: 'reply', reply, awaitsStore },
-      awaitsStore || this.calls.length === 0 ? undefined : () => this.release(),
-    );
+    const isFinal = this.calls.length === 0;
+    this.send({ type: 'reply', reply, awaitsStore }, awaitsStore || isFinal ? undefined : () => this.release());
+    if (isFinal) this.release();
   }
 
   private failed(failure: ModelFailure): void {
@@ -132,13 +123,15 @@ export class RunJob extends Job {
     this.reserve();
   }
 
+  /** Waking a thread costs more than a step does, so it is woken only to run calls or to clear up. */
   private release(): void {
-    this.stepping = this.isAsked ? 'no' : 'done';
-    if (!this.isAsked) return;
-    this.isAsked = false;
+    const { calls, assignment, recipe } = this;
+    if (this.isStopping) return;
     this.heardAt = performance.now();
-    if (this.calls.length > 0) this.inToolSince = this.heardAt;
-    this.tell({ type: 'calls', calls: this.calls });
+    if (calls.length > 0) this.inToolSince = this.heardAt;
+    if (calls.length === 0 && this.isClean) this.end({ type: 'answered' }, true);
+    else if (this.task) this.tell({ type: 'calls', calls });
+    else this.assign({ type: 'run', assignment, toolbox: recipe.toolbox, pending: calls });
   }
 
   private tell(message: ToAgent): void {

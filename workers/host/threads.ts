@@ -24,7 +24,7 @@ export class Threads {
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    { env, rules, reuseThreads }: HostSetup,
+    { env, rules }: HostSetup,
     memoryMb: number,
     private readonly onStuck: () => void,
   ) {
@@ -38,7 +38,7 @@ export class Threads {
       resourceLimits: { maxOldGenerationSizeMb: memoryMb },
       env,
       execArgv: [],
-      workerData: { rules, reuse: reuseThreads },
+      workerData: rules,
     });
     this.pool.on('error', (error) => this.failedToStart(error));
     setInterval(() => this.retire(), IDLE_MS / 2).unref();
@@ -82,10 +82,14 @@ export class Threads {
         this.timer = setTimeout(() => this.grow(), since + patience - now);
         return;
       }
-      const thread = new Thread(this.pool, this.events);
-      this.all.add(thread);
-      this.starting.add(thread);
+      this.add();
     }
+  }
+
+  private add(): void {
+    const thread = new Thread(this.pool, this.events);
+    this.all.add(thread);
+    this.starting.add(thread);
   }
 
   private readonly events = {

@@ -53,7 +53,7 @@ export class ThreadAgent implements Agent {
   step(): Promise<ToolCall[]> {
     this.calls = deferred();
     this.answers.clear();
-    this.post({ type: 'step' });
+    this.post({ type: 'step', clean: this.equipment.guard?.isUntouched ?? true });
     return this.calls.promise;
   }
 

@@ -45,6 +45,16 @@ export class Guard {
     };
   }
 
+  /** Whether it can be seen, with no wait, that the child has left nothing behind. */
+  get isUntouched(): boolean {
+    return !this.heartbeat && this.live.size === 0 && this.bytes < Math.max(this.limit / 4, 32 * MB);
+  }
+
+  /** A child begins. */
+  reset(): void {
+    this.printed = 0;
+  }
+
   /** Called around each of the user's tools. */
   enter(memoryMb: number): void {
     this.limit = memoryMb * MB;
@@ -59,7 +69,6 @@ export class Guard {
 
   /** Says whether the child has left nothing behind that could touch the next one. */
   async release(): Promise<boolean> {
-    this.printed = 0;
     if (this.heartbeat) {
       clearInterval(this.heartbeat);
       // Handles close, and stray rejections surface, only in a later turn of the event loop.
@@ -70,7 +79,7 @@ export class Guard {
       this.births.disable();
       this.deaths.disable();
     }
-    return this.live.size === 0 && this.bytes < Math.max(this.limit / 4, 32 * MB);
+    return this.isUntouched;
   }
 
   private born(id: number, type: string): void {

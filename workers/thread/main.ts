@@ -34,7 +34,7 @@ async function take(task: ThreadTask): Promise<void> {
   }
   const unsent = agent?.unsent ?? [];
   agent = undefined;
-  const clean = workerData.reuse && end.type !== 'crashed' && (!guard || (await guard.release()));
+  const clean = end.type !== 'crashed' && (!guard || (await guard.release()));
   post(...unsent, { type: 'done', end, clean });
 }
 
@@ -43,8 +43,9 @@ async function work(task: ThreadTask): Promise<JobEnd> {
   if (modules.length > 0) guard ??= new (await import('./guard.js')).Guard(post);
   if (task.type === 'describe') return { type: 'described', tools: (await loadTools(modules)).map(describeTool) };
 
+  guard?.reset();
   if (guard) Object.assign(process.env, task.assignment.env);
   const tools = await loadTools(modules);
-  agent = new ThreadAgent(task.assignment, task.toolbox, { post, rules: workerData.rules, tools, guard });
+  agent = new ThreadAgent(task.assignment, task.toolbox, { post, rules: workerData, tools, guard });
   return { type: await Promise.race([runLoop(agent, task.pending), agent.stopped]) };
 }

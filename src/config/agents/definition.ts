@@ -1,6 +1,6 @@
 import { basename, extname } from 'node:path';
 import { distance } from 'fastest-levenshtein';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AgentDefinition } from '../../contract/agent.js';
 import type { ToolFilter } from '../../contract/policy.js';
 import { sandboxSchema } from '../../contract/request.js';
