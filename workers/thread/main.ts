@@ -39,6 +39,8 @@ async function take(task: ThreadTask): Promise<void> {
 }
 
 async function work(task: ThreadTask): Promise<JobEnd> {
+  // A child that left nothing to clear up was never told that its last step had been its last.
+  agent = undefined;
   const modules = task.type === 'run' ? task.toolbox.modules : task.modules;
   if (modules.length > 0) guard ??= new (await import('./guard.js')).Guard(post);
   if (task.type === 'describe') return { type: 'described', tools: (await loadTools(modules)).map(describeTool) };
