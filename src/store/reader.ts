@@ -108,6 +108,10 @@ export class StoreReader {
     return this.rows<[string]>(sql, run, PAGE).flat();
   }
 
+  hasMoreChildren(run: string, than: number): boolean {
+    return this.rows('SELECT 1 FROM children WHERE run = ? LIMIT 1 OFFSET ?', run, than).length > 0;
+  }
+
   hasOpenTurns(run: string): boolean {
     return this.rows('SELECT 1 FROM children INDEXED BY children_open WHERE run = ? AND open LIMIT 1', run).length > 0;
   }

@@ -13,6 +13,8 @@ type Flags = CommonFlags & { json?: boolean; runs?: boolean; all?: boolean };
 const LABEL_WIDTH = 28;
 /** As many children as a person is shown unasked. */
 const GLANCE = 100;
+/** Totals read every child, so a glance at a larger run goes without them. */
+const MAX_TOTALLED = 10_000;
 const paint = painterFor(process.stdout);
 
 export function define(command: Command): void {
@@ -39,7 +41,8 @@ async function list(id: string | undefined, flags: Flags): Promise<void> {
 
 function* lines(state: State, run: StoredRun, live: boolean, { json, runs }: Flags, limit: number): Generator<string> {
   const { store } = state;
-  if (runs || !json) yield runLine(store, run, live, json);
+  if (limit === GLANCE && store.hasMoreChildren(run.id, MAX_TOTALLED)) yield `${heading(store, run, live)}\n`;
+  else if (runs || !json) yield runLine(store, run, live, json);
   if (runs) return;
   let shown = 0;
   for (const task of store.tasks(run.id)) {
@@ -63,14 +66,22 @@ function* tree(store: StoreReader, child: ChildSummary, branch = '', stem = ''):
   }
 }
 
-function runLine(store: StoreReader, { id, createdAt, status }: StoredRun, live: boolean, json = false): string {
-  const { tasks, open } = store.counts(id);
-  const { tokens, cost } = store.spending(id);
-  const state = status === 'killed' ? 'killed' : open === 0 ? 'ended' : live ? 'running' : 'suspended';
-  if (json) return jsonLine({ run: id, createdAt, state, tasks, tokens, cost });
+const stateOf = (store: StoreReader, { id, status }: StoredRun, live: boolean): string =>
+  status === 'killed' ? 'killed' : !store.hasOpenTurns(id) ? 'ended' : live ? 'running' : 'suspended';
+
+function heading(store: StoreReader, run: StoredRun, live: boolean, totals: string[] = []): string {
   // Swedish dates are ISO 8601, in local time.
-  const facts = [new Date(createdAt).toLocaleString('sv'), counted(tasks, 'task'), `${compact(tokens)} tokens`];
-  return `${paint('bold', `run ${oneLine(id)}`)}  ${state}  ${paint('dim', [...facts, ...(cost > 0 ? [dollars(cost)] : [])].join(' · '))}\n`;
+  const facts = [new Date(run.createdAt).toLocaleString('sv'), ...totals].join(' · ');
+  return `${paint('bold', `run ${oneLine(run.id)}`)}  ${stateOf(store, run, live)}  ${paint('dim', facts)}`;
+}
+
+function runLine(store: StoreReader, run: StoredRun, live: boolean, json = false): string {
+  const { id, createdAt } = run;
+  const { tasks } = store.counts(id);
+  const { tokens, cost } = store.spending(id);
+  if (json) return jsonLine({ run: id, createdAt, state: stateOf(store, run, live), tasks, tokens, cost });
+  const totals = [counted(tasks, 'task'), `${compact(tokens)} tokens`, ...(cost > 0 ? [dollars(cost)] : [])];
+  return `${heading(store, run, live, totals)}\n`;
 }
 
 function childLine(branch: string, { id, label, provider, state, stopReason, usage, where }: ChildSummary): string {
