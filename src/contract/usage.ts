@@ -73,15 +73,20 @@ export function costOf(counts: TokenCounts, price: Price | undefined): number {
   return (fresh * input + cachedTokens * cachedInput + cacheWriteTokens * cacheWrite + outputTokens * output) / 1e6;
 }
 
-export function toUsage(counts: TokenCounts, price: Price | undefined, steps: number): Usage {
+export function toUsage(
+  counts: TokenCounts,
+  price: Price | undefined,
+  steps: number,
+  charged: Usage = NO_USAGE,
+): Usage {
   const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price), estimated = false } = counts;
-  // A negative count would pay back into every cap above it.
+  // A negative count corrects what was `charged` before. Any more would pay back into every cap above it.
   return {
     steps,
-    inputTokens: Math.max(0, inputTokens),
-    outputTokens: Math.max(0, outputTokens),
+    inputTokens: Math.max(0 - charged.inputTokens, inputTokens),
+    outputTokens: Math.max(0 - charged.outputTokens, outputTokens),
     cachedTokens,
-    cost: Math.max(0, cost),
+    cost: Math.max(0 - charged.cost, cost),
     estimated,
   };
 }

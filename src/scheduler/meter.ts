@@ -214,7 +214,7 @@ export class Meter {
   }
 
   private charge(counts: TokenCounts, steps: number): void {
-    this.child.record({ type: 'usage', usage: toUsage(counts, this.child.price, steps) });
+    this.child.record({ type: 'usage', usage: toUsage(counts, this.child.price, steps, this.child.life().turnUsage) });
   }
 
   private mayStep(): boolean {
