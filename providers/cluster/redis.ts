@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import type { Redis } from 'ioredis';
 import { invalid, messageOf } from '../../src/contract/errors.js';
 
@@ -19,9 +20,13 @@ export async function connect({ url, passwordEnv }: { url: string; passwordEnv?:
   const [bullmq, { Redis }] = await Promise.all([import('bullmq'), import('ioredis')]).catch((error) => {
     throw invalid(`A cluster needs two more packages; run: npm install bullmq ioredis (${messageOf(error)})`);
   });
-  const password = passwordEnv && process.env[passwordEnv];
-  const redis = new Redis(url, {
-    ...(password && { password }),
+  // ioredis takes a user with no password to have an empty one, and only a lower-case scheme to mean TLS.
+  const address = new URL(url);
+  address.password ||= encodeURIComponent((passwordEnv && process.env[passwordEnv]) ?? '');
+  const { protocol, hostname } = address;
+  const redis = new Redis(address.href, {
+    // Node names the server only if told to, and hosted ones route by that name.
+    ...(protocol === 'rediss:' && !isIP(hostname.replace(/[[\]]/g, '')) && { tls: { servername: hostname } }),
     lazyConnect: true,
     connectTimeout: CONNECT_MS,
     maxRetriesPerRequest: null,
