@@ -1,3 +1,4 @@
+import { ALL_CAPABILITIES } from '../../src/contract/provider.js';
 import type { Backend } from '../external/backend.js';
 import { EDIT, GLOB, GREP, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
 
@@ -11,14 +12,7 @@ export const claudeCode: Backend = {
     'CLAUDE_CONFIG_DIR',
     'CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_RETRIES|MAX_OUTPUT_TOKENS|DISABLE_NONESSENTIAL_TRAFFIC)',
   ],
-  capabilities: {
-    outputSchema: true,
-    depthLimit: true,
-    toolFilter: true,
-    persona: true,
-    sandbox: true,
-    delegate: true,
-  },
+  capabilities: ALL_CAPABILITIES,
   tools: {
     Read: READ,
     Glob: GLOB,

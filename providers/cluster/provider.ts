@@ -2,7 +2,7 @@ import type { ProviderConfig } from '../../src/config/schema.js';
 import { unlessAborted } from '../../src/contract/abort.js';
 import { messageOf, SubagentError } from '../../src/contract/errors.js';
 import { permits } from '../../src/contract/policy.js';
-import type { SubagentProvider } from '../../src/contract/provider.js';
+import { ALL_CAPABILITIES, type SubagentProvider } from '../../src/contract/provider.js';
 import type { Submitter } from './submitter.js';
 
 export type ClusterSettings = Extract<ProviderConfig, { type: 'cluster' }>;
@@ -43,14 +43,7 @@ export function createClusterProvider(name: string, settings: ClusterSettings): 
     remote: true,
     inheritsParentContext: false,
     // The worker checks these against the provider that it runs the turn on.
-    capabilities: {
-      outputSchema: true,
-      depthLimit: true,
-      toolFilter: true,
-      persona: true,
-      sandbox: true,
-      delegate: true,
-    },
+    capabilities: ALL_CAPABILITIES,
     toolNames: settings.tools,
     plan: ({ model = settings.model }) => ({ model, reportsCost: true }),
 

@@ -1,3 +1,4 @@
+import { ALL_CAPABILITIES } from '../../src/contract/provider.js';
 import type { Backend } from '../external/backend.js';
 import { partedTools, READ, SUBAGENTS, WEB } from '../external/tools.js';
 
@@ -10,14 +11,7 @@ export const codex: Backend = {
   install: 'npm install -g @openai/codex',
   login: 'run `codex login`',
   variables: ['CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)', 'OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)'],
-  capabilities: {
-    outputSchema: true,
-    depthLimit: true,
-    toolFilter: true,
-    persona: true,
-    sandbox: true,
-    delegate: true,
-  },
+  capabilities: ALL_CAPABILITIES,
   tools: { exec_command: READ, web_search: WEB, spawn_agent: SUBAGENTS },
   refusal: ({ policy }) => partedTools(WORKING_TOOLS.slice(0, policy.sandbox === 'read-only' ? 3 : undefined), policy),
 };

@@ -5,7 +5,7 @@ import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid } from '../../src/contract/errors.js';
 import type { Json } from '../../src/contract/message.js';
 import { permits } from '../../src/contract/policy.js';
-import type { Capabilities, Draft, SubagentProvider } from '../../src/contract/provider.js';
+import { ALL_CAPABILITIES, type Draft, type SubagentProvider } from '../../src/contract/provider.js';
 import { unknownName } from '../../src/contract/schema.js';
 import type { Redactor } from '../../src/contract/text.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
@@ -30,15 +30,6 @@ export interface ThreadSettings {
   description?: string;
 }
 
-export const THREAD_CAPABILITIES: Required<Capabilities> = {
-  outputSchema: true,
-  depthLimit: true,
-  toolFilter: true,
-  persona: true,
-  sandbox: true,
-  delegate: true,
-};
-
 /** `spawn` and `fork`: our own agent loop, on a worker thread. They differ only in what the runtime seeds them with. */
 export function createThreadProvider(
   name: string,
@@ -51,7 +42,7 @@ export function createThreadProvider(
     description: settings.description,
     concurrency: settings.concurrency ?? (services.config.concurrency > capacity ? capacity : undefined),
     inheritsParentContext: settings.type === 'fork',
-    capabilities: THREAD_CAPABILITIES,
+    capabilities: ALL_CAPABILITIES,
     isReady: () => Object.keys(services.config.models).length > 0,
     plan: (draft) => plan(draft, settings, services),
     prepareContinuable() {},

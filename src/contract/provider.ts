@@ -20,6 +20,15 @@ export interface Capabilities {
   delegate?: boolean;
 }
 
+export const ALL_CAPABILITIES: Required<Capabilities> = {
+  outputSchema: true,
+  depthLimit: true,
+  toolFilter: true,
+  persona: true,
+  sandbox: true,
+  delegate: true,
+};
+
 export interface SubagentProvider {
   readonly name: string;
   readonly capabilities: Capabilities;

@@ -1,9 +1,8 @@
 import { checkAgent } from '../../../providers/external/check.js';
 import { backendOf } from '../../../providers/external/index.js';
-import { THREAD_CAPABILITIES } from '../../../providers/threads/provider.js';
 import { findModel } from '../../config/models.js';
 import type { Config, ProviderConfig } from '../../config/schema.js';
-import type { Capabilities } from '../../contract/provider.js';
+import { ALL_CAPABILITIES, type Capabilities } from '../../contract/provider.js';
 import type { Processes } from '../../process/processes.js';
 import { canConfine } from '../../workspace/confine.js';
 import type { Finding } from './finding.js';
@@ -38,12 +37,12 @@ export async function checkProvider(
       settings,
       config,
     );
-    return found(THREAD_CAPABILITIES, problem, version);
+    return found(ALL_CAPABILITIES, problem, version);
   }
   if (!('env' in settings)) {
     const hasModel = findModel(config, settings.model ?? 'default') !== undefined;
     return found(
-      THREAD_CAPABILITIES,
+      ALL_CAPABILITIES,
       hasModel ? undefined : 'It has no model; set models.default, or pass --model to run.',
     );
   }
