@@ -88,9 +88,14 @@ function taskOf(value: unknown): Task {
   if (isRecord(value.budget) && typeof value.budget.timeout === 'number')
     throw invalid(`budget.timeout: ${NEEDS_UNIT}`);
   if (Array.isArray(value.tasks)) throw invalid('Expected the list of tasks itself, with no "tasks" key around it.');
-  // Exports write null for a field that a task leaves out.
-  const task = Object.fromEntries(Object.entries(value).filter(([, field]) => field !== null));
+  const task = withoutNulls(value);
+  // Not in `context`, `input` or a schema, where a null is the user's own data.
+  for (const key of ['budget', 'toolFilter']) if (isRecord(task[key])) task[key] = withoutNulls(task[key]);
   if (task.prompt === undefined && Object.keys(task).every((key) => key in taskSchema.shape))
     throw invalid('This task has no prompt.');
   return (typeof task.label === 'number' ? { ...task, label: String(task.label) } : task) as Task;
 }
+
+/** Exports write null for a field that a task leaves out. */
+const withoutNulls = (fields: Record<string, unknown>): Record<string, unknown> =>
+  Object.fromEntries(Object.entries(fields).filter(([, field]) => field !== null));

@@ -63,6 +63,14 @@ describe('a task file', () => {
     ]);
   });
 
+  it("takes a null limit or filter as absent, and keeps a null in the user's own data", async () => {
+    const data = { prompt: 'go', context: { a: null }, outputSchema: { type: 'object', default: null } };
+    const task = { ...data, budget: { maxSteps: null, tokens: 9 }, toolFilter: { allow: null, deny: ['bash'] } };
+    expect(await read('t.jsonl', JSON.stringify(task))).toEqual([
+      { ...data, budget: { tokens: 9 }, toolFilter: { deny: ['bash'] } },
+    ]);
+  });
+
   it('takes plain lines and strings as prompts', async () => {
     expect(await prompts('t.txt', ' one \n\ntwo')).toEqual(['one', 'two']);
     expect(await prompts('t.json', '["one", "two"]')).toEqual(['one', 'two']);
