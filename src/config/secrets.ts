@@ -1,6 +1,6 @@
 import type { Config } from './schema.js';
 
-const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie/i;
+const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie|_pat$/i;
 const VENDOR_VARIABLE = /_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$/;
 
 /** Shorter values, such as the `none` that local servers take for a key, also occur in ordinary text. */

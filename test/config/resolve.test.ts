@@ -49,7 +49,9 @@ describe('secretsOf', () => {
           a: { model: 'm', apiKeyEnv: 'MODEL_LOGIN', baseUrl: 'http://u:in-the-url@127.0.0.1/v1?key=in-the-query' },
           b: { model: 'm', apiKeyEnv: 'SHORT' },
         },
-        providers: { a: { type: 'codex', env: { GH_TOKEN: 'in-the-env', MODE: 'production' } } },
+        providers: {
+          a: { type: 'codex', env: { GH_TOKEN: 'in-the-env', GITHUB_PAT: 'in-a-pat', MODE: 'production' } },
+        },
         mcpServers: {
           a: { url: 'http://127.0.0.1', headers: { Authorization: 'Bearer in-a-header' } },
           b: { command: 'x', args: ['--api-key', 'in-the-args'], env: { DB: 'postgres://u:in-a-database@h/d' } },
@@ -61,6 +63,7 @@ describe('secretsOf', () => {
       'in-the-url',
       'in-the-query',
       'in-the-env',
+      'in-a-pat',
       'in-a-header',
       'in-the-args',
       'in-a-database',
