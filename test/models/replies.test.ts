@@ -83,6 +83,16 @@ test('redacted thinking goes back untouched, and cache writes count as input', a
   expect(requests[1].body.messages[1].content[0]).toEqual(block);
 });
 
+test('anthropic: a reply that failed its enforced schema gives no call to run, and is tried again', async () => {
+  const raw = sse(
+    { type: 'content_block_start', index: 0, content_block: { type: 'tool_use', id: 'a', name: 'lookup', input: {} } },
+    { type: 'message_delta', delta: { stop_reason: 'schema_enforcement_failed' }, usage: { output_tokens: 5 } },
+    { type: 'message_stop' },
+  );
+  const { failure } = await connect({ api: 'anthropic' }, () => ({ raw }));
+  expect(await failure()).toMatchObject({ kind: 'transient', billed: true });
+});
+
 test.each(['openai-chat', 'anthropic'])("%s holds a conversation with someone else's mock", async (api) => {
   const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 3 });
   mock.on({ toolCallId: 'call_a' }, { content: 'It is sunny in Zürich.' });

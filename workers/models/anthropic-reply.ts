@@ -8,11 +8,10 @@ import { streamFailure } from './failure.js';
 import { isObject, settleCalls } from './history.js';
 import { ModelError } from './model.js';
 
-const FINISHES: Record<Anthropic.StopReason, Reply['finish']> = {
+const FINISHES: Record<Exclude<Anthropic.StopReason, 'schema_enforcement_failed'>, Reply['finish']> = {
   end_turn: 'stop',
   stop_sequence: 'stop',
   tool_use: 'stop',
-  schema_enforcement_failed: 'stop',
   pause_turn: 'length',
   max_tokens: 'length',
   model_context_window_exceeded: 'length',
@@ -42,6 +41,9 @@ export class AnthropicReader implements ReplyReader {
         break;
       case 'message_delta':
         this.count(event.usage);
+        // Such a reply is void, and its calls must not run.
+        if (event.delta.stop_reason === 'schema_enforcement_failed')
+          throw new ModelError(streamFailure('The reply did not match the schema that the request enforces.'));
         if (event.delta.stop_reason) this.finish = FINISHES[event.delta.stop_reason] ?? 'stop';
         break;
       case 'message_stop':
