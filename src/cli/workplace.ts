@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isInstalled } from '../../providers/external/index.js';
 import { isTrusted, projectFile } from '../config/discover.js';
@@ -10,6 +10,7 @@ import { type Config, providerSchema } from '../config/schema.js';
 import type { Workplace } from '../config/workplace.js';
 import { invalid } from '../contract/errors.js';
 import type { Json } from '../contract/message.js';
+import { holdsLinks } from '../store/folder.js';
 import { readStore } from '../store/reader.js';
 import { loadWith } from './configure.js';
 import type { CommonFlags } from './flags.js';
@@ -81,8 +82,7 @@ function isOurs(state: string): boolean {
     const stats = lstatSync(state, { throwIfNoEntry: false });
     accessSync(stats ? state : dirname(state), constants.W_OK);
     if (!stats) return true;
-    if (!stats.isDirectory() || readdirSync(state, { withFileTypes: true }).some((entry) => entry.isSymbolicLink()))
-      return false;
+    if (!stats.isDirectory() || holdsLinks(state)) return false;
     const reader = readStore(state);
     const isVouchedFor = reader?.vouchedFor ?? true;
     reader?.close();

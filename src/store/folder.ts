@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, StoreError } from '../contract/errors.js';
 import { connect, type Database, transaction } from './database.js';
@@ -19,10 +19,15 @@ export function isVouchedFor(db: Database, folder: string): boolean {
   return db.prepare("SELECT 1 FROM meta WHERE key = 'stamp' AND value = ?").get([stampOf(folder)]) !== undefined;
 }
 
+export const holdsLinks = (folder: string): boolean =>
+  readdirSync(folder, { withFileTypes: true }).some((entry) => entry.isSymbolicLink());
+
 /** Opens the store for writing, and makes it if need be. Naming the folder vouches for a store that was copied in. */
 export function prepareFolder(folder: string, named: boolean): Database {
   try {
     const isNew = mkdirSync(folder, { recursive: true, mode: 0o700 }) !== undefined;
+    // A repository can ship links in place of the files that are written here.
+    if (!named && holdsLinks(folder)) throw copiedIn(folder);
     // SQLite gives its journal files this file's mode. Touching one that is in use would drop this process's locks.
     if (!existsSync(storeFile(folder))) appendFileSync(storeFile(folder), '', { mode: 0o600 });
     const { db, version } = connect(storeFile(folder));

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, readFileSync, statSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { describe, expect, it } from 'vitest';
@@ -41,6 +41,15 @@ it('that was copied in can be read, but is run from only once it has been named'
   await expect(resume()).rejects.toThrow(/copied or checked out/);
   await expect(collectGarbage(join(elsewhere, '.offshoot'), { before: 0 })).rejects.toThrow(/copied or checked out/);
   expect([await resume({ state: '.offshoot' }), await resume()]).toMatchObject([[{ id }], [{ id }]]);
+});
+
+it.each(['.gitignore', 'store.db'])('is not written through a link that came as its %s', async (name) => {
+  const { run, cwd } = await setUp(() => 'ok');
+  const target = join(temporaryFolder({ mine: '' }), 'mine');
+  mkdirSync(join(cwd, '.offshoot'));
+  symlinkSync(target, join(cwd, '.offshoot', name));
+  await expect(run('x')).rejects.toThrow(/copied or checked out/);
+  expect(readFileSync(target, 'utf8')).toBe('');
 });
 
 it('works in a folder whose path is too long for a socket', async () => {
@@ -91,6 +100,14 @@ it('on a full disk starts no more work, says so, and loses nothing that it had p
 });
 
 describe('gc', () => {
+  it('gives the space back', async () => {
+    const { run, runtime, cwd } = await setUp(() => 'x'.repeat(1_000_000));
+    await run('x');
+    await runtime.close();
+    await collectGarbage(join(cwd, '.offshoot'), { before: Date.now() + 1 });
+    expect(statSync(join(cwd, '.offshoot', 'store.db')).size).toBeLessThan(200_000);
+  });
+
   it('removes old runs, but not a live one, an unfinished one, or one that a kept fork points at', async () => {
     const { run, runtime, config, cwd, model } = await setUp(({ prompt }) => `${prompt}!`);
     const folder = join(cwd, '.offshoot');
