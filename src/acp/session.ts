@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path';
 import * as acp from '@agentclientprotocol/sdk';
-import { createRuntime } from '../compose.js';
+import type { Config } from '../config/schema.js';
 import type { Workplace } from '../config/workplace.js';
 import { onAbort } from '../contract/abort.js';
 import type { RunBudget } from '../contract/budget.js';
@@ -17,6 +17,7 @@ import { replay, said } from './updates.js';
 
 export interface AcpOptions {
   workplaceIn(folder: string): Promise<Workplace>;
+  openRuntime(config: Config): Promise<Runtime>;
   /** What each session's child is created with. */
   task: Pick<Task, 'agent' | 'persona'>;
   /** For each session, with its subagents. */
@@ -68,7 +69,7 @@ export class Session {
     if (!isAbsolute(cwd)) throw invalid(`cwd: Expected an absolute path, not ${JSON.stringify(cwd)}.`);
     const workplace = await options.workplaceIn(cwd);
     const { config, launch } = workplace;
-    const runtime = await createRuntime({
+    const runtime = await options.openRuntime({
       ...config,
       mcpServers: { ...config.mcpServers, ...toMcpServers(mcpServers) },
     });

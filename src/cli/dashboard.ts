@@ -8,7 +8,7 @@ import type { CommonFlags } from './flags.js';
 import { note } from './output/streams.js';
 import { State } from './state.js';
 import { SIGNALS } from './supervise.js';
-import { traced } from './traces.js';
+import { tracedRuntime } from './traces.js';
 
 export function openDashboard(folder: string, flags: CommonFlags, port?: number): Promise<Dashboard> {
   // With the folder given, a config file that has since broken or changed cannot hide it.
@@ -54,7 +54,7 @@ async function runtimeFor(flags: CommonFlags, run: string, purpose: Purpose): Pr
     if (isLive && purpose === 'stop') return await createRuntime(state.bare);
     try {
       if (!state.hasLaunch(run) && !flags.config) throw startedByProgram(run);
-      return await traced(await createRuntime(await state.configOf(run)));
+      return await tracedRuntime(await state.configOf(run));
     } catch (error) {
       if (!mayGoBare || !(error instanceof SubagentError)) throw error;
       return await createRuntime(state.bare);

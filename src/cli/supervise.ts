@@ -1,10 +1,9 @@
-import { createRuntime } from '../compose.js';
 import type { Config } from '../config/schema.js';
 import { onAbort } from '../contract/abort.js';
 import type { Runtime } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { outputGone } from './output/streams.js';
-import { traced } from './traces.js';
+import { tracedRuntime } from './traces.js';
 
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** `npx` passes on a Ctrl-C that the terminal has also sent us, and that is not a second one. */
@@ -23,7 +22,7 @@ export interface Session {
  * that whatever is unfinished can be resumed.
  */
 export async function supervise(config: Config, work: (session: Session) => Promise<number>): Promise<void> {
-  const runtime = await traced(await createRuntime(config));
+  const runtime = await tracedRuntime(config);
   const stop = new AbortController();
   let first: { signal: string; at: number } | undefined;
   const forgetSignals = (): void => {

@@ -1,4 +1,4 @@
-import { createRuntime } from '../compose.js';
+import type { Config } from '../config/schema.js';
 import type { Workplace } from '../config/workplace.js';
 import type { RunBudget } from '../contract/budget.js';
 import type { Client } from '../contract/client.js';
@@ -12,6 +12,7 @@ export interface McpOptions {
   limits: Partial<Limits>;
   budget: RunBudget;
   workplaceIn(folder: string, preferredProvider: string | undefined): Promise<Workplace>;
+  openRuntime(config: Config): Promise<Runtime>;
   warn(text: string): void;
 }
 
@@ -28,7 +29,7 @@ export async function openDesk(folder: string, clientName: string | undefined, o
   const { provider, patienceMs, maxResultBytes } = { ...clientNamed(clientName), ...options.limits };
   const { config, launch, warnings } = await options.workplaceIn(folder, provider);
   for (const warning of warnings) options.warn(warning);
-  const runtime = await createRuntime(config);
+  const runtime = await options.openRuntime(config);
   try {
     const client = await runtime.attach({ label: 'mcp', budget: options.budget, maxResultBytes, adopts: true, launch });
     return { runtime, client, patienceMs, warnings };

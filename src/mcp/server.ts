@@ -29,8 +29,8 @@ const ROOTS_TIMEOUT_MS = 10_000;
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 
 /** Serves one client on standard input and output, in whichever revision of the protocol it opens with. */
-export function serveMcp(options: McpOptions, open = openDesk): Served {
-  const connection = new Connection(options, open);
+export function serveMcp(options: McpOptions): Served {
+  const connection = new Connection(options);
   const gone = deferred();
   const transport = new (class extends StdioServerTransport {
     override close(): Promise<void> {
@@ -49,10 +49,7 @@ class Connection {
   private folder: string | undefined;
   private readonly desks = new Map<string, Promise<Desk>>();
 
-  constructor(
-    private readonly options: McpOptions,
-    private readonly open: typeof openDesk,
-  ) {
+  constructor(private readonly options: McpOptions) {
     this.folder = options.folder;
   }
 
@@ -121,7 +118,7 @@ class Connection {
     const known = this.desks.get(folder);
     if (known) return known;
     const envelope: Envelope = mcpReq.envelope ?? {};
-    const desk = this.open(folder, (envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name, this.options);
+    const desk = openDesk(folder, (envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name, this.options);
     this.desks.set(folder, desk);
     desk.then(
       ({ runtime }) => {

@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { PassThrough, Readable, Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import * as acp from '@agentclientprotocol/sdk';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { project } from '../support/cli.js';
 import { startMockModel } from '../support/mock-model.js';
@@ -27,7 +29,12 @@ async function setUp(status = 200) {
     work.run(['run', '-p', 'a private prompt', '--model', 'mock', '--base-url', model.url], {
       env: { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, ...env },
     });
-  return { run, received, hidden: { NODE_OPTIONS: `--import ${work.cwd}/hide.mjs` } };
+  const serve = (command) =>
+    work.start([command, '--model', 'mock', '--base-url', model.url], {
+      input: null,
+      env: { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint },
+    });
+  return { run, serve, cwd: work.cwd, received, hidden: { NODE_OPTIONS: `--import ${work.cwd}/hide.mjs` } };
 }
 
 describe('exporting from the command line', () => {
@@ -42,6 +49,42 @@ describe('exporting from the command line', () => {
     for (const text of ['service.name', 'invoke_agent', 'chat mock', 'execute_tool glob'])
       expect(bytes).toContain(text);
     expect(bytes).not.toContain('private');
+  });
+
+  it('traces the children of an MCP client', async () => {
+    const { serve, received } = await setUp();
+    const server = serve('mcp');
+    const send = (message) => server.process.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+    const clientInfo = { name: 'test', version: '1' };
+    send({ id: 1, method: 'initialize', params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo } });
+    await server.printed('serverInfo');
+    send({ id: 2, method: 'tools/call', params: { name: 'subagent', arguments: { description: 'x', prompt: 'x' } } });
+    await server.printed('subagent-result');
+    server.process.stdin.end();
+    await server.done;
+    expect(received.map(({ body }) => body).join('')).toContain('execute_tool glob');
+  });
+
+  it('traces each session of an editor', async () => {
+    const { serve, cwd, received } = await setUp();
+    const server = serve('acp');
+    const { stdin, stdout } = server.process;
+    const { agent } = acp
+      .client({ name: 'editor' })
+      .connect(acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout.pipe(new PassThrough()))));
+    await agent.request('initialize', { protocolVersion: 1, clientCapabilities: {} });
+    for (const text of ['first', 'second']) {
+      const { sessionId } = await agent.request('session/new', { cwd, mcpServers: [] });
+      await agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
+    }
+    stdin.end();
+    await server.done;
+    expect(
+      received
+        .map(({ body }) => body)
+        .join('')
+        .match(/execute_tool glob/g),
+    ).toHaveLength(2);
   });
 
   it('sends JSON under TRACEPARENT, with the service name and content that the variables ask for', async () => {

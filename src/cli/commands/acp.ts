@@ -6,6 +6,7 @@ import { type BackendOrder, backendOrderSchema } from '../../contract/acp.js';
 import { parse } from '../../contract/schema.js';
 import { runBudgetOf, withBudgetFlags } from '../flags.js';
 import { overridesOf, type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
+import { tracedRuntime } from '../traces.js';
 import { stateElsewhere, workplaceIn } from '../workplace.js';
 
 type Flags = ServeFlags & { agent?: string; backendOf?: string };
@@ -29,6 +30,7 @@ async function acp({ delegate, ...flags }: Flags): Promise<void> {
   await serveUntilGone(
     serveAcp({
       workplaceIn: open,
+      openRuntime: tracedRuntime,
       task: { agent: flags.agent, persona: order?.persona },
       budget: runBudgetOf(flags),
       isBackend: order !== undefined,

@@ -4,6 +4,7 @@ import { serveMcp } from '../../mcp/server.js';
 import { count, duration, given, runBudgetOf, withBudgetFlags } from '../flags.js';
 import { note } from '../output/streams.js';
 import { overridesOf, type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
+import { tracedRuntime } from '../traces.js';
 import { workplaceIn } from '../workplace.js';
 
 type Flags = ServeFlags & { cwd?: string; wait?: number; maxResultBytes?: number };
@@ -35,6 +36,7 @@ async function mcp(flags: Flags): Promise<void> {
       limits: given({ patienceMs: flags.wait, maxResultBytes: flags.maxResultBytes }),
       budget: runBudgetOf(flags),
       workplaceIn: (cwd, preferred) => workplaceIn(cwd, flags, overrides, preferred),
+      openRuntime: tracedRuntime,
       warn: (text) => note(`offshoot: ${text}`),
     }),
   );
