@@ -58,7 +58,13 @@ function delegate(id, results, { widths, delegation = { name: 'subagent' } }) {
       },
     }));
   }
-  const wrong = ids.findIndex((child, index) => !results[index]?.includes(answerOf(child)));
+  const wrong = ids.findIndex((child, index) => !holds(results[index] ?? '', answerOf(child)));
   if (wrong >= 0) throw new Error(`Parent ${id} lacks the answer of ${ids[wrong]}: ${results[wrong]}`);
   return [];
+}
+
+/** Offshoot shortens the results of one step to share a limit, and says how long each really is. */
+function holds(result, answer) {
+  const [, shown, length] = /\[Cut at (\d+) of (\d+) characters/.exec(result) ?? [0, answer.length, answer.length];
+  return Number(length) === answer.length && result.includes(answer.slice(0, Math.max(shown, 20)));
 }

@@ -49,7 +49,8 @@ const IDEAL = SLOW.concurrency / ((3 * SLOW.delayMs) / 1000);
 
 export const slow = {
   title: '500 ms a model call, 128 at a time',
-  children: 768,
+  // Enough waves that every thread has started before the warm part begins.
+  children: 2560,
   smoke: 4,
   rounds: 2,
   cases: (children) => ['offshoot', 'floor'].map((name) => caseOf(name, { children, ...SLOW })),

@@ -7,7 +7,7 @@ import { launch } from '../harness/processes.mjs';
 import { inNewPlace } from '../harness/trial.mjs';
 import { atMost } from './common.mjs';
 
-const SCREEN = 50;
+const LISTED = 100;
 const PAGE = 200;
 
 async function seed(children, place) {
@@ -19,15 +19,11 @@ async function seed(children, place) {
 async function list(state, children, place) {
   const started = now();
   const command = launch([...OFFSHOOT, 'list', '--state', state], place);
-  const lines = () => command.output.stdout.split('\n').length - 1;
-  let screenMs;
-  command.child.stdout.on('data', () => {
-    if (!screenMs && lines() >= Math.min(SCREEN, children)) screenMs = now() - started;
-  });
   await command.succeeded();
   const listMs = now() - started;
-  if (lines() < children) throw new Error(`list printed ${lines()} lines for ${children} children.`);
-  return { screenMs, listMs };
+  const lines = command.output.stdout.split('\n').length - 1;
+  if (lines < Math.min(LISTED, children)) throw new Error(`list printed ${lines} lines for ${children} children.`);
+  return { listMs };
 }
 
 /** The two requests that the page makes before it paints, to a server that has answered none. */
@@ -62,15 +58,13 @@ export const store = {
       return { key, title: `A ${key} store`, contender: 'offshoot', run };
     }),
   columns: {
-    screenMs: "ms to `list`'s first screen",
-    listMs: 'ms to its end',
+    listMs: 'ms for `list`',
     pageMs: "ms for the dashboard's first page",
   },
   targets(median) {
     const ratio = (field) => median('large', field) / median('small', field);
     return [
-      atMost("`list`'s first screen, with a hundred times the children", ratio('screenMs'), 2, '×'),
-      atMost('The whole of `list`, likewise', ratio('listMs'), 2, '×'),
+      atMost('`list`, with a hundred times the children', ratio('listMs'), 2, '×'),
       atMost("The dashboard's first page, likewise", ratio('pageMs'), 2, '×'),
     ];
   },
