@@ -14,6 +14,7 @@ export function connect(file: string): { db: Database; version: number } {
   try {
     const db = new Sqlite(file, { timeout: BUSY_TIMEOUT_MS });
     const [version] = db.prepare('PRAGMA user_version').raw().get() as [number];
+    db.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 0;');
     if (version <= FORMAT_VERSION) return { db, version };
     db.close();
     throw new Error(
@@ -22,6 +23,18 @@ export function connect(file: string): { db: Database; version: number } {
     );
   } catch (error) {
     throw new StoreError(`Cannot open the store ${file}: ${messageOf(error)}.`);
+  }
+}
+
+/**
+ * Before SQLite 3.51.3, a checkpoint that races another connection's write can lose a commit. An automatic checkpoint
+ * takes no write lock, so those are off, and this kind is used instead.
+ */
+export function checkpoint(db: Database): void {
+  try {
+    db.exec('PRAGMA wal_checkpoint(FULL)');
+  } catch {
+    // The log still holds everything, and whatever is wrong will fail a commit soon enough.
   }
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { connect, type Database, transaction } from './database.js';
+import { checkpoint, connect, type Database, transaction } from './database.js';
 import { copiedIn, isVouchedFor, storeFile } from './folder.js';
 import { isAlive } from './owner.js';
 import { DROP_RUN, WRITES } from './schema.js';
@@ -62,7 +62,8 @@ export async function collectGarbage(folder: string, options: GcOptions): Promis
 
 async function tidy(db: Database, folder: string, before: number): Promise<void> {
   db.exec('DELETE FROM shared WHERE hash NOT IN (SELECT needed FROM needs)');
-  db.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE);');
+  db.exec('PRAGMA incremental_vacuum');
+  checkpoint(db);
   const owners = join(folder, 'owners');
   for (const name of existsSync(owners) ? readdirSync(owners) : []) {
     const socket = join(owners, name);

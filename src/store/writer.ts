@@ -1,16 +1,21 @@
 // The store's thread: it commits each batch as one transaction, so that the supervisor never waits for the disk.
 import { parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../contract/errors.js';
-import { connect, type Statement, transaction } from './database.js';
+import { checkpoint, connect, type Statement, transaction } from './database.js';
 import { WRITES, type Write } from './schema.js';
 
+const COMMITS_PER_CHECKPOINT = 64;
+
 const { db } = connect(workerData);
-db.exec('PRAGMA synchronous = FULL');
+let commits = 0;
 
 const statements: Partial<Record<Write[0], Statement>> = {};
 
 parentPort?.on('message', (batch: Write[] | null) => {
-  if (batch === null) return parentPort?.close();
+  if (batch === null) {
+    checkpoint(db);
+    return parentPort?.close();
+  }
   try {
     transaction(db, () => {
       for (const [name, parameters] of batch) {
@@ -19,6 +24,7 @@ parentPort?.on('message', (batch: Write[] | null) => {
       }
     });
     parentPort?.postMessage(null);
+    if (commits++ % COMMITS_PER_CHECKPOINT === 0) checkpoint(db);
   } catch (error) {
     parentPort?.postMessage(messageOf(error));
   }

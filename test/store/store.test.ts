@@ -7,7 +7,7 @@ import { StoreError } from '../../src/index.js';
 import { collectGarbage } from '../../src/store/gc.js';
 import { readStore } from '../../src/store/reader.js';
 import { CLI, project } from '../support/cli.js';
-import { collect, openRuntime, setUp, tasks, temporaryFolder } from '../support/runtime.js';
+import { collect, openRuntime, provider, setUp, tasks, temporaryFolder } from '../support/runtime.js';
 
 it('is private to its user, and ignored by git', async () => {
   const { run, cwd } = await setUp(() => 'ok');
@@ -17,6 +17,19 @@ it('is private to its user, and ignored by git', async () => {
   );
   expect(modes).toEqual([0o700, 0o600, 0o600, 0o700]);
   expect(readFileSync(join(cwd, '.offshoot', '.gitignore'), 'utf8')).toBe('*\n');
+});
+
+it('keeps its write-ahead log short while two runtimes write at once', async () => {
+  const cwd = temporaryFolder();
+  const write = async () => {
+    const runtime = await openRuntime({ cwd, concurrency: 1, defaultProvider: 'echo' });
+    runtime.registerProvider(provider('echo', async () => ({ output: 'ok' })));
+    return (await collect(runtime.fanOut(tasks(800)))).length;
+  };
+  expect(await Promise.all([write(), write()])).toEqual([800, 800]);
+  // With no checkpoint it would pass 60 MB.
+  expect(statSync(join(cwd, '.offshoot/store.db-wal')).size).toBeLessThan(30_000_000);
+  expect(readStore(join(cwd, '.offshoot')).db.prepare('PRAGMA integrity_check').raw().get()).toEqual(['ok']);
 });
 
 it('that a newer version wrote is refused, and left untouched', async () => {
