@@ -15,6 +15,9 @@ export function delegating(subject: Subject) {
   const calls = (tool: string, args: object) => ({ calls: [{ name: served(tool), args }] });
   const helper = { description: 'helper', prompt: 'Help.', provider: 'helper' };
 
+  // A parent in its first turn has only its steps for a fork to inherit.
+  const inherit = subject.name === 'fork' ? 'steps' : undefined;
+
   /** The subject, and a spawn provider with a model of its own. They have one slot between them. */
   async function pair(answers: Answers, helpers: Answers) {
     const [helperModel, staged] = [await startModel(helpers), await stage(subject, answers)];
@@ -39,7 +42,10 @@ export function delegating(subject: Subject) {
       [
         {
           calls: [
-            { name: 'subagent', args: { ...helper, provider: 'subject', model: 'default', run_in_background: true } },
+            {
+              name: 'subagent',
+              args: { ...helper, provider: 'subject', model: 'default', run_in_background: true, inherit },
+            },
           ],
         },
         'Waiting.',
