@@ -12,19 +12,19 @@ import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
 import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
 import { createProcesses } from './process/index.js';
-import { Core } from './runtime/core.js';
 import { createLogger } from './runtime/log.js';
 import { runtimeOf } from './runtime/runtime.js';
+import { Supervisor } from './runtime/supervisor.js';
 import { openWorkspace } from './workspace/index.js';
 import type { Workspace } from './workspace/workspace.js';
 
 /** A config that cannot be used is refused with a `SubagentError`. */
 export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
-  return runtimeOf((await compose(resolveConfig(input))).core);
+  return runtimeOf((await compose(resolveConfig(input))).supervisor);
 }
 
 /** Puts the parts together. */
-export async function compose(config: Config): Promise<{ core: Core; toolNames: string[] }> {
+export async function compose(config: Config): Promise<{ supervisor: Supervisor; toolNames: string[] }> {
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const processes = createProcesses();
@@ -54,15 +54,17 @@ export async function compose(config: Config): Promise<{ core: Core; toolNames: 
 
     const holdups = (): string[] => [pool, ...clusters].flatMap((part) => part?.holdups() ?? []);
     const log = createLogger(redact);
-    const core = new Core({ config, workspace, redact, log, toolNames, holdups, release });
+    const supervisor = new Supervisor({ config, workspace, redact, log, toolNames, holdups, release });
     for (const [name, settings] of providersOf(config)) {
       if (settings.type === 'spawn' || settings.type === 'fork') {
-        core.registry.register(createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }));
+        supervisor.registry.register(
+          createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }),
+        );
       } else if (settings.type === 'cluster') clusters.push(createClusterProvider(name, settings));
-      else core.registry.register(createExternalProvider(name, settings, { config, processes }));
+      else supervisor.registry.register(createExternalProvider(name, settings, { config, processes }));
     }
-    for (const cluster of clusters) core.registry.register(cluster);
-    return { core, toolNames };
+    for (const cluster of clusters) supervisor.registry.register(cluster);
+    return { supervisor, toolNames };
   } catch (error) {
     await release();
     throw error;

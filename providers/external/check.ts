@@ -1,6 +1,6 @@
 import { messageOf } from '../../src/contract/errors.js';
 import type { Policy } from '../../src/contract/policy.js';
-import { within } from '../../src/process/within.js';
+import { within } from '../../src/contract/within.js';
 import type { ExternalSettings, Services } from './backend.js';
 import { died, quote } from './failures.js';
 import { backendOf } from './index.js';

@@ -1,6 +1,6 @@
 import { unlessAborted } from '../../src/contract/abort.js';
 import { deferred } from '../../src/contract/deferred.js';
-import { within } from '../../src/process/within.js';
+import { within } from '../../src/contract/within.js';
 
 const PATIENCE_MS = 30_000;
 

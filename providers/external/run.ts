@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../../src/contract/errors.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
+import { within } from '../../src/contract/within.js';
 import type { Supervised } from '../../src/process/processes.js';
-import { within } from '../../src/process/within.js';
 import type { Exchange } from './backend.js';
 import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';

@@ -3,8 +3,8 @@ import type { Socket } from 'node:net';
 import { type Duplex, PassThrough, type Readable, type Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { execa } from 'execa';
+import { within } from '../contract/within.js';
 import type { ProcessExit, ProcessOptions, Supervised } from './processes.js';
-import { within } from './within.js';
 
 const TAIL_BYTES = 4096;
 /** How long the last output may take to be read. Only a stalled reader or an escaped descendant needs the limit. */

@@ -1,9 +1,10 @@
-import { onAbort, sleep, unlessAborted } from '../contract/abort.js';
+import { onAbort, unlessAborted } from '../contract/abort.js';
 import { deferred } from '../contract/deferred.js';
 import { messageOf } from '../contract/errors.js';
 import { type Json, textBlocks } from '../contract/message.js';
 import type { TurnOutcome } from '../contract/provider.js';
 import { type Artifact, STOP_REASONS, type StopCause, type SubagentResult } from '../contract/result.js';
+import { within } from '../contract/within.js';
 import { aborted, outOfAllowance, timedOut } from '../scheduler/causes.js';
 import { Deadline } from '../scheduler/deadline.js';
 import { Seat } from '../scheduler/slots.js';
@@ -174,9 +175,7 @@ export class Activation {
     })();
     const outcome = await unlessAborted(started, this.signal);
     if (!this.signal.aborted) return outcome;
-    const settled = new AbortController();
-    void started.then(() => settled.abort());
-    await sleep(GRACE_MS, settled.signal);
+    await within(GRACE_MS, started);
     return undefined;
   }
 

@@ -5,10 +5,11 @@ import { invalid, messageOf } from '../contract/errors.js';
 import type { SubagentStopReason } from '../contract/result.js';
 import { aborted } from '../scheduler/causes.js';
 import type { Child } from './child.js';
+import type { Keeper } from './keeper.js';
 import { requirePrices } from './planner.js';
 import type { RunState } from './runs.js';
 import { stop } from './stop.js';
-import type { Keeper, Supervisor } from './supervisor.js';
+import type { Supervisor } from './supervisor.js';
 
 /** How many tasks are loaded in one go, before the event loop gets a turn. */
 export const STRIDE = 128;

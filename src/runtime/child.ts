@@ -10,10 +10,10 @@ import { addUsage, NO_USAGE, subtractUsage, type Usage } from '../contract/usage
 import { Account, allowancesFor, amountOf } from '../scheduler/ledger.js';
 import type { Logged, Row } from '../store/store.js';
 import type { Activation } from './activation.js';
+import type { Keeper } from './keeper.js';
 import { isOpen, type Life, summarize, transition } from './life.js';
 import type { SubtreeLoan } from './remote/loan.js';
 import type { RunState } from './runs.js';
-import type { Keeper } from './supervisor.js';
 import type { Tree } from './trees.js';
 
 /** A child that is in memory: its state, its place in the tree, and the one way to change either, `record`. */

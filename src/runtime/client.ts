@@ -12,7 +12,6 @@ import { carryOn } from './backlog.js';
 import type { Child } from './child.js';
 import { EarlierClients } from './outside/earlier.js';
 import { OutsideParent } from './outside/parent.js';
-import type { Owners } from './owners.js';
 import type { Blueprint } from './planner.js';
 import { narrowPolicy } from './policy.js';
 import type { RunState } from './runs.js';
@@ -42,7 +41,6 @@ export class AttachedClient implements Client {
 
   constructor(
     private readonly supervisor: Supervisor,
-    owners: Owners,
     private readonly options: ClientOptions,
   ) {
     const { runs, config, planner } = supervisor;
@@ -68,7 +66,7 @@ export class AttachedClient implements Client {
     };
     this.current = runs.create(options.budget, options.launch);
     // Inside a child, an earlier client's children would be outside that child's limits.
-    this.earlier = options.adopts && !outer ? new EarlierClients(supervisor, owners, this.descriptor) : undefined;
+    this.earlier = options.adopts && !outer ? new EarlierClients(supervisor, this.descriptor) : undefined;
   }
 
   get id(): string {

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { onAbort } from '../contract/abort.js';
-import { GUARDS } from '../contract/budget.js';
 import { SubagentError } from '../contract/errors.js';
 import { textBlocks } from '../contract/message.js';
 import { taskSchema } from '../contract/request.js';
@@ -48,11 +47,10 @@ export class ChildDelegator implements Delegator {
     if (supervisor.draining.aborted || self.life.stop || self.life.state === 'ended') {
       throw new SubagentError('DRAINING', 'You are being stopped, and can start no more subagents.');
     }
-    const limit = run.record.budget.children ?? GUARDS.children;
-    if (run.delegated >= limit) {
+    if (run.delegated >= run.childLimit) {
       throw new SubagentError(
         'UNAUTHORIZED',
-        `This run has started all ${limit} of its subagents (runBudget.children); do the work yourself.`,
+        `This run has started all ${run.childLimit} of its subagents (runBudget.children); do the work yourself.`,
       );
     }
     const blueprint = supervisor.planner.plan(

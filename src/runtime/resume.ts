@@ -4,7 +4,6 @@ import type { SubagentResult } from '../contract/result.js';
 import type { ResumeOptions } from '../contract/runtime.js';
 import { parse } from '../contract/schema.js';
 import { commandSchema } from './commands.js';
-import type { Owners } from './owners.js';
 import type { Supervisor } from './supervisor.js';
 
 /** How often a run that another process owns is looked at. */
@@ -13,11 +12,10 @@ const POLL_MS = 200;
 /** Has a run's owner drive it, and reads its results from the store, so that a slow reader costs no memory. */
 export async function* resume(
   supervisor: Supervisor,
-  owners: Owners,
   asked: string | undefined,
   options: ResumeOptions,
 ): AsyncGenerator<SubagentResult, void> {
-  const { store, draining, events, runs } = supervisor;
+  const { store, draining, events, runs, owners } = supervisor;
   runs.refuseIfDraining();
   const id = asked ?? store.read.runs(1)[0]?.id;
   if (id === undefined) throw new SubagentError('NOT_RESUMABLE', 'No run has been stored here yet.');

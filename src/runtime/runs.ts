@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { overlay, type RunBudget } from '../contract/budget.js';
+import { GUARDS, overlay, type RunBudget } from '../contract/budget.js';
 import { SubagentError } from '../contract/errors.js';
 import type { Json } from '../contract/message.js';
 import { runBudgetSchema } from '../contract/request.js';
@@ -38,6 +38,11 @@ export class RunState {
     this.allowances = allowancesFor(record.budget, spent, { kind: 'run', id: record.id });
     this.delegated = spent.children;
   }
+
+  /** How many children models may start. */
+  get childLimit(): number {
+    return this.record.budget.children ?? GUARDS.children;
+  }
 }
 
 /** Each run has one `RunState`, which lives for as long as a child in memory or a caller's handle refers to it. */
@@ -47,11 +52,7 @@ export class Runs {
     (id) => this.known.get(id)?.deref() ?? this.known.delete(id),
   );
 
-  constructor(
-    private readonly supervisor: Supervisor,
-    /** Where other processes reach us. */
-    private readonly address: () => Promise<string>,
-  ) {}
+  constructor(private readonly supervisor: Supervisor) {}
 
   create(budget: RunBudget = {}, launch: Json = null): RunState {
     const caps = overlay(this.supervisor.config.runBudget, parse(runBudgetSchema, budget));
@@ -61,7 +62,7 @@ export class Runs {
   /** Resolves once children can be added to a run. The run itself is stored with the first of them. */
   async open(run: RunState): Promise<void> {
     this.refuseIfDraining();
-    const address = await this.address();
+    const address = await this.supervisor.owners.server.address();
     this.refuseIfDraining();
     if (!run.isStored) this.supervisor.store.saveRun(run.record, address);
     run.isStored = true;
@@ -70,7 +71,7 @@ export class Runs {
   async update(run: RunState, changes: Partial<Pick<RunRecord, 'status' | 'budget'>>): Promise<void> {
     Object.assign(run.record, changes);
     for (const watcher of run.watchers) watcher();
-    this.supervisor.store.saveRun(run.record, await this.address());
+    this.supervisor.store.saveRun(run.record, await this.supervisor.owners.server.address());
   }
 
   /** Only if it is in memory. */

@@ -8,27 +8,27 @@ import { parse } from '../contract/schema.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
 import { AttachedClient } from './client.js';
-import type { Core } from './core.js';
 import { fanOut } from './fan-out.js';
 import { emptyResult } from './results.js';
 import { resume } from './resume.js';
 import type { RunState } from './runs.js';
 import { planTask, start, submit } from './starter.js';
+import type { Supervisor } from './supervisor.js';
 import { unknownChild } from './trees.js';
 
 /** The public face of a runtime. It has no providers until they are registered. */
-export function runtimeOf(core: Core): Runtime {
-  const { runs, owners, events, registry } = core;
+export function runtimeOf(supervisor: Supervisor): Runtime {
+  const { runs, owners, events, registry } = supervisor;
   /** Messages are stored in the order that they were given, however long each takes to find its owner. */
   const sending = new Map<string, Promise<unknown>>();
 
   /** For a child that exists, with all that has happened to it here. */
   async function read(id: string): Promise<StoreReader> {
     runs.refuseIfDraining();
-    await core.store.flushed();
+    await supervisor.store.flushed();
     runs.refuseIfDraining();
-    if (!core.store.read.child(id)) throw unknownChild(id);
-    return core.store.read;
+    if (!supervisor.store.read.child(id)) throw unknownChild(id);
+    return supervisor.store.read;
   }
 
   const runOf = async (id: string): Promise<string> => (await read(id)).child(id)?.run ?? id;
@@ -36,23 +36,23 @@ export function runtimeOf(core: Core): Runtime {
   // The casts only carry a zod schema's type from the task to its result.
   const starter = (run: () => RunState): Starter =>
     ({
-      start: async (provider: string | undefined, task: Task) => start(core, run(), provider, task),
+      start: async (provider: string | undefined, task: Task) => start(supervisor, run(), provider, task),
       async startContinuable(provider: string | undefined, task: Task) {
-        const handle = await start(core, run(), provider, { ...task, continuable: true });
+        const handle = await start(supervisor, run(), provider, { ...task, continuable: true });
         return { ...handle, childId: handle.id };
       },
-      fanOut: (tasks: Iterable<Task>) => fanOut(core, run(), tasks),
+      fanOut: (tasks: Iterable<Task>) => fanOut(supervisor, run(), tasks),
     }) as Starter;
 
   async function kill(id: string): Promise<void> {
     runs.refuseIfDraining();
     const unstored = runs.find(id);
     if (unstored) await runs.open(unstored);
-    await core.store.commit();
-    if (core.store.read.run(id)) return owners.dispatch(id, { type: 'kill-run', id });
+    await supervisor.store.commit();
+    if (supervisor.store.read.run(id)) return owners.dispatch(id, { type: 'kill-run', id });
     const run = await runOf(id);
     // A fork that a program made is the top of a tree of its own, but it is still under its parent.
-    const forks = core.store.read.descendantsOf(id).filter(({ index }) => index !== null);
+    const forks = supervisor.store.read.descendantsOf(id).filter(({ index }) => index !== null);
     for (const fork of forks.reverse()) await owners.dispatch(fork.run, { type: 'kill', id: fork.id });
     await owners.dispatch(run, { type: 'kill', id });
   }
@@ -90,29 +90,33 @@ export function runtimeOf(core: Core): Runtime {
     },
 
     plan(task) {
-      const { label, budget, profile } = planTask(core, task, core.config.runBudget.cost !== undefined).descriptor;
+      const { label, budget, profile } = planTask(
+        supervisor,
+        task,
+        supervisor.config.runBudget.cost !== undefined,
+      ).descriptor;
       const [provider = '', ...fallback] = profile.route.map((each) => each.provider);
       return { label, provider, fallback, model: profile.model ?? null, policy: profile.policy, budget };
     },
 
     async submit(tasks, { budget, launch } = {}) {
       const run = runs.create(budget, launch);
-      return { run: run.id, tasks: await submit(core, owners, run, tasks) };
+      return { run: run.id, tasks: await submit(supervisor, run, tasks) };
     },
 
-    resume: (run, options = {}) => resume(core, owners, run, options),
-    attach: async (options = {}) => new AttachedClient(core, owners, options),
+    resume: (run, options = {}) => resume(supervisor, run, options),
+    attach: async (options = {}) => new AttachedClient(supervisor, options),
 
     history: async (id) => (await read(id)).history(id),
     listChildren: async (id) => (await read(id)).childrenOf(id),
     listDescendants: async (id) => (await read(id)).descendantsOf(id),
-    holdups: () => core.holdups(),
+    holdups: () => supervisor.holdups(),
 
     registerProvider: (provider) => registry.register(provider),
     on: (name, listener, scope) => events.on(name, listener, scope?.parent),
 
-    idle: () => core.idle(),
-    suspend: () => core.close('suspend'),
-    close: () => core.close('abort'),
+    idle: () => supervisor.idle(),
+    suspend: () => supervisor.close('suspend'),
+    close: () => supervisor.close('abort'),
   };
 }

@@ -6,7 +6,6 @@ import type { ChildHandle, Tasks } from '../contract/runtime.js';
 import { parse } from '../contract/schema.js';
 import { carryOn } from './backlog.js';
 import type { Child } from './child.js';
-import type { Owners } from './owners.js';
 import type { Blueprint } from './planner.js';
 import { awaitResult } from './results.js';
 import type { RunState } from './runs.js';
@@ -59,8 +58,8 @@ export async function start(
 }
 
 /** Stores all of a run's tasks as its backlog, or none. */
-export async function submit(supervisor: Supervisor, owners: Owners, run: RunState, tasks: Tasks): Promise<number> {
-  const { runs, trees } = supervisor;
+export async function submit(supervisor: Supervisor, run: RunState, tasks: Tasks): Promise<number> {
+  const { runs, trees, owners } = supervisor;
   run.record.status = 'loading';
   let earlier: Promise<unknown> | undefined;
   try {

@@ -1,48 +1,76 @@
 import type { Config } from '../config/schema.js';
 import type { Redactor } from '../contract/text.js';
-import type { RateGates } from '../scheduler/backoff.js';
-import type { Slots } from '../scheduler/slots.js';
-import type { StoreReader } from '../store/reader.js';
-import type { Store } from '../store/store.js';
+import { fromEnvironment } from '../process/outer.js';
+import { RateGates } from '../scheduler/backoff.js';
+import { Slots } from '../scheduler/slots.js';
+import { Store } from '../store/store.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { Activation } from './activation.js';
-import type { Child } from './child.js';
-import type { Events } from './events.js';
+import { Events } from './events.js';
+import { Keeper } from './keeper.js';
 import type { Logger } from './log.js';
-import type { Planner } from './planner.js';
-import type { Registry } from './registry.js';
-import type { Runs } from './runs.js';
-import type { Trees } from './trees.js';
+import { Owners } from './owners.js';
+import { Planner } from './planner.js';
+import { Profiles } from './profiles.js';
+import { Registry } from './registry.js';
+import { closing, Runs } from './runs.js';
 
-/** Where children's logs go: the store or, for a subtree that was lent to us, the way back to its own. */
-export interface Journal extends Pick<Store, 'append' | 'flushed' | 'failure'> {
-  readonly read: Pick<StoreReader, 'history' | 'tree'>;
+export interface Services {
+  config: Config;
+  workspace: Workspace;
+  redact: Redactor;
+  log: Logger;
+  /** The names of the working tools and the user's own. */
+  toolNames: readonly string[];
+  /** Why providers are holding work up just now. */
+  holdups(): string[];
+  /** Ends the processes that providers and tools use. */
+  release(): Promise<void>;
 }
 
-/** All that a child needs in order to run. */
-export interface Keeper {
-  readonly config: Config;
-  readonly workspace: Workspace;
-  readonly redact: Redactor;
-  readonly log: Logger;
-  readonly events: Events;
-  readonly registry: Registry;
-  readonly planner: Planner;
-  readonly slots: Slots;
-  readonly gates: RateGates;
-  readonly runs: Pick<Runs, 'get'>;
-  readonly trees: Trees;
-  readonly store: Journal;
-  readonly active: Set<Activation>;
-  /** Aborts when the runtime starts to close or suspend, or its store fails. Nothing starts after that. */
-  readonly draining: AbortSignal;
-  /** Carries out a child's open turn, unless that is already being done. */
-  activate(child: Child): void;
-}
+/** Makes the parts of a runtime, and takes them down again. */
+export class Supervisor extends Keeper {
+  readonly owners: Owners = new Owners(this);
+  readonly runs: Runs = new Runs(this);
+  private opened: Store | undefined;
+  private closed: Promise<void> | undefined;
 
-/** The parts of one runtime, as they see each other. */
-export interface Supervisor extends Keeper {
-  readonly runs: Runs;
+  constructor(private readonly services: Services) {
+    const { config, workspace, redact, log, toolNames } = services;
+    const events = new Events(log);
+    const registry = new Registry(events);
+    const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact);
+    const planner = new Planner(config, registry, workspace, profiles, redact);
+    super({ ...services, registry, planner, slots: new Slots(config.concurrency), gates: new RateGates() }, events);
+  }
+
   /** Opened on first use, so that checking tasks leaves nothing on disk. */
-  readonly store: Store;
+  get store(): Store {
+    if (!this.opened) this.runs.refuseIfDraining();
+    const { state: folder, stateIsNamed: named } = this.config;
+    this.opened ??= new Store({ folder, named, onFailure: (error) => this.halt('suspend', error) });
+    return this.opened;
+  }
+
+  holdups(): string[] {
+    return [...this.gates.holdups(), ...this.services.holdups()];
+  }
+
+  async idle(): Promise<void> {
+    do {
+      await this.settled();
+      await this.opened?.flushed();
+    } while (this.active.size > 0);
+  }
+
+  close(unfinished: 'abort' | 'suspend'): Promise<void> {
+    this.closed ??= (async () => {
+      this.halt(unfinished, closing());
+      await this.idle();
+      await this.services.release();
+      await this.opened?.close();
+      // Last, since another process may take our runs over as soon as it is gone.
+      await this.owners.server.close();
+    })();
+    return this.closed;
+  }
 }

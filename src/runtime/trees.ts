@@ -3,10 +3,10 @@ import { invalid } from '../contract/errors.js';
 import type { ChildEvent, LoggedEvent } from '../contract/log.js';
 import type { TypedSchema } from '../contract/tool.js';
 import { Child } from './child.js';
+import type { Keeper } from './keeper.js';
 import { born, type Life, transition } from './life.js';
 import type { Blueprint } from './planner.js';
 import type { RunState } from './runs.js';
-import type { Keeper } from './supervisor.js';
 
 /** A top-level task and its descendants, which are loaded and unloaded together. */
 export class Tree {

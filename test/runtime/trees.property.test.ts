@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { resolveConfig } from '../../src/config/resolve.js';
-import { Core } from '../../src/runtime/core.js';
 import { runtimeOf } from '../../src/runtime/runtime.js';
+import { Supervisor } from '../../src/runtime/supervisor.js';
 import { provider, temporaryFolder } from '../support/runtime.js';
 
 const tick = () => new Promise(setImmediate);
@@ -39,7 +39,7 @@ class World {
 
   boot() {
     const workspace = { rules: { hidden: [], locked: [] } };
-    this.core = new Core({
+    this.supervisor = new Supervisor({
       config: this.config,
       workspace,
       redact: (value) => value,
@@ -48,7 +48,7 @@ class World {
       holdups: () => [],
       async release() {},
     });
-    this.runtime = runtimeOf(this.core);
+    this.runtime = runtimeOf(this.supervisor);
     const capabilities = { depthLimit: true, sandbox: true, delegate: true };
     this.runtime.registerProvider(
       provider('puppet', (turn) => this.play(turn), { capabilities, prepareContinuable() {} }),
@@ -99,7 +99,7 @@ class World {
         budget: { tokens: 1e6 },
       });
       this.pending.push({ id, run });
-    } else if (order.type === 'flush') await this.core.store.flushed().then(tick);
+    } else if (order.type === 'flush') await this.supervisor.store.flushed().then(tick);
     else if (order.type === 'restart') await this.restart();
     else if (order.type === 'send' && id) {
       const message = { id, text: `message ${this.sent.length}` };
@@ -116,7 +116,7 @@ class World {
   async restart() {
     await this.runtime.suspend();
     this.boot();
-    for (const { run } of this.pending) await this.core.owners.dispatch(run, { type: 'resume', id: run });
+    for (const { run } of this.pending) await this.supervisor.owners.dispatch(run, { type: 'resume', id: run });
   }
 
   async finish() {
@@ -184,12 +184,12 @@ it('keeps its promises under any order of starts, sends, stops, failures and res
         for (const each of [{ type: 'start', continuable: true }, ...actions]) {
           await world.act(each);
           await tick();
-          for (const { account } of world.core.trees.all)
+          for (const { account } of world.supervisor.trees.all)
             for (const allowance of account.allowances) allowances.add(allowance);
         }
         await world.finish();
 
-        const { slots, store } = world.core;
+        const { slots, store } = world.supervisor;
         await tick();
         expect([slots.overall.pending, slots.overall.size]).toEqual([0, 0]);
         expect([...allowances].filter(({ reserved, keptBack }) => reserved !== 0 || keptBack !== 0)).toEqual([]);

@@ -37,11 +37,15 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
   if (!url) throw invalid('Say which Redis to serve, with --url or OFFSHOOT_REDIS_URL.');
   const address = parse(redisUrl, url);
   const config = workerConfig((await configure(flags, parse(overridesSchema.omit({ state: true }), flags))).config);
-  const { core, toolNames } = await compose(config);
+  const { supervisor, toolNames } = await compose(config);
   try {
     const offer = offerOf(config, toolNames);
     const cluster = await connect({ url: address });
-    const worker = new ClusterWorker(cluster, borrower(core), { where: name, capacity: config.concurrency, offer });
+    const worker = new ClusterWorker(cluster, borrower(supervisor), {
+      where: name,
+      capacity: config.concurrency,
+      offer,
+    });
     const signalled = nextSignal();
     const providers = Object.keys(offer.providers).join(', ');
     note(
@@ -55,7 +59,7 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
     patience.abort();
     await worker.close();
   } finally {
-    await core.close('suspend');
+    await supervisor.close('suspend');
   }
 }
 

@@ -5,7 +5,6 @@ import type { ChildView } from '../../delegation/render.js';
 import { isAlive } from '../../store/owner.js';
 import type { Child } from '../child.js';
 import { isOpen } from '../life.js';
-import type { Owners } from '../owners.js';
 import type { Supervisor } from '../supervisor.js';
 
 /** How many earlier clients a listing looks at. The children of older ones can still be named by their ids. */
@@ -19,7 +18,6 @@ export class EarlierClients {
 
   constructor(
     private readonly supervisor: Supervisor,
-    private readonly owners: Owners,
     private readonly ours: Identity,
   ) {}
 
@@ -64,7 +62,7 @@ export class EarlierClients {
 
   private async take({ id, run }: Descriptor, child: string): Promise<Child> {
     const { store, trees } = this.supervisor;
-    if ((await isAlive(store.read.run(run)?.owner ?? null)) || (await this.owners.claim(run)))
+    if ((await isAlive(store.read.run(run)?.owner ?? null)) || (await this.supervisor.owners.claim(run)))
       throw new SubagentError('UNAUTHORIZED', `${child} belongs to another connection, which is still open.`);
     return trees.with(id, (self) => {
       self.tree.hold();

@@ -3,9 +3,9 @@ import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import { budgetSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
+import type { Keeper } from '../keeper.js';
 import { requirePrices } from '../planner.js';
 import { depthLimit } from '../policy.js';
-import type { Keeper } from '../supervisor.js';
 import { replay } from '../trees.js';
 import { PARENT } from './wire.js';
 

@@ -3,14 +3,13 @@ import { messageOf } from '../../contract/errors.js';
 import type { RuntimeEvents } from '../../contract/events.js';
 import type { Borrow, Borrowed, Snapshot, ToBorrower } from '../../contract/loan.js';
 import { LeaseRequests } from '../../scheduler/leases.js';
-import { type Activation, activate } from '../activation.js';
 import { Events } from '../events.js';
 import { post, wakeIfIdle } from '../inbox.js';
+import { Keeper } from '../keeper.js';
 import { isOpen } from '../life.js';
 import { closing, RunState } from '../runs.js';
 import { stop } from '../stop.js';
-import type { Keeper } from '../supervisor.js';
-import { replay, Trees } from '../trees.js';
+import { replay } from '../trees.js';
 import { adopt, lastDescriptor, parentOf } from './adopt.js';
 import { Patches } from './patches.js';
 import { Relay } from './relay.js';
@@ -32,24 +31,10 @@ export function borrower(own: Keeper): Borrow {
 }
 
 /** A lent subtree has trees, events and a journal of its own, and shares everything else with its runtime. */
-class BorrowedSubtree implements Borrowed, Keeper {
-  readonly config: Keeper['config'];
-  readonly redact: Keeper['redact'];
-  readonly log: Keeper['log'];
-  readonly registry: Keeper['registry'];
-  readonly planner: Keeper['planner'];
-  readonly slots: Keeper['slots'];
-  readonly gates: Keeper['gates'];
-  readonly workspace: Keeper['workspace'];
-  readonly events: Events;
+class BorrowedSubtree extends Keeper implements Borrowed {
+  override readonly workspace: Keeper['workspace'];
   readonly store: Relay;
-  readonly trees: Trees = new Trees(this);
   readonly runs = { get: (): RunState => this.run as RunState };
-  readonly active = new Set<Activation>();
-  readonly activate = activate;
-  private readonly drain = new AbortController();
-  readonly draining: AbortSignal = this.drain.signal;
-
   readonly done: Promise<void>;
   private readonly patches: Patches;
   private readonly leases = new LeaseRequests((message) => this.store.send(message));
@@ -58,12 +43,10 @@ class BorrowedSubtree implements Borrowed, Keeper {
   private early: ToBorrower[] | undefined = [];
 
   constructor(own: Keeper, [provider, snapshot, send]: Parameters<Borrow>, earlier: Promise<void> | undefined) {
-    ({ config: this.config, redact: this.redact, log: this.log, registry: this.registry } = own);
-    ({ planner: this.planner, slots: this.slots, gates: this.gates } = own);
+    super(own, new Events(own.log));
     this.patches = new Patches(own.workspace, this.trees);
     this.workspace = this.patches.workspace();
     this.store = new Relay(send, this.patches);
-    this.events = new Events(this.log);
     this.events.on('subagent/progress', (event) => this.passOn(event));
     this.done = Promise.resolve(earlier)
       .then(() => this.serve(provider, snapshot))
@@ -76,7 +59,7 @@ class BorrowedSubtree implements Borrowed, Keeper {
       if (this.run) this.run.delegated = Math.max(this.run.delegated, message.started);
       this.store.stored(message.key);
     } else if (message.type === 'leased') this.leases.receive(message);
-    else if (message.type === 'suspend') this.suspend();
+    else if (message.type === 'suspend') this.halt('suspend', closing());
     else if (this.early) this.early.push(message);
     else if (message.type !== 'snapshot') {
       const child = this.trees.get(message.id);
@@ -86,7 +69,7 @@ class BorrowedSubtree implements Borrowed, Keeper {
   }
 
   abandon(): void {
-    this.suspend();
+    this.halt('suspend', closing());
     this.store.cut();
   }
 
@@ -96,13 +79,8 @@ class BorrowedSubtree implements Borrowed, Keeper {
     if (progress.type !== 'usage' && progress.type !== 'state') this.store.send({ type: 'progress', id, progress });
   }
 
-  private suspend(): void {
-    this.drain.abort(closing());
-    for (const activation of [...this.active]) activation.abort();
-  }
-
   private async serve(provider: string | undefined, snapshot: Snapshot): Promise<void> {
-    const { trees, active } = this;
+    const { trees } = this;
     const folders = await this.load(provider, snapshot);
     await trees.with(PARENT, async (top) => {
       for (const child of top.descendants()) child.cwd = folders.get(child.id) ?? child.cwd;
@@ -110,10 +88,10 @@ class BorrowedSubtree implements Borrowed, Keeper {
       this.early = undefined;
       for (const child of [...top.descendants()].reverse()) {
         wakeIfIdle(child);
-        activate(child);
+        this.activate(child);
       }
       for (const message of early) this.receive(message);
-      while (active.size > 0) await Promise.all([...active].map(({ done }) => done));
+      await this.settled();
       await this.store.flushed();
     });
   }

@@ -1,6 +1,5 @@
 import { relative } from 'node:path';
 import { onAbort } from '../../contract/abort.js';
-import { GUARDS } from '../../contract/budget.js';
 import type { Descriptor } from '../../contract/child.js';
 import { deferred } from '../../contract/deferred.js';
 import type { Progress } from '../../contract/events.js';
@@ -111,7 +110,7 @@ export class SubtreeLoan implements Loan {
           }
         : event;
     const logs = [...this.members.keys()].map((id) => supervisor.store.read.history(id).map(forWire));
-    const children = { started: run.delegated, limit: run.record.budget.children ?? GUARDS.children };
+    const children = { started: run.delegated, limit: run.childLimit };
     const early = this.early ?? [];
     this.early = undefined;
     for (const message of [
@@ -186,7 +185,7 @@ export class SubtreeLoan implements Loan {
     const child = supervisor.trees.mirror({ ...descriptor, seedLength, remote: true }, parent);
     this.join(child);
     // Several workers may each have seen room for the last one.
-    if (++run.delegated > (run.record.budget.children ?? GUARDS.children)) this.overLimit.add(child);
+    if (++run.delegated > run.childLimit) this.overLimit.add(child);
   }
 
   private progress(child: Child | undefined, progress: Progress): void {

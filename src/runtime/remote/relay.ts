@@ -5,7 +5,7 @@ import type { ToLender } from '../../contract/loan.js';
 import type { ChildEvent, LoggedEvent } from '../../contract/log.js';
 import type { Logged } from '../../store/store.js';
 import type { Child } from '../child.js';
-import type { Journal } from '../supervisor.js';
+import type { Journal } from '../keeper.js';
 import type { Patches } from './patches.js';
 import { withNamesOnly } from './wire.js';
 

@@ -1,0 +1,64 @@
+import type { Config } from '../config/schema.js';
+import type { Redactor } from '../contract/text.js';
+import type { RateGates } from '../scheduler/backoff.js';
+import { aborted } from '../scheduler/causes.js';
+import type { Slots } from '../scheduler/slots.js';
+import type { StoreReader } from '../store/reader.js';
+import type { Store } from '../store/store.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { type Activation, activate } from './activation.js';
+import type { Events } from './events.js';
+import type { Logger } from './log.js';
+import type { Planner } from './planner.js';
+import type { Registry } from './registry.js';
+import type { Runs } from './runs.js';
+import { Trees } from './trees.js';
+
+/** Where children's logs go: the store or, for a subtree that was lent to us, the way back to its own. */
+export interface Journal extends Pick<Store, 'append' | 'flushed' | 'failure'> {
+  readonly read: Pick<StoreReader, 'history' | 'tree'>;
+}
+
+/** What a runtime's own children share with the subtrees that it has borrowed. */
+type Shared = Pick<Keeper, 'config' | 'workspace' | 'redact' | 'log' | 'registry' | 'planner' | 'slots' | 'gates'>;
+
+/** All that a child needs in order to run. A supervisor is one, and so is each subtree that it has borrowed. */
+export abstract class Keeper {
+  declare readonly config: Config;
+  declare readonly workspace: Workspace;
+  declare readonly redact: Redactor;
+  declare readonly log: Logger;
+  declare readonly registry: Registry;
+  declare readonly planner: Planner;
+  declare readonly slots: Slots;
+  declare readonly gates: RateGates;
+  abstract readonly runs: Pick<Runs, 'get'>;
+  abstract readonly store: Journal;
+  readonly trees: Trees = new Trees(this);
+  readonly active = new Set<Activation>();
+  readonly activate = activate;
+  private readonly drain = new AbortController();
+  /** Aborts when the runtime starts to close or suspend, or its store fails. Nothing starts after that. */
+  readonly draining: AbortSignal = this.drain.signal;
+
+  constructor(
+    { config, workspace, redact, log, registry, planner, slots, gates }: Shared,
+    readonly events: Events,
+  ) {
+    Object.assign(this, { config, workspace, redact, log, registry, planner, slots, gates });
+  }
+
+  /** Resolves once no child is at work. */
+  protected async settled(): Promise<void> {
+    while (this.active.size > 0) await Promise.all([...this.active].map(({ done }) => done));
+  }
+
+  protected halt(unfinished: 'abort' | 'suspend', reason: Error): void {
+    this.drain.abort(reason);
+    for (const activation of [...this.active]) {
+      if (unfinished === 'suspend') activation.abort();
+      else activation.fail(aborted('The runtime was closed.'));
+    }
+    for (const child of this.trees.all) child.changed();
+  }
+}
