@@ -12,14 +12,22 @@ export function oneLine(text: string, length: number): string {
   return line.length > length ? `${head(line, length - 1)}…` : line;
 }
 
-export type Redactor = <T>(value: T) => T;
+export interface Redactor {
+  <T>(value: T): T;
+  /** How much of a text that is still arriving can be redacted now, whatever follows it. */
+  settled(text: string): number;
+  /** A text that was cut off, without the start of a secret that it may end in. */
+  cutOff(text: string): string;
+}
+
+const REDACTED = '[redacted]';
+/** Less of a secret than this tells nothing, and may well be an ordinary word. */
+const TELLING_CHARS = 8;
 
 /** Replaces secrets wherever they occur in the strings of a JSON value. A value with none is returned as it is. */
 export function createRedactor(secrets: readonly string[]): Redactor {
-  if (secrets.length === 0) return (value) => value;
   const redact = (value: unknown): unknown => {
-    if (typeof value === 'string')
-      return secrets.reduce((text, secret) => text.replaceAll(secret, '[redacted]'), value);
+    if (typeof value === 'string') return secrets.reduce((text, secret) => text.replaceAll(secret, REDACTED), value);
     if (typeof value !== 'object' || value === null) return value;
     let copy: Record<string, unknown> | undefined;
     for (const [key, item] of Object.entries(value)) {
@@ -30,5 +38,24 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     }
     return copy ?? value;
   };
-  return redact as Redactor;
+  const settled = (text: string): number => beforeSecrets(text, secrets);
+  const cutOff = (text: string): string => {
+    const clean = redact(text) as string;
+    const end = settled(clean);
+    return clean.length - end < TELLING_CHARS ? clean : clean.slice(0, end) + REDACTED;
+  };
+  return Object.assign(secrets.length > 0 ? redact : (value: unknown) => value, { settled, cutOff }) as Redactor;
+}
+
+/** The last place at which a text can be parted without parting a secret, or what may become one. */
+function beforeSecrets(text: string, secrets: readonly string[]): number {
+  let end = text.length;
+  const longest = Math.max(0, ...secrets.map(({ length }) => length));
+  for (let at = end - 1; at >= 0 && at > end - longest; at--) {
+    for (const secret of secrets) {
+      const mayBegin = text[at] === secret[0] && at + secret.length > end;
+      if (mayBegin && secret.startsWith(text.slice(at, at + secret.length))) end = at;
+    }
+  }
+  return end;
 }

@@ -47,7 +47,7 @@ export class Activation {
 
   /** The text of the step in flight. */
   get streamed(): string {
-    return this.turn?.meter.text ?? '';
+    return this.turn?.meter.shown ?? '';
   }
 
   /** Without a `stop` in the log, this suspends the child. */

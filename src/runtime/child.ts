@@ -68,7 +68,7 @@ export class Child implements Logged {
 
   /** The text of its step in flight. */
   get streamed(): string {
-    return this.loan?.streamed(this) ?? this.activation?.streamed ?? '';
+    return this.supervisor.redact(this.loan?.streamed(this) ?? this.activation?.streamed ?? '');
   }
 
   /** Whether its work, its worktree and its children are on another machine. */

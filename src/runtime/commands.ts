@@ -61,7 +61,7 @@ function apply(supervisor: Supervisor, command: Command): Promise<unknown> | str
     case 'kill-run':
       return killRun(supervisor, command.id);
     case 'peek':
-      return supervisor.redact(trees.get(command.id)?.streamed ?? '');
+      return trees.get(command.id)?.streamed ?? '';
     case 'retry':
       return trees.with(command.id, (child) => retryOne(supervisor, child, command.budget));
     case 'resume':

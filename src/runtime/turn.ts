@@ -59,6 +59,7 @@ export class ChildTurn implements Turn {
         signal,
         price: child.plan.price,
         maxSteps: child.descriptor.budget.maxSteps ?? GUARDS.maxSteps,
+        redact: child.supervisor.redact,
         life: () => child.life,
         record: (event) => child.record(event),
         progress: (progress) => child.progress(progress),

@@ -6,6 +6,7 @@ import { callsOf, type InputBlock, type ReplyBlock, textBlocks, textOf } from '.
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { Step, StepRequest, TurnOutcome } from '../contract/provider.js';
 import type { StopCause } from '../contract/result.js';
+import type { Redactor } from '../contract/text.js';
 import { type Price, type TokenCounts, toUsage, type Usage } from '../contract/usage.js';
 import { backoff, type Permit, type RateGates } from './backoff.js';
 import { CUT_SHORT, modelFailed, outOfAllowance, outOfSteps, REFUSED } from './causes.js';
@@ -18,6 +19,7 @@ export interface Metered {
   readonly signal: AbortSignal;
   readonly price: Price | undefined;
   readonly maxSteps: number;
+  readonly redact: Redactor;
   /** `contextTokens` estimates its next request. Aborted with no `stop`, it is being suspended. */
   life(): { turnUsage: Usage; contextTokens: number; output: string; stop: object | undefined };
   record(event: ChildEvent): void;
@@ -44,7 +46,9 @@ interface OpenStep {
 /** Counts one `start` of a provider, step by step, and stops it when it passes a budget. The same for every provider. */
 export class Meter {
   /** Streamed, and not in the log yet. */
-  text = '';
+  private text = '';
+  /** The end of that, which nobody is shown while it may be the start of a key. */
+  private held = '';
   /** What a failed try of this step had streamed, in case no better text comes. */
   private voided = '';
   private step: OpenStep | undefined;
@@ -55,6 +59,11 @@ export class Meter {
     private readonly child: Metered,
     private readonly gates: RateGates,
   ) {}
+
+  /** The text of the step in flight. */
+  get shown(): string {
+    return this.text.slice(0, this.text.length - this.held.length);
+  }
 
   private get stopping(): boolean {
     return this.child.life().stop !== undefined;
@@ -74,7 +83,7 @@ export class Meter {
     if (!this.step) this.begin();
     if (!this.step) return;
     this.text += text;
-    this.child.progress({ type: 'text', text });
+    this.show(this.held + text, this.child.redact.settled(this.held + text));
     this.grow(estimateText(text));
   }
 
@@ -88,7 +97,7 @@ export class Meter {
   restart(): void {
     if (!this.text) return;
     this.voided = this.text;
-    this.text = '';
+    this.text = this.held = '';
     this.child.progress({ type: 'restart' });
   }
 
@@ -97,6 +106,7 @@ export class Meter {
     if (calls.length > 0 && !this.step) this.begin();
     const content = [...(this.text ? textBlocks(this.text) : []), ...calls];
     if (content.length === 0) return;
+    this.show(this.held);
     this.text = this.voided = '';
     this.child.record({ type: 'reply', content });
     this.grow(estimateContent(calls));
@@ -147,7 +157,11 @@ export class Meter {
 
   /** The provider has returned, or was given up on. Text that a suspension cut off is not an answer, and is dropped. */
   close(): void {
-    if (this.stopping) this.text ||= this.voided;
+    if (this.stopping) {
+      const { cutOff } = this.child.redact;
+      this.text = cutOff(this.text || this.voided);
+      this.held = cutOff(this.held);
+    }
     if (this.stopping || !this.child.signal.aborted) this.flush();
     this.settle();
   }
@@ -155,14 +169,13 @@ export class Meter {
   private finish(step: Required<OpenStep>, { content, finish, usage }: Reply): void {
     const { child } = this;
     const { reservation, permit } = step.reserved;
-    const unsent = textOf(content).slice(this.text.length);
-    if (unsent) child.progress({ type: 'text', text: unsent });
+    const unsent = textOf(content).slice(this.text.length - this.held.length);
+    this.show(finish === 'stop' ? unsent : child.redact.cutOff(unsent));
     this.step = undefined;
     this.text = this.voided = '';
     this.retries = this.retryDelayMs = 0;
 
-    // The calls of a reply that was cut short may be half written.
-    const kept = finish === 'stop' ? content : content.filter(({ type }) => type !== 'tool-call');
+    const kept = finish === 'stop' ? content : cutShort(content, child.redact);
     const counts = usage ?? { inputTokens: step.inputTokens, outputTokens: estimateContent(content), estimated: true };
     child.record({ type: 'reply', content: kept, usage: toUsage(counts, child.price, 1) });
     for (const call of callsOf(kept))
@@ -192,6 +205,11 @@ export class Meter {
       return undefined;
     }
     return { ...modelFailed(failure), unavailable: ['unavailable', 'unreachable', 'rate-limit'].includes(kind) };
+  }
+
+  private show(text: string, length = text.length): void {
+    this.held = text.slice(length);
+    if (length > 0) this.child.progress({ type: 'text', text: text.slice(0, length) });
   }
 
   /** Ends a step whose true usage never came. */
@@ -228,3 +246,9 @@ export class Meter {
     if (allowance) this.child.stop(outOfAllowance(allowance, this.child.id));
   }
 }
+
+/** The calls of a reply that was cut short may be half written, and so may a key. */
+const cutShort = (content: ReplyBlock[], { cutOff }: Redactor): ReplyBlock[] =>
+  content
+    .filter(({ type }) => type !== 'tool-call')
+    .map((block) => (block.type === 'text' ? { ...block, text: cutOff(block.text) } : block));

@@ -1,0 +1,62 @@
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { event, never, openRuntime, provider } from '../support/runtime.js';
+
+const KEY = 'sk-very-secret-value';
+
+beforeEach(() => {
+  vi.stubEnv('SOME_API_KEY', KEY);
+  onTestFinished(() => void vi.unstubAllEnvs());
+});
+
+function listen(runtime) {
+  const heard = { text: '' };
+  runtime.on('subagent/progress', (progress) => {
+    if (progress.type === 'text') heard.text += progress.text;
+  });
+  return heard;
+}
+
+test('a key that streams a letter at a time is not shown, and all else is', async () => {
+  const runtime = await openRuntime();
+  const heard = listen(runtime);
+  runtime.registerProvider(
+    provider('slow', async ({ report }) => {
+      for (const text of `I saw ${KEY} on the desk`) report({ type: 'text', text });
+    }),
+  );
+  const { output } = await (await runtime.start('slow', { prompt: 'Go.' })).result;
+  expect([output, heard.text]).toEqual(Array(2).fill('I saw [redacted] on the desk'));
+});
+
+test('a turn that is stopped within a key leaves none of it', async () => {
+  const runtime = await openRuntime();
+  const heard = listen(runtime);
+  runtime.registerProvider(
+    provider('stuck', ({ report }) => {
+      report({ type: 'text', text: `I saw ${KEY.slice(0, -1)}` });
+      return never;
+    }),
+  );
+  const spoke = event(runtime, 'subagent/progress', ({ type }) => type === 'text');
+  const child = await runtime.start('stuck', { prompt: 'Go.' });
+  await spoke;
+  await runtime.kill(child.id);
+  expect([(await child.result).output, heard.text]).toEqual(Array(2).fill('I saw [redacted]'));
+});
+
+test.each([
+  ['ends a key that it streamed the start of', { text: `I saw ${KEY.slice(0, 9)}`, rest: KEY.slice(9) }],
+  ['is cut short within a key', { text: `I saw ${KEY.slice(0, -1)}`, finish: 'length' }],
+])('a reply that %s shows none of it', async (_, { text, rest = '', finish = 'stop' }) => {
+  const runtime = await openRuntime();
+  const heard = listen(runtime);
+  runtime.registerProvider(
+    provider('metered', async ({ report, reserve }) => {
+      const step = await reserve({ backend: 'any', inputTokens: 1, outputLimit: 100, maxRetries: 0 });
+      report({ type: 'text', text });
+      step.finish({ content: [{ type: 'text', text: text + rest }], finish });
+    }),
+  );
+  const { output } = await (await runtime.start('metered', { prompt: 'Go.' })).result;
+  expect([output, heard.text]).toEqual(Array(2).fill('I saw [redacted]'));
+});
