@@ -8,6 +8,8 @@ import {
   type InputRequiredResult,
   inputRequired,
   inputResponse,
+  ProtocolError,
+  ProtocolErrorCode,
   Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
@@ -15,10 +17,11 @@ import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/s
 import type { Served } from '../contract/client.js';
 import { deferred } from '../contract/deferred.js';
 import { messageOf } from '../contract/errors.js';
+import { oneLine } from '../contract/text.js';
 import { VERSION } from '../contract/version.js';
 import { type Desk, type McpOptions, openDesk } from './desk.js';
 import { folderOf } from './folder.js';
-import { callTool, toMcpTool } from './tools.js';
+import { CHECK_SETUP, callTool, setupTool, toMcpTool } from './tools.js';
 
 const INSTRUCTIONS =
   'Offshoot runs subagents, many at once, each isolated and on a budget. Use fan_out for work that splits into ' +
@@ -60,7 +63,10 @@ class Connection {
     );
     server.setRequestHandler('tools/list', async (_request, context) => {
       if (era === 'legacy') await this.askForRoots(server);
-      return { tools: (await this.desk(server, context)).client.tools().map(toMcpTool) };
+      return this.desk(server, context).then(
+        ({ client }) => ({ tools: client.tools().map(toMcpTool) }),
+        (error) => ({ tools: [setupTool(messageOf(error))] }),
+      );
     });
     server.setRequestHandler('tools/call', async (request, context) => {
       if (era === 'legacy') await this.askForRoots(server);
@@ -77,12 +83,19 @@ class Connection {
   private async call(server: Server, { params }: CallToolRequest, context: ServerContext): Promise<CallToolResult> {
     try {
       const { client, patienceMs, warnings } = await this.desk(server, context);
+      if (params.name === CHECK_SETUP) {
+        announceChange(server);
+        return { content: [{ type: 'text', text: 'Offshoot is ready, and now lists its tools.' }] };
+      }
+      if (!client.tools().some(({ name }) => name === params.name))
+        throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool named ${oneLine(params.name, 80)}.`);
       const call = { name: params.name, args: params.arguments, patienceMs, request: context.mcpReq };
       const result = await callTool(client, { ...call, isGone: () => this.isGone });
       if (warnings.length > 0 && !context.mcpReq.signal.aborted)
         result.content.push({ type: 'text', text: `[Tell the user: ${warnings.splice(0).join(' ')}]` });
       return result;
     } catch (error) {
+      if (error instanceof ProtocolError) throw error;
       return { content: [{ type: 'text', text: messageOf(error) }], isError: true };
     }
   }

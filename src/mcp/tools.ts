@@ -11,10 +11,21 @@ export const toMcpTool = ({ name, description, parameters }: ToolDefinition): To
   name,
   description,
   inputSchema: parameters as Tool['inputSchema'],
-  annotations: { readOnlyHint: name === 'list_agents' || name === 'job_output' },
+  // Not job_output, which sets an earlier connection's children going again.
+  annotations: { readOnlyHint: name === 'list_agents' },
   // Claude Code would otherwise hide it until its model thinks of searching for it.
   _meta: { 'anthropic/alwaysLoad': true },
 });
+
+export const CHECK_SETUP = 'check_setup';
+
+/** Clients hide a server's errors from their model and their user, but not its tools. */
+export const setupTool = (problem: string): Tool =>
+  toMcpTool({
+    name: CHECK_SETUP,
+    description: `Offshoot cannot start subagents. Tell the user why, and call this once it is mended: ${problem}`,
+    parameters: { type: 'object', properties: {} },
+  });
 
 export interface McpCall {
   name: string;
@@ -49,6 +60,7 @@ function sendProgress(client: Client, request: McpCall['request']): NodeJS.Timeo
   let last = { message: '', progress: 0 };
   let ticks = 0;
   return setInterval(() => {
+    if (request.signal.aborted) return;
     const { running, settled } = client.counts();
     const message = `${running} running, ${Math.max(0, settled - before)} done`;
     if (++ticks - last.progress < MAX_QUIET_TICKS && message === last.message) return;

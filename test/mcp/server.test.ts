@@ -36,6 +36,29 @@ describe.each(['legacy', 'modern'])('offshoot mcp, to a %s client', (era) => {
     expect((await call('job_output', { wait: 'all' })).text).toContain('stop_reason="aborted"');
   });
 
+  it('marks only list_agents as read-only, and answers an unknown tool with a protocol error', async () => {
+    const all = await scene();
+    const { client, call } = await connect(all, all.flags, { era });
+    const { tools } = await client.listTools();
+    expect(tools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name)).toEqual([
+      'list_agents',
+    ]);
+    await expect(call('subagnet')).rejects.toMatchObject({ code: -32602 });
+  });
+
+  it("tells of a mistake in the user's config, and serves once that is mended", async () => {
+    const file = '~/.config/offshoot/offshoot.yaml';
+    const all = await scene({ [file]: 'defaultProvider: claude' });
+    const { client, call, subagentTool } = await connect(all, all.flags, { era });
+    expect((await client.listTools()).tools).toMatchObject([
+      { name: 'check_setup', description: expect.stringMatching(/offshoot\.yaml:1.*"claude"/) },
+    ]);
+    expect(await call('check_setup')).toMatchObject({ isError: true });
+    all.write(file, 'defaultProvider: spawn');
+    expect((await call('check_setup')).text).toContain('ready');
+    expect(await subagentTool()).toBeDefined();
+  });
+
   it('says when the providers change', async () => {
     const all = await scene();
     const entry = [join(import.meta.dirname, 'changing-server.mjs')];

@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { Overrides } from '../../config/overrides.js';
+import { messageOf } from '../../contract/errors.js';
 import { serveMcp } from '../../mcp/server.js';
 import { count, duration, given, runBudgetOf, withBudgetFlags } from '../flags.js';
 import { note } from '../output/streams.js';
@@ -28,8 +30,7 @@ export function define(command: Command): void {
 async function mcp(flags: Flags): Promise<void> {
   const overrides = overridesOf(flags);
   const folder = flags.cwd && resolve(flags.cwd);
-  // Bad flags are refused now, where a person who tries the command will see it.
-  await workplaceIn(folder ?? '.', flags, overrides);
+  await refuseBadFlags(folder, flags, overrides);
   await serveUntilGone(
     serveMcp({
       folder,
@@ -40,4 +41,15 @@ async function mcp(flags: Flags): Promise<void> {
       warn: (text) => note(`offshoot: ${text}`),
     }),
   );
+}
+
+/** A mistake in a file that no flag names is left for the server to tell, since a client would hide a refusal. */
+async function refuseBadFlags(folder: string | undefined, flags: Flags, overrides: Overrides): Promise<void> {
+  try {
+    await workplaceIn(folder ?? '.', flags, overrides);
+  } catch (error) {
+    if (folder || flags.config || process.stdin.isTTY) throw error;
+    if (await workplaceIn('.', flags, {}).catch(() => undefined)) throw error;
+    note(`offshoot: ${messageOf(error)}`);
+  }
 }
