@@ -41,11 +41,12 @@ export function serveAcp(options: AcpOptions): Served {
   async function close(id: string): Promise<object> {
     const session = find(id);
     sessions.delete(id);
-    await session.suspend();
+    await session.close();
     return {};
   }
 
-  const suspend = async (): Promise<void> => void (await Promise.all([...sessions.keys()].map(close)));
+  const suspend = async (): Promise<void> =>
+    void (await Promise.all([...sessions.values()].map((each) => each.suspend())));
 
   const connection: acp.AgentConnection = acp
     .agent({ name: 'offshoot' })

@@ -1,5 +1,4 @@
-import { type ContentBlock, type McpServer, RequestError } from '@agentclientprotocol/sdk';
-import type { McpServerConfig } from '../config/schema.js';
+import { type ContentBlock, RequestError } from '@agentclientprotocol/sdk';
 import type { InputBlock } from '../contract/message.js';
 
 export function toInput(block: ContentBlock): InputBlock {
@@ -25,16 +24,3 @@ export function toInput(block: ContentBlock): InputBlock {
 
 export const toContent = (block: InputBlock): ContentBlock =>
   block.type === 'text' ? block : { type: 'image', mimeType: block.mediaType, data: block.data };
-
-const toRecord = (pairs: { name: string; value: string }[]): Record<string, string> =>
-  Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
-
-export function toMcpServers(servers: McpServer[]): Record<string, McpServerConfig> {
-  const entries = servers.map((server): [string, McpServerConfig] => [
-    server.name,
-    'command' in server
-      ? { command: server.command, args: server.args, env: toRecord(server.env) }
-      : { type: server.type, url: server.url, headers: toRecord(server.headers) },
-  ]);
-  return Object.fromEntries(entries);
-}

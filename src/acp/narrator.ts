@@ -22,26 +22,31 @@ export class Narrator {
   private isRetry = false;
   /** The step of each call that has no result yet. */
   private readonly calls = new Map<string, string>();
+  /** The call that stands for each subagent at work. */
+  private readonly subagents = new Map<string, string>();
 
   constructor(
     runtime: Runtime,
     private readonly audience: Audience,
   ) {
-    const { id, send, isBackend } = audience;
+    const { id, isBackend } = audience;
     runtime.on('subagent/progress', (event) => this.tell(event));
     runtime.on('subagent/end', (event) => event.id === id && this.endTurn());
     if (isBackend) return;
-    const turns = new Map<string, string>();
-    const scope = { parent: id };
-    runtime.on(
-      'subagent/start',
-      (child) => {
-        turns.set(child.id, randomUUID());
-        send(subagentStarted(turns.get(child.id) as string, child.label));
-      },
-      scope,
-    );
-    runtime.on('subagent/end', (child) => send(subagentEnded(turns.get(child.id) as string, child.result)), scope);
+    runtime.on('subagent/start', (child) => this.startSubagent(child), { parent: id });
+    runtime.on('subagent/end', (child) => this.endSubagent(child), { parent: id });
+  }
+
+  private startSubagent({ id, label }: RuntimeEvents['subagent/start']): void {
+    const callId = randomUUID();
+    this.subagents.set(id, callId);
+    this.audience.send(subagentStarted(callId, label));
+  }
+
+  private endSubagent({ id, result }: RuntimeEvents['subagent/end']): void {
+    const callId = this.subagents.get(id);
+    this.subagents.delete(id);
+    if (callId) this.audience.send(subagentEnded(callId, result));
   }
 
   private tell(event: RuntimeEvents['subagent/progress']): void {
@@ -87,9 +92,10 @@ export class Narrator {
 
   /** An editor would show a call that was cut off as running for ever. */
   endTurn(): void {
-    for (const [callId, step] of this.calls)
-      this.audience.send(ended(`${step}/${callId}`, 'The turn was stopped.', true));
+    const open = [...[...this.calls].map(([callId, step]) => `${step}/${callId}`), ...this.subagents.values()];
+    for (const callId of open) this.audience.send(ended(callId, 'The turn was stopped.', true));
     this.calls.clear();
+    this.subagents.clear();
     this.steps = 0;
     this.isRetry = false;
   }

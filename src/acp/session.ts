@@ -11,8 +11,9 @@ import type { Task } from '../contract/request.js';
 import type { SubagentResult, SubagentStopReason } from '../contract/result.js';
 import type { Run, Runtime } from '../contract/runtime.js';
 import { tokensOf } from '../contract/usage.js';
-import { toInput, toMcpServers } from './content.js';
+import { toInput } from './content.js';
 import { Narrator } from './narrator.js';
+import { EditorServers } from './servers.js';
 import { replay, said } from './updates.js';
 
 export interface AcpOptions {
@@ -47,7 +48,7 @@ const STOP_REASONS: Partial<Record<SubagentStopReason, acp.StopReason>> = {
 export class Session {
   private readonly child: string;
   private readonly narrator: Narrator;
-  private turn: AbortController | undefined;
+  private turn: { cancel: AbortController; response: Promise<acp.PromptResponse> } | undefined;
   private sent: Promise<void> = Promise.resolve();
 
   private constructor(
@@ -61,24 +62,24 @@ export class Session {
   ) {
     this.child = `${id}-0`;
     const audience = { id: this.child, cwd: workplace.config.cwd, isBackend: options.isBackend };
-    this.narrator = new Narrator(runtime, { ...audience, send: (update) => this.send(update) });
+    // A turn that someone sends from a terminal is not the editor's to show.
+    this.narrator = new Narrator(runtime, { ...audience, send: (update) => this.turn && this.send(update) });
   }
 
   static async open(place: Place, options: AcpOptions, client: acp.AgentContext): Promise<Session> {
     const { cwd, mcpServers = [], sessionId } = place;
     if (!isAbsolute(cwd)) throw invalid(`cwd: Expected an absolute path, not ${JSON.stringify(cwd)}.`);
     const workplace = await options.workplaceIn(cwd);
-    const { config, launch } = workplace;
-    const runtime = await options.openRuntime({
-      ...config,
-      mcpServers: { ...config.mcpServers, ...toMcpServers(mcpServers) },
-    });
+    const servers = new EditorServers(mcpServers, (text) => workplace.warnings.push(text));
+    const runtime = await options.openRuntime(servers.addTo(workplace.config));
     try {
       if (sessionId !== undefined) {
         await checkResumable(runtime, sessionId, workplace);
         return new Session(sessionId, runtime, undefined, workplace, options, client);
       }
       runtime.plan({ ...options.task, prompt: 'A session', continuable: true });
+      // Only their names are kept: a key may be in any argument, address, variable or header.
+      const launch = { ...workplace.launch, editorServers: servers.names };
       const run = runtime.createRun({ budget: options.budget, launch });
       return new Session(run.id, runtime, run, workplace, options, client);
     } catch (error) {
@@ -95,29 +96,50 @@ export class Session {
 
   async prompt(blocks: acp.ContentBlock[]): Promise<acp.PromptResponse> {
     if (this.turn) throw invalid('This session is still answering a prompt; wait for it, or cancel it.');
-    const prompt = blocks.map(toInput);
-    const turn = new AbortController();
-    this.turn = turn;
+    const cancel = new AbortController();
+    this.turn = { cancel, response: this.answer(blocks.map(toInput), cancel.signal) };
     try {
-      for (const warning of this.workplace.warnings.splice(0)) this.send(said(`${warning}\n\n`));
-      const { result } = await this.begin(prompt);
-      // It fails only if the runtime is closing, which ends the turn too.
-      onAbort(turn.signal, () => void this.runtime.interrupt(this.child).catch(() => {}));
-      const ended = await result;
-      this.narrator.endTurn();
-      await this.sent;
-      return responseTo(ended, turn.signal.aborted);
+      return await this.turn.response;
     } finally {
       this.turn = undefined;
     }
   }
 
   cancel(): void {
-    this.turn?.abort();
+    this.turn?.cancel.abort();
+  }
+
+  async close(): Promise<void> {
+    this.cancel();
+    await Promise.allSettled([this.turn?.response]);
+    await this.suspend();
   }
 
   suspend(): Promise<void> {
     return this.runtime.suspend();
+  }
+
+  private async answer(prompt: InputBlock[], cancelled: AbortSignal): Promise<acp.PromptResponse> {
+    for (const warning of this.workplace.warnings.splice(0)) this.send(said(`${warning}\n\n`));
+    const { result } = await this.begin(prompt);
+    let stopping: Promise<void> | undefined;
+    const forget = onAbort(cancelled, () => {
+      // It fails only if the runtime is closing, which ends the turn too.
+      stopping = this.stopAll(this.child).catch(() => {});
+    });
+    const ended = await result;
+    forget();
+    await stopping;
+    this.narrator.endTurn();
+    await this.sent;
+    return responseTo(ended, cancelled.aborted);
+  }
+
+  /** An interrupt spares background children, but an editor has no other way to stop them. */
+  private async stopAll(id: string): Promise<void> {
+    await this.runtime.interrupt(id);
+    const open = (await this.runtime.listChildren(id)).filter(({ state }) => state !== 'ended');
+    await Promise.all(open.map((child) => this.stopAll(child.id)));
   }
 
   private async begin(prompt: InputBlock[]): Promise<{ result: Promise<SubagentResult> }> {
@@ -144,6 +166,8 @@ async function checkResumable(runtime: Runtime, sessionId: string, { config }: W
   });
   if (first?.type !== 'descriptor' || first.descriptor.mode !== 'continuable')
     throw invalid(`There is no session ${JSON.stringify(sessionId)} in ${config.state}.`);
+  if (first.descriptor.cwd !== config.cwd)
+    throw invalid(`The session ${sessionId} works in ${first.descriptor.cwd}, not in ${config.cwd}; open it there.`);
   const { sandbox } = first.descriptor.profile.policy;
   if (isWider(sandbox, config.sandbox))
     throw invalid(`The session ${sessionId} has the sandbox ${sandbox}; start offshoot acp with --sandbox ${sandbox}.`);

@@ -17,7 +17,12 @@ import { shellWord } from './output/text.js';
 /** How often a command that follows another process's run looks at the store. */
 export const POLL_MS = 100;
 
-const launchSchema = z.object({ cwd: z.string(), file: z.string().optional(), overrides: overridesSchema });
+const launchSchema = z.object({
+  cwd: z.string(),
+  file: z.string().optional(),
+  overrides: overridesSchema,
+  editorServers: z.array(z.string()).default([]),
+});
 
 /** A command line that finds the same state folder from here. */
 export const commandFor = (state: string, words: string): string =>
@@ -94,6 +99,13 @@ export class State {
           this.flags,
         )
       : (await configure(this.flags, overrides)).config;
+    const absent = launch?.editorServers.find((name) => !Object.hasOwn(config.mcpServers, name));
+    if (absent !== undefined && !(await this.isLive(run))) {
+      throw invalid(
+        `The run ${run} has tools from its editor's MCP server "${absent}", whose settings may hold keys and are not stored. ` +
+          'Carry it on in the editor, or add a server of that name to mcpServers in your config.',
+      );
+    }
     return { ...config, state: this.folder, stateIsNamed: this.bare.stateIsNamed };
   }
 

@@ -9,7 +9,6 @@ import { CONFIG_NAMES, userAgents, userStateFolder } from '../config/paths.js';
 import { type Config, providerSchema } from '../config/schema.js';
 import type { Workplace } from '../config/workplace.js';
 import { invalid } from '../contract/errors.js';
-import type { Json } from '../contract/message.js';
 import { holdsLinks } from '../store/folder.js';
 import { readStore } from '../store/reader.js';
 import { loadWith } from './configure.js';
@@ -51,7 +50,7 @@ export async function workplaceIn(
       `This folder's .offshoot came from elsewhere or cannot be written, so runs are kept in ${config.state}.`,
     );
   }
-  return { config, launch: { ...origin, overrides: { ...overrides, provider } } as Json, warnings };
+  return { config, launch: { ...origin, overrides: { ...overrides, provider } } as Workplace['launch'], warnings };
 }
 
 export const stateElsewhere = (cwd: string): string =>

@@ -11,7 +11,7 @@ export { secretsOf } from './secrets.js';
 
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
 export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Settings>> = {}): Config {
-  const { stateIsNamed, sources = [], hidden = [], packages: chosen, ...settings } = input;
+  const { stateIsNamed, sources = [], hidden = [], packages: chosen, editor, ...settings } = input;
   const parsed = parse(configSchema, settings);
   const broken = brokenReferences(parsed);
   if (broken.length > 0) throw invalid(describeIssues(broken));
@@ -25,6 +25,7 @@ export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Se
     ...config,
     cwd,
     hidden,
+    editor,
     packages,
     agents: [...new Set(agents)],
     state: config.state ?? join(cwd, '.offshoot'),

@@ -77,7 +77,7 @@ export const providerSchema = z.discriminatedUnion('type', [
   strictObject({ type: z.literal('dsh-sdk'), ...externalProvider }),
 ]);
 
-const mcpServerSchema = strictObject({
+export const mcpServerSchema = strictObject({
   type: z.enum(['stdio', 'http', 'sse']).optional(),
   command: name.optional(),
   args: z.array(z.string()).optional(),
@@ -130,4 +130,10 @@ export interface Config extends Settings {
   hidden: string[];
   /** The folder that models' packages are looked for in. */
   packages: string;
+  /** Set where the runtime serves one session of an editor. Only a message then starts an idle child's next turn. */
+  editor?: {
+    /** The names in `mcpServers` that are the editor's. They are taken literally, and one that fails is left out. */
+    servers: string[];
+    onFailure(server: string, problem: string): void;
+  };
 }

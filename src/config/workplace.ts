@@ -5,7 +5,7 @@ import type { Config } from './schema.js';
 export interface Workplace {
   config: Config;
   /** For its runs, so that `offshoot send` and `resume` find the same configuration. */
-  launch: Json;
+  launch: Record<string, Json>;
   /** What was left out, and how to get it. They are for the user. */
   warnings: string[];
 }

@@ -70,7 +70,9 @@ export function isWoken({ life, openBelow }: Child): boolean {
 export function wakeIfIdle(child: Child): void {
   const { mode, remote } = child.descriptor;
   if (child.life.state !== 'idle' || mode !== 'continuable' || remote || !isWoken(child)) return;
-  deliver(child, nextMessage(child.life));
+  const message = nextMessage(child.life);
+  if (!message && child.supervisor.config.editor) return;
+  deliver(child, message);
   child.supervisor.activate(child);
 }
 

@@ -1,10 +1,13 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough, Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import { describe, expect, it } from 'vitest';
 import { scene } from '../cli/support.js';
 import { CLI, project } from '../support/cli.js';
-import { calls, parts, recite, subagent } from '../support/script.js';
+import { calls, eventually, parts, recite, subagent } from '../support/script.js';
+
+const SERVER = { command: process.execPath, args: [join(import.meta.dirname, '../workspace/mcp-server.mjs')] };
 
 /** Starts the built agent, with the official client at the other end, as an editor would. */
 async function editor(all, args = all.flags) {
@@ -67,20 +70,86 @@ describe('offshoot acp', () => {
   it("passes on attached files and links, and offers the editor's MCP servers", async () => {
     const all = await scene({}, recite);
     const { open, prompt, said } = await editor(all);
-    const server = {
-      name: 'ed',
-      command: process.execPath,
-      args: [join(import.meta.dirname, '../workspace/mcp-server.mjs')],
-      env: [],
-    };
     await prompt(
-      await open({ mcpServers: [server] }),
+      await open({ mcpServers: [{ name: 'ed', ...SERVER, env: [] }] }),
       'See',
       { type: 'resource', resource: { uri: 'file:///a.txt', text: 'unsaved words' } },
       { type: 'resource_link', name: 'b.txt', uri: 'file:///b.txt' },
     );
     expect(said()).toMatch(/a\.txt.*unsaved words.*file:\/\/\/b\.txt/s);
     expect(all.model.requests[0].tools.join()).toContain('mcp__ed__');
+  });
+
+  it("goes on without those of the editor's servers that fail, and takes the others' settings literally", async () => {
+    const all = await scene({}, parts({ go: [calls({ name: 'mcp__ed__env_get', args: { name: 'A' } }), recite] }));
+    const { open, prompt, said } = await editor(all);
+    const literal = ['$', '{UNSET}'].join('');
+    const mcpServers = [
+      { name: 'gone', command: join(all.cwd, 'missing'), args: [], env: [] },
+      { name: 'typo', type: 'http', url: 'no address', headers: [] },
+      { name: 'ed', ...SERVER, env: [{ name: 'A', value: literal }] },
+    ];
+    expect(await prompt(await open({ mcpServers }), 'go')).toMatchObject({ stopReason: 'end_turn' });
+    expect(said()).toMatch(/"typo" did not start.*"gone" did not start/s);
+    expect(said()).toContain(literal);
+  });
+
+  it("stores nothing of the editor's servers but names, and is resumed only with servers of those names", async () => {
+    const all = await scene({ 'c.json': { mcpServers: { ed: SERVER } } }, ({ results }) =>
+      results.length > 0 ? results[0] : calls({ name: 'mcp__ed__pid', args: {} }),
+    );
+    const { open, prompt, leave } = await editor(all);
+    const mcpServers = [{ name: 'ed', ...SERVER, env: [{ name: 'DSN', value: 'a-private-word' }] }];
+    void prompt(await open({ mcpServers }), 'hold').catch(() => {});
+    await all.asked('hold');
+    await leave();
+    all.release();
+
+    const files = readdirSync(join(all.cwd, '.offshoot'), { withFileTypes: true }).filter((file) => file.isFile());
+    expect(files.map((file) => readFileSync(join(file.parentPath, file.name))).join()).not.toContain('a-private-word');
+    expect(await all.run(['resume'])).toMatchObject({ status: 2, stderr: expect.stringContaining('MCP server "ed"') });
+    const { json } = await all.run(['resume', '--config', 'c.json', '--json']);
+    expect(json).toMatchObject([{ stopReason: 'completed', output: expect.stringMatching(/^\d+$/) }]);
+  });
+
+  it('stops background subagents with a cancelled prompt, and keeps their notices for the next one', async () => {
+    const lead = [calls(subagent('hold', { run_in_background: true })), 'Waiting.', 'Next.'];
+    const all = await scene({}, parts({ lead }));
+    const { agent, open, prompt, updates, said } = await editor(all);
+    const sessionId = await open();
+    const cancelled = prompt(sessionId, 'lead');
+    await all.asked('hold');
+    await eventually(async () => expect((await all.run(['list', '--json'])).json[0].state).toBe('waiting'));
+    await agent.notify('session/cancel', { sessionId });
+    expect(await cancelled).toMatchObject({ stopReason: 'cancelled' });
+    const { toolCallId } = updates.find(({ title }) => title === 'Subagent: hold');
+    expect(updates.findLast((update) => update.toolCallId === toolCallId).status).toBe('failed');
+
+    await eventually(async () => expect((await all.run(['list', '--json'])).json[1].stopReason).toBe('aborted'));
+    await prompt(sessionId, 'and now');
+    expect(said()).toBe('Waiting.|Next.');
+    expect(all.model.requests).toHaveLength(4);
+    expect(all.model.requests[3].prompt).toMatch(/subagent-settled.*and now/s);
+  });
+
+  it('cancels the prompt of a session that is closed, and leaves nothing to resume', async () => {
+    const all = await scene();
+    const { agent, open, prompt } = await editor(all);
+    const sessionId = await open();
+    const cancelled = prompt(sessionId, 'hold');
+    await all.asked('hold');
+    await agent.request('session/close', { sessionId });
+    expect(await cancelled).toMatchObject({ stopReason: 'cancelled' });
+    expect((await all.run(['list', '--json'])).json).toMatchObject([{ state: 'idle', stopReason: 'aborted' }]);
+  });
+
+  it('does not carry on a session in another folder than the editor names', async () => {
+    const all = await scene();
+    const { agent, open, prompt } = await editor(all, [...all.flags, '--state', join(all.home, 'state')]);
+    const sessionId = await open();
+    await prompt(sessionId, 'first');
+    await agent.request('session/close', { sessionId });
+    await expect(agent.request('session/resume', { cwd: all.home, sessionId })).rejects.toThrow(`works in ${all.cwd}`);
   });
 
   it('cancels one session, takes its next prompt, and leaves another alone', async () => {

@@ -25,10 +25,11 @@ export async function openMcpTools(
   processes: Processes,
   env: Record<string, string>,
 ): Promise<McpTools> {
+  const { editor } = config;
   const secrets = secretsOf(config);
   const redact = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[key]'), text);
   const servers = Object.entries(config.mcpServers).map(([name, written]) => {
-    const settings = withVariables(name, written, secrets);
+    const settings = editor?.servers.includes(name) ? written : withVariables(name, written, secrets);
     const { command, args } = settings;
     const options = { args, cwd: config.cwd, env: { ...env, ...networkEnvironment(), ...settings.env } };
     const open = command ? () => stdioLink(processes, { command, ...options }) : () => httpLink(settings);
@@ -41,7 +42,11 @@ export async function openMcpTools(
       try {
         return (await server.tools()).map((tool) => ({ from: name, server, tool }));
       } catch (error) {
-        throw invalid(redact(`The MCP server "${name}" did not start; check it under mcpServers. ${messageOf(error)}`));
+        const problem = redact(messageOf(error));
+        if (!editor?.servers.includes(name))
+          throw invalid(`The MCP server "${name}" did not start; check it under mcpServers. ${problem}`);
+        editor.onFailure(name, problem);
+        return [];
       }
     }),
   ).catch(async (error) => {
