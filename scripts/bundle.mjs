@@ -1,20 +1,38 @@
-// Runs after tsc. It bundles the dashboard's page, and replaces each entry that starts a process or a thread with a
-// bundle, since loading hundreds of small modules would be most of their start-up. The library stays as tsc wrote it.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Runs after tsc. It bundles the dashboard's page, and replaces the library and each entry that starts a process or a
+// thread with one file, since loading hundreds of small modules would be most of their start-up.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
 import { build } from 'esbuild';
 
 const PAGE = 'src/dashboard/page';
-const ENTRIES = ['src/cli/main.ts', 'src/store/writer.ts', 'workers/host/main.ts', 'workers/thread/main.ts'];
+const ENTRIES = [
+  'src/index.ts',
+  'src/cli/main.ts',
+  'src/store/writer.ts',
+  'workers/host/main.ts',
+  'workers/thread/main.ts',
+];
 
-/** Loaded by every run. All other packages are loaded from node_modules, when they are needed. */
-const INLINED = ['commander', 'eventsource-parser', 'execa', 'fastest-levenshtein', 'p-queue', 'zod'];
+/** Loaded by most runs, or not open to `require` on every Node that we support. All other packages are loaded from node_modules, when they are needed. */
+const INLINED = [
+  '@agentclientprotocol/sdk',
+  'commander',
+  'eventsource-parser',
+  'execa',
+  'fastest-levenshtein',
+  'p-queue',
+  'yaml',
+  'zod',
+];
 
 const common = { bundle: true, format: 'esm', target: 'es2023', metafile: true };
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const EXTERNAL = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
 
-function writeLicenses(file, builds) {
-  const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-  const folders = inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []);
+function writeLicenses(file, { metafile }) {
+  const folders = Object.keys(metafile.inputs).flatMap(
+    (input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? [],
+  );
   const notices = [...new Set(folders)].sort().map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
     const text = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
@@ -31,26 +49,35 @@ const page = await build({
   outdir: `dist/${PAGE}`,
   minify: true,
 });
-writeLicenses(`dist/${PAGE}/licenses.txt`, [page]);
+writeLicenses(`dist/${PAGE}/licenses.txt`, page);
 
-rmSync('dist/chunks', { recursive: true, force: true });
-// One build each, so that no entry is split up for the sake of another.
-const programs = ENTRIES.map((entry) =>
-  build({
-    ...common,
-    entryPoints: [entry],
-    platform: 'node',
-    external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name)),
-    splitting: true,
-    minifyWhitespace: true,
-    minifySyntax: true,
-    outbase: '.',
-    outdir: 'dist',
-    chunkNames: 'chunks/[name]-[hash]',
-    // Inlined CommonJS packages require Node's own modules.
-    banner: {
-      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-    },
-  }),
-);
-writeLicenses('dist/chunks/licenses.txt', await Promise.all(programs));
+/** An `import` would be hoisted to the top of the bundle, and be loaded whether or not its importer ever is. */
+const requireOnUse = {
+  name: 'require-on-use',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.#]/ }, ({ path, kind }) => {
+      if (!isBuiltin(path) && !EXTERNAL.some((name) => path === name || path.startsWith(`${name}/`))) return undefined;
+      return kind === 'import-statement' ? { path, namespace: 'required' } : { path, external: true };
+    });
+    bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+    }));
+  },
+};
+
+const programs = await build({
+  ...common,
+  entryPoints: ENTRIES,
+  platform: 'node',
+  plugins: [requireOnUse],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  // Node prints the line that an uncaught error came from.
+  lineLimit: 120,
+  outbase: '.',
+  outdir: 'dist',
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+});
+writeLicenses('dist/licenses.txt', programs);

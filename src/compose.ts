@@ -9,9 +9,8 @@ import { invalid } from './contract/errors.js';
 import type { Runtime } from './contract/runtime.js';
 import { createRedactor } from './contract/text.js';
 import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
-import { Pool } from './pool/pool.js';
+import { Groundwork } from './groundwork.js';
 import { describeUserTools } from './pool/user-tools.js';
-import { createProcesses } from './process/index.js';
 import { createLogger } from './runtime/log.js';
 import { runtimeOf } from './runtime/runtime.js';
 import { Supervisor } from './runtime/supervisor.js';
@@ -20,25 +19,31 @@ import type { Workspace } from './workspace/workspace.js';
 
 /** A config that cannot be used is refused with a `SubagentError`. */
 export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
-  return runtimeOf((await compose(resolveConfig(input))).supervisor);
+  return runtimeOn(resolveConfig(input));
+}
+
+export async function runtimeOn(config: Config, groundwork?: Groundwork): Promise<Runtime> {
+  return runtimeOf((await compose(config, groundwork)).supervisor);
 }
 
 /** Puts the parts together. */
-export async function compose(config: Config): Promise<{ supervisor: Supervisor; toolNames: string[] }> {
+export async function compose(
+  config: Config,
+  groundwork = new Groundwork(),
+): Promise<{ supervisor: Supervisor; toolNames: string[] }> {
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
-  const processes = createProcesses();
+  const { processes, pool, commits } = groundwork;
   let workspace: Workspace | undefined;
-  let pool: Pool | undefined;
   const clusters: ClusterProvider[] = [];
   const release = async (): Promise<void> => {
-    await Promise.all([pool, workspace, ...clusters].map((part) => part?.close()));
-    await processes.close();
+    await Promise.all([workspace, ...clusters].map((part) => part?.close()));
+    await groundwork.close();
   };
 
   try {
     workspace = await openWorkspace(config, processes);
-    pool = new Pool(processes, {
+    pool.configure({
       rules: workspace.rules,
       secrets,
       env: workspace.env,
@@ -52,9 +57,9 @@ export async function compose(config: Config): Promise<{ supervisor: Supervisor;
     const twice = [...toolNames, ...DELEGATION_TOOL_NAMES].find((name, index, all) => all.indexOf(name) < index);
     if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
 
-    const holdups = (): string[] => [pool, ...clusters].flatMap((part) => part?.holdups() ?? []);
+    const holdups = (): string[] => [pool, ...clusters].flatMap((part) => part.holdups());
     const log = createLogger(redact);
-    const supervisor = new Supervisor({ config, workspace, redact, log, toolNames, holdups, release });
+    const supervisor = new Supervisor({ config, workspace, redact, log, commits, toolNames, holdups, release });
     for (const [name, settings] of providersOf(config)) {
       if (settings.type === 'spawn' || settings.type === 'fork') {
         supervisor.registry.register(

@@ -11,6 +11,7 @@ const LAYERS = [
   ['src/workspace', 'workers/models', 'workers/protocol', 'workers/link'],
   ['src/pool', 'workers/host', 'workers/thread'],
   ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
+  ['src/groundwork'],
   ['src/compose'],
   ['src/index', 'src/mcp', 'src/acp', 'src/dashboard', 'src/telemetry', 'src/bench'],
   ['src/cli'],

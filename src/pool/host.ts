@@ -4,7 +4,6 @@ import { Link } from '../../workers/link.js';
 import {
   type FromHost,
   type FromJob,
-  type HostSetup,
   type JobEnd,
   overMemory,
   type Recipe,
@@ -37,7 +36,6 @@ export class Host {
 
   constructor(
     processes: Processes,
-    setup: HostSetup,
     /** It serves one suspect. */
     readonly isSolitary: boolean,
     private readonly onEmpty: (host: Host) => void,
@@ -50,7 +48,6 @@ export class Host {
     });
     this.process.unref();
     this.link = new Link(this.process.channel as Duplex, (message) => this.receive(message));
-    this.link.send({ type: 'setup', setup });
     this.gone = this.process.exited.then((exit) => this.died(exit));
   }
 

@@ -42,14 +42,20 @@ export interface PoolLimits {
 export class Pool {
   private readonly hosts = new Set<Host>();
   private readonly idleTimers = new Map<Host, NodeJS.Timeout>();
+  private setup: HostSetup | undefined;
   private jobs = 0;
   private waitingForMemory = 0;
 
   constructor(
     private readonly processes: Processes,
-    private readonly setup: HostSetup,
     private readonly limits: PoolLimits = { maxHosts: availableParallelism(), freeMemory },
   ) {}
+
+  /** Comes before any job, but a host may be warming up already. */
+  configure(setup: HostSetup): void {
+    this.setup = setup;
+    for (const host of this.hosts) host.send({ type: 'setup', setup });
+  }
 
   holdups(): string[] {
     return this.waitingForMemory > 0 ? [`Memory is short: ${this.waitingForMemory} waiting for a host process`] : [];
@@ -107,7 +113,8 @@ export class Pool {
   }
 
   private start(isSolitary: boolean): Host {
-    const host = new Host(this.processes, this.setup, isSolitary, () => this.idleTimers.get(host)?.refresh());
+    const host = new Host(this.processes, isSolitary, () => this.idleTimers.get(host)?.refresh());
+    if (this.setup) host.send({ type: 'setup', setup: this.setup });
     this.hosts.add(host);
     this.idleTimers.set(host, setTimeout(() => host.tenants.size === 0 && host.kill(), IDLE_MS).unref());
     void host.gone.then(() => {

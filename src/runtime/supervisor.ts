@@ -3,6 +3,7 @@ import type { Redactor } from '../contract/text.js';
 import { fromEnvironment } from '../process/outer.js';
 import { RateGates } from '../scheduler/backoff.js';
 import { Slots } from '../scheduler/slots.js';
+import type { Commits } from '../store/commits.js';
 import { Store } from '../store/store.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Events } from './events.js';
@@ -19,11 +20,12 @@ export interface Services {
   workspace: Workspace;
   redact: Redactor;
   log: Logger;
+  commits: Commits;
   /** The names of the working tools and the user's own. */
   toolNames: readonly string[];
   /** Why providers are holding work up just now. */
   holdups(): string[];
-  /** Ends the processes that providers and tools use. */
+  /** Ends the processes that providers and tools use, and the store's thread. */
   release(): Promise<void>;
 }
 
@@ -47,7 +49,11 @@ export class Supervisor extends Keeper {
   get store(): Store {
     if (!this.opened) this.runs.refuseIfDraining();
     const { state: folder, stateIsNamed: named } = this.config;
-    this.opened ??= new Store({ folder, named, onFailure: (error) => this.halt('suspend', error) });
+    this.opened ??= new Store(this.services.commits, {
+      folder,
+      named,
+      onFailure: (error) => this.halt('suspend', error),
+    });
     return this.opened;
   }
 
@@ -67,7 +73,7 @@ export class Supervisor extends Keeper {
       this.halt(unfinished, closing());
       await this.idle();
       await this.services.release();
-      await this.opened?.close();
+      this.opened?.read.close();
       // Last, since another process may take our runs over as soon as it is gone.
       await this.owners.server.close();
     })();

@@ -8,9 +8,11 @@ export type Statement = Libsql.Statement;
 
 const BUSY_TIMEOUT_MS = 60_000;
 
+export const loadSqlite = (): typeof Libsql => createRequire(import.meta.url)('libsql');
+
 /** Opens the file, and refuses one of a newer format before anything can change it. A new file has version 0. */
 export function connect(file: string): { db: Database; version: number } {
-  const Sqlite: typeof Libsql = createRequire(import.meta.url)('libsql');
+  const Sqlite = loadSqlite();
   try {
     const db = new Sqlite(file, { timeout: BUSY_TIMEOUT_MS });
     const [version] = db.prepare('PRAGMA user_version').raw().get() as [number];

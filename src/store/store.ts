@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ChildSummary } from '../contract/child.js';
 import type { StoreError } from '../contract/errors.js';
 import type { ChildEvent } from '../contract/log.js';
-import { Commits } from './commits.js';
+import type { Commits } from './commits.js';
 import { prepareFolder, storeFile } from './folder.js';
 import { StoreReader } from './reader.js';
 import type { PackedEvent, RunRecord } from './records.js';
@@ -33,12 +33,14 @@ export interface StoreOptions {
 /** The writing side. A write is queued at once, in order, and `flushed` says when it is durable. */
 export class Store {
   readonly read: StoreReader;
-  private readonly commits: Commits;
   private readonly hashes = new WeakMap<object, { hash: string; run: string }>();
 
-  constructor({ folder, named, onFailure }: StoreOptions) {
+  constructor(
+    private readonly commits: Commits,
+    { folder, named, onFailure }: StoreOptions,
+  ) {
     this.read = new StoreReader(prepareFolder(folder, named), folder);
-    this.commits = new Commits(storeFile(folder), onFailure);
+    commits.open(storeFile(folder), onFailure);
   }
 
   get failure(): StoreError | undefined {
@@ -86,11 +88,6 @@ export class Store {
   /** Stops all writing, as a failed commit does. */
   fail(cause: string): void {
     this.commits.fail(cause);
-  }
-
-  async close(): Promise<void> {
-    await this.commits.close();
-    this.read.close();
   }
 
   private pack(run: string, event: ChildEvent): PackedEvent {

@@ -1,21 +1,28 @@
 // The store's thread: it commits each batch as one transaction, so that the supervisor never waits for the disk.
-import { parentPort, workerData } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../contract/errors.js';
-import { checkpoint, connect, type Statement, transaction } from './database.js';
+import { checkpoint, connect, type Database, loadSqlite, type Statement, transaction } from './database.js';
 import { WRITES, type Write } from './schema.js';
 
 const COMMITS_PER_CHECKPOINT = 64;
 
-const { db } = connect(workerData);
+const statements: Partial<Record<Write[0], Statement>> = {};
+let db: Database | undefined;
 let commits = 0;
 
-const statements: Partial<Record<Write[0], Statement>> = {};
+loadSqlite();
 
-parentPort?.on('message', (batch: Write[] | null) => {
-  if (batch === null) {
-    checkpoint(db);
-    return parentPort?.close();
+/** First the store's file, then batches, and at last `null`. */
+parentPort?.on('message', (message: string | Write[] | null) => {
+  if (typeof message === 'string') ({ db } = connect(message));
+  else if (message) commit(db as Database, message);
+  else {
+    if (db) checkpoint(db);
+    parentPort?.close();
   }
+});
+
+function commit(db: Database, batch: Write[]): void {
   try {
     transaction(db, () => {
       for (const [name, parameters] of batch) {
@@ -24,8 +31,8 @@ parentPort?.on('message', (batch: Write[] | null) => {
       }
     });
     parentPort?.postMessage(null);
-    if (commits++ % COMMITS_PER_CHECKPOINT === 0) checkpoint(db);
+    if (++commits % COMMITS_PER_CHECKPOINT === 0) checkpoint(db);
   } catch (error) {
     parentPort?.postMessage(messageOf(error));
   }
-});
+}

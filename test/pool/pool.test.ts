@@ -8,7 +8,7 @@ function crowd(count, alone, freeMemory) {
   const processes = createProcesses();
   let hosts = 0;
   const silent = { start: (options) => ++hosts && processes.start({ ...options, command: 'sleep', args: ['600'] }) };
-  const pool = new Pool(silent, {}, { maxHosts: 3, freeMemory });
+  const pool = new Pool(silent, { maxHosts: 3, freeMemory });
   const controller = new AbortController();
   const request = {
     order: { type: 'describe', modules: [], memoryMb: 512 },

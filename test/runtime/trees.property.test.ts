@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { resolveConfig } from '../../src/config/resolve.js';
 import { runtimeOf } from '../../src/runtime/runtime.js';
 import { Supervisor } from '../../src/runtime/supervisor.js';
+import { Commits } from '../../src/store/commits.js';
 import { provider, temporaryFolder } from '../support/runtime.js';
 
 const tick = () => new Promise(setImmediate);
@@ -39,14 +40,16 @@ class World {
 
   boot() {
     const workspace = { rules: { hidden: [], locked: [] } };
+    const commits = new Commits();
     this.supervisor = new Supervisor({
       config: this.config,
       workspace,
       redact: (value) => value,
       log() {},
+      commits,
       toolNames: [],
       holdups: () => [],
-      async release() {},
+      release: () => commits.close(),
     });
     this.runtime = runtimeOf(this.supervisor);
     const capabilities = { depthLimit: true, sandbox: true, delegate: true };

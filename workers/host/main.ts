@@ -20,8 +20,8 @@ const jobs = new Map<number, Job>();
 const recipes = new Map<number, PreparedRecipe>();
 let services: JobServices;
 
-// The supervisor is still opening its store, so this is a good time to load what the first request needs.
-connectionsTo(new URL('http://localhost'));
+// While the first thread starts and the supervisor opens its store, load what the first request needs.
+channel.once('data', () => setImmediate(() => connectionsTo(new URL('http://localhost'))));
 
 // An orderly exit would wait for threads, and one may be stuck for ever.
 channel.on('error', () => {}).on('close', () => process.kill(process.pid, 'SIGKILL'));
