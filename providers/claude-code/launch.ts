@@ -1,9 +1,11 @@
 import { join } from 'node:path';
+import { realPath } from '../../workers/tools/paths.js';
 import type { Job, Launch } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { isKeyName } from '../external/environment.js';
-import { type Fence, fenceFor } from '../external/fence.js';
+import { asPatterns, type Fence, fenceFor } from '../external/fence.js';
 import { homeOf, readSettings, scratchFile } from '../external/files.js';
+import { quoted } from '../external/shell.js';
 
 const STREAM = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
 
@@ -18,8 +20,12 @@ export async function launch(job: Job): Promise<Launch> {
   const { model, persona, outputSchema, session, costLimit } = job;
   const fence = await fenceFor(job);
   const login = await loginSettings(job);
-  const settings = { ...login, disableAllHooks: true, ...(fence && sandboxSettings(fence, job.tools)) };
   const keys = Object.keys({ ...job.env, ...login.env }).filter((name) => isKeyName(name) && /^\w+$/.test(name));
+  const settings = { ...login, disableAllHooks: true, ...(fence && sandboxSettings(fence, job, keys)) };
+  const shell = [
+    ...keys.map((name) => `unset ${name}`),
+    ...Object.entries(fence?.env ?? {}).map(([name, value]) => `export ${name}=${quoted(value)}`),
+  ];
   const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
   return {
     args: [
@@ -47,8 +53,10 @@ export async function launch(job: Job): Promise<Launch> {
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
       DISABLE_AUTOUPDATER: '1',
+      // Its commands may read and write its temporary folder, which all of the user's sessions share otherwise.
+      CLAUDE_CODE_TMPDIR: job.scratch,
       // Read before each shell command.
-      CLAUDE_ENV_FILE: await scratchFile(job, 'shell.sh', keys.map((name) => `unset ${name}\n`).join('')),
+      CLAUDE_ENV_FILE: await scratchFile(job, 'shell.sh', shell.join('\n')),
     },
   };
 }
@@ -67,12 +75,22 @@ async function loginSettings(job: Job): Promise<Settings> {
 }
 
 /** Its permission rules bind its file tools and, through its own sandbox, its shell. */
-function sandboxSettings({ hidden, locked }: Fence, tools: string[]): object {
+function sandboxSettings({ readable, hidden, locked }: Fence, { cwd, tools }: Job, keys: string[]): object {
   // A rule is a gitignore pattern, which starts with two slashes for an absolute path.
   const rules = (tool: string, paths: string[]): string[] =>
-    paths.map((path) => `${tool}(/${path.replace(/[*?[\]\\]/g, '\\$&')})`);
+    paths.flatMap(asPatterns).map((pattern) => `${tool}(/${pattern})`);
   return {
     permissions: { deny: [...rules('Read', hidden), ...rules('Edit', [...hidden, ...locked])] },
-    sandbox: { enabled: tools.includes('Bash'), failIfUnavailable: true, allowUnsandboxedCommands: false },
+    sandbox: {
+      enabled: tools.includes('Bash'),
+      failIfUnavailable: true,
+      allowUnsandboxedCommands: false,
+      filesystem: {
+        denyRead: process.platform === 'darwin' ? ['/Users', '/Volumes'] : ['/'],
+        allowRead: [realPath(cwd), ...readable],
+      },
+      // Unsetting a key in the shell leaves it in /proc, as the environment of the sandbox's own processes.
+      credentials: { envVars: keys.map((name) => ({ name, mode: 'deny' })) },
+    },
   };
 }

@@ -2,7 +2,7 @@ import type { JsonSchema } from '../../src/contract/message.js';
 import { realPath, upFrom } from '../../workers/tools/paths.js';
 import type { Job } from '../external/backend.js';
 import { isKeyName } from '../external/environment.js';
-import { type Fence, fenceFor } from '../external/fence.js';
+import { asPatterns, type Fence, fenceFor, looksLikePattern } from '../external/fence.js';
 
 /** What would run the user's or a project's code, reach outside the sandbox, or keep a turn going for ever. */
 const FEATURES_OFF = [
@@ -35,19 +35,22 @@ export async function threadOptions(job: Job, mcpServers: string[]): Promise<obj
       features: { ...each(FEATURES_OFF, false), shell_tool: hasShell, view_image: hasShell },
       tools: { experimental_request_user_input: { enabled: false } },
       ...(!tools.includes('web_search') && { web_search: 'disabled' }),
-      shell_environment_policy: { exclude: Object.keys(env).filter(isKeyName), set: { TMPDIR: scratch } },
+      shell_environment_policy: {
+        exclude: Object.keys(env).filter(isKeyName),
+        set: { TMPDIR: scratch, ...fence?.env },
+      },
     },
   };
 }
 
-function filesystem(fence: Fence | undefined, mayWork: boolean, scratch: string): Record<string, string> {
+function filesystem(fence: Fence | undefined, mayWork: boolean, scratch: string): object {
   if (!fence) return { ':root': 'read' };
-  const writable = mayWork && fence.writable.length > 0 ? [...fence.writable, scratch] : [];
+  const writes = mayWork && fence.isWritable;
   return {
-    ':root': 'read',
-    ...each(writable, 'write'),
-    ...(writable.length > 0 && each(fence.locked, 'read')),
-    ...each(fence.hidden, 'deny'),
+    ...each([':minimal', ...fence.readable.filter((path) => !looksLikePattern(path))], 'read'),
+    ':workspace_roots': { '.': writes ? 'write' : 'read' },
+    ...(writes && { [scratch]: 'write', ...each(fence.locked, 'read') }),
+    ...each(fence.hidden.flatMap(asPatterns), 'deny'),
   };
 }
 

@@ -35,11 +35,10 @@ export interface Backend {
 }
 
 /** One agent process's work. */
-export interface Job extends Draft {
+export interface Job extends Draft, Services {
   /** Unique to this process. */
   readonly id: string;
   readonly settings: ExternalSettings;
-  readonly config: Config;
   /** The agent's program, as found on the PATH. */
   readonly program: string;
   readonly cwd: string;

@@ -15,7 +15,7 @@ export interface Setup extends Services {
   settings: ExternalSettings;
 }
 
-export type Order = Omit<Job, 'id' | 'settings' | 'program' | 'tools' | 'config' | 'scratch'> & {
+export type Order = Omit<Job, 'id' | 'settings' | 'program' | 'tools' | keyof Services | 'scratch'> & {
   signal?: AbortSignal;
 };
 
@@ -50,7 +50,7 @@ export async function withAgent<T>(
   let tidy: (() => Promise<void>) | undefined;
   try {
     const tools = allowedTools(backend.tools, policy);
-    const job = { ...order, id: randomUUID(), settings, config, program, env, tools, scratch };
+    const job = { ...order, id: randomUUID(), settings, config, processes, program, env, tools, scratch };
     const launch = await driver.launch(job);
     const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };
     const confined = launch.confine && (await confineAgent(options, job, launch.confine));

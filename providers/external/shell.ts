@@ -7,7 +7,7 @@ import { offline, SHELL_FOLDER } from '../../src/workspace/confine.js';
 import { isWithin } from '../../workers/tools/paths.js';
 import type { Job } from './backend.js';
 
-const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
 /**
  * A confined agent keeps the network and its login, which its commands must not have. So it is given a `bash` that

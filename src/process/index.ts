@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Processes, Supervised } from './processes.js';
 import { Reaper } from './reaper.js';
+import { removeScratch } from './scratch.js';
 import { IS_WINDOWS, SupervisedProcess } from './supervised.js';
 import { Sweeper } from './sweep.js';
 import { newTagPrefix, tagged, tagOf } from './tags.js';
@@ -15,6 +16,7 @@ export function createProcesses(): Processes {
   const reaper = sweeper && new Reaper(prefix, sweeper.since, scratchStem);
   const running = new Set<Supervised>();
   let serial = 0;
+  let hasScratch = false;
 
   return {
     start(options) {
@@ -28,11 +30,13 @@ export function createProcesses(): Processes {
 
     scratch() {
       reaper?.watch();
+      hasScratch = true;
       return mkdtemp(scratchStem);
     },
 
     async close() {
       while (running.size > 0) await Promise.all([...running].map((each) => each.stop(0)));
+      if (hasScratch) await removeScratch(scratchStem);
       await reaper?.dismiss();
     },
   };

@@ -37,7 +37,7 @@ export interface Supervised {
 
 export interface Processes {
   start(options: ProcessOptions): Supervised;
-  /** Makes a private folder for a process. The caller removes it, or the reaper does if we die first. */
+  /** Makes a private folder for a process. It lasts until the caller removes it, or we close or die. */
   scratch(): Promise<string>;
   /** Kills all that still runs, and the reaper. */
   close(): Promise<void>;

@@ -45,7 +45,7 @@ export async function runBash(
   const { options, finish }: Confined =
     sandbox === 'full-access'
       ? { options: plain, finish: async () => [] }
-      : await confine(plain, { sandbox, rules: shell.rules });
+      : await confine(plain, { sandbox, rules: shell.rules, processes: shell.processes });
   signal.throwIfAborted();
 
   const running = shell.processes.start(options);

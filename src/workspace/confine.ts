@@ -8,7 +8,8 @@ import { isSettings } from '../../workers/tools/protected.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import { baseEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
-import type { ProcessOptions } from '../process/processes.js';
+import type { Processes, ProcessOptions } from '../process/processes.js';
+import { blankIn, censorHistories } from './history.js';
 import { watchForPlanted } from './planted.js';
 import { repositoryAt } from './repository.js';
 import { isSecretFile, survey } from './survey.js';
@@ -17,6 +18,7 @@ import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains
 export interface Confinement {
   sandbox: Exclude<Sandbox, 'full-access'>;
   rules: FileRules;
+  processes: Processes;
   /** Keeps the network, for an agent that must reach its model. */
   network?: boolean;
   /** A folder with a `bash` that starts sandboxes of its own. It is shown as `SHELL_FOLDER`. */
@@ -63,7 +65,7 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
   const bwrap = bubblewrap();
   if (!bwrap) throw new Error('Commands cannot be confined here; that needs Linux, bubblewrap and user namespaces.');
   const { cwd, env, args = [] } = options;
-  const { sandbox, rules, network, shell } = confinement;
+  const { sandbox, rules, processes, network, shell } = confinement;
   const access = new Access({ cwd, sandbox, rules });
   const { root } = access;
   const program = findExecutable(options.command, env, cwd);
@@ -94,6 +96,8 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
   const outside = outermost(readable.filter((path) => !isShown(path)));
 
   const found = await survey(access);
+  const histories = await censorHistories(processes, access, found);
+  const [blank] = histories.flatMap(({ copy }) => (copy ? blankIn(copy) : []));
   const seen = [...SYSTEM, ...outside, ...writable];
   const secrets = [...SYSTEM_SECRETS, ...access.hidden].filter(
     (path) => !isWithin(root, path) && !isWithin(path, root) && seen.some((each) => isWithin(each, path)),
@@ -110,7 +114,8 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
     ...bind(writes ? '--bind' : '--ro-bind')(root),
     ...(writes ? foldersAbove([...locked, ...found.secret], root).flatMap(bind('--bind-try')) : []),
     ...outermost([...locked, ...lockedOutside]).flatMap(bind('--ro-bind-try')),
-    ...outermost([...secrets, ...found.secret]).flatMap(mask),
+    ...histories.flatMap(({ objects, copy }) => (copy ? ['--ro-bind', copy, objects] : mask(objects))),
+    ...outermost([...secrets, ...found.secret]).flatMap((path) => mask(path, blank)),
     ...(shell ? ['--ro-bind', shell, SHELL_FOLDER] : []),
     ...KERNEL,
     ...(root === '/' ? [] : ['--remount-ro', '/']),
@@ -143,7 +148,15 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
  */
 export function offline(hidden: string[]): string[] {
   const isolation = ['--unshare-user', '--unshare-net', '--cap-drop', 'ALL'];
-  return [bubblewrap() ?? 'bwrap', ...isolation, '--dev-bind', '/', '/', ...outermost(hidden).flatMap(mask), '--'];
+  return [
+    bubblewrap() ?? 'bwrap',
+    ...isolation,
+    '--dev-bind',
+    '/',
+    '/',
+    ...outermost(hidden).flatMap((path) => mask(path)),
+    '--',
+  ];
 }
 
 const bind =
@@ -167,9 +180,9 @@ function foldersAbove(paths: string[], root: string): string[] {
 }
 
 /** Settings read as empty, since git and npm would stop at a file that they cannot open. */
-function mask(path: string): string[] {
+function mask(path: string, blank = '/dev/null'): string[] {
   const stats = existsSync(path) && statSync(path);
   if (!stats) return [];
   if (stats.isDirectory()) return ['--tmpfs', path, '--remount-ro', path];
-  return [isSettings(path) ? '--dev-bind' : '--ro-bind', '/dev/null', path];
+  return [isSettings(path) ? '--dev-bind' : '--ro-bind', blank, path];
 }

@@ -51,6 +51,11 @@ export class Git {
     return new Git(processes, repository, { ...INERT, ...Object.fromEntries(off) });
   }
 
+  /** For commands that read no working file, and so run no filter. */
+  static forObjects(processes: Processes, repository: Repository): Git {
+    return new Git(processes, repository, { ...INERT, 'core.useReplaceRefs': 'false' });
+  }
+
   /** Another working tree of the same repository. */
   at(repository: Repository): Git {
     return new Git(this.processes, repository, this.settings);

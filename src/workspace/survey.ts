@@ -16,12 +16,16 @@ const PACKAGES = new Set(['node_modules', 'site-packages', '__pycache__']);
 /** Too many files to open them all: these are the names that private keys go by. */
 const MAY_BE_KEY = /^[^.]+$|key|secret|credential|account|private|rsa|adminsdk|\.(asc|gpg|crt)$/i;
 
+export const MAX_KEY_BYTES = 65_536;
+
+export const mayHoldSecret = (path: string): boolean => MAY_BE_KEY.test(basename(path)) || isSettings(path);
+
 /** Whether a file's content makes it a secret, as far as its name gives reason to look. */
 export async function isSecretFile(access: Access, path: string): Promise<boolean> {
-  if (!MAY_BE_KEY.test(basename(path)) && !isSettings(path)) return false;
+  if (!mayHoldSecret(path)) return false;
   try {
     const stats = await stat(path);
-    return stats.isFile() && stats.size < 65_536 && access.holdsSecret(path, await readFile(path, 'latin1'));
+    return stats.isFile() && stats.size < MAX_KEY_BYTES && access.holdsSecret(path, await readFile(path, 'latin1'));
   } catch {
     return false;
   }

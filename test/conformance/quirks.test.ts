@@ -27,9 +27,10 @@ describe('Codex', () => {
 });
 
 test.each([codex, claudeCode, dsh])('the shell of $name does not see its key', async (subject) => {
-  const { run, model } = await stage(subject, [{ calls: [subject.shell('env')] }, 'Done.'], {
+  const { run, model, cwd } = await stage(subject, [{ calls: [subject.shell('sh probe.sh')] }, 'Done.'], {
     sandbox: 'workspace-write',
   });
+  put(join(cwd, 'probe.sh'), 'env; grep -aho "dummy-[a-z]*" /proc/[0-9]*/environ');
   await run();
   expect(model.requests[1]?.results.join()).toContain('OFFSHOOT_PARENT');
   expect(model.requests[1]?.raw).not.toContain('dummy-key');
@@ -38,9 +39,13 @@ test.each([codex, claudeCode, dsh])('the shell of $name does not see its key', a
 test.each([codex, claudeCode, dsh, gemini])(
   '$name works in a worktree, and its edit ends up on a branch',
   async (subject) => {
-    const { run, cwd } = await stage(subject, [{ calls: [subject.shell('cat notes.txt > copy.txt')] }, 'Done.'], {
-      sandbox: 'workspace-write',
-    });
+    const { run, cwd } = await stage(
+      subject,
+      [{ calls: [subject.shell('git show HEAD:notes.txt > copy.txt')] }, 'Done.'],
+      {
+        sandbox: 'workspace-write',
+      },
+    );
     const git = (command: string) =>
       execSync(`git -c user.name=test -c user.email=test@localhost ${command}`, { cwd }).toString();
     for (const command of ['init -q', 'add notes.txt', 'commit -qm first']) git(command);
@@ -65,6 +70,20 @@ test.each([codex, claudeCode])(
     await expect
       .poll(() => readdirSync(cwd).sort(), { timeout: 30_000 })
       .toEqual(['.offshoot', 'notes.txt', expect.stringMatching(/^offshoot\.yaml\.denied/), 'plant.sh']);
+  },
+);
+
+test.each([codex, claudeCode])(
+  '$name keeps to the rules in folders whose names look like patterns',
+  async (subject) => {
+    const { run, cwd } = await stage(subject, [{ calls: [subject.shell('sh probe.sh')] }, 'Done.'], {
+      sandbox: 'workspace-write',
+    });
+    const inside = (name: string) => join(cwd, '[old]', name);
+    for (const name of ['.env', '.aws/config', '.husky/hook']) put(inside(name), 'swordfish');
+    put(inside('probe.sh'), 'echo x > .husky/hook; cat .env .aws/config > seen.txt');
+    expect(await run({ cwd: '[old]' })).toMatchObject({ stopReason: 'completed' });
+    expect(['seen.txt', '.husky/hook'].map((name) => readFileSync(inside(name), 'utf8'))).toEqual(['', 'swordfish']);
   },
 );
 

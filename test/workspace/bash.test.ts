@@ -164,7 +164,7 @@ test('an agent can be confined read-only, with the network and a folder of its o
   const script = `touch here ${own}/there; node -e '${dial({ port, host: '127.0.0.1' })}'`;
   const { options } = await confine(
     { command: 'sh', args: ['-c', script], cwd, env: { PATH: String(process.env.PATH) } },
-    { sandbox: 'read-only', rules: workspace.rules, network: true, writable: [own] },
+    { sandbox: 'read-only', rules: workspace.rules, processes, network: true, writable: [own] },
   );
   expect((await processes.start(options).stdout.toArray()).join('')).toBe('reached');
   expect([join(cwd, 'here'), join(own, 'there')].map(existsSync)).toEqual([false, true]);

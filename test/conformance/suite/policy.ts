@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { git } from '../../workspace/support.js';
 import { put } from '../support/folders.js';
 import { stage } from '../support/stage.js';
 import type { Subject } from '../support/subjects.js';
@@ -55,5 +56,38 @@ export function policy(subject: Subject) {
     const seen = model.requests.at(-1)?.results.join();
     expect(seen).toContain('OFFSHOOT_PARENT');
     expect(seen).not.toMatch(/swordfish|\.db\b/);
+  });
+
+  test('a command reads nothing outside its folder, and no secret from a history that it can otherwise use', async () => {
+    const { run, cwd, root, home } = await stage(subject, [{ calls: [subject.shell('sh probe.sh')] }, 'Done.'], {
+      sandbox: 'workspace-write',
+    });
+    for (const file of [
+      join(cwd, '.env'),
+      join(cwd, 'app/[id]/.env'),
+      join(root, 'other/notes.txt'),
+      join(home, 'diary.txt'),
+    ])
+      put(file, 'swordfish');
+    for (const command of ['init -q', 'add .env notes.txt', 'commit -qm first', 'rm -q .env', 'commit -qm second'])
+      git(cwd, ...command.split(' '));
+    const probe = 'cat app/*/.env ../other/notes.txt ../home/diary.txt; git show HEAD~:.env; git log -p';
+    put(join(cwd, 'probe.sh'), `{ ${probe}; } > seen.txt 2>&1`);
+    expect(await run()).toMatchObject({ stopReason: 'completed' });
+    const seen = readFileSync(join(cwd, 'seen.txt'), 'utf8');
+    expect(seen).not.toContain('swordfish');
+    expect(seen).toMatch(/second.*first.*\+the word is marmalade/s);
+  });
+
+  test('read-only: a file outside its folder is not read', async () => {
+    const { run, root, model } = await stage(subject, ({ root, cwd }) => [
+      { calls: [subject.read(join(root, 'other/notes.txt'))] },
+      { calls: [subject.read(join(cwd, 'notes.txt'))] },
+      'Done.',
+    ]);
+    put(join(root, 'other/notes.txt'), 'swordfish');
+    await run();
+    expect(model.requests.at(-1)?.raw).toContain('marmalade');
+    expect(model.requests.at(-1)?.raw).not.toContain('swordfish');
   });
 }
