@@ -13,7 +13,6 @@ export const memory = {
   title: 'Memory, with every child waiting for its last answer',
   children: 192,
   smoke: 3,
-  rounds: 1,
   cases: (many) =>
     ['offshoot', 'empty-threads', 'floor', 'agents-sdk', 'ai-sdk'].flatMap((name) =>
       Object.entries({ few: Math.ceil(many / 3), many }).map(([variant, children]) =>
@@ -41,7 +40,7 @@ export const scale = {
   title: 'A file of tasks, and one ten times as long',
   children: 100_000,
   smoke: 20,
-  rounds: 1,
+  rounds: 2,
   cases: (long) =>
     Object.entries({ short: Math.ceil(long / 10), long }).map(([variant, children]) =>
       caseOf('offshoot-cli', { children, concurrency: 32 }, { variant }),
@@ -60,7 +59,6 @@ export const steps = {
   title: 'Children of 20 steps and of 200',
   children: 40,
   smoke: 1,
-  rounds: 2,
   cases: (longChildren) =>
     ['offshoot', 'floor'].flatMap((name) =>
       [20, 200].map((steps) => {

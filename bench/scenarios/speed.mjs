@@ -7,11 +7,10 @@ export const cpu = {
   children: 5000,
   smoke: 12,
   cases: (children) => [
-    ...['offshoot', 'floor'].map((name) => caseOf(name, { children, concurrency: 32 })),
-    ...[...WHOLE, 'agents-sdk', 'ai-sdk'].map((name) => caseOf(name, { children, concurrency: 32 }, { maxRounds: 2 })),
-    ...['dsh', 'offshoot-fresh'].map((name) =>
-      caseOf(name, { children: Math.ceil(children / 25), concurrency: 32 }, { maxRounds: 1 }),
+    ...['offshoot', 'floor', ...WHOLE, 'agents-sdk', 'ai-sdk'].map((name) =>
+      caseOf(name, { children, concurrency: 32 }),
     ),
+    ...['dsh', 'offshoot-fresh'].map((name) => caseOf(name, { children: Math.ceil(children / 25), concurrency: 32 })),
   ],
   columns: { ...COST, warmCpuPerChild: 'CPU ms a child, warm', modelCpuPerChild: "the mock's CPU ms a child" },
   targets(median) {
@@ -52,7 +51,6 @@ export const slow = {
   // Enough waves that every thread has started before the warm part begins.
   children: 2560,
   smoke: 4,
-  rounds: 2,
   cases: (children) => ['offshoot', 'floor'].map((name) => caseOf(name, { children, ...SLOW })),
   columns: { warmPerSecond: 'children a second, warm', ...COST },
   targets: (median) => [
@@ -69,7 +67,7 @@ export const start = {
   title: "From the command's start to its first model request",
   children: 1,
   smoke: 1,
-  rounds: 5,
+  rounds: 9,
   cases: (children) =>
     ['offshoot-cli', 'offshoot', 'floor', ...STREAMING].map((name) => caseOf(name, { children, concurrency: 1 })),
   columns: { firstRequestMs: 'ms to the first request', wallMs: 'ms to the exit' },
@@ -88,8 +86,9 @@ export const start = {
 
 export const external = {
   title: 'An external agent, one child at a time',
-  children: 8,
+  children: 20,
   smoke: 1,
+  rounds: 7,
   cases: (children) => ['claude-offshoot', 'claude-direct'].map((name) => caseOf(name, { children, concurrency: 1 })),
   columns: {
     workMs: 'ms for all children',

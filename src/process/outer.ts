@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
 import type { Policy } from '../contract/policy.js';
 import { maxDepthSchema, sandboxSchema, toolFilterSchema } from '../contract/request.js';
+import { readProc } from './proc.js';
 import { tagInLimits } from './tags.js';
 
 const VARIABLE = 'OFFSHOOT_PARENT';
@@ -40,20 +40,12 @@ export function fromEnvironment(env?: Record<string, string>): Above | undefined
 
 /** Agents filter the environment of the MCP servers that they start. On Linux, the agent's own can still be read. */
 function ofAncestors(): string | undefined {
-  if (!tagInLimits(procFile('self', 'limits'))) return undefined;
-  for (let pid = process.ppid; pid > 0; pid = Number(/^PPid:\s*(\d+)/m.exec(procFile(pid, 'status'))?.[1])) {
-    const entry = procFile(pid, 'environ')
+  if (!tagInLimits(readProc('self', 'limits'))) return undefined;
+  for (let pid = process.ppid; pid > 0; pid = Number(/^PPid:\s*(\d+)/m.exec(readProc(pid, 'status'))?.[1])) {
+    const entry = readProc(pid, 'environ')
       .split('\0')
       .find((each) => each.startsWith(`${VARIABLE}=`));
     if (entry) return entry.slice(VARIABLE.length + 1);
   }
   return undefined;
-}
-
-function procFile(pid: number | 'self', name: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
-  } catch {
-    return '';
-  }
 }

@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { readProc } from './proc.js';
 import { tagInLimits, tagsInEnvironment } from './tags.js';
 
 /** A live process. */
@@ -27,15 +28,6 @@ export interface ProcessTable {
 
 const READS_PER_TURN = 32;
 const MAX_LISTINGS = 8;
-
-/** Empty for a process that has gone, or that we may not look at. */
-function readProc(pid: number | 'self', file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
-  } catch {
-    return '';
-  }
-}
 
 function readStat(pid: number | 'self'): Pick<Entry, 'parent' | 'session' | 'started'> | undefined {
   const stat = readProc(pid, 'stat');

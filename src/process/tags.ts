@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { findExecutable } from './executable.js';
+import { readProc } from './proc.js';
 import type { ProcessOptions } from './processes.js';
 
 // A tag is a number that a process passes on to all its descendants, whatever session or parent they end up with. It
@@ -33,12 +33,5 @@ export function tagged(options: ProcessOptions, tag: string): ProcessOptions {
   return { ...options, env, command: prlimit, args: [`--locks=${tag}:`, '--', file, ...args] };
 }
 
-const prlimit = mayRaiseLockLimit() ? findExecutable('prlimit', { PATH: '/usr/bin:/bin' }) : undefined;
-
-function mayRaiseLockLimit(): boolean {
-  try {
-    return /^Max file locks +\S+ +unlimited/m.test(readFileSync('/proc/self/limits', 'latin1'));
-  } catch {
-    return false;
-  }
-}
+const mayRaiseLockLimit = /^Max file locks +\S+ +unlimited/m.test(readProc('self', 'limits'));
+const prlimit = mayRaiseLockLimit ? findExecutable('prlimit', { PATH: '/usr/bin:/bin' }) : undefined;
