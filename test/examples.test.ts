@@ -1,8 +1,12 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, it } from 'vitest';
-import { call, setUp } from './support/runtime.js';
+import { expect, it, onTestFinished } from 'vitest';
+import { call, never, setUp } from './support/runtime.js';
+import { eventually } from './support/script.js';
 
 async function runExample(name, script = () => 'unused') {
   const { model, cwd } = await setUp(script);
@@ -34,4 +38,33 @@ it('continuable', async () => {
 
 it('own-provider', async () => {
   expect(await runExample('own-provider')).toEqual(['completed: Liftoff', 'max-steps: 6…']);
+});
+
+it('service', async () => {
+  const { model, cwd } = await setUp(({ prompt, results }) =>
+    prompt === 'hang' ? { until: never } : (results[0] ?? call('my_orders', {})),
+  );
+  const env = { HOME: cwd, MODEL_URL: model.url, PORT: '0' };
+  const service = spawn(process.execPath, [join(import.meta.dirname, '../examples/service.mjs')], { cwd, env });
+  onTestFinished(() => void service.kill('SIGKILL'));
+  const lines = createInterface(service.stdout)[Symbol.asyncIterator]();
+  const nextLine = async () => (await lines.next()).value;
+  const url = await nextLine();
+  const ask = (body, signal?) => fetch(url, { method: 'POST', body, signal, headers: { connection: 'close' } });
+
+  expect((await ask('')).status).toBe(400);
+  expect(await (await ask('Where is it?')).text()).toContain('kettle');
+  expect([await nextLine(), model.requests[0].tools]).toEqual([expect.stringMatching(/completed$/), ['my_orders']]);
+
+  const caller = new AbortController();
+  ask('hang', caller.signal).catch(() => {});
+  await eventually(() => expect(model.requests).toHaveLength(3));
+  caller.abort();
+  expect(await nextLine()).toMatch(/aborted$/);
+
+  const cutOff = ask('hang');
+  await eventually(() => expect(model.requests).toHaveLength(4));
+  const exited = once(service, 'exit');
+  service.kill('SIGTERM');
+  expect([(await cutOff).status, await exited]).toEqual([502, [0, null]]);
 });

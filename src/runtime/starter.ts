@@ -66,6 +66,9 @@ export async function submit(supervisor: Supervisor, run: RunState, tasks: Tasks
     for await (const task of tasks) {
       const blueprint = planTask(supervisor, task, capsCost(run));
       if (blueprint.signal) throw invalid('A task that is stored for later cannot have a signal.');
+      // What z.toJSONSchema gives is typed too, but its caller knows that only the JSON is kept.
+      if (blueprint.typed && !('$schema' in blueprint.typed))
+        throw invalid("A task that is stored for later cannot keep a schema's code; pass z.toJSONSchema(schema).");
       if (!run.isStored) await open(supervisor, run, blueprint);
       runs.refuseIfDraining();
       const index = run.tasks;
