@@ -1,4 +1,4 @@
-// Writes the JSON Schema of offshoot.yaml, for editors. Its descriptions are the rows of the configuration page.
+// Writes the JSON Schema of offshoot.yaml, for editors. Its descriptions are the rows of the docs' tables.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { configSchema } from '../dist/src/config/schema.js';
@@ -8,7 +8,10 @@ function descriptionsIn(markdown) {
   const rows = markdown.split('\n').map((line) => line.split('|').map((cell) => cell.trim()));
   const plain = (text) => text.replace(/\[(.*?)\]\(.*?\)/g, '$1');
   return rows.flatMap(([, keys = '', fallback, meaning]) =>
-    [...keys.matchAll(/`(\w+)`/g)].map(([, key]) => [key, plain(`${meaning} Default: ${fallback}.`).trim()]),
+    [...keys.matchAll(/`(\w+)`/g)].map(([, key]) => [
+      key,
+      plain(fallback ? `${meaning} Default: ${fallback}.` : meaning).trim(),
+    ]),
   );
 }
 
@@ -23,10 +26,9 @@ const schema = z.toJSONSchema(configSchema, {
   },
 });
 
-const [settings, models] = readFileSync('docs/configuration.md', 'utf8').split('## Settings')[1].split('### Models');
 for (const [{ properties }, page] of [
-  [schema, settings],
-  [schema.properties.models.additionalProperties, models],
+  [schema, readFileSync('docs/configuration.md', 'utf8').split('## Settings')[1]],
+  [schema.properties.models.additionalProperties, readFileSync('docs/models.md', 'utf8').split('\n## ')[0]],
 ]) {
   for (const [key, description] of descriptionsIn(page)) if (properties[key]) properties[key].description = description;
 }

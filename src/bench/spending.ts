@@ -23,7 +23,7 @@ const dearest = (price: Price | undefined): number =>
   price ? Math.max(price.input, price.output, price.cacheWrite ?? 0) / 1e6 : Infinity;
 
 function taskCeiling({ provider, model: asked, policy, budget }: TaskPlan, config: Config): Ceiling & { rate: number } {
-  const settings = new Map(providersOf(config)).get(provider);
+  const settings = providersOf(config).get(provider);
   const isOurs = settings?.type === 'spawn' || settings?.type === 'fork';
   const model = isOurs ? findModel(config, asked ?? settings.model ?? 'default') : undefined;
   const price = model ? knownPrice(model) : settings && 'price' in settings ? settings.price : undefined;

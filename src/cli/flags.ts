@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { overridesSchema } from '../config/overrides.js';
+import { type Overrides, overridesSchema } from '../config/overrides.js';
+import { TASK_FORMATS } from '../config/tasks/format.js';
 import { readCount, readDollars, writtenDuration } from '../config/written.js';
 import type { Budget, RunBudget } from '../contract/budget.js';
 import { messageOf } from '../contract/errors.js';
+import { SANDBOXES } from '../contract/policy.js';
 import { parse } from '../contract/schema.js';
 import { RESULT_FORMATS, type ResultFormat } from './output/results.js';
 
@@ -54,18 +56,45 @@ export const withOutputFlags = (command: Command): Command =>
 
 export const formatOf = ({ json, format = 'text' }: OutputFlags): ResultFormat => (json ? 'json' : format);
 
+/** The flags that ask another command for the same output. */
+export const outputWords = ({ json, format, ordered }: OutputFlags): string[] =>
+  [json && '--json', format && `--format ${format}`, ordered && '--ordered'].filter((word) => typeof word === 'string');
+
+export const withTaskFlags = (command: Command): Command =>
+  command
+    .option('-p, --prompt <text>', 'one task; with a file, a template with {} or {{column}}')
+    .addOption(new Option('--input-format <format>', "where the file's name does not tell").choices(TASK_FORMATS))
+    .addOption(new Option('-0, --null', 'NULs separate the lines, as from find -print0').conflicts('inputFormat'))
+    .option('--agent <name>', 'an agent definition (see: offshoot agents)')
+    .option('--output-schema <file>', 'a JSON Schema, or a file of one, for structured results')
+    .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']));
+
+export const withModelFlags = (command: Command): Command =>
+  command
+    .option('--model <name>', "a model from the config, or a vendor's id")
+    .option('--base-url <url>', 'the server that has the model')
+    .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
+    .option('--api-key-env <name>', "the variable that holds that server's key");
+
 export const withBackendFlags = (
   command: Command,
   provider = 'spawn, codex, claude-code, or one from the config',
 ): Command =>
-  command
-    .optionsGroup('Backend:')
-    .option('--provider <name>', provider)
-    .option('--model <name>', "a model from the config, or a vendor's id")
-    .option('--base-url <url>', 'the server that has the model')
-    .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
-    .option('--api-key-env <name>', "the variable that holds that server's key")
-    .option('-j, --concurrency <n>', 'children at work at once (default: 16)', count);
+  withModelFlags(command.optionsGroup('Backend:').option('--provider <name>', provider)).option(
+    '-j, --concurrency <n>',
+    'children at work at once (default: 16)',
+    count,
+  );
+
+export const withSandboxFlag = (command: Command): Command =>
+  command.addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES));
+
+export const withPolicyFlags = (command: Command): Command =>
+  withSandboxFlag(command.optionsGroup('Policy:')).option(
+    '--max-depth <n>',
+    'how deep children may nest (default: 3)',
+    count,
+  );
 
 export const withBudgetFlags = (command: Command): Command =>
   command
@@ -79,6 +108,10 @@ export const withBudgetFlags = (command: Command): Command =>
 
 export const budgetOf = ({ maxSteps, tokens, cost, timeout }: BudgetFlags): Budget =>
   given({ maxSteps, tokens, cost, timeout });
+
+/** The state folder is left out, since these are stored in it. */
+export const overridesOf = (flags: Overrides & BudgetFlags): Overrides =>
+  overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
 
 export const runBudgetOf = ({ runTokens, runCost }: BudgetFlags): RunBudget =>
   given({ tokens: runTokens, cost: runCost });

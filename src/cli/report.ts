@@ -1,21 +1,17 @@
 import { unlessAborted } from '../contract/abort.js';
 import { StoreError } from '../contract/errors.js';
-import type { SubagentResult } from '../contract/result.js';
 import { EXIT } from './exit.js';
-import type { OutputFlags } from './flags.js';
+import { outputWords } from './flags.js';
 import type { LiveView } from './output/live.js';
 import { note, print } from './output/streams.js';
 import { Tally } from './output/summary.js';
 import { counted } from './output/text.js';
-import { printResults } from './print-results.js';
+import { type Printable, printResults } from './print-results.js';
 import { commandFor } from './state.js';
 import type { Session } from './supervise.js';
 
-export interface Report {
-  run: string;
+export interface Report extends Printable {
   tasks: number;
-  results: AsyncIterable<SubagentResult>;
-  flags: OutputFlags;
   /** The run will not outlive the command, so no next step is suggested. */
   temporary?: boolean;
 }
@@ -30,7 +26,7 @@ export async function report(session: Session, { run, tasks, results, flags, tem
     await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
   };
   try {
-    await printResults(results, flags, tally, write);
+    await printResults({ run, results, flags }, runtime, tally, write);
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;
     view?.close();
@@ -42,8 +38,9 @@ export async function report(session: Session, { run, tasks, results, flags, tem
   if (stopped.aborted) await runtime.suspend();
   const command = (words: string): string => commandFor(config.state, words);
   const left = tasks - tally.done;
-  const resume = `Suspended, with ${counted(left, 'task')} to go. Carry on with: ${command(`resume ${run}`)}`;
-  const advice = temporary ? [] : left > 0 ? [resume] : tally.nextSteps(run, command);
+  const resume = (...words: string[]): string => command(['resume', run, ...words, ...outputWords(flags)].join(' '));
+  const carryOn = `Suspended, with ${counted(left, 'task')} to go. Carry on with: ${resume()}`;
+  const advice = temporary ? [] : left > 0 ? [carryOn] : tally.nextSteps(run, command, resume);
   process.stderr.write(`${[...tally.summary(Date.now() - startedAt), ...advice].join('\n')}\n`);
   // Other processes may have sent this one work.
   if (left <= 0 && !stopped.aborted) await runtime.idle();

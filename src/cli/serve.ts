@@ -1,21 +1,16 @@
-import { type Command, Option } from 'commander';
-import { type Overrides, overridesSchema } from '../config/overrides.js';
+import type { Command } from 'commander';
+import type { Overrides } from '../config/overrides.js';
 import type { Served } from '../contract/client.js';
-import { SANDBOXES } from '../contract/policy.js';
 import { EXIT } from './exit.js';
-import { type BudgetFlags, budgetOf, type CommonFlags, count, withBackendFlags } from './flags.js';
+import { type BudgetFlags, type CommonFlags, withBackendFlags, withPolicyFlags } from './flags.js';
 import { SIGNALS } from './supervise.js';
 
 export type ServeFlags = CommonFlags & Overrides & BudgetFlags;
 
 export const withServeFlags = (command: Command): Command =>
-  withBackendFlags(command, 'the default one (default: spawn if there is a model, or else an installed agent)')
-    .optionsGroup('Policy:')
-    .addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES))
-    .option('--max-depth <n>', 'how deep children may nest (default: 3)', count);
-
-export const overridesOf = (flags: ServeFlags): Overrides =>
-  overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
+  withPolicyFlags(
+    withBackendFlags(command, 'the default one (default: spawn if there is a model, or else an installed agent)'),
+  );
 
 /** Clients end a server by closing its input, by a signal, or by both in quick succession. */
 export async function serveUntilGone({ gone, suspend }: Served): Promise<void> {

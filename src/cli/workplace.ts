@@ -6,7 +6,8 @@ import { isTrusted, projectFile } from '../config/discover.js';
 import type { Origin } from '../config/load.js';
 import type { Overrides } from '../config/overrides.js';
 import { CONFIG_NAMES, userAgents, userStateFolder } from '../config/paths.js';
-import { type Config, providerSchema } from '../config/schema.js';
+import { providersOf } from '../config/providers.js';
+import type { Config } from '../config/schema.js';
 import type { Workplace } from '../config/workplace.js';
 import { invalid } from '../contract/errors.js';
 import { holdsLinks } from '../store/folder.js';
@@ -70,8 +71,8 @@ function defaultProviderOf(config: Config, preferred: string | undefined): strin
   const { defaultProvider, models, providers } = config;
   if (defaultProvider !== 'spawn' || Object.keys(models).length > 0) return defaultProvider;
   return [...Object.keys(providers), ...(preferred ? [preferred] : []), ...AGENTS].find((name) => {
-    const settings = providers[name] ?? providerSchema.parse({ type: name });
-    return 'env' in settings && isInstalled(settings, config);
+    const settings = providersOf(config).get(name);
+    return settings && 'env' in settings && isInstalled(settings, config);
   });
 }
 

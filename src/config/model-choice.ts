@@ -1,7 +1,7 @@
 import { invalid } from '../contract/errors.js';
 import { parse } from '../contract/schema.js';
 import { findModel } from './models.js';
-import { configSchema, type ModelConfig } from './schema.js';
+import { type ModelConfig, modelSchema } from './schema.js';
 import { secretsInUrl } from './secrets.js';
 
 /** The flags that pick a model. */
@@ -51,7 +51,7 @@ export function chooseModel(
   if (choice.apiKeyEnv && !process.env[choice.apiKeyEnv]) {
     throw invalid('--api-key-env takes the name of an environment variable that is set, such as OPENAI_API_KEY.');
   }
-  return parse(configSchema.shape.models.unwrap().valueType, {
+  return parse(modelSchema, {
     ...configured,
     model,
     baseUrl,

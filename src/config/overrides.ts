@@ -3,8 +3,8 @@ import { invalid } from '../contract/errors.js';
 import { budgetSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
 import { unknownName } from '../contract/schema.js';
 import { chooseModel } from './model-choice.js';
-import { providerNames } from './references.js';
-import { configSchema, type ProviderConfig, type Settings } from './schema.js';
+import { providersOf } from './providers.js';
+import type { Settings } from './schema.js';
 
 /** What flags can lay over the files. */
 export const overridesSchema = z
@@ -27,17 +27,17 @@ export type Overrides = z.output<typeof overridesSchema>;
 
 export function applyOverrides(settings: Settings, overrides: Overrides): Settings {
   const { provider, model, baseUrl, api, apiKeyEnv, budget, ...simple } = overrides;
-  const known = providerNames(settings);
-  if (provider !== undefined && !known.includes(provider)) {
-    throw invalid(`--provider: ${unknownName('provider', provider, known)}`);
+  const known = providersOf(settings);
+  if (provider !== undefined && !known.has(provider)) {
+    throw invalid(`--provider: ${unknownName('provider', provider, [...known.keys()])}`);
   }
   const defaultProvider = provider ?? settings.defaultProvider;
   const given = Object.fromEntries(Object.entries(simple).filter(([, value]) => value !== undefined));
   const result = { ...settings, ...given, defaultProvider, budget: { ...settings.budget, ...budget } };
   const namesEndpoint = (baseUrl ?? api ?? apiKeyEnv) !== undefined;
-  if ((model === undefined && !namesEndpoint) || !known.includes(defaultProvider)) return result;
+  const chosen = known.get(defaultProvider);
+  if ((model === undefined && !namesEndpoint) || !chosen) return result;
 
-  const chosen = settings.providers[defaultProvider] ?? builtIn(defaultProvider);
   if (chosen.type === 'spawn' || chosen.type === 'fork') {
     const current = settings.models[chosen.model ?? 'default'];
     const picked = chooseModel(settings.models, current, overrides);
@@ -56,5 +56,3 @@ export function applyOverrides(settings: Settings, overrides: Overrides): Settin
   }
   return { ...result, providers: { ...settings.providers, [defaultProvider]: { ...chosen, model } } };
 }
-
-const builtIn = (type: string): ProviderConfig => configSchema.shape.providers.unwrap().valueType.parse({ type });

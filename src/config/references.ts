@@ -1,18 +1,11 @@
 import { unknownName } from '../contract/schema.js';
 import type { ValidationIssue } from '../contract/tool.js';
 import { findModel } from './models.js';
-import type { Config } from './schema.js';
-
-type References = Pick<Config, 'models' | 'providers' | 'defaultProvider' | 'routes' | 'mcpServers'>;
-
-const BUILT_IN_PROVIDERS = ['spawn', 'fork', 'codex', 'claude-code'] as const;
-
-export const providerNames = (config: References): string[] => [
-  ...new Set([...BUILT_IN_PROVIDERS, ...Object.keys(config.providers)]),
-];
+import { providersOf } from './providers.js';
+import type { Settings } from './schema.js';
 
 /** Settings that are wrong only in the light of others. */
-export function brokenReferences(config: References): ValidationIssue[] {
+export function brokenReferences(config: Settings): ValidationIssue[] {
   const issues: ValidationIssue[] = [];
   for (const [name, { type, model, fallback }] of Object.entries(config.providers)) {
     // An external agent has models of its own.
@@ -41,8 +34,8 @@ export function brokenReferences(config: References): ValidationIssue[] {
 }
 
 /** Only a front door may refuse these, since a program can register more providers later. */
-export function unknownProviders(config: References): ValidationIssue[] {
-  const known = providerNames(config);
+export function unknownProviders(config: Settings): ValidationIssue[] {
+  const known = [...providersOf(config).keys()];
   const uses = [
     { name: config.defaultProvider, path: ['defaultProvider'] },
     ...config.routes.map(({ provider }, index) => ({ name: provider, path: ['routes', index, 'provider'] })),

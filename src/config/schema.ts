@@ -14,7 +14,7 @@ const price = strictObject({
   cacheWrite: perMillion.optional(),
 });
 
-const modelSchema = strictObject({
+export const modelSchema = strictObject({
   api: z.enum(['openai-chat', 'anthropic', 'ai-sdk']).default('openai-chat'),
   model: name,
   baseUrl: z.url({ protocol: /^https?$/ }).optional(),

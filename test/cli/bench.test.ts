@@ -81,6 +81,13 @@ describe('offshoot bench with a file', () => {
     ]);
   });
 
+  it('needs no config: it takes a model and a schema as run does', async () => {
+    const { run, model } = await pair(() => ({ calls: [{ name: 'structured_output', args: {} }] }));
+    const flags = ['--model', 'flagged', '--base-url', model.url, '--output-schema', '{"type":"object"}'];
+    expect(await run(['bench', 'tasks.jsonl', ...flags])).toMatchObject({ status: 0 });
+    expect(model.requests.map(({ body }) => body.model)).toEqual(['flagged', 'flagged']);
+  });
+
   it('counts the wait for a slot as queue time', async () => {
     const { run, args } = await pair();
     const [first, second] = (await run([...args, '-j', '1', '--json'])).json[0].sides[0].outcomes;

@@ -49,7 +49,7 @@ describe('results', () => {
         ];
         expect(plain + json + csv).not.toMatch(/[^\P{Cc}\t\n]/u);
         expect(JSON.parse(json)).toEqual(written);
-        const rows = parse(csv);
+        const rows = parse(csv, { bom: true });
         expect(rows).toHaveLength(2);
         expect(rows.flat().filter((cell) => /^\s*[=+\-@]/.test(cell))).toEqual([]);
       }),

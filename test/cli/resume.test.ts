@@ -22,7 +22,7 @@ describe('a run that is stopped', () => {
       command.process.kill(signal);
       const stopped = await command.done;
       expect([stopped.status, endings(stopped.json)]).toEqual([130, ['a: completed']]);
-      expect(stopped.stderr).toContain(`offshoot resume ${stopped.json[0].run}`);
+      expect(stopped.stderr).toContain(`offshoot resume ${stopped.json[0].run} --json`);
       expect((await run(['list', '--json'])).json.map(({ state }) => state)).toEqual([
         'ended',
         'suspended',

@@ -42,6 +42,45 @@ describe('offshoot run', () => {
     );
   });
 
+  it('takes the odd names of files as git prints them, and leaves other quoted lines alone', async () => {
+    const names = ['snow ☃.txt', 'é"b\\.txt', 'two\nlines', ' lead.txt'];
+    const { run, flags } = await scene(Object.fromEntries(names.map((name) => [name, ''])));
+    const windows = '"C:\\temp\\new.txt"';
+    const printed = ['"snow \\342\\230\\203.txt"', '"é\\"b\\\\.txt"', '"two\\nlines"', ' lead.txt', windows, ' other '];
+    const { json } = await run(['run', '-', '--prompt', '{}', '--json', '--ordered', ...flags], {
+      input: printed.join('\n'),
+    });
+    expect(json.map(({ input }) => input)).toEqual([...names, windows, 'other']);
+  });
+
+  it('gives a spreadsheet a column for each field of the row and the schema, even if the first task fails', async () => {
+    const schema = { type: 'object', properties: { mood: { type: 'string' }, '=n': { type: 'number' } } };
+    const { run, flags } = await scene({ 't.csv': 'id,text\n1,bad\n2,café' }, ({ prompt }) =>
+      prompt === 'bad'
+        ? { finish: 'refusal' }
+        : { calls: [{ name: 'structured_output', args: { mood: '=é', '=n': -2 } }] },
+    );
+    const csv = ['--format', 'csv', '--ordered'];
+    const ran = await run([
+      'run',
+      't.csv',
+      '-p',
+      '{{text}}',
+      '--output-schema',
+      JSON.stringify(schema),
+      ...csv,
+      ...flags,
+    ]);
+    expect(ran.stderr).toMatch(/--retry refusal --format csv --ordered/);
+    // Without the mark, Excel does not read it as UTF-8.
+    expect(ran.stdout[0]).toBe('\ufeff');
+    expect(parse(ran.stdout, { columns: true, bom: true })).toMatchObject([
+      { 'input.id': '1', 'input.text': 'bad', 'structured.mood': '' },
+      { 'input.id': '2', 'input.text': 'café', 'structured.mood': "'=é", 'structured.=n': '-2' },
+    ]);
+    expect((await run(['results', ...csv])).stdout).toBe(ran.stdout);
+  });
+
   it('holds results back for --ordered', async () => {
     const { start, flags, asked, release } = await scene({ 't.jsonl': tasks('hold', 'b', 'c') });
     const command = start(['run', 't.jsonl', '--json', '--ordered', '--concurrency', '2', ...flags]);
@@ -66,7 +105,7 @@ describe('offshoot run', () => {
       expect(stdout).toContain('@a');
       expect(stdout).not.toMatch(/[^\P{Cc}\n]/u);
     }
-    expect(parse((await run(['results', '--format', 'csv'])).stdout, { columns: true })).toMatchObject([
+    expect(parse((await run(['results', '--format', 'csv'])).stdout, { columns: true, bom: true })).toMatchObject([
       { index: '0', label: "'@a", stopReason: 'completed', output: `'=1+1,"x"end` },
     ]);
   });
@@ -186,6 +225,7 @@ describe('bad input', () => {
       'boom',
     ],
     ['a missing file', {}, ['t.jsonl'], 't.jsonl does not exist'],
+    ['a glob of files', {}, ['a.js', 'b.js', '--prompt', '{}'], 'ls FILES | offshoot run -'],
     ['an empty pipe', {}, ['-'], 'no task in standard input'],
     ['no task', {}, [], 'Give a file of tasks'],
     ['a duration with no unit', {}, ['--prompt', 'p', '--timeout', '90'], 'with a unit'],

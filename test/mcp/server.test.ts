@@ -150,6 +150,12 @@ describe('offshoot mcp', () => {
     expect((await all.run(['send', subagent_id, 'second', '--json'])).json).toMatchObject([{ output: 'echo second' }]);
   });
 
+  it('is not listed as a run of no tasks', async () => {
+    const all = await scene();
+    await (await connect(all, all.flags)).call('subagent', task('a'));
+    expect((await all.run(['list', '--runs'])).stdout).toMatch(/:\d\d · \S+ tokens/);
+  });
+
   it('leaves children that offshoot resume can finish, for the next connection to read', async () => {
     const all = await scene();
     const first = await connect(all, all.flags);

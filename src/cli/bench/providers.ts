@@ -1,7 +1,7 @@
 import { figuresOf, type Side, timeRun } from '../../bench/figures.js';
 import { type Ceiling, ceilingOf } from '../../bench/spending.js';
 import { completedOf, number } from '../../bench/table.js';
-import { type Overrides, overridesSchema } from '../../config/overrides.js';
+import type { Overrides } from '../../config/overrides.js';
 import type { Config } from '../../config/schema.js';
 import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
@@ -9,13 +9,16 @@ import type { Task } from '../../contract/request.js';
 import type { Runtime, TaskPlan } from '../../contract/runtime.js';
 import { ask } from '../ask.js';
 import { configure } from '../configure.js';
-import { budgetOf, type CommonFlags, runBudgetOf } from '../flags.js';
+import { type CommonFlags, overridesOf, runBudgetOf } from '../flags.js';
 import { note } from '../output/streams.js';
 import { counted, dollars, oneLine } from '../output/text.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
 import { stint } from './stint.js';
 
-export interface ProviderFlags extends CommonFlags, TaskFlags, Pick<Overrides, 'sandbox'> {
+export interface ProviderFlags
+  extends CommonFlags,
+    TaskFlags,
+    Pick<Overrides, 'sandbox' | 'baseUrl' | 'api' | 'apiKeyEnv'> {
   providers?: string[];
   concurrency?: number[];
   yes?: boolean;
@@ -27,7 +30,9 @@ const MAX_TASKS = 10_000;
 export async function compareProviders(file: string, flags: ProviderFlags): Promise<Side[]> {
   const [concurrency, another] = flags.concurrency ?? [];
   if (another) throw invalid('With a file of tasks, --concurrency takes one number.');
-  const overrides = overridesSchema.parse({ concurrency, sandbox: flags.sandbox, budget: budgetOf(flags) });
+  // The flags that name a model are for the default provider, so that must be one of those compared.
+  const provider = flags.providers?.includes('spawn') ? 'spawn' : flags.providers?.[0];
+  const overrides = overridesOf({ ...flags, concurrency, provider: (flags.model ?? flags.baseUrl) && provider });
   const { config: loaded, origin } = await configure(flags, overrides);
   const config = withoutFallbacks(loaded);
   const providers = flags.providers ?? [config.defaultProvider];

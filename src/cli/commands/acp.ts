@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander';
 import { serveAcp } from '../../acp/agent.js';
+import type { Overrides } from '../../config/overrides.js';
 import { readText } from '../../config/text.js';
 import type { Workplace } from '../../config/workplace.js';
 import { type BackendOrder, backendOrderSchema } from '../../contract/acp.js';
 import { parse } from '../../contract/schema.js';
-import { runBudgetOf, withBudgetFlags } from '../flags.js';
-import { overridesOf, type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
+import { overridesOf, runBudgetOf, withBudgetFlags } from '../flags.js';
+import { type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
 import { tracedRuntime } from '../traces.js';
 import { stateElsewhere, workplaceIn } from '../workplace.js';
 
@@ -42,7 +43,7 @@ async function acp({ delegate, ...flags }: Flags): Promise<void> {
 async function asBackend(
   cwd: string,
   flags: Flags,
-  overrides: ReturnType<typeof overridesOf>,
+  overrides: Overrides,
   { hidden, locked }: BackendOrder,
 ): Promise<Workplace> {
   const own = { config: flags.config ?? (false as const), state: flags.state ?? `${stateElsewhere(cwd)}-backend` };

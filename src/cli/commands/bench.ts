@@ -1,17 +1,23 @@
 import { accessSync, constants, writeFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { dirname, sep } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { Report } from '../../bench/figures.js';
 import { pageOf } from '../../bench/page.js';
 import { caveatOf, completedOf, tableOf, verdictOf } from '../../bench/table.js';
-import { TASK_FORMATS } from '../../config/tasks/format.js';
 import { invalid, messageOf } from '../../contract/errors.js';
-import { SANDBOXES } from '../../contract/policy.js';
 import { type MachineFlags, measureMachine } from '../bench/machine.js';
 import { compareProviders, type ProviderFlags } from '../bench/providers.js';
 import { EXIT } from '../exit.js';
-import { count, duration, flagValue, withBudgetFlags } from '../flags.js';
+import {
+  count,
+  duration,
+  flagValue,
+  withBudgetFlags,
+  withModelFlags,
+  withSandboxFlag,
+  withTaskFlags,
+} from '../flags.js';
 import { note, print } from '../output/streams.js';
 import { harmless, jsonLine, oneLine } from '../output/text.js';
 
@@ -49,11 +55,8 @@ export function define(command: Command): void {
     .option('--delay <duration>', 'how long the scripted model takes for a call (default: no time)', duration)
     .optionsGroup('Comparing providers:')
     .option('--providers <a,b,…>', 'default: the default provider', listOf(name))
-    .option('-p, --prompt <template>', 'with {} or {{column}}, as for run')
-    .addOption(new Option('--input-format <format>', "where the file's name does not tell").choices(TASK_FORMATS))
-    .addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES))
-    .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']))
     .option('-y, --yes', 'use paid backends without asking');
+  withSandboxFlag(withModelFlags(withTaskFlags(command)));
   withBudgetFlags(command)
     .optionsGroup('Output:')
     .option('--json', 'print the JSON in place of the table')

@@ -35,7 +35,7 @@ async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Prom
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
   const checks = [
     ...Object.entries(config.models).map(([name, model]) => checkModel(name, model, config.packages)),
-    ...providersOf(config).map((provider) => queue.add(() => checkProvider(provider, config, processes))),
+    ...[...providersOf(config)].map((provider) => queue.add(() => checkProvider(provider, config, processes))),
     checkSandbox(config),
   ];
   for (const check of checks) {

@@ -80,7 +80,12 @@ function runLine(store: StoreReader, run: StoredRun, live: boolean, json = false
   const { tasks } = store.counts(id);
   const { tokens, cost } = store.spending(id);
   if (json) return jsonLine({ run: id, createdAt, state: stateOf(store, run, live), tasks, tokens, cost });
-  const totals = [counted(tasks, 'task'), `${compact(tokens)} tokens`, ...(cost > 0 ? [dollars(cost)] : [])];
+  // An MCP client's run has children, and no task.
+  const totals = [
+    ...(tasks > 0 ? [counted(tasks, 'task')] : []),
+    `${compact(tokens)} tokens`,
+    ...(cost > 0 ? [dollars(cost)] : []),
+  ];
   return `${heading(store, run, live, totals)}\n`;
 }
 

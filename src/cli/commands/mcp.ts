@@ -3,9 +3,9 @@ import type { Command } from 'commander';
 import type { Overrides } from '../../config/overrides.js';
 import { messageOf } from '../../contract/errors.js';
 import { serveMcp } from '../../mcp/server.js';
-import { count, duration, given, runBudgetOf, withBudgetFlags } from '../flags.js';
+import { count, duration, given, overridesOf, runBudgetOf, withBudgetFlags } from '../flags.js';
 import { note } from '../output/streams.js';
-import { overridesOf, type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
+import { type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
 import { tracedRuntime } from '../traces.js';
 import { workplaceIn } from '../workplace.js';
 

@@ -1,20 +1,20 @@
 import { type Command, Option } from 'commander';
-import { type Overrides, overridesSchema } from '../../config/overrides.js';
-import { TASK_FORMATS } from '../../config/tasks/format.js';
+import type { Overrides } from '../../config/overrides.js';
+import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
-import { SANDBOXES } from '../../contract/policy.js';
 import { configure } from '../configure.js';
 import { EXIT } from '../exit.js';
 import {
-  budgetOf,
   type CommonFlags,
-  count,
   formatOf,
   type OutputFlags,
+  overridesOf,
   runBudgetOf,
   withBackendFlags,
   withBudgetFlags,
   withOutputFlags,
+  withPolicyFlags,
+  withTaskFlags,
 } from '../flags.js';
 import { note, print } from '../output/streams.js';
 import { counted, jsonLine } from '../output/text.js';
@@ -37,19 +37,12 @@ export function define(command: Command): void {
   command
     .description("Runs each task as a child, and prints one result for each. A task's own fields win over the flags.")
     .argument('[tasks]', 'a JSON Lines, JSON, YAML, CSV, TSV or text file; - is standard input')
-    .optionsGroup('Tasks:')
-    .option('-p, --prompt <text>', 'one task; with a file, a template with {} or {{column}}')
-    .addOption(new Option('--input-format <format>', "where the file's name does not tell").choices(TASK_FORMATS))
-    .addOption(new Option('-0, --null', 'NULs separate the lines, as from find -print0').conflicts('inputFormat'))
-    .option('--agent <name>', 'an agent definition (see: offshoot agents)')
-    .option('--output-schema <file>', 'a JSON Schema, or a file of one, for structured results')
-    .option('--continuable', 'keep each child for more turns (see: offshoot send)');
-  withBackendFlags(command)
-    .optionsGroup('Policy:')
-    .addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES))
-    .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']))
-    .option('--delegate', 'let children start children')
-    .option('--max-depth <n>', 'how deep they may nest (default: 3)', count);
+    .allowExcessArguments();
+  withTaskFlags(command.optionsGroup('Tasks:')).option(
+    '--continuable',
+    'keep each child for more turns (see: offshoot send)',
+  );
+  withPolicyFlags(withBackendFlags(command)).option('--delegate', 'let children start children');
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
     .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))
@@ -58,10 +51,15 @@ export function define(command: Command): void {
     .action(run);
 }
 
-async function run(file: string | undefined, flags: Flags): Promise<void> {
+async function run(file: string | undefined, flags: Flags, { args }: Command): Promise<void> {
+  if (args.length > 1) {
+    throw invalid(
+      `Expected one file of tasks, not ${args.length} arguments. Put a prompt in quotes. ` +
+        "For a task on each file: ls FILES | offshoot run - --prompt 'Review {}'",
+    );
+  }
   const input = new TaskInput(file, flags);
-  const overrides = overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
-  const { config, origin } = await configure(flags, overrides);
+  const { config, origin } = await configure(flags, overridesOf(flags));
   if (flags.isolation && config.sandbox === 'read-only')
     note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
 

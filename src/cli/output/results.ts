@@ -1,5 +1,6 @@
 import { formatDuration } from '../../contract/budget.js';
 import { describeArtifact, type SubagentResult } from '../../contract/result.js';
+import { csvFormatter } from './csv.js';
 import { counted, harmless, indent, jsonLine, lookOf, oneLine, painterFor, spent } from './text.js';
 
 export const RESULT_FORMATS = ['text', 'json', 'csv'] as const;
@@ -22,42 +23,10 @@ function asText(result: SubagentResult): string {
   return `${[title, ...body.filter(Boolean).map(indent)].join('\n')}\n\n`;
 }
 
-const CSV_COLUMNS: Record<string, (result: SubagentResult) => unknown> = {
-  index: ({ index }) => index,
-  label: ({ label }) => label,
-  stopReason: ({ stopReason }) => stopReason,
-  output: ({ output }) => output,
-  structured: ({ structured }) => structured,
-  diagnostic: ({ diagnostic }) => diagnostic,
-  input: ({ input }) => input,
-  artifacts: ({ artifacts }) => (artifacts.length > 0 ? artifacts : null),
-  provider: ({ provider }) => provider,
-  steps: ({ treeUsage }) => treeUsage.steps,
-  inputTokens: ({ treeUsage }) => treeUsage.inputTokens,
-  outputTokens: ({ treeUsage }) => treeUsage.outputTokens,
-  cost: ({ treeUsage }) => treeUsage.cost,
-  durationMs: ({ durationMs }) => durationMs,
-  id: ({ id }) => id,
-  run: ({ run }) => run,
-};
-
-function csvCell(value: unknown): string {
-  if (value === null || value === undefined || typeof value === 'number') return String(value ?? '');
-  const text = harmless(typeof value === 'string' ? value : JSON.stringify(value));
-  // A spreadsheet would run what starts like a formula.
-  return `"${/^\s*[=+\-@＝＋－＠]/.test(text) ? "'" : ''}${text.replaceAll('"', '""')}"`;
-}
-
-const asCsv = (result: SubagentResult): string =>
-  `${Object.values(CSV_COLUMNS)
-    .map((column) => csvCell(column(result)))
-    .join(',')}\n`;
-
-/** Gives the text for each result in turn. */
-export function formatter(format: ResultFormat): (result: SubagentResult) => string {
-  if (format !== 'csv') return format === 'json' ? jsonLine : asText;
-  let rows = 0;
-  return (result) => (rows++ === 0 ? `${Object.keys(CSV_COLUMNS).join(',')}\n` : '') + asCsv(result);
+/** Gives the text for each result in turn. `fields` are those of the output schema. */
+export function formatter(format: ResultFormat, fields: string[] = []): (result: SubagentResult) => string {
+  if (format === 'csv') return csvFormatter(fields);
+  return format === 'json' ? jsonLine : asText;
 }
 
 /** Holds each result back until those of all earlier tasks are out. */

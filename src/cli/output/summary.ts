@@ -54,14 +54,14 @@ export class Tally {
     return [paint('bold', totals.join(' · ')), ...rows];
   }
 
-  /** `command` makes a command line that finds this run's state folder. */
-  nextSteps(run: string, command: (words: string) => string): string[] {
+  /** `command` makes a command line that finds this run's state folder, and `resume` one that resumes it. */
+  nextSteps(run: string, command: (words: string) => string, resume: (words: string) => string): string[] {
     const steps: [string, string][] = [];
     const retryable = this.failures.filter((reason) => reason !== 'aborted');
     const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
     if (failed) {
       steps.push(['See what went wrong:', command(`history ${failed.id}`)]);
-      steps.push(['Try again:', command(`resume ${run} --retry ${retryable.join(',')}`)]);
+      steps.push(['Try again:', resume(`--retry ${retryable.join(',')}`)]);
     }
     const { count, example } = this.branches;
     if (count > 0) {
