@@ -125,15 +125,15 @@ export class Conversation {
 }
 
 /** What a child's model sees after the first `length` events, with what it inherits from its parent's log. */
-export function conversationOf(
-  logs: { history(id: string, from: number, to?: number): ChildEvent[] },
+export async function conversationOf(
+  logs: { events(id: string, to?: number): AsyncIterable<ChildEvent> | Iterable<ChildEvent> },
   id: string,
   length?: number,
-): Conversation {
+): Promise<Conversation> {
   let conversation = new Conversation();
-  for (const event of logs.history(id, 0, length)) {
+  for await (const event of logs.events(id, length)) {
     if (event.type === 'descriptor' && event.descriptor.parentSession && event.descriptor.seedLength > 0) {
-      conversation = conversationOf(logs, event.descriptor.parentSession, event.descriptor.seedLength).fork();
+      conversation = (await conversationOf(logs, event.descriptor.parentSession, event.descriptor.seedLength)).fork();
     }
     conversation.apply(event);
   }

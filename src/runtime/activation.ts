@@ -113,6 +113,8 @@ export class Activation {
     const { child, signal } = this;
     let resumed = child.life.started;
     if (child.life.state === 'suspended') child.record({ type: 'state', state: 'queued' });
+    const joining = child.supervisor.forks?.join(child);
+    if (joining) await joining;
     keepBack(child);
     await this.sit();
     if (!signal.aborted && this.hasWorktree) {

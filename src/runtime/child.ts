@@ -7,11 +7,12 @@ import type { ChildEvent } from '../contract/log.js';
 import type { SubagentProvider } from '../contract/provider.js';
 import type { TypedSchema } from '../contract/tool.js';
 import { addUsage, NO_USAGE, subtractUsage, type Usage } from '../contract/usage.js';
-import { Account, allowancesFor, amountOf } from '../scheduler/ledger.js';
+import { Account, type Allowance, allowancesFor, amountOf, NOTHING } from '../scheduler/ledger.js';
 import type { Logged, Row } from '../store/store.js';
 import type { Activation } from './activation.js';
 import type { Keeper } from './keeper.js';
 import { isOpen, type Life, summarize, transition } from './life.js';
+import { lostStep } from './lost-step.js';
 import type { SubtreeLoan } from './remote/loan.js';
 import type { RunState } from './runs.js';
 import type { Tree } from './trees.js';
@@ -21,6 +22,9 @@ export class Child implements Logged {
   readonly id: string;
   readonly runId: string;
   readonly children: Child[] = [];
+  /** The forks in memory that a program made from it, and the other way round. Each is in a tree of its own. */
+  readonly forks = new Set<Child>();
+  forkedFrom: Child | undefined;
   /** Its own and its descendants', over their whole lives. */
   treeUsage: Usage = NO_USAGE;
   /** How many of its descendants have an open turn. */
@@ -95,23 +99,37 @@ export class Child implements Logged {
     }
   }
 
+  /** The caps that cover it and are not its own. */
+  get capsAbove(): Allowance[] {
+    if (this.parent) return this.parent.account.caps;
+    return this.forkedFrom
+      ? [...new Set([...this.run.allowances, ...this.forkedFrom.account.caps])]
+      : this.run.allowances;
+  }
+
   /** Parents first, and only once the whole tree is in memory, since a cap covers what descendants have spent. */
-  openAccount(): void {
+  openAccount(isNew = false): void {
     const { id, life } = this;
     const { budget } = life.descriptor;
-    const spentBelow = amountOf(subtractUsage(this.treeUsage, life.writtenOff.tree));
+    const mayHaveForks = !isNew && (budget.tokens ?? budget.cost) !== undefined;
+    const forked = (mayHaveForks && this.supervisor.forks?.spentUnder(id)) || NOTHING;
+    const { tokens, cost } = amountOf(subtractUsage(this.treeUsage, life.writtenOff.tree));
     const spentItself = amountOf(subtractUsage(life.totalUsage, life.writtenOff.own));
+    const guard = budget.tokens === undefined ? { tokens: GUARDS.tokens } : {};
     this.account = new Account(
       [
-        ...(this.parent?.account.caps ?? this.run.allowances),
-        ...allowancesFor(budget, spentBelow, { kind: 'child', id }),
-        ...allowancesFor(budget.tokens === undefined ? { tokens: GUARDS.tokens } : {}, spentItself, {
-          kind: 'guard',
-          id,
-        }),
+        ...this.capsAbove,
+        ...allowancesFor(budget, { tokens: tokens + forked.tokens, cost: cost + forked.cost }, { kind: 'child', id }),
+        ...allowancesFor(guard, spentItself, { kind: 'guard', id }),
       ],
       this.run.lenderFor?.(id),
     );
+  }
+
+  /** For a turn whose process was lost, and so could not say what its step in flight had used. */
+  chargeLostStep(at?: number): void {
+    const usage = lostStep(this.life);
+    if (usage) this.record({ type: 'usage', usage }, at);
   }
 
   /** Takes effect at once. Whatever the outside world is to see of it waits for `stored`. */

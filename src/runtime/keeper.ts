@@ -1,4 +1,5 @@
 import type { Config } from '../config/schema.js';
+import type { LoggedEvent } from '../contract/log.js';
 import type { Redactor } from '../contract/text.js';
 import type { RateGates } from '../scheduler/backoff.js';
 import { aborted } from '../scheduler/causes.js';
@@ -8,6 +9,7 @@ import type { Store } from '../store/store.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { type Activation, activate } from './activation.js';
 import type { Events } from './events.js';
+import type { Forks } from './forks.js';
 import type { Logger } from './log.js';
 import type { Planner } from './planner.js';
 import type { Registry } from './registry.js';
@@ -16,7 +18,10 @@ import { Trees } from './trees.js';
 
 /** Where children's logs go: the store or, for a subtree that was lent to us, the way back to its own. */
 export interface Journal extends Pick<Store, 'append' | 'flushed' | 'failure'> {
-  readonly read: Pick<StoreReader, 'history' | 'tree'>;
+  readonly read: Pick<StoreReader, 'history'> & {
+    events(id: string, to?: number): AsyncIterable<LoggedEvent> | Iterable<LoggedEvent>;
+    tree(id: string): AsyncIterable<LoggedEvent> | Iterable<LoggedEvent>;
+  };
 }
 
 /** What a runtime's own children share with the subtrees that it has borrowed. */
@@ -34,6 +39,8 @@ export abstract class Keeper {
   declare readonly gates: RateGates;
   abstract readonly runs: Pick<Runs, 'get'>;
   abstract readonly store: Journal;
+  /** A borrower has none, since programs fork only at home. */
+  readonly forks: Forks | undefined;
   readonly trees: Trees = new Trees(this);
   readonly active = new Set<Activation>();
   readonly activate = activate;
@@ -50,6 +57,7 @@ export abstract class Keeper {
 
   /** Resolves once no child is at work. */
   protected async settled(): Promise<void> {
+    await this.trees.loading;
     while (this.active.size > 0) await Promise.all([...this.active].map(({ done }) => done));
   }
 

@@ -11,6 +11,8 @@ interface Work {
   input: InputBlock[];
   /** Whether it has left the queue before. */
   started: boolean;
+  /** The model has been given input, or all of a step's results, and has not replied yet. */
+  awaitsReply: boolean;
   answered: boolean;
   output: string;
   structured: Json | undefined;
@@ -67,6 +69,7 @@ export interface Life extends Work {
 const NO_WORK: Work = {
   input: [],
   started: false,
+  awaitsReply: true,
   answered: false,
   output: '',
   structured: undefined,
@@ -150,6 +153,7 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
     case 'tool-result':
       return {
         step: { ...life.step, open: Math.max(0, life.step.open - 1) },
+        awaitsReply: life.step.open <= 1,
         contextTokens: life.contextTokens + estimateContent([event.result]),
       };
     case 'artifact':
@@ -183,6 +187,7 @@ function told(life: Life, input: InputBlock[], mailIds: string[]): Partial<Life>
     ...(opens && { ...NEW_TURN, task: input, attempts: [] }),
     turn,
     input,
+    awaitsReply: true,
     answered: false,
     contextTokens: life.contextTokens + estimateContent(input),
     inbox: life.inbox.filter(({ id }) => !mailIds.includes(id)),
@@ -198,6 +203,7 @@ function replied(life: Life, { content, usage }: Extract<ChildEvent, { type: 're
   const earlier = life.step.open > 0 ? life.step : { number: life.step.number + 1, seq, calls: 0, open: 0 };
   return {
     ...(usage && spent(life, usage)),
+    awaitsReply: false,
     output: /\S/.test(text) ? text : life.output,
     called: names.every((name) => life.called.includes(name)) ? life.called : [...new Set([...life.called, ...names])],
     step: { ...earlier, calls: earlier.calls + names.length, open: earlier.open + names.length },

@@ -86,7 +86,10 @@ export class Runs {
     const stored = read.run(id);
     if (!stored) throw unknownChild(id);
     const { owner, ...record } = stored;
-    return this.remember(Object.assign(new RunState(record, read.spending(id)), { isStored: true }));
+    const { tokens, cost, children } = read.spending(id);
+    const forked = (record.budget.tokens ?? record.budget.cost) ? read.forkSpending('run', id) : NOTHING;
+    const spent = { tokens: tokens + forked.tokens, cost: cost + forked.cost, children };
+    return this.remember(Object.assign(new RunState(record, spent), { isStored: true }));
   }
 
   /** Another process may spend from the run now, so what we know of it no longer holds. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../contract/errors.js';
 import { refuseExcess } from '../contract/limits.js';
+import type { LoggedEvent } from '../contract/log.js';
 import { budgetSchema, promptSchema, type Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
 import type { Runtime, Starter } from '../contract/runtime.js';
@@ -107,7 +108,12 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
     resume: (run, options = {}) => resume(supervisor, run, options),
     attach: async (options = {}) => new AttachedClient(supervisor, options),
 
-    history: async (id) => (await read(id)).history(id),
+    async history(id) {
+      const log: LoggedEvent[] = [];
+      for await (const event of (await read(id)).events(id)) log.push(event);
+      return log;
+    },
+
     listChildren: async (id) => (await read(id)).childrenOf(id),
     listDescendants: async (id) => (await read(id)).descendantsOf(id),
     holdups: () => supervisor.holdups(),

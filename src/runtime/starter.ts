@@ -23,7 +23,9 @@ export function planTask(supervisor: Supervisor, input: Task, costIsCapped: bool
     throw invalid(`The task names the provider "${task.provider}", but it was started on "${provider}".`);
   }
   task.provider ??= provider;
-  const parent = task.parent === undefined ? undefined : supervisor.trees.peek(task.parent);
+  const lineage = task.parent === undefined ? [] : supervisor.forks.lineage(task.parent);
+  const [parent] = lineage;
+  costIsCapped ||= supervisor.forks.isCapped(lineage, 'cost');
   const cwd = parent?.descriptor.cwd ?? supervisor.config.cwd;
   const mode = task.continuable ? 'continuable' : 'foreground';
   return supervisor.planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
@@ -99,8 +101,8 @@ function open({ registry, runs }: Supervisor, run: RunState, { descriptor }: Blu
 }
 
 function nextId({ store, trees }: Supervisor, run: RunState, { descriptor }: Blueprint): string {
-  const { parentSession: parent, seedLength } = descriptor;
-  const source = parent && seedLength > 0 ? (trees.get(parent)?.runId ?? store.read.child(parent)?.run) : undefined;
+  const { parentSession: parent } = descriptor;
+  const source = parent && (trees.get(parent)?.runId ?? store.read.child(parent)?.run);
   if (source && source !== run.id) store.need(run.id, source);
   return `${run.id}-${run.tasks++}`;
 }

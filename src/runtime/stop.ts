@@ -20,6 +20,7 @@ export function stop(child: Child, asked: StopKind, cause: StopCause): void {
     if (kind !== 'interrupt') stop(below, kind, inherited);
     else if (below.descriptor.mode === 'foreground') stop(below, 'interrupt', inherited);
   }
+  if (kind !== 'interrupt') for (const fork of child.forks) stop(fork, kind, inherited);
   // A suspended child is activated only to be given its result.
   child.supervisor.activate(child);
   child.activation?.abort();

@@ -7,6 +7,7 @@ import type { Commits } from '../store/commits.js';
 import { Store } from '../store/store.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Events } from './events.js';
+import { Forks } from './forks.js';
 import { Keeper } from './keeper.js';
 import type { Logger } from './log.js';
 import { Owners } from './owners.js';
@@ -33,6 +34,7 @@ export interface Services {
 export class Supervisor extends Keeper {
   readonly owners: Owners = new Owners(this);
   readonly runs: Runs = new Runs(this);
+  override readonly forks: Forks = new Forks(this);
   private opened: Store | undefined;
   private closed: Promise<void> | undefined;
 

@@ -11,6 +11,8 @@ import type { RunState } from './runs.js';
 /** A top-level task and its descendants, which are loaded and unloaded together. */
 export class Tree {
   readonly members: Child[] = [];
+  /** For the tree of a fork that a program made: see `Forks.join`. */
+  joined: Promise<void> | undefined;
   private holds = 0;
   private releases = 0;
 
@@ -42,6 +44,8 @@ export function replay([first, ...rest]: LoggedEvent[]): Life | undefined {
 
 /** The children that are in memory. All others are in the store, and come back from there on demand. */
 export class Trees {
+  /** Trees are read back one at a time, so that none comes into memory twice. */
+  loading: Promise<void> = Promise.resolve();
   private readonly loaded = new Map<string, Child>();
   /** The zod schemas of unloaded children that may take more turns, since the store cannot keep those. */
   private readonly schemas = new Map<string, TypedSchema>();
@@ -66,7 +70,12 @@ export class Trees {
 
   /** Runs `use` on a child of a run that we own, and keeps its tree in memory until that is done. */
   async with<T>(id: string, use: (child: Child) => T | Promise<T>): Promise<T> {
-    const child = this.loaded.get(id) ?? this.load(id);
+    let child = this.loaded.get(id);
+    for (; !child; child = this.loaded.get(id)) {
+      const loaded = this.loading.then(() => this.load(id));
+      this.loading = loaded.catch(() => {});
+      await loaded;
+    }
     child.tree.hold();
     try {
       return await use(child);
@@ -82,7 +91,7 @@ export class Trees {
     child.typed = blueprint.typed;
     child.signal = blueprint.signal;
     this.add(child);
-    child.openAccount();
+    child.openAccount(true);
     return child;
   }
 
@@ -106,14 +115,20 @@ export class Trees {
     const { id, run, root, index, ...rest } = descriptor;
     const child = this.write({ descriptor: rest, prompt: [] }, parent.run, parent, id, null);
     this.add(child);
-    child.openAccount();
+    child.openAccount(true);
     return child;
   }
 
-  private load(id: string): Child {
+  private async load(id: string): Promise<void> {
+    if (this.loaded.has(id)) return;
+    const lives: Life[] = [];
+    for await (const event of this.supervisor.store.read.tree(id)) {
+      if (event.type === 'descriptor') lives.push(born(event.descriptor, event.at));
+      else lives.push(transition(lives.pop() as Life, event, event.at));
+    }
+    if (lives.length === 0) throw unknownChild(id);
     const tree = this.newTree();
-    for (const log of this.supervisor.store.read.tree(id)) {
-      const life = replay(log) as Life;
+    for (const life of lives) {
       const { run, root, parentSession } = life.descriptor;
       const parent = life.descriptor.id === root ? undefined : this.loaded.get(parentSession ?? '');
       this.add(new Child(this.supervisor, this.supervisor.runs.get(run), tree, parent, life));
@@ -123,11 +138,9 @@ export class Trees {
       this.schemas.delete(child.id);
       child.openAccount();
       const { state, at } = child.life;
+      child.chargeLostStep(at);
       if (state === 'running' || state === 'waiting') child.record({ type: 'state', state: 'suspended' }, at);
     }
-    const child = this.loaded.get(id);
-    if (!child) throw unknownChild(id);
-    return child;
   }
 
   private add(child: Child): void {
@@ -145,6 +158,7 @@ export class Trees {
     for (const child of members) {
       if (this.loaded.get(child.id) !== child) continue;
       this.loaded.delete(child.id);
+      if (child.forkedFrom?.forks.delete(child)) child.forkedFrom.tree.release();
       if (child.typed && child.life.state !== 'ended') this.schemas.set(child.id, child.typed);
     }
   };

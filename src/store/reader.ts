@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import type { ChildSummary, Profile } from '../contract/child.js';
 import type { ChildEvent, LoggedEvent } from '../contract/log.js';
 import type { Message } from '../contract/message.js';
@@ -11,7 +12,22 @@ type Parameter = string | number | null;
 type EventRow = [seq: number, at: number, data: string];
 
 const PAGE = 500;
+/** How many events are read in one turn of the event loop. */
+const STRIDE = 64;
 const MAX_CACHED_PROFILES = 256;
+
+const SPENT = `total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')), total(data ->> '$.usage.cost')`;
+
+/** The ids of the forks that programs made from within a child's subtree or a run, and of all that is under those. */
+const FORKED = {
+  child: `WITH RECURSIVE below (id, isForked) AS (VALUES (?1, 0) UNION ALL
+    SELECT c.id, isForked OR c.root = c.id FROM below CROSS JOIN children c ON c.parent = below.id)
+    SELECT id FROM below WHERE isForked`,
+  run: `WITH RECURSIVE below (id) AS (
+    SELECT c.id FROM children p CROSS JOIN children c ON c.parent = p.id WHERE p.run = ?1 AND c.run <> ?1 UNION ALL
+    SELECT c.id FROM below CROSS JOIN children c ON c.parent = below.id WHERE c.run <> ?1)
+    SELECT id FROM below`,
+};
 
 /** Opens a state folder for reading, while others write to it. Gives nothing if no run was ever stored there. */
 export function readStore(folder: string): StoreReader | undefined {
@@ -61,10 +77,16 @@ export class StoreReader {
 
   /** What a run has used of its budget. */
   spending(run: string): { tokens: number; cost: number; children: number } {
-    const sql = `SELECT total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')),
-      total(data ->> '$.usage.cost'), total(root <> id) FROM children WHERE run = ?`;
+    const sql = `SELECT ${SPENT}, total(root <> id) FROM children WHERE run = ?`;
     const [[tokens, cost, children] = [0, 0, 0]] = this.rows<[number, number, number]>(sql, run);
     return { tokens, cost, children };
+  }
+
+  /** What counts against a child's or a run's caps, although it is in neither that child's tree nor that run. */
+  forkSpending(under: keyof typeof FORKED, id: string): { tokens: number; cost: number } {
+    const sql = `SELECT ${SPENT} FROM children WHERE id IN (${FORKED[under]})`;
+    const [[tokens, cost] = [0, 0]] = this.rows<[number, number]>(sql, id);
+    return { tokens, cost };
   }
 
   child(id: string): ChildSummary | undefined {
@@ -131,16 +153,28 @@ export class StoreReader {
     return this.rows<EventRow>(sql, id, from, to).map((row) => this.toEvent(row));
   }
 
-  /** The logs of the whole tree that a child is in, parents first. */
-  tree(id: string): LoggedEvent[][] {
-    const sql = `SELECT e.seq, e.at, e.data FROM children c JOIN events e ON e.child = c.id
-      WHERE c.root = (SELECT root FROM children WHERE id = ?) ORDER BY c.n, e.seq`;
-    const logs: LoggedEvent[][] = [];
-    for (const row of this.rows<EventRow>(sql, id)) {
-      if (row[0] === 0) logs.push([]);
-      logs.at(-1)?.push(this.toEvent(row));
+  /** As `history` from the start, but a long log does not hold up the event loop. */
+  async *events(id: string, to = Number.MAX_SAFE_INTEGER): AsyncGenerator<LoggedEvent> {
+    for (let from = 0; ; from += STRIDE) {
+      const page = this.history(id, from, Math.min(from + STRIDE, to));
+      yield* page;
+      if (page.length < STRIDE) return;
+      await nextTick();
     }
-    return logs;
+  }
+
+  /** The same for the whole tree that a child is in: one log after another, parents first. */
+  async *tree(id: string): AsyncGenerator<LoggedEvent> {
+    const sql = `SELECT e.seq, e.at, e.data, c.n FROM children c CROSS JOIN events e ON e.child = c.id
+      WHERE c.root = (SELECT root FROM children WHERE id = ?1) AND c.n >= ?2 AND e.seq > iif(c.n = ?2, ?3, -1)
+      ORDER BY c.n, e.seq LIMIT ${STRIDE}`;
+    for (let [child, seq] = [0, -1]; ; await nextTick()) {
+      const page = this.rows<[...EventRow, number]>(sql, id, child, seq);
+      for (const row of page) yield this.toEvent(row);
+      const last = page[STRIDE - 1];
+      if (!last) return;
+      [seq, , , child] = last;
+    }
   }
 
   close(): void {
@@ -148,7 +182,7 @@ export class StoreReader {
     this.db.close();
   }
 
-  private toEvent([seq, at, data]: EventRow): LoggedEvent {
+  private toEvent([seq, at, data]: [...EventRow, ...unknown[]]): LoggedEvent {
     return Object.assign(this.unpack(JSON.parse(data)), { seq, at });
   }
 

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { readStore } from '../../src/store/reader.js';
-import { call, collect, openRuntime, setUp, tasks } from '../support/runtime.js';
-import { calls, recite, subagent } from '../support/script.js';
+import { call, collect, never, openRuntime, provider, setUp, tasks } from '../support/runtime.js';
+import { calls, eventually, gate, parts, recite, subagent } from '../support/script.js';
 
 const fork = (more) => calls(subagent('forked', { provider: 'fork', ...more }));
 const texts = ({ body }) =>
@@ -100,4 +100,58 @@ it.each(['parent', 'history'])('a hundred of one 1 MB %s grow the store by less 
   expect((await collect(again.fanOut(tasks(100, from)))).map(({ output }) => output)).toEqual(Array(100).fill('true'));
   await again.close();
   expect(size() - before).toBeLessThan(1_000_000);
+});
+
+describe('that a program makes', () => {
+  const costly = () => ({ text: 'ok', usage: { input: 1000, output: 0 } });
+  const reasons = (results) => results.map(({ stopReason }) => stopReason);
+
+  it.each([
+    ["its parent's cap", { budget: { tokens: 4000 } }, {}],
+    ["the cap of its parent's run", {}, { budget: { tokens: 4000 } }],
+  ])('spends from %s, with its own forks and after a restart', async (_, task, run) => {
+    const { runtime, config, model } = await setUp(costly, { maxDepth: 5 });
+    const parent = await runtime.createRun(run).startContinuable('spawn', { prompt: 'parent', ...task });
+    await parent.result;
+    const first = await (await runtime.start('fork', { prompt: 'first', parent: parent.id })).result;
+    await (await runtime.start('fork', { prompt: 'second', parent: first.id })).result;
+    await runtime.close();
+
+    const later = await openRuntime(config);
+    const forks = await collect(later.fanOut(tasks(5, { parent: first.id })));
+    expect(reasons(forks).sort()).toEqual(['completed', ...Array(4).fill('token-budget')]);
+    expect(await (await later.followup(parent.id, 'more')).result).toMatchObject({ stopReason: 'token-budget' });
+    expect(model.requests).toHaveLength(4);
+  });
+
+  it("takes no step while another process keeps its parent's cap, and is free of a parent with none", async () => {
+    const { run, config } = await setUp(costly);
+    const parents = [await run({ prompt: 'capped', budget: { tokens: 1e6 } }), await run('free')];
+    const other = await openRuntime(config);
+    expect(await collect(other.fanOut(parents.map(({ id }) => ({ prompt: 'x', parent: id }))))).toMatchObject([
+      { stopReason: 'error', diagnostic: expect.stringContaining('another process'), usage: { steps: 0 } },
+      { stopReason: 'completed' },
+    ]);
+  });
+
+  it("is refused with no price, under its parent's cost cap", async () => {
+    const { run, runtime } = await setUp(costly, { model: { price: { input: 1, output: 1 } } });
+    runtime.registerProvider(
+      provider('unpriced', async () => {}, { capabilities: { depthLimit: true, sandbox: true } }),
+    );
+    const { id } = await run({ prompt: 'parent', budget: { cost: 1 } });
+    await expect(runtime.start('unpriced', { prompt: 'x', parent: id })).rejects.toThrow('needs a price');
+  });
+
+  it('is stopped when its parent is', async () => {
+    const failure = gate();
+    const { runtime, requestsOf } = await setUp(
+      parts({ parent: [failure.step({ status: 400 })], forked: [() => never] }),
+    );
+    const parent = await runtime.start('spawn', { prompt: 'parent' });
+    const forked = await runtime.start('fork', { prompt: 'forked', parent: parent.id });
+    await eventually(() => expect(requestsOf('forked')).toHaveLength(1));
+    failure.open();
+    expect(reasons([await parent.result, await forked.result])).toEqual(['error', 'aborted']);
+  });
 });

@@ -295,7 +295,9 @@ describe('losing a part', () => {
       output: expect.stringContaining('carried on'),
     });
     expect([steps(), effects()]).toEqual([[0, 1, 1], ['before']]);
-    expect(await runtime.listDescendants(child.id)).toMatchObject([{ where: 'two' }]);
+    expect(await runtime.listDescendants(child.id)).toMatchObject([
+      { where: 'two', usage: { steps: 2, estimated: true } },
+    ]);
   });
 
   it('a worker that was frozen can write nothing for what it lost, and goes back to work', async () => {

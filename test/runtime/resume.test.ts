@@ -29,7 +29,7 @@ describe('after SIGKILL', () => {
     await eventually(() => expect(isReady({ cwd, requestsOf, model })).toBe(true));
     first.process.kill('SIGKILL');
     await first.done;
-    return { cwd, run, requestsOf };
+    return { cwd, start, run, requestsOf };
   }
 
   it('a whole tree goes on where it was: no step, effect, child or notice comes twice', async () => {
@@ -84,7 +84,24 @@ describe('after SIGKILL', () => {
     );
     const { json } = await run(['resume', '--json']);
     expect(json.map(({ stopReason }) => stopReason)).toEqual(Array(3).fill('token-budget'));
-    expect(json[0].usage).toMatchObject({ steps: 8, inputTokens: 8000 });
+    expect(json[0].usage).toMatchObject({ steps: 7, estimated: true });
+    expect(json[0].usage.inputTokens).toSatisfy((tokens) => tokens >= 8000 && tokens <= 8500);
+  });
+
+  it('steps that were in flight are charged, so that kill after kill cannot pass a cap', async () => {
+    let requests = 0;
+    const task = { prompt: 'word '.repeat(8000), budget: { tokens: 28_000 } };
+    const { start, run } = await killedRun(
+      () => (++requests > 2 ? 'a third request' : never),
+      [task],
+      () => requests === 1,
+    );
+    const second = start(['resume']);
+    await eventually(() => expect(requests).toBe(2));
+    second.process.kill('SIGKILL');
+    await second.done;
+    const [result] = (await run(['resume', '--json'])).json;
+    expect(result).toMatchObject({ stopReason: 'token-budget', usage: { steps: 0, estimated: true } });
   });
 
   it('no host is left, nor a process that a tool started in a session of its own', async () => {

@@ -35,6 +35,8 @@ export class SubtreeLoan implements Loan {
   private early: ToBorrower[] | undefined = [];
   private isMirroring = false;
   private isClosed = false;
+  /** The borrower has ended or suspended the lent child's turn, and so has told of all that it used. */
+  private isHandedBack = false;
   private readonly forgetAbort: () => void;
 
   constructor(
@@ -44,7 +46,7 @@ export class SubtreeLoan implements Loan {
   ) {
     const { child: root, signal } = activation;
     this.root = root;
-    this.leases = new Leases(root.parent?.account.caps ?? root.run.allowances, (message) => this.send(message));
+    this.leases = new Leases(root.capsAbove, (message) => this.send(message));
     for (const child of [root, ...root.descendants()]) this.join(child);
     this.forgetAbort = onAbort(signal, () => root.life.stop ?? this.send({ type: 'suspend' }));
     void root.supervisor.store.flushed().then((isStored) => isStored && !this.isClosed && this.open());
@@ -148,6 +150,7 @@ export class SubtreeLoan implements Loan {
 
   /** The lent child has an activation here, which checks its structured output and writes its result. */
   private mirrorRoot(event: ChildEvent): void {
+    this.isHandedBack ||= event.type === 'result' || (event.type === 'state' && event.state === 'suspended');
     if (event.type === 'result') this.conclude(event.result);
     else if (event.type === 'state') {
       if (event.state === 'running' || event.state === 'waiting') this.activation.enter(event.state, this.where);
@@ -210,6 +213,7 @@ export class SubtreeLoan implements Loan {
   private takeBack(child: Child): void {
     child.loan = undefined;
     if (!isOpen(child.life)) return;
+    if (child !== this.root || !this.isHandedBack) child.chargeLostStep();
     const text = this.streamed(child);
     if (text && child.life.stop) child.record({ type: 'reply', content: textBlocks(text) });
     else if (text) child.progress({ type: 'restart' });

@@ -22,7 +22,8 @@ export class Relay implements Journal {
 
   readonly read: Journal['read'] = {
     history: (id, from, to) => this.logs.get(id)?.slice(from, to) ?? [],
-    tree: () => [...this.logs.values()],
+    events: (id, to) => this.read.history(id, 0, to),
+    tree: () => [...this.logs.values()].flat(),
   };
 
   constructor(
