@@ -27,6 +27,9 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   return () => void all.delete(listener);
 }
 
+/** A timer that is set for longer fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** Ends early, with no error, once `signal` aborts. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   let timer: NodeJS.Timeout;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { responseFailure } from '../../workers/models/failure.js';
+import { responseFailure, streamFailure } from '../../workers/models/failure.js';
 import { connect } from './support.js';
 
 test.each([
@@ -24,12 +24,40 @@ test.each([
   expect(failure).toEqual({ kind, message: expect.stringContaining(error.message) });
 });
 
+test.each([
+  [400, 'true', 'transient'],
+  [401, 'true', 'transient'],
+  [429, 'true', 'rate-limit'],
+  [500, 'false', 'rejected'],
+  [429, 'false', 'unavailable'],
+  [413, 'false', 'context'],
+])('%i with x-should-retry: %s is %s', (status, advice, kind) => {
+  expect(responseFailure(status, { 'x-should-retry': advice }, '').kind).toBe(kind);
+});
+
+test.each([
+  ['invalid_request_error', 'rejected'],
+  ['authentication_error', 'unavailable'],
+  ['billing_error', 'unavailable'],
+  ['permission_error', 'unavailable'],
+  ['not_found_error', 'unavailable'],
+  ['rate_limit_error', 'rate-limit'],
+  ['overloaded_error', 'rate-limit'],
+  ['timeout_error', 'transient'],
+  ['conflict_error', 'transient'],
+  ['api_error', 'transient'],
+])('%s in mid-stream is %s', (type, kind) => {
+  expect(streamFailure({ type, message: 'Sorry' }).kind).toBe(kind);
+});
+
 test('a wait is read from milliseconds, seconds or a date', () => {
   const wait = (headers) => responseFailure(429, headers, '').retryAfterMs;
   expect(wait({ 'retry-after-ms': '250', 'retry-after': '1' })).toBe(250);
   expect(wait({ 'retry-after': '1.5' })).toBe(1500);
   expect(wait({ 'retry-after': new Date(Date.now() + 3_600_000).toUTCString() })).toBeGreaterThan(3_000_000);
-  expect(wait({ 'retry-after': new Date(0).toUTCString() })).toBe(0);
+  expect(wait({ 'retry-after': new Date(0).toUTCString() })).toBeUndefined();
+  expect(wait({ 'retry-after-ms': '0', 'retry-after': '2' })).toBe(2000);
+  expect(wait({ 'retry-after': '9999999999' })).toBe(2 ** 31 - 1);
   expect(wait({ 'retry-after': 'soon' })).toBeUndefined();
 });
 

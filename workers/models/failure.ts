@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from '../../src/contract/abort.js';
 import { formatDuration } from '../../src/contract/budget.js';
 import type { ModelFailure } from '../../src/contract/model.js';
 import { isObject } from './history.js';
@@ -53,6 +54,13 @@ function kindOf(status: number, words: string, waits: boolean): ModelFailure['ki
   return status === 408 || status === 409 ? 'transient' : 'rejected';
 }
 
+/** OpenAI's and Anthropic's own clients obey this header before they look at the status. */
+function advised(kind: ModelFailure['kind'], { 'x-should-retry': advice }: Headers): ModelFailure['kind'] {
+  if (advice === 'true' && (kind === 'rejected' || kind === 'unavailable')) return 'transient';
+  if (advice === 'false' && kind === 'transient') return 'rejected';
+  return advice === 'false' && kind === 'rate-limit' ? 'unavailable' : kind;
+}
+
 function retryAfter(headers: Headers): number | undefined {
   const text = String(headers['retry-after']);
   const readings = [
@@ -60,8 +68,8 @@ function retryAfter(headers: Headers): number | undefined {
     Number(text) * 1000,
     Date.parse(text) - Date.now(),
   ];
-  const ms = readings.find(Number.isFinite);
-  return ms === undefined ? undefined : Math.max(0, ms);
+  const ms = readings.find((reading) => reading > 0);
+  return ms && Math.min(ms, MAX_TIMER_MS);
 }
 
 /** Servers nest their message in many ways: under `error`, under `detail`, or in a list of one. */
@@ -89,7 +97,7 @@ export function responseFailure(status: number, headers: Headers, body: string):
   const words = headers.location ? `moved to ${headers.location}; change baseUrl.` : wordsOf(value) || 'no message';
   const hint = status === 404 ? ' (Check the model name, and baseUrl: most end in /v1.)' : '';
   return {
-    kind: kindOf(status, body, retryAfterMs !== undefined),
+    kind: advised(kindOf(status, body, retryAfterMs !== undefined), headers),
     message: `HTTP ${status}: ${words}${hint}`,
     ...(retryAfterMs !== undefined && { retryAfterMs }),
   };
