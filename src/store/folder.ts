@@ -36,7 +36,11 @@ export function prepareFolder(folder: string, named: boolean): Database {
       create(db, folder);
     } else if (!isVouchedFor(db, folder)) {
       if (!named) throw copiedIn(folder);
-      stamp(db, folder);
+      transaction(db, () => {
+        stamp(db, folder);
+        // The original's owners may still be alive, and would carry out our commands on their own store.
+        db.prepare('UPDATE runs SET owner = NULL WHERE instr(owner, ?) <> 1').run([join(folder, 'owners', '/')]);
+      });
     }
     useWriteAheadLog(db);
     return db;

@@ -11,7 +11,7 @@ export interface GcOptions {
   /** Also removes suspended runs, whose unfinished work is then lost. */
   unfinished?: boolean;
   dryRun?: boolean;
-  /** Whether someone chose the folder. A store from elsewhere could name any socket as an owner. */
+  /** Whether someone chose the folder. */
   named?: boolean;
 }
 
@@ -37,9 +37,10 @@ export async function collectGarbage(folder: string, options: GcOptions): Promis
   const { db, version } = connect(storeFile(folder));
   try {
     if (version === 0) return report;
-    if (!options.named && !isVouchedFor(db, folder)) throw copiedIn(folder);
+    const isCopy = !isVouchedFor(db, folder);
+    if (isCopy && !options.named) throw copiedIn(folder);
     for (const [run, owner, unfinished] of db.prepare(OLD_RUNS).raw().all([options.before]) as Candidate[]) {
-      const live = await isAlive(owner);
+      const live = !isCopy && (await isAlive(owner));
       transaction(db, () => {
         const column = (sql: string): unknown[] => db.prepare(sql).raw().all([run]).flat();
         const takenOver = column('SELECT owner FROM runs WHERE id = ?')[0] !== owner;

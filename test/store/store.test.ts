@@ -56,6 +56,20 @@ it('that was copied in can be read, but is run from only once it has been named'
   expect([await resume({ state: '.offshoot' }), await resume()]).toMatchObject([[{ id }], [{ id }]]);
 });
 
+it("that was copied while in use has nothing to do with the original's owner", async () => {
+  const { runtime, cwd, config } = await setUp(({ prompt }) => prompt);
+  const { id, run, result } = await runtime.startContinuable('spawn', { prompt: 'first' });
+  await result;
+  const state = temporaryFolder();
+  readStore(join(cwd, '.offshoot')).db.exec(`VACUUM INTO '${join(state, 'store.db')}'`);
+  const gc = await collectGarbage(state, { before: Date.now() + 1, named: true, dryRun: true });
+
+  const copy = await openRuntime({ ...config, state });
+  await (await copy.followup(id, 'only in the copy')).result;
+  const has = async (each) => JSON.stringify(await each.history(id)).includes('only in the copy');
+  expect([await has(runtime), await has(copy), gc.removed]).toEqual([false, true, [run]]);
+});
+
 it.each(['.gitignore', 'store.db'])('is not written through a link that came as its %s', async (name) => {
   const { run, cwd } = await setUp(() => 'ok');
   const target = join(temporaryFolder({ mine: '' }), 'mine');
