@@ -11,7 +11,8 @@ const MAX_SCHEMA_CHARS = 200_000;
 const CHECK_TIMEOUT_MS = 250;
 
 const require = createRequire(import.meta.url);
-const dialects = new Map<string, Ajv>();
+/** One for each dialect, only to check schemas: an instance keeps all that it compiles, for good. */
+const checkers = new Map<string, Ajv>();
 const converted = new WeakMap<object, JsonSchema>();
 const validators = new WeakMap<JsonSchema, (value: unknown) => Validation<unknown>>();
 
@@ -53,11 +54,14 @@ export async function checkOutput(
 }
 
 function compile({ $schema = '', $async, ...schema }: JsonSchema): (value: unknown) => Validation<unknown> {
-  const ajv = dialect(/draft-0[4-7]/.test(String($schema)) ? 'ajv' : 'ajv/dist/2020.js');
+  const dialect = /draft-0[4-7]/.test(String($schema)) ? 'ajv' : 'ajv/dist/2020.js';
+  const checker = checkers.get(dialect) ?? newAjv(dialect);
+  checkers.set(dialect, checker);
   const text = JSON.stringify(schema);
   if (text.length > MAX_SCHEMA_CHARS) throw invalid(`outputSchema: it is longer than ${MAX_SCHEMA_CHARS} characters.`);
   try {
-    const validate = ajv.compile(schema);
+    checker.validateSchema(schema, true);
+    const validate = newAjv(dialect).compile(schema);
     const run = /"(pattern|patternProperties|format|uniqueItems|\$\w*ref)"/i.test(text)
       ? (value: unknown): boolean =>
           runInNewContext('validate(value)', { validate, value }, { timeout: CHECK_TIMEOUT_MS })
@@ -65,17 +69,12 @@ function compile({ $schema = '', $async, ...schema }: JsonSchema): (value: unkno
     return (value) => (run(value) ? { value } : { issues: (validate.errors ?? []).map(toIssue) });
   } catch (error) {
     throw invalid(`outputSchema: ${messageOf(error)}.`);
-  } finally {
-    ajv.removeSchema(schema);
   }
 }
 
-function dialect(module: string): Ajv {
-  const ajv =
-    dialects.get(module) ??
-    require('ajv-formats')(new (require(module).default)({ allErrors: true, strict: false, logger: false }));
-  dialects.set(module, ajv);
-  return ajv;
+function newAjv(dialect: string): Ajv {
+  const options = { allErrors: true, strict: false, logger: false, validateSchema: false };
+  return require('ajv-formats')(new (require(dialect).default)(options));
 }
 
 function toIssue({ instancePath, message = 'is not valid', params }: ErrorObject): { path: string[]; message: string } {

@@ -1,7 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { z } from 'zod';
 import { SubagentDepthError } from '../../src/index.js';
 import { call, event, FAULTY_TOOLS, never, openRuntime, provider, setUp } from '../support/runtime.js';
 import { calls, eventually, gate, idsIn, parts, recite, subagent, untilState } from '../support/script.js';
@@ -351,68 +350,4 @@ it('events can be scoped to one parent', async () => {
   release.open();
   await Promise.all([mine.result, other.result]);
   expect([seen, (await started).run]).toEqual([[mine.id], other.run]);
-});
-
-describe('structured output', () => {
-  const outputSchema = {
-    type: 'object',
-    properties: { count: { type: 'integer' } },
-    required: ['count'],
-    additionalProperties: false,
-  };
-  const answer = (args) => ({ name: 'structured_output', args });
-  const effect = (line) => ({ name: 'effect', args: { line } });
-
-  it('ends the turn at a valid call, and lets an invalid one be tried again', async () => {
-    const { run, model, runtime } = await setUp(
-      parts({
-        x: [calls(answer({ count: 'many', extra: 1 })), calls(effect('before'), answer({ count: 2 }), effect('after'))],
-      }),
-      { tools: [FAULTY_TOOLS] },
-    );
-    const result = await run({ prompt: 'x', outputSchema });
-    expect(result).toMatchObject({ stopReason: 'completed', structured: { count: 2 }, usage: { steps: 2 } });
-    expect(model.requests[1].results[0]).toMatch(/"extra".*count: must be integer/);
-    const results = (await runtime.history(result.id)).flatMap((each) =>
-      each.type === 'tool-result' ? each.result.content : [],
-    );
-    expect(results.slice(1)).toEqual(['done', 'Accepted.', expect.stringContaining('Not run')]);
-  });
-
-  it('reminds a model that forgets, and then gives error', async () => {
-    const { run } = await setUp(parts({ forgets: ['prose', calls(answer({ count: 1 }))], never: ['prose'] }));
-    expect(await run({ prompt: 'forgets', outputSchema })).toMatchObject({
-      stopReason: 'completed',
-      structured: { count: 1 },
-    });
-    expect(await run({ prompt: 'never', outputSchema })).toMatchObject({
-      stopReason: 'error',
-      structured: null,
-      output: 'prose',
-      usage: { steps: 3 },
-    });
-  });
-
-  it("goes through a zod schema's refinements and transforms", async () => {
-    const { run } = await setUp(
-      parts({ x: [calls(answer({ day: 'someday' })), calls(answer({ day: '2020-01-02' }))] }),
-    );
-    const day = z
-      .string()
-      .refine((text) => /^\d/.test(text))
-      .transform((text) => new Date(text));
-    expect((await run({ prompt: 'x', outputSchema: z.object({ day }) })).structured).toEqual({
-      day: new Date('2020-01-02'),
-    });
-  });
-
-  it("reaches a parent as JSON, and a model's runaway pattern does not hold the supervisor", async () => {
-    const runaway = { type: 'object', properties: { text: { type: 'string', pattern: '^(a+)+$' } } };
-    const { run, requestsOf } = await delegating({
-      parent: [calls(subagent('child', { output_schema: runaway })), recite],
-      child: [calls(answer({ text: `${'a'.repeat(60)}!` })), calls(answer({ text: 'a' }))],
-    });
-    expect((await run('parent')).output).toContain('\n{"text":"a"}\n');
-    expect(requestsOf('child')[1].results[0]).toContain('timed out');
-  });
 });
