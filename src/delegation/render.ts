@@ -6,6 +6,11 @@ import { tokensOf } from '../contract/usage.js';
 /** How much of its children's output one step may add to a parent's context. */
 export const STEP_RESULT_CHARS = 60_000;
 const MAX_LISTED_FILES = 20;
+/** With less room than this, reports and notices wait for the next step or reply. */
+export const MIN_NEWS_CHARS = 1500;
+const CLOSING_CHARS = 25;
+/** Room for the note that a text was cut. */
+const NOTE_CHARS = 130;
 
 /** A child as its parent sees it. */
 export interface ChildView extends ChildSummary {
@@ -45,9 +50,9 @@ export function viewItem({ id, label, state, usage, result, progress }: ChildVie
 }
 
 /** The items' text shares `chars`, less their tags: short ones stay whole, and long ones split what is left. */
-export function render(items: readonly Item[], chars: number, offset = 0): string {
+function render(items: readonly Item[], chars: number, offset = 0): string {
   const tags = items.map(openingTag);
-  let left = chars - tags.reduce((sum, tag) => sum + tag.length + 25, 0);
+  let left = chars - tags.reduce((sum, tag) => sum + tag.length + CLOSING_CHARS, 0);
   let share = left;
   const lengths = items.map(({ text }) => Math.max(0, text.length - offset)).sort((a, b) => a - b);
   for (const [index, length] of lengths.entries()) {
@@ -65,18 +70,38 @@ export const sizeOf = (text: string): number => Buffer.byteLength(JSON.stringify
 /** Less of a result than this would only cost its reader one more call. */
 const USEFUL_CHARS = 2000;
 
-/** Renders the first item, and as many of the next as fit in `bytes` with a useful share each. */
-export function renderWithin(items: readonly Item[], bytes: number, offset = 0): { text: string; count: number } {
+/** The text of some items, and how many of them it holds. */
+export interface Page {
+  text: string;
+  count: number;
+}
+
+/** The first item, and as many of the next as fit in `chars` if each result gets at least `least`. */
+function fitting(items: readonly Item[], chars: number, least: number, offset: number): Item[] {
+  let needed = 0;
+  return items.filter((item, index) => {
+    // A report cannot be read on, and progress need not be read at all.
+    const share = { 'subagent-report': chars, 'subagent-progress': NOTE_CHARS }[item.tag] ?? least;
+    needed += openingTag(item).length + CLOSING_CHARS + Math.min(Math.max(0, item.text.length - offset), share);
+    return index === 0 || needed <= chars;
+  });
+}
+
+/**
+ * For a parent whose every step is paid for from its budget: as many items as `limit` has room to name. `chars` is
+ * what the budget allows, and may leave them nothing but their headings.
+ */
+export function renderMost(items: readonly Item[], limit: number, chars: number, offset = 0): Page {
+  const shown = fitting(items, limit, NOTE_CHARS, offset);
+  return { text: render(shown, Math.min(chars, limit), offset), count: shown.length };
+}
+
+/** For a parent in another program, which refuses more than `bytes`: as many items as get a useful share each. */
+export function renderWithin(items: readonly Item[], bytes: number, offset = 0): Page {
   for (let chars = bytes; ; ) {
-    let needed = 0;
-    const fitting = items.filter((item, index) => {
-      // A report cannot be read on, and progress need not be read at all.
-      const useful = { 'subagent-report': chars, 'subagent-progress': NOTE_CHARS }[item.tag] ?? USEFUL_CHARS;
-      needed += openingTag(item).length + 25 + Math.min(Math.max(0, item.text.length - offset), useful);
-      return index === 0 || needed <= chars;
-    });
-    const text = render(fitting, chars, offset);
-    if (sizeOf(text) <= bytes || chars <= 0) return { text, count: fitting.length };
+    const shown = fitting(items, chars, USEFUL_CHARS, offset);
+    const text = render(shown, chars, offset);
+    if (sizeOf(text) <= bytes || chars <= 0) return { text, count: shown.length };
     chars = Math.min(chars - 1, Math.floor((chars * bytes) / sizeOf(text)));
   }
 }
@@ -87,8 +112,6 @@ function openingTag({ tag, attributes }: Item): string {
   );
   return `<${tag}${pairs.join('')}>`;
 }
-
-const NOTE_CHARS = 130;
 
 function page({ id, tag, text }: Item, offset: number, share: number): string {
   const rest = text.slice(offset);

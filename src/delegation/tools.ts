@@ -3,15 +3,15 @@ import type { ToolOutput } from '../contract/message.js';
 import { parse } from '../contract/schema.js';
 import { oneLine } from '../contract/text.js';
 import { tokensOf } from '../contract/usage.js';
-import { type ChildView, render, renderWithin, sizeOf, viewItem } from './render.js';
+import { type ChildView, type Item, type Page, sizeOf, viewItem } from './render.js';
 import { type Arguments, type DelegatedTask, SCHEMAS, type ToolName } from './schemas.js';
 
 /** What one parent may do, in one call. Each method throws a `SubagentError` for what it may not. */
 export interface Delegator {
   /** How long the call's result may be. */
   readonly resultChars: number;
-  /** That length is a hard limit, in bytes as sent. Results that it has no room for wait for a later call. */
-  readonly pages: boolean;
+  /** Renders as many of the items as fit beside `taken` other characters. */
+  render(items: Item[], taken: number, offset: number): Page;
   /** Gives the child's id. The same `item` of the same call always names the same child. */
   start(task: DelegatedTask, mode: 'foreground' | 'background' | 'continuable', item: number): string;
   view(id: string): ChildView;
@@ -22,6 +22,8 @@ export interface Delegator {
   wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void>;
   /** The parent has seen this child's latest result, so it needs no notice of it. */
   collect(id: string): void;
+  /** There was no room for this child's result, so it is to come later. */
+  keepUnread(id: string): void;
   kill(id: string): void;
   interrupt(id: string): void;
   send(id: string, message: string): void;
@@ -55,7 +57,7 @@ const HANDLERS: Handlers = {
     const refusals = refused.length > 0 ? { refused: byError(refused, parent.resultChars / 4) } : undefined;
     if (ids.length === 0) return { ...json(refusals), isError: true };
     if (run_in_background) {
-      const listed = parent.pages ? leading(ids, parent.resultChars / 2) : ids;
+      const listed = leading(ids, parent.resultChars / 2);
       return json({ subagent_ids: listed, not_listed: ids.length - listed.length || undefined, ...refusals });
     }
     await parent.wait(ids, 'all');
@@ -121,15 +123,12 @@ export async function delegate(parent: Delegator, name: string, args: unknown): 
 const LEFT_OUT_BYTES = 100;
 
 function show(parent: Delegator, ids: string[], { offset = 0, heading = '' } = {}): string {
-  const views = ids.map((id) => parent.view(id));
-  const room = parent.resultChars - sizeOf(heading);
-  if (!parent.pages) {
-    for (const id of ids) parent.collect(id);
-    return heading + render(views.map(viewItem), room, offset);
+  const settledFirst = ids.map((id) => parent.view(id)).sort((a, b) => Number(!a.result) - Number(!b.result));
+  const { text, count } = parent.render(settledFirst.map(viewItem), sizeOf(heading) + LEFT_OUT_BYTES, offset);
+  for (const [index, { id }] of settledFirst.entries()) {
+    if (index < count) parent.collect(id);
+    else parent.keepUnread(id);
   }
-  const settledFirst = views.toSorted((a, b) => Number(!a.result) - Number(!b.result));
-  const { text, count } = renderWithin(settledFirst.map(viewItem), room - LEFT_OUT_BYTES, offset);
-  for (const { id } of settledFirst.slice(0, count)) parent.collect(id);
   const leftOut = ids.length - count;
   return heading + text + (leftOut > 0 ? `\n[${leftOut} more did not fit. Call job_output for them.]` : '');
 }

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { onAbort } from '../contract/abort.js';
+import { MAX_TIMER_MS, onAbort } from '../contract/abort.js';
 import { SubagentError } from '../contract/errors.js';
 import { textBlocks } from '../contract/message.js';
 import { taskSchema } from '../contract/request.js';
 import { parse } from '../contract/schema.js';
-import type { ChildView } from '../delegation/render.js';
+import { type ChildView, type Item, type Page, renderMost, STEP_RESULT_CHARS } from '../delegation/render.js';
 import type { DelegatedTask } from '../delegation/schemas.js';
 import type { Delegator } from '../delegation/tools.js';
 import { aborted } from '../scheduler/causes.js';
@@ -13,19 +13,17 @@ import { keepBack, newsFor, noticeId, post, send } from './inbox.js';
 import { isOpen, summarize } from './life.js';
 import { stop } from './stop.js';
 
-const MAX_TIMER_MS = 2 ** 31 - 1;
-
 export interface Call {
   /** The same when the call is replayed, and for no other call of this parent. */
   key: string;
   signal: AbortSignal | undefined;
   resultChars(): number;
+  /** Is given the notices whose results the call's output holds. They leave the inbox only together with that output. */
+  shown: Set<string>;
 }
 
 /** One parent's view of the tree, for the length of one tool call. */
 export class ChildDelegator implements Delegator {
-  readonly pages = false;
-
   constructor(
     private readonly self: Child,
     private readonly call: Call,
@@ -70,6 +68,11 @@ export class ChildDelegator implements Delegator {
     return id;
   }
 
+  render(items: Item[], taken: number, offset: number): Page {
+    const limit = STEP_RESULT_CHARS / Math.max(1, this.self.life.step.calls);
+    return renderMost(items, limit - taken, this.resultChars - taken, offset);
+  }
+
   view(id: string): ChildView {
     return viewOf(this.descendant(id));
   }
@@ -99,10 +102,14 @@ export class ChildDelegator implements Delegator {
 
   collect(id: string): void {
     const { life } = this.descendant(id);
-    const notice = noticeId(id, life.turn);
-    // A parent that is being stopped will never see this call's result, so it still needs the notice.
-    if (this.self.activation?.signal.aborted || !this.self.life.inbox.some((mail) => mail.id === notice)) return;
-    this.self.record({ type: 'collected', mailIds: [notice] });
+    if (!isOpen(life)) this.call.shown.add(noticeId(id, life.turn));
+  }
+
+  keepUnread(id: string): void {
+    const { life, parent } = this.descendant(id);
+    // Any other child has sent a notice already.
+    if (parent === this.self && life.descriptor.mode === 'foreground' && !isOpen(life))
+      post(parent, { kind: 'notice', id: noticeId(id, life.turn), from: id, turn: life.turn, wakes: false });
   }
 
   kill(id: string): void {

@@ -4,7 +4,7 @@ import type { Mail } from '../contract/log.js';
 import { type InputBlock, textBlocks } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
 import { oneLine } from '../contract/text.js';
-import { type Item, render, resultItem, STEP_RESULT_CHARS } from '../delegation/render.js';
+import { type Item, MIN_NEWS_CHARS, renderMost, resultItem, STEP_RESULT_CHARS } from '../delegation/render.js';
 import { NOTHING, worstCase } from '../scheduler/ledger.js';
 import type { Child } from './child.js';
 import type { Life } from './life.js';
@@ -80,17 +80,30 @@ export function nextMessage({ inbox, held }: Life): Extract<Mail, { kind: 'messa
   return held ? undefined : inbox.find((mail) => mail.kind === 'message');
 }
 
-/** Tells the model of all reports and notices, and then a message, as one input. */
+/** Tells the model of as many reports and notices as fit in this step, and then a message, as one input. */
 export function deliver(child: Child, message?: Extract<Mail, { kind: 'message' }>): InputBlock[] | undefined {
   const news = newsFor(child);
   if (news.length === 0 && !message) return undefined;
   const items = news.map((mail) => newsItem(child, mail));
-  const content = [
-    ...(news.length > 0 ? textBlocks(render(items, resultChars(child))) : []),
-    ...(message?.content ?? []),
-  ];
-  child.record({ type: 'input', content, mailIds: [...news, ...(message ? [message] : [])].map(({ id }) => id) });
+  const { text, count } = renderMost(items, STEP_RESULT_CHARS - child.life.heardChars, resultChars(child));
+  const content = [...(text ? textBlocks(text) : []), ...(message?.content ?? [])];
+  const mailIds = [...news.slice(0, count), ...(message ? [message] : [])].map(({ id }) => id);
+  child.record({ type: 'input', content, mailIds });
   return child.life.input;
+}
+
+/** Delivers the news to a step that is made anyway, unless results have filled it. A report waits to come whole. */
+export function joinStep(child: Child): InputBlock[] | undefined {
+  const { heardChars, inbox } = child.life;
+  const first = inbox.find(({ kind }) => kind !== 'message');
+  const needed = MIN_NEWS_CHARS + (first?.kind === 'report' ? first.text.length : 0);
+  return heardChars > 0 && heardChars + needed > STEP_RESULT_CHARS ? undefined : deliver(child);
+}
+
+/** Takes out of the inbox the mail that the model has had by another way. */
+export function collect(child: Child, ids: ReadonlySet<string> | undefined): void {
+  const mailIds = ids?.size ? child.life.inbox.flatMap(({ id }) => (ids.has(id) ? id : [])) : [];
+  if (mailIds.length > 0) child.record({ type: 'collected', mailIds });
 }
 
 export const newsFor = (child: Child): News[] => child.life.inbox.filter((mail) => mail.kind !== 'message');

@@ -13,6 +13,8 @@ interface Work {
   started: boolean;
   /** The model has been given input, or all of a step's results, and has not replied yet. */
   awaitsReply: boolean;
+  /** How much of its children's output has been added since the model last replied. */
+  heardChars: number;
   answered: boolean;
   output: string;
   structured: Json | undefined;
@@ -69,6 +71,7 @@ export interface Life extends Work {
 const NO_WORK: Work = {
   input: [],
   started: false,
+  heardChars: 0,
   awaitsReply: true,
   answered: false,
   output: '',
@@ -86,6 +89,7 @@ const NEW_TURN = {
   workedMs: 0,
   endedAt: null,
 } as const;
+const SHOW_RESULTS = ['subagent', 'fan_out', 'job_output'];
 const NO_MAIL: Life['delivered'] = new Map();
 const STRENGTH: StopKind[] = ['interrupt', 'failure', 'kill'];
 
@@ -154,6 +158,7 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
       return {
         step: { ...life.step, open: Math.max(0, life.step.open - 1) },
         awaitsReply: life.step.open <= 1,
+        heardChars: life.heardChars + (SHOW_RESULTS.includes(event.result.name) ? event.result.content.length : 0),
         contextTokens: life.contextTokens + estimateContent([event.result]),
       };
     case 'artifact':
@@ -182,12 +187,14 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
 function told(life: Life, input: InputBlock[], mailIds: string[]): Partial<Life> {
   const opens = !isOpen(life);
   const turn = life.turn + Number(opens);
+  const hasNews = life.inbox.some(({ id, kind }) => kind !== 'message' && mailIds.includes(id));
   const taken = life.inbox.filter(({ id, kind }) => kind !== 'notice' && mailIds.includes(id));
   return {
     ...(opens && { ...NEW_TURN, task: input, attempts: [] }),
     turn,
     input,
     awaitsReply: true,
+    heardChars: life.heardChars + (hasNews ? textOf(input.slice(0, 1)).length : 0),
     answered: false,
     contextTokens: life.contextTokens + estimateContent(input),
     inbox: life.inbox.filter(({ id }) => !mailIds.includes(id)),
@@ -204,6 +211,7 @@ function replied(life: Life, { content, usage }: Extract<ChildEvent, { type: 're
   return {
     ...(usage && spent(life, usage)),
     awaitsReply: false,
+    heardChars: 0,
     output: /\S/.test(text) ? text : life.output,
     called: names.every((name) => life.called.includes(name)) ? life.called : [...new Set([...life.called, ...names])],
     step: { ...earlier, calls: earlier.calls + names.length, open: earlier.open + names.length },
@@ -255,6 +263,7 @@ function ended(life: Life, result: SubagentResult, seq: number): Partial<Life> {
     state: goesOn ? 'idle' : 'ended',
     endedAt: life.at,
     stop: undefined,
+    heardChars: 0,
     step: { ...life.step, open: 0 },
     results: [...life.results, result],
     resultSeq: seq,

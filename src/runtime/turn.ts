@@ -22,7 +22,7 @@ import { Meter } from '../scheduler/meter.js';
 import type { Activation } from './activation.js';
 import type { Child } from './child.js';
 import { ChildDelegator } from './delegator.js';
-import { deliver, keepBack, resultChars } from './inbox.js';
+import { collect, joinStep, keepBack, resultChars } from './inbox.js';
 import { OutsideParent } from './outside/parent.js';
 import { SubtreeLoan } from './remote/loan.js';
 
@@ -41,6 +41,8 @@ export class ChildTurn implements Turn {
   private closed = false;
   private printed = 0;
   private outside: OutsideParent | undefined;
+  /** The notices that each call's output makes needless, once that is in the log. */
+  private shown: Map<string, Set<string>> | undefined;
   private keys: Map<string, number> | undefined;
 
   constructor(
@@ -65,7 +67,7 @@ export class ChildTurn implements Turn {
         progress: (progress) => child.progress(progress),
         stop: (cause) => activation.fail(cause),
         stored: () => child.stored,
-        takeMail: () => deliver(child),
+        takeMail: () => joinStep(child),
         stepped: () => keepBack(child),
         heldUp: (work) => activation.wait(work, 'keeps its slot'),
       },
@@ -119,11 +121,11 @@ export class ChildTurn implements Turn {
       if (name === STRUCTURED_OUTPUT) return await this.answer(args);
       const { number, calls } = child.life.step;
       const share = (): number => resultChars(child) / Math.max(1, calls);
-      return await delegate(
-        new ChildDelegator(child, { key: `${number} ${id}`, signal, resultChars: share }),
-        name,
-        args,
-      );
+      const shown = new Set<string>();
+      this.shown ??= new Map();
+      this.shown.set(id, shown);
+      const parent = new ChildDelegator(child, { key: `${number} ${id}`, signal, resultChars: share, shown });
+      return await delegate(parent, name, args);
     } catch (error) {
       return { content: messageOf(error), isError: true };
     }
@@ -206,6 +208,8 @@ export class ChildTurn implements Turn {
         if (this.signal.aborted && !child.life.stop) return;
         const { callId, name, content, isError = false } = event.result;
         child.record(event);
+        collect(child, this.shown?.get(callId));
+        this.shown?.delete(callId);
         child.progress({ type: 'tool-result', callId, name, content, isError });
         break;
       }

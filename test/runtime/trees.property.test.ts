@@ -63,7 +63,12 @@ class World {
   async play(turn) {
     if (!this.ids.includes(turn.descriptor.id)) this.ids.push(turn.descriptor.id);
     const step = () => turn.reserve({ backend: 'b', inputTokens: 100, outputLimit: 100, maxRetries: 0 });
-    const call = (name, args) => turn.wait(turn.call({ id: `${this.calls++}`, name, arguments: JSON.stringify(args) }));
+    const call = async (name, args) => {
+      const id = `${this.calls++}`;
+      const output = await turn.wait(turn.call({ id, name, arguments: JSON.stringify(args) }));
+      turn.report({ type: 'tool-result', result: { callId: id, name, ...output } });
+      return output;
+    };
     for (let open = await step(); open && !turn.signal.aborted; open = await step()) {
       const puppet = {};
       const order = await new Promise((resolve) => {

@@ -1,24 +1,19 @@
-import type { ChildView } from '../../delegation/render.js';
+import { type ChildView, type Item, type Page, renderWithin } from '../../delegation/render.js';
 import type { Delegator } from '../../delegation/tools.js';
 import type { Child } from '../child.js';
 import { type Call, ChildDelegator } from '../delegator.js';
-import { noticeId } from '../inbox.js';
-import { isOpen } from '../life.js';
 
-/** One call of an outside parent. It passes each id to the self that owns it, and only notes which results were shown. */
+/** One call of an outside parent. It passes each id to the self that owns it. */
 export class OutsideDelegator implements Delegator {
-  readonly pages = true;
   /** The children that the call started and waits for. */
   readonly foreground: Child[] = [];
-  /** The notices whose results the call's output holds. */
-  readonly shown = new Set<string>();
   awaited: string[] = [];
   private readonly own: ChildDelegator;
   private readonly byRun: Map<string, ChildDelegator>;
 
   constructor(
     private readonly selves: [Child, ...Child[]],
-    call: Call,
+    readonly call: Call,
     private readonly others: ChildView[] = [],
   ) {
     this.byRun = new Map(selves.map((self) => [self.runId, new ChildDelegator(self, call)]));
@@ -33,6 +28,10 @@ export class OutsideDelegator implements Delegator {
     const id = this.own.start(task, mode, item);
     if (mode === 'foreground') this.foreground.push(this.child(id) as Child);
     return id;
+  }
+
+  render(items: Item[], taken: number, offset: number): Page {
+    return renderWithin(items, this.resultChars - taken, offset);
   }
 
   view(id: string): ChildView {
@@ -63,9 +62,11 @@ export class OutsideDelegator implements Delegator {
   }
 
   collect(id: string): void {
-    const life = this.child(id)?.life;
-    if (life && !isOpen(life)) this.shown.add(noticeId(id, life.turn));
+    this.ownerOf(id).collect(id);
   }
+
+  /** It is sent a notice of every result anyway. */
+  keepUnread(): void {}
 
   kill(id: string): void {
     this.ownerOf(id).kill(id);

@@ -1,18 +1,16 @@
 import { onAbort } from '../../contract/abort.js';
 import type { ToolReply } from '../../contract/client.js';
 import { head } from '../../contract/text.js';
-import { type ChildView, renderWithin, sizeOf } from '../../delegation/render.js';
+import { type ChildView, MIN_NEWS_CHARS, renderWithin, sizeOf } from '../../delegation/render.js';
 import { delegate } from '../../delegation/tools.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child.js';
-import { type News, newsFor, newsItem } from '../inbox.js';
+import { collect, type News, newsFor, newsItem } from '../inbox.js';
 import { stop } from '../stop.js';
 import { OutsideDelegator } from './delegator.js';
 
 /** Kept free in every reply, for the lines that say what is still to come. */
 const OUTLOOK_BYTES = 400;
-/** With less room than this, news waits for the next reply. */
-const MIN_NEWS_BYTES = 1500;
 
 export interface OutsideCall {
   /** As for any call: the same key names the same children. */
@@ -54,7 +52,11 @@ export class OutsideParent {
     const timer = call.patienceMs === undefined ? undefined : setTimeout(() => over.abort(), call.patienceMs);
     const room = (): number => call.bytes() - OUTLOOK_BYTES;
     const resultChars = (): number => room() - Math.min(this.reportBytes(), room() / 3);
-    const parent = new OutsideDelegator(this.selves, { key: call.key, signal: over.signal, resultChars }, call.others);
+    const parent = new OutsideDelegator(
+      this.selves,
+      { key: call.key, signal: over.signal, resultChars, shown: new Set<string>() },
+      call.others,
+    );
     this.calls.add(parent);
     if (name === 'job_output') this.wakeOnReport(over);
 
@@ -71,8 +73,8 @@ export class OutsideParent {
     if (!isStored) return { content: store.failure?.message ?? 'The store has failed.', isError: true };
     if (isLost()) return { ...output, isError: true };
     // An error may quote an argument of any length.
-    const isTooLong = output.isError && sizeOf(output.content) > Math.max(room(), MIN_NEWS_BYTES);
-    const content = isTooLong ? `${head(output.content, MIN_NEWS_BYTES / 3)}…` : output.content;
+    const isTooLong = output.isError && sizeOf(output.content) > Math.max(room(), MIN_NEWS_CHARS);
+    const content = isTooLong ? `${head(output.content, MIN_NEWS_CHARS / 3)}…` : output.content;
     const news = this.takeNews(parent, room() - sizeOf(content));
     return { ...output, content, ...(news && { news }) };
   }
@@ -93,7 +95,7 @@ export class OutsideParent {
 
   private reportBytes(): number {
     const reports = this.selves.flatMap(newsFor).filter((mail) => mail.kind === 'report');
-    return reports.reduce((sum, { text }) => sum + MIN_NEWS_BYTES + sizeOf(text), 0);
+    return reports.reduce((sum, { text }) => sum + MIN_NEWS_CHARS + sizeOf(text), 0);
   }
 
   private wakeOnReport(over: AbortController): void {
@@ -105,15 +107,14 @@ export class OutsideParent {
 
   /** The reply does not wait for the store to have this: after a crash, news may come twice, but is never lost. */
   private takeNews(parent: OutsideDelegator, room: number): string {
+    const { shown } = parent.call;
     const letters = this.letters();
-    const seen = letters.filter(({ mail }) => parent.shown.has(mail.id));
-    const unseen = letters.filter(({ mail }) => !parent.shown.has(mail.id));
-    const items = room < MIN_NEWS_BYTES ? [] : unseen.map(({ to, mail }) => newsItem(to, mail));
+    const unseen = letters.filter(({ mail }) => !shown.has(mail.id));
+    const items = room < MIN_NEWS_CHARS ? [] : unseen.map(({ to, mail }) => newsItem(to, mail));
     const { text, count } = renderWithin(items, room);
-    for (const self of this.selves) {
-      const mailIds = [...seen, ...unseen.slice(0, count)].flatMap(({ to, mail }) => (to === self ? mail.id : []));
-      if (mailIds.length > 0) self.record({ type: 'collected', mailIds });
-    }
+    const left = new Set(unseen.slice(count));
+    const taken = new Set(letters.flatMap((letter) => (left.has(letter) ? [] : letter.mail.id)));
+    for (const self of this.selves) collect(self, taken);
 
     const unread = unseen.length - count;
     const running = parent.unsettled();
