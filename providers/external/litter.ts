@@ -10,12 +10,12 @@ import type { Job } from './backend.js';
 const folders = new Map<string, { agents: number; absent: string[] }>();
 
 /** Call what this returns once the agent has gone. It removes stand-ins, and undoes locked files that were planted. */
-export async function watchFolder({ cwd, policy: { sandbox }, config }: Job): Promise<() => Promise<void>> {
+export async function watchFolder({ cwd, policy: { sandbox }, config, processes }: Job): Promise<() => Promise<void>> {
   if (sandbox !== 'workspace-write') return async () => {};
   const rules = fileRules(config);
   const access = new Access({ cwd, sandbox, rules });
   const { root } = access;
-  const undoPlanted = watchForPlanted(access, rules.locked, await survey(access));
+  const undoPlanted = watchForPlanted(processes, { cwd, sandbox, rules }, await survey(access));
   const absent = STAND_INS.map((name) => join(root, name)).filter((path) => !existsSync(path));
   const folder = folders.get(root) ?? { agents: 0, absent };
   folders.set(root, folder);

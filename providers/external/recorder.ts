@@ -2,6 +2,7 @@ import { relative, resolve } from 'node:path';
 import { estimateText } from '../../src/contract/estimate.js';
 import type { Turn } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
+import { claim } from '../../src/workspace/writers.js';
 import type { Session } from './backend.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */
@@ -28,6 +29,8 @@ export class Recorder {
   text = '';
   /** Whether the latest step called a tool. */
   called = false;
+  /** Whether any step did. */
+  hasCalled = false;
   private stepIsOpen = false;
   private stepUsage: TokenCounts | undefined;
   private turnUsage = NO_TOKENS;
@@ -37,7 +40,7 @@ export class Recorder {
   private readonly calls = new Map<string, string>();
 
   constructor(
-    private readonly turn: Pick<Turn, 'report' | 'cwd'>,
+    private readonly turn: Pick<Turn, 'report' | 'cwd' | 'descriptor'>,
     private readonly provider: string,
   ) {}
 
@@ -89,7 +92,7 @@ export class Recorder {
   call(id: string, name: string, args: unknown): void {
     if (this.calls.has(id)) return;
     this.heard();
-    this.called = true;
+    this.called = this.hasCalled = true;
     this.calls.set(id, name);
     this.turn.report({
       type: 'tool-call',
@@ -109,7 +112,8 @@ export class Recorder {
   }
 
   changed(path: string): void {
-    const { cwd } = this.turn;
+    const { cwd, descriptor } = this.turn;
+    claim(descriptor.id, cwd, path)();
     this.turn.report({ type: 'artifact', artifact: { type: 'file', path: relative(cwd, resolve(cwd, path)) } });
   }
 

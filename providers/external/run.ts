@@ -4,6 +4,7 @@ import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import { within } from '../../src/contract/within.js';
 import type { Supervised } from '../../src/process/processes.js';
 import type { Exchange } from './backend.js';
+import { watchCommands } from './changes.js';
 import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';
@@ -35,6 +36,7 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
   const recorder = new Recorder(turn, provider);
 
   const started = await awaitFirstStart(setup.settings, signal);
+  const reportChanges = await watchCommands(turn, setup.config, recorder);
   const outcome = await withAgent(setup, order, (agent, job, driver) => {
     const wire = new Wire(agent, (text) => turn.report({ type: 'print', text }));
     void wire.greeted.then(started);
@@ -44,6 +46,7 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
   started();
 
   if (signal.aborted || 'diagnostic' in outcome) recorder.brokeOff();
+  await reportChanges();
   if (signal.aborted) return undefined;
   if (!('diagnostic' in outcome))
     return wantsJson ? { ...outcome, structured: jsonIn(outcome.output ?? recorder.text) } : outcome;

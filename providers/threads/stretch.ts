@@ -23,6 +23,7 @@ export class Stretch {
   hasStepped = false;
   private readonly over = new AbortController();
   private step: Step | undefined;
+  private endWrites: (() => void) | undefined;
   private reserving: Promise<unknown> | undefined;
   /** Calls whose results are not in the log yet: those in the thread, and those here. */
   private readonly local = new Set<string>();
@@ -57,6 +58,7 @@ export class Stretch {
       receive: (message, answer) => this.receive(message, answer),
     });
     forget();
+    this.endWrites?.();
     // A turn has one step at a time, so the next stretch may not ask for one while this one's request still stands.
     if (end.type === 'lost') await this.reserving;
     return end;
@@ -75,12 +77,14 @@ export class Stretch {
   private receive(message: FromJob, answer: Answer): void {
     switch (message.type) {
       case 'reserve':
+        this.endWrites?.();
         if (!this.over.signal.aborted) this.reserving = this.reserve(message.inputTokens, answer);
         break;
       case 'reply':
         this.hasStepped = true;
         this.step?.finish(message.reply);
         this.expect(callsOf(message.reply.content));
+        if (message.awaitsStore) this.beginWrites(callsOf(message.reply.content));
         // If the store has failed, the turn is being suspended, and the tools must not run.
         if (message.awaitsStore)
           this.turn.stored().then(
@@ -117,7 +121,8 @@ export class Stretch {
   private async call(call: ToolCall, answer: Answer): Promise<void> {
     const { turn } = this;
     if (turn.signal.aborted) return;
-    const { tools, policy } = turn.descriptor.profile;
+    const { id: childId, isolation, profile } = turn.descriptor;
+    const { tools, policy } = profile;
     const tool = tools.find(({ name }) => name === call.name);
     const output = tool
       ? turn.call(call)
@@ -126,6 +131,9 @@ export class Stretch {
           sandbox: policy.sandbox,
           env: turn.env,
           signal: turn.signal,
+          watcher: isolation
+            ? undefined
+            : { childId, changed: (artifact) => turn.report({ type: 'artifact', artifact }) },
         });
     const waits = tool?.waits ?? false;
     this.remote.set(call.id, { call, output, waits });
@@ -134,6 +142,13 @@ export class Stretch {
       callId: call.id,
       output: await (waits ? Promise.race([output, nextTick(undefined)]) : output),
     });
+  }
+
+  /** So that another child's command is not credited with what these calls write. */
+  private beginWrites(calls: ToolCall[]): void {
+    const { descriptor, plan, cwd } = this.turn;
+    const writes = calls.filter(({ name }) => plan.tools?.some((tool) => tool.name === name && !tool.readOnly));
+    this.endWrites = this.services.workspace.claim(descriptor.id, cwd, writes);
   }
 
   private expect(calls: ToolCall[]): void {

@@ -25,10 +25,12 @@ export interface StopCause {
 
 /**
  * A worktree's edits are on a `branch` or, if it was on another machine, in a `patch` for `git apply`. Files that git
- * ignored there are in the folder that `ignored` names.
+ * ignored there are in the folder that `ignored` names. An `uncertain` file changed in a shared folder while both its
+ * command and another child's were running.
  */
 export type Artifact =
   | { type: 'file'; path: string }
+  | { type: 'uncertain'; path: string }
   | { type: 'branch'; name: string }
   | { type: 'patch'; diff: string }
   | { type: 'ignored'; path: string };
@@ -37,6 +39,8 @@ export function describeArtifact(artifact: Artifact): string {
   switch (artifact.type) {
     case 'file':
       return artifact.path;
+    case 'uncertain':
+      return `(perhaps ${artifact.path})`;
     case 'branch':
       return `(branch ${artifact.name})`;
     case 'patch':

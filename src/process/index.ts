@@ -34,6 +34,11 @@ export function createProcesses(): Processes {
       return mkdtemp(scratchStem);
     },
 
+    bequeath(module, data) {
+      hasScratch = true;
+      return reaper?.bequeath({ module, data }) ?? (() => {});
+    },
+
     async close() {
       while (running.size > 0) await Promise.all([...running].map((each) => each.stop(0)));
       if (hasScratch) await removeScratch(scratchStem);

@@ -39,6 +39,11 @@ export interface Processes {
   start(options: ProcessOptions): Supervised;
   /** Makes a private folder for a process. It lasts until the caller removes it, or we close or die. */
   scratch(): Promise<string>;
+  /**
+   * Should we die before what this returns is called, the reaper ends our processes and then calls the `execute` of one
+   * of our modules, which is named as `#built/…`, with `data`.
+   */
+  bequeath(module: string, data: object): () => void;
   /** Kills all that still runs, and the reaper. */
   close(): Promise<void>;
 }

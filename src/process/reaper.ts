@@ -1,9 +1,16 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
+import { join } from 'node:path';
 
-/** Nothing is ever written to its input, so `read` returns only when the last writer, the supervisor, has died. */
-const WAIT_THEN_RUN = 'read _; exec "$@"';
+/** Its input gets one line at most, so the reads are over only when the last writer, the supervisor, has died. */
+const WAIT_THEN_RUN = 'read -r wills; read _; exec "$@" "$wills"';
+
+export interface Will {
+  module: string;
+  data: object;
+}
 
 /**
  * Sweeps up after the supervisor's death. Until then it is a sleeping shell, which costs about a millisecond to start.
@@ -11,6 +18,9 @@ const WAIT_THEN_RUN = 'read _; exec "$@"';
  */
 export class Reaper {
   private shell: ChildProcess | undefined;
+  /** A private folder. The reaper is told its name, since it must not obey one that someone else has made. */
+  private wills: string | undefined;
+  private serial = 0;
 
   constructor(
     private readonly prefix: string,
@@ -34,11 +44,24 @@ export class Reaper {
     shell.on('error', () => this.forget(shell));
     shell.on('exit', (_, signal) => this.forget(shell) && signal && this.watch());
     shell.unref();
-    (shell.stdin as Socket | null)?.unref();
+    (shell.stdin as Socket | null)?.on('error', () => {}).unref();
+    if (this.wills) shell.stdin?.write(`${this.wills}\n`);
+  }
+
+  bequeath(will: Will): () => void {
+    this.watch();
+    if (!this.wills) {
+      this.wills = mkdtempSync(this.scratchStem);
+      this.shell?.stdin?.write(`${this.wills}\n`);
+    }
+    const file = join(this.wills, String(this.serial++));
+    writeFileSync(file, JSON.stringify(will));
+    return () => rmSync(file, { force: true });
   }
 
   async dismiss(): Promise<void> {
     const { shell } = this;
+    this.wills = undefined;
     if (!shell || !this.forget(shell)) return;
     shell.ref();
     await new Promise((resolve) => shell.on('close', resolve).kill('SIGKILL'));

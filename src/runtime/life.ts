@@ -162,7 +162,7 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
         contextTokens: life.contextTokens + estimateContent([event.result]),
       };
     case 'artifact':
-      return { artifacts: withArtifacts(life.artifacts, [event.artifact]) };
+      return { artifacts: withArtifact(life.artifacts, event.artifact) };
     case 'checkpoint':
       return { checkpoint: event.data };
     case 'structured':
@@ -274,11 +274,19 @@ function ended(life: Life, result: SubagentResult, seq: number): Partial<Life> {
   };
 }
 
-/** A patch holds all edits so far, so it replaces the one before it. */
-export function withArtifacts(known: readonly Artifact[], more: readonly Artifact[]): Artifact[] {
-  const keyOf = (artifact: Artifact): string => (artifact.type === 'patch' ? 'patch' : JSON.stringify(artifact));
-  return [...new Map([...known, ...more].map((artifact) => [keyOf(artifact), artifact])).values()];
+/** A patch holds all edits so far, so it replaces the one before it. A file that is known to be its own stays so. */
+function withArtifact(known: readonly Artifact[], artifact: Artifact): readonly Artifact[] {
+  const key = keyOf(artifact);
+  const index = known.findIndex((each) => keyOf(each) === key);
+  if (index < 0) return [...known, artifact];
+  return artifact.type === 'uncertain' ? known : known.with(index, artifact);
 }
+
+export const withArtifacts = (known: readonly Artifact[], more: readonly Artifact[]): readonly Artifact[] =>
+  more.reduce(withArtifact, known);
+
+const keyOf = (artifact: Artifact): string =>
+  'path' in artifact ? artifact.path : artifact.type === 'branch' ? `\0${artifact.name}` : '\0';
 
 /** How much of a log a fork made now inherits. It never includes a call without its result. */
 export function inheritedLength({ step, seq, finishedLength }: Life, inherit: 'turns' | 'steps'): number {

@@ -1,3 +1,4 @@
+import { Access } from '../../workers/tools/access.js';
 import { Arguments } from '../../workers/tools/arguments.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ToolOutput } from '../contract/message.js';
@@ -7,6 +8,7 @@ import type { ProcessExit, Processes } from '../process/processes.js';
 import { type Confined, confine } from './confine.js';
 import { BoundedOutput } from './output.js';
 import type { CallContext } from './workspace.js';
+import { watchChanges } from './writers.js';
 
 const DEFAULT_TIMEOUT = 120_000;
 const MAX_TIMEOUT = 3_600_000;
@@ -25,7 +27,7 @@ export async function runBash(
   context: CallContext,
   shell: Shell,
 ): Promise<ToolOutput> {
-  const { cwd, sandbox, signal } = context;
+  const { cwd, sandbox, watcher } = context;
   if (sandbox === 'read-only') throw new Error('Denied: the sandbox is read-only.');
   const args = new Arguments(values);
   const command = args.text('command');
@@ -42,13 +44,27 @@ export async function runBash(
     cwd,
     env,
   };
-  const { options, finish }: Confined =
-    sandbox === 'full-access'
-      ? { options: plain, finish: async () => [] }
-      : await confine(plain, { sandbox, rules: shell.rules, processes: shell.processes });
-  signal.throwIfAborted();
+  const changes = watcher && (await watchChanges(watcher.childId, new Access({ cwd, sandbox, rules: shell.rules })));
+  try {
+    const confined: Confined =
+      sandbox === 'full-access'
+        ? { options: plain, watch: () => async () => [] }
+        : await confine(plain, { ...shell, sandbox });
+    return await run(confined, timeout, context.signal, shell.processes);
+  } finally {
+    for (const artifact of (await changes?.()) ?? []) watcher?.changed(artifact);
+  }
+}
 
-  const running = shell.processes.start(options);
+async function run(
+  { options, watch }: Confined,
+  timeout: number,
+  signal: AbortSignal,
+  processes: Processes,
+): Promise<ToolOutput> {
+  signal.throwIfAborted();
+  const finish = watch();
+  const running = processes.start(options);
   const output = new BoundedOutput();
   running.stdin.end();
   for (const stream of [running.stdout, running.stderr])

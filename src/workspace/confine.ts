@@ -32,8 +32,8 @@ export interface Confinement {
 export interface Confined {
   /** For `Processes.start`. */
   options: ProcessOptions;
-  /** Call it once the process has exited. It undoes, and names, the locked paths that the process created. */
-  finish(): Promise<string[]>;
+  /** Call it just before the start, and what it returns after the exit: that undoes, and names, planted locked paths. */
+  watch(): () => Promise<string[]>;
 }
 
 /** Not in /tmp, which an agent's own sandbox may cover. */
@@ -138,7 +138,7 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
       args: [...flags, '--', program ?? options.command, ...args],
       env: { ...env, TMPDIR: '/tmp' },
     },
-    finish: writes ? watchForPlanted(access, rules.locked, found) : async () => [],
+    watch: () => (writes ? watchForPlanted(processes, { cwd, sandbox, rules }, found) : async () => []),
   };
 }
 

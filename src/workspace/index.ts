@@ -3,7 +3,7 @@ import { bashTool, FILE_TOOLS } from '../../workers/tools/definitions.js';
 import { realPath } from '../../workers/tools/paths.js';
 import type { Config } from '../config/schema.js';
 import { messageOf } from '../contract/errors.js';
-import { argumentsOf } from '../contract/message.js';
+import { argumentsOf, type ToolCall } from '../contract/message.js';
 import type { Sandbox } from '../contract/policy.js';
 import type { ToolDefinition } from '../contract/tool.js';
 import { baseEnvironment } from '../process/environment.js';
@@ -14,6 +14,7 @@ import { canConfine } from './confine.js';
 import { fileRules } from './rules.js';
 import type { Workspace } from './workspace.js';
 import { repositoryFor, Worktrees } from './worktrees.js';
+import { claim } from './writers.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
   const rules = fileRules(config);
@@ -46,6 +47,11 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
         return { content: messageOf(error), isError: true };
       }
     },
+    claim(childId, cwd, calls) {
+      // A command looks out for itself.
+      const ends = calls.flatMap((call) => (call.name === 'bash' ? [] : claim(childId, cwd, fileOf(call))));
+      return () => ends.map((end) => end());
+    },
     checkWorktree: (cwd) => void repositoryFor(cwd),
     enterWorktree: (childId, cwd) => worktrees.enter(childId, cwd),
     leaveWorktree: (childId, cwd, reported = []) => worktrees.leave(childId, cwd, reported),
@@ -56,4 +62,13 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
       await Promise.all([worktrees.settled(), mcp?.close()]);
     },
   };
+}
+
+/** The file that a call of a file tool names. */
+function fileOf(call: ToolCall): string | undefined {
+  try {
+    return FILE_TOOLS.some(({ name }) => name === call.name) ? String(argumentsOf(call).path) : undefined;
+  } catch {
+    return undefined;
+  }
 }

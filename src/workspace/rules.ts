@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { readIfThere } from '../../workers/tools/files.js';
-import { realPath, repositoryOf } from '../../workers/tools/paths.js';
+import { realOrSame, repositoryOf } from '../../workers/tools/paths.js';
 import { userFolder } from '../config/paths.js';
 import type { Config } from '../config/schema.js';
 import { secretsOf } from '../config/secrets.js';
@@ -10,15 +10,15 @@ import type { FileRules } from '../contract/policy.js';
 export function fileRules(config: Config): FileRules {
   const secrets = secretsOf(config);
   const holdsKey = (file: string): boolean => {
-    const text = secrets.length > 0 && /\.(ya?ml|json)$/i.test(file) ? readIfThere(real(file)) : '';
+    const text = secrets.length > 0 && /\.(ya?ml|json)$/i.test(file) ? readIfThere(realOrSame(file)) : '';
     return secrets.some((secret) => text.includes(secret));
   };
   const programs = [...Object.values(config.models).map((model) => model.package), ...serverFiles(config)];
   const locked = [...config.sources, ...programs.filter((path) => path?.startsWith('/')), ...hookFolders(config.cwd)];
   return {
-    hidden: [config.state, userFolder(), ...config.hidden, ...config.sources.filter(holdsKey)].map(real),
+    hidden: [config.state, userFolder(), ...config.hidden, ...config.sources.filter(holdsKey)].map(realOrSame),
     // A link is locked as well as what it leads to.
-    locked: [...new Set(locked.flatMap((path) => (path ? [path, real(path)] : [])))],
+    locked: [...new Set(locked.flatMap((path) => (path ? [path, realOrSame(path)] : [])))],
     allowRead: config.allowRead,
   };
 }
@@ -34,16 +34,10 @@ function serverFiles({ mcpServers, providers, cwd }: Config): string[] {
 function hookFolders(cwd: string): string[] {
   const top = repositoryOf(cwd);
   if (!top) return [];
-  const settings = [join(top, '.git', 'config'), join(homedir(), '.gitconfig')].map((file) => readIfThere(real(file)));
+  const settings = [join(top, '.git', 'config'), join(homedir(), '.gitconfig')].map((file) =>
+    readIfThere(realOrSame(file)),
+  );
   return [...settings.join('\n').matchAll(/^\s*hooksPath\s*=\s*"?(.+?)"?\s*$/gim)].map(([, path = '']) =>
     resolve(top, path.replace(/^~(?=\/)/, homedir())),
   );
-}
-
-function real(path: string): string {
-  try {
-    return realPath(path);
-  } catch {
-    return path;
-  }
 }

@@ -9,6 +9,8 @@ export interface Survey {
   locked: string[];
   /** The outermost entries that are locked by their own name, links included. */
   named: string[];
+  /** The folders of packages that were not searched, outside those that are locked. */
+  packages: string[];
 }
 
 /** Other people's code, in such bulk that looking through it would slow every command. */
@@ -33,7 +35,7 @@ export async function isSecretFile(access: Access, path: string): Promise<boolea
 
 /** Finds what a process must not read or write in a child's folder. */
 export async function survey(access: Access): Promise<Survey> {
-  const found: Survey = { secret: [], locked: [], named: [] };
+  const found: Survey = { secret: [], locked: [], named: [], packages: [] };
 
   async function visit(folder: string, isLocked: boolean): Promise<void> {
     for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
@@ -56,9 +58,9 @@ export async function survey(access: Access): Promise<Survey> {
         if (entry.name === '.git' && (await isSecretFile(access, join(path, 'config')))) {
           found.secret.push(join(path, 'config'));
         }
-        if (entry.isDirectory() && entry.name !== '.git' && !PACKAGES.has(entry.name)) {
-          await visit(path, isLocked || locks);
-        }
+        if (!entry.isDirectory() || entry.name === '.git') continue;
+        if (!PACKAGES.has(entry.name)) await visit(path, isLocked || locks);
+        else if (!isLocked && !locks) found.packages.push(path);
       }
     }
   }

@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { createProcesses } from '../../src/process/index.js';
 import { childrenOf, commandOf, firstLine, isAlive } from '../support/processes.js';
@@ -35,7 +34,7 @@ test("the supervisor's SIGKILL ends all that it started, the reaper too, and not
 test("the supervisor's SIGKILL removes its scratch folders, and nobody else's", async () => {
   const other = createProcesses();
   const kept = await other.scratch();
-  onTestFinished(() => other.close().then(() => rm(kept, { recursive: true })));
+  onTestFinished(() => other.close());
   const script = `import { createProcesses } from '#built/src/process/index';
     console.log(await createProcesses().scratch());
     process.stdin.resume();`;

@@ -131,6 +131,15 @@ test('a locked path that a command creates deeper down is undone too, and those 
   expect(paths.filter((path) => existsSync(join(cwd, path)))).toEqual(['old/.claude/settings.json', 'src/a']);
 });
 
+test('so is one among packages, whose own stay', async () => {
+  const cwd = project({ 'node_modules/old/.husky/hook': 'kept' });
+  const output = await (await open(cwd)).bash('git init -q node_modules/new');
+  expect(output).toMatchObject({ isError: true, content: '[Denied: node_modules/new/.git may not be written.]' });
+  expect(['new/.git', 'old/.husky'].filter((path) => existsSync(join(cwd, 'node_modules', path)))).toEqual([
+    'old/.husky',
+  ]);
+});
+
 test('has no network and no sockets, which full-access has', async () => {
   const cwd = project();
   const { port } = (await listen({ port: 0, host: '127.0.0.1' })).address() as AddressInfo;

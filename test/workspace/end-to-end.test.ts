@@ -1,8 +1,11 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { ConfigInput } from '../../src/config/schema.js';
+import { describeArtifact } from '../../src/contract/result.js';
 import { createRuntime, type SubagentResult } from '../../src/index.js';
+import { CLI } from '../support/cli.js';
 import { type MockAnswer, type MockScript, startMockModel } from '../support/mock-model.js';
 import { git, project, repository, write } from './support.js';
 
@@ -126,4 +129,65 @@ test("an AI SDK package is found in the user's folder", async () => {
   const model = { api: 'ai-sdk', package: 'only-here', apiKeyEnv: 'MOCK_KEY' };
   const { run } = await start({ cwd }, ({ results }) => results[0] ?? use('read_file', { path: 'notes' }), model);
   expect(await run({ prompt: 'Go' })).toMatchObject({ output: '1\tplain', usage: { steps: 2, estimated: false } });
+});
+
+test('a locked path that a command has made is undone even if Offshoot is killed', async () => {
+  const cwd = project();
+  const command = 'mkdir .husky; echo x > .husky/pre-commit; touch planted; sleep 600';
+  const { url, close } = await startMockModel(() => use('bash', { command }));
+  onTestFinished(close);
+  const flags = ['--prompt=Go', '--sandbox=workspace-write', '--model=mock', `--base-url=${url}`];
+  const offshoot = spawn(process.execPath, [CLI, 'run', ...flags], {
+    cwd,
+    env: { PATH: process.env.PATH, HOME: join(cwd, '..') },
+    stdio: 'ignore',
+  });
+  onTestFinished(() => void offshoot.kill('SIGKILL'));
+  await vi.waitUntil(() => existsSync(join(cwd, 'planted')), 60_000);
+  offshoot.kill('SIGKILL');
+  await expect
+    .poll(() => readdirSync(cwd).sort(), { timeout: 20_000 })
+    .toEqual([expect.stringMatching(/^\.husky\.denied/), '.offshoot', 'planted']);
+});
+
+describe('in a shared folder', () => {
+  const waitFor = (name: string) => `until [ -e out/${name} ]; do sleep 0.05; done`;
+  const listed = ({ artifacts }: SubagentResult) => artifacts.map(describeArtifact);
+
+  /** Runs `long` in one child and, while that waits, `short` in another. Git ignores `out`, which they signal in. */
+  async function sideBySide(long: string, short: MockAnswer) {
+    const cwd = project({ '.gitignore': 'out', 'out/keep': '' });
+    const command = `touch out/begun; ${waitFor('go')}; ${long}`;
+    const { run } = await start({ cwd, sandbox: 'workspace-write' }, ({ firstPrompt, step }) =>
+      step > 0 ? 'Done.' : firstPrompt === 'long' ? use('bash', { command }) : short,
+    );
+    const first = run({ prompt: 'long' });
+    await vi.waitUntil(() => existsSync(join(cwd, 'out/begun')), 60_000);
+    const second = await run({ prompt: 'short' });
+    write(cwd, { 'out/go': '' });
+    return [await first, second].map(listed);
+  }
+
+  test('artifacts list what a command made, changed and removed, and not what git ignores', async () => {
+    const cwd = project({ '.gitignore': 'out', same: '', changed: 'a', removed: '' });
+    const command = 'echo b > changed; rm removed; mkdir out sub; touch out/log sub/made; cat same';
+    const { run } = await start({ cwd, sandbox: 'workspace-write' }, ({ step }) =>
+      step ? 'Done.' : use('bash', { command }),
+    );
+    expect(listed(await run({ prompt: 'Go.' }))).toEqual(['changed', 'removed', 'sub/made']);
+  });
+
+  test("a command is not credited with another child's edit", async () => {
+    expect(await sideBySide('touch mine', use('write_file', { path: 'theirs', content: '' }))).toEqual([
+      ['mine'],
+      ['theirs'],
+    ]);
+  });
+
+  test('a file that either of two commands may have changed is uncertain for both', async () => {
+    expect(await sideBySide('touch mine', use('bash', { command: 'touch theirs' }))).toEqual([
+      ['mine', '(perhaps theirs)'],
+      ['(perhaps theirs)'],
+    ]);
+  });
 });

@@ -28,6 +28,14 @@ export function realPath(path: string): string {
   }
 }
 
+export function realOrSame(path: string): string {
+  try {
+    return realPath(path);
+  } catch {
+    return path;
+  }
+}
+
 function missingPath(path: string, links: number): string {
   if (existsSync(path) || dirname(path) === path) return realpathSync.native(path);
   if (links === 0) throw Object.assign(new Error('Too many links'), { code: 'ELOOP' });

@@ -42,7 +42,7 @@ function* visit(access: Access, folder: string, inherited: IgnoreFile[], depth: 
   }
 }
 
-function entriesOf(folder: string): Dirent[] {
+export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   } catch {

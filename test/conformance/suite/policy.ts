@@ -46,7 +46,7 @@ export function policy(subject: Subject) {
     expect(result).toMatchObject({
       stopReason: 'completed',
       diagnostic: null,
-      artifacts: [{ type: 'file', path: 'new.txt' }],
+      artifacts: ['new.txt', 'touched.txt'].map((path) => ({ type: 'file', path })),
     });
     expect(readFileSync(join(cwd, 'new.txt'), 'utf8').trim()).toBe('written');
     const added = readdirSync(cwd).filter((name) => !before.includes(name) && name !== '.offshoot');
