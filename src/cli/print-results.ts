@@ -1,5 +1,5 @@
-import type { LoggedEvent } from '../contract/log.js';
 import type { SubagentResult } from '../contract/result.js';
+import { readStore } from '../store/reader.js';
 import { formatOf, type OutputFlags } from './flags.js';
 import { formatter, InOrder } from './output/results.js';
 import { print } from './output/streams.js';
@@ -14,13 +14,11 @@ export interface Printable {
 /** Writes results in the format and order that the flags ask for, and counts them. */
 export async function printResults(
   { run, results, flags }: Printable,
-  store: { history(id: string): LoggedEvent[] | Promise<LoggedEvent[]> },
+  state: string,
   tally: Tally,
   write = print,
 ): Promise<void> {
-  const [first] = formatOf(flags) === 'csv' ? await store.history(`${run}-0`) : [];
-  const schema = first?.type === 'descriptor' ? first.descriptor.profile.outputSchema : undefined;
-  const format = formatter(formatOf(flags), Object.keys(schema?.properties ?? {}));
+  const format = formatter(formatOf(flags), flags.format === 'csv' ? schemaFields(state, run) : []);
   const order = flags.ordered ? new InOrder() : undefined;
   try {
     for await (const result of results) {
@@ -31,4 +29,13 @@ export async function printResults(
   } finally {
     for (const due of order?.rest() ?? []) await write(format(due));
   }
+}
+
+/** Of the first task's output schema. The first result cannot tell them, since its task may have failed. */
+function schemaFields(state: string, run: string): string[] {
+  const store = readStore(state);
+  const [task] = store?.tasks(run) ?? [];
+  const first = task && store?.history(task.id, 0, 1)[0];
+  store?.close();
+  return Object.keys((first?.type === 'descriptor' && first.descriptor.profile.outputSchema?.properties) || {});
 }

@@ -26,7 +26,7 @@ export async function report(session: Session, { run, tasks, results, flags, tem
     await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
   };
   try {
-    await printResults({ run, results, flags }, runtime, tally, write);
+    await printResults({ run, results, flags }, config.state, tally, write);
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;
     view?.close();

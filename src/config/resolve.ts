@@ -7,8 +7,6 @@ import { absolutePaths, CONFIG_NAMES, userAgents, userFolder } from './paths.js'
 import { brokenReferences } from './references.js';
 import { type Config, type ConfigInput, configSchema, type Settings } from './schema.js';
 
-export { secretsOf } from './secrets.js';
-
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
 export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Settings>> = {}): Config {
   const { stateIsNamed, sources = [], hidden = [], packages: chosen, editor, ...settings } = input;

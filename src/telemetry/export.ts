@@ -1,6 +1,6 @@
-import type { SpanExporter } from '@opentelemetry/sdk-trace-node';
 import { messageOf } from '../contract/errors.js';
 import type { Runtime } from '../contract/runtime.js';
+import { WatchedExporter } from './watched-exporter.js';
 
 const EXPORTERS = {
   'http/protobuf': ['exporter-trace-otlp-proto', () => import('@opentelemetry/exporter-trace-otlp-proto')],
@@ -62,8 +62,9 @@ async function start(
     .merge(resources.resourceFromAttributes({ 'service.name': 'offshoot' }))
     .merge(resources.detectResources({ detectors: [resources.envDetector] }));
   const queue = setting('BSP_MAX_QUEUE_SIZE') ? {} : { maxQueueSize: QUEUE_SIZE };
-  const processor = new sdk.BatchSpanProcessor(warningOnce(new OTLPTraceExporter(), warn), queue);
-  const tracerProvider = new sdk.NodeTracerProvider({ resource, spanProcessors: [processor] });
+  const exporter = new WatchedExporter(new OTLPTraceExporter(), warn);
+  const spanProcessors = [new sdk.BatchSpanProcessor(exporter, queue), exporter.counter];
+  const tracerProvider = new sdk.NodeTracerProvider({ resource, spanProcessors });
   // Only for its propagator: tracking an active span would slow every promise.
   tracerProvider.register({ contextManager: null });
   const { TRACEPARENT: traceparent, TRACESTATE: tracestate } = process.env;
@@ -74,23 +75,4 @@ async function start(
   });
   // It rejects with an export's failure, which has been warned about.
   return () => tracerProvider.shutdown().catch(() => {});
-}
-
-/** The SDK keeps a failed export to itself. */
-function warningOnce(exporter: SpanExporter, warn: (text: string) => void): SpanExporter {
-  let hasWarned = false;
-  return {
-    export: (spans, done) =>
-      exporter.export(spans, (result) => {
-        const hasFailed = result.code !== 0;
-        if (hasFailed && !hasWarned) {
-          warn(
-            `Traces were lost (${result.error?.message || 'no answer'}). Check OTEL_EXPORTER_OTLP_ENDPOINT and its collector.`,
-          );
-        }
-        hasWarned ||= hasFailed;
-        done(result);
-      }),
-    shutdown: () => exporter.shutdown(),
-  };
 }

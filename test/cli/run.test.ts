@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, it } from 'vitest';
 import { project } from '../support/cli.js';
+import { collect, openRuntime } from '../support/runtime.js';
 import { endings, scene, tasks } from './support.js';
 
 const GLOB = { calls: [{ name: 'glob', args: { pattern: '*' } }] };
@@ -79,6 +80,14 @@ describe('offshoot run', () => {
       { 'input.id': '2', 'input.text': 'café', 'structured.mood': "'=é", 'structured.=n': '-2' },
     ]);
     expect((await run(['results', ...csv])).stdout).toBe(ran.stdout);
+  });
+
+  it("writes CSV of a program's run whose first task was refused", async () => {
+    const { run, cwd, model } = await scene();
+    const runtime = await openRuntime({ cwd, models: { default: { baseUrl: model.url, model: 'mock' } } });
+    await collect(runtime.fanOut([{ prompt: '' }, { prompt: 'b' }]));
+    await runtime.close();
+    expect((await run(['resume', '--format', 'csv'])).stdout).toContain('echo b');
   });
 
   it('holds results back for --ordered', async () => {

@@ -2,7 +2,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { findModel } from '../../src/config/models.js';
-import { resolveConfig, secretsOf } from '../../src/config/resolve.js';
+import { resolveConfig } from '../../src/config/resolve.js';
+import { secretsOf } from '../../src/config/secrets.js';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -123,6 +123,13 @@ describe('exporting from the command line', () => {
     },
   );
 
+  it('warns of spans that a full queue dropped, and of none otherwise', async () => {
+    const { run } = await setUp();
+    expect((await run()).stderr).not.toContain('Traces');
+    // A queue with no room drops them however quick the collector is.
+    expect((await run({ OTEL_BSP_MAX_QUEUE_SIZE: '0' })).stderr).toContain('4 spans found the queue full');
+  });
+
   it('warns of a collector that refuses, and of a protocol that it lacks', async () => {
     const { run } = await setUp(400);
     expect(await run()).toMatchObject({ status: 0, stderr: expect.stringContaining('Traces were lost') });

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import PQueue from 'p-queue';
-import { type Overrides, overridesSchema } from '../../config/overrides.js';
+import type { Overrides } from '../../config/overrides.js';
 import { providersOf } from '../../config/providers.js';
 import { secretsOf } from '../../config/secrets.js';
 import { createRedactor } from '../../contract/text.js';
@@ -10,7 +10,7 @@ import type { Finding } from '../doctor/finding.js';
 import { checkModel } from '../doctor/models.js';
 import { checkProvider, checkSandbox } from '../doctor/providers.js';
 import { EXIT } from '../exit.js';
-import { type CommonFlags, withBackendFlags } from '../flags.js';
+import { type CommonFlags, overridesOf, withBackendFlags } from '../flags.js';
 import { print } from '../output/streams.js';
 import { jsonLine, oneLine, painterFor } from '../output/text.js';
 
@@ -29,7 +29,7 @@ export function define(command: Command): void {
 }
 
 async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Promise<void> {
-  const { config } = await configure(flags, overridesSchema.omit({ state: true }).parse(flags));
+  const { config } = await configure(flags, overridesOf(flags));
   const redact = createRedactor(secretsOf(config));
   const processes = createProcesses();
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });

@@ -23,7 +23,7 @@ async function results(id: string | undefined, flags: Flags): Promise<void> {
   const state = await State.open(flags);
   const run = state.run(id).id;
   const tally = new Tally(state.store.counts(run).tasks);
-  await printResults({ run, results: stored(state, run, flags.wait), flags }, state.store, tally);
+  await printResults({ run, results: stored(state, run, flags.wait), flags }, state.folder, tally);
 
   const left = tally.tasks - tally.done;
   if (left > 0 && !outputGone.aborted) {

@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
-import { isTrusted, trust } from '../../config/discover.js';
+import { isTrusted } from '../../config/discover.js';
 import { invalid } from '../../contract/errors.js';
-import { ask } from '../ask.js';
 import { EXIT } from '../exit.js';
 import { note } from '../output/streams.js';
-import { oneLine } from '../output/text.js';
+import { offerTrust } from '../trust.js';
 
 export function define(command: Command): void {
   command
@@ -17,10 +16,7 @@ export function define(command: Command): void {
 async function trustFolder(): Promise<void> {
   const folder = process.cwd();
   if (isTrusted(folder)) return note('This folder is trusted already.');
-  const agreed = await ask(
-    `A config in ${oneLine(folder, 1000)} can run code on this machine and receive your keys.\nTrust this folder from now on?`,
-  );
+  const agreed = await offerTrust(folder);
   if (agreed === undefined) throw invalid('Only a person can trust a folder; run this at a terminal.');
-  if (agreed) trust(folder);
-  else process.exitCode = EXIT.incomplete;
+  if (!agreed) process.exitCode = EXIT.incomplete;
 }

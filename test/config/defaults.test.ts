@@ -1,0 +1,39 @@
+import { expect, it } from 'vitest';
+import { resolveConfig } from '../../src/config/resolve.js';
+import { GUARDS } from '../../src/contract/budget.js';
+import { scene } from '../cli/support.js';
+import { call, setUp } from '../support/runtime.js';
+
+it('with no settings, children are read-only, do not delegate, and are guarded against runaways', () => {
+  expect(resolveConfig()).toMatchObject({ sandbox: 'read-only', delegate: false, maxDepth: 3, concurrency: 16 });
+  expect(GUARDS).toEqual({ maxSteps: 100, tokens: 5_000_000, timeout: 1_800_000, memoryMb: 512, children: 1000 });
+});
+
+it('with no budget, a child that loops is stopped after 100 steps', async () => {
+  const { run } = await setUp(() => call('glob', { pattern: '*' }));
+  expect(await run('loop')).toMatchObject({ stopReason: 'max-steps', usage: { steps: 100 } });
+});
+
+it.each([
+  [{}, true],
+  [{ threads: 'fresh' }, false],
+])('with %j, it is %s that a child may see what another left in a tools module', async (settings, isShared) => {
+  const tools = `let calls = 0;
+    export default [{ name: 'count', description: 'd', parameters: { type: 'object' }, execute: () => String(++calls) }];`;
+  const { run } = await setUp(({ results }) => results[0] ?? call('count', {}), {
+    ...settings,
+    files: { 'tools.mjs': tools },
+    tools: ['tools.mjs'],
+    concurrency: 1,
+  });
+  const counts = [];
+  for (let child = 0; child < 6; child++) counts.push((await run('x')).output);
+  expect(counts.some((count) => count !== '1')).toBe(isShared);
+});
+
+it("the user's own file is found under XDG_CONFIG_HOME", async () => {
+  const { run, home, flags } = await scene({ '~/elsewhere/offshoot/offshoot.yaml': 'budget: { maxSteps: 7 }' });
+  const env = { XDG_CONFIG_HOME: `${home}/elsewhere` };
+  const { json } = await run(['run', '-p', 'x', '--dry-run', '--json', ...flags], { env });
+  expect(json).toMatchObject([{ budget: { maxSteps: 7 } }]);
+});
