@@ -5,7 +5,7 @@ import { EDIT, GLOB, GREP, NOTES, partedTools, READ, SHELL, SUBAGENTS, WEB, WRIT
 
 export type AcpSettings = Extract<ExternalSettings, { type: 'acp' }>;
 
-/** ACP cannot set a persona, tools or subagents, so we can do that only for agents whose own settings we know. */
+/** ACP has no sure way to set a persona, tools or subagents, so we do that only for agents whose own settings we know. */
 const KNOWN = {
   opencode: {
     title: 'opencode',
@@ -43,6 +43,10 @@ const KNOWN = {
   },
 } satisfies Record<string, Partial<Backend>>;
 
+const NO_HOLD =
+  'cannot be fully confined, since the commands of an agent with no preset keep the network and its key; ' +
+  'set sandbox: files-only on it to confine its files alone, or sandbox: provider-managed to trust its own limits';
+
 const OUR_ENTRY = /dist[/\\]src[/\\]cli[/\\]main\.js$/;
 
 export function presetOf({ preset, command, args = [] }: AcpSettings): NonNullable<AcpSettings['preset']> {
@@ -58,13 +62,15 @@ export function presetOf({ preset, command, args = [] }: AcpSettings): NonNullab
 export function acpBackend(settings: AcpSettings): Backend {
   const preset = presetOf(settings);
   const isKnown = preset !== 'none';
+  const refusal: Backend['refusal'] = ({ policy }) =>
+    policy.sandbox === 'full-access' || settings.sandbox ? undefined : NO_HOLD;
   return {
     title: basename(settings.command),
     command: settings.command,
     login: 'sign in to it, and name its state folder in writable or its key in passEnv',
     variables: [],
     tools: {},
-    ...(isKnown && KNOWN[preset]),
+    ...(isKnown ? KNOWN[preset] : { refusal }),
     capabilities: {
       outputSchema: true,
       depthLimit: isKnown,

@@ -1,14 +1,17 @@
 import * as acp from '@agentclientprotocol/sdk';
 import type { Wire } from '../external/wire.js';
 
+/** The options that we pick from, in order. Never `always`, which the agent would save in the user's settings. */
+const CHOICES = { allowed: ['allow_once', 'reject_once'], denied: ['reject_once'], cancelled: [] };
+
 export interface Handlers {
   onUpdate(notification: acp.SessionNotification): void;
-  /** Whether to allow a call that the agent asks about. */
-  allows(call: acp.ToolCallUpdate): boolean;
+  /** Our answer about a call. Once we have cancelled the turn, the protocol allows no other than `cancelled`. */
+  decide(call: acp.ToolCallUpdate): keyof typeof CHOICES;
 }
 
 /** We offer the agent no files and no terminal, so the SDK answers any other request with "method not found". */
-export function connect(wire: Wire, { onUpdate, allows }: Handlers): acp.ClientConnection {
+export function connect(wire: Wire, { onUpdate, decide }: Handlers): acp.ClientConnection {
   const readable = new ReadableStream<acp.AnyMessage>({
     start(controller) {
       wire.listen((message) => {
@@ -24,8 +27,7 @@ export function connect(wire: Wire, { onUpdate, allows }: Handlers): acp.ClientC
   return acp
     .client({ name: 'offshoot' })
     .onRequest(acp.methods.client.session.requestPermission, ({ params: { toolCall, options } }) => {
-      // Never `always`, which the agent would save in the user's settings.
-      const wanted = allows(toolCall) ? ['allow_once', 'reject_once'] : ['reject_once'];
+      const wanted: string[] = CHOICES[decide(toolCall)];
       const [option] = wanted.flatMap((kind) => options.filter((each) => each.kind === kind));
       return { outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' } };
     })

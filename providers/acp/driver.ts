@@ -1,5 +1,4 @@
 import { mkdir } from 'node:fs/promises';
-import { RequestError } from '@agentclientprotocol/sdk';
 import type { Driver } from '../external/backend.js';
 import { isConfined } from '../external/fence.js';
 import { type AcpSettings, acpBackend, presetOf } from './backend.js';
@@ -9,7 +8,7 @@ import { gemini } from './gemini.js';
 import { offshoot } from './offshoot.js';
 import { opencode } from './opencode.js';
 import { plain } from './preset.js';
-import { AUTH_REQUIRED, greet } from './session.js';
+import { greet, isSignedOut } from './session.js';
 
 export function acpDriver(settings: AcpSettings): Driver {
   const preset = { opencode, gemini, offshoot, none: plain }[presetOf(settings)];
@@ -26,11 +25,11 @@ export function acpDriver(settings: AcpSettings): Driver {
     converse: (wire, job, recorder) => new AcpExchange(acpBackend(settings), preset, wire, job, recorder),
 
     async check(wire, { cwd }) {
-      const { agent } = connect(wire, { onUpdate() {}, allows: () => false });
+      const { agent } = connect(wire, { onUpdate() {}, decide: () => 'denied' });
       const { agentInfo } = await greet(agent);
       const signedOut = await agent.request('session/new', { cwd, mcpServers: [] }).then(
         () => undefined,
-        (error: unknown) => (error instanceof RequestError && error.code === AUTH_REQUIRED) || Promise.reject(error),
+        (error: unknown) => isSignedOut(error) || Promise.reject(error),
       );
       return { version: agentInfo?.version, signedOut };
     },

@@ -9,7 +9,7 @@ import { bridge } from './bridge.js';
 import { connect } from './connection.js';
 import { mayCall } from './permissions.js';
 import type { Preset, TurnRecord } from './preset.js';
-import { AUTH_REQUIRED, describe, greet, openSession, promptOf } from './session.js';
+import { describe, greet, isSignedOut, openSession, promptOf } from './session.js';
 import { type FinalUsage, Tally } from './tally.js';
 import { AcpUpdates } from './updates.js';
 
@@ -36,7 +36,10 @@ export class AcpExchange implements Exchange {
     this.updates = new AcpUpdates(recorder, this.tally, preset.metering);
     this.agent = connect(wire, {
       onUpdate: ({ sessionId, update }) => sessionId === this.prompted && this.updates.receive(update),
-      allows: (call) => !this.isCancelled && mayCall({ ...this.updates.calls.get(call.toolCallId), ...call }, job),
+      decide: (call) => {
+        if (this.isCancelled) return 'cancelled';
+        return mayCall(this.updates.asked(call), job) ? 'allowed' : 'denied';
+      },
     }).agent;
     this.outcome = this.run().catch((error: unknown) => this.rejectionOf(error));
   }
@@ -99,7 +102,7 @@ export class AcpExchange implements Exchange {
     if (stop && stop.stopReason !== 'error') return { ...stop, diagnostic: quote(stop.diagnostic) };
     if (stop) return modelFailure(this.backend, stop.diagnostic);
     // Gemini CLI passes on the HTTP status as its code.
-    const status = error.code === AUTH_REQUIRED ? 401 : error.code > 0 ? error.code : undefined;
+    const status = isSignedOut(error) ? 401 : error.code > 0 ? error.code : undefined;
     return modelFailure(this.backend, describe(error), status);
   }
 }

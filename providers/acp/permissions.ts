@@ -9,19 +9,27 @@ import { isConfined } from '../external/fence.js';
 const READS = ['read', 'search', 'think'];
 export const WRITES = ['edit', 'delete', 'move'];
 
+/** The files that a call names, as its locations or in its diffs. */
+export function pathsOf({ locations, content }: ToolCallUpdate): string[] {
+  const named = [...(locations ?? []), ...(content ?? []).filter((part) => part.type === 'diff')];
+  return [...new Set(named.map(({ path }) => path))];
+}
+
 /** Our answer when an agent asks whether it may make a call. */
-export function mayCall({ kind, locations, name, title }: ToolCallUpdate, job: Job): boolean {
+export function mayCall(call: ToolCallUpdate, job: Job): boolean {
+  const { kind, name, title } = call;
   const { sandbox } = job.policy;
   if (sandbox === 'full-access') return true;
   // We cannot see what a command will touch, so only the operating system can vouch for it.
   if (kind === 'execute') return isConfined(job) && sandbox === 'workspace-write';
   const writes = WRITES.includes(kind ?? '');
   if (!writes && !READS.includes(kind ?? '')) return (kind ?? 'other') === 'other' && isOurs(name ?? title ?? '', job);
-  if (!locations?.length) return !writes || (isConfined(job) && sandbox === 'workspace-write');
+  const paths = pathsOf(call);
+  if (paths.length === 0) return !writes || (isConfined(job) && sandbox === 'workspace-write');
 
   const access = new Access({ cwd: job.cwd, sandbox, rules: fileRules(job.config) });
   try {
-    for (const { path } of locations) access.resolve(resolve(job.cwd, path), writes ? 'write' : 'read');
+    for (const path of paths) access.resolve(resolve(job.cwd, path), writes ? 'write' : 'read');
     return true;
   } catch {
     return false;

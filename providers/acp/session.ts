@@ -5,7 +5,10 @@ import type { Job } from '../external/backend.js';
 import { SessionLost, Unavailable } from '../external/failures.js';
 import { CLIENT } from '../external/wire.js';
 
-export const AUTH_REQUIRED = -32000;
+const AUTH_REQUIRED = -32000;
+
+export const isSignedOut = (error: unknown): boolean =>
+  error instanceof acp.RequestError && error.code === AUTH_REQUIRED;
 
 type Agent = acp.ClientConnection['agent'];
 
@@ -40,11 +43,12 @@ export async function openSession(
     try {
       return { ...((await agent.request(method, { ...place, sessionId })) as acp.LoadSessionResponse), sessionId };
     } catch (error) {
-      throw new SessionLost(describe(error));
+      throw isSignedOut(error) ? error : new SessionLost(describe(error));
     }
   };
   const { sessionId, configOptions } = await (session ? reopen(session.id) : agent.request('session/new', place));
-  if (model === undefined) return sessionId;
+  // A session that is opened again has its model already, and need not list its options.
+  if (model === undefined || (session && !configOptions)) return sessionId;
 
   const option = configOptions?.find(({ category }) => category === 'model');
   if (!option) throw new Error(`It offers no choice of model, so "${model}" cannot be set; choose it in args or env.`);

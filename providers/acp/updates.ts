@@ -1,16 +1,19 @@
 import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
 import type { Metered } from '../../src/contract/acp.js';
 import type { Recorder } from '../external/recorder.js';
-import { WRITES } from './permissions.js';
+import { pathsOf, WRITES } from './permissions.js';
 import type { Metering } from './preset.js';
 import type { Tally } from './tally.js';
 
 /** Follows one ACP turn. The protocol has no event for a model call, so steps are told from what the calls produce. */
 export class AcpUpdates {
   /** Calls that have not ended, with all that was said of each. */
-  readonly calls = new Map<string, ToolCallUpdate>();
+  private readonly calls = new Map<string, ToolCallUpdate>();
+  /** Calls that we know only from a request for permission. */
+  private readonly unannounced = new Map<string, ToolCallUpdate>();
   lastCallFailed = false;
-  private messageId: string | undefined;
+  /** The ids of this step's message and of its thought, which need not be the same. */
+  private readonly messageIds = new Map<string, string>();
   /** This step has announced a call. */
   private announced = false;
 
@@ -21,7 +24,7 @@ export class AcpUpdates {
   ) {}
 
   beginStep(): void {
-    this.messageId = undefined;
+    this.messageIds.clear();
     this.announced = false;
     this.tally.begin();
     this.recorder.beginStep();
@@ -32,9 +35,9 @@ export class AcpUpdates {
       case 'agent_message_chunk':
       case 'agent_thought_chunk': {
         const text = update.content.type === 'text' ? update.content.text : '';
-        if (this.isNewReply(update.messageId)) this.endStep();
+        if (this.isNewReply(update.messageId, this.messageIds.get(update.sessionUpdate))) this.endStep();
         this.ensureStep();
-        this.messageId = update.messageId ?? undefined;
+        if (update.messageId) this.messageIds.set(update.sessionUpdate, update.messageId);
         if (update._meta?.reset) this.recorder.restart();
         this.tally.wrote(text);
         if (update.sessionUpdate === 'agent_message_chunk') this.recorder.say(text);
@@ -44,15 +47,12 @@ export class AcpUpdates {
         // Such an agent announces a step's calls one by one, after the step's usage.
         if (this.metering !== 'each-call' && !this.calls.has(update.toolCallId)) this.ensureStep();
         this.announced = true;
-        this.advance({ ...this.calls.get(update.toolCallId), ...update });
+        this.advance({ ...this.merged(update), title: update.title });
         break;
-      case 'tool_call_update': {
-        const known = this.calls.get(update.toolCallId);
-        const news = Object.entries(update).filter(([, value]) => value !== null);
-        // The title is a tool's name at first, and often a description later.
-        if (known) this.advance({ ...known, ...Object.fromEntries(news), title: known.title });
+      case 'tool_call_update':
+        if (this.calls.has(update.toolCallId) || this.unannounced.has(update.toolCallId))
+          this.advance(this.merged(update));
         break;
-      }
       case 'session_info_update':
         if (this.metering === 'exact') this.meter(update._meta?.offshoot as Metered | undefined);
         break;
@@ -64,14 +64,28 @@ export class AcpUpdates {
     }
   }
 
+  /** All that is known of a call that the agent asks about, which may be the first that we hear of it. */
+  asked(update: ToolCallUpdate): ToolCallUpdate {
+    const call = this.merged(update);
+    if (!this.calls.has(call.toolCallId)) this.unannounced.set(call.toolCallId, call);
+    return { ...call, title: update.title ?? call.title };
+  }
+
+  /** A field that is null has not changed. The title is a tool's name at first, and often a description later. */
+  private merged(update: ToolCallUpdate): ToolCallUpdate {
+    const known = this.calls.get(update.toolCallId) ?? this.unannounced.get(update.toolCallId) ?? update;
+    const news = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+    return { ...known, ...Object.fromEntries(news), title: known.title };
+  }
+
   private meter({ step = 0, usage }: Metered = {}): void {
     // The first step began with the prompt.
     if (step > 1) this.beginStep();
     if (usage) this.tally.add(usage);
   }
 
-  private isNewReply(messageId: string | null | undefined): boolean {
-    if (messageId && this.messageId) return messageId !== this.messageId;
+  private isNewReply(messageId: string | null | undefined, earlier: string | undefined): boolean {
+    if (messageId && earlier) return messageId !== earlier;
     // Some agents never say that a call has ended.
     return !messageId && this.metering === 'unknown' && this.announced;
   }
@@ -80,6 +94,7 @@ export class AcpUpdates {
     const { toolCallId: id, status, kind } = call;
     const { recorder } = this;
     this.calls.set(id, call);
+    this.unannounced.delete(id);
     // Its arguments may still be streaming.
     if (!status || status === 'pending') return;
 
@@ -93,8 +108,7 @@ export class AcpUpdates {
     );
     recorder.result(id, output.join('\n'), status === 'failed');
     if (status === 'completed' && WRITES.includes(kind ?? '')) {
-      const touched = [...(call.locations ?? []), ...content.filter((part) => part.type === 'diff')];
-      for (const path of new Set(touched.map(({ path }) => path))) recorder.changed(path);
+      for (const path of pathsOf(call)) recorder.changed(path);
     }
     this.lastCallFailed = status === 'failed';
     this.calls.delete(id);

@@ -1,4 +1,5 @@
-import type { Backend } from '../external/backend.js';
+import { canConfine } from '../../src/workspace/confine.js';
+import type { Backend, ExternalSettings } from '../external/backend.js';
 import { EDIT, GLOB, GREP, NOTES, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
 
 export const dsh: Backend = {
@@ -7,10 +8,21 @@ export const dsh: Backend = {
   install: 'npm install -g @deepseek-ai/dsh @deepseek-ai/dsh-sdk-jsonrpc-server',
   login: 'set DEEPSEEK_API_KEY',
   variables: ['DEEPSEEK_(API_KEY|BASE_URL)', 'DSH_HOME'],
-  capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true, sandbox: true },
+  capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true },
   tools: {
     ...{ read: READ, glob: GLOB, grep: GREP, write: WRITE, edit: EDIT, bash: SHELL, pwsh: SHELL },
     ...{ todo_write: NOTES, web_search: WEB, subagent: SUBAGENTS },
   },
   refusal: ({ hasImages }) => (hasImages ? 'takes no images; give this task to another provider' : undefined),
 };
+
+/** Its own sandbox only limits writing, so it takes ours to keep it from secrets and its commands from the network. */
+export const dshBackend = (settings: ExternalSettings): Backend => ({
+  ...dsh,
+  capabilities: {
+    ...dsh.capabilities,
+    get sandbox() {
+      return settings.sandbox === 'provider-managed' || canConfine();
+    },
+  },
+});

@@ -29,9 +29,6 @@ export const driver: Driver = {
     });
 
     async function run(): Promise<TurnOutcome> {
-      if (job.input.some(({ type }) => type === 'image')) {
-        throw new Error('Its runtime takes no images; give this task to another provider.');
-      }
       await greet(rpc, job);
       recorder.session({ id: sessionId });
       await rpc.request('session/prompt', { sessionId, contentBlocks: job.input }).catch((error: unknown) => {

@@ -2,7 +2,6 @@ import { existsSync, realpathSync } from 'node:fs';
 import { copyFile, mkdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { isAbsolute, join } from 'node:path';
-import { canConfine } from '../../src/workspace/confine.js';
 import { installationOf } from '../../src/workspace/toolchains.js';
 import type { Job, Launch } from '../external/backend.js';
 import { Unavailable } from '../external/failures.js';
@@ -54,11 +53,9 @@ export async function launch(job: Job): Promise<Launch> {
     env: { DSH_PERMISSION_MODE: mode },
     // It reads the .env of the folder that it starts in, which could send its key to a stranger's server.
     cwd: scratch,
-    // Its own sandbox only limits writing, so where we can, we also keep it from secrets.
-    confine:
-      isConfined(job) && canConfine()
-        ? { readable: runtime ? installationOf(runtime) : [], writable: [home], logins: [home] }
-        : undefined,
+    confine: isConfined(job)
+      ? { readable: runtime ? installationOf(runtime) : [], writable: [home], logins: [home] }
+      : undefined,
   };
 }
 

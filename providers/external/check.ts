@@ -22,6 +22,8 @@ export async function checkAgent(settings: ExternalSettings, services: Services)
   const { title } = backend;
   const { config } = services;
   const policy: Policy = { sandbox: config.sandbox, toolFilter: {}, delegate: false, maxDepth: config.maxDepth };
+  const refusal = backend.refusal?.({ policy });
+  if (refusal) return { problem: `It ${refusal}.` };
   const model = modelFor(undefined, settings, config);
   const order = { cwd: config.cwd, env: {}, policy, model, input: [], session: undefined };
   try {

@@ -1,10 +1,10 @@
 import { SubagentError } from '../../src/contract/errors.js';
-import type { SubagentProvider } from '../../src/contract/provider.js';
+import type { Draft, SubagentProvider } from '../../src/contract/provider.js';
 import { findExecutable } from '../../src/process/executable.js';
 import { acpBackend } from '../acp/backend.js';
 import { claudeCode } from '../claude-code/backend.js';
 import { codex } from '../codex/backend.js';
-import { dsh } from '../dsh-sdk/backend.js';
+import { dshBackend } from '../dsh-sdk/backend.js';
 import type { Backend, ExternalSettings, Services } from './backend.js';
 import { agentEnvironment } from './environment.js';
 import { modelFor, priceFor } from './model.js';
@@ -22,7 +22,7 @@ export function backendOf(settings: ExternalSettings): Backend {
     case 'claude-code':
       return claudeCode;
     case 'dsh-sdk':
-      return dsh;
+      return dshBackend(settings);
     case 'acp':
       return acpBackend(settings);
   }
@@ -36,6 +36,10 @@ export function isInstalled(settings: ExternalSettings, { cwd }: Services['confi
 /** A provider that runs each turn in a process of another vendor's agent. */
 export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
   const backend = backendOf(settings);
+  const vet = (draft: Draft): void => {
+    const refusal = backend.refusal?.(draft);
+    if (refusal) throw new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${name}" ${refusal}.`);
+  };
   return {
     name,
     description: settings.description ?? backend.title,
@@ -48,8 +52,7 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
     isReady: () => isInstalled(settings, services.config),
 
     plan(draft) {
-      const refusal = backend.refusal?.(draft);
-      if (refusal) throw new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${name}" ${refusal}.`);
+      vet(draft);
       const model = modelFor(draft.model, settings, services.config);
       // An agent that works out its own cost knows better than a price list.
       const price = settings.price ?? (backend.reportsCost ? undefined : priceFor(model, settings, services.config));
@@ -63,7 +66,7 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
       };
     },
 
-    prepareContinuable() {},
+    prepareContinuable: vet,
 
     async start(turn) {
       const { runTurn } = await import('./run.js');

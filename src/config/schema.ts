@@ -62,6 +62,8 @@ export const providerSchema = z.discriminatedUnion('type', [
     command: name,
     /** Which agent it is, where the command does not show that. */
     preset: z.enum(['opencode', 'gemini', 'offshoot', 'none']).optional(),
+    /** With `files-only`, an agent with no preset is confined, although its commands keep the network and its key. */
+    sandbox: z.enum(['provider-managed', 'files-only']).optional(),
     /** Folders that the agent keeps its own state in, and may write although it is confined. */
     writable: z.array(name).optional(),
   }),

@@ -52,7 +52,10 @@ export interface SubagentProvider {
   warmUp?(): void;
   /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */
   start(turn: Turn): Promise<TurnOutcome | undefined>;
-  /** Its presence says that `start` can be called again for a child, in any process. It may throw to refuse one. */
+  /**
+   * Its presence says that `start` can be called again for a child, in any process. It may throw to refuse one, or a
+   * later message with an image.
+   */
   prepareContinuable?(draft: Draft): void;
 }
 

@@ -25,15 +25,16 @@ export interface StopCause {
 
 /**
  * A worktree's edits are on a `branch` or, if it was on another machine, in a `patch` for `git apply`. Files that git
- * ignored there are in the folder that `ignored` names. An `uncertain` file changed in a shared folder while both its
- * command and another child's were running.
+ * ignored there are in the folder that `ignored` names or, from another machine, in the patch of `ignored-files`.
+ * An `uncertain` file changed in a shared folder while both its command and another child's were running.
  */
 export type Artifact =
   | { type: 'file'; path: string }
   | { type: 'uncertain'; path: string }
   | { type: 'branch'; name: string }
   | { type: 'patch'; diff: string }
-  | { type: 'ignored'; path: string };
+  | { type: 'ignored'; path: string }
+  | { type: 'ignored-files'; patch: string };
 
 export function describeArtifact(artifact: Artifact): string {
   switch (artifact.type) {
@@ -45,6 +46,8 @@ export function describeArtifact(artifact: Artifact): string {
       return `(branch ${artifact.name})`;
     case 'patch':
       return `(patch of ${artifact.diff.length} characters)`;
+    case 'ignored-files':
+      return `(ignored files, as a patch of ${artifact.patch.length} characters)`;
     case 'ignored':
       return `(ignored files in ${artifact.path})`;
   }

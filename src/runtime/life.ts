@@ -286,7 +286,7 @@ export const withArtifacts = (known: readonly Artifact[], more: readonly Artifac
   more.reduce(withArtifact, known);
 
 const keyOf = (artifact: Artifact): string =>
-  'path' in artifact ? artifact.path : artifact.type === 'branch' ? `\0${artifact.name}` : '\0';
+  'path' in artifact ? artifact.path : `\0${artifact.type} ${'name' in artifact ? artifact.name : ''}`;
 
 /** How much of a log a fork made now inherits. It never includes a call without its result. */
 export function inheritedLength({ step, seq, finishedLength }: Life, inherit: 'turns' | 'steps'): number {

@@ -35,7 +35,7 @@ export interface Workspace {
   leaveWorktree(childId: string, cwd: string, reported?: readonly Artifact[]): Promise<Artifact[]>;
   /** For a child whose edits are kept as a patch: makes its worktree afresh, with that applied. */
   restoreWorktree(childId: string, cwd: string, patch: string): Promise<string>;
-  /** Its edits so far, as files and a patch. The last diff also takes in repositories that it made inside. */
+  /** Its edits so far, as files and a patch. The last diff also takes in repositories that it made inside, and what git ignores. */
   diffWorktree(childId: string, reported: readonly Artifact[], isLast: boolean): Promise<Artifact[]>;
   discardWorktree(childId: string, cwd: string): Promise<void>;
   close(): Promise<void>;

@@ -11,7 +11,7 @@ import type { Artifact } from '../contract/result.js';
 import type { Processes } from '../process/processes.js';
 import { applyPatch, changedFiles, makePatch } from './changes.js';
 import { findGit, Git } from './git.js';
-import { IGNORED, keepIgnored } from './ignored.js';
+import { IGNORED, keepIgnored, portableIgnored } from './ignored.js';
 import { type Repository, repositoryAt } from './repository.js';
 import { snapshot } from './snapshot.js';
 import { isSecretFile } from './survey.js';
@@ -85,20 +85,30 @@ export class Worktrees {
     });
   }
 
-  diff(childId: string, reported: readonly Artifact[], flattens: boolean): Promise<Artifact[]> {
+  diff(childId: string, reported: readonly Artifact[], isLast: boolean): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
       const lease = await this.lease(childId);
       if (!lease) throw new Error(`The worktree of ${childId} is gone.`);
       const git = await Git.open(this.processes, lease.worktree);
-      const tree = await snapshot(git, {
-        index: this.pathOf(childId, '.index'),
-        flattens,
-        forced: pathsOf(lease, reported),
-      });
-      return [
-        { type: 'patch', diff: await makePatch(git, lease.base, tree, this.pathOf(childId, '.attributes')) },
+      const store = (forced: string[]): Promise<string> =>
+        snapshot(git, { index: this.pathOf(childId, '.index'), flattens: isLast, forced });
+      const patch = (from: string, to: string): Promise<string> =>
+        makePatch(git, from, to, this.pathOf(childId, '.attributes'));
+      const written = pathsOf(lease, reported);
+      const tree = await store(written);
+      const artifacts: Artifact[] = [
+        { type: 'patch', diff: await patch(lease.base, tree) },
         ...(await changedFiles(git, lease.base, tree, lease.prefix)),
       ];
+      if (!isLast) return artifacts;
+
+      // Apart from the edits, which would not apply where a file such as a build's output is there already.
+      const portable = await portableIgnored(git, written);
+      const sent = [...written, ...portable];
+      if (portable.length > 0) artifacts.push({ type: 'ignored-files', patch: await patch(tree, await store(sent)) });
+      const kept = this.pathOf(childId, IGNORED);
+      await keepIgnored(git, kept, sent);
+      return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
     });
   }
 

@@ -45,8 +45,10 @@ test('each thing that is wrong comes with its fix, and the status is 1', async (
     },
     providers: {
       missing: { type: 'claude-code' },
+      unknown: { type: 'acp', command: '/bin/sh' },
       dying: {
         type: 'acp',
+        sandbox: 'files-only',
         command: '/bin/sh',
         args: ['-c', 'echo "bad $A_TOKEN" >&2; exit 2'],
         env: { A_TOKEN: 'a-secret-token' },
@@ -62,6 +64,7 @@ test('each thing that is wrong comes with its fix, and the status is 1', async (
     unpacked: expect.stringContaining('npm install @ai-sdk/not-installed'),
     spawn: expect.stringContaining('models.default'),
     missing: expect.stringContaining('npm install -g @anthropic-ai/claude-code'),
+    unknown: expect.stringContaining('sandbox: files-only'),
     dying: expect.stringMatching(/status 2 as it started: bad \[redacted\]/),
   });
   expect(status).toBe(1);

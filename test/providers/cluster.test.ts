@@ -376,7 +376,7 @@ describe('losing a part', () => {
 it("a remote worktree's edits come back as a patch, and survive a change of worker", async () => {
   const git = (cwd, args, input) =>
     execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@localhost', ...args], { cwd, input, stdio: 'pipe' });
-  const origin = temporaryFolder({ 'a.txt': 'old\n' });
+  const origin = temporaryFolder({ 'a.txt': 'old\n', '.gitignore': '*.log' });
   for (const args of [['init'], ['add', '.'], ['commit', '-m', 'first']]) git(origin, args);
   const [first, second] = [1, 2].map(() => temporaryFolder());
   for (const folder of [first, second]) git(origin, ['clone', origin, folder]);
@@ -389,7 +389,7 @@ it("a remote worktree's edits come back as a patch, and survive a change of work
           { name: 'write_file', args: { path: 'a.txt', content: 'né\n' } },
           { name: 'bash', args: { command: "printf 'caf\\351\\n' > latin.txt" } },
         ),
-        () => (tries++ === 0 ? never : call('bash', { command: 'cat a.txt > b.txt' })),
+        () => (tries++ === 0 ? never : call('bash', { command: 'cat a.txt > b.txt; echo kept > a.log' })),
         'edited',
       ],
     },
@@ -411,6 +411,8 @@ it("a remote worktree's edits come back as a patch, and survive a change of work
     'né\n',
     'café\n',
   ]);
+  git(origin, ['apply'], artifacts.find(({ type }) => type === 'ignored-files').patch);
+  expect(readFileSync(join(origin, 'a.log'), 'utf8')).toBe('kept\n');
   await one.done;
   for (const folder of [first, second])
     expect(git(folder, ['worktree', 'list']).toString().trim().split('\n')).toHaveLength(1);

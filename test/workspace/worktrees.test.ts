@@ -224,3 +224,14 @@ test('a repository that a command makes in a worktree leaves only its files on t
   await bash('git init -q app; echo new > app/main', { cwd: await workspace.enterWorktree('a', cwd) });
   expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('app/main')]);
 });
+
+test('ignored files that are too large to go to another machine stay on this one, and are named', async () => {
+  const cwd = repository({ '.gitignore': 'out' });
+  const { workspace } = await open(cwd);
+  const folder = await workspace.restoreWorktree('child', cwd, '');
+  write(folder, { 'out/small': 'sent', 'out/large': Buffer.alloc(9 * 2 ** 20), 'out/node_modules/a': 'dropped' });
+  const [, sent, kept] = await workspace.diffWorktree('child', [], true);
+  await workspace.discardWorktree('child', cwd);
+  expect(sent.patch.match(/^diff .*/gm)).toEqual(['diff --git a/out/small b/out/small']);
+  expect(readdirSync(join(kept.path, '1/out'))).toEqual(['large']);
+});

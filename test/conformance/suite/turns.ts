@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { expect, test } from 'vitest';
+import { instrument } from '../../../src/telemetry/index.js';
 import { processesWith } from '../../support/processes.js';
 import { stage } from '../support/stage.js';
 import type { Subject } from '../support/subjects.js';
@@ -22,6 +24,30 @@ export function turns(subject: Subject) {
     const replies = history.flatMap((event) => (event.type === 'reply' ? event.content : []));
     expect(replies).toMatchObject([{ text: 'Let me look.' }, { type: 'tool-call' }, { text: 'It is marmalade.' }]);
     expect(history.filter(({ type }) => type === 'tool-result')).toHaveLength(1);
+  });
+
+  test('has a span for its turn, and under it one for each step and tool call', async () => {
+    const { run, runtime } = await stage(subject, ({ cwd }) => [
+      { calls: [subject.read(join(cwd, 'notes.txt'))], usage: { input: 7000, output: 20 } },
+      { text: 'Done.', usage: { input: 7100, output: 5 } },
+    ]);
+    const exporter = new InMemorySpanExporter();
+    instrument(runtime, {
+      tracerProvider: new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }),
+    });
+    await run();
+    await runtime.close();
+
+    const named = (name: string) => exporter.getFinishedSpans().filter((span) => span.name.startsWith(name));
+    const [turns, steps, calls] = [named('invoke_agent'), named('chat'), named('execute_tool')];
+    expect([turns, steps, calls].map(({ length }) => length)).toEqual([1, 2, 1]);
+    expect([...steps, ...calls].map((span) => span.parentSpanContext?.spanId)).toEqual(
+      Array(3).fill(turns[0]?.spanContext().spanId),
+    );
+    const input = (spans: typeof steps) =>
+      spans.reduce((sum, { attributes }) => sum + Number(attributes['gen_ai.usage.input_tokens']), 0);
+    expect([input(turns), input(steps)]).toEqual([14_100, 14_100]);
+    expect(named('').filter(({ attributes }) => 'error.type' in attributes)).toEqual([]);
   });
 
   test('a kill ends it in mid-command, and leaves nothing running', async () => {

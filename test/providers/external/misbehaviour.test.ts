@@ -98,14 +98,30 @@ test.each([
   expect(await run()).toMatchObject({ stopReason, output: '' });
 });
 
+test('dsh: a later message with an image is refused, and starts no turn', async () => {
+  const { runtime } = await stage('dsh-sdk', [], { command: undefined, args: [] });
+  const child = await runtime.startContinuable('fake', { prompt: 'Go.' });
+  await child.result;
+  const sent = runtime.followup(child.id, [{ type: 'image', mediaType: 'image/png', data: 'AAAA' }]);
+  await expect(sent).rejects.toMatchObject({ code: 'UNSUPPORTED_CAPABILITY' });
+});
+
 describe('an ACP agent that we know nothing of', () => {
   test('gets approval, only ever once, for a write that the sandbox allows', async () => {
     const { run } = await stage('acp', ['asks'], {}, { sandbox: 'workspace-write' });
     expect((await run()).output).toContain('"optionId":"allow_once"');
   });
 
-  test('runs confined, and has its usage estimated', async () => {
-    const { run } = await stage('acp', ['asks'], { sandbox: undefined });
+  test('is refused, since its commands would keep the network', async () => {
+    const { start } = await stage('acp', ['asks'], { sandbox: undefined });
+    await expect(start()).rejects.toMatchObject({
+      code: 'UNSUPPORTED_CAPABILITY',
+      message: expect.stringContaining('files-only'),
+    });
+  });
+
+  test('runs confined with sandbox: files-only, and has its usage estimated', async () => {
+    const { run } = await stage('acp', ['asks'], { sandbox: 'files-only' });
     const { stopReason, usage } = await run();
     expect({ stopReason, ...usage }).toMatchObject({ stopReason: 'completed', steps: 1, estimated: true });
     expect(usage.outputTokens).toBeGreaterThan(20);
