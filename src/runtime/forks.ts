@@ -20,10 +20,10 @@ export class Forks {
 
   /** Whether any of these children, or any of their runs, has a cap in this unit. */
   isCapped(lineage: Life[], unit: keyof Amount): boolean {
-    const { runs, store } = this.supervisor;
+    const { supervisor } = this;
     return lineage.some(
       ({ descriptor: { budget, run } }) =>
-        budget[unit] ?? (runs.find(run)?.record ?? store.read.run(run))?.budget[unit],
+        budget[unit] ?? (supervisor.runs.find(run)?.record ?? supervisor.store.read.run(run))?.budget[unit],
     );
   }
 
