@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { SYSTEM_PATH } from './needs.mjs';
 
 /** Installs a folder's packages, unless they are already those of its lockfile. */
 export function install(folder) {
@@ -28,7 +29,7 @@ export function runIsolated(words, { cwd, parent, fence = [] }) {
   const HOME = mkdtempSync(join(parent, 'offshoot-home-'));
   // Ctrl-C ends the command, and we stay to clear up.
   process.on('SIGINT', () => {});
-  const env = { CI, NO_COLOR, TERM, HOME, PATH: '/usr/bin:/bin' };
+  const env = { CI, NO_COLOR, TERM, HOME, PATH: SYSTEM_PATH };
   process.exitCode = spawnSync(command, args, { cwd, env, stdio: 'inherit' }).status ?? 1;
   rmSync(HOME, { recursive: true, force: true, maxRetries: 5 });
 }

@@ -1,48 +1,61 @@
 // The system programs that tests drive. Run by itself, it prints the Debian packages that are missing.
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 
-const CONFORMANCE = 'test/conformance/';
+/** Tests start their programs with this PATH, whatever the user's is. */
+export const SYSTEM_PATH = '/usr/bin:/bin';
 
-const NEEDS = [
+const has = (program, path = SYSTEM_PATH) => path.split(delimiter).some((folder) => existsSync(join(folder, program)));
+
+const { CHROMIUM_PATH, PATH = '' } = process.env;
+const CLUSTER = ['providers/cluster', 'dashboard/page/workers', 'conformance/cluster'];
+
+/** Each of `tests` is a file or a folder under test/. */
+export const NEEDS = [
+  {
+    package: 'git',
+    isMet: has('git'),
+    what: 'worktrees, searches, the sandbox and the real agents',
+    tests: ['workspace', 'tools/search', 'cli/worktrees', 'providers/cluster', 'conformance'],
+  },
   {
     package: 'bubblewrap',
-    programs: ['bwrap'],
-    what: 'the sandbox, and every real agent',
+    // A container or AppArmor may refuse it the namespaces that it needs.
+    isMet:
+      spawnSync('bwrap', ['--unshare-all', '--dev-bind', '/', '/', '--proc', '/proc', 'true'], {
+        env: { PATH: SYSTEM_PATH },
+      }).status === 0,
+    remedy: has('bwrap') ? 'Let bubblewrap make user namespaces.' : undefined,
+    what: 'the sandbox, doctor and the real agents',
     tests: [
-      'test/workspace/bash',
-      'test/workspace/end-to-end',
-      'test/providers/external/misbehaviour',
-      'test/acp/',
-      CONFORMANCE,
+      'workspace/bash',
+      'workspace/end-to-end',
+      'workspace/history',
+      'providers/external/misbehaviour',
+      'cli/doctor',
+      'cli/worktrees',
+      'conformance',
     ],
   },
   {
     package: 'socat',
-    programs: ['socat'],
+    isMet: has('socat'),
     what: 'Claude Code',
-    tests: ['claude-code', 'parents', 'together', 'orphans', 'quirks'].map((name) => CONFORMANCE + name),
+    tests: ['claude-code', 'parents', 'together', 'orphans', 'quirks'].map((name) => `conformance/${name}`),
   },
-  {
-    package: 'redis-server',
-    programs: ['redis-server'],
-    what: 'the cluster provider',
-    tests: ['test/providers/cluster', `${CONFORMANCE}cluster`],
-  },
-  { package: 'openssl', programs: ['openssl'], what: 'the cluster provider', tests: ['test/providers/cluster'] },
+  { package: 'redis-server', isMet: has('redis-server'), what: 'the cluster provider', tests: CLUSTER },
+  { package: 'openssl', isMet: has('openssl'), what: 'the cluster provider', tests: ['providers/cluster'] },
   {
     package: 'chromium',
-    programs: process.env.CHROMIUM_PATH
-      ? [process.env.CHROMIUM_PATH]
-      : ['chromium', 'chromium-browser', 'google-chrome'],
+    isMet: CHROMIUM_PATH
+      ? existsSync(CHROMIUM_PATH)
+      : ['chromium', 'chromium-browser', 'google-chrome'].some((name) => has(name, PATH)),
     what: "the dashboard's page",
-    tests: ['test/dashboard/page/page'],
+    tests: ['dashboard/page/page', 'dashboard/page/workers'],
   },
 ];
 
-const folders = ['/', ...(process.env.PATH ?? '').split(delimiter)];
-const isInstalled = (program) => folders.some((folder) => existsSync(join(folder, program)));
-
-export const missing = NEEDS.filter(({ programs }) => !programs.some(isInstalled));
+export const missing = NEEDS.filter(({ isMet }) => !isMet);
 
 if (process.argv[1] === import.meta.filename) console.log(missing.map((need) => need.package).join(' '));

@@ -2,13 +2,16 @@
 import { spawnSync } from 'node:child_process';
 import { missing } from './needs.mjs';
 
-const gaps = missing.map((need) => `Not tested: ${need.what}. Install the package ${need.package}.`).join('\n');
-if (gaps && process.env.CI) throw new Error(gaps);
+const gaps = missing
+  .map(({ what, package: name, remedy = `Install the package ${name}.` }) => `Not tested: ${what}. ${remedy}`)
+  .join('\n');
+if (gaps) console.warn(gaps);
+if (gaps && process.env.CI) process.exit(1);
 
 const skipped = missing.flatMap(({ tests }) => tests);
-const excludes = skipped.flatMap((prefix) => ['--exclude', prefix.endsWith('/') ? `${prefix}**` : `${prefix}.test.ts`]);
+const excludes = skipped.flatMap((name) => ['--exclude', `test/${name}{.test.ts,/**}`]);
 const suites = [['node_modules/vitest/vitest.mjs', 'run']];
-if (!skipped.includes('test/conformance/')) suites.push(['test/conformance/run.mjs']);
+if (!skipped.includes('conformance')) suites.push(['test/conformance/run.mjs']);
 
 const statuses = suites.map(
   (suite) => spawnSync(process.execPath, [...suite, ...excludes], { stdio: 'inherit' }).status,

@@ -2,7 +2,6 @@ import { readdirSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { project } from '../support/cli.js';
-import { git } from '../workspace/support.js';
 import { endings, scene, tasks } from './support.js';
 
 describe('offshoot', () => {
@@ -37,23 +36,6 @@ describe('offshoot', () => {
     const { run, cwd } = project();
     for (const command of ['list', 'results', 'resume', 'gc', 'agents']) await run([command]);
     expect(readdirSync(cwd)).toEqual([]);
-  });
-});
-
-describe('worktrees from the command line', () => {
-  it('says when the sandbox allows no edit, and keeps ignored files until gc', async () => {
-    const { run, flags, cwd } = await scene({ '.gitignore': 'out' }, ({ step }) =>
-      step === 0 ? { calls: [{ name: 'bash', args: { command: 'echo made > out' } }] } : 'done',
-    );
-    git(cwd, 'init');
-    const command = ['run', '--prompt', 'p', '--isolation', 'worktree', '--json', ...flags];
-    expect((await run(command)).stderr).toContain('--sandbox workspace-write');
-    const [{ artifacts }] = (await run([...command, '--sandbox', 'workspace-write'])).json;
-    expect(artifacts).toEqual([{ type: 'ignored', path: expect.any(String) }]);
-    await run(['gc', '--older-than', '0s', '--dry-run']);
-    expect(readdirSync(`${artifacts[0].path}/1`)).toEqual(['out']);
-    await run(['gc', '--older-than', '0s']);
-    expect(readdirSync(`${cwd}/.offshoot/worktrees`)).toEqual([]);
   });
 });
 

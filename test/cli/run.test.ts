@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
@@ -190,27 +189,6 @@ describe('offshoot run', () => {
     await waiting.printed('echo a');
     release();
     expect(endings((await waiting.done).json)).toEqual(['a: completed', 'hold: completed']);
-  });
-
-  it('says how to review and merge the branches of worktrees', async () => {
-    const { run, flags, cwd, home } = await scene({ 'a.txt': 'old' }, ({ step }) =>
-      step === 0 ? { calls: [{ name: 'write_file', args: { path: 'b.txt', content: 'new' } }] } : 'done',
-    );
-    const shell = (line: string) =>
-      execFileSync('sh', ['-c', line], { cwd, env: { PATH: process.env.PATH, HOME: home }, encoding: 'utf8' });
-    shell('git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm start');
-    const { stderr } = await run([
-      'run',
-      '--prompt',
-      'p',
-      '--sandbox',
-      'workspace-write',
-      '--isolation',
-      'worktree',
-      ...flags,
-    ]);
-    const [list, diff, merge] = (stderr.match(/git .*/g) ?? []).slice(0, 3).map(shell);
-    expect([list, diff, merge]).toEqual(['offshoot-', '+new', 'b.txt'].map((text) => expect.stringContaining(text)));
   });
 });
 

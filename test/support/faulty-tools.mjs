@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, execSync, spawn } from 'node:child_process';
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -31,8 +31,8 @@ const FAULTS = {
   fifo: ({ path, times = 1 }) => Promise.all(Array.from({ length: times }, () => readFile(path, 'utf8'))),
   exit: () => process.exit(3),
   signal: () => process.kill(process.pid, 'SIGKILL'),
-  abortHost: () => execFileSync('kill', ['-ABRT', String(process.pid)]) && spin(),
-  killHost: () => execFileSync('kill', ['-KILL', String(process.pid)]) && spin(),
+  abortHost: () => execSync(`kill -ABRT ${process.pid}`) && spin(),
+  killHost: () => execSync(`kill -KILL ${process.pid}`) && spin(),
   objects() {
     let list;
     fill((count) => {
