@@ -14,7 +14,9 @@ export async function checkCluster(
   try {
     const need = { provider: settings.provider, model: settings.model, sandbox, tools: settings.tools };
     const able = (await readAdverts(cluster.redis)).filter(({ offer }) => fits(need, offer));
-    const version = `${/^(?:redis|valkey)_version:(\S+)/m.exec(await cluster.redis.info('server'))?.[1]}, ${able.length} workers`;
+    // Valkey gives a redis_version too, and its own after that.
+    const versions = (await cluster.redis.info('server')).match(/(?<=^(?:redis|valkey)_version:)\S+/gm);
+    const version = `${versions?.at(-1)}, ${able.length} workers`;
     if (able.length > 0) return { version };
     return { version, problem: `No worker offers ${describeNeed(need)}; start one with: offshoot worker --url URL` };
   } catch (error) {

@@ -7,13 +7,20 @@ const BEAT_MS = 2000;
 /** A peer that misses this many of our own beats is gone. Counting beats, not time, forgives our own freezes. */
 const SILENT_BEATS = 5;
 const EXPIRY_MS = 60_000;
+/** A peer that we have had no business with for this many beats is forgotten. */
+const IDLE_BEATS = EXPIRY_MS / BEAT_MS;
 
 interface Peer<Out> {
   outbox: Out[];
+  /** The numbers of the last entries to it and from it. */
   sent: number;
-  received: number | undefined;
+  received: number;
   silentBeats: number;
+  idleBeats: number;
 }
+
+/** Entries are numbered across all peers, so that the numbers still rise after a peer has been forgotten. */
+type Entry<Message> = [from: string, number: number, previous: number, messages: Message[]];
 
 export interface Correspondent<In> {
   receive(from: string, message: In): void;
@@ -33,6 +40,7 @@ export class Mailbox<In, Out> {
   private readonly timer = setInterval(() => this.beat(), BEAT_MS);
   private readonly closed = new AbortController();
   private cursor = '0';
+  private entries = 0;
 
   constructor(
     private readonly redis: Redis,
@@ -64,15 +72,17 @@ export class Mailbox<In, Out> {
   }
 
   private peer(id: string): Peer<Out> {
-    const peer = this.peers.get(id) ?? { outbox: [], sent: 0, received: undefined, silentBeats: 0 };
+    const peer = this.peers.get(id) ?? { outbox: [], sent: 0, received: 0, silentBeats: 0, idleBeats: 0 };
+    peer.idleBeats = 0;
     this.peers.set(id, peer);
     return peer;
   }
 
   private flush(to: string, peer: Peer<Out>): void {
-    const entry = JSON.stringify([this.id, ++peer.sent, peer.outbox.splice(0)]);
+    const entry: Entry<Out> = [this.id, ++this.entries, peer.sent, peer.outbox.splice(0)];
+    peer.sent = this.entries;
     // Only its owner makes a mailbox, so that none is left without an expiry.
-    this.redis.xadd(keyOf(to), 'NOMKSTREAM', '*', '', entry).catch(() => {});
+    this.redis.xadd(keyOf(to), 'NOMKSTREAM', '*', '', JSON.stringify(entry)).catch(() => {});
   }
 
   private beat(): void {
@@ -88,6 +98,7 @@ export class Mailbox<In, Out> {
       this.flush(id, peer);
       if (++peer.silentBeats >= SILENT_BEATS) this.correspondent.lost(id);
     }
+    for (const [id, peer] of this.peers) if (++peer.idleBeats > IDLE_BEATS) this.peers.delete(id);
   }
 
   private async read(): Promise<void> {
@@ -98,19 +109,18 @@ export class Mailbox<In, Out> {
         .catch(() => sleep(BEAT_MS / 10, signal));
       for (const [id, [, entry]] of streams?.[0]?.[1] ?? []) {
         this.cursor = id;
-        if (entry && !signal.aborted) this.open(...(JSON.parse(entry) as [string, number, In[]]));
+        if (entry && !signal.aborted) this.open(JSON.parse(entry));
       }
     }
   }
 
   /** A client repeats what it sent just before it lost its connection, and a server that crashes may lose some. */
-  private open(from: string, number: number, messages: In[]): void {
+  private open([from, number, previous, messages]: Entry<In>): void {
     const peer = this.peer(from);
-    const expected = (peer.received ?? number - 1) + 1;
-    if (number < expected) return;
+    if (number <= peer.received) return;
+    if (previous > peer.received) this.correspondent.lost(from);
     peer.received = number;
     peer.silentBeats = 0;
-    if (number > expected) this.correspondent.lost(from);
     for (const message of messages) this.correspondent.receive(from, message);
   }
 }

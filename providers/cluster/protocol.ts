@@ -6,12 +6,14 @@ export interface Ticket {
   home: string;
   /** The provider that the turn is to run on there, if not the worker's default. */
   provider: string | undefined;
+  /** How many workers in a row were lost under the turn before this job was added. */
+  losses: number;
 }
 
 /** `loan` is made by the worker, anew each time that it takes a job, so a worker that lost one can change nothing. */
 export type ToSubmitter = { loan: string } & (
   | { type: 'hello'; job: string; where: string }
-  | { type: 'bye' }
+  | { type: 'bye'; job: string }
   | ToLender
 );
 export type ToWorker = { loan: string } & ({ type: 'gone' } | ToBorrower);

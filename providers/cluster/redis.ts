@@ -4,6 +4,8 @@ import { invalid, messageOf } from '../../src/contract/errors.js';
 
 export const PREFIX = 'offshoot';
 const CONNECT_MS = 10_000;
+/** Longer than any command blocks: BullMQ waits for a job for 5 seconds at a time. */
+const SILENT_MS = 15_000;
 
 export interface Cluster {
   bullmq: typeof import('bullmq');
@@ -29,6 +31,8 @@ export async function connect({ url, passwordEnv }: { url: string; passwordEnv?:
     ...(protocol === 'rediss:' && !isIP(hostname.replace(/[[\]]/g, '')) && { tls: { servername: hostname } }),
     lazyConnect: true,
     connectTimeout: CONNECT_MS,
+    // A network that drops packets closes nothing, and TCP would take a quarter of an hour to give up.
+    socketTimeout: SILENT_MS,
     maxRetriesPerRequest: null,
     retryStrategy: (tries) => Math.min(tries * 100, 1000),
   });

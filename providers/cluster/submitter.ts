@@ -28,6 +28,8 @@ interface Errand {
   finish(outcome: TurnOutcome | undefined): void;
   /** How often it was lent since it last gained a step, or was handed back. */
   loans: number;
+  /** The loans that it was asked for. A worker repeats its request until it has an answer. */
+  asked: Set<string>;
   /** Only its latest job counts. */
   job?: { id: string; queue: string; addedAt: number };
   lent?: { id: string; worker: string; loan: Loan };
@@ -69,7 +71,7 @@ export class Submitter {
 
   async run(turn: Turn, need: Need): Promise<TurnOutcome | undefined> {
     const { promise, resolve: finish } = deferred<TurnOutcome | undefined>();
-    const errand: Errand = { turn, need, finish, loans: 0 };
+    const errand: Errand = { turn, need, finish, loans: 0, asked: new Set() };
     this.errands.add(errand);
     this.enqueue(errand);
     // A turn that is lent is stopped through its loan, and ends when that does.
@@ -105,7 +107,7 @@ export class Submitter {
     if (Date.now() - job.addedAt < REQUEUE_MS) return;
     job.addedAt = Date.now();
     this.byJob.set(job.id, errand);
-    const ticket = { home: this.mailbox.id, provider: errand.need.provider };
+    const ticket = { home: this.mailbox.id, provider: errand.need.provider, losses: errand.loans };
     this.queue(job.queue)
       .add('turn', ticket, { ...JOB_OPTIONS, jobId: job.id })
       .catch(() => {});
@@ -143,20 +145,29 @@ export class Submitter {
   }
 
   private receive(worker: string, message: ToSubmitter): void {
-    const errand = message.type === 'hello' ? this.byJob.get(message.job) : this.byLoan.get(message.loan);
-    if (message.type === 'hello') {
-      if (errand && this.mayLend(errand)) this.lend(errand, worker, message.loan, message.where);
-      else this.mailbox.send(worker, { type: 'gone', loan: message.loan });
-      return;
-    }
-    if (!errand) return;
-    if (message.type === 'bye' || (message.type === 'event' && message.event.type === 'reply')) errand.loans = 0;
-    if (message.type !== 'bye') errand.lent?.loan.receive(message);
+    if (message.type === 'hello') this.greet(worker, message);
+    else if (message.type === 'bye') this.part(message);
     else {
-      // The worker is done with that job, so a turn that it left unfinished needs a new one.
-      this.dequeue(errand, false);
-      this.recall(errand);
+      const errand = this.byLoan.get(message.loan);
+      if (errand && message.type === 'event' && message.event.type === 'reply') errand.loans = 0;
+      errand?.lent?.loan.receive(message);
     }
+  }
+
+  private greet(worker: string, { job, loan, where }: Extract<ToSubmitter, { type: 'hello' }>): void {
+    if (this.byLoan.has(loan)) return;
+    const errand = this.byJob.get(job);
+    if (errand && !errand.asked.has(loan) && this.mayLend(errand)) this.lend(errand, worker, loan, where);
+    else this.mailbox.send(worker, { type: 'gone', loan });
+  }
+
+  /** The worker is done with that job, so a turn that it left unfinished needs a new one. */
+  private part({ job, loan }: Extract<ToSubmitter, { type: 'bye' }>): void {
+    const errand = this.byLoan.get(loan) ?? this.byJob.get(job);
+    if (!errand || (errand.lent && errand.lent.id !== loan)) return;
+    errand.loans = 0;
+    this.dequeue(errand, false);
+    this.recall(errand);
   }
 
   private mayLend(errand: Errand): boolean {
@@ -168,6 +179,7 @@ export class Submitter {
 
   private lend(errand: Errand, worker: string, id: string, where: string): void {
     this.recall(errand);
+    errand.asked.add(id);
     const loan = errand.turn.lend(where, (message) => this.mailbox.send(worker, { ...message, loan: id }));
     const lent = { id, worker, loan };
     errand.lent = lent;

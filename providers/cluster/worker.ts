@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Job, Worker } from 'bullmq';
+import PQueue from 'p-queue';
 import { unlessAborted } from '../../src/contract/abort.js';
 import { deferred } from '../../src/contract/deferred.js';
 import type { Borrow, Borrowed } from '../../src/contract/loan.js';
@@ -12,9 +13,15 @@ import { type Cluster, PREFIX } from './redis.js';
 const LOCK_MS = 8000;
 const STALL_CHECK_MS = 2000;
 const GOODBYE_MS = 1000;
+/** A task that this many workers were lost under may be what kills them, or may only have been beside that. */
+const SUSPECT_LOSSES = 2;
+/** By its second reply, it has come through a model call and that call's tools. */
+const CLEARING_REPLIES = 2;
 
 interface Taken {
+  job: string;
   ticket: Ticket;
+  replied(): void;
   borrowed?: Borrowed;
   finish(): void;
 }
@@ -26,6 +33,8 @@ export class ClusterWorker {
   private readonly taken = new Map<string, Taken>();
   private readonly timer: NodeJS.Timeout;
   private readonly jobs = new Set<Promise<void>>();
+  /** Suspects run one at a time, so that the next loss is not held against all of them. */
+  private readonly trials = new PQueue({ concurrency: 1 });
   private isDraining = false;
 
   constructor(
@@ -52,7 +61,10 @@ export class ClusterWorker {
       maxStalledCount: 1000,
       runRetryDelay: 1000,
     }).on('error', () => {});
-    const renew = (): void => void advertise(redis, this.mailbox.id, advert).catch(() => {});
+    const renew = (): void => {
+      advertise(redis, this.mailbox.id, advert).catch(() => {});
+      for (const [loan, taken] of this.taken) if (!taken.borrowed) this.ask(loan, taken);
+    };
     this.timer = setInterval(renew, ADVERT_MS);
     renew();
   }
@@ -84,20 +96,37 @@ export class ClusterWorker {
     this.cluster.redis.disconnect();
   }
 
-  private async take({ id = '', data: ticket }: Job<Ticket>): Promise<void> {
+  private async take(job: Job<Ticket>): Promise<void> {
+    if (job.data.losses + job.stalledCounter < SUSPECT_LOSSES) return this.run(job);
+    let done: Promise<void> | undefined;
+    await this.trials.add(() => {
+      const cleared = deferred();
+      let replies = 0;
+      done = this.run(job, () => ++replies === CLEARING_REPLIES && cleared.resolve());
+      return Promise.race([done, cleared.promise]);
+    });
+    return done;
+  }
+
+  private run({ id: job = '', data: ticket }: Job<Ticket>, replied = (): void => {}): Promise<void> {
     const loan = randomBytes(6).toString('hex');
     const { promise, resolve: finish } = deferred();
+    const taken = { job, ticket, replied, finish };
     const done = promise.then(() => {
       this.taken.delete(loan);
       this.jobs.delete(done);
-      this.mailbox.send(ticket.home, { type: 'bye', loan });
+      this.mailbox.send(ticket.home, { type: 'bye', loan, job });
     });
-    this.taken.set(loan, { ticket, finish });
+    this.taken.set(loan, taken);
     this.jobs.add(done);
-    this.mailbox.send(ticket.home, { type: 'hello', loan, job: id, where: this.self.where });
+    this.ask(loan, taken);
     // A dead submitter may have left many jobs, and one wait is enough to know.
     if (this.isDraining || this.mailbox.isSilent(ticket.home)) finish();
-    await done;
+    return done;
+  }
+
+  private ask(loan: string, { job, ticket }: Taken): void {
+    this.mailbox.send(ticket.home, { type: 'hello', loan, job, where: this.self.where });
   }
 
   private receive(from: string, message: ToWorker): void {
@@ -107,9 +136,10 @@ export class ClusterWorker {
     if (message.type === 'gone') abandon(taken);
     else if (message.type !== 'snapshot') taken.borrowed?.receive(message);
     else {
-      taken.borrowed ??= this.borrow(taken.ticket.provider, message.snapshot, (sent) =>
-        this.mailbox.send(from, { ...sent, loan }),
-      );
+      taken.borrowed ??= this.borrow(taken.ticket.provider, message.snapshot, (sent) => {
+        if (sent.type === 'event' && sent.event.type === 'reply') taken.replied();
+        this.mailbox.send(from, { ...sent, loan });
+      });
       void taken.borrowed.done.then(taken.finish);
     }
   }

@@ -1,9 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { project } from './cli.js';
-import { temporaryFolder } from './runtime.js';
+import { startMockModel } from './mock-model.js';
+import { FAULTY_TOOLS, openRuntime, temporaryFolder } from './runtime.js';
+import { parts } from './script.js';
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -61,10 +65,64 @@ export async function startRedis(flags = () => []) {
   }
 }
 
+/** A way to a server on loopback that can be cut. What was open during a cut stays silent for good, and never closes. */
+export async function startProxy({ port }) {
+  const sockets = new Set();
+  let isCut = false;
+  const server = createServer((near) => {
+    const far = connect(port, '127.0.0.1');
+    for (const socket of [near, far]) sockets.add(socket.on('error', () => {}));
+    if (!isCut) near.pipe(far).pipe(near);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  return {
+    url: `redis://127.0.0.1:${server.address().port}`,
+    cut() {
+      isCut = true;
+      for (const socket of sockets) socket.unpipe().resume();
+    },
+    mend() {
+      isCut = false;
+    },
+  };
+}
+
 /** `offshoot worker` in a process of its own. Resolves once it is serving. */
 export async function startWorker(url, config, { name = 'worker', args = [], env = {} } = {}) {
   const { start, cwd } = project({ 'worker.json': { agents: [], ...config } });
   const worker = start(['worker', '--url', url, '--name', name, '--config', 'worker.json', ...args], { env });
   await worker.printed('is serving', 'stderr');
   return { ...worker, name, cwd };
+}
+
+/** A submitter that has no model of its own, and a way to add workers that have. They share one folder. */
+export async function fleet(script, { home = {}, worker = {}, flags = undefined } = {}) {
+  const redis = await startRedis(flags);
+  const model = await startMockModel(typeof script === 'function' ? script : parts(script));
+  onTestFinished(() => model.close());
+  const shared = temporaryFolder();
+  const models = { default: { baseUrl: model.url, model: 'mock' } };
+  const config = {
+    cwd: temporaryFolder(),
+    providers: { fleet: { type: 'cluster', url: redis.url } },
+    defaultProvider: 'fleet',
+    ...home,
+  };
+  const runtime = await openRuntime(config);
+  return {
+    ...{ redis, model, models, shared, config, runtime },
+    hire: (name, more = {}, options = {}) =>
+      startWorker(
+        options.url ?? redis.url,
+        { models, cwd: shared, tools: [FAULTY_TOOLS], ...worker, ...more },
+        { name, ...options },
+      ),
+    run: async (task) => (await runtime.start(undefined, task)).result,
+    requestsOf: (prompt) => model.requests.filter(({ firstPrompt }) => firstPrompt === prompt),
+    effects: () => readFileSync(join(shared, 'effects.log'), 'utf8').trim().split('\n'),
+  };
 }

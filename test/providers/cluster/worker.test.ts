@@ -1,0 +1,66 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { Mailbox } from '../../../providers/cluster/mailbox.js';
+import { queueOf } from '../../../providers/cluster/offers.js';
+import { connect, PREFIX } from '../../../providers/cluster/redis.js';
+import { ClusterWorker } from '../../../providers/cluster/worker.js';
+import { startRedis } from '../../support/cluster.js';
+import { eventually, gate } from '../../support/script.js';
+
+/** A worker whose turns do nothing by themselves, and a submitter that the test speaks for. */
+async function stage() {
+  const server = await startRedis();
+  const { redis, bullmq } = await connect(server);
+  const offer = { providers: { spawn: true }, defaultProvider: 'spawn', models: {}, sandbox: 'read-only', tools: [] };
+  const turns = {};
+  const borrow = (_, { job }, send) => {
+    const { opened: done, open: end } = gate();
+    turns[job] = { end, reply: () => send({ type: 'event', event: { type: 'reply' } }) };
+    return { done, receive: end, abandon: end };
+  };
+  const worker = new ClusterWorker(await connect(server), borrow, { where: 'here', capacity: 8, offer });
+  const hellos = [];
+  const home = new Mailbox(redis, {
+    receive: (from, message) => message.type === 'hello' && hellos.push({ ...message, from }),
+    peers: () => hellos.map(({ from }) => from),
+    lost() {},
+  });
+  const queue = new bullmq.Queue(queueOf(offer), { connection: redis, prefix: PREFIX });
+  onTestFinished(async () => {
+    await Promise.all([worker.close(), home.close(), queue.close()]);
+    redis.disconnect();
+  });
+  const add = (jobId, losses = 0) => queue.add('turn', { home: home.id, losses }, { jobId });
+  async function lend(job) {
+    await eventually(() => expect(hellos.map((hello) => hello.job)).toContain(job));
+    const { from, loan } = hellos.find((hello) => hello.job === job);
+    home.send(from, { type: 'snapshot', snapshot: { job }, loan });
+    await eventually(() => expect(turns[job]).toBeDefined());
+    return turns[job];
+  }
+  return { add, lend, hellos };
+}
+
+it('asks again for a turn that it is not lent', async () => {
+  const { add, hellos } = await stage();
+  await add('a');
+  await eventually(() => expect(hellos.length).toBeGreaterThan(1));
+  expect(hellos[1]).toEqual(hellos[0]);
+});
+
+it('runs tasks that workers were lost under one at a time, until each has come through a step', async () => {
+  const { add, lend, hellos } = await stage();
+  const asked = () => [...new Set(hellos.map(({ job }) => job))].join('');
+  for (const job of 'abc') await add(job, 2);
+  await add('x');
+  const [a] = [await lend('a'), await lend('x')];
+  a.reply();
+  await add('y');
+  await lend('y');
+  expect(asked()).toBe('axy');
+
+  a.reply();
+  const b = await lend('b');
+  expect(asked()).toBe('axyb');
+  b.end();
+  await lend('c');
+});
