@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { realPath } from '../../workers/tools/paths.js';
 import type { Job, Launch } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
-import { isKeyName } from '../external/environment.js';
+import { withheldFrom } from '../external/environment.js';
 import { asPatterns, type Fence, fenceFor } from '../external/fence.js';
 import { homeOf, readSettings, scratchFile } from '../external/files.js';
 import { quoted } from '../external/shell.js';
@@ -20,7 +20,7 @@ export async function launch(job: Job): Promise<Launch> {
   const { model, persona, outputSchema, session, costLimit } = job;
   const fence = await fenceFor(job);
   const login = await loginSettings(job);
-  const keys = Object.keys({ ...job.env, ...login.env }).filter((name) => isKeyName(name) && /^\w+$/.test(name));
+  const keys = withheldFrom(job, { ...job.env, ...login.env });
   const settings = { ...login, disableAllHooks: true, ...(fence && sandboxSettings(fence, job, keys)) };
   const shell = [
     ...keys.map((name) => `unset ${name}`),

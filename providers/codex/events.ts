@@ -16,8 +16,9 @@ export class CodexEvents {
   private goesOn = false;
   private lastTotal = '';
   private rejections = 0;
-  /** The last whole message. Any before it in its step were commentary. */
+  /** The last whole message, and before it those that were marked as part of the answer. Others were commentary. */
   private answer = '';
+  private readonly parts: string[] = [];
   private message = { id: '', streamed: 0 };
 
   constructor(private readonly recorder: Recorder) {}
@@ -89,7 +90,8 @@ export class CodexEvents {
   private complete(item: Item): void {
     if (item.type === 'agentMessage') {
       this.say(item.id, item.text.slice(item.id === this.message.id ? this.message.streamed : 0));
-      this.answer = item.text;
+      this.answer = [...this.parts, item.text].join('\n\n');
+      if (item.phase === 'partial_answer') this.parts.push(item.text);
       return;
     }
     const { status = 'completed' } = item;
@@ -173,5 +175,7 @@ function failureOf(error: TurnError): Failure {
   }
   const failure = modelFailure(codex, message, kind === 'unauthorized' ? 401 : statusOf(error));
   const isUnreachable = kind.endsWith('ConnectionFailed') && !statusOf(error);
-  return kind.endsWith('LimitExceeded') || isUnreachable ? { ...failure, unavailable: true } : failure;
+  return /(LimitExceeded|Overloaded|Unavailable)$/.test(kind) || isUnreachable
+    ? { ...failure, unavailable: true }
+    : failure;
 }

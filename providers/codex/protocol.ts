@@ -20,7 +20,7 @@ export interface CodexTurn {
 }
 
 export type Item = { id: string; status?: string } & (
-  | { type: 'agentMessage'; text: string }
+  | { type: 'agentMessage'; text: string; phase?: 'commentary' | 'partial_answer' | 'final_answer' | null }
   | { type: 'reasoning' }
   | { type: 'commandExecution'; command: string; aggregatedOutput: string | null }
   | { type: 'fileChange'; changes: { path: string; kind: { move_path?: string | null } }[] }

@@ -1,7 +1,7 @@
 import type { JsonSchema } from '../../src/contract/message.js';
 import { realPath, upFrom } from '../../workers/tools/paths.js';
 import type { Job } from '../external/backend.js';
-import { isKeyName } from '../external/environment.js';
+import { withheldFrom } from '../external/environment.js';
 import { asPatterns, type Fence, fenceFor, looksLikePattern } from '../external/fence.js';
 
 /** What would run the user's or a project's code, reach outside the sandbox, or keep a turn going for ever. */
@@ -36,7 +36,7 @@ export async function threadOptions(job: Job, mcpServers: string[]): Promise<obj
       tools: { experimental_request_user_input: { enabled: false } },
       ...(!tools.includes('web_search') && { web_search: 'disabled' }),
       shell_environment_policy: {
-        exclude: Object.keys(env).filter(isKeyName),
+        exclude: withheldFrom(job, env),
         set: { TMPDIR: scratch, ...fence?.env },
       },
     },

@@ -1,7 +1,7 @@
 import { baseEnvironment, networkEnvironment, pickEnvironment } from '../../src/process/environment.js';
-import type { Backend, ExternalSettings } from './backend.js';
+import type { Backend, ExternalSettings, Job } from './backend.js';
 
-export const isKeyName = (name: string): boolean => /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name);
+const isKeyName = (name: string): boolean => /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name);
 
 /** An agent gets its own vendor's variables and what its provider names, and nothing else of ours. */
 export function agentEnvironment({ variables }: Backend, { env, passEnv }: ExternalSettings): Record<string, string> {
@@ -14,4 +14,11 @@ export function agentEnvironment({ variables }: Backend, { env, passEnv }: Exter
   function isVendors(name: string): boolean {
     return variables.some((pattern) => new RegExp(`^(?:${pattern})$`).test(name));
   }
+}
+
+/** Which of an agent's variables its commands do not get. In a sandbox, that is all but those that any tool gets. */
+export function withheldFrom({ config, policy }: Job, env: Record<string, string>): string[] {
+  const kept = new Set([...Object.keys(baseEnvironment()), 'PATH', 'HOME', ...config.toolEnv]);
+  const names = Object.keys(env).filter((name) => /^(?!OFFSHOOT_)[a-z_]\w*$/i.test(name) && !kept.has(name));
+  return policy.sandbox === 'full-access' ? names.filter(isKeyName) : names;
 }

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
-import { baseEnvironment } from '../../src/process/environment.js';
 import { findExecutable } from '../../src/process/executable.js';
 import { offline, SHELL_FOLDER } from '../../src/workspace/confine.js';
 import { isWithin } from '../../workers/tools/paths.js';
 import type { Job } from './backend.js';
+import { withheldFrom } from './environment.js';
 
 export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
@@ -21,8 +21,6 @@ export async function shellFor(
   const bash = findExecutable('bash', env);
   if (!bash) return undefined;
   const folder = join(job.scratch, 'shell');
-  const kept = new Set([...Object.keys(baseEnvironment()), 'PATH', 'HOME', ...job.config.toolEnv]);
-  const withheld = Object.keys(env).filter((name) => /^(?!OFFSHOOT_)[a-z_]\w*$/i.test(name) && !kept.has(name));
   const hidden = logins.filter((path) => existsSync(path) && !isWithin(path, job.cwd));
   await mkdir(folder);
   const script = [
@@ -30,7 +28,7 @@ export async function shellFor(
     // The agent's own launcher may be a script, which must keep the network.
     `case $1 in [!-]*) exec ${quoted(bash)} "$@" ;; esac`,
     // Not left to bubblewrap, whose own environment a command can read.
-    ...withheld.map((name) => `unset ${name}`),
+    ...withheldFrom(job, env).map((name) => `unset ${name}`),
     `SHELL=${quoted(bash)} exec ${[...offline([SHELL_FOLDER, ...hidden]), bash].map(quoted).join(' ')} "$@"`,
   ];
   await writeFile(join(folder, 'bash'), `${script.join('\n')}\n`, { mode: 0o700 });

@@ -1,7 +1,14 @@
 import type { Config } from './schema.js';
 
-const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie|_pat$/i;
-const VENDOR_VARIABLE = /_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$/;
+/** Not an author, a count of tokens, or where a key is kept: their values occur in ordinary text. */
+const SECRET_NAME =
+  /^(?!.*[_-](file|path|dir)$).*(key|token(?!s)|secret|passw|credential|auth(?!or(?!i[sz]))|cookie|_pat$)/i;
+const VENDOR_VARIABLE = /_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$|^CODEX_ACCESS_TOKEN$/;
+/** Of ours, agents and servers get these without being told, and a key may be part of the value. */
+const COMPOUND_VARIABLE = /^((HTTPS?|ALL)_PROXY|(ANTHROPIC|OPENAI|DEEPSEEK)_BASE_URL|OPENCODE_CONFIG_CONTENT)$/i;
+
+/** `${NAME}` or `${NAME:-default}`, in an MCP server's settings. */
+export const VARIABLE = /\$\{(\w+)(?::-([^}]*))?\}/g;
 
 /** Shorter values, such as the `none` that local servers take for a key, also occur in ordinary text. */
 const MIN_LENGTH = 8;
@@ -18,22 +25,25 @@ export function secretsOf(config: Config): string[] {
       (provider) => (provider.type === 'cluster' && provider.passwordEnv) || [],
     ),
     ...models.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
-    ...[...config.toolEnv, ...passed].filter((name) => SECRET_NAME.test(name)),
-    ...[...JSON.stringify(servers).matchAll(/\$\{(\w+)/g)]
-      .map(([, name = '']) => name)
-      .filter((name) => SECRET_NAME.test(name)),
     // External agents and AI SDK packages find these without being told.
     ...Object.keys(process.env).filter((name) => VENDOR_VARIABLE.test(name)),
   ];
+  const given = [
+    ...[...config.toolEnv, ...passed],
+    ...Object.keys(process.env).filter((name) => COMPOUND_VARIABLE.test(name)),
+  ];
   const named = [
+    ...given.map((name): [string, string] => [name, process.env[name] ?? '']),
+    ...[...JSON.stringify(servers).matchAll(VARIABLE)].map(([written, name = '']): [string, string] => [name, written]),
     ...programs.flatMap(({ env = {} }) => Object.entries(env)),
     ...servers.flatMap(({ headers = {} }) => Object.entries(headers)),
     ...programs.flatMap(({ args = [] }) => flagValues(args)),
-  ];
+  ].flatMap(([name, value]): [string, string][] => [[name, filled(value)], ...jsonValues(value)]);
   const urls = [
     ...models.map(({ baseUrl }) => baseUrl),
     ...[...servers, ...Object.values(config.providers)].map((server) => ('url' in server ? server.url : undefined)),
     ...named.map(([, value]) => value),
+    ...programs.flatMap(({ args = [] }) => args),
   ];
   const secrets = [
     ...variables.map((name) => process.env[name] ?? ''),
@@ -52,6 +62,13 @@ function flagValues(args: string[]): [string, string][] {
     return name && value && !value.startsWith('-') ? [[name, value]] : [];
   });
 }
+
+const filled = (text: string): string =>
+  text.replace(VARIABLE, (_, name, fallback = '') => process.env[name] || fallback);
+
+/** The named strings in a value that is JSON, such as an agent's whole config. */
+const jsonValues = (text: string): [string, string][] =>
+  [...text.matchAll(/"([\w-]+)"\s*:\s*"([^"\\]+)"/g)].map(([, name = '', value = '']) => [name, value]);
 
 export function secretsInUrl({ password, searchParams }: URL): string[] {
   return [password, ...[...searchParams].flatMap(([name, value]) => (SECRET_NAME.test(name) ? value : []))];

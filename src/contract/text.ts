@@ -20,7 +20,7 @@ export interface Redactor {
   cutOff(text: string): string;
 }
 
-const REDACTED = '[redacted]';
+export const REDACTED = '[redacted]';
 /** Less of a secret than this tells nothing, and may well be an ordinary word. */
 const TELLING_CHARS = 8;
 

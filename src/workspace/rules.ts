@@ -1,11 +1,15 @@
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { readIfThere } from '../../workers/tools/files.js';
-import { realOrSame, repositoryOf } from '../../workers/tools/paths.js';
+import { isWithin, realOrSame, repositoryOf } from '../../workers/tools/paths.js';
 import { userFolder } from '../config/paths.js';
 import type { Config } from '../config/schema.js';
 import { secretsOf } from '../config/secrets.js';
 import type { FileRules } from '../contract/policy.js';
+import { loadedBy } from './imports.js';
+
+const known = new WeakMap<Config, string[]>();
 
 export function fileRules(config: Config): FileRules {
   const secrets = secretsOf(config);
@@ -14,13 +18,24 @@ export function fileRules(config: Config): FileRules {
     return secrets.some((secret) => text.includes(secret));
   };
   const programs = [...Object.values(config.models).map((model) => model.package), ...serverFiles(config)];
-  const locked = [...config.sources, ...programs.filter((path) => path?.startsWith('/')), ...hookFolders(config.cwd)];
+  const files = [...config.sources, ...programs.flatMap((path) => (path && isAbsolute(path) ? path : []))];
+  const locked = [...files, ...codeBehind(files, config), ...hookFolders(config.cwd)];
   return {
     hidden: [config.state, userFolder(), ...config.hidden, ...config.sources.filter(holdsKey)].map(realOrSame),
     // A link is locked as well as what it leads to.
-    locked: [...new Set(locked.flatMap((path) => (path ? [path, realOrSame(path)] : [])))],
+    locked: [...new Set(locked.flatMap((path) => [path, realOrSame(path)]))],
     allowRead: config.allowRead,
   };
+}
+
+/** What those files load runs outside the sandbox too, as does Offshoot itself where the project has installed it. */
+function codeBehind(files: string[], config: Config): string[] {
+  if (config.sandbox === 'read-only') return [];
+  const own = fileURLToPath(import.meta.url);
+  const isInstalledHere = isWithin(realOrSame(config.cwd), own) && own.includes('node_modules');
+  const code = known.get(config) ?? loadedBy([...files, ...(isInstalledHere ? [own] : [])]);
+  known.set(config, code);
+  return code;
 }
 
 /** MCP servers and external agents run outside the sandbox, so a child must not rewrite their programs. */

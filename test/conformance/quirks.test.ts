@@ -1,7 +1,7 @@
 import { execSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { processesWith } from '../support/processes.js';
 import { put } from './support/folders.js';
 import { stage } from './support/stage.js';
@@ -27,8 +27,10 @@ describe('Codex', () => {
 });
 
 test.each([codex, claudeCode, dsh])('the shell of $name does not see its key', async (subject) => {
+  vi.stubEnv('AWS_BEARER_TOKEN_BEDROCK', 'dummy-key-by-another-name');
   const { run, model, cwd } = await stage(subject, [{ calls: [subject.shell('sh probe.sh')] }, 'Done.'], {
     sandbox: 'workspace-write',
+    provider: { passEnv: ['AWS_BEARER_TOKEN_BEDROCK'] },
   });
   put(join(cwd, 'probe.sh'), 'env; grep -aho "dummy-[a-z]*" /proc/[0-9]*/environ');
   await run();

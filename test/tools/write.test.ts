@@ -72,3 +72,11 @@ test('children who edit one file at once lose no edit', async () => {
   await Promise.all([1, 2, 3].map(() => once(new Worker(code, { eval: true }), 'exit')));
   expect(readFileSync(join(cwd, 'file'), 'utf8')).toBe(`${'x'.repeat(600)}END`);
 });
+
+test('a file is not written back with the mark that stood for its key', async () => {
+  const cwd = project({ 'app.ini': 'key = sk-very-secret-value' });
+  const { tool } = await open(cwd);
+  expect(() => tool('write_file', { path: 'app.ini', content: 'key = [redacted]\nmore = 1' })).toThrow('edit_file');
+  expect(readFileSync(join(cwd, 'app.ini'), 'utf8')).toBe('key = sk-very-secret-value');
+  expect(tool('write_file', { path: 'new.md', content: 'It says [redacted].' })).toContain('Wrote');
+});

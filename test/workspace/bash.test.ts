@@ -109,6 +109,22 @@ test('cannot change hooks, git settings, agent definitions or our config', async
   expect(await bash('git log --format=%s')).toEqual({ content: 'First' });
 });
 
+test('cannot change the files and packages that a tools module loads', async () => {
+  const loaded = {
+    'lib/helper.mjs': "export * from './deep.cjs'; import '@some/package/part';",
+    'lib/deep.cjs': "require('./data'); require('node:fs');",
+    'lib/data.json': '{}',
+    'node_modules/@some/package/package.json': '{ "dependencies": { "needed": "1" } }',
+    'node_modules/needed/index.js': '',
+  };
+  const others = { 'lib/other.mjs': '', 'node_modules/other/index.js': '' };
+  const cwd = project({ 'tools.mjs': "import { tool } from './lib/helper.mjs';", ...loaded, ...others });
+  const { bash } = await open(cwd, { sandbox: 'workspace-write', tools: ['tools.mjs'] });
+  const files = Object.keys({ ...loaded, ...others });
+  await bash(`for f in ${files.join(' ')}; do echo changed > $f; done`);
+  expect(files.filter((name) => readFileSync(join(cwd, name), 'utf8') === 'changed\n')).toEqual(Object.keys(others));
+});
+
 test('a locked path that a command creates, or a link that it replaces, is undone', async () => {
   const cwd = project({ 'real.json': 'kept' });
   symlinkSync('real.json', join(cwd, '.mcp.json'));

@@ -36,7 +36,7 @@ test('a server gets only the variables that it is given, and its keys stay out o
   const env = { TOKEN: variable('ITS_TOKEN'), MODE: variable('UNSET:-plain') };
   const { call } = await open(project(), { mcpServers: { test: { ...stdio, env } } });
   const values = ['OTHER_API_KEY', 'TOKEN', 'MODE'].map((name) => call('mcp__test__env_get', { name }));
-  expect((await Promise.all(values)).map(({ content }) => content)).toEqual(['undefined', '[key]', 'plain']);
+  expect((await Promise.all(values)).map(({ content }) => content)).toEqual(['undefined', '[redacted]', 'plain']);
 });
 
 test('a server that dies fails its call, and is started again for the next', async () => {

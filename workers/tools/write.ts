@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { REDACTED } from '../../src/contract/text.js';
 import { type Access, secretError } from './access.js';
 import type { Arguments } from './arguments.js';
 import { isBinary, readBytes, readIfThere, replaceFile } from './files.js';
@@ -11,7 +12,14 @@ export function writeFile(args: Arguments, access: Access, changed: Changed): st
   const content = args.text('content');
   const path = access.resolve(given, 'write');
   if (path === access.root) throw new Error('The path must name a file.');
-  if (access.holdsSecret(path, readIfThere(path))) throw secretError(given);
+  const old = readIfThere(path);
+  if (access.holdsSecret(path, old)) throw secretError(given);
+  // The model read this mark where the file has a key, which writing its text back would destroy.
+  if (old && content.split(REDACTED).length > old.split(REDACTED).length) {
+    throw new Error(
+      `${REDACTED} stands for text that is hidden from you. Change ${given} with edit_file, so that it stays.`,
+    );
+  }
   replaceFile(path, () => content);
   changed(access.show(path));
   return `Wrote ${Buffer.byteLength(content)} bytes to ${given}.`;

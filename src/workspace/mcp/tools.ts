@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { Config, McpServerConfig } from '../../config/schema.js';
-import { secretsOf } from '../../config/secrets.js';
+import { secretsOf, VARIABLE } from '../../config/secrets.js';
 import { invalid, messageOf } from '../../contract/errors.js';
 import type { ToolOutput } from '../../contract/message.js';
+import { createRedactor } from '../../contract/text.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import { networkEnvironment } from '../../process/environment.js';
 import type { Processes } from '../../process/processes.js';
@@ -26,10 +27,9 @@ export async function openMcpTools(
   env: Record<string, string>,
 ): Promise<McpTools> {
   const { editor } = config;
-  const secrets = secretsOf(config);
-  const redact = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[key]'), text);
+  const redact = createRedactor(secretsOf(config));
   const servers = Object.entries(config.mcpServers).map(([name, written]) => {
-    const settings = editor?.servers.includes(name) ? written : withVariables(name, written, secrets);
+    const settings = editor?.servers.includes(name) ? written : withVariables(name, written);
     const { command, args } = settings;
     const options = { args, cwd: config.cwd, env: { ...env, ...networkEnvironment(), ...settings.env } };
     const open = command ? () => stdioLink(processes, { command, ...options }) : () => httpLink(settings);
@@ -73,17 +73,16 @@ export async function openMcpTools(
   return { definitions, find: (name) => runners.get(name), close };
 }
 
-/** Fills in variables as `.mcp.json` files write them, and adds the values of those that are keys to `secrets`. */
-function withVariables(name: string, settings: McpServerConfig, secrets: string[]): McpServerConfig {
+/** Fills in variables as `.mcp.json` files write them. */
+function withVariables(name: string, settings: McpServerConfig): McpServerConfig {
   const fill = (_: string, variable: string, fallback: string | undefined): string => {
     const value = process.env[variable] || fallback;
     if (value === undefined)
       throw invalid(`The MCP server "${name}" needs the variable ${variable}, which is not set.`);
-    if (/key|token|secret|passw|auth|_pat$/i.test(variable) && value.length >= 8) secrets.push(value);
     return value;
   };
   return JSON.parse(JSON.stringify(settings), (_, value) =>
-    typeof value === 'string' ? value.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, fill) : value,
+    typeof value === 'string' ? value.replace(VARIABLE, fill) : value,
   );
 }
 
