@@ -9,6 +9,8 @@ const FEATURES_OFF = [
   ...['hooks', 'plugins', 'apps', 'memories', 'skill_mcp_dependency_install'],
   ...['browser_use', 'computer_use', 'image_generation'],
   ...['goals', 'unbounded_connection_retries'],
+  // It lies in the home folder, which commands cannot read, and sh gives up on a command whose snapshot it cannot load.
+  'shell_snapshot',
 ];
 
 const each = <T>(keys: readonly string[], value: T): Record<string, T> =>

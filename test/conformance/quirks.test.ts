@@ -19,6 +19,12 @@ describe('Codex', () => {
     expect(JSON.stringify(await runtime.history(result.id))).toContain('marmalade');
   });
 
+  test('takes no snapshot of the shell, which would fail every command of a user whose shell is sh', async () => {
+    const { run, home } = await stage(codex, [{ calls: [codex.shell('true')] }, 'Done.']);
+    expect(await run()).toMatchObject({ stopReason: 'completed' });
+    expect(readdirSync(join(home, '.codex'))).not.toContain('shell_snapshots');
+  });
+
   test("does not mark the folder as trusted in the user's settings", async () => {
     const { run, home } = await stage(codex, ['Done.'], { sandbox: 'workspace-write' });
     expect(await run()).toMatchObject({ stopReason: 'completed' });
