@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { StopCause } from '../../src/contract/result.js';
+import { excerpt } from '../../src/contract/text.js';
 import type { ProcessExit } from '../../src/process/processes.js';
 import type { Backend } from './backend.js';
 
@@ -24,7 +25,9 @@ export function quote(text: string, keep: 'start' | 'end' = 'start'): string {
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
   if (line.length <= MAX_QUOTED_CHARS) return line;
-  return keep === 'start' ? `${line.slice(0, MAX_QUOTED_CHARS)}…` : `…${line.slice(-MAX_QUOTED_CHARS)}`;
+  return keep === 'start'
+    ? `${excerpt(line, 0, MAX_QUOTED_CHARS)}…`
+    : `…${excerpt(line, line.length - MAX_QUOTED_CHARS)}`;
 }
 
 /** Sorts a failed model call by its HTTP status or, where the agent hides that, by its words. */

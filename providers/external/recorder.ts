@@ -1,6 +1,7 @@
 import { relative, resolve } from 'node:path';
 import { estimateText } from '../../src/contract/estimate.js';
 import type { Turn } from '../../src/contract/provider.js';
+import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { claim } from '../../src/workspace/writers.js';
 import type { Session } from './backend.js';
@@ -106,8 +107,8 @@ export class Recorder {
     const name = this.calls.get(callId);
     if (name === undefined) return;
     this.calls.delete(callId);
-    const dropped = output.length - MAX_RESULT_CHARS;
-    const content = dropped > 0 ? `${output.slice(0, MAX_RESULT_CHARS)}\n[${dropped} more characters]` : output;
+    const kept = excerpt(output, 0, MAX_RESULT_CHARS);
+    const content = kept.length < output.length ? `${kept}\n[${output.length - kept.length} more characters]` : output;
     this.turn.report({ type: 'tool-result', result: { callId, name, content, isError } });
   }
 

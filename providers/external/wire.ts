@@ -1,4 +1,5 @@
 import { deferred } from '../../src/contract/deferred.js';
+import { excerpt } from '../../src/contract/text.js';
 import type { Supervised } from '../../src/process/processes.js';
 import { LineSplitter } from './lines.js';
 
@@ -63,7 +64,7 @@ export class Wire {
     try {
       this.listener(message);
     } catch (cause) {
-      this.failure.reject(new Error(`It sent a message that breaks its protocol: ${line.slice(0, 200)}`, { cause }));
+      this.failure.reject(new Error(`It sent a message that breaks its protocol: ${excerpt(line, 0, 200)}`, { cause }));
     }
   }
 }

@@ -5,6 +5,21 @@ export function head(text: string, length: number): string {
   return text.slice(0, last >= 0xd800 && last <= 0xdbff ? length - 1 : length);
 }
 
+/** Longer than a usual key, and the most that `excerpt` adds at either end. */
+export const MAX_WORD = 256;
+const IN_WORD = /[\w+/=.~-]/;
+
+/** A slice that grows to take in the words at its ends, since half a key would get past the redactor. */
+export function excerpt(text: string, from: number, to = text.length): string {
+  const edge = (start: number, step: 1 | -1): number => {
+    for (let at = start; Math.abs(at - start) < MAX_WORD; at += step) {
+      if (!IN_WORD.test(text[at - 1] ?? '') || !IN_WORD.test(text[at] ?? '')) return at;
+    }
+    return start;
+  };
+  return text.slice(edge(from, -1), edge(to, 1));
+}
+
 export function oneLine(text: string, length: number): string {
   const line = head(text, length * 4)
     .replace(/\s+/g, ' ')

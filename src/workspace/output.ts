@@ -1,4 +1,5 @@
 import { MAX_OUTPUT } from '../../workers/tools/definitions.js';
+import { excerpt, MAX_WORD } from '../contract/text.js';
 
 const HALF = MAX_OUTPUT / 2;
 
@@ -16,7 +17,8 @@ export class BoundedOutput {
   }
 
   toString(): string {
-    const dropped = this.length - MAX_OUTPUT;
-    return dropped > 0 ? `${this.head}\n[${dropped} characters left out]\n${this.tail}` : this.head + this.tail;
+    if (this.length <= MAX_OUTPUT) return this.head + this.tail;
+    const [start, end] = [excerpt(this.head, 0, HALF - MAX_WORD), excerpt(this.tail, MAX_WORD)];
+    return `${start}\n[${this.length - start.length - end.length} characters left out]\n${end}`;
   }
 }

@@ -1,5 +1,5 @@
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { event, never, openRuntime, provider } from '../support/runtime.js';
+import { call, event, never, openRuntime, provider, setUp } from '../support/runtime.js';
 
 const KEY = 'sk-very-secret-value';
 
@@ -59,4 +59,18 @@ test.each([
   );
   const { output } = await (await runtime.start('metered', { prompt: 'Go.' })).result;
   expect([output, heard.text]).toEqual(Array(2).fill('I saw [redacted]'));
+});
+
+test.each([
+  ['grep', { pattern: 'value' }],
+  ['read_file', { path: 'bundle.js' }],
+  ['bash', { command: 'cat bundle.js' }],
+])('%s leaves no part of a key where it shortens its output', async (name, args) => {
+  const { run } = await setUp(({ results }) => results[0] ?? call(name, args), {
+    files: { 'bundle.js': `${KEY};`.repeat(5000) },
+    sandbox: 'full-access',
+  });
+  const { output } = await run('Go.');
+  expect(output).toContain('[redacted];[redacted]');
+  expect(output.replace(/\[.*?\]|bundle\.js/g, '')).not.toMatch(/[a-z]/);
 });

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { open, project } from './support.js';
@@ -83,6 +85,35 @@ test('a server over HTTP gets its headers, and is found again after it dies or r
   await second.ended;
   await serve(first.port);
   expect((await call('mcp__web__pid', {})).content).toMatch(/^\d+$/);
+});
+
+test('a server with the older HTTP transport is reached with type: sse', async () => {
+  const results = {
+    initialize: {
+      protocolVersion: '2024-11-05',
+      capabilities: { tools: {} },
+      serverInfo: { name: 'old', version: '1' },
+    },
+    'tools/list': { tools: [{ name: 'hello', inputSchema: { type: 'object' } }] },
+    'tools/call': { content: [{ type: 'text', text: 'Hello.' }] },
+  };
+  let stream: ServerResponse;
+  const server = createServer(async (request, response) => {
+    if (request.method === 'GET') {
+      stream = response.writeHead(200, { 'content-type': 'text/event-stream' });
+      return void stream.write('event: endpoint\ndata: /messages\n\n');
+    }
+    const { id, method } = await json(request);
+    response.writeHead(202).end();
+    const answer = results[method] ? { result: results[method] } : { error: { code: -32601, message: 'Unknown' } };
+    if (id !== undefined)
+      stream.write(`event: message\ndata: ${JSON.stringify({ jsonrpc: '2.0', id, ...answer })}\n\n`);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}/sse`;
+  const { call } = await open(project(), { mcpServers: { old: { type: 'sse', url } } });
+  expect(await call('mcp__old__hello', {})).toEqual({ content: 'Hello.' });
 });
 
 test('open connections do not keep an idle program alive', async () => {

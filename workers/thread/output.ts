@@ -1,4 +1,5 @@
 import { messageOf } from '../../src/contract/errors.js';
+import { excerpt, MAX_WORD } from '../../src/contract/text.js';
 
 const MAX_OUTPUT_CHARS = 60_000;
 const TAIL_CHARS = 5000;
@@ -6,11 +7,14 @@ const TAIL_CHARS = 5000;
 /** Whatever a tool returned, as text that every store and model server takes. */
 export function toContent(value: unknown): string {
   const text = typeof value === 'string' ? value : toJson(value);
-  const kept =
-    text.length <= MAX_OUTPUT_CHARS
-      ? text
-      : `${text.slice(0, MAX_OUTPUT_CHARS - TAIL_CHARS)}\n[Shortened: ${text.length - MAX_OUTPUT_CHARS} characters are left out here.]\n${text.slice(-TAIL_CHARS)}`;
+  const kept = text.length <= MAX_OUTPUT_CHARS + 2 * MAX_WORD ? text : shorten(text);
   return kept.toWellFormed().replaceAll('\0', '␀');
+}
+
+function shorten(text: string): string {
+  const start = excerpt(text, 0, MAX_OUTPUT_CHARS - TAIL_CHARS);
+  const end = excerpt(text, text.length - TAIL_CHARS);
+  return `${start}\n[Shortened: ${text.length - start.length - end.length} characters are left out here.]\n${end}`;
 }
 
 function toJson(value: unknown): string {

@@ -1,3 +1,4 @@
+import { excerpt } from '../../src/contract/text.js';
 import { type Access, secretError } from './access.js';
 import type { Arguments } from './arguments.js';
 import { MAX_OUTPUT } from './definitions.js';
@@ -35,7 +36,8 @@ export function readFile(args: Arguments, access: Access): string {
     const numbered = `${total}\t${line}`;
     room -= numbered.length + 1;
     if (room >= 0) shown.push(numbered);
-    else if (shown.length === 0) shown.push(`${numbered.slice(0, MAX_OUTPUT)}… [cut from ${line.length} characters]`);
+    else if (shown.length === 0)
+      shown.push(`${excerpt(numbered, 0, MAX_OUTPUT)}… [cut from ${line.length} characters]`);
   }
   if (total === 0) return '[The file is empty.]';
   if (offset > total) throw new Error(`${given} has only ${total} lines.`);

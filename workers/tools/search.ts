@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, join, relative } from 'node:path';
+import { excerpt } from '../../src/contract/text.js';
 import { type Access, secretError } from './access.js';
 import type { Arguments } from './arguments.js';
 import { MAX_OUTPUT } from './definitions.js';
@@ -91,7 +92,7 @@ function* matchesIn(name: string, text: string, pattern: RegExp): Generator<stri
     if (at < 0) continue;
     const from = line.length > MAX_LINE ? Math.max(0, at - MAX_LINE / 4) : 0;
     const to = from + MAX_LINE;
-    yield `${name}:${number}:${from > 0 ? '…' : ''}${line.slice(from, to)}${to < line.length ? '…' : ''}`;
+    yield `${name}:${number}:${from > 0 ? '…' : ''}${excerpt(line, from, to)}${to < line.length ? '…' : ''}`;
   }
 }
 
