@@ -33,6 +33,8 @@ export async function threadOptions(job: Job, mcpServers: string[]): Promise<obj
       projects: each([...upFrom(cwd), ...upFrom(realPath(cwd))], { trust_level: 'untrusted' }),
       mcp_servers: each(mcpServers, { enabled: false }),
       notify: [],
+      // A login shell resets the PATH, and cannot read the user's profile to mend it.
+      allow_login_shell: false,
       agents: { enabled: tools.includes('spawn_agent') },
       features: { ...each(FEATURES_OFF, false), shell_tool: hasShell, view_image: hasShell },
       tools: { experimental_request_user_input: { enabled: false } },

@@ -95,6 +95,14 @@ test.each([codex, claudeCode])(
   },
 );
 
+test.each([codex, claudeCode])('the shell of $name finds a toolchain that only its PATH names', async (subject) => {
+  const { run, model } = await stage(subject, [{ calls: [subject.shell('node -p process.execPath')] }, 'Done.'], {
+    sandbox: 'workspace-write',
+  });
+  await run();
+  expect(model.requests[1]?.results.join()).toContain('test/agents/node_modules');
+});
+
 describe('Claude Code', () => {
   test('an answer that it continued past the output limit is whole', async () => {
     const { run } = await stage(claudeCode, [{ text: 'One half, ', finish: 'length' }, 'and the other.']);
