@@ -1,16 +1,16 @@
 // Runs thousands of children from the command line under seeded faults, and checks what is promised from outside.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { audit } from './audit.mjs';
 import { startModel } from './model.mjs';
 import { makePlan } from './plan.mjs';
+import { processesLeft, read } from './processes.mjs';
 
 const CLI = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
 const TOOLS = fileURLToPath(new URL('../support/faulty-tools.mjs', import.meta.url));
@@ -28,20 +28,6 @@ const cwd = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-chaos-')));
 const env = { HOME: cwd, PATH: '/usr/bin:/bin' };
 const injected = { tool: plan.toolFaults, model: 0, host: 0, supervisor: 0 };
 let supervisor;
-
-function read(file) {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
-/** Every process of the run has its home folder, and no other process does. */
-const ourProcesses = () =>
-  readdirSync('/proc').filter(
-    (pid) => /^\d+$/.test(pid) && read(`/proc/${pid}/environ`).split('\0').includes(`HOME=${cwd}`),
-  );
 
 function killHost() {
   const children = read(`/proc/${supervisor.pid}/task/${supervisor.pid}/children`).split(' ');
@@ -88,8 +74,7 @@ for (let args = ['run', 'tasks.jsonl', '--config', 'chaos.json']; args; ) {
     once(supervisor, 'exit'),
   ]);
   printed.push(lines(output).map((line) => JSON.parse(line)));
-  for (const until = Date.now() + ORPHAN_MS; ourProcesses().length > 0 && Date.now() < until; ) await sleep(25);
-  for (const pid of ourProcesses()) orphans.add(`${pid} ${read(`/proc/${pid}/cmdline`)}`);
+  for (const orphan of await processesLeft(cwd, ORPHAN_MS)) orphans.add(orphan);
   args = signal === 'SIGKILL' ? ['resume'] : undefined;
   if (!args && status !== 0 && status !== 1) console.error(errors);
 }

@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { SubagentDepthError } from '../../src/index.js';
+import { heldDeadline } from '../support/deadline.js';
 import { call, event, FAULTY_TOOLS, never, openRuntime, provider, setUp } from '../support/runtime.js';
 import { calls, eventually, gate, idsIn, parts, recite, subagent, untilState } from '../support/script.js';
 
@@ -204,10 +205,11 @@ describe('in the background', () => {
       parent: [calls(background('child')), 'waiting'],
       child: [() => never],
     });
-    await run('warm');
+    const { timeout, expire } = heldDeadline();
+    void event(runtime, 'subagent/progress', ({ state }) => state === 'waiting').then(expire);
     const ended = [];
     runtime.on('subagent/end', ({ result }) => ended.push(result.stopReason));
-    expect(await run({ prompt: 'parent', budget: { timeout: '5s' } })).toMatchObject({ output: 'waiting' });
+    expect(await run({ prompt: 'parent', budget: { timeout } })).toMatchObject({ output: 'waiting' });
     expect(ended).toEqual(['aborted', 'timeout']);
   });
 

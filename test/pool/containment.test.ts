@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
+import { heldDeadline } from '../support/deadline.js';
 import { call, FAULTY_TOOLS, setUp } from '../support/runtime.js';
 
 const WAIT = { timeout: 60_000, interval: 20 };
@@ -42,12 +43,17 @@ function fifo(cwd) {
 }
 
 describe('a tool that never returns', () => {
+  /** Its time runs out once it has been entered. */
+  function stuck(cwd, args) {
+    const { timeout, expire } = heldDeadline();
+    void vi.waitFor(() => statSync(join(cwd, 'entered')), WAIT).then(expire);
+    return task('fault', { ...args, make: 'entered' }, { timeout });
+  }
+
   it.each(['spin', 'regex', 'hang', 'execSync', 'fifoSync', 'fifo'])(
     'by %s gives timeout, and its siblings complete',
     async (kind) => {
-      const { result } = await amongSiblings((cwd) =>
-        task('fault', { kind, path: kind.startsWith('fifo') && fifo(cwd) }, { timeout: '3s' }),
-      );
+      const { result } = await amongSiblings((cwd) => stuck(cwd, { kind, path: kind.startsWith('fifo') && fifo(cwd) }));
       expect(result.stopReason).toBe('timeout');
     },
   );
@@ -68,9 +74,9 @@ describe('a tool that never returns', () => {
   });
 
   it('has its host killed once the others have left it', async () => {
-    const { run } = await setUp(obey, { tools: [FAULTY_TOOLS] });
+    const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS] });
     const { pid } = JSON.parse((await run(task('whoami'))).output);
-    await run(task('fault', { kind: 'execSync' }, { timeout: '3s' }));
+    await run(stuck(cwd, { kind: 'execSync' }));
     await vi.waitFor(() => expect(existsSync(`/proc/${pid}`)).toBe(false), WAIT);
     expect(await run(task('meet', {}))).toMatchObject({ output: 'met' });
   });

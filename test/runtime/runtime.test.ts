@@ -172,6 +172,7 @@ describe("a user's provider", () => {
     );
     expect(thrown).toMatchObject({ stopReason: 'error', diagnostic: expect.stringContaining('no luck') });
     expect(ignored).toMatchObject({ stopReason: 'timeout', output: 'so far' });
+    expect(ignored.durationMs).toBeGreaterThanOrEqual(490);
     late.report({ type: 'print', text: 'too late' });
     expect((await runtime.history(ignored.id)).at(-1).type).toBe('result');
   });

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { call, collect, setUp, tasks } from '../support/runtime.js';
+import { heldDeadline } from '../support/deadline.js';
+import { call, collect, event, setUp, tasks } from '../support/runtime.js';
 
 const tokens = ({ inputTokens, outputTokens }) => inputTokens + outputTokens;
 const forever = (usage) => () => ({ text: 'still looking', ...call('glob', { pattern: '*' }), usage });
@@ -14,21 +15,17 @@ describe('stop reasons', () => {
   });
 
   it('timeout: keeps the text that was streamed, estimates the step, and hangs up', async () => {
-    const { runtime, model } = await setUp(({ step }) => (step === 0 ? 'warm' : { text: 'half an ans', then: 'hang' }));
-    const { childId, result: first } = await runtime.startContinuable('spawn', {
-      prompt: 'x',
-      budget: { timeout: '6s' },
-    });
-    await first;
-    const result = await (await runtime.followup(childId, 'more')).result;
+    const { run, runtime, model } = await setUp(() => ({ text: 'half an ans', then: 'hang' }));
+    const { timeout, expire } = heldDeadline();
+    void event(runtime, 'subagent/progress', ({ text }) => text === 'half an ans').then(expire);
+    const result = await run({ prompt: 'x', budget: { timeout } });
     expect(result).toMatchObject({
       stopReason: 'timeout',
       output: 'half an ans',
       usage: { steps: 1, estimated: true },
     });
     expect(result.diagnostic).toContain('budget.timeout');
-    expect(result.durationMs).toBeGreaterThanOrEqual(5990);
-    await model.requests[1].closed;
+    await model.requests[0].closed;
   });
 
   it('token-budget and cost-budget: before the step that would pass them', async () => {

@@ -104,9 +104,14 @@ async function untilExists(path, signal) {
   while (!existsSync(path)) await sleep(10, undefined, { signal });
 }
 
+function misbehave(args, { cwd }) {
+  if (args.make) appendFileSync(join(cwd, args.make), '.');
+  return FAULTS[args.kind](args);
+}
+
 export default [
-  { name: 'fault', description: 'Misbehaves.', parameters, readOnly: true, execute: (args) => FAULTS[args.kind](args) },
-  { name: 'unsafe_fault', description: 'Misbehaves, once.', parameters, execute: (args) => FAULTS[args.kind](args) },
+  { name: 'fault', description: 'Misbehaves.', parameters, readOnly: true, execute: misbehave },
+  { name: 'unsafe_fault', description: 'Misbehaves, once.', parameters, execute: misbehave },
   {
     name: 'whoami',
     description: 'Says where it runs.',
