@@ -3,6 +3,8 @@ import type { Redis } from 'ioredis';
 import { sleep } from '../../src/contract/abort.js';
 import { PREFIX } from './redis.js';
 
+/** How long a process that is closing waits for its last messages to leave. */
+export const GOODBYE_MS = 1000;
 const BEAT_MS = 2000;
 /** A peer that misses this many of our own beats is gone. Counting beats, not time, forgives our own freezes. */
 const SILENT_BEATS = 5;

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import type { Redis } from 'ioredis';
 import { invalid, messageOf } from '../../src/contract/errors.js';
+import { within } from '../../src/contract/within.js';
 
 export const PREFIX = 'offshoot';
 const CONNECT_MS = 10_000;
@@ -40,21 +41,14 @@ export async function connect({ url, passwordEnv }: { url: string; passwordEnv?:
   redis.on('error', (error) => {
     cause = error;
   });
-  let timer: NodeJS.Timeout | undefined;
+  const failed = new Promise((_, reject) => redis.once('error', reject));
+  const answered = Promise.race([redis.connect().then(() => redis.ping()), failed]);
   try {
-    await new Promise((resolve, reject) => {
-      timer = setTimeout(reject, CONNECT_MS, new Error('it did not answer'));
-      redis.once('error', reject);
-      redis
-        .connect()
-        .then(() => redis.ping())
-        .then(resolve, reject);
-    });
+    if (!(await within(CONNECT_MS, answered))) throw new Error('it did not answer');
+    await answered;
     return { bullmq, redis, name: nameOf(url) };
   } catch (error) {
     redis.disconnect();
     throw invalid(`Cannot use the Redis at ${nameOf(url)}: ${messageOf(cause ?? error)}; check its url and password.`);
-  } finally {
-    clearTimeout(timer);
   }
 }

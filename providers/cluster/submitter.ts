@@ -1,9 +1,10 @@
 import type { Queue } from 'bullmq';
-import { onAbort, sleep, unlessAborted } from '../../src/contract/abort.js';
+import { onAbort, sleep } from '../../src/contract/abort.js';
 import { deferred } from '../../src/contract/deferred.js';
 import type { Loan } from '../../src/contract/loan.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
-import { Mailbox } from './mailbox.js';
+import { within } from '../../src/contract/within.js';
+import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { type Advert, describeNeed, fits, type Need, readAdverts } from './offers.js';
 import type { Ticket, ToSubmitter, ToWorker } from './protocol.js';
 import { type Cluster, PREFIX } from './redis.js';
@@ -11,7 +12,6 @@ import { type Cluster, PREFIX } from './redis.js';
 const LOOK_MS = 1000;
 /** A job that no worker holds is added again this often, in case the server has lost it. That is otherwise a no-op. */
 const REQUEUE_MS = 10_000;
-const GOODBYE_MS = 1000;
 /** A task that this many workers in a row have lost, with no step gained, may be what kills them. */
 const MAX_FRUITLESS_LOANS = 5;
 const KILLS_WORKERS: TurnOutcome = {
@@ -85,7 +85,7 @@ export class Submitter {
 
   async close(): Promise<void> {
     this.closed.abort();
-    await unlessAborted(this.mailbox.close(), AbortSignal.timeout(GOODBYE_MS));
+    await within(GOODBYE_MS, this.mailbox.close());
     for (const queue of this.queues.values()) void queue.close().catch(() => {});
     this.cluster.redis.disconnect();
   }

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Job, Worker } from 'bullmq';
 import PQueue from 'p-queue';
-import { unlessAborted } from '../../src/contract/abort.js';
 import { deferred } from '../../src/contract/deferred.js';
 import type { Borrow, Borrowed } from '../../src/contract/loan.js';
-import { Mailbox } from './mailbox.js';
+import { within } from '../../src/contract/within.js';
+import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { ADVERT_MS, type Advert, advertise, queueOf, withdraw } from './offers.js';
 import type { Ticket, ToSubmitter, ToWorker } from './protocol.js';
 import { type Cluster, PREFIX } from './redis.js';
@@ -12,7 +12,6 @@ import { type Cluster, PREFIX } from './redis.js';
 /** A dead worker's job goes to another after its lock has lapsed and two checks have passed: within 14 seconds. */
 const LOCK_MS = 8000;
 const STALL_CHECK_MS = 2000;
-const GOODBYE_MS = 1000;
 /** A task that this many workers were lost under may be what kills them, or may only have been beside that. */
 const SUSPECT_LOSSES = 2;
 /** By its second reply, it has come through a model call and that call's tools. */
@@ -88,10 +87,7 @@ export class ClusterWorker {
     for (const taken of this.taken.values())
       taken.borrowed ? taken.borrowed.receive({ type: 'suspend' }) : taken.finish();
     await drained;
-    await unlessAborted(
-      Promise.allSettled([this.mailbox.close(), this.worker.close()]),
-      AbortSignal.timeout(GOODBYE_MS),
-    );
+    await within(GOODBYE_MS, Promise.allSettled([this.mailbox.close(), this.worker.close()]));
     void this.worker.disconnect().catch(() => {});
     this.cluster.redis.disconnect();
   }

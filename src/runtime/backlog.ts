@@ -44,7 +44,7 @@ export async function retry(
   reasons: SubagentStopReason[],
   budget: Budget,
 ): Promise<void> {
-  const { store, trees, runs } = supervisor;
+  const { store, trees, runs, draining } = supervisor;
   const replanned = new WeakMap<Profile, Profile>();
   let retried = 0;
   for (const { id, stopReason } of store.read.tasks(run.id)) {
@@ -54,7 +54,7 @@ export async function retry(
       if (child.row().summary.stopReason === stopReason) reopen(child, budget, replanned);
     });
     if (++retried % STRIDE === 0) await store.commit();
-    runs.refuseIfDraining();
+    draining.throwIfAborted();
   }
   await store.commit();
 }

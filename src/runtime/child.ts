@@ -11,10 +11,11 @@ import { Account, type Allowance, allowancesFor, amountOf, NOTHING } from '../sc
 import type { Logged, Row } from '../store/store.js';
 import type { Activation } from './activation.js';
 import type { Keeper } from './keeper.js';
-import { isOpen, type Life, summarize, transition } from './life.js';
+import { isOpen, type Life, summarize } from './life.js';
 import { lostStep } from './lost-step.js';
 import type { SubtreeLoan } from './remote/loan.js';
 import type { RunState } from './runs.js';
+import { transition } from './transition.js';
 import type { Tree } from './trees.js';
 
 /** A child that is in memory: its state, its place in the tree, and the one way to change either, `record`. */

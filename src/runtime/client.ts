@@ -43,10 +43,10 @@ export class AttachedClient implements Client {
     private readonly supervisor: Supervisor,
     private readonly options: ClientOptions,
   ) {
-    const { runs, config, planner } = supervisor;
-    const { outer } = planner.profiles;
+    const { runs, config, profiles, draining } = supervisor;
+    const { outer } = profiles;
     const { label = 'client', cwd = '.', maxResultBytes = MIN_RESULT_BYTES } = options;
-    runs.refuseIfDraining();
+    draining.throwIfAborted();
     if (!(maxResultBytes >= MIN_RESULT_BYTES)) throw invalid(`maxResultBytes: Expected at least ${MIN_RESULT_BYTES}.`);
     const delegate = outer?.policy.delegate ?? true;
     this.descriptor = {
@@ -79,7 +79,7 @@ export class AttachedClient implements Client {
 
   tools(): ToolDefinition[] {
     const { policy } = this.descriptor.profile;
-    return policy.delegate ? this.supervisor.planner.profiles.delegationTools(policy, 'client') : [];
+    return policy.delegate ? this.supervisor.profiles.delegationTools(policy, 'client') : [];
   }
 
   async call(name: string, args: unknown, { signal, lost, patienceMs }: CallOptions = {}): Promise<ToolReply> {

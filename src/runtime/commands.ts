@@ -32,7 +32,7 @@ export type Command = z.output<typeof commandSchema>;
 
 /** Carries out a command on a run that we own, and resolves once its effect is stored. */
 export async function execute(supervisor: Supervisor, command: Command): Promise<unknown> {
-  supervisor.runs.refuseIfDraining();
+  supervisor.draining.throwIfAborted();
   const value = await apply(supervisor, command);
   if (command.type !== 'reply' && command.type !== 'peek') await supervisor.store.commit();
   return value;

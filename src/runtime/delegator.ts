@@ -24,10 +24,18 @@ export interface Call {
 
 /** One parent's view of the tree, for the length of one tool call. */
 export class ChildDelegator implements Delegator {
+  private readonly self: Child;
+  /** Oldest first. */
+  protected readonly selves: Child[];
+
+  /** The first of `selves` starts children. Any others are earlier clients whose children it has taken over. */
   constructor(
-    private readonly self: Child,
-    private readonly call: Call,
-  ) {}
+    selves: [Child, ...Child[]],
+    readonly call: Call,
+  ) {
+    this.self = selves[0];
+    this.selves = selves.toReversed();
+  }
 
   get resultChars(): number {
     return this.call.resultChars();
@@ -78,12 +86,13 @@ export class ChildDelegator implements Delegator {
   }
 
   list(scope: 'children' | 'descendants'): ChildView[] {
-    return [...(scope === 'children' ? this.self.children : this.self.descendants())].map(viewOf);
+    return this.selves.flatMap((self) => (scope === 'children' ? self.children : [...self.descendants()])).map(viewOf);
   }
 
   unread(): string[] {
-    const noticed = new Set(newsFor(this.self).flatMap(({ kind, from }) => (kind === 'notice' ? from : [])));
-    return this.self.children.flatMap(({ id, activation }) => (activation || noticed.has(id) ? id : []));
+    const noticed = new Set(this.selves.flatMap(newsFor).flatMap(({ kind, from }) => (kind === 'notice' ? from : [])));
+    const children = this.selves.flatMap((self) => self.children);
+    return children.flatMap(({ id, activation }) => (activation || noticed.has(id) ? id : []));
   }
 
   async wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void> {
@@ -92,10 +101,12 @@ export class ChildDelegator implements Delegator {
     const forget = onAbort(this.call.signal, () => over.abort());
     const timer =
       timeoutMs === undefined ? undefined : setTimeout(() => over.abort(), Math.min(timeoutMs, MAX_TIMER_MS));
-    await this.self.until(() => {
+    const isOver = (): boolean => {
       open = open.filter(({ life }) => isOpen(life));
       return until === 'all' ? open.length === 0 : open.length < ids.length;
-    }, over.signal);
+    };
+    await Promise.race(this.selves.map((self) => self.until(isOver, over.signal)));
+    over.abort();
     clearTimeout(timer);
     forget();
   }
@@ -122,7 +133,7 @@ export class ChildDelegator implements Delegator {
 
   send(id: string, message: string): void {
     const child = this.descendant(id);
-    if (child.parent !== this.self)
+    if (!this.selves.includes(child.parent as Child))
       throw new SubagentError('UNAUTHORIZED', `Only its direct parent may send to ${id}.`);
     send(child, this.derive(0), textBlocks(message));
     keepBack(this.self);
@@ -134,9 +145,9 @@ export class ChildDelegator implements Delegator {
     post(parent, { kind: 'report', id: this.derive(0), from: id, text, wakes });
   }
 
-  private descendant(id: string): Child {
+  protected descendant(id: string): Child {
     const child = this.self.supervisor.trees.get(id);
-    if (child && [...child.ancestors()].includes(this.self)) return child;
+    if (child && [...child.ancestors()].some((above) => this.selves.includes(above))) return child;
     throw new SubagentError('UNAUTHORIZED', `${id} is not one of your subagents; list_agents shows their ids.`);
   }
 

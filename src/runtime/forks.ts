@@ -1,5 +1,6 @@
 import { SubagentError } from '../contract/errors.js';
 import type { Amount } from '../scheduler/ledger.js';
+import { spentByForks } from '../store/spending.js';
 import type { Child } from './child.js';
 import type { Life } from './life.js';
 import type { Supervisor } from './supervisor.js';
@@ -28,7 +29,7 @@ export class Forks {
   }
 
   spentUnder(id: string): Amount {
-    return this.supervisor.store.read.forkSpending('child', id);
+    return spentByForks(this.supervisor.store.read, id);
   }
 
   /** Resolves once the tree that `child` is in spends from the caps above it. */

@@ -12,6 +12,7 @@ import type { Events } from './events.js';
 import type { Forks } from './forks.js';
 import type { Logger } from './log.js';
 import type { Planner } from './planner.js';
+import type { Profiles } from './profiles.js';
 import type { Registry } from './registry.js';
 import type { Runs } from './runs.js';
 import { Trees } from './trees.js';
@@ -25,7 +26,10 @@ export interface Journal extends Pick<Store, 'append' | 'flushed' | 'failure'> {
 }
 
 /** What a runtime's own children share with the subtrees that it has borrowed. */
-type Shared = Pick<Keeper, 'config' | 'workspace' | 'redact' | 'log' | 'registry' | 'planner' | 'slots' | 'gates'>;
+type Shared = Pick<
+  Keeper,
+  'config' | 'workspace' | 'redact' | 'log' | 'registry' | 'profiles' | 'planner' | 'slots' | 'gates'
+>;
 
 /** All that a child needs in order to run. A supervisor is one, and so is each subtree that it has borrowed. */
 export abstract class Keeper {
@@ -34,6 +38,7 @@ export abstract class Keeper {
   declare readonly redact: Redactor;
   declare readonly log: Logger;
   declare readonly registry: Registry;
+  declare readonly profiles: Profiles;
   declare readonly planner: Planner;
   declare readonly slots: Slots;
   declare readonly gates: RateGates;
@@ -49,10 +54,10 @@ export abstract class Keeper {
   readonly draining: AbortSignal = this.drain.signal;
 
   constructor(
-    { config, workspace, redact, log, registry, planner, slots, gates }: Shared,
+    { config, workspace, redact, log, registry, profiles, planner, slots, gates }: Shared,
     readonly events: Events,
   ) {
-    Object.assign(this, { config, workspace, redact, log, registry, planner, slots, gates });
+    Object.assign(this, { config, workspace, redact, log, registry, profiles, planner, slots, gates });
   }
 
   /** Resolves once no child is at work. */

@@ -35,14 +35,14 @@ export class Owners {
 
   /** Gives the address of the run's living owner, or nothing once that is us. */
   async claim(run: string): Promise<string | undefined> {
-    const { runs, store } = this.supervisor;
-    runs.refuseIfDraining();
+    const { draining, store } = this.supervisor;
+    draining.throwIfAborted();
     const ours = await this.server.address();
     for (;;) {
       const owner = this.ownerOf(run);
       if (owner === ours) return undefined;
       if (owner !== null && (await isAlive(owner))) return owner;
-      runs.refuseIfDraining();
+      draining.throwIfAborted();
       store.replaceOwner(run, owner, ours);
       await store.commit();
     }
@@ -55,8 +55,8 @@ export class Owners {
   }
 
   private ownerOf(id: string): string | null {
-    const { runs, store } = this.supervisor;
-    runs.refuseIfDraining();
+    const { draining, store } = this.supervisor;
+    draining.throwIfAborted();
     const run = store.read.run(id);
     if (!run) throw unknownChild(id);
     if (run.status !== 'loading') return run.owner;
@@ -68,8 +68,8 @@ export class Owners {
 
   /** A caller that is told `DRAINING` asks again, until it finds the next owner or becomes it. */
   private async serve(command: Command): Promise<unknown> {
-    const { runs, store } = this.supervisor;
-    runs.refuseIfDraining();
+    const { draining, store } = this.supervisor;
+    draining.throwIfAborted();
     const run = store.read.child(command.id)?.run ?? command.id;
     if (this.ownerOf(run) !== (await this.server.address())) throw closing();
     const value = await execute(this.supervisor, command);

@@ -1,15 +1,13 @@
-import { realpathSync, statSync } from 'node:fs';
-import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type { Config } from '../config/schema.js';
 import { type Budget, GUARDS } from '../contract/budget.js';
 import type { ChildMode, Descriptor, Profile } from '../contract/child.js';
 import { invalid, SubagentDepthError, SubagentError } from '../contract/errors.js';
 import { type InputBlock, type Message, textBlocks, textOf } from '../contract/message.js';
-import type { Sandbox } from '../contract/policy.js';
 import type { ParsedTask } from '../contract/request.js';
 import { oneLine, type Redactor } from '../contract/text.js';
 import { isTyped, type TypedSchema } from '../contract/tool.js';
 import type { Workspace } from '../workspace/workspace.js';
+import { folderFor } from './folder.js';
 import { inheritedLength, type Life } from './life.js';
 import { outputSchemaOf } from './output-schema.js';
 import { depthLimit } from './policy.js';
@@ -47,7 +45,7 @@ export class Planner {
     private readonly config: Config,
     private readonly registry: Registry,
     private readonly workspace: Workspace,
-    readonly profiles: Profiles,
+    private readonly profiles: Profiles,
     private readonly redact: Redactor,
   ) {
     this.routes = config.routes.map(({ label, agent, provider }) => ({
@@ -96,7 +94,9 @@ export class Planner {
     const budget = budgetOf(this.config.budget, [agent?.budget, task.budget], origin);
     if (budget.cost !== undefined || placement.costIsCapped) requirePrices(profile);
     const cwd =
-      task.cwd === undefined ? placement.cwd : this.folder(task.cwd, { ...placement, sandbox: profile.policy.sandbox });
+      task.cwd === undefined
+        ? placement.cwd
+        : folderFor(task.cwd, { ...placement, sandbox: profile.policy.sandbox }, this.workspace.rules);
     const isolation = task.isolation ?? agent?.isolation;
     if (isolation && !this.registry.get(provider).remote) this.workspace.checkWorktree(cwd);
 
@@ -149,27 +149,7 @@ export class Planner {
     }
     return length;
   }
-
-  folder(path: string, { cwd, origin, sandbox }: Pick<Placement, 'cwd' | 'origin'> & { sandbox: Sandbox }): string {
-    const folder = resolve(cwd, path);
-    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`cwd: ${folder} is not a folder.`);
-    if (origin === 'program' || sandbox === 'full-access') return folder;
-    // A child's folder is what it may touch, so a model may choose only one that it could touch all of itself.
-    const real = realpathSync(folder);
-    const steps = relative(realpathSync(cwd), real);
-    const { hidden, locked } = this.workspace.rules;
-    const isGuarded = [...hidden, ...locked].some((guarded) => contains(guarded, real) && !contains(guarded, cwd));
-    if (isAbsolute(steps) || steps.split(sep).some((step) => step.startsWith('.')) || isGuarded) {
-      throw new SubagentError(
-        'UNAUTHORIZED',
-        `cwd: ${path} must be inside your own folder, and not a hidden or protected one.`,
-      );
-    }
-    return real;
-  }
 }
-
-const contains = (folder: string, path: string): boolean => `${path}${sep}`.startsWith(`${folder}${sep}`);
 
 function toRegExp(glob: string | undefined): RegExp | undefined {
   const source = glob

@@ -15,8 +15,8 @@ export async function* resume(
   asked: string | undefined,
   options: ResumeOptions,
 ): AsyncGenerator<SubagentResult, void> {
-  const { store, draining, events, runs, owners } = supervisor;
-  runs.refuseIfDraining();
+  const { store, draining, events, owners } = supervisor;
+  draining.throwIfAborted();
   const id = asked ?? store.read.runs(1)[0]?.id;
   if (id === undefined) throw new SubagentError('NOT_RESUMABLE', 'No run has been stored here yet.');
 

@@ -6,6 +6,7 @@ import { runBudgetSchema } from '../contract/request.js';
 import { parse } from '../contract/schema.js';
 import { type Allowance, allowancesFor, type Lender, NOTHING } from '../scheduler/ledger.js';
 import type { RunRecord } from '../store/records.js';
+import { spentUnderRun, startedByModels } from '../store/spending.js';
 import type { Supervisor } from './supervisor.js';
 import { unknownChild } from './trees.js';
 
@@ -61,9 +62,9 @@ export class Runs {
 
   /** Resolves once children can be added to a run. The run itself is stored with the first of them. */
   async open(run: RunState): Promise<void> {
-    this.refuseIfDraining();
+    this.supervisor.draining.throwIfAborted();
     const address = await this.supervisor.owners.server.address();
-    this.refuseIfDraining();
+    this.supervisor.draining.throwIfAborted();
     if (!run.isStored) this.supervisor.store.saveRun(run.record, address);
     run.isStored = true;
   }
@@ -86,20 +87,14 @@ export class Runs {
     const stored = read.run(id);
     if (!stored) throw unknownChild(id);
     const { owner, ...record } = stored;
-    const { tokens, cost, children } = read.spending(id);
-    const forked = (record.budget.tokens ?? record.budget.cost) ? read.forkSpending('run', id) : NOTHING;
-    const spent = { tokens: tokens + forked.tokens, cost: cost + forked.cost, children };
+    const used = (record.budget.tokens ?? record.budget.cost) ? spentUnderRun(read, id) : NOTHING;
+    const spent = { ...used, children: startedByModels(read, id) };
     return this.remember(Object.assign(new RunState(record, spent), { isStored: true }));
   }
 
   /** Another process may spend from the run now, so what we know of it no longer holds. */
   forget(id: string): void {
     this.known.delete(id);
-  }
-
-  refuseIfDraining(): void {
-    const { draining } = this.supervisor;
-    if (draining.aborted) throw draining.reason;
   }
 
   private remember(run: RunState): RunState {

@@ -19,15 +19,15 @@ import { unknownChild } from './trees.js';
 
 /** The public face of a runtime. It has no providers until they are registered. */
 export function runtimeOf(supervisor: Supervisor): Runtime {
-  const { runs, owners, events, registry } = supervisor;
+  const { runs, owners, draining, events, registry } = supervisor;
   /** Messages are stored in the order that they were given, however long each takes to find its owner. */
   const sending = new Map<string, Promise<unknown>>();
 
   /** For a child that exists, with all that has happened to it here. */
   async function read(id: string): Promise<StoreReader> {
-    runs.refuseIfDraining();
+    draining.throwIfAborted();
     await supervisor.store.flushed();
-    runs.refuseIfDraining();
+    draining.throwIfAborted();
     if (!supervisor.store.read.child(id)) throw unknownChild(id);
     return supervisor.store.read;
   }
@@ -46,7 +46,7 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
     }) as Starter;
 
   async function kill(id: string): Promise<void> {
-    runs.refuseIfDraining();
+    draining.throwIfAborted();
     const unstored = runs.find(id);
     if (unstored) await runs.open(unstored);
     await supervisor.store.commit();

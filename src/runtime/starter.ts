@@ -51,7 +51,7 @@ export async function start(
   provider: string | undefined,
   task: Task,
 ): Promise<ChildHandle> {
-  supervisor.runs.refuseIfDraining();
+  supervisor.draining.throwIfAborted();
   const blueprint = planTask(supervisor, task, capsCost(run), provider);
   await open(supervisor, run, blueprint);
   const { child, result } = launch(supervisor, run, blueprint);
@@ -61,7 +61,7 @@ export async function start(
 
 /** Stores all of a run's tasks as its backlog, or none. */
 export async function submit(supervisor: Supervisor, run: RunState, tasks: Tasks): Promise<number> {
-  const { runs, trees, owners } = supervisor;
+  const { runs, trees, owners, draining } = supervisor;
   run.record.status = 'loading';
   let earlier: Promise<unknown> | undefined;
   try {
@@ -72,7 +72,7 @@ export async function submit(supervisor: Supervisor, run: RunState, tasks: Tasks
       if (blueprint.typed && !('$schema' in blueprint.typed))
         throw invalid("A task that is stored for later cannot keep a schema's code; pass z.toJSONSchema(schema).");
       if (!run.isStored) await open(supervisor, run, blueprint);
-      runs.refuseIfDraining();
+      draining.throwIfAborted();
       const index = run.tasks;
       const { stored } = trees.write(blueprint, run, undefined, nextId(supervisor, run, blueprint), index);
       if (run.tasks % SUBMIT_BATCH > 0) continue;
@@ -94,8 +94,8 @@ export async function submit(supervisor: Supervisor, run: RunState, tasks: Tasks
 }
 
 /** The store and the first child's backend start side by side. */
-function open({ registry, runs }: Supervisor, run: RunState, { descriptor }: Blueprint): Promise<void> {
-  runs.refuseIfDraining();
+function open({ registry, runs, draining }: Supervisor, run: RunState, { descriptor }: Blueprint): Promise<void> {
+  draining.throwIfAborted();
   registry.get(descriptor.profile.route[0]?.provider ?? '').warmUp?.();
   return runs.open(run);
 }

@@ -44,12 +44,15 @@ export class Supervisor extends Keeper {
     const registry = new Registry(events);
     const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact);
     const planner = new Planner(config, registry, workspace, profiles, redact);
-    super({ ...services, registry, planner, slots: new Slots(config.concurrency), gates: new RateGates() }, events);
+    super(
+      { ...services, registry, profiles, planner, slots: new Slots(config.concurrency), gates: new RateGates() },
+      events,
+    );
   }
 
   /** Opened on first use, so that checking tasks leaves nothing on disk. */
   get store(): Store {
-    if (!this.opened) this.runs.refuseIfDraining();
+    if (!this.opened) this.draining.throwIfAborted();
     const { state: folder, stateIsNamed: named } = this.config;
     this.opened ??= new Store(this.services.commits, {
       folder,

@@ -1,12 +1,13 @@
 import type { Descriptor } from '../contract/child.js';
 import { invalid } from '../contract/errors.js';
-import type { ChildEvent, LoggedEvent } from '../contract/log.js';
+import type { ChildEvent } from '../contract/log.js';
 import type { TypedSchema } from '../contract/tool.js';
 import { Child } from './child.js';
 import type { Keeper } from './keeper.js';
-import { born, type Life, transition } from './life.js';
+import type { Life } from './life.js';
 import type { Blueprint } from './planner.js';
 import type { RunState } from './runs.js';
+import { born, replay, transition } from './transition.js';
 
 /** A top-level task and its descendants, which are loaded and unloaded together. */
 export class Tree {
@@ -37,11 +38,6 @@ export class Tree {
 
 export const unknownChild = (id: string): Error => invalid(`There is no child or run with the id "${id}".`);
 
-export function replay([first, ...rest]: LoggedEvent[]): Life | undefined {
-  if (first?.type !== 'descriptor') return undefined;
-  return rest.reduce((life, event) => transition(life, event, event.at), born(first.descriptor, first.at));
-}
-
 /** The children that are in memory. All others are in the store, and come back from there on demand. */
 export class Trees {
   /** Trees are read back one at a time, so that none comes into memory twice. */
@@ -49,6 +45,8 @@ export class Trees {
   private readonly loaded = new Map<string, Child>();
   /** The zod schemas of unloaded children that may take more turns, since the store cannot keep those. */
   private readonly schemas = new Map<string, TypedSchema>();
+  /** So that many forks of one parent read its log once. */
+  private peeked: WeakRef<Life> | undefined;
 
   constructor(private readonly supervisor: Keeper) {}
 
@@ -63,8 +61,11 @@ export class Trees {
 
   /** Any child's state, whoever owns it. */
   peek(id: string): Life {
-    const life = this.loaded.get(id)?.life ?? replay(this.supervisor.store.read.history(id));
+    const last = this.peeked?.deref();
+    const known = last?.descriptor.id === id ? last : undefined;
+    const life = this.loaded.get(id)?.life ?? replay(this.supervisor.store.read.history(id, known?.seq), known);
     if (!life) throw unknownChild(id);
+    this.peeked = new WeakRef(life);
     return life;
   }
 

@@ -87,7 +87,7 @@ export class ChildTurn implements Turn {
     const { account, run, supervisor } = this.child;
     const { delegationDepth: depth, profile } = this.descriptor;
     const isCapped = account.caps.length > 0 || run.record.budget.children !== undefined;
-    const inheritsCap = supervisor.planner.profiles.outer?.cap !== undefined;
+    const inheritsCap = supervisor.profiles.outer?.cap !== undefined;
     return toEnvironment({ depth, policy: profile.policy, cap: isCapped || inheritsCap ? 'unmetered' : undefined });
   }
 
@@ -124,7 +124,7 @@ export class ChildTurn implements Turn {
       const shown = new Set<string>();
       this.shown ??= new Map();
       this.shown.set(id, shown);
-      const parent = new ChildDelegator(child, { key: `${number} ${id}`, signal, resultChars: share, shown });
+      const parent = new ChildDelegator([child], { key: `${number} ${id}`, signal, resultChars: share, shown });
       return await delegate(parent, name, args);
     } catch (error) {
       return { content: messageOf(error), isError: true };

@@ -16,19 +16,6 @@ const PAGE = 500;
 const STRIDE = 64;
 const MAX_CACHED_PROFILES = 256;
 
-const SPENT = `total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')), total(data ->> '$.usage.cost')`;
-
-/** The ids of the forks that programs made from within a child's subtree or a run, and of all that is under those. */
-const FORKED = {
-  child: `WITH RECURSIVE below (id, isForked) AS (VALUES (?1, 0) UNION ALL
-    SELECT c.id, isForked OR c.root = c.id FROM below CROSS JOIN children c ON c.parent = below.id)
-    SELECT id FROM below WHERE isForked`,
-  run: `WITH RECURSIVE below (id) AS (
-    SELECT c.id FROM children p CROSS JOIN children c ON c.parent = p.id WHERE p.run = ?1 AND c.run <> ?1 UNION ALL
-    SELECT c.id FROM below CROSS JOIN children c ON c.parent = below.id WHERE c.run <> ?1)
-    SELECT id FROM below`,
-};
-
 /** Opens a state folder for reading, while others write to it. Gives nothing if no run was ever stored there. */
 export function readStore(folder: string): StoreReader | undefined {
   if (!existsSync(storeFile(folder))) return undefined;
@@ -73,20 +60,6 @@ export class StoreReader {
       FROM children WHERE run = ?`;
     const [[tasks, open] = [0, 0]] = this.rows<[number, number]>(sql, run);
     return { tasks, open };
-  }
-
-  /** What a run has used of its budget. */
-  spending(run: string): { tokens: number; cost: number; children: number } {
-    const sql = `SELECT ${SPENT}, total(root <> id) FROM children WHERE run = ?`;
-    const [[tokens, cost, children] = [0, 0, 0]] = this.rows<[number, number, number]>(sql, run);
-    return { tokens, cost, children };
-  }
-
-  /** What counts against a child's or a run's caps, although it is in neither that child's tree nor that run. */
-  forkSpending(under: keyof typeof FORKED, id: string): { tokens: number; cost: number } {
-    const sql = `SELECT ${SPENT} FROM children WHERE id IN (${FORKED[under]})`;
-    const [[tokens, cost] = [0, 0]] = this.rows<[number, number]>(sql, id);
-    return { tokens, cost };
   }
 
   child(id: string): ChildSummary | undefined {

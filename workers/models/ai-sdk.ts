@@ -13,7 +13,7 @@ import {
   streamFailure,
   TOO_LARGE,
 } from './failure.js';
-import { argumentsOf, NOTHING, opaqueOf, settleCalls, toJson, validName, withDistinctIds } from './history.js';
+import { NOTHING, opaqueOf, settleCalls, soundArguments, toJson, validName, withDistinctIds } from './history.js';
 import { type Model, type ModelCall, ModelError, type Preamble } from './model.js';
 
 /** Any model that has an AI SDK provider, driven through the provider interface and not the SDK itself. */
@@ -80,7 +80,7 @@ function toPart(block: InputBlock | ReplyBlock, author: string): Part | undefine
   if (block.type === 'image') return { type: 'file', mediaType: block.mediaType, data: block.data };
   const providerOptions = opaqueOf(block, author) as Sdk.SharedV3ProviderOptions | undefined;
   if (block.type === 'reasoning') return providerOptions && { type: 'reasoning', text: block.text, providerOptions };
-  const input = argumentsOf(block) ?? {};
+  const input = soundArguments(block) ?? {};
   return { type: 'tool-call', toolCallId: block.id, toolName: validName(block.name), input, providerOptions };
 }
 

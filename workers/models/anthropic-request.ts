@@ -4,11 +4,11 @@ import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from '../../sr
 import { AnthropicReader } from './anthropic-reply.js';
 import { type Dialect, endpoint } from './dialect.js';
 import {
-  argumentsOf,
   isObject,
   NOTHING,
   once,
   opaqueOf,
+  soundArguments,
   toFields,
   toJson,
   validName,
@@ -103,7 +103,7 @@ function toBlock(block: InputBlock | ReplyBlock, author: string): Anthropic.Cont
       return { type: 'image', source: { type: 'base64', media_type, data: block.data } };
     }
     case 'tool-call':
-      return { type: 'tool_use', id: block.id, name: validName(block.name), input: argumentsOf(block) ?? {} };
+      return { type: 'tool_use', id: block.id, name: validName(block.name), input: soundArguments(block) ?? {} };
     case 'reasoning': {
       const { signature, data } = opaqueOf(block, author) ?? {};
       if (typeof data === 'string') return { type: 'redacted_thinking', data };

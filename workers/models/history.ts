@@ -32,7 +32,7 @@ export function once(encode: (message: Message) => string): (message: Message) =
 }
 
 /** A call's arguments, unless the model wrote something other than a JSON object. */
-export function argumentsOf(call: ToolCall): JsonObject | undefined {
+export function soundArguments(call: ToolCall): JsonObject | undefined {
   try {
     const value: unknown = JSON.parse(call.arguments);
     return isObject(value) ? value : undefined;

@@ -2,7 +2,7 @@ import type * as Chat from 'openai/resources/chat/completions';
 import type { ModelConfig } from '../../src/config/schema.js';
 import { callsOf, type InputBlock, type Message, type ReplyBlock, textOf } from '../../src/contract/message.js';
 import { type Dialect, endpoint } from './dialect.js';
-import { argumentsOf, NOTHING, once, opaqueOf, toFields, toJson, validName, withDistinctIds } from './history.js';
+import { NOTHING, once, opaqueOf, soundArguments, toFields, toJson, validName, withDistinctIds } from './history.js';
 import type { Preamble } from './model.js';
 import { OpenAiReader } from './openai-reply.js';
 
@@ -89,7 +89,7 @@ function toAssistant(blocks: ReplyBlock[], author: string): Chat.ChatCompletionA
       id: call.id,
       type: 'function',
       // Local servers parse old arguments to fill their chat template, and fail on broken ones.
-      function: { name: validName(call.name), arguments: argumentsOf(call) ? call.arguments : '{}' },
+      function: { name: validName(call.name), arguments: soundArguments(call) ? call.arguments : '{}' },
       ...opaqueOf(call, author),
     }),
   );

@@ -3,6 +3,7 @@ import type { ChildSummary } from '../../contract/child.js';
 import { trueState } from '../../store/overview.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { StoredRun } from '../../store/records.js';
+import { spentInRun } from '../../store/spending.js';
 import type { CommonFlags } from '../flags.js';
 import { note, printAll } from '../output/streams.js';
 import { compact, counted, dollars, jsonLine, lookOf, oneLine, painterFor, spent } from '../output/text.js';
@@ -78,7 +79,7 @@ function heading(store: StoreReader, run: StoredRun, live: boolean, totals: stri
 function runLine(store: StoreReader, run: StoredRun, live: boolean, json = false): string {
   const { id, createdAt } = run;
   const { tasks } = store.counts(id);
-  const { tokens, cost } = store.spending(id);
+  const { tokens, cost } = spentInRun(store, id);
   if (json) return jsonLine({ run: id, createdAt, state: stateOf(store, run, live), tasks, tokens, cost });
   // An MCP client's run has children, and no task.
   const totals = [

@@ -37,7 +37,6 @@ export class OutsideParent {
   private readonly calls = new Set<OutsideDelegator>();
   private readonly closed = new AbortController();
 
-  /** The first of `selves` starts children. Any others are earlier clients whose children it has taken over. */
   constructor(readonly selves: [Child, ...Child[]]) {}
 
   /** Never rejects. */

@@ -3,10 +3,11 @@ import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import { budgetSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
+import { folderFor } from '../folder.js';
 import type { Keeper } from '../keeper.js';
 import { requirePrices } from '../planner.js';
 import { depthLimit } from '../policy.js';
-import { replay } from '../trees.js';
+import { replay } from '../transition.js';
 import { PARENT } from './wire.js';
 
 export interface Adoption {
@@ -39,7 +40,7 @@ export function adopt(
   cwd: string,
   adoption: Adoption,
 ): LoggedEvent[] {
-  const { planner, config } = keeper;
+  const { profiles, config, workspace } = keeper;
   const sent = lastDescriptor(log);
   const isLent = parent.id === PARENT;
   const { model, agent, persona, policy, outputSchema, route } = sent.profile;
@@ -48,7 +49,7 @@ export function adopt(
   const provider = (isLent ? adoption.provider : route[0]?.provider) ?? config.defaultProvider;
   const { mode, origin, isolation } = sent;
   const wish = { provider, mode, origin, model, persona, outputSchema, delegate: policy.delegate, within: policy };
-  const planned = planner.profiles.get(wish, parent);
+  const planned = profiles.get(wish, parent);
   // The lent child's place in its route is the lender's, whose own fallbacks apply to it.
   const profile = { ...planned, agent, ...(isLent && { route: route.flatMap(() => planned.route.slice(0, 1)) }) };
   const budget = parse(budgetSchema, sent.budget);
@@ -58,8 +59,10 @@ export function adopt(
 
   const hasEnded = replay(log)?.state === 'ended';
   const folder =
-    hasEnded || !sent.cwd ? cwd : planner.folder(sent.cwd, { cwd, origin: 'model', sandbox: profile.policy.sandbox });
-  if (isolation) keeper.workspace.checkWorktree(folder);
+    hasEnded || !sent.cwd
+      ? cwd
+      : folderFor(sent.cwd, { cwd, origin: 'model', sandbox: profile.policy.sandbox }, workspace.rules);
+  if (isolation) workspace.checkWorktree(folder);
   const descriptor: Descriptor = {
     ...sent,
     root: PARENT,

@@ -9,7 +9,7 @@ import { Keeper } from '../keeper.js';
 import { isOpen } from '../life.js';
 import { closing, RunState } from '../runs.js';
 import { stop } from '../stop.js';
-import { replay } from '../trees.js';
+import { replay } from '../transition.js';
 import { adopt, lastDescriptor, parentOf } from './adopt.js';
 import { Patches } from './patches.js';
 import { Relay } from './relay.js';

@@ -1,0 +1,42 @@
+// What has been spent against a cap, summed from the children's rows.
+import type { StoreReader } from './reader.js';
+
+interface Spent {
+  tokens: number;
+  cost: number;
+}
+
+const SPENT = `total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')), total(data ->> '$.usage.cost')`;
+
+/** The ids of the forks that programs made from within a child's subtree or a run, and of all that is under those. */
+const FORKED = {
+  child: `WITH RECURSIVE below (id, isForked) AS (VALUES (?1, 0) UNION ALL
+    SELECT c.id, isForked OR c.root = c.id FROM below CROSS JOIN children c ON c.parent = below.id)
+    SELECT id FROM below WHERE isForked`,
+  run: `WITH RECURSIVE below (id) AS (
+    SELECT c.id FROM children p CROSS JOIN children c ON c.parent = p.id WHERE p.run = ?1 AND c.run <> ?1 UNION ALL
+    SELECT c.id FROM below CROSS JOIN children c ON c.parent = below.id WHERE c.run <> ?1)
+    SELECT id FROM below`,
+};
+
+function spent(store: StoreReader, condition: string, id: string): Spent {
+  const [[tokens, cost] = [0, 0]] = store.rows<[number, number]>(
+    `SELECT ${SPENT} FROM children WHERE ${condition}`,
+    id,
+  );
+  return { tokens, cost };
+}
+
+export const spentInRun = (store: StoreReader, run: string): Spent => spent(store, 'run = ?', run);
+
+/** Counts against a child's caps, although it is not in that child's tree. */
+export const spentByForks = (store: StoreReader, child: string): Spent =>
+  spent(store, `id IN (${FORKED.child})`, child);
+
+/** All that counts against a run's caps: its own children, and the forks of those in other runs. */
+export const spentUnderRun = (store: StoreReader, run: string): Spent =>
+  spent(store, `run = ?1 OR id IN (${FORKED.run})`, run);
+
+export function startedByModels(store: StoreReader, run: string): number {
+  return store.rows<[number]>('SELECT count(*) FROM children WHERE run = ? AND root <> id', run)[0]?.[0] ?? 0;
+}
