@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { resolveConfig } from '../../src/config/resolve.js';
+import { createRedactor } from '../../src/contract/text.js';
 import { runtimeOf } from '../../src/runtime/runtime.js';
 import { Supervisor } from '../../src/runtime/supervisor.js';
 import { Commits } from '../../src/store/commits.js';
@@ -44,7 +45,7 @@ class World {
     this.supervisor = new Supervisor({
       config: this.config,
       workspace,
-      redact: (value) => value,
+      redact: createRedactor([]),
       log() {},
       commits,
       toolNames: [],
