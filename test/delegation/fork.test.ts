@@ -134,6 +134,16 @@ describe('that a program makes', () => {
     ]);
   });
 
+  it('inherits the turns that another process has added since the last fork', async () => {
+    const { run, runtime, config, model } = await setUp(({ prompt }) => `${prompt}!`);
+    const { id } = await run({ prompt: 'one', continuable: true });
+    const other = await openRuntime(config);
+    other.plan({ prompt: 'x', parent: id });
+    await (await runtime.followup(id, 'two')).result;
+    await (await other.start('fork', { prompt: 'forked', parent: id })).result;
+    expect(texts(model.requests.at(-1))).toEqual(['one', 'one!', 'two', 'two!', 'forked']);
+  });
+
   it("is refused with no price, under its parent's cost cap", async () => {
     const { run, runtime } = await setUp(costly, { model: { price: { input: 1, output: 1 } } });
     runtime.registerProvider(

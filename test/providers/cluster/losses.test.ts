@@ -92,6 +92,18 @@ describe('losing a part', () => {
     expect([(await one.done).status, (await child.result).stopReason, steps()]).toEqual([0, 'completed', [0, 1, 2]]);
   });
 
+  it.each(['SIGTERM', 'SIGKILL'])("a task's own step that %s cuts off is charged once", async (signal) => {
+    let tries = 0;
+    const { hire, runtime } = await fleet(() => (tries++ === 0 ? never : 'ok'));
+    const one = await hire('one', {}, { args: ['--drain', '1ms'] });
+    const { id, result } = await runtime.start('fleet', { prompt: 'x' });
+    await eventually(() => expect(tries).toBe(1));
+    await hire('two');
+    one.process.kill(signal);
+    await result;
+    expect((await runtime.history(id)).flatMap(({ usage }) => usage?.estimated ?? [])).toEqual([true, false]);
+  });
+
   it('a Redis that is killed and restarted loses nothing', async () => {
     const { redis, child, first, effects, runtime } = await midway();
     const queued = await Promise.all(tasks(30).map((task) => runtime.start('fleet', task)));

@@ -22,7 +22,12 @@ it('gives up on a task that one worker after another takes and loses, with no st
 
   // Each snapshot is answered as it would be after its worker had died: by the next one to get the job.
   let takers = 0;
-  const take = () => mailbox.send(job.data.home, { type: 'hello', loan: `${++takers}`, job: job.id, where: 'doomed' });
+  const take = () => {
+    takers++;
+    // A request that is repeated, for this loan or the one before it, is no new taker.
+    for (const loan of [takers, takers, takers - 1 || 1])
+      mailbox.send(job.data.home, { type: 'hello', loan: `${loan}`, job: job.id, where: 'doomed' });
+  };
   const mailbox = new Mailbox(redis, {
     receive: (_, { type }) => type === 'snapshot' && takers < 50 && take(),
     peers: () => [job.data.home],
