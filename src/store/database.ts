@@ -29,12 +29,12 @@ export function connect(file: string): { db: Database; version: number } {
 }
 
 /**
- * Before SQLite 3.51.3, a checkpoint that races another connection's write can lose a commit. An automatic checkpoint
- * takes no write lock, so those are off, and this kind is used instead.
+ * Before SQLite 3.51.3, a checkpoint that races another connection's write can lose a commit. An automatic one takes no
+ * write lock, and the kinds that do also wait for every reader. So `db` holds the lock while a spare connection works.
  */
-export function checkpoint(db: Database): void {
+export function checkpoint(db: Database, spare: Database): void {
   try {
-    db.exec('PRAGMA wal_checkpoint(FULL)');
+    transaction(db, () => spare.exec('PRAGMA wal_checkpoint(PASSIVE)'));
   } catch {
     // The log still holds everything, and whatever is wrong will fail a commit soon enough.
   }

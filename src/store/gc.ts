@@ -64,7 +64,9 @@ export async function collectGarbage(folder: string, options: GcOptions): Promis
 async function tidy(db: Database, folder: string, before: number): Promise<void> {
   db.exec('DELETE FROM shared WHERE hash NOT IN (SELECT needed FROM needs)');
   db.exec('PRAGMA incremental_vacuum');
-  checkpoint(db);
+  const spare = connect(storeFile(folder)).db;
+  checkpoint(db, spare);
+  spare.close();
   const owners = join(folder, 'owners');
   for (const name of existsSync(owners) ? readdirSync(owners) : []) {
     const socket = join(owners, name);

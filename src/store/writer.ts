@@ -7,22 +7,22 @@ import { WRITES, type Write } from './schema.js';
 const COMMITS_PER_CHECKPOINT = 64;
 
 const statements: Partial<Record<Write[0], Statement>> = {};
-let db: Database | undefined;
+let connections: [db: Database, spare: Database] | undefined;
 let commits = 0;
 
 loadSqlite();
 
 /** First the store's file, then batches, and at last `null`. */
 parentPort?.on('message', (message: string | Write[] | null) => {
-  if (typeof message === 'string') ({ db } = connect(message));
-  else if (message) commit(db as Database, message);
+  if (typeof message === 'string') connections = [connect(message).db, connect(message).db];
+  else if (message && connections) commit(message, ...connections);
   else {
-    if (db) checkpoint(db);
+    if (connections) checkpoint(...connections);
     parentPort?.close();
   }
 });
 
-function commit(db: Database, batch: Write[]): void {
+function commit(batch: Write[], db: Database, spare: Database): void {
   try {
     transaction(db, () => {
       for (const [name, parameters] of batch) {
@@ -31,7 +31,7 @@ function commit(db: Database, batch: Write[]): void {
       }
     });
     parentPort?.postMessage(null);
-    if (++commits % COMMITS_PER_CHECKPOINT === 0) checkpoint(db);
+    if (++commits % COMMITS_PER_CHECKPOINT === 0) checkpoint(db, spare);
   } catch (error) {
     parentPort?.postMessage(messageOf(error));
   }

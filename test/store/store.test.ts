@@ -19,6 +19,20 @@ it('is private to its user, and ignored by git', async () => {
   expect(readFileSync(join(cwd, '.offshoot', '.gitignore'), 'utf8')).toBe('*\n');
 });
 
+it('goes on writing while another program holds a read open', async () => {
+  const cwd = temporaryFolder();
+  const runtime = await openRuntime({ cwd, concurrency: 1, defaultProvider: 'echo' });
+  runtime.registerProvider(provider('echo', async () => ({ output: 'ok' })));
+  await collect(runtime.fanOut(tasks(1)));
+  const backup = new Database(join(cwd, '.offshoot', 'store.db'));
+  backup.exec('BEGIN; SELECT count(*) FROM events');
+
+  // Several checkpoints fall due meanwhile.
+  expect(await collect(runtime.fanOut(tasks(400)))).toHaveLength(400);
+  expect(backup.prepare('SELECT count(*) FROM children').raw().get()).toEqual([1]);
+  backup.close();
+});
+
 it('keeps its write-ahead log short while two runtimes write at once', async () => {
   const cwd = temporaryFolder();
   const write = async () => {
