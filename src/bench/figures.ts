@@ -75,7 +75,9 @@ export async function timeRun(runtime: Runtime, run: string): Promise<{ outcomes
     if (parentId === null && !waits.has(id)) waits.set(id, performance.now() - began);
   });
   const outcomes: Outcome[] = [];
-  for await (const { id, index, label, stopReason, diagnostic, durationMs, output, treeUsage } of runtime.resume(run)) {
+  for await (const result of runtime.resume(run)) {
+    const { id, index, label, stopReason, diagnostic, durationMs, structured, treeUsage } = result;
+    const output = structured === null ? result.output : JSON.stringify(structured, null, 2);
     outcomes[index ?? 0] = {
       id,
       label,

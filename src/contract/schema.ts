@@ -22,8 +22,11 @@ export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown):
 
 export function unknownName(kind: string, name: string, known: readonly string[]): string {
   const typed = name.slice(0, 80);
+  // People stop after a name's first word, as in "claude" for "claude-code".
+  const distanceTo = (other: string): number =>
+    other.startsWith(`${typed}-`) ? 0 : distance(typed.toLowerCase(), other.toLowerCase());
   const [nearest] = known
-    .map((candidate) => ({ candidate, distance: distance(typed.toLowerCase(), candidate.toLowerCase()) }))
+    .map((candidate) => ({ candidate, distance: distanceTo(candidate) }))
     .sort((a, b) => a.distance - b.distance);
   const hint = nearest ? `the nearest known one is "${nearest.candidate}"` : 'none is defined';
   return `Unknown ${kind} ${JSON.stringify(typed)}; ${hint}.`;

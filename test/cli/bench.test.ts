@@ -84,7 +84,8 @@ describe('offshoot bench with a file', () => {
   it('needs no config: it takes a model and a schema as run does', async () => {
     const { run, model } = await pair(() => ({ calls: [{ name: 'structured_output', args: {} }] }));
     const flags = ['--model', 'flagged', '--base-url', model.url, '--output-schema', '{"type":"object"}'];
-    expect(await run(['bench', 'tasks.jsonl', ...flags])).toMatchObject({ status: 0 });
+    const { status, json } = await run(['bench', 'tasks.jsonl', '--json', ...flags]);
+    expect([status, json[0].sides[0].outcomes[0].output]).toEqual([0, '{}']);
     expect(model.requests.map(({ body }) => body.model)).toEqual(['flagged', 'flagged']);
   });
 

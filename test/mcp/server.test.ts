@@ -51,7 +51,7 @@ describe.each(['legacy', 'modern'])('offshoot mcp, to a %s client', (era) => {
     const all = await scene({ [file]: 'defaultProvider: claude' });
     const { client, call, subagentTool } = await connect(all, all.flags, { era });
     expect((await client.listTools()).tools).toMatchObject([
-      { name: 'check_setup', description: expect.stringMatching(/offshoot\.yaml:1.*"claude"/) },
+      { name: 'check_setup', description: expect.stringMatching(/offshoot\.yaml:1.*"claude".*"claude-code"/) },
     ]);
     expect(await call('check_setup')).toMatchObject({ isError: true });
     all.write(file, 'defaultProvider: spawn');
