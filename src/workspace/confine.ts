@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, realpathSync, statSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Access } from '../../workers/tools/access.js';
@@ -9,7 +10,7 @@ import type { FileRules, Sandbox } from '../contract/policy.js';
 import { baseEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes, ProcessOptions } from '../process/processes.js';
-import { blankIn, censorHistories } from './history.js';
+import { censorHistories } from './history.js';
 import { watchForPlanted } from './planted.js';
 import { repositoryAt } from './repository.js';
 import { isSecretFile, survey } from './survey.js';
@@ -97,7 +98,9 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
 
   const found = await survey(access);
   const histories = await censorHistories(processes, access, found);
-  const [blank] = histories.flatMap(({ copy }) => (copy ? blankIn(copy) : []));
+  // `git diff` stops at a tracked path that is not a file.
+  const mayBeTracked = (path: string): boolean => histories.some(({ copy }) => copy) || isSettings(path);
+  const blank = found.secret.some(mayBeTracked) ? await blankFile(processes) : undefined;
   const seen = [...SYSTEM, ...outside, ...writable];
   const secrets = [...SYSTEM_SECRETS, ...access.hidden].filter(
     (path) => !isWithin(root, path) && !isWithin(path, root) && seen.some((each) => isWithin(each, path)),
@@ -115,7 +118,7 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
     ...(writes ? foldersAbove([...locked, ...found.secret], root).flatMap(bind('--bind-try')) : []),
     ...outermost([...locked, ...lockedOutside]).flatMap(bind('--ro-bind-try')),
     ...histories.flatMap(({ objects, copy }) => (copy ? ['--ro-bind', copy, objects] : mask(objects))),
-    ...outermost([...secrets, ...found.secret]).flatMap((path) => mask(path, blank)),
+    ...outermost([...secrets, ...found.secret]).flatMap((path) => mask(path, mayBeTracked(path) ? blank : undefined)),
     ...(shell ? ['--ro-bind', shell, SHELL_FOLDER] : []),
     ...KERNEL,
     ...(root === '/' ? [] : ['--remount-ro', '/']),
@@ -180,9 +183,22 @@ function foldersAbove(paths: string[], root: string): string[] {
 }
 
 /** Settings read as empty, since git and npm would stop at a file that they cannot open. */
-function mask(path: string, blank = '/dev/null'): string[] {
+function mask(path: string, blank?: string): string[] {
   const stats = existsSync(path) && statSync(path);
   if (!stats) return [];
   if (stats.isDirectory()) return ['--tmpfs', path, '--remount-ro', path];
-  return [isSettings(path) ? '--dev-bind' : '--ro-bind', blank, path];
+  if (blank) return ['--ro-bind', blank, path];
+  return [isSettings(path) ? '--dev-bind' : '--ro-bind', '/dev/null', path];
+}
+
+const blanks = new WeakMap<Processes, string>();
+
+/** An empty file that all commands share, so none may write it. */
+async function blankFile(processes: Processes): Promise<string> {
+  const known = blanks.get(processes);
+  if (known && existsSync(known)) return known;
+  const file = join(await processes.scratch(), 'blank');
+  await writeFile(file, '');
+  blanks.set(processes, file);
+  return file;
 }

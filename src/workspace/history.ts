@@ -16,11 +16,10 @@ export interface Censored {
 }
 
 const MAX_COMMITS = 20_000;
+/** Of a longer history, since what is checked out may be older than all of those. */
+const MAX_COMMITS_OF_HEAD = 100;
 const WITHHELD = '[Withheld: this file may hold secrets.]\n';
 const ALL = ['--all', '--reflog', '--ignore-missing'];
-
-/** An empty file to show in the place of a tracked secret, since `git diff` stops at one that is not a file. */
-export const blankIn = (copy: string): string => join(copy, 'blank');
 
 const histories = new WeakMap<Processes, Map<string, History>>();
 
@@ -51,6 +50,9 @@ class History {
   private tips: string[] = [];
   private readonly harmless = new Set<string>();
   private readonly secret = new Set<string>();
+  private readonly heads = new Set<string>();
+  /** What lies beyond the limit was not looked at. */
+  private isPartial = false;
   private copy: string | undefined;
   private last: Promise<unknown> = Promise.resolve();
 
@@ -67,31 +69,32 @@ class History {
 
   private async catchUp(git: Git, access: Access): Promise<string | undefined> {
     const tips = lines(await git.run(['rev-list', '--no-walk', ...ALL]));
-    const flags = ['--objects', '--indexed-objects', '--missing=allow-any', `--max-count=${MAX_COMMITS}`, '--stdin'];
-    const listed = lines(await git.run(['rev-list', ...ALL, ...flags], { input: batch(this.tips, '^') }));
+    const latest = await objectsOf(git, batch(this.tips, '^'), MAX_COMMITS, [...ALL, '--indexed-objects']);
+    this.isPartial ||= latest.filter((line) => !line.includes(' ')).length >= MAX_COMMITS;
+    const head = this.isPartial && (await git.lookUp('HEAD'));
+    const checkedOut = head && !this.heads.has(head) ? await objectsOf(git, batch([head]), MAX_COMMITS_OF_HEAD) : [];
     const paths = new Map<string, string>();
-    for (const line of listed) {
+    // Git stops at a branch or tag whose commit is missing.
+    for (const line of [...latest, ...checkedOut, ...tips]) {
       const [id = ''] = line.split(' ', 1);
       if (!this.harmless.has(id) && !this.secret.has(id)) paths.set(id, toText(line.slice(id.length + 1)));
     }
     const secret = await secretsAmong(paths, git, access);
     const harmless = [...paths.keys()].filter((id) => !secret.has(id));
-    // What lies beyond the limit was not looked at.
-    const isPartial = listed.filter((line) => !line.includes(' ')).length >= MAX_COMMITS;
-    if (this.copy || secret.size > 0 || isPartial) {
+    if (this.copy || secret.size > 0 || this.isPartial) {
       const copy = this.copy ?? (await this.processes.scratch());
       await this.fill(git, copy, this.copy ? harmless : [...this.harmless, ...harmless], secret);
       this.copy = copy;
     }
     for (const id of harmless) this.harmless.add(id);
     for (const id of secret) this.secret.add(id);
+    if (head) this.heads.add(head);
     this.tips = tips;
     return this.copy;
   }
 
   private async fill(git: Git, copy: string, harmless: string[], secret: Set<string>): Promise<void> {
     await mkdir(join(copy, 'pack'), { recursive: true });
-    await writeFile(blankIn(copy), '');
     const env = { GIT_OBJECT_DIRECTORY: copy, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(this.objects) };
     if (harmless.length > 0)
       await git.run(['pack-objects', '-q', '--window=0', join(copy, 'pack/pack')], { env, input: batch(harmless) });
@@ -101,6 +104,12 @@ class History {
       await writeFile(join(copy, id.slice(0, 2), id.slice(2)), deflateSync(`blob ${WITHHELD.length}\0${WITHHELD}`));
     }
   }
+}
+
+/** A line for each object of the latest commits: its id and, unless it is a commit, its name. */
+async function objectsOf(git: Git, revisions: string, commits: number, more: string[] = []): Promise<string[]> {
+  const flags = ['--objects', '--missing=allow-any', `--max-count=${commits}`, '--stdin'];
+  return lines(await git.run(['rev-list', ...more, ...flags], { input: revisions }));
 }
 
 /** The ids of the files that are secret by their name or, where that gives reason to look, by their content. */

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { git, open, PRIVATE_KEY, repository, write } from './support.js';
@@ -53,6 +54,34 @@ test('git diff works beside a tracked secret', async () => {
   const output = await bash('echo two > b.txt; git diff; cat a.pem');
   expect(output).toEqual({ content: expect.stringContaining('+two') });
   expect(output.content).not.toContain('SECRET');
+});
+
+test('git diff works beside tracked settings that a token was put in', async () => {
+  const cwd = repository({ '.npmrc': 'fund=false\n', 'b.txt': 'one\n' });
+  write(cwd, { '.npmrc': '_authToken=SECRET\n' });
+  const output = await (await open(cwd)).bash('echo two > b.txt; git diff');
+  expect(output).toEqual({ content: expect.stringContaining('+two') });
+  expect(output.content).not.toContain('SECRET');
+});
+
+test("what a command writes to one hidden file does not show in another's place", async () => {
+  const cwd = repository({ '.env': 'SECRET' });
+  write(cwd, { '.npmrc': '_authToken=SECRET\n' });
+  const { content } = await (await open(cwd)).bash('echo written > .npmrc; cat .env; echo end');
+  expect(content).toMatch(/Read-only file system\nend$/);
+});
+
+test('git works in a checkout that is older than the latest 20,000 commits', async () => {
+  const cwd = repository({ '.env': 'SECRET', 'a.txt': 'one\n' });
+  git(cwd, 'checkout', '-b', 'old');
+  commit(cwd, { 'a.txt': 'two\n' });
+  git(cwd, 'checkout', 'main');
+  const later = (_, n) => `commit refs/heads/long\ncommitter a <a@b> ${4e9 + n} +0000\ndata 0\n`;
+  execFileSync('git', ['fast-import', '--quiet'], { cwd, input: Array.from({ length: 20_001 }, later).join('') });
+  const { bash } = await open(cwd);
+  expect(await bash('git branch -v && git show')).toEqual({ content: expect.stringMatching(/old.*Withheld.*\+one/s) });
+  git(cwd, 'checkout', 'old');
+  expect(await bash('git show')).toEqual({ content: expect.stringContaining('+two') });
 });
 
 test('allowRead makes an exception', async () => {
