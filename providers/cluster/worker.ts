@@ -22,6 +22,7 @@ interface Taken {
   ticket: Ticket;
   replied(): void;
   borrowed?: Borrowed;
+  isAbandoned?: boolean;
   finish(): void;
 }
 
@@ -128,7 +129,8 @@ export class ClusterWorker {
   private receive(from: string, message: ToWorker): void {
     const { loan } = message;
     const taken = this.taken.get(loan);
-    if (taken?.ticket.home !== from) return;
+    // The entry that shows a message to be missing may itself hold a snapshot.
+    if (taken?.ticket.home !== from || taken.isAbandoned) return;
     if (message.type === 'gone') abandon(taken);
     else if (message.type !== 'snapshot') taken.borrowed?.receive(message);
     else {
@@ -141,7 +143,10 @@ export class ClusterWorker {
   }
 }
 
-function abandon({ borrowed, finish }: Taken): void {
-  if (borrowed) borrowed.abandon();
-  else finish();
+function abandon(taken: Taken): void {
+  if (taken.borrowed) taken.borrowed.abandon();
+  else {
+    taken.isAbandoned = true;
+    taken.finish();
+  }
 }

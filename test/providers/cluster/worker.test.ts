@@ -19,8 +19,9 @@ async function stage() {
   };
   const worker = new ClusterWorker(await connect(server), borrow, { where: 'here', capacity: 8, offer });
   const hellos = [];
+  const byes = [];
   const home = new Mailbox(redis, {
-    receive: (from, message) => message.type === 'hello' && hellos.push({ ...message, from }),
+    receive: (from, message) => ({ hello: hellos, bye: byes })[message.type]?.push({ ...message, from }),
     peers: () => hellos.map(({ from }) => from),
     lost() {},
   });
@@ -37,7 +38,7 @@ async function stage() {
     await eventually(() => expect(turns[job]).toBeDefined());
     return turns[job];
   }
-  return { add, lend, hellos };
+  return { add, lend, hellos, byes, turns, home, redis };
 }
 
 it('asks again for a turn that it is not lent', async () => {
@@ -45,6 +46,17 @@ it('asks again for a turn that it is not lent', async () => {
   await add('a');
   await eventually(() => expect(hellos.length).toBeGreaterThan(1));
   expect(hellos[1]).toEqual(hellos[0]);
+});
+
+it('does not start a turn that it gives up because an earlier message went missing', async () => {
+  const { add, hellos, byes, turns, home, redis } = await stage();
+  await add('a');
+  await eventually(() => expect(hellos).not.toEqual([]));
+  const [{ from, loan }] = hellos;
+  const afterGap = [home.id, 1001, 1000, [{ type: 'snapshot', snapshot: { job: 'a' }, loan }]];
+  await redis.xadd(`${PREFIX}:mailbox:${from}`, '*', '', JSON.stringify(afterGap));
+  await eventually(() => expect(byes).toHaveLength(1));
+  expect(turns).toEqual({});
 });
 
 it('runs tasks that workers were lost under one at a time, until each has come through a step', async () => {
