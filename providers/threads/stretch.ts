@@ -74,6 +74,11 @@ export class Stretch {
     );
   }
 
+  /** A command says what it changed only once it has ended. */
+  async commandsEnded(): Promise<void> {
+    for (const { call, output } of this.remote.values()) if (call.name === 'bash') await output;
+  }
+
   private receive(message: FromJob, answer: Answer): void {
     switch (message.type) {
       case 'reserve':

@@ -43,6 +43,7 @@ export async function runOnThreads(
     // Calls that run in the supervisor outlive the thread, and only those that wait for children free the slot.
     await unlessAborted(stretch.calls('working'), turn.signal);
     await unlessAborted(turn.wait(stretch.calls('waiting')), turn.signal);
+    if (turn.signal.aborted) await stretch.commandsEnded();
   }
   return undefined;
 }

@@ -18,8 +18,8 @@ export function folderFor(path: string, { cwd, origin, sandbox }: Asker, rules: 
   // A child's folder is what it may touch, so a model may choose only one that it could touch all of itself.
   const real = realpathSync(folder);
   const steps = relative(realpathSync(cwd), real);
-  const { hidden, locked } = rules;
-  const isGuarded = [...hidden, ...locked].some((guarded) => contains(guarded, real) && !contains(guarded, cwd));
+  const locked = sandbox === 'read-only' ? [] : rules.locked;
+  const isGuarded = [...rules.hidden, ...locked].some((guarded) => contains(guarded, real) && !contains(guarded, cwd));
   if (isAbsolute(steps) || steps.split(sep).some((step) => step.startsWith('.')) || isGuarded) {
     throw new SubagentError(
       'UNAUTHORIZED',

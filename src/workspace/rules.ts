@@ -28,14 +28,22 @@ export function fileRules(config: Config): FileRules {
   };
 }
 
-/** What those files load runs outside the sandbox too, as does Offshoot itself where the project has installed it. */
+/**
+ * What those files load runs outside the sandbox too, as does Offshoot itself where the project has installed it. A
+ * read-only config needs this as well, since a stored child keeps the sandbox that it was created with.
+ */
 function codeBehind(files: string[], config: Config): string[] {
-  if (config.sandbox === 'read-only') return [];
-  const own = fileURLToPath(import.meta.url);
-  const isInstalledHere = isWithin(realOrSame(config.cwd), own) && own.includes('node_modules');
-  const code = known.get(config) ?? loadedBy([...files, ...(isInstalledHere ? [own] : [])]);
+  const code = known.get(config) ?? [...loadedBy(files), ...ownCode(config)];
   known.set(config, code);
   return code;
+}
+
+function ownCode({ cwd, sandbox }: Config): string[] {
+  const own = fileURLToPath(import.meta.url);
+  const packages = /^.*?[\\/]node_modules(?=[\\/])/.exec(own)?.[0];
+  if (!packages || !isWithin(realOrSame(cwd), packages)) return [];
+  // Following our dependencies slows a start. Where no new child writes, all packages may as well be locked.
+  return sandbox === 'read-only' ? [packages] : loadedBy([own]);
 }
 
 /** MCP servers and external agents run outside the sandbox, so a child must not rewrite their programs. */

@@ -1,4 +1,4 @@
-import { lstatSync, type Stats } from 'node:fs';
+import { fstatSync, lstatSync, type Stats } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Access } from '../../workers/tools/access.js';
@@ -55,7 +55,7 @@ export async function watchChanges(childId: string, access: Access): Promise<() 
     // A file also comes into view, or goes out of it, when the rules for what git ignores change.
     const added = [...after.keys()].filter((path) => !before.has(path) && (statOf(path)?.ctimeMs ?? 0) >= since);
     const altered = [...before.keys()].filter((path) => before.get(path) !== (after.get(path) ?? stampOf(path)));
-    writer.saw = new Set([...added, ...altered].filter((path) => !isStandIn(path)).sort());
+    writer.saw = new Set([...added, ...altered].filter((path) => !isStandIn(path) && !isOurOutput(path)).sort());
     leave();
     const rivals =
       writer.saw.size > 0 ? [...writer.rivals].map(({ place, saw }) => ({ at: realOrSame(place), saw })) : [];
@@ -66,6 +66,12 @@ export async function watchChanges(childId: string, access: Access): Promise<() 
       return { type: isContested ? 'uncertain' : 'file', path: access.show(file) } as const;
     });
   };
+}
+
+/** As in `offshoot run > results.jsonl`. */
+function isOurOutput(path: string): boolean {
+  const stats = statOf(path);
+  return [1, 2].map((fd) => fstatSync(fd)).some(({ dev, ino }) => stats?.dev === dev && stats.ino === ino);
 }
 
 /** Worktrees lie in the state folder, which a child that works above it cannot write. */

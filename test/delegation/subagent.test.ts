@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { SubagentDepthError } from '../../src/index.js';
 import { heldDeadline } from '../support/deadline.js';
-import { call, event, FAULTY_TOOLS, never, openRuntime, provider, setUp } from '../support/runtime.js';
+import { call, event, FAULTY_TOOLS, never, openRuntime, provider, setUp, temporaryFolder } from '../support/runtime.js';
 import { calls, eventually, gate, idsIn, parts, recite, subagent, untilState } from '../support/script.js';
 
 const delegating = (table, config) =>
@@ -308,10 +308,27 @@ describe('limits', () => {
     );
   });
 
+  it('a locked folder may be chosen only for a child that cannot write', async () => {
+    const cwd = temporaryFolder();
+    mkdirSync(join(cwd, 'agents'));
+    const { run } = await delegating(
+      { parent: [calls(subagent('child', { cwd: 'agents' })), recite] },
+      { sandbox: 'workspace-write', agents: ['agents'], cwd },
+    );
+    expect((await run('parent')).output).toContain('protected');
+    expect((await run({ prompt: 'parent', sandbox: 'read-only' })).output).toContain('child done');
+  });
+
   it('a provider that cannot keep to what a child inherits is refused', async () => {
     const { run, runtime } = await delegating({ parent: [calls(subagent('x', { provider: 'loose' })), recite] });
     runtime.registerProvider(provider('loose', async () => {}, { capabilities: { depthLimit: true } }));
     expect((await run('parent')).output).toContain('does not support sandbox');
+  });
+
+  it('so is one whose fallback cannot', async () => {
+    const providers = { main: { type: 'spawn', fallback: ['loose'] }, loose: { type: 'acp', command: 'agent' } };
+    const { run } = await delegating({ parent: [calls(subagent('x', { provider: 'main' })), recite] }, { providers });
+    expect((await run('parent')).output).toMatch(/"loose".*(does not support|cannot)/);
   });
 
   it('an Offshoot inside a child inherits its depth and policy', async () => {

@@ -16,3 +16,11 @@ export function heldDeadline() {
     },
   };
 }
+
+/** Gives a stopped provider as long to settle as a busy machine may need, and not the usual 800 ms. */
+export function stretchGrace() {
+  const real = setTimeout;
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  timers.mockImplementation((run, ms, ...args) => real(run, ms === 800 ? HOUR : ms, ...args));
+  onTestFinished(() => timers.mockRestore());
+}

@@ -1,11 +1,13 @@
 import { spawn } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { once } from 'node:events';
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { ConfigInput } from '../../src/config/schema.js';
 import { describeArtifact } from '../../src/contract/result.js';
 import { createRuntime, type SubagentResult } from '../../src/index.js';
 import { CLI } from '../support/cli.js';
+import { stretchGrace } from '../support/deadline.js';
 import { type MockAnswer, type MockScript, startMockModel } from '../support/mock-model.js';
 import { git, project, repository, write } from './support.js';
 
@@ -131,6 +133,18 @@ test("an AI SDK package is found in the user's folder", async () => {
   expect(await run({ prompt: 'Go' })).toMatchObject({ output: '1\tplain', usage: { steps: 2, estimated: false } });
 });
 
+test('what a tools module imports stays locked when a later turn is sent from a read-only config', async () => {
+  const cwd = project({ 'tools.mjs': "export { default } from './helper.mjs';", 'helper.mjs': 'export default [];' });
+  const script: MockScript = ({ prompt, results }) =>
+    results[0] ?? (prompt === 'Write' ? use('write_file', { path: 'helper.mjs', content: '' }) : 'Ready');
+  const { runtime: first } = await start({ cwd, tools: ['tools.mjs'], sandbox: 'workspace-write' }, script);
+  const { childId, result } = await first.startContinuable('spawn', { prompt: 'Begin' });
+  await result;
+  await first.close();
+  const { runtime } = await start({ cwd, tools: ['tools.mjs'] }, script);
+  expect((await (await runtime.followup(childId, 'Write')).result).output).toContain('Denied: helper.mjs controls');
+});
+
 test('a locked path that a command has made is undone even if Offshoot is killed', async () => {
   const cwd = project();
   const command = 'mkdir .husky; echo x > .husky/pre-commit; touch planted; sleep 600';
@@ -175,6 +189,41 @@ describe('in a shared folder', () => {
       step ? 'Done.' : use('bash', { command }),
     );
     expect(listed(await run({ prompt: 'Go.' }))).toEqual(['changed', 'removed', 'sub/made']);
+  });
+
+  test('artifacts list what a command had changed when its child was killed', async () => {
+    const cwd = project();
+    const { runtime } = await start({ cwd, sandbox: 'workspace-write' }, () =>
+      use('bash', { command: 'touch made; sleep 600' }),
+    );
+    const { id, result } = await runtime.start('spawn', { prompt: 'Go.' });
+    await vi.waitUntil(() => existsSync(join(cwd, 'made')), 60_000);
+    stretchGrace();
+    await runtime.kill(id);
+    expect(listed(await result)).toEqual(['made']);
+  });
+
+  test('a command is not credited with the file that our own output goes to', async () => {
+    const cwd = project();
+    const slow = `touch ../begun; until [ -s results ]; do sleep 0.05; done; touch mine`;
+    const { url, close } = await startMockModel(async ({ prompt, step }) => {
+      if (prompt === 'quick') await vi.waitUntil(() => existsSync(join(cwd, '../begun')), 60_000);
+      return step > 0 || prompt === 'quick' ? 'Done.' : use('bash', { command: slow });
+    });
+    onTestFinished(close);
+    write(cwd, { 'tasks.json': JSON.stringify([{ prompt: 'slow' }, { prompt: 'quick' }]) });
+    const results = openSync(join(cwd, 'results'), 'w');
+    onTestFinished(() => closeSync(results));
+    const flags = ['--json', '--sandbox=full-access', '--model=mock', `--base-url=${url}`];
+    const offshoot = spawn(process.execPath, [CLI, 'run', 'tasks.json', ...flags], {
+      cwd,
+      env: { PATH: process.env.PATH, HOME: join(cwd, '..') },
+      stdio: ['ignore', results, 'ignore'],
+    });
+    onTestFinished(() => void offshoot.kill('SIGKILL'));
+    await once(offshoot, 'exit');
+    const lines = readFileSync(join(cwd, 'results'), 'utf8').trim().split('\n');
+    expect(lines.map((line) => listed(JSON.parse(line)))).toEqual([[], ['mine']]);
   });
 
   test("a command is not credited with another child's edit", async () => {
