@@ -33,6 +33,7 @@ export const NEEDS = [
       'workspace/end-to-end',
       'workspace/history',
       'providers/external/misbehaviour',
+      'providers/acp/exchange',
       'cli/doctor',
       'cli/worktrees',
       'conformance',
