@@ -156,6 +156,18 @@ describe("a user's provider", () => {
     expect(plain).toMatchObject({ stopReason: 'completed', output: 'said', usage: { steps: 1, estimated: true } });
   });
 
+  it('that times out, and is killed and crashes as it stops, reports the first cause', async () => {
+    const caller = new AbortController();
+    const dying = provider('dying', async ({ signal }) => {
+      await new Promise((resolve) => signal.addEventListener('abort', resolve));
+      caller.abort();
+      return { stopReason: 'crashed', diagnostic: 'It died of SIGKILL.' };
+    });
+    const runtime = await withProviders({}, dying);
+    const { result } = await runtime.start('dying', { prompt: 'x', budget: { timeout: 500 }, signal: caller.signal });
+    expect(await result).toMatchObject({ stopReason: 'timeout' });
+  });
+
   it('that throws gives error, and one that ignores its signal gives timeout', async () => {
     const throws = provider('throws', () => {
       throw new Error('no luck');

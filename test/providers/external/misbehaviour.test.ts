@@ -29,6 +29,16 @@ async function stage(type: string, args: string[], settings = {}, more = {}) {
   return { runtime, config, start, run: async (task = {}) => (await start(task)).result };
 }
 
+test('an external provider runs four children at a time by default', async () => {
+  const { start, runtime } = await stage('codex', ['mute']);
+  const children = await Promise.all(Array.from({ length: 6 }, () => start()));
+  const hasStarted = async ({ id }) => (await runtime.history(id)).some(({ type }) => type === 'state');
+  const started = async () => (await Promise.all(children.map(hasStarted))).filter(Boolean).length;
+  await expect.poll(started, { timeout: 30_000 }).toBe(4);
+  await runtime.kill(children[0].id);
+  await expect.poll(started, { timeout: 30_000 }).toBe(5);
+});
+
 describe.each([
   ['acp', /"optionId":"reject_once".*-32601/],
   ['codex', /"decision":"decline".*-32601/],
