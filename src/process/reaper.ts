@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
@@ -49,6 +49,8 @@ export class Reaper {
   }
 
   bequeath(will: Will): () => void {
+    // Systems clear out old temporary files. A reaper hears of one folder only, so a new one takes over.
+    if (this.wills && !existsSync(this.wills)) void this.dismiss();
     this.watch();
     if (!this.wills) {
       this.wills = mkdtempSync(this.scratchStem);

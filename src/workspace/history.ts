@@ -35,6 +35,7 @@ export async function censorHistories(processes: Processes, access: Access, { na
   for (const repository of [...tops].flatMap((top) => repositoryAt(top) ?? [])) {
     const objects = join(repository.commonDir, 'objects');
     if (!seen.some((folder) => isWithin(folder, objects)) || !existsSync(objects)) continue;
+    if (known.get(objects)?.isLost) known.delete(objects);
     const history = known.get(objects) ?? new History(processes, objects);
     known.set(objects, history);
     await history.update(repository, access).then(
@@ -60,6 +61,11 @@ class History {
     private readonly processes: Processes,
     private readonly objects: string,
   ) {}
+
+  /** Systems clear out old temporary files. */
+  get isLost(): boolean {
+    return this.copy !== undefined && !existsSync(this.copy);
+  }
 
   update(repository: Repository, access: Access): Promise<string | undefined> {
     const updated = this.last.then(() => this.catchUp(Git.forObjects(this.processes, repository), access));

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
+import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { git, open, PRIVATE_KEY, repository, write } from './support.js';
 
 const EVERYTHING = 'git cat-file --batch-all-objects --batch';
@@ -82,6 +83,19 @@ test('git works in a checkout that is older than the latest 20,000 commits', asy
   expect(await bash('git branch -v && git show')).toEqual({ content: expect.stringMatching(/old.*Withheld.*\+one/s) });
   git(cwd, 'checkout', 'old');
   expect(await bash('git show')).toEqual({ content: expect.stringContaining('+two') });
+});
+
+test('commands go on working after the system has cleared out its temporary folder', async () => {
+  const cwd = repository({ '.env': 'SECRET', 'a.txt': 'one\n' });
+  const temporary = join(cwd, '../tmp');
+  mkdirSync(temporary);
+  vi.stubEnv('TMPDIR', temporary);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { bash } = await open(cwd);
+  await bash('true');
+  rmSync(temporary, { recursive: true });
+  mkdirSync(temporary);
+  expect(await bash('git log -p')).toEqual({ content: expect.stringMatching(/Withheld.*\+one/s) });
 });
 
 test('allowRead makes an exception', async () => {
