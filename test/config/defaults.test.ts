@@ -3,6 +3,7 @@ import { resolveConfig } from '../../src/config/resolve.js';
 import { GUARDS } from '../../src/contract/budget.js';
 import { scene } from '../cli/support.js';
 import { call, setUp } from '../support/runtime.js';
+import { calls, parts, recite, subagent } from '../support/script.js';
 
 it('with no settings, children are read-only, do not delegate, and are guarded against runaways', () => {
   expect(resolveConfig()).toMatchObject({ sandbox: 'read-only', delegate: false, maxDepth: 3, concurrency: 16 });
@@ -36,4 +37,18 @@ it("the user's own file is found under XDG_CONFIG_HOME", async () => {
   const env = { XDG_CONFIG_HOME: `${home}/elsewhere` };
   const { json } = await run(['run', '-p', 'x', '--dry-run', '--json', ...flags], { env });
   expect(json).toMatchObject([{ budget: { maxSteps: 7 } }]);
+});
+
+it("with no budget, a child is stopped by its own five million tokens, and not by its children's", async () => {
+  const usage = { input: 10, output: 2_000_000 };
+  const { run } = await setUp(
+    parts({
+      lead: [calls(subagent('spender 1'), subagent('spender 2')), recite],
+      spender: [{ ...call('glob', { pattern: '*' }), usage }],
+    }),
+    { delegate: true },
+  );
+  const { stopReason, output, treeUsage } = await run('lead');
+  expect([stopReason, output]).toEqual(['completed', expect.stringContaining('token-budget')]);
+  expect(treeUsage.outputTokens).toBeGreaterThan(GUARDS.tokens);
 });

@@ -370,3 +370,19 @@ it('events can be scoped to one parent', async () => {
   await Promise.all([mine.result, other.result]);
   expect([seen, (await started).run]).toEqual([[mine.id], other.run]);
 });
+
+it('a restart does not lower the depth of a child, whatever the config then allows', async () => {
+  const { runtime, config, run, requestsOf } = await delegating(
+    {
+      lead: [calls(subagent('middle', { continuable: true })), 'ok'],
+      middle: ['ready', calls(subagent('too deep')), recite],
+    },
+    { maxDepth: 2 },
+  );
+  const [middle] = await runtime.listChildren((await run('lead')).id);
+  await runtime.suspend();
+
+  const again = await openRuntime({ ...config, maxDepth: 9 });
+  const { output } = await (await again.followup(middle.id, 'go on')).result;
+  expect([output, requestsOf('too deep')]).toEqual([expect.stringContaining('maxDepth (2)'), []]);
+});

@@ -38,3 +38,9 @@ it('the clock starts when a child leaves the queue, and afresh for each turn', a
   await (await runtime.followup(childId, 'again')).result;
   expect(clocks()).toEqual([timeout, timeout]);
 });
+
+it('a child that a rate limit holds up is waiting, so the default clock stands still', async () => {
+  const { runtime, model } = await setUp(() => ({ status: 429, headers: { 'retry-after': '300' } }));
+  await untilState(runtime, (await runtime.start('spawn', { prompt: 'x' })).id, 'waiting');
+  expect(model.requests).toHaveLength(1);
+});
