@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { Turn } from '../../src/contract/provider.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
 
@@ -12,8 +13,14 @@ export interface Delegation {
   over: AbortSignal;
 }
 
-export function delegationOf({ descriptor, serve }: Turn, over: AbortSignal): Delegation | undefined {
+export function delegationOf({ descriptor, serve, signal }: Turn, over: AbortSignal): Delegation | undefined {
   // An agent gives structured output in a way of its own.
   const tools = descriptor.profile.tools.filter(({ endsTurn }) => !endsTurn);
-  return tools.length > 0 ? { tools, serve, over } : undefined;
+  const serveUnlessStopped: Turn['serve'] = async (...call) => {
+    const reply = await serve(...call);
+    // A reply could overtake the cancel, and the agent would pay for a step on it.
+    if (signal.aborted && !over.aborted) await once(over, 'abort');
+    return reply;
+  };
+  return tools.length > 0 ? { tools, serve: serveUnlessStopped, over } : undefined;
 }

@@ -78,6 +78,7 @@ export function delegating(subject: Subject) {
       const parent = await runtime.start('subject', { prompt: 'Lead.' });
       await helperModel.request(0);
       await runtime.suspend();
+      expect(model.requests).toHaveLength(1);
 
       const again = await open({ ...config, concurrency: 2 });
       void model.request(1).then(resumed.open);
