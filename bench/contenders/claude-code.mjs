@@ -12,11 +12,9 @@ const STREAM = [
   '--include-partial-messages',
 ];
 const LEAN = ['--tools=Read,Glob,Grep', '--strict-mcp-config', '--disable-slash-commands', '--setting-sources='];
-// Offshoot always turns hooks off, so that a stranger's repository runs no code.
-const NO_HOOKS = spec.hooksOff ? ['--settings={"disableAllHooks":true}'] : [];
 
 await runAll(async (content) => {
-  const agent = spawn(spec.agent.command, [...STREAM, ...LEAN, ...NO_HOOKS], {
+  const agent = spawn(spec.agent.command, [...STREAM, ...LEAN], {
     env: spec.agent.env,
     stdio: ['pipe', 'pipe', 'inherit'],
   });

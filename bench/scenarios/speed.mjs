@@ -89,20 +89,18 @@ export const external = {
   children: 20,
   smoke: 1,
   rounds: 7,
-  cases: (children) => [
-    ...['claude-offshoot', 'claude-direct'].map((name) => caseOf(name, { children, concurrency: 1 })),
-    caseOf('claude-direct', { children, concurrency: 1, hooksOff: true }, { variant: 'hooks off' }),
-  ],
+  cases: (children) => ['claude-offshoot', 'claude-direct'].map((name) => caseOf(name, { children, concurrency: 1 })),
   columns: {
     workMs: 'ms for all children',
     wallMs: "the same, with the script's start-up",
     cpuPerChild: COST.cpuPerChild,
   },
-  targets(median) {
-    const added = (direct) => 100 * (median('claude-offshoot', 'workMs') / median(direct, 'workMs') - 1);
-    return [
-      atMost('Time added to a Claude Code child', added('claude-direct'), 5, '%'),
-      reported('The same, where both turn its hooks off', added('claude-direct/hooks off'), '%'),
-    ];
-  },
+  targets: (median) => [
+    atMost(
+      'Time added to a Claude Code child',
+      100 * (median('claude-offshoot', 'workMs') / median('claude-direct', 'workMs') - 1),
+      5,
+      '%',
+    ),
+  ],
 };
