@@ -86,9 +86,10 @@ export const start = {
 
 export const external = {
   title: 'An external agent, one child at a time',
-  children: 20,
+  children: 10,
   smoke: 1,
-  rounds: 7,
+  // The difference is smaller than a shared machine's drift, so it takes many short rounds to see.
+  rounds: 21,
   cases: (children) => ['claude-offshoot', 'claude-direct'].map((name) => caseOf(name, { children, concurrency: 1 })),
   columns: {
     workMs: 'ms for all children',
