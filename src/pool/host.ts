@@ -42,7 +42,8 @@ export class Host {
   ) {
     this.process = processes.start({
       command: process.execPath,
-      args: ['--expose-gc', createRequire(import.meta.url).resolve('#built/workers/host/main')],
+      // No V8 flag belongs here: it would put Node's code cache out of use, and add a tenth to the start-up.
+      args: [createRequire(import.meta.url).resolve('#built/workers/host/main')],
       env: { ...baseEnvironment(), ...networkEnvironment(), UV_THREADPOOL_SIZE: '16' },
       channel: true,
     });

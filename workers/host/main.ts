@@ -1,6 +1,5 @@
 // A pool host: the process between the supervisor and the threads. It makes their model calls, and dies in their place.
 import { Socket } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
 import { createRedactor } from '../../src/contract/text.js';
 import { Link } from '../link.js';
 import { connectionsTo } from '../models/connections.js';
@@ -10,9 +9,6 @@ import { Job, type JobServices } from './job.js';
 import { type PreparedRecipe, RunJob } from './run-job.js';
 import { Threads } from './threads.js';
 import { Watch } from './watch.js';
-
-// Otherwise each thread makes several full collections soon after its start, to win back next to nothing.
-setFlagsFromString('--no-memory-reducer-for-small-heaps');
 
 const channel = new Socket({ fd: 3 });
 const link = new Link<ToHost, FromHost>(channel, receive);

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { Piscina } from 'piscina';
 import type { HostSetup } from '../protocol.js';
 import { type Occupant, Thread } from './thread.js';
@@ -7,6 +8,9 @@ import { type Occupant, Thread } from './thread.js';
 const IDLE_MS = 10_000;
 /** Starting a thread takes about this long, so a job first waits as long for one to come free. */
 const PATIENCE_MS = 40;
+/** V8 would let it grow to 48 MB in each thread of a long run. Any smaller, and tools that allocate much slow down. */
+const YOUNG_GENERATION_MB = 6;
+const MANY_THREADS = 4;
 
 export interface Applicant extends Occupant {
   seat(thread: Thread): void;
@@ -35,7 +39,7 @@ export class Threads {
       // A thread waits on its own port, which needs its event loop to turn.
       atomics: 'disabled',
       recordTiming: false,
-      resourceLimits: { maxOldGenerationSizeMb: memoryMb },
+      resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
       env,
       execArgv: [],
       workerData: rules,
@@ -87,6 +91,9 @@ export class Threads {
   }
 
   private add(): void {
+    // Each thread would make several full collections soon after its start, to win back next to nothing. But any flag
+    // puts Node's code cache out of use, which slows the first request, so this one waits until it pays.
+    if (this.all.size === MANY_THREADS) setFlagsFromString('--no-memory-reducer-for-small-heaps');
     const thread = new Thread(this.pool, this.events);
     this.all.add(thread);
     this.starting.add(thread);

@@ -7,7 +7,7 @@ const INTERVAL_MS = 50;
 /** A thread whose event loop turns reports its memory more often than this. */
 const SILENT_MS = 120;
 const THREAD_BYTES = 12 * MB;
-/** Room for a heap's young generation, which its limit does not count. */
+/** Room for what a heap's limit does not count: its young generation, and garbage. */
 const SLACK_BYTES = 64 * MB;
 /** Taking that room costs this many faults, even in huge pages. */
 const MIN_FAULTS = 32;

@@ -1,6 +1,7 @@
 import { createHook } from 'node:async_hooks';
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { getHeapStatistics } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { type FromThread, MB } from '../protocol.js';
 
 const HEARTBEAT_MS = 50;
@@ -13,7 +14,6 @@ const INERT = /^(TickObject|Microtask|FILEHANDLE|DIRHANDLE|DNSCHANNEL|ZLIB|HTTP|
 export class Guard {
   /** Timers, handles and pending calls, whether or not they would keep the thread alive. */
   private readonly live = new Set<number>();
-  private readonly births = createHook({ init: (id, type) => this.born(id, type) });
   /** This hook slows every promise, so it is on only once a tool has made something that can outlive it. */
   private readonly deaths = createHook({ destroy: (id) => void this.live.delete(id) });
   private running = 0;
@@ -24,6 +24,8 @@ export class Guard {
   private printed = 0;
 
   constructor(private readonly post: (message: FromThread) => void) {
+    // Turning a hook on or off costs more than most tools do, so this one stays on.
+    createHook({ init: (id, type) => this.born(id, type) }).enable();
     for (const stream of [process.stdout, process.stderr]) {
       stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
         this.print(chunk);
@@ -58,12 +60,11 @@ export class Guard {
   /** Called around each of the user's tools. */
   enter(memoryMb: number): void {
     this.limit = memoryMb * MB;
-    if (this.running++ === 0) this.births.enable();
+    this.running++;
   }
 
   leave(): void {
-    // Whatever is still live may make more.
-    if (--this.running === 0 && !this.heartbeat) this.births.disable();
+    this.running--;
     this.weigh(false);
   }
 
@@ -76,14 +77,15 @@ export class Guard {
       do await this.ours(nextTick);
       while (this.live.size > 0 && ++turns < 3);
       this.heartbeat = undefined;
-      this.births.disable();
       this.deaths.disable();
     }
     return this.isUntouched;
   }
 
   private born(id: number, type: string): void {
-    if (type === 'PROMISE' || this.isOurs || INERT.test(type)) return;
+    // Whatever a tool has left live may make more.
+    const mayBeTheirs = !this.isOurs && (this.running > 0 || this.heartbeat);
+    if (!mayBeTheirs || type === 'PROMISE' || INERT.test(type)) return;
     this.live.add(id);
     if (this.heartbeat) return;
     this.deaths.enable();
@@ -95,7 +97,7 @@ export class Guard {
     this.bytes = memoryInUse();
     // Buffers are freed by the collection after the one that finds them dead.
     for (let round = 0; round < 2 && this.bytes > this.limit; round++) {
-      globalThis.gc?.();
+      collectGarbage();
       this.bytes = memoryInUse();
     }
     if (isHeartbeat || this.bytes > this.limit) this.post({ type: 'memory', bytes: this.bytes });
@@ -114,6 +116,12 @@ export class Guard {
     this.printed += part.length;
     this.post({ type: 'event', event: { type: 'print', text: Buffer.from(part).toString() } });
   }
+}
+
+/** The flag is set only now, since any flag slows a host's start. */
+function collectGarbage(): void {
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc()');
 }
 
 function memoryInUse(): number {
