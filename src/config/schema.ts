@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { EFFORTS } from '../contract/model.js';
 import { budgetSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
 import { duration, strictObject } from '../contract/schema.js';
 
@@ -19,6 +20,9 @@ export const modelSchema = strictObject({
   model: name,
   baseUrl: z.url({ protocol: /^https?$/ }).optional(),
   apiKeyEnv: name.optional(),
+  /** More headers for each request. Their values are secrets. */
+  headers: strings.optional(),
+  effort: z.enum(EFFORTS).optional(),
   /** For `ai-sdk`: the provider's package, or a module of the user's. */
   package: name.optional(),
   price: price.optional(),

@@ -1,10 +1,16 @@
 import type { ReplyBlock } from './message.js';
 import type { TokenCounts } from './usage.js';
 
+/** How hard a model is asked to think, from least to most. */
+export const EFFORTS = ['none', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 export interface Reply {
   content: ReplyBlock[];
-  /** `length`: cut by the output limit or the context window. */
-  finish: 'stop' | 'length' | 'refusal';
+  /** `length`: cut by the output limit, or for a cause that the backend does not name. `window`: cut by a full context. */
+  finish: 'stop' | 'length' | 'window' | 'refusal';
+  /** Why it refused or cut the reply, if the backend says. */
+  reason?: string;
   /** Absent where the backend reports none. */
   usage?: TokenCounts;
 }
@@ -16,13 +22,31 @@ export interface ModelFailure {
    * - `transient`: a server error, or a stream that was cut or went silent. Retried.
    * - `unreachable`: no connection could be made. Retried, and then a reason to fall back.
    * - `unavailable`: a bad key, a spent quota or an unknown model. A reason to fall back.
-   * - `context`: the request does not fit the model's context window.
+   * - `context`: the request is too large for the model's context window, or for the account's rate limit.
+   * - `output-limit`: the limit on the reply is higher than the backend takes.
    * - `rejected`: anything else that would only fail again.
    */
-  kind: 'rate-limit' | 'transient' | 'unreachable' | 'unavailable' | 'context' | 'rejected';
+  kind: 'rate-limit' | 'transient' | 'unreachable' | 'unavailable' | 'context' | 'output-limit' | 'rejected';
   /** Holds the backend's own words. */
   message: string;
   retryAfterMs?: number;
   /** The backend had begun to answer, so the call is paid for. */
   billed?: boolean;
+  /** What the call used, if the backend counted it although its reply is of no use. */
+  usage?: TokenCounts;
+  /** The backend fell silent before its first event, so the call may have been waiting in its queue. */
+  unanswered?: boolean;
+  /** The next request will differ in a way that answers this failure, so it is made at once and counts as no retry. */
+  corrected?: boolean;
+  sizes?: StatedSizes;
+}
+
+/** The figures, in tokens, that a backend names when it refuses a request for its size. */
+export interface StatedSizes {
+  /** The most that one request may hold, input and output together. */
+  window?: number;
+  /** The refused request's input. */
+  input?: number;
+  /** The highest output limit that it takes. */
+  output?: number;
 }

@@ -44,6 +44,7 @@ const REMEDIES: Record<ModelFailure['kind'], string> = {
   unreachable: "check the model's baseUrl, and that its server is running",
   unavailable: "check the model's name, its key and the account's quota",
   context: 'give it less to read, or a model with a larger context',
+  'output-limit': "lower the model's maxOutputTokens",
   rejected: "check the model's settings",
 };
 
