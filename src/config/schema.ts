@@ -16,7 +16,7 @@ const price = strictObject({
 });
 
 export const modelSchema = strictObject({
-  api: z.enum(['openai-chat', 'anthropic', 'ai-sdk']).default('openai-chat'),
+  api: z.enum(['openai-chat', 'openai-responses', 'anthropic', 'ai-sdk']).default('openai-chat'),
   model: name,
   baseUrl: z.url({ protocol: /^https?$/ }).optional(),
   apiKeyEnv: name.optional(),

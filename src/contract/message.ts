@@ -4,6 +4,8 @@ export type JsonSchema = Record<string, unknown>;
 export interface TextBlock {
   type: 'text';
   text: string;
+  /** In a reply, what the vendor wants back with the text. */
+  opaque?: Json;
 }
 
 export interface ImageBlock {

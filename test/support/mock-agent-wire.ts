@@ -1,7 +1,12 @@
-// The wire formats that only external agents speak: OpenAI responses for Codex, and Gemini's.
+// OpenAI's Responses API, with what Codex adds to it, and Gemini's wire format.
 import { type Events, type MockReply, readRequest } from './mock-wire.js';
 
-export function readResponses({ instructions = '', input, tools = [] }): ReturnType<typeof readRequest> {
+export function readResponses({
+  instructions = '',
+  input,
+  tools = [],
+  max_output_tokens,
+}): ReturnType<typeof readRequest> {
   const isInstruction = ({ role }) => role === 'developer' || role === 'system';
   const textOf = ({ content = [] }) => content.map(({ text }) => text).join('\n');
   const messages = input
@@ -13,6 +18,7 @@ export function readResponses({ instructions = '', input, tools = [] }): ReturnT
   const offered = [...tools, ...input.flatMap((item) => item.tools ?? [])].flatMap((tool) => tool.tools ?? tool);
   return readRequest({
     system: [instructions, ...input.filter(isInstruction).map(textOf)].join('\n'),
+    max_tokens: max_output_tokens,
     messages,
     tools: offered.map(({ type, name = type }) => ({ name })),
   });
@@ -21,12 +27,18 @@ export function readResponses({ instructions = '', input, tools = [] }): ReturnT
 /** Codex keeps each MCP server's tools in a namespace, which a script writes as `mcp__server.tool`. */
 const namespaced = (name: string) => /^(?<namespace>.+)\.(?<name>.+)$/.exec(name)?.groups ?? { name };
 
-export function responsesEvents({ chunks, calls, finish, usage }: MockReply): Events {
+export function responsesEvents({ chunks, calls, reasoning, finish, usage }: MockReply): Events {
   const event = (type: string, fields) => `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
   const id = crypto.randomUUID();
   const message = { type: 'message', role: 'assistant', id: `msg_${id}`, content: [] };
   const text = [event('response.created', { response: { id } })];
   const items: object[] = [];
+  if (reasoning) {
+    const item = { type: 'reasoning', id: `rs_${id}`, summary: [] };
+    const summary = [{ type: 'summary_text', text: reasoning }];
+    text.push(event('response.output_item.added', { item }));
+    text.push(event('response.output_item.done', { item: { ...item, summary, encrypted_content: 'mock-signature' } }));
+  }
   if (finish === 'refusal') {
     items.push({ ...message, content: [{ type: 'refusal', refusal: chunks.join('') }] });
   } else if (chunks.length) {

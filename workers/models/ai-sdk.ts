@@ -1,6 +1,5 @@
 import type * as Sdk from '@ai-sdk/provider';
 import type { ModelConfig } from '../../src/config/schema.js';
-import { messageOf } from '../../src/contract/errors.js';
 import { callsOf, type InputBlock, type Json, type Message, type ReplyBlock } from '../../src/contract/message.js';
 import type { ModelFailure, Reply } from '../../src/contract/model.js';
 import { loadModel } from './ai-sdk-package.js';
@@ -18,7 +17,7 @@ import { type Model, type ModelCall, ModelError, type Preamble } from './model.j
 
 /** Any model that has an AI SDK provider, driven through the provider interface and not the SDK itself. */
 export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Promise<Model> {
-  const model = await open(config, apiKey);
+  const model = await loadModel(config, apiKey);
   const author = `ai-sdk/${config.model}`;
   const system: Sdk.LanguageModelV3Prompt = preamble.system ? [{ role: 'system', content: preamble.system }] : [];
   const tools = preamble.tools.map(
@@ -42,18 +41,6 @@ export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined
       throw new ModelError(presentable(toFailure(error, config), apiKey, progress.begun));
     }
   };
-}
-
-async function open(config: ModelConfig, apiKey: string | undefined): Promise<Sdk.LanguageModelV3> {
-  try {
-    const model = (await loadModel(config, apiKey)) as Sdk.LanguageModelV3 | undefined;
-    if (model?.specificationVersion === 'v3') return model;
-    throw new Error(`its model has specification ${model?.specificationVersion ?? 'none'}`);
-  } catch (error) {
-    const cause = messageOf(error).split('\n')[0];
-    const message = `Cannot use ${config.package} (${cause}); install its release for AI SDK 6 (specification v3).`;
-    throw new ModelError(presentable({ kind: 'unavailable', message }, apiKey, false));
-  }
 }
 
 function toMessage(message: Message, author: string): Sdk.LanguageModelV3Message {

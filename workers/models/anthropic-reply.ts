@@ -5,26 +5,19 @@ import type { Reply } from '../../src/contract/model.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import type { ReplyReader } from './dialect.js';
 import { streamFailure } from './failure.js';
-import { isObject, settleCalls } from './history.js';
+import { refusalReason, toReply } from './finish.js';
+import { isObject } from './history.js';
 import { ModelError } from './model.js';
-
-const FINISHES: Record<Exclude<Anthropic.StopReason, 'schema_enforcement_failed'>, Reply['finish']> = {
-  end_turn: 'stop',
-  stop_sequence: 'stop',
-  tool_use: 'stop',
-  pause_turn: 'length',
-  max_tokens: 'length',
-  model_context_window_exceeded: 'length',
-  refusal: 'refusal',
-};
 
 export class AnthropicReader implements ReplyReader {
   done = false;
+  hasContent = false;
   private readonly blocks = new Map<number, ReplyBlock>();
   /** What a call began with, which counts unless its arguments are then streamed. */
   private readonly inputs = new Map<ReplyBlock, string>();
   private readonly usage = { fresh: 0, read: 0, written: 0, output: 0 };
-  private finish: Reply['finish'] | undefined;
+  private reason: string | undefined;
+  private details: Anthropic.RefusalStopDetails | null | undefined;
 
   constructor(private readonly author: string) {}
 
@@ -35,16 +28,15 @@ export class AnthropicReader implements ReplyReader {
       case 'content_block_delta':
         return this.extend(this.blocks.get(event.index), event.delta);
       case 'content_block_start':
+        this.hasContent = true;
         return this.begin(event.index, event.content_block);
       case 'message_start':
         this.count(event.message.usage);
         break;
       case 'message_delta':
         this.count(event.usage);
-        // Such a reply is void, and its calls must not run.
-        if (event.delta.stop_reason === 'schema_enforcement_failed')
-          throw new ModelError(streamFailure('The reply did not match the schema that the request enforces.'));
-        if (event.delta.stop_reason) this.finish = FINISHES[event.delta.stop_reason] ?? 'stop';
+        this.reason = event.delta.stop_reason ?? this.reason;
+        this.details = event.delta.stop_details ?? this.details;
         break;
       case 'message_stop':
         this.done = true;
@@ -56,12 +48,10 @@ export class AnthropicReader implements ReplyReader {
   }
 
   reply(): Reply | undefined {
-    if (!this.finish) return undefined;
+    if (!this.reason) return undefined;
     const content = [...this.blocks.values()].filter((block) => block.type !== 'text' || block.text);
-    const calls = callsOf(content);
-    for (const call of calls) call.arguments ||= this.inputs.get(call) ?? '';
-    settleCalls(calls);
-    return { content, finish: this.finish, usage: this.counts() };
+    for (const call of callsOf(content)) call.arguments ||= this.inputs.get(call) ?? '';
+    return toReply(content, this.reason, this.counts(), refusalReason(this.details));
   }
 
   private begin(index: number, block: Anthropic.ContentBlock): string {

@@ -3,6 +3,7 @@ import type { ModelConfig } from '../../src/config/schema.js';
 import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from '../../src/contract/message.js';
 import { AnthropicReader } from './anthropic-reply.js';
 import { type Dialect, endpoint } from './dialect.js';
+import { configuredHeaders } from './headers.js';
 import {
   isObject,
   NOTHING,
@@ -33,7 +34,11 @@ export function anthropicDialect(config: ModelConfig, apiKey: string | undefined
       config.baseUrl ?? 'https://api.anthropic.com',
       (path) => `${path.replace(/\/v1(\/messages)?$/, '')}/v1/messages`,
     ),
-    headers: { 'anthropic-version': '2023-06-01', ...(apiKey && { 'x-api-key': apiKey }) },
+    headers: {
+      'anthropic-version': '2023-06-01',
+      ...(apiKey && { 'x-api-key': apiKey }),
+      ...configuredHeaders(config),
+    },
     reader: () => new AnthropicReader(author),
     encode(call) {
       const marked = breakpoints(call);

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import type { Agent, Dispatcher } from 'undici';
+import { ModelError } from './model.js';
 
 const require = createRequire(import.meta.url);
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
@@ -7,14 +8,47 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 let direct: Dispatcher | undefined;
 let proxied: Dispatcher | undefined;
 
-/** Kept-alive connections, shared by every child in this process. */
+/** Kept-alive connections, shared by every child in this process. Throws if a proxy that it needs is malformed. */
 export function connectionsTo({ hostname }: URL): Dispatcher {
-  const { https_proxy, HTTPS_PROXY, http_proxy, HTTP_PROXY } = process.env;
-  if ((https_proxy || HTTPS_PROXY || http_proxy || HTTP_PROXY) && !LOOPBACK.test(hostname)) {
-    proxied ??= new (require('undici') as typeof import('undici')).EnvHttpProxyAgent();
-    return proxied;
+  if (!LOOPBACK.test(hostname)) {
+    proxied ??= throughProxies();
+    if (proxied) return proxied;
   }
   // The agent alone loads in a quarter of the time that all of undici takes.
   direct ??= new (require('undici/lib/dispatcher/agent.js') as typeof Agent)();
   return direct;
+}
+
+/** What is wrong with the environment's proxy variables. It quotes no value, since one may hold a password. */
+export function proxyProblem(env: NodeJS.ProcessEnv = process.env): string | undefined {
+  const malformed = proxiesOf(env).find(({ address }) => address && !isProxyAddress(address));
+  return malformed && `${malformed.name} is not a proxy's address; write it as http://host:port, or unset it.`;
+}
+
+function throughProxies(): Dispatcher | undefined {
+  const [httpProxy, httpsProxy] = proxiesOf(process.env).map(({ address }) => address);
+  if (!httpProxy && !httpsProxy) return undefined;
+  const message = proxyProblem();
+  if (message) throw new ModelError({ kind: 'unavailable', message });
+  return new (require('undici') as typeof import('undici')).EnvHttpProxyAgent({ httpProxy, httpsProxy });
+}
+
+/** As for curl, the lower-case name wins, and an address with no scheme means HTTP. */
+function proxiesOf(env: NodeJS.ProcessEnv): { name: string; address: string }[] {
+  return ['http_proxy', 'https_proxy'].map((lower) => {
+    const name = env[lower] ? lower : lower.toUpperCase();
+    const value = env[name]?.trim() ?? '';
+    return { name, address: value === '' || value.includes('://') ? value : `http://${value}` };
+  });
+}
+
+function isProxyAddress(address: string): boolean {
+  try {
+    const { protocol, hostname, username, password } = new URL(address);
+    // This throws on a stray percent sign, as undici would.
+    decodeURIComponent(username + password);
+    return /^(https?|socks5?):$/.test(protocol) && hostname !== '';
+  } catch {
+    return false;
+  }
 }

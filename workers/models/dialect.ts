@@ -7,7 +7,7 @@ export interface Dialect {
   headers: Record<string, string>;
   /** What a fork shares with its parent comes first in the body, so that the vendor's prompt cache hits. */
   encode(call: ModelCall): string;
-  reader(): ReplyReader;
+  reader(call: ModelCall): ReplyReader;
   /** Learns from a server's complaint, and says whether the next request will answer it. */
   adapt?(complaint: string): boolean;
 }
@@ -18,7 +18,9 @@ export interface ReplyReader {
   read(data: string): string;
   /** The stream's last event has come. */
   readonly done: boolean;
-  /** Nothing until the backend has said why the reply ends. */
+  /** The model has begun to write, be it text, reasoning or a call. */
+  readonly hasContent: boolean;
+  /** Nothing until the backend has said why the reply ends. Throws a `ModelError` if it broke off. */
   reply(): Reply | undefined;
 }
 

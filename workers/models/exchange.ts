@@ -28,7 +28,6 @@ interface Backend {
 export function streamingModel(backend: Backend): Model {
   const { dialect, stallTimeout } = backend;
   const { origin, pathname, search } = dialect.url;
-  const connections = connectionsTo(dialect.url);
   const headers = { 'content-type': 'application/json', 'user-agent': 'offshoot', ...dialect.headers };
   const timeout = Math.ceil(stallTimeout);
   const request = { origin, path: pathname + search, method: 'POST', headersTimeout: timeout, bodyTimeout: timeout };
@@ -36,8 +35,13 @@ export function streamingModel(backend: Backend): Model {
     new Promise((resolve, reject) => {
       call.signal.throwIfAborted();
       const body = dialect.encode(call);
-      connections.dispatch({ ...request, headers, body }, new Exchange(backend, call, resolve, reject));
+      connectionsTo(dialect.url).dispatch({ ...request, headers, body }, new Exchange(backend, call, resolve, reject));
     });
+}
+
+function failureOfEvent(error: unknown): ModelFailure {
+  if (error instanceof ModelError) return error.failure;
+  return { kind: 'transient', message: `The stream held an event that cannot be read (${(error as Error).name}).` };
 }
 
 /** One request and its response. */
@@ -61,7 +65,7 @@ class Exchange implements Dispatcher.DispatchHandler {
     private readonly resolve: (reply: Reply) => void,
     private readonly reject: (reason: unknown) => void,
   ) {
-    this.reader = backend.dialect.reader();
+    this.reader = backend.dialect.reader(call);
     call.signal.addEventListener('abort', this.onAbort);
   }
 
@@ -112,8 +116,7 @@ class Exchange implements Dispatcher.DispatchHandler {
     try {
       this.parser.feed(this.decoder.write(Buffer.concat(this.chunks.splice(0))) + ending);
     } catch (error) {
-      const unreadable = `The stream held an event that cannot be read (${(error as Error).name}).`;
-      failure = error instanceof ModelError ? error.failure : { kind: 'transient', message: unreadable };
+      failure = failureOfEvent(error);
     }
     const { text } = this;
     this.text = '';
@@ -129,7 +132,13 @@ class Exchange implements Dispatcher.DispatchHandler {
   private end(otherwise: ModelFailure): void {
     if (this.settled) return;
     const { refusal } = this;
-    const reply = this.reader.reply();
+    let reply: Reply | undefined;
+    try {
+      reply = this.reader.reply();
+    } catch (error) {
+      this.fail(failureOfEvent(error));
+      return;
+    }
     // Reasoning and arguments are not counted as they come, but only a long stream can hold too much of them.
     if (reply && this.bytes > MAX_REPLY_CHARS && JSON.stringify(reply).length > MAX_REPLY_CHARS) this.fail(TOO_LARGE);
     else if (reply) {

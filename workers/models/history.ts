@@ -1,4 +1,4 @@
-import type { Json, Message, ReasoningBlock, ToolCall } from '../../src/contract/message.js';
+import type { ImageBlock, Json, Message, ReplyBlock, ToolCall } from '../../src/contract/message.js';
 
 /** Stands in where a vendor refuses an empty message. */
 export const NOTHING = '(empty)';
@@ -7,6 +7,11 @@ export type JsonObject = { [key: string]: Json };
 
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** The fields of an option that should be an object, to be merged with ours. */
+export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
+export const dataUrl = ({ mediaType, data }: ImageBlock): string => `data:${mediaType};base64,${data}`;
 
 /** Servers refuse the escape that `JSON.stringify` writes for half a surrogate pair. */
 export function toJson(value: unknown): string {
@@ -45,7 +50,7 @@ export function soundArguments(call: ToolCall): JsonObject | undefined {
 export const validName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
 
 /** A signature means something only to the model that made it, so it is kept under that model's name. */
-export function opaqueOf(block: ReasoningBlock | ToolCall, author: string): JsonObject | undefined {
+export function opaqueOf(block: ReplyBlock, author: string): JsonObject | undefined {
   const own = isObject(block.opaque) ? block.opaque[author] : undefined;
   return isObject(own) ? own : undefined;
 }

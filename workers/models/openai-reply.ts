@@ -6,7 +6,8 @@ import type { TokenCounts } from '../../src/contract/usage.js';
 import type { ReplyReader } from './dialect.js';
 import { Envelope } from './envelope.js';
 import { streamFailure } from './failure.js';
-import { type JsonObject, settleCalls } from './history.js';
+import { isGoodFinish, toReply, truerReason } from './finish.js';
+import type { JsonObject } from './history.js';
 import { ModelError } from './model.js';
 
 // OpenAI's types, with what compatible servers add to them.
@@ -22,18 +23,10 @@ interface Delta extends Pick<ChatCompletionChunk.Choice.Delta, 'refusal'> {
 }
 
 interface Chunk {
-  choices?: { delta?: Delta; finish_reason?: string | null; error?: Json }[];
+  choices?: { delta?: Delta; finish_reason?: string | null; native_finish_reason?: string | null; error?: Json }[];
   usage?: Usage | null;
   error?: Json;
 }
-
-const FINISHES: Record<string, Reply['finish']> = {
-  length: 'length',
-  model_length: 'length',
-  content_filter: 'refusal',
-};
-/** Finish reasons by which OpenRouter, vLLM and DeepSeek say that they broke off. */
-const BROKEN_OFF = ['error', 'abort', 'aborted', 'insufficient_system_resource'];
 
 export class OpenAiReader implements ReplyReader {
   done = false;
@@ -46,13 +39,17 @@ export class OpenAiReader implements ReplyReader {
   private envelope: Envelope | undefined;
   private patterns = 0;
   private refused = false;
-  private finish: Reply['finish'] | undefined;
+  private reason: string | undefined;
   private usage: Usage | undefined;
 
   constructor(
     private readonly author: string,
     private readonly takesCost: boolean,
   ) {}
+
+  get hasContent(): boolean {
+    return Boolean(this.text || this.reasoning || this.details.length || this.calls.length);
+  }
 
   read(data: string): string {
     const text = this.envelope?.open(data) ?? this.parse(data);
@@ -71,9 +68,9 @@ export class OpenAiReader implements ReplyReader {
     if (error) throw new ModelError(streamFailure(error));
     if (chunk.usage) this.usage = chunk.usage;
     const reason = choice?.finish_reason;
-    if (reason) {
-      if (BROKEN_OFF.includes(reason)) throw new ModelError(streamFailure(`The backend broke off (${reason}).`));
-      this.finish = FINISHES[reason] ?? this.finish ?? 'stop';
+    // Some servers follow the true reason with a `stop`.
+    if (reason && (!this.reason || isGoodFinish(this.reason))) {
+      this.reason = truerReason(reason, choice.native_finish_reason);
     }
     const delta = choice?.delta;
     if (!delta) return '';
@@ -86,7 +83,7 @@ export class OpenAiReader implements ReplyReader {
   }
 
   reply(): Reply | undefined {
-    if (!this.finish) return undefined;
+    if (!this.reason) return undefined;
     const { text, reasoning, reasoningField: field, details } = this;
     const content: ReplyBlock[] = [];
     if (field || details.length > 0) {
@@ -94,8 +91,8 @@ export class OpenAiReader implements ReplyReader {
       content.push({ type: 'reasoning', text: reasoning, opaque });
     }
     if (text) content.push({ type: 'text', text });
-    content.push(...settleCalls(this.calls.map(({ call }) => call)));
-    return { content, finish: this.refused ? 'refusal' : this.finish, usage: this.counts() };
+    content.push(...this.calls.map(({ call }) => call));
+    return toReply(content, this.refused ? 'refusal' : this.reason, this.counts());
   }
 
   private readDelta(delta: Delta): string {

@@ -1,18 +1,26 @@
 import type * as Chat from 'openai/resources/chat/completions';
 import type { ModelConfig } from '../../src/config/schema.js';
 import { callsOf, type InputBlock, type Message, type ReplyBlock, textOf } from '../../src/contract/message.js';
-import { type Dialect, endpoint } from './dialect.js';
-import { NOTHING, once, opaqueOf, soundArguments, toFields, toJson, validName, withDistinctIds } from './history.js';
+import type { Dialect } from './dialect.js';
+import {
+  dataUrl,
+  NOTHING,
+  once,
+  opaqueOf,
+  soundArguments,
+  toFields,
+  toJson,
+  validName,
+  withDistinctIds,
+} from './history.js';
 import type { Preamble } from './model.js';
+import { openAiAddress } from './openai-address.js';
 import { OpenAiReader } from './openai-reply.js';
 
 const FILLER = toJson({ role: 'assistant', content: NOTHING });
 
 export function openAiDialect(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Dialect {
-  const url = endpoint(
-    config.baseUrl ?? 'https://api.openai.com/v1',
-    (path) => `${path.replace(/\/chat\/completions$/, '')}/chat/completions`,
-  );
+  const { url, headers, model, isOpenAi } = openAiAddress(config, apiKey, 'chat/completions');
   const author = `openai-chat/${config.model}`;
   const encodeMessage = once((message) => toFields(toParams(message, author)));
 
@@ -22,20 +30,19 @@ export function openAiDialect(config: ModelConfig, apiKey: string | undefined, p
       function: { name, description, parameters },
     }),
   );
-  const head = `{${toFields({ model: config.model, tools: tools.length ? tools : undefined })},"messages":[`;
+  const head = `{${toFields({ model, tools: tools.length ? tools : undefined })},"messages":[`;
   const system = preamble.system ? [toJson({ role: 'system', content: preamble.system })] : [];
   const { max_tokens, max_completion_tokens, ...options } = config.options ?? {};
   const tail = toFields({ stream_options: { include_usage: true }, ...options, stream: true });
   const ownLimit = Number(config.maxOutputTokens ?? max_completion_tokens ?? max_tokens ?? Number.POSITIVE_INFINITY);
 
   // OpenAI's reasoning models refuse the old name, while Ollama and DeepSeek silently ignore the new one.
-  const isOpenAi = /(^|\.)openai\.(com|azure\.com)$/.test(url.hostname);
   let limitName = isOpenAi || max_completion_tokens ? 'max_completion_tokens' : 'max_tokens';
   let alternates = false;
 
   return {
     url,
-    headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
+    headers,
     reader: () => new OpenAiReader(author, config.price === undefined),
     encode({ messages, outputLimit = ownLimit }) {
       const parts = [...system];
@@ -79,7 +86,7 @@ function toUserContent(blocks: InputBlock[]): string | Chat.ChatCompletionConten
   return blocks.map((block) =>
     block.type === 'text'
       ? { type: 'text', text: block.text }
-      : { type: 'image_url', image_url: { url: `data:${block.mediaType};base64,${block.data}` } },
+      : { type: 'image_url', image_url: { url: dataUrl(block) } },
   );
 }
 
