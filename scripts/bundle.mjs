@@ -16,6 +16,7 @@ const ENTRIES = [
 /** Loaded by most runs, or not open to `require` on every Node that we support. All other packages are loaded from node_modules, when they are needed. */
 const INLINED = [
   '@agentclientprotocol/sdk',
+  '@cfworker/json-schema',
   'commander',
   'eventsource-parser',
   'execa',

@@ -1,6 +1,6 @@
 import { type InputBlock, type JsonSchema, type Message, textBlocks } from '../../src/contract/message.js';
 import type { Turn } from '../../src/contract/provider.js';
-import { parseObject } from './wire.js';
+import { objectInProse, objectsIn } from '../../src/schema/json-in-text.js';
 
 const CARRY_ON =
   'You were cut off while you worked on the message below, perhaps before you saw it. Carry on with it, and check before you repeat anything that may already have taken effect.';
@@ -29,9 +29,8 @@ export const askForJson = (schema: JsonSchema): InputBlock[] =>
     `\n\nYour last message must be one JSON object, and nothing else, that fits this JSON Schema:\n${JSON.stringify(schema)}`,
   );
 
-/** The object in an answer. Models often put a fence or a sentence around it. */
+/** The one object in an answer. An agent that was asked for JSON in its prompt often puts it inside a sentence. */
 export function jsonIn(answer: string): unknown {
-  const fenced = [...answer.matchAll(/^```\w*\r?\n(.*?)^```/gms)].at(-1)?.[1] ?? '';
-  const braced = answer.slice(answer.indexOf('{'), answer.lastIndexOf('}') + 1);
-  return parseObject(fenced) ?? parseObject(braced);
+  const [first = objectInProse(answer), second] = objectsIn(answer);
+  return second ? undefined : first;
 }

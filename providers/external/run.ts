@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { shownOutputSchema } from '../../src/contract/child.js';
 import { messageOf } from '../../src/contract/errors.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import { within } from '../../src/contract/within.js';
@@ -23,7 +24,8 @@ const EXIT_GRACE_MS = 3000;
 export async function runTurn(provider: string, setup: Setup, turn: Turn): Promise<TurnOutcome | undefined> {
   const { backend } = setup;
   const { cwd, env, signal, descriptor, plan } = turn;
-  const { policy, persona, outputSchema } = descriptor.profile;
+  const { policy, persona } = descriptor.profile;
+  const outputSchema = shownOutputSchema(descriptor.profile);
   const saved = turn.checkpoint as Checkpoint | undefined;
   const session = saved?.provider === provider ? saved.session : undefined;
   const wantsJson = outputSchema && !backend.takesSchema;

@@ -1,6 +1,7 @@
 import { deferred } from '../../src/contract/deferred.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { Supervised } from '../../src/process/processes.js';
+import { parseObject as parseJsonObject } from '../../src/schema/json-in-text.js';
 import { LineSplitter } from './lines.js';
 
 /** Room for a message that holds several images. */
@@ -69,11 +70,4 @@ export class Wire {
   }
 }
 
-export function parseObject(text: string): WireMessage | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as WireMessage) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+export const parseObject = (text: string): WireMessage | undefined => parseJsonObject(text) as WireMessage | undefined;

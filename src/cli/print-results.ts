@@ -1,3 +1,4 @@
+import { shownOutputSchema } from '../contract/child.js';
 import type { SubagentResult } from '../contract/result.js';
 import { readStore } from '../store/reader.js';
 import { formatOf, type OutputFlags } from './flags.js';
@@ -37,5 +38,5 @@ function schemaFields(state: string, run: string): string[] {
   const [task] = store?.tasks(run) ?? [];
   const first = task && store?.history(task.id, 0, 1)[0];
   store?.close();
-  return Object.keys((first?.type === 'descriptor' && first.descriptor.profile.outputSchema?.properties) || {});
+  return Object.keys((first?.type === 'descriptor' && shownOutputSchema(first.descriptor.profile)?.properties) || {});
 }

@@ -29,6 +29,7 @@ export interface Profile {
   agent?: string;
   persona?: string;
   policy: Policy;
+  /** As it was written. The model is shown `shownOutputSchema`. */
   outputSchema?: JsonSchema;
   /** The tools that the runtime serves: those for delegation, `report` and `structured_output`. */
   tools: ToolDefinition[];
@@ -85,3 +86,7 @@ export interface ChildSummary {
   startedAt: number | null;
   endedAt: number | null;
 }
+
+/** The output schema with `type: "object"` and its properties at the root, as vendors and agents want it. */
+export const shownOutputSchema = ({ tools }: Profile): JsonSchema | undefined =>
+  tools.find(({ endsTurn }) => endsTurn)?.parameters;

@@ -9,6 +9,13 @@ export type Mail =
   | { kind: 'report'; id: string; from: string; text: string; wakes: boolean }
   | { kind: 'notice'; id: string; from: string; turn: number; wakes: boolean };
 
+/** An answer that was not accepted. It is in the log so that a resume does not start the count again. */
+export interface Rejection {
+  problem: string;
+  /** For a `structured_output` call: the step that made it, and a hash of its arguments. Otherwise it was a final answer. */
+  call?: { step: number; hash: string };
+}
+
 /** `interrupt` and `failure` end a turn, and `kill` ends the child. Only `interrupt` spares background children. */
 export type StopKind = 'interrupt' | 'failure' | 'kill';
 
@@ -34,6 +41,7 @@ export type ChildEvent =
   /** The context was full: the output of all but the last `keep` steps' tools is dropped. */
   | { type: 'shortened'; keep: number }
   | { type: 'structured'; value: Json }
+  | ({ type: 'rejected' } & Rejection)
   /** The model has given its final answer, but still owns running children. */
   | { type: 'answered' }
   | { type: 'stop'; kind: StopKind; cause: StopCause }

@@ -65,6 +65,8 @@ export function argumentsOf(call: ToolCall): Record<string, unknown> {
   let value: unknown;
   try {
     value = JSON.parse(call.arguments.trim() || '{}');
+    // Some gateways encode the arguments twice.
+    if (typeof value === 'string' && value.trimStart().startsWith('{')) value = JSON.parse(value);
   } catch (error) {
     throw new Error(`The arguments are not valid JSON (${(error as Error).message}). Call the tool again.`);
   }

@@ -1,10 +1,9 @@
-import * as z from 'zod';
 import type { AgentDefinition } from '../contract/agent.js';
 import type { JsonSchema } from '../contract/message.js';
 import type { SubagentProvider } from '../contract/provider.js';
 import { oneLine } from '../contract/text.js';
 import type { ToolDefinition } from '../contract/tool.js';
-import { SCHEMAS, type ToolName } from './schemas.js';
+import { parametersOf, SCHEMAS, type ToolName } from './schemas.js';
 
 export const STRUCTURED_OUTPUT = 'structured_output';
 export const DELEGATION_TOOL_NAMES = [...Object.keys(SCHEMAS), STRUCTURED_OUTPUT];
@@ -22,8 +21,7 @@ export interface Choices {
 
 /** Every call derives its ids from its place in the log, so running one again after a crash does nothing twice. */
 function define(name: ToolName, description: string, waits = false): ToolDefinition {
-  const { $schema, ...parameters } = z.toJSONSchema(SCHEMAS[name]);
-  return { name, description, parameters, readOnly: true, ...(waits && { waits }) };
+  return { name, description, parameters: parametersOf(name), readOnly: true, ...(waits && { waits }) };
 }
 
 export function delegationTools(choices: Choices): ToolDefinition[] {

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { strictObject } from '../contract/schema.js';
-
-/** Models often send null for what they mean to leave out. */
-const optional = <Schema extends z.ZodType>(schema: Schema) =>
-  z.preprocess((value) => value ?? undefined, schema.optional());
+import { optional } from 'zod';
+import type { JsonSchema } from '../contract/message.js';
+import { parse, strictObject } from '../contract/schema.js';
+import { normalize } from '../schema/normalize.js';
+import { repair } from '../schema/repair.js';
 
 const id = z.string();
 const flag = optional(z.boolean());
@@ -46,6 +46,20 @@ export const SCHEMAS = {
   list_agents: strictObject({ scope: optional(z.enum(['children', 'descendants'])) }),
   report: strictObject({ message: z.string().min(1), delivery: optional(z.enum(['quiet', 'wakeup'])) }),
 };
+
+export function parametersOf(name: ToolName): JsonSchema {
+  const { $schema, ...parameters } = z.toJSONSchema(SCHEMAS[name]);
+  return parameters;
+}
+
+const parameters = new Map<ToolName, JsonSchema>();
+
+/** Takes what is unambiguous, and refuses the rest as `INVALID_REQUEST`. */
+export function parseArguments(name: ToolName, args: unknown): unknown {
+  const schema = parameters.get(name) ?? parametersOf(name);
+  parameters.set(name, schema);
+  return parse(SCHEMAS[name], repair(normalize(schema), args, { blankIsUnset: true }));
+}
 
 export type ToolName = keyof typeof SCHEMAS;
 export type Arguments<Name extends ToolName> = z.output<(typeof SCHEMAS)[Name]>;

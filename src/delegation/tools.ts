@@ -1,10 +1,9 @@
 import { messageOf } from '../contract/errors.js';
 import type { ToolOutput } from '../contract/message.js';
-import { parse } from '../contract/schema.js';
 import { oneLine } from '../contract/text.js';
 import { tokensOf } from '../contract/usage.js';
 import { type ChildView, type Item, type Page, sizeOf, viewItem } from './render.js';
-import { type Arguments, type DelegatedTask, SCHEMAS, type ToolName } from './schemas.js';
+import { type Arguments, type DelegatedTask, parseArguments, type ToolName } from './schemas.js';
 
 /** What one parent may do, in one call. Each method throws a `SubagentError` for what it may not. */
 export interface Delegator {
@@ -114,7 +113,7 @@ const HANDLERS: Handlers = {
 export async function delegate(parent: Delegator, name: string, args: unknown): Promise<ToolOutput> {
   try {
     const handler = HANDLERS[name as ToolName] as (parent: Delegator, args: unknown) => Promise<ToolOutput>;
-    return await handler(parent, parse(SCHEMAS[name as ToolName], args));
+    return await handler(parent, parseArguments(name as ToolName, args));
   } catch (error) {
     return { content: messageOf(error), isError: true };
   }

@@ -1,26 +1,24 @@
 import { onAbort, unlessAborted } from '../contract/abort.js';
 import { deferred } from '../contract/deferred.js';
 import { messageOf } from '../contract/errors.js';
-import { type Json, textBlocks } from '../contract/message.js';
 import type { TurnOutcome } from '../contract/provider.js';
 import { type Artifact, STOP_REASONS, type StopCause, type SubagentResult } from '../contract/result.js';
 import { within } from '../contract/within.js';
 import { aborted, outOfAllowance, timedOut } from '../scheduler/causes.js';
 import { Deadline } from '../scheduler/deadline.js';
 import { Seat } from '../scheduler/slots.js';
+import { Acceptance } from './acceptance.js';
 import { announceEnd, announceStart } from './announce.js';
 import type { Child } from './child.js';
 import { mayFallBack } from './fallback.js';
 import { deliver, isWoken, keepBack, nextMessage, notifyParent, wakeIfIdle } from './inbox.js';
 import { isOpen } from './life.js';
-import { checkOutput } from './output-schema.js';
 import { resultOf, suspendedResult } from './results.js';
 import { stop, stopped } from './stop.js';
 import { ChildTurn } from './turn.js';
 
 /** How long a stopped provider has to report its last text and usage. A result never waits longer than this. */
 const GRACE_MS = 850;
-const MAX_REMINDERS = 2;
 
 const isFailure = (outcome: TurnOutcome | undefined): outcome is Extract<TurnOutcome, StopCause> =>
   (outcome?.stopReason ?? 'completed') !== 'completed';
@@ -28,6 +26,7 @@ const isFailure = (outcome: TurnOutcome | undefined): outcome is Extract<TurnOut
 /** Carries one open turn to its result, or to a suspension. This is the one path for every provider. */
 export class Activation {
   readonly signal: AbortSignal;
+  readonly acceptance: Acceptance;
   private readonly controller = new AbortController();
   private readonly ending = deferred();
   readonly done = this.ending.promise;
@@ -36,13 +35,19 @@ export class Activation {
   private turn: ChildTurn | undefined;
   private phase: 'queued' | 'working' | 'ending' = 'queued';
   private waits = 0;
-  private reminders = 0;
-  /** The structured output as a zod schema parsed it, which may be more than JSON can hold. */
-  private parsed: unknown;
 
   constructor(readonly child: Child) {
     this.signal = this.controller.signal;
     this.deadline = new Deadline(child.descriptor.budget.timeout, child.life, (limit) => this.fail(timedOut(limit)));
+    this.acceptance = new Acceptance({
+      typed: child.typed,
+      signal: this.signal,
+      life: () => child.life,
+      isWorking: () => this.phase === 'working',
+      takesInput: () => child.provider.prepareContinuable !== undefined,
+      record: (event) => child.record(event),
+      fail: (cause) => this.fail(cause),
+    });
   }
 
   /** The text of the step in flight. */
@@ -98,17 +103,6 @@ export class Activation {
     if (phase === 'queued') announceStart(child);
   }
 
-  /** Takes a structured output, or says what is wrong with it. */
-  async offer(value: unknown): Promise<string | undefined> {
-    const { child } = this;
-    const checked = await checkOutput(child.descriptor.profile.outputSchema ?? {}, child.typed, value);
-    if ('problem' in checked) return checked.problem;
-    if (this.phase !== 'working' || child.life.structured !== undefined) return undefined;
-    child.record({ type: 'structured', value: value as Json });
-    if (child.typed && child.life.structured === value) this.parsed = checked.value;
-    return undefined;
-  }
-
   private async work(): Promise<void> {
     const { child, signal } = this;
     let resumed = child.life.started;
@@ -160,7 +154,7 @@ export class Activation {
       await this.sit();
       return false;
     }
-    return !signal.aborted && this.hasStructuredOutput(answer?.structured);
+    return !signal.aborted && this.acceptance.judgeAnswer(answer?.structured);
   }
 
   private async outcomeOf(turn: ChildTurn): Promise<TurnOutcome | undefined> {
@@ -179,21 +173,6 @@ export class Activation {
     if (!this.signal.aborted) return outcome;
     await within(GRACE_MS, started);
     return undefined;
-  }
-
-  private async hasStructuredOutput(offered: unknown): Promise<boolean> {
-    const { child } = this;
-    if (!child.descriptor.profile.outputSchema || child.life.structured !== undefined) return true;
-    const problem = offered === undefined ? 'none was given' : await unlessAborted(this.offer(offered), this.signal);
-    if (!problem || this.signal.aborted) return !this.signal.aborted;
-    if (this.reminders++ < MAX_REMINDERS && child.provider.prepareContinuable) {
-      const reminder = `Your answer must be structured output that matches the schema, but ${problem}. Give it now.`;
-      child.record({ type: 'input', content: textBlocks(reminder) });
-    } else {
-      const diagnostic = `It gave no valid structured output (${problem}); simplify the outputSchema, or try another model.`;
-      this.fail({ stopReason: 'error', diagnostic });
-    }
-    return false;
   }
 
   /** A parent does not end while it owns a running child. Says whether it was woken with something to answer. */
@@ -255,7 +234,7 @@ export class Activation {
     const { child } = this;
     child.record({ type: 'result', result: draft });
     const result = child.life.results.at(-1) as SubagentResult;
-    if (this.parsed !== undefined) result.structured = this.parsed;
+    if (this.acceptance.parsed !== undefined) result.structured = this.acceptance.parsed;
     if (!hasStarted) announceStart(child);
     announceEnd(child, result);
     // All in one tick: nobody sees the child idle with mail waiting, or settled with its parent not told.

@@ -1,5 +1,5 @@
 import type { ChildState, ChildSummary, Descriptor } from '../contract/child.js';
-import type { Mail, StopKind } from '../contract/log.js';
+import type { Mail, Rejection, StopKind } from '../contract/log.js';
 import type { InputBlock, Json } from '../contract/message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from '../contract/result.js';
 import type { Usage } from '../contract/usage.js';
@@ -17,6 +17,7 @@ export interface Work {
   answered: boolean;
   output: string;
   structured: Json | undefined;
+  rejections: readonly Rejection[];
   artifacts: readonly Artifact[];
   /** The tools that it has called. */
   called: readonly string[];

@@ -18,7 +18,7 @@ import {
   structuredOutputTool,
 } from '../delegation/definitions.js';
 import type { Above } from '../process/outer.js';
-import { validatorOf } from './output-schema.js';
+import { shownSchemaOf } from './output-schema.js';
 import { narrowPolicy } from './policy.js';
 import type { Registry } from './registry.js';
 
@@ -116,7 +116,7 @@ export class Profiles {
     const persona = this.redact([agent?.persona, wish.persona].filter(Boolean).join('\n\n')) || forked?.persona;
     const model = wish.model ?? agent?.model;
     const outputSchema = this.redact(wish.outputSchema);
-    if (outputSchema) validatorOf(outputSchema);
+    const answerTool = outputSchema && structuredOutputTool(shownSchemaOf(outputSchema));
     const isInherited = owner !== undefined || this.outer !== undefined;
     const route = providers.map((provider) => {
       const isAsked = Boolean(isInherited || wish.sandbox || agent?.sandbox || provider.resident);
@@ -151,7 +151,7 @@ export class Profiles {
     ]
       // The parent's wording, even if the registry has changed since, so that a fork's request begins as its did.
       .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
-      .concat(outputSchema ? structuredOutputTool(outputSchema) : []);
+      .concat(answerTool ?? []);
     return { route, model, agent: agent?.name, persona, policy, outputSchema, tools };
   }
 

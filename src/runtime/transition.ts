@@ -15,6 +15,7 @@ const NO_WORK: Work = {
   answered: false,
   output: '',
   structured: undefined,
+  rejections: [],
   artifacts: [],
   called: [],
   stop: undefined,
@@ -113,6 +114,8 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
       return { checkpoint: event.data };
     case 'structured':
       return { structured: event.value, answered: true };
+    case 'rejected':
+      return { rejections: [...life.rejections, event] };
     case 'answered':
       return { answered: true };
     case 'stop':

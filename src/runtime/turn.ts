@@ -117,8 +117,8 @@ export class ChildTurn implements Turn {
       if (this.closed || signal.aborted) throw new Error('The turn is over.');
       if (!this.descriptor.profile.tools.some((tool) => tool.name === name))
         throw new Error(`There is no tool named ${name}.`);
+      if (name === STRUCTURED_OUTPUT) return await this.activation.acceptance.judgeCall(call);
       const args = argumentsOf(call);
-      if (name === STRUCTURED_OUTPUT) return await this.answer(args);
       const { number, calls } = child.life.step;
       const share = (): number => resultChars(child) / Math.max(1, calls);
       const shown = new Set<string>();
@@ -175,13 +175,6 @@ export class ChildTurn implements Turn {
     this.keys ??= new Map();
     this.keys.set(key, (this.keys.get(key) ?? 0) + 1);
     return `${key} ${this.keys.get(key)}`;
-  }
-
-  private async answer(value: unknown): Promise<ToolOutput> {
-    const problem = await this.activation.offer(value);
-    return problem
-      ? { content: `That does not match the schema: ${problem}`, isError: true }
-      : { content: 'Accepted.' };
   }
 
   private take(event: ProviderEvent): void {

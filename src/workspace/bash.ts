@@ -1,5 +1,6 @@
 import { Access } from '../../workers/tools/access.js';
 import { Arguments } from '../../workers/tools/arguments.js';
+import { BASH_PARAMETERS } from '../../workers/tools/definitions.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ToolOutput } from '../contract/message.js';
 import type { FileRules } from '../contract/policy.js';
@@ -29,7 +30,7 @@ export async function runBash(
 ): Promise<ToolOutput> {
   const { cwd, sandbox, watcher } = context;
   if (sandbox === 'read-only') throw new Error('Denied: the sandbox is read-only.');
-  const args = new Arguments(values);
+  const args = new Arguments(BASH_PARAMETERS, values);
   const command = args.text('command');
   const timeout = Math.min(args.count('timeout_ms', DEFAULT_TIMEOUT), MAX_TIMEOUT);
   if (command.includes('\0') || Buffer.byteLength(command) > MAX_COMMAND_BYTES) {

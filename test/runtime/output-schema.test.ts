@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { validatorOf } from '../../src/runtime/output-schema.js';
+import { checkOutput, shownSchemaOf } from '../../src/runtime/output-schema.js';
 import { FAULTY_TOOLS, setUp } from '../support/runtime.js';
 import { calls, parts, recite, subagent } from '../support/script.js';
 
@@ -77,17 +77,57 @@ describe('structured output', () => {
 it('keeps nothing of a schema that is no longer used', async () => {
   setFlagsFromString('--expose-gc');
   const collectGarbage = runInNewContext('gc');
-  const compile = () => {
-    const properties = { n: { type: 'number' } };
-    validatorOf({ type: 'object', properties });
+  const compile = async () => {
+    const properties = { n: { type: 'string', pattern: 'a' } };
+    const schema = { type: 'object', properties };
+    shownSchemaOf(schema);
+    await checkOutput(schema, undefined, { n: 'a' });
     return new WeakRef(properties);
   };
-  const refs = Array.from({ length: 50 }, compile);
+  const refs = await Promise.all(Array.from({ length: 50 }, compile));
   await tick();
   collectGarbage();
   expect(refs.filter((ref) => ref.deref()).length).toBeLessThanOrEqual(1);
 });
 
 it('refuses a schema that breaks the rules of its dialect', () => {
-  expect(() => validatorOf({ type: 'object', required: 'n' })).toThrow(/outputSchema:.*required/);
+  expect(() => shownSchemaOf({ type: 'object', required: 'n' })).toThrow(/outputSchema:.*required/);
+});
+
+it.each([
+  [{ type: 'array' }, /must describe an object/],
+  [{ anyOf: [{ type: 'string' }, { type: 'null' }] }, /must describe an object/],
+  [{ name: 'string' }, /must describe an object/],
+  [{ definitions: { a: { type: 'object' } } }, /must describe an object/],
+  [{ properties: { a: { $ref: 'https://example.com/a.json' } } }, /properties\/a, .*a\.json" is a remote reference/],
+  [{ properties: { a: { $ref: '#/$defs/gone' } } }, /"#\/\$defs\/gone" points to nothing/],
+  [{ properties: { a: { type: 'text' } } }, /properties\/a\/type must be one of/],
+  [{ properties: { a: { pattern: '(' } } }, /properties\/a, the pattern "\("/],
+  [{ type: 'object', description: 'x'.repeat(200_000) }, /longer than 200000/],
+])('names the cause for unusable schema %#', (schema, cause) => {
+  expect(() => shownSchemaOf(schema)).toThrow(cause);
+});
+
+it.each([
+  ['zod', (schema) => schema],
+  ['JSON Schema', (schema) => ({ ...z.toJSONSchema(schema) })],
+])('shows the model a union in %s as one object, and checks its answer against the union', async (_, written) => {
+  const pet = (kind, more) => z.object({ kind: z.literal(kind), ...more });
+  const outputSchema = written(z.union([pet('cat', { lives: z.int() }), pet('dog', { tricks: z.string() })]));
+  const answer = (args) => calls({ name: 'structured_output', args });
+  const { run, model } = await setUp(parts({ x: [answer({ kind: 'cat' }), answer({ kind: 'cat', lives: '9' })] }));
+  expect((await run({ prompt: 'x', outputSchema })).structured).toEqual({ kind: 'cat', lives: 9 });
+  const { type, properties, anyOf } = model.requests[0].body.tools.at(-1).function.parameters;
+  expect([type, Object.keys(properties), anyOf]).toEqual(['object', ['kind', 'lives', 'tricks'], undefined]);
+  expect(model.requests[1].results[0]).toContain('lives: ');
+});
+
+it('takes only an object, even if the schema allows more', async () => {
+  expect(await checkOutput({ type: ['object', 'array'] }, undefined, [])).toEqual({ problem: 'must be object' });
+});
+
+it('holds JSON that came as a string to the limit on depth', async () => {
+  const schema = { properties: { a: { type: 'array' } } };
+  const { problem } = await checkOutput(schema, undefined, { a: '['.repeat(100) + ']'.repeat(100) });
+  expect(problem).toMatch(/64 levels/);
 });

@@ -9,6 +9,10 @@ const say = (text) => ({ content: [{ type: 'text', text: String(text) }] });
 const server = new McpServer({ name: 'test', version: '1' });
 server.registerTool('pid', { description: 'Its id', annotations: { readOnlyHint: true } }, () => say(process.pid));
 server.registerTool('env.get', { inputSchema: z.object({ name: z.string() }) }, ({ name }) => say(process.env[name]));
+const sum = z.object({ numbers: z.array(z.number()), start: z.number().optional() });
+server.registerTool('sum', { inputSchema: sum }, ({ numbers, start = 0 }) =>
+  say(numbers.reduce((a, b) => a + b, start)),
+);
 server.registerTool('flood', {}, () => say('x'.repeat(1e6)));
 server.registerTool('hang', {}, () => new Promise(() => {}));
 server.registerTool('die', {}, () => process.exit(7));

@@ -129,3 +129,8 @@ test('open connections do not keep an idle program alive', async () => {
   const { stdout } = await execa(process.execPath, ['--input-type=module', '-e', program], { timeout: 100_000 });
   expect(stdout).toMatch(/^\d+\n\d+$/);
 });
+
+test("a list sent as a string and a blank are repaired by the tool's schema", async () => {
+  const { call } = await open(project(), { mcpServers: { test: stdio } });
+  expect(await call('mcp__test__sum', { numbers: '[1, "2"]', start: '' })).toEqual({ content: '3' });
+});

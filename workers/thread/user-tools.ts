@@ -1,18 +1,15 @@
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '../../src/contract/errors.js';
-import {
-  describeIssues,
-  isTyped,
-  type Tool,
-  type ToolContext,
-  type ToolDefinition,
-  toJsonSchema,
-} from '../../src/contract/tool.js';
+import { isTyped, type Tool, type ToolContext, type ToolDefinition, toJsonSchema } from '../../src/contract/tool.js';
+import { check } from '../../src/schema/check.js';
+import type { Schema } from '../../src/schema/keywords.js';
+import { normalize } from '../../src/schema/normalize.js';
 
 /** What both OpenAI and Anthropic accept. */
 const NAME = /^[\w-]{1,64}$/;
 
 const loaded = new Map<string, Tool[]>();
+const schemas = new WeakMap<Tool, Schema>();
 
 export async function loadTools(modules: string[]): Promise<Tool[]> {
   for (const file of modules) if (!loaded.has(file)) loaded.set(file, await load(file));
@@ -31,10 +28,20 @@ export function describeTool({
 
 export async function runUserTool(tool: Tool, args: Record<string, unknown>, context: ToolContext): Promise<unknown> {
   const { parameters = {} } = tool;
-  if (!isTyped(parameters)) return tool.execute(args, context);
-  const checked = await parameters['~standard'].validate(args);
-  if (checked.issues) throw new Error(`The arguments do not match the schema: ${describeIssues(checked.issues)}`);
-  return tool.execute(checked.value as Record<string, unknown>, context);
+  const schema = schemas.get(tool) ?? schemaOf(parameters);
+  schemas.set(tool, schema);
+  const checked = await check(schema, isTyped(parameters) ? parameters : undefined, args);
+  if ('problem' in checked) throw new Error(`The arguments do not match the schema: ${checked.problem}`);
+  return tool.execute(checked.parsed as Record<string, unknown>, context);
+}
+
+/** A tool whose schema cannot be read, as for a remote reference, still runs, with its arguments as they were sent. */
+function schemaOf(parameters: NonNullable<Tool['parameters']>): Schema {
+  try {
+    return normalize(toJsonSchema(parameters));
+  } catch {
+    return {};
+  }
 }
 
 async function load(file: string): Promise<Tool[]> {
@@ -42,7 +49,7 @@ async function load(file: string): Promise<Tool[]> {
   try {
     const { default: tools } = await import(url);
     if (!Array.isArray(tools)) throw new Error('its default export must be a list of tools');
-    tools.forEach(check);
+    tools.forEach(checkTool);
     return tools;
   } catch (error) {
     const line = (error as Error).stack?.split(`${url}:`)[1]?.match(/^\d+/)?.[0];
@@ -52,7 +59,7 @@ async function load(file: string): Promise<Tool[]> {
   }
 }
 
-function check(tool: Tool | undefined, index: number): void {
+function checkTool(tool: Tool | undefined, index: number): void {
   if (typeof tool?.name !== 'string' || !NAME.test(tool.name)) {
     throw new Error(`tool ${index + 1} needs a name of up to 64 letters, digits, _ and -`);
   }

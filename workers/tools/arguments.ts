@@ -1,6 +1,14 @@
-/** Reads a built-in tool's arguments without a schema library, which a thread cannot afford to load. */
+import type { JsonSchema } from '../../src/contract/message.js';
+import { normalize } from '../../src/schema/normalize.js';
+import { repair } from '../../src/schema/repair.js';
+
+/** Reads a built-in tool's arguments without zod, which a thread cannot afford to load. */
 export class Arguments {
-  constructor(private readonly values: Record<string, unknown>) {}
+  private readonly values: Record<string, unknown>;
+
+  constructor(parameters: JsonSchema, sent: Record<string, unknown>) {
+    this.values = repair(normalize(parameters), sent, { blankIsUnset: true }) as Record<string, unknown>;
+  }
 
   text(name: string, fallback?: string): string {
     const value = this.values[name] ?? fallback;
@@ -8,7 +16,7 @@ export class Arguments {
     return value;
   }
 
-  /** Small models write numbers as strings, and 0 for "not set". */
+  /** Small models write 0 for "not set". */
   count(name: string, fallback: number): number {
     const value = Number(this.values[name] ?? 0);
     if (!Number.isInteger(value) || value < 0) throw new Error(`The argument "${name}" must be a whole number from 1.`);
@@ -16,6 +24,6 @@ export class Arguments {
   }
 
   flag(name: string): boolean {
-    return String(this.values[name]) === 'true';
+    return this.values[name] === true;
   }
 }

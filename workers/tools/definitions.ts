@@ -53,15 +53,17 @@ export const FILE_TOOLS: ToolDefinition[] = [
   },
 ];
 
+export const BASH_PARAMETERS = object(['command'], {
+  command: { type: 'string' },
+  timeout_ms: count('Default 120000, at most 3600000'),
+});
+
 export const bashTool = (confined: boolean): ToolDefinition => ({
   name: 'bash',
   description: `Run a command in a new shell in the working folder. Whatever it starts ends with it.${
     confined ? ' There is no network, it can write only there and in /tmp, and git is read-only.' : ''
   }`,
-  parameters: object(['command'], {
-    command: { type: 'string' },
-    timeout_ms: count('Default 120000, at most 3600000'),
-  }),
+  parameters: BASH_PARAMETERS,
 });
 
 export const TOOL_NAMES: string[] = [...FILE_TOOLS.map(({ name }) => name), 'bash'];

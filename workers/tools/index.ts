@@ -1,5 +1,6 @@
 import { Access, type Place } from './access.js';
 import { Arguments } from './arguments.js';
+import { FILE_TOOLS } from './definitions.js';
 import { MAX_FILE_BYTES } from './files.js';
 import { readFile } from './read.js';
 import { glob, grep } from './search.js';
@@ -33,9 +34,10 @@ const CAUSES: Record<string, string> = {
 /** Synchronous, since all of a host's threads share one small pool for asynchronous file calls. */
 export function runFileTool(name: string, args: Record<string, unknown>, scope: FileScope): string {
   const tool = TOOLS.get(name);
-  if (!tool) throw new Error(`There is no file tool called ${name}.`);
+  const definition = FILE_TOOLS.find((each) => each.name === name);
+  if (!tool || !definition) throw new Error(`There is no file tool called ${name}.`);
   try {
-    return tool(new Arguments(args), new Access(scope), (path) => scope.changed(path));
+    return tool(new Arguments(definition.parameters, args), new Access(scope), (path) => scope.changed(path));
   } catch (error) {
     const cause = CAUSES[String((error as NodeJS.ErrnoException).code)];
     throw cause ? new Error(`${String(args.path ?? args.pattern).slice(0, 300)} ${cause}.`) : error;

@@ -3,11 +3,14 @@ import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { Config, McpServerConfig } from '../../config/schema.js';
 import { secretsOf, VARIABLE } from '../../config/secrets.js';
 import { invalid, messageOf } from '../../contract/errors.js';
-import type { ToolOutput } from '../../contract/message.js';
+import type { JsonSchema, ToolOutput } from '../../contract/message.js';
 import { createRedactor } from '../../contract/text.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import { networkEnvironment } from '../../process/environment.js';
 import type { Processes } from '../../process/processes.js';
+import { normalize } from '../../schema/normalize.js';
+import { repair } from '../../schema/repair.js';
+import { withTimeLimit } from '../../schema/time-limit.js';
 import { BoundedOutput } from '../output.js';
 import { McpServer } from './server.js';
 import { httpLink, stdioLink } from './transports.js';
@@ -61,7 +64,7 @@ export async function openMcpTools(
     const readOnly = tool.annotations?.readOnlyHint === true;
     definitions.push({ name, description: tool.description ?? '', parameters: tool.inputSchema, readOnly });
     runners.set(name, (args, signal) =>
-      server.call(tool.name, args, signal).then(
+      server.call(tool.name, repaired(tool.inputSchema, args), signal).then(
         (result) => ({ content: bounded(redact(textOf(result))), ...(result.isError && { isError: true }) }),
         (error) => ({
           content: bounded(redact(`The MCP server "${from}" failed. ${messageOf(error)}`)),
@@ -71,6 +74,16 @@ export async function openMcpTools(
     );
   }
   return { definitions, find: (name) => runners.get(name), close };
+}
+
+/** The server is the judge of its own arguments, so what cannot be repaired is sent as it is. */
+function repaired(parameters: JsonSchema, args: Record<string, unknown>): Record<string, unknown> {
+  try {
+    const schema = normalize(parameters);
+    return withTimeLimit(schema, () => repair(schema, args)) as Record<string, unknown>;
+  } catch {
+    return args;
+  }
 }
 
 /** Fills in variables as `.mcp.json` files write them. */

@@ -8,6 +8,16 @@ export function capabilities(subject: Subject) {
   const { structured = (value) => ({ text: JSON.stringify(value) }), subagentTool } = subject;
   const nameOf = (call: { name: string }) => call.name;
 
+  test('outputSchema: a root reference to a recursive draft-04 definition', async () => {
+    const tree = { name: 'a-1', parts: [{ name: 'b-2' }] };
+    const { run } = await stage(subject, [structured(tree)]);
+    const $ref = '#/definitions/Part';
+    const properties = { name: { type: 'string', pattern: '^\\w\\-\\d$' }, parts: { type: 'array', items: { $ref } } };
+    const definitions = { Part: { id: '#part', properties } };
+    const outputSchema = { $schema: 'http://json-schema.org/draft-04/schema#', $ref, definitions };
+    expect(await run({ outputSchema })).toMatchObject({ stopReason: 'completed', structured: tree });
+  });
+
   test('outputSchema: an answer that does not fit is sent back, and one that fits is the result', async () => {
     const { run, model } = await stage(subject, [structured({ count: 'three' }), structured({ count: 3 })]);
     const outputSchema = { type: 'object', properties: { count: { type: 'integer' } }, required: ['count'] };

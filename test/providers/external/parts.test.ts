@@ -52,6 +52,7 @@ test.each([
   ['Here {it} is:\r\n```json\r\n{"a":1}\r\n```\r\nDone.', { a: 1 }],
   ['The answer is {"a":{"b":"}"}}.', { a: { b: '}' } }],
   ['No object here.', undefined],
+  ['```\n{"a":1}\n```\nor\n```\n{"a":2}\n```', undefined],
 ])('the object in %j', (answer, object) => {
   expect(jsonIn(answer)).toEqual(object);
 });
