@@ -21,7 +21,7 @@ test.each([
   [400, { message: 'Unknown field' }, 'rejected'],
 ])('%i %j is %s', (status, error, kind) => {
   const failure = responseFailure(status, {}, JSON.stringify({ error }));
-  expect(failure).toEqual({ kind, message: expect.stringContaining(error.message) });
+  expect(failure).toMatchObject({ kind, message: expect.stringContaining(error.message) });
 });
 
 test.each([

@@ -1,14 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { callsOf, textOf } from '../../src/contract/message.js';
 import { startMockModel } from '../support/mock-model.js';
-import { client, connect, KEY, user } from './support.js';
+import { client, connect, FORMATS, KEY, user } from './support.js';
 
-describe.each([
-  { api: 'openai-chat' },
-  { api: 'openai-responses' },
-  { api: 'anthropic' },
-  { api: 'ai-sdk', package: '@ai-sdk/anthropic' },
-])('$api', (api) => {
+describe.each(FORMATS)('$api $package', (api) => {
   test('streams text, and counts cached tokens as part of the input', async () => {
     const usage = { input: 100, output: 7, cached: 60 };
     const { ask, streamed, requests } = await connect(api, () => ({ chunks: ['Hé', 'llo ', '🌱'], usage }));
@@ -63,9 +58,8 @@ describe.each([
     expect(await ask()).toMatchObject({ finish, content: [{ text: 'Half' }] });
   });
 
-  test.each(['cut', 'end', 'hang'] as const)('never takes half an answer for a whole one: %s', async (then) => {
-    const settings = then === 'hang' ? { ...api, stallTimeout: 2000 } : api;
-    const { failure } = await connect(settings, () => ({ text: 'Half', then }));
+  test.each(['cut', 'end'] as const)('never takes half an answer for a whole one: %s', async (then) => {
+    const { failure } = await connect(api, () => ({ text: 'Half', then }));
     expect(await failure()).toMatchObject({ kind: 'transient' });
   });
 
@@ -78,6 +72,44 @@ describe.each([
   test("a refused key gives the server's words without the key", async () => {
     const { failure } = await connect(api, () => ({ status: 401, error: `Wrong key: ${KEY}` }));
     expect(await failure()).toEqual({ kind: 'unavailable', message: 'HTTP 401: Wrong key: [key]' });
+  });
+
+  test('headers replace ours in any case, and are kept out of a failure', async () => {
+    const headers = { 'X-Api-Key': 'gateway-secret\n', AUTHORIZATION: 'Bearer gateway-token', 'X-Team': 'blue-team' };
+    const error = 'Refused gateway-secret and gateway-token';
+    const { failure, requests } = await connect({ ...api, headers }, () => ({ status: 401, error }));
+    expect((await failure()).message).toBe('HTTP 401: Refused [key] and [key]');
+    expect(requests[0].headers).toMatchObject({
+      'x-api-key': 'gateway-secret',
+      authorization: 'Bearer gateway-token',
+      'x-team': 'blue-team',
+    });
+  });
+
+  test('a prompt that is blocked with an error is a refusal', async () => {
+    const error = { type: 'invalid_request_error', code: 'content_filter', message: `Filtered for ${KEY}` };
+    const { ask } = await connect(api, () => ({ status: 400, error }));
+    expect(await ask()).toEqual({ content: [], finish: 'refusal', reason: 'HTTP 400: Filtered for [key]' });
+  });
+
+  test('a silence is unanswered, and unpaid, only before the first content', async () => {
+    const { failure } = await connect({ ...api, stallTimeout: 2000 }, ({ prompt }) => ({
+      text: prompt === 'begun' ? 'Half' : '',
+      then: 'hang',
+    }));
+    const [queued, begun] = await Promise.all([failure([user('queued')]), failure([user('begun')])]);
+    const silence = { kind: 'transient', message: expect.stringContaining('stallTimeout') };
+    expect([queued, begun]).toEqual([
+      { ...silence, unanswered: true },
+      { ...silence, billed: true },
+    ]);
+  });
+
+  test("a call's limit is final", async () => {
+    const options = { max_tokens: 5, max_output_tokens: 5, maxOutputTokens: 5 };
+    const { ask, requests } = await connect({ ...api, maxOutputTokens: 5, options }, () => 'Hi');
+    await ask(undefined, { outputLimit: 900 });
+    expect(requests[0].raw.match(/"max\w+":\d+/gi)).toEqual([expect.stringMatching(/:900$/)]);
   });
 
   test('a rate limit carries its wait, and is not retried here', async () => {

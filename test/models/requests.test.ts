@@ -1,38 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Conversation } from '../../src/contract/conversation.js';
 import { type Message, textBlocks } from '../../src/contract/message.js';
+import { history } from './histories.js';
 import { client, connect, user } from './support.js';
 
 const assistant = (text: string): Message => ({ role: 'assistant', content: textBlocks(text) });
 const unmarked = (raw: string) => raw.replaceAll(',"cache_control":{"type":"ephemeral"}', '');
-
-const text = fc.string({ unit: fc.constantFrom('a', ' ', '\ud83c', '\udf31', '\\', 'ud83c', '"', '\0'), maxLength: 4 });
-const call = fc.record({
-  type: fc.constant('tool-call' as const),
-  id: fc.constantFrom('call_0', 'call_1', 'functions.lookup:0'),
-  name: fc.constantFrom('lookup', 'no such.tool', ''),
-  arguments: fc.constantFrom('{}', '{"a":', '[]', 'null', '{"a":"\\ud83c"}'),
-});
-const reasoning = fc.record({ type: fc.constant('reasoning' as const), text, opaque: fc.constantFrom(null, 'x', {}) });
-const reply = fc.tuple(
-  fc.array(reasoning, { maxLength: 1 }),
-  text,
-  fc.uniqueArray(call, { selector: ({ id }) => id }),
-  text,
-);
-const history = fc.array(fc.oneof(text, reply), { maxLength: 6 }).map((steps) => {
-  const conversation = new Conversation();
-  for (const step of ['First', ...steps, 'Last']) {
-    if (typeof step === 'string') conversation.addInput(textBlocks(step));
-    else {
-      const [thoughts, said, calls, content] = step;
-      conversation.addReply([...thoughts, ...textBlocks(said), ...calls]);
-      for (const { id, name } of calls) conversation.addResult({ callId: id, name, content, isError: true });
-    }
-  }
-  return [...conversation.messages];
-});
 
 describe.each(['openai-chat', 'anthropic'])('%s', (api) => {
   test('any history gives a request that keeps the rules of the API', async () => {
@@ -89,9 +62,9 @@ test("Anthropic's four breakpoints end the preamble, the inheritance, the last r
 test("Anthropic's base may end in /v1 or not, and thinking is fitted under the limit", async () => {
   const options = { thinking: { type: 'enabled', budget_tokens: 10_000 } };
   const { ask, requests, url } = await connect({ api: 'anthropic', options }, () => 'Fine');
-  for (const outputLimit of [undefined, 4000, 500]) await ask(undefined, { outputLimit });
+  for (const outputLimit of [20_000, 4000, 500]) await ask(undefined, { outputLimit });
   expect(requests.map(({ maxTokens, body }) => [maxTokens, body.thinking?.budget_tokens])).toEqual([
-    [18_192, 10_000],
+    [20_000, 10_000],
     [4000, 2000],
     [500, undefined],
   ]);
@@ -112,12 +85,9 @@ test('a limit is sent only when asked for, and options cannot lift it', async ()
   expect(requests[1].headers.authorization).toBeUndefined();
 });
 
-test('a server that wants the newer limit name, or alternating roles, gets them from the next call', async () => {
-  const { ask, failure } = await connect({ maxOutputTokens: 10 }, ({ body }) => {
-    if (body.max_tokens) return { status: 400, error: "Unsupported parameter. Use 'max_completion_tokens' instead." };
-    return body.messages[2].role === 'user' ? { status: 400, error: 'Conversation roles must alternate' } : 'Fine';
-  });
-  const messages = [user('a'), user('b')];
-  for (const _ of [1, 2]) expect(await failure(messages)).toMatchObject({ kind: 'transient', retryAfterMs: 0 });
-  expect(await ask(messages)).toMatchObject({ finish: 'stop' });
+test('Claude is asked to cache under the name that OpenRouter gives it, and no other model is', async () => {
+  const { ask, requests, url } = await connect({ model: 'anthropic/claude-haiku-4.5' }, () => 'Fine');
+  await ask();
+  await client({ baseUrl: url, model: 'openai/gpt-5.6' }).ask();
+  expect(requests.map(({ body }) => body.cache_control)).toEqual([{ type: 'ephemeral' }, undefined]);
 });

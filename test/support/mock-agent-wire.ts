@@ -8,7 +8,11 @@ export function readResponses({
   max_output_tokens,
 }): ReturnType<typeof readRequest> {
   const isInstruction = ({ role }) => role === 'developer' || role === 'system';
-  const textOf = ({ content = [] }) => content.map(({ text }) => text).join('\n');
+  const textOf = ({ content = [] }) =>
+    [content]
+      .flat()
+      .map((part) => part.text ?? part)
+      .join('\n');
   const messages = input
     .filter((item) => !isInstruction(item))
     .map(({ type, role = 'assistant', content, output }) =>

@@ -1,19 +1,23 @@
 import type * as Sdk from '@ai-sdk/provider';
 import type { ModelConfig } from '../../src/config/schema.js';
-import { callsOf, type InputBlock, type Json, type Message, type ReplyBlock } from '../../src/contract/message.js';
-import type { ModelFailure, Reply } from '../../src/contract/model.js';
-import { loadModel } from './ai-sdk-package.js';
+import type { InputBlock, Json, Message, ReplyBlock } from '../../src/contract/message.js';
+import type { Reply } from '../../src/contract/model.js';
+import { callOptions } from './ai-sdk-options.js';
+import { loadModel, type SdkModel } from './ai-sdk-package.js';
 import {
   CUT_SHORT,
+  classified,
   MAX_REPLY_CHARS,
   networkFailure,
-  presentable,
+  type Progress,
   responseFailure,
   streamFailure,
   TOO_LARGE,
+  withProgress,
 } from './failure.js';
-import { NOTHING, opaqueOf, settleCalls, soundArguments, toJson, validName, withDistinctIds } from './history.js';
-import { type Model, type ModelCall, ModelError, type Preamble } from './model.js';
+import { refusalReason, toReply, truerReason } from './finish.js';
+import { fieldsOf, NOTHING, opaqueOf, soundArguments, toJson, validName, withDistinctIds } from './history.js';
+import { type Model, type ModelCall, ModelError, type Preamble, type WireFailure } from './model.js';
 
 /** Any model that has an AI SDK provider, driven through the provider interface and not the SDK itself. */
 export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Promise<Model> {
@@ -25,25 +29,24 @@ export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined
   );
 
   return async (call) => {
-    const progress = { begun: false };
+    const progress = { hasEvents: false, hasContent: false };
     try {
-      const messages = withDistinctIds(call.messages).map((message) => toMessage(message, author));
+      const messages = withDistinctIds(call.messages).map((message) => toMessage(message, author, model));
       const { stream } = await model.doStream({
-        ...config.options,
+        ...callOptions(config, model, call.outputLimit),
         prompt: JSON.parse(toJson([...system, ...messages])),
         tools: tools.length ? tools : undefined,
-        maxOutputTokens: call.outputLimit ?? config.maxOutputTokens,
         abortSignal: call.signal,
       });
       return await readReply(stream, call, author, progress);
     } catch (error) {
       call.signal.throwIfAborted();
-      throw new ModelError(presentable(toFailure(error, config), apiKey, progress.begun));
+      throw new ModelError(withProgress(toFailure(error, config), progress));
     }
   };
 }
 
-function toMessage(message: Message, author: string): Sdk.LanguageModelV3Message {
+function toMessage(message: Message, author: string, model: SdkModel): Sdk.LanguageModelV3Message {
   if (message.role === 'tool') {
     const content = message.content.map(
       ({ callId, name, content, isError }): Sdk.LanguageModelV3ToolResultPart => ({
@@ -55,17 +58,20 @@ function toMessage(message: Message, author: string): Sdk.LanguageModelV3Message
     );
     return { role: 'tool', content };
   }
-  const content = message.content.flatMap((block) => toPart(block, author) ?? []);
+  const content = message.content.flatMap((block) => toPart(block, author, model) ?? []);
   if (content.every(({ type }) => type === 'reasoning')) content.push({ type: 'text', text: NOTHING });
   return { role: message.role, content } as Sdk.LanguageModelV3Message;
 }
 
 type Part = Extract<Sdk.LanguageModelV3Message, { role: 'assistant' }>['content'][number];
 
-function toPart(block: InputBlock | ReplyBlock, author: string): Part | undefined {
-  if (block.type === 'text') return block.text.trim() ? block : undefined;
-  if (block.type === 'image') return { type: 'file', mediaType: block.mediaType, data: block.data };
+function toPart(block: InputBlock | ReplyBlock, author: string, model: SdkModel): Part | undefined {
+  if (block.type === 'image') {
+    const data = model.specificationVersion === 'v3' ? block.data : { type: 'data', data: block.data };
+    return { type: 'file', mediaType: block.mediaType, data } as Part;
+  }
   const providerOptions = opaqueOf(block, author) as Sdk.SharedV3ProviderOptions | undefined;
+  if (block.type === 'text') return block.text.trim() ? { type: 'text', text: block.text, providerOptions } : undefined;
   if (block.type === 'reasoning') return providerOptions && { type: 'reasoning', text: block.text, providerOptions };
   const input = soundArguments(block) ?? {};
   return { type: 'tool-call', toolCallId: block.id, toolName: validName(block.name), input, providerOptions };
@@ -75,7 +81,7 @@ async function readReply(
   stream: ReadableStream<Sdk.LanguageModelV3StreamPart>,
   call: ModelCall,
   author: string,
-  progress: { begun: boolean },
+  progress: Progress,
 ): Promise<Reply> {
   const content: ReplyBlock[] = [];
   const opaque = (metadata: object = {}): Json => ({ [author]: metadata as Json });
@@ -84,12 +90,16 @@ async function readReply(
     const last = content.at(-1);
     if ('delta' in part) chars += part.delta.length;
     if (chars > MAX_REPLY_CHARS) throw new ModelError(TOO_LARGE);
-    progress.begun ||= part.type !== 'stream-start' && part.type !== 'error';
+    progress.hasEvents ||= part.type !== 'stream-start' && part.type !== 'error';
+    progress.hasContent ||= /^(text|reasoning|tool)-/.test(part.type);
     switch (part.type) {
       case 'text-delta':
-        if (last?.type === 'text') last.text += part.delta;
+        if (last?.type === 'text' && !last.opaque) last.text += part.delta;
         else content.push({ type: 'text', text: part.delta });
         call.onText(part.delta);
+        break;
+      case 'text-end':
+        if (last?.type === 'text' && part.providerMetadata) last.opaque = opaque(part.providerMetadata);
         break;
       case 'reasoning-start':
         content.push({ type: 'reasoning', text: '', opaque: opaque(part.providerMetadata) });
@@ -109,17 +119,15 @@ async function readReply(
       }
       case 'error':
         throw part.error instanceof Error ? part.error : new ModelError(streamFailure(part.error));
-      case 'finish':
-        settleCalls(callsOf(content));
-        return { content, finish: toFinish(part.finishReason), usage: toCounts(part.usage) };
+      case 'finish': {
+        const { unified, raw } = part.finishReason;
+        const why = refusalReason(fieldsOf(part.providerMetadata?.anthropic).stopDetails);
+        if (unified === 'other' && !raw) throw new ModelError(CUT_SHORT);
+        return toReply(content, unified === 'other' ? `${raw}` : truerReason(unified, raw), toCounts(part.usage), why);
+      }
     }
   }
   throw new ModelError(CUT_SHORT);
-}
-
-function toFinish({ unified, raw }: Sdk.LanguageModelV3FinishReason): Reply['finish'] {
-  if (unified === 'error' || (unified === 'other' && !raw)) throw new ModelError(CUT_SHORT);
-  return unified === 'length' ? 'length' : unified === 'content-filter' ? 'refusal' : 'stop';
 }
 
 function toCounts({ inputTokens: input, outputTokens: output }: Sdk.LanguageModelV3Usage): Reply['usage'] {
@@ -132,7 +140,7 @@ function toCounts({ inputTokens: input, outputTokens: output }: Sdk.LanguageMode
   };
 }
 
-function toFailure(error: unknown, config: ModelConfig): ModelFailure {
+function toFailure(error: unknown, config: ModelConfig): WireFailure {
   if (error instanceof ModelError) return error.failure;
   if (!(error instanceof Error)) return streamFailure(error);
   const { statusCode = 0, responseHeaders = {}, responseBody, url } = error as Partial<Sdk.APICallError>;
@@ -142,10 +150,10 @@ function toFailure(error: unknown, config: ModelConfig): ModelFailure {
   }
   let root = error;
   while (root.cause instanceof Error) root = root.cause;
+  if (root instanceof ModelError) return root.failure;
   if ('code' in root)
     return networkFailure(root as Error, url ? new URL(url).origin : 'the model', config.stallTimeout);
-  return {
-    kind: /Invalid(Argument|Prompt)|Unsupported/.test(error.name) ? 'rejected' : 'transient',
-    message: error.message,
-  };
+  // A package checks an effort against its own list, and only the cause says that this is what it refused.
+  if (/Invalid(Argument|Prompt)|Unsupported/.test(error.name)) return classified(400, root.message, error.message);
+  return { kind: 'transient', message: error.message };
 }

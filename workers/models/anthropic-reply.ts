@@ -43,6 +43,9 @@ export class AnthropicReader implements ReplyReader {
         break;
       case 'error':
         throw new ModelError(streamFailure(event.error ?? data));
+      default:
+        // llama.cpp sends an error bare, under a type of its own.
+        if (/error$/.test(event.type)) throw new ModelError(streamFailure(event));
     }
     return '';
   }

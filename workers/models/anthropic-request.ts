@@ -1,10 +1,13 @@
 import type * as Anthropic from '@anthropic-ai/sdk/resources/messages';
 import type { ModelConfig } from '../../src/config/schema.js';
-import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from '../../src/contract/message.js';
+import type { InputBlock, Message, ReplyBlock, ToolResult } from '../../src/contract/message.js';
 import { AnthropicReader } from './anthropic-reply.js';
+import { thinkingFor } from './anthropic-thinking.js';
+import { traitsOf } from './claude.js';
 import { type Dialect, endpoint } from './dialect.js';
 import { configuredHeaders } from './headers.js';
 import {
+  fieldsOf,
   isObject,
   NOTHING,
   once,
@@ -15,19 +18,28 @@ import {
   validName,
   withDistinctIds,
 } from './history.js';
-import { DEFAULT_OUTPUT_LIMIT, type ModelCall, type Preamble } from './model.js';
+import type { ModelCall, Preamble } from './model.js';
+import { optionsWithoutLimit } from './output-limit.js';
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 const MARKED_END = `,${toFields(BREAKPOINT)}}]}`;
-const MIN_THINKING = 1024;
 
 export function anthropicDialect(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Dialect {
   const author = `anthropic/${config.model}`;
   const encodeMessage = once((message) => toJson(toParam(message, author)));
   const head = `{${toFields({ model: config.model, ...toPreamble(preamble) })},"messages":[`;
-  const { max_tokens, thinking, ...options } = config.options ?? {};
+  const { thinking, output_config, ...options } = optionsWithoutLimit(config);
   const tail = toFields({ ...options, stream: true });
-  const ownLimit = Number(config.maxOutputTokens ?? max_tokens ?? Number.POSITIVE_INFINITY);
+  const own = { thinking: isObject(thinking) ? thinking : undefined, effort: fieldsOf(output_config).effort };
+
+  function toLimits(max_tokens = traitsOf(config.model).outputLimit): object {
+    const { thinking, effort } = thinkingFor(config.model, config.effort, max_tokens, own);
+    return {
+      max_tokens,
+      thinking,
+      output_config: effort || output_config ? { ...fieldsOf(output_config), effort } : undefined,
+    };
+  }
 
   return {
     url: endpoint(
@@ -46,8 +58,7 @@ export function anthropicDialect(config: ModelConfig, apiKey: string | undefined
         const json = encodeMessage(message);
         return marked.includes(index) ? json.slice(0, -'}]}'.length) + MARKED_END : json;
       });
-      const limit = Math.min(call.outputLimit ?? ownLimit, ownLimit);
-      return `${head}${messages.join(',')}],${toFields(toLimits(limit, thinking))},${tail}}`;
+      return `${head}${messages.join(',')}],${toFields(toLimits(call.outputLimit))},${tail}}`;
     },
   };
 }
@@ -65,7 +76,7 @@ function toPreamble({ system, tools }: Preamble): Pick<Anthropic.MessageCreatePa
     ({ name, description, parameters }, index): Anthropic.Tool => ({
       name,
       description,
-      input_schema: { ...parameters, type: 'object' },
+      input_schema: parameters as Anthropic.Tool.InputSchema,
       ...(!system && index === tools.length - 1 && BREAKPOINT),
     }),
   );
@@ -73,15 +84,6 @@ function toPreamble({ system, tools }: Preamble): Pick<Anthropic.MessageCreatePa
     tools: params.length ? params : undefined,
     system: system ? [{ type: 'text', text: system, ...BREAKPOINT }] : undefined,
   };
-}
-
-/** The API needs a limit, and a thinking budget that is below it. */
-function toLimits(limit: number, thinking: Json | undefined): { max_tokens: number; thinking: Json | undefined } {
-  const budget = isObject(thinking) ? Number(thinking.budget_tokens ?? 0) : 0;
-  const max_tokens = Number.isFinite(limit) ? limit : DEFAULT_OUTPUT_LIMIT + budget;
-  if (budget < max_tokens || !isObject(thinking)) return { max_tokens, thinking };
-  const budget_tokens = Math.max(MIN_THINKING, max_tokens >> 1);
-  return { max_tokens, thinking: budget_tokens < max_tokens ? { ...thinking, budget_tokens } : undefined };
 }
 
 function toParam(message: Message, author: string): Anthropic.MessageParam {

@@ -8,8 +8,6 @@ export interface Dialect {
   /** What a fork shares with its parent comes first in the body, so that the vendor's prompt cache hits. */
   encode(call: ModelCall): string;
   reader(call: ModelCall): ReplyReader;
-  /** Learns from a server's complaint, and says whether the next request will answer it. */
-  adapt?(complaint: string): boolean;
 }
 
 /** Builds one reply from a stream's events. */

@@ -10,9 +10,9 @@ import {
   MAX_REPLY_CHARS,
   MAX_STREAM_BYTES,
   networkFailure,
-  presentable,
   responseFailure,
   TOO_LARGE,
+  withProgress,
 } from './failure.js';
 import { type Model, type ModelCall, ModelError } from './model.js';
 
@@ -20,7 +20,6 @@ const MAX_ERROR_CHARS = 64 * 1024;
 
 interface Backend {
   dialect: Dialect;
-  apiKey: string | undefined;
   stallTimeout: number;
 }
 
@@ -56,7 +55,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   private text = '';
   private chars = 0;
   private bytes = 0;
-  private begun = false;
+  private hasEvents = false;
   private settled = false;
 
   constructor(
@@ -107,7 +106,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   private onEvent(data: string): void {
     if (data === '' || this.reader.done) return;
     this.text += this.reader.read(data);
-    this.begun = true;
+    this.hasEvents = true;
   }
 
   private feed(ending = ''): void {
@@ -144,15 +143,12 @@ class Exchange implements Dispatcher.DispatchHandler {
     else if (reply) {
       this.settle();
       this.resolve(reply);
-    } else if (refusal) {
-      const failure = responseFailure(refusal.status, refusal.headers, refusal.body);
-      const adapted = this.backend.dialect.adapt?.(failure.message);
-      this.fail(adapted ? { ...failure, kind: 'transient', retryAfterMs: 0 } : failure);
-    } else this.fail(otherwise);
+    } else this.fail(refusal ? responseFailure(refusal.status, refusal.headers, refusal.body) : otherwise);
   }
 
   private fail(failure: ModelFailure): void {
-    this.giveUp(new ModelError(presentable(failure, this.backend.apiKey, this.begun)));
+    const progress = { hasEvents: this.hasEvents, hasContent: this.reader.hasContent };
+    this.giveUp(new ModelError(withProgress(failure, progress)));
   }
 
   private readonly onAbort = (): void => this.giveUp(this.call.signal.reason);

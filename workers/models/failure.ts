@@ -1,37 +1,11 @@
 import { MAX_TIMER_MS } from '../../src/contract/abort.js';
 import { formatDuration } from '../../src/contract/budget.js';
-import type { ModelFailure } from '../../src/contract/model.js';
-import { isObject } from './history.js';
+import type { ModelFailure, StatedSizes } from '../../src/contract/model.js';
+import { fieldsOf, isObject } from './history.js';
+import type { WireFailure } from './model.js';
+import { wordingOf } from './wordings.js';
 
 export type Headers = Record<string, string | string[] | undefined>;
-
-const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join('|'), 'i');
-
-const CONTEXT = anyOf(
-  'context[ _](length|window|size|limit)',
-  '(prompt|input) is too long',
-  'prompt too long',
-  'maximum (prompt|model) length',
-  'exceeds the maximum number of tokens',
-  'reduce the length of the messages',
-);
-const QUOTA = anyOf(
-  'insufficient[ _](quota|balance|credits)',
-  'credit balance',
-  'billing_(error|hard_limit|not_active)',
-  'API usage limits',
-  // Gemini uses these words for a rate limit too, and then says when to come back.
-  'exceeded your current quota(?![^]*retry in)',
-);
-const NO_ACCESS = anyOf(
-  '(invalid|incorrect)[ _](x-)?api[ _-]key',
-  'api key not valid',
-  'model_not_found',
-  'model not exist',
-  'not a valid model',
-  'invalid model',
-);
-const BUSY = anyOf('overload', 'rate[ _]limit', 'too many requests', 'server (is )?busy');
 
 /** An error in mid-stream has a type where a response has a status. */
 const STATUS_OF_TYPE: Record<string, number> = {
@@ -42,16 +16,37 @@ const STATUS_OF_TYPE: Record<string, number> = {
   request_too_large: 413,
 };
 
+const WAIT = /(?:retryDelay|retry-after|retry in|try again in)\W+([\d.]+)(ms|s|(?="))/i;
+
 const UNREACHABLE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_(CONNECT_TIMEOUT|PRX_TLS)|ERR_(SSL|TLS)_)|CERT|SIGNATURE/;
 
-function kindOf(status: number, words: string, waits: boolean): ModelFailure['kind'] {
-  if (status === 402 || QUOTA.test(words)) return 'unavailable';
-  if (status === 429 || status === 529) return 'rate-limit';
-  if (status === 413 || CONTEXT.test(words)) return 'context';
-  if (status === 401 || status === 403 || status === 404 || NO_ACCESS.test(words)) return 'unavailable';
-  if (status >= 500) return BUSY.test(words) || (status === 503 && waits) ? 'rate-limit' : 'transient';
-  return status === 408 || status === 409 ? 'transient' : 'rejected';
+function kindOfStatus(status: number, waits: boolean): ModelFailure['kind'] {
+  if (status === 429 || status === 529 || (status === 503 && waits)) return 'rate-limit';
+  if (status === 413) return 'context';
+  if (status >= 401 && status <= 404) return 'unavailable';
+  return status >= 500 || status === 408 || status === 409 ? 'transient' : 'rejected';
+}
+
+/** `error` is whatever the backend sent: text, or parsed JSON, which is written anew to undo its escapes. */
+export function classified(status: number, error: unknown, message: string, headers: Headers = {}): WireFailure {
+  const body = typeof error === 'string' ? error : String(JSON.stringify(error));
+  const { kind, fault, words, advice } = wordingOf(status, body) ?? {};
+  const retryAfterMs = retryAfter(headers, body);
+  const sizes = sizesOf(words?.exec(body)?.groups);
+  return {
+    kind: advised(kind ?? kindOfStatus(status, retryAfterMs !== undefined), headers),
+    message: advice ? `${advice} ${message}` : message,
+    ...(retryAfterMs !== undefined && { retryAfterMs }),
+    ...(sizes && { sizes }),
+    ...(fault && { complaint: { fault, body } }),
+  };
+}
+
+function sizesOf({ window, input, output, total, reserved }: Record<string, string> = {}): StatedSizes | undefined {
+  const figures = { window, input: input ?? Number(total) - Number(reserved ?? 0), output };
+  const named = Object.entries(figures).filter(([, figure]) => Number(figure) > 0);
+  return named.length > 0 ? Object.fromEntries(named.map(([name, figure]) => [name, Number(figure)])) : undefined;
 }
 
 /** OpenAI's and Anthropic's own clients obey this header before they look at the status. */
@@ -61,12 +56,15 @@ function advised(kind: ModelFailure['kind'], { 'x-should-retry': advice }: Heade
   return advice === 'false' && kind === 'rate-limit' ? 'unavailable' : kind;
 }
 
-function retryAfter(headers: Headers): number | undefined {
+function retryAfter(headers: Headers, body: string): number | undefined {
+  // Gemini and OpenRouter name the wait in the body, and an error in mid-stream has no headers.
+  const [, figure, unit] = WAIT.exec(body) ?? [];
   const text = String(headers['retry-after']);
   const readings = [
     Number.parseFloat(String(headers['retry-after-ms'])),
     Number(text) * 1000,
     Date.parse(text) - Date.now(),
+    Number(figure) * (unit === 'ms' ? 1 : 1000),
   ];
   const ms = readings.find((reading) => reading > 0);
   return ms && Math.min(ms, MAX_TIMER_MS);
@@ -75,6 +73,9 @@ function retryAfter(headers: Headers): number | undefined {
 /** Servers nest their message in many ways: under `error`, under `detail`, or in a list of one. */
 function wordsOf(body: unknown): string {
   if (typeof body === 'string') return body;
+  // OpenRouter says only "Provider returned error", and keeps the provider's words here.
+  const { raw } = fieldsOf(fieldsOf(body).metadata);
+  if (typeof raw === 'string' && raw) return wordsOf(parsed(raw));
   const inner = Array.isArray(body) ? body[0] : isObject(body) && (body.error ?? body.message ?? body.detail);
   return inner ? wordsOf(inner) : JSON.stringify(body);
 }
@@ -87,27 +88,22 @@ function parsed(text: string): unknown {
   }
 }
 
-export function responseFailure(status: number, headers: Headers, body: string): ModelFailure {
+export function responseFailure(status: number, headers: Headers, body: string): WireFailure {
   const value = parsed(body);
   if (status < 300) {
     if (isObject(value) && value.error) return streamFailure(value.error);
     return { kind: 'rejected', message: `The answer is not an event stream; check baseUrl and api. It began: ${body}` };
   }
-  const retryAfterMs = retryAfter(headers);
   const words = headers.location ? `moved to ${headers.location}; change baseUrl.` : wordsOf(value) || 'no message';
   const hint = status === 404 ? ' (Check the model name, and baseUrl: most end in /v1.)' : '';
-  return {
-    kind: advised(kindOf(status, body, retryAfterMs !== undefined), headers),
-    message: `HTTP ${status}: ${words}${hint}`,
-    ...(retryAfterMs !== undefined && { retryAfterMs }),
-  };
+  return classified(status, value, `HTTP ${status}: ${words}${hint}`, headers);
 }
 
 /** An error that the backend sent as an event, after it had answered 200. */
-export function streamFailure(error: unknown): ModelFailure {
-  const { code, type } = isObject(error) ? error : ({} as Record<string, undefined>);
+export function streamFailure(error: unknown): WireFailure {
+  const { code, type } = fieldsOf(error);
   const status = Number(code) >= 400 && Number(code) < 600 ? Number(code) : (STATUS_OF_TYPE[String(type)] ?? 500);
-  return { kind: kindOf(status, JSON.stringify(error), false), message: wordsOf(error) };
+  return classified(status, error, wordsOf(error));
 }
 
 export function networkFailure(error: Error & { code?: string }, origin: string, stallTimeout: number): ModelFailure {
@@ -118,12 +114,12 @@ export function networkFailure(error: Error & { code?: string }, origin: string,
   }
   if (code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT') {
     const message = `The model was silent for ${formatDuration(stallTimeout)}; raise its stallTimeout if it is only slow.`;
-    return { kind: 'transient', message };
+    return { kind: 'transient', message, unanswered: true };
   }
   if (code === 'UND_ERR_INVALID_ARG') {
     return {
       kind: 'unavailable',
-      message: `The request cannot be sent (${cause}); check the key for stray characters.`,
+      message: `The request cannot be sent (${cause}); check the key and headers for stray characters.`,
     };
   }
   return { kind: 'transient', message: `The connection to ${origin} broke (${cause}).` };
@@ -139,8 +135,21 @@ export const TOO_LARGE: ModelFailure = {
   message: 'The reply passed the limit of 8 MB of text or 128 MB of events; set maxOutputTokens.',
 };
 
-/** Servers echo keys and send whole pages, and neither belongs in a result. */
-export function presentable(failure: ModelFailure, apiKey: string | undefined, billed: boolean): ModelFailure {
-  const message = apiKey && apiKey.length > 3 ? failure.message.replaceAll(apiKey, '[key]') : failure.message;
-  return { ...failure, message: message.replace(/\s+/g, ' ').slice(0, 1000), ...(billed && { billed }) };
+/** How far a stream had come when it failed. */
+export interface Progress {
+  hasEvents: boolean;
+  hasContent: boolean;
+}
+
+/** A call that was turned away, or that only waited, is not paid for, even if its stream had opened. */
+export function withProgress({ unanswered, ...failure }: WireFailure, progress: Progress): WireFailure {
+  if (progress.hasContent) return { ...failure, billed: true };
+  if (unanswered) return { ...failure, unanswered };
+  return progress.hasEvents && failure.kind === 'transient' ? { ...failure, billed: true } : failure;
+}
+
+/** Servers echo secrets and send whole pages, and neither belongs in a result. */
+export function presentable({ complaint, ...failure }: WireFailure, secrets: string[]): ModelFailure {
+  const message = secrets.reduce((text, secret) => text.replaceAll(secret, '[key]'), failure.message);
+  return { ...failure, message: message.replace(/\s+/g, ' ').slice(0, 1000) };
 }

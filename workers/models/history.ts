@@ -24,15 +24,15 @@ export function toJson(value: unknown): string {
 export const toFields = (value: object): string => toJson(value).slice(1, -1);
 
 /** Encodes each message once, however many steps and forks send it. */
-export function once(encode: (message: Message) => string): (message: Message) => string {
-  const encoded = new WeakMap<Message, string>();
+export function once<T>(encode: (message: Message) => T): (message: Message) => T {
+  const encoded = new WeakMap<Message, T>();
   return (message) => {
-    let json = encoded.get(message);
-    if (json === undefined) {
-      json = encode(message);
-      encoded.set(message, json);
+    let value = encoded.get(message);
+    if (value === undefined) {
+      value = encode(message);
+      encoded.set(message, value);
     }
-    return json;
+    return value;
   };
 }
 

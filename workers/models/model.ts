@@ -13,7 +13,7 @@ export interface ModelCall {
   messages: readonly Message[];
   /** How many of the messages a fork shares with its parent. */
   inherited: number;
-  /** Absent where nothing asks for a limit. */
+  /** Sent as it is. Absent where nothing asks for a limit. */
   outputLimit: number | undefined;
   signal: AbortSignal;
   onText(text: string): void;
@@ -22,8 +22,31 @@ export interface ModelCall {
 /** Makes one streamed request, with no retry. It rejects with a `ModelError`, or with anything once aborted. */
 export type Model = (call: ModelCall) => Promise<Reply>;
 
+/** What a backend objects to, where its words say more than a kind of failure does. */
+export type Fault =
+  | 'blocked'
+  | 'tool-schema'
+  | 'bound-reasoning'
+  | 'stale-reasoning'
+  | 'unsigned-call'
+  | 'effort-level'
+  | 'any-effort'
+  | 'limit-name'
+  | 'role-order'
+  | 'optional-field';
+
+export interface Complaint {
+  fault: Fault;
+  body: string;
+}
+
+/** A failure as it came from the wire. Its complaint may hold secrets, and does not leave this folder. */
+export interface WireFailure extends ModelFailure {
+  complaint?: Complaint;
+}
+
 export class ModelError extends Error {
-  constructor(readonly failure: ModelFailure) {
+  constructor(readonly failure: WireFailure) {
     super(failure.message);
   }
 }

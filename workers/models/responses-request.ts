@@ -1,6 +1,7 @@
 import type * as Responses from 'openai/resources/responses/responses';
 import type { ModelConfig } from '../../src/config/schema.js';
-import type { InputBlock, Message, ReplyBlock } from '../../src/contract/message.js';
+import type { InputBlock, Json, Message, ReplyBlock } from '../../src/contract/message.js';
+import { NO_LESSONS } from './corrections/lessons.js';
 import type { Dialect } from './dialect.js';
 import {
   dataUrl,
@@ -23,7 +24,12 @@ const MIN_OUTPUT_LIMIT = 16;
 const VALID_CALL_ID = /^.{1,64}$/;
 
 /** OpenAI's Responses API, used without state: every request holds the whole history. */
-export function responsesDialect(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Dialect {
+export function responsesDialect(
+  config: ModelConfig,
+  apiKey: string | undefined,
+  preamble: Preamble,
+  lessons = NO_LESSONS,
+): Dialect {
   const { url, headers, model } = openAiAddress(config, apiKey, 'responses');
   const author = `openai-responses/${config.model}`;
   const encodeMessage = once((message) => toFields(toItems(message, author)));
@@ -41,10 +47,11 @@ export function responsesDialect(config: ModelConfig, apiKey: string | undefined
   const head = `{${toFields({ model, tools: tools.length ? tools : undefined, instructions })},"input":[`;
   const options = optionsWithoutLimit(config);
   const { effort } = config;
+  const include = [...new Set(['reasoning.encrypted_content', ...[options.include ?? []].flat()])];
   const tail = toFields({
     store: false,
     ...options,
-    include: [...new Set(['reasoning.encrypted_content', ...[options.include ?? []].flat()])],
+    ...(!lessons.has('omit include') && { include }),
     ...(effort && { reasoning: { ...fieldsOf(options.reasoning), effort } }),
     stream: true,
   });
@@ -62,10 +69,10 @@ export function responsesDialect(config: ModelConfig, apiKey: string | undefined
 }
 
 /** The SDK's type wants an id on an assistant's message, but an id makes the server look for a stored item. */
-type Item = Responses.ResponseInputItem | ReturnType<typeof assistantText>;
+type Item = Responses.ResponseInputItem | { type: 'message'; role: 'assistant'; content: object[]; phase?: Json };
 
-function assistantText(text: string, phase?: unknown) {
-  return { type: 'message', role: 'assistant', content: [{ type: 'output_text', text }], phase } as const;
+function assistantText(text: string, phase?: Json): Item {
+  return { type: 'message', role: 'assistant', content: [{ type: 'output_text', text }], phase };
 }
 
 function toItems(message: Message, author: string): Item[] {
