@@ -53,6 +53,7 @@ const SAMPLES: [status: number, error: string | object, means: string, sizes?: S
   [400, `Invalid JSON payload received. Unknown name "const" at 'tools[0].function_declarations[5].parameters.properties[8].value.any_of[0]': Cannot find field.`, 'tool-schema'],
   [400, "Unable to generate parser for this template. Automatic parser generation failed: JSON schema conversion failed:\nPattern must start with '^' and end with '$'", 'tool-schema'],
   [400, 'json: cannot unmarshal bool into Go struct field ToolFunctionParameters.tools.function.parameters.properties of type api.ToolProperty', 'tool-schema'],
+  [400, 'failed to unmarshal tool parameters: json: cannot unmarshal number into Go struct field ToolFunctionParameters.properties.description of type string', 'tool-schema'],
   [400, 'messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.', 'bound-reasoning'],
   [400, 'messages.1.content.0: Invalid `signature` in `thinking` block', 'stale-reasoning'],
   [400, { message: 'The encrypted content gAAA...DQ== could not be verified.', code: 'invalid_encrypted_content' }, 'stale-reasoning'],

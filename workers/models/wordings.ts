@@ -75,7 +75,7 @@ export const WORDINGS: readonly Wording[] = [
   { fault: 'tool-schema', words: /Invalid schema for function|invalid_function_parameters|tools\[\d+\]\.(function\.)?parameters/i, source: 'https://github.com/Azure/azure-mcp/issues/197' },
   { fault: 'tool-schema', words: /function_declarations\[\d+\]\.parameters/, source: 'https://github.com/zed-industries/zed/issues/44875' },
   { fault: 'tool-schema', words: /JSON schema conversion failed|failed to parse grammar/i, source: LLAMA_CPP },
-  { fault: 'tool-schema', words: /cannot unmarshal .{0,200}tools\.(function\.)?(parameters|input_schema)/, source: OLLAMA },
+  { fault: 'tool-schema', words: /cannot unmarshal .{0,200}(ToolFunction|tools\.function\.parameters)|unmarshal tool parameters|invalid input_schema/, source: OLLAMA },
   { fault: 'bound-reasoning', words: /block is bound to a different conversation/i, source: 'https://github.com/anomalyco/opencode/issues/48637' },
   { fault: 'stale-reasoning', words: /Invalid \W?signature\W? in \W?thinking|Invalid thought signature/i, source: 'https://github.com/anthropics/anthropic-sdk-python/issues/1598' },
   { fault: 'stale-reasoning', words: /invalid_encrypted_content|encrypted content .{0,200}could not be verified/i, source: 'https://github.com/openai/codex/issues/8145' },

@@ -46,6 +46,7 @@ describe.each(FORMATS)('$api $package', (format) => {
   test.each([
     'tools.1.custom.input_schema: JSON schema is invalid.',
     "Invalid schema for function 'bad': no.",
+    'invalid input_schema for tool "bad": json: cannot unmarshal number',
     "Unknown name at 'tools[0].function_declarations[1].parameters.properties[0]'",
     "JSON schema conversion failed:\nPattern must start with '^' and end with '$'",
   ])('only the refused tool is loosened after: %s', async (error) => {

@@ -5,7 +5,7 @@ import type { Lesson, Lessons } from './lessons.js';
 
 const OPEN: JsonSchema = { type: 'object', properties: {}, additionalProperties: true };
 const BY_INDEX = /(?:tools|function_declarations)[.[](\d+)\]?\.(?:\w+\.)?(?:input_schema|parameters)/g;
-const BY_NAME = /for function \W+([\w-]+)/g;
+const BY_NAME = /for (?:function|tool) \W+([\w-]+)/g;
 
 /** A tool as it is offered. What its schema no longer says, its description does. */
 export function offeredTool(tool: ToolDefinition, lessons: Lessons): ToolDefinition {
