@@ -10,7 +10,7 @@ const gemini = (quotaId: string) => ({
   details: [{ violations: [{ quotaId }] }, { retryDelay: '36s' }],
 });
 
-/** Vendors' messages, as the sources of the rows give them. Where a source has X and Y, the figures are ours. */
+/** Vendors' messages, some shortened. Where a source leaves out the figures, they are ours. */
 // biome-ignore format: one sample a line
 const SAMPLES: [status: number, error: string | object, means: string, sizes?: StatedSizes][] = [
   [400, { message: 'Failed to call a function. Please adjust your prompt.', code: 'tool_use_failed', failed_generation: 'the context window' }, 'transient'],
