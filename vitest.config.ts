@@ -5,7 +5,7 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     unstubEnvs: true,
     // These have commands of their own.
-    exclude: ['test/conformance/**', 'test/package/**', '**/node_modules/**'],
+    exclude: ['test/conformance/**', 'test/package/**', 'test/servers/**', '**/node_modules/**'],
     // Tests wait for events, so these limits only turn a hang into a failure.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -48,6 +48,14 @@ export const NEEDS = [
   { package: 'redis-server', isMet: has('redis-server'), what: 'the cluster provider', tests: CLUSTER },
   { package: 'openssl', isMet: has('openssl'), what: 'the cluster provider', tests: ['providers/cluster'] },
   {
+    package: 'micromamba',
+    isMet: has('micromamba', PATH),
+    notInDebian: true,
+    remedy: 'Install micromamba.',
+    what: 'Ollama and llama.cpp',
+    tests: ['servers'],
+  },
+  {
     package: 'chromium',
     isMet: CHROMIUM_PATH
       ? existsSync(CHROMIUM_PATH)
@@ -59,4 +67,5 @@ export const NEEDS = [
 
 export const missing = NEEDS.filter(({ isMet }) => !isMet);
 
-if (process.argv[1] === import.meta.filename) console.log(missing.map((need) => need.package).join(' '));
+if (process.argv[1] === import.meta.filename)
+  console.log(missing.flatMap((need) => (need.notInDebian ? [] : need.package)).join(' '));

@@ -11,7 +11,7 @@ if (gaps && process.env.CI) process.exit(1);
 const skipped = missing.flatMap(({ tests }) => tests);
 const excludes = skipped.flatMap((name) => ['--exclude', `test/${name}{.test.ts,/**}`]);
 const suites = [['node_modules/vitest/vitest.mjs', 'run']];
-if (!skipped.includes('conformance')) suites.push(['test/conformance/run.mjs']);
+for (const name of ['conformance', 'servers']) if (!skipped.includes(name)) suites.push([`test/${name}/run.mjs`]);
 
 const statuses = suites.map(
   (suite) => spawnSync(process.execPath, [...suite, ...excludes], { stdio: 'inherit' }).status,

@@ -2,11 +2,12 @@
 // Its number is never used again, so a thread that was given up on can change nothing.
 import type { ModelConfig } from '../src/config/schema.js';
 import type { ConversationData } from '../src/contract/conversation.js';
-import type { InputBlock, Json, ToolCall, ToolOutput, ToolResult } from '../src/contract/message.js';
+import type { Json, ToolCall, ToolOutput, ToolResult } from '../src/contract/message.js';
 import type { ModelFailure, Reply } from '../src/contract/model.js';
 import type { FileRules, Sandbox } from '../src/contract/policy.js';
-import type { ProviderEvent } from '../src/contract/provider.js';
+import type { ProviderEvent, Step, StepRequest } from '../src/contract/provider.js';
 import type { ToolDefinition } from '../src/contract/tool.js';
+import type { TokenCounts } from '../src/contract/usage.js';
 
 export interface HostSetup {
   rules: FileRules;
@@ -49,7 +50,7 @@ export interface Assignment {
 export type JobEnd =
   | { type: 'answered' | 'paused' | 'stopped' }
   | { type: 'described'; tools: ToolDefinition[] }
-  | { type: 'crashed'; cause: string }
+  | { type: 'crashed' | 'repeating'; cause: string }
   /** Its thread is gone through no proven fault of its own. A suspect was inside a tool at the time. */
   | { type: 'lost'; cause: string; suspect: boolean };
 
@@ -57,18 +58,21 @@ export type JobOrder =
   | { type: 'run'; recipe: number; assignment: Assignment; conversation: ConversationData }
   | { type: 'describe'; modules: string[]; memoryMb: number };
 
+export type StepSize = Pick<StepRequest, 'inputTokens' | 'outputLimit' | 'likelyOutput'>;
+export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'input'>;
+
 export type ToJob =
-  | { type: 'grant'; outputLimit: number | undefined; input: InputBlock[] | undefined }
+  | ({ type: 'grant' } & Grant)
   | { type: 'stored' }
   /** No output: the call waits for other children, so the thread is not to wait for it. */
   | { type: 'answer'; callId: string; output: ToolOutput | undefined }
   | { type: 'stop' };
 
 export type FromJob =
-  | { type: 'reserve'; inputTokens: number }
+  | ({ type: 'reserve' } & StepSize)
   | { type: 'reply'; reply: Reply; awaitsStore: boolean }
-  /** `mended`: the context was too full and has been shortened, so the step can be tried again. */
-  | { type: 'failure'; failure: ModelFailure; mended: boolean }
+  | { type: 'spent'; usage: TokenCounts }
+  | { type: 'failure'; failure: ModelFailure }
   | { type: 'call'; call: ToolCall }
   | { type: 'event'; event: ProviderEvent };
 

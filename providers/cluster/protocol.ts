@@ -19,4 +19,4 @@ export type ToSubmitter = { loan: string } & (
 export type ToWorker = { loan: string } & ({ type: 'gone' } | ToBorrower);
 
 /** Raised with any change to these messages or to the events in them. Only equal versions find each other. */
-export const VERSION = 1;
+export const VERSION = 2;

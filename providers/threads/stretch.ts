@@ -4,8 +4,8 @@ import { GUARDS } from '../../src/contract/budget.js';
 import type { Conversation } from '../../src/contract/conversation.js';
 import { callsOf, type ToolCall, type ToolOutput } from '../../src/contract/message.js';
 import type { Step, Turn, TurnOutcome } from '../../src/contract/provider.js';
-import { DEFAULT_OUTPUT_LIMIT } from '../../workers/models/model.js';
-import type { FromJob, JobEnd, Recipe, ToJob } from '../../workers/protocol.js';
+import type { FromJob, JobEnd, Recipe, StepSize, ToJob } from '../../workers/protocol.js';
+import { isEmpty } from './empty-reply.js';
 import type { ThreadServices } from './provider.js';
 
 type Answer = (message: ToJob) => void;
@@ -21,6 +21,7 @@ export class Stretch {
   /** Set if a model call failed for good. */
   outcome: TurnOutcome | undefined;
   hasStepped = false;
+  endedEmpty = false;
   private readonly over = new AbortController();
   private step: Step | undefined;
   private endWrites: (() => void) | undefined;
@@ -83,10 +84,11 @@ export class Stretch {
     switch (message.type) {
       case 'reserve':
         this.endWrites?.();
-        if (!this.over.signal.aborted) this.reserving = this.reserve(message.inputTokens, answer);
+        if (!this.over.signal.aborted) this.reserving = this.reserve(message, answer);
         break;
       case 'reply':
         this.hasStepped = true;
+        this.endedEmpty = isEmpty(message.reply.content);
         this.step?.finish(message.reply);
         this.expect(callsOf(message.reply.content));
         if (message.awaitsStore) this.beginWrites(callsOf(message.reply.content));
@@ -97,9 +99,12 @@ export class Stretch {
             () => {},
           );
         break;
+      case 'spent':
+        this.step?.spent(message.usage);
+        break;
       case 'failure': {
         const outcome = this.step?.fail(message.failure);
-        if (!outcome || message.mended) break;
+        if (!outcome) break;
         this.outcome = outcome;
         this.over.abort();
         break;
@@ -116,11 +121,13 @@ export class Stretch {
     }
   }
 
-  private async reserve(inputTokens: number, answer: Answer): Promise<void> {
-    const { model, baseUrl, api, maxOutputTokens = DEFAULT_OUTPUT_LIMIT, maxRetries } = this.recipe.model;
+  private async reserve(size: StepSize, answer: Answer): Promise<void> {
+    const { model, baseUrl, api, maxRetries } = this.recipe.model;
     const backend = `${model} at ${baseUrl?.split('/')[2]?.split('@').at(-1) ?? api}`;
-    this.step = await this.turn.reserve({ backend, inputTokens, outputLimit: maxOutputTokens, maxRetries });
-    if (this.step) answer({ type: 'grant', outputLimit: this.step.outputLimit, input: this.step.input });
+    this.step = await this.turn.reserve({ ...size, backend, maxRetries });
+    if (!this.step) return;
+    const { outputLimit, isShare, input } = this.step;
+    answer({ type: 'grant', outputLimit, isShare, input });
   }
 
   private async call(call: ToolCall, answer: Answer): Promise<void> {

@@ -2,6 +2,7 @@ import { unlessAborted } from '../../src/contract/abort.js';
 import type { Conversation } from '../../src/contract/conversation.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Recipe } from '../../workers/protocol.js';
+import { EMPTY_REMINDER, outcomeOfAnswer } from './empty-reply.js';
 import type { ThreadServices } from './provider.js';
 import { Stretch } from './stretch.js';
 
@@ -26,12 +27,18 @@ export async function runOnThreads(
   let fruitless = 0;
   while (!turn.signal.aborted) {
     const conversation = await turn.conversation();
-    if (conversation.answered) return undefined;
+    if (conversation.answered) {
+      const outcome = outcomeOfAnswer(conversation, recipe.tools);
+      if (outcome !== 'ask again') return outcome;
+      turn.report({ type: 'reminder', text: EMPTY_REMINDER });
+      continue;
+    }
     if (wasCutOff) answerUnsafeCalls(turn, recipe, conversation);
 
     const stretch = new Stretch(turn, recipe, services);
     const end = await stretch.run(conversation, strikes > 0 || fruitless > 1);
-    if (stretch.outcome || end.type === 'answered') return stretch.outcome;
+    if (stretch.outcome || (end.type === 'answered' && !stretch.endedEmpty)) return stretch.outcome;
+    if (end.type === 'repeating') return { stopReason: 'error', diagnostic: end.cause };
     if (end.type === 'crashed') return { stopReason: 'crashed', diagnostic: end.cause };
     if (end.type === 'lost') {
       strikes += Number(end.suspect);

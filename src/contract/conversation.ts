@@ -1,8 +1,17 @@
 import type { ChildEvent } from './log.js';
-import { callsOf, type InputBlock, type Message, type ReplyBlock, type ToolCall, type ToolResult } from './message.js';
+import {
+  callsOf,
+  type InputBlock,
+  type Message,
+  type ReplyBlock,
+  type ToolCall,
+  type ToolResult,
+  textBlocks,
+} from './message.js';
+import { shorten } from './shortening.js';
 
 const UNANSWERED = 'The turn was stopped before this call returned. It may or may not have taken effect.';
-const DROPPED = '[This output was dropped to make room. Call the tool again if you still need it.]';
+const SUMMARISED = 'Your context was full, so this summary stands in for your earlier steps. Go on from it.';
 
 /** A conversation as plain data, to send to another process. */
 export interface ConversationData {
@@ -11,15 +20,17 @@ export interface ConversationData {
   results: ToolResult[];
   /** How many of the messages a fork inherited. */
   inherited: number;
+  /** The place of the message that opened the latest turn. */
+  task: number;
 }
 
 /** What a model sees of a log. Pool hosts and the store build it by the same rules, so a replay sends the same bytes. */
 export class Conversation {
-  /** How many messages there are up to the input of the latest turn, where a new attempt starts from. */
-  private turnStart = 0;
+  /** Where a new attempt at the latest turn starts from, once a summary has replaced that. */
+  private turnStart: ConversationData | undefined;
   private turnIsOpen = false;
 
-  constructor(readonly data: ConversationData = { messages: [], results: [], inherited: 0 }) {}
+  constructor(readonly data: ConversationData = { messages: [], results: [], inherited: 0, task: 0 }) {}
 
   get messages(): readonly Message[] {
     return this.data.messages;
@@ -49,7 +60,10 @@ export class Conversation {
         break;
       case 'input':
         this.addInput(event.content);
-        if (!this.turnIsOpen) this.turnStart = this.data.messages.length;
+        if (!this.turnIsOpen) {
+          this.data.task = this.data.messages.length - 1;
+          this.turnStart = undefined;
+        }
         this.turnIsOpen = true;
         break;
       case 'result':
@@ -62,13 +76,16 @@ export class Conversation {
         this.addResult(event.result);
         break;
       case 'shortened':
-        this.shorten(event.keep);
+        this.data.messages = shorten(this.messages, event);
+        break;
+      case 'summary':
+        this.summarise(event.text, event.replaces);
         break;
       case 'fallback':
       case 'retry':
-        this.data.messages.length = this.turnStart;
+        Object.assign(this.data, this.turnStart ?? this.untilTask());
+        this.turnStart = undefined;
         this.turnIsOpen = true;
-        this.data.results = [];
         break;
     }
   }
@@ -76,7 +93,12 @@ export class Conversation {
   /** A conversation that inherits all of this one. */
   fork(): Conversation {
     this.closeStep();
-    return new Conversation({ messages: [...this.messages], results: [], inherited: this.messages.length });
+    return new Conversation({
+      ...this.data,
+      messages: [...this.messages],
+      results: [],
+      inherited: this.messages.length,
+    });
   }
 
   addInput(content: InputBlock[]): void {
@@ -96,20 +118,18 @@ export class Conversation {
     if (this.pending.length === 0) this.closeStep();
   }
 
-  /** Drops the tool output of all but the last `keep` steps, and says whether that made anything shorter. */
-  shorten(keep: number): boolean {
-    const { messages } = this.data;
-    const isLong = ({ content }: ToolResult): boolean => content.length > DROPPED.length;
-    let steps = 0;
-    let shortened = false;
-    for (let index = messages.length - 1; index >= 0; index--) {
-      const message = messages[index];
-      if (message?.role !== 'tool' || ++steps <= keep || !message.content.some(isLong)) continue;
-      const content = message.content.map((result) => (isLong(result) ? { ...result, content: DROPPED } : result));
-      messages[index] = { role: 'tool', content };
-      shortened = true;
-    }
-    return shortened;
+  private summarise(text: string, replaces: number): void {
+    const { messages, task } = this.data;
+    this.turnStart ??= this.untilTask();
+    const summary: Message = { role: 'user', content: textBlocks(`${SUMMARISED}\n\n<summary>\n${text}\n</summary>`) };
+    const kept = task < replaces ? messages.slice(task, task + 1) : [];
+    this.data.messages = [...kept, summary, ...messages.slice(replaces)];
+    this.data.task = task < replaces ? 0 : task - replaces + 1;
+    this.data.inherited = 0;
+  }
+
+  private untilTask(): ConversationData {
+    return { ...this.data, messages: this.messages.slice(0, this.data.task + 1), results: [] };
   }
 
   /** No vendor accepts a call without its result. */

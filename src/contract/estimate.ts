@@ -19,3 +19,19 @@ export function estimateContent(content: Readonly<Message['content']>): number {
   }
   return tokens;
 }
+
+export const estimateMessages = (messages: readonly Message[]): number =>
+  messages.reduce((sum, { content }) => sum + estimateContent(content), 0);
+
+/** Tokenizers split text at least this finely: into words, short groups of digits, and runs of signs. */
+const PIECE = /[\p{L}\p{M}]{1,16}|\p{N}{1,3}|[^\s\p{L}\p{M}\p{N}]{1,64}/gu;
+
+/** Fewer tokens than any backend counts for these messages. Reasoning and images may count for nothing. */
+export function fewestTokens(messages: readonly Message[]): number {
+  let tokens = 0;
+  for (const block of messages.flatMap(({ content }): Message['content'][number][] => content)) {
+    const text = 'type' in block ? (block.type === 'text' ? block.text : '') : block.content;
+    tokens += Math.min(text.match(PIECE)?.length ?? 0, estimateText(text));
+  }
+  return Math.floor(tokens * 0.8);
+}

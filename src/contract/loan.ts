@@ -31,14 +31,22 @@ export type ToBorrower =
   | { type: 'suspend' }
   | { type: 'stored'; key: number; started: number }
   /** With no `outputTokens`, the cap cannot pay for the step at all. */
-  | { type: 'leased'; key: number; outputTokens?: number; cap?: CapData };
+  | { type: 'leased'; key: number; outputTokens?: number; isShare?: boolean; cap?: CapData };
 
 export type ToLender =
   /** `inherit` comes with a fork's descriptor, since the two logs number their events differently. */
   | { type: 'event'; id: string; event: ChildEvent; inherit?: 'turns' | 'steps' }
   | { type: 'progress'; id: string; progress: Progress }
   | { type: 'flush'; key: number }
-  | { type: 'lease'; key: number; id: string; inputTokens: number; outputLimit: number; price: Price | undefined }
+  | {
+      type: 'lease';
+      key: number;
+      id: string;
+      inputTokens: number;
+      outputLimit: number;
+      likelyOutput: number;
+      price: Price | undefined;
+    }
   | { type: 'release'; key: number }
   | { type: 'keep-back'; id: string; amount: Record<Unit, number> }
   | { type: 'refused'; diagnostic: string };

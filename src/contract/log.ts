@@ -1,6 +1,7 @@
 import type { Descriptor } from './child.js';
 import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from './message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
+import type { Shortening } from './shortening.js';
 import type { Usage } from './usage.js';
 
 /** What waits in a child's inbox. */
@@ -18,6 +19,9 @@ export interface Rejection {
 
 /** `interrupt` and `failure` end a turn, and `kill` ends the child. Only `interrupt` spares background children. */
 export type StopKind = 'interrupt' | 'failure' | 'kill';
+
+/** The context was full. A summary stands in for the first messages, as many as it `replaces`, except for the task. */
+export type RoomMade = ({ type: 'shortened' } & Shortening) | { type: 'summary'; text: string; replaces: number };
 
 /** Everything that happens to a child. Its state and its conversation are both folds over these. */
 export type ChildEvent =
@@ -38,8 +42,7 @@ export type ChildEvent =
   | { type: 'artifact'; artifact: Artifact }
   /** What the provider needs to carry on, such as its agent's session id. */
   | { type: 'checkpoint'; data: Json }
-  /** The context was full: the output of all but the last `keep` steps' tools is dropped. */
-  | { type: 'shortened'; keep: number }
+  | RoomMade
   | { type: 'structured'; value: Json }
   | ({ type: 'rejected' } & Rejection)
   /** The model has given its final answer, but still owns running children. */

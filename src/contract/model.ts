@@ -24,9 +24,18 @@ export interface ModelFailure {
    * - `unavailable`: a bad key, a spent quota or an unknown model. A reason to fall back.
    * - `context`: the request is too large for the model's context window, or for the account's rate limit.
    * - `output-limit`: the limit on the reply is higher than the backend takes.
+   * - `cut-prompt`: the backend answered, but had read only a part of the request.
    * - `rejected`: anything else that would only fail again.
    */
-  kind: 'rate-limit' | 'transient' | 'unreachable' | 'unavailable' | 'context' | 'output-limit' | 'rejected';
+  kind:
+    | 'rate-limit'
+    | 'transient'
+    | 'unreachable'
+    | 'unavailable'
+    | 'context'
+    | 'output-limit'
+    | 'cut-prompt'
+    | 'rejected';
   /** Holds the backend's own words. */
   message: string;
   retryAfterMs?: number;

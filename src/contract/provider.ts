@@ -1,6 +1,7 @@
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
 import type { Loan, ToBorrower } from './loan.js';
+import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
 import type { ModelFailure, Reply } from './model.js';
 import type { Policy } from './policy.js';
@@ -90,7 +91,9 @@ export type ProviderEvent =
   | { type: 'print'; text: string }
   | { type: 'artifact'; artifact: Artifact }
   | { type: 'checkpoint'; data: Json }
-  | { type: 'shortened'; keep: number };
+  /** Tells the model something more in this turn, as a user's message. */
+  | { type: 'reminder'; text: string }
+  | RoomMade;
 
 /** A provider's whole view of a child. It goes dead once `start` has settled or been given up on. */
 export interface Turn {
@@ -137,16 +140,23 @@ export interface StepRequest {
   /** Steps with the same backend share a rate limit. */
   backend: string;
   inputTokens: number;
+  /** The most that the reply can be. */
   outputLimit: number;
+  /** Where a cap cannot bear `outputLimit` for every child at once, the step takes its share, but at least this. */
+  likelyOutput?: number;
   maxRetries: number;
 }
 
 export interface Step {
-  /** The limit to put on the reply, if a token or cost cap applies. */
+  /** The limit to put on the reply, if a token or cost cap makes it lower than was asked for. */
   readonly outputLimit: number | undefined;
+  /** That limit is only the step's share of a cap. If it cuts the reply, a step with no `likelyOutput` gets more. */
+  readonly isShare: boolean;
   /** Reports and notices that join this step, as one more user message. */
   readonly input: InputBlock[] | undefined;
   finish(reply: Reply): void;
+  /** In place of `finish`, for a reply that is not part of the conversation, such as a summary. */
+  spent(usage: TokenCounts): void;
   /** Gives the turn's outcome, or nothing if the step should be reserved and tried again. */
   fail(failure: ModelFailure): TurnOutcome | undefined;
 }

@@ -129,6 +129,7 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
     case 'descriptor':
     case 'print':
     case 'shortened':
+    case 'summary':
       return undefined;
   }
 }

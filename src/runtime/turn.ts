@@ -11,6 +11,7 @@ import {
   type Json,
   type ToolCall,
   type ToolOutput,
+  textBlocks,
   textOf,
 } from '../contract/message.js';
 import type { ProviderEvent, Step, StepRequest, Turn } from '../contract/provider.js';
@@ -104,7 +105,7 @@ export class ChildTurn implements Turn {
   readonly conversation = async (): Promise<Conversation> => {
     const { life, supervisor, id } = this.child;
     if (life.turn === 1 && life.finishedLength === 0 && life.step.seq === 0 && life.input === life.task) {
-      return new Conversation({ messages: [{ role: 'user', content: life.task }], results: [], inherited: 0 });
+      return new Conversation({ messages: [{ role: 'user', content: life.task }], results: [], inherited: 0, task: 0 });
     }
     await this.stored();
     return conversationOf(supervisor.store.read, id);
@@ -214,9 +215,13 @@ export class ChildTurn implements Turn {
         child.record({ type: 'print', text });
         break;
       }
+      case 'reminder':
+        child.record({ type: 'input', content: textBlocks(event.text) });
+        break;
       case 'artifact':
       case 'checkpoint':
       case 'shortened':
+      case 'summary':
         child.record(event);
         break;
       default:

@@ -17,6 +17,8 @@ export interface Permit {
   served(): void;
   /** Says whether the call is worth trying again. */
   refused(retryAfterMs: number | undefined): boolean;
+  /** The backend never began to answer. Says whether it served others meanwhile, so that the call was only queued. */
+  unanswered(): boolean;
   /** The call ended in a way that says nothing of the rate limit. */
   dropped(): void;
 }
@@ -38,6 +40,7 @@ export class RateGate {
   private patience = 1;
   private refusedAt = 0;
   private successes = 0;
+  private servedInAll = 0;
 
   constructor(private readonly name: string) {}
 
@@ -86,7 +89,7 @@ export class RateGate {
   }
 
   private permit(): Permit {
-    const { round } = this;
+    const { round, servedInAll } = this;
     this.inFlight++;
     const leave = <T>(learn: () => T): T => {
       this.inFlight--;
@@ -97,11 +100,20 @@ export class RateGate {
     return {
       served: () => leave(() => this.raise()),
       refused: (retryAfterMs) => leave(() => this.lower(round, retryAfterMs)),
+      unanswered: () => leave(() => this.wasSilent(round, this.servedInAll > servedInAll)),
       dropped: () => leave(() => {}),
     };
   }
 
+  /** A local server queues what it has no slot for, in silence. A call that was silent all alone was in no queue. */
+  private wasSilent(round: number, servedOthers: boolean): boolean {
+    if (servedOthers || this.inFlight > 0) this.lower(round, undefined);
+    else this.limit = Number.POSITIVE_INFINITY;
+    return servedOthers;
+  }
+
   private raise(): void {
+    this.servedInAll++;
     this.outage = undefined;
     if (++this.successes < this.patience) return;
     this.successes = 0;

@@ -1,5 +1,5 @@
 import { formatDuration } from '../contract/budget.js';
-import type { ModelFailure } from '../contract/model.js';
+import type { ModelFailure, Reply } from '../contract/model.js';
 import type { StopCause } from '../contract/result.js';
 import { oneLine } from '../contract/text.js';
 import type { Allowance } from './ledger.js';
@@ -28,15 +28,21 @@ export function outOfAllowance({ unit, limit, holder }: Allowance, childId: stri
   };
 }
 
-export const CUT_SHORT: StopCause = {
-  stopReason: 'max-tokens',
-  diagnostic: "The model cut its reply short; raise the model's maxOutputTokens, or ask for a shorter answer.",
-};
-
-export const REFUSED: StopCause = {
-  stopReason: 'refusal',
-  diagnostic: 'The model declined the task; reword it, or try another model.',
-};
+/** Why a turn ends whose last reply is not whole, where no cap cut it. */
+export function unfinished({ finish, reason }: Reply): StopCause {
+  const why = reason && oneLine(reason, 400).replace(/\.$/, '');
+  if (finish === 'refusal') {
+    const diagnostic = `The model declined the task${why ? ` (${why})` : ''}; reword it, or try another model.`;
+    return { stopReason: 'refusal', diagnostic };
+  }
+  const diagnostic =
+    finish === 'window'
+      ? "The context window filled up in mid-reply; give it less to read, ask for a shorter answer, or enlarge the model's context."
+      : why
+        ? `The model cut its reply short (${why}); ask for a shorter answer, or set maxOutputTokens if it can write more.`
+        : "The model cut its reply short; raise the model's maxOutputTokens, or ask for a shorter answer.";
+  return { stopReason: 'max-tokens', diagnostic };
+}
 
 const REMEDIES: Record<ModelFailure['kind'], string> = {
   'rate-limit': "the rate limit did not lift, so check the account's limits or try later",
@@ -45,10 +51,12 @@ const REMEDIES: Record<ModelFailure['kind'], string> = {
   unavailable: "check the model's name, its key and the account's quota",
   context: 'give it less to read, or a model with a larger context',
   'output-limit': "lower the model's maxOutputTokens",
+  'cut-prompt':
+    "raise the server's context (for Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx), and set the model's contextWindow to match",
   rejected: "check the model's settings",
 };
 
 export const modelFailed = ({ kind, message }: ModelFailure): StopCause => ({
-  stopReason: kind === 'context' ? 'max-tokens' : 'error',
+  stopReason: kind === 'context' || kind === 'cut-prompt' ? 'max-tokens' : 'error',
   diagnostic: `${oneLine(message, 600).replace(/\.$/, '')}; ${REMEDIES[kind]}.`,
 });

@@ -45,11 +45,12 @@ export class Leases {
     id,
     inputTokens,
     outputLimit,
+    likelyOutput,
     price,
   }: Extract<Request, { type: 'lease' }>): Promise<void> {
     const withdrawn = new AbortController();
     this.held.set(key, () => withdrawn.abort());
-    const granted = await this.account(id).reserve(inputTokens, outputLimit, price, withdrawn.signal);
+    const granted = await this.account(id).reserve(inputTokens, outputLimit, price, withdrawn.signal, likelyOutput);
     if (granted instanceof Allowance) this.send({ type: 'leased', key, cap: dataOf(granted) });
     else if (withdrawn.signal.aborted) granted?.release();
     else if (granted) {
@@ -58,6 +59,7 @@ export class Leases {
         type: 'leased',
         key,
         outputTokens: granted.outputTokens,
+        isShare: granted.isShare,
         cap: granted.loweredBy && dataOf(granted.loweredBy),
       });
     }
@@ -86,16 +88,16 @@ export class LeaseRequests {
   lenderFor(id: string): Lender {
     return {
       keepBack: (amount) => this.send({ type: 'keep-back', id, amount }),
-      reserve: async (inputTokens, outputLimit, price, signal) => {
+      reserve: async (inputTokens, outputLimit, price, signal, likelyOutput = outputLimit) => {
         const key = ++this.keys;
         const answered = deferred<Leased>();
         const release = (): void => this.send({ type: 'release', key });
         this.waiting.set(key, answered.resolve);
-        this.send({ type: 'lease', key, id, inputTokens, outputLimit, price });
-        const { outputTokens, cap } = (await unlessAborted(answered.promise, signal)) ?? {};
+        this.send({ type: 'lease', key, id, inputTokens, outputLimit, likelyOutput, price });
+        const { outputTokens, isShare = false, cap } = (await unlessAborted(answered.promise, signal)) ?? {};
         this.waiting.delete(key);
         const loweredBy = cap && new Allowance(cap.unit, cap.limit, 0, cap.holder);
-        if (outputTokens !== undefined) return { outputTokens, loweredBy, release };
+        if (outputTokens !== undefined) return { outputTokens, loweredBy, isShare, release };
         release();
         return loweredBy;
       },

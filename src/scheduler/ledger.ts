@@ -19,6 +19,8 @@ export class Allowance {
   reserved = 0;
   /** By parents, for the step in which each will sum up. */
   keptBack = 0;
+  /** The children in mid-turn that spend from it. */
+  spenders = 0;
   private freed: Deferred<void> | undefined;
 
   constructor(
@@ -53,6 +55,8 @@ export interface Reservation {
   outputTokens: number;
   /** The allowance that lowered the output limit, if one did. */
   loweredBy: Allowance | undefined;
+  /** It was lowered only to leave room for other children, so a step that needs more can have it. */
+  isShare: boolean;
   release(): void;
 }
 
@@ -71,6 +75,14 @@ export class Account {
   /** The allowances that cover the child's descendants too, which are those that someone set. */
   get caps(): Allowance[] {
     return this.allowances.filter(({ holder }) => holder.kind !== 'guard');
+  }
+
+  /** Counts the child among those that share each cap, until the returned function is called. */
+  open(): () => void {
+    for (const allowance of this.allowances) allowance.spenders++;
+    return () => {
+      for (const allowance of this.allowances) allowance.spenders--;
+    };
   }
 
   charge(amount: Amount): void {
@@ -112,9 +124,11 @@ export class Account {
     outputLimit: number,
     price: Price | undefined,
     signal: AbortSignal,
+    likelyOutput = outputLimit,
   ): Promise<Reservation | Allowance | undefined> {
     while (!signal.aborted) {
-      const { outputTokens, loweredBy } = this.fit(inputTokens, outputLimit, price);
+      const fitted = this.fit(inputTokens, outputLimit, likelyOutput, price);
+      const { outputTokens, loweredBy } = fitted;
       if (loweredBy && outputTokens < MIN_OUTPUT_TOKENS) return loweredBy;
       const amount = worstCase(inputTokens, outputTokens, price);
       const full = this.allowances.find(
@@ -128,14 +142,14 @@ export class Account {
       const release = (): void => {
         for (const allowance of this.allowances) allowance.release(amount[allowance.unit]);
       };
-      if (!this.lender) return { outputTokens, loweredBy, release };
-      const leased = await this.lender.reserve(inputTokens, outputTokens, price, signal);
+      if (!this.lender) return { ...fitted, release };
+      const leased = await this.lender.reserve(inputTokens, outputTokens, price, signal, likelyOutput);
       if (leased && !(leased instanceof Allowance)) {
         const both = (): void => {
           release();
           leased.release();
         };
-        return { outputTokens: leased.outputTokens, loweredBy: leased.loweredBy ?? loweredBy, release: both };
+        return { ...(leased.loweredBy ? leased : fitted), release: both };
       }
       release();
       return leased;
@@ -143,14 +157,25 @@ export class Account {
     return undefined;
   }
 
-  private fit(inputTokens: number, outputLimit: number, price: Price | undefined): Omit<Reservation, 'release'> {
+  private fit(
+    inputTokens: number,
+    outputLimit: number,
+    likelyOutput: number,
+    price: Price | undefined,
+  ): Omit<Reservation, 'release'> {
     const input = worstCase(inputTokens, 0, price);
     const perOutput = worstCase(0, 1, price);
-    let fitted: Omit<Reservation, 'release'> = { outputTokens: outputLimit, loweredBy: undefined };
+    let fitted: Omit<Reservation, 'release'> = { outputTokens: outputLimit, loweredBy: undefined, isShare: false };
     for (const allowance of this.allowances) {
+      const { unit, spenders } = allowance;
       // Free output divides to an infinity of the right sign.
-      const outputTokens = Math.floor((this.left(allowance) - input[allowance.unit]) / perOutput[allowance.unit]);
-      if (outputTokens < fitted.outputTokens) fitted = { outputTokens, loweredBy: allowance };
+      const outputFor = (amount: number): number => Math.floor((amount - input[unit]) / perOutput[unit]);
+      const left = this.left(allowance);
+      const share = Math.max(likelyOutput, outputFor(left / (spenders || 1)));
+      // A share that cuts a reply is paid for, so it is given only where a second try could have twice as much.
+      const isShare = outputFor(left - input[unit]) >= 3 * share;
+      const outputTokens = isShare ? share : outputFor(left);
+      if (outputTokens < fitted.outputTokens) fitted = { outputTokens, loweredBy: allowance, isShare };
     }
     return fitted;
   }

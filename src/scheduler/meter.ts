@@ -9,7 +9,7 @@ import type { StopCause } from '../contract/result.js';
 import type { Redactor } from '../contract/text.js';
 import { type Price, type TokenCounts, toUsage, type Usage } from '../contract/usage.js';
 import { backoff, type Permit, type RateGates } from './backoff.js';
-import { CUT_SHORT, modelFailed, outOfAllowance, outOfSteps, REFUSED } from './causes.js';
+import { modelFailed, outOfAllowance, outOfSteps, unfinished } from './causes.js';
 import { type Account, Allowance, amountOf, NOTHING, type Reservation } from './ledger.js';
 
 /** What the meter needs of a child's turn. */
@@ -54,11 +54,14 @@ export class Meter {
   private step: OpenStep | undefined;
   private retries = 0;
   private retryDelayMs = 0;
+  private readonly closeAccount: () => void;
 
   constructor(
     private readonly child: Metered,
     private readonly gates: RateGates,
-  ) {}
+  ) {
+    this.closeAccount = child.account.open();
+  }
 
   /** The text of the step in flight. */
   get shown(): string {
@@ -137,7 +140,8 @@ export class Meter {
 
     const gate = this.gates.for(request.backend);
     const permit = gate.tryEnter() ?? (await child.heldUp(gate.enter(child.signal)));
-    const reservation = await child.account.reserve(inputTokens, request.outputLimit, child.price, child.signal);
+    const { outputLimit, likelyOutput } = request;
+    const reservation = await child.account.reserve(inputTokens, outputLimit, child.price, child.signal, likelyOutput);
     if (reservation instanceof Allowance) this.stopIfShort(reservation);
     else if (child.signal.aborted) reservation?.release();
     else if (reservation && permit) {
@@ -146,8 +150,10 @@ export class Meter {
       child.progress({ type: 'step' });
       return {
         input,
-        outputLimit: reservation.loweredBy || child.account.caps.length > 0 ? reservation.outputTokens : undefined,
+        outputLimit: reservation.loweredBy && reservation.outputTokens,
+        isShare: reservation.isShare,
         finish: (reply) => void (this.step === step && this.finish(step, reply)),
+        spent: (usage) => void (this.step === step && this.spent(step, usage)),
         fail: (failure) => (this.step === step ? this.fail(step, failure, request.maxRetries) : modelFailed(failure)),
       };
     }
@@ -164,42 +170,54 @@ export class Meter {
     }
     if (this.stopping || !this.child.signal.aborted) this.flush();
     this.settle();
+    this.closeAccount();
   }
 
-  private finish(step: Required<OpenStep>, { content, finish, usage }: Reply): void {
+  private finish(step: Required<OpenStep>, reply: Reply): void {
     const { child } = this;
-    const { reservation, permit } = step.reserved;
+    const { content, finish, usage } = reply;
     const unsent = textOf(content).slice(this.text.length - this.held.length);
     this.show(finish === 'stop' ? unsent : child.redact.cutOff(unsent));
-    this.step = undefined;
     this.text = this.voided = '';
-    this.retries = this.retryDelayMs = 0;
 
     const kept = finish === 'stop' ? content : cutShort(content, child.redact);
     const counts = usage ?? { inputTokens: step.inputTokens, outputTokens: estimateContent(content), estimated: true };
     child.record({ type: 'reply', content: kept, usage: toUsage(counts, child.price, 1) });
     for (const call of callsOf(kept))
       child.progress({ type: 'tool-call', callId: call.id, name: call.name, arguments: call.arguments });
-    child.stepped();
-    reservation.release();
-    permit.served();
-    if (finish === 'refusal') child.stop(REFUSED);
-    if (finish === 'length')
-      child.stop(reservation.loweredBy ? outOfAllowance(reservation.loweredBy, child.id) : CUT_SHORT);
+    this.served(step);
+    const cap = finish === 'length' && step.reserved.reservation.loweredBy;
+    if (finish !== 'stop') child.stop(cap ? outOfAllowance(cap, child.id) : unfinished(reply));
+  }
+
+  private spent(step: Required<OpenStep>, usage: TokenCounts): void {
+    this.charge(usage, 1);
+    this.served(step);
+  }
+
+  private served({ reserved }: Required<OpenStep>): void {
+    this.step = undefined;
+    this.retries = this.retryDelayMs = 0;
+    this.child.stepped();
+    reserved.reservation.release();
+    reserved.permit.served();
   }
 
   private fail(step: Required<OpenStep>, failure: ModelFailure, maxRetries: number): TurnOutcome | undefined {
     const { reservation, permit } = step.reserved;
-    const { kind, retryAfterMs, billed } = failure;
+    const { kind, retryAfterMs, billed, usage, corrected, unanswered } = failure;
     this.step = undefined;
-    if (billed) this.charge({ ...step, estimated: true }, 0);
+    if (usage || billed) this.charge(usage ?? { ...step, estimated: true }, 0);
     reservation.release();
     this.child.progress({ type: 'step-failed', kind });
     this.restart();
 
     this.retryDelayMs = 0;
-    if (kind !== 'rate-limit') permit.dropped();
-    else if (permit.refused(retryAfterMs)) return undefined;
+    let waitingHelps = false;
+    if (kind === 'rate-limit') waitingHelps = permit.refused(retryAfterMs);
+    else if (unanswered) waitingHelps = permit.unanswered();
+    else permit.dropped();
+    if (waitingHelps || corrected) return undefined;
     if ((kind === 'transient' || kind === 'unreachable') && this.retries < maxRetries) {
       this.retryDelayMs = Math.max(retryAfterMs ?? 0, backoff(this.retries++));
       return undefined;
@@ -223,11 +241,12 @@ export class Meter {
     step.reserved?.permit.dropped();
   }
 
-  /** A step with no reservation is watched as it grows. */
+  /** A step with no limit from a cap is watched as it grows past what was reserved for it. */
   private grow(outputTokens: number): void {
     if (!this.step) return;
     this.step.outputTokens += outputTokens;
-    if (this.step.reserved || this.step.paid) return;
+    const { loweredBy, outputTokens: reserved = -1 } = this.step.reserved?.reservation ?? {};
+    if (this.step.paid || loweredBy || this.step.outputTokens <= reserved) return;
     this.stopIfShort(this.child.account.short(amountOf(toUsage(this.step, this.child.price, 0))));
   }
 

@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, StoreError } from '../contract/errors.js';
-import { connect, type Database, transaction } from './database.js';
-import { FORMAT_VERSION, TABLES } from './schema.js';
+import { connect, type Database, transaction, versionOf } from './database.js';
+import { FORMAT_VERSION, MIGRATIONS, TABLES } from './schema.js';
 
 export const storeFile = (folder: string): string => join(folder, 'store.db');
 
@@ -42,6 +42,7 @@ export function prepareFolder(folder: string, named: boolean): Database {
         db.prepare('UPDATE runs SET owner = NULL WHERE instr(owner, ?) <> 1').run([join(folder, 'owners', '/')]);
       });
     }
+    if (version > 0 && version < FORMAT_VERSION) migrate(db);
     useWriteAheadLog(db);
     return db;
   } catch (error) {
@@ -62,6 +63,15 @@ function create(db: Database, folder: string): void {
     if (tables !== 0) throw new Error('its store.db belongs to another program');
     db.exec(`${TABLES} PRAGMA user_version = ${FORMAT_VERSION};`);
     stamp(db, folder);
+  });
+}
+
+function migrate(db: Database): void {
+  transaction(db, () => {
+    // Another process may have done it while this one waited for the lock.
+    for (let next = versionOf(db) + 1; next <= FORMAT_VERSION; next++) {
+      db.exec(`${MIGRATIONS[next]} PRAGMA user_version = ${next};`);
+    }
   });
 }
 

@@ -1,5 +1,11 @@
 /** Stored as `user_version`. Any change to the tables or to stored events raises it, and comes with a migration. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
+
+/** What brings a store up to each version from the one before. */
+export const MIGRATIONS: Record<number, string> = {
+  // Its tables are the same, but a release that reads only format 1 would misread summaries and shortened arguments.
+  2: '',
+};
 
 export const TABLES = `
   CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

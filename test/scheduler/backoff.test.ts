@@ -63,3 +63,22 @@ it('does not count the time in which nobody asked as part of an outage', () => {
   vi.advanceTimersByTime(60 * 60_000);
   expect(gate.tryEnter().refused(undefined)).toBe(true);
 });
+
+it('takes silence for a queue while the backend serves others, and sends fewer at once', () => {
+  const gate = new RateGate('backend');
+  const [served, working, ...queued] = Array.from({ length: 6 }, () => gate.tryEnter());
+  served.served();
+  expect(queued.map((permit) => permit.unanswered())).toEqual(Array(4).fill(true));
+  vi.advanceTimersByTime(60_000);
+  expect(gate.tryEnter()).toBeUndefined();
+  working.served();
+  expect(gate.tryEnter()).toBeDefined();
+});
+
+it('does not take a backend that answers nobody for a queue', () => {
+  const gate = new RateGate('backend');
+  const permits = Array.from({ length: 6 }, () => gate.tryEnter());
+  expect(permits.map((permit) => permit.unanswered())).toEqual(Array(6).fill(false));
+  vi.advanceTimersByTime(60_000);
+  expect(permits.map(() => gate.tryEnter())).not.toContain(undefined);
+});

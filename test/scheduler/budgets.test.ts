@@ -55,7 +55,7 @@ describe('stop reasons', () => {
     expect(await run('x')).toMatchObject({ stopReason: 'max-tokens' });
     expect(model.requests.map(({ maxTokens }) => maxTokens)).toEqual([
       expect.toSatisfy((limit) => limit < 2000),
-      8192,
+      undefined,
       undefined,
     ]);
   });
@@ -82,9 +82,9 @@ describe('a shared cap', () => {
   it.each(['tokens', 'cost'])('on %s holds with 32 children spending at once, and most of it is used', async (unit) => {
     const price = { input: 1, output: 1 };
     const { runtime } = await setUp(
-      ({ maxTokens }) => ({
+      ({ maxTokens, step }) => ({
         text: 'word '.repeat(Math.min(400, Math.floor(maxTokens * 0.7))),
-        ...call('glob', { pattern: '*' }),
+        ...call('glob', { pattern: `*.${step}` }),
       }),
       { concurrency: 32, model: { price, maxOutputTokens: 600 } },
     );
@@ -105,7 +105,7 @@ describe('a shared cap', () => {
     const { runtime, model } = await setUp(() => ({ text: 'ok', usage: { input: 10, output: 1 } }));
     const results = await collect(runtime.createRun({ budget: { tokens: 12_000 } }).fanOut(tasks(8)));
     expect(results.map(({ stopReason }) => stopReason)).toEqual(Array(8).fill('completed'));
-    expect(model.requests.map(({ maxTokens }) => maxTokens)).toEqual(Array(8).fill(8192));
+    expect(model.requests.map(({ maxTokens }) => maxTokens > 11_000)).toEqual(Array(8).fill(true));
   });
 });
 

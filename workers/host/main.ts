@@ -3,9 +3,9 @@ import { Socket } from 'node:net';
 import { createRedactor } from '../../src/contract/text.js';
 import { Link } from '../link.js';
 import { connectionsTo } from '../models/connections.js';
-import { createModel } from '../models/index.js';
-import type { FromHost, HostSetup, Recipe, ToHost } from '../protocol.js';
+import type { FromHost, HostSetup, ToHost } from '../protocol.js';
 import { Job, type JobServices } from './job.js';
+import { prepareModel } from './prepared-model.js';
 import { type PreparedRecipe, RunJob } from './run-job.js';
 import { Threads } from './threads.js';
 import { Watch } from './watch.js';
@@ -29,7 +29,7 @@ function receive(message: ToHost): void {
       break;
     case 'recipe':
       if (message.forgetOthers) recipes.clear();
-      recipes.set(message.recipe.id, prepare(message.recipe));
+      recipes.set(message.recipe.id, { ...message.recipe, prepared: prepareModel(message.recipe) });
       break;
     case 'describe':
       describe(new Job(message.job, services, message.memoryMb), message.modules);
@@ -63,13 +63,4 @@ function setUp(setup: HostSetup): JobServices {
   const countThreads = (): number => [...pools.values()].reduce((sum, { count }) => sum + count, 0);
   const watch = new Watch(jobs, countThreads, () => link.send({ type: 'clogged' }));
   return { link, jobs, threadsOf, watch, reuseThreads: setup.reuseThreads, redact: createRedactor(setup.secrets) };
-}
-
-function prepare(recipe: Recipe): PreparedRecipe {
-  const { model, apiKey, system, tools } = recipe;
-  return {
-    ...recipe,
-    call: createModel(model, apiKey, { system, tools }),
-    preambleChars: system.length + JSON.stringify(tools).length,
-  };
 }

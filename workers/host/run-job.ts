@@ -1,24 +1,25 @@
 import { Conversation, type ConversationData } from '../../src/contract/conversation.js';
-import { messageOf } from '../../src/contract/errors.js';
 import { callsOf, type ToolCall } from '../../src/contract/message.js';
-import type { ModelFailure, Reply } from '../../src/contract/model.js';
-import { type Model, ModelError } from '../models/model.js';
-import type { Assignment, FromThread, JobEnd, Recipe, ToAgent, ToJob } from '../protocol.js';
-import { ContextSize } from './context.js';
+import type { Reply } from '../../src/contract/model.js';
+import type { Assignment, FromThread, Grant, JobEnd, Recipe, ToAgent, ToJob } from '../protocol.js';
 import { Job, type JobServices } from './job.js';
+import type { PreparedModel } from './prepared-model.js';
+import { Repeats } from './repeats.js';
+import { Steps } from './steps.js';
 
 /** Streamed text is passed on this often. A reply that is done sooner travels whole, once. */
 const TEXT_INTERVAL_MS = 50;
 
 export interface PreparedRecipe extends Recipe {
-  call: Model;
-  preambleChars: number;
+  prepared: PreparedModel;
 }
 
 /** A child's model calls. The host keeps the conversation, so that a thread is sent only the calls that it must run. */
 export class RunJob extends Job {
   private readonly conversation: Conversation;
-  private readonly context: ContextSize;
+  private readonly steps: Steps;
+  private readonly repeats = new Repeats();
+  private onGrant: ((grant: Grant) => void) | undefined;
   private readonly calling = new AbortController();
   private isCalling = false;
   private calls: ToolCall[] = [];
@@ -36,21 +37,31 @@ export class RunJob extends Job {
   ) {
     super(id, services, assignment.memoryMb);
     this.conversation = new Conversation(data);
-    this.context = new ContextSize(this.conversation, recipe.preambleChars, recipe.model.contextWindow, (keep) =>
-      this.send({ type: 'event', event: { type: 'shortened', keep } }),
-    );
+    this.steps = new Steps(this.conversation, recipe.prepared, {
+      signal: this.calling.signal,
+      onText: this.onText,
+      send: (message) => {
+        this.flushText();
+        this.send(message);
+      },
+      reserve: (size) =>
+        new Promise((resolve) => {
+          this.onGrant = resolve;
+          this.send({ type: 'reserve', ...size });
+        }),
+    });
   }
 
   run(): void {
     this.calls = this.conversation.pending;
     this.start();
     if (this.calls.length > 0) this.release();
-    else this.reserve();
+    else void this.step();
   }
 
   override receive(message: ToJob): void {
     if (this.isStopping) return;
-    if (message.type === 'grant') void this.step(message);
+    if (message.type === 'grant') this.onGrant?.(message);
     else if (message.type === 'stored') this.release();
     else if (message.type === 'answer') this.tell(message);
     else {
@@ -66,9 +77,10 @@ export class RunJob extends Job {
     if (message.type === 'call') this.send(message);
     else if (message.type === 'step') {
       this.isClean = message.clean;
-      this.reserve();
+      void this.step();
     } else if (message.type === 'result') {
-      const result = this.services.redact(message.result);
+      const call = this.calls.find(({ id }) => id === message.result.callId) as ToolCall;
+      const result = this.repeats.check(call, this.services.redact(message.result));
       this.conversation.addResult(result);
       this.send({ type: 'event', event: { type: 'tool-result', result } });
     }
@@ -79,33 +91,23 @@ export class RunJob extends Job {
     super.end(end, clean);
   }
 
-  private reserve(): void {
+  private async step(): Promise<void> {
     this.inToolSince = undefined;
-    this.send({ type: 'reserve', inputTokens: this.context.fit() });
-  }
-
-  private async step({ outputLimit, input }: Extract<ToJob, { type: 'grant' }>): Promise<void> {
-    if (input) this.conversation.addInput(input);
-    const { messages, inherited } = this.conversation.data;
+    const cause = this.repeats.nextStep();
+    if (cause) return this.end({ type: 'repeating', cause }, this.isClean);
     this.isCalling = true;
     try {
-      const { signal } = this.calling;
-      const limit = outputLimit ?? this.recipe.model.maxOutputTokens;
-      const reply = await this.recipe.call({ messages, inherited, outputLimit: limit, signal, onText: this.onText });
+      const reply = await this.steps.next();
       this.isCalling = false;
       if (!this.isStopping) this.replied(reply);
     } catch (error) {
-      this.isCalling = false;
-      if (!this.isStopping)
-        this.failed(error instanceof ModelError ? error.failure : { kind: 'rejected', message: messageOf(error) });
+      if (!this.isStopping) this.died(error);
     }
   }
 
   private replied(reply: Reply): void {
     this.text = '';
     this.flushText();
-    this.conversation.addReply(reply.content);
-    this.context.measured(reply.usage);
     this.calls = reply.finish === 'stop' ? callsOf(reply.content) : [];
     // A step is stored before any tool of it runs that may not run twice. For the rest it is enough that the
     // supervisor knows of them, so that it can tell who was inside a tool should this process die.
@@ -115,12 +117,6 @@ export class RunJob extends Job {
     const isFinal = this.calls.length === 0;
     this.send({ type: 'reply', reply, awaitsStore }, awaitsStore || isFinal ? undefined : () => this.release());
     if (isFinal) this.release();
-  }
-
-  private failed(failure: ModelFailure): void {
-    this.flushText();
-    this.send({ type: 'failure', failure, mended: failure.kind === 'context' && this.context.shorten() });
-    this.reserve();
   }
 
   /** Waking a thread costs more than a step does, so it is woken only to run calls or to clear up. */

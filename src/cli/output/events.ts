@@ -52,7 +52,9 @@ function entryOf(event: LoggedEvent): Entry | undefined {
     case 'state':
       return ['dim', event.state];
     case 'shortened':
-      return ['yellow', 'the context was full, so old tool output was dropped'];
+      return ['yellow', 'the context was full, so tool output was shortened'];
+    case 'summary':
+      return ['yellow', 'the context was full, so the work so far was summarised', event.text];
     case 'fallback':
       return [
         'yellow',

@@ -85,7 +85,14 @@ function entryOf(
     case 'artifact':
       return <Aside>Changed {describeArtifact(event.artifact)}</Aside>;
     case 'shortened':
-      return <Aside>Older tool output was dropped to make room</Aside>;
+      return <Aside>Tool output was shortened to make room</Aside>;
+    case 'summary':
+      return (
+        <>
+          <Aside>The work so far was summarised to make room</Aside>
+          <Text class="reasoning" text={event.text} />
+        </>
+      );
     case 'fallback':
       return (
         <Aside>

@@ -1,0 +1,59 @@
+import type { ModelConfig } from '../../src/config/schema.js';
+import type { ModelFailure } from '../../src/contract/model.js';
+import { configuredOutputLimit, requiredOutputLimit } from '../models/output-limit.js';
+
+/** What a reply with no limit is taken to need at most. */
+const LONGEST_REPLY = 128_000;
+/** Nearly every server takes this limit, and nearly every reply fits it. */
+const USUAL_REPLY = 8192;
+/** The lowest limit that every API takes. */
+export const SHORTEST_REPLY = 16;
+
+/** What is known of a model's limits: its config, and what its server has said since. Its children share one. */
+export class ModelLimits {
+  window: number | undefined;
+  readonly isSetByUser: boolean;
+  /** The limit that every request needs, if any. */
+  private own: number | undefined;
+  private longestSeen = 0;
+
+  constructor(config: ModelConfig) {
+    const configured = configuredOutputLimit(config);
+    this.window = config.contextWindow;
+    this.isSetByUser = configured !== undefined;
+    this.own = configured ?? requiredOutputLimit(config);
+  }
+
+  /** The most that a reply can be, where the window has `room` left. */
+  longestReply(room: number): number {
+    // With no room, only the server can say whether our estimate of the input was too high.
+    return Math.min(this.own ?? LONGEST_REPLY, room < SHORTEST_REPLY ? USUAL_REPLY : room);
+  }
+
+  /** What a reply is likely to need at most. A step asks a tight cap for no more than this at first. */
+  likelyReply(room: number): number {
+    const likely = this.isSetByUser ? Number.POSITIVE_INFINITY : Math.max(USUAL_REPLY, 2 * this.longestSeen);
+    return Math.min(likely, this.longestReply(room));
+  }
+
+  /** The limit to send: the one place where it is decided. There is none unless the user, the API or a cap needs one. */
+  outputLimit(room: number, capped: number | undefined): number | undefined {
+    if (capped === undefined && this.own === undefined) return undefined;
+    return Math.min(capped ?? Number.POSITIVE_INFINITY, this.longestReply(room));
+  }
+
+  replied(outputTokens: number): void {
+    this.longestSeen = Math.max(this.longestSeen, outputTokens);
+  }
+
+  /** Learns from a refusal, and says whether it was for a limit that will now be lower than the one `sent`. */
+  refused({ kind, message, sizes }: ModelFailure, sent = Number.POSITIVE_INFINITY): boolean {
+    if (sizes?.window) this.window = Math.min(sizes.window, this.window ?? sizes.window);
+    const namesLimit = kind === 'rejected' && sent > USUAL_REPLY && /max\w*[ _]?tokens/i.test(message);
+    if (kind !== 'output-limit' && !namesLimit) return false;
+    const highest = sizes?.output ?? Math.floor(sent / 2);
+    if (highest >= sent || highest < SHORTEST_REPLY) return false;
+    this.own = Math.min(this.own ?? highest, highest);
+    return true;
+  }
+}

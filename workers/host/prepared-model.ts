@@ -1,0 +1,31 @@
+import { estimateText } from '../../src/contract/estimate.js';
+import { createModel } from '../models/index.js';
+import type { Model } from '../models/model.js';
+import type { Recipe } from '../protocol.js';
+import { CutPromptCheck } from './cut-prompt.js';
+import { ModelLimits } from './limits.js';
+import { SUMMARY_PREAMBLE } from './summary.js';
+
+/** A model with one system prompt and one set of tools, and what its children have learnt of it. */
+export interface PreparedModel {
+  call: Model;
+  summarise: Model;
+  preambleTokens: number;
+  limits: ModelLimits;
+  cutCheck: CutPromptCheck;
+}
+
+export function prepareModel({ model, apiKey, system, tools }: Recipe): PreparedModel {
+  const preambleTokens = estimateText(system + JSON.stringify(tools));
+  let summariser: Model | undefined;
+  return {
+    call: createModel(model, apiKey, { system, tools }),
+    summarise(call) {
+      summariser ??= createModel(model, apiKey, SUMMARY_PREAMBLE);
+      return summariser(call);
+    },
+    preambleTokens,
+    limits: new ModelLimits(model),
+    cutCheck: new CutPromptCheck(preambleTokens),
+  };
+}

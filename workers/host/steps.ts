@@ -1,0 +1,226 @@
+import type { Conversation } from '../../src/contract/conversation.js';
+import { messageOf } from '../../src/contract/errors.js';
+import { charsFor, estimateMessages } from '../../src/contract/estimate.js';
+import { type Message, textOf } from '../../src/contract/message.js';
+import type { ModelFailure, Reply } from '../../src/contract/model.js';
+import { head } from '../../src/contract/text.js';
+import { type TokenCounts, tokensOf } from '../../src/contract/usage.js';
+import { type Model, ModelError } from '../models/model.js';
+import type { FromJob, Grant, StepSize } from '../protocol.js';
+import { Context } from './context.js';
+import { type Counted, cutPrompt, padded, SMALLEST_WINDOW } from './cut-prompt.js';
+import { SHORTEST_REPLY } from './limits.js';
+import type { PreparedModel } from './prepared-model.js';
+import { summaryRequest, transcriptOf } from './summary.js';
+
+/** How often one step's request is made smaller after a refusal, before that refusal stands. */
+const MAX_CORRECTIONS = 12;
+const MAX_SUMMARY_WORDS = 1000;
+
+/** The supervisor, as one child's model calls see it. */
+export interface StepChannel {
+  readonly signal: AbortSignal;
+  /** Waits for the rate limit and the budget. It never settles if the child is being stopped instead. */
+  reserve(size: StepSize): Promise<Grant>;
+  send(message: FromJob): void;
+  onText(text: string): void;
+}
+
+/** Gets a child its model's next reply, through whatever retries, shortening and summaries that takes. */
+export class Steps {
+  private readonly context: Context;
+  private lastCounted: Counted | undefined;
+  // Of the step in hand.
+  private corrections = 0;
+  private needsWholeLimit = false;
+  private hasFilledWindow = false;
+
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly model: PreparedModel,
+    private readonly channel: StepChannel,
+  ) {
+    this.context = new Context(conversation, model.preambleTokens, model.limits);
+  }
+
+  /** The reply has been added to the conversation. Rejects once the channel's signal aborts. */
+  async next(): Promise<Reply> {
+    this.corrections = 0;
+    this.needsWholeLimit = this.hasFilledWindow = false;
+    for (;;) {
+      await this.makeRoom();
+      const reply = await this.ask();
+      if (!reply) continue;
+      this.conversation.addReply(reply.content);
+      this.context.measured(reply.usage);
+      return reply;
+    }
+  }
+
+  /** One try. The supervisor is told of a failure, and decides whether to grant another. */
+  private async ask(): Promise<Reply | undefined> {
+    const { conversation, context, model } = this;
+    const grant = await this.reserve(context.tokens);
+    if (grant.input) conversation.addInput(grant.input);
+    const outputLimit = model.limits.outputLimit(context.room, grant.outputLimit);
+    let usage: TokenCounts | undefined;
+    try {
+      const reply = await this.call(model.call, conversation.messages, outputLimit, this.channel.onText);
+      ({ usage } = reply);
+      if (usage?.inputTokens) await this.checkPromptWasRead(usage.inputTokens);
+      model.limits.replied(usage?.outputTokens ?? 0);
+      return reply.finish === 'length' || reply.finish === 'window' ? this.wasCut(reply, outputLimit, grant) : reply;
+    } catch (error) {
+      const failure = this.failureOf(error);
+      return this.fail({ ...failure, ...(usage && { usage }) }, () => this.canCorrect(failure, outputLimit));
+    }
+  }
+
+  private reserve(inputTokens: number): Promise<Grant> {
+    const { limits } = this.model;
+    const room = this.context.roomAfter(inputTokens);
+    const outputLimit = limits.longestReply(room);
+    const likelyOutput = this.needsWholeLimit ? outputLimit : limits.likelyReply(room);
+    return this.channel.reserve({ inputTokens, outputLimit, likelyOutput });
+  }
+
+  private call(
+    model: Model,
+    messages: readonly Message[],
+    outputLimit: number | undefined,
+    onText = ignore,
+  ): Promise<Reply> {
+    const inherited = messages === this.conversation.messages ? this.conversation.data.inherited : 0;
+    return model({ messages, inherited, outputLimit, signal: this.channel.signal, onText });
+  }
+
+  private failureOf(error: unknown): ModelFailure {
+    this.channel.signal.throwIfAborted();
+    return error instanceof ModelError ? error.failure : { kind: 'rejected', message: messageOf(error) };
+  }
+
+  private fail(failure: ModelFailure, canCorrect: () => boolean): undefined {
+    const corrected = (failure.corrected || canCorrect()) && ++this.corrections <= MAX_CORRECTIONS;
+    this.channel.send({ type: 'failure', failure: { ...failure, corrected } });
+  }
+
+  /** Whether a request that was refused for its size will be smaller next time. */
+  private canCorrect(failure: ModelFailure, sent: number | undefined): boolean {
+    const { context, model } = this;
+    if (model.limits.refused(failure, sent)) return true;
+    if (failure.kind !== 'context') return false;
+    context.overflowed(failure.sizes ?? {}, sent);
+    return (
+      context.remedy() !== undefined || (sent !== undefined && context.room >= SHORTEST_REPLY && context.room < sent)
+    );
+  }
+
+  /** Gives the reply with its true cause, or nothing if another try has more room. */
+  private wasCut(reply: Reply, sent: number | undefined, grant: Grant): Reply | undefined {
+    const { context } = this;
+    const { usage } = reply;
+    const again = (kind: ModelFailure['kind']): undefined =>
+      this.fail({ kind, message: 'The reply was cut short.', billed: true, usage }, () => true);
+
+    if (reply.finish === 'window' || (sent ?? 0) >= context.room || (usage && hitWindow(usage, sent, context.window))) {
+      if (this.hasFilledWindow || !usage) return { ...reply, finish: 'window' };
+      this.hasFilledWindow = true;
+      context.filledUp(usage);
+      return context.remedy() ? again('context') : { ...reply, finish: 'window' };
+    }
+    if (grant.isShare) {
+      this.needsWholeLimit = true;
+      return again('transient');
+    }
+    return this.model.limits.isSetByUser
+      ? reply
+      : { ...reply, reason: reply.reason ?? "at its own or its server's limit" };
+  }
+
+  private async checkPromptWasRead(tokens: number): Promise<void> {
+    const { call, cutCheck } = this.model;
+    const counted = { messages: [...this.conversation.messages], tokens };
+    // When the user speaks again, vendors stop counting the reasoning that came before.
+    const before =
+      counted.messages.at(-1)?.role === 'user' && hasReasoning(counted.messages) ? undefined : this.lastCounted;
+    if (cutCheck.doubts(counted, before)) {
+      const { usage } = await this.call(call, padded(counted.messages), SHORTEST_REPLY);
+      if (usage) this.channel.send({ type: 'event', event: { type: 'usage', ...usage } });
+      if (usage && cutCheck.confirms(tokens, usage.inputTokens)) throw new ModelError(cutPrompt(tokens));
+    }
+    this.lastCounted = counted;
+  }
+
+  private async makeRoom(): Promise<void> {
+    const { context, conversation, channel } = this;
+    for (let remedy = context.remedy(); remedy; remedy = context.remedy()) {
+      const event =
+        'shortening' in remedy
+          ? ({ type: 'shortened', ...remedy.shortening } as const)
+          : ({ type: 'summary', text: await this.summarise(remedy.summarise), replaces: remedy.summarise } as const);
+      context.change(() => conversation.apply(event));
+      channel.send({ type: 'event', event });
+      this.lastCounted = undefined;
+    }
+  }
+
+  /** Each request is a step of its own, and takes as much of the transcript as half the window holds. */
+  private async summarise(count: number): Promise<string> {
+    const { context, model, channel } = this;
+    const messages = this.conversation.messages.slice(0, count);
+    let rest = transcriptOf(messages);
+    const density =
+      (context.sizeOf(messages) / estimateMessages(messages)) * (Buffer.byteLength(rest) / (rest.length || 1));
+    let partChars = charsFor(context.window / 2 / Math.max(1, density));
+    const words = Math.min(MAX_SUMMARY_WORDS, Math.ceil(context.window / 25));
+    let summary = '';
+    do {
+      const part = head(rest, partChars);
+      const request = [summaryRequest(part, summary, words)];
+      const inputTokens = context.sizeOf(request);
+      const grant = await this.reserve(inputTokens);
+      if (grant.input) this.conversation.addInput(grant.input);
+      const outputLimit = model.limits.outputLimit(context.roomAfter(inputTokens), grant.outputLimit);
+      try {
+        const { content, finish, usage } = await this.call(model.summarise, request, outputLimit);
+        const text = textOf(content).trim();
+        if (!text || finish === 'refusal') throw new ModelError({ ...NO_SUMMARY, usage });
+        channel.send({
+          type: 'spent',
+          usage: usage ?? {
+            inputTokens,
+            outputTokens: estimateMessages([{ role: 'assistant', content }]),
+            estimated: true,
+          },
+        });
+        // A model that ignores the length would fill the context again.
+        summary = head(text, charsFor(Math.min(context.window / 10, words * 3) / Math.max(1, density)));
+        rest = rest.slice(part.length);
+      } catch (error) {
+        const failure = this.failureOf(error);
+        if (failure.kind === 'context') partChars = Math.ceil(part.length / 2);
+        this.fail(failure, () => model.limits.refused(failure, outputLimit) || failure.kind === 'context');
+      }
+    } while (rest || !summary);
+    return summary;
+  }
+}
+
+const NO_SUMMARY: ModelFailure = {
+  kind: 'transient',
+  message: 'The context is full, and the model gave no summary of its work so far.',
+  billed: true,
+};
+
+const ignore = (_: string): void => {};
+
+const hasReasoning = (messages: readonly Message[]): boolean =>
+  messages.some((message) => message.role === 'assistant' && message.content.some(({ type }) => type === 'reasoning'));
+
+/** Most servers give the same finish reason for a full window as for the output limit. Their counts tell them apart. */
+function hitWindow(usage: TokenCounts, sent: number | undefined, window: number): boolean {
+  const total = tokensOf(usage);
+  if (total < SMALLEST_WINDOW) return false;
+  if (sent !== undefined) return usage.outputTokens < sent * 0.9;
+  return total >= window * 0.97 || (total + 2) % 256 <= 4;
+}
