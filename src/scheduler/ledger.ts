@@ -171,7 +171,8 @@ export class Account {
       // Free output divides to an infinity of the right sign.
       const outputFor = (amount: number): number => Math.floor((amount - input[unit]) / perOutput[unit]);
       const left = this.left(allowance);
-      const share = Math.max(likelyOutput, outputFor(left / (spenders || 1)));
+      // Half is left over for the replies that need a second try.
+      const share = Math.max(likelyOutput, outputFor(left / 2 / (spenders || 1)));
       // A share that cuts a reply is paid for, so it is given only where a second try could have twice as much.
       const isShare = outputFor(left - input[unit]) >= 3 * share;
       const outputTokens = isShare ? share : outputFor(left);
