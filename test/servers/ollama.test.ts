@@ -19,7 +19,7 @@ describe('Ollama, with its default context of 4,096 tokens', () => {
 
     it('is caught when it drops the task to make room for a tool result', async () => {
       const { run } = await server.setUp(api);
-      expect(await run(`${filler(1800)} #call`, { context: { times: 40 } })).toMatchObject({
+      expect(await run(`${filler(1800)} #call`, { context: { times: 60 } })).toMatchObject({
         ...CUT,
         usage: { steps: 1 },
       });

@@ -1,9 +1,7 @@
 import { estimateMessages, fewestTokens } from '../../src/contract/estimate.js';
 import { type Message, textBlocks } from '../../src/contract/message.js';
 import type { ModelFailure } from '../../src/contract/model.js';
-
-/** No server's context is smaller. */
-export const SMALLEST_WINDOW = 2000;
+import { SMALLEST_WINDOW } from './limits.js';
 
 /** At least a token a word, in every tokenizer. */
 const PADDING_WORDS = 64;

@@ -1,5 +1,6 @@
 import type { ModelConfig } from '../../src/config/schema.js';
 import type { ModelFailure } from '../../src/contract/model.js';
+import { type TokenCounts, tokensOf } from '../../src/contract/usage.js';
 import { configuredOutputLimit, requiredOutputLimit } from '../models/output-limit.js';
 
 /** What a reply with no limit is taken to need at most. */
@@ -8,6 +9,10 @@ const LONGEST_REPLY = 128_000;
 const USUAL_REPLY = 8192;
 /** The lowest limit that every API takes. */
 export const SHORTEST_REPLY = 16;
+/** No server's context is smaller. */
+export const SMALLEST_WINDOW = 2000;
+/** llama.cpp rounds its context up to a multiple of this. */
+const WINDOW_UNIT = 256;
 
 /** What is known of a model's limits: its config, and what its server has said since. Its children share one. */
 export class ModelLimits {
@@ -16,8 +21,10 @@ export class ModelLimits {
   /** The limit that every request needs, if any. */
   private own: number | undefined;
   private longestSeen = 0;
+  /** The most that a request and its reply have held together. */
+  private largestServed = 0;
 
-  constructor(config: ModelConfig) {
+  constructor(private readonly config: ModelConfig) {
     const configured = configuredOutputLimit(config);
     this.window = config.contextWindow;
     this.isSetByUser = configured !== undefined;
@@ -42,8 +49,14 @@ export class ModelLimits {
     return Math.min(capped ?? Number.POSITIVE_INFINITY, this.longestReply(room));
   }
 
-  replied(outputTokens: number): void {
-    this.longestSeen = Math.max(this.longestSeen, outputTokens);
+  /** llama.cpp's Responses API calls a reply completed even when the window cut it. */
+  mayHaveFilledWindow(total: number): boolean {
+    return this.config.api === 'openai-responses' && total >= this.largestServed && isWindowSized(total);
+  }
+
+  replied(usage: TokenCounts): void {
+    this.longestSeen = Math.max(this.longestSeen, usage.outputTokens);
+    this.largestServed = Math.max(this.largestServed, tokensOf(usage));
   }
 
   /** Learns from a refusal, and says whether it was for a limit that will now be lower than the one `sent`. */
@@ -56,4 +69,13 @@ export class ModelLimits {
     this.own = Math.min(this.own ?? highest, highest);
     return true;
   }
+}
+
+const isWindowSized = (total: number): boolean => total >= SMALLEST_WINDOW && (total + 1) % WINDOW_UNIT <= 1;
+
+/** Most servers give the same finish reason for a full window as for the output limit. Their counts tell them apart. */
+export function hitWindow(usage: TokenCounts, sent: number | undefined, window: number): boolean {
+  const total = tokensOf(usage);
+  if (sent === undefined) return total >= window * 0.97 || isWindowSized(total);
+  return total >= SMALLEST_WINDOW && usage.outputTokens < sent * 0.9;
 }

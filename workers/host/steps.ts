@@ -4,12 +4,12 @@ import { charsFor, estimateMessages } from '../../src/contract/estimate.js';
 import { type Message, textOf } from '../../src/contract/message.js';
 import type { ModelFailure, Reply } from '../../src/contract/model.js';
 import { head } from '../../src/contract/text.js';
-import { type TokenCounts, tokensOf } from '../../src/contract/usage.js';
+import type { TokenCounts } from '../../src/contract/usage.js';
 import { type Model, ModelError } from '../models/model.js';
 import type { FromJob, Grant, StepSize } from '../protocol.js';
 import { Context } from './context.js';
-import { type Counted, cutPrompt, padded, SMALLEST_WINDOW } from './cut-prompt.js';
-import { SHORTEST_REPLY } from './limits.js';
+import { HiddenCuts } from './hidden-cuts.js';
+import { hitWindow, SHORTEST_REPLY } from './limits.js';
 import type { PreparedModel } from './prepared-model.js';
 import { summaryRequest, transcriptOf } from './summary.js';
 
@@ -29,7 +29,7 @@ export interface StepChannel {
 /** Gets a child its model's next reply, through whatever retries, shortening and summaries that takes. */
 export class Steps {
   private readonly context: Context;
-  private lastCounted: Counted | undefined;
+  private readonly hiddenCuts: HiddenCuts;
   // Of the step in hand.
   private corrections = 0;
   private needsWholeLimit = false;
@@ -41,6 +41,7 @@ export class Steps {
     private readonly channel: StepChannel,
   ) {
     this.context = new Context(conversation, model.preambleTokens, model.limits);
+    this.hiddenCuts = new HiddenCuts(model, (messages) => this.probe(messages));
   }
 
   /** The reply has been added to the conversation. Rejects once the channel's signal aborts. */
@@ -65,10 +66,10 @@ export class Steps {
     const outputLimit = model.limits.outputLimit(context.room, grant.outputLimit);
     let usage: TokenCounts | undefined;
     try {
-      const reply = await this.call(model.call, conversation.messages, outputLimit, this.channel.onText);
-      ({ usage } = reply);
-      if (usage?.inputTokens) await this.checkPromptWasRead(usage.inputTokens);
-      model.limits.replied(usage?.outputTokens ?? 0);
+      const given = await this.call(model.call, conversation.messages, outputLimit, this.channel.onText);
+      ({ usage } = given);
+      const reply = await this.hiddenCuts.check(conversation.messages, given);
+      if (usage) model.limits.replied(usage);
       return reply.finish === 'length' || reply.finish === 'window' ? this.wasCut(reply, outputLimit, grant) : reply;
     } catch (error) {
       const failure = this.failureOf(error);
@@ -137,18 +138,10 @@ export class Steps {
       : { ...reply, reason: reply.reason ?? "at its own or its server's limit" };
   }
 
-  private async checkPromptWasRead(tokens: number): Promise<void> {
-    const { call, cutCheck } = this.model;
-    const counted = { messages: [...this.conversation.messages], tokens };
-    // When the user speaks again, vendors stop counting the reasoning that came before.
-    const before =
-      counted.messages.at(-1)?.role === 'user' && hasReasoning(counted.messages) ? undefined : this.lastCounted;
-    if (cutCheck.doubts(counted, before)) {
-      const { usage } = await this.call(call, padded(counted.messages), SHORTEST_REPLY);
-      if (usage) this.channel.send({ type: 'event', event: { type: 'usage', ...usage } });
-      if (usage && cutCheck.confirms(tokens, usage.inputTokens)) throw new ModelError(cutPrompt(tokens));
-    }
-    this.lastCounted = counted;
+  private async probe(messages: readonly Message[]): Promise<TokenCounts | undefined> {
+    const { usage } = await this.call(this.model.call, messages, SHORTEST_REPLY);
+    if (usage) this.channel.send({ type: 'event', event: { type: 'usage', ...usage } });
+    return usage;
   }
 
   private async makeRoom(): Promise<void> {
@@ -160,7 +153,7 @@ export class Steps {
           : ({ type: 'summary', text: await this.summarise(remedy.summarise), replaces: remedy.summarise } as const);
       context.change(() => conversation.apply(event));
       channel.send({ type: 'event', event });
-      this.lastCounted = undefined;
+      this.hiddenCuts.historyChanged();
     }
   }
 
@@ -213,14 +206,3 @@ const NO_SUMMARY: ModelFailure = {
 };
 
 const ignore = (_: string): void => {};
-
-const hasReasoning = (messages: readonly Message[]): boolean =>
-  messages.some((message) => message.role === 'assistant' && message.content.some(({ type }) => type === 'reasoning'));
-
-/** Most servers give the same finish reason for a full window as for the output limit. Their counts tell them apart. */
-function hitWindow(usage: TokenCounts, sent: number | undefined, window: number): boolean {
-  const total = tokensOf(usage);
-  if (total < SMALLEST_WINDOW) return false;
-  if (sent !== undefined) return usage.outputTokens < sent * 0.9;
-  return total >= window * 0.97 || (total + 2) % 256 <= 4;
-}

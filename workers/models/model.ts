@@ -50,6 +50,3 @@ export class ModelError extends Error {
     super(failure.message);
   }
 }
-
-/** For APIs that need a limit, and for reservations, where the model's config gives none. */
-export const DEFAULT_OUTPUT_LIMIT = 8192;
