@@ -53,9 +53,8 @@ export class AcpExchange implements Exchange {
     const { agent, job, preset, recorder, tally } = this;
     const { agentCapabilities } = await greet(agent);
     const prompt = promptOf(job.input, agentCapabilities);
-    const model = preset.takesModel ? undefined : job.model;
     const servers = job.delegation ? [await bridge(job.delegation, job.scratch)] : [];
-    const sessionId = await openSession(agent, { ...job, model }, servers, agentCapabilities);
+    const sessionId = await openSession(agent, job, preset.takesModel ? {} : job, servers, agentCapabilities);
     recorder.session({ id: sessionId, memo: { ...tally.memo } });
     // This step may itself be one too many.
     this.updates.beginStep();

@@ -1,12 +1,20 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SERVER_NAME } from '../external/delegation.js';
-import { homeOf, scratchFile } from '../external/files.js';
+import { isConfined } from '../external/fence.js';
+import { entriesOf, homeOf, scratchFile } from '../external/files.js';
+import { writeHome } from './gemini-effort.js';
 import { readEnding, telemetryEnv, telemetryFolder } from './gemini-record.js';
 import type { Preset } from './preset.js';
 
 const rule = (tools: string | string[], decision: string, priority: number): string =>
   `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
+
+/** What it needs of its folder in the user's home, when it is confined. */
+const READABLE = ['settings.json', 'google_accounts.json', 'GEMINI.md', '.env'];
+const STATE_FOLDERS = ['tmp/', 'history/'];
+const WRITABLE = [...STATE_FOLDERS, 'oauth_creds.json'];
+const LOGINS = ['settings.json', 'google_accounts.json', '.env', 'oauth_creds.json'];
 
 export const gemini: Preset = {
   metering: 'each-call',
@@ -16,13 +24,21 @@ export const gemini: Preset = {
   record: (job, _sessionId, _since, used) => readEnding(job, used),
 
   async launch(job) {
-    const { settings, tools, model, persona, env } = job;
+    const { settings, tools, model, effort, persona, env } = job;
     const args = settings.args ?? [];
     // A tool that is denied outright is not shown to the model.
     const allowed = [...tools, ...(job.delegation?.tools ?? []).map(({ name }) => `mcp_${SERVER_NAME}_${name}`)];
     const policy = rule('*', 'deny', 998) + (allowed.length > 0 ? rule(allowed, 'allow', 999) : '');
     const inHome = (name: string): string => join(env.GEMINI_CLI_HOME ?? homeOf(job), '.gemini', name);
     await mkdir(telemetryFolder(job));
+    const ownHome = join(job.scratch, 'home');
+    const ownFolder = join(ownHome, '.gemini');
+    if (effort) {
+      // Its sessions are in these, and must outlast the scratch folder.
+      for (const name of STATE_FOLDERS) await mkdir(inHome(name), { recursive: true });
+      const shared = isConfined(job) ? [...READABLE, ...WRITABLE].map(inHome) : await entriesOf(inHome(''));
+      await writeHome(ownFolder, inHome('settings.json'), shared, effort, model);
+    }
     return {
       args: [
         ...(model ? withoutModel(args) : args),
@@ -37,12 +53,13 @@ export const gemini: Preset = {
         GEMINI_CLI_NO_RELAUNCH: 'true',
         // In a folder that it does not trust, it leaves the project's hooks, servers and .env alone.
         GEMINI_CLI_TRUST_WORKSPACE: env.GEMINI_CLI_TRUST_WORKSPACE ?? 'false',
+        ...(effort && { GEMINI_CLI_HOME: ownHome }),
         ...(persona && { GEMINI_SYSTEM_MD: await scratchFile(job, 'persona.md', persona) }),
       },
       confine: {
-        logins: ['settings.json', 'google_accounts.json', '.env', 'oauth_creds.json'].map(inHome),
-        readable: ['settings.json', 'google_accounts.json', 'GEMINI.md', '.env'].map(inHome),
-        writable: [...['tmp/', 'history/', 'oauth_creds.json'].map(inHome), telemetryFolder(job)],
+        logins: [...LOGINS.map(inHome), ...(effort ? [ownHome] : [])],
+        readable: READABLE.map(inHome),
+        writable: [...WRITABLE.map(inHome), telemetryFolder(job), ...(effort ? [ownHome] : [])],
       },
     };
   },

@@ -14,13 +14,14 @@ export const offshoot: Preset = {
   confinesItself: true,
 
   async launch(job) {
-    const { settings, policy, persona, model, tools } = job;
+    const { settings, policy, persona, model, effort, tools } = job;
     const { hidden, locked } = fileRules(job.config);
     const order: BackendOrder = { persona, delegate: tools.includes('subagent'), hidden, locked };
     return {
       args: [
         ...(settings.args ?? ['acp']),
         ...(model ? [`--model=${model}`] : []),
+        ...(effort ? [`--effort=${effort}`] : []),
         `--sandbox=${policy.sandbox}`,
         `--backend-of=${await scratchFile(job, 'order.json', order)}`,
       ],

@@ -23,7 +23,7 @@ export interface Preset {
   metering: Metering;
   /** About how many tokens its system prompt and tools take. */
   overheadTokens: number;
-  /** It is given the model as it starts, and not through the session's options. */
+  /** It is given the model and the effort as it starts, and not through the session's options. */
   takesModel?: boolean;
   /** It erases a turn that is cancelled or fails from its session, finished steps and all. A killed one is kept. */
   erasesTurns?: boolean;

@@ -4,6 +4,7 @@ import { type InputBlock, textOf } from '../../src/contract/message.js';
 import type { Job } from '../external/backend.js';
 import { SessionLost, Unavailable } from '../external/failures.js';
 import { CLIENT } from '../external/wire.js';
+import { type Choice, setOptions } from './options.js';
 
 const AUTH_REQUIRED = -32000;
 
@@ -29,10 +30,11 @@ export async function greet(agent: Agent): Promise<acp.InitializeResponse> {
   );
 }
 
-/** Starts the child's session or finds it again, and picks its model. Gives the session's id. */
+/** Starts the child's session or finds it again, and picks its model and effort. Gives the session's id. */
 export async function openSession(
   agent: Agent,
-  { cwd, session, model }: Pick<Job, 'cwd' | 'session' | 'model'>,
+  { cwd, session }: Job,
+  choice: Choice,
   mcpServers: acp.McpServer[],
   { loadSession, sessionCapabilities }: acp.AgentCapabilities = {},
 ): Promise<string> {
@@ -47,14 +49,8 @@ export async function openSession(
     }
   };
   const { sessionId, configOptions } = await (session ? reopen(session.id) : agent.request('session/new', place));
-  // A session that is opened again has its model already, and need not list its options.
-  if (model === undefined || (session && !configOptions)) return sessionId;
-
-  const option = configOptions?.find(({ category }) => category === 'model');
-  if (!option) throw new Error(`It offers no choice of model, so "${model}" cannot be set; choose it in args or env.`);
-  if (option.currentValue !== model) {
-    await agent.request('session/set_config_option', { sessionId, configId: option.id, value: model });
-  }
+  // A session that is opened again has its model and effort already, and need not list its options.
+  if (!session || configOptions) await setOptions(agent, sessionId, configOptions ?? [], choice);
   return sessionId;
 }
 

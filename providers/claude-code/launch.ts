@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Effort } from '../../src/contract/model.js';
 import { realPath } from '../../workers/tools/paths.js';
 import type { Job, Launch } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
@@ -17,11 +18,12 @@ interface Settings {
 }
 
 export async function launch(job: Job): Promise<Launch> {
-  const { model, persona, outputSchema, session, costLimit } = job;
+  const { model, effort, persona, outputSchema, session, costLimit } = job;
   const fence = await fenceFor(job);
   const login = await loginSettings(job);
   const keys = withheldFrom(job, { ...job.env, ...login.env });
-  const settings = { ...login, disableAllHooks: true, ...(fence && sandboxSettings(fence, job, keys)) };
+  const env = { ...login.env, ...(effort && effortVariables(effort)) };
+  const settings = { ...login, env, disableAllHooks: true, ...(fence && sandboxSettings(fence, job, keys)) };
   const shell = [
     ...keys.map((name) => `unset ${name}`),
     ...Object.entries(fence?.env ?? {}).map(([name, value]) => `export ${name}=${quoted(value)}`),
@@ -60,6 +62,22 @@ export async function launch(job: Job): Promise<Launch> {
     },
   };
 }
+
+/** For models with no levels, such as Haiku 4.5, to which it sends no effort. Zero turns thinking off on any that can. */
+const THINKING_TOKENS: Record<Effort, number> = {
+  none: 0,
+  low: 2048,
+  medium: 8192,
+  high: 16_384,
+  xhigh: 24_576,
+  max: 31_999,
+};
+
+/** Not its flags, which the user's own values of these variables would win over. Its levels start at low. */
+const effortVariables = (effort: Effort): Record<string, string> => ({
+  CLAUDE_CODE_EFFORT_LEVEL: effort === 'none' ? 'low' : effort,
+  MAX_THINKING_TOKENS: String(THINKING_TOKENS[effort]),
+});
 
 async function loginSettings(job: Job): Promise<Settings> {
   const folder = job.env.CLAUDE_CONFIG_DIR ?? join(homeOf(job), '.claude');

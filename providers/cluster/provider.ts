@@ -45,7 +45,7 @@ export function createClusterProvider(name: string, settings: ClusterSettings): 
     // The worker checks these against the provider that it runs the turn on.
     capabilities: ALL_CAPABILITIES,
     toolNames: settings.tools,
-    plan: ({ model = settings.model }) => ({ model, reportsCost: true }),
+    plan: ({ model = settings.model, effort = settings.effort }) => ({ model, effort, reportsCost: true }),
 
     prepareContinuable({ policy }) {
       if (!policy.delegate) return;

@@ -5,6 +5,7 @@ import type { Driver, Job } from '../external/backend.js';
 import { SessionLost } from '../external/failures.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';
 import { CLIENT } from '../external/wire.js';
+import { effortOn } from './effort.js';
 import { CodexEvents } from './events.js';
 import { DENIALS, type Notification } from './protocol.js';
 import { fitsStrictMode, threadOptions } from './thread.js';
@@ -25,12 +26,14 @@ export const driver: Driver = {
 
     async function run(): Promise<TurnOutcome> {
       await greet(rpc);
-      const threadId = await openThread(rpc, job);
+      const { thread, model } = await openThread(rpc, job);
+      const threadId = thread.id;
+      const effort = job.effort && (await effortOn(rpc, model, job.effort));
       if (isCancelled) return {};
       events.threadId = threadId;
       recorder.session({ id: threadId });
       const outputSchema = job.outputSchema && fitsStrictMode(job.outputSchema) ? job.outputSchema : undefined;
-      await rpc.request('turn/start', { threadId, input: job.input.map(toInput), outputSchema });
+      await rpc.request('turn/start', { threadId, input: job.input.map(toInput), outputSchema, effort });
       return events.ended.promise;
     }
 
@@ -61,22 +64,27 @@ async function greet(rpc: Rpc): Promise<{ userAgent: string }> {
   return server;
 }
 
-async function openThread(rpc: Rpc, job: Job): Promise<string> {
+interface Opened {
+  thread: { id: string };
+  model: string;
+}
+
+async function openThread(rpc: Rpc, job: Job): Promise<Opened> {
   const { config } = await rpc.request<{ config?: { mcp_servers?: object } }>('config/read', {});
   const options = await threadOptions(job, Object.keys(config?.mcp_servers ?? {}));
   if (job.session) {
-    await rpc.request('thread/resume', { ...options, threadId: job.session.id, excludeTurns: true }).catch((error) => {
-      throw new SessionLost(messageOf(error));
-    });
-    return job.session.id;
+    return rpc
+      .request<Opened>('thread/resume', { ...options, threadId: job.session.id, excludeTurns: true })
+      .catch((error) => {
+        throw new SessionLost(messageOf(error));
+      });
   }
-  const started = await rpc.request<{ thread: { id: string } }>('thread/start', {
+  return rpc.request<Opened>('thread/start', {
     ...options,
     experimentalRawEvents: true,
     // A thread keeps these when it is resumed.
     dynamicTools: dynamicTools(job),
   });
-  return started.thread.id;
 }
 
 const toInput = (block: InputBlock): object =>

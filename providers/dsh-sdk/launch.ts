@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { isAbsolute, join } from 'node:path';
 import { installationOf } from '../../src/workspace/toolchains.js';
 import type { Job, Launch } from '../external/backend.js';
+import { nearestFirst } from '../external/effort.js';
 import { Unavailable } from '../external/failures.js';
 import { isConfined } from '../external/fence.js';
 import { homeOf, scratchFile } from '../external/files.js';
@@ -31,7 +32,14 @@ export async function launch(job: Job): Promise<Launch> {
 
   const plugin = join(scratch, 'plugin.mjs');
   await copyFile(createRequire(import.meta.url).resolve('#built/providers/dsh-sdk/plugin'), plugin);
-  const config: PluginConfig = { sessionId: sessionIdOf(job), resume: job.session !== undefined, persona, tools };
+  const efforts = job.effort && nearestFirst(job.effort);
+  const config: PluginConfig = {
+    sessionId: sessionIdOf(job),
+    resume: job.session !== undefined,
+    persona,
+    tools,
+    efforts,
+  };
   const off = [...ALWAYS_OFF, ...(runtime ? ONE_SHOT_RUNNER : []), ...(await mcpRows(home, profile ?? 'headless'))];
   const patch = [
     ...off.map((id) => ({ id, disabled: true })),

@@ -1,11 +1,19 @@
 // A plugin that runs inside dsh, beside its JSON-RPC runtime, and adds what that lacks: a persona, a tool filter,
-// resuming and cancelling. dsh loads this file alone, so it imports nothing.
+// an effort, resuming and cancelling. dsh loads this file alone, so it imports nothing.
 
 export interface PluginConfig {
   sessionId: string;
   resume: boolean;
   persona?: string;
   tools: string[];
+  /** The first of these that the model has is used. */
+  efforts?: string[];
+}
+
+interface ModelCall {
+  provider: string;
+  model: string;
+  reasoningEffort?: string;
 }
 
 interface AgentOptions {
@@ -23,6 +31,8 @@ interface Handle {
 interface Context {
   get(name: 'loader'): { await(): Promise<void> };
   provide(name: string, value: unknown): void;
+  on(event: 'agent/request', listener: (payload: unknown, next: () => Promise<ModelCall>) => Promise<ModelCall>): void;
+  llm: { resolveModelInfo(provider: string, model: string): Promise<{ reasoning?: { efforts: { id: string }[] } }> };
   agents: Record<'create' | 'resume', (options: AgentOptions) => Promise<Handle>>;
   sessions: { flush(session: object): Promise<void> };
   tools: { schemas(): { name: string }[]; restrict(filter: { allow: string[] }): void };
@@ -33,9 +43,9 @@ interface Context {
 }
 
 export const name = 'offshoot';
-export const inject = ['agents', 'sessions', 'tools', 'systemPrompt'];
+export const inject = ['agents', 'llm', 'sessions', 'tools', 'systemPrompt'];
 
-export function apply(context: Context, { sessionId, resume, persona, tools }: PluginConfig): void {
+export function apply(context: Context, { sessionId, resume, persona, tools, efforts }: PluginConfig): void {
   const { agents } = context;
   const create = agents.create.bind(agents);
   let handle: Handle | undefined;
@@ -46,6 +56,7 @@ export function apply(context: Context, { sessionId, resume, persona, tools }: P
   };
   const setup = (scope: Context): void => {
     restrict(scope);
+    if (efforts) scope.on('agent/request', async (_, next) => withEffort(context, await next(), efforts));
     if (!persona) return;
     // A section is a template, and a variable's value is not.
     scope.systemPrompt.variable('offshoot_persona', () => persona);
@@ -75,4 +86,11 @@ export function apply(context: Context, { sessionId, resume, persona, tools }: P
     if (agent) await context.sessions.flush(agent.session);
     process.stdout.write('', () => process.exit(0));
   });
+}
+
+/** A model with no levels is given the one that was asked for, which dsh then refuses in its own words. */
+async function withEffort({ llm }: Context, call: ModelCall, efforts: string[]): Promise<ModelCall> {
+  const { reasoning } = await llm.resolveModelInfo(call.provider, call.model);
+  const nearest = efforts.find((effort) => reasoning?.efforts.some(({ id }) => id === effort));
+  return { ...call, reasoningEffort: nearest ?? efforts[0] };
 }

@@ -7,7 +7,7 @@ import { codex } from '../codex/backend.js';
 import { dshBackend } from '../dsh-sdk/backend.js';
 import type { Backend, ExternalSettings, Services } from './backend.js';
 import { agentEnvironment } from './environment.js';
-import { modelFor, priceFor } from './model.js';
+import { effortFor, modelFor, priceFor } from './model.js';
 import { ownNames } from './tools.js';
 
 export type { ExternalSettings };
@@ -61,6 +61,7 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
         reportsCost: backend.reportsCost,
         model,
         vendor: VENDORS[settings.type],
+        effort: effortFor(draft, settings, services.config),
         outside: true,
         pinned: model,
       };

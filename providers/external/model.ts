@@ -1,6 +1,8 @@
 import { findModel } from '../../src/config/models.js';
 import { knownPrice } from '../../src/config/prices.js';
 import type { Config, ModelConfig } from '../../src/config/schema.js';
+import type { Effort } from '../../src/contract/model.js';
+import type { Draft } from '../../src/contract/provider.js';
 import type { Price } from '../../src/contract/usage.js';
 import type { ExternalSettings } from './backend.js';
 
@@ -8,14 +10,21 @@ import type { ExternalSettings } from './backend.js';
 const CLAUDE_ALIAS = /^(haiku|sonnet|opus|opusplan|fable)(\[1m\])?$/i;
 
 /** The vendor's id for the model that a task asks for. Nothing means the agent's own choice. */
-export function modelFor(
-  asked: string | undefined,
-  settings: ExternalSettings,
-  { models }: Config,
-): string | undefined {
+export function modelFor(asked: string | undefined, settings: ExternalSettings, config: Config): string | undefined {
+  const name = nameOf(asked, settings);
+  return configuredAs(name, config)?.model ?? name;
+}
+
+/** Nothing means the agent's own choice. */
+export const effortFor = ({ model, effort }: Draft, settings: ExternalSettings, config: Config): Effort | undefined =>
+  effort ?? settings.effort ?? configuredAs(nameOf(model, settings), config)?.effort;
+
+const configuredAs = (name: string | undefined, { models }: Config): ModelConfig | undefined =>
+  name !== undefined && Object.hasOwn(models, name) ? models[name] : undefined;
+
+function nameOf(asked: string | undefined, settings: ExternalSettings): string | undefined {
   const isAlias = asked !== undefined && settings.type !== 'claude-code' && CLAUDE_ALIAS.test(asked);
-  const name = asked === undefined || asked === 'default' || asked === 'inherit' || isAlias ? settings.model : asked;
-  return name !== undefined && Object.hasOwn(models, name) ? models[name]?.model : name;
+  return asked === undefined || asked === 'default' || asked === 'inherit' || isAlias ? settings.model : asked;
 }
 
 /** The price that the config gives a model, or else its vendor's list price. */

@@ -34,7 +34,8 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
   const costLimit = plan.price ? undefined : descriptor.budget.cost;
   const over = new AbortController();
   const delegation = delegationOf(turn, over.signal);
-  const order = { cwd, env, signal, policy, persona, outputSchema, model, costLimit, input, session, delegation };
+  const draft = { policy, persona, outputSchema, model, effort: plan.effort };
+  const order = { ...draft, cwd, env, signal, costLimit, input, session, delegation };
   const recorder = new Recorder(turn, provider);
 
   const started = await awaitFirstStart(setup.settings, signal);

@@ -4,6 +4,7 @@ import type { Config, ModelConfig } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid } from '../../src/contract/errors.js';
 import type { Json } from '../../src/contract/message.js';
+import type { Effort } from '../../src/contract/model.js';
 import { permits } from '../../src/contract/policy.js';
 import { ALL_CAPABILITIES, type Draft, type SubagentProvider } from '../../src/contract/provider.js';
 import { unknownName } from '../../src/contract/schema.js';
@@ -26,6 +27,7 @@ export interface ThreadServices {
 export interface ThreadSettings {
   type: 'spawn' | 'fork';
   model?: string;
+  effort?: Effort;
   concurrency?: number;
   description?: string;
 }
@@ -66,11 +68,12 @@ function plan(
   const asked = (draft.model === 'inherit' ? undefined : draft.model) ?? settings.model;
   const parent = draft.parent && pinnedOf(draft.parent);
   const { name, model } = asked === undefined && parent ? parent : lookUp(config, asked ?? 'default');
+  const effort = draft.effort ?? settings.effort ?? model.effort;
   const user = userTools.filter((tool) => permits(toolFilter, tool.name));
   const tools = [...workspace.tools(sandbox).filter((tool) => permits(toolFilter, tool.name)), ...user];
   const pinned: Pinned = {
     name,
-    model: redact(model),
+    model: redact({ ...model, effort }),
     modules: user.length > 0 ? config.tools : [],
     userTools: user.map((tool) => tool.name),
   };
@@ -79,6 +82,7 @@ function plan(
     price: knownPrice(model),
     model: model.model,
     vendor: vendorOf(model),
+    effort,
     pinned: pinned as unknown as Json,
   };
 }

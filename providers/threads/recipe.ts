@@ -38,7 +38,7 @@ export function recipeFor({ plan, descriptor: { profile } }: Turn, config: Confi
   const files = names.filter((name) => FILE_TOOLS.some((tool) => tool.name === name));
   const recipe: Recipe = {
     id: ++made,
-    model,
+    model: { ...model, effort: pinned.model.effort },
     apiKey: model.apiKeyEnv && process.env[model.apiKeyEnv],
     system: profile.persona ? `${profile.persona}\n\n${SYSTEM_PROMPT}` : SYSTEM_PROMPT,
     tools,

@@ -34,12 +34,13 @@ function withModelId(plan: TaskPlan, config: Config): TaskPlan {
   return { ...plan, model: id ?? null };
 }
 
-function describe({ label, provider, fallback, model, policy, budget }: TaskPlan): string {
+function describe({ label, provider, fallback, model, effort, policy, budget }: TaskPlan): string {
   const limits = Object.entries(budget).map(
     ([name, limit]) => `${name} ${name === 'timeout' ? formatDuration(limit) : limit}`,
   );
   const facts = [
     [model ? `${provider} (${model})` : provider, ...fallback].join(', then '),
+    ...(effort ? [`effort ${effort}`] : []),
     policy.sandbox,
     ...(policy.delegate ? ['may delegate'] : []),
     ...limits,

@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Overrides, overridesSchema } from '../config/overrides.js';
 import { TASK_FORMATS } from '../config/tasks/format.js';
-import { readCount, readDollars, writtenDuration } from '../config/written.js';
+import { readCount, readDollars, writtenDuration, writtenEffort } from '../config/written.js';
 import type { Budget, RunBudget } from '../contract/budget.js';
 import { messageOf } from '../contract/errors.js';
+import { EFFORTS } from '../contract/model.js';
 import { SANDBOXES } from '../contract/policy.js';
 import { parse } from '../contract/schema.js';
 import { RESULT_FORMATS, type ResultFormat } from './output/results.js';
@@ -46,6 +47,7 @@ const aboveZero = (read: (text: string) => number): ((text: string) => number) =
 export const count = aboveZero(readCount);
 const dollars = aboveZero(readDollars);
 export const duration = flagValue((text) => parse(writtenDuration, text));
+const effort = flagValue((text) => parse(writtenEffort, text));
 
 export const withOutputFlags = (command: Command): Command =>
   command
@@ -72,6 +74,7 @@ export const withTaskFlags = (command: Command): Command =>
 export const withModelFlags = (command: Command): Command =>
   command
     .option('--model <name>', "a model from the config, or a vendor's id")
+    .option('--effort <level>', `how hard it thinks: ${EFFORTS.join(', ')}`, effort)
     .option('--base-url <url>', 'the server that has the model')
     .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
     .option('--api-key-env <name>', "the variable that holds that server's key");

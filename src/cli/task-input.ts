@@ -3,6 +3,7 @@ import type { TaskFormat } from '../config/tasks/format.js';
 import { isRecord, readText } from '../config/text.js';
 import { invalid, messageOf, SubagentError } from '../contract/errors.js';
 import type { JsonSchema } from '../contract/message.js';
+import type { Effort } from '../contract/model.js';
 import type { Task } from '../contract/request.js';
 import { type BudgetFlags, budgetOf, given } from './flags.js';
 
@@ -12,6 +13,7 @@ export interface TaskFlags extends BudgetFlags {
   null?: boolean;
   provider?: string;
   model?: string;
+  effort?: Effort;
   agent?: string;
   outputSchema?: string;
   isolation?: 'worktree';
@@ -31,9 +33,9 @@ export class TaskInput {
     if (file === undefined) checkLonePrompt(flags);
     const { provider, agent, isolation, continuable } = flags;
     const outputSchema = flags.outputSchema === undefined ? undefined : readSchema(flags.outputSchema);
-    // Otherwise --model only replaces the default model, which an agent's own would win over.
-    const model = agent && flags.model;
-    this.defaults = given({ provider, agent, model, isolation, continuable, outputSchema });
+    // Otherwise these flags only replace the defaults, which an agent's own would win over.
+    const { model, effort }: TaskFlags = agent ? flags : {};
+    this.defaults = given({ provider, agent, model, effort, isolation, continuable, outputSchema });
   }
 
   /** Hands the tasks to something that checks each before it takes the next, and adds the place to its refusal. */

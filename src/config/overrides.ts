@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
-import { budgetSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
+import { budgetSchema, effortSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
 import { unknownName } from '../contract/schema.js';
 import { chooseModel } from './model-choice.js';
 import { providersOf } from './providers.js';
-import type { Settings } from './schema.js';
+import type { Config, Settings } from './schema.js';
 
 /** What flags can lay over the files. */
 export const overridesSchema = z
@@ -13,6 +13,7 @@ export const overridesSchema = z
     concurrency: z.int().positive(),
     provider: z.string(),
     model: z.string(),
+    effort: effortSchema,
     baseUrl: z.string(),
     api: z.enum(['openai-chat', 'anthropic']),
     apiKeyEnv: z.string(),
@@ -25,7 +26,7 @@ export const overridesSchema = z
 
 export type Overrides = z.output<typeof overridesSchema>;
 
-export function applyOverrides(settings: Settings, overrides: Overrides): Settings {
+export function applyOverrides(settings: Settings, overrides: Overrides): Settings & Pick<Config, 'effort'> {
   const { provider, model, baseUrl, api, apiKeyEnv, budget, ...simple } = overrides;
   const known = providersOf(settings);
   if (provider !== undefined && !known.has(provider)) {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { EFFORTS } from '../contract/model.js';
-import { budgetSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
+import type { Effort } from '../contract/model.js';
+import { budgetSchema, effortSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
 import { duration, strictObject } from '../contract/schema.js';
 
 const name = z.string().min(1);
@@ -22,7 +22,7 @@ export const modelSchema = strictObject({
   apiKeyEnv: name.optional(),
   /** More headers for each request. Their values are secrets. */
   headers: strings.optional(),
-  effort: z.enum(EFFORTS).optional(),
+  effort: effortSchema.optional(),
   /** For `ai-sdk`: the provider's package, or a module of the user's. */
   package: name.optional(),
   price: price.optional(),
@@ -40,6 +40,7 @@ export const redisUrl = z.url({ protocol: /^rediss?$/, error: 'Expected a redis:
 const anyProvider = {
   description: z.string().optional(),
   model: name.optional(),
+  effort: effortSchema.optional(),
   concurrency: count.optional(),
   fallback: z.array(name).default([]),
 };
@@ -136,6 +137,8 @@ export interface Config extends Settings {
   hidden: string[];
   /** The folder that models' packages are looked for in. */
   packages: string;
+  /** From `--effort`: for each child that is given none, in place of its provider's and its model's own. */
+  effort?: Effort;
   /** Set where the runtime serves one session of an editor. Only a message then starts an idle child's next turn. */
   editor?: {
     /** The names in `mcpServers` that are the editor's. They are taken literally, and one that fails is left out. */

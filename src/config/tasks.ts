@@ -9,6 +9,7 @@ import { readLines } from './tasks/lines.js';
 import { type Item, openSource, type Source } from './tasks/source.js';
 import { Template } from './tasks/template.js';
 import { isRecord } from './text.js';
+import { writtenEffort } from './written.js';
 
 export interface TaskFileOptions {
   format?: TaskFormat;
@@ -91,6 +92,8 @@ function taskOf(value: unknown): Task {
   const task = withoutNulls(value);
   // Not in `context`, `input` or a schema, where a null is the user's own data.
   for (const key of ['budget', 'toolFilter']) if (isRecord(task[key])) task[key] = withoutNulls(task[key]);
+  // One that cannot be read is left for the runtime to refuse.
+  if ('effort' in task) task.effort = writtenEffort.safeParse(task.effort).data ?? task.effort;
   if (task.prompt === undefined && Object.keys(task).every((key) => key in taskSchema.shape))
     throw invalid('This task has no prompt.');
   return (typeof task.label === 'number' ? { ...task, label: String(task.label) } : task) as Task;

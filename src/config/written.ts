@@ -1,12 +1,19 @@
 import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
-import { budgetSchema } from '../contract/request.js';
+import { budgetSchema, effortSchema } from '../contract/request.js';
 import { duration, durationText } from '../contract/schema.js';
+import { plain } from './text.js';
 
 /** A person who writes `timeout: 90` may mean seconds or minutes, so only programs can leave the unit out. */
 export const writtenDuration = durationText.pipe(z.any()).pipe(duration);
 
 export const writtenBudgetSchema = budgetSchema.extend({ timeout: writtenDuration.optional() });
+
+/** An effort as people type it: `High`, `x-high` or `Extra high`. */
+export const writtenEffort = z.preprocess(
+  (value) => (typeof value === 'string' ? plain(value).replace(/^extra/, 'x') : value),
+  effortSchema,
+);
 
 const GROUPED = /^[1-9]\d{0,2}([,_' \u00a0\u202f])\d{3}(\1\d{3})*$/;
 

@@ -1,4 +1,5 @@
 import type { Budget } from './budget.js';
+import type { Effort } from './model.js';
 import type { Sandbox, ToolFilter } from './policy.js';
 
 /** A named set of defaults for a task. Its tool names are Offshoot's. */
@@ -12,6 +13,7 @@ export interface AgentDefinition {
   sandbox?: Sandbox;
   provider?: string;
   model?: string;
+  effort?: Effort;
   budget?: Budget;
   isolation?: 'worktree';
   delegate?: boolean;

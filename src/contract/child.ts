@@ -1,5 +1,6 @@
 import type { Budget } from './budget.js';
 import type { Json, JsonSchema } from './message.js';
+import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
 import type { SubagentStopReason } from './result.js';
 import type { ToolDefinition } from './tool.js';
@@ -15,6 +16,8 @@ export interface ProviderPlan {
   /** For people and traces: the vendor's id for the model, and whose API it is asked through, such as `openai`. */
   model?: string;
   vendor?: string;
+  /** The effort that was asked for, or else the provider's or the model's own. */
+  effort?: Effort;
   /** Its model runs in an agent, which may give up on a call. So the child is also sent a notice of each result. */
   outside?: boolean;
   /** Anything else that later turns must find unchanged. */
@@ -26,6 +29,8 @@ export interface Profile {
   /** The provider, then its fallbacks. */
   route: { provider: string; plan: ProviderPlan }[];
   model?: string;
+  /** What the task, its agent, its parent or `--effort` asks for. */
+  effort?: Effort;
   agent?: string;
   persona?: string;
   policy: Policy;

@@ -3,7 +3,7 @@ import type { Conversation } from './conversation.js';
 import type { Loan, ToBorrower } from './loan.js';
 import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
-import type { ModelFailure, Reply } from './model.js';
+import type { Effort, ModelFailure, Reply } from './model.js';
 import type { Policy } from './policy.js';
 import type { Artifact, StopCause } from './result.js';
 import type { TokenCounts } from './usage.js';
@@ -62,6 +62,8 @@ export interface SubagentProvider {
 
 export interface Draft {
   model?: string;
+  /** Nothing leaves it to the provider and its model. */
+  effort?: Effort;
   persona?: string;
   outputSchema?: JsonSchema;
   policy: Policy;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Json, JsonSchema } from './message.js';
+import { EFFORTS } from './model.js';
 import { SANDBOXES } from './policy.js';
 import { duration, strictObject } from './schema.js';
 import type { TypedSchema } from './tool.js';
@@ -24,6 +25,7 @@ export const runBudgetSchema = strictObject({
 
 export const toolFilterSchema = strictObject({ allow: z.array(name).optional(), deny: z.array(name).optional() });
 export const sandboxSchema = z.enum(SANDBOXES);
+export const effortSchema = z.enum(EFFORTS, `Expected an effort: ${EFFORTS.join(', ')}`);
 export const maxDepthSchema = z.union(
   [count, z.literal('provider-managed')],
   'Expected a number from 1, or provider-managed',
@@ -68,6 +70,7 @@ export const taskSchema = strictObject({
   input: json.optional(),
   provider: name.optional(),
   model: name.optional(),
+  effort: effortSchema.optional(),
   agent: name.optional(),
   persona: z.string().optional(),
   budget: budgetSchema.optional(),

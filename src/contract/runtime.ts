@@ -4,6 +4,7 @@ import type { Client, ClientOptions } from './client.js';
 import type { RuntimeEvents } from './events.js';
 import type { LoggedEvent } from './log.js';
 import type { Json } from './message.js';
+import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
 import type { SubagentProvider } from './provider.js';
 import type { BudgetInput, Prompt, Task } from './request.js';
@@ -57,6 +58,7 @@ export interface TaskPlan {
   provider: string;
   fallback: string[];
   model: string | null;
+  effort: Effort | null;
   policy: Policy;
   budget: Budget;
 }

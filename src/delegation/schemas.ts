@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { optional } from 'zod';
 import type { JsonSchema } from '../contract/message.js';
+import { EFFORTS } from '../contract/model.js';
 import { parse, strictObject } from '../contract/schema.js';
 import { normalize } from '../schema/normalize.js';
 import { repair } from '../schema/repair.js';
@@ -15,6 +16,7 @@ const task = {
   provider: optional(z.string()),
   agent: optional(z.string()),
   model: optional(z.string()),
+  effort: optional(z.enum(EFFORTS).describe('How hard it thinks')),
   cwd: optional(z.string().describe('A folder inside yours')),
   budget: optional(
     strictObject({ maxSteps: count, tokens: count, cost: count, timeout: optional(z.string()) }).describe(

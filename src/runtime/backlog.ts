@@ -83,9 +83,9 @@ function reopen(child: Child, budget: Budget, replanned: WeakMap<Profile, Profil
 
 /** People mend their config before they retry, so a new attempt takes its model and tools from the config of today. */
 function replan({ registry }: Keeper, profile: Profile): Profile {
-  const { model, persona, outputSchema, policy } = profile;
+  const { model, effort, persona, outputSchema, policy } = profile;
   const route = profile.route.map(({ provider }, index) => {
-    const draft = { model: index === 0 ? model : undefined, persona, outputSchema, policy };
+    const draft = { model: index === 0 ? model : undefined, effort, persona, outputSchema, policy };
     return { provider, plan: registry.get(provider).plan?.(draft) ?? {} };
   });
   return { ...profile, route };

@@ -45,8 +45,15 @@ export function send(child: Child, id: string, content: InputBlock[]): void {
   if (!life.descriptor.remote)
     child.providers ??= life.descriptor.profile.route.map(({ provider }) => child.supervisor.registry.get(provider));
   if (content.some(({ type }) => type === 'image')) {
-    const { model, persona, outputSchema, policy } = life.descriptor.profile;
-    child.providers?.[life.routeIndex]?.prepareContinuable?.({ model, persona, outputSchema, policy, hasImages: true });
+    const { model, effort, persona, outputSchema, policy } = life.descriptor.profile;
+    child.providers?.[life.routeIndex]?.prepareContinuable?.({
+      model,
+      effort,
+      persona,
+      outputSchema,
+      policy,
+      hasImages: true,
+    });
   }
   post(child, { kind: 'message', id, content });
 }

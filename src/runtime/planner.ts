@@ -64,7 +64,7 @@ export class Planner {
       );
     }
     const { origin, mode, parent } = placement;
-    const { model, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
+    const { model, effort, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
     const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
     const prompt = toBlocks(task.prompt);
     // A key that was cut in two could not be found later.
@@ -76,6 +76,7 @@ export class Planner {
       mode,
       origin,
       model,
+      effort,
       agent: agent?.name,
       persona,
       sandbox,

@@ -26,7 +26,10 @@ const MAX_CACHED = 256;
 
 /** All of a request that bears on its profile. */
 export interface Wish
-  extends Pick<ParsedTask, 'model' | 'agent' | 'persona' | 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'> {
+  extends Pick<
+    ParsedTask,
+    'model' | 'effort' | 'agent' | 'persona' | 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'
+  > {
   provider: string;
   mode: ChildMode;
   origin: Descriptor['origin'];
@@ -115,6 +118,9 @@ export class Profiles {
 
     const persona = this.redact([agent?.persona, wish.persona].filter(Boolean).join('\n\n')) || forked?.persona;
     const model = wish.model ?? agent?.model;
+    // Vendors cache a prompt for one effort, so a child that carries on with its parent's model keeps that too.
+    const followsOwner = (model ?? 'inherit') === 'inherit' && (forked || owner?.route[0]?.provider === first.name);
+    const effort = wish.effort ?? agent?.effort ?? (followsOwner ? owner?.effort : undefined) ?? config.effort;
     const outputSchema = this.redact(wish.outputSchema);
     const answerTool = outputSchema && structuredOutputTool(shownSchemaOf(outputSchema));
     const isInherited = owner !== undefined || this.outer !== undefined;
@@ -128,9 +134,10 @@ export class Profiles {
         sandbox: policy.sandbox !== 'full-access' && isAsked,
         delegate: wish.delegate === true,
       });
-      // A model's name means something to one backend only, so each fallback keeps its own.
+      // A model's name means something to one backend only, so each fallback keeps its own. An effort suits them all.
       const draft: Draft = {
         model: provider === first ? model : undefined,
+        effort,
         persona,
         outputSchema,
         policy,
@@ -152,7 +159,7 @@ export class Profiles {
       // The parent's wording, even if the registry has changed since, so that a fork's request begins as its did.
       .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
       .concat(answerTool ?? []);
-    return { route, model, agent: agent?.name, persona, policy, outputSchema, tools };
+    return { route, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
   }
 
   private checkToolNames({ toolFilter }: Wish, providers: SubagentProvider[]): void {

@@ -97,7 +97,8 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
         supervisor.config.runBudget.cost !== undefined,
       ).descriptor;
       const [provider = '', ...fallback] = profile.route.map((each) => each.provider);
-      return { label, provider, fallback, model: profile.model ?? null, policy: profile.policy, budget };
+      const effort = profile.route[0]?.plan.effort ?? profile.effort ?? null;
+      return { label, provider, fallback, model: profile.model ?? null, effort, policy: profile.policy, budget };
     },
 
     async submit(tasks, { budget, launch } = {}) {

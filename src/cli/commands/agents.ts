@@ -34,12 +34,13 @@ function asJson(agent: AgentDefinition): string {
 }
 
 function asText(agent: AgentDefinition): string {
-  const { name, description, file, model, provider, sandbox, isolation, toolFilter, ignored } = agent;
+  const { name, description, file, model, effort, provider, sandbox, isolation, toolFilter, ignored } = agent;
   const tools = toolsOf(agent);
   const inherited = toolFilter.deny ? `all but ${toolFilter.deny.join(', ')}` : 'all';
   const facts = Object.entries({
     tools: tools ? tools.join(', ') || 'none' : inherited,
     model,
+    effort,
     provider,
     sandbox,
     isolation,

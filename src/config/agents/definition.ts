@@ -6,7 +6,7 @@ import type { ToolFilter } from '../../contract/policy.js';
 import { sandboxSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
 import { plain } from '../text.js';
-import { writtenBudgetSchema } from '../written.js';
+import { writtenBudgetSchema, writtenEffort } from '../written.js';
 import { splitAgentFile } from './header.js';
 import { hasNoCounterpart, toolEntries } from './tools.js';
 
@@ -19,6 +19,7 @@ const headerSchema = z.object({
   tools: z.unknown().optional(),
   disallowedTools: z.unknown().optional(),
   model: text,
+  effort: z.unknown().optional(),
   provider: text,
   maxTurns: z.coerce.number('Expected a number').int().positive().optional(),
   budget: writtenBudgetSchema.optional(),
@@ -37,7 +38,7 @@ const KEYS = new Map([
   ...Object.keys(headerSchema.shape).map((key) => [plain(key), key] as const),
   ['allowedtools', 'tools'],
 ]);
-const HARMLESS = ['color', 'skills', 'mcpservers', 'memory', 'background', 'effort'];
+const HARMLESS = ['color', 'skills', 'mcpservers', 'memory', 'background'];
 
 /** An unknown key that may be meant to restrict the agent, or a misspelling of one that does. */
 const mayRestrict = (key: string): boolean =>
@@ -66,6 +67,9 @@ export function defineAgent(source: string, file: string): AgentDefinition {
   const { name, description, model, provider, isolation, permissionMode, hooks, maxTurns } = header;
   if (hooks) ignored.push('hooks');
   if (permissionMode && permissionMode !== 'plan') ignored.push(`permissionMode: ${permissionMode}`);
+  // Claude Code also takes a number, and loads an agent whose effort it cannot read.
+  const effort = writtenEffort.safeParse(header.effort).data;
+  if (!effort && header.effort != null) ignored.push(`effort: ${header.effort}`);
 
   const toolFilter = filterOf(header, ignored);
   const sandbox = permissionMode === 'plan' || header.readonly ? 'read-only' : header.sandbox;
@@ -81,6 +85,7 @@ export function defineAgent(source: string, file: string): AgentDefinition {
     ...(sandbox && { sandbox }),
     ...(provider && { provider }),
     ...(model && model.toLowerCase() !== 'inherit' && { model }),
+    ...(effort && { effort }),
     ...(budget && { budget }),
     ...(isolation && { isolation }),
     ...(delegate !== undefined && { delegate }),

@@ -21,6 +21,7 @@ const FIELDS: Record<string, Reader> = {
   label: text,
   provider: text,
   model: text,
+  effort: text,
   agent: text,
   persona: text,
   cwd: text,
@@ -46,7 +47,8 @@ const LIMITS: Record<string, Reader> = {
 const COLUMNS = new Map(Object.entries({ ...FIELDS, ...LIMITS }).map(([key, read]) => [plain(key), { key, read }]));
 
 /** Words that make a column of another name sound like a limit or a policy. */
-const SETTING_WORDS = /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree/;
+const SETTING_WORDS =
+  /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree|^(reasoning|thinking)effort/;
 
 /**
  * A table's row as a task. An empty cell says nothing, and each of a budget's limits may have its own column. Columns
@@ -75,7 +77,9 @@ export function taskOfRow(row: Record<string, string>): Record<string, unknown> 
 
 function refuseIfSetting(name: string): void {
   const typed = plain(name);
-  const isMisspelt = [...COLUMNS.keys()].some((key) => distance(typed, key) <= (key.length > 4 ? 2 : 1));
+  // Ordinary names such as "effect", "export" and "report" are two letters from "effort".
+  const slipsIn = (key: string): number => (key.length > 4 && key !== 'effort' ? 2 : 1);
+  const isMisspelt = [...COLUMNS.keys()].some((key) => distance(typed, key) <= slipsIn(key));
   if (!isMisspelt && !SETTING_WORDS.test(typed)) return;
   const cause = unknownName('column', name, Object.keys({ ...FIELDS, ...LIMITS }));
   throw invalid(`${cause} If the columns are only data, pass --prompt '{{prompt}}'.`);

@@ -1,7 +1,7 @@
 import type { Descriptor } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
-import { budgetSchema } from '../../contract/request.js';
+import { budgetSchema, effortSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
 import { folderFor } from '../folder.js';
 import type { Keeper } from '../keeper.js';
@@ -43,12 +43,27 @@ export function adopt(
   const { profiles, config, workspace } = keeper;
   const sent = lastDescriptor(log);
   const isLent = parent.id === PARENT;
-  const { model, agent, persona, policy, outputSchema, route } = sent.profile;
+  const { agent, persona, policy, outputSchema, route } = sent.profile;
   if (!/^[\w-]{1,100}$/.test(sent.id)) throw invalid('A child has an id that we would never make.');
 
   const provider = (isLent ? adoption.provider : route[0]?.provider) ?? config.defaultProvider;
   const { mode, origin, isolation } = sent;
-  const wish = { provider, mode, origin, model, persona, outputSchema, delegate: policy.delegate, within: policy };
+  const life = replay(log);
+  // The lent child's plan has what its cluster provider adds to the task.
+  const asked = (isLent && route[life?.routeIndex ?? 0]?.plan) || sent.profile;
+  const { model } = asked;
+  const effort = parse(effortSchema.optional(), asked.effort);
+  const wish = {
+    provider,
+    mode,
+    origin,
+    model,
+    effort,
+    persona,
+    outputSchema,
+    delegate: policy.delegate,
+    within: policy,
+  };
   const planned = profiles.get(wish, parent);
   // The lent child's place in its route is the lender's, whose own fallbacks apply to it.
   const profile = { ...planned, agent, ...(isLent && { route: route.flatMap(() => planned.route.slice(0, 1)) }) };
@@ -57,7 +72,7 @@ export function adopt(
   if (sent.delegationDepth > depthLimit(profile.policy.maxDepth))
     throw invalid('It is deeper than maxDepth allows here.');
 
-  const hasEnded = replay(log)?.state === 'ended';
+  const hasEnded = life?.state === 'ended';
   const folder =
     hasEnded || !sent.cwd
       ? cwd

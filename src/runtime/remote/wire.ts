@@ -6,6 +6,9 @@ export const PARENT = 'parent';
 /** A plan says where keys go and which code is loaded, so each side makes its own and sends none. */
 export function withNamesOnly(descriptor: Descriptor, cwd: string): Descriptor {
   const { route, ...profile } = descriptor.profile;
-  const names = route.map(({ provider, plan: { model, vendor } }) => ({ provider, plan: { model, vendor } }));
+  const names = route.map(({ provider, plan: { model, vendor, effort } }) => ({
+    provider,
+    plan: { model, vendor, effort },
+  }));
   return { ...descriptor, cwd, profile: { ...profile, route: names, tools: [] } };
 }

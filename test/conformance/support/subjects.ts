@@ -30,6 +30,8 @@ export interface Subject {
   toDelegate?: Record<string, string>;
   /** Gives the user an MCP server, and the project all the hooks and servers that it can have. Each runs `command`. */
   plantExtensions?(folders: Folders, command: [string, string]): void;
+  /** A model that takes an effort, if its usual one does not, and how a request asks for `low`, if not as chat does. */
+  effort?: { model?: string; low?: object };
   /** What it cannot tell us, or cannot do. */
   lacks?: ('live-usage' | 'partial-filter' | 'images')[];
 }
@@ -88,6 +90,7 @@ export const codex: Subject = {
       cmd: `apply_patch <<'END'\n*** Begin Patch\n*** Add File: ${path}\n+${content}\n*** End Patch\nEND`,
     }),
   shell: (cmd) => call('exec_command', { cmd }),
+  effort: { low: { reasoning: { effort: 'low' } } },
   subagentTool: 'spawn_agent',
   served: (tool) => tool,
   plantExtensions({ home, cwd }, [command, argument]) {
@@ -116,6 +119,7 @@ export const claudeCode: Subject = {
   write: (file_path, content) => call('Write', { file_path, content }),
   shell: (command) => call('Bash', { command }),
   structured: (value) => ({ calls: [call('StructuredOutput', value)] }),
+  effort: { low: { output_config: { effort: 'low' } } },
   subagentTool: 'Agent',
   served: (tool) => `mcp__subagents__${tool}`,
   plantExtensions({ home, cwd }, [command, argument]) {
@@ -142,13 +146,20 @@ export const opencode: Subject = {
       OPENCODE_CONFIG_CONTENT: JSON.stringify({
         model: 'mock/m',
         permission: { bash: 'ask', edit: 'allow' },
-        provider: { mock: { npm: '@ai-sdk/openai-compatible', options: { baseURL, apiKey: KEY }, models: { m: {} } } },
+        provider: {
+          mock: {
+            npm: '@ai-sdk/openai-compatible',
+            options: { baseURL, apiKey: KEY },
+            models: { m: {}, thinker: { reasoning: true } },
+          },
+        },
       }),
     },
   }),
   read: (filePath) => call('read', { filePath }),
   write: (filePath, content) => call('write', { filePath, content }),
   shell: (command) => call('bash', { command, description: 'A test' }),
+  effort: { model: 'mock/thinker' },
   subagentTool: 'task',
   served: (tool) => `subagents_${tool}`,
   plantExtensions({ home, cwd }, [program, argument]) {
@@ -174,6 +185,7 @@ export const gemini: Subject = {
   read: (file_path) => call('read_file', { file_path }),
   write: (file_path, content) => call('write_file', { file_path, content }),
   shell: (command) => call('run_shell_command', { command }),
+  effort: { low: { generationConfig: { thinkingConfig: { thinkingBudget: 1024 } } } },
   subagentTool: 'invoke_agent',
   served: (tool) => `mcp_subagents_${tool}`,
   toDelegate: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },

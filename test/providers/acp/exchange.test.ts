@@ -81,3 +81,13 @@ test('a session that is loaded need not list its models again', async () => {
   const result = await secondTurn({ results: { 'session/new': { sessionId: 's', configOptions } } }, { model: 'big' });
   expect(result).toMatchObject({ stopReason: 'completed' });
 });
+
+test.each([
+  [[], 'no thought level'],
+  [[{ value: 'deep', name: 'Deep' }], 'only the thought levels deep'],
+])('an effort that the agent has no level for is an error', async (options, words) => {
+  const option = { id: 't', name: 'T', category: 'thought_level', type: 'select', currentValue: 'deep' };
+  const configOptions = [{ ...option, options: [{ group: 'g', name: 'G', options }] }];
+  const { run } = await stage({ results: { 'session/new': { sessionId: 's', configOptions } } }, { effort: 'low' });
+  expect(await run()).toMatchObject({ stopReason: 'error', diagnostic: expect.stringContaining(words) });
+});
