@@ -2,7 +2,7 @@ import { findModel } from '../../src/config/models.js';
 import { knownPrice } from '../../src/config/prices.js';
 import type { Config, ModelConfig } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
-import { invalid } from '../../src/contract/errors.js';
+import { invalid, messageOf } from '../../src/contract/errors.js';
 import type { Json } from '../../src/contract/message.js';
 import type { Effort } from '../../src/contract/model.js';
 import { permits } from '../../src/contract/policy.js';
@@ -13,7 +13,9 @@ import type { ToolDefinition } from '../../src/contract/tool.js';
 import { threadCapacity } from '../../src/pool/memory.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
-import { type Pinned, pinnedOf, recipeFor } from './recipe.js';
+import type { Recipe } from '../../workers/protocol.js';
+import { type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
+import { recipeFor } from './recipe.js';
 import { runOnThreads } from './turn.js';
 
 export interface ThreadServices {
@@ -50,11 +52,13 @@ export function createThreadProvider(
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),
     async start(turn) {
-      const recipe = recipeFor(turn, services.config);
-      const variable = recipe.model.apiKeyEnv;
-      if (!variable || recipe.apiKey) return runOnThreads(turn, recipe, services);
-      const diagnostic = `The variable ${variable} is not set; set it to the model's key, or remove apiKeyEnv.`;
-      return { stopReason: 'error', diagnostic, unavailable: true };
+      let recipe: Recipe;
+      try {
+        recipe = recipeFor(turn, services.config);
+      } catch (error) {
+        return { stopReason: 'error', diagnostic: messageOf(error), unavailable: true };
+      }
+      return runOnThreads(turn, recipe, services);
     },
   };
 }
@@ -73,7 +77,7 @@ function plan(
   const tools = [...workspace.tools(sandbox).filter((tool) => permits(toolFilter, tool.name)), ...user];
   const pinned: Pinned = {
     name,
-    model: redact({ ...model, effort }),
+    model: redact({ ...withoutHeaderValues(model), effort }),
     modules: user.length > 0 ? config.tools : [],
     userTools: user.map((tool) => tool.name),
   };

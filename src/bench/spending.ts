@@ -16,8 +16,8 @@ export interface Ceiling {
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
-const isLocal = ({ baseUrl, apiKeyEnv, price }: ModelConfig): boolean =>
-  baseUrl !== undefined && LOOPBACK.test(new URL(baseUrl).hostname) && !apiKeyEnv && !price;
+const isLocal = ({ baseUrl, apiKeyEnv, headers, price }: ModelConfig): boolean =>
+  baseUrl !== undefined && LOOPBACK.test(new URL(baseUrl).hostname) && !apiKeyEnv && !headers && !price;
 
 const dearest = (price: Price | undefined): number =>
   price ? Math.max(price.input, price.output, price.cacheWrite ?? 0) / 1e6 : Infinity;

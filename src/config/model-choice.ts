@@ -1,5 +1,6 @@
 import { invalid } from '../contract/errors.js';
 import { parse } from '../contract/schema.js';
+import { defaultApi } from './api.js';
 import { findModel } from './models.js';
 import { type ModelConfig, modelSchema } from './schema.js';
 import { secretsInUrl } from './secrets.js';
@@ -12,7 +13,7 @@ interface Choice {
   apiKeyEnv?: string;
 }
 
-type Endpoint = Partial<Pick<ModelConfig, 'api' | 'baseUrl' | 'apiKeyEnv' | 'package'>>;
+type Endpoint = Partial<Pick<ModelConfig, 'api' | 'baseUrl' | 'apiKeyEnv' | 'headers' | 'package'>>;
 
 /** Each vendor reads `<prefix>_API_KEY`, and sends it to `<prefix>_BASE_URL` if that is set. */
 const VENDORS = [
@@ -24,8 +25,8 @@ const VENDORS = [
   { prefix: 'OPENROUTER', ids: /\//, url: 'https://openrouter.ai/api/v1' },
 ];
 
-const endpointOf = ({ prefix, url }: (typeof VENDORS)[number]): Required<Omit<Endpoint, 'package'>> => ({
-  api: prefix === 'ANTHROPIC' ? 'anthropic' : 'openai-chat',
+const endpointOf = ({ prefix, url }: (typeof VENDORS)[number]): Endpoint & { apiKeyEnv: string } => ({
+  api: prefix === 'ANTHROPIC' ? 'anthropic' : undefined,
   baseUrl: process.env[`${prefix}_BASE_URL`] || url,
   apiKeyEnv: `${prefix}_API_KEY`,
 });
@@ -44,6 +45,7 @@ export function chooseModel(
     api,
     baseUrl,
     apiKeyEnv,
+    headers,
     package: module,
   } = choice.baseUrl
     ? endpointAt(choice.baseUrl, Object.values(models), configured)
@@ -55,6 +57,7 @@ export function chooseModel(
     ...configured,
     model,
     baseUrl,
+    headers,
     package: module,
     api: choice.api ?? api,
     apiKeyEnv: choice.apiKeyEnv ?? apiKeyEnv,
@@ -71,7 +74,7 @@ function configuredAs(models: Record<string, ModelConfig>, name: string): ModelC
   return undefined;
 }
 
-/** A key goes only to the server that it is known to be for. */
+/** A key and headers go only to the server that they are known to be for. */
 function endpointAt(baseUrl: string, models: ModelConfig[], configured: ModelConfig | undefined): Endpoint {
   const url = /^https?:\/\//i.test(baseUrl) && URL.canParse(baseUrl) ? new URL(baseUrl) : undefined;
   if (!url) throw invalid('--base-url: Expected a URL such as http://127.0.0.1:8080/v1.');
@@ -82,8 +85,9 @@ function endpointAt(baseUrl: string, models: ModelConfig[], configured: ModelCon
   const known = [...(configured ? [configured] : []), ...models, ...vendors].find(
     (endpoint) => endpoint.baseUrl && URL.canParse(endpoint.baseUrl) && new URL(endpoint.baseUrl).origin === url.origin,
   );
-  const api = known?.api ?? (configured?.api === 'anthropic' ? 'anthropic' : 'openai-chat');
-  return { ...known, api, baseUrl };
+  if (!known) return { api: configured?.api === 'anthropic' ? 'anthropic' : undefined, baseUrl };
+  // An API that only followed from the known address is worked out anew, since this one may have another path.
+  return { ...known, api: known.api && known.api !== defaultApi(known) ? known.api : undefined, baseUrl };
 }
 
 function endpointFor(model: string, current: ModelConfig | undefined, keyVariable: string | undefined): Endpoint {

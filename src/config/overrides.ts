@@ -15,7 +15,7 @@ export const overridesSchema = z
     model: z.string(),
     effort: effortSchema,
     baseUrl: z.string(),
-    api: z.enum(['openai-chat', 'anthropic']),
+    api: z.enum(['openai-chat', 'openai-responses', 'anthropic']),
     apiKeyEnv: z.string(),
     sandbox: sandboxSchema,
     delegate: z.boolean(),

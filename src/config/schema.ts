@@ -2,6 +2,8 @@ import * as z from 'zod';
 import type { Effort } from '../contract/model.js';
 import { budgetSchema, effortSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
 import { duration, strictObject } from '../contract/schema.js';
+import { defaultApi } from './api.js';
+import { headersSchema } from './headers.js';
 
 const name = z.string().min(1);
 const count = z.int().positive();
@@ -16,12 +18,12 @@ const price = strictObject({
 });
 
 export const modelSchema = strictObject({
-  api: z.enum(['openai-chat', 'openai-responses', 'anthropic', 'ai-sdk']).default('openai-chat'),
+  api: z.enum(['openai-chat', 'openai-responses', 'anthropic', 'ai-sdk']).optional(),
   model: name,
   baseUrl: z.url({ protocol: /^https?$/ }).optional(),
   apiKeyEnv: name.optional(),
   /** More headers for each request. Their values are secrets. */
-  headers: strings.optional(),
+  headers: headersSchema.optional(),
   effort: effortSchema.optional(),
   /** For `ai-sdk`: the provider's package, or a module of the user's. */
   package: name.optional(),
@@ -33,7 +35,7 @@ export const modelSchema = strictObject({
   /** How long a connection may stay silent before the call is retried. */
   stallTimeout: duration.default(300_000),
   maxRetries: z.int().nonnegative().default(4),
-});
+}).transform((model) => ({ ...model, api: model.api ?? defaultApi(model) }));
 
 export const redisUrl = z.url({ protocol: /^rediss?$/, error: 'Expected a redis:// or rediss:// address' });
 

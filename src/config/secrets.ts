@@ -1,4 +1,5 @@
 import type { Config } from './schema.js';
+import { VARIABLE } from './variables.js';
 
 /** Not an author, a count of tokens, or where a key is kept: their values occur in ordinary text. */
 const SECRET_NAME =
@@ -7,8 +8,10 @@ const VENDOR_VARIABLE = /_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$|^CODEX_ACCESS_TOKEN$
 /** Of ours, agents and servers get these without being told, and a key may be part of the value. */
 const COMPOUND_VARIABLE = /^((HTTPS?|ALL)_PROXY|(ANTHROPIC|OPENAI|DEEPSEEK)_BASE_URL|OPENCODE_CONFIG_CONTENT)$/i;
 
-/** `${NAME}` or `${NAME:-default}`, in an MCP server's settings. */
-export const VARIABLE = /\$\{(\w+)(?::-([^}]*))?\}/g;
+/** A header may say who calls. That name is no secret, and is part of most paths. */
+const LOGIN_NAME = /^(USER|USERNAME|LOGNAME)$/;
+/** A long word with a digit in it, which is no address. */
+const LOOKS_LIKE_KEY = /^(?!\w+:\/\/)(?=.*\d)\S{12,}$/;
 
 /** Shorter values, such as the `none` that local servers take for a key, also occur in ordinary text. */
 const MIN_LENGTH = 8;
@@ -16,6 +19,7 @@ const MIN_LENGTH = 8;
 /** Every key, token and password that the config names or holds, longest first, for redaction. */
 export function secretsOf(config: Config): string[] {
   const models = Object.values(config.models);
+  const headers = models.flatMap(({ headers = {} }) => Object.entries(headers));
   const servers = Object.values(config.mcpServers);
   const programs = [...Object.values(config.providers).filter((provider) => 'env' in provider), ...servers];
   const passed = Object.values(config.providers).flatMap((provider) => ('passEnv' in provider ? provider.passEnv : []));
@@ -25,6 +29,7 @@ export function secretsOf(config: Config): string[] {
       (provider) => (provider.type === 'cluster' && provider.passwordEnv) || [],
     ),
     ...models.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
+    ...headers.flatMap(([, value]) => variablesIn(value)).filter((name) => !LOGIN_NAME.test(name)),
     // External agents and AI SDK packages find these without being told.
     ...Object.keys(process.env).filter((name) => VENDOR_VARIABLE.test(name)),
   ];
@@ -34,6 +39,7 @@ export function secretsOf(config: Config): string[] {
   ];
   const named = [
     ...given.map((name): [string, string] => [name, process.env[name] ?? '']),
+    ...headers,
     ...[...JSON.stringify(servers).matchAll(VARIABLE)].map(([written, name = '']): [string, string] => [name, written]),
     ...programs.flatMap(({ env = {} }) => Object.entries(env)),
     ...servers.flatMap(({ headers = {} }) => Object.entries(headers)),
@@ -48,6 +54,8 @@ export function secretsOf(config: Config): string[] {
   const secrets = [
     ...variables.map((name) => process.env[name] ?? ''),
     ...named.flatMap(([name, value]) => (SECRET_NAME.test(name) ? value.replace(/^(Bearer|Basic) +/i, '') : [])),
+    // Any other value, such as an app's title, may also occur in ordinary text.
+    ...headers.flatMap(([, value]) => filled(value).split(/\s+/)).filter((word) => LOOKS_LIKE_KEY.test(word)),
     ...urls.flatMap((url) => (url && URL.canParse(url) ? secretsInUrl(new URL(url)) : [])),
   ];
   return [...new Set(secrets.map((secret) => secret.trim()))]
@@ -63,6 +71,8 @@ function flagValues(args: string[]): [string, string][] {
   });
 }
 
+const variablesIn = (text: string): string[] => [...text.matchAll(VARIABLE)].map(([, name = '']) => name);
+
 const filled = (text: string): string =>
   text.replace(VARIABLE, (_, name, fallback = '') => process.env[name] || fallback);
 
@@ -73,3 +83,9 @@ const jsonValues = (text: string): [string, string][] =>
 export function secretsInUrl({ password, searchParams }: URL): string[] {
   return [password, ...[...searchParams].flatMap(([name, value]) => (SECRET_NAME.test(name) ? value : []))];
 }
+
+/** The names of the models' headers that have a value written out in the config, not only a variable. */
+export const writtenHeaders = ({ models }: Config): string[] =>
+  Object.values(models)
+    .flatMap(({ headers = {} }) => Object.entries(headers))
+    .flatMap(([name, value]) => (/^((Bearer|Basic) +)?\$\{\w+\}$/i.test(value) ? [] : name));

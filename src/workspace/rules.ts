@@ -5,14 +5,15 @@ import { readIfThere } from '../../workers/tools/files.js';
 import { isWithin, realOrSame, repositoryOf } from '../../workers/tools/paths.js';
 import { userFolder } from '../config/paths.js';
 import type { Config } from '../config/schema.js';
-import { secretsOf } from '../config/secrets.js';
+import { secretsOf, writtenHeaders } from '../config/secrets.js';
 import type { FileRules } from '../contract/policy.js';
 import { loadedBy } from './imports.js';
 
 const known = new WeakMap<Config, string[]>();
 
 export function fileRules(config: Config): FileRules {
-  const secrets = secretsOf(config);
+  // A header's value may be too short to redact, so a file that has one is found by the header's name.
+  const secrets = [...secretsOf(config), ...writtenHeaders(config)];
   const holdsKey = (file: string): boolean => {
     const text = secrets.length > 0 && /\.(ya?ml|json)$/i.test(file) ? readIfThere(realOrSame(file)) : '';
     return secrets.some((secret) => text.includes(secret));

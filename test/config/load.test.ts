@@ -123,7 +123,7 @@ describe('--model and --base-url', () => {
       api: 'anthropic',
       apiKeyEnv: 'ANTHROPIC_API_KEY',
     });
-    expect(await chosen({ model: 'gpt-5' })).toMatchObject({ api: 'openai-chat', apiKeyEnv: 'OPENAI_API_KEY' });
+    expect(await chosen({ model: 'gpt-5' })).toMatchObject({ api: 'openai-responses', apiKeyEnv: 'OPENAI_API_KEY' });
   });
 
   it("keep a vendor's key from any other server", async () => {

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { Config, McpServerConfig } from '../../config/schema.js';
-import { secretsOf, VARIABLE } from '../../config/secrets.js';
+import { secretsOf } from '../../config/secrets.js';
+import { fillVariables } from '../../config/variables.js';
 import { invalid, messageOf } from '../../contract/errors.js';
 import type { JsonSchema, ToolOutput } from '../../contract/message.js';
 import { createRedactor } from '../../contract/text.js';
@@ -88,14 +89,8 @@ function repaired(parameters: JsonSchema, args: Record<string, unknown>): Record
 
 /** Fills in variables as `.mcp.json` files write them. */
 function withVariables(name: string, settings: McpServerConfig): McpServerConfig {
-  const fill = (_: string, variable: string, fallback: string | undefined): string => {
-    const value = process.env[variable] || fallback;
-    if (value === undefined)
-      throw invalid(`The MCP server "${name}" needs the variable ${variable}, which is not set.`);
-    return value;
-  };
   return JSON.parse(JSON.stringify(settings), (_, value) =>
-    typeof value === 'string' ? value.replace(VARIABLE, fill) : value,
+    typeof value === 'string' ? fillVariables(value, `The MCP server "${name}"`) : value,
   );
 }
 
