@@ -16,7 +16,7 @@ import { jsonLine, oneLine, painterFor } from '../output/text.js';
 
 /** An agent can take half a gigabyte. */
 const AGENTS_AT_ONCE = 3;
-const MARKS = { ok: ['green', '✓'], broken: ['red', '✗'], absent: ['dim', '-'] } as const;
+const MARKS = { ok: ['green', '✓'], warning: ['yellow', '!'], broken: ['red', '✗'], absent: ['dim', '-'] } as const;
 
 const paint = painterFor(process.stdout);
 
@@ -34,23 +34,24 @@ async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Prom
   const processes = createProcesses();
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
   const checks = [
-    ...Object.entries(config.models).map(([name, model]) => checkModel(name, model, config.packages)),
+    ...Object.entries(config.models).map(([name, model]) => checkModel(name, model)),
     ...[...providersOf(config)].map((provider) => queue.add(() => checkProvider(provider, config, processes))),
     checkSandbox(config),
   ];
   for (const check of checks) {
     const finding = await check;
-    const problem = finding.problem && redact(finding.problem);
-    await print((flags.json ? jsonLine : asText)({ ...finding, problem }));
+    const { problem, warning } = finding;
+    await print((flags.json ? jsonLine : asText)({ ...finding, ...redact({ problem, warning }) }));
     if (finding.status === 'broken') process.exitCode = EXIT.incomplete;
   }
   await processes.close();
 }
 
-function asText({ kind, name, status, about, version, capabilities, problem }: Finding): string {
-  const [style, mark] = MARKS[status];
+function asText({ kind, name, status, about, version, capabilities, problem, warning }: Finding): string {
+  const [style, mark] = MARKS[status === 'ok' && warning ? 'warning' : status];
   const title = `${paint(style, mark)} ${kind} ${paint('bold', oneLine(name))}`;
   const facts = oneLine([about === name ? '' : about, version].filter(Boolean).join(' '));
-  const detail = problem ? oneLine(problem, 1000) : capabilities && paint('dim', capabilities.join(', '));
+  const advice = problem ?? warning;
+  const detail = advice ? oneLine(advice, 1000) : capabilities && paint('dim', capabilities.join(', '));
   return `${[title, facts].filter(Boolean).join('  ')}\n${detail ? `    ${detail}\n` : ''}`;
 }

@@ -9,4 +9,8 @@ export interface Finding {
   capabilities?: string[];
   /** What is wrong, and how to put it right. */
   problem?: string;
+  /** What may make tasks fail, and how to put it right. */
+  warning?: string;
 }
+
+export type Verdict = Pick<Finding, 'version' | 'problem' | 'warning'>;
