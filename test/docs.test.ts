@@ -81,6 +81,22 @@ it('every command and flag in a shell example exists', async () => {
   }
 });
 
+it("every Claude or GPT model in an example is one that its vendor's SDK lists, and has not deprecated", () => {
+  const sources = ['examples', 'src/cli'].flatMap((folder) =>
+    readdirSync(folder, { recursive: true, encoding: 'utf8' }).flatMap((name) =>
+      /\.(ts|mjs)$/.test(name) ? join(folder, name) : [],
+    ),
+  );
+  const examples = [...PAGES, ...sources].map(read).join('\n');
+  const named = [...examples.matchAll(/(?:--model |model: ['"]?)((?:claude|gpt)-[\w.-]*\w)/g)].map(([, id]) => id);
+  const listed = ['@anthropic-ai/sdk/resources/messages/messages.d.ts', 'openai/resources/shared.d.ts']
+    .flatMap((file) => read(`node_modules/${file}`).match(/^export type (Chat)?Model = .*/m)?.[0])
+    .join();
+  const deprecated = read('node_modules/@anthropic-ai/sdk/internal/data/deprecated-models.mjs');
+  expect(named.length).toBeGreaterThan(3);
+  expect(named.filter((id) => !listed.includes(`'${id}'`) || deprecated.includes(`'${id}'`))).toEqual([]);
+});
+
 it.each(PAGES)('every link in %s leads somewhere', (page) => {
   const slugOf = (heading) =>
     heading

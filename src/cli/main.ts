@@ -35,7 +35,7 @@ const RUNS_CHILDREN = ['run', 'resume', 'send', 'demo'];
 const EPILOGUE = `
 Examples:
   offshoot demo
-  offshoot run tasks.jsonl --model gpt-5-mini --json > results.jsonl
+  offshoot run tasks.jsonl --model gpt-5.6-luna --json > results.jsonl
   git ls-files | offshoot run - --prompt 'Review {}' --provider codex
 
 Exit status: 0 every task completed; 1 some task did not; 2 refused, and nothing

@@ -47,6 +47,22 @@ describe('a subtree on a worker', () => {
     await expect(runtime.followup(below[1].id, 'more')).rejects.toMatchObject({ code: 'NOT_RESUMABLE' });
   });
 
+  it("runs on its provider's model, at the task's effort or else the worker's", async () => {
+    const { hire, models, model, redis, config } = await fleet(() => 'Done.');
+    await hire(
+      'one',
+      { models: { ...models, big: { ...models.default, model: 'large' } } },
+      { args: ['--effort', 'high'] },
+    );
+    const providers = { fleet: { type: 'cluster', url: redis.url, model: 'big' } };
+    const runtime = await openRuntime({ ...config, providers });
+    for (const effort of ['low', undefined]) await (await runtime.start('fleet', { prompt: 'x', effort })).result;
+    expect(model.requests.map(({ body }) => `${body.model} ${body.reasoning_effort}`)).toEqual([
+      'large low',
+      'large high',
+    ]);
+  });
+
   it('can be the child of a local parent, which gets its reports', async () => {
     const { hire, config, models, requestsOf } = await fleet({
       parent: [calls(subagent('remote', { provider: 'fleet', run_in_background: true })), 'waiting'],
