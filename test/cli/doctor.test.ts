@@ -147,3 +147,12 @@ test('a malformed proxy address breaks the models that would use it, and is not 
   const broken = expect.stringMatching(/^broken HTTPS_PROXY is not(?!.*swordfish)/);
   expect(found).toEqual({ far: broken, packaged: broken, near: 'ok' });
 });
+
+test('a gateway that tells its version as Ollama does is not taken for Ollama', async () => {
+  const { server, baseUrl } = await modelServer();
+  const answers = { '/v1/models': { data: [] }, '/api/version': { version: '1' } };
+  server.removeAllListeners('request').on('request', ({ url }, response) => {
+    response.writeHead(url in answers ? 200 : 404).end(JSON.stringify(answers[url] ?? { detail: 'Not Found' }));
+  });
+  expect(await verdicts({ gateway: { model: 'm', baseUrl } })).toEqual({ gateway: 'ok' });
+});

@@ -8,6 +8,7 @@ import type { ModelServer } from './model-server.js';
 const SMALL_CONTEXT = 16_384;
 
 const versionSchema = z.object({ version: z.string() });
+const refusalSchema = z.object({ error: z.string().startsWith('model') });
 const shownSchema = z.object({ parameters: z.string().optional(), capabilities: z.array(z.string()).optional() });
 const loadedSchema = z.object({ models: z.array(z.object({ name: z.string(), context_length: z.number() })) });
 
@@ -18,6 +19,8 @@ export async function checkOllama(server: ModelServer): Promise<Verdict | undefi
   const version = `(Ollama ${number})`;
   const { model } = server.model;
   const { status, json } = await server.ask('api/show', { model });
+  // Another server, such as Open WebUI, may have the route for its version and lack this one.
+  if (status === 404 && !refusalSchema.safeParse(json).success) return undefined;
   if (status === 404) return { version, problem: `Ollama does not have this model; run \`ollama pull ${model}\`.` };
   const { parameters = '', capabilities } = shownSchema.safeParse(json).data ?? {};
   if (capabilities && !capabilities.includes('tools')) {

@@ -10,7 +10,7 @@ import { folderOf } from './programs.mjs';
 import { OLLAMA_TEMPLATE, scriptedModel } from './scripted-model.js';
 
 export const APIS = ['openai-chat', 'openai-responses', 'anthropic'];
-const MODEL = 'scripted';
+export const MODEL = 'scripted';
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
