@@ -1,6 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk';
+import { nearestOf } from '../../src/contract/effort.js';
 import type { Job } from '../external/backend.js';
-import { nearestEffort } from '../external/effort.js';
 
 export type Choice = Pick<Job, 'model' | 'effort'>;
 
@@ -27,7 +27,7 @@ export async function setOptions(
   if (effort !== undefined) {
     const option = options.find(({ category }) => category === 'thought_level');
     const levels = option ? valuesOf(option) : [];
-    const level = nearestEffort(effort, levels);
+    const level = nearestOf(levels, effort);
     if (!option || !level) {
       const what = levels.length > 0 ? `only the thought levels ${levels.join(', ')}` : 'no thought level';
       throw new Error(

@@ -1,5 +1,5 @@
+import { nearestOf } from '../../src/contract/effort.js';
 import type { Effort } from '../../src/contract/model.js';
-import { nearestEffort } from '../external/effort.js';
 import type { Rpc } from '../external/rpc.js';
 
 interface Catalog {
@@ -11,5 +11,5 @@ export async function effortOn(rpc: Rpc, model: string, effort: Effort): Promise
   const { data } = await rpc.request<Catalog>('model/list', { includeHidden: true });
   const levels = data.find((each) => each.model === model)?.supportedReasoningEfforts ?? [];
   const offered = levels.map(({ reasoningEffort }) => reasoningEffort);
-  return nearestEffort(effort, offered) ?? effort;
+  return nearestOf(offered, effort) ?? effort;
 }

@@ -19,8 +19,8 @@ const NEAREST: [Subject, string | undefined, Effort, object][] = [
   [gemini, 'gemini-3.5-flash', 'medium', thinking({ thinkingLevel: 'MEDIUM' })],
   [gemini, 'gemini-99', 'none', thinking({ thinkingLevel: 'LOW' })],
   [dsh, undefined, 'none', { thinking: { type: 'disabled' } }],
-  [dsh, undefined, 'medium', { reasoning_effort: 'high' }],
-  [dsh, undefined, 'xhigh', { reasoning_effort: 'max' }],
+  [dsh, undefined, 'medium', { reasoning_effort: 'low' }],
+  [dsh, undefined, 'max', { reasoning_effort: 'max' }],
 ];
 
 for (const [subject, name, effort, body] of NEAREST) {

@@ -1,8 +1,7 @@
+import { isAzureHost, isOpenAiHost } from '../../src/config/api.js';
 import type { ModelConfig } from '../../src/config/schema.js';
 import { type Dialect, endpoint } from './dialect.js';
 import { configuredHeaders } from './headers.js';
-
-const AZURE = /\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$/;
 
 interface Address extends Pick<Dialect, 'url' | 'headers'> {
   /** What the body calls the model. On Azure that is its deployment. */
@@ -22,7 +21,7 @@ export function openAiAddress(
   );
   let base = url.pathname.replace(/\/$/, '');
   let { model } = config;
-  const isAzure = AZURE.test(url.hostname);
+  const isAzure = isAzureHost(url);
   if (isAzure) {
     const deployment = /^\/openai\/deployments\/([^/]+)$/.exec(base)?.[1];
     // Responses has no route under a deployment, and the version that came with such an address may predate it.
@@ -39,5 +38,5 @@ export function openAiAddress(
   const key =
     isAzure && !apiKey?.startsWith('eyJ') ? { 'api-key': `${apiKey}` } : { authorization: `Bearer ${apiKey}` };
   const headers = { ...(apiKey && key), ...configuredHeaders(config) } as Record<string, string>;
-  return { url, headers, model, isOpenAi: isAzure || /(^|\.)openai\.com$/.test(url.hostname) };
+  return { url, headers, model, isOpenAi: isAzure || isOpenAiHost(url) };
 }

@@ -1,16 +1,13 @@
+import { nearestOf } from '../../../src/contract/effort.js';
 import { EFFORTS, type Effort } from '../../../src/contract/model.js';
 import type { Lesson, Lessons } from './lessons.js';
 
 const LISTED = /(?:supported (?:values|levels)|must be|should be|one of)(.{0,160})/i;
 
-/** The nearest level that the backend has not refused. Of two as near, the cheaper, unless that is not to think. */
+/** The nearest level that the backend has not refused. */
 export function nearestEffort(wanted: Effort | undefined, lessons: Lessons): Effort | undefined {
-  if (!wanted) return undefined;
-  const distance = (level: Effort): number =>
-    level === 'none' && wanted !== 'none' ? Infinity : Math.abs(EFFORTS.indexOf(level) - EFFORTS.indexOf(wanted));
-  return EFFORTS.filter((level) => !lessons.has(`no effort ${level}`) && distance(level) < Infinity).sort(
-    (a, b) => distance(a) - distance(b),
-  )[0];
+  const left = EFFORTS.filter((level) => !lessons.has(`no effort ${level}`));
+  return wanted && nearestOf(left, wanted);
 }
 
 export const withoutEfforts = (levels: readonly Effort[]): Lesson[] =>
