@@ -1,7 +1,6 @@
 import { type ClusterProvider, createClusterProvider } from '../providers/cluster/provider.js';
 import { createExternalProvider } from '../providers/external/index.js';
 import { createThreadProvider } from '../providers/threads/provider.js';
-import { TOOL_NAMES } from '../workers/tools/definitions.js';
 import { providersOf } from './config/providers.js';
 import { resolveConfig } from './config/resolve.js';
 import type { Config, ConfigInput } from './config/schema.js';
@@ -15,6 +14,7 @@ import { describeUserTools } from './pool/user-tools.js';
 import { createLogger } from './runtime/log.js';
 import { runtimeOf } from './runtime/runtime.js';
 import { Supervisor } from './runtime/supervisor.js';
+import { TOOL_NAMES } from './tools/definitions.js';
 import { openWorkspace } from './workspace/index.js';
 import type { Workspace } from './workspace/workspace.js';
 

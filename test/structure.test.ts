@@ -7,9 +7,13 @@ const AGENTS = ['external', 'acp', 'claude-code', 'codex', 'dsh-sdk'].map((name)
 /** From the bottom up. A part may import from itself and from earlier rows, and from nothing beside or above it. */
 const LAYERS = [
   ['src/contract'],
-  ['src/schema'],
-  ['src/config', 'src/process', 'src/store', 'src/scheduler', 'src/delegation', 'workers/tools'],
-  ['src/workspace', 'workers/models', 'workers/protocol', 'workers/link'],
+  ['src/schema', 'src/files'],
+  ['src/config', 'src/process', 'src/store', 'src/scheduler', 'src/delegation'],
+  ['src/git', 'src/models'],
+  ['src/sandbox'],
+  ['src/tools', 'src/worktree'],
+  ['src/mcp-client'],
+  ['src/workspace', 'workers/tools', 'workers/protocol', 'workers/link'],
   ['src/pool', 'workers/host', 'workers/thread'],
   ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
   ['src/groundwork'],

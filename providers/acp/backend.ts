@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { canConfine } from '../../src/workspace/confine.js';
+import { canConfine } from '../../src/sandbox/confine.js';
 import type { Backend, ExternalSettings } from '../external/backend.js';
 import { EDIT, GLOB, GREP, NOTES, partedTools, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
 

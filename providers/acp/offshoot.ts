@@ -1,6 +1,6 @@
 import type { BackendOrder } from '../../src/contract/acp.js';
 import { fromEnvironment, toEnvironment } from '../../src/process/outer.js';
-import { fileRules } from '../../src/workspace/rules.js';
+import { fileRules } from '../../src/sandbox/rules.js';
 import type { Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { scratchFile } from '../external/files.js';

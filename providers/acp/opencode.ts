@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isWithin, realPath, repositoryOf, upFrom } from '../../workers/tools/paths.js';
+import { isWithin, realPath, repositoryOf, upFrom } from '../../src/files/paths.js';
 import type { Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { Unavailable } from '../external/failures.js';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
-import { fileRules } from '../../src/workspace/rules.js';
-import { Access } from '../../workers/tools/access.js';
+import { Access } from '../../src/sandbox/access.js';
+import { fileRules } from '../../src/sandbox/rules.js';
 import type { Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { isConfined } from '../external/fence.js';

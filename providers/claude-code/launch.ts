@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Effort } from '../../src/contract/model.js';
-import { realPath } from '../../workers/tools/paths.js';
+import { realPath } from '../../src/files/paths.js';
 import type { Job, Launch } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { withheldFrom } from '../external/environment.js';

@@ -1,5 +1,5 @@
 import type { JsonSchema } from '../../src/contract/message.js';
-import { realPath, upFrom } from '../../workers/tools/paths.js';
+import { realPath, upFrom } from '../../src/files/paths.js';
 import type { Job } from '../external/backend.js';
 import { withheldFrom } from '../external/environment.js';
 import { asPatterns, type Fence, fenceFor, looksLikePattern } from '../external/fence.js';

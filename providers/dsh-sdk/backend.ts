@@ -1,4 +1,4 @@
-import { canConfine } from '../../src/workspace/confine.js';
+import { canConfine } from '../../src/sandbox/confine.js';
 import type { Backend, ExternalSettings } from '../external/backend.js';
 import { EDIT, GLOB, GREP, NOTES, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
 

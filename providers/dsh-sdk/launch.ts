@@ -3,7 +3,7 @@ import { copyFile, mkdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { isAbsolute, join } from 'node:path';
 import { nearestFirst } from '../../src/contract/effort.js';
-import { installationOf } from '../../src/workspace/toolchains.js';
+import { installationOf } from '../../src/sandbox/toolchains.js';
 import type { Job, Launch } from '../external/backend.js';
 import { Unavailable } from '../external/failures.js';
 import { isConfined } from '../external/fence.js';

@@ -1,8 +1,8 @@
 import type { Config } from '../../src/config/schema.js';
 import type { Turn } from '../../src/contract/provider.js';
-import { fileRules } from '../../src/workspace/rules.js';
-import { watchChanges } from '../../src/workspace/writers.js';
-import { Access } from '../../workers/tools/access.js';
+import { Access } from '../../src/sandbox/access.js';
+import { watchChanges } from '../../src/sandbox/changes.js';
+import { fileRules } from '../../src/sandbox/rules.js';
 import type { Recorder } from './recorder.js';
 
 /** Agents tell only what their file tools change. Call what this returns once one has gone, to report the rest. */

@@ -1,9 +1,9 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { isStandIn, STAND_INS, watchForPlanted } from '../../src/workspace/planted.js';
-import { fileRules } from '../../src/workspace/rules.js';
-import { survey } from '../../src/workspace/survey.js';
-import { Access } from '../../workers/tools/access.js';
+import { Access } from '../../src/sandbox/access.js';
+import { isStandIn, STAND_INS, watchForPlanted } from '../../src/sandbox/locked-paths.js';
+import { fileRules } from '../../src/sandbox/rules.js';
+import { survey } from '../../src/sandbox/scan.js';
 import type { Job } from './backend.js';
 
 /** Agents that share a folder share its stand-ins, so the last to leave clears them away. */

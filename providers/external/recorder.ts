@@ -3,7 +3,7 @@ import { estimateText } from '../../src/contract/estimate.js';
 import type { Turn } from '../../src/contract/provider.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
-import { claim } from '../../src/workspace/writers.js';
+import { claim } from '../../src/sandbox/changes.js';
 import type { Session } from './backend.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
+import { isWithin } from '../../src/files/paths.js';
 import { findExecutable } from '../../src/process/executable.js';
-import { offline, SHELL_FOLDER } from '../../src/workspace/confine.js';
-import { isWithin } from '../../workers/tools/paths.js';
+import { offline, SHELL_FOLDER } from '../../src/sandbox/confine.js';
 import type { Job } from './backend.js';
 import { withheldFrom } from './environment.js';
 

@@ -1,8 +1,8 @@
 import type { Config } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import type { Turn } from '../../src/contract/provider.js';
+import { FILE_TOOLS } from '../../src/tools/definitions.js';
 import type { Recipe } from '../../workers/protocol.js';
-import { FILE_TOOLS } from '../../workers/tools/definitions.js';
 import { modelToCall, type Pinned, pinnedOf } from './pinned.js';
 
 /** The same for every child, and with nothing of its place in the tree, so that a fork can begin as its parent did. */

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { isWithin, realPath } from '../../workers/tools/paths.js';
+import { isWithin, realPath } from '../files/paths.js';
 
 /** Of a client's roots, the one that it started us in, or else the first. With none that is a folder here, ours. */
 export function folderOf(roots: readonly { uri: string }[]): string {

@@ -1,20 +1,20 @@
 import { join } from 'node:path';
-import { bashTool, FILE_TOOLS } from '../../workers/tools/definitions.js';
-import { realPath } from '../../workers/tools/paths.js';
 import type { Config } from '../config/schema.js';
 import { messageOf } from '../contract/errors.js';
 import { argumentsOf, type ToolCall } from '../contract/message.js';
 import type { Sandbox } from '../contract/policy.js';
 import type { ToolDefinition } from '../contract/tool.js';
+import { realPath } from '../files/paths.js';
 import { baseEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
-import { runBash } from './bash.js';
-import { canConfine } from './confine.js';
-import { fileRules } from './rules.js';
+import { claim } from '../sandbox/changes.js';
+import { canConfine } from '../sandbox/confine.js';
+import { fileRules } from '../sandbox/rules.js';
+import { runBash } from '../tools/bash.js';
+import { bashTool, FILE_TOOLS } from '../tools/definitions.js';
+import { repositoryFor, Worktrees } from '../worktree/worktrees.js';
 import type { Workspace } from './workspace.js';
-import { repositoryFor, Worktrees } from './worktrees.js';
-import { claim } from './writers.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
   const rules = fileRules(config);
@@ -23,7 +23,7 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
   const worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), rules);
   const mcp =
     Object.keys(config.mcpServers).length > 0
-      ? await (await import('./mcp/tools.js')).openMcpTools(config, processes, env)
+      ? await (await import('../mcp-client/tools.js')).openMcpTools(config, processes, env)
       : undefined;
 
   function builtIn(sandbox: Sandbox): ToolDefinition[] {

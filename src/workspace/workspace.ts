@@ -2,16 +2,7 @@ import type { ToolCall, ToolOutput } from '../contract/message.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { Artifact } from '../contract/result.js';
 import type { ToolDefinition } from '../contract/tool.js';
-
-export interface CallContext {
-  cwd: string;
-  sandbox: Sandbox;
-  /** Added to the environment of any process that the call starts. */
-  env: Record<string, string>;
-  signal: AbortSignal;
-  /** For a child that shares its folder: is told of each file that the call changed. */
-  watcher?: { childId: string; changed(artifact: Artifact): void };
-}
+import type { CallContext } from '../tools/bash.js';
 
 /** Where children work, and the tools that they work with. */
 export interface Workspace {

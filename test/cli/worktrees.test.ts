@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { git } from '../workspace/support.js';
+import { git } from '../support/workspace.js';
 import { scene } from './support.js';
 
 describe('worktrees from the command line', () => {

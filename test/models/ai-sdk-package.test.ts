@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { modelSchema } from '../../src/config/schema.js';
-import { packageProblem } from '../../workers/models/ai-sdk-package.js';
-import { resolvePackage } from '../../workers/models/resolve-package.js';
+import { packageProblem } from '../../src/models/ai-sdk-package.js';
+import { resolvePackage } from '../../src/models/resolve-package.js';
 
 const problemOf = (name: string) => packageProblem(modelSchema.parse({ api: 'ai-sdk', model: 'mock', package: name }));
 

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { type AddressInfo, connect as dial } from 'node:net';
 import { pipeline } from 'node:stream';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { proxyProblem } from '../../workers/models/connections.js';
+import { proxyProblem } from '../../src/models/connections.js';
 import { client, connect } from './support.js';
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { responseFailure, streamFailure } from '../../workers/models/failure.js';
+import { responseFailure, streamFailure } from '../../src/models/failure.js';
 import { connect } from './support.js';
 
 test.each([

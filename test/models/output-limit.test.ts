@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { modelSchema } from '../../src/config/schema.js';
-import { configuredOutputLimit, requiredOutputLimit } from '../../workers/models/output-limit.js';
+import { configuredOutputLimit, requiredOutputLimit } from '../../src/models/output-limit.js';
 
 test.each([
   ['claude-opus-5-6', 128_000],

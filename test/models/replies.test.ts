@@ -2,7 +2,7 @@ import { LLMock } from '@copilotkit/aimock';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { callsOf, textOf } from '../../src/contract/message.js';
-import { OpenAiReader } from '../../workers/models/openai-reply.js';
+import { OpenAiReader } from '../../src/models/openai-reply.js';
 import { client, connect, sse, user } from './support.js';
 
 const delta = (delta: object) => ({ choices: [{ delta }] });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { modelSchema } from '../../src/config/schema.js';
 import type { Message } from '../../src/contract/message.js';
-import { openAiAddress } from '../../workers/models/openai-address.js';
+import { openAiAddress } from '../../src/models/openai-address.js';
 import { history } from './histories.js';
 import { connect, sse, user } from './support.js';
 

@@ -2,8 +2,8 @@ import { onTestFinished } from 'vitest';
 import { configSchema, type ModelConfig } from '../../src/config/schema.js';
 import { type Message, textBlocks } from '../../src/contract/message.js';
 import type { ModelFailure } from '../../src/contract/model.js';
-import { createModel } from '../../workers/models/index.js';
-import { type ModelCall, ModelError, type Preamble } from '../../workers/models/model.js';
+import { createModel } from '../../src/models/index.js';
+import { type ModelCall, ModelError, type Preamble } from '../../src/models/model.js';
 import { type MockScript, startMockModel } from '../support/mock-model.js';
 
 export const KEY = 'sk-dummy-0123456789';

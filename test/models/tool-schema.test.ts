@@ -1,7 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { outline, sendableSchema } from '../../workers/models/tool-schema.js';
+import { outline, sendableSchema } from '../../src/models/tool-schema.js';
 
 const text = { type: 'string' };
 const plain = { type: 'object', properties: { a: text }, required: ['a'], additionalProperties: false };

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { StatedSizes } from '../../src/contract/model.js';
-import { responseFailure } from '../../workers/models/failure.js';
-import { WORDINGS, wordingOf } from '../../workers/models/wordings.js';
+import { responseFailure } from '../../src/models/failure.js';
+import { WORDINGS, wordingOf } from '../../src/models/wordings.js';
 import { connect, sse } from './support.js';
 
 const QUOTA = 'You exceeded your current quota, please check your plan and billing details.';

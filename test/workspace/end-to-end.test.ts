@@ -9,7 +9,7 @@ import { createRuntime, type SubagentResult } from '../../src/index.js';
 import { CLI } from '../support/cli.js';
 import { stretchGrace } from '../support/deadline.js';
 import { type MockAnswer, type MockScript, startMockModel } from '../support/mock-model.js';
-import { git, project, repository, write } from './support.js';
+import { git, project, repository, write } from '../support/workspace.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -117,7 +117,9 @@ test("the model's key reaches the model, and no command", async () => {
 });
 
 test("children share an MCP server's process", async () => {
-  const mcpServers = { test: { command: process.execPath, args: [join(import.meta.dirname, 'mcp-server.mjs')] } };
+  const mcpServers = {
+    test: { command: process.execPath, args: [join(import.meta.dirname, '../mcp-client/mcp-server.mjs')] },
+  };
   const { run } = await start({ cwd: project(), mcpServers }, ({ results }) => results[0] ?? use('mcp__test__pid'));
   const results = await Promise.all([1, 2, 3].map(() => run({ prompt: 'Go' })));
   expect([...new Set(results.map(({ output }) => output))]).toEqual([expect.stringMatching(/^\d+$/)]);

@@ -1,8 +1,8 @@
 // A pool host: the process between the supervisor and the threads. It makes their model calls, and dies in their place.
 import { Socket } from 'node:net';
 import { createRedactor } from '../../src/contract/text.js';
+import { connectionsTo } from '../../src/models/connections.js';
 import { Link } from '../link.js';
-import { connectionsTo } from '../models/connections.js';
 import type { FromHost, HostSetup, ToHost } from '../protocol.js';
 import { Job, type JobServices } from './job.js';
 import { prepareModel } from './prepared-model.js';

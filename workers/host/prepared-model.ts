@@ -1,6 +1,6 @@
 import { estimateText } from '../../src/contract/estimate.js';
-import { createModel } from '../models/index.js';
-import type { Model } from '../models/model.js';
+import { createModel } from '../../src/models/index.js';
+import type { Model } from '../../src/models/model.js';
 import type { Recipe } from '../protocol.js';
 import { CutPromptCheck } from './cut-prompt.js';
 import { ModelLimits } from './limits.js';

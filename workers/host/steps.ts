@@ -5,7 +5,7 @@ import { type Message, textOf } from '../../src/contract/message.js';
 import type { ModelFailure, Reply } from '../../src/contract/model.js';
 import { head } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
-import { type Model, ModelError } from '../models/model.js';
+import { type Model, ModelError } from '../../src/models/model.js';
 import type { FromJob, Grant, StepSize } from '../protocol.js';
 import { Context } from './context.js';
 import { HiddenCuts } from './hidden-cuts.js';

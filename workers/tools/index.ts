@@ -1,7 +1,7 @@
-import { Access, type Place } from './access.js';
-import { Arguments } from './arguments.js';
-import { FILE_TOOLS } from './definitions.js';
-import { MAX_FILE_BYTES } from './files.js';
+import { MAX_FILE_BYTES } from '../../src/files/io.js';
+import { Access, type Place } from '../../src/sandbox/access.js';
+import { Arguments } from '../../src/tools/arguments.js';
+import { FILE_TOOLS } from '../../src/tools/definitions.js';
 import { readFile } from './read.js';
 import { glob, grep } from './search.js';
 import { editFile, writeFile } from './write.js';

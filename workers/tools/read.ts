@@ -1,8 +1,8 @@
 import { excerpt } from '../../src/contract/text.js';
-import { type Access, secretError } from './access.js';
-import type { Arguments } from './arguments.js';
-import { MAX_OUTPUT } from './definitions.js';
-import { isBinary, readBytes } from './files.js';
+import { isBinary, readBytes } from '../../src/files/io.js';
+import { type Access, secretError } from '../../src/sandbox/access.js';
+import type { Arguments } from '../../src/tools/arguments.js';
+import { MAX_OUTPUT } from '../../src/tools/definitions.js';
 
 const decoder = new TextDecoder();
 

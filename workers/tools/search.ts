@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, join, relative } from 'node:path';
 import { excerpt } from '../../src/contract/text.js';
-import { type Access, secretError } from './access.js';
-import type { Arguments } from './arguments.js';
-import { MAX_OUTPUT } from './definitions.js';
-import { isBinary, readBytes } from './files.js';
-import { atAnyDepth, globMatcher, load, slashed } from './paths.js';
+import { isBinary, readBytes } from '../../src/files/io.js';
+import { atAnyDepth, globMatcher, load, slashed } from '../../src/files/paths.js';
+import { type Access, secretError } from '../../src/sandbox/access.js';
+import { walk } from '../../src/sandbox/walk.js';
+import type { Arguments } from '../../src/tools/arguments.js';
+import { MAX_OUTPUT } from '../../src/tools/definitions.js';
 import { decode, linesOf } from './read.js';
-import { walk } from './walk.js';
 
 const MAX_RESULTS = 1000;
 const MAX_LINE = 400;

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { REDACTED } from '../../src/contract/text.js';
-import { type Access, secretError } from './access.js';
-import type { Arguments } from './arguments.js';
-import { isBinary, readBytes, readIfThere, replaceFile } from './files.js';
+import { isBinary, readBytes, readIfThere, replaceFile } from '../../src/files/io.js';
+import { type Access, secretError } from '../../src/sandbox/access.js';
+import type { Arguments } from '../../src/tools/arguments.js';
 import { linesOf } from './read.js';
 
 type Changed = (path: string) => void;

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { durationText, parse } from '../../contract/schema.js';
 import { collectGarbage, type GcReport } from '../../store/gc.js';
-import { removeIgnored } from '../../workspace/ignored.js';
+import { removeIgnored } from '../../worktree/ignored.js';
 import { type CommonFlags, flagValue } from '../flags.js';
 import { print, printAll } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';

@@ -1,9 +1,9 @@
 import { fetch } from 'undici';
-import { anthropicDialect } from '../../../workers/models/anthropic-request.js';
-import { connectionsTo } from '../../../workers/models/connections.js';
-import { openAiAddress } from '../../../workers/models/openai-address.js';
 import type { ModelConfig } from '../../config/schema.js';
 import { messageOf } from '../../contract/errors.js';
+import { anthropicDialect } from '../../models/anthropic-request.js';
+import { connectionsTo } from '../../models/connections.js';
+import { openAiAddress } from '../../models/openai-address.js';
 
 const TIMEOUT_MS = 15_000;
 

@@ -4,7 +4,7 @@ import { findModel } from '../../config/models.js';
 import type { Config, ProviderConfig } from '../../config/schema.js';
 import { ALL_CAPABILITIES, type Capabilities } from '../../contract/provider.js';
 import type { Processes } from '../../process/processes.js';
-import { canConfine } from '../../workspace/confine.js';
+import { canConfine } from '../../sandbox/confine.js';
 import type { Finding } from './finding.js';
 
 const NO_CONFINEMENT = 'that needs Linux, bubblewrap (`apt install bubblewrap`) and user namespaces';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { git } from '../../workspace/support.js';
+import { git } from '../../support/workspace.js';
 import { put } from '../support/folders.js';
 import { stage } from '../support/stage.js';
 import type { Subject } from '../support/subjects.js';

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { modelSchema } from '../../../src/config/schema.js';
-import { callOptions } from '../../../workers/models/ai-sdk-options.js';
-import type { SdkModel } from '../../../workers/models/ai-sdk-package.js';
-import type { ModelCall } from '../../../workers/models/model.js';
-import { openAiDialect } from '../../../workers/models/openai-request.js';
+import { callOptions } from '../../../src/models/ai-sdk-options.js';
+import type { SdkModel } from '../../../src/models/ai-sdk-package.js';
+import type { ModelCall } from '../../../src/models/model.js';
+import { openAiDialect } from '../../../src/models/openai-request.js';
 import { connect, FORMATS, PREAMBLE } from '../support.js';
 
 async function bodyOf(settings: object, outputLimit = 60_000) {

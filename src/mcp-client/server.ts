@@ -1,0 +1,101 @@
+import { type CallToolResult, Client, ProtocolError, SdkHttpError, type Tool } from '@modelcontextprotocol/client';
+import { messageOf } from '../contract/errors.js';
+import type { Link } from './transports.js';
+
+const START_TIMEOUT = 60_000;
+/** A call lasts as long as its child's budget allows. This is only the longest that a timer can wait. */
+const CALL_TIMEOUT = 2 ** 31 - 1;
+
+interface Connection {
+  client: Client;
+  link: Link;
+}
+
+/** One connection for all children, made again by the next call after it is lost. */
+export class McpServer {
+  private connection: Promise<Connection> | undefined;
+  private readonly links = new Set<Link>();
+  private closed = false;
+
+  constructor(private readonly open: () => Link | Promise<Link>) {}
+
+  async tools(): Promise<Tool[]> {
+    const { client } = await this.connect();
+    // The SDK would say so on our standard output.
+    if (!client.getServerCapabilities()?.tools) return [];
+    return (await client.listTools(undefined, { timeout: START_TIMEOUT })).tools;
+  }
+
+  async call(name: string, args: Record<string, unknown>, signal: AbortSignal, again = true): Promise<CallToolResult> {
+    const connection = this.connect();
+    const { client, link } = await unlessAborted(connection, signal);
+    try {
+      return await client.callTool({ name, arguments: args }, { signal, timeout: CALL_TIMEOUT });
+    } catch (error) {
+      if (signal.aborted || error instanceof ProtocolError) throw error;
+      // A server that has restarted knows our session no more, and so has not run the call.
+      const isForgotten = error instanceof SdkHttpError && (error.status === 404 || error.status === 400);
+      if (isForgotten && this.connection === connection) this.connection = undefined;
+      if (isForgotten && again) return this.call(name, args, signal, false);
+      throw new Error(`${link.lastWords() || describe(error)} The call may or may not have taken effect.`);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all([...this.links].map((link) => link.close()));
+  }
+
+  private connect(): Promise<Connection> {
+    if (this.connection) return this.connection;
+    const forget = (): void => {
+      if (this.connection === connection) this.connection = undefined;
+    };
+    const connection = this.handshake(forget);
+    this.connection = connection;
+    connection.catch(forget);
+    return connection;
+  }
+
+  private async handshake(onLost: () => void): Promise<Connection> {
+    const link = await this.open();
+    if (this.closed) throw new Error('Offshoot is closing.');
+    const client = new Client({ name: 'offshoot', version: '1' });
+    const release = (): void => {
+      onLost();
+      if (this.links.delete(link)) void link.close();
+    };
+    this.links.add(link);
+    client.onclose = release;
+    // Over HTTP, a server that dies leaves its calls unanswered with no other sign.
+    client.onerror = (error) => /SSE (stream disconnected|error)/.test(error.message) && release();
+
+    // The SDK's own limit begins only once an event stream is open.
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(new Error('It gave no answer in 60s.')), START_TIMEOUT);
+    try {
+      await unlessAborted(client.connect(link.transport), deadline.signal);
+      return { client, link };
+    } catch (error) {
+      const cause = link.lastWords() || describe(error);
+      await link.close();
+      throw new Error(cause);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+function describe(error: unknown): string {
+  const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : '';
+  return `${messageOf(error).slice(0, 500)}${cause}.`;
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const onAbort = (): void => reject(signal.reason);
+    if (signal.aborted) onAbort();
+    signal.addEventListener('abort', onAbort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
+  });
+}

@@ -1,0 +1,120 @@
+import type * as Anthropic from '@anthropic-ai/sdk/resources/messages';
+import type { ModelConfig } from '../config/schema.js';
+import type { InputBlock, Message, ReplyBlock, ToolResult } from '../contract/message.js';
+import { AnthropicReader } from './anthropic-reply.js';
+import { thinkingFor } from './anthropic-thinking.js';
+import { traitsOf } from './claude.js';
+import { type Dialect, endpoint } from './dialect.js';
+import { configuredHeaders } from './headers.js';
+import {
+  fieldsOf,
+  isObject,
+  NOTHING,
+  once,
+  opaqueOf,
+  soundArguments,
+  toFields,
+  toJson,
+  validName,
+  withDistinctIds,
+} from './history.js';
+import type { ModelCall, Preamble } from './model.js';
+import { optionsWithoutLimit } from './output-limit.js';
+
+const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
+const MARKED_END = `,${toFields(BREAKPOINT)}}]}`;
+
+export function anthropicDialect(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Dialect {
+  const author = `anthropic/${config.model}`;
+  const encodeMessage = once((message) => toJson(toParam(message, author)));
+  const head = `{${toFields({ model: config.model, ...toPreamble(preamble) })},"messages":[`;
+  const { thinking, output_config, ...options } = optionsWithoutLimit(config);
+  const tail = toFields({ ...options, stream: true });
+  const own = { thinking: isObject(thinking) ? thinking : undefined, effort: fieldsOf(output_config).effort };
+
+  function toLimits(max_tokens = traitsOf(config.model).outputLimit): object {
+    const { thinking, effort } = thinkingFor(config.model, config.effort, max_tokens, own);
+    return {
+      max_tokens,
+      thinking,
+      output_config: effort || output_config ? { ...fieldsOf(output_config), effort } : undefined,
+    };
+  }
+
+  return {
+    url: endpoint(
+      config.baseUrl ?? 'https://api.anthropic.com',
+      (path) => `${path.replace(/\/v1(\/messages)?$/, '')}/v1/messages`,
+    ),
+    headers: {
+      'anthropic-version': '2023-06-01',
+      ...(apiKey && { 'x-api-key': apiKey }),
+      ...configuredHeaders(config),
+    },
+    reader: () => new AnthropicReader(author),
+    encode(call) {
+      const marked = breakpoints(call);
+      const messages = withDistinctIds(call.messages, /^[\w-]+$/).map((message, index) => {
+        const json = encodeMessage(message);
+        return marked.includes(index) ? json.slice(0, -'}]}'.length) + MARKED_END : json;
+      });
+      return `${head}${messages.join(',')}],${toFields(toLimits(call.outputLimit))},${tail}}`;
+    },
+  };
+}
+
+/**
+ * With the preamble's, these are the four that a request may have: the end, for the next step to find; the end of the
+ * last request, since the vendor looks back only twenty blocks; and the end of what a fork shares with its siblings.
+ */
+function breakpoints({ messages, inherited }: ModelCall): number[] {
+  return [messages.length - 1, messages.findLastIndex(({ role }) => role === 'assistant') - 1, inherited - 1];
+}
+
+function toPreamble({ system, tools }: Preamble): Pick<Anthropic.MessageCreateParams, 'tools' | 'system'> {
+  const params = tools.map(
+    ({ name, description, parameters }, index): Anthropic.Tool => ({
+      name,
+      description,
+      input_schema: parameters as Anthropic.Tool.InputSchema,
+      ...(!system && index === tools.length - 1 && BREAKPOINT),
+    }),
+  );
+  return {
+    tools: params.length ? params : undefined,
+    system: system ? [{ type: 'text', text: system, ...BREAKPOINT }] : undefined,
+  };
+}
+
+function toParam(message: Message, author: string): Anthropic.MessageParam {
+  const content =
+    message.role === 'tool'
+      ? message.content.map(toResult)
+      : message.content.flatMap((block) => toBlock(block, author) ?? []);
+  // A message may be neither empty nor end in thinking, which also leaves a block that can take a breakpoint.
+  if (content.at(-1)?.type.endsWith('thinking') ?? true) content.push({ type: 'text', text: NOTHING });
+  return { role: message.role === 'assistant' ? 'assistant' : 'user', content };
+}
+
+function toResult({ callId, content, isError }: ToolResult): Anthropic.ContentBlockParam {
+  const text = content.trim() ? content : NOTHING;
+  return { type: 'tool_result', tool_use_id: callId, content: text, ...(isError && { is_error: true }) };
+}
+
+function toBlock(block: InputBlock | ReplyBlock, author: string): Anthropic.ContentBlockParam | undefined {
+  switch (block.type) {
+    case 'text':
+      return block.text.trim() ? { type: 'text', text: block.text } : undefined;
+    case 'image': {
+      const media_type = block.mediaType as Anthropic.Base64ImageSource['media_type'];
+      return { type: 'image', source: { type: 'base64', media_type, data: block.data } };
+    }
+    case 'tool-call':
+      return { type: 'tool_use', id: block.id, name: validName(block.name), input: soundArguments(block) ?? {} };
+    case 'reasoning': {
+      const { signature, data } = opaqueOf(block, author) ?? {};
+      if (typeof data === 'string') return { type: 'redacted_thinking', data };
+      return typeof signature === 'string' ? { type: 'thinking', thinking: block.text, signature } : undefined;
+    }
+  }
+}

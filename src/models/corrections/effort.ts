@@ -1,0 +1,22 @@
+import { nearestOf } from '../../contract/effort.js';
+import { EFFORTS, type Effort } from '../../contract/model.js';
+import type { Lesson, Lessons } from './lessons.js';
+
+const LISTED = /(?:supported (?:values|levels)|must be|should be|one of)(.{0,160})/i;
+
+/** The nearest level that the backend has not refused. */
+export function nearestEffort(wanted: Effort | undefined, lessons: Lessons): Effort | undefined {
+  const left = EFFORTS.filter((level) => !lessons.has(`no effort ${level}`));
+  return wanted && nearestOf(left, wanted);
+}
+
+export const withoutEfforts = (levels: readonly Effort[]): Lesson[] =>
+  levels.map((level) => `no effort ${level}` as const);
+
+/** The level that was sent is refused, and so is any that the complaint leaves out of a list. */
+export function effortLessons(sent: Effort, complaint: string): Lesson[] {
+  if (/(unsupported|unknown) parameter|unrecognized request argument/i.test(complaint)) return withoutEfforts(EFFORTS);
+  const words: string[] = LISTED.exec(complaint)?.[1]?.match(/\w+/g) ?? [];
+  const listed = EFFORTS.filter((level) => words.includes(level));
+  return withoutEfforts(EFFORTS.filter((level) => level === sent || (listed.length > 0 && !listed.includes(level))));
+}

@@ -1,0 +1,74 @@
+import type { ModelConfig } from '../../config/schema.js';
+import { EFFORTS } from '../../contract/model.js';
+import { type Complaint, type Model, ModelError, type Preamble } from '../model.js';
+import { effortLessons, nearestEffort, withoutEfforts } from './effort.js';
+import { type Lesson, type Lessons, NO_LESSONS } from './lessons.js';
+import { RefusedReasoning } from './reasoning.js';
+import { offeredTool, toolLessons } from './tools.js';
+
+type Build = (config: ModelConfig, preamble: Preamble, lessons: Lessons) => Model;
+
+/** A model that learns from its backend's complaints, and marks a failure that its next request will answer. */
+export function correctingModel(config: ModelConfig, preamble: Preamble, build: Build): Model {
+  const reasoning = new RefusedReasoning();
+  let known = NO_LESSONS;
+  let model: Model | undefined;
+
+  function learn(complaint: Complaint, used: Lessons): boolean {
+    const lessons = lessonsOf(complaint, config, preamble, used);
+    if (lessons.some((lesson) => !known.has(lesson))) [known, model] = [new Set([...known, ...lessons]), undefined];
+    // Measured against this request and not against `known`, which a sibling's failure may have added to.
+    return lessons.some((lesson) => !used.has(lesson));
+  }
+
+  return async (call) => {
+    const used = known;
+    model ??= build(
+      { ...config, effort: nearestEffort(config.effort, used) },
+      { ...preamble, tools: preamble.tools.map((tool) => offeredTool(tool, used)) },
+      used,
+    );
+    const messages = reasoning.without(call.messages);
+    try {
+      const reply = await model({ ...call, messages });
+      reasoning.replied(call.messages, reply.content);
+      return reply;
+    } catch (error) {
+      if (!(error instanceof ModelError && error.failure.complaint)) throw error;
+      const { complaint } = error.failure;
+      const corrected =
+        complaint.fault === 'bound-reasoning' || complaint.fault === 'stale-reasoning'
+          ? reasoning.refuse(call.messages, messages, complaint.fault === 'bound-reasoning')
+          : learn(complaint, used);
+      throw corrected ? new ModelError({ ...error.failure, kind: 'transient', corrected }) : error;
+    }
+  };
+}
+
+function lessonsOf({ fault, body }: Complaint, config: ModelConfig, { tools }: Preamble, used: Lessons): Lesson[] {
+  const effort = nearestEffort(config.effort, used);
+  const isChat = config.api === 'openai-chat';
+  switch (fault) {
+    case 'tool-schema':
+      return toolLessons(tools, used, body);
+    case 'effort-level':
+      return effort ? effortLessons(effort, body) : [];
+    case 'any-effort':
+      return effort ? withoutEfforts(EFFORTS) : [];
+    case 'optional-field': {
+      if (config.api === 'openai-responses') return body.includes('"include"') ? ['omit include'] : [];
+      const fields = (['stream_options', 'cache_control'] as const).filter((field) => isChat && body.includes(field));
+      return fields.map((field) => `omit ${field}` as const);
+    }
+    case 'limit-name':
+      return isChat ? ['use max_completion_tokens'] : [];
+    case 'role-order':
+      return isChat ? ['alternate roles'] : [];
+    case 'unsigned-call':
+      return isChat ? ['sign calls'] : [];
+    case 'blocked':
+    case 'bound-reasoning':
+    case 'stale-reasoning':
+      return [];
+  }
+}

@@ -1,0 +1,34 @@
+import type { JsonSchema } from '../../contract/message.js';
+import type { ToolDefinition } from '../../contract/tool.js';
+import { hasRootConditions, outline, sendableSchema } from '../tool-schema.js';
+import type { Lesson, Lessons } from './lessons.js';
+
+const OPEN: JsonSchema = { type: 'object', properties: {}, additionalProperties: true };
+const BY_INDEX = /(?:tools|function_declarations)[.[](\d+)\]?\.(?:\w+\.)?(?:input_schema|parameters)/g;
+const BY_NAME = /for (?:function|tool) \W+([\w-]+)/g;
+
+/** A tool as it is offered. What its schema no longer says, its description does. */
+export function offeredTool(tool: ToolDefinition, lessons: Lessons): ToolDefinition {
+  const isOpen = lessons.has(`open tool ${tool.name}`);
+  const isOutline = lessons.has(`outline tool ${tool.name}`);
+  const sendable = sendableSchema(tool.parameters);
+  const parameters = isOpen ? OPEN : isOutline ? outline(sendable) : sendable;
+  if (!isOpen && !isOutline && !hasRootConditions(tool.parameters)) return { ...tool, parameters };
+  const note = `The arguments must match this JSON Schema: ${JSON.stringify(tool.parameters)}`;
+  return { ...tool, parameters, description: `${tool.description}\n\n${note}`.trimStart() };
+}
+
+/** A tool that the complaint names is cut to its outline and, if named again, takes any object. */
+export function toolLessons(tools: readonly ToolDefinition[], lessons: Lessons, complaint: string): Lesson[] {
+  const found = (pattern: RegExp): (string | undefined)[] => [...complaint.matchAll(pattern)].map(([, key]) => key);
+  const [indexes, names] = [found(BY_INDEX), found(BY_NAME)];
+  const named = tools.filter(({ name }, index) => (names.length ? names.includes(name) : indexes.includes(`${index}`)));
+  const isWhole = ({ name }: ToolDefinition): boolean => !lessons.has(`outline tool ${name}`);
+  if (named.length > 0) return named.map((tool) => `${isWhole(tool) ? 'outline' : 'open'} tool ${tool.name}` as const);
+
+  // Local servers name no tool, but often the keyword.
+  const whole = tools.filter(isWhole);
+  const keyword = /pattern/i.test(complaint) ? '"pattern":' : /\bref\b/.test(complaint) && '"$ref":';
+  const suspects = whole.filter(({ parameters }) => keyword && JSON.stringify(parameters).includes(keyword));
+  return (suspects.length > 0 ? suspects : whole).map(({ name }) => `outline tool ${name}` as const);
+}

@@ -1,0 +1,170 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser } from 'eventsource-parser';
+import type { Dispatcher } from 'undici';
+import type { ModelFailure, Reply } from '../contract/model.js';
+import { connectionsTo } from './connections.js';
+import type { Dialect, ReplyReader } from './dialect.js';
+import {
+  CUT_SHORT,
+  type Headers,
+  MAX_REPLY_CHARS,
+  MAX_STREAM_BYTES,
+  networkFailure,
+  responseFailure,
+  TOO_LARGE,
+  withProgress,
+} from './failure.js';
+import { type Model, type ModelCall, ModelError } from './model.js';
+
+const MAX_ERROR_CHARS = 64 * 1024;
+
+interface Backend {
+  dialect: Dialect;
+  stallTimeout: number;
+}
+
+/** A model on undici's lowest-level API: no streams, promises or iterators between the socket and the parser. */
+export function streamingModel(backend: Backend): Model {
+  const { dialect, stallTimeout } = backend;
+  const { origin, pathname, search } = dialect.url;
+  const headers = { 'content-type': 'application/json', 'user-agent': 'offshoot', ...dialect.headers };
+  const timeout = Math.ceil(stallTimeout);
+  const request = { origin, path: pathname + search, method: 'POST', headersTimeout: timeout, bodyTimeout: timeout };
+  return (call) =>
+    new Promise((resolve, reject) => {
+      call.signal.throwIfAborted();
+      const body = dialect.encode(call);
+      connectionsTo(dialect.url).dispatch({ ...request, headers, body }, new Exchange(backend, call, resolve, reject));
+    });
+}
+
+function failureOfEvent(error: unknown): ModelFailure {
+  if (error instanceof ModelError) return error.failure;
+  return { kind: 'transient', message: `The stream held an event that cannot be read (${(error as Error).name}).` };
+}
+
+/** One request and its response. */
+class Exchange implements Dispatcher.DispatchHandler {
+  private readonly decoder = new StringDecoder();
+  private readonly reader: ReplyReader;
+  private readonly parser = createParser({ onEvent: ({ data }) => this.onEvent(data) });
+  private controller: Dispatcher.DispatchController | undefined;
+  /** A response that is not a stream. */
+  private refusal: { status: number; headers: Headers; body: string } | undefined;
+  private readonly chunks: Buffer[] = [];
+  private text = '';
+  private chars = 0;
+  private bytes = 0;
+  private hasEvents = false;
+  private settled = false;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly call: ModelCall,
+    private readonly resolve: (reply: Reply) => void,
+    private readonly reject: (reason: unknown) => void,
+  ) {
+    this.reader = backend.dialect.reader(call);
+    call.signal.addEventListener('abort', this.onAbort);
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.controller = controller;
+    if (this.settled) this.hangUp();
+  }
+
+  onResponseStart(_: unknown, status: number, headers: Headers): void {
+    const isStream = status < 300 && !/^(application\/json|text\/html)/.test(String(headers['content-type']));
+    this.refusal = isStream ? undefined : { status, headers, body: '' };
+  }
+
+  onResponseData(_: unknown, chunk: Buffer): void {
+    this.bytes += chunk.length;
+    if (this.settled) this.hangUp();
+    else if (!this.refusal) {
+      // One read of the socket often holds many chunks. They are parsed, and their text passed on, as one.
+      if (this.chunks.push(chunk) === 1) queueMicrotask(() => this.feed());
+    } else {
+      this.refusal.body += this.decoder.write(chunk);
+      if (this.refusal.body.length > MAX_ERROR_CHARS) this.end(CUT_SHORT);
+    }
+  }
+
+  onResponseEnd(): void {
+    this.controller = undefined;
+    // Some servers leave out the blank line after their last event.
+    if (!this.refusal) this.feed('\n\n');
+    this.end(CUT_SHORT);
+  }
+
+  onResponseError(_: unknown, error: Error & { code?: string }): void {
+    this.controller = undefined;
+    this.feed();
+    this.end(networkFailure(error, this.backend.dialect.url.origin, this.backend.stallTimeout));
+  }
+
+  private onEvent(data: string): void {
+    if (data === '' || this.reader.done) return;
+    this.text += this.reader.read(data);
+    this.hasEvents = true;
+  }
+
+  private feed(ending = ''): void {
+    if (this.settled) return;
+    let failure: ModelFailure | undefined;
+    try {
+      this.parser.feed(this.decoder.write(Buffer.concat(this.chunks.splice(0))) + ending);
+    } catch (error) {
+      failure = failureOfEvent(error);
+    }
+    const { text } = this;
+    this.text = '';
+    this.chars += text.length;
+    if (this.chars > MAX_REPLY_CHARS || this.bytes > MAX_STREAM_BYTES) failure = TOO_LARGE;
+    else if (text) this.call.onText(text);
+
+    if (failure) this.fail(failure);
+    else if (this.reader.done) this.end(CUT_SHORT);
+  }
+
+  /** A reply that has its finish reason is whole, whatever then happens to the connection. */
+  private end(otherwise: ModelFailure): void {
+    if (this.settled) return;
+    const { refusal } = this;
+    let reply: Reply | undefined;
+    try {
+      reply = this.reader.reply();
+    } catch (error) {
+      this.fail(failureOfEvent(error));
+      return;
+    }
+    // Reasoning and arguments are not counted as they come, but only a long stream can hold too much of them.
+    if (reply && this.bytes > MAX_REPLY_CHARS && JSON.stringify(reply).length > MAX_REPLY_CHARS) this.fail(TOO_LARGE);
+    else if (reply) {
+      this.settle();
+      this.resolve(reply);
+    } else this.fail(refusal ? responseFailure(refusal.status, refusal.headers, refusal.body) : otherwise);
+  }
+
+  private fail(failure: ModelFailure): void {
+    const progress = { hasEvents: this.hasEvents, hasContent: this.reader.hasContent };
+    this.giveUp(new ModelError(withProgress(failure, progress)));
+  }
+
+  private readonly onAbort = (): void => this.giveUp(this.call.signal.reason);
+
+  private giveUp(reason: unknown): void {
+    this.settle();
+    this.reject(reason);
+    this.hangUp();
+  }
+
+  private settle(): void {
+    this.settled = true;
+    this.call.signal.removeEventListener('abort', this.onAbort);
+  }
+
+  private hangUp(): void {
+    this.controller?.abort(new Error('The reply is no longer wanted.'));
+  }
+}

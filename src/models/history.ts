@@ -1,0 +1,92 @@
+import type { ImageBlock, Json, Message, ReplyBlock, ToolCall } from '../contract/message.js';
+
+/** Stands in where a vendor refuses an empty message. */
+export const NOTHING = '(empty)';
+
+export type JsonObject = { [key: string]: Json };
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** The fields of an option that should be an object, to be merged with ours. */
+export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
+export const dataUrl = ({ mediaType, data }: ImageBlock): string => `data:${mediaType};base64,${data}`;
+
+/** Servers refuse the escape that `JSON.stringify` writes for half a surrogate pair. */
+export function toJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!json.includes('\\ud')) return json;
+  return json.replace(/\\\\|\\ud[89a-f][\da-f]{2}/g, (match) => (match.length === 2 ? match : '\ufffd'));
+}
+
+/** An object's JSON without its braces, to be joined with more. */
+export const toFields = (value: object): string => toJson(value).slice(1, -1);
+
+/** Encodes each message once, however many steps and forks send it. */
+export function once<T>(encode: (message: Message) => T): (message: Message) => T {
+  const encoded = new WeakMap<Message, T>();
+  return (message) => {
+    let value = encoded.get(message);
+    if (value === undefined) {
+      value = encode(message);
+      encoded.set(message, value);
+    }
+    return value;
+  };
+}
+
+/** A call's arguments, unless the model wrote something other than a JSON object. */
+export function soundArguments(call: ToolCall): JsonObject | undefined {
+  try {
+    const value: unknown = JSON.parse(call.arguments);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A model can call a tool by a name that its own vendor then refuses in the history. */
+export const validName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
+
+/** A signature means something only to the model that made it, so it is kept under that model's name. */
+export function opaqueOf(block: ReplyBlock, author: string): JsonObject | undefined {
+  const own = isObject(block.opaque) ? block.opaque[author] : undefined;
+  return isObject(own) ? own : undefined;
+}
+
+/** Gives a reply's calls ids that are present and distinct, and arguments where the model sent none. */
+export function settleCalls(calls: ToolCall[]): ToolCall[] {
+  const seen = new Set<string>();
+  for (const call of calls) {
+    for (let n = seen.size; !call.id || seen.has(call.id); n++) call.id = `call_${n}`;
+    seen.add(call.id);
+    if (call.arguments.trim() === '') call.arguments = '{}';
+  }
+  return calls;
+}
+
+/** Vendors want ids to be distinct over a whole conversation. The new ones depend only on what comes before them. */
+export function withDistinctIds(messages: readonly Message[], valid?: RegExp): Message[] {
+  const seen = new Set<string>();
+  const renamed = new Map<string, string>();
+  const idFor = (id: string): string => renamed.get(id) ?? id;
+  return messages.map((message) => {
+    if (message.role === 'user') return message;
+    if (message.role === 'tool') {
+      if (renamed.size === 0) return message;
+      return { ...message, content: message.content.map((result) => ({ ...result, callId: idFor(result.callId) })) };
+    }
+    renamed.clear();
+    for (const block of message.content) {
+      if (block.type !== 'tool-call') continue;
+      let { id } = block;
+      for (let n = seen.size; seen.has(id) || valid?.test(id) === false; n++) id = `call_${n}`;
+      seen.add(id);
+      if (id !== block.id) renamed.set(block.id, id);
+    }
+    if (renamed.size === 0) return message;
+    const content = message.content.map((part) => (part.type === 'tool-call' ? { ...part, id: idFor(part.id) } : part));
+    return { ...message, content };
+  });
+}

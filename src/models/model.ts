@@ -1,0 +1,52 @@
+import type { Message } from '../contract/message.js';
+import type { ModelFailure, Reply } from '../contract/model.js';
+import type { ToolDefinition } from '../contract/tool.js';
+
+/** What every request of a child begins with. Many children share one, and so one `Model`. */
+export interface Preamble {
+  system: string;
+  tools: readonly ToolDefinition[];
+}
+
+export interface ModelCall {
+  /** A message is never changed, so its encoding can be kept by its identity. */
+  messages: readonly Message[];
+  /** How many of the messages a fork shares with its parent. */
+  inherited: number;
+  /** Sent as it is. Absent where nothing asks for a limit. */
+  outputLimit: number | undefined;
+  signal: AbortSignal;
+  onText(text: string): void;
+}
+
+/** Makes one streamed request, with no retry. It rejects with a `ModelError`, or with anything once aborted. */
+export type Model = (call: ModelCall) => Promise<Reply>;
+
+/** What a backend objects to, where its words say more than a kind of failure does. */
+export type Fault =
+  | 'blocked'
+  | 'tool-schema'
+  | 'bound-reasoning'
+  | 'stale-reasoning'
+  | 'unsigned-call'
+  | 'effort-level'
+  | 'any-effort'
+  | 'limit-name'
+  | 'role-order'
+  | 'optional-field';
+
+export interface Complaint {
+  fault: Fault;
+  body: string;
+}
+
+/** A failure as it came from the wire. Its complaint may hold secrets, and does not leave this folder. */
+export interface WireFailure extends ModelFailure {
+  complaint?: Complaint;
+}
+
+export class ModelError extends Error {
+  constructor(readonly failure: WireFailure) {
+    super(failure.message);
+  }
+}

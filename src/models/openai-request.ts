@@ -1,0 +1,134 @@
+import type * as Chat from 'openai/resources/chat/completions';
+import type { ModelConfig } from '../config/schema.js';
+import { callsOf, type InputBlock, type Message, type ReplyBlock, textOf } from '../contract/message.js';
+import { type Lessons, NO_LESSONS } from './corrections/lessons.js';
+import type { Dialect } from './dialect.js';
+import {
+  dataUrl,
+  fieldsOf,
+  NOTHING,
+  once,
+  opaqueOf,
+  soundArguments,
+  toFields,
+  toJson,
+  validName,
+  withDistinctIds,
+} from './history.js';
+import type { Preamble } from './model.js';
+import { openAiAddress } from './openai-address.js';
+import { OpenAiReader } from './openai-reply.js';
+import { optionsWithoutLimit } from './output-limit.js';
+
+const FILLER = toJson({ role: 'assistant', content: NOTHING });
+/** Gemini 3 refuses calls with no signature, and takes this one for those that it did not make. */
+const FOREIGN_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
+
+export function openAiDialect(
+  config: ModelConfig,
+  apiKey: string | undefined,
+  preamble: Preamble,
+  lessons = NO_LESSONS,
+): Dialect {
+  const { url, headers, model, isOpenAi } = openAiAddress(config, apiKey, 'chat/completions');
+  const author = `openai-chat/${config.model}`;
+  const signs =
+    lessons.has('sign calls') || (url.hostname.endsWith('.googleapis.com') && /gemini-(?![12])/.test(model));
+  const encodeMessage = once((message) => toFields(toParams(message, author, signs)));
+
+  const tools = preamble.tools.map(
+    ({ name, description, parameters }): Chat.ChatCompletionTool => ({
+      type: 'function',
+      function: { name, description, parameters },
+    }),
+  );
+  const head = `{${toFields({ model, tools: tools.length ? tools : undefined })},"messages":[`;
+  const system = preamble.system ? [toJson({ role: 'system', content: preamble.system })] : [];
+  const tail = toFields({ ...toOptions(config, url, lessons), stream: true });
+
+  // OpenAI's reasoning models refuse the old name, while Ollama and DeepSeek silently ignore the new one.
+  const hasNewName = isOpenAi || config.options?.max_completion_tokens || lessons.has('use max_completion_tokens');
+  const limitName = hasNewName ? 'max_completion_tokens' : 'max_tokens';
+  // The chat templates of Gemma and Mistral models take a user's message only after an assistant's.
+  const alternates = lessons.has('alternate roles');
+
+  return {
+    url,
+    headers,
+    reader: () => new OpenAiReader(author, config.price === undefined),
+    encode({ messages, outputLimit }) {
+      const parts = [...system];
+      for (const [index, message] of withDistinctIds(messages).entries()) {
+        if (alternates && index > 0 && message.role === 'user' && messages[index - 1]?.role !== 'assistant') {
+          parts.push(FILLER);
+        }
+        if (message.role !== 'tool' || message.content.length > 0) parts.push(encodeMessage(message));
+      }
+      return `${head}${parts.join(',')}],${outputLimit ? `"${limitName}":${outputLimit},` : ''}${tail}}`;
+    },
+  };
+}
+
+function toOptions(config: ModelConfig, url: URL, lessons: Lessons): object {
+  const { model, effort } = config;
+  // Under this name, as OpenRouter gives it, Claude is cached only on request.
+  const asksForCache = /^~?anthropic\//.test(model) && !lessons.has('omit cache_control');
+  const own = optionsWithoutLimit(config);
+  const options = {
+    ...(!lessons.has('omit stream_options') && { stream_options: { include_usage: true } }),
+    ...(asksForCache && { cache_control: { type: 'ephemeral' } }),
+    ...own,
+  };
+  if (!effort) return options;
+  if (!own.reasoning && !/(^|\.)openrouter\.ai$/.test(url.hostname)) return { ...options, reasoning_effort: effort };
+  // OpenRouter takes an effort or a number of tokens, but not both.
+  const { max_tokens, enabled, ...kept } = fieldsOf(own.reasoning);
+  return { ...options, reasoning_effort: undefined, reasoning: { ...kept, effort } };
+}
+
+function toParams(message: Message, author: string, signs: boolean): Chat.ChatCompletionMessageParam[] {
+  switch (message.role) {
+    case 'user':
+      return [{ role: 'user', content: toUserContent(message.content) }];
+    case 'assistant':
+      return [toAssistant(message.content, author, signs)];
+    case 'tool':
+      return message.content.map(({ callId, content }) => ({
+        role: 'tool',
+        tool_call_id: callId,
+        content: content || NOTHING,
+      }));
+  }
+}
+
+/** Plain text where possible, since servers for text-only models may refuse a list of parts. */
+function toUserContent(blocks: InputBlock[]): string | Chat.ChatCompletionContentPart[] {
+  if (blocks.every(({ type }) => type === 'text')) return textOf(blocks, '\n\n') || NOTHING;
+  return blocks.map((block) =>
+    block.type === 'text'
+      ? { type: 'text', text: block.text }
+      : { type: 'image_url', image_url: { url: dataUrl(block) } },
+  );
+}
+
+function toAssistant(blocks: ReplyBlock[], author: string, signs: boolean): Chat.ChatCompletionAssistantMessageParam {
+  const calls = callsOf(blocks).map(
+    (call, index): Chat.ChatCompletionMessageToolCall => ({
+      id: call.id,
+      type: 'function',
+      // Local servers parse old arguments to fill their chat template, and fail on broken ones.
+      function: { name: validName(call.name), arguments: soundArguments(call) ? call.arguments : '{}' },
+      // Of parallel calls, Gemini signs only the first.
+      ...(opaqueOf(call, author) ?? (signs && index === 0 && FOREIGN_SIGNATURE)),
+    }),
+  );
+  const reasoning = blocks.find((block) => block.type === 'reasoning');
+  const { field, details } = (reasoning && opaqueOf(reasoning, author)) ?? {};
+  return {
+    role: 'assistant',
+    content: textOf(blocks) || (calls.length ? null : NOTHING),
+    ...(typeof field === 'string' && { [field]: reasoning?.text }),
+    ...(details ? { reasoning_details: details } : {}),
+    ...(calls.length > 0 && { tool_calls: calls }),
+  };
+}

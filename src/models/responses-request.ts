@@ -1,0 +1,117 @@
+import type * as Responses from 'openai/resources/responses/responses';
+import type { ModelConfig } from '../config/schema.js';
+import type { InputBlock, Json, Message, ReplyBlock } from '../contract/message.js';
+import { NO_LESSONS } from './corrections/lessons.js';
+import type { Dialect } from './dialect.js';
+import {
+  dataUrl,
+  fieldsOf,
+  NOTHING,
+  once,
+  opaqueOf,
+  soundArguments,
+  toFields,
+  validName,
+  withDistinctIds,
+} from './history.js';
+import type { Preamble } from './model.js';
+import { openAiAddress } from './openai-address.js';
+import { optionsWithoutLimit } from './output-limit.js';
+import { ResponsesReader } from './responses-reply.js';
+
+/** The API refuses a lower limit. */
+const MIN_OUTPUT_LIMIT = 16;
+const VALID_CALL_ID = /^.{1,64}$/;
+
+/** OpenAI's Responses API, used without state: every request holds the whole history. */
+export function responsesDialect(
+  config: ModelConfig,
+  apiKey: string | undefined,
+  preamble: Preamble,
+  lessons = NO_LESSONS,
+): Dialect {
+  const { url, headers, model } = openAiAddress(config, apiKey, 'responses');
+  const author = `openai-responses/${config.model}`;
+  const encodeMessage = once((message) => toFields(toItems(message, author)));
+  // Unlike chat completions, this API makes a tool strict unless told not to, and so every argument required.
+  const tools = preamble.tools.map(
+    ({ name, description, parameters }): Responses.FunctionTool => ({
+      type: 'function',
+      name,
+      description,
+      parameters,
+      strict: false,
+    }),
+  );
+  const instructions = preamble.system || undefined;
+  const head = `{${toFields({ model, tools: tools.length ? tools : undefined, instructions })},"input":[`;
+  const options = optionsWithoutLimit(config);
+  const { effort } = config;
+  const include = [...new Set(['reasoning.encrypted_content', ...[options.include ?? []].flat()])];
+  const tail = toFields({
+    store: false,
+    ...options,
+    ...(!lessons.has('omit include') && { include }),
+    ...(effort && { reasoning: { ...fieldsOf(options.reasoning), effort } }),
+    stream: true,
+  });
+  const sendable = (limit: number | undefined): number | undefined => limit && Math.max(limit, MIN_OUTPUT_LIMIT);
+
+  return {
+    url,
+    headers,
+    reader: ({ outputLimit }) => new ResponsesReader(author, config.price === undefined, sendable(outputLimit)),
+    encode({ messages, outputLimit }) {
+      const items = withDistinctIds(messages, VALID_CALL_ID).map(encodeMessage).filter(Boolean);
+      return `${head}${items.join(',')}],${outputLimit ? `"max_output_tokens":${sendable(outputLimit)},` : ''}${tail}}`;
+    },
+  };
+}
+
+/** The SDK's type wants an id on an assistant's message, but an id makes the server look for a stored item. */
+type Item = Responses.ResponseInputItem | { type: 'message'; role: 'assistant'; content: object[]; phase?: Json };
+
+function assistantText(text: string, phase?: Json): Item {
+  return { type: 'message', role: 'assistant', content: [{ type: 'output_text', text }], phase };
+}
+
+function toItems(message: Message, author: string): Item[] {
+  switch (message.role) {
+    case 'user': {
+      const content = message.content.flatMap((block) => toInput(block) ?? []);
+      if (content.length === 0) content.push({ type: 'input_text', text: NOTHING });
+      return [{ type: 'message', role: 'user', content }];
+    }
+    case 'assistant': {
+      const items = message.content.flatMap((block) => toItem(block, author) ?? []);
+      // Reasoning is refused unless something follows it.
+      return (items.at(-1)?.type ?? 'reasoning') === 'reasoning' ? [...items, assistantText(NOTHING)] : items;
+    }
+    case 'tool':
+      return message.content.map(({ callId, content }) => ({
+        type: 'function_call_output',
+        call_id: callId,
+        output: content || NOTHING,
+      }));
+  }
+}
+
+function toInput(block: InputBlock): Responses.ResponseInputContent | undefined {
+  if (block.type === 'image') return { type: 'input_image', detail: 'auto', image_url: dataUrl(block) };
+  return block.text ? { type: 'input_text', text: block.text } : undefined;
+}
+
+function toItem(block: ReplyBlock, author: string): Item | undefined {
+  switch (block.type) {
+    case 'text':
+      return block.text ? assistantText(block.text, opaqueOf(block, author)?.phase) : undefined;
+    case 'reasoning': {
+      const item = opaqueOf(block, author);
+      return item && ({ type: 'reasoning', ...item } as Responses.ResponseReasoningItem);
+    }
+    case 'tool-call': {
+      const args = soundArguments(block) ? block.arguments : '{}';
+      return { type: 'function_call', call_id: block.id, name: validName(block.name), arguments: args };
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { readIfThere } from '../files/io.js';
+import { realOrSame, upFrom } from '../files/paths.js';
+
+const SCRIPT = /\.[cm]?[jt]s$/;
+const IMPORT = /\b(?:from|import|require)\s*\(?\s*['"]([^'"\s]+)['"]/g;
+const PACKAGE_NAME = /^(@[\w.-]+\/)?[\w-][\w.-]*(?=\/|$)/;
+const INSTALLED = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
+const ENDINGS = ['', '.js', '.json', '/index.js'];
+
+/** All that these scripts load, as far as they name it outright: their own files, and whole packages. */
+export function loadedBy(scripts: string[]): string[] {
+  const found = new Set(scripts.filter((path) => SCRIPT.test(path)).map(partOf));
+  for (const path of found) for (const next of needsOf(realOrSame(path))) found.add(next);
+  return [...found];
+}
+
+/** The installed package that a file belongs to, or else the file. */
+const partOf = (file: string): string => INSTALLED.exec(file)?.[0] ?? file;
+
+function needsOf(path: string): string[] {
+  const manifest = readIfThere(join(path, 'package.json'));
+  if (manifest) return dependenciesIn(manifest).flatMap((name) => packageFrom(path, name));
+  if (!SCRIPT.test(path)) return [];
+  return [...readIfThere(path).matchAll(IMPORT)].flatMap(([, name = '']) => {
+    if (!/^[./]/.test(name)) return packageFrom(dirname(path), PACKAGE_NAME.exec(name)?.[0]);
+    const files = ENDINGS.map((ending) => resolve(dirname(path), name + ending));
+    return files.filter((file) => readIfThere(realOrSame(file))).slice(0, 1);
+  });
+}
+
+function dependenciesIn(manifest: string): string[] {
+  try {
+    const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(manifest);
+    return Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies });
+  } catch {
+    return [];
+  }
+}
+
+function packageFrom(folder: string, name: string | undefined): string[] {
+  const places = name ? upFrom(folder).map((each) => join(each, 'node_modules', name)) : [];
+  return places.filter((path) => existsSync(path)).slice(0, 1);
+}

@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { upFrom } from '../files/paths.js';
+import { type Git, toText } from '../git/git.js';
+
+/** The ending of the folder, beside a child's worktree, that holds what git ignored there. */
+export const IGNORED = '.ignored';
+
+/** What a command makes again, in such bulk that a copy for every child would fill the disk. */
+const CACHES = ['node_modules', '__pycache__'];
+const CACHE_MARKS = ['CACHEDIR.TAG', 'pyvenv.cfg'];
+const MAX_PORTABLE_BYTES = 8 * 2 ** 20;
+
+/** A worktree's ignored files, less caches and those `committed`, by their paths from its top. */
+async function listIgnored(git: Git, committed: string[]): Promise<string[]> {
+  const { top } = git.repository;
+  const listed = await git.list([
+    ...['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', '.'],
+    ...CACHES.map((name) => `:(exclude,glob)**/${name}/**`),
+  ]);
+  const skipped = new Set(committed);
+  const marks = listed.filter((path) => CACHE_MARKS.includes(basename(path)));
+  const caches = new Set(marks.map((mark) => dirname(join(top, toText(mark)))));
+  return listed.filter((path) => {
+    const file = join(top, toText(path));
+    return !skipped.has(file) && !upFrom(file).some((folder) => caches.has(folder));
+  });
+}
+
+/** Moves those files out of a worktree that is about to go, into a new folder in `keep`. */
+export async function keepIgnored(git: Git, keep: string, committed: string[]): Promise<void> {
+  const { top } = git.repository;
+  const paths = await listIgnored(git, committed);
+  // A folder for each turn, so that nothing is moved through a link that an earlier one left.
+  const target = join(keep, String(existsSync(keep) ? (await readdir(keep)).length + 1 : 1));
+  const within = (folder: string, path: string): Buffer =>
+    Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(path, 'latin1')]);
+  for (const path of paths) {
+    await mkdir(within(target, dirname(path)), { recursive: true });
+    await rename(within(top, path), within(target, path));
+  }
+}
+
+/** As many of those files as may travel to another machine in a patch. */
+export async function portableIgnored(git: Git, committed: string[]): Promise<string[]> {
+  const files: string[] = [];
+  let room = MAX_PORTABLE_BYTES;
+  for (const path of await listIgnored(git, committed)) {
+    const file = join(git.repository.top, toText(path));
+    const stats = await lstat(file).catch(() => undefined);
+    // Each file has a header in the patch as well.
+    const size = stats?.isFile() ? stats.size + 500 : Number.POSITIVE_INFINITY;
+    if (size > room) continue;
+    files.push(file);
+    room -= size;
+  }
+  return files;
+}
+
+/** Removes what was kept for the children of these runs. */
+export async function removeIgnored(state: string, runs: string[]): Promise<void> {
+  const home = join(state, 'worktrees');
+  for (const name of existsSync(home) ? await readdir(home) : []) {
+    if (name.endsWith(IGNORED) && runs.includes(name.slice(0, name.lastIndexOf('-'))))
+      await rm(join(home, name), { recursive: true, force: true });
+  }
+}

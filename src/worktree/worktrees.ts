@@ -1,0 +1,249 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { basename, join, relative, resolve } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import { invalid, messageOf } from '../contract/errors.js';
+import type { FileRules } from '../contract/policy.js';
+import type { Artifact } from '../contract/result.js';
+import { realPath, repositoryOf, slashed } from '../files/paths.js';
+import { findGit, Git } from '../git/git.js';
+import { type Repository, repositoryAt } from '../git/repository.js';
+import type { Processes } from '../process/processes.js';
+import { Access } from '../sandbox/access.js';
+import { isSecretFile } from '../sandbox/scan.js';
+import { IGNORED, keepIgnored, portableIgnored } from './ignored.js';
+import { applyPatch, changedFiles, makePatch } from './patches.js';
+import { snapshot } from './snapshot.js';
+
+/** Stored beside a worktree for exactly as long as that may hold edits which are on no branch. */
+interface Lease {
+  worktree: Repository;
+  /** The child's folder, from the top. */
+  prefix: string;
+  /** What the child first saw, and what this turn began with. */
+  base: string;
+  start: string;
+}
+
+const nameOf = (childId: string): string => childId.replace(/[^\w-]/g, '_');
+const branchOf = (childId: string): string => `offshoot-${nameOf(childId)}`;
+
+export function repositoryFor(cwd: string): Repository {
+  if (!findGit()) throw invalid('isolation: worktree needs git, which is not on the PATH.');
+  const top = repositoryOf(realPath(cwd));
+  const repository = top && repositoryAt(top);
+  if (repository) return repository;
+  const cause = top
+    ? `${top}/.git is not that folder's own; try git worktree repair`
+    : `${cwd} is in none; run git init`;
+  throw invalid(`isolation: worktree needs a git repository, and ${cause}.`);
+}
+
+/** Gives each child a detached worktree for a turn, and a branch only once it has changed something. */
+export class Worktrees {
+  private readonly work = new PQueue({ concurrency: 4 });
+  /** Git fails on finding another worktree half made or half removed. */
+  private readonly registry = new PQueue({ concurrency: 1 });
+  private readonly busy = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly processes: Processes,
+    private readonly home: string,
+    private readonly rules: FileRules,
+  ) {}
+
+  enter(childId: string, cwd: string): Promise<string> {
+    return this.inOrder(childId, async () => {
+      const found = await this.lease(childId);
+      return folderOf(found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd));
+    });
+  }
+
+  leave(childId: string, cwd: string, reported: readonly Artifact[]): Promise<Artifact[]> {
+    return this.inOrder(childId, async () => {
+      const lease = await this.lease(childId);
+      const live = lease && existsSync(lease.worktree.top) ? lease : undefined;
+      const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
+      const kept = this.pathOf(childId, IGNORED);
+      if (live) {
+        await this.save(childId, git, live, reported);
+        await keepIgnored(git, kept, pathsOf(live, reported));
+      }
+      const artifacts = await this.artifacts(childId, git, lease?.prefix ?? prefixOf(git, cwd));
+      // The edits are safe, so a folder that resists removal costs the child nothing.
+      await this.remove(childId, git).catch(() => {});
+      return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
+    });
+  }
+
+  restore(childId: string, cwd: string, patch: string): Promise<string> {
+    return this.inOrder(childId, async () => {
+      const lease = await this.create(childId, cwd);
+      if (patch) await applyPatch(await Git.open(this.processes, lease.worktree), patch);
+      return folderOf(lease);
+    });
+  }
+
+  diff(childId: string, reported: readonly Artifact[], isLast: boolean): Promise<Artifact[]> {
+    return this.inOrder(childId, async () => {
+      const lease = await this.lease(childId);
+      if (!lease) throw new Error(`The worktree of ${childId} is gone.`);
+      const git = await Git.open(this.processes, lease.worktree);
+      const store = (forced: string[]): Promise<string> =>
+        snapshot(git, { index: this.pathOf(childId, '.index'), flattens: isLast, forced });
+      const patch = (from: string, to: string): Promise<string> =>
+        makePatch(git, from, to, this.pathOf(childId, '.attributes'));
+      const written = pathsOf(lease, reported);
+      const tree = await store(written);
+      const artifacts: Artifact[] = [
+        { type: 'patch', diff: await patch(lease.base, tree) },
+        ...(await changedFiles(git, lease.base, tree, lease.prefix)),
+      ];
+      if (!isLast) return artifacts;
+
+      // Apart from the edits, which would not apply where a file such as a build's output is there already.
+      const portable = await portableIgnored(git, written);
+      const sent = [...written, ...portable];
+      if (portable.length > 0) artifacts.push({ type: 'ignored-files', patch: await patch(tree, await store(sent)) });
+      const kept = this.pathOf(childId, IGNORED);
+      await keepIgnored(git, kept, sent);
+      return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
+    });
+  }
+
+  discard(childId: string, cwd: string): Promise<void> {
+    return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
+  }
+
+  /** Resolves once no edit is on its way to a branch. */
+  async settled(): Promise<void> {
+    await Promise.all(this.busy.values());
+  }
+
+  private inOrder<T>(childId: string, job: () => Promise<T>): Promise<T> {
+    const result = Promise.resolve(this.busy.get(childId)).then(() => this.work.add(job));
+    const forget = (): unknown => this.busy.get(childId) === done && this.busy.delete(childId);
+    const done: Promise<unknown> = result.then(forget, forget);
+    this.busy.set(childId, done);
+    return result;
+  }
+
+  private pathOf(childId: string, ending = ''): string {
+    return join(this.home, nameOf(childId) + ending);
+  }
+
+  private async lease(childId: string): Promise<Lease | undefined> {
+    const file = this.pathOf(childId, '.json');
+    const lease: Lease | undefined = existsSync(file) ? JSON.parse(await readFile(file, 'utf8')) : undefined;
+    if (!lease || lease.worktree.top === this.pathOf(childId)) return lease;
+    throw new Error(`The state folder has moved, so the edits in ${this.pathOf(childId)} must be recovered by hand.`);
+  }
+
+  private async create(childId: string, cwd: string): Promise<Lease> {
+    const git = await Git.open(this.processes, repositoryFor(cwd));
+    const prefix = prefixOf(git, cwd);
+    if (prefix && (await git.run(['check-ignore', '--', `./${prefix}`], { asks: true }))) {
+      throw invalid(`Git ignores ${cwd}, so edits in a worktree would be lost; run git init there, or drop isolation.`);
+    }
+    await this.remove(childId, git);
+    await mkdir(this.home, { recursive: true, mode: 0o700 });
+
+    const earlier = await findBranch(childId, git);
+    const start = earlier?.tip ?? (await this.parentsView(childId, git));
+    const top = this.pathOf(childId);
+    await this.registry.add(() => register(git, top, start));
+    const worktree = repositoryAt(top);
+    if (!worktree) throw new Error(`git made no worktree in ${top}.`);
+    await git.at(worktree).run(['read-tree', '--reset', '-u', start]);
+
+    const lease: Lease = { worktree, prefix, base: earlier?.base ?? start, start };
+    await writeFile(this.pathOf(childId, '.new'), JSON.stringify(lease), { flush: true });
+    await rename(this.pathOf(childId, '.new'), this.pathOf(childId, '.json'));
+    return lease;
+  }
+
+  /** HEAD, or a commit on top of it with the uncommitted work. Untracked secrets stay out of history. */
+  private async parentsView(childId: string, git: Git): Promise<string> {
+    const rules = { ...this.rules, allowRead: [] };
+    const access = new Access({ cwd: git.repository.top, sandbox: 'read-only', rules });
+    const tree = await snapshot(git, {
+      index: this.pathOf(childId, '.index'),
+      skipsUnfiltered: true,
+      takes: async (path) => !access.isSecret(path, false) && !(await isSecretFile(access, path)),
+    });
+    const head = await git.lookUp('HEAD');
+    const header = head && (await git.run(['cat-file', 'commit', head]));
+    if (header.startsWith(`tree ${tree}`)) return head;
+    // With HEAD's date, siblings get the very same commit, and so merge with each other cleanly.
+    const date = `@${/^committer .*> (\d+ \S+)$/m.exec(header)?.[1] ?? '0 +0000'}`;
+    return git.commit(tree, head, 'Uncommitted work', { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
+  }
+
+  private async save(childId: string, git: Git, lease: Lease, reported: readonly Artifact[]): Promise<void> {
+    const { worktree, base, start } = lease;
+    const forced = pathsOf(lease, reported);
+    try {
+      const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true, forced });
+      if (tree === (await git.lookUp(`${start}^{tree}`))) return;
+      const commit = await git.commit(tree, start, `Edits of subagent ${childId}\n\n${trailerOf(childId)}${base}`);
+      const ref = `refs/heads/${branchOf(childId)}`;
+      // Only we write this branch, so a lock on it is left from our own crash.
+      await rm(join(worktree.commonDir, `${ref}.lock`), { force: true }).catch(() => {});
+      await git.run(['update-ref', ref, commit]);
+    } catch (error) {
+      throw new Error(`The edits could not be committed, and are still in ${worktree.top}: ${messageOf(error)}`);
+    }
+  }
+
+  private async artifacts(childId: string, git: Git, prefix: string): Promise<Artifact[]> {
+    const branch = await findBranch(childId, git);
+    if (!branch) return [];
+    return [{ type: 'branch', name: branchOf(childId) }, ...(await changedFiles(git, branch.base, branch.tip, prefix))];
+  }
+
+  private async remove(childId: string, git: Git): Promise<void> {
+    await rm(this.pathOf(childId, '.json'), { force: true });
+    await this.registry.add(() => unregister(git, this.pathOf(childId)));
+  }
+}
+
+async function folderOf({ worktree, prefix }: Lease): Promise<string> {
+  await mkdir(join(worktree.top, prefix), { recursive: true });
+  return join(worktree.top, prefix);
+}
+
+const pathsOf = ({ worktree, prefix }: Lease, reported: readonly Artifact[]): string[] =>
+  reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
+
+const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));
+const trailerOf = (childId: string): string => `Offshoot-Base: ${nameOf(childId)} `;
+
+/** A branch says in its own commits where it began, so nothing else need outlive a turn. */
+async function findBranch(childId: string, git: Git): Promise<{ tip: string; base: string } | undefined> {
+  const tip = await git.lookUp(`refs/heads/${branchOf(childId)}`);
+  if (!tip) return undefined;
+  const trailer = trailerOf(childId);
+  const message = await git.run(['rev-list', '-1', '--format=%B', '--fixed-strings', `--grep=${trailer}`, tip]);
+  return { tip, base: message.split(trailer)[1]?.match(/^[\da-f]+/)?.[0] ?? tip };
+}
+
+/** Other processes are not in our queue, so a collision with one is tried again. */
+async function register(git: Git, top: string, commit: string, tries = 6): Promise<void> {
+  try {
+    await git.run(['worktree', 'add', '--quiet', '--detach', '--no-checkout', top, commit]);
+  } catch (error) {
+    if (tries === 1) throw error;
+    await unregister(git, top);
+    await delay(20 + Math.random() * 100);
+    await register(git, top, commit, tries - 1);
+  }
+}
+
+/** Unlike `git worktree remove`, this also clears away one that a crash left half made. */
+async function unregister(git: Git, top: string): Promise<void> {
+  const entry = join(git.repository.commonDir, 'worktrees', basename(top));
+  const owner = await readFile(join(entry, 'gitdir'), 'utf8').catch(() => '');
+  const isOurs = !owner.trim() || basename(join(owner.trim(), '../..')) === 'worktrees';
+  for (const folder of isOurs ? [entry, top] : [top]) await rm(folder, { recursive: true, force: true });
+}
