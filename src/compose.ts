@@ -9,7 +9,7 @@ import { invalid } from './contract/errors.js';
 import type { Runtime } from './contract/runtime.js';
 import { createRedactor } from './contract/text.js';
 import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
-import { Groundwork } from './groundwork.js';
+import { Groundwork } from './early-services.js';
 import { describeUserTools } from './pool/user-tools.js';
 import { createLogger } from './runtime/log.js';
 import { runtimeOf } from './runtime/runtime.js';

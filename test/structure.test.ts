@@ -16,7 +16,7 @@ const LAYERS = [
   ['src/workspace', 'workers/tools', 'workers/protocol', 'workers/link'],
   ['src/pool', 'workers/host', 'workers/thread'],
   ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
-  ['src/groundwork'],
+  ['src/early-services'],
   ['src/compose'],
   ['src/index', 'src/mcp', 'src/acp', 'src/dashboard', 'src/telemetry', 'src/bench'],
   ['src/cli'],

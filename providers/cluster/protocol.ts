@@ -1,4 +1,4 @@
-import type { ToBorrower, ToLender } from '../../src/contract/loan.js';
+import type { ToBorrower, ToLender } from '../../src/contract/remote.js';
 
 /** A BullMQ job is only a claim to a turn. The worker that gets it asks the submitter for the turn as it now stands. */
 export interface Ticket {

@@ -1,8 +1,8 @@
 import type { Queue } from 'bullmq';
 import { onAbort, sleep } from '../../src/contract/abort.js';
 import { deferred } from '../../src/contract/deferred.js';
-import type { Loan } from '../../src/contract/loan.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
+import type { Loan } from '../../src/contract/remote.js';
 import { within } from '../../src/contract/within.js';
 import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { type Advert, describeNeed, fits, type Need, readAdverts } from './offers.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Job, Worker } from 'bullmq';
 import PQueue from 'p-queue';
 import { deferred } from '../../src/contract/deferred.js';
-import type { Borrow, Borrowed } from '../../src/contract/loan.js';
+import type { Borrow, Borrowed } from '../../src/contract/remote.js';
 import { within } from '../../src/contract/within.js';
 import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { ADVERT_MS, type Advert, advertise, queueOf, withdraw } from './offers.js';

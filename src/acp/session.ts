@@ -12,7 +12,7 @@ import type { SubagentResult, SubagentStopReason } from '../contract/result.js';
 import type { Run, Runtime } from '../contract/runtime.js';
 import { tokensOf } from '../contract/usage.js';
 import { toInput } from './content.js';
-import { Narrator } from './narrator.js';
+import { Narrator } from './live-updates.js';
 import { EditorServers } from './servers.js';
 import { replay, said } from './updates.js';
 

@@ -1,10 +1,10 @@
-import type { Groundwork } from '../groundwork.js';
+import type { Groundwork } from '../early-services.js';
 
 let early: Groundwork | undefined;
 
 /** A host takes about as long to start as a command takes to load, so one that runs children starts its host first. */
 export async function startEarly(): Promise<void> {
-  early = new (await import('../groundwork.js')).Groundwork();
+  early = new (await import('../early-services.js')).Groundwork();
   early.pool.warmUp();
 }
 

@@ -1,10 +1,10 @@
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
-import type { Loan, ToBorrower } from './loan.js';
 import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
 import type { Effort, ModelFailure, Reply } from './model.js';
 import type { Policy } from './policy.js';
+import type { Loan, ToBorrower } from './remote.js';
 import type { Artifact, StopCause } from './result.js';
 import type { TokenCounts } from './usage.js';
 

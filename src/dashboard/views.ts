@@ -1,6 +1,6 @@
 import type { ChildSummary } from '../contract/child.js';
 import type { MarkedChild } from '../contract/mark.js';
-import { askOwner } from '../runtime/control.js';
+import { askOwner } from '../runtime/control/socket.js';
 import {
   changedChildren,
   childrenPage,

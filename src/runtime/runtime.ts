@@ -8,14 +8,14 @@ import type { Runtime, Starter } from '../contract/runtime.js';
 import { parse } from '../contract/schema.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
-import { AttachedClient } from './client.js';
-import { fanOut } from './fan-out.js';
-import { emptyResult } from './results.js';
-import { resume } from './resume.js';
-import type { RunState } from './runs.js';
-import { planTask, start, submit } from './starter.js';
+import { emptyResult } from './child/results.js';
+import { AttachedClient } from './clients/client.js';
+import { resume } from './control/resume.js';
+import { fanOut } from './run/fan-out.js';
+import type { RunState } from './run/runs.js';
+import { planTask, start, submit } from './run/starter.js';
 import type { Supervisor } from './supervisor.js';
-import { unknownChild } from './trees.js';
+import { unknownChild } from './tree/trees.js';
 
 /** The public face of a runtime. It has no providers until they are registered. */
 export function runtimeOf(supervisor: Supervisor): Runtime {

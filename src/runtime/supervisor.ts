@@ -1,20 +1,20 @@
 import type { Config } from '../config/schema.js';
 import type { Redactor } from '../contract/text.js';
 import { fromEnvironment } from '../process/outer.js';
-import { RateGates } from '../scheduler/backoff.js';
+import { RateGates } from '../scheduler/rate-gate.js';
 import { Slots } from '../scheduler/slots.js';
 import type { Commits } from '../store/commits.js';
 import { Store } from '../store/store.js';
 import type { Workspace } from '../workspace/workspace.js';
+import { Owners } from './control/dispatcher.js';
+import { Keeper } from './engine.js';
 import { Events } from './events.js';
-import { Forks } from './forks.js';
-import { Keeper } from './keeper.js';
 import type { Logger } from './log.js';
-import { Owners } from './owners.js';
-import { Planner } from './planner.js';
-import { Profiles } from './profiles.js';
-import { Registry } from './registry.js';
-import { closing, Runs } from './runs.js';
+import { Planner } from './plan/planner.js';
+import { Profiles } from './plan/profiles.js';
+import { Registry } from './plan/registry.js';
+import { Forks } from './run/forks.js';
+import { closing, Runs } from './run/runs.js';
 
 export interface Services {
   config: Config;

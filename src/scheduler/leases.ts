@@ -1,6 +1,6 @@
 import { unlessAborted } from '../contract/abort.js';
 import { deferred } from '../contract/deferred.js';
-import type { CapData, ToBorrower, ToLender } from '../contract/loan.js';
+import type { CapData, ToBorrower, ToLender } from '../contract/remote.js';
 import { Account, Allowance, type Lender, NOTHING } from './ledger.js';
 
 type Leased = Extract<ToBorrower, { type: 'leased' }>;

@@ -8,9 +8,9 @@ import type { Step, StepRequest, TurnOutcome } from '../contract/provider.js';
 import type { StopCause } from '../contract/result.js';
 import type { Redactor } from '../contract/text.js';
 import { type Price, type TokenCounts, toUsage, type Usage } from '../contract/usage.js';
-import { backoff, type Permit, type RateGates } from './backoff.js';
 import { modelFailed, outOfAllowance, outOfSteps, unfinished } from './causes.js';
 import { type Account, Allowance, amountOf, NOTHING, type Reservation } from './ledger.js';
+import { backoff, type Permit, type RateGates } from './rate-gate.js';
 
 /** What the meter needs of a child's turn. */
 export interface Metered {

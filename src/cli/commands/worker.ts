@@ -10,7 +10,7 @@ import { redisUrl } from '../../config/schema.js';
 import { sleep } from '../../contract/abort.js';
 import { invalid } from '../../contract/errors.js';
 import { durationText, parse } from '../../contract/schema.js';
-import { borrower } from '../../runtime/remote/borrowed.js';
+import { borrower } from '../../runtime/cluster-worker/subtree.js';
 import { configure } from '../configure.js';
 import { type CommonFlags, flagValue, withBackendFlags } from '../flags.js';
 import { note } from '../output/streams.js';

@@ -1,0 +1,112 @@
+import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
+import type { Mail, Rejection, StopKind } from '../../contract/log.js';
+import type { InputBlock, Json } from '../../contract/message.js';
+import type { Artifact, Attempt, StopCause, SubagentResult } from '../../contract/result.js';
+import type { Usage } from '../../contract/usage.js';
+
+/** Where one attempt at a turn stands. */
+export interface Work {
+  /** What the model was last told. */
+  input: InputBlock[];
+  /** Whether it has left the queue before. */
+  started: boolean;
+  /** The model has been given input, or all of a step's results, and has not replied yet. */
+  awaitsReply: boolean;
+  /** How much of its children's output has been added since the model last replied. */
+  heardChars: number;
+  answered: boolean;
+  output: string;
+  structured: Json | undefined;
+  rejections: readonly Rejection[];
+  artifacts: readonly Artifact[];
+  /** The tools that it has called. */
+  called: readonly string[];
+  stop: { kind: StopKind; cause: StopCause } | undefined;
+}
+
+/** All that is known of a child, as a fold over its log. */
+export interface Life extends Work {
+  descriptor: Descriptor;
+  state: ChildState;
+  /** The length of its log, and the time of the last event. */
+  seq: number;
+  at: number;
+  createdAt: number;
+  startedAt: number | null;
+  endedAt: number | null;
+
+  turn: number;
+  /** What opened the turn, which a new attempt starts from. */
+  task: InputBlock[];
+  /** By turn, from 0. */
+  results: readonly SubagentResult[];
+  resultSeq: number | null;
+  /** How much of the log a fork inherits: its finished turns, and what it inherited itself. */
+  finishedLength: number;
+  attempts: readonly Attempt[];
+  /** Its place in `profile.route`. */
+  routeIndex: number;
+  checkpoint: Json | undefined;
+  contextTokens: number;
+  /** The last reply: its number in the child's life, its place in the log, its calls, and those with no result. */
+  step: { number: number; seq: number; calls: number; open: number };
+  where: string | undefined;
+
+  inbox: readonly Mail[];
+  /** After an interrupt, queued messages wait for the next one. */
+  held: boolean;
+  /** The turn that took each message and report. */
+  delivered: ReadonlyMap<string, number>;
+
+  turnUsage: Usage;
+  totalUsage: Usage;
+  /** The sum of its results' `treeUsage`. */
+  reportedUsage: Usage;
+  /** What it, and its whole tree, had used before its latest retry gave it a whole budget again. */
+  writtenOff: { own: Usage; tree: Usage };
+  elapsedMs: number;
+  workedMs: number;
+}
+
+export const isOpen = ({ state }: { state: ChildState }): boolean => state !== 'idle' && state !== 'ended';
+
+/** A patch holds all edits so far, so it replaces the one before it. A file that is known to be its own stays so. */
+export function withArtifact(known: readonly Artifact[], artifact: Artifact): readonly Artifact[] {
+  const key = keyOf(artifact);
+  const index = known.findIndex((each) => keyOf(each) === key);
+  if (index < 0) return [...known, artifact];
+  return artifact.type === 'uncertain' ? known : known.with(index, artifact);
+}
+
+export const withArtifacts = (known: readonly Artifact[], more: readonly Artifact[]): readonly Artifact[] =>
+  more.reduce(withArtifact, known);
+
+const keyOf = (artifact: Artifact): string =>
+  'path' in artifact ? artifact.path : `\0${artifact.type} ${'name' in artifact ? artifact.name : ''}`;
+
+/** How much of a log a fork made now inherits. It never includes a call without its result. */
+export function inheritedLength({ step, seq, finishedLength }: Life, inherit: 'turns' | 'steps'): number {
+  if (inherit === 'turns') return finishedLength;
+  return step.open > 0 ? step.seq : seq;
+}
+
+export function summarize(life: Life): ChildSummary {
+  const { id, run, parentSession, index, delegationDepth, label, mode, profile } = life.descriptor;
+  return {
+    id,
+    run,
+    parentId: parentSession,
+    index,
+    depth: delegationDepth,
+    label,
+    provider: profile.route[life.routeIndex]?.provider ?? mode,
+    mode,
+    state: life.state,
+    stopReason: isOpen(life) ? null : (life.results.at(-1)?.stopReason ?? null),
+    usage: life.totalUsage,
+    where: life.where,
+    createdAt: life.createdAt,
+    startedAt: life.startedAt,
+    endedAt: life.endedAt,
+  };
+}

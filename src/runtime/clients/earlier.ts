@@ -1,0 +1,80 @@
+import type { Descriptor } from '../../contract/child.js';
+import { SubagentError } from '../../contract/errors.js';
+import { isWider } from '../../contract/policy.js';
+import type { ChildView } from '../../delegation/render.js';
+import { isAlive } from '../../store/owner.js';
+import type { Child } from '../child/child.js';
+import { isOpen } from '../child/status.js';
+import type { Supervisor } from '../supervisor.js';
+
+/** How many earlier clients a listing looks at. The children of older ones can still be named by their ids. */
+const MAX_LISTED_CLIENTS = 20;
+
+type Identity = Pick<Descriptor, 'label' | 'cwd' | 'profile'>;
+
+/** The clients that came before one, in the same folder, and whose process has gone. */
+export class EarlierClients {
+  private readonly adopted = new Map<string, Promise<Child>>();
+
+  constructor(
+    private readonly supervisor: Supervisor,
+    private readonly ours: Identity,
+  ) {}
+
+  /** Their children that are suspended, continuable or unread, oldest first. Looking changes nothing. */
+  async list(scope: 'children' | 'descendants'): Promise<ChildView[]> {
+    const { store, trees } = this.supervisor;
+    const views: ChildView[] = [];
+    for (const { id, owner } of store.read.clients(this.ours.label, MAX_LISTED_CLIENTS).reverse()) {
+      if (await isAlive(owner)) continue;
+      const { descriptor, inbox } = trees.peek(id);
+      if (!this.isAlike(descriptor) || this.isWider(descriptor)) continue;
+      const unread = new Set(inbox.flatMap((mail) => (mail.kind === 'message' ? [] : mail.from)));
+      for (const child of store.read.childrenOf(id)) {
+        if (child.state === 'ended' && !unread.has(child.id)) continue;
+        for (const each of [child, ...(scope === 'descendants' ? store.read.descendantsOf(child.id) : [])])
+          views.push({ ...each, state: isOpen(each) ? 'suspended' : each.state, result: undefined, progress: '' });
+      }
+    }
+    return views;
+  }
+
+  /** Takes over the client that a child belongs to, and keeps it in memory. Gives nothing if that is not one of these. */
+  async adopt(id: string): Promise<Child | undefined> {
+    const { store, trees } = this.supervisor;
+    const run = store.read.child(id)?.run;
+    if (run === undefined || store.read.child(`${run}-0`)?.mode !== 'client') return undefined;
+    if (this.adopted.has(run)) return this.adopted.get(run);
+    const { descriptor } = trees.peek(`${run}-0`);
+    if (!this.isAlike(descriptor)) return undefined;
+    if (this.isWider(descriptor)) {
+      const { sandbox } = descriptor.profile.policy;
+      throw new SubagentError(
+        'UNAUTHORIZED',
+        `${id} was started under the sandbox ${sandbox}, which is wider than yours.`,
+      );
+    }
+    const taken = this.take(descriptor, id);
+    this.adopted.set(run, taken);
+    taken.catch(() => this.adopted.delete(run));
+    return taken;
+  }
+
+  private async take({ id, run }: Descriptor, child: string): Promise<Child> {
+    const { store, trees } = this.supervisor;
+    if ((await isAlive(store.read.run(run)?.owner ?? null)) || (await this.supervisor.owners.claim(run)))
+      throw new SubagentError('UNAUTHORIZED', `${child} belongs to another connection, which is still open.`);
+    return trees.with(id, (self) => {
+      self.tree.hold();
+      return self;
+    });
+  }
+
+  private isAlike({ label, cwd }: Identity): boolean {
+    return label === this.ours.label && cwd === this.ours.cwd;
+  }
+
+  private isWider({ profile }: Identity): boolean {
+    return isWider(profile.policy.sandbox, this.ours.profile.policy.sandbox);
+  }
+}

@@ -1,0 +1,32 @@
+import { realpathSync, statSync } from 'node:fs';
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import type { Descriptor } from '../../contract/child.js';
+import { invalid, SubagentError } from '../../contract/errors.js';
+import type { FileRules, Sandbox } from '../../contract/policy.js';
+
+interface Asker {
+  cwd: string;
+  origin: Descriptor['origin'];
+  sandbox: Sandbox;
+}
+
+/** The folder that a task's `cwd` names, if whoever asks for it may have it. */
+export function folderFor(path: string, { cwd, origin, sandbox }: Asker, rules: FileRules): string {
+  const folder = resolve(cwd, path);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`cwd: ${folder} is not a folder.`);
+  if (origin === 'program' || sandbox === 'full-access') return folder;
+  // A child's folder is what it may touch, so a model may choose only one that it could touch all of itself.
+  const real = realpathSync(folder);
+  const steps = relative(realpathSync(cwd), real);
+  const locked = sandbox === 'read-only' ? [] : rules.locked;
+  const isGuarded = [...rules.hidden, ...locked].some((guarded) => contains(guarded, real) && !contains(guarded, cwd));
+  if (isAbsolute(steps) || steps.split(sep).some((step) => step.startsWith('.')) || isGuarded) {
+    throw new SubagentError(
+      'UNAUTHORIZED',
+      `cwd: ${path} must be inside your own folder, and not a hidden or protected one.`,
+    );
+  }
+  return real;
+}
+
+const contains = (folder: string, path: string): boolean => `${path}${sep}`.startsWith(`${folder}${sep}`);

@@ -1,0 +1,182 @@
+import type { Config } from '../../config/schema.js';
+import { type Budget, GUARDS } from '../../contract/budget.js';
+import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
+import { invalid, SubagentDepthError, SubagentError } from '../../contract/errors.js';
+import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
+import type { ParsedTask } from '../../contract/request.js';
+import { oneLine, type Redactor } from '../../contract/text.js';
+import { isTyped, type TypedSchema } from '../../contract/tool.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import { inheritedLength, type Life } from '../child/status.js';
+import { folderFor } from './folder.js';
+import { outputSchemaOf } from './output-schema.js';
+import { depthLimit } from './policy.js';
+import { type Profiles, unsupported } from './profiles.js';
+import type { Registry } from './registry.js';
+
+/** Where a task comes from. */
+export interface Placement {
+  origin: Descriptor['origin'];
+  mode: ChildMode;
+  parent: Life | undefined;
+  /** The folder that the task's own is relative to. */
+  cwd: string;
+  /** Whether the run or an ancestor caps cost. */
+  costIsCapped: boolean;
+}
+
+/** A request that can be honoured: all that it takes to create the child. */
+export interface Blueprint {
+  descriptor: Omit<Descriptor, 'id' | 'run' | 'root' | 'index'>;
+  prompt: InputBlock[];
+  history?: Message[];
+  typed?: TypedSchema;
+  signal?: AbortSignal;
+}
+
+export const toBlocks = (prompt: string | InputBlock[]): InputBlock[] =>
+  typeof prompt === 'string' ? textBlocks(prompt) : prompt;
+
+/** Turns a task into a blueprint, or refuses it. It changes nothing. */
+export class Planner {
+  private readonly routes: { label: RegExp | undefined; agent: RegExp | undefined; provider: string }[];
+
+  constructor(
+    private readonly config: Config,
+    private readonly registry: Registry,
+    private readonly workspace: Workspace,
+    private readonly profiles: Profiles,
+    private readonly redact: Redactor,
+  ) {
+    this.routes = config.routes.map(({ label, agent, provider }) => ({
+      label: toRegExp(label),
+      agent: toRegExp(agent),
+      provider,
+    }));
+  }
+
+  plan(task: ParsedTask, placement: Placement): Blueprint {
+    if (this.profiles.outer?.cap === 'unmetered') {
+      throw new SubagentError(
+        'UNAUTHORIZED',
+        'This Offshoot was started inside a subagent whose budget could not count what it spends. ' +
+          'Use the subagent tool if you have one, or do the work yourself.',
+      );
+    }
+    const { origin, mode, parent } = placement;
+    const { model, effort, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
+    const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
+    const prompt = toBlocks(task.prompt);
+    // A key that was cut in two could not be found later.
+    const label = task.label ?? oneLine(this.redact(textOf(prompt, ' ')), 60);
+    const provider = task.provider ?? agent?.provider ?? this.route(task, label);
+    const outputSchema = task.outputSchema && outputSchemaOf(task.outputSchema);
+    const wish = {
+      provider,
+      mode,
+      origin,
+      model,
+      effort,
+      agent: agent?.name,
+      persona,
+      sandbox,
+      toolFilter,
+      delegate,
+      maxDepth,
+      outputSchema,
+      hasImages: prompt.some(({ type }) => type === 'image'),
+    };
+    const profile = this.profiles.get(wish, parent?.descriptor);
+
+    const depth = Math.max(parent?.descriptor.delegationDepth ?? 0, this.profiles.outer?.depth ?? 0) + 1;
+    const limit = depthLimit(profile.policy.maxDepth);
+    if (depth > limit) throw new SubagentDepthError(depth, limit);
+
+    const budget = budgetOf(this.config.budget, [agent?.budget, task.budget], origin);
+    if (budget.cost !== undefined || placement.costIsCapped) requirePrices(profile);
+    const cwd =
+      task.cwd === undefined
+        ? placement.cwd
+        : folderFor(task.cwd, { ...placement, sandbox: profile.policy.sandbox }, this.workspace.rules);
+    const isolation = task.isolation ?? agent?.isolation;
+    if (isolation && !this.registry.get(provider).remote) this.workspace.checkWorktree(cwd);
+
+    return {
+      descriptor: {
+        label,
+        input,
+        mode,
+        parentSession: parent?.descriptor.id ?? null,
+        origin,
+        delegationDepth: depth,
+        seedLength: this.seedLength(task, provider, placement),
+        cwd,
+        isolation,
+        context: context ?? parent?.descriptor.context,
+        budget,
+        profile,
+      },
+      prompt,
+      history,
+      typed: task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined,
+      signal,
+    };
+  }
+
+  private route(task: ParsedTask, label: string): string {
+    if (task.parent ?? task.history ?? task.inherit) return 'fork';
+    const route = this.routes.find(
+      (each) => (each.label?.test(label) ?? true) && (each.agent?.test(task.agent ?? '') ?? true),
+    );
+    return route?.provider ?? this.config.defaultProvider;
+  }
+
+  private seedLength({ inherit, history }: ParsedTask, name: string, { parent, origin }: Placement): number {
+    const provider = this.registry.get(name);
+    if (!provider.inheritsParentContext) {
+      if (inherit ?? history) throw unsupported(provider, 'inheriting a conversation', 'use the provider "fork"');
+      return 0;
+    }
+    if (history && parent) throw invalid('A fork takes a parent or a history, not both.');
+    if (!parent) return 0;
+    if (parent.descriptor.mode === 'client')
+      throw invalid('There is no conversation here to fork; choose another provider.');
+    const length = inheritedLength(parent, inherit ?? 'turns');
+    if (length === 0 && origin === 'model') {
+      throw invalid(
+        'You have no finished turn for a fork to inherit. Pass inherit: "steps" to share this turn so far, ' +
+          'or use the provider "spawn" with a prompt that stands alone.',
+      );
+    }
+    return length;
+  }
+}
+
+function toRegExp(glob: string | undefined): RegExp | undefined {
+  const source = glob
+    ?.replace(/[\\^$.+()[\]{}|]/g, '\\$&')
+    .replace(/\*+/g, '.*')
+    .replaceAll('?', '.');
+  return source === undefined ? undefined : new RegExp(`^${source}$`, 's');
+}
+
+/** What a program asks for replaces the default. A model can only lower it, whichever agent it picks. */
+function budgetOf(defaults: Budget, wishes: (Budget | undefined)[], origin: Descriptor['origin']): Budget {
+  const budget = { ...defaults };
+  for (const wish of wishes) {
+    const ceilings: Budget = origin === 'model' ? { ...GUARDS, ...budget } : {};
+    for (const [key, value] of Object.entries(wish ?? {}) as [keyof Budget, number | undefined][]) {
+      if (value !== undefined) budget[key] = Math.min(value, ceilings[key] ?? value);
+    }
+  }
+  return budget;
+}
+
+export function requirePrices({ route }: Profile): void {
+  const unpriced = route.find(({ plan }) => !plan.price && !plan.reportsCost);
+  if (!unpriced) return;
+  throw invalid(
+    `A cost cap needs a price, and none is known for the provider "${unpriced.provider}"; ` +
+      'set price: { input, output } in dollars per million tokens, or cap tokens instead.',
+  );
+}

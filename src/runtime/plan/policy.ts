@@ -1,0 +1,44 @@
+import type { Config } from '../../config/schema.js';
+import type { AgentDefinition } from '../../contract/agent.js';
+import { SubagentError } from '../../contract/errors.js';
+import { isWider, type MaxDepth, type Policy, permits, type Sandbox, type ToolFilter } from '../../contract/policy.js';
+import type { ParsedTask } from '../../contract/request.js';
+
+/** What our own delegation keeps to under `provider-managed`, which speaks only of an agent's built-in subagents. */
+const DEFAULT_MAX_DEPTH = 3;
+
+export const depthLimit = (maxDepth: MaxDepth): number =>
+  maxDepth === 'provider-managed' ? DEFAULT_MAX_DEPTH : maxDepth;
+
+type Asked = Pick<ParsedTask, 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'>;
+
+/** The narrowest of what the config, the ancestors, the agent and the task each allow. */
+export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefinition | undefined, task: Asked): Policy {
+  const ceiling = [...above, agent].reduce<Sandbox>(
+    (sandbox, other) => (other?.sandbox && isWider(sandbox, other.sandbox) ? other.sandbox : sandbox),
+    config.sandbox,
+  );
+  if (task.sandbox && isWider(task.sandbox, ceiling)) {
+    throw new SubagentError(
+      'UNAUTHORIZED',
+      `The sandbox ${task.sandbox} is wider than ${ceiling}, which is all that the config, the agent and the parent allow.`,
+    );
+  }
+  const depths = [task.maxDepth ?? above[0]?.maxDepth ?? config.maxDepth, ...above.map(({ maxDepth }) => maxDepth)];
+  return {
+    sandbox: task.sandbox ?? ceiling,
+    toolFilter: [...above, agent, task].reduce<ToolFilter>((all, each) => intersect(all, each?.toolFilter ?? {}), {}),
+    delegate: task.delegate ?? agent?.delegate ?? config.delegate,
+    maxDepth: depths.every((depth) => depth === 'provider-managed')
+      ? 'provider-managed'
+      : Math.min(...depths.map(depthLimit)),
+  };
+}
+
+function intersect(a: ToolFilter, b: ToolFilter): ToolFilter {
+  // A name that ends in `*` is kept only where the other list covers all of it.
+  const inBoth = (name: string): boolean => permits({ allow: a.allow }, name) && permits({ allow: b.allow }, name);
+  const allow = a.allow && b.allow ? [...new Set([...a.allow, ...b.allow])].filter(inBoth) : (a.allow ?? b.allow);
+  const deny = [...new Set([...(a.deny ?? []), ...(b.deny ?? [])])];
+  return { ...(allow && { allow }), ...(deny.length > 0 && { deny }) };
+}

@@ -1,0 +1,197 @@
+import { loadAgents } from '../../config/agents.js';
+import type { Config } from '../../config/schema.js';
+import type { AgentDefinition } from '../../contract/agent.js';
+import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
+import { invalid, SubagentError } from '../../contract/errors.js';
+import type { JsonSchema } from '../../contract/message.js';
+import { isFiltered, type Policy, permits } from '../../contract/policy.js';
+import type { Capabilities, Draft, SubagentProvider } from '../../contract/provider.js';
+import type { ParsedTask } from '../../contract/request.js';
+import { unknownName } from '../../contract/schema.js';
+import type { Redactor } from '../../contract/text.js';
+import type { ToolDefinition } from '../../contract/tool.js';
+import {
+  agentsAbout,
+  DELEGATION_TOOL_NAMES,
+  delegationTools,
+  reportTool,
+  structuredOutputTool,
+} from '../../delegation/definitions.js';
+import type { Above } from '../../process/outer.js';
+import { shownSchemaOf } from './output-schema.js';
+import { narrowPolicy } from './policy.js';
+import type { Registry } from './registry.js';
+
+const MAX_CACHED = 256;
+
+/** All of a request that bears on its profile. */
+export interface Wish
+  extends Pick<
+    ParsedTask,
+    'model' | 'effort' | 'agent' | 'persona' | 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'
+  > {
+  provider: string;
+  mode: ChildMode;
+  origin: Descriptor['origin'];
+  outputSchema: JsonSchema | undefined;
+  hasImages?: boolean;
+  /** A policy that was settled elsewhere, and that this one must keep to as well. */
+  within?: Policy;
+}
+
+/** Settles what a child runs with, and refuses what its providers cannot honour. Equal wishes share one profile. */
+export class Profiles {
+  private cache = new WeakMap<object, Map<string, Profile>>();
+  private version = -1;
+  private loaded: ReturnType<typeof loadAgents> | undefined;
+
+  constructor(
+    private readonly config: Config,
+    private readonly registry: Registry,
+    /** The names of the working tools and the user's own. */
+    private readonly toolNames: readonly string[],
+    readonly outer: Above | undefined,
+    private readonly redact: Redactor,
+  ) {}
+
+  get(wish: Wish, parent: Descriptor | undefined): Profile {
+    if (this.version !== this.registry.version) this.cache = new WeakMap();
+    this.version = this.registry.version;
+    const siblings = this.cache.get(parent?.profile ?? this) ?? new Map<string, Profile>();
+    this.cache.set(parent?.profile ?? this, siblings);
+    const key = JSON.stringify(wish);
+    const profile = siblings.get(key) ?? this.create(wish, parent);
+    if (siblings.size >= MAX_CACHED) siblings.clear();
+    siblings.set(key, profile);
+    return profile;
+  }
+
+  agent(name: string): AgentDefinition {
+    const { agents, skipped } = this.agents;
+    const agent = agents.find((each) => each.name === name);
+    if (agent) return agent;
+    const broken = skipped.find(({ file }) => file.endsWith(`${name}.md`));
+    if (broken) throw invalid(`The agent in ${broken.file} was skipped: ${broken.reason}`);
+    throw invalid(
+      unknownName(
+        'agent',
+        name,
+        agents.map((each) => each.name),
+      ) + agentsAbout(name, agents),
+    );
+  }
+
+  /** A client has no history of ours, so it is not offered providers that would inherit it. */
+  delegationTools(policy: Policy, mode: ChildMode): ToolDefinition[] {
+    const providers = this.registry.all.filter(
+      (provider) => (provider.isReady?.() ?? true) && (mode !== 'client' || !provider.inheritsParentContext),
+    );
+    const tools = delegationTools({
+      providers,
+      defaultProvider: this.config.defaultProvider,
+      agents: this.agents.agents,
+      canBeWoken: mode !== 'client',
+    });
+    return tools.filter(({ name }) => permits(policy.toolFilter, name));
+  }
+
+  private get agents(): ReturnType<typeof loadAgents> {
+    this.loaded ??= loadAgents(this.config);
+    return this.loaded;
+  }
+
+  private create(wish: Wish, parent: Descriptor | undefined): Profile {
+    const { config, registry } = this;
+    const first = registry.get(wish.provider);
+    const providers = [first, ...(config.providers[first.name]?.fallback ?? []).map((name) => registry.get(name))];
+    const agent = wish.agent === undefined ? undefined : this.agent(wish.agent);
+    // A client only passes the config's policy on, so its children are as top-level tasks are.
+    const owner = parent?.mode === 'client' ? undefined : parent?.profile;
+    const forked = first.inheritsParentContext ? owner : undefined;
+    this.checkToolNames(wish, providers);
+
+    const above = [wish.within, parent?.profile.policy, this.outer?.policy].filter((policy) => policy !== undefined);
+    const policy = narrowPolicy(config, above, agent, wish);
+    if (owner) policy.delegate = owner.policy.delegate && (wish.delegate ?? agent?.delegate ?? true);
+    const canDelegate = providers.every(({ capabilities }) => capabilities.delegate);
+    policy.delegate &&= canDelegate;
+
+    const persona = this.redact([agent?.persona, wish.persona].filter(Boolean).join('\n\n')) || forked?.persona;
+    const model = wish.model ?? agent?.model;
+    // Vendors cache a prompt for one effort, so a child that carries on with its parent's model keeps that too.
+    const followsOwner = (model ?? 'inherit') === 'inherit' && (forked || owner?.route[0]?.provider === first.name);
+    const effort = wish.effort ?? agent?.effort ?? (followsOwner ? owner?.effort : undefined) ?? config.effort;
+    const outputSchema = this.redact(wish.outputSchema);
+    const answerTool = outputSchema && structuredOutputTool(shownSchemaOf(outputSchema));
+    const isInherited = owner !== undefined || this.outer !== undefined;
+    const route = providers.map((provider) => {
+      const isAsked = Boolean(isInherited || wish.sandbox || agent?.sandbox || provider.resident);
+      requireCapabilities(provider, {
+        outputSchema: outputSchema !== undefined,
+        persona: persona !== undefined,
+        toolFilter: isFiltered(policy.toolFilter),
+        depthLimit: policy.maxDepth !== 'provider-managed' && (isInherited || wish.maxDepth !== undefined),
+        sandbox: policy.sandbox !== 'full-access' && isAsked,
+        delegate: wish.delegate === true,
+      });
+      // A model's name means something to one backend only, so each fallback keeps its own. An effort suits them all.
+      const draft: Draft = {
+        model: provider === first ? model : undefined,
+        effort,
+        persona,
+        outputSchema,
+        policy,
+        hasImages: wish.hasImages,
+        parent: owner?.route[0]?.plan,
+      };
+      if (wish.mode === 'continuable') prepareContinuable(provider, draft);
+      if (provider.inheritsParentContext !== first.inheritsParentContext)
+        throw unsupported(provider, `standing in for ${first.name}`);
+      return { provider: provider.name, plan: provider.plan?.(draft) ?? {} };
+    });
+
+    const reports =
+      canDelegate && wish.origin === 'model' && wish.mode !== 'foreground' && permits(policy.toolFilter, 'report');
+    const tools = [
+      ...(policy.delegate ? this.delegationTools(policy, wish.mode) : []),
+      ...(reports ? [reportTool()] : []),
+    ]
+      // The parent's wording, even if the registry has changed since, so that a fork's request begins as its did.
+      .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
+      .concat(answerTool ?? []);
+    return { route, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
+  }
+
+  private checkToolNames({ toolFilter }: Wish, providers: SubagentProvider[]): void {
+    const known = [
+      ...this.toolNames,
+      ...DELEGATION_TOOL_NAMES,
+      ...providers.flatMap(({ toolNames = [] }) => toolNames),
+    ];
+    const unknown = [...(toolFilter?.allow ?? []), ...(toolFilter?.deny ?? [])].find((name) => !known.includes(name));
+    if (unknown !== undefined) throw invalid(`toolFilter: ${unknownName('tool', unknown, known)}`);
+  }
+}
+
+const WAYS_OUT: Partial<Record<keyof Capabilities, string>> = {
+  sandbox: 'set sandbox: provider-managed on it to trust its own limits, or choose another provider',
+  depthLimit: 'set maxDepth: provider-managed to leave depth to it, or choose another provider',
+};
+
+export const unsupported = (
+  provider: SubagentProvider,
+  what: string,
+  wayOut = 'choose another provider',
+): SubagentError =>
+  new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${provider.name}" does not support ${what}; ${wayOut}.`);
+
+function requireCapabilities(provider: SubagentProvider, needs: Required<Capabilities>): void {
+  for (const name of Object.keys(needs) as (keyof Capabilities)[]) {
+    if (needs[name] && !provider.capabilities[name]) throw unsupported(provider, name, WAYS_OUT[name]);
+  }
+}
+
+function prepareContinuable(provider: SubagentProvider, draft: Draft): void {
+  if (!provider.prepareContinuable) throw unsupported(provider, 'continuable children');
+  provider.prepareContinuable(draft);
+}

@@ -1,0 +1,49 @@
+import { invalid, SubagentError } from '../../contract/errors.js';
+import type { SubagentProvider } from '../../contract/provider.js';
+import { unknownName } from '../../contract/schema.js';
+import type { Events } from '../events.js';
+
+export class Registry {
+  /** Changes whenever a provider comes or goes. */
+  version = 0;
+  private readonly providers = new Map<string, SubagentProvider>();
+
+  constructor(private readonly events: Events) {}
+
+  get all(): SubagentProvider[] {
+    return [...this.providers.values()];
+  }
+
+  find(name: string): SubagentProvider | undefined {
+    return this.providers.get(name);
+  }
+
+  get(name: string): SubagentProvider {
+    const provider = this.providers.get(name);
+    if (!provider) throw new SubagentError('NO_PROVIDER', unknownName('provider', name, [...this.providers.keys()]));
+    return provider;
+  }
+
+  register(provider: SubagentProvider): () => void {
+    const { name, start, capabilities, concurrency = 1 } = provider;
+    if (!name || typeof name !== 'string' || typeof start !== 'function' || !capabilities) {
+      throw invalid('A provider needs a name, capabilities and a start function.');
+    }
+    if (!Number.isInteger(concurrency) || concurrency < 1) throw invalid(`${name}: concurrency must be 1 or more.`);
+    if (this.providers.has(name)) {
+      throw new SubagentError('DUPLICATE_PROVIDER', `A provider named "${name}" is already registered.`);
+    }
+    this.providers.set(name, provider);
+    this.changed('subagent/provider-added', name);
+    return () => {
+      if (this.providers.get(name) !== provider) return;
+      this.providers.delete(name);
+      this.changed('subagent/provider-removed', name);
+    };
+  }
+
+  private changed(event: 'subagent/provider-added' | 'subagent/provider-removed', name: string): void {
+    this.version++;
+    this.events.emit(event, { name });
+  }
+}

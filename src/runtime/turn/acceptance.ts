@@ -1,0 +1,130 @@
+import { createHash } from 'node:crypto';
+import { unlessAborted } from '../../contract/abort.js';
+import { messageOf } from '../../contract/errors.js';
+import type { ChildEvent, Rejection } from '../../contract/log.js';
+import { argumentsOf, type Json, type ToolCall, type ToolOutput, textBlocks } from '../../contract/message.js';
+import type { StopCause } from '../../contract/result.js';
+import { oneLine } from '../../contract/text.js';
+import type { TypedSchema } from '../../contract/tool.js';
+import { STRUCTURED_OUTPUT } from '../../delegation/definitions.js';
+import { objectsIn } from '../../schema/json-in-text.js';
+import type { Life } from '../child/status.js';
+import { checkOutput } from '../plan/output-schema.js';
+
+const MAX_REMINDERS = 2;
+/** How many steps may make an invalid call, and how many may make the very same one. */
+const MAX_INVALID_STEPS = 6;
+const MAX_IDENTICAL_STEPS = 3;
+const MAX_PROBLEM_CHARS = 2000;
+const NONE_GIVEN = 'none was given';
+
+/** What acceptance needs of the turn that it judges. */
+export interface JudgedTurn {
+  /** The zod schema, in the process that was given it. */
+  typed: TypedSchema | undefined;
+  signal: AbortSignal;
+  life(): Life;
+  isWorking(): boolean;
+  /** Whether its provider can be asked again. */
+  takesInput(): boolean;
+  record(event: ChildEvent): void;
+  fail(cause: StopCause): void;
+}
+
+/** Decides whether a turn's answer is accepted. If it is not, the model is told why, until its tries are used up. */
+export class Acceptance {
+  /** The structured output as a zod schema parsed it, which may be more than JSON can hold. */
+  parsed: unknown;
+
+  constructor(private readonly turn: JudgedTurn) {}
+
+  /** Judges a `structured_output` call, and gives that call's output. */
+  async judgeCall(call: ToolCall): Promise<ToolOutput> {
+    const problem = await this.offerCall(call);
+    if (!problem) return { content: 'Accepted.' };
+    if (this.isUndecided) this.rejectCall(call, problem);
+    return { content: `That does not match the schema: ${problem}`, isError: true };
+  }
+
+  /** Judges the answer that a provider ended with. If that is not accepted, the turn has a new input or has failed. */
+  async judgeAnswer(structured: unknown): Promise<boolean> {
+    const { turn } = this;
+    const life = turn.life();
+    if (!life.descriptor.profile.outputSchema || life.structured !== undefined) return true;
+    const offered = structured === undefined ? this.offerText(life.output) : this.offer(structured);
+    const problem = await unlessAborted(offered, turn.signal);
+    if (!problem || turn.signal.aborted) return !turn.signal.aborted;
+
+    const finalAnswers = this.reject({ problem }).filter(({ call }) => !call);
+    if (finalAnswers.length <= MAX_REMINDERS && turn.takesInput()) {
+      const reminder = `Your answer must be structured output that matches the schema, but ${problem}. Give it now.`;
+      turn.record({ type: 'input', content: textBlocks(reminder) });
+    } else {
+      // A model that gave up in words has the field named by its last call.
+      const lastCall = problem === NONE_GIVEN ? life.rejections.findLast(({ call }) => call) : undefined;
+      this.giveUp('It gave no valid structured output', lastCall?.problem ?? problem);
+    }
+    return false;
+  }
+
+  private get isUndecided(): boolean {
+    return this.turn.isWorking() && this.turn.life().structured === undefined;
+  }
+
+  /** Steps are counted, not calls: a step is what is paid for, and its calls all come before the model hears why. */
+  private rejectCall({ arguments: args }: ToolCall, problem: string): void {
+    const hash = createHash('sha256').update(args).digest('hex').slice(0, 16);
+    const rejections = this.reject({ problem, call: { step: this.turn.life().step.number, hash } });
+    const calls = rejections.flatMap(({ call }) => call ?? []);
+    const steps = new Set(calls.map(({ step }) => step)).size;
+    const identical = new Set(calls.filter((call) => call.hash === hash).map(({ step }) => step)).size;
+    if (identical >= MAX_IDENTICAL_STEPS)
+      this.giveUp(`It gave the same invalid structured output ${identical} times`, problem);
+    else if (steps >= MAX_INVALID_STEPS) this.giveUp(`It gave invalid structured output ${steps} times`, problem);
+  }
+
+  /** Gives all of the turn's rejections so far. */
+  private reject({ problem, call }: Rejection): readonly Rejection[] {
+    this.turn.record({ type: 'rejected', problem: oneLine(problem, MAX_PROBLEM_CHARS), call });
+    return this.turn.life().rejections;
+  }
+
+  private giveUp(what: string, problem: string): void {
+    const diagnostic = `${what} (${oneLine(problem, MAX_PROBLEM_CHARS)}); simplify the outputSchema, or try another model.`;
+    this.turn.fail({ stopReason: 'error', diagnostic });
+  }
+
+  private async offerCall(call: ToolCall): Promise<string | undefined> {
+    let args: unknown;
+    try {
+      args = argumentsOf(call);
+    } catch (error) {
+      return messageOf(error);
+    }
+    return this.offer(args);
+  }
+
+  private async offerText(text: string): Promise<string | undefined> {
+    const [object, ...others] = objectsIn(text);
+    if (others.length > 0) return 'it held more than one JSON object';
+    if (object) return this.offer(withoutCall(object));
+    return /^\s*(```\w*\s*)?\{/.test(text) ? 'it was not valid JSON' : NONE_GIVEN;
+  }
+
+  /** Takes a structured output, or says what is wrong with it. */
+  private async offer(value: unknown): Promise<string | undefined> {
+    const { turn } = this;
+    const checked = await checkOutput(turn.life().descriptor.profile.outputSchema ?? {}, turn.typed, value);
+    if ('problem' in checked) return checked.problem;
+    if (!this.isUndecided) return undefined;
+    turn.record({ type: 'structured', value: checked.value as Json });
+    // If the log holds another value, a secret was taken out of it, and must stay out of the result.
+    if (turn.typed && turn.life().structured === checked.value) this.parsed = checked.parsed;
+    return undefined;
+  }
+}
+
+/** A server that cannot parse its model's tool calls passes them on as text. */
+function withoutCall(object: { name?: unknown; arguments?: unknown; parameters?: unknown }): unknown {
+  return (object.name === STRUCTURED_OUTPUT && (object.arguments ?? object.parameters)) || object;
+}

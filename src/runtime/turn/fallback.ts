@@ -1,0 +1,13 @@
+import type { Life } from '../child/status.js';
+
+/** A task moves on to its next provider only while starting it again can do no harm, and lose no conversation. */
+export function mayFallBack({ descriptor: { profile }, routeIndex, turn, called, artifacts }: Life): boolean {
+  if (turn > 1 || routeIndex + 1 >= profile.route.length || artifacts.length > 0) return false;
+  const { tools } = profile.route[routeIndex]?.plan ?? {};
+  const isHarmless = (name: string): boolean => {
+    if (profile.tools.some((tool) => tool.name === name)) return false;
+    // Of an external agent's own tools we know only what the sandbox lets them do.
+    return tools ? tools.every((tool) => tool.name !== name || tool.readOnly) : profile.policy.sandbox === 'read-only';
+  };
+  return called.every(isHarmless);
+}
