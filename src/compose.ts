@@ -34,6 +34,7 @@ export async function compose(
 ): Promise<{ supervisor: Supervisor; toolNames: string[] }> {
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
+  const log = createLogger(redact);
   const { processes, pool, commits } = groundwork;
   let workspace: Workspace | undefined;
   const clusters: ClusterProvider[] = [];
@@ -44,12 +45,15 @@ export async function compose(
 
   try {
     workspace = await openWorkspace(config, processes);
-    pool.configure({
-      rules: workspace.rules,
-      secrets,
-      env: workspace.env,
-      reuseThreads: config.threads === 'reuse',
-    });
+    pool.configure(
+      {
+        rules: workspace.rules,
+        secrets,
+        env: workspace.env,
+        reuseThreads: config.threads === 'reuse',
+      },
+      (message, fields) => log('warn', message, fields),
+    );
     const userTools = await describeUserTools(pool, processes, config.tools, config.budget.memoryMb);
     const toolNames = [
       ...new Set([...TOOL_NAMES, ...workspace.tools('full-access').map(({ name }) => name)]),
@@ -59,7 +63,6 @@ export async function compose(
     if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
 
     const holdups = (): string[] => [pool, ...clusters].flatMap((part) => part.holdups());
-    const log = createLogger(redact);
     const supervisor = new Supervisor({ config, workspace, redact, log, commits, toolNames, holdups, release });
     for (const [name, settings] of providersOf(config)) {
       if (settings.type === 'spawn' || settings.type === 'fork') {

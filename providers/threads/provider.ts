@@ -12,13 +12,13 @@ import type { Redactor } from '../../src/contract/text.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
 import { threadCapacity } from '../../src/pool/memory.js';
 import type { Pool } from '../../src/pool/pool.js';
+import type { LoopConfig } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
-import type { Recipe } from '../../workers/protocol.js';
+import { loopConfigFor } from './loop-config.js';
 import { type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
-import { recipeFor } from './recipe.js';
-import { runOnThreads } from './turn.js';
+import { runOnHosts } from './turn.js';
 
-export interface ThreadServices {
+interface ThreadServices {
   config: Config;
   pool: Pool;
   workspace: Workspace;
@@ -26,7 +26,7 @@ export interface ThreadServices {
   redact: Redactor;
 }
 
-export interface ThreadSettings {
+interface ThreadSettings {
   type: 'spawn' | 'fork';
   model?: string;
   effort?: Effort;
@@ -52,13 +52,13 @@ export function createThreadProvider(
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),
     async start(turn) {
-      let recipe: Recipe;
+      let loopConfig: LoopConfig;
       try {
-        recipe = recipeFor(turn, services.config);
+        loopConfig = loopConfigFor(turn, services.config);
       } catch (error) {
         return { stopReason: 'error', diagnostic: messageOf(error), unavailable: true };
       }
-      return runOnThreads(turn, recipe, services);
+      return runOnHosts(turn, loopConfig, services);
     },
   };
 }

@@ -1,44 +1,53 @@
 import { createRequire } from 'node:module';
 import type { Duplex } from 'node:stream';
-import { Link } from '../../workers/link.js';
-import {
-  type FromHost,
-  type FromJob,
-  type JobEnd,
-  overMemory,
-  type Recipe,
-  type ToHost,
-} from '../../workers/protocol.js';
 import { oneLine } from '../contract/text.js';
 import { baseEnvironment, networkEnvironment } from '../process/environment.js';
 import type { ProcessExit, Processes, Supervised } from '../process/processes.js';
+import { Link } from './link.js';
+import {
+  type AssignmentEnd,
+  type FromAssignment,
+  type FromHost,
+  type LoopConfig,
+  overMemory,
+  type ToHost,
+} from './protocol.js';
 
-const MAX_RECIPES = 256;
+const MAX_CONFIGS = 256;
 
-/** A job, as the host that runs it sees it. */
-export interface Tenant {
+export type Activity = 'in a tool' | 'calling its model' | 'waiting for calls';
+
+/** An assignment that a host has not ended yet. */
+export interface OpenAssignment {
   readonly memoryMb: number;
-  /** Whether its thread may be running a tool. */
-  isInTool(): boolean;
-  receive(message: FromJob): void;
-  end(end: JobEnd): void;
+  activity(): Activity;
+  receive(message: FromAssignment): void;
+  end(end: AssignmentEnd): void;
+}
+
+export interface HostListener {
+  /** Its last assignment has ended. */
+  emptied(): void;
+  /** Something has gone wrong with the host that an operator should know of. */
+  troubled(message: string, fields: object): void;
 }
 
 /** The supervisor's end of one pool host. */
 export class Host {
-  readonly tenants = new Map<number, Tenant>();
+  readonly assignments = new Map<number, OpenAssignment>();
   readonly gone: Promise<void>;
-  /** It takes no more jobs, and is killed once its last has ended. */
+  /** It takes no more assignments, and is killed once its last has ended. */
   isDraining = false;
+  private wasKilled = false;
   private readonly process: Supervised;
   private readonly link: Link<FromHost, ToHost>;
-  private readonly recipes = new Set<number>();
+  private readonly configs = new Set<number>();
 
   constructor(
     processes: Processes,
-    /** It serves one suspect. */
-    readonly isSolitary: boolean,
-    private readonly onEmpty: (host: Host) => void,
+    /** It runs one child that may have crashed another host. */
+    readonly isForSuspect: boolean,
+    private readonly listener: HostListener,
   ) {
     this.process = processes.start({
       command: process.execPath,
@@ -56,56 +65,65 @@ export class Host {
     this.link.send(message);
   }
 
-  teach(recipe: Recipe): void {
-    if (this.recipes.has(recipe.id)) return;
-    const forgetOthers = this.recipes.size >= MAX_RECIPES;
-    if (forgetOthers) this.recipes.clear();
-    this.recipes.add(recipe.id);
-    this.send({ type: 'recipe', recipe, forgetOthers });
+  sendConfigOnce(config: LoopConfig): void {
+    if (this.configs.has(config.id)) return;
+    const forgetOthers = this.configs.size >= MAX_CONFIGS;
+    if (forgetOthers) this.configs.clear();
+    this.configs.add(config.id);
+    this.send({ type: 'config', config, forgetOthers });
   }
 
-  /** Ends a job here and now. Whatever its thread still says is dropped. */
-  evict(job: number, end: JobEnd): void {
-    const tenant = this.tenants.get(job);
-    if (!tenant) return;
-    this.tenants.delete(job);
-    tenant.end(end);
-    if (this.tenants.size > 0) return;
-    if (this.isDraining || this.isSolitary) void this.kill();
-    else this.onEmpty(this);
-  }
-
-  kill(): Promise<void> {
-    this.isDraining = true;
+  /** `why` is for a host that has done something wrong. */
+  kill(why?: string): Promise<void> {
+    if (why && !this.wasKilled) this.troubled(`A pool host is being killed: ${why}`);
+    this.isDraining = this.wasKilled = true;
     void this.process.stop(0);
     return this.gone;
   }
 
   private receive(message: FromHost): void {
-    if (message.type === 'ended') this.evict(message.job, message.end);
-    else if (message.type === 'stuck') {
+    if (message.type === 'ended') this.end(message.id, message.end);
+    else if (message.type === 'thread-stuck') {
+      this.troubled('A thread would not end, so its pool host takes no more children');
       this.isDraining = true;
-      if (this.tenants.size === 0) void this.kill();
-    } else if (message.type === 'clogged') {
-      if (!this.isSolitary) void this.kill();
-    } else this.tenants.get(message.job)?.receive(message);
+      if (this.assignments.size === 0) void this.kill();
+    } else if (message.type === 'file-calls-blocked') {
+      if (!this.isForSuspect) void this.kill("a tool has blocked its threads' file calls");
+    } else this.assignments.get(message.id)?.receive(message);
+  }
+
+  /** Whatever the host still says of this assignment is dropped. */
+  private end(id: number, end: AssignmentEnd): void {
+    const assignment = this.assignments.get(id);
+    if (!assignment) return;
+    this.assignments.delete(id);
+    assignment.end(end);
+    if (this.assignments.size > 0) return;
+    if (this.isDraining || this.isForSuspect) void this.kill();
+    else this.listener.emptied();
   }
 
   /** A lone suspect is the culprit, unless the host was killed from outside, which proves nothing about anyone. */
   private died({ code, signal, spawnError }: ProcessExit): void {
     this.isDraining = true;
-    const errors = this.process.errorTail();
+    const errors = this.process.errorTail().trim();
     const isOutOfMemory = /out of memory|invalid (array length|table size|size error)|Allocation failed/i.test(errors);
-    const how = spawnError ?? signal ?? `exit code ${code}`;
-    const suspects = [...this.tenants.values()].filter((tenant) => tenant.isInTool());
+    const how = `${spawnError ?? signal ?? `exit code ${code}`}${errors && `: ${oneLine(errors.slice(-300), 300)}`}`;
+    if (!this.wasKilled) this.troubled(`A pool host died (${how})`);
+
+    const suspects = [...this.assignments.values()].filter((assignment) => assignment.activity() === 'in a tool');
     const isProof = suspects.length === 1 && signal !== 'SIGKILL' && signal !== 'SIGTERM';
-    for (const [job, tenant] of this.tenants) {
-      const suspect = suspects.includes(tenant);
+    for (const [id, assignment] of this.assignments) {
+      const suspect = suspects.includes(assignment);
       const cause =
         suspect && isOutOfMemory
-          ? overMemory(tenant.memoryMb)
-          : `Its host process died (${how}${errors.trim() ? `: ${oneLine(errors.slice(-300), 300)}` : ''}); check its tools and the machine's free memory.`;
-      this.evict(job, suspect && isProof ? { type: 'crashed', cause } : { type: 'lost', cause, suspect });
+          ? overMemory(assignment.memoryMb)
+          : `Its host process died (${how}); check its tools and the machine's free memory.`;
+      this.end(id, suspect && isProof ? { type: 'crashed', cause } : { type: 'lost', cause, suspect });
     }
+  }
+
+  private troubled(message: string): void {
+    this.listener.troubled(message, { host: this.process.pid, children: this.assignments.size });
   }
 }

@@ -1,20 +1,20 @@
 import { availableParallelism } from 'node:os';
-import {
-  type FromJob,
-  type HostSetup,
-  type JobEnd,
-  type JobOrder,
-  MB,
-  type Recipe,
-  type ToJob,
-} from '../../workers/protocol.js';
 import { onAbort, sleep } from '../contract/abort.js';
 import type { Processes } from '../process/processes.js';
-import { Host } from './host.js';
+import { type Activity, Host, type HostListener } from './host.js';
 import { freeMemory } from './memory.js';
+import {
+  type Answer,
+  type Assignment,
+  type AssignmentEnd,
+  type FromAssignment,
+  type HostSetup,
+  type LoopConfig,
+  MB,
+} from './protocol.js';
 
-/** Another host costs as much to start as a hundred children cost to run, so one is added only for this many jobs. */
-const JOBS_PER_HOST = 48;
+/** Another host costs as much to start as a hundred children cost to run, so one is added only for this many. */
+const ASSIGNMENTS_PER_HOST = 48;
 /** What a host is taken to need besides its threads. It is set aside for hosts that may not have grown to it yet. */
 const HOST_BYTES = 128 * MB;
 const IDLE_MS = 30_000;
@@ -22,15 +22,14 @@ const ADMISSION_MS = 100;
 /** A host that does not confirm a stop in this time is itself stuck. */
 const STOP_MS = 5000;
 
-export interface JobRequest {
-  order: JobOrder;
-  recipe?: Recipe;
-  memoryMb: number;
+export interface AssignmentRequest {
+  assignment: Assignment;
+  config?: LoopConfig;
   /** A suspect runs in a host of its own, where a second crash names the culprit. */
   alone: boolean;
   signal: AbortSignal;
-  isInTool(): boolean;
-  receive(message: FromJob, answer: (message: ToJob) => void): void;
+  activity(): Activity;
+  receive(message: FromAssignment, answer: (answer: Answer) => void): void;
 }
 
 export interface PoolLimits {
@@ -43,7 +42,8 @@ export class Pool {
   private readonly hosts = new Set<Host>();
   private readonly idleTimers = new Map<Host, NodeJS.Timeout>();
   private setup: HostSetup | undefined;
-  private jobs = 0;
+  private onTrouble: HostListener['troubled'] | undefined;
+  private assignments = 0;
   private waitingForMemory = 0;
 
   constructor(
@@ -51,8 +51,9 @@ export class Pool {
     private readonly limits: PoolLimits = { maxHosts: availableParallelism(), freeMemory },
   ) {}
 
-  /** Comes before any job, but a host may be warming up already. */
-  configure(setup: HostSetup): void {
+  /** Comes before any assignment, but a host may be warming up already. */
+  configure(setup: HostSetup, onTrouble: HostListener['troubled']): void {
+    this.onTrouble = onTrouble;
     this.setup = setup;
     for (const host of this.hosts) host.send({ type: 'setup', setup });
   }
@@ -66,21 +67,21 @@ export class Pool {
   }
 
   /** Never rejects. */
-  async run(request: JobRequest): Promise<JobEnd> {
-    const { order, recipe, memoryMb, signal, isInTool } = request;
-    const host = request.alone ? await this.solitary(memoryMb, signal) : this.shared(memoryMb);
+  async run({ assignment, config, alone, signal, activity, receive }: AssignmentRequest): Promise<AssignmentEnd> {
+    const { memoryMb } = assignment;
+    const host = alone ? await this.hostForSuspect(memoryMb, signal) : this.sharedHost(memoryMb);
     if (!host || signal.aborted) return { type: 'stopped' };
-    const job = ++this.jobs;
-    const answer = (message: ToJob): void => host.send({ ...message, job });
+    const id = ++this.assignments;
+    const answer = (answer: Answer): void => host.send({ type: 'answer', answer, id });
     let timer: NodeJS.Timeout | undefined;
     const forget = onAbort(signal, () => {
-      answer({ type: 'stop' });
-      timer = setTimeout(() => void host.kill(), STOP_MS);
+      host.send({ type: 'stop', id });
+      timer = setTimeout(() => void host.kill('it did not stop a child when it was told to'), STOP_MS);
     });
-    const end = await new Promise<JobEnd>((end) => {
-      host.tenants.set(job, { memoryMb, isInTool, receive: (message) => request.receive(message, answer), end });
-      if (recipe) host.teach(recipe);
-      host.send({ ...order, job });
+    const end = await new Promise<AssignmentEnd>((end) => {
+      host.assignments.set(id, { memoryMb, activity, receive: (message) => receive(message, answer), end });
+      if (config) host.sendConfigOnce(config);
+      host.send({ ...assignment, id });
     });
     forget();
     clearTimeout(timer);
@@ -91,17 +92,19 @@ export class Pool {
     await Promise.all([...this.hosts].map((host) => host.kill()));
   }
 
-  private shared(memoryMb: number): Host {
-    const open = [...this.hosts].filter((host) => !host.isDraining && !host.isSolitary);
-    const [best] = open.sort((a, b) => a.tenants.size - b.tenants.size);
-    const isCrowded = best && best.tenants.size >= JOBS_PER_HOST && open.length < this.limits.maxHosts;
+  private sharedHost(memoryMb: number): Host {
+    const open = [...this.hosts].filter((host) => !host.isDraining && !host.isForSuspect);
+    const [best] = open.sort((a, b) => a.assignments.size - b.assignments.size);
+    const isCrowded = best && best.assignments.size >= ASSIGNMENTS_PER_HOST && open.length < this.limits.maxHosts;
     return !best || (isCrowded && this.hasRoom(memoryMb)) ? this.start(false) : best;
   }
 
-  /** One is always admitted, so that suspects get through however short memory is. */
-  private async solitary(memoryMb: number, signal: AbortSignal): Promise<Host | undefined> {
+  /** One is always admitted, however short memory is. A suspect that waits may be waiting for this very one. */
+  private async hostForSuspect(memoryMb: number, signal: AbortSignal): Promise<Host | undefined> {
+    const isAtWork = ({ isForSuspect, assignments }: Host): boolean =>
+      isForSuspect && ![...assignments.values()].some(({ activity }) => activity() === 'waiting for calls');
     this.waitingForMemory++;
-    while (!signal.aborted && [...this.hosts].some((host) => host.isSolitary) && !this.hasRoom(memoryMb)) {
+    while (!signal.aborted && [...this.hosts].some(isAtWork) && !this.hasRoom(memoryMb)) {
       await sleep(ADMISSION_MS, signal);
     }
     this.waitingForMemory--;
@@ -112,11 +115,14 @@ export class Pool {
     return this.limits.freeMemory() > (this.hosts.size + 1) * HOST_BYTES + memoryMb * MB;
   }
 
-  private start(isSolitary: boolean): Host {
-    const host = new Host(this.processes, isSolitary, () => this.idleTimers.get(host)?.refresh());
+  private start(isForSuspect: boolean): Host {
+    const host = new Host(this.processes, isForSuspect, {
+      emptied: () => this.idleTimers.get(host)?.refresh(),
+      troubled: (message, fields) => this.onTrouble?.(message, fields),
+    });
     if (this.setup) host.send({ type: 'setup', setup: this.setup });
     this.hosts.add(host);
-    this.idleTimers.set(host, setTimeout(() => host.tenants.size === 0 && host.kill(), IDLE_MS).unref());
+    this.idleTimers.set(host, setTimeout(() => host.assignments.size === 0 && host.kill(), IDLE_MS).unref());
     void host.gone.then(() => {
       clearTimeout(this.idleTimers.get(host));
       this.idleTimers.delete(host);

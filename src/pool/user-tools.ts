@@ -20,13 +20,11 @@ export async function describeUserTools(
 
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), LOAD_TIMEOUT_MS);
-  const order = { type: 'describe' as const, modules, memoryMb };
   const end = await pool.run({
-    order,
-    memoryMb,
+    assignment: { type: 'describe', modules, memoryMb },
     alone: false,
     signal: late.signal,
-    isInTool: () => true,
+    activity: () => 'in a tool',
     receive() {},
   });
   clearTimeout(timer);

@@ -11,11 +11,10 @@ function crowd(count, alone, freeMemory) {
   const pool = new Pool(silent, { maxHosts: 3, freeMemory });
   const controller = new AbortController();
   const request = {
-    order: { type: 'describe', modules: [], memoryMb: 512 },
-    memoryMb: 512,
+    assignment: { type: 'describe', modules: [], memoryMb: 512 },
     alone,
     signal: controller.signal,
-    isInTool: () => false,
+    activity: () => 'calling its model',
   };
   const jobs = Array.from({ length: count }, () => pool.run(request));
   onTestFinished(async () => {

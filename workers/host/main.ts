@@ -1,66 +1,79 @@
-// A pool host: the process between the supervisor and the threads. It makes their model calls, and dies in their place.
+// A pool host: the process between the supervisor and the threads. It does their waiting, and dies in their place.
 import { Socket } from 'node:net';
-import { createRedactor } from '../../src/contract/text.js';
-import { connectionsTo } from '../../src/models/connections.js';
-import { Link } from '../link.js';
-import type { FromHost, HostSetup, ToHost } from '../protocol.js';
-import { Job, type JobServices } from './job.js';
-import { prepareModel } from './prepared-model.js';
-import { type PreparedRecipe, RunJob } from './run-job.js';
-import { Threads } from './threads.js';
-import { Watch } from './watch.js';
+import { Conversation } from '../../src/contract/conversation.js';
+import { messageOf } from '../../src/contract/errors.js';
+import { createRedactor, type Redactor } from '../../src/contract/text.js';
+import { Link } from '../../src/pool/link.js';
+import type { Assignment, AssignmentEnd, FromHost, HostSetup, ToHost } from '../../src/pool/protocol.js';
+import { HostAssignment, type Send } from './assignment.js';
+import { prepareModel } from './steps/prepared-model.js';
+import { FileCallWatch } from './threads/file-call-watch.js';
+import { MemoryWatch } from './threads/memory-watch.js';
+import { ThreadPool } from './threads/pool.js';
+import { HostTurn, type PreparedConfig } from './turn.js';
+
+const WATCH_INTERVAL_MS = 50;
 
 const channel = new Socket({ fd: 3 });
 const link = new Link<ToHost, FromHost>(channel, receive);
-const jobs = new Map<number, Job>();
-const recipes = new Map<number, PreparedRecipe>();
-let services: JobServices;
-
-// While the first thread starts and the supervisor opens its store, load what the first request needs.
-channel.once('data', () => setImmediate(() => connectionsTo(new URL('http://localhost'))));
+const assignments = new Map<number, HostAssignment>();
+const configs = new Map<number, PreparedConfig>();
+/** By memory limit. */
+const pools = new Map<number, ThreadPool>();
+let setup: HostSetup;
+let redact: Redactor;
 
 // An orderly exit would wait for threads, and one may be stuck for ever.
 channel.on('error', () => {}).on('close', () => process.kill(process.pid, 'SIGKILL'));
 
+const memory = new MemoryWatch();
+const fileCalls = new FileCallWatch(() => link.send({ type: 'file-calls-blocked' }));
+setInterval(() => {
+  if (assignments.size === 0) return;
+  memory.look([...pools.values()].reduce((sum, { threadCount }) => sum + threadCount, 0));
+  fileCalls.look();
+}, WATCH_INTERVAL_MS);
+
 function receive(message: ToHost): void {
   switch (message.type) {
     case 'setup':
-      services = setUp(message.setup);
+      ({ setup } = message);
+      redact = createRedactor(setup.secrets);
       break;
-    case 'recipe':
-      if (message.forgetOthers) recipes.clear();
-      recipes.set(message.recipe.id, { ...message.recipe, prepared: prepareModel(message.recipe) });
+    case 'config':
+      if (message.forgetOthers) configs.clear();
+      configs.set(message.config.id, { ...message.config, prepared: prepareModel(message.config) });
       break;
+    case 'turn':
     case 'describe':
-      describe(new Job(message.job, services, message.memoryMb), message.modules);
-      break;
-    case 'run':
-      new RunJob(
-        message.job,
-        services,
-        recipes.get(message.recipe) as PreparedRecipe,
-        message.assignment,
-        message.conversation,
-      ).run();
+      begin(message.id, message);
       break;
     default:
-      jobs.get(message.job)?.receive(message);
+      assignments.get(message.id)?.receive(message);
   }
 }
 
-function describe(job: Job, modules: string[]): void {
-  job.start();
-  job.assign({ type: 'describe', modules });
+const send: Send = (message, sent) => {
+  if (message.type === 'ended') assignments.delete(message.id);
+  link.send(message, sent);
+};
+
+function begin(id: number, given: Assignment): void {
+  const { memoryMb } = given;
+  const pool = pools.get(memoryMb) ?? new ThreadPool(setup, memoryMb, () => link.send({ type: 'thread-stuck' }));
+  pools.set(memoryMb, pool);
+  const assignment = new HostAssignment(id, pool, send);
+  assignments.set(id, assignment);
+  carryOut(given, assignment).then(
+    (end) => assignment.end(end),
+    (error) => assignment.signal.aborted || assignment.fail({ type: 'crashed', cause: messageOf(error) }),
+  );
 }
 
-function setUp(setup: HostSetup): JobServices {
-  const pools = new Map<number, Threads>();
-  const threadsOf = (memoryMb: number): Threads => {
-    const threads = pools.get(memoryMb) ?? new Threads(setup, memoryMb, () => link.send({ type: 'stuck' }));
-    pools.set(memoryMb, threads);
-    return threads;
-  };
-  const countThreads = (): number => [...pools.values()].reduce((sum, { count }) => sum + count, 0);
-  const watch = new Watch(jobs, countThreads, () => link.send({ type: 'clogged' }));
-  return { link, jobs, threadsOf, watch, reuseThreads: setup.reuseThreads, redact: createRedactor(setup.secrets) };
+async function carryOut(given: Assignment, assignment: HostAssignment): Promise<AssignmentEnd> {
+  if (given.type === 'describe') {
+    return { type: 'described', tools: await assignment.thread.run({ type: 'describe', modules: given.modules }) };
+  }
+  const config = configs.get(given.config) as PreparedConfig;
+  return new HostTurn(assignment, config, given.scope, new Conversation(given.conversation), redact).run();
 }

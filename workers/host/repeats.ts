@@ -1,5 +1,6 @@
 import type { ToolCall, ToolResult } from '../../src/contract/message.js';
 import { oneLine } from '../../src/contract/text.js';
+import type { Advice } from './position.js';
 
 /** Checking something a few times is normal. */
 const TOLD_FROM = 4;
@@ -18,39 +19,39 @@ export class Repeats {
   private readonly seen = new Map<string, { content: string; times: number; step: number }>();
   private step = 0;
   private lastNewStep = 0;
-  private readonly toldSteps = new Set<number>();
-  private repeated: ToolCall | undefined;
+  private toldSteps = 0;
+  /** In the step in hand. */
+  private repeated: { call: ToolCall; times: number } | undefined;
 
-  /** Gives the result that the model is to see. */
-  check(call: ToolCall, result: ToolResult): ToolResult {
+  add(call: ToolCall, { content }: ToolResult): void {
     const key = `${call.name} ${call.arguments}`;
     const earlier = this.seen.get(key);
-    if (earlier?.content !== result.content || waitsOnPurpose(call)) {
-      this.seen.set(key, { content: result.content, times: 1, step: this.step });
+    if (earlier?.content !== content || waitsOnPurpose(call)) {
+      this.seen.set(key, { content, times: 1, step: this.step });
       this.lastNewStep = this.step;
-      this.toldSteps.clear();
-      return result;
+      return;
     }
     if (earlier.step < this.lastNewStep) earlier.times = 1;
     else if (earlier.step < this.step) earlier.times++;
     earlier.step = this.step;
-    if (earlier.times < TOLD_FROM) return result;
-    this.toldSteps.add(this.step);
-    this.repeated = call;
-    const note =
-      `[You have made this same call ${earlier.times} times, with the same result. Do something else, or give your ` +
-      'final answer. If you keep repeating it, you will be stopped.]';
-    return { ...result, content: `${result.content}\n\n${note}` };
+    if (earlier.times >= TOLD_FROM) this.repeated = { call, times: earlier.times };
   }
 
-  /** Called before each step. Gives the diagnostic, if the child is to be stopped instead. */
-  nextStep(): string | undefined {
-    this.step++;
-    if (!this.repeated || this.toldSteps.size < MAX_TOLD_STEPS) return undefined;
-    const { name, arguments: args } = this.repeated;
-    return (
-      `It kept repeating the same call with the same result (${name} ${oneLine(args, 120)}), although it was told so; ` +
-      'check that tool, or reword the task.'
-    );
+  /** Called before each step. */
+  advice(): Advice | undefined {
+    const { repeated } = this;
+    const gotSomethingNew = this.lastNewStep === this.step++;
+    this.repeated = undefined;
+    if (gotSomethingNew) this.toldSteps = 0;
+    if (gotSomethingNew || !repeated) return undefined;
+    const call = `${repeated.call.name} ${oneLine(repeated.call.arguments, 120)}`;
+    if (++this.toldSteps === MAX_TOLD_STEPS) {
+      return {
+        giveUp: `It kept repeating the same call with the same result (${call}), although it was told so; check that tool, or reword the task.`,
+      };
+    }
+    return {
+      reminder: `You have made the same call (${call}) ${repeated.times} times, with the same result. Do something else, or give your final answer. If you keep repeating it, you will be stopped.`,
+    };
   }
 }

@@ -1,41 +1,48 @@
-import type { ToolCall, ToolOutput, ToolResult } from '../../src/contract/message.js';
+import type { ToolCall, ToolOutput } from '../../src/contract/message.js';
 
-export interface Agent {
-  /** One model call on all that has been logged. Gives the calls that it made: none is its final answer. */
-  step(): Promise<ToolCall[]>;
-  /** Never rejects. It gives nothing for a call that will be answered from elsewhere, later. */
-  run(call: ToolCall): Promise<ToolOutput | undefined>;
-  endsTurn(call: ToolCall): boolean;
-  log(result: ToolResult): void;
+/** Where a child stands. It is read from the child's conversation, so any thread of any host can go on from it. */
+export interface Position {
+  /** The model's last reply is a final answer. */
+  isAnswered: boolean;
+  /** The calls of the last reply that have no result yet. */
+  pending: ToolCall[];
+  /** The tools whose calls in that reply have succeeded. */
+  succeeded: string[];
 }
 
-export type LoopEnd = 'answered' | 'paused';
+export type Wait =
+  | { for: 'model' }
+  /** The supervisor runs these: commands, MCP calls and the child's own children. */
+  | { for: 'calls'; calls: ToolCall[] }
+  /** The turn is over. */
+  | { for: 'nothing' };
 
-/** The agent loop. It keeps nothing between steps, so any thread can pick it up from the calls that are pending. */
-export async function runLoop(agent: Agent, pending: ToolCall[]): Promise<LoopEnd> {
-  for (let calls = pending; ; ) {
-    const end = await runCalls(agent, calls);
-    if (end) return end;
-    calls = await agent.step();
-    if (calls.length === 0) return 'answered';
-  }
+export interface LoopTools {
+  runsInSupervisor(name: string): boolean;
+  endsTurn(name: string): boolean;
+  /** Never rejects. */
+  run(call: ToolCall): Promise<ToolOutput>;
+  /** Has the supervisor start these now, so that they run beside the calls in this thread. */
+  start(calls: ToolCall[]): void;
+  log(call: ToolCall, output: ToolOutput): void;
 }
 
-/** Calls run side by side, except that one which may end the turn waits for those before it, and holds up the rest. */
-async function runCalls(agent: Agent, calls: ToolCall[]): Promise<LoopEnd | undefined> {
-  const log = ({ id, name }: ToolCall, output: ToolOutput): void => agent.log({ callId: id, name, ...output });
-  const run = async (call: ToolCall): Promise<ToolOutput | undefined> => {
-    const output = await agent.run(call);
-    if (output) log(call, output);
-    return output;
-  };
+/** The agent loop. It runs until the child has to wait, says what for, and keeps nothing for the next time. */
+export async function runLoop({ isAnswered, pending, succeeded }: Position, tools: LoopTools): Promise<Wait> {
+  const endedBy = succeeded.find((name) => tools.endsTurn(name));
+  if (endedBy)
+    for (const call of pending) tools.log(call, { content: `Not run: ${endedBy} had ended the turn.`, isError: true });
+  if (endedBy || isAnswered) return { for: 'nothing' };
+  if (pending.length === 0) return { for: 'model' };
 
-  const barrier = calls.findIndex((call) => agent.endsTurn(call));
-  const outputs = await Promise.all((barrier < 0 ? calls : calls.slice(0, barrier)).map(run));
-  if (outputs.includes(undefined)) return 'paused';
-  const [last, ...rest] = barrier < 0 ? [] : calls.slice(barrier);
-  if (!last) return undefined;
-  if ((await run(last))?.isError) return runCalls(agent, rest);
-  for (const call of rest) log(call, { content: `Not run: ${last.name} had ended the turn.`, isError: true });
-  return 'answered';
+  // Calls run side by side, except that one which may end the turn waits for those before it, and holds up the rest.
+  const ending = pending.findIndex(({ name }) => tools.endsTurn(name));
+  const group = ending < 0 ? pending : pending.slice(0, Math.max(1, ending));
+  const elsewhere = group.filter(({ name }) => tools.runsInSupervisor(name));
+  const here = group.filter((call) => !elsewhere.includes(call));
+
+  if (here.length > 0 && elsewhere.length > 0) tools.start(elsewhere);
+  await Promise.all(here.map(async (call) => tools.log(call, await tools.run(call))));
+  if (elsewhere.length > 0) return { for: 'calls', calls: elsewhere };
+  return runLoop({ isAnswered, pending: pending.slice(group.length), succeeded }, tools);
 }

@@ -7,9 +7,11 @@ function play(callAt) {
   const repeats = new Repeats();
   let told: number | undefined;
   for (let step = 1; step <= 100; step++) {
-    if (repeats.nextStep()) return { told, stopped: step };
+    const advice = repeats.advice();
+    if (advice?.giveUp) return { told, stopped: step };
+    if (advice) told ??= step - 1;
     const [name, args, content] = callAt(step);
-    if (repeats.check({ name, arguments: args }, { content }).content !== content) told ??= step;
+    repeats.add({ name, arguments: args }, { content });
   }
   return { told };
 }
@@ -31,8 +33,8 @@ it.each([
 });
 
 it('a child that is told can still finish, and one that goes on ends as an error', async () => {
-  const { run } = await setUp(({ prompt, results }) =>
-    prompt === 'heeds' && results[0]?.includes('same call') ? 'done' : call('glob', { pattern: '*.md' }),
+  const { run } = await setUp(({ firstPrompt, prompt }) =>
+    firstPrompt === 'heeds' && prompt.includes('same call') ? 'done' : call('glob', { pattern: '*.md' }),
   );
   expect(await run('heeds')).toMatchObject({ stopReason: 'completed', usage: { steps: 5 } });
   expect(await run('goes on')).toMatchObject({

@@ -1,20 +1,14 @@
 import { pathToFileURL } from 'node:url';
-import { messageOf } from '../../src/contract/errors.js';
-import { isTyped, type Tool, type ToolContext, type ToolDefinition, toJsonSchema } from '../../src/contract/tool.js';
-import { check } from '../../src/schema/check.js';
-import type { Schema } from '../../src/schema/keywords.js';
-import { normalize } from '../../src/schema/normalize.js';
+import { messageOf } from '../../../src/contract/errors.js';
+import { isTyped, type Tool, type ToolContext, type ToolDefinition, toJsonSchema } from '../../../src/contract/tool.js';
+import { check } from '../../../src/schema/check.js';
+import type { Schema } from '../../../src/schema/keywords.js';
+import { normalize } from '../../../src/schema/normalize.js';
 
 /** What both OpenAI and Anthropic accept. */
 const NAME = /^[\w-]{1,64}$/;
 
-const loaded = new Map<string, Tool[]>();
 const schemas = new WeakMap<Tool, Schema>();
-
-export async function loadTools(modules: string[]): Promise<Tool[]> {
-  for (const file of modules) if (!loaded.has(file)) loaded.set(file, await load(file));
-  return modules.flatMap((file) => loaded.get(file) ?? []);
-}
 
 export function describeTool({
   name,
@@ -44,7 +38,7 @@ function schemaOf(parameters: NonNullable<Tool['parameters']>): Schema {
   }
 }
 
-async function load(file: string): Promise<Tool[]> {
+export async function loadModule(file: string): Promise<Tool[]> {
   const url = pathToFileURL(file).href;
   try {
     const { default: tools } = await import(url);

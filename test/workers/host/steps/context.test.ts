@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Conversation, conversationOf } from '../../../src/contract/conversation.js';
-import { textBlocks } from '../../../src/contract/message.js';
-import { Context } from '../../../workers/host/context.js';
-import { call, collect, setUp } from '../../support/runtime.js';
+import { Conversation, conversationOf } from '../../../../src/contract/conversation.js';
+import { textBlocks } from '../../../../src/contract/message.js';
+import { Context } from '../../../../workers/host/steps/context.js';
+import { call, collect, setUp } from '../../../support/runtime.js';
 
 const WINDOW = 8000;
 const WORDINGS = {

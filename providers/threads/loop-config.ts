@@ -1,8 +1,8 @@
 import type { Config } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import type { Turn } from '../../src/contract/provider.js';
+import type { LoopConfig } from '../../src/pool/protocol.js';
 import { FILE_TOOLS } from '../../src/tools/definitions.js';
-import type { Recipe } from '../../workers/protocol.js';
 import { modelToCall, type Pinned, pinnedOf } from './pinned.js';
 
 /** The same for every child, and with nothing of its place in the tree, so that a fork can begin as its parent did. */
@@ -10,30 +10,29 @@ const SYSTEM_PROMPT =
   'You are a subagent. Do the task that you are given, with the tools that you have; nobody can answer questions or ' +
   'approve anything. Your last message is all that your parent will see, so make it complete, and to the point.';
 
-const recipes = new WeakMap<ProviderPlan, Recipe>();
+const configs = new WeakMap<ProviderPlan, LoopConfig>();
 let made = 0;
 
-export function recipeFor({ plan, descriptor: { profile } }: Turn, config: Config): Recipe {
-  const known = recipes.get(plan);
+export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: Config): LoopConfig {
+  const known = configs.get(plan);
   if (known) return known;
   const pinned = pinnedOf(plan) as Pinned;
   const tools = [...(plan.tools ?? []), ...profile.tools];
   const names = tools.map(({ name }) => name);
   const files = names.filter((name) => FILE_TOOLS.some((tool) => tool.name === name));
-  const recipe: Recipe = {
+  const loopConfig: LoopConfig = {
     id: ++made,
     ...modelToCall(pinned, config),
     system: profile.persona ? `${profile.persona}\n\n${SYSTEM_PROMPT}` : SYSTEM_PROMPT,
     tools,
-    toolbox: {
-      sandbox: profile.policy.sandbox,
-      modules: pinned.modules,
+    modules: pinned.modules,
+    toolNames: {
       files,
       user: pinned.userTools,
-      remote: names.filter((name) => !files.includes(name) && !pinned.userTools.includes(name)),
+      supervisor: names.filter((name) => !files.includes(name) && !pinned.userTools.includes(name)),
       endsTurn: tools.flatMap(({ name, endsTurn }) => (endsTurn ? name : [])),
     },
   };
-  recipes.set(plan, recipe);
-  return recipe;
+  configs.set(plan, loopConfig);
+  return loopConfig;
 }

@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { expect, it, vi } from 'vitest';
-import { Link } from '../../workers/link.js';
+import { Link } from '../../src/pool/link.js';
 
 it('carries messages in order although together they are longer than a string can be', async () => {
   const received = [];

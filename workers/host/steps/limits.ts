@@ -1,7 +1,7 @@
-import type { ModelConfig } from '../../src/config/schema.js';
-import type { ModelFailure } from '../../src/contract/model.js';
-import { type TokenCounts, tokensOf } from '../../src/contract/usage.js';
-import { configuredOutputLimit, requiredOutputLimit } from '../../src/models/output-limit.js';
+import type { ModelConfig } from '../../../src/config/schema.js';
+import type { ModelFailure } from '../../../src/contract/model.js';
+import { type TokenCounts, tokensOf } from '../../../src/contract/usage.js';
+import { configuredOutputLimit, requiredOutputLimit } from '../../../src/models/output-limit.js';
 
 /** What a reply with no limit is taken to need at most. */
 const LONGEST_REPLY = 128_000;

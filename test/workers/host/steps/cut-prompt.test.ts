@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { call, setUp } from '../../support/runtime.js';
+import { call, setUp } from '../../../support/runtime.js';
 
 const words = (tokens) => 'and '.repeat(tokens);
 const sizeOf = (value) => Math.ceil(JSON.stringify(value).length / 4);

@@ -1,7 +1,7 @@
-import { estimateText } from '../../src/contract/estimate.js';
-import { createModel } from '../../src/models/index.js';
-import type { Model } from '../../src/models/model.js';
-import type { Recipe } from '../protocol.js';
+import { estimateText } from '../../../src/contract/estimate.js';
+import type { LoopConfig } from '../../../src/pool/protocol.js';
+import { createModel } from '../../../src/models/index.js';
+import type { Model } from '../../../src/models/model.js';
 import { CutPromptCheck } from './cut-prompt.js';
 import { ModelLimits } from './limits.js';
 import { SUMMARY_PREAMBLE } from './summary.js';
@@ -15,7 +15,7 @@ export interface PreparedModel {
   cutCheck: CutPromptCheck;
 }
 
-export function prepareModel({ model, apiKey, system, tools }: Recipe): PreparedModel {
+export function prepareModel({ model, apiKey, system, tools }: LoopConfig): PreparedModel {
   const preambleTokens = estimateText(system + JSON.stringify(tools));
   let summariser: Model | undefined;
   return {

@@ -1,12 +1,13 @@
-import type { Conversation } from '../../src/contract/conversation.js';
-import { messageOf } from '../../src/contract/errors.js';
-import { charsFor, estimateMessages } from '../../src/contract/estimate.js';
-import { type Message, textOf } from '../../src/contract/message.js';
-import type { ModelFailure, Reply } from '../../src/contract/model.js';
-import { head } from '../../src/contract/text.js';
-import type { TokenCounts } from '../../src/contract/usage.js';
-import { type Model, ModelError } from '../../src/models/model.js';
-import type { FromJob, Grant, StepSize } from '../protocol.js';
+import type { Conversation } from '../../../src/contract/conversation.js';
+import { messageOf } from '../../../src/contract/errors.js';
+import { charsFor, estimateMessages } from '../../../src/contract/estimate.js';
+import { type Message, textOf } from '../../../src/contract/message.js';
+import type { ModelFailure, Reply } from '../../../src/contract/model.js';
+import { head } from '../../../src/contract/text.js';
+import type { TokenCounts } from '../../../src/contract/usage.js';
+import type { Grant } from '../../../src/pool/protocol.js';
+import { type Model, ModelError } from '../../../src/models/model.js';
+import type { HostAssignment } from '../assignment.js';
 import { Context } from './context.js';
 import { HiddenCuts } from './hidden-cuts.js';
 import { hitWindow, SHORTEST_REPLY } from './limits.js';
@@ -18,13 +19,7 @@ const MAX_CORRECTIONS = 12;
 const MAX_SUMMARY_WORDS = 1000;
 
 /** The supervisor, as one child's model calls see it. */
-export interface StepChannel {
-  readonly signal: AbortSignal;
-  /** Waits for the rate limit and the budget. It never settles if the child is being stopped instead. */
-  reserve(size: StepSize): Promise<Grant>;
-  send(message: FromJob): void;
-  onText(text: string): void;
-}
+type StepChannel = Pick<HostAssignment, 'signal' | 'ask' | 'send' | 'streamText'>;
 
 /** Gets a child its model's next reply, through whatever retries, shortening and summaries that takes. */
 export class Steps {
@@ -66,7 +61,7 @@ export class Steps {
     const outputLimit = model.limits.outputLimit(context.room, grant.outputLimit);
     let usage: TokenCounts | undefined;
     try {
-      const given = await this.call(model.call, conversation.messages, outputLimit, this.channel.onText);
+      const given = await this.call(model.call, conversation.messages, outputLimit, this.channel.streamText);
       ({ usage } = given);
       const reply = await this.hiddenCuts.check(conversation.messages, given);
       if (usage) model.limits.replied(usage);
@@ -82,7 +77,7 @@ export class Steps {
     const room = this.context.roomAfter(inputTokens);
     const outputLimit = limits.longestReply(room);
     const likelyOutput = this.needsWholeLimit ? outputLimit : limits.likelyReply(room);
-    return this.channel.reserve({ inputTokens, outputLimit, likelyOutput });
+    return this.channel.ask('reserve', { inputTokens, outputLimit, likelyOutput });
   }
 
   private call(

@@ -1,9 +1,9 @@
-import type { Conversation } from '../../src/contract/conversation.js';
-import { estimateMessages } from '../../src/contract/estimate.js';
-import type { Message } from '../../src/contract/message.js';
-import type { StatedSizes } from '../../src/contract/model.js';
-import { MIN_RESULT_CHARS, type Shortening, shorten } from '../../src/contract/shortening.js';
-import { type TokenCounts, tokensOf } from '../../src/contract/usage.js';
+import type { Conversation } from '../../../src/contract/conversation.js';
+import { estimateMessages } from '../../../src/contract/estimate.js';
+import type { Message } from '../../../src/contract/message.js';
+import type { StatedSizes } from '../../../src/contract/model.js';
+import { MIN_RESULT_CHARS, type Shortening, shorten } from '../../../src/contract/shortening.js';
+import { type TokenCounts, tokensOf } from '../../../src/contract/usage.js';
 
 // Shares of the context window.
 /** Past this, room is made, which leaves the rest for the reply. */

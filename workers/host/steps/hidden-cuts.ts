@@ -1,7 +1,7 @@
-import { type Message, textBlocks } from '../../src/contract/message.js';
-import type { Reply } from '../../src/contract/model.js';
-import { type TokenCounts, tokensOf } from '../../src/contract/usage.js';
-import { ModelError } from '../../src/models/model.js';
+import { type Message, textBlocks } from '../../../src/contract/message.js';
+import type { Reply } from '../../../src/contract/model.js';
+import { type TokenCounts, tokensOf } from '../../../src/contract/usage.js';
+import { ModelError } from '../../../src/models/model.js';
 import { type Counted, cutPrompt, padded } from './cut-prompt.js';
 import type { PreparedModel } from './prepared-model.js';
 

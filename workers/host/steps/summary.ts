@@ -1,6 +1,6 @@
-import type { InputBlock, Message, ReplyBlock, ToolResult } from '../../src/contract/message.js';
-import { textBlocks } from '../../src/contract/message.js';
-import type { Preamble } from '../../src/models/model.js';
+import type { InputBlock, Message, ReplyBlock, ToolResult } from '../../../src/contract/message.js';
+import { textBlocks } from '../../../src/contract/message.js';
+import type { Preamble } from '../../../src/models/model.js';
 
 /** A summary is asked for with no tools, and the steps as plain text, which every model and server takes. */
 export const SUMMARY_PREAMBLE: Preamble = {

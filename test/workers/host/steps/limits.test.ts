@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { deferred } from '../../../src/contract/deferred.js';
-import { collect, setUp, tasks } from '../../support/runtime.js';
+import { deferred } from '../../../../src/contract/deferred.js';
+import { collect, setUp, tasks } from '../../../support/runtime.js';
 
 /** A model whose reply takes this many tokens, reasoning included. */
 const needing =

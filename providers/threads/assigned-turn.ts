@@ -1,0 +1,123 @@
+import { onAbort } from '../../src/contract/abort.js';
+import { GUARDS } from '../../src/contract/budget.js';
+import type { Conversation } from '../../src/contract/conversation.js';
+import { callsOf, type ToolCall } from '../../src/contract/message.js';
+import type { Step, Turn, TurnOutcome } from '../../src/contract/provider.js';
+import type { Activity } from '../../src/pool/host.js';
+import type { Pool } from '../../src/pool/pool.js';
+import type { Answer, AssignmentEnd, FromAssignment, LoopConfig, StepSize } from '../../src/pool/protocol.js';
+import type { Workspace } from '../../src/workspace/workspace.js';
+import type { SupervisorCalls } from './supervisor-calls.js';
+
+/** The supervisor's end of a turn that one host is running: it grants steps, stores events and answers calls. */
+export class AssignedTurn {
+  /** Set if a model call failed for good. */
+  outcome: TurnOutcome | undefined;
+  hasStepped = false;
+  private readonly over = new AbortController();
+  private activity: Activity = 'calling its model';
+  /** The calls of the last reply. */
+  private stepCalls: ToolCall[] = [];
+  private step: Step | undefined;
+  private reserving: Promise<unknown> | undefined;
+  private endWrites: (() => void) | undefined;
+
+  constructor(
+    private readonly turn: Turn,
+    private readonly config: LoopConfig,
+    private readonly calls: SupervisorCalls,
+    private readonly workspace: Workspace,
+  ) {}
+
+  async run(pool: Pool, conversation: Conversation, alone: boolean): Promise<AssignmentEnd> {
+    const { turn, config } = this;
+    const { id: childId, context, budget, profile } = turn.descriptor;
+    const { sandbox } = profile.policy;
+    const { modules } = config;
+    const scope = { childId, cwd: turn.cwd, sandbox, modules, context, env: modules.length > 0 ? turn.env : {} };
+    const memoryMb = budget.memoryMb ?? GUARDS.memoryMb;
+    this.beginCalls(conversation.pending);
+    const forget = onAbort(turn.signal, () => this.over.abort());
+    const end = await pool.run({
+      assignment: { type: 'turn', memoryMb, config: config.id, scope, conversation: conversation.data },
+      config,
+      alone,
+      signal: this.over.signal,
+      activity: () => this.activity,
+      receive: (message, answer) => this.receive(message, answer),
+    });
+    forget();
+    this.endWrites?.();
+    // A turn has one step at a time, so the next host may not ask for one while this one's request still stands.
+    if (end.type === 'lost') await this.reserving;
+    return end;
+  }
+
+  private receive(message: FromAssignment, answer: (answer: Answer) => void): void {
+    const { turn, calls } = this;
+    switch (message.type) {
+      case 'reserve':
+        this.activity = 'calling its model';
+        this.endWrites?.();
+        if (!this.over.signal.aborted) this.reserving = this.reserve(message, answer);
+        break;
+      case 'reply':
+        this.hasStepped = true;
+        this.step?.finish(message.reply);
+        this.beginCalls(callsOf(message.reply.content));
+        break;
+      case 'spent':
+        this.step?.spent(message.usage);
+        break;
+      case 'failure':
+        this.outcome = this.step?.fail(message.failure);
+        if (this.outcome) this.over.abort();
+        break;
+      case 'stored':
+        this.beginWrites();
+        // If the store has failed, the turn is being suspended, and the tools must not run.
+        turn.stored().then(
+          () => answer(null),
+          () => {},
+        );
+        break;
+      case 'start':
+        calls.start(message.calls);
+        break;
+      case 'results':
+        this.activity = 'waiting for calls';
+        calls.start(message.calls);
+        void calls.finish().then((results) => {
+          this.beginCalls(this.stepCalls);
+          if (!turn.signal.aborted) answer(results);
+        });
+        break;
+      case 'event':
+        turn.report(message.event);
+    }
+  }
+
+  private async reserve(size: StepSize, answer: (answer: Answer) => void): Promise<void> {
+    const { model, baseUrl, api, maxRetries } = this.config.model;
+    const backend = `${model} at ${baseUrl?.split('/')[2]?.split('@').at(-1) ?? api}`;
+    this.step = await this.turn.reserve({ ...size, backend, maxRetries });
+    if (!this.step) return;
+    const { outputLimit, isShare, input } = this.step;
+    answer({ outputLimit, isShare, input });
+  }
+
+  private beginCalls(calls: ToolCall[]): void {
+    this.stepCalls = calls;
+    const inThread = calls.some(({ name }) => !this.config.toolNames.supervisor.includes(name));
+    this.activity = inThread ? 'in a tool' : 'calling its model';
+  }
+
+  /** So that another child's command is not credited with what these calls write. */
+  private beginWrites(): void {
+    const { descriptor, plan, cwd } = this.turn;
+    const writes = this.stepCalls.filter(({ name }) =>
+      plan.tools?.some((tool) => tool.name === name && !tool.readOnly),
+    );
+    this.endWrites = this.workspace.claim(descriptor.id, cwd, writes);
+  }
+}

@@ -1,0 +1,104 @@
+// What the supervisor and a pool host say to each other. The supervisor gives a host assignments, and never uses an
+// assignment's number again, so a host that it has given up on can change nothing.
+import type { ModelConfig } from '../config/schema.js';
+import type { ConversationData } from '../contract/conversation.js';
+import type { Json, ToolCall, ToolResult } from '../contract/message.js';
+import type { ModelFailure, Reply } from '../contract/model.js';
+import type { FileRules, Sandbox } from '../contract/policy.js';
+import type { ProviderEvent, Step, StepRequest } from '../contract/provider.js';
+import type { ToolDefinition } from '../contract/tool.js';
+import type { TokenCounts } from '../contract/usage.js';
+
+export interface HostSetup {
+  rules: FileRules;
+  /** Replaced in whatever tools return, before a model sees it. */
+  secrets: string[];
+  /** The whole environment of a thread. */
+  env: Record<string, string>;
+  reuseThreads: boolean;
+}
+
+/** The model, prompt and tools that many children have in common. A host is sent each of these once. */
+export interface LoopConfig {
+  id: number;
+  model: ModelConfig;
+  apiKey: string | undefined;
+  system: string;
+  tools: ToolDefinition[];
+  toolNames: ToolNames;
+  /** The user's tools modules. */
+  modules: string[];
+}
+
+/** The names of a child's tools, by how they are run. */
+export interface ToolNames {
+  files: string[];
+  user: string[];
+  supervisor: string[];
+  endsTurn: string[];
+}
+
+/** What a thread needs in order to run one child's tools. */
+export interface ToolScope {
+  childId: string;
+  cwd: string;
+  sandbox: Sandbox;
+  modules: string[];
+  context: Json | undefined;
+  env: Record<string, string>;
+}
+
+export type Assignment = { memoryMb: number } & (
+  | { type: 'turn'; config: number; scope: ToolScope; conversation: ConversationData }
+  | { type: 'describe'; modules: string[] }
+);
+
+export type AssignmentEnd =
+  | { type: 'answered' }
+  | { type: 'stopped' }
+  | { type: 'described'; tools: ToolDefinition[] }
+  /** The values are the turn's stop reason. */
+  | { type: 'crashed' | 'error'; cause: string }
+  /** Its host is gone through no proven fault of its own. A suspect was inside a tool at the time. */
+  | { type: 'lost'; cause: string; suspect: boolean };
+
+export type StepSize = Pick<StepRequest, 'inputTokens' | 'outputLimit' | 'likelyOutput'>;
+export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'input'>;
+
+/** What a turn asks the supervisor, one at a time, and the answer that it then waits for. */
+export interface Questions {
+  reserve: { asks: StepSize; answer: Grant };
+  /** Answered once the last reply is stored. */
+  stored: { asks: object; answer: null };
+  /** Runs the calls, unless they have been started already. Their results are in the log by the time of the answer. */
+  results: { asks: { calls: ToolCall[] }; answer: ToolResult[] };
+}
+
+export type Question = { [Type in keyof Questions]: { type: Type } & Questions[Type]['asks'] }[keyof Questions];
+export type Answer = Questions[keyof Questions]['answer'];
+
+export type FromAssignment =
+  | Question
+  | { type: 'reply'; reply: Reply }
+  | { type: 'spent'; usage: TokenCounts }
+  | { type: 'failure'; failure: ModelFailure }
+  | { type: 'start'; calls: ToolCall[] }
+  | { type: 'event'; event: ProviderEvent };
+
+export type ToAssignment = { type: 'answer'; answer: Answer } | { type: 'stop' };
+
+export type ToHost =
+  | { type: 'setup'; setup: HostSetup }
+  | { type: 'config'; config: LoopConfig; forgetOthers: boolean }
+  | ((Assignment | ToAssignment) & { id: number });
+
+export type FromHost =
+  | { type: 'thread-stuck' }
+  /** File calls hang, for every thread. */
+  | { type: 'file-calls-blocked' }
+  | ((FromAssignment | { type: 'ended'; end: AssignmentEnd }) & { id: number });
+
+export const MB = 2 ** 20;
+
+export const overMemory = (memoryMb: number): string =>
+  `It passed its memory limit of ${memoryMb} MB; raise budget.memoryMb, or make its tools hold less.`;

@@ -1,0 +1,96 @@
+import type {
+  Answer,
+  AssignmentEnd,
+  FromAssignment,
+  FromHost,
+  Questions,
+  ToAssignment,
+} from '../../src/pool/protocol.js';
+import type { Report } from '../thread/protocol.js';
+import { ChildThread } from './threads/child-thread.js';
+import type { ThreadPool } from './threads/pool.js';
+
+/** Streamed text is passed on this often. A reply that is done sooner travels whole, once. */
+const TEXT_INTERVAL_MS = 50;
+
+/** `sent` is called once the message has left this process. */
+export type Send = (message: FromHost, sent?: () => void) => void;
+
+/** The host's end of one assignment: its line to the supervisor, its thread, and its one `ended` message. */
+export class HostAssignment {
+  readonly thread: ChildThread;
+  /** Told what the thread reports. */
+  onReport: (report: Report) => void = (report) => this.send(report);
+  private readonly controller = new AbortController();
+  private isOver = false;
+  private onAnswer: ((answer: Answer) => void) | undefined;
+  private text = '';
+  private textTimer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly id: number,
+    pool: ThreadPool,
+    private readonly transmit: Send,
+  ) {
+    this.thread = new ChildThread(pool, {
+      reported: (report) => this.onReport(report),
+      crashed: (cause) => this.fail({ type: 'crashed', cause }),
+    });
+  }
+
+  /** Aborts once the assignment is being stopped, or has crashed. */
+  get signal(): AbortSignal {
+    return this.controller.signal;
+  }
+
+  receive(message: ToAssignment): void {
+    if (this.signal.aborted) return;
+    if (message.type === 'answer') this.onAnswer?.(message.answer);
+    else {
+      this.controller.abort();
+      this.flushText();
+      void this.thread.stop().then(() => this.end({ type: 'stopped' }));
+    }
+  }
+
+  /** It never settles if the assignment is stopped instead. */
+  ask<Type extends keyof Questions>(type: Type, question: Questions[Type]['asks']): Promise<Questions[Type]['answer']> {
+    return new Promise((resolve) => {
+      this.onAnswer = resolve;
+      this.send({ type, ...question } as FromAssignment);
+    });
+  }
+
+  send(message: FromAssignment, sent?: () => void): void {
+    // A reply holds all of its text.
+    if (message.type === 'reply') this.text = '';
+    this.flushText();
+    if (!this.isOver) this.transmit({ ...message, id: this.id }, sent);
+  }
+
+  readonly streamText = (text: string): void => {
+    this.text += text;
+    this.textTimer ??= setTimeout(() => this.flushText(), TEXT_INTERVAL_MS);
+  };
+
+  fail(end: AssignmentEnd): void {
+    this.controller.abort();
+    this.end(end);
+  }
+
+  end(end: AssignmentEnd): void {
+    if (this.isOver) return;
+    this.flushText();
+    this.isOver = true;
+    this.thread.close();
+    this.transmit({ type: 'ended', id: this.id, end });
+  }
+
+  private flushText(): void {
+    const { text } = this;
+    clearTimeout(this.textTimer);
+    this.textTimer = undefined;
+    this.text = '';
+    if (text) this.send({ type: 'event', event: { type: 'text', text } });
+  }
+}

@@ -1,0 +1,120 @@
+import { EventEmitter } from 'node:events';
+import { createRequire } from 'node:module';
+import { availableParallelism } from 'node:os';
+import PQueue from 'p-queue';
+import { Piscina } from 'piscina';
+import type { HostSetup } from '../../../src/pool/protocol.js';
+import type { FromThread, PoolTask, ThreadSetup } from '../../thread/protocol.js';
+
+const IDLE_MS = 10_000;
+/** Starting a thread takes about this long, so a task first waits as long for one to come free. */
+const PATIENCE_MS = 40;
+/** A thread that takes longer than this to end is blocked in a system call, and only the host's death will free it. */
+const STUCK_MS = 2000;
+/** V8 would let it grow to 48 MB in each thread of a long run. Any smaller, and tools that allocate much slow down. */
+const YOUNG_GENERATION_MB = 6;
+
+export interface RunningTask {
+  result: Promise<FromThread[]>;
+  /** Ends the task's thread or, if it has none yet, takes it out of the queue. */
+  cancel(): void;
+}
+
+/**
+ * The threads with one memory limit, which is fixed when a thread starts. Piscina would start a thread for every task
+ * that finds none idle, so tasks queue in front of it, and it may grow only when one of them has waited too long.
+ */
+export class ThreadPool {
+  readonly reusesThreads: boolean;
+  private readonly piscina: Piscina;
+  private readonly queue = new PQueue({ concurrency: 1 });
+  /** The tasks in that queue, oldest first. */
+  private readonly waiting = new Set<{ since: number }>();
+  private readonly readyThreads = new Set<number>();
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    { env, rules, reuseThreads }: HostSetup,
+    readonly memoryMb: number,
+    private readonly onStuck: () => void,
+  ) {
+    this.reusesThreads = reuseThreads;
+    this.piscina = new Piscina({
+      filename: createRequire(import.meta.url).resolve('#built/workers/thread/main'),
+      minThreads: 0,
+      maxThreads: 1,
+      idleTimeout: IDLE_MS,
+      // What a tools module keeps running, such as a database pool, needs the thread's event loop to turn.
+      atomics: 'disabled',
+      recordTiming: false,
+      resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+      env,
+      execArgv: [],
+      workerData: { rules, memoryMb, isReused: reuseThreads } satisfies ThreadSetup,
+    });
+    this.piscina.on('workerCreate', ({ id }) => this.readyThreads.add(id) && this.resize());
+    this.piscina.on('workerDestroy', () => queueMicrotask(() => this.resize()));
+    // A thread that dies with no task is simply gone. But if it was still starting, piscina keeps a task waiting for it.
+    this.piscina.on('error', (error) => {
+      if (this.piscina.queueSize > 0) throw error;
+    });
+  }
+
+  get threadCount(): number {
+    return this.piscina.threads.length;
+  }
+
+  run(task: PoolTask): RunningTask {
+    const signal = new EventEmitter();
+    let isCancelled = false;
+    const result = new Promise<FromThread[]>((resolve, reject) => {
+      const waiter = { since: performance.now() };
+      this.waiting.add(waiter);
+      void this.queue.add(async () => {
+        this.waiting.delete(waiter);
+        if (!isCancelled)
+          await this.piscina.run(task, { signal, transferList: task.port ? [task.port] : [] }).then(resolve, reject);
+      });
+    });
+    if (this.waiting.size > 0) this.timer ??= setTimeout(() => this.resize(), this.patience);
+    const cancel = (): void => {
+      isCancelled = true;
+      this.watchEnding(() => signal.emit('abort'));
+    };
+    return { result, cancel };
+  }
+
+  private get patience(): number {
+    return this.reusesThreads ? PATIENCE_MS : 0;
+  }
+
+  /** Starts threads only a few at a time, which leaves the host its share of the cores. */
+  private resize(): void {
+    const { threads } = this.piscina;
+    const [oldest] = this.waiting;
+    const isOverdue = oldest !== undefined && performance.now() - oldest.since >= this.patience;
+    const ready = threads.filter(({ threadId }) => this.readyThreads.has(threadId));
+    this.readyThreads.clear();
+    for (const { threadId } of ready) this.readyThreads.add(threadId);
+
+    if (isOverdue) this.allow(ready.length + availableParallelism());
+    this.allow(Math.max(1, this.threadCount));
+    clearTimeout(this.timer);
+    this.timer = this.waiting.size > 0 ? setTimeout(() => this.resize(), PATIENCE_MS / 2) : undefined;
+  }
+
+  private allow(threads: number): void {
+    this.piscina.options.maxThreads = threads;
+    this.queue.concurrency = threads;
+  }
+
+  private watchEnding(end: () => void): void {
+    const before = this.piscina.threads;
+    end();
+    const after = new Set(this.piscina.threads);
+    // A thread that has exited has the id -1.
+    const ending = before.find((thread) => !after.has(thread) && thread.threadId > 0);
+    const timer = ending && setTimeout(this.onStuck, STUCK_MS);
+    ending?.once('exit', () => clearTimeout(timer));
+  }
+}

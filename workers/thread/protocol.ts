@@ -1,0 +1,42 @@
+// What a pool host and its threads say to each other.
+import type { MessagePort } from 'node:worker_threads';
+import type { ToolCall } from '../../src/contract/message.js';
+import type { FileRules } from '../../src/contract/policy.js';
+import type { ProviderEvent } from '../../src/contract/provider.js';
+import type { ToolDefinition } from '../../src/contract/tool.js';
+import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
+import type { Position, Wait } from './loop.js';
+
+/** The same for all threads of one pool. */
+export interface ThreadSetup {
+  rules: FileRules;
+  memoryMb: number;
+  isReused: boolean;
+}
+
+/** `scope` comes only with calls that the thread is to run. */
+export type Work =
+  | { type: 'loop'; position: Position; toolNames: ToolNames; scope: ToolScope | undefined }
+  | { type: 'describe'; modules: string[] };
+
+export interface Outcomes {
+  loop: Wait;
+  describe: ToolDefinition[];
+}
+
+/** A piscina task. It has a port unless it will run no tool and then leave its thread. */
+export interface PoolTask {
+  work: Work;
+  port: MessagePort | undefined;
+}
+
+export type ToThread = Work | { type: 'stop' };
+
+export type Report = { type: 'event'; event: ProviderEvent } | { type: 'start'; calls: ToolCall[] };
+
+/** `done` is the task's result or, if the child keeps the thread for its next work, a message on the port. */
+export type FromThread =
+  Report | { type: 'crashed'; cause: string } | { type: 'done'; outcome: Outcomes[Work['type']] };
+
+/** The name of the global function that has a thread check its memory. */
+export const CHECK_MEMORY = 'offshootCheckMemory';

@@ -1,0 +1,100 @@
+import { messageOf } from '../../src/contract/errors.js';
+import { argumentsOf, type ToolCall, type ToolOutput } from '../../src/contract/message.js';
+import type { FileRules } from '../../src/contract/policy.js';
+import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
+import type { LoopTools } from './loop.js';
+import type { Outbox } from './outbox.js';
+import { toContent } from './output.js';
+import type { UserCode } from './user-code/index.js';
+
+/** Makes its `AbortSignal` only for a tool that looks at it, since that costs more than many a tool. */
+export class StopSignal {
+  isAborted = false;
+  private controller: AbortController | undefined;
+
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    if (this.isAborted) this.controller.abort();
+    return this.controller.signal;
+  }
+
+  abort(): void {
+    this.isAborted = true;
+    this.controller?.abort();
+  }
+}
+
+interface Surroundings {
+  outbox: Outbox;
+  stop: StopSignal;
+  rules: FileRules;
+  userCode: UserCode | undefined;
+}
+
+let fileTools: typeof import('../tools/index.js') | undefined;
+
+/** Runs one child's file tools and the user's own, and tells the host of everything else. */
+export class ThreadTools implements LoopTools {
+  private running = 0;
+
+  constructor(
+    private readonly names: ToolNames,
+    private readonly scope: ToolScope | undefined,
+    private readonly thread: Surroundings,
+  ) {}
+
+  runsInSupervisor(name: string): boolean {
+    return this.names.supervisor.includes(name);
+  }
+
+  endsTurn(name: string): boolean {
+    return this.names.endsTurn.includes(name);
+  }
+
+  start(calls: ToolCall[]): void {
+    this.thread.outbox.send({ type: 'start', calls });
+  }
+
+  /** The last result travels with the loop's outcome. Any other goes at once, since a later call may crash. */
+  log({ id, name }: ToolCall, output: ToolOutput): void {
+    const { outbox } = this.thread;
+    outbox.add({ type: 'event', event: { type: 'tool-result', result: { callId: id, name, ...output } } });
+    if (this.running > 0) outbox.flush();
+  }
+
+  async run(call: ToolCall): Promise<ToolOutput> {
+    this.running++;
+    try {
+      return { content: toContent(await this.execute(call)) };
+    } catch (error) {
+      return { content: toContent(messageOf(error)), isError: true };
+    } finally {
+      this.running--;
+    }
+  }
+
+  private async execute(call: ToolCall): Promise<unknown> {
+    const { files, user, supervisor } = this.names;
+    const { childId, cwd, context, sandbox, modules } = this.scope as ToolScope;
+    const { outbox, stop, rules, userCode } = this.thread;
+    if (files.includes(call.name)) {
+      fileTools ??= await import('../tools/index.js');
+      const changed = (path: string): void =>
+        outbox.send({ type: 'event', event: { type: 'artifact', artifact: { type: 'file', path } } });
+      return fileTools.runFileTool(call.name, argumentsOf(call), { cwd, sandbox, rules, changed });
+    }
+    const tool = user.includes(call.name) ? userCode?.find(modules, call.name) : undefined;
+    if (!tool) {
+      const known = [...files, ...user, ...supervisor].join(', ') || 'none';
+      throw new Error(`There is no tool named "${call.name}". Yours are: ${known}.`);
+    }
+    return userCode?.run(tool, argumentsOf(call), {
+      cwd,
+      childId,
+      context,
+      get signal() {
+        return stop.signal;
+      },
+    });
+  }
+}
