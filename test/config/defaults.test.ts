@@ -11,7 +11,7 @@ it('with no settings, children are read-only, do not delegate, and are guarded a
 });
 
 it('with no budget, a child that loops is stopped after 100 steps', async () => {
-  const { run } = await setUp(() => call('glob', { pattern: '*' }));
+  const { run } = await setUp(({ step }) => call('glob', { pattern: `*.${step}` }));
   expect(await run('loop')).toMatchObject({ stopReason: 'max-steps', usage: { steps: 100 } });
 });
 

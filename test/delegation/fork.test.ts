@@ -50,10 +50,10 @@ it('is a tool error that names the choices when there is nothing to inherit', as
 });
 
 it('that says nothing has empty output, and a fork of it inherits all the way up', async () => {
-  const { run, model, runtime } = await setUp(({ prompt }) => (prompt === 'silent' ? '' : `${prompt}!`));
+  const { run, model, runtime } = await setUp(({ prompt }) => (/^silent|empty/.test(prompt) ? '' : `${prompt}!`));
   const parent = await run('root');
   const silent = await run({ prompt: 'silent', parent: parent.id });
-  expect(silent).toMatchObject({ provider: 'fork', stopReason: 'completed', output: '' });
+  expect(silent).toMatchObject({ provider: 'fork', stopReason: 'error', output: '' });
   const last = await run({ prompt: 'last', parent: silent.id });
   expect(model.requests.at(-1).raw).toMatch(/root!.*silent.*last/);
   expect((await runtime.listDescendants(parent.id)).map(({ id, depth }) => [id, depth])).toEqual([

@@ -122,6 +122,30 @@ describe('a tool that crashes', () => {
     expect(await spinner).toMatchObject({ stopReason: 'aborted' });
   });
 
+  it.each(['busy', 'blocked'])(
+    'is not a small one that is %s while its siblings grow within their limits',
+    async (kind) => {
+      const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS] });
+      const [path, until] = [join(cwd, 'kept'), join(cwd, 'go')];
+      const quiet = run(task('unsafe_fault', { kind, until, make: 'entered' }, { memoryMb: 128 }));
+      await vi.waitFor(() => statSync(join(cwd, 'entered')), WAIT);
+      const siblings = [];
+      for (const count of [1, 2, 3, 4]) {
+        siblings.push(run(task('unsafe_fault', { kind: 'keep', mb: 200, path, until })));
+        await vi.waitFor(() => expect(statSync(path).size).toBe(count), WAIT);
+      }
+      // The watch has had its say once it has caught a true hoarder, which is the last to grow.
+      expect(await run(task('unsafe_fault', { kind: 'buffers' }, { memoryMb: 300 }))).toMatchObject({
+        stopReason: 'crashed',
+      });
+      writeFileSync(until, '');
+      expect((await Promise.all([quiet, ...siblings])).map(({ output }) => output)).toEqual([
+        'done',
+        ...Array(4).fill('200'),
+      ]);
+    },
+  );
+
   it('is not one that only makes garbage', async () => {
     const { run } = await setUp(obey, { tools: [FAULTY_TOOLS] });
     expect(await run(task('fault', { kind: 'garbage' }, { memoryMb: 48 }))).toMatchObject({ stopReason: 'completed' });

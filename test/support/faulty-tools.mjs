@@ -65,6 +65,19 @@ const FAULTS = {
       await sleep(5);
     }
   },
+  /** Keeps memory, within its limit, until a file is there. */
+  async keep({ mb, path, until }) {
+    const all = Array.from({ length: mb / 8 }, () => Buffer.alloc(8 * MB, 1));
+    appendFileSync(path, '.');
+    await untilExists(until);
+    return all.length * 8;
+  },
+  /** Shows no life, and touches a little memory all the while. */
+  busy({ until }) {
+    while (!existsSync(until)) Buffer.alloc(MB, 1);
+    return 'done';
+  },
+  blocked: ({ until }) => String(execSync(`until [ -e ${until} ]; do sleep 0.05; done; printf done`)),
   async garbage() {
     for (let round = 0; round < 60; round++) await sleep(1, Buffer.alloc(8 * MB, 1).length);
     // Nothing is allocated after this, so only a forced collection can show that it is garbage.
@@ -74,6 +87,7 @@ const FAULTS = {
     void setTimeout(() => {
       throw new Error('late');
     }, 100)[unref ? 'unref' : 'ref'](),
+  timer: () => void setInterval(() => {}, 1000),
   lateReject: () => void sleep(100).then(() => Promise.reject(new Error('late'))),
   throw() {
     throw new Error('it broke');

@@ -4,7 +4,14 @@ import { Conversation } from '../../src/contract/conversation.js';
 import { messageOf } from '../../src/contract/errors.js';
 import { createRedactor, type Redactor } from '../../src/contract/text.js';
 import { Link } from '../../src/pool/link.js';
-import type { Assignment, AssignmentEnd, FromHost, HostSetup, ToHost } from '../../src/pool/protocol.js';
+import {
+  type Assignment,
+  type AssignmentEnd,
+  type FromHost,
+  type HostSetup,
+  overMemory,
+  type ToHost,
+} from '../../src/pool/protocol.js';
 import { HostAssignment, type Send } from './assignment.js';
 import { prepareModel } from './steps/prepared-model.js';
 import { FileCallWatch } from './threads/file-call-watch.js';
@@ -28,11 +35,19 @@ channel.on('error', () => {}).on('close', () => process.kill(process.pid, 'SIGKI
 
 const memory = new MemoryWatch();
 const fileCalls = new FileCallWatch(() => link.send({ type: 'file-calls-blocked' }));
-setInterval(() => {
-  if (assignments.size === 0) return;
-  memory.look([...pools.values()].reduce((sum, { threadCount }) => sum + threadCount, 0));
+setInterval(() => assignments.size > 0 && watch(), WATCH_INTERVAL_MS);
+
+/** Looks for the faults that a thread cannot report itself. */
+function watch(): void {
   fileCalls.look();
-}, WATCH_INTERVAL_MS);
+  const threadCount = [...pools.values()].reduce((sum, pool) => sum + pool.threadCount, 0);
+  const suspects = memory.look([...assignments.values()], threadCount);
+  for (const suspect of suspects) {
+    const cause = overMemory(suspect.thread.memoryMb);
+    // Of several, each goes on in a host of its own.
+    suspect.fail(suspects.length === 1 ? { type: 'crashed', cause } : { type: 'lost', cause, suspect: true });
+  }
+}
 
 function receive(message: ToHost): void {
   switch (message.type) {

@@ -1,17 +1,40 @@
 // A pool thread. It serves one child at a time, and stays thin: every import here is paid for by every thread.
 import { once } from 'node:events';
+import { getHeapStatistics } from 'node:v8';
 import { type MessagePort, workerData } from 'node:worker_threads';
 import { messageOf } from '../../src/contract/errors.js';
+import { overMemory } from '../../src/pool/protocol.js';
 import { runLoop } from './loop.js';
+import { MemoryLimit } from './memory-limit.js';
 import { Outbox } from './outbox.js';
-import type { FromThread, Outcomes, PoolTask, ThreadSetup, ToThread, Work } from './protocol.js';
+import {
+  CHECK_MEMORY,
+  type FromThread,
+  type Outcomes,
+  type PoolTask,
+  type ThreadSetup,
+  type ToThread,
+  type Work,
+} from './protocol.js';
 import { StopSignal, ThreadTools } from './tools.js';
 import type { UserCode } from './user-code/index.js';
 
 const setup: ThreadSetup = workerData;
 const outbox = new Outbox();
+const memory = new MemoryLimit(setup.memoryMb, () =>
+  outbox.send({ type: 'crashed', cause: overMemory(setup.memoryMb) }),
+);
 /** Made for the first child that calls a tool of the user's. */
 let userCode: UserCode | undefined;
+
+Object.defineProperty(globalThis, CHECK_MEMORY, {
+  value(): number {
+    memory.check();
+    outbox.send({ type: 'alive' });
+    const { total_physical_size, external_memory } = getHeapStatistics();
+    return total_physical_size + external_memory;
+  },
+});
 
 /** The task goes on, and so keeps the thread, for as long as the thread is not fit for another child. */
 export default async function serve({ work: first, port }: PoolTask): Promise<FromThread[]> {
@@ -41,7 +64,7 @@ async function perform(work: Work, stop: StopSignal): Promise<Outcomes[Work['typ
 }
 
 async function loadUserCode(modules: string[]): Promise<UserCode> {
-  userCode ??= new (await import('./user-code/index.js')).UserCode(outbox, setup.memoryMb);
+  userCode ??= new (await import('./user-code/index.js')).UserCode(outbox, memory);
   await userCode.load(modules);
   return userCode;
 }

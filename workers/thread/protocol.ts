@@ -36,7 +36,7 @@ export type Report = { type: 'event'; event: ProviderEvent } | { type: 'start'; 
 
 /** `done` is the task's result or, if the child keeps the thread for its next work, a message on the port. */
 export type FromThread =
-  Report | { type: 'crashed'; cause: string } | { type: 'done'; outcome: Outcomes[Work['type']] };
+  Report | { type: 'alive' } | { type: 'crashed'; cause: string } | { type: 'done'; outcome: Outcomes[Work['type']] };
 
-/** The name of the global function that has a thread check its memory. */
+/** The name of the global function that has a thread check its memory. It gives the bytes that the thread holds. */
 export const CHECK_MEMORY = 'offshootCheckMemory';

@@ -4,6 +4,7 @@ import { messageOf } from '../../../src/contract/errors.js';
 import { within } from '../../../src/contract/within.js';
 import { overMemory } from '../../../src/pool/protocol.js';
 import type { FromThread, Outcomes, Report, ToThread, Work } from '../../thread/protocol.js';
+import type { WatchedThread } from './memory-watch.js';
 import type { RunningTask, ThreadPool } from './pool.js';
 
 /** How long a tool has to heed its signal, before its thread is ended. */
@@ -18,7 +19,8 @@ export interface ThreadListener {
  * The thread that a child is on, if any. Each piece of work takes a thread from the pool and gives it back, unless the
  * child has left something live in it or threads are not reused. The child then keeps it, and it ends with the turn.
  */
-export class ChildThread {
+export class ChildThread implements WatchedThread {
+  private heardAt = 0;
   private task: (RunningTask & { port: MessagePort | undefined }) | undefined;
   private outcome: Deferred<Outcomes[Work['type']]> | undefined;
 
@@ -26,6 +28,14 @@ export class ChildThread {
     private readonly pool: ThreadPool,
     private readonly listener: ThreadListener,
   ) {}
+
+  get memoryMb(): number {
+    return this.pool.memoryMb;
+  }
+
+  isSilentSince(time: number): boolean {
+    return this.task?.port !== undefined && !this.task.isQueued() && this.heardAt < time;
+  }
 
   /** It never settles if the thread crashes. */
   run<Type extends Work['type']>(work: Work & { type: Type }): Promise<Outcomes[Type]> {
@@ -56,6 +66,7 @@ export class ChildThread {
     const { port1: port, port2 } = needsPort ? new MessageChannel() : ({} as Partial<MessageChannel>);
     const task = { ...this.pool.run({ work, port: port2 }), port };
     this.task = task;
+    this.heardAt = performance.now();
     port?.on('message', (messages: FromThread[]) => this.task === task && this.receive(messages));
     task.result
       .catch((error): FromThread[] => [{ type: 'crashed', cause: this.causeOf(error) }])
@@ -76,10 +87,11 @@ export class ChildThread {
   }
 
   private receive(messages: FromThread[]): void {
+    this.heardAt = performance.now();
     for (const message of messages) {
       if (message.type === 'crashed') this.listener.crashed(message.cause);
-      else if (message.type !== 'done') this.listener.reported(message);
-      else this.outcome?.resolve(message.outcome);
+      else if (message.type === 'done') this.outcome?.resolve(message.outcome);
+      else if (message.type !== 'alive') this.listener.reported(message);
     }
   }
 

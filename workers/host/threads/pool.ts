@@ -16,6 +16,7 @@ const YOUNG_GENERATION_MB = 6;
 
 export interface RunningTask {
   result: Promise<FromThread[]>;
+  isQueued(): boolean;
   /** Ends the task's thread or, if it has none yet, takes it out of the queue. */
   cancel(): void;
 }
@@ -66,9 +67,9 @@ export class ThreadPool {
 
   run(task: PoolTask): RunningTask {
     const signal = new EventEmitter();
+    const waiter = { since: performance.now() };
     let isCancelled = false;
     const result = new Promise<FromThread[]>((resolve, reject) => {
-      const waiter = { since: performance.now() };
       this.waiting.add(waiter);
       void this.queue.add(async () => {
         this.waiting.delete(waiter);
@@ -81,7 +82,7 @@ export class ThreadPool {
       isCancelled = true;
       this.watchEnding(() => signal.emit('abort'));
     };
-    return { result, cancel };
+    return { result, cancel, isQueued: () => this.waiting.has(waiter) };
   }
 
   private get patience(): number {

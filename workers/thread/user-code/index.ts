@@ -1,9 +1,7 @@
 import type { Tool, ToolContext, ToolDefinition } from '../../../src/contract/tool.js';
-import { overMemory } from '../../../src/pool/protocol.js';
+import type { MemoryLimit } from '../memory-limit.js';
 import type { Outbox } from '../outbox.js';
-import { CHECK_MEMORY } from '../protocol.js';
 import { LeakCheck } from './leak-check.js';
-import { MemoryLimit } from './memory-limit.js';
 import { describeTool, loadModule, runUserTool } from './modules.js';
 
 const MAX_PRINTED_CHARS = 300_000;
@@ -12,15 +10,12 @@ const MAX_PRINTED_CHARS = 300_000;
 export class UserCode {
   private readonly modules = new Map<string, Tool[]>();
   private readonly leaks = new LeakCheck();
-  private readonly memory: MemoryLimit;
   private printed = 0;
 
   constructor(
     private readonly outbox: Outbox,
-    memoryMb: number,
+    private readonly memory: MemoryLimit,
   ) {
-    this.memory = new MemoryLimit(memoryMb, () => outbox.send({ type: 'crashed', cause: overMemory(memoryMb) }));
-    Object.defineProperty(globalThis, CHECK_MEMORY, { value: () => this.memory.check() });
     for (const stream of [process.stdout, process.stderr]) stream.write = this.print;
 
     // A tool that signals its own process means itself, not the other children that share that process.

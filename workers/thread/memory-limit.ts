@@ -1,6 +1,6 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { MB } from '../../../src/pool/protocol.js';
+import { MB } from '../../src/pool/protocol.js';
 
 /** V8 limits a thread's heap, but not its Buffers. This counts both. */
 export class MemoryLimit {
