@@ -1,7 +1,7 @@
 import { estimateText } from '../../../src/contract/estimate.js';
-import type { LoopConfig } from '../../../src/pool/protocol.js';
 import { createModel } from '../../../src/models/index.js';
 import type { Model } from '../../../src/models/model.js';
+import type { LoopConfig } from '../../../src/pool/protocol.js';
 import { CutPromptCheck } from './cut-prompt.js';
 import { ModelLimits } from './limits.js';
 import { SUMMARY_PREAMBLE } from './summary.js';
