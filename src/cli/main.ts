@@ -3,7 +3,6 @@ import { Command, CommanderError } from 'commander';
 import { StoreError, SubagentError } from '../contract/errors.js';
 import { VERSION } from '../contract/version.js';
 import { EXIT } from './exit.js';
-import { startEarly, takeHeadStart } from './head-start.js';
 import { note } from './output/streams.js';
 
 /** `define` gives a command its arguments, flags and action. Only the command that was asked for is loaded. */
@@ -30,8 +29,6 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['gc', 'remove old runs from the state folder', () => import('./commands/gc.js')],
 ];
 
-const RUNS_CHILDREN = ['run', 'resume', 'send', 'demo'];
-
 const EPILOGUE = `
 Examples:
   offshoot demo
@@ -55,7 +52,6 @@ const program = new Command('offshoot')
   .exitOverride()
   .configureOutput({ outputError: (text) => note(text.replace(/^error: /, 'offshoot: ').trimEnd()) })
   .hook('preSubcommand', async (_program, command) => {
-    if (RUNS_CHILDREN.includes(command.name())) await startEarly();
     const [, , load] = COMMANDS.find(([name]) => name === command.name()) ?? [];
     (await load?.())?.define(command);
     withCommonFlags(command.optionsGroup('Options:'));
@@ -76,6 +72,4 @@ try {
   // A status that is already set means that work was done, so this is no refusal.
   const failed = process.exitCode === undefined ? EXIT.refused : EXIT.incomplete;
   process.exitCode ||= error instanceof CommanderError && error.exitCode === 0 ? EXIT.ok : failed;
-} finally {
-  await takeHeadStart()?.close();
 }

@@ -1,22 +1,16 @@
-import { createRequire } from 'node:module';
-import type { Agent, Dispatcher } from 'undici';
+import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
 import { ModelError } from './model.js';
 
-const require = createRequire(import.meta.url);
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
-let direct: Dispatcher | undefined;
+const direct = new Agent();
 let proxied: Dispatcher | undefined;
 
 /** Kept-alive connections, shared by every child in this process. Throws if a proxy that it needs is malformed. */
 export function connectionsTo({ hostname }: URL): Dispatcher {
-  if (!LOOPBACK.test(hostname)) {
-    proxied ??= throughProxies();
-    if (proxied) return proxied;
-  }
-  // The agent alone loads in a quarter of the time that all of undici takes.
-  direct ??= new (require('undici/lib/dispatcher/agent.js') as typeof Agent)();
-  return direct;
+  if (LOOPBACK.test(hostname)) return direct;
+  proxied ??= throughProxies();
+  return proxied ?? direct;
 }
 
 /** What is wrong with the environment's proxy variables. It quotes no value, since one may hold a password. */
@@ -30,7 +24,7 @@ function throughProxies(): Dispatcher | undefined {
   if (!httpProxy && !httpsProxy) return undefined;
   const message = proxyProblem();
   if (message) throw new ModelError({ kind: 'unavailable', message });
-  return new (require('undici') as typeof import('undici')).EnvHttpProxyAgent({ httpProxy, httpsProxy });
+  return new EnvHttpProxyAgent({ httpProxy, httpsProxy });
 }
 
 /** As for curl, the lower-case name wins, and an address with no scheme means HTTP. */

@@ -4,7 +4,6 @@ import type { Json, ReplyBlock, ToolCall } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
 import type { ReplyReader } from './dialect.js';
-import { Envelope } from './envelope.js';
 import { streamFailure } from './failure.js';
 import { isGoodFinish, toReply, truerReason } from './finish.js';
 import type { JsonObject } from './history.js';
@@ -36,8 +35,6 @@ export class OpenAiReader implements ReplyReader {
   private reasoningField: string | null = null;
   private readonly details: JsonObject[] = [];
   private readonly calls: { index: number | undefined; call: ToolCall }[] = [];
-  private envelope: Envelope | undefined;
-  private patterns = 0;
   private refused = false;
   private reason: string | undefined;
   private usage: Usage | undefined;
@@ -52,12 +49,6 @@ export class OpenAiReader implements ReplyReader {
   }
 
   read(data: string): string {
-    const text = this.envelope?.open(data) ?? this.parse(data);
-    this.text += text;
-    return text;
-  }
-
-  private parse(data: string): string {
     if (data === '[DONE]') {
       this.done = true;
       return '';
@@ -72,14 +63,9 @@ export class OpenAiReader implements ReplyReader {
     if (reason && (!this.reason || isGoodFinish(this.reason))) {
       this.reason = truerReason(reason, choice.native_finish_reason);
     }
-    const delta = choice?.delta;
-    if (!delta) return '';
-    const { content } = delta;
-    // Only the first events are tried as a pattern, since some servers make each one different.
-    if (content && typeof content === 'string' && !reason && !chunk.usage && this.patterns++ < 2) {
-      if (Object.values(delta).filter(Boolean).length === 1) this.envelope = Envelope.around(data, content);
-    }
-    return this.readDelta(delta);
+    const text = choice?.delta ? this.readDelta(choice.delta) : '';
+    this.text += text;
+    return text;
   }
 
   reply(): Reply | undefined {
