@@ -4,8 +4,8 @@ import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { McpServerStdio } from '@agentclientprotocol/sdk';
 import { onAbort } from '../../src/contract/abort.js';
+import { LineSplitter } from '../../src/contract/lines.js';
 import { type Delegation, SERVER_NAME } from '../external/delegation.js';
-import { LineSplitter } from '../external/lines.js';
 import { mcpServerFor } from '../external/mcp.js';
 import { parseObject } from '../external/wire.js';
 

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import type { Driver } from '../external/backend.js';
-import { isConfined } from '../external/fence.js';
+import { isConfined } from '../external/sandbox.js';
 import { type AcpSettings, acpBackend, presetOf } from './backend.js';
 import { connect } from './connection.js';
 import { AcpExchange } from './exchange.js';

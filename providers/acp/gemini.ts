@@ -1,8 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pathsIn } from '../../src/files/io.js';
 import { SERVER_NAME } from '../external/delegation.js';
-import { isConfined } from '../external/fence.js';
-import { entriesOf, homeOf, scratchFile } from '../external/files.js';
+import { homeOf, scratchFile } from '../external/files.js';
+import { isConfined } from '../external/sandbox.js';
 import { writeHome } from './gemini-effort.js';
 import { readEnding, telemetryEnv, telemetryFolder } from './gemini-record.js';
 import type { Preset } from './preset.js';
@@ -36,7 +37,7 @@ export const gemini: Preset = {
     if (effort) {
       // Its sessions are in these, and must outlast the scratch folder.
       for (const name of STATE_FOLDERS) await mkdir(inHome(name), { recursive: true });
-      const shared = isConfined(job) ? [...READABLE, ...WRITABLE].map(inHome) : await entriesOf(inHome(''));
+      const shared = isConfined(job) ? [...READABLE, ...WRITABLE].map(inHome) : pathsIn(inHome(''));
       await writeHome(ownFolder, inHome('settings.json'), shared, effort, model);
     }
     return {

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { pathsIn } from '../../src/files/io.js';
 import { isWithin, realPath, repositoryOf, upFrom } from '../../src/files/paths.js';
 import type { Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { Unavailable } from '../external/failures.js';
-import { isConfined } from '../external/fence.js';
-import { entriesOf, homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';
+import { homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';
+import { isConfined } from '../external/sandbox.js';
 import { readTurn } from './opencode-record.js';
 import type { Preset } from './preset.js';
 
@@ -55,7 +56,7 @@ export const opencode: Preset = {
       },
       confine: {
         // It writes beside its settings as it starts, so it is shown each entry and not the folder.
-        readable: [...(await Promise.all(folders.map(entriesOf))).flat(), ...named],
+        readable: [...folders.flatMap(pathsIn), ...named],
         writable: [dataFolder(job), join(xdg(job, 'STATE', '.local/state'), 'opencode/'), `${cache}/`],
         hidden: plugins,
         logins: [dataFolder(job), ...files],

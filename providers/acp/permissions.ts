@@ -4,7 +4,7 @@ import { Access } from '../../src/sandbox/access.js';
 import { fileRules } from '../../src/sandbox/rules.js';
 import type { Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
-import { isConfined } from '../external/fence.js';
+import { isConfined } from '../external/sandbox.js';
 
 const READS = ['read', 'search', 'think'];
 export const WRITES = ['edit', 'delete', 'move'];

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import type { Effort } from '../../src/contract/model.js';
 import { realPath } from '../../src/files/paths.js';
+import { asPatterns, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
+import { quoted } from '../../src/sandbox/agent-shell.js';
 import type { Job, Launch } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { withheldFrom } from '../external/environment.js';
-import { asPatterns, type Fence, fenceFor } from '../external/fence.js';
 import { homeOf, readSettings, scratchFile } from '../external/files.js';
-import { quoted } from '../external/shell.js';
+import { sandboxPathsOf } from '../external/sandbox.js';
 
 const STREAM = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
 
@@ -19,14 +20,14 @@ interface Settings {
 
 export async function launch(job: Job): Promise<Launch> {
   const { model, effort, persona, outputSchema, session, costLimit } = job;
-  const fence = await fenceFor(job);
+  const sandbox = await sandboxPathsOf(job);
   const login = await loginSettings(job);
   const keys = withheldFrom(job, { ...job.env, ...login.env });
   const env = { ...login.env, ...(effort && effortVariables(effort)) };
-  const settings = { ...login, env, disableAllHooks: true, ...(fence && sandboxSettings(fence, job, keys)) };
+  const settings = { ...login, env, disableAllHooks: true, ...(sandbox && sandboxSettings(sandbox, job, keys)) };
   const shell = [
     ...keys.map((name) => `unset ${name}`),
-    ...Object.entries(fence?.env ?? {}).map(([name, value]) => `export ${name}=${quoted(value)}`),
+    ...Object.entries(sandbox?.env ?? {}).map(([name, value]) => `export ${name}=${quoted(value)}`),
   ];
   const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
   return {
@@ -37,7 +38,7 @@ export async function launch(job: Job): Promise<Launch> {
       '--strict-mcp-config',
       '--disable-slash-commands',
       // Either way it reads no settings file but ours. `--restricted` also keeps the file tools inside the folder.
-      fence ? '--restricted' : '--setting-sources=',
+      sandbox ? '--restricted' : '--setting-sources=',
       '--permission-mode=acceptEdits',
       '--permission-prompt-tool=stdio',
       `--tools=${job.tools.join(',')}`,
@@ -93,7 +94,7 @@ async function loginSettings(job: Job): Promise<Settings> {
 }
 
 /** Its permission rules bind its file tools and, through its own sandbox, its shell. */
-function sandboxSettings({ readable, hidden, locked }: Fence, { cwd, tools }: Job, keys: string[]): object {
+function sandboxSettings({ readable, hidden, locked }: SandboxPaths, { cwd, tools }: Job, keys: string[]): object {
   // A rule is a gitignore pattern, which starts with two slashes for an absolute path.
   const rules = (tool: string, paths: string[]): string[] =>
     paths.flatMap(asPatterns).map((pattern) => `${tool}(/${pattern})`);

@@ -1,8 +1,9 @@
 import type { JsonSchema } from '../../src/contract/message.js';
 import { realPath, upFrom } from '../../src/files/paths.js';
+import { asPatterns, looksLikePattern, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
 import type { Job } from '../external/backend.js';
 import { withheldFrom } from '../external/environment.js';
-import { asPatterns, type Fence, fenceFor, looksLikePattern } from '../external/fence.js';
+import { sandboxPathsOf } from '../external/sandbox.js';
 
 /** What would run the user's or a project's code, reach outside the sandbox, or keep a turn going for ever. */
 const FEATURES_OFF = [
@@ -19,16 +20,16 @@ const each = <T>(keys: readonly string[], value: T): Record<string, T> =>
 /** The options that `thread/start` and `thread/resume` share. `mcpServers` are those in the user's own settings. */
 export async function threadOptions(job: Job, mcpServers: string[]): Promise<object> {
   const { cwd, model, persona, tools, env, scratch } = job;
-  const fence = await fenceFor(job);
+  const sandbox = await sandboxPathsOf(job);
   const hasShell = tools.includes('exec_command');
   return {
     cwd,
     model,
     developerInstructions: persona,
     approvalPolicy: 'never',
-    permissions: fence || !hasShell ? 'offshoot' : ':danger-full-access',
+    permissions: sandbox || !hasShell ? 'offshoot' : ':danger-full-access',
     config: {
-      permissions: { offshoot: { filesystem: filesystem(fence, hasShell, scratch), network: { enabled: false } } },
+      permissions: { offshoot: { filesystem: filesystem(sandbox, hasShell, scratch), network: { enabled: false } } },
       // Left alone, Codex trusts any folder that it may write in, for good, and runs what that folder's settings name.
       projects: each([...upFrom(cwd), ...upFrom(realPath(cwd))], { trust_level: 'untrusted' }),
       mcp_servers: each(mcpServers, { enabled: false }),
@@ -41,20 +42,20 @@ export async function threadOptions(job: Job, mcpServers: string[]): Promise<obj
       ...(!tools.includes('web_search') && { web_search: 'disabled' }),
       shell_environment_policy: {
         exclude: withheldFrom(job, env),
-        set: { TMPDIR: scratch, ...fence?.env },
+        set: { TMPDIR: scratch, ...sandbox?.env },
       },
     },
   };
 }
 
-function filesystem(fence: Fence | undefined, mayWork: boolean, scratch: string): object {
-  if (!fence) return { ':root': 'read' };
-  const writes = mayWork && fence.isWritable;
+function filesystem(sandbox: SandboxPaths | undefined, mayWork: boolean, scratch: string): object {
+  if (!sandbox) return { ':root': 'read' };
+  const writes = mayWork && sandbox.isWritable;
   return {
-    ...each([':minimal', ...fence.readable.filter((path) => !looksLikePattern(path))], 'read'),
+    ...each([':minimal', ...sandbox.readable.filter((path) => !looksLikePattern(path))], 'read'),
     ':workspace_roots': { '.': writes ? 'write' : 'read' },
-    ...(writes && { [scratch]: 'write', ...each(fence.locked, 'read') }),
-    ...each(fence.hidden.flatMap(asPatterns), 'deny'),
+    ...(writes && { [scratch]: 'write', ...each(sandbox.locked, 'read') }),
+    ...each(sandbox.hidden.flatMap(asPatterns), 'deny'),
   };
 }
 

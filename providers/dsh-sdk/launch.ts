@@ -6,8 +6,8 @@ import { nearestFirst } from '../../src/contract/effort.js';
 import { installationOf } from '../../src/sandbox/toolchains.js';
 import type { Job, Launch } from '../external/backend.js';
 import { Unavailable } from '../external/failures.js';
-import { isConfined } from '../external/fence.js';
 import { homeOf, scratchFile } from '../external/files.js';
+import { isConfined } from '../external/sandbox.js';
 import { dsh } from './backend.js';
 import type { PluginConfig } from './plugin.js';
 

@@ -1,4 +1,4 @@
-import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
@@ -19,6 +19,3 @@ export async function readSettings<Settings extends object>(file: string): Promi
 }
 
 export const parseSettings = <Settings extends object>(text: string): Partial<Settings> => parse(text.trim()) ?? {};
-
-export const entriesOf = async (folder: string): Promise<string[]> =>
-  (await readdir(folder).catch(() => [])).map((name) => join(folder, name));

@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { realPath } from '../../src/files/paths.js';
 import { findExecutable } from '../../src/process/executable.js';
 import type { Supervised } from '../../src/process/processes.js';
+import { fileRules } from '../../src/sandbox/rules.js';
+import { trackStandIns } from '../../src/sandbox/stand-ins.js';
+import { type ChangeListener, type FolderWatch, watchFolder } from '../../src/sandbox/watch.js';
 import type { Backend, Driver, ExternalSettings, Job, Services } from './backend.js';
 import { agentEnvironment } from './environment.js';
 import { notInstalled, Unavailable } from './failures.js';
-import { confineAgent } from './fence.js';
-import { watchFolder } from './litter.js';
+import { confineAgent } from './sandbox.js';
 import { allowedTools } from './tools.js';
 
 /** A provider's backend, with all that it was configured with. */
@@ -17,6 +20,7 @@ export interface Setup extends Services {
 
 export type Order = Omit<Job, 'id' | 'settings' | 'program' | 'tools' | keyof Services | 'scratch'> & {
   signal?: AbortSignal;
+  watcher?: ChangeListener;
 };
 
 async function driverOf(settings: ExternalSettings): Promise<Driver> {
@@ -38,7 +42,7 @@ export async function withAgent<T>(
   order: Order,
   use: (agent: Supervised, job: Job, driver: Driver) => Promise<T>,
 ): Promise<T> {
-  const { cwd, policy, signal } = order;
+  const { cwd, policy, signal, watcher } = order;
   const env = { ...agentEnvironment(backend, settings), ...order.env };
   const command = settings.command ?? backend.command;
   const program = findExecutable(command, env, config.cwd);
@@ -47,19 +51,26 @@ export async function withAgent<T>(
   const driver = await driverOf(settings);
   const scratch = await processes.scratch();
   let agent: Supervised | undefined;
-  let tidy: (() => Promise<void>) | undefined;
+  let watch: FolderWatch | undefined;
+  let removeStandIns: (() => void) | undefined;
   try {
     const tools = allowedTools(backend.tools, policy);
     const job = { ...order, id: randomUUID(), settings, config, processes, program, env, tools, scratch };
     const launch = await driver.launch(job);
     const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };
-    const confined = launch.confine && (await confineAgent(options, job, launch.confine));
-    tidy = await watchFolder(job);
+    const usual = fileRules(config);
+    const rules = { ...usual, hidden: [...usual.hidden, ...(launch.confine?.hidden ?? [])] };
+    watch = await watchFolder(processes, { cwd, sandbox: policy.sandbox, rules }, watcher);
+    if (policy.sandbox === 'workspace-write') removeStandIns = trackStandIns(realPath(cwd));
+    const confined =
+      launch.confine && (await confineAgent(options, job, launch.confine, { rules, scan: watch.before }));
     signal?.throwIfAborted();
-    agent = processes.start(confined?.options ?? { ...options, cwd: launch.cwd ?? cwd });
+    agent = processes.start(confined ?? { ...options, cwd: launch.cwd ?? cwd });
     return await use(agent, job, driver);
   } finally {
     await agent?.stop(0);
-    await rm(scratch, { recursive: true, force: true, maxRetries: 2 }).finally(tidy);
+    await rm(scratch, { recursive: true, force: true, maxRetries: 2 })
+      .finally(() => watch?.finish())
+      .finally(removeStandIns);
   }
 }

@@ -3,7 +3,7 @@ import { estimateText } from '../../src/contract/estimate.js';
 import type { Turn } from '../../src/contract/provider.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
-import { claim } from '../../src/sandbox/changes.js';
+import { markWriting } from '../../src/sandbox/changes.js';
 import type { Session } from './backend.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */
@@ -114,7 +114,7 @@ export class Recorder {
 
   changed(path: string): void {
     const { cwd, descriptor } = this.turn;
-    claim(descriptor.id, cwd, path)();
+    markWriting(descriptor.id, cwd, path)();
     this.turn.report({ type: 'artifact', artifact: { type: 'file', path: relative(cwd, resolve(cwd, path)) } });
   }
 

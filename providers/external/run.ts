@@ -2,10 +2,10 @@ import { setImmediate } from 'node:timers/promises';
 import { shownOutputSchema } from '../../src/contract/child.js';
 import { messageOf } from '../../src/contract/errors.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
+import type { Artifact } from '../../src/contract/result.js';
 import { within } from '../../src/contract/within.js';
 import type { Supervised } from '../../src/process/processes.js';
 import type { Exchange } from './backend.js';
-import { watchCommands } from './changes.js';
 import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';
@@ -35,11 +35,14 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
   const over = new AbortController();
   const delegation = delegationOf(turn, over.signal);
   const draft = { policy, persona, outputSchema, model, effort: plan.effort };
-  const order = { ...draft, cwd, env, signal, costLimit, input, session, delegation };
   const recorder = new Recorder(turn, provider);
+  // Agents tell only what their file tools change, so we look for the rest. A worktree's branch has it all already.
+  const changed = (artifact: Artifact): void =>
+    void (recorder.hasCalled && turn.report({ type: 'artifact', artifact }));
+  const watcher = descriptor.isolation ? undefined : { childId: descriptor.id, changed };
+  const order = { ...draft, cwd, env, signal, costLimit, input, session, delegation, watcher };
 
   const started = await awaitFirstStart(setup.settings, signal);
-  const reportChanges = await watchCommands(turn, setup.config, recorder);
   const outcome = await withAgent(setup, order, (agent, job, driver) => {
     const wire = new Wire(agent, (text) => turn.report({ type: 'print', text }));
     void wire.greeted.then(started);
@@ -49,7 +52,6 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
   started();
 
   if (signal.aborted || 'diagnostic' in outcome) recorder.brokeOff();
-  await reportChanges();
   if (signal.aborted) return undefined;
   if (!('diagnostic' in outcome))
     return wantsJson ? { ...outcome, structured: jsonIn(outcome.output ?? recorder.text) } : outcome;

@@ -1,8 +1,8 @@
 import { deferred } from '../../src/contract/deferred.js';
+import { LineSplitter } from '../../src/contract/lines.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { Supervised } from '../../src/process/processes.js';
 import { parseObject as parseJsonObject } from '../../src/schema/json-in-text.js';
-import { LineSplitter } from './lines.js';
 
 /** Room for a message that holds several images. */
 const MAX_MESSAGE_CHARS = 32 * 2 ** 20;

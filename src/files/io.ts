@@ -39,6 +39,17 @@ export function readIfThere(path: string, limit = 2 ** 20): string {
   }
 }
 
+/** In order. Empty for a folder that cannot be read. */
+export function entriesOf(folder: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  } catch {
+    return [];
+  }
+}
+
+export const pathsIn = (folder: string): string[] => entriesOf(folder).map(({ name }) => join(folder, name));
+
 export const isBinary = (bytes: Buffer): boolean => bytes.subarray(0, 8192).includes(0);
 
 /** Makes a folder if need be, and hands over a name for it that a link cannot redirect. */

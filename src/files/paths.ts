@@ -14,6 +14,12 @@ export const slashed = (path: string): string => (sep === '/' ? path : path.repl
 export const upFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...upFrom(dirname(folder))];
 
+/** The paths that lie within none of the others. */
+export function outermost(paths: string[]): string[] {
+  const all = new Set(paths);
+  return [...all].filter((path) => !upFrom(path).some((folder) => folder !== path && all.has(folder)));
+}
+
 export const repositoryOf = (folder: string): string | undefined =>
   upFrom(folder).find((each) => existsSync(join(each, '.git')));
 

@@ -34,9 +34,9 @@ export function createProcesses(): Processes {
       return mkdtemp(scratchStem);
     },
 
-    bequeath(module, data) {
+    cleanUpAfterCrash(module, data) {
       hasScratch = true;
-      return reaper?.bequeath({ module, data }) ?? (() => {});
+      return reaper?.cleanUpAfterCrash({ module, data }) ?? (() => {});
     },
 
     async close() {

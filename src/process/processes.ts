@@ -40,10 +40,10 @@ export interface Processes {
   /** Makes a private folder for a process. It lasts until the caller removes it, or we close or die. */
   scratch(): Promise<string>;
   /**
-   * Should we die before what this returns is called, the reaper ends our processes and then calls the `execute` of one
-   * of our modules, which is named as `#built/…`, with `data`.
+   * If we die before what this returns is called, the reaper ends our processes and then calls `cleanUp(data)` in
+   * `module`, which is one of ours, named as `#built/…`.
    */
-  bequeath(module: string, data: object): () => void;
+  cleanUpAfterCrash(module: string, data: object): () => void;
   /** Kills all that still runs, and the reaper. */
   close(): Promise<void>;
 }

@@ -4,22 +4,22 @@ import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 
-/** Its input gets one line at most, so the reads are over only when the last writer, the supervisor, has died. */
-const WAIT_THEN_RUN = 'read -r wills; read _; exec "$@" "$wills"';
+/** We send the shell one line at most, so its second `read` returns only when we have died and the pipe has closed. */
+const WAIT_THEN_RUN = 'read -r cleanups; read _; exec "$@" "$cleanups"';
 
-export interface Will {
+export interface Cleanup {
   module: string;
   data: object;
 }
 
 /**
- * Sweeps up after the supervisor's death. Until then it is a sleeping shell, which costs about a millisecond to start.
- * It has a session of its own, so a signal from the terminal or to our group passes it by.
+ * Ends our processes and removes our files if the supervisor dies. Until then it is a sleeping shell, which costs about
+ * a millisecond to start. It has a session of its own, so a signal from the terminal or to our group does not reach it.
  */
 export class Reaper {
   private shell: ChildProcess | undefined;
-  /** A private folder. The reaper is told its name, since it must not obey one that someone else has made. */
-  private wills: string | undefined;
+  /** A private folder with a file for each cleanup. The reaper is told its name, so that nobody else can supply one. */
+  private cleanups: string | undefined;
   private serial = 0;
 
   constructor(
@@ -45,25 +45,25 @@ export class Reaper {
     shell.on('exit', (_, signal) => this.forget(shell) && signal && this.watch());
     shell.unref();
     (shell.stdin as Socket | null)?.on('error', () => {}).unref();
-    if (this.wills) shell.stdin?.write(`${this.wills}\n`);
+    if (this.cleanups) shell.stdin?.write(`${this.cleanups}\n`);
   }
 
-  bequeath(will: Will): () => void {
-    // Systems clear out old temporary files. A reaper hears of one folder only, so a new one takes over.
-    if (this.wills && !existsSync(this.wills)) void this.dismiss();
+  cleanUpAfterCrash(cleanup: Cleanup): () => void {
+    // Systems clear out old temporary files. A reaper can be told of one folder only, so a new reaper is started.
+    if (this.cleanups && !existsSync(this.cleanups)) void this.dismiss();
     this.watch();
-    if (!this.wills) {
-      this.wills = mkdtempSync(this.scratchStem);
-      this.shell?.stdin?.write(`${this.wills}\n`);
+    if (!this.cleanups) {
+      this.cleanups = mkdtempSync(this.scratchStem);
+      this.shell?.stdin?.write(`${this.cleanups}\n`);
     }
-    const file = join(this.wills, String(this.serial++));
-    writeFileSync(file, JSON.stringify(will));
+    const file = join(this.cleanups, String(this.serial++));
+    writeFileSync(file, JSON.stringify(cleanup));
     return () => rmSync(file, { force: true });
   }
 
   async dismiss(): Promise<void> {
     const { shell } = this;
-    this.wills = undefined;
+    this.cleanups = undefined;
     if (!shell || !this.forget(shell)) return;
     shell.ref();
     await new Promise((resolve) => shell.on('close', resolve).kill('SIGKILL'));

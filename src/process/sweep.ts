@@ -2,11 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import { type Entry, type ProcessTable, systemTable } from './table.js';
 
 /** A process that is stuck in the kernel outlasts SIGKILL. It will die when it wakes, so nobody waits for it. */
-const PATIENCE_MS = 3000;
+const MAX_WAIT_MS = 3000;
 const PAUSE_MS = 5;
 
-/** The processes with a tag that starts with `prefix`, and all that can only have come from them. */
-export function family(entries: readonly Entry[], prefix: string): Entry[] {
+/** The processes with a tag that starts with `prefix`, and those that can only be their descendants. */
+export function taggedProcesses(entries: readonly Entry[], prefix: string): Entry[] {
   const members = new Set(
     entries.filter(({ tags, limitTag = '' }) => [...tags, limitTag].some((tag) => tag.startsWith(prefix))),
   );
@@ -23,7 +23,7 @@ export function family(entries: readonly Entry[], prefix: string): Entry[] {
   return [...members];
 }
 
-/** Finds and kills tagged processes. Sweeps that run at the same time share their looks at the process table. */
+/** Finds and kills tagged processes. Sweeps that run at the same time share one reading of the process table. */
 export class Sweeper {
   private current: Promise<unknown> = Promise.resolve();
   private next: Promise<Entry[]> | undefined;
@@ -33,12 +33,12 @@ export class Sweeper {
     private readonly table: ProcessTable = systemTable,
   ) {}
 
-  /** Resolves once the family of `prefix` is gone. Never rejects. */
+  /** Resolves once all processes with such a tag are gone. Never rejects. */
   async sweep(prefix: string): Promise<void> {
-    const deadline = performance.now() + PATIENCE_MS;
+    const deadline = performance.now() + MAX_WAIT_MS;
     for (;;) {
       const isClear = await this.list().then(
-        (entries) => !family(entries, prefix).map(this.kill, this).includes(true),
+        (entries) => !taggedProcesses(entries, prefix).map(this.kill, this).includes(true),
         () => false,
       );
       if (isClear || performance.now() > deadline) return;
@@ -46,7 +46,7 @@ export class Sweeper {
     }
   }
 
-  /** A look that begins after this call. */
+  /** A reading of the table that begins after this call. */
   private list(): Promise<Entry[]> {
     this.next ??= this.current.then(() => {
       this.next = undefined;

@@ -4,22 +4,23 @@ import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { FileRules, Sandbox } from '../contract/policy.js';
-import { isWithin, upFrom } from '../files/paths.js';
+import { isWithin, outermost, upFrom } from '../files/paths.js';
 import { repositoryAt } from '../git/repository.js';
 import { baseEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes, ProcessOptions } from '../process/processes.js';
 import { Access } from './access.js';
 import { censorHistories } from './git-history.js';
-import { watchForPlanted } from './locked-paths.js';
 import { isSettings } from './protected.js';
-import { isSecretFile, survey } from './scan.js';
+import { type Scan, scanFolder, secretsIn } from './scan.js';
 import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
 
 export interface Confinement {
   sandbox: Exclude<Sandbox, 'full-access'>;
   rules: FileRules;
   processes: Processes;
+  /** A scan that was just made with these rules, so that no other is needed. */
+  scan?: Scan;
   /** Keeps the network, for an agent that must reach its model. */
   network?: boolean;
   /** A folder with a `bash` that starts sandboxes of its own. It is shown as `SHELL_FOLDER`. */
@@ -28,13 +29,6 @@ export interface Confinement {
   readable?: string[];
   /** More paths to write. Those that do not exist are passed over. */
   writable?: string[];
-}
-
-export interface Confined {
-  /** For `Processes.start`. */
-  options: ProcessOptions;
-  /** Call it just before the start, and what it returns after the exit: that undoes, and names, planted locked paths. */
-  watch(): () => Promise<string[]>;
 }
 
 /** Not in /tmp, which an agent's own sandbox may cover. */
@@ -62,7 +56,10 @@ function bubblewrap(): string | undefined {
 export const canConfine = (): boolean => bubblewrap() !== undefined;
 
 /** Wraps a command so that the operating system holds it to the same rules as the file tools. */
-export async function confine(options: ProcessOptions & { cwd: string }, confinement: Confinement): Promise<Confined> {
+export async function confine(
+  options: ProcessOptions & { cwd: string },
+  confinement: Confinement,
+): Promise<ProcessOptions> {
   const bwrap = bubblewrap();
   if (!bwrap) throw new Error('Commands cannot be confined here; that needs Linux, bubblewrap and user namespaces.');
   const { cwd, env, args = [] } = options;
@@ -96,18 +93,18 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
     SYSTEM.some((system) => isWithin(system, path)) && !covered.some((folder) => isWithin(folder, path));
   const outside = outermost(readable.filter((path) => !isShown(path)));
 
-  const found = await survey(access);
+  const found = confinement.scan ?? (await scanFolder(access));
+  const ownSecrets = await secretsIn(access, found);
   const histories = await censorHistories(processes, access, found);
   // `git diff` stops at a tracked path that is not a file.
   const mayBeTracked = (path: string): boolean => histories.some(({ copy }) => copy) || isSettings(path);
-  const blank = found.secret.some(mayBeTracked) ? await blankFile(processes) : undefined;
+  const blank = ownSecrets.some(mayBeTracked) ? await blankFile(processes) : undefined;
   const seen = [...SYSTEM, ...outside, ...writable];
-  const secrets = [...SYSTEM_SECRETS, ...access.hidden].filter(
+  const outerSecrets = [...SYSTEM_SECRETS, ...access.hidden].filter(
     (path) => !isWithin(root, path) && !isWithin(path, root) && seen.some((each) => isWithin(each, path)),
   );
-  if (commonDir && (await isSecretFile(access, join(commonDir, 'config')))) secrets.push(join(commonDir, 'config'));
   const lockedOutside = rules.locked.filter((path) => writable.some((folder) => isWithin(folder, path)));
-  const locked = writes ? [...found.locked, ...rules.locked.filter((path) => isPlainlyWithin(root, path))] : [];
+  const locked = writes ? [...found.locked, ...rules.locked.filter((path) => isWithinWithoutLinks(root, path))] : [];
 
   const mounts = [
     ...SYSTEM.flatMap(bind('--ro-bind-try')),
@@ -115,10 +112,12 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
     ...outside.flatMap(bind('--ro-bind-try')),
     ...writable.flatMap(bind('--bind-try')),
     ...bind(writes ? '--bind' : '--ro-bind')(root),
-    ...(writes ? foldersAbove([...locked, ...found.secret], root).flatMap(bind('--bind-try')) : []),
+    ...(writes ? foldersAbove([...locked, ...ownSecrets], root).flatMap(bind('--bind-try')) : []),
     ...outermost([...locked, ...lockedOutside]).flatMap(bind('--ro-bind-try')),
     ...histories.flatMap(({ objects, copy }) => (copy ? ['--ro-bind', copy, objects] : mask(objects))),
-    ...outermost([...secrets, ...found.secret]).flatMap((path) => mask(path, mayBeTracked(path) ? blank : undefined)),
+    ...outermost([...outerSecrets, ...ownSecrets]).flatMap((path) =>
+      mask(path, mayBeTracked(path) ? blank : undefined),
+    ),
     ...(shell ? ['--ro-bind', shell, SHELL_FOLDER] : []),
     ...KERNEL,
     ...(root === '/' ? [] : ['--remount-ro', '/']),
@@ -135,19 +134,16 @@ export async function confine(options: ProcessOptions & { cwd: string }, confine
     root,
   ];
   return {
-    options: {
-      ...options,
-      command: bwrap,
-      args: [...flags, '--', program ?? options.command, ...args],
-      env: { ...env, TMPDIR: '/tmp' },
-    },
-    watch: () => (writes ? watchForPlanted(processes, { cwd, sandbox, rules }, found) : async () => []),
+    ...options,
+    command: bwrap,
+    args: [...flags, '--', program ?? options.command, ...args],
+    env: { ...env, TMPDIR: '/tmp' },
   };
 }
 
 /**
- * How a command begins that, inside a sandbox, also loses the network and the `hidden` paths. From a user namespace of
- * its own it cannot look into the processes around it.
+ * The words to put before a command that already runs in a sandbox, so that it also loses the network and the `hidden`
+ * paths. It gets its own user namespace, so it cannot look into the processes around it.
  */
 export function offline(hidden: string[]): string[] {
   const isolation = ['--unshare-user', '--unshare-net', '--cap-drop', 'ALL'];
@@ -166,13 +162,8 @@ const bind =
   (flag: string) =>
   (path: string): string[] => [flag, path, path];
 
-const isPlainlyWithin = (root: string, path: string): boolean =>
+const isWithinWithoutLinks = (root: string, path: string): boolean =>
   isWithin(root, path) && existsSync(path) && realpathSync(path) === path;
-
-function outermost(paths: string[]): string[] {
-  const all = new Set(paths);
-  return [...all].filter((path) => !upFrom(path).some((folder) => folder !== path && all.has(folder)));
-}
 
 /** A mount point cannot be renamed, so mounting these stops a protected file from being moved out of the way. */
 function foldersAbove(paths: string[], root: string): string[] {
@@ -182,7 +173,7 @@ function foldersAbove(paths: string[], root: string): string[] {
   return [...new Set(folders)].sort();
 }
 
-/** Settings read as empty, since git and npm would stop at a file that they cannot open. */
+/** Hides a path. Settings files read as empty, since git and npm would stop at a file that they cannot open. */
 function mask(path: string, blank?: string): string[] {
   const stats = existsSync(path) && statSync(path);
   if (!stats) return [];

@@ -7,7 +7,8 @@ import { Git, toText } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
 import type { Processes } from '../process/processes.js';
 import type { Access } from './access.js';
-import { MAX_KEY_BYTES, mayHoldSecret, type Survey } from './scan.js';
+import { MAX_KEY_BYTES, mayHoldSecret } from './protected.js';
+import type { Scan } from './scan.js';
 
 /** A repository's folder of objects that holds a secret, and a copy without it. With no copy, it could not be read. */
 export interface Censored {
@@ -24,9 +25,13 @@ const ALL = ['--all', '--reflog', '--ignore-missing'];
 const histories = new WeakMap<Processes, Map<string, History>>();
 
 /** Git gives out any file that was ever committed or staged. These are the histories that a command must not see. */
-export async function censorHistories(processes: Processes, access: Access, { named }: Survey): Promise<Censored[]> {
+export async function censorHistories(
+  processes: Processes,
+  access: Access,
+  { lockedByName }: Scan,
+): Promise<Censored[]> {
   const { root } = access;
-  const tops = new Set([root, ...named.filter((path) => basename(path) === '.git').map(dirname)]);
+  const tops = new Set([root, ...lockedByName.filter((path) => basename(path) === '.git').map(dirname)]);
   const seen = [root, repositoryAt(root)?.commonDir ?? root];
   const known = histories.get(processes) ?? new Map<string, History>();
   histories.set(processes, known);

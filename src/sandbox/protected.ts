@@ -1,4 +1,5 @@
 // What is protected by its name or content, wherever it is. Letter case is ignored, as some file systems ignore it.
+import { basename } from 'node:path';
 
 const named = (...names: string[]): RegExp => new RegExp(`(^|/)(${names.join('|')})(/|$)`, 'i');
 
@@ -33,6 +34,12 @@ export const isLockedName = (path: string): boolean => LOCKED.test(path);
 
 /** Settings files that are harmless unless a token was put in them. */
 export const isSettings = (path: string): boolean => SETTINGS.test(path);
+
+/** There are too many files to open them all, so only those with a name that private keys go by are read. */
+const MAY_BE_KEY = /^[^.]+$|key|secret|credential|account|private|rsa|adminsdk|\.(asc|gpg|crt)$/i;
+export const MAX_KEY_BYTES = 65_536;
+
+export const mayHoldSecret = (path: string): boolean => MAY_BE_KEY.test(basename(path)) || isSettings(path);
 
 export const holdsSecret = (path: string, text: string): boolean =>
   PRIVATE_KEY.test(text) || (isSettings(path) && CREDENTIAL.test(text));

@@ -1,11 +1,11 @@
-import { type Dirent, readdirSync, statSync } from 'node:fs';
+import { type Dirent, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Ignore } from 'ignore';
-import { readIfThere } from '../files/io.js';
+import { entriesOf, readIfThere } from '../files/io.js';
 import { isWithin, load, repositoryOf, slashed, upFrom } from '../files/paths.js';
 import type { Access } from './access.js';
 
-interface IgnoreFile {
+export interface IgnoreFile {
   folder: string;
   rules: Ignore;
 }
@@ -19,40 +19,46 @@ export interface Found {
 
 const NEVER_ENTERED = new Set(['.git', 'node_modules']);
 
-/** The files under a folder that the child may read and git does not ignore, in order. Links to folders are left. */
-export function walk(access: Access, start: string, depth = Number.POSITIVE_INFINITY): Generator<Found> {
-  const top = repositoryOf(start) ?? (isWithin(access.root, start) ? access.root : start);
-  const above = upFrom(start).filter((folder) => folder !== start && isWithin(top, folder));
-  const files = [...above.flatMap((folder) => ignoreFile(folder)), ...ignoreFile(top, '.git/info/exclude')];
-  // Whoever names an ignored folder wants to see inside it.
-  const inherited = files.filter((file) => file.folder === start || !isIgnored([file], start, true));
-  return visit(access, start, inherited, depth);
-}
-
-function* visit(access: Access, folder: string, inherited: IgnoreFile[], depth: number): Generator<Found> {
-  const ignores = [...ignoreFile(folder), ...inherited];
+/** The files under a folder that the child may read and git does not ignore, in order. It follows no link to a folder. */
+export function* walk(
+  access: Access,
+  folder: string,
+  depth = Number.POSITIVE_INFINITY,
+  inherited = ignoresAbove(access, folder),
+): Generator<Found> {
+  const ignores = ignoresIn(folder, inherited);
   for (const entry of entriesOf(folder)) {
     const path = join(folder, entry.name);
-    const isFolder = entry.isDirectory();
-    if (NEVER_ENTERED.has(entry.name) || access.isSecret(path, isFolder) || isIgnored(ignores, path, isFolder))
-      continue;
-    if (isFolder && depth > 1) yield* visit(access, path, ignores, depth - 1);
-    const real = entry.isFile() ? path : entry.isSymbolicLink() && linkedFile(access, path);
+    if (!isSearched(access, ignores, path, entry)) continue;
+    if (entry.isDirectory() && depth > 1) yield* walk(access, path, depth - 1, ignores);
+    const real = fileAt(access, path, entry);
     if (real) yield { path, real };
   }
 }
 
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  } catch {
-    return [];
-  }
+export function ignoresAbove(access: Access, start: string): IgnoreFile[] {
+  const top = repositoryOf(start) ?? (isWithin(access.root, start) ? access.root : start);
+  const above = upFrom(start).filter((folder) => folder !== start && isWithin(top, folder));
+  const files = [...above.flatMap((folder) => ignoreFile(folder)), ...ignoreFile(top, '.git/info/exclude')];
+  // Whoever names an ignored folder wants to see inside it.
+  return files.filter((file) => file.folder === start || !isIgnored([file], start, true));
 }
 
-function linkedFile(access: Access, link: string): string | undefined {
+export const ignoresIn = (folder: string, inherited: IgnoreFile[]): IgnoreFile[] => [
+  ...ignoreFile(folder),
+  ...inherited,
+];
+
+export const isSearched = (access: Access, ignores: IgnoreFile[], path: string, entry: Dirent): boolean =>
+  !NEVER_ENTERED.has(entry.name) &&
+  !access.isSecret(path, entry.isDirectory()) &&
+  !isIgnored(ignores, path, entry.isDirectory());
+
+/** The regular file that an entry is, or that it links to if the child may read that. */
+export function fileAt(access: Access, path: string, entry: Dirent): string | undefined {
+  if (!entry.isSymbolicLink()) return entry.isFile() ? path : undefined;
   try {
-    const real = access.resolve(link, 'read');
+    const real = access.resolve(path, 'read');
     return statSync(real).isFile() ? real : undefined;
   } catch {
     return undefined;
@@ -66,7 +72,7 @@ function ignoreFile(folder: string, name = '.gitignore'): IgnoreFile[] {
   return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
 }
 
-/** The nearest file that speaks of a path decides. */
+/** The nearest ignore file that has a rule for the path decides. */
 function isIgnored(files: IgnoreFile[], path: string, isFolder: boolean): boolean {
   for (const { folder, rules } of files) {
     const { ignored, unignored } = rules.test(slashed(relative(folder, path)) + (isFolder ? '/' : ''));

@@ -1,12 +1,11 @@
+import { onAbort } from '../contract/abort.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ToolOutput } from '../contract/message.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
-import type { Artifact } from '../contract/result.js';
 import { findExecutable } from '../process/executable.js';
-import type { ProcessExit, Processes } from '../process/processes.js';
-import { Access } from '../sandbox/access.js';
-import { watchChanges } from '../sandbox/changes.js';
-import { type Confined, confine } from '../sandbox/confine.js';
+import type { ProcessExit, Processes, Supervised } from '../process/processes.js';
+import { confine } from '../sandbox/confine.js';
+import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
 import { Arguments } from './arguments.js';
 import { BASH_PARAMETERS } from './definitions.js';
 import { BoundedOutput } from './output.js';
@@ -23,8 +22,7 @@ export interface CallContext {
   /** Added to the environment of any process that the call starts. */
   env: Record<string, string>;
   signal: AbortSignal;
-  /** For a child that shares its folder: is told of each file that the call changed. */
-  watcher?: { childId: string; changed(artifact: Artifact): void };
+  watcher?: ChangeListener;
 }
 
 export interface Shell {
@@ -55,27 +53,31 @@ export async function runBash(
     cwd,
     env,
   };
-  const changes = watcher && (await watchChanges(watcher.childId, new Access({ cwd, sandbox, rules: shell.rules })));
+  const { processes, rules } = shell;
+  const watch = await watchFolder(processes, { cwd, sandbox, rules }, watcher);
+  let ended: Ended;
+  let denied: string[];
   try {
-    const confined: Confined =
-      sandbox === 'full-access'
-        ? { options: plain, watch: () => async () => [] }
-        : await confine(plain, { ...shell, sandbox });
-    return await run(confined, timeout, context.signal, shell.processes);
+    const options =
+      sandbox === 'full-access' ? plain : await confine(plain, { processes, rules, sandbox, scan: watch.before });
+    context.signal.throwIfAborted();
+    ended = await waitFor(processes.start(options), timeout, context.signal);
   } finally {
-    for (const artifact of (await changes?.()) ?? []) watcher?.changed(artifact);
+    denied = await watch.finish();
   }
+  const notes = [ended.failure, denied.length > 0 && `Denied: ${denied.join(', ')} may not be written.`]
+    .filter(Boolean)
+    .map((note) => `[${note}]`);
+  const content = [ended.output, ...notes].filter(Boolean).join('\n') || '[No output.]';
+  return notes.length > 0 ? { content, isError: true } : { content };
 }
 
-async function run(
-  { options, watch }: Confined,
-  timeout: number,
-  signal: AbortSignal,
-  processes: Processes,
-): Promise<ToolOutput> {
-  signal.throwIfAborted();
-  const finish = watch();
-  const running = processes.start(options);
+interface Ended {
+  output: string;
+  failure: string | undefined;
+}
+
+async function waitFor(running: Supervised, timeout: number, signal: AbortSignal): Promise<Ended> {
   const output = new BoundedOutput();
   running.stdin.end();
   for (const stream of [running.stdout, running.stderr])
@@ -86,23 +88,16 @@ async function run(
     stopped ??= why;
     void running.stop(0);
   };
-  const onAbort = (): void => stop('Stopped, with its turn.');
   const timer = setTimeout(
     stop,
     timeout,
     `Stopped after ${formatDuration(timeout)}. If it needs longer, set timeout_ms.`,
   );
-  signal.addEventListener('abort', onAbort);
+  const forget = onAbort(signal, () => stop('Stopped, with its turn.'));
   const exit = await running.exited;
   clearTimeout(timer);
-  signal.removeEventListener('abort', onAbort);
-
-  const planted = await finish();
-  const notes = [stopped ?? describe(exit), planted.length > 0 && `Denied: ${planted.join(', ')} may not be written.`]
-    .filter(Boolean)
-    .map((note) => `[${note}]`);
-  const content = [String(output).trimEnd(), ...notes].filter(Boolean).join('\n') || '[No output.]';
-  return notes.length > 0 ? { content, isError: true } : { content };
+  forget();
+  return { output: String(output).trimEnd(), failure: stopped ?? describe(exit) };
 }
 
 function describe({ code, signal, spawnError }: ProcessExit): string | undefined {

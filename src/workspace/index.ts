@@ -8,7 +8,7 @@ import { realPath } from '../files/paths.js';
 import { baseEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
-import { claim } from '../sandbox/changes.js';
+import { markWriting } from '../sandbox/changes.js';
 import { canConfine } from '../sandbox/confine.js';
 import { fileRules } from '../sandbox/rules.js';
 import { runBash } from '../tools/bash.js';
@@ -48,8 +48,8 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
       }
     },
     claim(childId, cwd, calls) {
-      // A command looks out for itself.
-      const ends = calls.flatMap((call) => (call.name === 'bash' ? [] : claim(childId, cwd, fileOf(call))));
+      // A command's changes are tracked by `runBash`.
+      const ends = calls.flatMap((call) => (call.name === 'bash' ? [] : markWriting(childId, cwd, fileOf(call))));
       return () => ends.map((end) => end());
     },
     checkWorktree: (cwd) => void repositoryFor(cwd),

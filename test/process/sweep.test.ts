@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { family, Sweeper } from '../../src/process/sweep.js';
+import { Sweeper, taggedProcesses } from '../../src/process/sweep.js';
 import { type Entry, systemTable } from '../../src/process/table.js';
 import { isAlive } from '../support/processes.js';
 
@@ -35,7 +35,7 @@ test("however processes fork and detach, a family is exactly its founder's desce
           tags: cleared ? [] : parent.tags,
         });
       }
-      expect(new Set(family(all, '71'))).toEqual(new Set(all.filter(({ ours }) => ours)));
+      expect(new Set(taggedProcesses(all, '71'))).toEqual(new Set(all.filter(({ ours }) => ours)));
     }),
     { seed: 20 },
   );

@@ -187,7 +187,7 @@ test('an agent can be confined read-only, with the network and a folder of its o
   const { port } = (await listen({ port: 0, host: '127.0.0.1' })).address() as AddressInfo;
   const { workspace, processes } = await open(cwd);
   const script = `touch here ${own}/there; node -e '${dial({ port, host: '127.0.0.1' })}'`;
-  const { options } = await confine(
+  const options = await confine(
     { command: 'sh', args: ['-c', script], cwd, env: { PATH: String(process.env.PATH) } },
     { sandbox: 'read-only', rules: workspace.rules, processes, network: true, writable: [own] },
   );

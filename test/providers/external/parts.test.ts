@@ -5,10 +5,10 @@ import { claudeCode } from '../../../providers/claude-code/backend.js';
 import { fitsStrictMode } from '../../../providers/codex/thread.js';
 import { agentEnvironment } from '../../../providers/external/environment.js';
 import { jsonIn } from '../../../providers/external/input.js';
-import { LineSplitter } from '../../../providers/external/lines.js';
 import { modelFor } from '../../../providers/external/model.js';
 import { Recorder } from '../../../providers/external/recorder.js';
 import { resolveConfig } from '../../../src/config/resolve.js';
+import { LineSplitter } from '../../../src/contract/lines.js';
 
 const settings = (provider: object) => resolveConfig({ providers: { it: provider } } as never).providers.it as never;
 

@@ -1,0 +1,45 @@
+import type { Artifact } from '../contract/result.js';
+import type { Processes } from '../process/processes.js';
+import { Access, type Place } from './access.js';
+import { trackChanges } from './changes.js';
+import { guardLockedPaths } from './locked-paths.js';
+import { type Scan, scanFolder } from './scan.js';
+
+/** For a child that shares its folder with others: is told of each file that its process changed. */
+export interface ChangeListener {
+  childId: string;
+  changed(artifact: Artifact): void;
+}
+
+export interface FolderWatch {
+  /** Absent if there was nothing to watch for. */
+  before?: Scan;
+  /** Call it once the process has gone. Returns the locked paths that the process wrote, which have been undone. */
+  finish(): Promise<string[]>;
+}
+
+/** Watches a folder while a command or an external agent works in it, with one scan before and one after. */
+export async function watchFolder(processes: Processes, place: Place, listener?: ChangeListener): Promise<FolderWatch> {
+  const hasLocks = place.sandbox === 'workspace-write';
+  if (place.sandbox === 'read-only' || (!hasLocks && !listener)) return { finish: async () => [] };
+  const access = new Access(place);
+  const stamps = listener !== undefined;
+  const changesBetween = listener && trackChanges(listener.childId, access);
+  const before = await scanFolder(access, { stamps: hasLocks ? stamps : 'only' });
+  const undoLocked = hasLocks && guardLockedPaths(processes, place, before);
+
+  async function finish(): Promise<string[]> {
+    let after: Scan | undefined;
+    try {
+      const undone = undoLocked ? await undoLocked({ stamps }) : undefined;
+      after = undone?.scan;
+      return undone?.paths ?? [];
+    } finally {
+      if (changesBetween) {
+        after ??= await scanFolder(access, { stamps: 'only' });
+        for (const artifact of changesBetween(before, after)) listener?.changed(artifact);
+      }
+    }
+  }
+  return { before, finish };
+}
