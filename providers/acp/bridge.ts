@@ -4,10 +4,10 @@ import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { McpServerStdio } from '@agentclientprotocol/sdk';
 import { onAbort } from '../../src/contract/abort.js';
-import { LineSplitter } from '../../src/contract/lines.js';
+import { onLines } from '../../src/contract/lines.js';
+import { parseObject } from '../../src/schema/json-in-text.js';
 import { type Delegation, SERVER_NAME } from '../external/delegation.js';
 import { mcpServerFor } from '../external/mcp.js';
-import { parseObject } from '../external/wire.js';
 
 /** Below the sizes at which the agents that we know shorten a result. */
 const MAX_RESULT_BYTES = 20_000;
@@ -25,7 +25,7 @@ const RELAY =
 export async function bridge(delegation: Delegation, scratch: string): Promise<McpServerStdio> {
   const password = randomUUID();
   const path = process.platform === 'win32' ? `\\\\.\\pipe\\offshoot-${randomUUID()}` : join(scratch, 'mcp');
-  const server = createServer((socket) => attend(socket, delegation, password));
+  const server = createServer((socket) => serveSocket(socket, delegation, password));
   await once(server.listen({ path, exclusive: true }), 'listening');
   onAbort(delegation.over, () => server.close());
   const env = [
@@ -35,7 +35,7 @@ export async function bridge(delegation: Delegation, scratch: string): Promise<M
   return { name: SERVER_NAME, command: process.execPath, args: ['-e', RELAY], env };
 }
 
-function attend(socket: Socket, delegation: Delegation, password: string): void {
+function serveSocket(socket: Socket, delegation: Delegation, password: string): void {
   const send = (message: object | null): void => void (message && socket.write(`${JSON.stringify(message)}\n`));
   const closed = new AbortController();
   const serve: Delegation['serve'] = (name, args, options) =>
@@ -45,11 +45,11 @@ function attend(socket: Socket, delegation: Delegation, password: string): void 
   socket.on('error', () => {}).on('close', () => closed.abort());
 
   let isAdmitted = false;
-  const lines = new LineSplitter(MAX_MESSAGE_CHARS, (line, isCut) => {
+  const receive = (line: string, isCut: boolean): void => {
     if (socket.destroyed) return;
     if (isAdmitted && !isCut) void mcp(parseObject(line) ?? {}).then(send);
     else if (line.trim() === password) isAdmitted = true;
     else socket.destroy();
-  });
-  socket.setEncoding('utf8').on('data', (text: string) => lines.push(text));
+  };
+  onLines(socket, receive, MAX_MESSAGE_CHARS);
 }

@@ -1,24 +1,29 @@
 import { type ClientConnection, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
 import { stopCauseSchema } from '../../src/contract/acp.js';
+import { estimateContent } from '../../src/contract/estimate.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
+import type { TokenCounts } from '../../src/contract/usage.js';
 import type { Backend, Exchange, Job } from '../external/backend.js';
 import { cutShort, endedEarly, type Failure, modelFailure, outOfSteps, quote, refused } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
+import { NO_TOKENS } from '../external/usage.js';
 import type { Wire } from '../external/wire.js';
 import { bridge } from './bridge.js';
 import { connect } from './connection.js';
+import { countsOf, type FinalUsage } from './final-usage.js';
 import { mayCall } from './permissions.js';
 import type { Preset, TurnRecord } from './preset.js';
 import { describe, greet, isSignedOut, openSession, promptOf } from './session.js';
-import { type FinalUsage, Tally } from './tally.js';
 import { AcpUpdates } from './updates.js';
+
+/** What is stored with a session, for its next turn. */
+type Memo = { context: number; cost: number };
 
 /** One prompt to an ACP agent, from the handshake to its response. */
 export class AcpExchange implements Exchange {
   readonly outcome: Promise<TurnOutcome>;
   readonly mustBeKilled: boolean | undefined;
   private readonly agent: ClientConnection['agent'];
-  private readonly tally: Tally;
   private readonly updates: AcpUpdates;
   /** The session's id, once the prompt is sent. Updates before that are the replay of earlier turns. */
   private prompted: string | undefined;
@@ -32,8 +37,7 @@ export class AcpExchange implements Exchange {
     private readonly recorder: Recorder,
   ) {
     this.mustBeKilled = preset.erasesTurns;
-    this.tally = new Tally(recorder, preset, job);
-    this.updates = new AcpUpdates(recorder, this.tally, preset.metering);
+    this.updates = new AcpUpdates(recorder, preset.metering, job.settings.price !== undefined);
     this.agent = connect(wire, {
       onUpdate: ({ sessionId, update }) => sessionId === this.prompted && this.updates.receive(update),
       decide: (call) => {
@@ -50,14 +54,18 @@ export class AcpExchange implements Exchange {
   }
 
   private async run(): Promise<TurnOutcome> {
-    const { agent, job, preset, recorder, tally } = this;
+    const { agent, job, preset, recorder, updates } = this;
     const { agentCapabilities } = await greet(agent);
     const prompt = promptOf(job.input, agentCapabilities);
     const servers = job.delegation ? [await bridge(job.delegation, job.scratch)] : [];
     const sessionId = await openSession(agent, job, preset.takesModel ? {} : job, servers, agentCapabilities);
-    recorder.session({ id: sessionId, memo: { ...tally.memo } });
-    // This step may itself be one too many.
-    this.updates.beginStep();
+    const { context = preset.overheadTokens, cost = 0 } = (job.session?.memo ?? {}) as Partial<Memo>;
+    recorder.usage.context = context + estimateContent(job.input);
+    updates.sessionCost = cost;
+    const memo = (): Memo => ({ context: recorder.usage.context, cost: updates.sessionCost });
+    recorder.session({ id: sessionId, memo: memo() });
+    // Reporting this step may pass the budget, which cancels the turn.
+    updates.beginStep();
     if (this.isCancelled) return {};
 
     this.prompted = sessionId;
@@ -66,13 +74,30 @@ export class AcpExchange implements Exchange {
     let record: TurnRecord | undefined;
     try {
       response = await agent.request('session/prompt', { sessionId, prompt });
-      if (response.stopReason === 'end_turn') record = await preset.record?.(job, sessionId, since, tally.memo.context);
+      if (response.stopReason === 'end_turn')
+        record = await preset.record?.(job, sessionId, since, recorder.usage.context);
       return this.failureOf(record?.stopReason ?? response.stopReason) ?? {};
     } finally {
-      tally.close(response?.usage, record?.usage);
+      if (preset.metering !== 'exact') this.correctUsage(response?.usage, record?.usage, updates.sessionCost - cost);
       const isEmpty = preset.erasesTurns && !response && !job.session;
-      recorder.session(isEmpty ? undefined : { id: sessionId, memo: { ...tally.memo } });
+      recorder.session(isEmpty ? undefined : { id: sessionId, memo: memo() });
     }
+  }
+
+  /** Corrects the count by what the agent has recorded, or else has said, at the end of the turn. */
+  private correctUsage(said: FinalUsage | null | undefined, recorded: TokenCounts | undefined, cost: number): void {
+    const { recorder } = this;
+    if (recorded?.inputTokens) {
+      recorder.turnEnded(recorded);
+    } else if (said?.inputTokens) {
+      if (this.preset.metering === 'last-call') recorder.usage.setStep(countsOf(said));
+      else recorder.turnEnded(countsOf(said));
+    } else if (recorder.text || recorder.called) {
+      recorder.usage.chargeEstimate();
+      // At best, only the sum of input and output was known.
+      recorder.usage.add({ ...NO_TOKENS, estimated: true });
+    }
+    if (cost > 0 && !this.job.settings.price) recorder.usage.add({ ...NO_TOKENS, cost });
   }
 
   private failureOf(stopReason: PromptResponse['stopReason']): Failure | undefined {
@@ -87,7 +112,7 @@ export class AcpExchange implements Exchange {
       case 'end_turn': {
         // Some agents also say this after a denied call, or when their model's stream broke.
         if (this.recorder.called && this.updates.lastCallFailed) return endedEarly(title, 'its last call failed');
-        const brokeOff = this.preset.metering === 'each-call' && !this.tally.isCounted;
+        const brokeOff = this.preset.metering === 'each-call' && !this.recorder.usage.isCounted;
         return brokeOff ? endedEarly(title, 'its reply broke off') : undefined;
       }
       default:

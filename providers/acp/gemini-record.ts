@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { parseObject } from '../../src/schema/json-in-text.js';
 import type { Job } from '../external/backend.js';
-import { parseObject } from '../external/wire.js';
 import type { TurnRecord } from './preset.js';
 
 interface Reply {

@@ -1,17 +1,18 @@
-import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { SessionUpdate, ToolCallUpdate, UsageUpdate } from '@agentclientprotocol/sdk';
 import type { Metered } from '../../src/contract/acp.js';
 import type { Recorder } from '../external/recorder.js';
 import { pathsOf, WRITES } from './permissions.js';
 import type { Metering } from './preset.js';
-import type { Tally } from './tally.js';
 
-/** Follows one ACP turn. The protocol has no event for a model call, so steps are told from what the calls produce. */
+/** Follows one ACP turn. The protocol has no event for a model call, so steps are inferred from the updates. */
 export class AcpUpdates {
   /** Calls that have not ended, with all that was said of each. */
   private readonly calls = new Map<string, ToolCallUpdate>();
   /** Calls that we know only from a request for permission. */
   private readonly unannounced = new Map<string, ToolCallUpdate>();
   lastCallFailed = false;
+  /** The session's cost so far, by the agent's count. */
+  sessionCost = 0;
   /** The ids of this step's message and of its thought, which need not be the same. */
   private readonly messageIds = new Map<string, string>();
   /** This step has announced a call. */
@@ -19,14 +20,14 @@ export class AcpUpdates {
 
   constructor(
     private readonly recorder: Recorder,
-    private readonly tally: Tally,
     private readonly metering: Metering,
+    /** The provider has a price of its own, which wins over the agent's. */
+    private readonly hasPrice: boolean,
   ) {}
 
   beginStep(): void {
     this.messageIds.clear();
     this.announced = false;
-    this.tally.begin();
     this.recorder.beginStep();
   }
 
@@ -39,7 +40,7 @@ export class AcpUpdates {
         this.ensureStep();
         if (update.messageId) this.messageIds.set(update.sessionUpdate, update.messageId);
         if (update._meta?.reset) this.recorder.restart();
-        this.tally.wrote(text);
+        this.recorder.usage.modelWrote(text);
         if (update.sessionUpdate === 'agent_message_chunk') this.recorder.say(text);
         break;
       }
@@ -57,9 +58,7 @@ export class AcpUpdates {
         if (this.metering === 'exact') this.meter(update._meta?.offshoot as Metered | undefined);
         break;
       case 'usage_update':
-        if (this.metering === 'each-call') this.ensureStep();
-        this.tally.update(update.used, update.cost?.currency === 'USD' ? update.cost.amount : undefined);
-        if (this.metering === 'each-call') this.recorder.endStep();
+        this.countUsage(update);
         break;
     }
   }
@@ -78,10 +77,22 @@ export class AcpUpdates {
     return { ...known, ...Object.fromEntries(news), title: known.title };
   }
 
+  /** `used` is the size of the context. */
+  private countUsage({ used, cost }: UsageUpdate): void {
+    const { recorder } = this;
+    if (this.metering === 'each-call') {
+      this.ensureStep();
+      recorder.usage.setStepSum(used);
+      recorder.endStep();
+    }
+    if (used > 0) recorder.usage.context = used;
+    if (cost?.currency === 'USD' && cost.amount > this.sessionCost) this.sessionCost = cost.amount;
+  }
+
   private meter({ step = 0, usage }: Metered = {}): void {
     // The first step began with the prompt.
     if (step > 1) this.beginStep();
-    if (usage) this.tally.add(usage);
+    if (usage) this.recorder.usage.add(this.hasPrice ? { ...usage, cost: undefined } : usage);
   }
 
   private isNewReply(messageId: string | null | undefined, earlier: string | undefined): boolean {
@@ -112,14 +123,14 @@ export class AcpUpdates {
     }
     this.lastCallFailed = status === 'failed';
     this.calls.delete(id);
-    this.tally.wrote(JSON.stringify(call.rawInput ?? call.title ?? ''));
-    this.tally.read(output.join('\n'));
+    recorder.usage.modelWrote(JSON.stringify(call.rawInput ?? call.title ?? ''));
+    recorder.usage.modelWillRead(output.join('\n'));
     if (this.calls.size === 0) this.endStep();
   }
 
   private endStep(): void {
     if (this.metering === 'exact') return;
-    if (this.recorder.inStep) this.tally.estimate();
+    if (this.recorder.inStep) this.recorder.usage.chargeEstimate();
     this.recorder.endStep();
   }
 

@@ -21,7 +21,6 @@ export class ClaudeEvents {
   /** The replies before this one that ran into the output limit. Claude Code asks for the rest, and returns only that. */
   private beginning = '';
   private readonly counted = new Set<string>();
-  private readonly writes = new Map<string, string>();
 
   constructor(
     private readonly recorder: Recorder,
@@ -38,7 +37,7 @@ export class ClaudeEvents {
         if (!isSubagents) this.stream(output.event);
         break;
       case 'assistant':
-        this.whole(output.message, isSubagents);
+        this.wholeMessage(output.message, isSubagents);
         break;
       case 'user':
         if (Array.isArray(output.message.content)) for (const block of output.message.content) this.toolResult(block);
@@ -82,7 +81,7 @@ export class ClaudeEvents {
       const known = Object.entries(event.usage ?? {}).filter(([, count]) => count !== null);
       Object.assign(this.reply.tokens, Object.fromEntries(known));
       this.reply.stopReason = event.delta.stop_reason;
-      this.pay(this.reply.tokens);
+      this.countStep(this.reply.tokens);
       if (this.reply.stopReason) this.recorder.endStep();
     }
   }
@@ -92,16 +91,16 @@ export class ClaudeEvents {
     if (this.reply) this.recorder.restart();
     this.counted.add(id);
     this.reply = { id, tokens: { ...usage } };
-    this.pay(this.reply.tokens);
+    this.countStep(this.reply.tokens);
   }
 
   /** It comes once for each block, after the block has streamed. */
-  private whole(message: Reply, isSubagents: boolean): void {
-    // Claude Code words its own errors as replies of this model.
+  private wholeMessage(message: Reply, isSubagents: boolean): void {
+    // Claude Code sends its own errors as replies from a model of this name.
     if (message.model === '<synthetic>') return;
     const wasStreamed = this.counted.has(message.id);
     if (isSubagents) {
-      if (!wasStreamed && message.usage) this.recorder.alsoUsed(this.priced(message.usage));
+      if (!wasStreamed && message.usage) this.recorder.usage.add(this.priced(message.usage));
       this.counted.add(message.id);
     } else if (!wasStreamed) {
       // After a broken stream it asks again without streaming.
@@ -111,7 +110,7 @@ export class ClaudeEvents {
       if (block.type === 'text' && !isSubagents && !this.recorder.text) this.recorder.say(block.text);
       if (block.type !== 'tool_use') continue;
       const path = block.input.file_path ?? block.input.notebook_path;
-      if (path && FILE_WRITERS.includes(block.name)) this.writes.set(block.id, path);
+      if (path && FILE_WRITERS.includes(block.name)) this.recorder.willWrite(block.id, path);
       if (!isSubagents) this.recorder.call(block.id, block.name, block.input);
     }
     if (!isSubagents && !wasStreamed) this.recorder.endStep();
@@ -120,9 +119,6 @@ export class ClaudeEvents {
   private toolResult(block: Block): void {
     if (block.type !== 'tool_result') return;
     const { tool_use_id: id, content = '', is_error: isError } = block;
-    const path = this.writes.get(id);
-    if (path && !isError) this.recorder.changed(path);
-    this.writes.delete(id);
     this.recorder.result(
       id,
       typeof content === 'string' ? content : content.map(({ text }) => text).join('\n'),
@@ -130,8 +126,8 @@ export class ClaudeEvents {
     );
   }
 
-  private pay(tokens: Tokens): void {
-    if (tokens.input_tokens || tokens.output_tokens) this.recorder.stepUsed(this.priced(tokens));
+  private countStep(tokens: Tokens): void {
+    if (tokens.input_tokens || tokens.output_tokens) this.recorder.usage.setStep(this.priced(tokens));
   }
 
   private priced(tokens: Tokens): TokenCounts {
@@ -154,7 +150,7 @@ export class ClaudeEvents {
     const cost = this.job.settings.price ? total.cost : sum('costUSD');
     // It guesses the output of a reply that it broke off.
     const estimated = result.terminal_reason === 'aborted_streaming';
-    if (total.inputTokens > 0) this.recorder.turnUsed({ ...total, cost, estimated });
+    if (total.inputTokens > 0) this.recorder.turnEnded({ ...total, cost, estimated });
 
     const said = result.result || result.errors?.join(' ') || result.subtype;
     if (this.job.session && !this.hasSession && result.is_error) this.ended.reject(new SessionLost(said));

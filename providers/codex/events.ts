@@ -29,7 +29,7 @@ export class CodexEvents {
     if (params?.threadId === undefined) return;
     if (params.threadId !== this.threadId) {
       // One of Codex's own subagents.
-      if (method === 'thread/tokenUsage/updated' && this.turnId) recorder.alsoUsed(counts(params.tokenUsage.last));
+      if (method === 'thread/tokenUsage/updated' && this.turnId) recorder.usage.add(counts(params.tokenUsage.last));
       return;
     }
     if (method === 'turn/started') {
@@ -56,7 +56,7 @@ export class CodexEvents {
         break;
       case 'rawResponse/completed':
         recorder.ensureStep();
-        if (params.usage) recorder.stepUsed(counts(params.usage));
+        if (params.usage) recorder.usage.setStep(counts(params.usage));
         break;
       case 'thread/tokenUsage/updated':
         this.endStep(params.tokenUsage);
@@ -113,7 +113,7 @@ export class CodexEvents {
     this.lastTotal = sum;
     if (used) {
       this.recorder.ensureStep();
-      this.recorder.stepUsed(counts(last));
+      this.recorder.usage.setStep(counts(last));
     }
     this.recorder.endStep();
     if (this.goesOn) this.recorder.beginStep();

@@ -1,9 +1,9 @@
 import { deferred } from '../../src/contract/deferred.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
+import { parseObject } from '../../src/schema/json-in-text.js';
 import { cutShort, endedEarly, modelFailure, refused } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
-import { parseObject } from '../external/wire.js';
 import { dsh } from './backend.js';
 
 interface Tokens {
@@ -40,13 +40,12 @@ const UNAUTHORISED = ['AUTH', 'MISSING_CREDENTIAL', 'INVALID_CREDENTIAL'];
 export class DshEvents {
   readonly ended = deferred<TurnOutcome>();
   private hasStepped = false;
-  private readonly writes = new Map<string, string>();
 
   constructor(private readonly recorder: Recorder) {}
 
   /** An event of one of dsh's own subagents. */
   overhear(event: SessionEvent): void {
-    if (event.type === 'assistant/message' && event.data.usage) this.recorder.alsoUsed(counts(event.data.usage));
+    if (event.type === 'assistant/message' && event.data.usage) this.recorder.usage.add(counts(event.data.usage));
   }
 
   receive(event: SessionEvent): void {
@@ -63,20 +62,17 @@ export class DshEvents {
         if (event.data.chunk.type === 'text-delta') recorder.say(event.data.chunk.text ?? '');
         break;
       case 'assistant/message':
-        if (event.data.usage) recorder.stepUsed(counts(event.data.usage));
+        if (event.data.usage) recorder.usage.setStep(counts(event.data.usage));
         break;
       case 'tool/call': {
         const { callId, name, arguments: args } = event.data;
         const path = ['write', 'edit'].includes(name) && parseObject(args)?.file_path;
-        if (typeof path === 'string') this.writes.set(callId, path);
+        if (typeof path === 'string') recorder.willWrite(callId, path);
         recorder.call(callId, name, args);
         break;
       }
       case 'tool/result':
         for (const { toolCallId, content, isError } of event.data.message.content) {
-          const path = this.writes.get(toolCallId);
-          if (path && !isError) recorder.changed(path);
-          this.writes.delete(toolCallId);
           recorder.result(toolCallId, content.map(({ text }) => text).join('\n'), isError);
         }
         break;

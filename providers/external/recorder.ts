@@ -5,27 +5,17 @@ import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { markWriting } from '../../src/sandbox/changes.js';
 import type { Session } from './backend.js';
+import { NO_TOKENS, UsageTally } from './usage.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */
 const MAX_RESULT_CHARS = 40_000;
-const COUNTS = ['inputTokens', 'outputTokens', 'cachedTokens', 'cacheWriteTokens', 'cost'] as const;
 
-/** A fallback may come after another provider's checkpoint, so each names its own. */
+/** It names its provider, since after a fallback the latest checkpoint may be another provider's. */
 export type Checkpoint = { provider: string; session?: Session };
 
-const NO_TOKENS: TokenCounts = { inputTokens: 0, outputTokens: 0 };
-
-/** `a + sign × b`. A count that neither has stays absent, so that the runtime can work out the cost. */
-function combine(a: TokenCounts, sign: 1 | -1, b: TokenCounts): TokenCounts {
-  const result = { ...a };
-  for (const key of COUNTS) {
-    if (a[key] !== undefined || b[key] !== undefined) result[key] = (a[key] ?? 0) + sign * (b[key] ?? 0);
-  }
-  return result;
-}
-
-/** Turns what an agent says into a provider's events: totals into deltas, and repeated notices into one. */
+/** Turns what an agent says into a provider's events, and reports each thing once however often the agent says it. */
 export class Recorder {
+  readonly usage: UsageTally;
   /** The text of the latest step. */
   text = '';
   /** Whether the latest step called a tool. */
@@ -33,37 +23,35 @@ export class Recorder {
   /** Whether any step did. */
   hasCalled = false;
   private stepIsOpen = false;
-  private stepUsage: TokenCounts | undefined;
-  private turnUsage = NO_TOKENS;
   private unsaved: Checkpoint | undefined;
-  private modelSpoke = false;
+  private hasAnswered = false;
   /** The tool's name for each call that has no result yet. */
   private readonly calls = new Map<string, string>();
+  /** The file that each such call writes. */
+  private readonly writes = new Map<string, string>();
 
   constructor(
     private readonly turn: Pick<Turn, 'report' | 'cwd' | 'descriptor'>,
     private readonly provider: string,
-  ) {}
+  ) {
+    this.usage = new UsageTally(turn);
+  }
 
   get inStep(): boolean {
     return this.stepIsOpen;
   }
 
-  get awaitsResults(): boolean {
-    return this.calls.size > 0;
-  }
-
   /** It is stored only once the model has answered, since an agent may not save a session before then. */
   session(session: Session | undefined): void {
     this.unsaved = { provider: this.provider, ...(session && { session }) };
-    if (this.modelSpoke) this.heard();
+    if (this.hasAnswered) this.saveCheckpoint();
   }
 
   beginStep(): void {
     this.text = '';
     this.called = false;
     this.stepIsOpen = true;
-    this.stepUsage = undefined;
+    this.usage.beginStep();
     this.turn.report({ type: 'step' });
   }
 
@@ -79,7 +67,7 @@ export class Recorder {
   say(text: string): void {
     if (!text) return;
     this.ensureStep();
-    this.heard();
+    this.saveCheckpoint();
     this.text += text;
     this.turn.report({ type: 'text', text });
   }
@@ -92,7 +80,7 @@ export class Recorder {
   /** A call that is still open is reported only once. */
   call(id: string, name: string, args: unknown): void {
     if (this.calls.has(id)) return;
-    this.heard();
+    this.saveCheckpoint();
     this.called = this.hasCalled = true;
     this.calls.set(id, name);
     this.turn.report({
@@ -103,7 +91,15 @@ export class Recorder {
     });
   }
 
+  /** The file is reported as changed if the call succeeds. */
+  willWrite(callId: string, path: string): void {
+    this.writes.set(callId, path);
+  }
+
   result(callId: string, output: string, isError = false): void {
+    const path = this.writes.get(callId);
+    this.writes.delete(callId);
+    if (path && !isError) this.changed(path);
     const name = this.calls.get(callId);
     if (name === undefined) return;
     this.calls.delete(callId);
@@ -118,38 +114,26 @@ export class Recorder {
     this.turn.report({ type: 'artifact', artifact: { type: 'file', path: relative(cwd, resolve(cwd, path)) } });
   }
 
-  /** What the latest step has used so far. */
-  stepUsed(total: TokenCounts): void {
-    const earlier = this.stepUsage ?? NO_TOKENS;
-    this.stepUsage = total;
-    this.alsoUsed(combine(total, -1, earlier));
-  }
-
-  /** What the whole turn has used, by the agent's final count. */
-  turnUsed(total: TokenCounts): void {
-    this.alsoUsed(combine(total, -1, this.turnUsage));
+  /** `total` is what the whole turn has used, by the agent's final count. */
+  turnEnded(total: TokenCounts): void {
+    this.usage.setTurn(total);
     this.endStep();
-  }
-
-  alsoUsed(counts: TokenCounts): void {
-    this.turnUsage = combine(this.turnUsage, 1, counts);
-    this.turn.report({ type: 'usage', ...counts });
   }
 
   /** A call that the server turned away cost nothing, and must not be estimated. */
   failed(): void {
-    if (this.stepIsOpen && !this.stepUsage && !this.text && !this.called) this.stepUsed(NO_TOKENS);
+    if (this.stepIsOpen && !this.usage.step && !this.text && !this.called) this.usage.setStep(NO_TOKENS);
   }
 
   /** The turn did not complete. Some APIs count a reply's input as it begins, and its output only if it ends. */
   brokeOff(): void {
-    const isHalfCounted = this.stepIsOpen && this.text && this.stepUsage && this.stepUsage.outputTokens <= 1;
+    const isHalfCounted = this.stepIsOpen && this.text && this.usage.step && this.usage.step.outputTokens <= 1;
     if (isHalfCounted && !this.called)
-      this.alsoUsed({ inputTokens: 0, outputTokens: estimateText(this.text), estimated: true });
+      this.usage.add({ inputTokens: 0, outputTokens: estimateText(this.text), estimated: true });
   }
 
-  private heard(): void {
-    this.modelSpoke = true;
+  private saveCheckpoint(): void {
+    this.hasAnswered = true;
     if (this.unsaved) this.turn.report({ type: 'checkpoint', data: this.unsaved });
     this.unsaved = undefined;
   }

@@ -1,8 +1,8 @@
 import { deferred } from '../../src/contract/deferred.js';
-import { LineSplitter } from '../../src/contract/lines.js';
+import { onLines } from '../../src/contract/lines.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { Supervised } from '../../src/process/processes.js';
-import { parseObject as parseJsonObject } from '../../src/schema/json-in-text.js';
+import { parseObject } from '../../src/schema/json-in-text.js';
 
 /** Room for a message that holds several images. */
 const MAX_MESSAGE_CHARS = 32 * 2 ** 20;
@@ -29,9 +29,8 @@ export class Wire {
     private readonly agent: Pick<Supervised, 'stdin' | 'stdout'>,
     private readonly print: (text: string) => void = () => {},
   ) {
-    const lines = new LineSplitter(MAX_MESSAGE_CHARS, (line, isCut) => this.receive(line, isCut));
-    agent.stdout.setEncoding('utf8');
-    agent.stdout.on('data', (text: string) => lines.push(text)).on('end', () => lines.flush());
+    const endLine = onLines(agent.stdout, (line, isCut) => this.receive(line, isCut), MAX_MESSAGE_CHARS);
+    agent.stdout.on('end', endLine);
     this.broken.catch(() => {});
   }
 
@@ -69,5 +68,3 @@ export class Wire {
     }
   }
 }
-
-export const parseObject = (text: string): WireMessage | undefined => parseJsonObject(text) as WireMessage | undefined;

@@ -6,8 +6,8 @@ import { type Dashboard, serveDashboard } from '../dashboard/server.js';
 import { EXIT } from './exit.js';
 import type { CommonFlags } from './flags.js';
 import { note } from './output/streams.js';
+import { nextSignal } from './signals.js';
 import { State } from './state.js';
-import { SIGNALS } from './supervise.js';
 import { tracedRuntime } from './traces.js';
 
 export function openDashboard(folder: string, flags: CommonFlags, port?: number): Promise<Dashboard> {
@@ -16,19 +16,8 @@ export function openDashboard(folder: string, flags: CommonFlags, port?: number)
   return serveDashboard({ folder, port, openRuntime: (run, purpose) => runtimeFor(found, run, purpose) });
 }
 
-/** Resolves on the first signal. A second one ends the process, as it would any other. */
-export function untilSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    const onSignal = (): void => {
-      for (const signal of SIGNALS) process.off(signal, onSignal);
-      resolve();
-    };
-    for (const signal of SIGNALS) process.on(signal, onSignal);
-  });
-}
-
 /** Serves a dashboard beside a run. At a terminal it outlasts the run, since that is when people ask what failed. */
-export async function beside(
+export async function withDashboard(
   folder: string,
   flags: CommonFlags,
   work: (announce: (run: string) => void) => Promise<void>,
@@ -37,7 +26,7 @@ export async function beside(
   try {
     await work((run) => note(`Dashboard: ${dashboard.link(run)}`));
     if (!process.stderr.isTTY || process.exitCode === EXIT.stopped) return;
-    const signalled = untilSignal();
+    const signalled = nextSignal();
     note(`The dashboard is still up, until Ctrl-C: ${dashboard.link()}`);
     await signalled;
   } finally {
@@ -50,13 +39,13 @@ async function runtimeFor(flags: CommonFlags, run: string, purpose: Purpose): Pr
   try {
     const isLive = await state.isLive(run);
     // A live owner does the work, so its run's keys and tools are needed only if it dies meanwhile.
-    const mayGoBare = isLive || purpose === 'stop';
+    const mayLackConfig = isLive || purpose === 'stop';
     if (isLive && purpose === 'stop') return await createRuntime(state.bare);
     try {
       if (!state.hasLaunch(run) && !flags.config) throw startedByProgram(run);
       return await tracedRuntime(await state.configOf(run));
     } catch (error) {
-      if (!mayGoBare || !(error instanceof SubagentError)) throw error;
+      if (!mayLackConfig || !(error instanceof SubagentError)) throw error;
       return await createRuntime(state.bare);
     }
   } finally {

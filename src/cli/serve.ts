@@ -3,7 +3,7 @@ import type { Overrides } from '../config/overrides.js';
 import type { Served } from '../contract/client.js';
 import { EXIT } from './exit.js';
 import { type BudgetFlags, type CommonFlags, withBackendFlags, withPolicyFlags } from './flags.js';
-import { SIGNALS } from './supervise.js';
+import { SIGNALS } from './signals.js';
 
 export type ServeFlags = CommonFlags & Overrides & BudgetFlags;
 

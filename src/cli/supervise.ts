@@ -3,9 +3,9 @@ import { onAbort } from '../contract/abort.js';
 import type { Runtime } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { outputGone } from './output/streams.js';
+import { SIGNALS } from './signals.js';
 import { tracedRuntime } from './traces.js';
 
-export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** `npx` passes on a Ctrl-C that the terminal has also sent us, and that is not a second one. */
 const ECHO_MS = 250;
 const FLUSH_MS = 2000;

@@ -1,26 +1,27 @@
-/** Cuts text into lines, and holds at most `limit` characters of one. */
-export class LineSplitter {
-  private partial = '';
-  private length = 0;
+import type { Readable } from 'node:stream';
 
-  constructor(
-    private readonly limit: number,
-    /** A line that passed the limit is given as its first characters, with `isCut` set. */
-    private readonly onLine: (line: string, isCut: boolean) => void,
-  ) {}
-
-  push(text: string): void {
+/**
+ * Calls `receive` with each line of a stream that is not empty. Of a line longer than `limit` it keeps only the start,
+ * and sets `isCut`. A last line with no line break is held back, until the function that this returns is called.
+ */
+export function onLines(
+  stream: Readable,
+  receive: (line: string, isCut: boolean) => void,
+  limit = Number.POSITIVE_INFINITY,
+): () => void {
+  let kept = '';
+  let length = 0;
+  function endLine(): void {
+    const [line, isCut] = [kept, length > limit];
+    [kept, length] = ['', 0];
+    if (line) receive(line, isCut);
+  }
+  stream.setEncoding('utf8').on('data', (text: string) => {
     for (const [index, piece] of text.split('\n').entries()) {
-      if (index > 0) this.flush();
-      this.partial += piece.slice(0, Math.max(0, this.limit - this.length));
-      this.length += piece.length;
+      if (index > 0) endLine();
+      kept += piece.slice(0, Math.max(0, limit - length));
+      length += piece.length;
     }
-  }
-
-  flush(): void {
-    const { partial, length } = this;
-    this.partial = '';
-    this.length = 0;
-    if (length > 0) this.onLine(partial, length > this.limit);
-  }
+  });
+  return endLine;
 }

@@ -1,10 +1,10 @@
 import { type CallToolResult, Client, ProtocolError, SdkHttpError, type Tool } from '@modelcontextprotocol/client';
+import { MAX_TIMER_MS, unlessAborted } from '../contract/abort.js';
 import { messageOf } from '../contract/errors.js';
+import { within } from '../contract/within.js';
 import type { Link } from './transports.js';
 
 const START_TIMEOUT = 60_000;
-/** A call lasts as long as its child's budget allows. This is only the longest that a timer can wait. */
-const CALL_TIMEOUT = 2 ** 31 - 1;
 
 interface Connection {
   client: Client;
@@ -28,9 +28,12 @@ export class McpServer {
 
   async call(name: string, args: Record<string, unknown>, signal: AbortSignal, again = true): Promise<CallToolResult> {
     const connection = this.connect();
-    const { client, link } = await unlessAborted(connection, signal);
+    const connected = await unlessAborted(connection, signal);
+    if (!connected) throw signal.reason;
+    const { client, link } = connected;
     try {
-      return await client.callTool({ name, arguments: args }, { signal, timeout: CALL_TIMEOUT });
+      // The child's budget is the only limit on a call.
+      return await client.callTool({ name, arguments: args }, { signal, timeout: MAX_TIMER_MS });
     } catch (error) {
       if (signal.aborted || error instanceof ProtocolError) throw error;
       // A server that has restarted knows our session no more, and so has not run the call.
@@ -70,18 +73,16 @@ export class McpServer {
     // Over HTTP, a server that dies leaves its calls unanswered with no other sign.
     client.onerror = (error) => /SSE (stream disconnected|error)/.test(error.message) && release();
 
-    // The SDK's own limit begins only once an event stream is open.
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(new Error('It gave no answer in 60s.')), START_TIMEOUT);
     try {
-      await unlessAborted(client.connect(link.transport), deadline.signal);
+      // The SDK's own limit begins only once an event stream is open.
+      const connected = client.connect(link.transport);
+      if (!(await within(START_TIMEOUT, connected))) throw new Error('It gave no answer in 60s.');
+      await connected;
       return { client, link };
     } catch (error) {
       const cause = link.lastWords() || describe(error);
       await link.close();
       throw new Error(cause);
-    } finally {
-      clearTimeout(timer);
     }
   }
 }
@@ -89,13 +90,4 @@ export class McpServer {
 function describe(error: unknown): string {
   const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : '';
   return `${messageOf(error).slice(0, 500)}${cause}.`;
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const onAbort = (): void => reject(signal.reason);
-    if (signal.aborted) onAbort();
-    signal.addEventListener('abort', onAbort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
-  });
 }

@@ -1,4 +1,5 @@
 import type { ImageBlock, Json, Message, ReplyBlock, ToolCall } from '../contract/message.js';
+import { parseObject } from '../schema/json-in-text.js';
 
 /** Stands in where a vendor refuses an empty message. */
 export const NOTHING = '(empty)';
@@ -37,14 +38,8 @@ export function once<T>(encode: (message: Message) => T): (message: Message) => 
 }
 
 /** A call's arguments, unless the model wrote something other than a JSON object. */
-export function soundArguments(call: ToolCall): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(call.arguments);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
+export const soundArguments = (call: ToolCall): JsonObject | undefined =>
+  parseObject(call.arguments) as JsonObject | undefined;
 
 /** A model can call a tool by a name that its own vendor then refuses in the history. */
 export const validName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';

@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { onLines } from '../contract/lines.js';
 
 /** Messages between two processes. All that are sent in one turn of the event loop travel as one line of JSON. */
 export class Link<In, Out> {
@@ -9,12 +10,8 @@ export class Link<In, Out> {
     private readonly stream: Duplex,
     receive: (message: In) => void,
   ) {
-    let partial = '';
-    stream.setEncoding('utf8').on('data', (chunk: string) => {
-      const lines = chunk.split('\n');
-      lines[0] = partial + lines[0];
-      partial = lines.pop() ?? '';
-      for (const line of lines) for (const message of JSON.parse(line)) receive(message);
+    onLines(stream, (line) => {
+      for (const message of JSON.parse(line)) receive(message);
     });
   }
 

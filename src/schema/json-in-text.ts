@@ -6,7 +6,7 @@ const FENCE = /```[\w-]*[ \t]*\r?\n?(.*?)```(?=[ \t]*\r?$)/gms;
 export function objectsIn(text: string): object[] {
   const whole = parseObject(text);
   if (whole) return [whole];
-  const fenced = [...text.matchAll(FENCE)].flatMap(([, body = '']) => parseObject(body) ?? []);
+  const fenced: object[] = [...text.matchAll(FENCE)].flatMap(([, body = '']) => parseObject(body) ?? []);
   // An object in the words around a fence is no answer by itself, but it puts the fenced one in doubt.
   const rival = fenced.length > 0 ? objectInProse(text.replace(FENCE, '')) : undefined;
   return distinct(rival && Object.keys(rival).length > 0 ? [...fenced, rival] : fenced);
@@ -15,7 +15,7 @@ export function objectsIn(text: string): object[] {
 export const objectInProse = (text: string): object | undefined =>
   parseObject(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1));
 
-export function parseObject(text: string): object | undefined {
+export function parseObject(text: string): Record<string, unknown> | undefined {
   try {
     const value: unknown = JSON.parse(text);
     return isObject(value) ? value : undefined;

@@ -76,8 +76,8 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     return report(session, { run, tasks, results: runtime.resume(run), flags });
   }
   if (!flags.ui) return supervise(config, work);
-  const { beside } = await import('../dashboard.js');
-  await beside(config.state, flags, (announce) => supervise(config, (session) => work(session, announce)));
+  const { withDashboard } = await import('../dashboard.js');
+  await withDashboard(config.state, flags, (announce) => supervise(config, (session) => work(session, announce)));
 }
 
 async function inBackground({ runtime, config }: Session, run: string, tasks: number, flags: Flags): Promise<number> {

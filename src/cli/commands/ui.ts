@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { shortPath } from '../../config/text.js';
-import { openDashboard, untilSignal } from '../dashboard.js';
+import { openDashboard } from '../dashboard.js';
 import { type CommonFlags, flagValue } from '../flags.js';
 import { note, print } from '../output/streams.js';
 import { jsonLine } from '../output/text.js';
+import { nextSignal } from '../signals.js';
 import { State } from '../state.js';
 
 type Flags = CommonFlags & { port?: number; json?: boolean };
@@ -27,7 +28,7 @@ async function ui(id: string | undefined, flags: Flags): Promise<void> {
   const run = id && state.run(id).id;
   state.reader?.close();
   const dashboard = await openDashboard(state.folder, flags, flags.port);
-  const signalled = untilSignal();
+  const signalled = nextSignal();
   const { origin, token } = dashboard;
   const link = dashboard.link(run);
   note(`Showing ${shortPath(state.folder)} until Ctrl-C. Whoever has this link can steer its children.`);

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import { connect } from '../../../providers/cluster/redis.js';
@@ -15,8 +14,11 @@ import { configure } from '../configure.js';
 import { type CommonFlags, flagValue, withBackendFlags } from '../flags.js';
 import { note } from '../output/streams.js';
 import { counted } from '../output/text.js';
+import { nextSignal } from '../signals.js';
 
 type Flags = CommonFlags & { url?: string; name: string; drain: number };
+
+const DRAIN_SIGNALS = ['SIGINT', 'SIGTERM'];
 
 export function define(command: Command): void {
   command
@@ -46,7 +48,7 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
       capacity: config.concurrency,
       offer,
     });
-    const signalled = nextSignal();
+    const signalled = nextSignal(DRAIN_SIGNALS);
     const providers = Object.keys(offer.providers).join(', ');
     note(
       `Worker ${name} is serving ${cluster.name}: ${config.concurrency} at a time, up to ${config.sandbox}, on ${providers}.`,
@@ -54,18 +56,11 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
 
     await signalled;
     note(`Draining ${counted(worker.running, 'task')}. Signal again to hand them to other workers now.`);
-    const patience = new AbortController();
-    await Promise.race([worker.drain(), nextSignal(patience.signal), sleep(drain, patience.signal)]);
-    patience.abort();
+    const waiting = new AbortController();
+    await Promise.race([worker.drain(), nextSignal(DRAIN_SIGNALS, waiting.signal), sleep(drain, waiting.signal)]);
+    waiting.abort();
     await worker.close();
   } finally {
     await supervisor.close('suspend');
   }
-}
-
-async function nextSignal(unless?: AbortSignal): Promise<void> {
-  const heard = new AbortController();
-  unless?.addEventListener('abort', () => heard.abort());
-  await Promise.any(['SIGINT', 'SIGTERM'].map((name) => once(process, name, { signal: heard.signal }))).catch(() => {});
-  heard.abort();
 }

@@ -3,6 +3,7 @@ import { chmodSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { onAbort } from '../../contract/abort.js';
 import { messageOf, StoreError, SubagentError, type SubagentErrorCode } from '../../contract/errors.js';
+import { onLines } from '../../contract/lines.js';
 import { newAddress, reach } from '../../store/owner.js';
 
 type Answer = { value: unknown } | { code: SubagentErrorCode | undefined; message: string };
@@ -80,11 +81,7 @@ export async function askOwner<T>(
 /** Gives nothing if the connection ends before a whole line has come. */
 function firstLine(socket: Socket): Promise<string | undefined> {
   return new Promise((resolve) => {
-    const parts: string[] = [];
-    socket.setEncoding('utf8').on('data', (part: string) => {
-      parts.push(part);
-      if (part.endsWith('\n')) resolve(parts.join(''));
-    });
+    onLines(socket, resolve);
     socket.on('error', () => {}).on('close', () => resolve(undefined));
   });
 }

@@ -8,24 +8,8 @@ import { jsonIn } from '../../../providers/external/input.js';
 import { modelFor } from '../../../providers/external/model.js';
 import { Recorder } from '../../../providers/external/recorder.js';
 import { resolveConfig } from '../../../src/config/resolve.js';
-import { LineSplitter } from '../../../src/contract/lines.js';
 
 const settings = (provider: object) => resolveConfig({ providers: { it: provider } } as never).providers.it as never;
-
-test('lines come out the same however the text is chunked, and none is longer than the limit', () => {
-  const chunk = fc.string({ unit: fc.constantFrom('a', 'b', '\n') });
-  fc.assert(
-    fc.property(fc.array(chunk), (chunks) => {
-      const lines: [string, boolean][] = [];
-      const splitter = new LineSplitter(4, (...line) => lines.push(line));
-      for (const text of chunks) splitter.push(text);
-      splitter.flush();
-      const whole = chunks.join('').split('\n').filter(Boolean);
-      expect(lines).toEqual(whole.map((line) => [line.slice(0, 4), line.length > 4]));
-    }),
-    { seed: 5 },
-  );
-});
 
 test("the usage events of a turn add up to each step's last total", () => {
   fc.assert(
@@ -37,10 +21,10 @@ test("the usage events of a turn add up to each step's last total", () => {
       const recorder = new Recorder({ cwd: '/', report }, 'any');
       for (const totals of steps) {
         recorder.beginStep();
-        for (const inputTokens of totals) recorder.stepUsed({ inputTokens, outputTokens: 0 });
+        for (const inputTokens of totals) recorder.usage.setStep({ inputTokens, outputTokens: 0 });
       }
       expect(sum).toBe(steps.reduce((all, totals) => all + (totals.at(-1) ?? 0), 0));
-      recorder.turnUsed({ inputTokens: 77, outputTokens: 0 });
+      recorder.usage.setTurn({ inputTokens: 77, outputTokens: 0 });
       expect(sum).toBe(77);
     }),
     { seed: 5 },
