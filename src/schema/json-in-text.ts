@@ -6,7 +6,7 @@ const FENCE = /```[\w-]*[ \t]*\r?\n?(.*?)```(?=[ \t]*\r?$)/gms;
 export function objectsIn(text: string): object[] {
   const whole = parseObject(text);
   if (whole) return [whole];
-  const fenced: object[] = [...text.matchAll(FENCE)].flatMap(([, body = '']) => parseObject(body) ?? []);
+  const fenced = [...text.matchAll(FENCE)].flatMap<object>(([, body = '']) => parseObject(body) ?? []);
   // An object in the words around a fence is no answer by itself, but it puts the fenced one in doubt.
   const rival = fenced.length > 0 ? objectInProse(text.replace(FENCE, '')) : undefined;
   return distinct(rival && Object.keys(rival).length > 0 ? [...fenced, rival] : fenced);
