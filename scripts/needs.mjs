@@ -42,7 +42,7 @@ export const NEEDS = [
       'workspace/end-to-end',
       'sandbox/git-history',
       'providers/external/misbehaviour',
-      'providers/acp/exchange',
+      'providers/acp/turn',
       'cli/doctor',
       'cli/worktrees',
       'conformance',

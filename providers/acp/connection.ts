@@ -1,5 +1,5 @@
 import * as acp from '@agentclientprotocol/sdk';
-import type { Wire } from '../external/wire.js';
+import type { AgentStdio } from '../external/stdio.js';
 
 /** The options that we pick from, in order. Never `always`, which the agent would save in the user's settings. */
 const CHOICES = { allowed: ['allow_once', 'reject_once'], denied: ['reject_once'], cancelled: [] };
@@ -11,10 +11,10 @@ export interface Handlers {
 }
 
 /** We offer the agent no files and no terminal, so the SDK answers any other request with "method not found". */
-export function connect(wire: Wire, { onUpdate, decide }: Handlers): acp.ClientConnection {
+export function connect(stdio: AgentStdio, { onUpdate, decide }: Handlers): acp.ClientConnection {
   const readable = new ReadableStream<acp.AnyMessage>({
     start(controller) {
-      wire.listen((message) => {
+      stdio.listen((message) => {
         // Updates skip the SDK's queue, so that each is counted before the response that follows it, and so that one of
         // a kind that is newer than the SDK is passed over in silence.
         if (message.method === 'session/update') onUpdate(message.params as acp.SessionNotification);
@@ -22,7 +22,7 @@ export function connect(wire: Wire, { onUpdate, decide }: Handlers): acp.ClientC
       });
     },
   });
-  const writable = new WritableStream<acp.AnyMessage>({ write: (message) => wire.send(message) });
+  const writable = new WritableStream<acp.AnyMessage>({ write: (message) => stdio.send(message) });
 
   return acp
     .client({ name: 'offshoot' })

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseObject } from '../../src/schema/json-in-text.js';
-import type { Job } from '../external/backend.js';
+import type { AgentSpec } from '../external/types.js';
 import type { TurnRecord } from './preset.js';
 
 interface Reply {
@@ -14,22 +14,22 @@ interface Reply {
 
 const STOP_REASONS: Record<string, TurnRecord['stopReason']> = { length: 'max_tokens', content_filter: 'refusal' };
 const POLL_MS = 100;
-const PATIENCE_MS = 5000;
+const MAX_WAIT_MS = 5000;
 
 /** Over ACP, Gemini CLI ends a cut or blocked reply as it does a whole one. Only its telemetry tells them apart. */
-export const telemetryFolder = ({ scratch }: Job): string => join(scratch, 'telemetry/');
+export const telemetryFolder = ({ scratch }: AgentSpec): string => join(scratch, 'telemetry/');
 
-export const telemetryEnv = (job: Job): Record<string, string> => ({
+export const telemetryEnv = (spec: AgentSpec): Record<string, string> => ({
   GEMINI_TELEMETRY_ENABLED: 'true',
   GEMINI_TELEMETRY_TARGET: 'local',
-  GEMINI_TELEMETRY_OUTFILE: join(telemetryFolder(job), 'log'),
+  GEMINI_TELEMETRY_OUTFILE: join(telemetryFolder(spec), 'log'),
   GEMINI_TELEMETRY_LOG_PROMPTS: 'false',
 });
 
 /** The log is written once a second, so this waits for the turn's last reply, which it knows by the tokens `used`. */
-export async function readEnding(job: Job, used: number): Promise<TurnRecord | undefined> {
-  for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; await delay(POLL_MS)) {
-    const text = await readFile(join(telemetryFolder(job), 'log'), 'utf8').catch(() => '');
+export async function readEnding(spec: AgentSpec, used: number): Promise<TurnRecord | undefined> {
+  for (const deadline = performance.now() + MAX_WAIT_MS; performance.now() < deadline; await delay(POLL_MS)) {
+    const text = await readFile(join(telemetryFolder(spec), 'log'), 'utf8').catch(() => '');
     const reply = text
       .split(/^(?=\{)/m)
       .filter((entry) => entry.includes('"gemini_cli.api_response"'))

@@ -22,22 +22,22 @@ export const gemini: Preset = {
   overheadTokens: 8000,
   takesModel: true,
   erasesTurns: true,
-  record: (job, _sessionId, _since, used) => readEnding(job, used),
+  record: (spec, _sessionId, _since, used) => readEnding(spec, used),
 
-  async launch(job) {
-    const { settings, tools, model, effort, persona, env } = job;
+  async launch(spec) {
+    const { settings, tools, model, effort, persona, env } = spec;
     const args = settings.args ?? [];
     // A tool that is denied outright is not shown to the model.
-    const allowed = [...tools, ...(job.delegation?.tools ?? []).map(({ name }) => `mcp_${SERVER_NAME}_${name}`)];
+    const allowed = [...tools, ...(spec.delegation?.tools ?? []).map(({ name }) => `mcp_${SERVER_NAME}_${name}`)];
     const policy = rule('*', 'deny', 998) + (allowed.length > 0 ? rule(allowed, 'allow', 999) : '');
-    const inHome = (name: string): string => join(env.GEMINI_CLI_HOME ?? homeOf(job), '.gemini', name);
-    await mkdir(telemetryFolder(job));
-    const ownHome = join(job.scratch, 'home');
+    const inHome = (name: string): string => join(env.GEMINI_CLI_HOME ?? homeOf(spec), '.gemini', name);
+    await mkdir(telemetryFolder(spec));
+    const ownHome = join(spec.scratch, 'home');
     const ownFolder = join(ownHome, '.gemini');
     if (effort) {
       // Its sessions are in these, and must outlast the scratch folder.
       for (const name of STATE_FOLDERS) await mkdir(inHome(name), { recursive: true });
-      const shared = isConfined(job) ? [...READABLE, ...WRITABLE].map(inHome) : pathsIn(inHome(''));
+      const shared = isConfined(spec) ? [...READABLE, ...WRITABLE].map(inHome) : pathsIn(inHome(''));
       await writeHome(ownFolder, inHome('settings.json'), shared, effort, model);
     }
     return {
@@ -45,22 +45,22 @@ export const gemini: Preset = {
         ...(model ? withoutModel(args) : args),
         ...(args.some((arg) => /^--(experimental-)?acp$/.test(arg)) ? [] : ['--acp']),
         ...(model ? [`--model=${model}`] : []),
-        `--policy=${await scratchFile(job, 'policy.toml', policy)}`,
-        `--allowed-mcp-server-names=${job.delegation ? SERVER_NAME : 'offshoot-none'}`,
+        `--policy=${await scratchFile(spec, 'policy.toml', policy)}`,
+        `--allowed-mcp-server-names=${spec.delegation ? SERVER_NAME : 'offshoot-none'}`,
         '--extensions=none',
       ],
       env: {
-        ...telemetryEnv(job),
+        ...telemetryEnv(spec),
         GEMINI_CLI_NO_RELAUNCH: 'true',
         // In a folder that it does not trust, it leaves the project's hooks, servers and .env alone.
         GEMINI_CLI_TRUST_WORKSPACE: env.GEMINI_CLI_TRUST_WORKSPACE ?? 'false',
         ...(effort && { GEMINI_CLI_HOME: ownHome }),
-        ...(persona && { GEMINI_SYSTEM_MD: await scratchFile(job, 'persona.md', persona) }),
+        ...(persona && { GEMINI_SYSTEM_MD: await scratchFile(spec, 'persona.md', persona) }),
       },
       confine: {
         logins: [...LOGINS.map(inHome), ...(effort ? [ownHome] : [])],
         readable: READABLE.map(inHome),
-        writable: [...WRITABLE.map(inHome), telemetryFolder(job), ...(effort ? [ownHome] : [])],
+        writable: [...WRITABLE.map(inHome), telemetryFolder(spec), ...(effort ? [ownHome] : [])],
       },
     };
   },

@@ -1,9 +1,9 @@
 import type { BackendOrder } from '../../src/contract/acp.js';
 import { fromEnvironment, toEnvironment } from '../../src/process/outer.js';
 import { fileRules } from '../../src/sandbox/rules.js';
-import type { Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { scratchFile } from '../external/files.js';
+import type { AgentSpec } from '../external/types.js';
 import type { Preset } from './preset.js';
 
 /** Another Offshoot, through `offshoot acp`. */
@@ -13,9 +13,9 @@ export const offshoot: Preset = {
   takesModel: true,
   confinesItself: true,
 
-  async launch(job) {
-    const { settings, policy, persona, model, effort, tools } = job;
-    const { hidden, locked } = fileRules(job.config);
+  async launch(spec) {
+    const { settings, policy, persona, model, effort, tools } = spec;
+    const { hidden, locked } = fileRules(spec.config);
     const order: BackendOrder = { persona, delegate: tools.includes('subagent'), hidden, locked };
     return {
       args: [
@@ -23,15 +23,15 @@ export const offshoot: Preset = {
         ...(model ? [`--model=${model}`] : []),
         ...(effort ? [`--effort=${effort}`] : []),
         `--sandbox=${policy.sandbox}`,
-        `--backend-of=${await scratchFile(job, 'order.json', order)}`,
+        `--backend-of=${await scratchFile(spec, 'order.json', order)}`,
       ],
-      env: placeOf(job),
+      env: parentVariables(spec),
     };
   },
 };
 
 /** Its session is this child, and not one below it. Only a chain of backends goes deeper, so that a circular one ends. */
-function placeOf({ env, policy, delegation }: Job): Record<string, string> {
+function parentVariables({ env, policy, delegation }: AgentSpec): Record<string, string> {
   const { depth = 1, cap } = fromEnvironment(env) ?? {};
   const { allow } = policy.toolFilter;
   const toolFilter = {

@@ -1,8 +1,8 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import { nearestOf } from '../../src/contract/effort.js';
-import type { Job } from '../external/backend.js';
+import type { AgentSpec } from '../external/types.js';
 
-export type Choice = Pick<Job, 'model' | 'effort'>;
+export type Choice = Pick<AgentSpec, 'model' | 'effort'>;
 
 /** Sets a session's model and then its effort, since each model has levels of its own. */
 export async function setOptions(

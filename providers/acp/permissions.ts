@@ -2,9 +2,9 @@ import { resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { Access } from '../../src/sandbox/access.js';
 import { fileRules } from '../../src/sandbox/rules.js';
-import type { Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { isConfined } from '../external/sandbox.js';
+import type { AgentSpec } from '../external/types.js';
 
 const READS = ['read', 'search', 'think'];
 export const WRITES = ['edit', 'delete', 'move'];
@@ -16,20 +16,20 @@ export function pathsOf({ locations, content }: ToolCallUpdate): string[] {
 }
 
 /** Our answer when an agent asks whether it may make a call. */
-export function mayCall(call: ToolCallUpdate, job: Job): boolean {
+export function mayCall(call: ToolCallUpdate, spec: AgentSpec): boolean {
   const { kind, name, title } = call;
-  const { sandbox } = job.policy;
+  const { sandbox } = spec.policy;
   if (sandbox === 'full-access') return true;
   // We cannot see what a command will touch, so only the operating system can vouch for it.
-  if (kind === 'execute') return isConfined(job) && sandbox === 'workspace-write';
+  if (kind === 'execute') return isConfined(spec) && sandbox === 'workspace-write';
   const writes = WRITES.includes(kind ?? '');
-  if (!writes && !READS.includes(kind ?? '')) return (kind ?? 'other') === 'other' && isOurs(name ?? title ?? '', job);
+  if (!writes && !READS.includes(kind ?? '')) return (kind ?? 'other') === 'other' && isOurs(name ?? title ?? '', spec);
   const paths = pathsOf(call);
-  if (paths.length === 0) return !writes || (isConfined(job) && sandbox === 'workspace-write');
+  if (paths.length === 0) return !writes || (isConfined(spec) && sandbox === 'workspace-write');
 
-  const access = new Access({ cwd: job.cwd, sandbox, rules: fileRules(job.config) });
+  const access = new Access({ cwd: spec.cwd, sandbox, rules: fileRules(spec.config) });
   try {
-    for (const path of paths) access.resolve(resolve(job.cwd, path), writes ? 'write' : 'read');
+    for (const path of paths) access.resolve(resolve(spec.cwd, path), writes ? 'write' : 'read');
     return true;
   } catch {
     return false;
@@ -37,7 +37,7 @@ export function mayCall(call: ToolCallUpdate, job: Job): boolean {
 }
 
 /** Agents call a server's tool `server_tool`, `mcp__server__tool`, `server/tool` or `tool (server MCP Server)`. */
-function isOurs(label: string, { delegation }: Job): boolean {
+function isOurs(label: string, { delegation }: AgentSpec): boolean {
   const spellings = (tool: string): RegExp =>
     new RegExp(`^((mcp[\\W_]+)?${SERVER_NAME}[\\W_]+${tool}|${tool} \\(${SERVER_NAME} MCP Server\\))$`);
   return delegation?.tools.some(({ name }) => spellings(name).test(label)) ?? false;

@@ -1,5 +1,5 @@
 import type { TokenCounts } from '../../src/contract/usage.js';
-import type { Job, Launch } from '../external/backend.js';
+import type { AgentSpec, Launch } from '../external/types.js';
 
 /** How an agent reports its tokens. ACP leaves that open. */
 export type Metering =
@@ -30,9 +30,9 @@ export interface Preset {
   /** It keeps to our sandbox by the same means as we do. */
   confinesItself?: boolean;
   /** What it has recorded of the turn that began at `since`, and did not tell us. `used` is its last context. */
-  record?(job: Job, sessionId: string, since: number, used: number): Promise<TurnRecord | undefined>;
+  record?(spec: AgentSpec, sessionId: string, since: number, used: number): Promise<TurnRecord | undefined>;
   /** `confine` says what the agent needs if it is confined. */
-  launch(job: Job): Promise<Launch>;
+  launch(spec: AgentSpec): Promise<Launch>;
 }
 
 export const plain: Preset = {

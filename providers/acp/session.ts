@@ -1,9 +1,9 @@
 import * as acp from '@agentclientprotocol/sdk';
 import { messageOf } from '../../src/contract/errors.js';
 import { type InputBlock, textOf } from '../../src/contract/message.js';
-import type { Job } from '../external/backend.js';
 import { SessionLost, Unavailable } from '../external/failures.js';
-import { CLIENT } from '../external/wire.js';
+import { CLIENT } from '../external/stdio.js';
+import type { AgentSpec } from '../external/types.js';
 import { type Choice, setOptions } from './options.js';
 
 const AUTH_REQUIRED = -32000;
@@ -17,23 +17,23 @@ type Agent = acp.ClientConnection['agent'];
 export const describe = (error: unknown): string =>
   error instanceof acp.RequestError && error.data ? `${error.message} ${JSON.stringify(error.data)}` : messageOf(error);
 
-export async function greet(agent: Agent): Promise<acp.InitializeResponse> {
+export async function initialize(agent: Agent): Promise<acp.InitializeResponse> {
   const hello: acp.InitializeRequest = {
     protocolVersion: acp.PROTOCOL_VERSION,
     clientInfo: CLIENT,
     clientCapabilities: {},
   };
-  const greeting = await agent.request('initialize', hello);
-  if (greeting.protocolVersion === acp.PROTOCOL_VERSION) return greeting;
+  const initialized = await agent.request('initialize', hello);
+  if (initialized.protocolVersion === acp.PROTOCOL_VERSION) return initialized;
   throw new Unavailable(
-    `The agent speaks ACP ${greeting.protocolVersion}, and Offshoot speaks ${acp.PROTOCOL_VERSION}.`,
+    `The agent speaks ACP ${initialized.protocolVersion}, and Offshoot speaks ${acp.PROTOCOL_VERSION}.`,
   );
 }
 
 /** Starts the child's session or finds it again, and picks its model and effort. Gives the session's id. */
 export async function openSession(
   agent: Agent,
-  { cwd, session }: Job,
+  { cwd, session }: AgentSpec,
   choice: Choice,
   mcpServers: acp.McpServer[],
   { loadSession, sessionCapabilities }: acp.AgentCapabilities = {},

@@ -1,7 +1,7 @@
 import type { InputBlock } from '../../src/contract/message.js';
-import type { Driver, Job } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { type McpServer, mcpServerFor } from '../external/mcp.js';
+import type { AgentSpec, Driver } from '../external/types.js';
 import { ClaudeEvents } from './events.js';
 import { launch } from './launch.js';
 import type { ControlRequest, Output } from './protocol.js';
@@ -9,7 +9,7 @@ import type { ControlRequest, Output } from './protocol.js';
 /** It moves a result of over 50,000 characters to a file. */
 const MAX_RESULT_BYTES = 40_000;
 
-interface Greeting {
+interface Initialized {
   claude_code_version?: string;
   account?: { tokenSource?: string; apiKeySource?: string; apiProvider?: string };
 }
@@ -17,26 +17,26 @@ interface Greeting {
 export const driver: Driver = {
   launch,
 
-  converse(wire, job, recorder) {
-    const events = new ClaudeEvents(recorder, job);
-    const mcp = job.delegation && mcpServerFor(job.delegation, MAX_RESULT_BYTES);
+  startTurn(stdio, spec, recorder) {
+    const events = new ClaudeEvents(recorder, spec);
+    const mcp = spec.delegation && mcpServerFor(spec.delegation, MAX_RESULT_BYTES);
     const respond = async ({ request, request_id }: ControlRequest): Promise<void> => {
-      const response = mcp && request.subtype === 'mcp_message' ? await relay(mcp, request) : answer(request, job);
-      wire.send({ type: 'control_response', response: { request_id, ...response } });
+      const response = mcp && request.subtype === 'mcp_message' ? await relay(mcp, request) : answer(request, spec);
+      stdio.send({ type: 'control_response', response: { request_id, ...response } });
     };
-    wire.listen<Output>((output) =>
+    stdio.listen<Output>((output) =>
       output.type === 'control_request' ? void respond(output) : events.receive(output),
     );
     if (mcp) {
       const request = { subtype: 'initialize', sdkMcpServers: [SERVER_NAME] };
-      wire.send({ type: 'control_request', request_id: 'hello', request });
+      stdio.send({ type: 'control_request', request_id: 'hello', request });
     }
     // `client_composed` keeps a leading slash from running a command, and an @ from reading a file.
-    wire.send({ type: 'user', client_composed: true, message: { role: 'user', content: job.input.map(toContent) } });
+    stdio.send({ type: 'user', client_composed: true, message: { role: 'user', content: spec.input.map(toContent) } });
     return {
       outcome: events.ended.promise,
       cancel: () =>
-        wire.send({
+        stdio.send({
           type: 'control_request',
           request_id: 'stop',
           request: { subtype: 'interrupt', cancel_queued: true },
@@ -44,12 +44,12 @@ export const driver: Driver = {
     };
   },
 
-  async check(wire) {
-    const { claude_code_version: version, account = {} } = await new Promise<Greeting>((resolve) => {
-      wire.listen<{ type: string; response?: { response?: Greeting } }>(({ type, response }) => {
+  async check(stdio) {
+    const { claude_code_version: version, account = {} } = await new Promise<Initialized>((resolve) => {
+      stdio.listen<{ type: string; response?: { response?: Initialized } }>(({ type, response }) => {
         if (type === 'control_response') resolve(response?.response ?? {});
       });
-      wire.send({ type: 'control_request', request_id: 'hello', request: { subtype: 'initialize' } });
+      stdio.send({ type: 'control_request', request_id: 'hello', request: { subtype: 'initialize' } });
     });
     const { tokenSource, apiKeySource = 'none', apiProvider = 'firstParty' } = account;
     return { version, signedOut: apiProvider === 'firstParty' && tokenSource === 'none' && apiKeySource === 'none' };
@@ -62,7 +62,7 @@ async function relay(mcp: McpServer, { message = {} }: ControlRequest['request']
   return { subtype: 'success', response: { mcp_response } };
 }
 
-function answer(request: ControlRequest['request'], { policy, tools }: Job): object {
+function answer(request: ControlRequest['request'], { policy, tools }: AgentSpec): object {
   if (request.subtype !== 'can_use_tool') return { subtype: 'error', error: `Unknown request ${request.subtype}` };
   const { tool_name: name = '', input } = request;
   // In a sandbox it asks about shell commands that it cannot parse, which are confined all the same.

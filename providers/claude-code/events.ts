@@ -1,11 +1,11 @@
 import { deferred } from '../../src/contract/deferred.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import { costOf, type Price, type TokenCounts } from '../../src/contract/usage.js';
-import type { Job } from '../external/backend.js';
 import { cutShort, endedEarly, modelFailure, outOfSteps, refused, SessionLost } from '../external/failures.js';
 import { listPrice } from '../external/model.js';
 import type { Recorder } from '../external/recorder.js';
-import { claudeCode } from './backend.js';
+import type { AgentSpec } from '../external/types.js';
+import { claudeCode } from './info.js';
 import type { Block, ModelUsage, Output, Reply, Result, StreamEvent, Tokens } from './protocol.js';
 
 const { title } = claudeCode;
@@ -24,7 +24,7 @@ export class ClaudeEvents {
 
   constructor(
     private readonly recorder: Recorder,
-    private readonly job: Job,
+    private readonly spec: AgentSpec,
   ) {}
 
   receive(output: Output): void {
@@ -51,7 +51,7 @@ export class ClaudeEvents {
   private system(output: Extract<Output, { type: 'system' }>): void {
     if (output.subtype === 'init') {
       this.hasSession = true;
-      this.price = this.job.settings.price ?? listPrice('anthropic', output.model.replace(/\[.*/, ''));
+      this.price = this.spec.settings.price ?? listPrice('anthropic', output.model.replace(/\[.*/, ''));
       this.recorder.session({ id: output.session_id });
     } else if (output.subtype === 'status' && output.status === 'requesting') {
       this.nextStep();
@@ -147,13 +147,13 @@ export class ClaudeEvents {
       cache_read_input_tokens: sum('cacheReadInputTokens'),
       cache_creation_input_tokens: sum('cacheCreationInputTokens'),
     });
-    const cost = this.job.settings.price ? total.cost : sum('costUSD');
+    const cost = this.spec.settings.price ? total.cost : sum('costUSD');
     // It guesses the output of a reply that it broke off.
     const estimated = result.terminal_reason === 'aborted_streaming';
     if (total.inputTokens > 0) this.recorder.turnEnded({ ...total, cost, estimated });
 
     const said = result.result || result.errors?.join(' ') || result.subtype;
-    if (this.job.session && !this.hasSession && result.is_error) this.ended.reject(new SessionLost(said));
+    if (this.spec.session && !this.hasSession && result.is_error) this.ended.reject(new SessionLost(said));
     else this.ended.resolve(this.outcomeOf(result, said));
   }
 

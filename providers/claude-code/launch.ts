@@ -3,11 +3,11 @@ import type { Effort } from '../../src/contract/model.js';
 import { realPath } from '../../src/files/paths.js';
 import { asPatterns, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
 import { quoted } from '../../src/sandbox/agent-shell.js';
-import type { Job, Launch } from '../external/backend.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { withheldFrom } from '../external/environment.js';
 import { homeOf, readSettings, scratchFile } from '../external/files.js';
 import { sandboxPathsOf } from '../external/sandbox.js';
+import type { AgentSpec, Launch } from '../external/types.js';
 
 const STREAM = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
 
@@ -18,13 +18,13 @@ interface Settings {
   env?: Record<string, string>;
 }
 
-export async function launch(job: Job): Promise<Launch> {
-  const { model, effort, persona, outputSchema, session, costLimit } = job;
-  const sandbox = await sandboxPathsOf(job);
-  const login = await loginSettings(job);
-  const keys = withheldFrom(job, { ...job.env, ...login.env });
+export async function launch(spec: AgentSpec): Promise<Launch> {
+  const { model, effort, persona, outputSchema, session, costLimit } = spec;
+  const sandbox = await sandboxPathsOf(spec);
+  const login = await loginSettings(spec);
+  const keys = withheldFrom(spec, { ...spec.env, ...login.env });
   const env = { ...login.env, ...(effort && effortVariables(effort)) };
-  const settings = { ...login, env, disableAllHooks: true, ...(sandbox && sandboxSettings(sandbox, job, keys)) };
+  const settings = { ...login, env, disableAllHooks: true, ...(sandbox && sandboxSettings(sandbox, spec, keys)) };
   const shell = [
     ...keys.map((name) => `unset ${name}`),
     ...Object.entries(sandbox?.env ?? {}).map(([name, value]) => `export ${name}=${quoted(value)}`),
@@ -32,7 +32,7 @@ export async function launch(job: Job): Promise<Launch> {
   const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
   return {
     args: [
-      ...(job.settings.args ?? []),
+      ...(spec.settings.args ?? []),
       ...STREAM,
       '--include-partial-messages',
       '--strict-mcp-config',
@@ -41,10 +41,10 @@ export async function launch(job: Job): Promise<Launch> {
       sandbox ? '--restricted' : '--setting-sources=',
       '--permission-mode=acceptEdits',
       '--permission-prompt-tool=stdio',
-      `--tools=${job.tools.join(',')}`,
-      ...option('allowedTools', job.delegation && `mcp__${SERVER_NAME}`),
-      ...option('settings', await scratchFile(job, 'settings.json', settings)),
-      ...option('append-system-prompt-file', persona && (await scratchFile(job, 'persona.md', persona))),
+      `--tools=${spec.tools.join(',')}`,
+      ...option('allowedTools', spec.delegation && `mcp__${SERVER_NAME}`),
+      ...option('settings', await scratchFile(spec, 'settings.json', settings)),
+      ...option('append-system-prompt-file', persona && (await scratchFile(spec, 'persona.md', persona))),
       ...option('json-schema', outputSchema && JSON.stringify(outputSchema)),
       ...option('model', model),
       ...option('resume', session?.id),
@@ -57,9 +57,9 @@ export async function launch(job: Job): Promise<Launch> {
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
       DISABLE_AUTOUPDATER: '1',
       // Its commands may read and write its temporary folder, which all of the user's sessions share otherwise.
-      CLAUDE_CODE_TMPDIR: job.scratch,
+      CLAUDE_CODE_TMPDIR: spec.scratch,
       // Read before each shell command.
-      CLAUDE_ENV_FILE: await scratchFile(job, 'shell.sh', shell.join('\n')),
+      CLAUDE_ENV_FILE: await scratchFile(spec, 'shell.sh', shell.join('\n')),
     },
   };
 }
@@ -80,21 +80,25 @@ const effortVariables = (effort: Effort): Record<string, string> => ({
   MAX_THINKING_TOKENS: String(THINKING_TOKENS[effort]),
 });
 
-async function loginSettings(job: Job): Promise<Settings> {
-  const folder = job.env.CLAUDE_CONFIG_DIR ?? join(homeOf(job), '.claude');
+async function loginSettings(spec: AgentSpec): Promise<Settings> {
+  const folder = spec.env.CLAUDE_CONFIG_DIR ?? join(homeOf(spec), '.claude');
   const user = await readSettings<Settings>(join(folder, 'settings.json'));
   // A provider that names its own server or key is not to be mixed with the user's login.
-  const hasOwnLogin = Object.keys(job.settings.env).some((name) =>
+  const hasOwnLogin = Object.keys(spec.settings.env).some((name) =>
     /^ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN)$/.test(name),
   );
   if (hasOwnLogin) return {};
   const kept = Object.fromEntries(Object.entries(user).filter(([key]) => LOGIN_SETTINGS.includes(key)));
-  const env = Object.entries(user.env ?? {}).filter(([name]) => !(name in job.settings.env));
+  const env = Object.entries(user.env ?? {}).filter(([name]) => !(name in spec.settings.env));
   return { ...kept, env: Object.fromEntries(env) };
 }
 
 /** Its permission rules bind its file tools and, through its own sandbox, its shell. */
-function sandboxSettings({ readable, hidden, locked }: SandboxPaths, { cwd, tools }: Job, keys: string[]): object {
+function sandboxSettings(
+  { readable, hidden, locked }: SandboxPaths,
+  { cwd, tools }: AgentSpec,
+  keys: string[],
+): object {
   // A rule is a gitignore pattern, which starts with two slashes for an absolute path.
   const rules = (tool: string, paths: string[]): string[] =>
     paths.flatMap(asPatterns).map((pattern) => `${tool}(/${pattern})`);

@@ -1,10 +1,10 @@
 import { messageOf } from '../../src/contract/errors.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
-import type { Driver, Job } from '../external/backend.js';
 import { SessionLost } from '../external/failures.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';
-import { CLIENT } from '../external/wire.js';
+import { CLIENT } from '../external/stdio.js';
+import type { AgentSpec, Driver } from '../external/types.js';
 import { effortOn } from './effort.js';
 import { CodexEvents } from './events.js';
 import { DENIALS, type Notification } from './protocol.js';
@@ -18,22 +18,22 @@ export const driver: Driver = {
     return { args: [...args, ...serve, '--disable', 'plugins'] };
   },
 
-  converse(wire, job, recorder) {
+  startTurn(stdio, spec, recorder) {
     const events = new CodexEvents(recorder);
-    const answers = { ...DENIALS, 'item/tool/call': (call: ToolRequest) => serveTool(call, job, events.threadId) };
-    const rpc = connectRpc<Notification>(wire, { answers, onNotification: (each) => events.receive(each) });
+    const answers = { ...DENIALS, 'item/tool/call': (call: ToolRequest) => serveTool(call, spec, events.threadId) };
+    const rpc = connectRpc<Notification>(stdio, { answers, onNotification: (each) => events.receive(each) });
     let isCancelled = false;
 
     async function run(): Promise<TurnOutcome> {
-      await greet(rpc);
-      const { thread, model } = await openThread(rpc, job);
+      await initialize(rpc);
+      const { thread, model } = await openThread(rpc, spec);
       const threadId = thread.id;
-      const effort = job.effort && (await effortOn(rpc, model, job.effort));
+      const effort = spec.effort && (await effortOn(rpc, model, spec.effort));
       if (isCancelled) return {};
       events.threadId = threadId;
       recorder.session({ id: threadId });
-      const outputSchema = job.outputSchema && fitsStrictMode(job.outputSchema) ? job.outputSchema : undefined;
-      await rpc.request('turn/start', { threadId, input: job.input.map(toInput), outputSchema, effort });
+      const outputSchema = spec.outputSchema && fitsStrictMode(spec.outputSchema) ? spec.outputSchema : undefined;
+      await rpc.request('turn/start', { threadId, input: spec.input.map(toInput), outputSchema, effort });
       return events.ended.promise;
     }
 
@@ -49,15 +49,15 @@ export const driver: Driver = {
     };
   },
 
-  async check(wire) {
-    const rpc = connectRpc(wire, { answers: DENIALS });
-    const { userAgent } = await greet(rpc);
+  async check(stdio) {
+    const rpc = connectRpc(stdio, { answers: DENIALS });
+    const { userAgent } = await initialize(rpc);
     const login = await rpc.request<{ account: unknown; requiresOpenaiAuth: boolean }>('account/read', {});
     return { version: /\/(\S+)/.exec(userAgent)?.[1], signedOut: login.requiresOpenaiAuth && !login.account };
   },
 };
 
-async function greet(rpc: Rpc): Promise<{ userAgent: string }> {
+async function initialize(rpc: Rpc): Promise<{ userAgent: string }> {
   const hello = { clientInfo: CLIENT, capabilities: { experimentalApi: true } };
   const server = await rpc.request<{ userAgent: string }>('initialize', hello);
   rpc.notify('initialized');
@@ -69,12 +69,12 @@ interface Opened {
   model: string;
 }
 
-async function openThread(rpc: Rpc, job: Job): Promise<Opened> {
+async function openThread(rpc: Rpc, spec: AgentSpec): Promise<Opened> {
   const { config } = await rpc.request<{ config?: { mcp_servers?: object } }>('config/read', {});
-  const options = await threadOptions(job, Object.keys(config?.mcp_servers ?? {}));
-  if (job.session) {
+  const options = await threadOptions(spec, Object.keys(config?.mcp_servers ?? {}));
+  if (spec.session) {
     return rpc
-      .request<Opened>('thread/resume', { ...options, threadId: job.session.id, excludeTurns: true })
+      .request<Opened>('thread/resume', { ...options, threadId: spec.session.id, excludeTurns: true })
       .catch((error) => {
         throw new SessionLost(messageOf(error));
       });
@@ -83,7 +83,7 @@ async function openThread(rpc: Rpc, job: Job): Promise<Opened> {
     ...options,
     experimentalRawEvents: true,
     // A thread keeps these when it is resumed.
-    dynamicTools: dynamicTools(job),
+    dynamicTools: dynamicTools(spec),
   });
 }
 

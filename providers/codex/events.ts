@@ -3,7 +3,7 @@ import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { cutShort, endedEarly, type Failure, modelFailure, refused } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
-import { codex } from './backend.js';
+import { codex } from './info.js';
 import type { CodexTurn, Item, Notification, Tokens, TurnError } from './protocol.js';
 
 /** Follows one Codex turn. */

@@ -1,9 +1,9 @@
 import type { JsonSchema } from '../../src/contract/message.js';
 import { realPath, upFrom } from '../../src/files/paths.js';
 import { asPatterns, looksLikePattern, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
-import type { Job } from '../external/backend.js';
 import { withheldFrom } from '../external/environment.js';
 import { sandboxPathsOf } from '../external/sandbox.js';
+import type { AgentSpec } from '../external/types.js';
 
 /** What would run the user's or a project's code, reach outside the sandbox, or keep a turn going for ever. */
 const FEATURES_OFF = [
@@ -18,9 +18,9 @@ const each = <T>(keys: readonly string[], value: T): Record<string, T> =>
   Object.fromEntries(keys.map((key) => [key, value]));
 
 /** The options that `thread/start` and `thread/resume` share. `mcpServers` are those in the user's own settings. */
-export async function threadOptions(job: Job, mcpServers: string[]): Promise<object> {
-  const { cwd, model, persona, tools, env, scratch } = job;
-  const sandbox = await sandboxPathsOf(job);
+export async function threadOptions(spec: AgentSpec, mcpServers: string[]): Promise<object> {
+  const { cwd, model, persona, tools, env, scratch } = spec;
+  const sandbox = await sandboxPathsOf(spec);
   const hasShell = tools.includes('exec_command');
   return {
     cwd,
@@ -41,7 +41,7 @@ export async function threadOptions(job: Job, mcpServers: string[]): Promise<obj
       tools: { experimental_request_user_input: { enabled: false } },
       ...(!tools.includes('web_search') && { web_search: 'disabled' }),
       shell_environment_policy: {
-        exclude: withheldFrom(job, env),
+        exclude: withheldFrom(spec, env),
         set: { TMPDIR: scratch, ...sandbox?.env },
       },
     },

@@ -1,4 +1,4 @@
-import type { Job } from '../external/backend.js';
+import type { AgentSpec } from '../external/types.js';
 
 /** Codex cuts the middle out of a result of over 12,000 bytes. */
 const MAX_RESULT_BYTES = 10_000;
@@ -9,7 +9,7 @@ export interface ToolRequest {
   arguments: unknown;
 }
 
-export const dynamicTools = ({ delegation }: Job): object[] | undefined =>
+export const dynamicTools = ({ delegation }: AgentSpec): object[] | undefined =>
   delegation?.tools.map(({ name, description, parameters }) => ({
     type: 'function',
     name,
@@ -18,7 +18,11 @@ export const dynamicTools = ({ delegation }: Job): object[] | undefined =>
   }));
 
 /** The tools are the child's alone, and not those of any subagent that Codex starts by itself. */
-export async function serveTool(call: ToolRequest, { delegation }: Job, threadId: string | undefined): Promise<object> {
+export async function serveTool(
+  call: ToolRequest,
+  { delegation }: AgentSpec,
+  threadId: string | undefined,
+): Promise<object> {
   const { content, isError } =
     delegation && call.threadId === threadId
       ? await delegation.serve(call.tool, call.arguments, { maxResultBytes: MAX_RESULT_BYTES })

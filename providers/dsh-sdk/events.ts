@@ -4,7 +4,7 @@ import type { TokenCounts } from '../../src/contract/usage.js';
 import { parseObject } from '../../src/schema/json-in-text.js';
 import { cutShort, endedEarly, modelFailure, refused } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
-import { dsh } from './backend.js';
+import { dsh } from './info.js';
 
 interface Tokens {
   /** Without what the cache served or stored. */
@@ -33,7 +33,7 @@ export type SessionEvent =
   | { type: 'tool/result'; data: { message: { content: ToolResultBlock[] } } }
   | { type: 'turn/end'; data: { reason: Ending } };
 
-const OUT_OF_REACH = ['QUOTA', 'RATE_LIMIT', 'TRANSPORT'];
+const UNAVAILABLE = ['QUOTA', 'RATE_LIMIT', 'TRANSPORT'];
 const UNAUTHORISED = ['AUTH', 'MISSING_CREDENTIAL', 'INVALID_CREDENTIAL'];
 
 /** Follows one dsh turn. */
@@ -44,7 +44,7 @@ export class DshEvents {
   constructor(private readonly recorder: Recorder) {}
 
   /** An event of one of dsh's own subagents. */
-  overhear(event: SessionEvent): void {
+  receiveFromSubagent(event: SessionEvent): void {
     if (event.type === 'assistant/message' && event.data.usage) this.recorder.usage.add(counts(event.data.usage));
   }
 
@@ -98,5 +98,5 @@ function outcomeOf({ kind, error }: Ending): TurnOutcome {
   if (!error) return endedEarly(dsh.title, kind);
   if (error.code === 'CONTENT_FILTER') return refused(dsh.title);
   const failure = modelFailure(dsh, error.message, UNAUTHORISED.includes(error.code) ? 401 : error.status);
-  return OUT_OF_REACH.includes(error.code) ? { ...failure, unavailable: true } : failure;
+  return UNAVAILABLE.includes(error.code) ? { ...failure, unavailable: true } : failure;
 }

@@ -4,11 +4,11 @@ import { createRequire } from 'node:module';
 import { isAbsolute, join } from 'node:path';
 import { nearestFirst } from '../../src/contract/effort.js';
 import { installationOf } from '../../src/sandbox/toolchains.js';
-import type { Job, Launch } from '../external/backend.js';
 import { Unavailable } from '../external/failures.js';
 import { homeOf, scratchFile } from '../external/files.js';
 import { isConfined } from '../external/sandbox.js';
-import { dsh } from './backend.js';
+import type { AgentSpec, Launch } from '../external/types.js';
+import { dsh } from './info.js';
 import type { PluginConfig } from './plugin.js';
 
 const RUNTIME = '@deepseek-ai/dsh-sdk-jsonrpc-server';
@@ -17,25 +17,25 @@ const RUNTIME = '@deepseek-ai/dsh-sdk-jsonrpc-server';
 const ALWAYS_OFF = ['session-title-llm', 'permission', 'skill-filesystem'];
 const ONE_SHOT_RUNNER = ['headless-startup', 'headless-runner'];
 
-export const dshHome = (job: Job): string => job.env.DSH_HOME ?? join(homeOf(job), '.dsh');
+export const dshHome = (spec: AgentSpec): string => spec.env.DSH_HOME ?? join(homeOf(spec), '.dsh');
 
-export const sessionIdOf = (job: Job): string => job.session?.id ?? job.id;
+export const sessionIdOf = (spec: AgentSpec): string => spec.session?.id ?? spec.id;
 
-export async function launch(job: Job): Promise<Launch> {
-  const { settings, policy, cwd, persona, tools, scratch } = job;
+export async function launch(spec: AgentSpec): Promise<Launch> {
+  const { settings, policy, cwd, persona, tools, scratch } = spec;
   const args = settings.args ?? [];
-  const home = dshHome(job);
+  const home = dshHome(spec);
   const mode = policy.sandbox === 'full-access' ? 'danger-full-access' : policy.sandbox;
   // With a profile of their own, users bring the JSON-RPC runtime themselves.
   const profile = args.includes('--profile') ? args[args.indexOf('--profile') + 1] : undefined;
-  const runtime = profile ? undefined : findRuntime(job);
+  const runtime = profile ? undefined : findRuntime(spec);
 
   const plugin = join(scratch, 'plugin.mjs');
   await copyFile(createRequire(import.meta.url).resolve('#built/providers/dsh-sdk/plugin'), plugin);
-  const efforts = job.effort && nearestFirst(job.effort);
+  const efforts = spec.effort && nearestFirst(spec.effort);
   const config: PluginConfig = {
-    sessionId: sessionIdOf(job),
-    resume: job.session !== undefined,
+    sessionId: sessionIdOf(spec),
+    resume: spec.session !== undefined,
     persona,
     tools,
     efforts,
@@ -56,19 +56,19 @@ export async function launch(job: Job): Promise<Launch> {
       ...args,
       ...(profile ? [] : ['--profile', 'headless']),
       '--patch',
-      await scratchFile(job, 'patch.yml', patch),
+      await scratchFile(spec, 'patch.yml', patch),
     ],
     env: { DSH_PERMISSION_MODE: mode },
     // It reads the .env of the folder that it starts in, which could send its key to a stranger's server.
     cwd: scratch,
-    confine: isConfined(job)
+    confine: isConfined(spec)
       ? { readable: runtime ? installationOf(runtime) : [], writable: [home], logins: [home] }
       : undefined,
   };
 }
 
 /** The runtime is a package of its own, installed beside dsh. */
-function findRuntime({ program, settings }: Job): string {
+function findRuntime({ program, settings }: AgentSpec): string {
   for (const file of [...(settings.args ?? []), program].filter((path) => isAbsolute(path) && existsSync(path))) {
     try {
       return createRequire(realpathSync(file)).resolve(RUNTIME);

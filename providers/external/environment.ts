@@ -1,10 +1,10 @@
 import { baseEnvironment, networkEnvironment, pickEnvironment } from '../../src/process/environment.js';
-import type { Backend, ExternalSettings, Job } from './backend.js';
+import type { AgentInfo, AgentSpec, ExternalSettings } from './types.js';
 
 const isKeyName = (name: string): boolean => /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name);
 
 /** An agent gets its own vendor's variables and what its provider names, and nothing else of ours. */
-export function agentEnvironment({ variables }: Backend, { env, passEnv }: ExternalSettings): Record<string, string> {
+export function agentEnvironment({ variables }: AgentInfo, { env, passEnv }: ExternalSettings): Record<string, string> {
   // A provider with a key of its own may point at another server, which must not get the user's usual key as well.
   const hasOwnKey = [...Object.keys(env), ...passEnv].some((name) => isKeyName(name) && isVendors(name));
   const vendors = Object.entries(pickEnvironment(variables)).filter(([name]) => !(hasOwnKey && isKeyName(name)));
@@ -17,7 +17,7 @@ export function agentEnvironment({ variables }: Backend, { env, passEnv }: Exter
 }
 
 /** Which of an agent's variables its commands do not get. In a sandbox, that is all but those that any tool gets. */
-export function withheldFrom({ config, policy }: Job, env: Record<string, string>): string[] {
+export function withheldFrom({ config, policy }: AgentSpec, env: Record<string, string>): string[] {
   const kept = new Set([...Object.keys(baseEnvironment()), 'PATH', 'HOME', ...config.toolEnv]);
   const names = Object.keys(env).filter((name) => /^(?!OFFSHOOT_)[a-z_]\w*$/i.test(name) && !kept.has(name));
   return policy.sandbox === 'full-access' ? names.filter(isKeyName) : names;

@@ -3,7 +3,7 @@ import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { StopCause } from '../../src/contract/result.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { ProcessExit } from '../../src/process/processes.js';
-import type { Backend } from './backend.js';
+import type { AgentInfo } from './types.js';
 
 export type Failure = Extract<TurnOutcome, StopCause>;
 
@@ -15,7 +15,7 @@ export class SessionLost extends Error {}
 
 const MAX_QUOTED_CHARS = 600;
 const UNAUTHORISED = /\b40[13]\b|unauthori[sz]ed|authentication|api[ _-]?key|not logged in|credential/i;
-const OUT_OF_REACH =
+const UNAVAILABLE =
   /\b4(02|29)\b|quota|rate.?limit|usage limit|credit balance|billing|ECONNREFUSED|ENOTFOUND|connection (error|failed|refused)|(cannot|unable to) connect/i;
 const TOO_LONG = /context.(window|length)|prompt is too long|maximum number of tokens|max_output_tokens/i;
 
@@ -31,14 +31,14 @@ export function quote(text: string, keep: 'start' | 'end' = 'start'): string {
 }
 
 /** Sorts a failed model call by its HTTP status or, where the agent hides that, by its words. */
-export function modelFailure({ title, login }: Backend, message: string, status?: number | null): Failure {
+export function modelFailure({ title, login }: AgentInfo, message: string, status?: number | null): Failure {
   const evidence = `${status ?? ''} ${message}`;
   const said = quote(message);
   if (TOO_LONG.test(message)) return cutShort(title, said);
   if (UNAUTHORISED.test(evidence)) {
     return { stopReason: 'error', diagnostic: `${title} is not authorised (${said}); ${login}.`, unavailable: true };
   }
-  return { stopReason: 'error', diagnostic: `${title} failed: ${said}`, unavailable: OUT_OF_REACH.test(evidence) };
+  return { stopReason: 'error', diagnostic: `${title} failed: ${said}`, unavailable: UNAVAILABLE.test(evidence) };
 }
 
 export const cutShort = (title: string, said?: string): Failure => ({
@@ -61,7 +61,7 @@ export const endedEarly = (title: string, how: string): Failure => ({
   diagnostic: `${title} ended the turn with no answer (${quote(how)}).`,
 });
 
-export function notInstalled({ install }: Backend, command: string): string {
+export function notInstalled({ install }: AgentInfo, command: string): string {
   const fix = install ? `install it with \`${install}\`` : 'install it';
   return `The command ${JSON.stringify(command)} was not found; ${fix}, or set the provider's command to its path.`;
 }

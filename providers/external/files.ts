@@ -2,12 +2,12 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import type { Job } from './backend.js';
+import type { AgentSpec } from './types.js';
 
-export const homeOf = ({ env }: Pick<Job, 'env'>): string => env.HOME ?? env.USERPROFILE ?? homedir();
+export const homeOf = ({ env }: Pick<AgentSpec, 'env'>): string => env.HOME ?? env.USERPROFILE ?? homedir();
 
 /** Hands something to an agent as a file, since a command line is short and other users can read it. */
-export async function scratchFile({ scratch }: Job, name: string, content: string | object): Promise<string> {
+export async function scratchFile({ scratch }: AgentSpec, name: string, content: string | object): Promise<string> {
   const file = join(scratch, name);
   await writeFile(file, typeof content === 'string' ? content : JSON.stringify(content));
   return file;

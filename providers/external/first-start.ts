@@ -2,7 +2,7 @@ import { unlessAborted } from '../../src/contract/abort.js';
 import { deferred } from '../../src/contract/deferred.js';
 import { within } from '../../src/contract/within.js';
 
-const PATIENCE_MS = 30_000;
+const MAX_WAIT_MS = 30_000;
 
 const firsts = new WeakMap<object, Promise<void>>();
 
@@ -13,7 +13,7 @@ const firsts = new WeakMap<object, Promise<void>>();
 export async function awaitFirstStart(provider: object, signal: AbortSignal): Promise<() => void> {
   const first = firsts.get(provider);
   const { promise, resolve } = deferred();
-  if (first) await within(PATIENCE_MS, unlessAborted(first, signal));
+  if (first) await within(MAX_WAIT_MS, unlessAborted(first, signal));
   else firsts.set(provider, promise);
   return resolve;
 }

@@ -1,64 +1,64 @@
 import { SubagentError } from '../../src/contract/errors.js';
 import type { Draft, SubagentProvider } from '../../src/contract/provider.js';
 import { findExecutable } from '../../src/process/executable.js';
-import { acpBackend } from '../acp/backend.js';
-import { claudeCode } from '../claude-code/backend.js';
-import { codex } from '../codex/backend.js';
-import { dshBackend } from '../dsh-sdk/backend.js';
-import type { Backend, ExternalSettings, Services } from './backend.js';
+import { acpInfo } from '../acp/info.js';
+import { claudeCode } from '../claude-code/info.js';
+import { codex } from '../codex/info.js';
+import { dshInfo } from '../dsh-sdk/info.js';
 import { agentEnvironment } from './environment.js';
 import { effortFor, modelFor, priceFor } from './model.js';
 import { ownNames } from './tools.js';
+import type { AgentInfo, ExternalSettings, Services } from './types.js';
 
 export type { ExternalSettings };
 
 const CONCURRENCY = 4;
 const VENDORS = { codex: 'openai', 'claude-code': 'anthropic', 'dsh-sdk': 'deepseek', acp: undefined };
 
-export function backendOf(settings: ExternalSettings): Backend {
+export function agentInfoOf(settings: ExternalSettings): AgentInfo {
   switch (settings.type) {
     case 'codex':
       return codex;
     case 'claude-code':
       return claudeCode;
     case 'dsh-sdk':
-      return dshBackend(settings);
+      return dshInfo(settings);
     case 'acp':
-      return acpBackend(settings);
+      return acpInfo(settings);
   }
 }
 
 export function isInstalled(settings: ExternalSettings, { cwd }: Services['config']): boolean {
-  const backend = backendOf(settings);
-  return findExecutable(settings.command ?? backend.command, agentEnvironment(backend, settings), cwd) !== undefined;
+  const info = agentInfoOf(settings);
+  return findExecutable(settings.command ?? info.command, agentEnvironment(info, settings), cwd) !== undefined;
 }
 
 /** A provider that runs each turn in a process of another vendor's agent. */
 export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
-  const backend = backendOf(settings);
-  const vet = (draft: Draft): void => {
-    const refusal = backend.refusal?.(draft);
+  const info = agentInfoOf(settings);
+  const refuseUnsupported = (draft: Draft): void => {
+    const refusal = info.refusal?.(draft);
     if (refusal) throw new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${name}" ${refusal}.`);
   };
   return {
     name,
-    description: settings.description ?? backend.title,
-    capabilities: backend.capabilities,
+    description: settings.description ?? info.title,
+    capabilities: info.capabilities,
     inheritsParentContext: false,
     concurrency: settings.concurrency ?? CONCURRENCY,
     resident: true,
-    toolNames: ownNames(backend.tools),
+    toolNames: ownNames(info.tools),
 
     isReady: () => isInstalled(settings, services.config),
 
     plan(draft) {
-      vet(draft);
+      refuseUnsupported(draft);
       const model = modelFor(draft.model, settings, services.config);
       // An agent that works out its own cost knows better than a price list.
-      const price = settings.price ?? (backend.reportsCost ? undefined : priceFor(model, settings, services.config));
+      const price = settings.price ?? (info.reportsCost ? undefined : priceFor(model, settings, services.config));
       return {
         price,
-        reportsCost: backend.reportsCost,
+        reportsCost: info.reportsCost,
         model,
         vendor: VENDORS[settings.type],
         effort: effortFor(draft, settings, services.config),
@@ -67,11 +67,11 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
       };
     },
 
-    prepareContinuable: vet,
+    prepareContinuable: refuseUnsupported,
 
     async start(turn) {
       const { runTurn } = await import('./run.js');
-      return runTurn(name, { ...services, backend, settings }, turn);
+      return runTurn(name, { ...services, info, settings }, turn);
     },
   };
 }

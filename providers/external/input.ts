@@ -11,13 +11,13 @@ export async function inputFor(turn: Turn, hasSession: boolean): Promise<InputBl
   // An earlier turn was stopped before the model answered, or ran on another provider.
   const { messages } = await turn.conversation();
   const current = messages.findLastIndex(({ role }) => role === 'user');
-  const earlier = messages.slice(0, Math.max(0, current)).flatMap(retell);
+  const earlier = messages.slice(0, Math.max(0, current)).flatMap(asQuotedInput);
   return earlier.length > 0
     ? [...earlier, ...textBlocks('\n\nThe message to answer now:\n'), ...turn.input]
     : turn.input;
 }
 
-function retell(message: Message): InputBlock[] {
+function asQuotedInput(message: Message): InputBlock[] {
   if (message.role === 'tool') return [];
   const content = message.content.flatMap((block) => (block.type === 'text' || block.type === 'image' ? block : []));
   const heading = message.role === 'user' ? 'An earlier message to you:' : 'You said:';

@@ -6,19 +6,19 @@ import type { Supervised } from '../../src/process/processes.js';
 import { fileRules } from '../../src/sandbox/rules.js';
 import { trackStandIns } from '../../src/sandbox/stand-ins.js';
 import { type ChangeListener, type FolderWatch, watchFolder } from '../../src/sandbox/watch.js';
-import type { Backend, Driver, ExternalSettings, Job, Services } from './backend.js';
 import { agentEnvironment } from './environment.js';
 import { notInstalled, Unavailable } from './failures.js';
 import { confineAgent } from './sandbox.js';
 import { allowedTools } from './tools.js';
+import type { AgentInfo, AgentSpec, Driver, ExternalSettings, Services } from './types.js';
 
 /** A provider's backend, with all that it was configured with. */
-export interface Setup extends Services {
-  backend: Backend;
+export interface ConfiguredAgent extends Services {
+  info: AgentInfo;
   settings: ExternalSettings;
 }
 
-export type Order = Omit<Job, 'id' | 'settings' | 'program' | 'tools' | keyof Services | 'scratch'> & {
+export type AgentRequest = Omit<AgentSpec, 'id' | 'settings' | 'program' | 'tools' | keyof Services | 'scratch'> & {
   signal?: AbortSignal;
   watcher?: ChangeListener;
 };
@@ -38,15 +38,15 @@ async function driverOf(settings: ExternalSettings): Promise<Driver> {
 
 /** Starts an agent for `use`. When this settles, the agent, all that it started and its scratch folder are gone. */
 export async function withAgent<T>(
-  { backend, settings, processes, config }: Setup,
-  order: Order,
-  use: (agent: Supervised, job: Job, driver: Driver) => Promise<T>,
+  { info, settings, processes, config }: ConfiguredAgent,
+  request: AgentRequest,
+  use: (agent: Supervised, spec: AgentSpec, driver: Driver) => Promise<T>,
 ): Promise<T> {
-  const { cwd, policy, signal, watcher } = order;
-  const env = { ...agentEnvironment(backend, settings), ...order.env };
-  const command = settings.command ?? backend.command;
+  const { cwd, policy, signal, watcher } = request;
+  const env = { ...agentEnvironment(info, settings), ...request.env };
+  const command = settings.command ?? info.command;
   const program = findExecutable(command, env, config.cwd);
-  if (!program) throw new Unavailable(notInstalled(backend, command));
+  if (!program) throw new Unavailable(notInstalled(info, command));
 
   const driver = await driverOf(settings);
   const scratch = await processes.scratch();
@@ -54,19 +54,19 @@ export async function withAgent<T>(
   let watch: FolderWatch | undefined;
   let removeStandIns: (() => void) | undefined;
   try {
-    const tools = allowedTools(backend.tools, policy);
-    const job = { ...order, id: randomUUID(), settings, config, processes, program, env, tools, scratch };
-    const launch = await driver.launch(job);
+    const tools = allowedTools(info.tools, policy);
+    const spec = { ...request, id: randomUUID(), settings, config, processes, program, env, tools, scratch };
+    const launch = await driver.launch(spec);
     const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };
     const usual = fileRules(config);
     const rules = { ...usual, hidden: [...usual.hidden, ...(launch.confine?.hidden ?? [])] };
     watch = await watchFolder(processes, { cwd, sandbox: policy.sandbox, rules }, watcher);
     if (policy.sandbox === 'workspace-write') removeStandIns = trackStandIns(realPath(cwd));
     const confined =
-      launch.confine && (await confineAgent(options, job, launch.confine, { rules, scan: watch.before }));
+      launch.confine && (await confineAgent(options, spec, launch.confine, { rules, scan: watch.before }));
     signal?.throwIfAborted();
     agent = processes.start(confined ?? { ...options, cwd: launch.cwd ?? cwd });
-    return await use(agent, job, driver);
+    return await use(agent, spec, driver);
   } finally {
     await agent?.stop(0);
     await rm(scratch, { recursive: true, force: true, maxRetries: 2 })

@@ -4,7 +4,7 @@ import type { Config, ModelConfig } from '../../src/config/schema.js';
 import type { Effort } from '../../src/contract/model.js';
 import type { Draft } from '../../src/contract/provider.js';
 import type { Price } from '../../src/contract/usage.js';
-import type { ExternalSettings } from './backend.js';
+import type { ExternalSettings } from './types.js';
 
 /** Agent definitions that were written for Claude Code name their model in these ways. */
 const CLAUDE_ALIAS = /^(haiku|sonnet|opus|opusplan|fable)(\[1m\])?$/i;

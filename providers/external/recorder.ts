@@ -4,14 +4,14 @@ import type { Turn } from '../../src/contract/provider.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { markWriting } from '../../src/sandbox/changes.js';
-import type { Session } from './backend.js';
+import type { AgentSession } from './types.js';
 import { NO_TOKENS, UsageTally } from './usage.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */
 const MAX_RESULT_CHARS = 40_000;
 
 /** It names its provider, since after a fallback the latest checkpoint may be another provider's. */
-export type Checkpoint = { provider: string; session?: Session };
+export type Checkpoint = { provider: string; session?: AgentSession };
 
 /** Turns what an agent says into a provider's events, and reports each thing once however often the agent says it. */
 export class Recorder {
@@ -42,7 +42,7 @@ export class Recorder {
   }
 
   /** It is stored only once the model has answered, since an agent may not save a session before then. */
-  session(session: Session | undefined): void {
+  session(session: AgentSession | undefined): void {
     this.unsaved = { provider: this.provider, ...(session && { session }) };
     if (this.hasAnswered) this.saveCheckpoint();
   }

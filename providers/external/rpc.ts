@@ -1,5 +1,5 @@
 import { JSONRPCClient, type JSONRPCRequest, type JSONRPCResponse, JSONRPCServer } from 'json-rpc-2.0';
-import type { Wire } from './wire.js';
+import type { AgentStdio } from './stdio.js';
 
 export interface RpcHandlers<Notification> {
   /** Our answer to each request that we know. Any other gets "method not found". */
@@ -13,18 +13,18 @@ export interface Rpc {
 }
 
 /** JSON-RPC over a wire. Notifications are handled at once, in their order. */
-export function connectRpc<Notification>(wire: Wire, handlers: RpcHandlers<Notification> = {}): Rpc {
-  const client = new JSONRPCClient((message) => wire.send(message));
+export function connectRpc<Notification>(stdio: AgentStdio, handlers: RpcHandlers<Notification> = {}): Rpc {
+  const client = new JSONRPCClient((message) => stdio.send(message));
   const server = new JSONRPCServer();
   for (const [method, answer] of Object.entries(handlers.answers ?? {}))
     server.addMethod(method, (params) => (typeof answer === 'function' ? answer(params as never) : answer));
 
-  wire.listen((received) => {
+  stdio.listen((received) => {
     // Codex leaves the version out.
     const message: object = { ...received, jsonrpc: '2.0' };
     if (!('method' in message)) client.receive(message as JSONRPCResponse);
     else if (!('id' in message)) handlers.onNotification?.(message as Notification);
-    else server.receive(message as JSONRPCRequest).then((response) => response && wire.send(response));
+    else server.receive(message as JSONRPCRequest).then((response) => response && stdio.send(response));
   });
   return {
     request: async (method, params) => client.request(method, params),

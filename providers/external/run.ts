@@ -5,14 +5,14 @@ import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Artifact } from '../../src/contract/result.js';
 import { within } from '../../src/contract/within.js';
 import type { Supervised } from '../../src/process/processes.js';
-import type { Exchange } from './backend.js';
 import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';
 import { askForJson, inputFor, jsonIn } from './input.js';
-import { type Setup, withAgent } from './launch.js';
+import { type ConfiguredAgent, withAgent } from './launch.js';
 import { type Checkpoint, Recorder } from './recorder.js';
-import { Wire } from './wire.js';
+import { AgentStdio } from './stdio.js';
+import type { RunningTurn } from './types.js';
 
 /** A stopped turn has 800 ms: this for the agent to cancel, the rest of `STOP_MS` to exit, and then the sweep. */
 const CANCEL_MS = 300;
@@ -21,14 +21,18 @@ const STOP_MS = 550;
 const EXIT_GRACE_MS = 3000;
 
 /** Runs one turn in one agent process. */
-export async function runTurn(provider: string, setup: Setup, turn: Turn): Promise<TurnOutcome | undefined> {
-  const { backend } = setup;
+export async function runTurn(
+  provider: string,
+  configured: ConfiguredAgent,
+  turn: Turn,
+): Promise<TurnOutcome | undefined> {
+  const { info } = configured;
   const { cwd, env, signal, descriptor, plan } = turn;
   const { policy, persona } = descriptor.profile;
   const outputSchema = shownOutputSchema(descriptor.profile);
   const saved = turn.checkpoint as Checkpoint | undefined;
   const session = saved?.provider === provider ? saved.session : undefined;
-  const wantsJson = outputSchema && !backend.takesSchema;
+  const wantsJson = outputSchema && !info.takesSchema;
   const input = [...(await inputFor(turn, session !== undefined)), ...(wantsJson ? askForJson(outputSchema) : [])];
   const model = plan.pinned as string | undefined;
   const costLimit = plan.price ? undefined : descriptor.budget.cost;
@@ -40,14 +44,14 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
   const changed = (artifact: Artifact): void =>
     void (recorder.hasCalled && turn.report({ type: 'artifact', artifact }));
   const watcher = descriptor.isolation ? undefined : { childId: descriptor.id, changed };
-  const order = { ...draft, cwd, env, signal, costLimit, input, session, delegation, watcher };
+  const request = { ...draft, cwd, env, signal, costLimit, input, session, delegation, watcher };
 
-  const started = await awaitFirstStart(setup.settings, signal);
-  const outcome = await withAgent(setup, order, (agent, job, driver) => {
-    const wire = new Wire(agent, (text) => turn.report({ type: 'print', text }));
-    void wire.greeted.then(started);
-    return attend(backend.title, agent, wire, driver.converse(wire, job, recorder), signal);
-  }).catch((error: unknown) => failureOf(error, backend.title, turn));
+  const started = await awaitFirstStart(configured.settings, signal);
+  const outcome = await withAgent(configured, request, (agent, spec, driver) => {
+    const stdio = new AgentStdio(agent, (text) => turn.report({ type: 'print', text }));
+    void stdio.firstSpoke.then(started);
+    return awaitOutcome(info.title, agent, stdio, driver.startTurn(stdio, spec, recorder), signal);
+  }).catch((error: unknown) => failureOf(error, info.title, turn));
   over.abort();
   started();
 
@@ -60,18 +64,18 @@ export async function runTurn(provider: string, setup: Setup, turn: Turn): Promi
 }
 
 /** Waits for the turn's end or the agent's death, which the signal brings about, and then sees the agent out. */
-async function attend(
+async function awaitOutcome(
   title: string,
   agent: Supervised,
-  wire: Wire,
-  exchange: Exchange,
+  stdio: AgentStdio,
+  running: RunningTurn,
   signal: AbortSignal,
 ): Promise<TurnOutcome> {
   const stop = async (): Promise<void> => {
-    if (exchange.mustBeKilled) return void agent.stop(0);
+    if (running.mustBeKilled) return void agent.stop(0);
     const deadline = performance.now() + STOP_MS;
-    exchange.cancel();
-    await within(CANCEL_MS, Promise.race([exchange.outcome, agent.exited]));
+    running.cancel();
+    await within(CANCEL_MS, Promise.race([running.outcome, agent.exited]));
     await agent.stop(Math.max(0, deadline - performance.now()) / 2);
   };
   signal.addEventListener('abort', stop);
@@ -80,10 +84,10 @@ async function attend(
   const death = agent.exited.then(async (exit) => {
     // Its last message may still be on its way through the protocol's library.
     await setImmediate();
-    return died(title, exit, agent.errorTail(), wire.spoke);
+    return died(title, exit, agent.errorTail(), stdio.spoke);
   });
   try {
-    return await Promise.race([exchange.outcome, wire.broken, death]);
+    return await Promise.race([running.outcome, stdio.broken, death]);
   } finally {
     await agent.stop(EXIT_GRACE_MS);
     signal.removeEventListener('abort', stop);

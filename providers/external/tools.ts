@@ -32,7 +32,7 @@ export function allowedTools(tools: NativeTools, { sandbox, toolFilter, maxDepth
 export const ownNames = (tools: NativeTools): string[] => Object.keys(tools).filter((name) => !tools[name]?.as);
 
 /** For an agent that has one switch for several of our tools: why a filter that parts them cannot be honoured. */
-export function partedTools(names: string[], { toolFilter }: Policy): string | undefined {
+export function splitToolsRefusal(names: string[], { toolFilter }: Policy): string | undefined {
   const kept = names.filter((name) => permits(toolFilter, name));
   if (kept.length === 0 || kept.length === names.length) return undefined;
   return `can only switch ${names.join(', ')} on or off together; have the toolFilter keep all of them or none, and narrow it with sandbox`;

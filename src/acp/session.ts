@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import * as acp from '@agentclientprotocol/sdk';
+import type { FolderConfig } from '../config/folder-config.js';
 import type { Config } from '../config/schema.js';
-import type { Workplace } from '../config/workplace.js';
 import { onAbort } from '../contract/abort.js';
 import type { RunBudget } from '../contract/budget.js';
 import { invalid, SubagentError } from '../contract/errors.js';
@@ -17,7 +17,7 @@ import { EditorServers } from './servers.js';
 import { replay, said } from './updates.js';
 
 export interface AcpOptions {
-  workplaceIn(folder: string): Promise<Workplace>;
+  loadFolderConfig(folder: string): Promise<FolderConfig>;
   openRuntime(config: Config): Promise<Runtime>;
   /** What each session's child is created with. */
   task: Pick<Task, 'agent' | 'persona'>;
@@ -56,12 +56,12 @@ export class Session {
     private readonly runtime: Runtime,
     /** Until its first prompt is stored. */
     private unstarted: Run | undefined,
-    private readonly workplace: Workplace,
+    private readonly folderConfig: FolderConfig,
     private readonly options: AcpOptions,
     private readonly client: acp.AgentContext,
   ) {
     this.child = `${id}-0`;
-    const audience = { id: this.child, cwd: workplace.config.cwd, isBackend: options.isBackend };
+    const audience = { id: this.child, cwd: folderConfig.config.cwd, isBackend: options.isBackend };
     // A turn that someone sends from a terminal is not the editor's to show.
     this.narrator = new Narrator(runtime, { ...audience, send: (update) => this.turn && this.send(update) });
   }
@@ -69,19 +69,19 @@ export class Session {
   static async open(place: Place, options: AcpOptions, client: acp.AgentContext): Promise<Session> {
     const { cwd, mcpServers = [], sessionId } = place;
     if (!isAbsolute(cwd)) throw invalid(`cwd: Expected an absolute path, not ${JSON.stringify(cwd)}.`);
-    const workplace = await options.workplaceIn(cwd);
-    const servers = new EditorServers(mcpServers, (text) => workplace.warnings.push(text));
-    const runtime = await options.openRuntime(servers.addTo(workplace.config));
+    const folderConfig = await options.loadFolderConfig(cwd);
+    const servers = new EditorServers(mcpServers, (text) => folderConfig.warnings.push(text));
+    const runtime = await options.openRuntime(servers.addTo(folderConfig.config));
     try {
       if (sessionId !== undefined) {
-        await checkResumable(runtime, sessionId, workplace);
-        return new Session(sessionId, runtime, undefined, workplace, options, client);
+        await checkResumable(runtime, sessionId, folderConfig);
+        return new Session(sessionId, runtime, undefined, folderConfig, options, client);
       }
       runtime.plan({ ...options.task, prompt: 'A session', continuable: true });
       // Only their names are kept: a key may be in any argument, address, variable or header.
-      const launch = { ...workplace.launch, editorServers: servers.names };
+      const launch = { ...folderConfig.launch, editorServers: servers.names };
       const run = runtime.createRun({ budget: options.budget, launch });
-      return new Session(run.id, runtime, run, workplace, options, client);
+      return new Session(run.id, runtime, run, folderConfig, options, client);
     } catch (error) {
       await runtime.suspend();
       throw error;
@@ -90,7 +90,7 @@ export class Session {
 
   async replay(): Promise<void> {
     const history = this.unstarted ? [] : await this.runtime.history(this.child);
-    for (const update of replay(history, this.workplace.config.cwd)) this.send(update);
+    for (const update of replay(history, this.folderConfig.config.cwd)) this.send(update);
     await this.sent;
   }
 
@@ -120,7 +120,7 @@ export class Session {
   }
 
   private async answer(prompt: InputBlock[], cancelled: AbortSignal): Promise<acp.PromptResponse> {
-    for (const warning of this.workplace.warnings.splice(0)) this.send(said(`${warning}\n\n`));
+    for (const warning of this.folderConfig.warnings.splice(0)) this.send(said(`${warning}\n\n`));
     const { result } = await this.begin(prompt);
     let stopping: Promise<void> | undefined;
     const forget = onAbort(cancelled, () => {
@@ -159,7 +159,7 @@ export class Session {
   }
 }
 
-async function checkResumable(runtime: Runtime, sessionId: string, { config }: Workplace): Promise<void> {
+async function checkResumable(runtime: Runtime, sessionId: string, { config }: FolderConfig): Promise<void> {
   const [first] = await runtime.history(`${sessionId}-0`).catch((error) => {
     if (error instanceof SubagentError) return [];
     throw error;

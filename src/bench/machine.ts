@@ -16,13 +16,13 @@ const ANSWER = CHUNKS.join('');
 const AIM_MS = 2000;
 const MIN_WAVES = 2;
 
-export interface Stage {
+export interface Fixture {
   configAt(concurrency: number): Config;
   close(): Promise<unknown>;
 }
 
 /** Puts the files in an empty folder, and serves the scripted model on loopback. */
-export async function setStage(folder: string, delayMs: number): Promise<Stage> {
+export async function prepareFixture(folder: string, delayMs: number): Promise<Fixture> {
   for (const name of FILES) writeFileSync(join(folder, name), CONTENT);
   const workerData: Script = { delayMs, files: FILES, content: CONTENT, chunks: CHUNKS };
   const model = new Worker(createRequire(import.meta.url).resolve('#built/src/bench/scripted-model'), { workerData });

@@ -1,13 +1,13 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
-import { harmless } from './output/text.js';
+import { terminalSafe } from './output/text.js';
 
 /** Asks at the terminal, where anything but yes is no. With nobody to ask, it gives `undefined`. */
 export async function ask(question: string): Promise<boolean | undefined> {
   const keyboard = openKeyboard();
   if (!keyboard) return undefined;
-  process.stderr.write(`${harmless(question)} [y/N] `);
+  process.stderr.write(`${terminalSafe(question)} [y/N] `);
   const { value: answer = '' } = await createInterface({ input: keyboard })[Symbol.asyncIterator]().next();
   keyboard.destroy();
   return /^y(es)?$/i.test(answer.trim());

@@ -7,7 +7,7 @@ import { EXIT } from './exit.js';
 import type { CommonFlags } from './flags.js';
 import { note } from './output/streams.js';
 import { nextSignal } from './signals.js';
-import { State } from './state.js';
+import { StateFolder } from './state-folder.js';
 import { tracedRuntime } from './traces.js';
 
 export function openDashboard(folder: string, flags: CommonFlags, port?: number): Promise<Dashboard> {
@@ -35,7 +35,7 @@ export async function withDashboard(
 }
 
 async function runtimeFor(flags: CommonFlags, run: string, purpose: Purpose): Promise<Runtime> {
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   try {
     const isLive = await state.isLive(run);
     // A live owner does the work, so its run's keys and tools are needed only if it dies meanwhile.

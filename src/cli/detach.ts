@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { setTimeout } from 'node:timers/promises';
-import { POLL_MS, type State } from './state.js';
+import { POLL_MS, type StateFolder } from './state-folder.js';
 
 /** Starts `offshoot resume` in a session of its own. Resolves once that has the run, or with false if it gave up. */
-export async function detach(state: State, run: string): Promise<boolean> {
+export async function detach(state: StateFolder, run: string): Promise<boolean> {
   const main = createRequire(import.meta.url).resolve('#built/src/cli/main');
   const args = [main, 'resume', run, '--json', '--state', state.folder];
   const child = spawn(process.execPath, args, { detached: true, stdio: 'ignore', windowsHide: true });

@@ -7,10 +7,14 @@ import { EXIT } from './exit.js';
 import { formatOf, type OutputFlags } from './flags.js';
 import { note, outputGone, print } from './output/streams.js';
 import { counted, jsonLine, oneLine } from './output/text.js';
-import type { Session } from './supervise.js';
+import type { CommandContext } from './supervise.js';
 import type { TaskInput } from './task-input.js';
 
-export async function dryRun({ runtime, config }: Session, input: TaskInput, flags: OutputFlags): Promise<number> {
+export async function dryRun(
+  { runtime, config }: CommandContext,
+  input: TaskInput,
+  flags: OutputFlags,
+): Promise<number> {
   const format = formatOf(flags);
   if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
   let index = 0;

@@ -4,7 +4,7 @@ import { readStore } from '../store/reader.js';
 import { formatOf, type OutputFlags } from './flags.js';
 import { formatter, InOrder } from './output/results.js';
 import { print } from './output/streams.js';
-import type { Tally } from './output/summary.js';
+import type { ResultTally } from './output/summary.js';
 
 export interface Printable {
   run: string;
@@ -16,7 +16,7 @@ export interface Printable {
 export async function printResults(
   { run, results, flags }: Printable,
   state: string,
-  tally: Tally,
+  tally: ResultTally,
   write = print,
 ): Promise<void> {
   const format = formatter(formatOf(flags), flags.format === 'csv' ? schemaFields(state, run) : []);

@@ -4,11 +4,11 @@ import { EXIT } from './exit.js';
 import { outputWords } from './flags.js';
 import type { LiveView } from './output/live.js';
 import { note, print } from './output/streams.js';
-import { Tally } from './output/summary.js';
+import { ResultTally } from './output/summary.js';
 import { counted } from './output/text.js';
 import { type Printable, printResults } from './print-results.js';
-import { commandFor } from './state.js';
-import type { Session } from './supervise.js';
+import { commandFor } from './state-folder.js';
+import type { CommandContext } from './supervise.js';
 
 export interface Report extends Printable {
   tasks: number;
@@ -17,11 +17,14 @@ export interface Report extends Printable {
 }
 
 /** Prints results as they come, under a live view where there is a terminal, then a summary. Gives the exit status. */
-export async function report(session: Session, { run, tasks, results, flags, temporary }: Report): Promise<number> {
-  const { runtime, config, stopped } = session;
+export async function report(
+  context: CommandContext,
+  { run, tasks, results, flags, temporary }: Report,
+): Promise<number> {
+  const { runtime, config, stopped } = context;
   const startedAt = Date.now();
-  const tally = new Tally(tasks);
-  const view = await liveView(session, tally);
+  const tally = new ResultTally(tasks);
+  const view = await liveView(context, tally);
   const write = async (text: string): Promise<void> => {
     await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
   };
@@ -47,7 +50,7 @@ export async function report(session: Session, { run, tasks, results, flags, tem
   return tally.allCompleted ? EXIT.ok : EXIT.incomplete;
 }
 
-async function liveView({ runtime }: Session, tally: Tally): Promise<LiveView | undefined> {
+async function liveView({ runtime }: CommandContext, tally: ResultTally): Promise<LiveView | undefined> {
   // Log lines would tear it.
   if (!process.stderr.isTTY || process.env.TERM === 'dumb' || process.env.OFFSHOOT_LOG) return undefined;
   return new (await import('./output/live.js')).LiveView(runtime, tally);

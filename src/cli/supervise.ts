@@ -10,7 +10,7 @@ import { tracedRuntime } from './traces.js';
 const ECHO_MS = 250;
 const FLUSH_MS = 2000;
 
-export interface Session {
+export interface CommandContext {
   runtime: Runtime;
   config: Config;
   /** Aborts on a signal, or when the reader of our output goes away. The runtime is then being suspended. */
@@ -21,7 +21,7 @@ export interface Session {
  * Runs a command's work, which gives its exit status, on a runtime. The runtime is always left by suspending it, so
  * that whatever is unfinished can be resumed.
  */
-export async function supervise(config: Config, work: (session: Session) => Promise<number>): Promise<void> {
+export async function supervise(config: Config, work: (context: CommandContext) => Promise<number>): Promise<void> {
   const runtime = await tracedRuntime(config);
   const stop = new AbortController();
   let first: { signal: string; at: number } | undefined;

@@ -8,12 +8,12 @@ import { HttpError, notFound, readJson, sendJson } from './http.js';
 import { streamEvents } from './stream.js';
 import type { Views } from './views.js';
 
-export interface Backing {
+export interface Services {
   views: Views;
   actions: Actions;
 }
 
-interface Call extends Backing {
+interface Call extends Services {
   id: string;
   /** The query of a GET, or the body of a POST. */
   input: unknown;
@@ -69,7 +69,7 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
 };
 
 export async function answer(
-  backing: Backing,
+  services: Services,
   url: URL,
   request: IncomingMessage,
   response: ServerResponse,
@@ -78,7 +78,7 @@ export async function answer(
   const route = ROUTES[`${request.method} ${id ? `${collection}/ID${verb}` : url.pathname}`];
   if (!route) throw notFound(`${request.method} ${url.pathname}. There are: ${Object.keys(ROUTES).join(', ')}`);
   const input = request.method === 'GET' ? Object.fromEntries(url.searchParams) : await readJson(request);
-  const body = await route({ ...backing, id, input, request, response });
+  const body = await route({ ...services, id, input, request, response });
   if (!response.headersSent) sendJson(response, 200, body ?? {});
 }
 
@@ -87,7 +87,7 @@ function onChild<T>(call: Call, purpose: Purpose, action: (runtime: Runtime) => 
 }
 
 function onRun<T>(
-  { views, actions }: Backing,
+  { views, actions }: Services,
   run: string,
   purpose: Purpose,
   action: (runtime: Runtime) => Promise<T>,

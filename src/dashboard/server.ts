@@ -39,7 +39,7 @@ const ASSETS = new Map([
 
 export async function serveDashboard({ folder, port = 0, openRuntime }: DashboardOptions): Promise<Dashboard> {
   const token = randomBytes(18).toString('base64url');
-  const backing = { views: new Views(folder), actions: new Actions(openRuntime) };
+  const services = { views: new Views(folder), actions: new Actions(openRuntime) };
   const serving = new Set<Promise<void>>();
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -49,7 +49,7 @@ export async function serveDashboard({ folder, port = 0, openRuntime }: Dashboar
     const asset = request.method === 'GET' && ASSETS.get(url.pathname);
     if (asset) return sendAsset(response, ...asset);
     requireToken(request, token);
-    await answer(backing, url, request, response);
+    await answer(services, url, request, response);
   }
 
   const server = createServer((request, response) => {
@@ -67,9 +67,9 @@ export async function serveDashboard({ folder, port = 0, openRuntime }: Dashboar
     link: (run) => `${origin}/#token=${token}${run ? `&run=${run}` : ''}`,
     async close() {
       server.close().closeAllConnections();
-      await backing.actions.close();
+      await services.actions.close();
       await Promise.all(serving);
-      backing.views.close();
+      services.views.close();
     },
   };
 }

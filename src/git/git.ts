@@ -5,7 +5,7 @@ import type { Processes } from '../process/processes.js';
 import type { Repository } from './repository.js';
 
 /** A repository may be a stranger's, and its settings can name programs. */
-const INERT: Record<string, string> = {
+const NO_PROGRAMS: Record<string, string> = {
   'core.hooksPath': devNull,
   'core.fsmonitor': 'false',
   'core.splitIndex': 'false',
@@ -28,7 +28,7 @@ interface Invocation {
   input?: string;
   env?: Record<string, string>;
   /** Status 1 means "no", and gives empty output. */
-  asks?: boolean;
+  isQuery?: boolean;
 }
 
 /** Runs git in one working tree. Input and output hold one byte a character, as a file's name need not be UTF-8. */
@@ -42,18 +42,18 @@ export class Git {
   /** The user's own filters, such as Git LFS, still run; those that the repository's config defines do not. */
   static async open(processes: Processes, repository: Repository): Promise<Git> {
     const query = ['config', '-z', '--show-scope', '--name-only', '--get-regexp', '^(filter|lfs\\.extension)\\.'];
-    const listed = await new Git(processes, repository, INERT).run(query, { asks: true });
+    const listed = await new Git(processes, repository, NO_PROGRAMS).run(query, { isQuery: true });
     const own = [...toText(listed).matchAll(/(?<=^|\0)(?:local|worktree)\0([^\0]+\.)(clean|smudge|process)(?=\0)/g)];
     const off = own.flatMap(([, filter, key]) => [
       [`${filter}${key}`, ''],
       [`${filter}required`, 'false'],
     ]);
-    return new Git(processes, repository, { ...INERT, ...Object.fromEntries(off) });
+    return new Git(processes, repository, { ...NO_PROGRAMS, ...Object.fromEntries(off) });
   }
 
   /** For commands that read no working file, and so run no filter. */
   static forObjects(processes: Processes, repository: Repository): Git {
-    return new Git(processes, repository, { ...INERT, 'core.useReplaceRefs': 'false' });
+    return new Git(processes, repository, { ...NO_PROGRAMS, 'core.useReplaceRefs': 'false' });
   }
 
   /** Another working tree of the same repository. */
@@ -61,7 +61,7 @@ export class Git {
     return new Git(this.processes, repository, this.settings);
   }
 
-  async run(args: string[], { input = '', env, asks }: Invocation = {}): Promise<string> {
+  async run(args: string[], { input = '', env, isQuery }: Invocation = {}): Promise<string> {
     const { top, gitDir } = this.repository;
     const settings = Object.entries(this.settings).flatMap(([key, value], index) => [
       [`GIT_CONFIG_KEY_${index}`, key],
@@ -84,7 +84,7 @@ export class Git {
     running.stdin.end(input, 'latin1');
     // Read to its end, since half a list of files would pass for a whole one.
     const [chunks, exit] = await Promise.all([running.stdout.toArray(), running.exited]);
-    if (exit.code === 1 && asks) return '';
+    if (exit.code === 1 && isQuery) return '';
     if (exit.code === 0) return Buffer.concat(chunks).toString('latin1').replace(/\n$/, '');
     throw new Error(`git ${args[0]} failed in ${top}: ${running.errorTail().trim() || exit.spawnError || exit.signal}`);
   }
@@ -103,7 +103,7 @@ export class Git {
 
   /** Empty where the name stands for nothing. */
   lookUp(name: string): Promise<string> {
-    return this.run(['rev-parse', '--quiet', '--verify', name], { asks: true });
+    return this.run(['rev-parse', '--quiet', '--verify', name], { isQuery: true });
   }
 
   commit(tree: string, parent: string, message: string, env?: Record<string, string>): Promise<string> {

@@ -2,22 +2,22 @@ import { type CallToolResult, Client, ProtocolError, SdkHttpError, type Tool } f
 import { MAX_TIMER_MS, unlessAborted } from '../contract/abort.js';
 import { messageOf } from '../contract/errors.js';
 import { within } from '../contract/within.js';
-import type { Link } from './transports.js';
+import type { ServerTransport } from './transports.js';
 
 const START_TIMEOUT = 60_000;
 
 interface Connection {
   client: Client;
-  link: Link;
+  server: ServerTransport;
 }
 
 /** One connection for all children, made again by the next call after it is lost. */
 export class McpServer {
   private connection: Promise<Connection> | undefined;
-  private readonly links = new Set<Link>();
+  private readonly transports = new Set<ServerTransport>();
   private closed = false;
 
-  constructor(private readonly open: () => Link | Promise<Link>) {}
+  constructor(private readonly open: () => ServerTransport | Promise<ServerTransport>) {}
 
   async tools(): Promise<Tool[]> {
     const { client } = await this.connect();
@@ -30,7 +30,7 @@ export class McpServer {
     const connection = this.connect();
     const connected = await unlessAborted(connection, signal);
     if (!connected) throw signal.reason;
-    const { client, link } = connected;
+    const { client, server } = connected;
     try {
       // The child's budget is the only limit on a call.
       return await client.callTool({ name, arguments: args }, { signal, timeout: MAX_TIMER_MS });
@@ -40,13 +40,13 @@ export class McpServer {
       const isForgotten = error instanceof SdkHttpError && (error.status === 404 || error.status === 400);
       if (isForgotten && this.connection === connection) this.connection = undefined;
       if (isForgotten && again) return this.call(name, args, signal, false);
-      throw new Error(`${link.lastWords() || describe(error)} The call may or may not have taken effect.`);
+      throw new Error(`${server.failureCause() || describe(error)} The call may or may not have taken effect.`);
     }
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    await Promise.all([...this.links].map((link) => link.close()));
+    await Promise.all([...this.transports].map((server) => server.close()));
   }
 
   private connect(): Promise<Connection> {
@@ -61,27 +61,27 @@ export class McpServer {
   }
 
   private async handshake(onLost: () => void): Promise<Connection> {
-    const link = await this.open();
+    const server = await this.open();
     if (this.closed) throw new Error('Offshoot is closing.');
     const client = new Client({ name: 'offshoot', version: '1' });
     const release = (): void => {
       onLost();
-      if (this.links.delete(link)) void link.close();
+      if (this.transports.delete(server)) void server.close();
     };
-    this.links.add(link);
+    this.transports.add(server);
     client.onclose = release;
     // Over HTTP, a server that dies leaves its calls unanswered with no other sign.
     client.onerror = (error) => /SSE (stream disconnected|error)/.test(error.message) && release();
 
     try {
       // The SDK's own limit begins only once an event stream is open.
-      const connected = client.connect(link.transport);
+      const connected = client.connect(server.transport);
       if (!(await within(START_TIMEOUT, connected))) throw new Error('It gave no answer in 60s.');
       await connected;
-      return { client, link };
+      return { client, server };
     } catch (error) {
-      const cause = link.lastWords() || describe(error);
-      await link.close();
+      const cause = server.failureCause() || describe(error);
+      await server.close();
       throw new Error(cause);
     }
   }

@@ -14,7 +14,7 @@ import { repair } from '../schema/repair.js';
 import { withTimeLimit } from '../schema/time-limit.js';
 import { BoundedOutput } from '../tools/output.js';
 import { McpServer } from './server.js';
-import { httpLink, stdioLink } from './transports.js';
+import { httpTransport, stdioTransport } from './transports.js';
 
 type Runner = (args: Record<string, unknown>, signal: AbortSignal) => Promise<ToolOutput>;
 
@@ -36,7 +36,7 @@ export async function openMcpTools(
     const settings = editor?.servers.includes(name) ? written : withVariables(name, written);
     const { command, args } = settings;
     const options = { args, cwd: config.cwd, env: { ...env, ...networkEnvironment(), ...settings.env } };
-    const open = command ? () => stdioLink(processes, { command, ...options }) : () => httpLink(settings);
+    const open = command ? () => stdioTransport(processes, { command, ...options }) : () => httpTransport(settings);
     return { name, server: new McpServer(open) };
   });
   const close = async (): Promise<void> => void (await Promise.all(servers.map(({ server }) => server.close())));

@@ -12,10 +12,10 @@ import type { Processes, ProcessOptions, Supervised } from '../process/processes
 
 const GRACE_MS = 500;
 
-export interface Link {
+export interface ServerTransport {
   transport: Transport;
   /** What the server's process said or did, if it is why a request failed. */
-  lastWords(): string;
+  failureCause(): string;
   close(): Promise<void>;
 }
 
@@ -23,7 +23,7 @@ export interface Link {
 class SupervisedTransport implements Transport {
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  lastWords = '';
+  failureCause = '';
   private running: Supervised | undefined;
 
   constructor(private readonly launch: () => Supervised) {}
@@ -39,7 +39,7 @@ class SupervisedTransport implements Transport {
       const end = spawnError
         ? `Its command could not be run (${spawnError}).`
         : `It ended with ${signal ?? `status ${code}`}.`;
-      this.lastWords ||= `${end} ${running.errorTail().slice(-500)}`.trim();
+      this.failureCause ||= `${end} ${running.errorTail().slice(-500)}`.trim();
       this.onclose?.();
     });
   }
@@ -56,7 +56,7 @@ class SupervisedTransport implements Transport {
     try {
       buffer.append(chunk);
     } catch {
-      this.lastWords = 'It sent a message of more than 10 MB.';
+      this.failureCause = 'It sent a message of more than 10 MB.';
       void this.running?.stop(0);
     }
     for (;;) {
@@ -71,12 +71,12 @@ class SupervisedTransport implements Transport {
   }
 }
 
-export function stdioLink(processes: Processes, options: ProcessOptions): Link {
+export function stdioTransport(processes: Processes, options: ProcessOptions): ServerTransport {
   const transport = new SupervisedTransport(() => processes.start(options));
-  return { transport, lastWords: () => transport.lastWords, close: () => transport.close() };
+  return { transport, failureCause: () => transport.failureCause, close: () => transport.close() };
 }
 
-export async function httpLink({ type, url = '', headers }: McpServerConfig): Promise<Link> {
+export async function httpTransport({ type, url = '', headers }: McpServerConfig): Promise<ServerTransport> {
   const undici = await import('undici');
   const address = new URL(url);
   const connector = undici.buildConnector({});
@@ -94,7 +94,7 @@ export async function httpLink({ type, url = '', headers }: McpServerConfig): Pr
     type === 'sse' ? new SSEClientTransport(address, options) : new StreamableHTTPClientTransport(address, options);
   return {
     transport,
-    lastWords: () => '',
+    failureCause: () => '',
     async close() {
       await transport.close();
       await dispatcher.destroy();

@@ -19,7 +19,7 @@ import { deferred } from '../contract/deferred.js';
 import { messageOf } from '../contract/errors.js';
 import { oneLine } from '../contract/text.js';
 import { VERSION } from '../contract/version.js';
-import { type Desk, type McpOptions, openDesk } from './desk.js';
+import { type AttachedClient, attachClient, type McpOptions } from './attach.js';
 import { folderOf } from './folder.js';
 import { CHECK_SETUP, callTool, setupTool, toMcpTool } from './tools.js';
 
@@ -50,7 +50,7 @@ class Connection {
   isGone = false;
   /** Final once the client's roots are known. */
   private folder: string | undefined;
-  private readonly desks = new Map<string, Promise<Desk>>();
+  private readonly clients = new Map<string, Promise<AttachedClient>>();
 
   constructor(private readonly options: McpOptions) {
     this.folder = options.folder;
@@ -63,7 +63,7 @@ class Connection {
     );
     server.setRequestHandler('tools/list', async (_request, context) => {
       if (era === 'legacy') await this.askForRoots(server);
-      return this.desk(server, context).then(
+      return this.attached(server, context).then(
         ({ client }) => ({ tools: client.tools().map(toMcpTool) }),
         (error) => ({ tools: [setupTool(messageOf(error))] }),
       );
@@ -77,12 +77,12 @@ class Connection {
 
   async suspend(): Promise<void> {
     this.isGone = true;
-    await Promise.all([...this.desks.values()].map(suspendDesk));
+    await Promise.all([...this.clients.values()].map(suspendClient));
   }
 
   private async call(server: Server, { params }: CallToolRequest, context: ServerContext): Promise<CallToolResult> {
     try {
-      const { client, patienceMs, warnings } = await this.desk(server, context);
+      const { client, patienceMs, warnings } = await this.attached(server, context);
       if (params.name === CHECK_SETUP) {
         announceChange(server);
         return { content: [{ type: 'text', text: 'Offshoot is ready, and now lists its tools.' }] };
@@ -119,21 +119,25 @@ class Connection {
     this.folder = folderOf(answer.kind === 'roots' ? answer.roots : []);
 
     // Until now, the tools were listed as they are in our own folder.
-    const standIn = this.desks.get(process.cwd());
-    if (!standIn || this.folder === process.cwd()) return undefined;
-    void suspendDesk(standIn);
+    const provisional = this.clients.get(process.cwd());
+    if (!provisional || this.folder === process.cwd()) return undefined;
+    void suspendClient(provisional);
     announceChange(server);
     return undefined;
   }
 
-  private desk(server: Server, { mcpReq }: ServerContext): Promise<Desk> {
+  private attached(server: Server, { mcpReq }: ServerContext): Promise<AttachedClient> {
     const folder = this.folder ?? process.cwd();
-    const known = this.desks.get(folder);
+    const known = this.clients.get(folder);
     if (known) return known;
     const envelope: Envelope = mcpReq.envelope ?? {};
-    const desk = openDesk(folder, (envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name, this.options);
-    this.desks.set(folder, desk);
-    desk.then(
+    const attached = attachClient(
+      folder,
+      (envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name,
+      this.options,
+    );
+    this.clients.set(folder, attached);
+    attached.then(
       ({ runtime }) => {
         runtime.on('subagent/provider-added', () => announceChange(server));
         runtime.on('subagent/provider-removed', () => announceChange(server));
@@ -141,10 +145,10 @@ class Connection {
       (error) => {
         this.options.warn(messageOf(error));
         // The user may mend the config, and ask again.
-        this.desks.delete(folder);
+        this.clients.delete(folder);
       },
     );
-    return desk;
+    return attached;
   }
 }
 
@@ -155,8 +159,8 @@ interface Envelope {
 
 const announceChange = (server: Server): void => void server.sendToolListChanged().catch(() => {});
 
-const suspendDesk = (desk: Promise<Desk>): Promise<void> =>
-  desk.then(
+const suspendClient = (attached: Promise<AttachedClient>): Promise<void> =>
+  attached.then(
     ({ runtime }) => runtime.suspend(),
     () => {},
   );

@@ -15,8 +15,8 @@ import {
   TOO_LARGE,
   withProgress,
 } from './failure.js';
-import { refusalReason, toReply, truerReason } from './finish.js';
-import { fieldsOf, NOTHING, opaqueOf, soundArguments, toJson, validName, withDistinctIds } from './history.js';
+import { mostExactReason, refusalReason, toReply } from './finish.js';
+import { fieldsOf, NOTHING, opaqueOf, parsedArguments, toJson, validName, withDistinctIds } from './history.js';
 import { type Model, type ModelCall, ModelError, type Preamble, type WireFailure } from './model.js';
 
 /** Any model that has an AI SDK provider, driven through the provider interface and not the SDK itself. */
@@ -73,7 +73,7 @@ function toPart(block: InputBlock | ReplyBlock, author: string, model: SdkModel)
   const providerOptions = opaqueOf(block, author) as Sdk.SharedV3ProviderOptions | undefined;
   if (block.type === 'text') return block.text.trim() ? { type: 'text', text: block.text, providerOptions } : undefined;
   if (block.type === 'reasoning') return providerOptions && { type: 'reasoning', text: block.text, providerOptions };
-  const input = soundArguments(block) ?? {};
+  const input = parsedArguments(block) ?? {};
   return { type: 'tool-call', toolCallId: block.id, toolName: validName(block.name), input, providerOptions };
 }
 
@@ -123,7 +123,12 @@ async function readReply(
         const { unified, raw } = part.finishReason;
         const why = refusalReason(fieldsOf(part.providerMetadata?.anthropic).stopDetails);
         if (unified === 'other' && !raw) throw new ModelError(CUT_SHORT);
-        return toReply(content, unified === 'other' ? `${raw}` : truerReason(unified, raw), toCounts(part.usage), why);
+        return toReply(
+          content,
+          unified === 'other' ? `${raw}` : mostExactReason(unified, raw),
+          toCounts(part.usage),
+          why,
+        );
       }
     }
   }

@@ -3,11 +3,11 @@ import type { ErrorResponse } from '@anthropic-ai/sdk/resources/shared';
 import { callsOf, type ReplyBlock } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
-import type { ReplyReader } from './dialect.js';
 import { streamFailure } from './failure.js';
 import { refusalReason, toReply } from './finish.js';
 import { isObject } from './history.js';
 import { ModelError } from './model.js';
+import type { ReplyReader } from './wire-format.js';
 
 export class AnthropicReader implements ReplyReader {
   done = false;

@@ -4,7 +4,6 @@ import type { InputBlock, Message, ReplyBlock, ToolResult } from '../contract/me
 import { AnthropicReader } from './anthropic-reply.js';
 import { thinkingFor } from './anthropic-thinking.js';
 import { traitsOf } from './claude.js';
-import { type Dialect, endpoint } from './dialect.js';
 import { configuredHeaders } from './headers.js';
 import {
   fieldsOf,
@@ -12,7 +11,7 @@ import {
   NOTHING,
   once,
   opaqueOf,
-  soundArguments,
+  parsedArguments,
   toFields,
   toJson,
   validName,
@@ -20,11 +19,12 @@ import {
 } from './history.js';
 import type { ModelCall, Preamble } from './model.js';
 import { optionsWithoutLimit } from './output-limit.js';
+import { endpoint, type WireFormat } from './wire-format.js';
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 const MARKED_END = `,${toFields(BREAKPOINT)}}]}`;
 
-export function anthropicDialect(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Dialect {
+export function anthropicFormat(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): WireFormat {
   const author = `anthropic/${config.model}`;
   const encodeMessage = once((message) => toJson(toParam(message, author)));
   const head = `{${toFields({ model: config.model, ...toPreamble(preamble) })},"messages":[`;
@@ -110,7 +110,7 @@ function toBlock(block: InputBlock | ReplyBlock, author: string): Anthropic.Cont
       return { type: 'image', source: { type: 'base64', media_type, data: block.data } };
     }
     case 'tool-call':
-      return { type: 'tool_use', id: block.id, name: validName(block.name), input: soundArguments(block) ?? {} };
+      return { type: 'tool_use', id: block.id, name: validName(block.name), input: parsedArguments(block) ?? {} };
     case 'reasoning': {
       const { signature, data } = opaqueOf(block, author) ?? {};
       if (typeof data === 'string') return { type: 'redacted_thinking', data };

@@ -1,7 +1,7 @@
 import { callsOf, type ReplyBlock } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
-import { fieldsOf, settleCalls } from './history.js';
+import { completeCalls, fieldsOf } from './history.js';
 import { ModelError } from './model.js';
 
 type Meaning = Reply['finish'] | 'calls' | 'broken';
@@ -25,7 +25,7 @@ const meaningOf = (reason: string): Meaning | undefined => MEANINGS.find(([, wor
 export const isGoodFinish = (reason: string): boolean => ['stop', 'calls'].includes(meaningOf(reason) ?? '');
 
 /** A go-between may put a vendor's bad reason into a good or vague word of its own, and pass the original beside it. */
-export function truerReason(translated: string, original: string | null | undefined): string {
+export function mostExactReason(translated: string, original: string | null | undefined): string {
   return original && meaningOf(original) && !isGoodFinish(original) ? original : translated;
 }
 
@@ -38,7 +38,7 @@ export function refusalReason(details: unknown): string {
 /** The reply, unless its finish reason leaves any doubt that the backend ended it on purpose. */
 export function toReply(content: ReplyBlock[], reason: string, usage: TokenCounts | undefined, why?: string): Reply {
   const meaning = meaningOf(reason) ?? 'broken';
-  const calls = settleCalls(callsOf(content));
+  const calls = completeCalls(callsOf(content));
   if (meaning === 'broken' || (meaning === 'calls' && calls.length === 0)) {
     const message = `The backend broke off (${reason}${meaning === 'calls' ? ', with no call' : ''}).`;
     throw new ModelError({ kind: 'transient', message, billed: true, usage });

@@ -38,7 +38,7 @@ export function once<T>(encode: (message: Message) => T): (message: Message) => 
 }
 
 /** A call's arguments, unless the model wrote something other than a JSON object. */
-export const soundArguments = (call: ToolCall): JsonObject | undefined =>
+export const parsedArguments = (call: ToolCall): JsonObject | undefined =>
   parseObject(call.arguments) as JsonObject | undefined;
 
 /** A model can call a tool by a name that its own vendor then refuses in the history. */
@@ -51,7 +51,7 @@ export function opaqueOf(block: ReplyBlock, author: string): JsonObject | undefi
 }
 
 /** Gives a reply's calls ids that are present and distinct, and arguments where the model sent none. */
-export function settleCalls(calls: ToolCall[]): ToolCall[] {
+export function completeCalls(calls: ToolCall[]): ToolCall[] {
   const seen = new Set<string>();
   for (const call of calls) {
     for (let n = seen.size; !call.id || seen.has(call.id); n++) call.id = `call_${n}`;

@@ -1,15 +1,15 @@
 import type { ModelConfig } from '../config/schema.js';
-import { anthropicDialect } from './anthropic-request.js';
+import { anthropicFormat } from './anthropic-request.js';
+import type { Adjustments } from './corrections/adjustments.js';
 import { correctingModel } from './corrections/index.js';
-import type { Lessons } from './corrections/lessons.js';
-import { streamingModel } from './exchange.js';
 import { presentable } from './failure.js';
 import { secretsOf } from './headers.js';
 import { type Model, ModelError, type Preamble } from './model.js';
-import { openAiDialect } from './openai-request.js';
-import { responsesDialect } from './responses-request.js';
+import { openAiFormat } from './openai-request.js';
+import { responsesFormat } from './responses-request.js';
+import { streamingModel } from './streaming.js';
 
-const DIALECTS = { 'openai-chat': openAiDialect, 'openai-responses': responsesDialect, anthropic: anthropicDialect };
+const FORMATS = { 'openai-chat': openAiFormat, 'openai-responses': responsesFormat, anthropic: anthropicFormat };
 
 export function createModel(config: ModelConfig, key: string | undefined, preamble: Preamble): Model {
   // A key that was read from a file often ends in a line break.
@@ -25,10 +25,15 @@ export function createModel(config: ModelConfig, key: string | undefined, preamb
     });
 }
 
-function wireModel(apiKey: string | undefined, config: ModelConfig, preamble: Preamble, lessons: Lessons): Model {
+function wireModel(
+  apiKey: string | undefined,
+  config: ModelConfig,
+  preamble: Preamble,
+  adjustments: Adjustments,
+): Model {
   const { api, stallTimeout } = config;
   if (api !== 'ai-sdk')
-    return streamingModel({ dialect: DIALECTS[api](config, apiKey, preamble, lessons), stallTimeout });
+    return streamingModel({ format: FORMATS[api](config, apiKey, preamble, adjustments), stallTimeout });
   const model = import('./ai-sdk.js').then(({ aiSdkModel }) => aiSdkModel(config, apiKey, preamble));
   return async (call) => (await model)(call);
 }

@@ -1,9 +1,9 @@
 import { isAzureHost, isOpenAiHost } from '../config/api.js';
 import type { ModelConfig } from '../config/schema.js';
-import { type Dialect, endpoint } from './dialect.js';
 import { configuredHeaders } from './headers.js';
+import { endpoint, type WireFormat } from './wire-format.js';
 
-interface Address extends Pick<Dialect, 'url' | 'headers'> {
+interface Address extends Pick<WireFormat, 'url' | 'headers'> {
   /** What the body calls the model. On Azure that is its deployment. */
   model: string;
   /** The server is OpenAI's or Azure's own, and not one that is only compatible. */

@@ -3,11 +3,11 @@ import type { CompletionUsage } from 'openai/resources/completions';
 import type { Json, ReplyBlock, ToolCall } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
-import type { ReplyReader } from './dialect.js';
 import { streamFailure } from './failure.js';
-import { isGoodFinish, toReply, truerReason } from './finish.js';
+import { isGoodFinish, mostExactReason, toReply } from './finish.js';
 import type { JsonObject } from './history.js';
 import { ModelError } from './model.js';
+import type { ReplyReader } from './wire-format.js';
 
 // OpenAI's types, with what compatible servers add to them.
 type CallDelta = Partial<ChatCompletionChunk.Choice.Delta.ToolCall> & { extra_content?: Json };
@@ -61,7 +61,7 @@ export class OpenAiReader implements ReplyReader {
     const reason = choice?.finish_reason;
     // Some servers follow the true reason with a `stop`.
     if (reason && (!this.reason || isGoodFinish(this.reason))) {
-      this.reason = truerReason(reason, choice.native_finish_reason);
+      this.reason = mostExactReason(reason, choice.native_finish_reason);
     }
     const text = choice?.delta ? this.readDelta(choice.delta) : '';
     this.text += text;

@@ -1,15 +1,14 @@
 import type * as Chat from 'openai/resources/chat/completions';
 import type { ModelConfig } from '../config/schema.js';
 import { callsOf, type InputBlock, type Message, type ReplyBlock, textOf } from '../contract/message.js';
-import { type Lessons, NO_LESSONS } from './corrections/lessons.js';
-import type { Dialect } from './dialect.js';
+import { type Adjustments, NO_ADJUSTMENTS } from './corrections/adjustments.js';
 import {
   dataUrl,
   fieldsOf,
   NOTHING,
   once,
   opaqueOf,
-  soundArguments,
+  parsedArguments,
   toFields,
   toJson,
   validName,
@@ -19,21 +18,22 @@ import type { Preamble } from './model.js';
 import { openAiAddress } from './openai-address.js';
 import { OpenAiReader } from './openai-reply.js';
 import { optionsWithoutLimit } from './output-limit.js';
+import type { WireFormat } from './wire-format.js';
 
 const FILLER = toJson({ role: 'assistant', content: NOTHING });
 /** Gemini 3 refuses calls with no signature, and takes this one for those that it did not make. */
 const FOREIGN_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
 
-export function openAiDialect(
+export function openAiFormat(
   config: ModelConfig,
   apiKey: string | undefined,
   preamble: Preamble,
-  lessons = NO_LESSONS,
-): Dialect {
+  adjustments = NO_ADJUSTMENTS,
+): WireFormat {
   const { url, headers, model, isOpenAi } = openAiAddress(config, apiKey, 'chat/completions');
   const author = `openai-chat/${config.model}`;
   const signs =
-    lessons.has('sign calls') || (url.hostname.endsWith('.googleapis.com') && /gemini-(?![12])/.test(model));
+    adjustments.has('sign calls') || (url.hostname.endsWith('.googleapis.com') && /gemini-(?![12])/.test(model));
   const encodeMessage = once((message) => toFields(toParams(message, author, signs)));
 
   const tools = preamble.tools.map(
@@ -44,13 +44,13 @@ export function openAiDialect(
   );
   const head = `{${toFields({ model, tools: tools.length ? tools : undefined })},"messages":[`;
   const system = preamble.system ? [toJson({ role: 'system', content: preamble.system })] : [];
-  const tail = toFields({ ...toOptions(config, url, lessons), stream: true });
+  const tail = toFields({ ...toOptions(config, url, adjustments), stream: true });
 
   // OpenAI's reasoning models refuse the old name, while Ollama and DeepSeek silently ignore the new one.
-  const hasNewName = isOpenAi || config.options?.max_completion_tokens || lessons.has('use max_completion_tokens');
+  const hasNewName = isOpenAi || config.options?.max_completion_tokens || adjustments.has('use max_completion_tokens');
   const limitName = hasNewName ? 'max_completion_tokens' : 'max_tokens';
   // The chat templates of Gemma and Mistral models take a user's message only after an assistant's.
-  const alternates = lessons.has('alternate roles');
+  const alternates = adjustments.has('alternate roles');
 
   return {
     url,
@@ -69,13 +69,13 @@ export function openAiDialect(
   };
 }
 
-function toOptions(config: ModelConfig, url: URL, lessons: Lessons): object {
+function toOptions(config: ModelConfig, url: URL, adjustments: Adjustments): object {
   const { model, effort } = config;
   // Under this name, as OpenRouter gives it, Claude is cached only on request.
-  const asksForCache = /^~?anthropic\//.test(model) && !lessons.has('omit cache_control');
+  const asksForCache = /^~?anthropic\//.test(model) && !adjustments.has('omit cache_control');
   const own = optionsWithoutLimit(config);
   const options = {
-    ...(!lessons.has('omit stream_options') && { stream_options: { include_usage: true } }),
+    ...(!adjustments.has('omit stream_options') && { stream_options: { include_usage: true } }),
     ...(asksForCache && { cache_control: { type: 'ephemeral' } }),
     ...own,
   };
@@ -117,7 +117,7 @@ function toAssistant(blocks: ReplyBlock[], author: string, signs: boolean): Chat
       id: call.id,
       type: 'function',
       // Local servers parse old arguments to fill their chat template, and fail on broken ones.
-      function: { name: validName(call.name), arguments: soundArguments(call) ? call.arguments : '{}' },
+      function: { name: validName(call.name), arguments: parsedArguments(call) ? call.arguments : '{}' },
       // Of parallel calls, Gemini signs only the first.
       ...(opaqueOf(call, author) ?? (signs && index === 0 && FOREIGN_SIGNATURE)),
     }),

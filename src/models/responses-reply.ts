@@ -2,10 +2,10 @@ import type * as Responses from 'openai/resources/responses/responses';
 import type { Json, ReplyBlock } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
-import type { ReplyReader } from './dialect.js';
 import { streamFailure } from './failure.js';
 import { toReply } from './finish.js';
 import { ModelError } from './model.js';
+import type { ReplyReader } from './wire-format.js';
 
 /** Servers send an error's fields in the event itself, as the specification says, or under `error`. */
 type Event = Responses.ResponseStreamEvent & { error?: Json };

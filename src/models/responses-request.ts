@@ -1,15 +1,14 @@
 import type * as Responses from 'openai/resources/responses/responses';
 import type { ModelConfig } from '../config/schema.js';
 import type { InputBlock, Json, Message, ReplyBlock } from '../contract/message.js';
-import { NO_LESSONS } from './corrections/lessons.js';
-import type { Dialect } from './dialect.js';
+import { NO_ADJUSTMENTS } from './corrections/adjustments.js';
 import {
   dataUrl,
   fieldsOf,
   NOTHING,
   once,
   opaqueOf,
-  soundArguments,
+  parsedArguments,
   toFields,
   validName,
   withDistinctIds,
@@ -18,18 +17,19 @@ import type { Preamble } from './model.js';
 import { openAiAddress } from './openai-address.js';
 import { optionsWithoutLimit } from './output-limit.js';
 import { ResponsesReader } from './responses-reply.js';
+import type { WireFormat } from './wire-format.js';
 
 /** The API refuses a lower limit. */
 const MIN_OUTPUT_LIMIT = 16;
 const VALID_CALL_ID = /^.{1,64}$/;
 
 /** OpenAI's Responses API, used without state: every request holds the whole history. */
-export function responsesDialect(
+export function responsesFormat(
   config: ModelConfig,
   apiKey: string | undefined,
   preamble: Preamble,
-  lessons = NO_LESSONS,
-): Dialect {
+  adjustments = NO_ADJUSTMENTS,
+): WireFormat {
   const { url, headers, model } = openAiAddress(config, apiKey, 'responses');
   const author = `openai-responses/${config.model}`;
   const encodeMessage = once((message) => toFields(toItems(message, author)));
@@ -51,7 +51,7 @@ export function responsesDialect(
   const tail = toFields({
     store: false,
     ...options,
-    ...(!lessons.has('omit include') && { include }),
+    ...(!adjustments.has('omit include') && { include }),
     ...(effort && { reasoning: { ...fieldsOf(options.reasoning), effort } }),
     stream: true,
   });
@@ -110,7 +110,7 @@ function toItem(block: ReplyBlock, author: string): Item | undefined {
       return item && ({ type: 'reasoning', ...item } as Responses.ResponseReasoningItem);
     }
     case 'tool-call': {
-      const args = soundArguments(block) ? block.arguments : '{}';
+      const args = parsedArguments(block) ? block.arguments : '{}';
       return { type: 'function_call', call_id: block.id, name: validName(block.name), arguments: args };
     }
   }

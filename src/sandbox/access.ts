@@ -3,7 +3,7 @@ import type { FileRules, Sandbox } from '../contract/policy.js';
 import { atAnyDepth, globMatcher, isWithin, realPath, slashed } from '../files/paths.js';
 import { holdsSecret, isLockedName, isSecretName, isStateName } from './protected.js';
 
-export interface Place {
+export interface AccessScope {
   cwd: string;
   sandbox: Sandbox;
   rules: FileRules;
@@ -20,15 +20,15 @@ export class Access {
   private readonly worktree: string | undefined;
   private allowed: ((path: string) => boolean) | undefined;
 
-  constructor(private readonly place: Place) {
-    this.root = realPath(place.cwd);
-    this.hidden = place.rules.hidden.filter((path) => !isWithin(path, dirname(this.root)));
+  constructor(private readonly scope: AccessScope) {
+    this.root = realPath(scope.cwd);
+    this.hidden = scope.rules.hidden.filter((path) => !isWithin(path, dirname(this.root)));
     this.worktree = WORKTREE.exec(this.root)?.[0];
   }
 
   /** Gives where a path that a model wrote leads, or throws the reason why it may not go there. */
   resolve(given: string, purpose: 'read' | 'list' | 'write'): string {
-    const { cwd, sandbox } = this.place;
+    const { cwd, sandbox } = this.scope;
     if (purpose === 'write' && sandbox === 'read-only') throw new Error('Denied: the sandbox is read-only.');
     const written = resolve(cwd, given);
     const path = realPath(written);
@@ -57,7 +57,7 @@ export class Access {
   }
 
   isLocked(path: string): boolean {
-    return isLockedName(this.nameOf(path)) || this.place.rules.locked.some((locked) => isWithin(locked, path));
+    return isLockedName(this.nameOf(path)) || this.scope.rules.locked.some((locked) => isWithin(locked, path));
   }
 
   isHidden(path: string): boolean {
@@ -74,7 +74,7 @@ export class Access {
   }
 
   private allows(path: string): boolean {
-    const { allowRead } = this.place.rules;
+    const { allowRead } = this.scope.rules;
     if (allowRead.length === 0) return false;
     this.allowed ??= globMatcher(allowRead.map(atAnyDepth));
     return this.allowed(this.show(path)) || this.allowed(slashed(path));

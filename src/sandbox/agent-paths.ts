@@ -4,7 +4,7 @@ import { pathsIn } from '../files/io.js';
 import { isWithin, outermost, realPath } from '../files/paths.js';
 import { repositoryAt } from '../git/repository.js';
 import type { Processes } from '../process/processes.js';
-import { Access, type Place } from './access.js';
+import { Access, type AccessScope } from './access.js';
 import { censorHistories } from './git-history.js';
 import { scanFolder, secretsIn } from './scan.js';
 import { isStandIn } from './stand-ins.js';
@@ -34,12 +34,12 @@ const MACOS_TOOLS = ['/Library/Developer', '/Library/Frameworks', '/Applications
 
 export async function sandboxPaths(
   processes: Processes,
-  place: Place,
+  scope: AccessScope,
   agent: { program: string; home: string; path: string },
 ): Promise<SandboxPaths> {
-  const { sandbox, rules } = place;
+  const { sandbox, rules } = scope;
   const { home } = agent;
-  const access = new Access(place);
+  const access = new Access(scope);
   const { root } = access;
   const found = await scanFolder(access);
   const secrets = await secretsIn(access, found);

@@ -3,7 +3,7 @@ import { lstatSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isWithin, realPath } from '../files/paths.js';
 import type { Processes } from '../process/processes.js';
-import { Access, type Place } from './access.js';
+import { Access, type AccessScope } from './access.js';
 import { LOCKED_NAMES } from './protected.js';
 import { type Scan, type ScanOptions, scanFolder } from './scan.js';
 import { isStandIn } from './stand-ins.js';
@@ -21,7 +21,7 @@ function stateOf(path: string): string | boolean {
 
 /** The locked paths before a process started. It is plain data, since the reaper may have to read it. */
 interface Baseline {
-  place: Place;
+  scope: AccessScope;
   since: number;
   states: [path: string, state: string | boolean][];
 }
@@ -39,20 +39,20 @@ interface Undone {
  */
 export function guardLockedPaths(
   processes: Processes,
-  place: Place,
+  scope: AccessScope,
   { lockedByName }: Scan,
 ): (options: ScanOptions) => Promise<Undone> {
-  const root = realPath(place.cwd);
-  const paths = [...LOCKED_NAMES.map((name) => join(root, name)), ...place.rules.locked, ...lockedByName];
+  const root = realPath(scope.cwd);
+  const paths = [...LOCKED_NAMES.map((name) => join(root, name)), ...scope.rules.locked, ...lockedByName];
   const states: Baseline['states'] = paths.filter((path) => isWithin(root, path)).map((path) => [path, stateOf(path)]);
-  const baseline: Baseline = { place, since: Date.now(), states };
+  const baseline: Baseline = { scope, since: Date.now(), states };
   const cancel = processes.cleanUpAfterCrash('#built/src/sandbox/locked-paths', baseline);
   return (options) => cleanUp(baseline, options).finally(cancel);
 }
 
 /** Renames the locked paths that have appeared, and puts back links that were replaced. */
-export async function cleanUp({ place, since, states }: Baseline, options?: ScanOptions): Promise<Undone> {
-  const access = new Access(place);
+export async function cleanUp({ scope, since, states }: Baseline, options?: ScanOptions): Promise<Undone> {
+  const access = new Access(scope);
   const { root } = access;
   const before = new Map(states);
 

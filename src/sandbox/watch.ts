@@ -1,6 +1,6 @@
 import type { Artifact } from '../contract/result.js';
 import type { Processes } from '../process/processes.js';
-import { Access, type Place } from './access.js';
+import { Access, type AccessScope } from './access.js';
 import { trackChanges } from './changes.js';
 import { guardLockedPaths } from './locked-paths.js';
 import { type Scan, scanFolder } from './scan.js';
@@ -19,14 +19,18 @@ export interface FolderWatch {
 }
 
 /** Watches a folder while a command or an external agent works in it, with one scan before and one after. */
-export async function watchFolder(processes: Processes, place: Place, listener?: ChangeListener): Promise<FolderWatch> {
-  const hasLocks = place.sandbox === 'workspace-write';
-  if (place.sandbox === 'read-only' || (!hasLocks && !listener)) return { finish: async () => [] };
-  const access = new Access(place);
+export async function watchFolder(
+  processes: Processes,
+  scope: AccessScope,
+  listener?: ChangeListener,
+): Promise<FolderWatch> {
+  const hasLocks = scope.sandbox === 'workspace-write';
+  if (scope.sandbox === 'read-only' || (!hasLocks && !listener)) return { finish: async () => [] };
+  const access = new Access(scope);
   const stamps = listener !== undefined;
   const changesBetween = listener && trackChanges(listener.childId, access);
   const before = await scanFolder(access, { stamps: hasLocks ? stamps : 'only' });
-  const undoLocked = hasLocks && guardLockedPaths(processes, place, before);
+  const undoLocked = hasLocks && guardLockedPaths(processes, scope, before);
 
   async function finish(): Promise<string[]> {
     let after: Scan | undefined;

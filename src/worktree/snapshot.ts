@@ -65,7 +65,7 @@ export async function snapshot(git: Git, options: SnapshotOptions): Promise<stri
 
 async function requireUnchanged(git: Git, env: Record<string, string>, paths: Set<string>): Promise<void> {
   for (const path of paths) {
-    const stored = await git.run(['rev-parse', '--quiet', '--verify', `:0:${toText(path)}`], { env, asks: true });
+    const stored = await git.run(['rev-parse', '--quiet', '--verify', `:0:${toText(path)}`], { env, isQuery: true });
     if (stored && stored === (await git.run(['hash-object', '--', toText(path)], { env }))) continue;
     throw new Error(
       `${toText(path)} needs a filter from the repository's config, which Offshoot does not run. Commit them yourself`,

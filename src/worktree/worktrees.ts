@@ -17,7 +17,7 @@ import { applyPatch, changedFiles, makePatch } from './patches.js';
 import { snapshot } from './snapshot.js';
 
 /** Stored beside a worktree for exactly as long as that may hold edits which are on no branch. */
-interface Lease {
+interface WorktreeRecord {
   worktree: Repository;
   /** The child's folder, from the top. */
   prefix: string;
@@ -55,22 +55,22 @@ export class Worktrees {
 
   enter(childId: string, cwd: string): Promise<string> {
     return this.inOrder(childId, async () => {
-      const found = await this.lease(childId);
+      const found = await this.readRecord(childId);
       return folderOf(found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd));
     });
   }
 
   leave(childId: string, cwd: string, reported: readonly Artifact[]): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
-      const lease = await this.lease(childId);
-      const live = lease && existsSync(lease.worktree.top) ? lease : undefined;
+      const record = await this.readRecord(childId);
+      const live = record && existsSync(record.worktree.top) ? record : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
       const kept = this.pathOf(childId, IGNORED);
       if (live) {
         await this.save(childId, git, live, reported);
         await keepIgnored(git, kept, pathsOf(live, reported));
       }
-      const artifacts = await this.artifacts(childId, git, lease?.prefix ?? prefixOf(git, cwd));
+      const artifacts = await this.artifacts(childId, git, record?.prefix ?? prefixOf(git, cwd));
       // The edits are safe, so a folder that resists removal costs the child nothing.
       await this.remove(childId, git).catch(() => {});
       return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
@@ -79,26 +79,26 @@ export class Worktrees {
 
   restore(childId: string, cwd: string, patch: string): Promise<string> {
     return this.inOrder(childId, async () => {
-      const lease = await this.create(childId, cwd);
-      if (patch) await applyPatch(await Git.open(this.processes, lease.worktree), patch);
-      return folderOf(lease);
+      const record = await this.create(childId, cwd);
+      if (patch) await applyPatch(await Git.open(this.processes, record.worktree), patch);
+      return folderOf(record);
     });
   }
 
   diff(childId: string, reported: readonly Artifact[], isLast: boolean): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
-      const lease = await this.lease(childId);
-      if (!lease) throw new Error(`The worktree of ${childId} is gone.`);
-      const git = await Git.open(this.processes, lease.worktree);
+      const record = await this.readRecord(childId);
+      if (!record) throw new Error(`The worktree of ${childId} is gone.`);
+      const git = await Git.open(this.processes, record.worktree);
       const store = (forced: string[]): Promise<string> =>
         snapshot(git, { index: this.pathOf(childId, '.index'), flattens: isLast, forced });
       const patch = (from: string, to: string): Promise<string> =>
         makePatch(git, from, to, this.pathOf(childId, '.attributes'));
-      const written = pathsOf(lease, reported);
+      const written = pathsOf(record, reported);
       const tree = await store(written);
       const artifacts: Artifact[] = [
-        { type: 'patch', diff: await patch(lease.base, tree) },
-        ...(await changedFiles(git, lease.base, tree, lease.prefix)),
+        { type: 'patch', diff: await patch(record.base, tree) },
+        ...(await changedFiles(git, record.base, tree, record.prefix)),
       ];
       if (!isLast) return artifacts;
 
@@ -121,8 +121,8 @@ export class Worktrees {
     await Promise.all(this.busy.values());
   }
 
-  private inOrder<T>(childId: string, job: () => Promise<T>): Promise<T> {
-    const result = Promise.resolve(this.busy.get(childId)).then(() => this.work.add(job));
+  private inOrder<T>(childId: string, work: () => Promise<T>): Promise<T> {
+    const result = Promise.resolve(this.busy.get(childId)).then(() => this.work.add(work));
     const forget = (): unknown => this.busy.get(childId) === done && this.busy.delete(childId);
     const done: Promise<unknown> = result.then(forget, forget);
     this.busy.set(childId, done);
@@ -133,38 +133,38 @@ export class Worktrees {
     return join(this.home, nameOf(childId) + ending);
   }
 
-  private async lease(childId: string): Promise<Lease | undefined> {
+  private async readRecord(childId: string): Promise<WorktreeRecord | undefined> {
     const file = this.pathOf(childId, '.json');
-    const lease: Lease | undefined = existsSync(file) ? JSON.parse(await readFile(file, 'utf8')) : undefined;
-    if (!lease || lease.worktree.top === this.pathOf(childId)) return lease;
+    const record: WorktreeRecord | undefined = existsSync(file) ? JSON.parse(await readFile(file, 'utf8')) : undefined;
+    if (!record || record.worktree.top === this.pathOf(childId)) return record;
     throw new Error(`The state folder has moved, so the edits in ${this.pathOf(childId)} must be recovered by hand.`);
   }
 
-  private async create(childId: string, cwd: string): Promise<Lease> {
+  private async create(childId: string, cwd: string): Promise<WorktreeRecord> {
     const git = await Git.open(this.processes, repositoryFor(cwd));
     const prefix = prefixOf(git, cwd);
-    if (prefix && (await git.run(['check-ignore', '--', `./${prefix}`], { asks: true }))) {
+    if (prefix && (await git.run(['check-ignore', '--', `./${prefix}`], { isQuery: true }))) {
       throw invalid(`Git ignores ${cwd}, so edits in a worktree would be lost; run git init there, or drop isolation.`);
     }
     await this.remove(childId, git);
     await mkdir(this.home, { recursive: true, mode: 0o700 });
 
     const earlier = await findBranch(childId, git);
-    const start = earlier?.tip ?? (await this.parentsView(childId, git));
+    const start = earlier?.tip ?? (await this.startingCommit(childId, git));
     const top = this.pathOf(childId);
     await this.registry.add(() => register(git, top, start));
     const worktree = repositoryAt(top);
     if (!worktree) throw new Error(`git made no worktree in ${top}.`);
     await git.at(worktree).run(['read-tree', '--reset', '-u', start]);
 
-    const lease: Lease = { worktree, prefix, base: earlier?.base ?? start, start };
-    await writeFile(this.pathOf(childId, '.new'), JSON.stringify(lease), { flush: true });
+    const record: WorktreeRecord = { worktree, prefix, base: earlier?.base ?? start, start };
+    await writeFile(this.pathOf(childId, '.new'), JSON.stringify(record), { flush: true });
     await rename(this.pathOf(childId, '.new'), this.pathOf(childId, '.json'));
-    return lease;
+    return record;
   }
 
   /** HEAD, or a commit on top of it with the uncommitted work. Untracked secrets stay out of history. */
-  private async parentsView(childId: string, git: Git): Promise<string> {
+  private async startingCommit(childId: string, git: Git): Promise<string> {
     const rules = { ...this.rules, allowRead: [] };
     const access = new Access({ cwd: git.repository.top, sandbox: 'read-only', rules });
     const tree = await snapshot(git, {
@@ -180,9 +180,9 @@ export class Worktrees {
     return git.commit(tree, head, 'Uncommitted work', { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
   }
 
-  private async save(childId: string, git: Git, lease: Lease, reported: readonly Artifact[]): Promise<void> {
-    const { worktree, base, start } = lease;
-    const forced = pathsOf(lease, reported);
+  private async save(childId: string, git: Git, record: WorktreeRecord, reported: readonly Artifact[]): Promise<void> {
+    const { worktree, base, start } = record;
+    const forced = pathsOf(record, reported);
     try {
       const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true, forced });
       if (tree === (await git.lookUp(`${start}^{tree}`))) return;
@@ -208,12 +208,12 @@ export class Worktrees {
   }
 }
 
-async function folderOf({ worktree, prefix }: Lease): Promise<string> {
+async function folderOf({ worktree, prefix }: WorktreeRecord): Promise<string> {
   await mkdir(join(worktree.top, prefix), { recursive: true });
   return join(worktree.top, prefix);
 }
 
-const pathsOf = ({ worktree, prefix }: Lease, reported: readonly Artifact[]): string[] =>
+const pathsOf = ({ worktree, prefix }: WorktreeRecord, reported: readonly Artifact[]): string[] =>
   reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
 
 const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));

@@ -1,10 +1,11 @@
 // The MCP server over a runtime that gains a provider on SIGUSR2.
+
+import { loadFolderConfig } from '../../dist/src/cli/folder-config.js';
 import { serveUntilGone } from '../../dist/src/cli/serve.js';
-import { workplaceIn } from '../../dist/src/cli/workplace.js';
 import { createRuntime } from '../../dist/src/compose.js';
 import { serveMcp } from '../../dist/src/mcp/server.js';
 
-const options = { limits: {}, budget: {}, workplaceIn: (folder) => workplaceIn(folder, {}, {}), warn() {} };
+const options = { limits: {}, budget: {}, loadFolderConfig: (folder) => loadFolderConfig(folder, {}, {}), warn() {} };
 const late = { name: 'late', capabilities: {}, inheritsParentContext: false, async start() {} };
 
 await serveUntilGone(

@@ -1,12 +1,12 @@
 import { MAX_FILE_BYTES } from '../../src/files/io.js';
-import { Access, type Place } from '../../src/sandbox/access.js';
+import { Access, type AccessScope } from '../../src/sandbox/access.js';
 import { Arguments } from '../../src/tools/arguments.js';
 import { FILE_TOOLS } from '../../src/tools/definitions.js';
 import { readFile } from './read.js';
 import { glob, grep } from './search.js';
 import { editFile, writeFile } from './write.js';
 
-export interface FileScope extends Place {
+export interface FileScope extends AccessScope {
   /** Told of each file that is written, by its path from the child's folder. */
   changed(path: string): void;
 }

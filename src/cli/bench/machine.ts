@@ -2,11 +2,11 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Figures } from '../../bench/figures.js';
-import { measureLevel, setStage } from '../../bench/machine.js';
+import { measureLevel, prepareFixture } from '../../bench/machine.js';
 import { number } from '../../bench/table.js';
 import { invalid, messageOf } from '../../contract/errors.js';
 import { note } from '../output/streams.js';
-import { stint } from './stint.js';
+import { runPhase } from './phase.js';
 
 export interface MachineFlags {
   state?: string;
@@ -28,12 +28,12 @@ export async function measureMachine({
   if (Math.max(...concurrency) > MAX.concurrency) throw invalid(`--concurrency can be at most ${MAX.concurrency}.`);
   if ((children ?? 0) > MAX.children) throw invalid(`--children can be at most ${MAX.children}.`);
   const folder = scratchIn(resolve(state ?? tmpdir()));
-  const stage = await setStage(folder, delay);
+  const fixture = await prepareFixture(folder, delay);
   const sides: Figures[] = [];
   note('Measuring this machine with a scripted model: no key, no network, no cost.');
   try {
     for (const level of concurrency.toSorted((a, b) => a - b)) {
-      const goesOn = await stint(stage.configAt(level), async ({ runtime, stopped }) => {
+      const goesOn = await runPhase(fixture.configAt(level), async ({ runtime, stopped }) => {
         const { figures, problem } = await measureLevel(runtime, level, children);
         stopped.throwIfAborted();
         sides.push(figures);
@@ -44,7 +44,7 @@ export async function measureMachine({
       if (!goesOn) break;
     }
   } finally {
-    await stage.close();
+    await fixture.close();
   }
   return sides;
 }

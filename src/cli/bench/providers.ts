@@ -13,7 +13,7 @@ import { type CommonFlags, overridesOf, runBudgetOf } from '../flags.js';
 import { note } from '../output/streams.js';
 import { counted, dollars, oneLine } from '../output/text.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
-import { stint } from './stint.js';
+import { runPhase } from './phase.js';
 
 export interface ProviderFlags
   extends CommonFlags,
@@ -40,7 +40,7 @@ export async function compareProviders(file: string, flags: ProviderFlags): Prom
 
   const tasks: Task[] = [];
   const plans = new Map(providers.map((provider): [string, TaskPlan[]] => [provider, []]));
-  const isChecked = await stint(config, async ({ runtime, stopped }) => {
+  const isChecked = await runPhase(config, async ({ runtime, stopped }) => {
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
     await new TaskInput(file, flags).feed(async (read) => {
       for await (const task of read) {
@@ -59,7 +59,7 @@ export async function compareProviders(file: string, flags: ProviderFlags): Prom
 
   const sides: Side[] = [];
   for (const provider of providers) {
-    const goesOn = await stint(config, async ({ runtime, stopped }) => {
+    const goesOn = await runPhase(config, async ({ runtime, stopped }) => {
       const own = tasks.map((task) => ({ ...task, provider }));
       const { run } = await runtime.submit(own, { budget, launch: origin as unknown as Json });
       note(`Running on ${provider}, as run ${run}.`);

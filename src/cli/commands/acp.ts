@@ -1,14 +1,14 @@
 import { type Command, Option } from 'commander';
 import { serveAcp } from '../../acp/agent.js';
+import type { FolderConfig } from '../../config/folder-config.js';
 import type { Overrides } from '../../config/overrides.js';
 import { readText } from '../../config/text.js';
-import type { Workplace } from '../../config/workplace.js';
 import { type BackendOrder, backendOrderSchema } from '../../contract/acp.js';
 import { parse } from '../../contract/schema.js';
 import { overridesOf, runBudgetOf, withBudgetFlags } from '../flags.js';
+import { loadFolderConfig, stateElsewhere } from '../folder-config.js';
 import { type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
 import { tracedRuntime } from '../traces.js';
-import { stateElsewhere, workplaceIn } from '../workplace.js';
 
 type Flags = ServeFlags & { agent?: string; backendOf?: string };
 
@@ -24,13 +24,13 @@ export function define(command: Command): void {
 async function acp({ delegate, ...flags }: Flags): Promise<void> {
   const order = flags.backendOf ? parse(backendOrderSchema, JSON.parse(readText(flags.backendOf))) : undefined;
   const overrides = overridesOf({ ...flags, delegate: order?.delegate ?? delegate });
-  const open = (cwd: string): Promise<Workplace> =>
-    order ? asBackend(cwd, flags, overrides, order) : workplaceIn(cwd, flags, overrides);
+  const open = (cwd: string): Promise<FolderConfig> =>
+    order ? asBackend(cwd, flags, overrides, order) : loadFolderConfig(cwd, flags, overrides);
   // Bad flags are refused now, where a person who tries the command will see it.
   await open(process.cwd());
   await serveUntilGone(
     serveAcp({
-      workplaceIn: open,
+      loadFolderConfig: open,
       openRuntime: tracedRuntime,
       task: { agent: flags.agent, persona: order?.persona },
       budget: runBudgetOf(flags),
@@ -45,8 +45,8 @@ async function asBackend(
   flags: Flags,
   overrides: Overrides,
   { hidden, locked }: BackendOrder,
-): Promise<Workplace> {
+): Promise<FolderConfig> {
   const own = { config: flags.config ?? (false as const), state: flags.state ?? `${stateElsewhere(cwd)}-backend` };
-  const { config, launch } = await workplaceIn(cwd, own, overrides);
+  const { config, launch } = await loadFolderConfig(cwd, own, overrides);
   return { config: { ...config, hidden, sources: [...config.sources, ...locked] }, launch, warnings: [] };
 }

@@ -19,7 +19,7 @@ import {
   withTaskFlags,
 } from '../flags.js';
 import { note, print } from '../output/streams.js';
-import { harmless, jsonLine, oneLine } from '../output/text.js';
+import { jsonLine, oneLine, terminalSafe } from '../output/text.js';
 
 type Flags = MachineFlags & ProviderFlags & { json?: boolean; out?: string };
 
@@ -117,7 +117,7 @@ function textOf(report: Report): string {
   const lines = rows.map((row) =>
     row.map((cell, at) => cell[at === 0 ? 'padEnd' : 'padStart'](widths[at] ?? 0)).join('  '),
   );
-  return `${lines.join('\n')}\n\n${harmless(verdictOf(report))}\n${caveatOf(report)}\n`;
+  return `${lines.join('\n')}\n\n${terminalSafe(verdictOf(report))}\n${caveatOf(report)}\n`;
 }
 
 const transposed = (rows: string[][]): string[][] => (rows[0] ?? []).map((_, at) => rows.map((row) => row[at] ?? ''));

@@ -12,8 +12,8 @@ import { EXIT } from '../exit.js';
 import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
 import { note } from '../output/streams.js';
 import { report } from '../report.js';
-import { commandFor, State } from '../state.js';
-import { type Session, supervise } from '../supervise.js';
+import { commandFor, StateFolder } from '../state-folder.js';
+import { type CommandContext, supervise } from '../supervise.js';
 
 type Flags = CommonFlags & OutputFlags;
 
@@ -28,7 +28,7 @@ export function define(command: Command): void {
 }
 
 async function demo(flags: Flags): Promise<void> {
-  const kept = flags.state || flags.config ? (await State.open(flags)).bare : undefined;
+  const kept = flags.state || flags.config ? (await StateFolder.open(flags)).bare : undefined;
   const folder = mkdtempSync(join(tmpdir(), 'offshoot-demo-'));
   process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
   writeProject(folder);
@@ -43,24 +43,24 @@ async function demo(flags: Flags): Promise<void> {
       agents: [],
       concurrency: 8,
     });
-    await supervise(config, (session) => show(session, flags, kept?.state));
+    await supervise(config, (context) => show(context, flags, kept?.state));
   } finally {
     model.close();
   }
 }
 
-async function show(session: Session, flags: Flags, keptIn: string | undefined): Promise<number> {
-  const { run, tasks } = await session.runtime.submit(TASKS.map(({ task }) => task));
+async function show(context: CommandContext, flags: Flags, keptIn: string | undefined): Promise<number> {
+  const { run, tasks } = await context.runtime.submit(TASKS.map(({ task }) => task));
   let asScripted = 0;
   async function* results(): AsyncGenerator<SubagentResult> {
-    for await (const result of session.runtime.resume(run)) {
+    for await (const result of context.runtime.resume(run)) {
       if (TASKS[result.index ?? -1]?.expected === result.stopReason) asScripted++;
       yield result;
     }
   }
-  await report(session, { run, tasks, results: results(), flags, temporary: true });
+  await report(context, { run, tasks, results: results(), flags, temporary: true });
   if (asScripted < tasks) {
-    if (!session.stopped.aborted) note('offshoot: Some tasks did not end as scripted. Their diagnostics say why.');
+    if (!context.stopped.aborted) note('offshoot: Some tasks did not end as scripted. Their diagnostics say why.');
     return EXIT.incomplete;
   }
   note('\nEach failure became a result, and no other task noticed.');

@@ -5,7 +5,7 @@ import { removeIgnored } from '../../worktree/ignored.js';
 import { type CommonFlags, flagValue } from '../flags.js';
 import { print, printAll } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
-import { State } from '../state.js';
+import { StateFolder } from '../state-folder.js';
 
 type Flags = CommonFlags & { olderThan: number; unfinished?: boolean; dryRun?: boolean; json?: boolean };
 
@@ -32,7 +32,7 @@ export function define(command: Command): void {
 
 async function gc(flags: Flags): Promise<void> {
   const { olderThan, unfinished, dryRun } = flags;
-  const { folder, reader, bare } = await State.open(flags);
+  const { folder, reader, bare } = await StateFolder.open(flags);
   reader?.close();
   const report = await collectGarbage(folder, {
     before: Date.now() - olderThan,

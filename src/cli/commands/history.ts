@@ -4,7 +4,7 @@ import type { CommonFlags } from '../flags.js';
 import { eventText } from '../output/events.js';
 import { outputGone, printAll } from '../output/streams.js';
 import { jsonLine } from '../output/text.js';
-import { POLL_MS, State } from '../state.js';
+import { POLL_MS, StateFolder } from '../state-folder.js';
 
 type Flags = CommonFlags & { json?: boolean; follow?: boolean };
 
@@ -18,7 +18,7 @@ export function define(command: Command): void {
 }
 
 async function history(name: string, flags: Flags): Promise<void> {
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   const { id, run } = state.child(name);
   for (let next = 0; ; await setTimeout(POLL_MS)) {
     // Asked before reading, so that the last events are not missed.

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { CommonFlags } from '../flags.js';
 import { note } from '../output/streams.js';
-import { State } from '../state.js';
+import { StateFolder } from '../state-folder.js';
 import { stopWith } from '../stop.js';
 
 export function define(command: Command): void {
@@ -12,7 +12,7 @@ export function define(command: Command): void {
 }
 
 async function kill(name: string, flags: CommonFlags): Promise<void> {
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   const child = state.store.run(name) ? undefined : state.child(name);
   const id = child?.id ?? name;
   await stopWith(state, child?.run ?? name, async (runtime) => {

@@ -7,7 +7,7 @@ import { spentInRun } from '../../store/spending.js';
 import type { CommonFlags } from '../flags.js';
 import { note, printAll } from '../output/streams.js';
 import { compact, counted, dollars, jsonLine, lookOf, oneLine, painterFor, spent } from '../output/text.js';
-import { State } from '../state.js';
+import { StateFolder } from '../state-folder.js';
 
 type Flags = CommonFlags & { json?: boolean; runs?: boolean; all?: boolean };
 
@@ -29,7 +29,7 @@ export function define(command: Command): void {
 }
 
 async function list(id: string | undefined, flags: Flags): Promise<void> {
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   const isWhole = flags.all || flags.json || flags.runs;
   const runs = id
     ? [state.run(id)]
@@ -40,7 +40,13 @@ async function list(id: string | undefined, flags: Flags): Promise<void> {
   if (!isWhole && runs.length > 1) note(`For earlier runs: ${state.command('list --runs')}`);
 }
 
-function* lines(state: State, run: StoredRun, live: boolean, { json, runs }: Flags, limit: number): Generator<string> {
+function* lines(
+  state: StateFolder,
+  run: StoredRun,
+  live: boolean,
+  { json, runs }: Flags,
+  limit: number,
+): Generator<string> {
   const { store } = state;
   if (limit === GLANCE && store.hasMoreChildren(run.id, MAX_TOTALLED)) yield `${heading(store, run, live)}\n`;
   else if (runs || !json) yield runLine(store, run, live, json);

@@ -4,10 +4,10 @@ import type { Overrides } from '../../config/overrides.js';
 import { messageOf } from '../../contract/errors.js';
 import { serveMcp } from '../../mcp/server.js';
 import { count, duration, given, overridesOf, runBudgetOf, withBudgetFlags } from '../flags.js';
+import { loadFolderConfig } from '../folder-config.js';
 import { note } from '../output/streams.js';
 import { type ServeFlags, serveUntilGone, withServeFlags } from '../serve.js';
 import { tracedRuntime } from '../traces.js';
-import { workplaceIn } from '../workplace.js';
 
 type Flags = ServeFlags & { cwd?: string; wait?: number; maxResultBytes?: number };
 
@@ -36,7 +36,7 @@ async function mcp(flags: Flags): Promise<void> {
       folder,
       limits: given({ patienceMs: flags.wait, maxResultBytes: flags.maxResultBytes }),
       budget: runBudgetOf(flags),
-      workplaceIn: (cwd, preferred) => workplaceIn(cwd, flags, overrides, preferred),
+      loadFolderConfig: (cwd, preferred) => loadFolderConfig(cwd, flags, overrides, preferred),
       openRuntime: tracedRuntime,
       warn: (text) => note(`offshoot: ${text}`),
     }),
@@ -46,10 +46,10 @@ async function mcp(flags: Flags): Promise<void> {
 /** A mistake in a file that no flag names is left for the server to tell, since a client would hide a refusal. */
 async function refuseBadFlags(folder: string | undefined, flags: Flags, overrides: Overrides): Promise<void> {
   try {
-    await workplaceIn(folder ?? '.', flags, overrides);
+    await loadFolderConfig(folder ?? '.', flags, overrides);
   } catch (error) {
     if (folder || flags.config || process.stdin.isTTY) throw error;
-    if (await workplaceIn('.', flags, {}).catch(() => undefined)) throw error;
+    if (await loadFolderConfig('.', flags, {}).catch(() => undefined)) throw error;
     note(`offshoot: ${messageOf(error)}`);
   }
 }

@@ -4,10 +4,10 @@ import type { SubagentResult } from '../../contract/result.js';
 import { EXIT } from '../exit.js';
 import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
 import { note, outputGone } from '../output/streams.js';
-import { Tally } from '../output/summary.js';
+import { ResultTally } from '../output/summary.js';
 import { counted } from '../output/text.js';
 import { printResults } from '../print-results.js';
-import { POLL_MS, State } from '../state.js';
+import { POLL_MS, StateFolder } from '../state-folder.js';
 
 type Flags = CommonFlags & OutputFlags & { wait?: boolean };
 
@@ -20,9 +20,9 @@ export function define(command: Command): void {
 }
 
 async function results(id: string | undefined, flags: Flags): Promise<void> {
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   const run = state.run(id).id;
-  const tally = new Tally(state.store.counts(run).tasks);
+  const tally = new ResultTally(state.store.counts(run).tasks);
   await printResults({ run, results: stored(state, run, flags.wait), flags }, state.folder, tally);
 
   const left = tally.tasks - tally.done;
@@ -35,7 +35,7 @@ async function results(id: string | undefined, flags: Flags): Promise<void> {
   process.exitCode = tally.allCompleted ? EXIT.ok : EXIT.incomplete;
 }
 
-async function* stored(state: State, run: string, wait = false): AsyncGenerator<SubagentResult> {
+async function* stored(state: StateFolder, run: string, wait = false): AsyncGenerator<SubagentResult> {
   // A continuable task that takes another turn meanwhile would come up again.
   const seen = new Set<string>();
   for (let after = 0; ; await setTimeout(POLL_MS)) {

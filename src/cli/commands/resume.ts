@@ -15,7 +15,7 @@ import {
   withOutputFlags,
 } from '../flags.js';
 import { report } from '../report.js';
-import { State } from '../state.js';
+import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 
 type Flags = CommonFlags & OutputFlags & BudgetFlags & { retry?: SubagentStopReason[]; concurrency?: number };
@@ -49,11 +49,11 @@ async function resume(id: string | undefined, flags: Flags): Promise<void> {
       "A task's new budget applies to a new attempt, so add --retry. For the run's, use --run-tokens or --run-cost.",
     );
   }
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   const run = state.run(id).id;
   const { tasks } = state.store.counts(run);
-  await supervise(await state.configOf(run, given({ concurrency })), (session) => {
-    const results = session.runtime.resume(run, { retry, budget, runBudget: runBudgetOf(flags) });
-    return report(session, { run, tasks, results, flags });
+  await supervise(await state.configOf(run, given({ concurrency })), (context) => {
+    const results = context.runtime.resume(run, { retry, budget, runBudget: runBudgetOf(flags) });
+    return report(context, { run, tasks, results, flags });
   });
 }

@@ -19,8 +19,8 @@ import {
 import { note, print } from '../output/streams.js';
 import { counted, jsonLine } from '../output/text.js';
 import { report } from '../report.js';
-import { State } from '../state.js';
-import { type Session, supervise } from '../supervise.js';
+import { StateFolder } from '../state-folder.js';
+import { type CommandContext, supervise } from '../supervise.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
 
 type Flags = CommonFlags & OutputFlags & TaskFlags & Overrides & { detach?: boolean; dryRun?: boolean; ui?: boolean };
@@ -63,26 +63,31 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   if (flags.isolation && config.sandbox === 'read-only')
     note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
 
-  async function work(session: Session, announce?: (run: string) => void): Promise<number> {
-    const { runtime, stopped } = session;
+  async function work(context: CommandContext, announce?: (run: string) => void): Promise<number> {
+    const { runtime, stopped } = context;
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
-    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(session, input, flags);
+    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags);
 
     const options = { budget: runBudgetOf(flags), launch: origin as unknown as Json };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
-    if (flags.detach) return inBackground(session, run, tasks, flags);
+    if (flags.detach) return inBackground(context, run, tasks, flags);
     announce?.(run);
-    return report(session, { run, tasks, results: runtime.resume(run), flags });
+    return report(context, { run, tasks, results: runtime.resume(run), flags });
   }
   if (!flags.ui) return supervise(config, work);
   const { withDashboard } = await import('../dashboard.js');
-  await withDashboard(config.state, flags, (announce) => supervise(config, (session) => work(session, announce)));
+  await withDashboard(config.state, flags, (announce) => supervise(config, (context) => work(context, announce)));
 }
 
-async function inBackground({ runtime, config }: Session, run: string, tasks: number, flags: Flags): Promise<number> {
+async function inBackground(
+  { runtime, config }: CommandContext,
+  run: string,
+  tasks: number,
+  flags: Flags,
+): Promise<number> {
   await runtime.suspend();
-  const state = await State.open({ state: config.state });
+  const state = await StateFolder.open({ state: config.state });
   const started = await (await import('../detach.js')).detach(state, run);
   await print(formatOf(flags) === 'json' ? jsonLine({ run, tasks }) : `${run}\n`);
   note(

@@ -4,7 +4,7 @@ import { EXIT } from '../exit.js';
 import type { CommonFlags } from '../flags.js';
 import { formatter } from '../output/results.js';
 import { note, print } from '../output/streams.js';
-import { State } from '../state.js';
+import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 
 export function define(command: Command): void {
@@ -19,7 +19,7 @@ export function define(command: Command): void {
 }
 
 async function send(name: string, message: string, flags: CommonFlags & { json?: boolean }): Promise<void> {
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   const { id, run } = state.child(name);
   const prompt = message === '-' ? await text(process.stdin) : message;
   await supervise(await state.configOf(run), async ({ runtime }) => {

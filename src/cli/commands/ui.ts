@@ -5,7 +5,7 @@ import { type CommonFlags, flagValue } from '../flags.js';
 import { note, print } from '../output/streams.js';
 import { jsonLine } from '../output/text.js';
 import { nextSignal } from '../signals.js';
-import { State } from '../state.js';
+import { StateFolder } from '../state-folder.js';
 
 type Flags = CommonFlags & { port?: number; json?: boolean };
 
@@ -24,7 +24,7 @@ function readPort(text: string): number {
 }
 
 async function ui(id: string | undefined, flags: Flags): Promise<void> {
-  const state = await State.open(flags);
+  const state = await StateFolder.open(flags);
   const run = id && state.run(id).id;
   state.reader?.close();
   const dashboard = await openDashboard(state.folder, flags, flags.port);

@@ -1,7 +1,7 @@
 import { fetch } from 'undici';
 import type { ModelConfig } from '../../config/schema.js';
 import { messageOf } from '../../contract/errors.js';
-import { anthropicDialect } from '../../models/anthropic-request.js';
+import { anthropicFormat } from '../../models/anthropic-request.js';
 import { connectionsTo } from '../../models/connections.js';
 import { openAiAddress } from '../../models/openai-address.js';
 
@@ -11,7 +11,7 @@ const TIMEOUT_MS = 15_000;
 export function addressOf(model: ModelConfig, key?: string): { url: URL; headers: Record<string, string> } {
   const { url, headers } =
     model.api === 'anthropic'
-      ? anthropicDialect(model, key, { system: '', tools: [] })
+      ? anthropicFormat(model, key, { system: '', tools: [] })
       : openAiAddress(model, key, 'chat/completions');
   url.pathname = url.pathname.replace(/(chat\/completions|messages)$/, 'models');
   // Anthropic lists only 20 unless it is asked for more.

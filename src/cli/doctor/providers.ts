@@ -1,5 +1,5 @@
 import { checkAgent } from '../../../providers/external/check.js';
-import { backendOf } from '../../../providers/external/index.js';
+import { agentInfoOf } from '../../../providers/external/index.js';
 import { findModel } from '../../config/models.js';
 import type { Config, ProviderConfig } from '../../config/schema.js';
 import { ALL_CAPABILITIES, type Capabilities } from '../../contract/provider.js';
@@ -46,7 +46,7 @@ export async function checkProvider(
       hasModel ? undefined : 'It has no model; set models.default, or pass --model to run.',
     );
   }
-  const { capabilities } = backendOf(settings);
+  const { capabilities } = agentInfoOf(settings);
   if (config.sandbox !== 'full-access' && !capabilities.sandbox) {
     return found(capabilities, `It cannot be confined: ${NO_CONFINEMENT}. Or set sandbox: provider-managed on it.`);
   }

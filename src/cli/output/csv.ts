@@ -1,6 +1,6 @@
 import { isRecord } from '../../config/text.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { harmless } from './text.js';
+import { terminalSafe } from './text.js';
 
 type Columns = Record<string, (result: SubagentResult) => unknown>;
 
@@ -51,7 +51,7 @@ const row = (values: unknown[]): string => `${values.map(cell).join(',')}\n`;
 
 function cell(value: unknown): string {
   if (value === null || value === undefined || typeof value === 'number') return String(value ?? '');
-  const text = harmless(typeof value === 'string' ? value : JSON.stringify(value));
+  const text = terminalSafe(typeof value === 'string' ? value : JSON.stringify(value));
   if (/^\w+$/.test(text)) return text;
   // A spreadsheet would run what starts like a formula.
   return `"${/^\s*[=+\-@＝＋－＠]/.test(text) ? "'" : ''}${text.replaceAll('"', '""')}"`;

@@ -1,7 +1,7 @@
 import type { LoggedEvent } from '../../contract/log.js';
 import type { InputBlock, ReplyBlock } from '../../contract/message.js';
 import { describeArtifact } from '../../contract/result.js';
-import { counted, harmless, indent, lookOf, oneLine, painterFor, type Style, spent } from './text.js';
+import { counted, indent, lookOf, oneLine, painterFor, type Style, spent, terminalSafe } from './text.js';
 
 const TOOL_OUTPUT_LINES = 12;
 const paint = painterFor(process.stdout);
@@ -13,7 +13,7 @@ export function eventText(event: LoggedEvent): string {
   const [style, title, body = ''] = entryOf(event) ?? [];
   if (!style || !title) return '';
   const time = new Date(event.at).toTimeString().slice(0, 8);
-  const text = harmless(body).trimEnd();
+  const text = terminalSafe(body).trimEnd();
   return `${paint('dim', time)} ${paint(style, oneLine(title, 400))}\n${text && `${indent(text)}\n`}`;
 }
 

@@ -2,7 +2,7 @@ import type { RuntimeEvents } from '../../contract/events.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { addUsage, NO_USAGE, tokensOf } from '../../contract/usage.js';
 import { type Activity, frame } from './frame.js';
-import type { Tally } from './summary.js';
+import type { ResultTally } from './summary.js';
 import { painterFor } from './text.js';
 
 const FRAME_MS = 100;
@@ -23,7 +23,7 @@ export class LiveView {
 
   constructor(
     private readonly runtime: Pick<Runtime, 'on' | 'holdups'>,
-    private readonly tally: Tally,
+    private readonly tally: ResultTally,
   ) {
     this.unsubscribe = [
       runtime.on('subagent/start', (child) => this.start(child)),

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../contract/budget.js';
 import { describeArtifact, type SubagentResult } from '../../contract/result.js';
 import { csvFormatter } from './csv.js';
-import { counted, harmless, indent, jsonLine, lookOf, oneLine, painterFor, spent } from './text.js';
+import { counted, indent, jsonLine, lookOf, oneLine, painterFor, spent, terminalSafe } from './text.js';
 
 export const RESULT_FORMATS = ['text', 'json', 'csv'] as const;
 export type ResultFormat = (typeof RESULT_FORMATS)[number];
@@ -14,8 +14,8 @@ function asText(result: SubagentResult): string {
   const facts = [counted(usage.steps, 'step'), ...spent(treeUsage), formatDuration(durationMs), id].join(' · ');
   const changes = artifacts.map(describeArtifact);
   const body = [
-    harmless(output).trimEnd(),
-    structured === null ? '' : harmless(JSON.stringify(structured, null, 2)),
+    terminalSafe(output).trimEnd(),
+    structured === null ? '' : terminalSafe(JSON.stringify(structured, null, 2)),
     diagnostic ? paint(style, oneLine(diagnostic, 2000)) : '',
     changes.length > 0 ? paint('dim', `changed: ${oneLine(changes.join(' '), 2000)}`) : '',
   ];

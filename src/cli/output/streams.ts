@@ -1,6 +1,6 @@
 import { deferred } from '../../contract/deferred.js';
 import { EXIT } from '../exit.js';
-import { harmless } from './text.js';
+import { terminalSafe } from './text.js';
 
 const gone = new AbortController();
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -33,5 +33,5 @@ export async function printAll(texts: Iterable<string> | AsyncIterable<string>):
 
 /** Tells the person something, on standard error. */
 export function note(text: string): void {
-  process.stderr.write(`${harmless(text)}\n`);
+  process.stderr.write(`${terminalSafe(text)}\n`);
 }

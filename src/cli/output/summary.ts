@@ -7,7 +7,7 @@ const EXAMPLES = 3;
 const paint = painterFor(process.stderr);
 
 /** What a run's results add up to. It keeps a few examples, however many results there are. */
-export class Tally {
+export class ResultTally {
   done = 0;
   usage = NO_USAGE;
   readonly byReason = new Map<SubagentStopReason, { count: number; examples: SubagentResult[] }>();

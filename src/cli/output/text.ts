@@ -12,14 +12,14 @@ export const painterFor = (stream: NodeJS.WriteStream): Paint =>
     : (_style, text) => text;
 
 /** Text from a model or a file, with nothing left that a terminal would act on. Tabs and line breaks stay. */
-export const harmless = (text: string): string =>
+export const terminalSafe = (text: string): string =>
   stripVTControlCharacters(text)
     .replace(/\r\n?/g, '\n')
     .replace(/[^\P{Cc}\t\n]|[\u202d\u202e]/gu, '');
 
 export function oneLine(text: string, width = 200): string {
   const characters = [
-    ...harmless(text.slice(0, 8 * width))
+    ...terminalSafe(text.slice(0, 8 * width))
       .replace(/\s+/g, ' ')
       .trim(),
   ];

@@ -1,24 +1,25 @@
 import type { ModelConfig } from '../../config/schema.js';
 import { EFFORTS } from '../../contract/model.js';
 import { type Complaint, type Model, ModelError, type Preamble } from '../model.js';
-import { effortLessons, nearestEffort, withoutEfforts } from './effort.js';
-import { type Lesson, type Lessons, NO_LESSONS } from './lessons.js';
+import { type Adjustment, type Adjustments, NO_ADJUSTMENTS } from './adjustments.js';
+import { effortAdjustments, nearestEffort, withoutEfforts } from './effort.js';
 import { RefusedReasoning } from './reasoning.js';
-import { offeredTool, toolLessons } from './tools.js';
+import { offeredTool, toolAdjustments } from './tools.js';
 
-type Build = (config: ModelConfig, preamble: Preamble, lessons: Lessons) => Model;
+type Build = (config: ModelConfig, preamble: Preamble, adjustments: Adjustments) => Model;
 
 /** A model that learns from its backend's complaints, and marks a failure that its next request will answer. */
 export function correctingModel(config: ModelConfig, preamble: Preamble, build: Build): Model {
   const reasoning = new RefusedReasoning();
-  let known = NO_LESSONS;
+  let known = NO_ADJUSTMENTS;
   let model: Model | undefined;
 
-  function learn(complaint: Complaint, used: Lessons): boolean {
-    const lessons = lessonsOf(complaint, config, preamble, used);
-    if (lessons.some((lesson) => !known.has(lesson))) [known, model] = [new Set([...known, ...lessons]), undefined];
+  function learn(complaint: Complaint, used: Adjustments): boolean {
+    const adjustments = adjustmentsFor(complaint, config, preamble, used);
+    if (adjustments.some((adjustment) => !known.has(adjustment)))
+      [known, model] = [new Set([...known, ...adjustments]), undefined];
     // Measured against this request and not against `known`, which a sibling's failure may have added to.
-    return lessons.some((lesson) => !used.has(lesson));
+    return adjustments.some((adjustment) => !used.has(adjustment));
   }
 
   return async (call) => {
@@ -45,14 +46,19 @@ export function correctingModel(config: ModelConfig, preamble: Preamble, build: 
   };
 }
 
-function lessonsOf({ fault, body }: Complaint, config: ModelConfig, { tools }: Preamble, used: Lessons): Lesson[] {
+function adjustmentsFor(
+  { fault, body }: Complaint,
+  config: ModelConfig,
+  { tools }: Preamble,
+  used: Adjustments,
+): Adjustment[] {
   const effort = nearestEffort(config.effort, used);
   const isChat = config.api === 'openai-chat';
   switch (fault) {
     case 'tool-schema':
-      return toolLessons(tools, used, body);
+      return toolAdjustments(tools, used, body);
     case 'effort-level':
-      return effort ? effortLessons(effort, body) : [];
+      return effort ? effortAdjustments(effort, body) : [];
     case 'any-effort':
       return effort ? withoutEfforts(EFFORTS) : [];
     case 'optional-field': {

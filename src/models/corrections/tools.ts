@@ -1,16 +1,16 @@
 import type { JsonSchema } from '../../contract/message.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import { hasRootConditions, outline, sendableSchema } from '../tool-schema.js';
-import type { Lesson, Lessons } from './lessons.js';
+import type { Adjustment, Adjustments } from './adjustments.js';
 
 const OPEN: JsonSchema = { type: 'object', properties: {}, additionalProperties: true };
 const BY_INDEX = /(?:tools|function_declarations)[.[](\d+)\]?\.(?:\w+\.)?(?:input_schema|parameters)/g;
 const BY_NAME = /for (?:function|tool) \W+([\w-]+)/g;
 
 /** A tool as it is offered. What its schema no longer says, its description does. */
-export function offeredTool(tool: ToolDefinition, lessons: Lessons): ToolDefinition {
-  const isOpen = lessons.has(`open tool ${tool.name}`);
-  const isOutline = lessons.has(`outline tool ${tool.name}`);
+export function offeredTool(tool: ToolDefinition, adjustments: Adjustments): ToolDefinition {
+  const isOpen = adjustments.has(`open tool ${tool.name}`);
+  const isOutline = adjustments.has(`outline tool ${tool.name}`);
   const sendable = sendableSchema(tool.parameters);
   const parameters = isOpen ? OPEN : isOutline ? outline(sendable) : sendable;
   if (!isOpen && !isOutline && !hasRootConditions(tool.parameters)) return { ...tool, parameters };
@@ -19,11 +19,15 @@ export function offeredTool(tool: ToolDefinition, lessons: Lessons): ToolDefinit
 }
 
 /** A tool that the complaint names is cut to its outline and, if named again, takes any object. */
-export function toolLessons(tools: readonly ToolDefinition[], lessons: Lessons, complaint: string): Lesson[] {
+export function toolAdjustments(
+  tools: readonly ToolDefinition[],
+  adjustments: Adjustments,
+  complaint: string,
+): Adjustment[] {
   const found = (pattern: RegExp): (string | undefined)[] => [...complaint.matchAll(pattern)].map(([, key]) => key);
   const [indexes, names] = [found(BY_INDEX), found(BY_NAME)];
   const named = tools.filter(({ name }, index) => (names.length ? names.includes(name) : indexes.includes(`${index}`)));
-  const isWhole = ({ name }: ToolDefinition): boolean => !lessons.has(`outline tool ${name}`);
+  const isWhole = ({ name }: ToolDefinition): boolean => !adjustments.has(`outline tool ${name}`);
   if (named.length > 0) return named.map((tool) => `${isWhole(tool) ? 'outline' : 'open'} tool ${tool.name}` as const);
 
   // Local servers name no tool, but often the keyword.

@@ -3,7 +3,7 @@ import { modelSchema } from '../../../src/config/schema.js';
 import { callOptions } from '../../../src/models/ai-sdk-options.js';
 import type { SdkModel } from '../../../src/models/ai-sdk-package.js';
 import type { ModelCall } from '../../../src/models/model.js';
-import { openAiDialect } from '../../../src/models/openai-request.js';
+import { openAiFormat } from '../../../src/models/openai-request.js';
 import { connect, FORMATS, PREAMBLE } from '../support.js';
 
 async function bodyOf(settings: object, outputLimit = 60_000) {
@@ -21,7 +21,7 @@ test("an effort wins over one in OpenAI's options, and leaves the rest", async (
 
 test('OpenRouter gets its own form', () => {
   const config = modelSchema.parse({ model: 'mock', baseUrl: 'https://openrouter.ai/api/v1', effort: 'low' });
-  const body = JSON.parse(openAiDialect(config, undefined, PREAMBLE).encode({ messages: [] } as unknown as ModelCall));
+  const body = JSON.parse(openAiFormat(config, undefined, PREAMBLE).encode({ messages: [] } as unknown as ModelCall));
   expect([body.reasoning, body.reasoning_effort]).toEqual([{ effort: 'low' }, undefined]);
 });
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { presetOf } from '../../../providers/acp/backend.js';
-import { claudeCode } from '../../../providers/claude-code/backend.js';
+import { presetOf } from '../../../providers/acp/info.js';
+import { claudeCode } from '../../../providers/claude-code/info.js';
 import { fitsStrictMode } from '../../../providers/codex/thread.js';
 import { agentEnvironment } from '../../../providers/external/environment.js';
 import { jsonIn } from '../../../providers/external/input.js';

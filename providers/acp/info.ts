@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { canConfine } from '../../src/sandbox/confine.js';
-import type { Backend, ExternalSettings } from '../external/backend.js';
-import { EDIT, GLOB, GREP, NOTES, partedTools, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
+import { EDIT, GLOB, GREP, NOTES, READ, SHELL, SUBAGENTS, splitToolsRefusal, WEB, WRITE } from '../external/tools.js';
+import type { AgentInfo, ExternalSettings } from '../external/types.js';
 
 export type AcpSettings = Extract<ExternalSettings, { type: 'acp' }>;
 
@@ -17,7 +17,7 @@ const KNOWN = {
       ...{ todowrite: NOTES, webfetch: WEB, websearch: WEB, task: SUBAGENTS },
     },
     refusal: ({ policy }) =>
-      policy.sandbox === 'read-only' ? undefined : partedTools(['write_file', 'edit_file'], policy),
+      policy.sandbox === 'read-only' ? undefined : splitToolsRefusal(['write_file', 'edit_file'], policy),
   },
   gemini: {
     title: 'Gemini CLI',
@@ -41,9 +41,9 @@ const KNOWN = {
       subagent: SUBAGENTS,
     },
   },
-} satisfies Record<string, Partial<Backend>>;
+} satisfies Record<string, Partial<AgentInfo>>;
 
-const NO_HOLD =
+const CANNOT_CONFINE =
   'cannot be fully confined, since the commands of an agent with no preset keep the network and its key; ' +
   'set sandbox: files-only on it to confine its files alone, or sandbox: provider-managed to trust its own limits';
 
@@ -59,11 +59,11 @@ export function presetOf({ preset, command, args = [] }: AcpSettings): NonNullab
   return names.some((name) => /^gemini(-cli)?$/.test(name)) ? 'gemini' : 'none';
 }
 
-export function acpBackend(settings: AcpSettings): Backend {
+export function acpInfo(settings: AcpSettings): AgentInfo {
   const preset = presetOf(settings);
   const isKnown = preset !== 'none';
-  const refusal: Backend['refusal'] = ({ policy }) =>
-    policy.sandbox === 'full-access' || settings.sandbox ? undefined : NO_HOLD;
+  const refusal: AgentInfo['refusal'] = ({ policy }) =>
+    policy.sandbox === 'full-access' || settings.sandbox ? undefined : CANNOT_CONFINE;
   return {
     title: basename(settings.command),
     command: settings.command,

@@ -3,12 +3,12 @@ import { accessSync, constants, existsSync, lstatSync, realpathSync, statSync } 
 import { basename, dirname, join, resolve } from 'node:path';
 import { isInstalled } from '../../providers/external/index.js';
 import { isTrusted, projectFile } from '../config/discover.js';
+import type { FolderConfig } from '../config/folder-config.js';
 import type { Origin } from '../config/load.js';
 import type { Overrides } from '../config/overrides.js';
 import { CONFIG_NAMES, userAgents, userStateFolder } from '../config/paths.js';
 import { providersOf } from '../config/providers.js';
 import type { Config } from '../config/schema.js';
-import type { Workplace } from '../config/workplace.js';
 import { invalid } from '../contract/errors.js';
 import { holdsLinks } from '../store/folder.js';
 import { readStore } from '../store/reader.js';
@@ -18,12 +18,12 @@ import type { CommonFlags } from './flags.js';
 const AGENTS = ['claude-code', 'codex'];
 
 /** Starts nothing, and writes nothing. With no model and no default provider, it picks an agent: `preferred`, if it can. */
-export async function workplaceIn(
+export async function loadFolderConfig(
   folder: string,
   flags: CommonFlags,
   overrides: Overrides,
   preferred?: string,
-): Promise<Workplace> {
+): Promise<FolderConfig> {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`${folder} is not a folder.`);
   const cwd = realpathSync(folder);
   const named = flags.config ? resolve(flags.config) : undefined;
@@ -51,7 +51,7 @@ export async function workplaceIn(
       `This folder's .offshoot came from elsewhere or cannot be written, so runs are kept in ${config.state}.`,
     );
   }
-  return { config, launch: { ...origin, overrides: { ...overrides, provider } } as Workplace['launch'], warnings };
+  return { config, launch: { ...origin, overrides: { ...overrides, provider } } as FolderConfig['launch'], warnings };
 }
 
 export const stateElsewhere = (cwd: string): string =>

@@ -2,7 +2,7 @@ import type { Reply } from '../contract/model.js';
 import type { ModelCall } from './model.js';
 
 /** One vendor's wire format, set up for one model and one preamble. */
-export interface Dialect {
+export interface WireFormat {
   url: URL;
   headers: Record<string, string>;
   /** What a fork shares with its parent comes first in the body, so that the vendor's prompt cache hits. */

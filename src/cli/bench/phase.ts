@@ -1,10 +1,10 @@
 import type { Config } from '../../config/schema.js';
 import { EXIT } from '../exit.js';
-import { type Session, supervise } from '../supervise.js';
+import { type CommandContext, supervise } from '../supervise.js';
 
 /** One of a command's several uses of a runtime. It says whether to go on, and sets an exit status only if not. */
-export async function stint(config: Config, work: (session: Session) => Promise<void>): Promise<boolean> {
-  await supervise(config, (session) => work(session).then(() => EXIT.ok));
+export async function runPhase(config: Config, work: (context: CommandContext) => Promise<void>): Promise<boolean> {
+  await supervise(config, (context) => work(context).then(() => EXIT.ok));
   if (process.exitCode === EXIT.stopped) return false;
   process.exitCode = undefined;
   return true;

@@ -3,7 +3,6 @@ import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import { connectionsTo } from './connections.js';
-import type { Dialect, ReplyReader } from './dialect.js';
 import {
   CUT_SHORT,
   type Headers,
@@ -15,26 +14,30 @@ import {
   withProgress,
 } from './failure.js';
 import { type Model, type ModelCall, ModelError } from './model.js';
+import type { ReplyReader, WireFormat } from './wire-format.js';
 
 const MAX_ERROR_CHARS = 64 * 1024;
 
-interface Backend {
-  dialect: Dialect;
+interface StreamSettings {
+  format: WireFormat;
   stallTimeout: number;
 }
 
 /** A model on undici's lowest-level API: no streams, promises or iterators between the socket and the parser. */
-export function streamingModel(backend: Backend): Model {
-  const { dialect, stallTimeout } = backend;
-  const { origin, pathname, search } = dialect.url;
-  const headers = { 'content-type': 'application/json', 'user-agent': 'offshoot', ...dialect.headers };
+export function streamingModel(settings: StreamSettings): Model {
+  const { format, stallTimeout } = settings;
+  const { origin, pathname, search } = format.url;
+  const headers = { 'content-type': 'application/json', 'user-agent': 'offshoot', ...format.headers };
   const timeout = Math.ceil(stallTimeout);
   const request = { origin, path: pathname + search, method: 'POST', headersTimeout: timeout, bodyTimeout: timeout };
   return (call) =>
     new Promise((resolve, reject) => {
       call.signal.throwIfAborted();
-      const body = dialect.encode(call);
-      connectionsTo(dialect.url).dispatch({ ...request, headers, body }, new Exchange(backend, call, resolve, reject));
+      const body = format.encode(call);
+      connectionsTo(format.url).dispatch(
+        { ...request, headers, body },
+        new StreamingRequest(settings, call, resolve, reject),
+      );
     });
 }
 
@@ -44,7 +47,7 @@ function failureOfEvent(error: unknown): ModelFailure {
 }
 
 /** One request and its response. */
-class Exchange implements Dispatcher.DispatchHandler {
+class StreamingRequest implements Dispatcher.DispatchHandler {
   private readonly decoder = new StringDecoder();
   private readonly reader: ReplyReader;
   private readonly parser = createParser({ onEvent: ({ data }) => this.onEvent(data) });
@@ -59,12 +62,12 @@ class Exchange implements Dispatcher.DispatchHandler {
   private settled = false;
 
   constructor(
-    private readonly backend: Backend,
+    private readonly settings: StreamSettings,
     private readonly call: ModelCall,
     private readonly resolve: (reply: Reply) => void,
     private readonly reject: (reason: unknown) => void,
   ) {
-    this.reader = backend.dialect.reader(call);
+    this.reader = settings.format.reader(call);
     call.signal.addEventListener('abort', this.onAbort);
   }
 
@@ -100,7 +103,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   onResponseError(_: unknown, error: Error & { code?: string }): void {
     this.controller = undefined;
     this.feed();
-    this.end(networkFailure(error, this.backend.dialect.url.origin, this.backend.stallTimeout));
+    this.end(networkFailure(error, this.settings.format.url.origin, this.settings.stallTimeout));
   }
 
   private onEvent(data: string): void {

@@ -29,7 +29,7 @@ export const commandFor = (state: string, words: string): string =>
   `offshoot ${words}${state === resolve('.offshoot') ? '' : ` --state ${shellWord(shortPath(state))}`}`;
 
 /** The state folder that the flags lead to, for the commands that work on earlier runs. */
-export class State {
+export class StateFolder {
   readonly folder: string;
   /** Absent if no run was ever stored. */
   readonly reader: StoreReader | undefined;
@@ -44,11 +44,11 @@ export class State {
     this.reader = readStore(this.folder);
   }
 
-  static async open(flags: CommonFlags): Promise<State> {
-    if (flags.state) return new State(resolveConfig({ state: flags.state }), flags);
+  static async open(flags: CommonFlags): Promise<StateFolder> {
+    if (flags.state) return new StateFolder(resolveConfig({ state: flags.state }), flags);
     const { file, untrusted } = projectConfig(flags);
     const { state, stateIsNamed } = await loadWith({ cwd: process.cwd(), file, overrides: {} }, flags);
-    return new State(resolveConfig({ state, stateIsNamed }), flags, untrusted);
+    return new StateFolder(resolveConfig({ state, stateIsNamed }), flags, untrusted);
   }
 
   get store(): StoreReader {

@@ -1,11 +1,11 @@
 import { ALL_CAPABILITIES } from '../../src/contract/provider.js';
-import type { Backend } from '../external/backend.js';
-import { partedTools, READ, SUBAGENTS, WEB } from '../external/tools.js';
+import { READ, SUBAGENTS, splitToolsRefusal, WEB } from '../external/tools.js';
+import type { AgentInfo } from '../external/types.js';
 
 /** Codex reads, searches and writes through its shell, so it has one switch for all of these. */
 const WORKING_TOOLS = ['read_file', 'glob', 'grep', 'write_file', 'edit_file', 'bash'];
 
-export const codex: Backend = {
+export const codex: AgentInfo = {
   title: 'Codex',
   command: 'codex',
   install: 'npm install -g @openai/codex',
@@ -13,5 +13,6 @@ export const codex: Backend = {
   variables: ['CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)', 'OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)'],
   capabilities: ALL_CAPABILITIES,
   tools: { exec_command: READ, web_search: WEB, spawn_agent: SUBAGENTS },
-  refusal: ({ policy }) => partedTools(WORKING_TOOLS.slice(0, policy.sandbox === 'read-only' ? 3 : undefined), policy),
+  refusal: ({ policy }) =>
+    splitToolsRefusal(WORKING_TOOLS.slice(0, policy.sandbox === 'read-only' ? 3 : undefined), policy),
 };

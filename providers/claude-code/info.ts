@@ -1,8 +1,8 @@
 import { ALL_CAPABILITIES } from '../../src/contract/provider.js';
-import type { Backend } from '../external/backend.js';
 import { EDIT, GLOB, GREP, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
+import type { AgentInfo } from '../external/types.js';
 
-export const claudeCode: Backend = {
+export const claudeCode: AgentInfo = {
   title: 'Claude Code',
   command: 'claude',
   install: 'npm install -g @anthropic-ai/claude-code',

@@ -1,5 +1,5 @@
+import type { FolderConfig } from '../config/folder-config.js';
 import type { Config } from '../config/schema.js';
-import type { Workplace } from '../config/workplace.js';
 import type { RunBudget } from '../contract/budget.js';
 import type { Client } from '../contract/client.js';
 import type { Runtime } from '../contract/runtime.js';
@@ -11,13 +11,13 @@ export interface McpOptions {
   /** Win over what is known of the client. */
   limits: Partial<Limits>;
   budget: RunBudget;
-  workplaceIn(folder: string, preferredProvider: string | undefined): Promise<Workplace>;
+  loadFolderConfig(folder: string, preferredProvider: string | undefined): Promise<FolderConfig>;
   openRuntime(config: Config): Promise<Runtime>;
   warn(text: string): void;
 }
 
 /** All that serves one client in one folder. */
-export interface Desk {
+export interface AttachedClient {
   runtime: Runtime;
   client: Client;
   patienceMs: number;
@@ -25,9 +25,13 @@ export interface Desk {
   warnings: string[];
 }
 
-export async function openDesk(folder: string, clientName: string | undefined, options: McpOptions): Promise<Desk> {
+export async function attachClient(
+  folder: string,
+  clientName: string | undefined,
+  options: McpOptions,
+): Promise<AttachedClient> {
   const { provider, patienceMs, maxResultBytes } = { ...clientNamed(clientName), ...options.limits };
-  const { config, launch, warnings } = await options.workplaceIn(folder, provider);
+  const { config, launch, warnings } = await options.loadFolderConfig(folder, provider);
   for (const warning of warnings) options.warn(warning);
   const runtime = await options.openRuntime(config);
   try {

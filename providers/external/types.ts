@@ -4,8 +4,8 @@ import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provid
 import type { Processes } from '../../src/process/processes.js';
 import type { Delegation } from './delegation.js';
 import type { Recorder } from './recorder.js';
+import type { AgentStdio } from './stdio.js';
 import type { NativeTools } from './tools.js';
-import type { Wire } from './wire.js';
 
 export type ExternalSettings = Extract<ProviderConfig, { env: unknown }>;
 
@@ -15,7 +15,7 @@ export interface Services {
 }
 
 /** What is known of an agent before any of its code is loaded. */
-export interface Backend {
+export interface AgentInfo {
   readonly title: string;
   readonly command: string;
   /** The command that installs it. */
@@ -35,7 +35,7 @@ export interface Backend {
 }
 
 /** One agent process's work. */
-export interface Job extends Draft, Services {
+export interface AgentSpec extends Draft, Services {
   /** Unique to this process. */
   readonly id: string;
   readonly settings: ExternalSettings;
@@ -49,14 +49,14 @@ export interface Job extends Draft, Services {
   readonly costLimit?: number;
   readonly input: InputBlock[];
   /** The session to carry on, if there is one. */
-  readonly session: Session | undefined;
+  readonly session: AgentSession | undefined;
   /** Absent if the child has none of the runtime's tools. */
   readonly delegation?: Delegation;
   /** A private folder that is removed once the agent has gone. */
   readonly scratch: string;
 }
 
-export type Session = {
+export type AgentSession = {
   id: string;
   /** What else the driver wants to find again. */
   memo?: Json;
@@ -78,7 +78,7 @@ export interface Launch {
 }
 
 /** A turn in progress. */
-export interface Exchange {
+export interface RunningTurn {
   /** It need not settle if the agent dies. */
   readonly outcome: Promise<TurnOutcome>;
   /** Asks the agent to end the turn, in its own protocol. */
@@ -87,7 +87,7 @@ export interface Exchange {
   readonly mustBeKilled?: boolean;
 }
 
-export interface Checkup {
+export interface HandshakeResult {
   version?: string;
   /** It has neither a login nor a key. Absent where the agent does not say. */
   signedOut?: boolean;
@@ -95,8 +95,8 @@ export interface Checkup {
 
 /** Speaks one agent's protocol. */
 export interface Driver {
-  launch(job: Job): Promise<Launch>;
-  converse(wire: Wire, job: Job, recorder: Recorder): Exchange;
+  launch(spec: AgentSpec): Promise<Launch>;
+  startTurn(stdio: AgentStdio, spec: AgentSpec, recorder: Recorder): RunningTurn;
   /** Shakes hands, and calls no model. */
-  check(wire: Wire, job: Job): Promise<Checkup>;
+  check(stdio: AgentStdio, spec: AgentSpec): Promise<HandshakeResult>;
 }

@@ -11,15 +11,15 @@ const MAX_PRINTED_CHARS = 16_384;
 /** How we introduce ourselves. */
 export const CLIENT = { name: 'offshoot', version: '1' };
 
-export type WireMessage = Record<string, unknown>;
+export type AgentMessage = Record<string, unknown>;
 
 /** An agent's standard input and output, as one JSON object a line. Any other line is something that it printed. */
-export class Wire {
+export class AgentStdio {
   /** Whether the agent has sent any message. */
   spoke = false;
   private readonly firstMessage = deferred();
-  readonly greeted = this.firstMessage.promise;
-  private listener: (message: WireMessage) => void = () => {};
+  readonly firstSpoke = this.firstMessage.promise;
+  private listener: (message: AgentMessage) => void = () => {};
   private readonly failure = deferred<never>();
   /** Rejects when a message cannot be taken in. */
   readonly broken = this.failure.promise;
@@ -34,8 +34,8 @@ export class Wire {
     this.broken.catch(() => {});
   }
 
-  listen<Message = WireMessage>(listener: (message: Message) => void): void {
-    this.listener = listener as (message: WireMessage) => void;
+  listen<Message = AgentMessage>(listener: (message: Message) => void): void {
+    this.listener = listener as (message: AgentMessage) => void;
   }
 
   send(message: object): void {

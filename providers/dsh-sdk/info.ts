@@ -1,8 +1,8 @@
 import { canConfine } from '../../src/sandbox/confine.js';
-import type { Backend, ExternalSettings } from '../external/backend.js';
 import { EDIT, GLOB, GREP, NOTES, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
+import type { AgentInfo, ExternalSettings } from '../external/types.js';
 
-export const dsh: Backend = {
+export const dsh: AgentInfo = {
   title: 'dsh',
   command: 'dsh',
   install: 'npm install -g @deepseek-ai/dsh @deepseek-ai/dsh-sdk-jsonrpc-server',
@@ -17,7 +17,7 @@ export const dsh: Backend = {
 };
 
 /** Its own sandbox only limits writing, so it takes ours to keep it from secrets and its commands from the network. */
-export const dshBackend = (settings: ExternalSettings): Backend => ({
+export const dshInfo = (settings: ExternalSettings): AgentInfo => ({
   ...dsh,
   capabilities: {
     ...dsh.capabilities,

@@ -3,24 +3,24 @@ import { stopCauseSchema } from '../../src/contract/acp.js';
 import { estimateContent } from '../../src/contract/estimate.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
-import type { Backend, Exchange, Job } from '../external/backend.js';
 import { cutShort, endedEarly, type Failure, modelFailure, outOfSteps, quote, refused } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
+import type { AgentStdio } from '../external/stdio.js';
+import type { AgentInfo, AgentSpec, RunningTurn } from '../external/types.js';
 import { NO_TOKENS } from '../external/usage.js';
-import type { Wire } from '../external/wire.js';
 import { bridge } from './bridge.js';
 import { connect } from './connection.js';
 import { countsOf, type FinalUsage } from './final-usage.js';
 import { mayCall } from './permissions.js';
 import type { Preset, TurnRecord } from './preset.js';
-import { describe, greet, isSignedOut, openSession, promptOf } from './session.js';
+import { describe, initialize, isSignedOut, openSession, promptOf } from './session.js';
 import { AcpUpdates } from './updates.js';
 
 /** What is stored with a session, for its next turn. */
 type Memo = { context: number; cost: number };
 
 /** One prompt to an ACP agent, from the handshake to its response. */
-export class AcpExchange implements Exchange {
+export class AcpTurn implements RunningTurn {
   readonly outcome: Promise<TurnOutcome>;
   readonly mustBeKilled: boolean | undefined;
   private readonly agent: ClientConnection['agent'];
@@ -30,19 +30,19 @@ export class AcpExchange implements Exchange {
   private isCancelled = false;
 
   constructor(
-    private readonly backend: Backend,
+    private readonly info: AgentInfo,
     private readonly preset: Preset,
-    wire: Wire,
-    private readonly job: Job,
+    stdio: AgentStdio,
+    private readonly spec: AgentSpec,
     private readonly recorder: Recorder,
   ) {
     this.mustBeKilled = preset.erasesTurns;
-    this.updates = new AcpUpdates(recorder, preset.metering, job.settings.price !== undefined);
-    this.agent = connect(wire, {
+    this.updates = new AcpUpdates(recorder, preset.metering, spec.settings.price !== undefined);
+    this.agent = connect(stdio, {
       onUpdate: ({ sessionId, update }) => sessionId === this.prompted && this.updates.receive(update),
       decide: (call) => {
         if (this.isCancelled) return 'cancelled';
-        return mayCall(this.updates.asked(call), job) ? 'allowed' : 'denied';
+        return mayCall(this.updates.asked(call), spec) ? 'allowed' : 'denied';
       },
     }).agent;
     this.outcome = this.run().catch((error: unknown) => this.rejectionOf(error));
@@ -54,13 +54,13 @@ export class AcpExchange implements Exchange {
   }
 
   private async run(): Promise<TurnOutcome> {
-    const { agent, job, preset, recorder, updates } = this;
-    const { agentCapabilities } = await greet(agent);
-    const prompt = promptOf(job.input, agentCapabilities);
-    const servers = job.delegation ? [await bridge(job.delegation, job.scratch)] : [];
-    const sessionId = await openSession(agent, job, preset.takesModel ? {} : job, servers, agentCapabilities);
-    const { context = preset.overheadTokens, cost = 0 } = (job.session?.memo ?? {}) as Partial<Memo>;
-    recorder.usage.context = context + estimateContent(job.input);
+    const { agent, spec, preset, recorder, updates } = this;
+    const { agentCapabilities } = await initialize(agent);
+    const prompt = promptOf(spec.input, agentCapabilities);
+    const servers = spec.delegation ? [await bridge(spec.delegation, spec.scratch)] : [];
+    const sessionId = await openSession(agent, spec, preset.takesModel ? {} : spec, servers, agentCapabilities);
+    const { context = preset.overheadTokens, cost = 0 } = (spec.session?.memo ?? {}) as Partial<Memo>;
+    recorder.usage.context = context + estimateContent(spec.input);
     updates.sessionCost = cost;
     const memo = (): Memo => ({ context: recorder.usage.context, cost: updates.sessionCost });
     recorder.session({ id: sessionId, memo: memo() });
@@ -75,11 +75,11 @@ export class AcpExchange implements Exchange {
     try {
       response = await agent.request('session/prompt', { sessionId, prompt });
       if (response.stopReason === 'end_turn')
-        record = await preset.record?.(job, sessionId, since, recorder.usage.context);
+        record = await preset.record?.(spec, sessionId, since, recorder.usage.context);
       return this.failureOf(record?.stopReason ?? response.stopReason) ?? {};
     } finally {
       if (preset.metering !== 'exact') this.correctUsage(response?.usage, record?.usage, updates.sessionCost - cost);
-      const isEmpty = preset.erasesTurns && !response && !job.session;
+      const isEmpty = preset.erasesTurns && !response && !spec.session;
       recorder.session(isEmpty ? undefined : { id: sessionId, memo: memo() });
     }
   }
@@ -97,11 +97,11 @@ export class AcpExchange implements Exchange {
       // At best, only the sum of input and output was known.
       recorder.usage.add({ ...NO_TOKENS, estimated: true });
     }
-    if (cost > 0 && !this.job.settings.price) recorder.usage.add({ ...NO_TOKENS, cost });
+    if (cost > 0 && !this.spec.settings.price) recorder.usage.add({ ...NO_TOKENS, cost });
   }
 
   private failureOf(stopReason: PromptResponse['stopReason']): Failure | undefined {
-    const { title } = this.backend;
+    const { title } = this.info;
     switch (stopReason) {
       case 'max_tokens':
         return cutShort(title);
@@ -124,9 +124,9 @@ export class AcpExchange implements Exchange {
     if (!(error instanceof RequestError)) throw error;
     const stop = stopCauseSchema.safeParse(this.preset.metering === 'exact' && error.data).data;
     if (stop && stop.stopReason !== 'error') return { ...stop, diagnostic: quote(stop.diagnostic) };
-    if (stop) return modelFailure(this.backend, stop.diagnostic);
+    if (stop) return modelFailure(this.info, stop.diagnostic);
     // Gemini CLI passes on the HTTP status as its code.
     const status = isSignedOut(error) ? 401 : error.code > 0 ? error.code : undefined;
-    return modelFailure(this.backend, describe(error), status);
+    return modelFailure(this.info, describe(error), status);
   }
 }
