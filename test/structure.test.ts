@@ -53,6 +53,10 @@ it('imports point one way', () => {
   expect(imports.filter(({ from, to }) => layerOf(to) < 0 || layerOf(to) >= layerOf(from))).toEqual([]);
 });
 
+it('nothing outside workers/ imports from it', () => {
+  expect(imports.filter(({ file, to }) => !file.startsWith('workers/') && to.startsWith('workers/'))).toEqual([]);
+});
+
 it("providers and workers never see the supervisor's insides", () => {
   expect(imports.filter(({ file, to }) => !file.startsWith('src/') && SUPERVISORS_INSIDES.includes(to))).toEqual([]);
 });

@@ -26,7 +26,7 @@ export const telemetryEnv = (spec: AgentSpec): Record<string, string> => ({
   GEMINI_TELEMETRY_LOG_PROMPTS: 'false',
 });
 
-/** The log is written once a second, so this waits for the turn's last reply, which it knows by the tokens `used`. */
+/** The log is written once a second, so this waits for the turn's last reply, whose tokens add up to `used`. */
 export async function readEnding(spec: AgentSpec, used: number): Promise<TurnRecord | undefined> {
   for (const deadline = performance.now() + MAX_WAIT_MS; performance.now() < deadline; await delay(POLL_MS)) {
     const text = await readFile(join(telemetryFolder(spec), 'log'), 'utf8').catch(() => '');

@@ -30,7 +30,10 @@ export const offshoot: Preset = {
   },
 };
 
-/** Its session is this child, and not one below it. Only a chain of backends goes deeper, so that a circular one ends. */
+/**
+ * The inner Offshoot's session is this same child, so it gets the same depth. If we are an inner Offshoot ourselves it
+ * gets one more, so that backends which name each other in a circle reach the depth limit.
+ */
 function parentVariables({ env, policy, delegation }: AgentSpec): Record<string, string> {
   const { depth = 1, cap } = fromEnvironment(env) ?? {};
   const { allow } = policy.toolFilter;

@@ -20,7 +20,7 @@ export function mayCall(call: ToolCallUpdate, spec: AgentSpec): boolean {
   const { kind, name, title } = call;
   const { sandbox } = spec.policy;
   if (sandbox === 'full-access') return true;
-  // We cannot see what a command will touch, so only the operating system can vouch for it.
+  // We cannot see what a command will touch, so it is allowed only if the agent is confined.
   if (kind === 'execute') return isConfined(spec) && sandbox === 'workspace-write';
   const writes = WRITES.includes(kind ?? '');
   if (!writes && !READS.includes(kind ?? '')) return (kind ?? 'other') === 'other' && isOurs(name ?? title ?? '', spec);

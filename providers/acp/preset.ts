@@ -13,7 +13,7 @@ export type Metering =
   | 'unknown';
 
 export interface TurnRecord {
-  /** The one that it should have given, if that is not `end_turn`. */
+  /** The true stop reason, where the agent said `end_turn` in its place. */
   stopReason: 'max_tokens' | 'refusal' | undefined;
   usage?: TokenCounts;
 }
@@ -27,7 +27,7 @@ export interface Preset {
   takesModel?: boolean;
   /** It erases a turn that is cancelled or fails from its session, finished steps and all. A killed one is kept. */
   erasesTurns?: boolean;
-  /** It keeps to our sandbox by the same means as we do. */
+  /** It enforces our sandbox itself, so we do not confine it. */
   confinesItself?: boolean;
   /** What it has recorded of the turn that began at `since`, and did not tell us. `used` is its last context. */
   record?(spec: AgentSpec, sessionId: string, since: number, used: number): Promise<TurnRecord | undefined>;

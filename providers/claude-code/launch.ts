@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Effort } from '../../src/contract/model.js';
 import { realPath } from '../../src/files/paths.js';
+import { THINKING_BUDGETS } from '../../src/models/anthropic-thinking.js';
 import { asPatterns, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
 import { quoted } from '../../src/sandbox/agent-shell.js';
 import { SERVER_NAME } from '../external/delegation.js';
@@ -64,20 +65,11 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
   };
 }
 
-/** For models with no levels, such as Haiku 4.5, to which it sends no effort. Zero turns thinking off on any that can. */
-const THINKING_TOKENS: Record<Effort, number> = {
-  none: 0,
-  low: 2048,
-  medium: 8192,
-  high: 16_384,
-  xhigh: 24_576,
-  max: 31_999,
-};
-
-/** Not its flags, which the user's own values of these variables would win over. Its levels start at low. */
+/** Variables and not flags, since the user's own variables would win over a flag. Its levels start at low. */
 const effortVariables = (effort: Effort): Record<string, string> => ({
   CLAUDE_CODE_EFFORT_LEVEL: effort === 'none' ? 'low' : effort,
-  MAX_THINKING_TOKENS: String(THINKING_TOKENS[effort]),
+  // For models with no levels, such as Haiku 4.5. Zero turns thinking off on any model that allows it.
+  MAX_THINKING_TOKENS: String(Math.min(THINKING_BUDGETS[effort], 31_999)),
 });
 
 async function loginSettings(spec: AgentSpec): Promise<Settings> {

@@ -50,7 +50,7 @@ export class CodexEvents {
       case 'item/completed':
         this.complete(params.item);
         break;
-      // A resumed thread sends no raw events, so they only bring forward what the others would tell us.
+      // Raw events only tell us sooner what other events will. We cannot rely on them: a resumed thread sends none.
       case 'rawResponseItem/completed':
         if (/^(function|custom_tool)_call$/.test(params.item.type)) this.goesOn = true;
         break;

@@ -30,7 +30,7 @@ export async function threadOptions(spec: AgentSpec, mcpServers: string[]): Prom
     permissions: sandbox || !hasShell ? 'offshoot' : ':danger-full-access',
     config: {
       permissions: { offshoot: { filesystem: filesystem(sandbox, hasShell, scratch), network: { enabled: false } } },
-      // Left alone, Codex trusts any folder that it may write in, for good, and runs what that folder's settings name.
+      // By default Codex permanently trusts any folder that it may write in, and runs what that folder's settings name.
       projects: each([...upFrom(cwd), ...upFrom(realPath(cwd))], { trust_level: 'untrusted' }),
       mcp_servers: each(mcpServers, { enabled: false }),
       notify: [],

@@ -16,7 +16,7 @@ export const dsh: AgentInfo = {
   refusal: ({ hasImages }) => (hasImages ? 'takes no images; give this task to another provider' : undefined),
 };
 
-/** Its own sandbox only limits writing, so it takes ours to keep it from secrets and its commands from the network. */
+/** Its own sandbox only limits writing, so ours is needed to hide secrets and to keep its commands offline. */
 export const dshInfo = (settings: ExternalSettings): AgentInfo => ({
   ...dsh,
   capabilities: {

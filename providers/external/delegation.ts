@@ -18,7 +18,7 @@ export function delegationOf({ descriptor, serve, signal }: Turn, over: AbortSig
   const tools = descriptor.profile.tools.filter(({ endsTurn }) => !endsTurn);
   const serveUnlessStopped: Turn['serve'] = async (...call) => {
     const reply = await serve(...call);
-    // A reply could overtake the cancel, and the agent would pay for a step on it.
+    // If the reply arrived before our cancel, the agent would spend another model call on it.
     if (signal.aborted && !over.aborted) await once(over, 'abort');
     return reply;
   };

@@ -16,7 +16,7 @@ export function agentEnvironment({ variables }: AgentInfo, { env, passEnv }: Ext
   }
 }
 
-/** Which of an agent's variables its commands do not get. In a sandbox, that is all but those that any tool gets. */
+/** The agent's variables that its commands do not get: keys and, in a sandbox, all that our own tools would not get. */
 export function withheldFrom({ config, policy }: AgentSpec, env: Record<string, string>): string[] {
   const kept = new Set([...Object.keys(baseEnvironment()), 'PATH', 'HOME', ...config.toolEnv]);
   const names = Object.keys(env).filter((name) => /^(?!OFFSHOOT_)[a-z_]\w*$/i.test(name) && !kept.has(name));

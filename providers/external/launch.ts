@@ -12,7 +12,7 @@ import { confineAgent } from './sandbox.js';
 import { allowedTools } from './tools.js';
 import type { AgentInfo, AgentSpec, Driver, ExternalSettings, Services } from './types.js';
 
-/** A provider's backend, with all that it was configured with. */
+/** An agent, with its provider's settings. */
 export interface ConfiguredAgent extends Services {
   info: AgentInfo;
   settings: ExternalSettings;

@@ -15,7 +15,7 @@ interface CallParams {
   _meta?: { progressToken?: string | number };
 }
 
-/** The little of MCP that one agent needs to call a child's tools. It runs in the supervisor, so it loads no SDK. */
+/** The small part of MCP that an agent needs to call a child's tools. It runs in the supervisor, so it loads no SDK. */
 export function mcpServerFor(
   { tools, serve }: Delegation,
   maxResultBytes: number,

@@ -1,14 +1,20 @@
 import { relative, resolve } from 'node:path';
 import { estimateText } from '../../src/contract/estimate.js';
+import type { Json } from '../../src/contract/message.js';
 import type { Turn } from '../../src/contract/provider.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { markWriting } from '../../src/sandbox/changes.js';
-import type { AgentSession } from './types.js';
 import { NO_TOKENS, UsageTally } from './usage.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */
 const MAX_RESULT_CHARS = 40_000;
+
+export type AgentSession = {
+  id: string;
+  /** What else the driver needs for the session's next turn. */
+  memo?: Json;
+};
 
 /** It names its provider, since after a fallback the latest checkpoint may be another provider's. */
 export type Checkpoint = { provider: string; session?: AgentSession };

@@ -12,7 +12,7 @@ export interface Rpc {
   notify(method: string): void;
 }
 
-/** JSON-RPC over a wire. Notifications are handled at once, in their order. */
+/** JSON-RPC over an agent's standard input and output. Notifications are handled at once, in their order. */
 export function connectRpc<Notification>(stdio: AgentStdio, handlers: RpcHandlers<Notification> = {}): Rpc {
   const client = new JSONRPCClient((message) => stdio.send(message));
   const server = new JSONRPCServer();

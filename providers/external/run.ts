@@ -14,7 +14,7 @@ import { type Checkpoint, Recorder } from './recorder.js';
 import { AgentStdio } from './stdio.js';
 import type { RunningTurn } from './types.js';
 
-/** A stopped turn has 800 ms: this for the agent to cancel, the rest of `STOP_MS` to exit, and then the sweep. */
+/** A stopped turn has 800 ms: the agent cancels in `CANCEL_MS` and exits by `STOP_MS`, and we end the rest. */
 const CANCEL_MS = 300;
 const STOP_MS = 550;
 /** After a turn that ended by itself, the agent gets longer to save its session. */
@@ -63,7 +63,7 @@ export async function runTurn(
   return outcome;
 }
 
-/** Waits for the turn's end or the agent's death, which the signal brings about, and then sees the agent out. */
+/** Waits until the turn ends or the agent dies, and then until the agent has gone. The signal stops the agent. */
 async function awaitOutcome(
   title: string,
   agent: Supervised,

@@ -1,7 +1,7 @@
 import { isWider, type Policy, permits, type Sandbox } from '../../src/contract/policy.js';
 
 export interface NativeTool {
-  /** Offshoot's tool that does the same job. Without one, a `toolFilter` names it as the agent does. */
+  /** Offshoot's tool that does the same. Without one, a `toolFilter` names it as the agent does. */
   as?: string;
   /** The narrowest sandbox that offers it. */
   needs: Sandbox;
@@ -31,7 +31,7 @@ export function allowedTools(tools: NativeTools, { sandbox, toolFilter, maxDepth
 
 export const ownNames = (tools: NativeTools): string[] => Object.keys(tools).filter((name) => !tools[name]?.as);
 
-/** For an agent that has one switch for several of our tools: why a filter that parts them cannot be honoured. */
+/** For an agent that has one switch for several of our tools: why a filter that keeps only some is refused. */
 export function splitToolsRefusal(names: string[], { toolFilter }: Policy): string | undefined {
   const kept = names.filter((name) => permits(toolFilter, name));
   if (kept.length === 0 || kept.length === names.length) return undefined;

@@ -1,9 +1,9 @@
 import type { Config, ProviderConfig } from '../../src/config/schema.js';
-import type { InputBlock, Json } from '../../src/contract/message.js';
+import type { InputBlock } from '../../src/contract/message.js';
 import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provider.js';
 import type { Processes } from '../../src/process/processes.js';
 import type { Delegation } from './delegation.js';
-import type { Recorder } from './recorder.js';
+import type { AgentSession, Recorder } from './recorder.js';
 import type { AgentStdio } from './stdio.js';
 import type { NativeTools } from './tools.js';
 
@@ -34,7 +34,7 @@ export interface AgentInfo {
   refusal?(draft: Draft): string | undefined;
 }
 
-/** One agent process's work. */
+/** All that one agent process is given, to run one turn. */
 export interface AgentSpec extends Draft, Services {
   /** Unique to this process. */
   readonly id: string;
@@ -56,23 +56,17 @@ export interface AgentSpec extends Draft, Services {
   readonly scratch: string;
 }
 
-export type AgentSession = {
-  id: string;
-  /** What else the driver wants to find again. */
-  memo?: Json;
-};
-
 export interface Launch {
   args: string[];
   env?: Record<string, string>;
-  /** Where the process starts, if not in the job's folder. One that is confined finds the folder's secrets masked. */
+  /** Where the process starts, if not in the child's folder. It is ignored for a confined agent. */
   cwd?: string;
   /** Runs the whole agent inside our own sandbox, with these paths besides. */
   confine?: {
     readable?: string[];
     writable?: string[];
     hidden?: string[];
-    /** Given for an agent that runs commands with `bash` from its PATH: where its login is, which they must not see. */
+    /** The agent's login files, which are hidden from its commands. Only for an agent that finds `bash` on its PATH. */
     logins?: string[];
   };
 }
@@ -83,7 +77,7 @@ export interface RunningTurn {
   readonly outcome: Promise<TurnOutcome>;
   /** Asks the agent to end the turn, in its own protocol. */
   cancel(): void;
-  /** Any gentler way to stop it would lose the turn's work. */
+  /** The agent would erase the turn's work if it were cancelled, so it is killed instead. */
   readonly mustBeKilled?: boolean;
 }
 
@@ -97,6 +91,6 @@ export interface HandshakeResult {
 export interface Driver {
   launch(spec: AgentSpec): Promise<Launch>;
   startTurn(stdio: AgentStdio, spec: AgentSpec, recorder: Recorder): RunningTurn;
-  /** Shakes hands, and calls no model. */
+  /** Does the protocol's handshake, and calls no model. */
   check(stdio: AgentStdio, spec: AgentSpec): Promise<HandshakeResult>;
 }

@@ -118,6 +118,6 @@ export class AssignedTurn {
     const writes = this.stepCalls.filter(({ name }) =>
       plan.tools?.some((tool) => tool.name === name && !tool.readOnly),
     );
-    this.endWrites = this.workspace.claim(descriptor.id, cwd, writes);
+    this.endWrites = this.workspace.markWriting(descriptor.id, cwd, writes);
   }
 }

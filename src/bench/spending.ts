@@ -27,7 +27,7 @@ function taskCeiling({ provider, model: asked, policy, budget }: TaskPlan, confi
   const isOurs = settings?.type === 'spawn' || settings?.type === 'fork';
   const model = isOurs ? findModel(config, asked ?? settings.model ?? 'default') : undefined;
   const price = model ? knownPrice(model) : settings && 'price' in settings ? settings.price : undefined;
-  // A child that delegates may pick any backend, and the guard does not count its descendants.
+  // A child that delegates may pick any backend, and the default limit does not count its descendants.
   const rate = policy.delegate ? Infinity : dearest(price);
   const tokens = budget.tokens ?? (policy.delegate ? Infinity : GUARDS.tokens);
   const priced = rate === 0 ? 0 : rate * tokens;

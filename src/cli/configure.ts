@@ -16,7 +16,7 @@ export async function configure(
   return { config: await loadWith(origin, flags), origin };
 }
 
-/** The state folder is left out of an origin, since that is stored in it. */
+/** An origin is stored in the state folder and so does not name it. That comes from the flags. */
 export const loadWith = (origin: Origin, { state }: CommonFlags): Promise<Config> =>
   loadConfig({ ...origin, overrides: { ...origin.overrides, ...(state && { state: resolve(state) }) } });
 

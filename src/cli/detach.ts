@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { setTimeout } from 'node:timers/promises';
 import { POLL_MS, type StateFolder } from './state-folder.js';
 
-/** Starts `offshoot resume` in a session of its own. Resolves once that has the run, or with false if it gave up. */
+/** Starts `offshoot resume` in the background. Resolves once that owns the run, or with false if it ended early. */
 export async function detach(state: StateFolder, run: string): Promise<boolean> {
   const main = createRequire(import.meta.url).resolve('#built/src/cli/main');
   const args = [main, 'resume', run, '--json', '--state', state.folder];

@@ -26,7 +26,7 @@ export interface BudgetFlags extends Budget {
   runCost?: number;
 }
 
-/** Makes a reader's refusal name the flag. */
+/** Wraps a parser so that its error names the flag. */
 export function flagValue<T>(read: (text: string) => T): (text: string) => T {
   return (text) => {
     try {
@@ -112,13 +112,13 @@ export const withBudgetFlags = (command: Command): Command =>
 export const budgetOf = ({ maxSteps, tokens, cost, timeout }: BudgetFlags): Budget =>
   given({ maxSteps, tokens, cost, timeout });
 
-/** The state folder is left out, since these are stored in it. */
+/** These are stored in the state folder, so they do not name it. */
 export const overridesOf = (flags: Overrides & BudgetFlags): Overrides =>
   overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
 
 export const runBudgetOf = ({ runTokens, runCost }: BudgetFlags): RunBudget =>
   given({ tokens: runTokens, cost: runCost });
 
-/** Without the flags that were left out, which would otherwise erase what they are laid over. */
+/** Drops undefined values, which would erase the defaults that they are spread over. */
 export const given = <T extends object>(values: T): Partial<T> =>
   Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;

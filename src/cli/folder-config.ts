@@ -17,7 +17,7 @@ import type { CommonFlags } from './flags.js';
 
 const AGENTS = ['claude-code', 'codex'];
 
-/** Starts nothing, and writes nothing. With no model and no default provider, it picks an agent: `preferred`, if it can. */
+/** Starts and writes nothing. With no model or default provider, it picks an installed agent, `preferred` first. */
 export async function loadFolderConfig(
   folder: string,
   flags: CommonFlags,

@@ -2,7 +2,7 @@ import { onAbort } from '../contract/abort.js';
 
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
-/** Resolves on the next signal, or once `unless` aborts. A signal after that ends the process, as it would any other. */
+/** Resolves on the next signal, or once `unless` aborts. A signal after that ends the process as usual. */
 export function nextSignal(signals = SIGNALS, unless?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const done = (): void => {

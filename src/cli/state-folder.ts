@@ -85,7 +85,7 @@ export class StateFolder {
     return launchSchema.safeParse(this.run(run).launch).success;
   }
 
-  /** The configuration that a run was started with. A store that came from elsewhere is not believed about that. */
+  /** The configuration that a run was started with. What a copied store says about that is ignored. */
   async configOf(run: string, overrides: Overrides = {}): Promise<Config> {
     if (!this.store.vouchedFor && !this.bare.stateIsNamed) throw copiedIn(this.folder);
     const launch = this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data : undefined;

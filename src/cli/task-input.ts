@@ -1,10 +1,11 @@
 import { fstatSync } from 'node:fs';
 import type { TaskFormat } from '../config/tasks/format.js';
-import { isRecord, readText } from '../config/text.js';
+import { readText } from '../config/text.js';
 import { invalid, messageOf, SubagentError } from '../contract/errors.js';
 import type { JsonSchema } from '../contract/message.js';
 import type { Effort } from '../contract/model.js';
 import type { Task } from '../contract/request.js';
+import { isObject } from '../schema/keywords.js';
 import { type BudgetFlags, budgetOf, given } from './flags.js';
 
 export interface TaskFlags extends BudgetFlags {
@@ -22,7 +23,7 @@ export interface TaskFlags extends BudgetFlags {
 
 /** The tasks that `run` was given, with the flags filling in what each leaves out. */
 export class TaskInput {
-  /** The place of the task that was handed out last, while its reader has it. */
+  /** The file and line of the task that is being checked. */
   private where: string | undefined;
   private readonly defaults: Partial<Task>;
 
@@ -38,7 +39,7 @@ export class TaskInput {
     this.defaults = given({ provider, agent, model, effort, isolation, continuable, outputSchema });
   }
 
-  /** Hands the tasks to something that checks each before it takes the next, and adds the place to its refusal. */
+  /** `take` must check each task before it reads the next. If it refuses one, the error gets the file and line. */
   async feed<T>(take: (tasks: AsyncIterable<Task>) => Promise<T>): Promise<T> {
     try {
       return await take(this.tasks());
@@ -61,7 +62,7 @@ export class TaskInput {
 
   private complete(task: Task): Task {
     const { budget = {} } = task;
-    return { ...this.defaults, ...task, budget: isRecord(budget) ? { ...budgetOf(this.flags), ...budget } : budget };
+    return { ...this.defaults, ...task, budget: isObject(budget) ? { ...budgetOf(this.flags), ...budget } : budget };
   }
 }
 

@@ -2,9 +2,10 @@ import { dirname } from 'node:path';
 import { invalid } from '../contract/errors.js';
 import { NEEDS_UNIT } from '../contract/schema.js';
 import { describeIssues, type ValidationIssue } from '../contract/tool.js';
+import { isObject } from '../schema/keywords.js';
 import { absolutePaths } from './paths.js';
 import { type ConfigInput, configSchema } from './schema.js';
-import { isRecord, readText, shortPath } from './text.js';
+import { readText, shortPath } from './text.js';
 import { parseYaml } from './yaml.js';
 
 export interface ConfigFile {
@@ -24,7 +25,7 @@ export function readConfigFile(file: string): ConfigFile {
   };
 
   const written = yaml?.value() ?? {};
-  if (!isRecord(written)) throw invalid(describe({ message: 'Expected settings, such as "concurrency: 8".' }));
+  if (!isObject(written)) throw invalid(describe({ message: 'Expected settings, such as "concurrency: 8".' }));
   // A section whose entries are all commented out is null, and `$schema` is for editors.
   const settings = Object.fromEntries(
     Object.entries(written).filter(([key, value]) => value !== null && key !== '$schema'),

@@ -1,7 +1,7 @@
 import type { Json } from '../contract/message.js';
 import type { Config } from './schema.js';
 
-/** How to work in a folder that another program has named. Nobody can be asked about it, and it may be a stranger's. */
+/** The config for a folder that an editor or an MCP client named. It may be a stranger's, and nobody can be asked. */
 export interface FolderConfig {
   config: Config;
   /** For its runs, so that `offshoot send` and `resume` find the same configuration. */

@@ -86,7 +86,7 @@ function endpointAt(baseUrl: string, models: ModelConfig[], configured: ModelCon
     (endpoint) => endpoint.baseUrl && URL.canParse(endpoint.baseUrl) && new URL(endpoint.baseUrl).origin === url.origin,
   );
   if (!known) return { api: configured?.api === 'anthropic' ? 'anthropic' : undefined, baseUrl };
-  // An API that only followed from the known address is worked out anew, since this one may have another path.
+  // If the API was inferred from the known address, it is inferred again, since the new one may have another path.
   return { ...known, api: known.api && known.api !== defaultApi(known) ? known.api : undefined, baseUrl };
 }
 

@@ -4,21 +4,19 @@ import type { ConfigInput } from './schema.js';
 
 export const CONFIG_NAMES = ['offshoot.yaml', 'offshoot.yml', 'offshoot.json'];
 
-/** Where the user's own config file and the list of trusted folders are kept. */
-export function userFolder(): string {
-  const { XDG_CONFIG_HOME, APPDATA } = process.env;
-  const chosen = XDG_CONFIG_HOME || (process.platform === 'win32' && APPDATA);
-  return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), '.config'), 'offshoot');
+/** Our folder in the place that an XDG variable or its Windows counterpart names, or else in `usual` under home. */
+function ourFolder(xdg: string, windows: string, usual: string): string {
+  const chosen = process.env[xdg] || (process.platform === 'win32' && process.env[windows]);
+  return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), usual), 'offshoot');
 }
+
+/** Where the user's own config file and the list of trusted folders are kept. */
+export const userFolder = (): string => ourFolder('XDG_CONFIG_HOME', 'APPDATA', '.config');
+
+/** Where a store goes that cannot be kept in its project's folder. */
+export const userStateFolder = (): string => ourFolder('XDG_STATE_HOME', 'LOCALAPPDATA', '.local/state');
 
 export const userAgents = (): string => join(homedir(), '.claude', 'agents');
-
-/** Where the stores go that cannot be kept in their project's folder. */
-export function userStateFolder(): string {
-  const { XDG_STATE_HOME, LOCALAPPDATA } = process.env;
-  const chosen = XDG_STATE_HOME || (process.platform === 'win32' && LOCALAPPDATA);
-  return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), '.local', 'state'), 'offshoot');
-}
 
 /** Makes each path among the settings absolute, and adds no setting that was absent. */
 export function absolutePaths<Written extends ConfigInput>(settings: Written, base: string): Written {

@@ -4,7 +4,7 @@ import { findModel } from './models.js';
 import { providersOf } from './providers.js';
 import type { Settings } from './schema.js';
 
-/** Settings that are wrong only in the light of others. */
+/** Settings that name something missing, or conflict with other settings. */
 export function brokenReferences(config: Settings): ValidationIssue[] {
   const issues: ValidationIssue[] = [];
   for (const [name, { type, model, fallback }] of Object.entries(config.providers)) {

@@ -130,7 +130,7 @@ export type McpServerConfig = z.output<typeof mcpServerSchema>;
 export interface Config extends Settings {
   agents: string[];
   state: string;
-  /** Whether someone chose the state folder, which vouches for what is in it. */
+  /** Whether the user named the state folder. If so, its store is trusted even if it was copied here. */
   stateIsNamed: boolean;
   cwd: string;
   /** Configuration files and folders, which no child may write. */

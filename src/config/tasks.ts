@@ -2,13 +2,13 @@ import { invalid, messageOf } from '../contract/errors.js';
 import type { Json } from '../contract/message.js';
 import { type Task, taskSchema } from '../contract/request.js';
 import { NEEDS_UNIT } from '../contract/schema.js';
+import { isObject } from '../schema/keywords.js';
 import { taskOfRow } from './tasks/columns.js';
 import { formatOfContent, formatOfName, type TaskFormat } from './tasks/format.js';
 import { readJson } from './tasks/json.js';
 import { readLines } from './tasks/lines.js';
 import { type Item, openSource, type Source } from './tasks/source.js';
 import { Template } from './tasks/template.js';
-import { isRecord } from './text.js';
 import { writtenEffort } from './written.js';
 
 export interface TaskFileOptions {
@@ -85,13 +85,13 @@ async function itemsOf(
 
 function taskOf(value: unknown): Task {
   if (typeof value === 'string') return { prompt: value };
-  if (!isRecord(value)) throw invalid('Expected a task: its prompt, or an object with a "prompt".');
-  if (isRecord(value.budget) && typeof value.budget.timeout === 'number')
+  if (!isObject(value)) throw invalid('Expected a task: its prompt, or an object with a "prompt".');
+  if (isObject(value.budget) && typeof value.budget.timeout === 'number')
     throw invalid(`budget.timeout: ${NEEDS_UNIT}`);
   if (Array.isArray(value.tasks)) throw invalid('Expected the list of tasks itself, with no "tasks" key around it.');
   const task = withoutNulls(value);
   // Not in `context`, `input` or a schema, where a null is the user's own data.
-  for (const key of ['budget', 'toolFilter']) if (isRecord(task[key])) task[key] = withoutNulls(task[key]);
+  for (const key of ['budget', 'toolFilter']) if (isObject(task[key])) task[key] = withoutNulls(task[key]);
   // One that cannot be read is left for the runtime to refuse.
   if ('effort' in task) task.effort = writtenEffort.safeParse(task.effort).data ?? task.effort;
   if (task.prompt === undefined && Object.keys(task).every((key) => key in taskSchema.shape))

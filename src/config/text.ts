@@ -36,9 +36,6 @@ export function shortPath(path: string): string {
   return short === '' || short.startsWith('..') ? path : short;
 }
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** A key or a column's name, without the case and separators that people vary. */
 export const plain = (name: string): string =>
   name

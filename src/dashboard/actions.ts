@@ -6,8 +6,8 @@ export type Purpose = 'work' | 'stop';
 export type OpenRuntime = (run: string, purpose: Purpose) => Promise<Runtime>;
 
 /**
- * Gives each action a runtime of its own, as a command would have. That hands it to the run's owner, or else takes the
- * run and lets it go as soon as the work is done: a dashboard that is left open holds no run and no process.
+ * Gives each action a runtime of its own, as a command has. That runtime sends the action to the run's owner, or else
+ * owns the run until the work is done. So a dashboard that is left open holds no run and no process.
  */
 export class Actions {
   private readonly open = new Set<Runtime>();

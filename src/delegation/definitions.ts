@@ -8,7 +8,7 @@ import { parametersOf, SCHEMAS, type ToolName } from './schemas.js';
 export const STRUCTURED_OUTPUT = 'structured_output';
 export const DELEGATION_TOOL_NAMES = [...Object.keys(SCHEMAS), STRUCTURED_OUTPUT];
 
-/** These are sent with every step, so hundreds of agents get names alone, and thousands not even that. */
+/** These are sent with every step, so with hundreds of agents only names are listed, and with thousands none. */
 const MAX_CATALOGUE_CHARS = 4000;
 
 export interface Choices {
@@ -103,7 +103,7 @@ function catalogue(agents: readonly AgentDefinition[]): string {
   return `${names}\nPass a topic as \`agent\` to get the matching agents' descriptions.`;
 }
 
-/** For a name that is no agent's: the agents that it might be about. */
+/** Suggests agents for a name that is not known. */
 export function agentsAbout(topic: string, agents: readonly AgentDefinition[]): string {
   const words = topic.toLowerCase().match(/[\p{L}\p{N}]{2,}/gu) ?? [];
   const score = ({ name, description }: AgentDefinition): number =>

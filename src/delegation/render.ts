@@ -49,7 +49,7 @@ export function viewItem({ id, label, state, usage, result, progress }: ChildVie
   return { tag: 'subagent-progress', attributes, id, text: progress };
 }
 
-/** The items' text shares `chars`, less their tags: short ones stay whole, and long ones split what is left. */
+/** Fits the items in `chars`, tags included. Short ones stay whole, and long ones share what is left equally. */
 function render(items: readonly Item[], chars: number, offset = 0): string {
   const tags = items.map(openingTag);
   let left = chars - tags.reduce((sum, tag) => sum + tag.length + CLOSING_CHARS, 0);
@@ -80,7 +80,7 @@ export interface Page {
 function fitting(items: readonly Item[], chars: number, least: number, offset: number): Item[] {
   let needed = 0;
   return items.filter((item, index) => {
-    // A report cannot be read on, and progress need not be read at all.
+    // The rest of a cut report cannot be fetched later, so it must fit whole. Progress may be left out.
     const share = { 'subagent-report': chars, 'subagent-progress': NOTE_CHARS }[item.tag] ?? least;
     needed += openingTag(item).length + CLOSING_CHARS + Math.min(Math.max(0, item.text.length - offset), share);
     return index === 0 || needed <= chars;
@@ -108,19 +108,19 @@ export function renderWithin(items: readonly Item[], bytes: number, offset = 0):
 
 function openingTag({ tag, attributes }: Item): string {
   const pairs = Object.entries(attributes).flatMap(([name, value]) =>
-    value === undefined || value === null ? [] : ` ${name}=${JSON.stringify(defuse(String(value)))}`,
+    value === undefined || value === null ? [] : ` ${name}=${JSON.stringify(escapeTags(String(value)))}`,
   );
   return `<${tag}${pairs.join('')}>`;
 }
 
 function page({ id, tag, text }: Item, offset: number, share: number): string {
   const rest = text.slice(offset);
-  if (rest.length <= Math.max(share, NOTE_CHARS)) return defuse(rest);
+  if (rest.length <= Math.max(share, NOTE_CHARS)) return escapeTags(rest);
   const shown = head(rest, Math.max(0, share - NOTE_CHARS));
   const end = offset + shown.length;
   const how = tag === 'subagent-report' ? '' : ` Read on with job_output, subagent_ids ["${id}"], offset ${end}.`;
-  return `${defuse(shown)}\n[Cut at ${end} of ${text.length} characters.${how}]`;
+  return `${escapeTags(shown)}\n[Cut at ${end} of ${text.length} characters.${how}]`;
 }
 
 /** A child's text cannot close its element, or pose as another child's. */
-const defuse = (text: string): string => text.replace(/<(\/?subagent-)/gi, '‹$1');
+const escapeTags = (text: string): string => text.replace(/<(\/?subagent-)/gi, '‹$1');

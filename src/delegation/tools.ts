@@ -97,7 +97,7 @@ const HANDLERS: Handlers = {
       steps: usage.steps,
       tokens: tokensOf(usage),
     }));
-    // Where not all fit, the latest are the ones that a parent is likely to be after.
+    // If not all fit, the latest are kept, since a parent most likely wants those.
     const fitting = leading(all.toReversed(), parent.resultChars - 100);
     const omitted = all.length - fitting.length;
     return json({ agents: fitting.reverse(), ...(omitted > 0 && { earlier_omitted: omitted }) });

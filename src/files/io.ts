@@ -52,7 +52,7 @@ export const pathsIn = (folder: string): string[] => entriesOf(folder).map(({ na
 
 export const isBinary = (bytes: Buffer): boolean => bytes.subarray(0, 8192).includes(0);
 
-/** Makes a folder if need be, and hands over a name for it that a link cannot redirect. */
+/** Makes a folder if need be, and calls `use` with a path to it that cannot be redirected by a link. */
 function inFolder(folder: string, use: (pinned: string) => void): void {
   if (!DESCRIPTORS) {
     fs.mkdirSync(folder, { recursive: true });
@@ -66,8 +66,8 @@ function inFolder(folder: string, use: (pinned: string) => void): void {
 }
 
 /**
- * Replaces a file all at once. The draft is also a lock, so that children who edit one file lose none of each other's
- * edits; and a hard link to the old file, such as a package store's, is left as it was.
+ * Replaces a file all at once. The new text goes to a draft file, which is also a lock, so children who edit one file
+ * lose no edit. A hard link to the old file, such as a package store's, is left as it was.
  */
 export function replaceFile(path: string, content: () => string | Buffer): void {
   inFolder(dirname(path), (folder) => {

@@ -4,7 +4,7 @@ import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
 import type { Repository } from './repository.js';
 
-/** A repository may be a stranger's, and its settings can name programs. */
+/** A repository may be a stranger's, and its settings can name programs to run. These settings override those. */
 const NO_PROGRAMS: Record<string, string> = {
   'core.hooksPath': devNull,
   'core.fsmonitor': 'false',
@@ -27,7 +27,7 @@ export const findGit = (): string | undefined => findExecutable('git', baseEnvir
 interface Invocation {
   input?: string;
   env?: Record<string, string>;
-  /** Status 1 means "no", and gives empty output. */
+  /** Exit status 1 means "no" or "not found", and gives empty output instead of an error. */
   isQuery?: boolean;
 }
 
@@ -101,7 +101,7 @@ export class Git {
     return new Set(paths.filter((_, n) => `filter.${toText(fields[3 * n + 2] ?? '')}.required` in this.settings));
   }
 
-  /** Empty where the name stands for nothing. */
+  /** An object's id, or an empty string if there is no such object. */
   lookUp(name: string): Promise<string> {
     return this.run(['rev-parse', '--quiet', '--verify', name], { isQuery: true });
   }

@@ -12,7 +12,7 @@ export interface Repository {
   commonDir: string;
 }
 
-/** A command can write a `.git` file that names anyone's repository, so one counts only if that names it back. */
+/** A command can write a `.git` file that names anyone's repository, so that repository must point back here. */
 export function repositoryAt(top: string): Repository | undefined {
   const entry = join(top, '.git');
   const pointer = (file: string, from: string, pattern = /^(.+)$/m): string | undefined => {

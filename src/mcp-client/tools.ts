@@ -77,7 +77,7 @@ export async function openMcpTools(
   return { definitions, find: (name) => runners.get(name), close };
 }
 
-/** The server is the judge of its own arguments, so what cannot be repaired is sent as it is. */
+/** The server checks its own arguments, so what cannot be repaired is sent as it is. */
 function repaired(parameters: JsonSchema, args: Record<string, unknown>): Record<string, unknown> {
   try {
     const schema = normalize(parameters);

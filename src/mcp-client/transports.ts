@@ -14,7 +14,7 @@ const GRACE_MS = 500;
 
 export interface ServerTransport {
   transport: Transport;
-  /** What the server's process said or did, if it is why a request failed. */
+  /** How the server's process ended, and its last error output. Empty while it runs. */
   failureCause(): string;
   close(): Promise<void>;
 }

@@ -16,12 +16,12 @@ export interface McpOptions {
   warn(text: string): void;
 }
 
-/** All that serves one client in one folder. */
+/** The runtime that serves an MCP client in one folder. */
 export interface AttachedClient {
   runtime: Runtime;
   client: Client;
   patienceMs: number;
-  /** For the user. They ride on the first result, since clients seldom show a server's standard error. */
+  /** For the user. They are added to the first result, since clients seldom show a server's standard error. */
   warnings: string[];
 }
 

@@ -1,4 +1,4 @@
-/** What a client can take of one call. */
+/** How long a client waits for one call, and how large a result it accepts. */
 export interface Limits {
   /** Safely below its timeout. */
   patienceMs: number;

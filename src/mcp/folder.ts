@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { isWithin, realPath } from '../files/paths.js';
 
-/** Of a client's roots, the one that it started us in, or else the first. With none that is a folder here, ours. */
+/** The client's root that it started us in, or else its first. If no root is a local folder, our working folder. */
 export function folderOf(roots: readonly { uri: string }[]): string {
   const folders = roots.flatMap(({ uri }) => {
     try {

@@ -19,7 +19,7 @@ export const toMcpTool = ({ name, description, parameters }: ToolDefinition): To
 
 export const CHECK_SETUP = 'check_setup';
 
-/** Clients hide a server's errors from their model and their user, but not its tools. */
+/** Clients hide a server's errors from the model and the user, so the problem goes in a tool's description. */
 export const setupTool = (problem: string): Tool =>
   toMcpTool({
     name: CHECK_SETUP,
@@ -36,7 +36,7 @@ export interface McpCall {
   isGone(): boolean;
 }
 
-/** The first block is the tool's own output, so that a program can parse it. News follows in a block of its own. */
+/** The first block is the tool's own output, so that a program can parse it. Notices of children follow in a second. */
 export async function callTool(client: Client, call: McpCall): Promise<CallToolResult> {
   const { name, args, patienceMs, request, isGone } = call;
   const [cancelled, lost] = [new AbortController(), new AbortController()];

@@ -42,7 +42,7 @@ async function makeModel(config: ModelConfig, apiKey: string | undefined): Promi
   return typeof provider === 'function' ? provider(model) : provider;
 }
 
-/** Gives a package our connections, proxies and sense of silence. */
+/** Gives a package our connections, proxies and `stallTimeout`. */
 function watchedFetch(timeout: number): (url: string, init: RequestInit) => Promise<unknown> {
   return (url, init) => {
     const dispatcher = connectionsTo(new URL(url)).compose(

@@ -24,7 +24,7 @@ const meaningOf = (reason: string): Meaning | undefined => MEANINGS.find(([, wor
 
 export const isGoodFinish = (reason: string): boolean => ['stop', 'calls'].includes(meaningOf(reason) ?? '');
 
-/** A go-between may put a vendor's bad reason into a good or vague word of its own, and pass the original beside it. */
+/** A gateway may report a vendor's failure as `stop` or in a vague word, and pass the vendor's own reason beside it. */
 export function mostExactReason(translated: string, original: string | null | undefined): string {
   return original && meaningOf(original) && !isGoodFinish(original) ? original : translated;
 }

@@ -1,7 +1,7 @@
 import type { ImageBlock, Json, Message, ReplyBlock, ToolCall } from '../contract/message.js';
 import { parseObject } from '../schema/json-in-text.js';
 
-/** Stands in where a vendor refuses an empty message. */
+/** Sent where a vendor refuses an empty message. */
 export const NOTHING = '(empty)';
 
 export type JsonObject = { [key: string]: Json };

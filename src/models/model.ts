@@ -22,7 +22,7 @@ export interface ModelCall {
 /** Makes one streamed request, with no retry. It rejects with a `ModelError`, or with anything once aborted. */
 export type Model = (call: ModelCall) => Promise<Reply>;
 
-/** What a backend objects to, where its words say more than a kind of failure does. */
+/** What exactly a server refused in a request, where its message says so. */
 export type Fault =
   | 'blocked'
   | 'tool-schema'

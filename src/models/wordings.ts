@@ -26,7 +26,7 @@ const NOT_THROTTLED = /^(?!429|529)/;
 /** What vendors say, where the status alone would mislead. The first row that matches counts. */
 // biome-ignore format: one row a line reads as a table
 export const WORDINGS: readonly Wording[] = [
-  // A bad sample. It comes first because the body quotes what the model wrote.
+  // The model wrote something invalid. This comes first because the body quotes what it wrote.
   { kind: 'transient', words: /tool_use_failed/, source: 'https://github.com/groq/groq-typescript/issues/28' },
 
   // Waiting will help, although the words or the status say otherwise.
@@ -69,7 +69,7 @@ export const WORDINGS: readonly Wording[] = [
   { kind: 'context', words: /exceeded model token limit(: (?<window>\d+))?/i, source: PI },
   { kind: 'context', words: /Range of input length should be \[\d+, ?(?<window>\d+)/i, source: 'https://github.com/QwenLM/qwen-code/issues/98' },
 
-  // Another request can answer these. They come before the loose rows below, because they may quote a tool's schema.
+  // A changed request can avoid these. They come before the loose rows below, because they may quote a tool's schema.
   { kind: 'rejected', words: /Function tools with reasoning_effort are not supported/i, advice: 'Set api: openai-responses for this model.', source: 'https://github.com/BerriAI/litellm/pull/34569' },
   { fault: 'tool-schema', words: /tools\.\d+\.(\w+\.)?input_schema/, source: 'https://github.com/afrise/MCPSharp/issues/9' },
   { fault: 'tool-schema', words: /Invalid schema for function|invalid_function_parameters|tools\[\d+\]\.(function\.)?parameters/i, source: 'https://github.com/Azure/azure-mcp/issues/197' },

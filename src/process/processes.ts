@@ -17,7 +17,7 @@ export interface ProcessExit {
   spawnError?: string;
 }
 
-/** A process in a group of its own. Whatever it starts ends when it does, and it ends when we do. */
+/** A process in a group of its own. Its descendants end when it ends, and it ends when we do. */
 export interface Supervised {
   readonly pid: number | undefined;
   readonly stdin: Writable;

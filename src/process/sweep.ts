@@ -57,7 +57,7 @@ export class Sweeper {
     return this.next;
   }
 
-  /** Says whether to look again: a process may fork just before it dies, or just before it ends by itself. */
+  /** Returns whether to read the table again: a process may fork just before it is killed or ends. */
   private kill(entry: Entry): boolean {
     try {
       if (this.table.isCurrent(entry)) process.kill(entry.pid, 'SIGKILL');

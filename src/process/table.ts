@@ -11,7 +11,7 @@ export interface Entry {
   parent: number;
   /** Its session or, where that is not shown, its group. Only a descendant of the founder can be in either. */
   session: number;
-  /** In the table's own unit. With `pid`, it names one process for good. */
+  /** In the table's own unit. Ids are reused, but `pid` and this together name one process. */
   started: number;
   tags: string[];
   /** The one tag in its limits, unless that is the tag of an Offshoot above us. */

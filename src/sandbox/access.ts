@@ -26,7 +26,7 @@ export class Access {
     this.worktree = WORKTREE.exec(this.root)?.[0];
   }
 
-  /** Gives where a path that a model wrote leads, or throws the reason why it may not go there. */
+  /** Returns the real path for one that a model gave, or throws the reason why the child may not use it. */
   resolve(given: string, purpose: 'read' | 'list' | 'write'): string {
     const { cwd, sandbox } = this.scope;
     if (purpose === 'write' && sandbox === 'read-only') throw new Error('Denied: the sandbox is read-only.');

@@ -17,14 +17,14 @@ export interface Censored {
 }
 
 const MAX_COMMITS = 20_000;
-/** Of a longer history, since what is checked out may be older than all of those. */
+/** In a longer history HEAD may be older than all of those, so this many commits up to HEAD are taken too. */
 const MAX_COMMITS_OF_HEAD = 100;
 const WITHHELD = '[Withheld: this file may hold secrets.]\n';
 const ALL = ['--all', '--reflog', '--ignore-missing'];
 
 const histories = new WeakMap<Processes, Map<string, History>>();
 
-/** Git gives out any file that was ever committed or staged. These are the histories that a command must not see. */
+/** Git can show any file that was ever committed or staged. Returns the repositories whose history holds a secret. */
 export async function censorHistories(
   processes: Processes,
   access: Access,
@@ -51,13 +51,13 @@ export async function censorHistories(
   return censored;
 }
 
-/** Looks at each object of one repository once, and keeps a copy of the harmless ones as soon as there is need. */
+/** Looks at each object of one repository once, and copies the harmless ones if it finds a secret. */
 class History {
   private tips: string[] = [];
   private readonly harmless = new Set<string>();
   private readonly secret = new Set<string>();
   private readonly heads = new Set<string>();
-  /** What lies beyond the limit was not looked at. */
+  /** The history is longer than `MAX_COMMITS`, so its older objects were not looked at. */
   private isPartial = false;
   private copy: string | undefined;
   private last: Promise<unknown> = Promise.resolve();

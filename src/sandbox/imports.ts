@@ -9,7 +9,7 @@ const PACKAGE_NAME = /^(@[\w.-]+\/)?[\w-][\w.-]*(?=\/|$)/;
 const INSTALLED = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
 const ENDINGS = ['', '.js', '.json', '/index.js'];
 
-/** All that these scripts load, as far as they name it outright: their own files, and whole packages. */
+/** All that these scripts load, as far as they import it by a literal name: their own files, and whole packages. */
 export function loadedBy(scripts: string[]): string[] {
   const found = new Set(scripts.filter((path) => SCRIPT.test(path)).map(partOf));
   for (const path of found) for (const next of needsOf(realOrSame(path))) found.add(next);

@@ -43,7 +43,7 @@ function ownCode({ cwd, sandbox }: Config): string[] {
   const own = fileURLToPath(import.meta.url);
   const packages = /^.*?[\\/]node_modules(?=[\\/])/.exec(own)?.[0];
   if (!packages || !isWithin(realOrSame(cwd), packages)) return [];
-  // Following our dependencies slows a start. Where no new child writes, all packages may as well be locked.
+  // Listing our dependencies slows the start. Under `read-only` no new child writes, so all packages are locked.
   return sandbox === 'read-only' ? [packages] : loadedBy([own]);
 }
 

@@ -25,7 +25,7 @@ function isEmpty(path: string): boolean {
 
 const folders = new Map<string, { agents: number; absent: string[] }>();
 
-/** Call what this returns once an agent has gone. Agents in one folder share its stand-ins, so the last removes them. */
+/** Call what this returns once an agent has gone. Agents in a folder share stand-ins, so the last removes them. */
 export function trackStandIns(root: string): () => void {
   const absent = STAND_INS.map((name) => join(root, name)).filter((path) => !existsSync(path));
   const folder = folders.get(root) ?? { agents: 0, absent };

@@ -14,7 +14,7 @@ export const SYSTEM_SECRETS = [
   ...['/etc/ssh', '/etc/ssl/private', '/etc/letsencrypt', '/etc/kubernetes'],
 ];
 
-/** What lies beside a `bin` folder and is needed to run its programs, unlike the credentials that may lie there too. */
+/** What a `bin` folder's programs need beside it. The parent folder is not shown whole, as it may hold credentials. */
 const BESIDE_BIN = [
   ...['bin', 'lib', 'lib64', 'libexec', 'include', 'pyvenv.cfg'],
   ...['versions', 'version', 'installs', 'plugins', 'tools', 'registry', 'pkg'],

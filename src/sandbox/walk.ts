@@ -19,7 +19,7 @@ export interface Found {
 
 const NEVER_ENTERED = new Set(['.git', 'node_modules']);
 
-/** The files under a folder that the child may read and git does not ignore, in order. It follows no link to a folder. */
+/** The files under a folder that the child may read and git does not ignore, in order. Linked folders are skipped. */
 export function* walk(
   access: Access,
   folder: string,

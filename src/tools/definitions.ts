@@ -11,7 +11,7 @@ const object = (required: string[], properties: Record<string, JsonSchema>): Jso
 
 const path = text('Relative to the working folder');
 
-/** The tools that run in a child's thread. Their words are sent with every step, so they are few. */
+/** The tools that run in a child's thread. Their descriptions are sent with every step, so they are short. */
 export const FILE_TOOLS: ToolDefinition[] = [
   {
     name: 'read_file',

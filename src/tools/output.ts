@@ -3,7 +3,7 @@ import { MAX_OUTPUT } from './definitions.js';
 
 const HALF = MAX_OUTPUT / 2;
 
-/** Keeps the start and the end of any amount of text: a failure is usually told in one or the other. */
+/** Keeps the start and the end of any amount of text: a failure usually shows in one or the other. */
 export class BoundedOutput {
   private head = '';
   private tail = '';

@@ -47,7 +47,7 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
         return { content: messageOf(error), isError: true };
       }
     },
-    claim(childId, cwd, calls) {
+    markWriting(childId, cwd, calls) {
       // A command's changes are tracked by `runBash`.
       const ends = calls.flatMap((call) => (call.name === 'bash' ? [] : markWriting(childId, cwd, fileOf(call))));
       return () => ends.map((end) => end());

@@ -13,8 +13,8 @@ export interface Workspace {
   tools(sandbox: Sandbox): ToolDefinition[];
   /** Runs a tool that needs a process or a connection, and so cannot run in a thread. Never rejects. */
   call(call: ToolCall, context: CallContext): Promise<ToolOutput>;
-  /** Says that a child's tools that may write are running, until what this returns is called. */
-  claim(childId: string, cwd: string, calls: ToolCall[]): () => void;
+  /** Notes that a child's tools that may write are running, until what this returns is called. */
+  markWriting(childId: string, cwd: string, calls: ToolCall[]): () => void;
   /** Throws a `SubagentError` unless a worktree can be made from this folder. */
   checkWorktree(cwd: string): void;
   /** Makes the child's worktree, or finds it again after a crash or an earlier turn. Gives the folder to work in. */

@@ -7,7 +7,7 @@ import { type Git, toText } from '../git/git.js';
 /** The ending of the folder, beside a child's worktree, that holds what git ignored there. */
 export const IGNORED = '.ignored';
 
-/** What a command makes again, in such bulk that a copy for every child would fill the disk. */
+/** A command can make these again, and they are so large that keeping each child's would fill the disk. */
 const CACHES = ['node_modules', '__pycache__'];
 const CACHE_MARKS = ['CACHEDIR.TAG', 'pyvenv.cfg'];
 const MAX_PORTABLE_BYTES = 8 * 2 ** 20;

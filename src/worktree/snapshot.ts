@@ -50,7 +50,7 @@ export async function snapshot(git: Git, options: SnapshotOptions): Promise<stri
         added.push(Buffer.from(slashed(relative(top, path))).toString('latin1'));
     }
     const paths = [...changed(false), ...added];
-    // Such a filter may encrypt, so what it has not seen must not even become an object.
+    // Such a filter may encrypt, so a file that has not been through it must not be stored in git at all.
     const withheld = await git.unfiltered(paths, env);
     if (!skipsUnfiltered) await requireUnchanged(git, env, withheld);
     await update(

@@ -16,12 +16,12 @@ import { IGNORED, keepIgnored, portableIgnored } from './ignored.js';
 import { applyPatch, changedFiles, makePatch } from './patches.js';
 import { snapshot } from './snapshot.js';
 
-/** Stored beside a worktree for exactly as long as that may hold edits which are on no branch. */
+/** Stored beside a worktree while it may hold edits that are not on a branch yet. */
 interface WorktreeRecord {
   worktree: Repository;
   /** The child's folder, from the top. */
   prefix: string;
-  /** What the child first saw, and what this turn began with. */
+  /** The commits that the child's first turn and this turn began from. */
   base: string;
   start: string;
 }
@@ -71,7 +71,7 @@ export class Worktrees {
         await keepIgnored(git, kept, pathsOf(live, reported));
       }
       const artifacts = await this.artifacts(childId, git, record?.prefix ?? prefixOf(git, cwd));
-      // The edits are safe, so a folder that resists removal costs the child nothing.
+      // The edits are safe, so it is no failure if the folder cannot be removed.
       await this.remove(childId, git).catch(() => {});
       return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
     });
@@ -102,7 +102,7 @@ export class Worktrees {
       ];
       if (!isLast) return artifacts;
 
-      // Apart from the edits, which would not apply where a file such as a build's output is there already.
+      // Ignored files get their own patch, since it fails to apply if one, such as a build's output, exists already.
       const portable = await portableIgnored(git, written);
       const sent = [...written, ...portable];
       if (portable.length > 0) artifacts.push({ type: 'ignored-files', patch: await patch(tree, await store(sent)) });
@@ -116,7 +116,7 @@ export class Worktrees {
     return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
   }
 
-  /** Resolves once no edit is on its way to a branch. */
+  /** Resolves once all work on worktrees has finished. */
   async settled(): Promise<void> {
     await Promise.all(this.busy.values());
   }
@@ -219,7 +219,7 @@ const pathsOf = ({ worktree, prefix }: WorktreeRecord, reported: readonly Artifa
 const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));
 const trailerOf = (childId: string): string => `Offshoot-Base: ${nameOf(childId)} `;
 
-/** A branch says in its own commits where it began, so nothing else need outlive a turn. */
+/** A branch's commits name its base in a trailer, so no other record has to be kept between turns. */
 async function findBranch(childId: string, git: Git): Promise<{ tip: string; base: string } | undefined> {
   const tip = await git.lookUp(`refs/heads/${branchOf(childId)}`);
   if (!tip) return undefined;

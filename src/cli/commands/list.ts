@@ -12,9 +12,9 @@ import { StateFolder } from '../state-folder.js';
 type Flags = CommonFlags & { json?: boolean; runs?: boolean; all?: boolean };
 
 const LABEL_WIDTH = 28;
-/** As many children as a person is shown unasked. */
+/** How many children are shown without `--all`. */
 const GLANCE = 100;
-/** Totals read every child, so a glance at a larger run goes without them. */
+/** Totals read every child, so without `--all` a larger run has none. */
 const MAX_TOTALLED = 10_000;
 const paint = painterFor(process.stdout);
 

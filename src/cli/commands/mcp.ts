@@ -43,7 +43,7 @@ async function mcp(flags: Flags): Promise<void> {
   );
 }
 
-/** A mistake in a file that no flag names is left for the server to tell, since a client would hide a refusal. */
+/** A mistake in a file that no flag names does not stop the server, which reports it. A client would hide our exit. */
 async function refuseBadFlags(folder: string | undefined, flags: Flags, overrides: Overrides): Promise<void> {
   try {
     await loadFolderConfig(folder ?? '.', flags, overrides);

@@ -1,5 +1,5 @@
-import { isRecord } from '../../config/text.js';
 import type { SubagentResult } from '../../contract/result.js';
+import { isObject } from '../../schema/keywords.js';
 import { terminalSafe } from './text.js';
 
 type Columns = Record<string, (result: SubagentResult) => unknown>;
@@ -12,7 +12,7 @@ export function csvFormatter(fields: string[]): (result: SubagentResult) => stri
   let columns: Columns | undefined;
   return (result) => {
     const isFirst = !columns;
-    columns ??= columnsFor(fields, isRecord(result.input) ? Object.keys(result.input) : []);
+    columns ??= columnsFor(fields, isObject(result.input) ? Object.keys(result.input) : []);
     const header = isFirst ? BYTE_ORDER_MARK + row(Object.keys(columns)) : '';
     return header + row(Object.values(columns).map((column) => column(result)));
   };
@@ -42,7 +42,7 @@ function spread(part: 'structured' | 'input', fields: string[]): Columns {
   const columns: Columns = {};
   for (const field of fields) {
     columns[`${part}.${field}`] = ({ [part]: whole }) =>
-      isRecord(whole) && Object.hasOwn(whole, field) ? whole[field] : null;
+      isObject(whole) && Object.hasOwn(whole, field) ? whole[field] : null;
   }
   return { ...columns, [part]: (result) => result[part] };
 }

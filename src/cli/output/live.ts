@@ -17,7 +17,7 @@ export class LiveView {
   private readonly timer = setInterval(() => this.draw(), FRAME_MS).unref();
   private readonly unsubscribe: (() => void)[];
   private usage = NO_USAGE;
-  /** Top-level turns that ended here, which earlier results would make look faster. */
+  /** Top-level turns that ended in this process. Counting a resumed run's earlier results would inflate the rate. */
   private ended = 0;
   private lines: string[] = [];
 

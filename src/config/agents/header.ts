@@ -11,7 +11,7 @@ const KEY_LINE = /^(\s*)["']?([A-Za-z][\w-]*(?: [Tt]ools)?)["']?\s*:(.*)$/;
 
 /**
  * Splits a definition. Real headers often break YAML, mostly in their description, so a broken one is read key by key.
- * `matters` tells the keys that must not be mistaken for more of the description.
+ * `matters` says which keys must not be read as a further line of the description.
  */
 export function splitAgentFile(text: string, matters: (key: string) => boolean): AgentFile {
   const [, header = '', body] = FILE.exec(text) ?? [];

@@ -1,6 +1,6 @@
 const DELEGATION = ['subagent', 'fan_out', 'job_output', 'job_kill', 'send_message', 'interrupt_agent', 'list_agents'];
 
-/** Claude Code's tools, in lower case, and what does their job here. */
+/** Claude Code's tools, in lower case, and our tools that do the same. */
 const OURS = new Map(
   Object.entries({
     read: ['read_file'],
@@ -26,7 +26,7 @@ export interface ToolEntry {
   written: string;
   /** Offshoot's names. One that Claude Code does not define may be the user's own tool, and stays as it is. */
   names: string[];
-  /** It speaks of only some uses of the tool. */
+  /** It has a rule in brackets, so it covers only some uses of the tool. */
   hasRule: boolean;
 }
 

@@ -51,8 +51,8 @@ const SETTING_WORDS =
   /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree|^(reasoning|thinking)effort/;
 
 /**
- * A table's row as a task. An empty cell says nothing, and each of a budget's limits may have its own column. Columns
- * of the user's own, such as an id or notes, come back in the result's `input`.
+ * A table's row as a task. An empty cell uses the default, and each of a budget's limits may have its own column.
+ * Columns of the user's own, such as an id or notes, come back in the result's `input`.
  */
 export function taskOfRow(row: Record<string, string>): Record<string, unknown> {
   const task: Record<string, unknown> = {};

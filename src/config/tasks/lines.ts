@@ -18,7 +18,7 @@ export async function* readLines(source: Source, separator: '\n' | '\0'): AsyncG
   }
 }
 
-/** A line loses the space around it, unless it is a file's name as `ls` or git prints one. */
+/** A line is trimmed, unless it is a file's name as `ls` or git prints one. */
 function meantBy(line: string): string {
   const [trimmed, name] = [line.trim(), unquoted(line)];
   return name !== trimmed && existsSync(name) ? name : trimmed;

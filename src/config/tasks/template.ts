@@ -2,7 +2,8 @@ import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
 import type { Task } from '../../contract/request.js';
 import { unknownName } from '../../contract/schema.js';
-import { isRecord, plain } from '../text.js';
+import { isObject } from '../../schema/keywords.js';
+import { plain } from '../text.js';
 
 /** `{}` or `{{field}}`. A backslash before one keeps it as text. */
 const PLACEHOLDER = /(\\?)(?:\{\{\s*([^{}\s](?:[^{}\n]*[^{}\s])?)\s*\}\}|\{\})/g;
@@ -23,7 +24,7 @@ export class Template {
 
   task(input: Json): Task {
     const lost =
-      isRecord(input) && 'prompt' in input && SAFEGUARDS.find((key) => key in input && !this.fields.includes(key));
+      isObject(input) && 'prompt' in input && SAFEGUARDS.find((key) => key in input && !this.fields.includes(key));
     if (lost)
       throw invalid(
         `With --prompt each item is only data, so this task's ${lost} would not apply. Drop one of the two.`,
@@ -36,14 +37,14 @@ export class Template {
   }
 
   private field(input: Json, name: string): Json {
-    if (!isRecord(input)) throw invalid(`{{${name}}} needs a row with fields. For a whole line, write {}.`);
+    if (!isObject(input)) throw invalid(`{{${name}}} needs a row with fields. For a whole line, write {}.`);
     const value = lookUp(input, name);
     if (value === undefined) throw invalid(unknownName('field', name, Object.keys(input)));
     return value;
   }
 
   private label(input: Json): string {
-    if (!isRecord(input)) return asText(input);
+    if (!isObject(input)) return asText(input);
     const own = asText(lookUp(input, 'label') ?? null);
     const values = this.fields.length > 0 ? this.fields.map((name) => this.field(input, name)) : Object.values(input);
     return (

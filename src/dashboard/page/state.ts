@@ -12,7 +12,7 @@ export const runs = signal<RunsPage | undefined>(undefined);
 export const chosenRun = signal<string | undefined>(undefined);
 export const chosenChild = signal<string | undefined>(undefined);
 export const run = signal<RunView | undefined>(undefined);
-/** The tree changes in place, and is put in a new box each time. */
+/** The tree changes in place, so it is wrapped in a new object each time to notify its readers. */
 export const loaded = signal({ tree: new Tree(), isWhole: false });
 
 export const search = signal('');
@@ -59,7 +59,7 @@ export const front = computed(() =>
   follows.value && mayFollow.value ? lines.value.findLastIndex(({ row }) => row.status(true) === 'running') : -1,
 );
 
-/** The timeline's. On a whole long run the newest bars would be slivers, so following shows only their own time. */
+/** The timeline's time range. While following, it covers only the newest bars, which would otherwise be too thin. */
 export const range = computed((): Range => {
   if (zoom.value || front.value < 0) return zoom.value ?? lifetime.value;
   const { from, to } = lifetime.value;

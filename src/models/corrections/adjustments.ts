@@ -1,6 +1,6 @@
 /**
- * What a backend's complaints have taught, as a set that only grows and has a finite number of possible members. A
- * request is corrected only by a lesson that it was made without, so corrections cannot go on for ever.
+ * The changes to our requests that a server's errors have called for. A request is retried only with an adjustment
+ * that it lacked, and there are only so many, so retries cannot go on for ever.
  */
 export type Adjustments = ReadonlySet<Adjustment>;
 

@@ -8,7 +8,7 @@ import { offeredTool, toolAdjustments } from './tools.js';
 
 type Build = (config: ModelConfig, preamble: Preamble, adjustments: Adjustments) => Model;
 
-/** A model that learns from its backend's complaints, and marks a failure that its next request will answer. */
+/** Adjusts later requests by what the server refuses. A failure that a retry will now avoid is marked `corrected`. */
 export function correctingModel(config: ModelConfig, preamble: Preamble, build: Build): Model {
   const reasoning = new RefusedReasoning();
   let known = NO_ADJUSTMENTS;

@@ -17,7 +17,7 @@ const unsigned = once((message): Message => {
   return { role: 'assistant', content };
 });
 
-/** The nth stands for the first n messages. */
+/** Entry n is a hash of the first n messages. */
 function fingerprints(messages: readonly Message[]): string[] {
   const prints = [''];
   for (const message of messages) prints.push(hash(prints.at(-1) + digestOf(message)));
@@ -32,7 +32,7 @@ function fingerprints(messages: readonly Message[]): string[] {
 export class RefusedReasoning {
   /** Fingerprints of histories whose reasoning is left out. */
   private readonly refused = new Set<string>();
-  /** The history that each block followed, kept once the backend has shown that it binds the two. */
+  /** The history that each block followed, kept once the server has refused a block for a changed history. */
   private bindings: WeakMap<ReplyBlock, string | undefined> | undefined;
 
   without(messages: readonly Message[]): readonly Message[] {

@@ -21,10 +21,10 @@ export class Row {
   readonly segments: Segment[] = [];
   readonly spending: Extract<Mark, { type: 'spent' }>[] = [];
   note = '';
-  /** Of its last mark. */
+  /** The sequence number of its last mark. */
   seq = 0;
   at: number;
-  /** How often the store has told of it, which includes events that leave no mark. */
+  /** How many updates have come for it, including events that add no mark. */
   version = 0;
 
   constructor(

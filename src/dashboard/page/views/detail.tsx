@@ -6,7 +6,7 @@ import { Meters } from './meters.js';
 import { Transcript } from './transcript.js';
 import { useLog } from './use-log.js';
 
-/** A row changes in place, so `version` is what has this drawn again. */
+/** A row changes in place, so it is `version` that makes this draw again. */
 export function Detail({ row }: { row: Row; version: number }): VNode {
   const { id, label, provider, where, mode, state, stopReason } = row.summary;
   const log = useLog(row);

@@ -26,7 +26,7 @@ export function useLog(row: Row): Log {
         const { events, streaming } = latest.current;
         page = await get<HistoryPage>(`children/${row.id}/history?from=${events.length}`, signal);
         const hasNews = page.events.length > 0;
-        // Text leaves its step a moment before it is in the store, and should not blink out meanwhile.
+        // A step's streamed text is gone a moment before its reply is stored, so it is kept on screen until then.
         const kept = !hasNews && page.child.state === 'running' ? streaming : '';
         if (!hasNews && (page.streaming || kept) === streaming) continue;
         latest.current = { events: hasNews ? [...events, ...page.events] : events, streaming: page.streaming || kept };
