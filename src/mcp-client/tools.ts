@@ -80,8 +80,7 @@ export async function openMcpTools(
 /** The server checks its own arguments, so what cannot be repaired is sent as it is. */
 function repaired(parameters: JsonSchema, args: Record<string, unknown>): Record<string, unknown> {
   try {
-    const schema = normalize(parameters);
-    return withTimeLimit(schema, () => repair(schema, args)) as Record<string, unknown>;
+    return withTimeLimit(parameters, () => repair(normalize(parameters), args)) as Record<string, unknown>;
   } catch {
     return args;
   }

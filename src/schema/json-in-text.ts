@@ -1,6 +1,7 @@
 import { distinct, isObject } from './keywords.js';
 
-const FENCE = /```[\w-]*[ \t]*\r?\n?(.*?)```(?=[ \t]*\r?$)/gms;
+/** A fence that is never closed runs to the end, so the text is read only once. */
+const FENCE = /```[\w-]*(.*?)(?:```[ \t]*$|(?!.))/gms;
 
 /** The distinct JSON objects that a text gives as an answer: the whole text, or its fenced blocks. */
 export function objectsIn(text: string): object[] {

@@ -1,6 +1,8 @@
+import { oneLine } from '../contract/text.js';
+
 /** A class, and the parts of a pattern outside one. What none of the others matches is a single character. */
 const ESCAPE = String.raw`\\(?:[pPxu]\{[^}]*\}|[pP]\w|x\w\w|u\w{4}|k<\w+>|.)`;
-const CLASS = String.raw`\[\^?(?:\[:\w+:\]|\\.|[^\]])*\]`;
+const CLASS = String.raw`\[\^?(?:\[:\w+:\]|\\.|[^\]\\])*\]?`;
 const GROUP = String.raw`\(\?(?:P?<\w+>|P=\w+\)|#[^)]*\)|>)`;
 const QUANTIFIER = String.raw`(?:[*+?]|\{\d+(?:,\d*)?\}|\{,\d+\})[+?]?`;
 const TOKEN = new RegExp(`${ESCAPE}|${CLASS}|${GROUP}|${QUANTIFIER}|.`, 'gsu');
@@ -49,7 +51,9 @@ export function toUnicodePattern(pattern: string): string {
   const spellings = Object.assign({}, SPELLINGS, ...[...flags].map((flag) => FLAG_SPELLINGS[flag]));
   const respelled = (start + rest).replace(TOKEN, (token) => spellings[token] ?? respell(token, flags.includes('i')));
   if (isValid(respelled)) return respelled;
-  throw new Error(`the pattern ${JSON.stringify(pattern)} is not a regular expression that JavaScript can run`);
+  throw new Error(
+    `the pattern ${JSON.stringify(oneLine(pattern, 200))} is not a regular expression that JavaScript can run`,
+  );
 }
 
 /** With the unicode flag or without it. */
@@ -66,13 +70,14 @@ function isValid(pattern: string, flags = 'u'): boolean {
 
 function respell(token: string, ignoresCase: boolean): string {
   if (token.startsWith('\\')) return respellEscape(token);
-  if (token.startsWith('[') && token.length > 1) return respellClass(token, ignoresCase);
+  if (token.startsWith('[') && token.endsWith(']')) return respellClass(token, ignoresCase);
   if (token.startsWith('(?#')) return '';
   if (token.startsWith('(?P=')) return `\\k<${token.slice(4, -1)}>`;
   if (token.startsWith('(?P<')) return `(?${token.slice(3)}`;
   // A possessive quantifier becomes a greedy one, which matches all that it did.
   if (/^[*+?{]/.test(token)) return token.replace('{,', '{0,').replace(/(?<=.)\+$/, '');
-  return ignoresCase && /^\p{L}$/u.test(token) ? respellClass(`[${token}]`, true) : token;
+  const cases = new Set([token, token.toLowerCase(), token.toUpperCase()].filter((each) => each.length === 1));
+  return ignoresCase && cases.size > 1 ? `[${[...cases].join('')}]` : token;
 }
 
 function respellEscape(token: string): string {

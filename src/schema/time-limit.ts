@@ -1,18 +1,18 @@
 import { type Context, createContext, Script } from 'node:vm';
-import type { Schema } from './keywords.js';
+import type { JsonSchema } from '../contract/message.js';
 
 const TIME_LIMIT_MS = 1000;
 /** Without these, a check takes time in proportion to the value and the schema. */
-const MAY_RUN_AWAY = /"(pattern|patternProperties|format|uniqueItems|\$ref)"/;
+const MAY_RUN_AWAY = /"(pattern|patternProperties|format|uniqueItems|\$\w*[rR]ef)"/;
 
-const risks = new WeakMap<Schema, boolean>();
+const risks = new WeakMap<JsonSchema, boolean>();
 let context: Context | undefined;
 
 /**
- * Runs a check in the supervisor, and throws if it takes too long. A model or an MCP server can write the schema, and
+ * Reads or applies a schema in the supervisor, and throws if it takes too long. A model or an MCP server can write the schema, and
  * its patterns or references could otherwise hold up every child for ever.
  */
-export function withTimeLimit<T>(schema: Schema, check: () => T): T {
+export function withTimeLimit<T>(schema: JsonSchema, check: () => T): T {
   const isRisky = risks.get(schema) ?? MAY_RUN_AWAY.test(JSON.stringify(schema));
   risks.set(schema, isRisky);
   if (!isRisky) return check();

@@ -6,6 +6,7 @@ const fence = (body, language = 'json') => `\`\`\`${language}\n${body}\n\`\`\``;
 it.each([
   [' {"a":1}\n', [{ a: 1 }]],
   [`Here it is:\n${fence('{"a":1}')}\nAnything else?`, [{ a: 1 }]],
+  ['```json\n{"a":1}', [{ a: 1 }]],
   ['```json {"a":1}```', [{ a: 1 }]],
   [fence('{"a":"```js\\nx\\n```"}'), [{ a: '```js\nx\n```' }]],
   [`${fence('ls', 'sh')}\n${fence('{"a":1}', '')}`, [{ a: 1 }]],

@@ -35,3 +35,7 @@ it('a pattern that was written without the unicode flag matches what it did', ()
     { seed: 1, numRuns: 2000 },
   );
 });
+
+it('refuses a long class that is never closed without trying every way to read it', () => {
+  expect(() => toUnicodePattern(`[${'\\d'.repeat(100)}`)).toThrow('not a regular expression');
+});

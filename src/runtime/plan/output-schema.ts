@@ -29,7 +29,7 @@ export function shownSchemaOf(written: JsonSchema): JsonSchema {
   return orRefuse(() => {
     if (JSON.stringify(written).length > MAX_SCHEMA_CHARS)
       throw new Error(`it is longer than ${MAX_SCHEMA_CHARS} characters`);
-    const schema = normalize(written);
+    const schema = withTimeLimit(written, () => normalize(written));
     if (describesObject(schema)) return withTimeLimit(schema, () => flatten(schema));
     throw new Error('it must describe an object, as with "type": "object"; put anything else in a property of one');
   });
