@@ -5,12 +5,14 @@ import { providersOf } from './config/providers.js';
 import { resolveConfig } from './config/resolve.js';
 import type { Config, ConfigInput } from './config/schema.js';
 import { secretsOf } from './config/secrets.js';
+import { type Clock, systemClock } from './contract/clock.js';
 import { invalid } from './contract/errors.js';
 import type { Runtime } from './contract/runtime.js';
 import { createRedactor } from './contract/text.js';
 import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
-import { Groundwork } from './early-services.js';
+import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
+import { createProcesses } from './process/index.js';
 import { createLogger } from './runtime/log.js';
 import { runtimeOf } from './runtime/runtime.js';
 import { Supervisor } from './runtime/supervisor.js';
@@ -23,24 +25,24 @@ export async function createRuntime(input: ConfigInput | Config = {}): Promise<R
   return runtimeOn(resolveConfig(input));
 }
 
-export async function runtimeOn(config: Config, groundwork?: Groundwork): Promise<Runtime> {
-  return runtimeOf((await compose(config, groundwork)).supervisor);
+/** `clock` is for tests. */
+export async function runtimeOn(config: Config, clock?: Clock): Promise<Runtime> {
+  return runtimeOf(await compose(config, clock));
 }
 
 /** Puts the parts together. */
-export async function compose(
-  config: Config,
-  groundwork = new Groundwork(),
-): Promise<{ supervisor: Supervisor; toolNames: string[] }> {
+export async function compose(config: Config, clock = systemClock): Promise<Supervisor> {
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const log = createLogger(redact);
-  const { processes, pool, commits } = groundwork;
+  const processes = createProcesses();
+  const pool = new Pool(processes);
   let workspace: Workspace | undefined;
   const clusters: ClusterProvider[] = [];
   const release = async (): Promise<void> => {
     await Promise.all([workspace, ...clusters].map((part) => part?.close()));
-    await groundwork.close();
+    await pool.close();
+    await processes.close();
   };
 
   try {
@@ -63,17 +65,28 @@ export async function compose(
     if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
 
     const holdups = (): string[] => [pool, ...clusters].flatMap((part) => part.holdups());
-    const supervisor = new Supervisor({ config, workspace, redact, log, commits, toolNames, holdups, release });
+    // An editor shows only the turns that its user asked for.
+    const wakePolicy = config.editor ? 'messages' : 'any-mail';
+    const supervisor = new Supervisor({
+      config,
+      workspace,
+      redact,
+      log,
+      clock,
+      wakePolicy,
+      toolNames,
+      holdups,
+      release,
+    });
+    const { registry } = supervisor.shared;
     for (const [name, settings] of providersOf(config)) {
       if (settings.type === 'spawn' || settings.type === 'fork') {
-        supervisor.registry.register(
-          createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }),
-        );
-      } else if (settings.type === 'cluster') clusters.push(createClusterProvider(name, settings));
-      else supervisor.registry.register(createExternalProvider(name, settings, { config, processes }));
+        registry.register(createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }));
+      } else if (settings.type === 'cluster') clusters.push(createClusterProvider(name, settings, log));
+      else registry.register(createExternalProvider(name, settings, { config, processes }));
     }
-    for (const cluster of clusters) supervisor.registry.register(cluster);
-    return { supervisor, toolNames };
+    for (const cluster of clusters) registry.register(cluster);
+    return supervisor;
   } catch (error) {
     await release();
     throw error;

@@ -17,7 +17,6 @@ const LAYERS = [
   ['workers/thread'],
   ['workers/host'],
   ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
-  ['src/early-services'],
   ['src/compose'],
   ['src/index', 'src/mcp', 'src/acp', 'src/dashboard', 'src/telemetry', 'src/bench'],
   ['src/cli'],

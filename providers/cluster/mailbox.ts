@@ -5,12 +5,12 @@ import { PREFIX } from './redis.js';
 
 /** How long a process that is closing waits for its last messages to leave. */
 export const GOODBYE_MS = 1000;
-const BEAT_MS = 2000;
-/** A peer that misses this many of our own beats is gone. Counting beats, not time, forgives our own freezes. */
+const HEARTBEAT_MS = 2000;
+/** A peer that misses this many of our own heartbeats is gone. We count those, not time, in case it is we who freeze. */
 const SILENT_BEATS = 5;
 const EXPIRY_MS = 60_000;
-/** A peer that we have had no business with for this many beats is forgotten. */
-const IDLE_BEATS = EXPIRY_MS / BEAT_MS;
+/** A peer that we have exchanged nothing with for this many heartbeats is forgotten. */
+const IDLE_BEATS = EXPIRY_MS / HEARTBEAT_MS;
 
 interface Peer<Out> {
   outbox: Out[];
@@ -24,9 +24,9 @@ interface Peer<Out> {
 /** Entries are numbered across all peers, so that the numbers still rise after a peer has been forgotten. */
 type Entry<Message> = [from: string, number: number, previous: number, messages: Message[]];
 
-export interface Correspondent<In> {
+export interface MailboxListener<In> {
   receive(from: string, message: In): void;
-  /** The peers that we have business with, and so watch. */
+  /** The peers to send heartbeats to, and to watch. */
   peers(): Iterable<string>;
   /** A peer has fallen silent, or a message from it has gone missing. */
   lost(peer: string): void;
@@ -39,17 +39,17 @@ export class Mailbox<In, Out> {
   readonly id = randomBytes(8).toString('hex');
   private readonly reader: Redis;
   private readonly peers = new Map<string, Peer<Out>>();
-  private readonly timer = setInterval(() => this.beat(), BEAT_MS);
+  private readonly timer = setInterval(() => this.heartbeat(), HEARTBEAT_MS);
   private readonly closed = new AbortController();
   private cursor = '0';
   private entries = 0;
 
   constructor(
     private readonly redis: Redis,
-    private readonly correspondent: Correspondent<In>,
+    private readonly listener: MailboxListener<In>,
   ) {
     this.reader = redis.duplicate().on('error', () => {});
-    this.beat();
+    this.heartbeat();
     void this.read();
   }
 
@@ -87,7 +87,7 @@ export class Mailbox<In, Out> {
     this.redis.xadd(keyOf(to), 'NOMKSTREAM', '*', '', JSON.stringify(entry)).catch(() => {});
   }
 
-  private beat(): void {
+  private heartbeat(): void {
     const key = keyOf(this.id);
     this.redis
       .multi()
@@ -95,10 +95,10 @@ export class Mailbox<In, Out> {
       .pexpire(key, EXPIRY_MS)
       .exec()
       .catch(() => {});
-    for (const id of new Set(this.correspondent.peers())) {
+    for (const id of new Set(this.listener.peers())) {
       const peer = this.peer(id);
       this.flush(id, peer);
-      if (++peer.silentBeats >= SILENT_BEATS) this.correspondent.lost(id);
+      if (++peer.silentBeats >= SILENT_BEATS) this.listener.lost(id);
     }
     for (const [id, peer] of this.peers) if (++peer.idleBeats > IDLE_BEATS) this.peers.delete(id);
   }
@@ -107,8 +107,8 @@ export class Mailbox<In, Out> {
     const { signal } = this.closed;
     while (!signal.aborted) {
       const streams = await this.reader
-        .xread('COUNT', 256, 'BLOCK', BEAT_MS, 'STREAMS', keyOf(this.id), this.cursor)
-        .catch(() => sleep(BEAT_MS / 10, signal));
+        .xread('COUNT', 256, 'BLOCK', HEARTBEAT_MS, 'STREAMS', keyOf(this.id), this.cursor)
+        .catch(() => sleep(HEARTBEAT_MS / 10, signal));
       for (const [id, [, entry]] of streams?.[0]?.[1] ?? []) {
         this.cursor = id;
         if (entry && !signal.aborted) this.open(JSON.parse(entry));
@@ -120,9 +120,9 @@ export class Mailbox<In, Out> {
   private open([from, number, previous, messages]: Entry<In>): void {
     const peer = this.peer(from);
     if (number <= peer.received) return;
-    if (previous > peer.received) this.correspondent.lost(from);
+    if (previous > peer.received) this.listener.lost(from);
     peer.received = number;
     peer.silentBeats = 0;
-    for (const message of messages) this.correspondent.receive(from, message);
+    for (const message of messages) this.listener.receive(from, message);
   }
 }

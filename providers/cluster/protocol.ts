@@ -1,7 +1,7 @@
-import type { ToBorrower, ToLender } from '../../src/contract/remote.js';
+import type { ToSubmitter, ToWorker } from '../../src/contract/remote.js';
 
-/** A BullMQ job is only a claim to a turn. The worker that gets it asks the submitter for the turn as it now stands. */
-export interface Ticket {
+/** A BullMQ job only says that a turn is waiting. The worker that gets it asks the submitter for the turn itself. */
+export interface JobData {
   /** The submitter's mailbox. */
   home: string;
   /** The provider that the turn is to run on there, if not the worker's default. */
@@ -10,13 +10,16 @@ export interface Ticket {
   losses: number;
 }
 
-/** `loan` is made by the worker, anew each time that it takes a job, so a worker that lost one can change nothing. */
-export type ToSubmitter = { loan: string } & (
+/**
+ * `loan` is the id of an assignment: one turn, given to one worker. A worker makes a new id each time that it takes a
+ * job, so its messages about an assignment that was withdrawn can be ignored.
+ */
+export type WireToSubmitter = { loan: string } & (
   | { type: 'hello'; job: string; where: string }
   | { type: 'bye'; job: string }
-  | ToLender
+  | ToSubmitter
 );
-export type ToWorker = { loan: string } & ({ type: 'gone' } | ToBorrower);
+export type WireToWorker = { loan: string } & ({ type: 'gone' } | ToWorker);
 
 /** Raised with any change to these messages or to the events in them. Only equal versions find each other. */
 export const VERSION = 2;

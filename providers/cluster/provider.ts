@@ -1,6 +1,7 @@
 import type { ProviderConfig } from '../../src/config/schema.js';
 import { unlessAborted } from '../../src/contract/abort.js';
 import { messageOf, SubagentError } from '../../src/contract/errors.js';
+import type { Logger } from '../../src/contract/logger.js';
 import { permits } from '../../src/contract/policy.js';
 import { ALL_CAPABILITIES, type SubagentProvider } from '../../src/contract/provider.js';
 import type { Submitter } from './submitter.js';
@@ -16,7 +17,7 @@ export interface ClusterProvider extends SubagentProvider {
 }
 
 /** Runs each turn, with its whole subtree, on one of the workers that listen at a Redis. */
-export function createClusterProvider(name: string, settings: ClusterSettings): ClusterProvider {
+export function createClusterProvider(name: string, settings: ClusterSettings, log: Logger): ClusterProvider {
   let opening: Promise<Submitter> | undefined;
   let submitter: Submitter | undefined;
   let closing: Promise<unknown> | undefined;
@@ -25,7 +26,7 @@ export function createClusterProvider(name: string, settings: ClusterSettings): 
 
   async function open(): Promise<Submitter> {
     const [{ connect }, { Submitter }] = await Promise.all([import('./redis.js'), import('./submitter.js')]);
-    submitter = new Submitter(await connect(settings));
+    submitter = new Submitter(await connect(settings), log);
     return submitter;
   }
 

@@ -4,7 +4,7 @@ import { baseEnvironment } from '../../src/process/environment.js';
 import { findExecutable } from '../../src/process/executable.js';
 import type { Offer } from './offers.js';
 
-/** A worker may share its config file with submitters. It passes nothing on, so the clusters in that are left out. */
+/** A worker may share its config file with submitters. It does not pass tasks on, so the cluster providers are left out. */
 export function workerConfig(config: Config): Config {
   const isLocal = (name: string): boolean => config.providers[name]?.type !== 'cluster';
   const local = Object.entries(config.providers).filter(([name]) => isLocal(name));

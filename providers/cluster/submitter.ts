@@ -1,58 +1,65 @@
 import type { Queue } from 'bullmq';
 import { onAbort, sleep } from '../../src/contract/abort.js';
 import { deferred } from '../../src/contract/deferred.js';
-import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
-import type { Loan } from '../../src/contract/remote.js';
+import type { Logger } from '../../src/contract/logger.js';
+import type { RemoteTurn, Turn, TurnOutcome } from '../../src/contract/provider.js';
 import { within } from '../../src/contract/within.js';
 import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { type Advert, describeNeed, fits, type Need, readAdverts } from './offers.js';
-import type { Ticket, ToSubmitter, ToWorker } from './protocol.js';
+import type { JobData, WireToSubmitter, WireToWorker } from './protocol.js';
 import { type Cluster, PREFIX } from './redis.js';
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 /** A job that no worker holds is added again this often, in case the server has lost it. That is otherwise a no-op. */
 const REQUEUE_MS = 10_000;
 /** A task that this many workers in a row have lost, with no step gained, may be what kills them. */
-const MAX_FRUITLESS_LOANS = 5;
-const KILLS_WORKERS: TurnOutcome = {
+const MAX_LOSSES = 5;
+const TOO_MANY_LOSSES: TurnOutcome = {
   stopReason: 'crashed',
-  diagnostic: `${MAX_FRUITLESS_LOANS} workers in a row were lost while they ran it; check their logs and free memory, and its tools.`,
+  diagnostic: `${MAX_LOSSES} workers in a row were lost while they ran it; check their logs and free memory, and its tools.`,
 };
 
 const JOB_OPTIONS = { removeOnComplete: true, removeOnFail: true };
 
-/** A turn that is waiting for a worker, or is lent to one. */
-interface Errand {
+/** A turn that is waiting for a worker, or is running on one. */
+interface SubmittedTurn {
   turn: Turn;
   need: Need;
   finish(outcome: TurnOutcome | undefined): void;
-  /** How often it was lent since it last gained a step, or was handed back. */
-  loans: number;
-  /** The loans that it was asked for. A worker repeats its request until it has an answer. */
-  asked: Set<string>;
+  /** How many workers have had it since it last gained a step, or a worker gave it back. */
+  workers: number;
+  /** The ids of its assignments so far. A worker repeats its request until it has an answer. */
+  assignmentIds: Set<string>;
   /** Only its latest job counts. */
   job?: { id: string; queue: string; addedAt: number };
-  lent?: { id: string; worker: string; loan: Loan };
+  assignment?: { id: string; worker: string; where: string; remote: RemoteTurn };
 }
 
-/** Queues turns for workers that can run them, and lends each to the worker that takes its job. */
+/** Queues turns for workers that can run them, and assigns each to the worker that takes its job. */
 export class Submitter {
-  private readonly mailbox: Mailbox<ToSubmitter, ToWorker>;
-  private readonly errands = new Set<Errand>();
-  private readonly byJob = new Map<string, Errand>();
-  private readonly byLoan = new Map<string, Errand>();
-  private readonly queues = new Map<string, Queue<Ticket>>();
+  private readonly mailbox: Mailbox<WireToSubmitter, WireToWorker>;
+  private readonly turns = new Set<SubmittedTurn>();
+  private readonly byJob = new Map<string, SubmittedTurn>();
+  private readonly byAssignment = new Map<string, SubmittedTurn>();
+  private readonly queues = new Map<string, Queue<JobData>>();
   private readonly closed = new AbortController();
   private adverts: Advert[] | undefined;
   private jobs = 0;
 
-  constructor(private readonly cluster: Cluster) {
+  constructor(
+    private readonly cluster: Cluster,
+    log: Logger,
+  ) {
     this.mailbox = new Mailbox(cluster.redis, {
       receive: (from, message) => this.receive(from, message),
-      peers: () => [...this.byLoan.values()].flatMap(({ lent }) => lent?.worker ?? []),
+      peers: () => [...this.byAssignment.values()].flatMap(({ assignment }) => assignment?.worker ?? []),
       // The job stays as it is: BullMQ gives it to another worker once its lock has lapsed.
       lost: (worker) => {
-        for (const errand of this.byLoan.values()) if (errand.lent?.worker === worker) this.recall(errand);
+        const lost = [...this.byAssignment.values()].flatMap(({ assignment }) =>
+          assignment?.worker === worker ? assignment : [],
+        );
+        if (lost[0]) log('warn', 'A cluster worker was lost', { worker: lost[0].where, turns: lost.length });
+        for (const { remote } of lost) remote.close();
       },
     });
     void this.watch();
@@ -61,8 +68,8 @@ export class Submitter {
   holdups(): string[] {
     const { redis, name } = this.cluster;
     if (redis.status !== 'ready') return [`Waiting for ${name} to come back`];
-    const needs = [...this.errands]
-      .filter(({ job, lent }) => this.adverts && !job && !lent)
+    const needs = [...this.turns]
+      .filter(({ job, assignment }) => this.adverts && !job && !assignment)
       .map(({ need }) => describeNeed(need));
     return [...new Set(needs)].map(
       (need) => `Waiting for a worker on ${name} with ${need}; start one with: offshoot worker --url URL`,
@@ -71,15 +78,15 @@ export class Submitter {
 
   async run(turn: Turn, need: Need): Promise<TurnOutcome | undefined> {
     const { promise, resolve: finish } = deferred<TurnOutcome | undefined>();
-    const errand: Errand = { turn, need, finish, loans: 0, asked: new Set() };
-    this.errands.add(errand);
-    this.enqueue(errand);
-    // A turn that is lent is stopped through its loan, and ends when that does.
-    const forget = onAbort(turn.signal, () => errand.lent ?? finish(undefined));
+    const submitted: SubmittedTurn = { turn, need, finish, workers: 0, assignmentIds: new Set() };
+    this.turns.add(submitted);
+    this.enqueue(submitted);
+    // A turn that a worker has is stopped through its `RemoteTurn`, and ends when that does.
+    const forget = onAbort(turn.signal, () => submitted.assignment ?? finish(undefined));
     const outcome = await promise;
     forget();
-    this.errands.delete(errand);
-    this.dequeue(errand, !outcome);
+    this.turns.delete(submitted);
+    this.dequeue(submitted, !outcome);
     return outcome;
   }
 
@@ -92,31 +99,31 @@ export class Submitter {
 
   private async watch(): Promise<void> {
     const { signal } = this.closed;
-    for (; !signal.aborted; await sleep(LOOK_MS, signal)) {
+    for (; !signal.aborted; await sleep(POLL_MS, signal)) {
       this.adverts = await readAdverts(this.cluster.redis).catch(() => this.adverts);
-      for (const errand of this.errands) if (!errand.lent && !signal.aborted) this.enqueue(errand);
+      for (const submitted of this.turns) if (!submitted.assignment && !signal.aborted) this.enqueue(submitted);
     }
   }
 
-  private enqueue(errand: Errand): void {
-    const able = this.adverts?.filter(({ offer }) => fits(errand.need, offer)) ?? [];
-    if (errand.job && !able.some(({ queue }) => queue === errand.job?.queue)) this.dequeue(errand, true);
-    if (able.length === 0 || errand.turn.signal.aborted) return;
-    errand.job ??= { id: `${this.mailbox.id}-${++this.jobs}`, queue: this.leastBusy(able), addedAt: 0 };
-    const { job } = errand;
+  private enqueue(submitted: SubmittedTurn): void {
+    const able = this.adverts?.filter(({ offer }) => fits(submitted.need, offer)) ?? [];
+    if (submitted.job && !able.some(({ queue }) => queue === submitted.job?.queue)) this.dequeue(submitted, true);
+    if (able.length === 0 || submitted.turn.signal.aborted) return;
+    submitted.job ??= { id: `${this.mailbox.id}-${++this.jobs}`, queue: this.leastBusy(able), addedAt: 0 };
+    const { job } = submitted;
     if (Date.now() - job.addedAt < REQUEUE_MS) return;
     job.addedAt = Date.now();
-    this.byJob.set(job.id, errand);
-    const ticket = { home: this.mailbox.id, provider: errand.need.provider, losses: errand.loans };
+    this.byJob.set(job.id, submitted);
+    const data = { home: this.mailbox.id, provider: submitted.need.provider, losses: submitted.workers };
     this.queue(job.queue)
-      .add('turn', ticket, { ...JOB_OPTIONS, jobId: job.id })
+      .add('turn', data, { ...JOB_OPTIONS, jobId: job.id })
       .catch(() => {});
   }
 
-  private dequeue(errand: Errand, mayBeQueued: boolean): void {
-    const { job } = errand;
+  private dequeue(submitted: SubmittedTurn, mayBeQueued: boolean): void {
+    const { job } = submitted;
     if (!job) return;
-    errand.job = undefined;
+    submitted.job = undefined;
     this.byJob.delete(job.id);
     if (mayBeQueued && !this.closed.signal.aborted)
       this.queue(job.queue)
@@ -132,11 +139,11 @@ export class Submitter {
     return [...new Set(able.map(({ queue }) => queue))].sort((a, b) => load(a) - load(b))[0] as string;
   }
 
-  private queue(name: string): Queue<Ticket> {
+  private queue(name: string): Queue<JobData> {
     const { bullmq, redis } = this.cluster;
     const queue =
       this.queues.get(name) ??
-      new bullmq.Queue<Ticket>(name, { connection: redis, prefix: PREFIX, streams: { events: { maxLen: 100 } } }).on(
+      new bullmq.Queue<JobData>(name, { connection: redis, prefix: PREFIX, streams: { events: { maxLen: 100 } } }).on(
         'error',
         () => {},
       );
@@ -144,56 +151,53 @@ export class Submitter {
     return queue;
   }
 
-  private receive(worker: string, message: ToSubmitter): void {
-    if (message.type === 'hello') this.greet(worker, message);
-    else if (message.type === 'bye') this.part(message);
+  private receive(worker: string, message: WireToSubmitter): void {
+    if (message.type === 'hello') this.onHello(worker, message);
+    else if (message.type === 'bye') this.onBye(message);
     else {
-      const errand = this.byLoan.get(message.loan);
-      if (errand && message.type === 'event' && message.event.type === 'reply') errand.loans = 0;
-      errand?.lent?.loan.receive(message);
+      const submitted = this.byAssignment.get(message.loan);
+      if (submitted && message.type === 'event' && message.event.type === 'reply') submitted.workers = 0;
+      submitted?.assignment?.remote.receive(message);
     }
   }
 
-  private greet(worker: string, { job, loan, where }: Extract<ToSubmitter, { type: 'hello' }>): void {
-    if (this.byLoan.has(loan)) return;
-    const errand = this.byJob.get(job);
-    if (errand && !errand.asked.has(loan) && this.mayLend(errand)) this.lend(errand, worker, loan, where);
-    else this.mailbox.send(worker, { type: 'gone', loan });
+  private onHello(worker: string, { job, loan: id, where }: Extract<WireToSubmitter, { type: 'hello' }>): void {
+    if (this.byAssignment.has(id)) return;
+    const submitted = this.byJob.get(job);
+    if (submitted && !submitted.assignmentIds.has(id) && this.mayAssign(submitted))
+      this.assign(submitted, worker, id, where);
+    else this.mailbox.send(worker, { type: 'gone', loan: id });
   }
 
   /** The worker is done with that job, so a turn that it left unfinished needs a new one. */
-  private part({ job, loan }: Extract<ToSubmitter, { type: 'bye' }>): void {
-    const errand = this.byLoan.get(loan) ?? this.byJob.get(job);
-    if (!errand || (errand.lent && errand.lent.id !== loan)) return;
-    errand.loans = 0;
-    this.dequeue(errand, false);
-    this.recall(errand);
+  private onBye({ job, loan: id }: Extract<WireToSubmitter, { type: 'bye' }>): void {
+    const submitted = this.byAssignment.get(id) ?? this.byJob.get(job);
+    if (!submitted || (submitted.assignment && submitted.assignment.id !== id)) return;
+    submitted.workers = 0;
+    this.dequeue(submitted, false);
+    submitted.assignment?.remote.close();
   }
 
-  private mayLend(errand: Errand): boolean {
-    if (errand.turn.signal.aborted) return false;
-    if (errand.loans++ < MAX_FRUITLESS_LOANS) return true;
-    errand.finish(KILLS_WORKERS);
+  private mayAssign(submitted: SubmittedTurn): boolean {
+    if (submitted.turn.signal.aborted) return false;
+    if (submitted.workers++ < MAX_LOSSES) return true;
+    submitted.finish(TOO_MANY_LOSSES);
     return false;
   }
 
-  private lend(errand: Errand, worker: string, id: string, where: string): void {
-    this.recall(errand);
-    errand.asked.add(id);
-    const loan = errand.turn.lend(where, (message) => this.mailbox.send(worker, { ...message, loan: id }));
-    const lent = { id, worker, loan };
-    errand.lent = lent;
-    this.byLoan.set(id, errand);
-    void loan.outcome.then((outcome) => {
-      if (errand.lent === lent) errand.lent = undefined;
-      this.byLoan.delete(id);
+  private assign(submitted: SubmittedTurn, worker: string, id: string, where: string): void {
+    submitted.assignment?.remote.close();
+    submitted.assignmentIds.add(id);
+    const remote = submitted.turn.lend(where, (message) => this.mailbox.send(worker, { ...message, loan: id }));
+    const assignment = { id, worker, where, remote };
+    submitted.assignment = assignment;
+    this.byAssignment.set(id, submitted);
+    void remote.outcome.then((outcome) => {
+      if (submitted.assignment === assignment) submitted.assignment = undefined;
+      this.byAssignment.delete(id);
       this.mailbox.send(worker, { type: 'gone', loan: id });
-      if (outcome || errand.turn.signal.aborted) errand.finish(outcome);
-      else if (!errand.lent && this.errands.has(errand)) this.enqueue(errand);
+      if (outcome || submitted.turn.signal.aborted) submitted.finish(outcome);
+      else if (!submitted.assignment && this.turns.has(submitted)) this.enqueue(submitted);
     });
-  }
-
-  private recall({ lent }: Errand): void {
-    lent?.loan.close();
   }
 }

@@ -2,56 +2,58 @@ import { randomBytes } from 'node:crypto';
 import type { Job, Worker } from 'bullmq';
 import PQueue from 'p-queue';
 import { deferred } from '../../src/contract/deferred.js';
-import type { Borrow, Borrowed } from '../../src/contract/remote.js';
+import type { RunSubtree, WorkerSubtree } from '../../src/contract/remote.js';
 import { within } from '../../src/contract/within.js';
 import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { ADVERT_MS, type Advert, advertise, queueOf, withdraw } from './offers.js';
-import type { Ticket, ToSubmitter, ToWorker } from './protocol.js';
+import type { JobData, WireToSubmitter, WireToWorker } from './protocol.js';
 import { type Cluster, PREFIX } from './redis.js';
 
 /** A dead worker's job goes to another after its lock has lapsed and two checks have passed: within 14 seconds. */
 const LOCK_MS = 8000;
 const STALL_CHECK_MS = 2000;
-/** A task that this many workers were lost under may be what kills them, or may only have been beside that. */
+/** A task that this many workers were lost under is a suspect: it may be what kills them, or may only have run beside that. */
 const SUSPECT_LOSSES = 2;
 /** By its second reply, it has come through a model call and that call's tools. */
 const CLEARING_REPLIES = 2;
 
-interface Taken {
+interface Assignment {
   job: string;
-  ticket: Ticket;
+  /** The submitter's mailbox. */
+  submitter: string;
+  provider: string | undefined;
   replied(): void;
-  borrowed?: Borrowed;
+  subtree?: WorkerSubtree;
   isAbandoned?: boolean;
   finish(): void;
 }
 
-/** Takes jobs from its offer's queue, and runs the turns that their submitters lend it. */
+/** Takes jobs from its offer's queue, and runs the turns that their submitters then send. */
 export class ClusterWorker {
-  private readonly mailbox: Mailbox<ToWorker, ToSubmitter>;
-  private readonly worker: Worker<Ticket>;
-  private readonly taken = new Map<string, Taken>();
+  private readonly mailbox: Mailbox<WireToWorker, WireToSubmitter>;
+  private readonly worker: Worker<JobData>;
+  private readonly assignments = new Map<string, Assignment>();
   private readonly timer: NodeJS.Timeout;
   private readonly jobs = new Set<Promise<void>>();
   /** Suspects run one at a time, so that the next loss is not held against all of them. */
-  private readonly trials = new PQueue({ concurrency: 1 });
+  private readonly suspects = new PQueue({ concurrency: 1 });
   private isDraining = false;
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly borrow: Borrow,
+    private readonly runSubtree: RunSubtree,
     private readonly self: Omit<Advert, 'queue'>,
   ) {
     const { bullmq, redis } = cluster;
     const advert = { ...self, queue: queueOf(self.offer) };
     this.mailbox = new Mailbox(redis, {
       receive: (from, message) => this.receive(from, message),
-      peers: () => [...this.taken.values()].map(({ ticket }) => ticket.home),
-      lost: (home) => {
-        for (const taken of this.taken.values()) if (taken.ticket.home === home) abandon(taken);
+      peers: () => [...this.assignments.values()].map(({ submitter }) => submitter),
+      lost: (submitter) => {
+        for (const assignment of this.assignments.values()) if (assignment.submitter === submitter) abandon(assignment);
       },
     });
-    this.worker = new bullmq.Worker<Ticket>(advert.queue, (job) => this.take(job), {
+    this.worker = new bullmq.Worker<JobData>(advert.queue, (job) => this.take(job), {
       connection: redis,
       prefix: PREFIX,
       concurrency: self.capacity,
@@ -63,14 +65,14 @@ export class ClusterWorker {
     }).on('error', () => {});
     const renew = (): void => {
       advertise(redis, this.mailbox.id, advert).catch(() => {});
-      for (const [loan, taken] of this.taken) if (!taken.borrowed) this.ask(loan, taken);
+      for (const [id, assignment] of this.assignments) if (!assignment.subtree) this.ask(id, assignment);
     };
     this.timer = setInterval(renew, ADVERT_MS);
     renew();
   }
 
   get running(): number {
-    return this.taken.size;
+    return this.assignments.size;
   }
 
   /** Takes no more jobs, and resolves once those that it has are done. */
@@ -85,18 +87,18 @@ export class ClusterWorker {
   /** Suspends what is still running, so that other workers carry it on. */
   async close(): Promise<void> {
     const drained = this.drain();
-    for (const taken of this.taken.values())
-      taken.borrowed ? taken.borrowed.receive({ type: 'suspend' }) : taken.finish();
+    for (const assignment of this.assignments.values())
+      assignment.subtree ? assignment.subtree.receive({ type: 'suspend' }) : assignment.finish();
     await drained;
     await within(GOODBYE_MS, Promise.allSettled([this.mailbox.close(), this.worker.close()]));
     void this.worker.disconnect().catch(() => {});
     this.cluster.redis.disconnect();
   }
 
-  private async take(job: Job<Ticket>): Promise<void> {
+  private async take(job: Job<JobData>): Promise<void> {
     if (job.data.losses + job.stalledCounter < SUSPECT_LOSSES) return this.run(job);
     let done: Promise<void> | undefined;
-    await this.trials.add(() => {
+    await this.suspects.add(() => {
       const cleared = deferred();
       let replies = 0;
       done = this.run(job, () => ++replies === CLEARING_REPLIES && cleared.resolve());
@@ -105,48 +107,51 @@ export class ClusterWorker {
     return done;
   }
 
-  private run({ id: job = '', data: ticket }: Job<Ticket>, replied = (): void => {}): Promise<void> {
-    const loan = randomBytes(6).toString('hex');
+  private run(
+    { id: job = '', data: { home: submitter, provider } }: Job<JobData>,
+    replied = (): void => {},
+  ): Promise<void> {
+    const id = randomBytes(6).toString('hex');
     const { promise, resolve: finish } = deferred();
-    const taken = { job, ticket, replied, finish };
+    const assignment = { job, submitter, provider, replied, finish };
     const done = promise.then(() => {
-      this.taken.delete(loan);
+      this.assignments.delete(id);
       this.jobs.delete(done);
-      this.mailbox.send(ticket.home, { type: 'bye', loan, job });
+      this.mailbox.send(submitter, { type: 'bye', loan: id, job });
     });
-    this.taken.set(loan, taken);
+    this.assignments.set(id, assignment);
     this.jobs.add(done);
-    this.ask(loan, taken);
+    this.ask(id, assignment);
     // A dead submitter may have left many jobs, and one wait is enough to know.
-    if (this.isDraining || this.mailbox.isSilent(ticket.home)) finish();
+    if (this.isDraining || this.mailbox.isSilent(submitter)) finish();
     return done;
   }
 
-  private ask(loan: string, { job, ticket }: Taken): void {
-    this.mailbox.send(ticket.home, { type: 'hello', loan, job, where: this.self.where });
+  private ask(id: string, { job, submitter }: Assignment): void {
+    this.mailbox.send(submitter, { type: 'hello', loan: id, job, where: this.self.where });
   }
 
-  private receive(from: string, message: ToWorker): void {
-    const { loan } = message;
-    const taken = this.taken.get(loan);
-    // The entry that shows a message to be missing may itself hold a snapshot.
-    if (taken?.ticket.home !== from || taken.isAbandoned) return;
-    if (message.type === 'gone') abandon(taken);
-    else if (message.type !== 'snapshot') taken.borrowed?.receive(message);
+  private receive(from: string, message: WireToWorker): void {
+    const { loan: id } = message;
+    const assignment = this.assignments.get(id);
+    // A snapshot can come in the same entry that shows an earlier message to be missing. It must not be run then.
+    if (assignment?.submitter !== from || assignment.isAbandoned) return;
+    if (message.type === 'gone') abandon(assignment);
+    else if (message.type !== 'snapshot') assignment.subtree?.receive(message);
     else {
-      taken.borrowed ??= this.borrow(taken.ticket.provider, message.snapshot, (sent) => {
-        if (sent.type === 'event' && sent.event.type === 'reply') taken.replied();
-        this.mailbox.send(from, { ...sent, loan });
+      assignment.subtree ??= this.runSubtree(assignment.provider, message.snapshot, (sent) => {
+        if (sent.type === 'event' && sent.event.type === 'reply') assignment.replied();
+        this.mailbox.send(from, { ...sent, loan: id });
       });
-      void taken.borrowed.done.then(taken.finish);
+      void assignment.subtree.done.then(assignment.finish);
     }
   }
 }
 
-function abandon(taken: Taken): void {
-  if (taken.borrowed) taken.borrowed.abandon();
+function abandon(assignment: Assignment): void {
+  if (assignment.subtree) assignment.subtree.abandon();
   else {
-    taken.isAbandoned = true;
-    taken.finish();
+    assignment.isAbandoned = true;
+    assignment.finish();
   }
 }

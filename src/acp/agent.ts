@@ -4,9 +4,9 @@ import { onAbort } from '../contract/abort.js';
 import type { Served } from '../contract/client.js';
 import { invalid, messageOf, SubagentError } from '../contract/errors.js';
 import { VERSION } from '../contract/version.js';
-import { type AcpOptions, type Place, Session } from './session.js';
+import { type AcpOptions, Session, type SessionRequest } from './session.js';
 
-const GREETING: acp.InitializeResponse = {
+const INITIALIZE_RESPONSE: acp.InitializeResponse = {
   protocolVersion: acp.PROTOCOL_VERSION,
   agentInfo: { name: 'offshoot', title: 'Offshoot', version: VERSION },
   agentCapabilities: {
@@ -22,10 +22,10 @@ const GREETING: acp.InitializeResponse = {
 export function serveAcp(options: AcpOptions): Served {
   const sessions = new Map<string, Session>();
 
-  async function open(place: Place, client: acp.AgentContext): Promise<Session> {
-    const known = sessions.get(place.sessionId ?? '');
+  async function open(request: SessionRequest, client: acp.AgentContext): Promise<Session> {
+    const known = sessions.get(request.sessionId ?? '');
     if (known) return known;
-    const session = await Session.open(place, options, client);
+    const session = await Session.open(request, options, client);
     // Two requests may have opened it at once.
     if (sessions.has(session.id)) await session.suspend();
     else sessions.set(session.id, session);
@@ -50,30 +50,30 @@ export function serveAcp(options: AcpOptions): Served {
 
   const connection: acp.AgentConnection = acp
     .agent({ name: 'offshoot' })
-    .onRequest('initialize', () => GREETING)
+    .onRequest('initialize', () => INITIALIZE_RESPONSE)
     .onRequest('session/new', ({ params, client }) =>
-      plainly(async () => ({ sessionId: (await open(params, client)).id })),
+      withErrorMessage(async () => ({ sessionId: (await open(params, client)).id })),
     )
-    .onRequest('session/resume', ({ params, client }) => plainly(() => open(params, client).then(() => ({}))))
+    .onRequest('session/resume', ({ params, client }) => withErrorMessage(() => open(params, client).then(() => ({}))))
     .onRequest('session/load', ({ params, client }) =>
-      plainly(async () => (await open(params, client)).replay().then(() => ({}))),
+      withErrorMessage(async () => (await open(params, client)).replay().then(() => ({}))),
     )
     .onRequest('session/prompt', ({ params, signal }) =>
-      plainly(() => {
+      withErrorMessage(() => {
         const session = find(params.sessionId);
         // A connection that ends aborts its requests too, and that suspends a turn instead.
         const forget = onAbort(signal, () => connection.signal.aborted || session.cancel());
         return session.prompt(params.prompt).finally(forget);
       }),
     )
-    .onRequest('session/close', ({ params }) => plainly(() => close(params.sessionId)))
+    .onRequest('session/close', ({ params }) => withErrorMessage(() => close(params.sessionId)))
     .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.cancel())
     .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
   return { gone: connection.closed, suspend };
 }
 
 /** Editors show only an error's message, which the SDK would replace with "Internal error". */
-async function plainly<T>(work: () => Promise<T>): Promise<T> {
+async function withErrorMessage<T>(work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

@@ -4,19 +4,19 @@ import type { Metered } from '../contract/acp.js';
 import type { RuntimeEvents } from '../contract/events.js';
 import type { Runtime } from '../contract/runtime.js';
 import { tokensOf } from '../contract/usage.js';
-import { called, ended, returned, said, subagentEnded, subagentStarted } from './updates.js';
+import { callUpdate, ended, resultUpdate, subagentEnded, subagentStarted, textUpdate } from './updates.js';
 
-export interface Audience {
-  /** The child whose work is told. */
+export interface Recipient {
+  /** The session's child. */
   id: string;
   cwd: string;
-  /** Another Offshoot is told each step and its usage, where an editor is shown subagents. */
+  /** Whether it is another Offshoot, which is told each step and its usage. An editor is shown subagents instead. */
   isBackend: boolean;
   send(update: SessionUpdate): void;
 }
 
 /** Tells an ACP client what a session's child does, as it happens. */
-export class Narrator {
+export class LiveUpdates {
   private messageId = randomUUID();
   private steps = 0;
   private isRetry = false;
@@ -27,10 +27,10 @@ export class Narrator {
 
   constructor(
     runtime: Runtime,
-    private readonly audience: Audience,
+    private readonly recipient: Recipient,
   ) {
-    const { id, isBackend } = audience;
-    runtime.on('subagent/progress', (event) => this.tell(event));
+    const { id, isBackend } = recipient;
+    runtime.on('subagent/progress', (event) => this.onProgress(event));
     runtime.on('subagent/end', (event) => event.id === id && this.endTurn());
     if (isBackend) return;
     runtime.on('subagent/start', (child) => this.startSubagent(child), { parent: id });
@@ -40,17 +40,17 @@ export class Narrator {
   private startSubagent({ id, label }: RuntimeEvents['subagent/start']): void {
     const callId = randomUUID();
     this.subagents.set(id, callId);
-    this.audience.send(subagentStarted(callId, label));
+    this.recipient.send(subagentStarted(callId, label));
   }
 
   private endSubagent({ id, result }: RuntimeEvents['subagent/end']): void {
     const callId = this.subagents.get(id);
     this.subagents.delete(id);
-    if (callId) this.audience.send(subagentEnded(callId, result));
+    if (callId) this.recipient.send(subagentEnded(callId, result));
   }
 
-  private tell(event: RuntimeEvents['subagent/progress']): void {
-    const { id, cwd, send, isBackend } = this.audience;
+  private onProgress(event: RuntimeEvents['subagent/progress']): void {
+    const { id, cwd, send, isBackend } = this.recipient;
     if (event.type === 'usage' && (tokensOf(event.usage) !== 0 || event.usage.cost !== 0)) {
       const { steps, ...usage } = event.usage;
       this.meter({ usage });
@@ -66,34 +66,34 @@ export class Narrator {
         this.isRetry = true;
         break;
       case 'text':
-        send(said(event.text, this.messageId));
+        send(textUpdate(event.text, this.messageId));
         break;
       case 'restart':
         // ACP cannot take text back.
         send({
-          ...said(isBackend ? '' : '\n\n[The reply broke off, and starts again.]\n\n', this.messageId),
+          ...textUpdate(isBackend ? '' : '\n\n[The reply broke off, and starts again.]\n\n', this.messageId),
           _meta: { reset: true },
         });
         break;
       case 'tool-call':
         this.calls.set(event.callId, this.messageId);
-        send(called(this.messageId, { ...event, id: event.callId }, cwd));
+        send(callUpdate(this.messageId, { ...event, id: event.callId }, cwd));
         break;
       case 'tool-result':
-        send(returned(this.calls.get(event.callId) ?? '', event));
+        send(resultUpdate(this.calls.get(event.callId) ?? '', event));
         this.calls.delete(event.callId);
         break;
     }
   }
 
   private meter(offshoot: Metered): void {
-    if (this.audience.isBackend) this.audience.send({ sessionUpdate: 'session_info_update', _meta: { offshoot } });
+    if (this.recipient.isBackend) this.recipient.send({ sessionUpdate: 'session_info_update', _meta: { offshoot } });
   }
 
   /** An editor would show a call that was cut off as running for ever. */
   endTurn(): void {
     const open = [...[...this.calls].map(([callId, step]) => `${step}/${callId}`), ...this.subagents.values()];
-    for (const callId of open) this.audience.send(ended(callId, 'The turn was stopped.', true));
+    for (const callId of open) this.recipient.send(ended(callId, 'The turn was stopped.', true));
     this.calls.clear();
     this.subagents.clear();
     this.steps = 0;

@@ -12,9 +12,9 @@ import type { SubagentResult, SubagentStopReason } from '../contract/result.js';
 import type { Run, Runtime } from '../contract/runtime.js';
 import { tokensOf } from '../contract/usage.js';
 import { toInput } from './content.js';
-import { Narrator } from './live-updates.js';
+import { LiveUpdates } from './live-updates.js';
 import { EditorServers } from './servers.js';
-import { replay, said } from './updates.js';
+import { replay, textUpdate } from './updates.js';
 
 export interface AcpOptions {
   loadFolderConfig(folder: string): Promise<FolderConfig>;
@@ -26,7 +26,7 @@ export interface AcpOptions {
   isBackend: boolean;
 }
 
-export interface Place {
+export interface SessionRequest {
   cwd: string;
   mcpServers?: acp.McpServer[];
   /** An earlier session, to carry on. */
@@ -47,7 +47,7 @@ const STOP_REASONS: Partial<Record<SubagentStopReason, acp.StopReason>> = {
  */
 export class Session {
   private readonly child: string;
-  private readonly narrator: Narrator;
+  private readonly updates: LiveUpdates;
   private turn: { cancel: AbortController; response: Promise<acp.PromptResponse> } | undefined;
   private sent: Promise<void> = Promise.resolve();
 
@@ -61,13 +61,13 @@ export class Session {
     private readonly client: acp.AgentContext,
   ) {
     this.child = `${id}-0`;
-    const audience = { id: this.child, cwd: folderConfig.config.cwd, isBackend: options.isBackend };
-    // A turn that someone sends from a terminal is not the editor's to show.
-    this.narrator = new Narrator(runtime, { ...audience, send: (update) => this.turn && this.send(update) });
+    const recipient = { id: this.child, cwd: folderConfig.config.cwd, isBackend: options.isBackend };
+    // The editor is not shown a turn that someone starts from a terminal.
+    this.updates = new LiveUpdates(runtime, { ...recipient, send: (update) => this.turn && this.send(update) });
   }
 
-  static async open(place: Place, options: AcpOptions, client: acp.AgentContext): Promise<Session> {
-    const { cwd, mcpServers = [], sessionId } = place;
+  static async open(request: SessionRequest, options: AcpOptions, client: acp.AgentContext): Promise<Session> {
+    const { cwd, mcpServers = [], sessionId } = request;
     if (!isAbsolute(cwd)) throw invalid(`cwd: Expected an absolute path, not ${JSON.stringify(cwd)}.`);
     const folderConfig = await options.loadFolderConfig(cwd);
     const servers = new EditorServers(mcpServers, (text) => folderConfig.warnings.push(text));
@@ -120,7 +120,7 @@ export class Session {
   }
 
   private async answer(prompt: InputBlock[], cancelled: AbortSignal): Promise<acp.PromptResponse> {
-    for (const warning of this.folderConfig.warnings.splice(0)) this.send(said(`${warning}\n\n`));
+    for (const warning of this.folderConfig.warnings.splice(0)) this.send(textUpdate(`${warning}\n\n`));
     const { result } = await this.begin(prompt);
     let stopping: Promise<void> | undefined;
     const forget = onAbort(cancelled, () => {
@@ -130,7 +130,7 @@ export class Session {
     const ended = await result;
     forget();
     await stopping;
-    this.narrator.endTurn();
+    this.updates.endTurn();
     await this.sent;
     return responseTo(ended, cancelled.aborted);
   }

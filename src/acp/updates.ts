@@ -15,14 +15,14 @@ const KINDS: Record<string, ToolKind> = {
   bash: 'execute',
 };
 
-export const said = (text: string, messageId?: string): SessionUpdate => ({
+export const textUpdate = (text: string, messageId?: string): SessionUpdate => ({
   sessionUpdate: 'agent_message_chunk',
   content: { type: 'text', text },
   messageId,
 });
 
 /** A call's id is unique only within its step, and ACP wants one that is unique in the session: hence `step`. */
-export function called(step: string, call: Omit<ToolCall, 'type'>, cwd: string): SessionUpdate {
+export function callUpdate(step: string, call: Omit<ToolCall, 'type'>, cwd: string): SessionUpdate {
   const { id, name } = call;
   const args = readable(call);
   const subject = ['description', 'command', 'pattern', 'path'].map((key) => args[key]).find(isText);
@@ -39,7 +39,7 @@ export function called(step: string, call: Omit<ToolCall, 'type'>, cwd: string):
   };
 }
 
-export const returned = (step: string, { callId, content, isError }: ToolResult): SessionUpdate =>
+export const resultUpdate = (step: string, { callId, content, isError }: ToolResult): SessionUpdate =>
   ended(`${step}/${callId}`, content, isError ?? false);
 
 /** An editor has no view of subagents, so each is shown as a call. */
@@ -68,7 +68,7 @@ export function* replay(history: LoggedEvent[], cwd: string): Generator<SessionU
   let isFirst = true;
   for (const event of history) {
     if (event.type === 'mail' && event.mail.kind === 'message') messages.set(event.mail.id, event.mail.content);
-    if (event.type === 'tool-result') yield returned(steps.get(event.result.callId) ?? '', event.result);
+    if (event.type === 'tool-result') yield resultUpdate(steps.get(event.result.callId) ?? '', event.result);
     if (event.type === 'input') {
       // Notices from subagents come as input too, but the user never typed them.
       const typed = isFirst ? event.content : (event.mailIds ?? []).flatMap((id) => messages.get(id) ?? []);
@@ -76,10 +76,10 @@ export function* replay(history: LoggedEvent[], cwd: string): Generator<SessionU
       for (const block of typed) yield { sessionUpdate: 'user_message_chunk', content: toContent(block) };
     }
     for (const block of event.type === 'reply' ? event.content : []) {
-      if (block.type === 'text') yield said(block.text, String(event.seq));
+      if (block.type === 'text') yield textUpdate(block.text, String(event.seq));
       if (block.type !== 'tool-call') continue;
       steps.set(block.id, String(event.seq));
-      yield called(String(event.seq), block, cwd);
+      yield callUpdate(String(event.seq), block, cwd);
     }
   }
 }

@@ -13,3 +13,18 @@ export function deferred<T = void>(): Deferred<T> {
   });
   return result;
 }
+
+/** Wakes everyone who waits for something to change. Each then checks its own condition again. */
+export class Changes {
+  private waiters: Deferred<void> | undefined;
+
+  next(): Promise<void> {
+    this.waiters ??= deferred();
+    return this.waiters.promise;
+  }
+
+  notify(): void {
+    this.waiters?.resolve();
+    this.waiters = undefined;
+  }
+}

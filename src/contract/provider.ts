@@ -4,7 +4,7 @@ import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
 import type { Effort, ModelFailure, Reply } from './model.js';
 import type { Policy } from './policy.js';
-import type { Loan, ToBorrower } from './remote.js';
+import type { ToSubmitter, ToWorker } from './remote.js';
 import type { Artifact, StopCause } from './result.js';
 import type { TokenCounts } from './usage.js';
 
@@ -40,7 +40,7 @@ export interface SubagentProvider {
   readonly concurrency?: number;
   /** Its children keep a process while they wait. */
   readonly resident?: boolean;
-  /** It lends its turns to other runtimes, with `turn.lend`. */
+  /** Its turns run on other machines, with their worktrees and their children. It hands them over with `turn.lend`. */
   readonly remote?: boolean;
   /** The names, besides Offshoot's own, that a `toolFilter` may use. */
   readonly toolNames?: readonly string[];
@@ -54,15 +54,15 @@ export interface SubagentProvider {
   /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */
   start(turn: Turn): Promise<TurnOutcome | undefined>;
   /**
-   * Its presence says that `start` can be called again for a child, in any process. It may throw to refuse one, or a
-   * later message with an image.
+   * Define it if `start` can be called again for the same child, in any process. It may throw to refuse a continuable
+   * child, or a later message that has an image.
    */
   prepareContinuable?(draft: Draft): void;
 }
 
 export interface Draft {
   model?: string;
-  /** Nothing leaves it to the provider and its model. */
+  /** If it is absent, the provider and its model decide. */
   effort?: Effort;
   persona?: string;
   outputSchema?: JsonSchema;
@@ -97,7 +97,7 @@ export type ProviderEvent =
   | { type: 'reminder'; text: string }
   | RoomMade;
 
-/** A provider's whole view of a child. It goes dead once `start` has settled or been given up on. */
+/** A provider's whole view of a child. Once `start` has settled or been given up on, it has no effect. */
 export interface Turn {
   readonly descriptor: Descriptor;
   readonly plan: ProviderPlan;
@@ -134,8 +134,17 @@ export interface Turn {
    * rate limit and for room in the budget, and gives nothing if the turn was stopped instead.
    */
   reserve(request: StepRequest): Promise<Step | undefined>;
-  /** For a `remote` provider: hands the turn and its subtree to the runtime that `send` reaches. */
-  lend(where: string, send: (message: ToBorrower) => void): Loan;
+  /** For a `remote` provider: hands the turn and its subtree to the worker that `send` reaches, which is called `where`. */
+  lend(where: string, send: (message: ToWorker) => void): RemoteTurn;
+}
+
+/** A turn that a worker is running. If it closes with no outcome, the turn can be given to another worker. */
+export interface RemoteTurn {
+  /** Gives nothing if it was closed before the turn had ended. */
+  readonly outcome: Promise<TurnOutcome | undefined>;
+  receive(message: ToSubmitter): void;
+  /** From here on, the worker's messages are ignored. */
+  close(): void;
 }
 
 export interface StepRequest {

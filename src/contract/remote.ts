@@ -1,72 +1,67 @@
-// A turn can be lent to another runtime, which runs the child and its whole subtree. The lender's store stays the truth:
-// the borrower keeps nothing, sends every event home, and counts it as stored once home says so.
+// A cluster worker runs a child and its whole subtree for the submitter, which is the runtime that owns the run. The
+// worker stores nothing: it sends each event to the submitter, and treats it as stored once the submitter says so.
 import type { Progress } from './events.js';
 import type { ChildEvent, LoggedEvent, Mail, StopKind } from './log.js';
-import type { TurnOutcome } from './provider.js';
 import type { StopCause } from './result.js';
-import type { Price } from './usage.js';
+import type { Amount, Price } from './usage.js';
 
-type Unit = 'tokens' | 'cost';
-
-/** All that a borrower starts from. It names models, providers and folders, and holds no key and no code. */
+/** All that a worker starts from. It names models, providers and folders, and holds no key and no code. */
 export interface Snapshot {
-  /** The lent child's log, and then its descendants', in pre-order. Each `cwd` is relative to the parent's. */
+  /** The log of the subtree's root, and then its descendants', in pre-order. Each `cwd` is relative to the parent's. */
   logs: LoggedEvent[][];
-  /** The units in which something above the child has a cap. Steps must then be leased from home. */
-  capped: Unit[];
-  /** How many children models have started in the run, and may. */
+  /** The units in which something above the root has a cap. The worker must then lease each step from the submitter. */
+  capped: (keyof Amount)[];
+  /** How many children models have started in the run, and how many they may start. */
   children: { started: number; limit: number };
 }
 
-export interface CapData {
-  unit: Unit;
+export interface Cap {
+  unit: keyof Amount;
   limit: number;
+  /** `guard`: a default limit, which counts only the child's own tokens. */
   holder: { kind: 'run' | 'child' | 'guard'; id: string };
 }
 
-export type ToBorrower =
+/** What a step is to be reserved for. */
+export interface StepSize {
+  inputTokens: number;
+  outputLimit: number;
+  /** If the step gets only its share of a cap, that share is at least this. */
+  likelyOutput: number;
+  price: Price | undefined;
+}
+
+export type ToWorker =
   | { type: 'snapshot'; snapshot: Snapshot }
   | { type: 'stop'; id: string; kind: StopKind; cause: StopCause }
   | { type: 'mail'; id: string; mail: Mail }
   | { type: 'suspend' }
   | { type: 'stored'; key: number; started: number }
   /** With no `outputTokens`, the cap cannot pay for the step at all. */
-  | { type: 'leased'; key: number; outputTokens?: number; isShare?: boolean; cap?: CapData };
+  | { type: 'leased'; key: number; outputTokens?: number; isShare?: boolean; cap?: Cap };
 
-export type ToLender =
+export type ToSubmitter =
   /** `inherit` comes with a fork's descriptor, since the two logs number their events differently. */
   | { type: 'event'; id: string; event: ChildEvent; inherit?: 'turns' | 'steps' }
   | { type: 'progress'; id: string; progress: Progress }
   | { type: 'flush'; key: number }
-  | {
-      type: 'lease';
-      key: number;
-      id: string;
-      inputTokens: number;
-      outputLimit: number;
-      likelyOutput: number;
-      price: Price | undefined;
-    }
+  | ({ type: 'lease'; key: number; id: string } & StepSize)
   | { type: 'release'; key: number }
-  | { type: 'keep-back'; id: string; amount: Record<Unit, number> }
+  /** What a parent has reserved for its summary. */
+  | { type: 'keep-back'; id: string; amount: Amount }
   | { type: 'refused'; diagnostic: string };
 
-/** The lender's end. A turn may be lent again after a loan has closed with no outcome. */
-export interface Loan {
-  /** Gives nothing if the loan was closed before the turn had ended. */
-  readonly outcome: Promise<TurnOutcome | undefined>;
-  receive(message: ToLender): void;
-  /** From here on, nothing that the borrower says changes anything. */
-  close(): void;
-}
-
-/** The borrower's end. */
-export interface Borrowed {
+/** The worker's end. */
+export interface WorkerSubtree {
   /** Resolves once nothing of the subtree runs here any more. */
   readonly done: Promise<void>;
-  receive(message: ToBorrower): void;
-  /** Suspends the subtree without waiting for the lender, which is gone. */
+  receive(message: ToWorker): void;
+  /** Suspends the subtree without waiting for the submitter, which is gone. */
   abandon(): void;
 }
 
-export type Borrow = (provider: string | undefined, snapshot: Snapshot, send: (message: ToLender) => void) => Borrowed;
+export type RunSubtree = (
+  provider: string | undefined,
+  snapshot: Snapshot,
+  send: (message: ToSubmitter) => void,
+) => WorkerSubtree;

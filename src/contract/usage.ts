@@ -23,6 +23,12 @@ export interface TokenCounts {
   estimated?: boolean;
 }
 
+/** Spending, in the two units that can be capped. */
+export interface Amount {
+  tokens: number;
+  cost: number;
+}
+
 /** Dollars per million tokens. Cache reads and writes cost as input does, unless they have a price of their own. */
 export interface Price {
   input: number;
@@ -80,7 +86,7 @@ export function toUsage(
   charged: Usage = NO_USAGE,
 ): Usage {
   const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price), estimated = false } = counts;
-  // A negative count corrects what was `charged` before. Any more would pay back into every cap above it.
+  // A negative count corrects what was `charged` before. It may not go below that, or it would raise every cap above.
   return {
     steps,
     inputTokens: Math.max(0 - charged.inputTokens, inputTokens),

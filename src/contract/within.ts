@@ -1,10 +1,12 @@
+import { systemClock } from './clock.js';
+
 /** Whether `work` settles within `ms`. It leaves no timer behind. */
-export function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+export function within(ms: number, work: Promise<unknown>, clock = systemClock): Promise<boolean> {
   return new Promise((resolve) => {
-    // On a busy machine the timer can be due before what has already happened is read, so the loop gets one more turn.
-    const timer = setTimeout(() => setImmediate(resolve, false), ms);
+    // On a busy machine the timer can fire before I/O that has already arrived is read, so that gets one more turn.
+    const cancel = clock.after(ms, () => setImmediate(resolve, false));
     const settle = (): void => {
-      clearTimeout(timer);
+      cancel();
       resolve(true);
     };
     work.then(settle, settle);

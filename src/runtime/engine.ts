@@ -1,77 +1,68 @@
-import type { Config } from '../config/schema.js';
-import type { LoggedEvent } from '../contract/log.js';
-import type { Redactor } from '../contract/text.js';
-import { aborted } from '../scheduler/causes.js';
+import type { Logger } from '../contract/logger.js';
 import type { RateGates } from '../scheduler/rate-gate.js';
 import type { Slots } from '../scheduler/slots.js';
-import type { StoreReader } from '../store/reader.js';
-import type { Store } from '../store/store.js';
-import type { Workspace } from '../workspace/workspace.js';
-import type { Events } from './events.js';
-import type { Logger } from './log.js';
+import { Announcer } from './child/announcer.js';
+import type { ChildParts } from './child/child.js';
+import { providerName } from './child/status.js';
+import type { DelegationParts } from './delegation/delegator.js';
 import type { Planner } from './plan/planner.js';
-import type { Profiles } from './plan/profiles.js';
 import type { Registry } from './plan/registry.js';
-import type { Forks } from './run/forks.js';
-import type { Runs } from './run/runs.js';
-import { Trees } from './tree/trees.js';
-import { type Activation, activate } from './turn/activation.js';
+import { runsHere, SubtreeMirror } from './remote/mirror.js';
+import { Lifecycle } from './tree/lifecycle.js';
+import { Mailer, type WakePolicy } from './tree/mailer.js';
+import { type TreeSource, Trees } from './tree/trees.js';
+import { TurnEnder } from './turn/ending.js';
+import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
+import { runTurn, type TurnParts } from './turn/run-turn.js';
+import type { Worktrees } from './turn/worktrees.js';
 
-/** Where children's logs go: the store or, for a subtree that was lent to us, the way back to its own. */
-export interface Journal extends Pick<Store, 'append' | 'flushed' | 'failure'> {
-  readonly read: Pick<StoreReader, 'history'> & {
-    events(id: string, to?: number): AsyncIterable<LoggedEvent> | Iterable<LoggedEvent>;
-    tree(id: string): AsyncIterable<LoggedEvent> | Iterable<LoggedEvent>;
-  };
+/** What all the children in one process share, whichever runtime owns them. */
+export interface SharedParts extends Pick<ChildParts, 'redact' | 'clock'> {
+  registry: Registry;
+  planner: Planner;
+  slots: Slots;
+  gates: RateGates;
+  log: Logger;
+  cwd: string;
+  wakePolicy: WakePolicy;
+  isUnderOuterCap: boolean;
 }
 
-/** What a runtime's own children share with the subtrees that it has borrowed. */
-type Shared = Pick<
-  Keeper,
-  'config' | 'workspace' | 'redact' | 'log' | 'registry' | 'profiles' | 'planner' | 'slots' | 'gates'
->;
+/** What differs between a runtime's own children and a subtree that it runs as a cluster worker. */
+export interface OwnParts extends Pick<ChildParts, 'store' | 'events'>, Pick<TurnParts, 'joinCaps'> {
+  source: TreeSource;
+  worktrees: Worktrees;
+}
 
-/** All that a child needs in order to run. A supervisor is one, and so is each subtree that it has borrowed. */
-export abstract class Keeper {
-  declare readonly config: Config;
-  declare readonly workspace: Workspace;
-  declare readonly redact: Redactor;
-  declare readonly log: Logger;
-  declare readonly registry: Registry;
-  declare readonly profiles: Profiles;
-  declare readonly planner: Planner;
-  declare readonly slots: Slots;
-  declare readonly gates: RateGates;
-  abstract readonly runs: Pick<Runs, 'get'>;
-  abstract readonly store: Journal;
-  /** A borrower has none, since programs fork only at home. */
-  readonly forks: Forks | undefined;
-  readonly trees: Trees = new Trees(this);
-  readonly active = new Set<Activation>();
-  readonly activate = activate;
-  private readonly drain = new AbortController();
-  /** Aborts when the runtime starts to close or suspend, or its store fails. Nothing starts after that. */
-  readonly draining: AbortSignal = this.drain.signal;
-
-  constructor(
-    { config, workspace, redact, log, registry, profiles, planner, slots, gates }: Shared,
-    readonly events: Events,
-  ) {
-    Object.assign(this, { config, workspace, redact, log, registry, profiles, planner, slots, gates });
-  }
-
-  /** Resolves once no child is at work. */
-  protected async settled(): Promise<void> {
-    await this.trees.loading;
-    while (this.active.size > 0) await Promise.all([...this.active].map(({ done }) => done));
-  }
-
-  protected halt(unfinished: 'abort' | 'suspend', reason: Error): void {
-    this.drain.abort(reason);
-    for (const activation of [...this.active]) {
-      if (unfinished === 'suspend') activation.abort();
-      else activation.fail(aborted('The runtime was closed.'));
-    }
-    for (const child of this.trees.all) child.changed();
-  }
+/** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
+export function createEngine(
+  { registry, planner, slots, gates, redact, clock, log, cwd, wakePolicy, isUnderOuterCap }: SharedParts,
+  { store, events, source, worktrees, joinCaps }: OwnParts,
+): DelegationParts {
+  const trees = new Trees({ store, events, redact, clock }, source);
+  const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere);
+  const mailer = new Mailer(lifecycle, registry, wakePolicy);
+  const announcer = new Announcer(events, log);
+  const delegation = { trees, lifecycle, mailer, planner, store, clock };
+  const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd };
+  const providerParts: ProviderTurnParts = {
+    meter: { gates, clock, redact, log },
+    delegation,
+    logs: source.logs,
+    openRemote: (activation, where, send) => new SubtreeMirror(mirrorParts, activation, where, send),
+    isUnderOuterCap,
+  };
+  const turnParts: TurnParts = {
+    lifecycle,
+    announcer,
+    slots,
+    clock,
+    worktrees,
+    joinCaps,
+    log,
+    providerOf: ({ unstored, status }) => unstored.providers?.[status.routeIndex] ?? registry.get(providerName(status)),
+    openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),
+    ender: new TurnEnder(worktrees, announcer, mailer, log),
+  };
+  return delegation;
 }

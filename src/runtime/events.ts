@@ -1,6 +1,6 @@
 import { messageOf } from '../contract/errors.js';
 import type { RuntimeEvents } from '../contract/events.js';
-import type { Logger } from './log.js';
+import type { Logger } from '../contract/logger.js';
 
 interface Subscription {
   listener(event: unknown): unknown;

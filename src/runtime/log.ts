@@ -1,10 +1,9 @@
 import { createRequire } from 'node:module';
 import type { Logger as Pino } from 'pino';
+import type { Logger } from '../contract/logger.js';
 import type { Redactor } from '../contract/text.js';
 
 const LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
-
-export type Logger = (level: Exclude<(typeof LEVELS)[number], 'silent'>, message: string, fields?: object) => void;
 
 /** Logs to standard error, from the level in `OFFSHOOT_LOG`. Most runs log nothing, and so never load pino. */
 export function createLogger(redact: Redactor): Logger {

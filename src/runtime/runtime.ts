@@ -9,61 +9,66 @@ import { parse } from '../contract/schema.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
 import { emptyResult } from './child/results.js';
+import type { RunState } from './child/run-state.js';
 import { AttachedClient } from './clients/client.js';
+import { EarlierClients, type Identity } from './clients/earlier.js';
 import { resume } from './control/resume.js';
 import { fanOut } from './run/fan-out.js';
-import type { RunState } from './run/runs.js';
-import { planTask, start, submit } from './run/starter.js';
 import type { Supervisor } from './supervisor.js';
 import { unknownChild } from './tree/trees.js';
 
 /** The public face of a runtime. It has no providers until they are registered. */
 export function runtimeOf(supervisor: Supervisor): Runtime {
-  const { runs, owners, draining, events, registry } = supervisor;
+  const { store, runs, starter, ownership, dispatcher, events, profiles, engine, services } = supervisor;
+  const { registry, slots, gates, redact } = supervisor.shared;
+  const { trees, lifecycle } = engine;
+  const { draining } = lifecycle;
+  const { config } = services;
+  const earlierThan = (ours: Identity): EarlierClients => new EarlierClients(store, trees, ownership, ours);
   /** Messages are stored in the order that they were given, however long each takes to find its owner. */
   const sending = new Map<string, Promise<unknown>>();
 
-  /** For a child that exists, with all that has happened to it here. */
+  /** Waits until the store has all that has happened here. Throws if there is no such child. */
   async function read(id: string): Promise<StoreReader> {
     draining.throwIfAborted();
-    await supervisor.store.flushed();
+    await store.flushed();
     draining.throwIfAborted();
-    if (!supervisor.store.read.child(id)) throw unknownChild(id);
-    return supervisor.store.read;
+    if (!store.read.child(id)) throw unknownChild(id);
+    return store.read;
   }
 
   const runOf = async (id: string): Promise<string> => (await read(id)).child(id)?.run ?? id;
 
   // The casts only carry a zod schema's type from the task to its result.
-  const starter = (run: () => RunState): Starter =>
+  const starterOf = (run: () => RunState): Starter =>
     ({
-      start: async (provider: string | undefined, task: Task) => start(supervisor, run(), provider, task),
+      start: async (provider: string | undefined, task: Task) => starter.start(run(), provider, task),
       async startContinuable(provider: string | undefined, task: Task) {
-        const handle = await start(supervisor, run(), provider, { ...task, continuable: true });
+        const handle = await starter.start(run(), provider, { ...task, continuable: true });
         return { ...handle, childId: handle.id };
       },
-      fanOut: (tasks: Iterable<Task>) => fanOut(supervisor, run(), tasks),
+      fanOut: (tasks: Iterable<Task>) => fanOut({ starter, runs, lifecycle, slots, store, redact }, run(), tasks),
     }) as Starter;
 
   async function kill(id: string): Promise<void> {
     draining.throwIfAborted();
     const unstored = runs.find(id);
     if (unstored) await runs.open(unstored);
-    await supervisor.store.commit();
-    if (supervisor.store.read.run(id)) return owners.dispatch(id, { type: 'kill-run', id });
+    await store.commit();
+    if (store.read.run(id)) return dispatcher.dispatch(id, { type: 'kill-run', id });
     const run = await runOf(id);
-    // A fork that a program made is the top of a tree of its own, but it is still under its parent.
-    const forks = supervisor.store.read.descendantsOf(id).filter(({ index }) => index !== null);
-    for (const fork of forks.reverse()) await owners.dispatch(fork.run, { type: 'kill', id: fork.id });
-    await owners.dispatch(run, { type: 'kill', id });
+    // A fork that a program made is the root of a tree of its own, but it is still under its parent.
+    const forks = store.read.descendantsOf(id).filter(({ index }) => index !== null);
+    for (const fork of forks.reverse()) await dispatcher.dispatch(fork.run, { type: 'kill', id: fork.id });
+    await dispatcher.dispatch(run, { type: 'kill', id });
   }
 
   return {
-    ...starter(() => runs.create()),
+    ...starterOf(() => runs.create()),
 
     createRun({ budget, signal, launch } = {}) {
       const run = Object.assign(runs.create(budget, launch), { signal });
-      return { id: run.id, ...starter(() => run) };
+      return { id: run.id, ...starterOf(() => run) };
     },
 
     async followup(id, prompt) {
@@ -72,30 +77,26 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
       const messageId = randomUUID();
       const sent = Promise.allSettled([sending.get(id)]).then(async () => {
         const child = (await read(id)).child(id);
-        await owners.dispatch(child?.run ?? id, { type: 'send', id, messageId, message });
+        await dispatcher.dispatch(child?.run ?? id, { type: 'send', id, messageId, message });
         return child as NonNullable<typeof child>;
       });
       sending.set(id, sent);
       const child = await sent.finally(() => sending.get(id) === sent && sending.delete(id));
-      const result = owners
+      const result = dispatcher
         .dispatch<SubagentResult>(child.run, { type: 'reply', id, messageId })
         .catch((error): SubagentResult => ({ ...emptyResult(child, aborted(messageOf(error))), suspended: true }));
       return { messageId, result };
     },
 
-    interrupt: async (id) => owners.dispatch(await runOf(id), { type: 'interrupt', id }),
+    interrupt: async (id) => dispatcher.dispatch(await runOf(id), { type: 'interrupt', id }),
     kill,
 
     async retry(id, { budget = {} } = {}) {
-      await owners.dispatch(await runOf(id), { type: 'retry', id, budget: parse(budgetSchema, budget) });
+      await dispatcher.dispatch(await runOf(id), { type: 'retry', id, budget: parse(budgetSchema, budget) });
     },
 
     plan(task) {
-      const { label, budget, profile } = planTask(
-        supervisor,
-        task,
-        supervisor.config.runBudget.cost !== undefined,
-      ).descriptor;
+      const { label, budget, profile } = starter.plan(task, config.runBudget.cost !== undefined).descriptor;
       const [provider = '', ...fallback] = profile.route.map((each) => each.provider);
       const effort = profile.route[0]?.plan.effort ?? profile.effort ?? null;
       return { label, provider, fallback, model: profile.model ?? null, effort, policy: profile.policy, budget };
@@ -103,11 +104,12 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
 
     async submit(tasks, { budget, launch } = {}) {
       const run = runs.create(budget, launch);
-      return { run: run.id, tasks: await submit(supervisor, run, tasks) };
+      return { run: run.id, tasks: await starter.submit(run, tasks) };
     },
 
-    resume: (run, options = {}) => resume(supervisor, run, options),
-    attach: async (options = {}) => new AttachedClient(supervisor, options),
+    resume: (run, options = {}) => resume({ store, events, ownership, dispatcher }, run, options),
+    attach: async (options = {}) =>
+      new AttachedClient({ delegation: engine, runs, profiles, config, earlierThan }, options),
 
     async history(id) {
       const log: LoggedEvent[] = [];
@@ -117,7 +119,7 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
 
     listChildren: async (id) => (await read(id)).childrenOf(id),
     listDescendants: async (id) => (await read(id)).descendantsOf(id),
-    holdups: () => supervisor.holdups(),
+    holdups: () => [...gates.holdups(), ...services.holdups()],
 
     registerProvider: (provider) => registry.register(provider),
     on: (name, listener, scope) => events.on(name, listener, scope?.parent),

@@ -1,86 +1,133 @@
 import type { Config } from '../config/schema.js';
+import type { Clock } from '../contract/clock.js';
+import type { Logger } from '../contract/logger.js';
 import type { Redactor } from '../contract/text.js';
 import { fromEnvironment } from '../process/outer.js';
 import { RateGates } from '../scheduler/rate-gate.js';
 import { Slots } from '../scheduler/slots.js';
-import type { Commits } from '../store/commits.js';
+import { spentByForks } from '../store/spending.js';
 import { Store } from '../store/store.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { Owners } from './control/dispatcher.js';
-import { Keeper } from './engine.js';
+import { Commands } from './control/commands.js';
+import { Dispatcher } from './control/dispatcher.js';
+import { ControlServer } from './control/socket.js';
+import type { DelegationParts } from './delegation/delegator.js';
+import { createEngine, type SharedParts } from './engine.js';
 import { Events } from './events.js';
-import type { Logger } from './log.js';
 import { Planner } from './plan/planner.js';
 import { Profiles } from './plan/profiles.js';
 import { Registry } from './plan/registry.js';
+import { worksHere } from './remote/mirror.js';
+import { Backlog } from './run/backlog.js';
 import { Forks } from './run/forks.js';
-import { closing, Runs } from './run/runs.js';
+import { Ownership } from './run/ownership.js';
+import { Runs } from './run/runs.js';
+import { TaskStarter } from './run/starter.js';
+import { closing } from './tree/lifecycle.js';
+import type { WakePolicy } from './tree/mailer.js';
+import { branchWorktrees } from './turn/worktrees.js';
 
 export interface Services {
   config: Config;
   workspace: Workspace;
   redact: Redactor;
   log: Logger;
-  commits: Commits;
+  clock: Clock;
+  wakePolicy: WakePolicy;
   /** The names of the working tools and the user's own. */
   toolNames: readonly string[];
   /** Why providers are holding work up just now. */
   holdups(): string[];
-  /** Ends the processes that providers and tools use, and the store's thread. */
+  /** Ends the processes that providers and tools use. */
   release(): Promise<void>;
 }
 
-/** Makes the parts of a runtime, and takes them down again. */
-export class Supervisor extends Keeper {
-  readonly owners: Owners = new Owners(this);
-  readonly runs: Runs = new Runs(this);
-  override readonly forks: Forks = new Forks(this);
-  private opened: Store | undefined;
+/** Makes the parts of a runtime, hands each what it uses, and closes them again. No part refers back to this. */
+export class Supervisor {
+  readonly events: Events;
+  readonly profiles: Profiles;
+  readonly shared: SharedParts;
+  readonly store: Store;
+  readonly engine: DelegationParts;
+  readonly ownership: Ownership;
+  readonly runs: Runs;
+  readonly starter: TaskStarter;
+  readonly dispatcher: Dispatcher;
+  private readonly server: ControlServer;
   private closed: Promise<void> | undefined;
 
-  constructor(private readonly services: Services) {
-    const { config, workspace, redact, log, toolNames } = services;
+  constructor(readonly services: Services) {
+    const { config, workspace, redact, log, clock, wakePolicy } = services;
+    const { cwd, state: folder } = config;
     const events = new Events(log);
     const registry = new Registry(events);
-    const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact);
+    const profiles = new Profiles(config, registry, services.toolNames, fromEnvironment(), redact);
     const planner = new Planner(config, registry, workspace, profiles, redact);
-    super(
-      { ...services, registry, profiles, planner, slots: new Slots(config.concurrency), gates: new RateGates() },
-      events,
-    );
-  }
+    const slots = new Slots(config.concurrency);
+    const gates = new RateGates(clock, log);
+    const isUnderOuterCap = profiles.outer?.cap !== undefined;
+    const shared = { registry, planner, slots, gates, redact, clock, log, cwd, wakePolicy, isUnderOuterCap };
 
-  /** Opened on first use, so that checking tasks leaves nothing on disk. */
-  get store(): Store {
-    if (!this.opened) this.draining.throwIfAborted();
-    const { state: folder, stateIsNamed: named } = this.config;
-    this.opened ??= new Store(this.services.commits, {
+    const store: Store = new Store({
       folder,
-      named,
-      onFailure: (error) => this.halt('suspend', error),
+      named: config.stateIsNamed,
+      beforeOpening: () => draining.throwIfAborted(),
+      onFailure(error) {
+        log('error', 'The store has failed, so all children are suspended', { cause: error.message });
+        lifecycle.halt('suspend', error);
+      },
     });
-    return this.opened;
-  }
+    const engine = createEngine(shared, {
+      store,
+      events,
+      source: { logs: () => store.read, run: (id) => runs.get(id), spentByForks: (id) => spentByForks(store.read, id) },
+      worktrees: branchWorktrees(workspace, (child) => worksHere(child, registry)),
+      joinCaps: (child) => forks.joinCaps(child),
+    });
+    const { trees, lifecycle, mailer } = engine;
+    const { draining } = lifecycle;
 
-  holdups(): string[] {
-    return [...this.gates.holdups(), ...this.services.holdups()];
+    const server = new ControlServer(
+      () => store.read.folder,
+      (command) => this.dispatcher.serve(command),
+    );
+    const ownership = new Ownership(store, () => server.address(), draining, log);
+    const runs: Runs = new Runs(store, ownership, config.runBudget, clock);
+    const forks: Forks = new Forks(trees, runs, ownership, store);
+    const backlog = new Backlog({ store, trees, runs, lifecycle, slots, registry, log });
+    this.starter = new TaskStarter({ store, trees, runs, forks, lifecycle, planner, cwd });
+    this.dispatcher = new Dispatcher(
+      ownership,
+      new Commands({ store, trees, runs, lifecycle, mailer, backlog }),
+      draining,
+    );
+    this.events = events;
+    this.profiles = profiles;
+    this.shared = shared;
+    this.store = store;
+    this.engine = engine;
+    this.ownership = ownership;
+    this.runs = runs;
+    this.server = server;
   }
 
   async idle(): Promise<void> {
+    const { trees, lifecycle } = this.engine;
     do {
-      await this.settled();
-      await this.opened?.flushed();
-    } while (this.active.size > 0);
+      await trees.loading;
+      await lifecycle.idle();
+      await this.store.flushed();
+    } while (!lifecycle.isIdle);
   }
 
   close(unfinished: 'abort' | 'suspend'): Promise<void> {
     this.closed ??= (async () => {
-      this.halt(unfinished, closing());
+      this.engine.lifecycle.halt(unfinished, closing());
       await this.idle();
       await this.services.release();
-      this.opened?.read.close();
+      await this.store.close();
       // Last, since another process may take our runs over as soon as it is gone.
-      await this.owners.server.close();
+      await this.server.close();
     })();
     return this.closed;
   }

@@ -1,13 +1,14 @@
 import { GUARDS } from '../contract/budget.js';
+import type { Clock } from '../contract/clock.js';
 
-/** A turn's clock. A timeout that someone set counts waiting too; the guard counts only working time. */
+/** A turn's time limit. A timeout that someone set counts waiting too; the default one counts only working time. */
 export class Deadline {
   private readonly limit: number;
   private left: number;
-  private since = 0;
-  private timer: NodeJS.Timeout | undefined;
+  private running: { since: number; cancel(): void } | undefined;
 
   constructor(
+    private readonly clock: Clock,
     private readonly timeout: number | undefined,
     used: { elapsedMs: number; workedMs: number },
     private readonly onExpiry: (limit: number) => void,
@@ -17,9 +18,10 @@ export class Deadline {
   }
 
   work(): void {
-    if (this.timer) return;
-    this.since = performance.now();
-    this.timer = setTimeout(this.onExpiry, Math.max(0, this.left), this.limit);
+    this.running ??= {
+      since: this.clock.monotonic(),
+      cancel: this.clock.after(Math.max(0, this.left), () => this.onExpiry(this.limit)),
+    };
   }
 
   wait(): void {
@@ -27,9 +29,9 @@ export class Deadline {
   }
 
   stop(): void {
-    if (!this.timer) return;
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    this.left -= performance.now() - this.since;
+    if (!this.running) return;
+    this.running.cancel();
+    this.left -= this.clock.monotonic() - this.running.since;
+    this.running = undefined;
   }
 }

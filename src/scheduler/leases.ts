@@ -1,67 +1,54 @@
+// A cluster worker leases one step's worst case at a time. More would sit unused on one worker while another went short.
 import { unlessAborted } from '../contract/abort.js';
 import { deferred } from '../contract/deferred.js';
-import type { CapData, ToBorrower, ToLender } from '../contract/remote.js';
-import { Account, Allowance, type Lender, NOTHING } from './ledger.js';
+import type { Cap, ToSubmitter, ToWorker } from '../contract/remote.js';
+import { Account, Allowance, NOTHING, type RemoteCaps } from './ledger.js';
 
-type Leased = Extract<ToBorrower, { type: 'leased' }>;
-type Request = Extract<ToLender, { type: 'lease' | 'release' | 'keep-back' }>;
+type Leased = Extract<ToWorker, { type: 'leased' }>;
+type Request = Extract<ToSubmitter, { type: 'lease' | 'release' | 'keep-back' }>;
 
-// A slice of budget is one step's worst case. A larger one would sit idle on one worker while another went short.
-
-/** The lender's side: holds a reservation on the caps above a lent subtree for each step that runs elsewhere. */
+/** The submitter's side: for each step that runs on a worker, it holds a reservation on the caps above that subtree. */
 export class Leases {
   private readonly accounts = new Map<string, Account>();
-  private readonly held = new Map<number, () => void>();
+  private readonly releases = new Map<number, () => void>();
 
   constructor(
     private readonly caps: readonly Allowance[],
     private readonly send: (message: Leased) => void,
   ) {}
 
-  get units(): CapData['unit'][] {
+  get units(): Cap['unit'][] {
     return [...new Set(this.caps.map(({ unit }) => unit))];
   }
 
-  get passed(): Allowance | undefined {
+  get overspent(): Allowance | undefined {
     return this.caps.find(({ spent, limit }) => spent > limit);
   }
 
   receive(request: Request): void {
     if (request.type === 'lease') void this.lease(request);
-    else if (request.type === 'keep-back') this.account(request.id).keepBack(request.amount);
+    else if (request.type === 'keep-back') this.account(request.id).reserveForSummary(request.amount);
     else {
-      this.held.get(request.key)?.();
-      this.held.delete(request.key);
+      this.releases.get(request.key)?.();
+      this.releases.delete(request.key);
     }
   }
 
   close(): void {
-    for (const key of this.held.keys()) this.receive({ type: 'release', key });
-    for (const account of this.accounts.values()) account.keepBack(NOTHING);
+    for (const key of this.releases.keys()) this.receive({ type: 'release', key });
+    for (const account of this.accounts.values()) account.reserveForSummary(NOTHING);
   }
 
-  private async lease({
-    key,
-    id,
-    inputTokens,
-    outputLimit,
-    likelyOutput,
-    price,
-  }: Extract<Request, { type: 'lease' }>): Promise<void> {
+  private async lease({ key, id, ...size }: Extract<Request, { type: 'lease' }>): Promise<void> {
     const withdrawn = new AbortController();
-    this.held.set(key, () => withdrawn.abort());
-    const granted = await this.account(id).reserve(inputTokens, outputLimit, price, withdrawn.signal, likelyOutput);
-    if (granted instanceof Allowance) this.send({ type: 'leased', key, cap: dataOf(granted) });
+    this.releases.set(key, () => withdrawn.abort());
+    const granted = await this.account(id).reserve(size, withdrawn.signal);
+    if (granted instanceof Allowance) this.send({ type: 'leased', key, cap: capOf(granted) });
     else if (withdrawn.signal.aborted) granted?.release();
     else if (granted) {
-      this.held.set(key, granted.release);
-      this.send({
-        type: 'leased',
-        key,
-        outputTokens: granted.outputTokens,
-        isShare: granted.isShare,
-        cap: granted.loweredBy && dataOf(granted.loweredBy),
-      });
+      const { outputTokens, isShare, loweredBy, release } = granted;
+      this.releases.set(key, release);
+      this.send({ type: 'leased', key, outputTokens, isShare, cap: loweredBy && capOf(loweredBy) });
     }
   }
 
@@ -72,9 +59,9 @@ export class Leases {
   }
 }
 
-const dataOf = ({ unit, limit, holder }: Allowance): CapData => ({ unit, limit, holder });
+const capOf = ({ unit, limit, holder }: Allowance): Cap => ({ unit, limit, holder });
 
-/** The borrower's side. */
+/** The worker's side. */
 export class LeaseRequests {
   private readonly waiting = new Map<number, (answer: Leased) => void>();
   private keys = 0;
@@ -85,15 +72,15 @@ export class LeaseRequests {
     this.waiting.get(answer.key)?.(answer);
   }
 
-  lenderFor(id: string): Lender {
+  capsFor(id: string): RemoteCaps {
     return {
-      keepBack: (amount) => this.send({ type: 'keep-back', id, amount }),
-      reserve: async (inputTokens, outputLimit, price, signal, likelyOutput = outputLimit) => {
+      reserveForSummary: (amount) => this.send({ type: 'keep-back', id, amount }),
+      reserve: async (size, signal) => {
         const key = ++this.keys;
         const answered = deferred<Leased>();
         const release = (): void => this.send({ type: 'release', key });
         this.waiting.set(key, answered.resolve);
-        this.send({ type: 'lease', key, id, inputTokens, outputLimit, likelyOutput, price });
+        this.send({ type: 'lease', key, id, ...size });
         const { outputTokens, isShare = false, cap } = (await unlessAborted(answered.promise, signal)) ?? {};
         this.waiting.delete(key);
         const loweredBy = cap && new Allowance(cap.unit, cap.limit, 0, cap.holder);

@@ -1,11 +1,7 @@
 import { unlessAborted } from '../contract/abort.js';
-import { type Deferred, deferred } from '../contract/deferred.js';
-import { costOf, type Price, tokensOf, type Usage } from '../contract/usage.js';
-
-export interface Amount {
-  tokens: number;
-  cost: number;
-}
+import { Changes } from '../contract/deferred.js';
+import type { Cap, StepSize } from '../contract/remote.js';
+import { type Amount, costOf, type Price, tokensOf, type Usage } from '../contract/usage.js';
 
 export const NOTHING: Amount = { tokens: 0, cost: 0 };
 export const amountOf = (usage: Usage): Amount => ({ tokens: tokensOf(usage), cost: usage.cost });
@@ -13,38 +9,31 @@ export const amountOf = (usage: Usage): Amount => ({ tokens: tokensOf(usage), co
 /** A shorter reply would be of no use to anyone. */
 const MIN_OUTPUT_TOKENS = 16;
 
-/** One cap, in one unit. */
-export class Allowance {
+/** One cap, and how much of it is spent and reserved. */
+export class Allowance implements Cap {
   /** By steps in flight. */
   reserved = 0;
-  /** By parents, for the step in which each will sum up. */
-  keptBack = 0;
-  /** The children in mid-turn that spend from it. */
+  /** By parents, for the step in which each will sum up its children's results. */
+  reservedForSummaries = 0;
+  /** How many children in mid-turn spend from it. */
   spenders = 0;
-  private freed: Deferred<void> | undefined;
+  readonly releases = new Changes();
 
   constructor(
-    readonly unit: keyof Amount,
-    public limit: number,
+    readonly unit: Cap['unit'],
+    readonly limit: number,
     public spent: number,
-    /** `guard`: nobody set it, and it counts only the child's own tokens. */
-    readonly holder: { kind: 'run' | 'child' | 'guard'; id: string },
+    readonly holder: Cap['holder'],
   ) {}
 
-  released(): Promise<void> {
-    this.freed ??= deferred();
-    return this.freed.promise;
-  }
-
   release(amount: number): void {
-    // Sums of dollars leave dust, which would keep out a step that needs all that is left.
+    // Sums of dollars leave rounding errors, which would keep out a step that needs all that is left.
     this.reserved = this.reserved - amount < 1e-9 ? 0 : this.reserved - amount;
-    this.freed?.resolve();
-    this.freed = undefined;
+    this.releases.notify();
   }
 }
 
-export function allowancesFor(caps: Partial<Amount>, spent: Amount, holder: Allowance['holder']): Allowance[] {
+export function allowancesFor(caps: Partial<Amount>, spent: Amount, holder: Cap['holder']): Allowance[] {
   return (['tokens', 'cost'] as const).flatMap((unit) => {
     const limit = caps[unit];
     return limit === undefined ? [] : new Allowance(unit, limit, spent[unit], holder);
@@ -60,16 +49,16 @@ export interface Reservation {
   release(): void;
 }
 
-/** Caps that another runtime keeps. A step must fit those too. */
-export type Lender = Pick<Account, 'reserve' | 'keepBack'>;
+/** On a cluster worker: the caps that the submitter keeps. A step must fit those too. */
+export type RemoteCaps = Pick<Account, 'reserve' | 'reserveForSummary'>;
 
 /** What one child spends from: its own allowances, its ancestors' and the run's, all at once. */
 export class Account {
-  private keptBack = NOTHING;
+  private forSummary = NOTHING;
 
   constructor(
     readonly allowances: readonly Allowance[],
-    private readonly lender?: Lender,
+    private readonly remote?: RemoteCaps,
   ) {}
 
   /** The allowances that cover the child's descendants too, which are those that someone set. */
@@ -89,21 +78,21 @@ export class Account {
     for (const allowance of this.allowances) allowance.spent += amount[allowance.unit];
   }
 
-  /** Sets aside an amount that only this child may spend, in place of what it set aside before. */
-  keepBack(amount: Amount): void {
+  /** Reserves an amount that only this child may spend, in place of the amount before. */
+  reserveForSummary(amount: Amount): void {
     for (const allowance of this.allowances)
-      allowance.keptBack += amount[allowance.unit] - this.keptBack[allowance.unit];
-    if (amount !== this.keptBack) this.lender?.keepBack(amount);
-    this.keptBack = amount;
+      allowance.reservedForSummaries += amount[allowance.unit] - this.forSummary[allowance.unit];
+    if (amount !== this.forSummary) this.remote?.reserveForSummary(amount);
+    this.forSummary = amount;
   }
 
-  /** An allowance that cannot bear `amount`. */
+  /** An allowance that cannot pay `amount`. */
   short(amount: Amount): Allowance | undefined {
     return this.allowances.find((allowance) => this.left(allowance) < amount[allowance.unit] - 1e-12);
   }
 
   /** An allowance with nothing left. */
-  get spentOut(): Allowance | undefined {
+  get exhausted(): Allowance | undefined {
     return this.allowances.find((allowance) => this.left(allowance) <= 0);
   }
 
@@ -116,34 +105,28 @@ export class Account {
   }
 
   /**
-   * Reserves a step against every allowance, and waits while only other reservations keep it out. Gives the allowance
-   * that cannot pay for it instead, or nothing once `signal` aborts.
+   * Reserves a step against every allowance. If the step would fit once other steps have finished, it waits for them.
+   * If it would not, it gives the allowance that cannot pay. It gives nothing once `signal` aborts.
    */
-  async reserve(
-    inputTokens: number,
-    outputLimit: number,
-    price: Price | undefined,
-    signal: AbortSignal,
-    likelyOutput = outputLimit,
-  ): Promise<Reservation | Allowance | undefined> {
+  async reserve(size: StepSize, signal: AbortSignal): Promise<Reservation | Allowance | undefined> {
     while (!signal.aborted) {
-      const fitted = this.fit(inputTokens, outputLimit, likelyOutput, price);
+      const fitted = this.fit(size);
       const { outputTokens, loweredBy } = fitted;
       if (loweredBy && outputTokens < MIN_OUTPUT_TOKENS) return loweredBy;
-      const amount = worstCase(inputTokens, outputTokens, price);
+      const amount = worstCase(size.inputTokens, outputTokens, size.price);
       const full = this.allowances.find(
         (each) => each.reserved > 0 && this.left(each) - each.reserved < amount[each.unit],
       );
       if (full) {
-        await unlessAborted(full.released(), signal);
+        await unlessAborted(full.releases.next(), signal);
         continue;
       }
       for (const allowance of this.allowances) allowance.reserved += amount[allowance.unit];
       const release = (): void => {
         for (const allowance of this.allowances) allowance.release(amount[allowance.unit]);
       };
-      if (!this.lender) return { ...fitted, release };
-      const leased = await this.lender.reserve(inputTokens, outputTokens, price, signal, likelyOutput);
+      if (!this.remote) return { ...fitted, release };
+      const leased = await this.remote.reserve({ ...size, outputLimit: outputTokens }, signal);
       if (leased && !(leased instanceof Allowance)) {
         const both = (): void => {
           release();
@@ -157,23 +140,18 @@ export class Account {
     return undefined;
   }
 
-  private fit(
-    inputTokens: number,
-    outputLimit: number,
-    likelyOutput: number,
-    price: Price | undefined,
-  ): Omit<Reservation, 'release'> {
+  private fit({ inputTokens, outputLimit, likelyOutput, price }: StepSize): Omit<Reservation, 'release'> {
     const input = worstCase(inputTokens, 0, price);
     const perOutput = worstCase(0, 1, price);
     let fitted: Omit<Reservation, 'release'> = { outputTokens: outputLimit, loweredBy: undefined, isShare: false };
     for (const allowance of this.allowances) {
       const { unit, spenders } = allowance;
-      // Free output divides to an infinity of the right sign.
+      // If output is free, this divides by zero: Infinity if the input can be paid for, and -Infinity if not.
       const outputFor = (amount: number): number => Math.floor((amount - input[unit]) / perOutput[unit]);
       const left = this.left(allowance);
-      // Half is left over for the replies that need a second try.
+      // Only half is shared out. The rest is for the replies that need a second try.
       const share = Math.max(likelyOutput, outputFor(left / 2 / (spenders || 1)));
-      // A share that cuts a reply is paid for, so it is given only where a second try could have twice as much.
+      // A reply that its share cuts is still paid for, so a share is used only if a second try could be twice as long.
       const isShare = outputFor(left - input[unit]) >= 3 * share;
       const outputTokens = isShare ? share : outputFor(left);
       if (outputTokens < fitted.outputTokens) fitted = { outputTokens, loweredBy: allowance, isShare };
@@ -181,8 +159,8 @@ export class Account {
     return fitted;
   }
 
-  private left({ limit, spent, keptBack, unit }: Allowance): number {
-    return limit - spent - (keptBack - this.keptBack[unit]);
+  private left({ limit, spent, reservedForSummaries, unit }: Allowance): number {
+    return limit - spent - (reservedForSummaries - this.forSummary[unit]);
   }
 }
 

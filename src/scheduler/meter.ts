@@ -1,8 +1,10 @@
 import { sleep } from '../contract/abort.js';
+import type { Clock } from '../contract/clock.js';
 import { estimateContent, estimateText } from '../contract/estimate.js';
 import type { Progress } from '../contract/events.js';
 import type { ChildEvent } from '../contract/log.js';
-import { callsOf, type InputBlock, type ReplyBlock, textBlocks, textOf } from '../contract/message.js';
+import type { Logger } from '../contract/logger.js';
+import { callsOf, type InputBlock, type ReplyBlock, type ToolCall, textBlocks, textOf } from '../contract/message.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { Step, StepRequest, TurnOutcome } from '../contract/provider.js';
 import type { StopCause } from '../contract/result.js';
@@ -12,73 +14,78 @@ import { modelFailed, outOfAllowance, outOfSteps, unfinished } from './causes.js
 import { type Account, Allowance, amountOf, NOTHING, type Reservation } from './ledger.js';
 import { backoff, type Permit, type RateGates } from './rate-gate.js';
 
-/** What the meter needs of a child's turn. */
-export interface Metered {
+export interface MeteredChild {
   readonly id: string;
-  readonly account: Account;
-  readonly signal: AbortSignal;
-  readonly price: Price | undefined;
-  readonly maxSteps: number;
-  readonly redact: Redactor;
-  /** `contextTokens` estimates its next request. Aborted with no `stop`, it is being suspended. */
-  life(): { turnUsage: Usage; contextTokens: number; output: string; stop: object | undefined };
+  /** `contextTokens` estimates its next request. If its turn is aborted with no `stop`, it is being suspended. */
+  readonly status: { turnUsage: Usage; contextTokens: number; output: string; stop: object | undefined };
+  readonly stored: Promise<unknown>;
   record(event: ChildEvent): void;
   progress(progress: Progress): void;
-  stop(cause: StopCause): void;
-  stored(): Promise<unknown>;
+}
+
+export interface MeteredTurn {
+  readonly account: Account;
+  readonly price: Price | undefined;
+  readonly maxSteps: number;
+  readonly signal: AbortSignal;
+  fail(cause: StopCause): void;
   /** Delivers the reports and notices that may join a step. */
   takeMail(): InputBlock[] | undefined;
-  /** A step was paid for. */
-  stepped(): void;
-  /** Takes `work` as waiting, not working, although the child keeps its slot. */
-  heldUp<T>(work: Promise<T>): Promise<T>;
+  /** Called when a step has been paid for, before its reservation is released. */
+  afterStep(): void;
+  /** Counts the time that `work` takes as waiting, although the child keeps its slot. */
+  wait<T>(work: Promise<T>): Promise<T>;
+}
+
+export interface MeterParts {
+  gates: RateGates;
+  clock: Clock;
+  redact: Redactor;
+  log: Logger;
 }
 
 interface OpenStep {
   inputTokens: number;
   /** Estimated from what was streamed. */
   outputTokens: number;
-  /** For a step that the provider reported: whether it also reported usage. */
+  /** Whether the provider has reported usage for it. */
   paid: boolean;
   reserved?: { reservation: Reservation; permit: Permit };
 }
 
-/** Counts one `start` of a provider, step by step, and stops it when it passes a budget. The same for every provider. */
+/**
+ * Counts one `start` of a provider, step by step, and stops it when it passes a budget. A provider that makes its own
+ * model calls asks first, with `reserve`. Any other tells afterwards, with `begin`, `toolCall` and `spend`.
+ */
 export class Meter {
   /** Streamed, and not in the log yet. */
   private text = '';
-  /** The end of that, which nobody is shown while it may be the start of a key. */
-  private held = '';
-  /** What a failed try of this step had streamed, in case no better text comes. */
-  private voided = '';
+  /** The end of `text`, which is not shown while it may be the start of a key. */
+  private withheld = '';
+  /** What a failed try of this step had streamed. It is the output if the turn is stopped before more text comes. */
+  private discarded = '';
   private step: OpenStep | undefined;
   private retries = 0;
   private retryDelayMs = 0;
   private readonly closeAccount: () => void;
 
   constructor(
-    private readonly child: Metered,
-    private readonly gates: RateGates,
+    private readonly child: MeteredChild,
+    private readonly turn: MeteredTurn,
+    private readonly parts: MeterParts,
   ) {
-    this.closeAccount = child.account.open();
+    this.closeAccount = turn.account.open();
   }
 
-  /** The text of the step in flight. */
-  get shown(): string {
-    return this.text.slice(0, this.text.length - this.held.length);
+  private get isStopping(): boolean {
+    return this.child.status.stop !== undefined;
   }
 
-  private get stopping(): boolean {
-    return this.child.life().stop !== undefined;
-  }
-
-  /** A provider that cannot reserve says that a model call has begun. */
   begin(): void {
     this.flush();
-    this.settle();
-    if (this.child.signal.aborted || !this.mayStep()) return;
-    this.step = { inputTokens: this.child.life().contextTokens, outputTokens: 0, paid: false };
-    this.child.record({ type: 'usage', usage: toUsage({ inputTokens: 0, outputTokens: 0 }, undefined, 1) });
+    if (!this.mayStep()) return;
+    this.step = { inputTokens: this.child.status.contextTokens, outputTokens: 0, paid: false };
+    this.charge({ inputTokens: 0, outputTokens: 0 }, 1);
     this.child.progress({ type: 'step' });
   }
 
@@ -86,33 +93,27 @@ export class Meter {
     if (!this.step) this.begin();
     if (!this.step) return;
     this.text += text;
-    this.show(this.held + text, this.child.redact.settled(this.held + text));
+    this.show(this.withheld + text, this.parts.redact.settled(this.withheld + text));
     this.grow(estimateText(text));
   }
 
-  /** The provider's own word on the final answer, which may not be what it streamed. */
+  /** Takes the final answer that the provider returned, which may differ from what it streamed. */
   conclude(output: string): void {
-    if (output === (this.text || this.child.life().output)) return;
+    if (output === (this.text || this.child.status.output)) return;
     this.flush();
     this.stream(output);
   }
 
   restart(): void {
     if (!this.text) return;
-    this.voided = this.text;
-    this.text = this.held = '';
+    this.discarded = this.text;
+    this.text = this.withheld = '';
     this.child.progress({ type: 'restart' });
   }
 
-  /** Logs the text so far, with a tool call that follows it. */
-  flush(...calls: ReplyBlock[]): void {
-    if (calls.length > 0 && !this.step) this.begin();
-    const content = [...(this.text ? textBlocks(this.text) : []), ...calls];
-    if (content.length === 0) return;
-    this.show(this.held);
-    this.text = this.voided = '';
-    this.child.record({ type: 'reply', content });
-    this.grow(estimateContent(calls));
+  toolCall(call: ToolCall): void {
+    if (!this.step) this.begin();
+    this.flush(call);
   }
 
   spend(counts: TokenCounts): void {
@@ -123,27 +124,27 @@ export class Meter {
     if (!this.step) this.begin();
     if (this.step) this.step.paid = true;
     this.charge(counts, 0);
-    this.stopIfShort(this.child.account.short(NOTHING));
+    this.stopIfShort(this.turn.account.short(NOTHING));
   }
 
   async reserve(request: StepRequest): Promise<Step | undefined> {
-    const { child } = this;
-    // A step is still open only if its host died under it.
+    const { child, turn } = this;
+    const { signal, price } = turn;
+    // There is text left over only if the step's host died under it.
     this.restart();
-    this.settle();
-    if (child.signal.aborted || !this.mayStep()) return undefined;
-    if (this.retryDelayMs > 0) await sleep(this.retryDelayMs, child.signal);
-    const input = child.takeMail();
+    if (!this.mayStep()) return undefined;
+    if (this.retryDelayMs > 0) await sleep(this.retryDelayMs, signal, this.parts.clock);
+    const input = turn.takeMail();
     const inputTokens = request.inputTokens + estimateContent(input ?? []);
-    // Whatever came before is durable first, so that a crash can cost no more than this one step.
-    await child.stored();
+    // Whatever came before is stored first, so that a crash can cost no more than this one step.
+    await child.stored;
 
-    const gate = this.gates.for(request.backend);
-    const permit = gate.tryEnter() ?? (await child.heldUp(gate.enter(child.signal)));
-    const { outputLimit, likelyOutput } = request;
-    const reservation = await child.account.reserve(inputTokens, outputLimit, child.price, child.signal, likelyOutput);
+    const gate = this.parts.gates.for(request.backend);
+    const permit = gate.tryEnter() ?? (await turn.wait(gate.enter(signal)));
+    const { outputLimit, likelyOutput = outputLimit } = request;
+    const reservation = await turn.account.reserve({ inputTokens, outputLimit, likelyOutput, price }, signal);
     if (reservation instanceof Allowance) this.stopIfShort(reservation);
-    else if (child.signal.aborted) reservation?.release();
+    else if (signal.aborted) reservation?.release();
     else if (reservation && permit) {
       const step = { inputTokens, outputTokens: 0, paid: false, reserved: { reservation, permit } };
       this.step = step;
@@ -153,7 +154,7 @@ export class Meter {
         outputLimit: reservation.loweredBy && reservation.outputTokens,
         isShare: reservation.isShare,
         finish: (reply) => void (this.step === step && this.finish(step, reply)),
-        spent: (usage) => void (this.step === step && this.spent(step, usage)),
+        spent: (usage) => void (this.step === step && this.served(step, usage)),
         fail: (failure) => (this.step === step ? this.fail(step, failure, request.maxRetries) : modelFailed(failure)),
       };
     }
@@ -163,42 +164,50 @@ export class Meter {
 
   /** The provider has returned, or was given up on. Text that a suspension cut off is not an answer, and is dropped. */
   close(): void {
-    if (this.stopping) {
-      const { cutOff } = this.child.redact;
-      this.text = cutOff(this.text || this.voided);
-      this.held = cutOff(this.held);
+    if (this.isStopping) {
+      const { cutOff } = this.parts.redact;
+      this.text = cutOff(this.text || this.discarded);
+      this.withheld = cutOff(this.withheld);
     }
-    if (this.stopping || !this.child.signal.aborted) this.flush();
-    this.settle();
+    if (this.isStopping || !this.turn.signal.aborted) this.flush();
+    this.endOpenStep();
     this.closeAccount();
   }
 
-  private finish(step: Required<OpenStep>, reply: Reply): void {
-    const { child } = this;
-    const { content, finish, usage } = reply;
-    const unsent = textOf(content).slice(this.text.length - this.held.length);
-    this.show(finish === 'stop' ? unsent : child.redact.cutOff(unsent));
-    this.text = this.voided = '';
+  /** Records the text so far, and the tool calls that follow it. */
+  private flush(...calls: ToolCall[]): void {
+    const content = [...(this.text ? textBlocks(this.text) : []), ...calls];
+    if (content.length === 0) return;
+    this.recordReply(content, this.withheld);
+    this.grow(estimateContent(calls));
+  }
 
-    const kept = finish === 'stop' ? content : cutShort(content, child.redact);
-    const counts = usage ?? { inputTokens: step.inputTokens, outputTokens: estimateContent(content), estimated: true };
-    child.record({ type: 'reply', content: kept, usage: toUsage(counts, child.price, 1) });
-    for (const call of callsOf(kept))
-      child.progress({ type: 'tool-call', callId: call.id, name: call.name, arguments: call.arguments });
+  private finish(step: Required<OpenStep>, reply: Reply): void {
+    const { redact } = this.parts;
+    const { content, finish } = reply;
+    const unshown = textOf(content).slice(this.text.length - this.withheld.length);
+    const estimate = { inputTokens: step.inputTokens, outputTokens: estimateContent(content), estimated: true };
+    const usage = toUsage(reply.usage ?? estimate, this.turn.price, 1);
+    if (finish === 'stop') this.recordReply(content, unshown, usage);
+    else this.recordReply(cutShort(content, redact), redact.cutOff(unshown), usage);
     this.served(step);
     const cap = finish === 'length' && step.reserved.reservation.loweredBy;
-    if (finish !== 'stop') child.stop(cap ? outOfAllowance(cap, child.id) : unfinished(reply));
+    if (finish !== 'stop') this.turn.fail(cap ? outOfAllowance(cap, this.child.id) : unfinished(reply));
   }
 
-  private spent(step: Required<OpenStep>, usage: TokenCounts): void {
-    this.charge(usage, 1);
-    this.served(step);
+  private recordReply(content: ReplyBlock[], unshown: string, usage?: Usage): void {
+    this.show(unshown);
+    this.text = this.discarded = '';
+    this.child.record({ type: 'reply', content, ...(usage && { usage }) });
+    for (const call of callsOf(content))
+      this.child.progress({ type: 'tool-call', callId: call.id, name: call.name, arguments: call.arguments });
   }
 
-  private served({ reserved }: Required<OpenStep>): void {
+  private served({ reserved }: Required<OpenStep>, uncharged?: TokenCounts): void {
+    if (uncharged) this.charge(uncharged, 1);
     this.step = undefined;
     this.retries = this.retryDelayMs = 0;
-    this.child.stepped();
+    this.turn.afterStep();
     reserved.reservation.release();
     reserved.permit.served();
   }
@@ -220,49 +229,53 @@ export class Meter {
     if (waitingHelps || corrected) return undefined;
     if ((kind === 'transient' || kind === 'unreachable') && this.retries < maxRetries) {
       this.retryDelayMs = Math.max(retryAfterMs ?? 0, backoff(this.retries++));
+      const fields = { id: this.child.id, cause: failure.message, delayMs: Math.round(this.retryDelayMs) };
+      this.parts.log('info', 'A model call failed, and will be tried again', fields);
       return undefined;
     }
     return { ...modelFailed(failure), unavailable: ['unavailable', 'unreachable', 'rate-limit'].includes(kind) };
   }
 
   private show(text: string, length = text.length): void {
-    this.held = text.slice(length);
+    this.withheld = text.slice(length);
     if (length > 0) this.child.progress({ type: 'text', text: text.slice(0, length) });
   }
 
-  /** Ends a step whose true usage never came. */
-  private settle(): void {
+  /** Charges an estimate if the step's usage never came. */
+  private endOpenStep(): void {
     const { step } = this;
     if (!step) return;
     this.step = undefined;
     // A step that will be made again after a suspension or a crash is paid for, but does not count against maxSteps.
-    if (!step.paid) this.charge({ ...step, estimated: true }, Number(step.reserved !== undefined && this.stopping));
+    if (!step.paid) this.charge({ ...step, estimated: true }, Number(step.reserved !== undefined && this.isStopping));
     step.reserved?.reservation.release();
     step.reserved?.permit.dropped();
   }
 
-  /** A step with no limit from a cap is watched as it grows past what was reserved for it. */
+  /** Stops a step that streams past what it can pay for. One whose output limit a cap has lowered cannot do that. */
   private grow(outputTokens: number): void {
     if (!this.step) return;
     this.step.outputTokens += outputTokens;
     const { loweredBy, outputTokens: reserved = -1 } = this.step.reserved?.reservation ?? {};
     if (this.step.paid || loweredBy || this.step.outputTokens <= reserved) return;
-    this.stopIfShort(this.child.account.short(amountOf(toUsage(this.step, this.child.price, 0))));
+    this.stopIfShort(this.turn.account.short(amountOf(toUsage(this.step, this.turn.price, 0))));
   }
 
   private charge(counts: TokenCounts, steps: number): void {
-    this.child.record({ type: 'usage', usage: toUsage(counts, this.child.price, steps, this.child.life().turnUsage) });
+    this.child.record({ type: 'usage', usage: toUsage(counts, this.turn.price, steps, this.child.status.turnUsage) });
   }
 
+  /** Ends the step before, and stops the turn if it cannot afford another. */
   private mayStep(): boolean {
-    const { child } = this;
-    if (child.life().turnUsage.steps >= child.maxSteps) child.stop(outOfSteps(child.maxSteps));
-    else this.stopIfShort(child.account.spentOut);
-    return !child.signal.aborted;
+    const { turn } = this;
+    this.endOpenStep();
+    if (this.child.status.turnUsage.steps >= turn.maxSteps) turn.fail(outOfSteps(turn.maxSteps));
+    else this.stopIfShort(turn.account.exhausted);
+    return !turn.signal.aborted;
   }
 
   private stopIfShort(allowance: Allowance | undefined): void {
-    if (allowance) this.child.stop(outOfAllowance(allowance, this.child.id));
+    if (allowance) this.turn.fail(outOfAllowance(allowance, this.child.id));
   }
 }
 

@@ -1,5 +1,7 @@
 import { onAbort } from '../contract/abort.js';
 import { formatDuration } from '../contract/budget.js';
+import type { Clock } from '../contract/clock.js';
+import type { Logger } from '../contract/logger.js';
 
 const FIRST_DELAY_MS = 250;
 const MAX_DELAY_MS = 30_000;
@@ -32,23 +34,26 @@ export class RateGate {
   private inFlight = 0;
   private readonly queue = new Set<(permit: Permit) => void>();
   private pausedUntil = 0;
-  private timer: NodeJS.Timeout | undefined;
+  private cancelTimer: (() => void) | undefined;
   /** Calls that were let in together are refused together, and count as one round. */
   private round = 0;
-  private outage: { since: number; rounds: number } | undefined;
-  /** How many successes the next raise takes. */
-  private patience = 1;
+  private outage: { since: number; rounds: number; hasGivenUp?: true } | undefined;
+  private successesPerRaise = 1;
   private refusedAt = 0;
   private successes = 0;
   private servedInAll = 0;
 
-  constructor(private readonly name: string) {}
+  constructor(
+    private readonly backend: string,
+    private readonly clock: Clock,
+    private readonly log: Logger,
+  ) {}
 
   get holdup(): string | undefined {
     if (this.queue.size === 0) return undefined;
-    const pause = this.pausedUntil - Date.now();
+    const pause = this.pausedUntil - this.clock.now();
     const how = pause > 0 ? `paused for ${formatDuration(pause)}` : `${this.limit} at a time`;
-    return `Rate limit of ${this.name}: ${how}, ${this.queue.size} waiting`;
+    return `Rate limit of ${this.backend}: ${how}, ${this.queue.size} waiting`;
   }
 
   tryEnter(): Permit | undefined {
@@ -74,17 +79,17 @@ export class RateGate {
   }
 
   private get isOpen(): boolean {
-    return this.inFlight < this.limit && Date.now() >= this.pausedUntil;
+    return this.inFlight < this.limit && this.clock.now() >= this.pausedUntil;
   }
 
   private admit(): void {
-    clearTimeout(this.timer);
+    this.cancelTimer?.();
     for (const next of this.queue) {
       if (!this.isOpen) break;
       next(this.permit());
     }
     if (this.queue.size > 0 && this.inFlight < this.limit) {
-      this.timer = setTimeout(() => this.admit(), this.pausedUntil - Date.now());
+      this.cancelTimer = this.clock.after(this.pausedUntil - this.clock.now(), () => this.admit());
     }
   }
 
@@ -105,7 +110,7 @@ export class RateGate {
     };
   }
 
-  /** A local server queues what it has no slot for, in silence. A call that was silent all alone was in no queue. */
+  /** A local server queues the calls that it has no room for, and sends nothing. If there were no others, that was not the cause. */
   private wasSilent(round: number, servedOthers: boolean): boolean {
     if (servedOthers || this.inFlight > 0) this.lower(round, undefined);
     else this.limit = Number.POSITIVE_INFINITY;
@@ -114,27 +119,35 @@ export class RateGate {
 
   private raise(): void {
     this.servedInAll++;
+    if (this.outage) this.log('info', 'A backend serves again', { backend: this.backend });
     this.outage = undefined;
-    if (++this.successes < this.patience) return;
+    if (++this.successes < this.successesPerRaise) return;
     this.successes = 0;
-    this.patience = Math.ceil(this.patience / 2);
+    this.successesPerRaise = Math.ceil(this.successesPerRaise / 2);
     this.limit++;
   }
 
   private lower(round: number, retryAfterMs: number | undefined): boolean {
-    const now = Date.now();
+    const now = this.clock.now();
     if (now - Math.max(this.refusedAt, this.pausedUntil) > FORGET_MS) this.outage = undefined;
     this.refusedAt = now;
     this.limit = Math.max(1, Math.min(this.limit, this.inFlight));
-    if (round === this.round) {
+    const isNewRound = round === this.round;
+    if (isNewRound) {
       this.round++;
       this.successes = 0;
       if (this.outage) this.outage.rounds++;
-      else this.patience = Math.min(this.patience * 8, this.limit * 32);
+      else this.successesPerRaise = Math.min(this.successesPerRaise * 8, this.limit * 32);
     }
     this.outage ??= { since: now, rounds: 0 };
     const until = now + (retryAfterMs || backoff(this.outage.rounds));
-    if (until - this.outage.since > GIVE_UP_MS) return false;
+    const fields = { backend: this.backend, pauseMs: Math.round(until - now) };
+    if (until - this.outage.since > GIVE_UP_MS) {
+      if (!this.outage.hasGivenUp) this.log('warn', 'Gave up on a backend whose rate limit does not lift', fields);
+      this.outage.hasGivenUp = true;
+      return false;
+    }
+    if (isNewRound) this.log('info', 'A backend is paused', fields);
     this.pausedUntil = Math.max(this.pausedUntil, until);
     return true;
   }
@@ -143,8 +156,13 @@ export class RateGate {
 export class RateGates {
   private readonly gates = new Map<string, RateGate>();
 
+  constructor(
+    private readonly clock: Clock,
+    private readonly log: Logger,
+  ) {}
+
   for(backend: string): RateGate {
-    const gate = this.gates.get(backend) ?? new RateGate(backend);
+    const gate = this.gates.get(backend) ?? new RateGate(backend, this.clock, this.log);
     this.gates.set(backend, gate);
     return gate;
   }

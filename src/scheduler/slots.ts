@@ -1,61 +1,51 @@
 import PQueue from 'p-queue';
 import { onAbort } from '../contract/abort.js';
+import { Changes } from '../contract/deferred.js';
 import type { SubagentProvider } from '../contract/provider.js';
 
 /** How many children may wait in memory before no more top-level tasks are let in. The rest stay in their source. */
-const WINDOW = 1024;
+const MAX_WAITING = 1024;
 
-/** A parent that was woken goes before all new work, or its own backlog would keep it from answering. */
-const RETURNING = 1_000_000;
+/** A parent that was woken goes before all new work, or its own queued children would keep it from answering. */
+const WOKEN_PRIORITY = 1_000_000;
 
 type Release = () => void;
 
-/** Who may work now: a limit overall, and one for each provider. Deeper work goes first. */
+const NOT_TAKEN: Release = () => {};
+
+/** Limits how many children work at once: overall, and for each provider. Deeper work goes first. */
 export class Slots {
+  /** Notified when `hasRoom` may have changed. */
+  readonly changes = new Changes();
   private readonly overall: PQueue;
   private readonly byProvider = new WeakMap<SubagentProvider, Map<string, PQueue>>();
-  private readonly feeders: Release[] = [];
   private waiting = 0;
 
-  constructor(private readonly concurrency: number) {
+  constructor(readonly concurrency: number) {
     this.overall = new PQueue({ concurrency });
   }
 
   /** Whether another top-level task would soon get a slot. Tasks that wait for a full provider hold up no others. */
   get hasRoom(): boolean {
-    return this.overall.size <= this.concurrency / 4 && this.waiting < WINDOW;
+    return this.overall.size <= this.concurrency / 4 && this.waiting < MAX_WAITING;
   }
 
-  /** Resolves when `hasRoom` may have changed. */
-  moved(): Promise<void> {
-    return new Promise((resolve) => this.feeders.push(resolve));
-  }
-
-  /** Gives nothing if `signal` aborts first.  */
-  async work(
-    provider: SubagentProvider,
-    depth: number,
-    returning: boolean,
-    signal: AbortSignal,
-  ): Promise<Release | undefined> {
-    const priority = returning ? RETURNING + depth : depth;
+  /** Resolves once the child may work, or `signal` has aborted. */
+  async forWork(provider: SubagentProvider, priority: number, signal: AbortSignal): Promise<Release> {
     const own = this.queue(provider, 'work');
     const releaseOwn = own && (await this.take(own, priority, signal));
     const releaseOverall = await this.take(this.overall, priority, signal);
-    const release = (): void => {
-      releaseOverall?.();
+    return () => {
+      releaseOverall();
       releaseOwn?.();
     };
-    if (releaseOverall) return release;
-    release();
-    return undefined;
   }
 
   /**
-   * The right to keep a process, which a waiting parent does not give up. Each depth has a limit of its own, so that
-   * waiting parents can never keep out the children that they wait for.
+   * Resolves once the child may start a process, which it keeps while it waits. Each depth has a limit of its own, so
+   * that waiting parents can never keep out the children that they wait for.
    */
-  async reside(provider: SubagentProvider, depth: number, signal: AbortSignal): Promise<Release | undefined> {
+  async forProcess(provider: SubagentProvider, depth: number, signal: AbortSignal): Promise<Release | undefined> {
     const queue = this.queue(provider, `depth ${depth}`);
     return queue && this.take(queue, 0, signal);
   }
@@ -69,15 +59,15 @@ export class Slots {
     return queues.get(name);
   }
 
-  private take(queue: PQueue, priority: number, signal: AbortSignal): Promise<Release | undefined> {
+  private take(queue: PQueue, priority: number, signal: AbortSignal): Promise<Release> {
     return new Promise((resolve) => {
-      if (signal.aborted) return resolve(undefined);
+      if (signal.aborted) return resolve(NOT_TAKEN);
       this.waiting++;
-      const forget = onAbort(signal, () => resolve(undefined));
+      const forget = onAbort(signal, () => resolve(NOT_TAKEN));
       const hold = (): Promise<void> => {
         forget();
         this.waiting--;
-        for (const feeder of this.feeders.splice(0)) feeder();
+        this.changes.notify();
         return signal.aborted ? Promise.resolve() : new Promise((release) => resolve(release));
       };
       void queue.add(hold, { priority });
@@ -85,13 +75,13 @@ export class Slots {
   }
 }
 
-/** One child's place: held while it works, and given up while it waits. */
-export class Seat {
-  private slot: Release | undefined;
-  private residence: Release | undefined;
+/** One child's slot: held while it works, and given up while it waits. */
+export class Slot {
+  private releaseWork: Release | undefined;
+  private releaseProcess: Release | undefined;
   private taking: Promise<void> | undefined;
-  private returning = false;
-  private left = false;
+  private hasWorked = false;
+  private isReleased = false;
 
   constructor(
     private readonly slots: Slots,
@@ -106,24 +96,24 @@ export class Seat {
     return this.taking;
   }
 
-  /** Gives up the slot, but not the right to a process. */
+  /** Gives up the slot until the next `take`, but not the right to a process. */
   yield(): void {
-    if (!this.slot) return;
-    this.slot();
-    this.slot = this.taking = undefined;
+    if (!this.releaseWork) return;
+    this.releaseWork();
+    this.releaseWork = this.taking = undefined;
   }
 
-  leave(): void {
-    this.left = true;
+  release(): void {
+    this.isReleased = true;
     this.yield();
-    this.residence?.();
+    this.releaseProcess?.();
   }
 
   private async acquire(): Promise<void> {
     const { slots, provider, depth, signal } = this;
-    if (provider.resident) this.residence ??= await slots.reside(provider, depth, signal);
-    this.slot = await slots.work(provider, depth, this.returning, signal);
-    this.returning = true;
-    if (this.left) this.leave();
+    if (provider.resident) this.releaseProcess ??= await slots.forProcess(provider, depth, signal);
+    this.releaseWork = await slots.forWork(provider, this.hasWorked ? WOKEN_PRIORITY + depth : depth, signal);
+    this.hasWorked = true;
+    if (this.isReleased) this.release();
   }
 }

@@ -23,22 +23,17 @@ export class Commits {
   private isBusy = false;
   private filling: Batch | undefined;
   private committing: Batch | undefined;
-  private store: { file: string; onFailure(error: StoreError): void } | undefined;
 
-  /** The thread starts at once, and touches no file until `open`. */
-  constructor() {
+  constructor(
+    private readonly file: string,
+    private readonly onFailure: (error: StoreError) => void,
+  ) {
     const entry = createRequire(import.meta.url).resolve('#built/src/store/writer');
-    this.thread = new Worker(entry, { execArgv: [] });
+    this.thread = new Worker(entry, { execArgv: [], workerData: file });
     this.thread.on('message', (error: string | null) => (error === null ? this.committed() : this.fail(error)));
     this.thread.on('error', (error) => this.fail(error.message));
     this.exited = new Promise((resolve) => this.thread.once('exit', resolve));
     this.thread.unref();
-  }
-
-  open(file: string, onFailure: (error: StoreError) => void): void {
-    if (this.failure) throw this.failure;
-    this.store = { file, onFailure };
-    this.thread.postMessage(file);
   }
 
   /** All writes of one tick share a transaction. */
@@ -100,11 +95,11 @@ export class Commits {
   fail(cause: string): void {
     if (this.failure) return;
     this.failure = new StoreError(
-      `Cannot go on with the store ${this.store?.file ?? 'at all'}: ${cause}. What was stored earlier is safe; ` +
+      `Cannot go on with the store ${this.file}: ${cause}. What was stored earlier is safe; ` +
         'free some disk space or fix the cause, and then try again or resume.',
     );
     this.thread.unref();
-    this.store?.onFailure(this.failure);
+    this.onFailure(this.failure);
     for (const batch of [this.committing, this.filling]) batch?.done.resolve(false);
     this.committing = this.filling = undefined;
   }

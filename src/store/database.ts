@@ -8,13 +8,11 @@ export type Statement = Libsql.Statement;
 
 const BUSY_TIMEOUT_MS = 60_000;
 
-export const loadSqlite = (): typeof Libsql => createRequire(import.meta.url)('libsql');
-
 export const versionOf = (db: Database): number => (db.prepare('PRAGMA user_version').raw().get() as [number])[0];
 
 /** Opens the file, and refuses one of a newer format before anything can change it. A new file has version 0. */
 export function connect(file: string): { db: Database; version: number } {
-  const Sqlite = loadSqlite();
+  const Sqlite: typeof Libsql = createRequire(import.meta.url)('libsql');
   try {
     const db = new Sqlite(file, { timeout: BUSY_TIMEOUT_MS });
     const version = versionOf(db);

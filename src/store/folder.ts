@@ -22,7 +22,7 @@ export function isVouchedFor(db: Database, folder: string): boolean {
 export const holdsLinks = (folder: string): boolean =>
   readdirSync(folder, { withFileTypes: true }).some((entry) => entry.isSymbolicLink());
 
-/** Opens the store for writing, and makes it if need be. Naming the folder vouches for a store that was copied in. */
+/** Opens the store for writing, and makes it if need be. A store that was copied in is trusted only if the user names its folder. */
 export function prepareFolder(folder: string, named: boolean): Database {
   try {
     const isNew = mkdirSync(folder, { recursive: true, mode: 0o700 }) !== undefined;

@@ -1,4 +1,4 @@
-// What a watcher asks of the store. Each query is bounded by its page, however much is stored.
+// The dashboard's queries. Each query is bounded by its page, however much is stored.
 import type { ChildState, ChildSummary } from '../contract/child.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { Mark, MarkedChild } from '../contract/mark.js';
@@ -11,7 +11,7 @@ type MarkRow = [child: string, seq: number, at: number, data: string | null];
 
 const NOTE_CHARS = 200;
 
-/** Leaves in the store what makes no mark, which is nearly all of a log's bytes. */
+/** Reads only the part of each event that a mark is made from, which is a tiny part of a log. */
 const MARK = `e.child, e.seq, e.at, CASE e.data ->> 'type'
   WHEN 'input' THEN '{"type":"input"}'
   WHEN 'retry' THEN '{"type":"retry"}'

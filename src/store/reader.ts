@@ -13,7 +13,7 @@ type EventRow = [seq: number, at: number, data: string];
 
 const PAGE = 500;
 /** How many events are read in one turn of the event loop. */
-const STRIDE = 64;
+const EVENTS_PER_TICK = 64;
 const MAX_CACHED_PROFILES = 256;
 
 /** Opens a state folder for reading, while others write to it. Gives nothing if no run was ever stored there. */
@@ -103,10 +103,6 @@ export class StoreReader {
     return this.rows<[string]>(sql, run, PAGE).flat();
   }
 
-  hasMoreChildren(run: string, than: number): boolean {
-    return this.rows('SELECT 1 FROM children WHERE run = ? LIMIT 1 OFFSET ?', run, than).length > 0;
-  }
-
   hasOpenTurns(run: string): boolean {
     return this.rows('SELECT 1 FROM children INDEXED BY children_open WHERE run = ? AND open LIMIT 1', run).length > 0;
   }
@@ -128,10 +124,10 @@ export class StoreReader {
 
   /** As `history` from the start, but a long log does not hold up the event loop. */
   async *events(id: string, to = Number.MAX_SAFE_INTEGER): AsyncGenerator<LoggedEvent> {
-    for (let from = 0; ; from += STRIDE) {
-      const page = this.history(id, from, Math.min(from + STRIDE, to));
+    for (let from = 0; ; from += EVENTS_PER_TICK) {
+      const page = this.history(id, from, Math.min(from + EVENTS_PER_TICK, to));
       yield* page;
-      if (page.length < STRIDE) return;
+      if (page.length < EVENTS_PER_TICK) return;
       await nextTick();
     }
   }
@@ -140,11 +136,11 @@ export class StoreReader {
   async *tree(id: string): AsyncGenerator<LoggedEvent> {
     const sql = `SELECT e.seq, e.at, e.data, c.n FROM children c CROSS JOIN events e ON e.child = c.id
       WHERE c.root = (SELECT root FROM children WHERE id = ?1) AND c.n >= ?2 AND e.seq > iif(c.n = ?2, ?3, -1)
-      ORDER BY c.n, e.seq LIMIT ${STRIDE}`;
+      ORDER BY c.n, e.seq LIMIT ${EVENTS_PER_TICK}`;
     for (let [child, seq] = [0, -1]; ; await nextTick()) {
       const page = this.rows<[...EventRow, number]>(sql, id, child, seq);
       for (const row of page) yield this.toEvent(row);
-      const last = page[STRIDE - 1];
+      const last = page[EVENTS_PER_TICK - 1];
       if (!last) return;
       [seq, , , child] = last;
     }

@@ -1,10 +1,6 @@
 // What has been spent against a cap, summed from the children's rows.
+import type { Amount } from '../contract/usage.js';
 import type { StoreReader } from './reader.js';
-
-interface Spent {
-  tokens: number;
-  cost: number;
-}
 
 const SPENT = `total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')), total(data ->> '$.usage.cost')`;
 
@@ -19,7 +15,7 @@ const FORKED = {
     SELECT id FROM below`,
 };
 
-function spent(store: StoreReader, condition: string, id: string): Spent {
+function spent(store: StoreReader, condition: string, id: string): Amount {
   const [[tokens, cost] = [0, 0]] = store.rows<[number, number]>(
     `SELECT ${SPENT} FROM children WHERE ${condition}`,
     id,
@@ -27,14 +23,14 @@ function spent(store: StoreReader, condition: string, id: string): Spent {
   return { tokens, cost };
 }
 
-export const spentInRun = (store: StoreReader, run: string): Spent => spent(store, 'run = ?', run);
+export const spentInRun = (store: StoreReader, run: string): Amount => spent(store, 'run = ?', run);
 
 /** Counts against a child's caps, although it is not in that child's tree. */
-export const spentByForks = (store: StoreReader, child: string): Spent =>
+export const spentByForks = (store: StoreReader, child: string): Amount =>
   spent(store, `id IN (${FORKED.child})`, child);
 
 /** All that counts against a run's caps: its own children, and the forks of those in other runs. */
-export const spentUnderRun = (store: StoreReader, run: string): Spent =>
+export const spentUnderRun = (store: StoreReader, run: string): Amount =>
   spent(store, `run = ?1 OR id IN (${FORKED.run})`, run);
 
 export function startedByModels(store: StoreReader, run: string): number {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ChildSummary } from '../contract/child.js';
 import type { StoreError } from '../contract/errors.js';
 import type { ChildEvent } from '../contract/log.js';
-import type { Commits } from './commits.js';
+import { Commits } from './commits.js';
 import { prepareFolder, storeFile } from './folder.js';
 import { StoreReader } from './reader.js';
 import type { PackedEvent, RunRecord } from './records.js';
@@ -17,42 +17,46 @@ export interface Row {
   resultSeq: number | null;
 }
 
-export interface Logged {
+interface Logged {
   readonly id: string;
-  readonly runId: string;
+  readonly run: { id: string };
   row(): Row;
 }
 
 export interface StoreOptions {
   folder: string;
-  /** Whether someone chose the folder, which vouches for what is in it. */
+  /** Whether the user named the folder. A store that was copied into it is then trusted. */
   named: boolean;
+  /** May throw to keep the store from opening. */
+  beforeOpening(): void;
   onFailure(error: StoreError): void;
 }
 
 /** The writing side. A write is queued at once, in order, and `flushed` says when it is durable. */
 export class Store {
-  readonly read: StoreReader;
+  private opened: { reader: StoreReader; commits: Commits } | undefined;
   private readonly hashes = new WeakMap<object, { hash: string; run: string }>();
 
-  constructor(
-    private readonly commits: Commits,
-    { folder, named, onFailure }: StoreOptions,
-  ) {
-    this.read = new StoreReader(prepareFolder(folder, named), folder);
-    commits.open(storeFile(folder), onFailure);
+  constructor(private readonly options: StoreOptions) {}
+
+  get read(): StoreReader {
+    return this.open().reader;
   }
 
   get failure(): StoreError | undefined {
-    return this.commits.failure;
+    return this.opened?.commits.failure;
+  }
+
+  private get commits(): Commits {
+    return this.open().commits;
   }
 
   append(child: Logged, seq: number, at: number, event: ChildEvent): void {
-    this.commits.write('event', [child.id, seq, at, JSON.stringify(this.pack(child.runId, event))]);
+    this.commits.write('event', [child.id, seq, at, JSON.stringify(this.pack(child.run.id, event))]);
     this.commits.writeLast(child.id, () => {
       const { summary, root, open, resultSeq } = child.row();
       const result = open || root !== child.id ? null : resultSeq;
-      return ['child', [child.id, child.runId, root, summary.parentId, Number(open), result, JSON.stringify(summary)]];
+      return ['child', [child.id, child.run.id, root, summary.parentId, Number(open), result, JSON.stringify(summary)]];
     });
   }
 
@@ -77,7 +81,7 @@ export class Store {
 
   /** Says whether everything written so far is durable. It never rejects. */
   flushed(): Promise<boolean> {
-    return this.commits.flushed();
+    return this.opened?.commits.flushed() ?? Promise.resolve(true);
   }
 
   /** As `flushed`, for callers that have someone to throw to. */
@@ -88,6 +92,21 @@ export class Store {
   /** Stops all writing, as a failed commit does. */
   fail(cause: string): void {
     this.commits.fail(cause);
+  }
+
+  async close(): Promise<void> {
+    await this.opened?.commits.close();
+    this.opened?.reader.close();
+  }
+
+  /** On first use, so that checking tasks leaves nothing on disk. */
+  private open(): NonNullable<Store['opened']> {
+    if (this.opened) return this.opened;
+    const { folder, named, beforeOpening, onFailure } = this.options;
+    beforeOpening();
+    const reader = new StoreReader(prepareFolder(folder, named), folder);
+    this.opened = { reader, commits: new Commits(storeFile(folder), onFailure) };
+    return this.opened;
   }
 
   private pack(run: string, event: ChildEvent): PackedEvent {

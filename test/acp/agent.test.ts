@@ -7,7 +7,7 @@ import { scene } from '../cli/support.js';
 import { CLI, project } from '../support/cli.js';
 import { calls, eventually, parts, recite, subagent } from '../support/script.js';
 
-const SERVER = { command: process.execPath, args: [join(import.meta.dirname, '../workspace/mcp-server.mjs')] };
+const SERVER = { command: process.execPath, args: [join(import.meta.dirname, '../mcp-client/mcp-server.mjs')] };
 
 /** Starts the built agent, with the official client at the other end, as an editor would. */
 async function editor(all, args = all.flags) {

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { SubagentDepthError } from '../../src/index.js';
-import { heldDeadline } from '../support/deadline.js';
+import { TestClock, TIMEOUT } from '../support/clock.js';
 import { call, event, FAULTY_TOOLS, never, openRuntime, provider, setUp, temporaryFolder } from '../support/runtime.js';
 import { calls, eventually, gate, idsIn, parts, recite, subagent, untilState } from '../support/script.js';
 
@@ -201,15 +201,15 @@ describe('in the background', () => {
   });
 
   it("a parent's timeout covers its wait, and stops its descendants first", async () => {
-    const { runtime, run } = await delegating({
-      parent: [calls(background('child')), 'waiting'],
-      child: [() => never],
-    });
-    const { timeout, expire } = heldDeadline();
-    void event(runtime, 'subagent/progress', ({ state }) => state === 'waiting').then(expire);
+    const clock = new TestClock();
+    const { runtime, run } = await delegating(
+      { parent: [calls(background('child')), 'waiting'], child: [() => never] },
+      { clock },
+    );
+    void event(runtime, 'subagent/progress', ({ state }) => state === 'waiting').then(() => clock.advance(TIMEOUT));
     const ended = [];
     runtime.on('subagent/end', ({ result }) => ended.push(result.stopReason));
-    expect(await run({ prompt: 'parent', budget: { timeout } })).toMatchObject({ output: 'waiting' });
+    expect(await run({ prompt: 'parent', budget: { timeout: TIMEOUT } })).toMatchObject({ output: 'waiting' });
     expect(ended).toEqual(['aborted', 'timeout']);
   });
 

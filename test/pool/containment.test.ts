@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { heldDeadline } from '../support/deadline.js';
+import { TestClock, TIMEOUT } from '../support/clock.js';
 import { call, FAULTY_TOOLS, setUp } from '../support/runtime.js';
 
 const WAIT = { timeout: 60_000, interval: 20 };
@@ -15,9 +15,10 @@ async function amongSiblings(fault, { inTool = 2 } = {}) {
   const until = new Promise((resolve) => {
     finish = resolve;
   });
+  const clock = new TestClock();
   const { run, cwd, runtime, requestsOf } = await setUp(
     (request) => (request.prompt === 'think' ? { text: 'thought', until } : obey(request)),
-    { tools: [FAULTY_TOOLS] },
+    { tools: [FAULTY_TOOLS], clock },
   );
   const names = Array.from({ length: inTool }, (_, index) => `in-${index}`);
   const siblings = [run('think'), ...names.map((make) => run(task('meet', { make, until: 'go' })))];
@@ -28,7 +29,7 @@ async function amongSiblings(fault, { inTool = 2 } = {}) {
       ),
     WAIT,
   );
-  const result = await run(fault(cwd));
+  const result = await run(fault(cwd, clock));
   writeFileSync(join(cwd, 'go'), '');
   finish();
   const outputs = (await Promise.all(siblings)).map(({ stopReason, output }) => `${stopReason} ${output}`);
@@ -44,16 +45,17 @@ function fifo(cwd) {
 
 describe('a tool that never returns', () => {
   /** Its time runs out once it has been entered. */
-  function stuck(cwd, args) {
-    const { timeout, expire } = heldDeadline();
-    void vi.waitFor(() => statSync(join(cwd, 'entered')), WAIT).then(expire);
-    return task('fault', { ...args, make: 'entered' }, { timeout });
+  function stuck(cwd, clock, args) {
+    void vi.waitFor(() => statSync(join(cwd, 'entered')), WAIT).then(() => clock.advance(TIMEOUT));
+    return task('fault', { ...args, make: 'entered' }, { timeout: TIMEOUT });
   }
 
   it.each(['spin', 'regex', 'hang', 'execSync', 'fifoSync', 'fifo'])(
     'by %s gives timeout, and its siblings complete',
     async (kind) => {
-      const { result } = await amongSiblings((cwd) => stuck(cwd, { kind, path: kind.startsWith('fifo') && fifo(cwd) }));
+      const { result } = await amongSiblings((cwd, clock) =>
+        stuck(cwd, clock, { kind, path: kind.startsWith('fifo') && fifo(cwd) }),
+      );
       expect(result.stopReason).toBe('timeout');
     },
   );
@@ -74,9 +76,10 @@ describe('a tool that never returns', () => {
   });
 
   it('has its host killed once the others have left it', async () => {
-    const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS] });
+    const clock = new TestClock();
+    const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS], clock });
     const { pid } = JSON.parse((await run(task('whoami'))).output);
-    await run(stuck(cwd, { kind: 'execSync' }));
+    await run(stuck(cwd, clock, { kind: 'execSync' }));
     await vi.waitFor(() => expect(existsSync(`/proc/${pid}`)).toBe(false), WAIT);
     expect(await run(task('meet', {}))).toMatchObject({ output: 'met' });
   });

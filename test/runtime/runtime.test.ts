@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, it, vi } from 'vitest';
 import { SubagentError } from '../../src/index.js';
+import { TestClock } from '../support/clock.js';
 import {
   call,
   collect,
@@ -15,6 +16,7 @@ import {
   tasks,
   temporaryFolder,
 } from '../support/runtime.js';
+import { gate } from '../support/script.js';
 
 const echo = provider('echo', async ({ prompt }) => ({ output: prompt }));
 const stuck = provider(
@@ -158,13 +160,18 @@ describe("a user's provider", () => {
 
   it('that times out, and is killed and crashes as it stops, reports the first cause', async () => {
     const caller = new AbortController();
+    const started = gate();
     const dying = provider('dying', async ({ signal }) => {
+      started.open();
       await new Promise((resolve) => signal.addEventListener('abort', resolve));
       caller.abort();
       return { stopReason: 'crashed', diagnostic: 'It died of SIGKILL.' };
     });
-    const runtime = await withProviders({}, dying);
+    const clock = new TestClock();
+    const runtime = await withProviders({ clock }, dying);
     const { result } = await runtime.start('dying', { prompt: 'x', budget: { timeout: 500 }, signal: caller.signal });
+    await started.opened;
+    clock.advance(500);
     expect(await result).toMatchObject({ stopReason: 'timeout' });
   });
 
@@ -172,13 +179,16 @@ describe("a user's provider", () => {
     const throws = provider('throws', () => {
       throw new Error('no luck');
     });
+    const clock = new TestClock();
     let late;
     const deaf = provider('deaf', (turn) => {
       late = turn;
       turn.report({ type: 'text', text: 'so far' });
+      // Its timeout passes, and then the time that a stopped provider has to settle.
+      void clock.expire(500).then(() => clock.expire(850));
       return never;
     });
-    const runtime = await withProviders({}, throws, deaf);
+    const runtime = await withProviders({ clock }, throws, deaf);
     const [thrown, ignored] = await collect(
       runtime.fanOut([{ prompt: 'x' }, { prompt: 'x', provider: 'deaf', budget: { timeout: 500 } }]),
     );

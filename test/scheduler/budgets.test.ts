@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { heldDeadline } from '../support/deadline.js';
+import { TestClock, TIMEOUT } from '../support/clock.js';
 import { call, collect, event, setUp, tasks } from '../support/runtime.js';
+import { eventually } from '../support/script.js';
 
 const tokens = ({ inputTokens, outputTokens }) => inputTokens + outputTokens;
+const skippingBackoff = () => new TestClock(500);
 const forever = (usage) => () => ({ text: 'still looking', ...call('glob', { pattern: '*' }), usage });
 
 describe('stop reasons', () => {
@@ -15,10 +17,10 @@ describe('stop reasons', () => {
   });
 
   it('timeout: keeps the text that was streamed, estimates the step, and hangs up', async () => {
-    const { run, runtime, model } = await setUp(() => ({ text: 'half an ans', then: 'hang' }));
-    const { timeout, expire } = heldDeadline();
-    void event(runtime, 'subagent/progress', ({ text }) => text === 'half an ans').then(expire);
-    const result = await run({ prompt: 'x', budget: { timeout } });
+    const clock = new TestClock();
+    const { run, runtime, model } = await setUp(() => ({ text: 'half an ans', then: 'hang' }), { clock });
+    void event(runtime, 'subagent/progress', ({ text }) => text === 'half an ans').then(() => clock.advance(TIMEOUT));
+    const result = await run({ prompt: 'x', budget: { timeout: TIMEOUT } });
     expect(result).toMatchObject({
       stopReason: 'timeout',
       output: 'half an ans',
@@ -112,7 +114,7 @@ describe('a shared cap', () => {
 describe('a backend that fails', () => {
   it.each(['cut', 'end'])('is retried after a stream that ends by "%s", with no doubled text', async (then) => {
     let tries = 0;
-    const { run } = await setUp(() => (tries++ === 0 ? { text: 'Half', then } : 'Whole'));
+    const { run } = await setUp(() => (tries++ === 0 ? { text: 'Half', then } : 'Whole'), { clock: skippingBackoff() });
     expect(await run('x')).toMatchObject({
       stopReason: 'completed',
       output: 'Whole',
@@ -121,7 +123,10 @@ describe('a backend that fails', () => {
   });
 
   it('never completes on half an answer', async () => {
-    const { run, model } = await setUp(() => ({ text: 'Half', then: 'end' }), { model: { maxRetries: 1 } });
+    const { run, model } = await setUp(() => ({ text: 'Half', then: 'end' }), {
+      model: { maxRetries: 1 },
+      clock: skippingBackoff(),
+    });
     expect(await run('x')).toMatchObject({ stopReason: 'error', output: 'Half' });
     expect(model.requests).toHaveLength(2);
   });
@@ -136,7 +141,7 @@ describe('a backend that fails', () => {
           : silent++ === 0
             ? { then: 'hang' }
             : 'Back',
-      { model: { stallTimeout: '2s' } },
+      { model: { stallTimeout: '2s' }, clock: skippingBackoff() },
     );
     const results = await Promise.all([run('silent'), run('slow')]);
     expect(results.map(({ output }) => output)).toEqual(['Back', 'Thought']);
@@ -211,9 +216,11 @@ describe('a rate limit', () => {
   });
 
   it('pauses everyone for as long as Retry-After says, and says why', async () => {
+    const clock = new TestClock();
     const times = [];
-    const { runtime, run } = await setUp(() =>
-      times.push(Date.now()) === 1 ? { status: 429, headers: { 'retry-after': '3' } } : 'ok',
+    const { runtime, run } = await setUp(
+      () => (times.push(clock.now()) === 1 ? { status: 429, headers: { 'retry-after': '3' } } : 'ok'),
+      { clock },
     );
     const holdups = [];
     const paused = new Promise((resolve) => {
@@ -224,7 +231,12 @@ describe('a rate limit', () => {
     });
     const first = run('first');
     await paused;
-    const results = await Promise.all([first, run('second'), run('third')]);
+    const all = Promise.all([first, run('second'), run('third')]);
+    await eventually(() => expect(runtime.holdups()).toEqual([expect.stringContaining('3 waiting')]));
+    clock.advance(2999);
+    expect(runtime.holdups()).toEqual([expect.stringContaining('paused for 1ms, 3 waiting')]);
+    clock.advance(1);
+    const results = await all;
     expect(results.map(({ stopReason }) => stopReason)).toEqual(Array(3).fill('completed'));
     expect(Math.min(...times.slice(1)) - times[0]).toBeGreaterThanOrEqual(3000);
     expect(holdups[0]).toMatch(/Rate limit of mock at 127.0.0.1.*paused/);

@@ -1,35 +1,34 @@
-import { afterEach, expect, it, vi } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { GUARDS } from '../../src/contract/budget.js';
 import { Deadline } from '../../src/scheduler/deadline.js';
-import { heldDeadline } from '../support/deadline.js';
+import { TestClock, TIMEOUT } from '../support/clock.js';
 import { provider, setUp } from '../support/runtime.js';
 import { gate, untilState } from '../support/script.js';
-
-afterEach(() => vi.useRealTimers());
 
 it.each([
   ['a timeout that was set counts waiting', GUARDS.timeout, 1],
   ['the default counts working time only', undefined, 0],
 ])('%s', (_, timeout, expiries) => {
-  vi.useFakeTimers();
+  const clock = new TestClock();
   const expired = vi.fn();
-  const deadline = new Deadline(timeout, { elapsedMs: 0, workedMs: 0 }, expired);
+  const deadline = new Deadline(clock, timeout, { elapsedMs: 0, workedMs: 0 }, expired);
   deadline.work();
-  vi.advanceTimersByTime(GUARDS.timeout - 1);
+  clock.advance(GUARDS.timeout - 1);
   deadline.wait();
-  vi.advanceTimersByTime(GUARDS.timeout);
+  clock.advance(GUARDS.timeout);
   expect(expired).toHaveBeenCalledTimes(expiries);
   deadline.work();
-  vi.advanceTimersByTime(1);
+  clock.advance(1);
   expect(expired).toHaveBeenCalledTimes(1);
 });
 
 it('the clock starts when a child leaves the queue, and afresh for each turn', async () => {
   const release = gate();
-  const { runtime } = await setUp(() => 'ok', { concurrency: 1 });
+  const clock = new TestClock();
+  const { runtime } = await setUp(() => 'ok', { concurrency: 1, clock });
   runtime.registerProvider(provider('slow', () => release.opened));
-  const { timeout } = heldDeadline();
-  const clocks = () => vi.mocked(setTimeout).mock.calls.flatMap(([, ms, limit]) => (limit === timeout ? ms : []));
+  const timeout = TIMEOUT;
+  const clocks = () => clock.delays.filter((ms) => ms === timeout);
   await untilState(runtime, (await runtime.start('slow', { prompt: 'x' })).id, 'running');
   const { childId, result } = await runtime.startContinuable('spawn', { prompt: 'x', budget: { timeout } });
   expect(clocks()).toEqual([]);

@@ -21,7 +21,10 @@ it('never lets steps that keep to their reservations pass any cap above them, an
       const { signal } = new AbortController();
       await Promise.all(
         steps.map(async ({ child, input, output, delay }) => {
-          const granted = await accounts[child].reserve(input, 1000, undefined, signal);
+          const granted = await accounts[child].reserve(
+            { inputTokens: input, outputLimit: 1000, likelyOutput: 1000 },
+            signal,
+          );
           if (granted instanceof Allowance) return expect(granted.limit - granted.spent).toBeLessThan(input + 16);
           for (let tick = 0; tick < delay; tick++) await Promise.resolve();
           accounts[child].charge({ tokens: input + Math.min(output, granted.outputTokens), cost: 0 });

@@ -1,12 +1,19 @@
-import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { beforeEach, expect, it } from 'vitest';
+import { sleep } from '../../src/contract/abort.js';
 import { RateGate } from '../../src/scheduler/rate-gate.js';
+import { TestClock } from '../support/clock.js';
 
-beforeEach(() => vi.useFakeTimers());
-afterEach(() => vi.useRealTimers());
+let clock;
+let logged;
+let gate;
+beforeEach(() => {
+  clock = new TestClock();
+  logged = [];
+  gate = new RateGate('backend', clock, (level, message) => logged.push(`${level}: ${message}`));
+});
 
 /** Sends `count` calls of 100 ms through a gate, `concurrency` at a time, to a backend that `accepts` some. */
 async function simulate(count, concurrency, accepts) {
-  const gate = new RateGate('backend');
   const { signal } = new AbortController();
   const seen = { refusals: 0, gaveUp: 0, busy: [] };
   let left = count;
@@ -18,7 +25,7 @@ async function simulate(count, concurrency, accepts) {
         const permit = await gate.enter(signal);
         const isAccepted = accepts(busy);
         if (isAccepted) seen.busy.push(++busy);
-        await new Promise((resolve) => setTimeout(resolve, isAccepted ? 100 : 5));
+        await sleep(isAccepted ? 100 : 5, undefined, clock);
         if (isAccepted) {
           busy--;
           permit.served();
@@ -31,7 +38,7 @@ async function simulate(count, concurrency, accepts) {
       }
     }
   };
-  await Promise.all([...Array.from({ length: concurrency }, caller), vi.runAllTimersAsync()]);
+  await clock.runUntil(Promise.all(Array.from({ length: concurrency }, caller)));
   return seen;
 }
 
@@ -43,8 +50,8 @@ it('settles near what the backend takes, and seldom probes past it', async () =>
 });
 
 it('drops to one at a time in an outage, and recovers after it', async () => {
-  const until = Date.now() + 20_000;
-  const { refusals, busy } = await simulate(1000, 100, () => Date.now() > until);
+  const until = clock.now() + 20_000;
+  const { refusals, busy } = await simulate(1000, 100, () => clock.now() > until);
   expect(refusals).toBeLessThan(115);
   expect(busy[0]).toBe(1);
   expect(Math.max(...busy)).toBe(100);
@@ -55,30 +62,36 @@ it('gives up on a backend that serves nobody for a quarter of an hour', async ()
     gaveUp: 50,
     refusals: expect.toSatisfy((count) => count < 200),
   });
+  expect(logged.filter((line) => line.startsWith('warn'))).toEqual([expect.stringContaining('Gave up')]);
 });
 
 it('does not count the time in which nobody asked as part of an outage', () => {
-  const gate = new RateGate('backend');
   gate.tryEnter().refused(undefined);
-  vi.advanceTimersByTime(60 * 60_000);
+  clock.advance(60 * 60_000);
   expect(gate.tryEnter().refused(undefined)).toBe(true);
 });
 
 it('takes silence for a queue while the backend serves others, and sends fewer at once', () => {
-  const gate = new RateGate('backend');
   const [served, working, ...queued] = Array.from({ length: 6 }, () => gate.tryEnter());
   served.served();
   expect(queued.map((permit) => permit.unanswered())).toEqual(Array(4).fill(true));
-  vi.advanceTimersByTime(60_000);
+  clock.advance(60_000);
   expect(gate.tryEnter()).toBeUndefined();
   working.served();
   expect(gate.tryEnter()).toBeDefined();
 });
 
 it('does not take a backend that answers nobody for a queue', () => {
-  const gate = new RateGate('backend');
   const permits = Array.from({ length: 6 }, () => gate.tryEnter());
   expect(permits.map((permit) => permit.unanswered())).toEqual(Array(6).fill(false));
-  vi.advanceTimersByTime(60_000);
+  clock.advance(60_000);
   expect(permits.map(() => gate.tryEnter())).not.toContain(undefined);
+});
+
+it('logs a pause once for all the calls that are refused together, and then its end', () => {
+  for (const permit of [gate.tryEnter(), gate.tryEnter()]) permit.refused(1000);
+  clock.advance(1000);
+  gate.tryEnter().served();
+  gate.tryEnter().served();
+  expect(logged).toEqual(['info: A backend is paused', 'info: A backend serves again']);
 });

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-import { createRuntime } from '../../src/index.js';
+import { runtimeOn } from '../../src/compose.js';
+import { resolveConfig } from '../../src/config/resolve.js';
 import { type MockScript, startMockModel } from './mock-model.js';
 
 /** Tools that misbehave in every way that we know of, and a few that behave. */
@@ -16,8 +17,12 @@ export function temporaryFolder(files = {}) {
   return folder;
 }
 
-export async function openRuntime(config = {}) {
-  const runtime = await createRuntime({ agents: [], cwd: config.cwd ?? temporaryFolder(), ...config });
+/** `clock` may be a `TestClock`. */
+export async function openRuntime({ clock = undefined, ...config } = {}) {
+  const runtime = await runtimeOn(
+    resolveConfig({ agents: [], cwd: config.cwd ?? temporaryFolder(), ...config }),
+    clock,
+  );
   onTestFinished(() => runtime.close());
   return runtime;
 }

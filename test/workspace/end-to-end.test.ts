@@ -3,11 +3,13 @@ import { once } from 'node:events';
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { runtimeOn } from '../../src/compose.js';
+import { resolveConfig } from '../../src/config/resolve.js';
 import type { ConfigInput } from '../../src/config/schema.js';
 import { describeArtifact } from '../../src/contract/result.js';
-import { createRuntime, type SubagentResult } from '../../src/index.js';
+import type { SubagentResult } from '../../src/index.js';
 import { CLI } from '../support/cli.js';
-import { stretchGrace } from '../support/deadline.js';
+import { TestClock } from '../support/clock.js';
 import { type MockAnswer, type MockScript, startMockModel } from '../support/mock-model.js';
 import { git, project, repository, write } from '../support/workspace.js';
 
@@ -16,10 +18,13 @@ afterEach(() => vi.unstubAllEnvs());
 const use = (name: string, args: object = {}): MockAnswer => ({ calls: [{ name, args }] });
 const branchOf = ({ artifacts }: SubagentResult) => artifacts.find((each) => each.type === 'branch')?.name ?? 'none';
 
-async function start(config: ConfigInput, script: MockScript, model = {}) {
+async function start({ clock, ...config }: ConfigInput & { clock?: TestClock }, script: MockScript, model = {}) {
   const { url, close, requests } = await startMockModel(script);
   onTestFinished(close);
-  const runtime = await createRuntime({ models: { default: { baseUrl: url, model: 'mock', ...model } }, ...config });
+  const runtime = await runtimeOn(
+    resolveConfig({ models: { default: { baseUrl: url, model: 'mock', ...model } }, ...config }),
+    clock,
+  );
   onTestFinished(() => runtime.close());
   const run = async (task: Parameters<typeof runtime.start>[1]) => (await runtime.start('spawn', task)).result;
   return { runtime, requests, run };
@@ -195,12 +200,12 @@ describe('in a shared folder', () => {
 
   test('artifacts list what a command had changed when its child was killed', async () => {
     const cwd = project();
-    const { runtime } = await start({ cwd, sandbox: 'workspace-write' }, () =>
+    // The clock stands still, so the provider has as long to settle as a busy machine may need.
+    const { runtime } = await start({ cwd, sandbox: 'workspace-write', clock: new TestClock() }, () =>
       use('bash', { command: 'touch made; sleep 600' }),
     );
     const { id, result } = await runtime.start('spawn', { prompt: 'Go.' });
     await vi.waitUntil(() => existsSync(join(cwd, 'made')), 60_000);
-    stretchGrace();
     await runtime.kill(id);
     expect(listed(await result)).toEqual(['made']);
   });

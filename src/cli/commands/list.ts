@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { ChildSummary } from '../../contract/child.js';
-import { trueState } from '../../store/overview.js';
+import { countUpTo, trueState } from '../../store/overview.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { StoredRun } from '../../store/records.js';
 import { spentInRun } from '../../store/spending.js';
@@ -48,7 +48,8 @@ function* lines(
   limit: number,
 ): Generator<string> {
   const { store } = state;
-  if (limit === GLANCE && store.hasMoreChildren(run.id, MAX_TOTALLED)) yield `${heading(store, run, live)}\n`;
+  if (limit === GLANCE && countUpTo(store, run.id, MAX_TOTALLED + 1) > MAX_TOTALLED)
+    yield `${heading(store, run, live)}\n`;
   else if (runs || !json) yield runLine(store, run, live, json);
   if (runs) return;
   let shown = 0;

@@ -9,7 +9,7 @@ import { redisUrl } from '../../config/schema.js';
 import { sleep } from '../../contract/abort.js';
 import { invalid } from '../../contract/errors.js';
 import { durationText, parse } from '../../contract/schema.js';
-import { borrower } from '../../runtime/cluster-worker/subtree.js';
+import { subtreeRunner } from '../../runtime/cluster-worker/subtree.js';
 import { configure } from '../configure.js';
 import { type CommonFlags, flagValue, withBackendFlags } from '../flags.js';
 import { note } from '../output/streams.js';
@@ -39,15 +39,13 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
   if (!url) throw invalid('Say which Redis to serve, with --url or OFFSHOOT_REDIS_URL.');
   const address = parse(redisUrl, url);
   const config = workerConfig((await configure(flags, parse(overridesSchema.omit({ state: true }), flags))).config);
-  const { supervisor, toolNames } = await compose(config);
+  const supervisor = await compose(config);
+  const { toolNames, workspace } = supervisor.services;
   try {
     const offer = offerOf(config, toolNames);
     const cluster = await connect({ url: address });
-    const worker = new ClusterWorker(cluster, borrower(supervisor), {
-      where: name,
-      capacity: config.concurrency,
-      offer,
-    });
+    const runSubtree = subtreeRunner(supervisor.shared, { profiles: supervisor.profiles, config, workspace });
+    const worker = new ClusterWorker(cluster, runSubtree, { where: name, capacity: config.concurrency, offer });
     const signalled = nextSignal(DRAIN_SIGNALS);
     const providers = Object.keys(offer.providers).join(', ');
     note(

@@ -1,18 +1,26 @@
+import type { Logger } from '../../contract/logger.js';
 import type { SubagentResult } from '../../contract/result.js';
+import type { Events } from '../events.js';
 import type { Child } from './child.js';
 import { suspendedResult } from './results.js';
 
-// Nothing is announced before it is stored.
+/** Emits `subagent/start` and `subagent/end`, each only once what it tells of is stored. */
+export class Announcer {
+  constructor(
+    private readonly events: Events,
+    private readonly log: Logger,
+  ) {}
 
-export function announceStart({ supervisor, stored, ref }: Child): void {
-  supervisor.log('debug', 'A turn started', ref);
-  void stored.then(() => supervisor.events.emit('subagent/start', ref));
-}
+  start({ stored, ref }: Child): void {
+    this.log('debug', 'A turn started', ref);
+    void stored.then(() => this.events.emit('subagent/start', ref));
+  }
 
-export function announceEnd(child: Child, result: SubagentResult): void {
-  const { supervisor, stored, ref } = child;
-  supervisor.log('info', 'A turn ended', { ...ref, stopReason: result.stopReason, diagnostic: result.diagnostic });
-  void stored.then((isStored) =>
-    supervisor.events.emit('subagent/end', { ...ref, result: isStored ? result : suspendedResult(child) }),
-  );
+  end(child: Child, result: SubagentResult): void {
+    const { stored, ref } = child;
+    this.log('info', 'A turn ended', { ...ref, stopReason: result.stopReason, diagnostic: result.diagnostic });
+    void stored.then((isStored) =>
+      this.events.emit('subagent/end', { ...ref, result: isStored ? result : suspendedResult(child) }),
+    );
+  }
 }

@@ -1,91 +1,123 @@
 import { unlessAborted } from '../../contract/abort.js';
-import { GUARDS } from '../../contract/budget.js';
 import type { Descriptor, ProviderPlan } from '../../contract/child.js';
-import { type Deferred, deferred } from '../../contract/deferred.js';
+import type { Clock } from '../../contract/clock.js';
+import { Changes } from '../../contract/deferred.js';
 import type { ChildRef, Progress } from '../../contract/events.js';
 import type { ChildEvent } from '../../contract/log.js';
 import type { SubagentProvider } from '../../contract/provider.js';
+import type { Redactor } from '../../contract/text.js';
 import type { TypedSchema } from '../../contract/tool.js';
-import { addUsage, NO_USAGE, subtractUsage, type Usage } from '../../contract/usage.js';
-import { Account, type Allowance, allowancesFor, amountOf, NOTHING } from '../../scheduler/ledger.js';
-import type { Logged, Row } from '../../store/store.js';
-import type { Keeper } from '../engine.js';
-import type { SubtreeLoan } from '../remote/mirror.js';
-import type { RunState } from '../run/runs.js';
-import type { Tree } from '../tree/trees.js';
-import type { Activation } from '../turn/activation.js';
-import { lostStep } from './lost-step.js';
-import { isOpen, type Life, summarize } from './status.js';
+import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
+import { Account, amountOf } from '../../scheduler/ledger.js';
+import type { Row } from '../../store/store.js';
+import type { Events } from '../events.js';
+import type { RunState } from './run-state.js';
+import { type ChildStatus, isAtWork, isOpen, providerName, summarize } from './status.js';
 import { transition } from './transition.js';
+import type { Tree } from './tree.js';
 
-/** A child that is in memory: its state, its place in the tree, and the one way to change either, `record`. */
-export class Child implements Logged {
+/** Where a child's events are written: the store or, on a cluster worker, the connection to the submitter. */
+export interface LogWriter {
+  append(child: Child, seq: number, at: number, event: ChildEvent): void;
+  flushed(): Promise<boolean>;
+  readonly failure: Error | undefined;
+}
+
+export interface ChildParts {
+  store: LogWriter;
+  events: Events;
+  redact: Redactor;
+  clock: Clock;
+}
+
+/** What a child has only in the process that created it, since the store cannot keep it. */
+export interface Unstored {
+  /** Those of its route. A provider that is removed keeps the children that it already has. */
+  providers?: SubagentProvider[];
+  /** Its output schema, if that is a zod schema. */
+  typed?: TypedSchema;
+  signal?: AbortSignal;
+}
+
+/** Whoever is running a child's turn. A child has one at a time. */
+export interface Runner {
+  abort(): void;
+}
+
+/** A child that is in memory: its status, its place in the tree, and the one way to change its status, `record`. */
+export class Child {
   readonly id: string;
-  readonly runId: string;
   readonly children: Child[] = [];
   /** The forks in memory that a program made from it, and the other way round. Each is in a tree of its own. */
   readonly forks = new Set<Child>();
   forkedFrom: Child | undefined;
-  /** Its own and its descendants', over their whole lives. */
+  /** Its own and its descendants', over all turns. */
   treeUsage: Usage = NO_USAGE;
   /** How many of its descendants have an open turn. */
   openBelow = 0;
   account = new Account([]);
-  activation: Activation | undefined;
-  /** Set while it runs on another machine. */
-  loan: SubtreeLoan | undefined;
+  unstored: Unstored = {};
+  runner: Runner | undefined;
+  /** Called with each event that is recorded. */
+  observer: ((event: ChildEvent) => void) | undefined;
   /** Resolves once its last event is stored, or could not be. */
   stored: Promise<boolean> = Promise.resolve(true);
   /** The folder that it works in, which is its worktree once it has one. */
   cwd: string;
-
-  // What a program gave it, which the store cannot keep.
-  providers: SubagentProvider[] | undefined;
-  typed: TypedSchema | undefined;
-  signal: AbortSignal | undefined;
-
-  private change: Deferred<void> | undefined;
+  /** Notified when it records an event, and when `openBelow` changes. */
+  readonly changes = new Changes();
+  private text = '';
 
   constructor(
-    readonly supervisor: Keeper,
+    private readonly parts: ChildParts,
     readonly run: RunState,
-    readonly tree: Tree,
+    readonly tree: Tree<Child>,
     readonly parent: Child | undefined,
-    public life: Life,
+    public status: ChildStatus,
   ) {
-    ({ id: this.id, run: this.runId, cwd: this.cwd } = life.descriptor);
+    ({ id: this.id, cwd: this.cwd } = status.descriptor);
     parent?.children.push(this);
-    this.propagate(life.totalUsage, Number(isOpen(life)));
+    this.propagate(status.totalUsage, Number(isOpen(status)));
   }
 
   get descriptor(): Descriptor {
-    return this.life.descriptor;
+    return this.status.descriptor;
   }
 
   get plan(): ProviderPlan {
-    return this.descriptor.profile.route[this.life.routeIndex]?.plan ?? {};
+    return this.descriptor.profile.route[this.status.routeIndex]?.plan ?? {};
   }
 
-  /** A provider that is removed keeps the children that it already has. */
-  get provider(): SubagentProvider {
-    return this.providers?.[this.life.routeIndex] ?? this.supervisor.registry.get(summarize(this.life).provider);
+  get ref(): ChildRef {
+    const { id, parentSession: parentId, run, label, delegationDepth: depth, profile } = this.descriptor;
+    const { model, vendor } = this.plan;
+    return {
+      id,
+      parentId,
+      run,
+      provider: providerName(this.status),
+      label,
+      depth,
+      agent: profile.agent,
+      model,
+      vendor,
+    };
   }
 
   /** The text of its step in flight. */
   get streamed(): string {
-    return this.supervisor.redact(this.loan?.streamed(this) ?? this.activation?.streamed ?? '');
+    return this.parts.redact(this.text);
   }
 
-  /** Whether its work, its worktree and its children are on another machine. */
-  get isRemote(): boolean {
-    const provider = this.providers?.[this.life.routeIndex] ?? this.supervisor.registry.find(this.ref.provider);
-    return this.descriptor.remote ?? provider?.remote ?? false;
+  /** How long its turn has taken, up to now. */
+  get elapsedMs(): number {
+    const { elapsedMs, at } = this.status;
+    return elapsedMs + (isAtWork(this.status) ? Math.max(0, this.parts.clock.now() - at) : 0);
   }
 
-  get ref(): ChildRef {
-    const { id, parentId, run, provider, label, depth } = summarize(this.life);
-    const { model, vendor } = this.plan;
-    return { id, parentId, run, provider, label, depth, agent: this.descriptor.profile.agent, model, vendor };
+  /** Why `stored` gives false. */
+  get storeFailure(): Error | undefined {
+    return this.parts.store.failure;
   }
 
   *ancestors(): Generator<Child> {
@@ -93,68 +125,40 @@ export class Child implements Logged {
   }
 
   /** In pre-order. */
-  *descendants(): Generator<Child> {
-    for (const child of this.children) {
-      yield child;
-      yield* child.descendants();
-    }
+  descendants(): Child[] {
+    return this.children.flatMap((child) => child.subtree());
   }
 
-  /** The caps that cover it and are not its own. */
-  get capsAbove(): Allowance[] {
-    if (this.parent) return this.parent.account.caps;
-    return this.forkedFrom
-      ? [...new Set([...this.run.allowances, ...this.forkedFrom.account.caps])]
-      : this.run.allowances;
+  /** Itself, and then its descendants. */
+  subtree(): Child[] {
+    return [this, ...this.descendants()];
   }
 
-  /** Parents first, and only once the whole tree is in memory, since a cap covers what descendants have spent. */
-  openAccount(isNew = false): void {
-    const { id, life } = this;
-    const { budget } = life.descriptor;
-    const mayHaveForks = !isNew && (budget.tokens ?? budget.cost) !== undefined;
-    const forked = (mayHaveForks && this.supervisor.forks?.spentUnder(id)) || NOTHING;
-    const { tokens, cost } = amountOf(subtractUsage(this.treeUsage, life.writtenOff.tree));
-    const spentItself = amountOf(subtractUsage(life.totalUsage, life.writtenOff.own));
-    const guard = budget.tokens === undefined ? { tokens: GUARDS.tokens } : {};
-    this.account = new Account(
-      [
-        ...this.capsAbove,
-        ...allowancesFor(budget, { tokens: tokens + forked.tokens, cost: cost + forked.cost }, { kind: 'child', id }),
-        ...allowancesFor(guard, spentItself, { kind: 'guard', id }),
-      ],
-      this.run.lenderFor?.(id),
-    );
-  }
-
-  /** For a turn whose process was lost, and so could not say what its step in flight had used. */
-  chargeLostStep(at?: number): void {
-    const usage = lostStep(this.life);
-    if (usage) this.record({ type: 'usage', usage }, at);
-  }
-
-  /** Takes effect at once. Whatever the outside world is to see of it waits for `stored`. */
-  record(unredacted: ChildEvent, at = Date.now()): void {
-    const { store, redact } = this.supervisor;
+  /** Takes effect at once. Anything that shows it to the outside world must wait for `stored`. */
+  record(unredacted: ChildEvent, at = this.parts.clock.now()): void {
+    const { store, redact } = this.parts;
     const event = redact(unredacted);
-    const before = this.life;
+    const before = this.status;
     const after = transition(before, event, at);
-    // First, so that an event which is not JSON is thrown back at its sender, and changes nothing.
+    // This comes first, so that an event which is not JSON throws, and changes nothing.
     store.append(this, before.seq, at, event);
-    this.life = after;
+    this.status = after;
     this.stored = store.flushed();
+    if (event.type === 'reply' || !isAtWork(after)) this.text = '';
 
     const usage = event.type === 'usage' || event.type === 'reply' ? event.usage : undefined;
-    this.propagate(usage, Number(isOpen(this.life)) - Number(isOpen(before)));
-    this.changed();
-    this.loan?.recorded(this, event);
+    this.propagate(usage, Number(isOpen(after)) - Number(isOpen(before)));
+    this.changes.notify();
+    this.observer?.(event);
     if (!usage) return;
     this.account.charge(amountOf(usage));
     this.progress({ type: 'usage', usage });
   }
 
   progress(progress: Progress): void {
-    const { events, redact } = this.supervisor;
+    const { events, redact } = this.parts;
+    if (progress.type === 'text') this.text += progress.text;
+    if (progress.type === 'restart') this.text = '';
     if (!events.wants('subagent/progress')) return;
     const event = { ...this.ref, ...redact(progress) };
     // Listeners may call back into the runtime, so none runs in the middle of a change.
@@ -164,21 +168,18 @@ export class Child implements Logged {
   /** Waits for a condition on this child, or until `signal` aborts. Its tree stays in memory meanwhile. */
   async until(condition: () => boolean, signal?: AbortSignal): Promise<void> {
     this.tree.hold();
-    while (!condition() && !signal?.aborted) {
-      this.change ??= deferred();
-      await unlessAborted(this.change.promise, signal);
-    }
+    while (!condition() && !signal?.aborted) await unlessAborted(this.changes.next(), signal);
     this.tree.release();
   }
 
-  changed(): void {
-    this.change?.resolve();
-    this.change = undefined;
-  }
-
   row(): Row {
-    const { life } = this;
-    return { summary: summarize(life), root: life.descriptor.root, open: isOpen(life), resultSeq: life.resultSeq };
+    const { status } = this;
+    return {
+      summary: summarize(status),
+      root: status.descriptor.root,
+      open: isOpen(status),
+      resultSeq: status.resultSeq,
+    };
   }
 
   private propagate(usage: Usage | undefined, opened: number): void {
@@ -187,7 +188,7 @@ export class Child implements Logged {
     for (const above of this.ancestors()) {
       if (usage) above.treeUsage = addUsage(above.treeUsage, usage);
       above.openBelow += opened;
-      if (opened !== 0) above.changed();
+      if (opened !== 0) above.changes.notify();
     }
   }
 }

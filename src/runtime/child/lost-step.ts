@@ -1,23 +1,24 @@
 import { estimateText } from '../../contract/estimate.js';
-import { tokensOf, toUsage, type Usage } from '../../contract/usage.js';
-import type { Life } from './status.js';
+import { tokensOf, toUsage } from '../../contract/usage.js';
+import type { Child } from './child.js';
 
 /**
- * Estimates the model call that a log shows to have been due. Storing each call before it is made would cost a commit
- * a step. It will be made again, so it does not count against `maxSteps`.
+ * Charges for the model call that was probably in flight when a child's process was lost. Calls are not stored before
+ * they are made, since that would cost a commit for each step. It will be made again, so it does not count as a step.
  */
-export function lostStep(life: Life): Usage | undefined {
-  if (life.state !== 'running' || life.answered || !life.awaitsReply) return undefined;
-  const { profile } = life.descriptor;
-  const { price, tools } = profile.route[life.routeIndex]?.plan ?? {};
-  const spent = life.totalUsage;
-  // From the first reply on, `contextTokens` has the preamble in it.
-  const preamble = life.step.number > 0 ? 0 : estimateText(JSON.stringify([profile.persona, tools, profile.tools]));
+export function chargeLostStep(child: Child, at?: number): void {
+  const { status } = child;
+  if (status.state !== 'running' || status.answered || !status.awaitsReply) return;
+  const { profile } = status.descriptor;
+  const { price, tools } = child.plan;
+  const spent = status.totalUsage;
+  // From the first reply on, `contextTokens` includes the persona and the tools.
+  const preamble = status.step.number > 0 ? 0 : estimateText(JSON.stringify([profile.persona, tools, profile.tools]));
   const counts = {
-    inputTokens: life.contextTokens + preamble,
+    inputTokens: status.contextTokens + preamble,
     outputTokens: Math.round(spent.outputTokens / (spent.steps || 1)),
   };
   // A backend that reports its own cost has no price here.
   const cost = price ? undefined : (tokensOf(counts) * spent.cost) / (tokensOf(spent) || 1);
-  return toUsage({ ...counts, cost, estimated: true }, price, 0);
+  child.record({ type: 'usage', usage: toUsage({ ...counts, cost, estimated: true }, price, 0) }, at);
 }

@@ -5,15 +5,16 @@ import type { Artifact, Attempt, StopCause, SubagentResult } from '../../contrac
 import type { Usage } from '../../contract/usage.js';
 
 /** Where one attempt at a turn stands. */
-export interface Work {
+export interface AttemptStatus {
   /** What the model was last told. */
   input: InputBlock[];
   /** Whether it has left the queue before. */
   started: boolean;
   /** The model has been given input, or all of a step's results, and has not replied yet. */
   awaitsReply: boolean;
-  /** How much of its children's output has been added since the model last replied. */
-  heardChars: number;
+  /** How many characters of its children's results have been added to the conversation since the model last replied. */
+  shownResultChars: number;
+  /** The model has given its final answer. */
   answered: boolean;
   output: string;
   structured: Json | undefined;
@@ -25,7 +26,7 @@ export interface Work {
 }
 
 /** All that is known of a child, as a fold over its log. */
-export interface Life extends Work {
+export interface ChildStatus extends AttemptStatus {
   descriptor: Descriptor;
   state: ChildState;
   /** The length of its log, and the time of the last event. */
@@ -47,14 +48,15 @@ export interface Life extends Work {
   /** Its place in `profile.route`. */
   routeIndex: number;
   checkpoint: Json | undefined;
+  /** An estimate of its next request's size. */
   contextTokens: number;
-  /** The last reply: its number in the child's life, its place in the log, its calls, and those with no result. */
+  /** The last reply: its number over all turns, its place in the log, its calls, and those with no result. */
   step: { number: number; seq: number; calls: number; open: number };
   where: string | undefined;
 
   inbox: readonly Mail[];
-  /** After an interrupt, queued messages wait for the next one. */
-  held: boolean;
+  /** After an interrupt, queued messages are not read until another message comes. */
+  messagesPaused: boolean;
   /** The turn that took each message and report. */
   delivered: ReadonlyMap<string, number>;
 
@@ -63,14 +65,17 @@ export interface Life extends Work {
   /** The sum of its results' `treeUsage`. */
   reportedUsage: Usage;
   /** What it, and its whole tree, had used before its latest retry gave it a whole budget again. */
-  writtenOff: { own: Usage; tree: Usage };
+  usageBeforeRetry: { own: Usage; tree: Usage };
   elapsedMs: number;
   workedMs: number;
 }
 
 export const isOpen = ({ state }: { state: ChildState }): boolean => state !== 'idle' && state !== 'ended';
 
-/** A patch holds all edits so far, so it replaces the one before it. A file that is known to be its own stays so. */
+/** Whether its turn's time is counting. */
+export const isAtWork = ({ state }: ChildStatus): boolean => state === 'running' || state === 'waiting';
+
+/** A later artifact replaces an earlier one for the same thing, except that `uncertain` never replaces a known file. */
 export function withArtifact(known: readonly Artifact[], artifact: Artifact): readonly Artifact[] {
   const key = keyOf(artifact);
   const index = known.findIndex((each) => keyOf(each) === key);
@@ -85,13 +90,17 @@ const keyOf = (artifact: Artifact): string =>
   'path' in artifact ? artifact.path : `\0${artifact.type} ${'name' in artifact ? artifact.name : ''}`;
 
 /** How much of a log a fork made now inherits. It never includes a call without its result. */
-export function inheritedLength({ step, seq, finishedLength }: Life, inherit: 'turns' | 'steps'): number {
+export function inheritedLength({ step, seq, finishedLength }: ChildStatus, inherit: 'turns' | 'steps'): number {
   if (inherit === 'turns') return finishedLength;
   return step.open > 0 ? step.seq : seq;
 }
 
-export function summarize(life: Life): ChildSummary {
-  const { id, run, parentSession, index, delegationDepth, label, mode, profile } = life.descriptor;
+/** Its provider's name. A client has none, and is listed as `client`. */
+export const providerName = ({ descriptor, routeIndex }: ChildStatus): string =>
+  descriptor.profile.route[routeIndex]?.provider ?? descriptor.mode;
+
+export function summarize(status: ChildStatus): ChildSummary {
+  const { id, run, parentSession, index, delegationDepth, label, mode } = status.descriptor;
   return {
     id,
     run,
@@ -99,14 +108,14 @@ export function summarize(life: Life): ChildSummary {
     index,
     depth: delegationDepth,
     label,
-    provider: profile.route[life.routeIndex]?.provider ?? mode,
+    provider: providerName(status),
     mode,
-    state: life.state,
-    stopReason: isOpen(life) ? null : (life.results.at(-1)?.stopReason ?? null),
-    usage: life.totalUsage,
-    where: life.where,
-    createdAt: life.createdAt,
-    startedAt: life.startedAt,
-    endedAt: life.endedAt,
+    state: status.state,
+    stopReason: isOpen(status) ? null : (status.results.at(-1)?.stopReason ?? null),
+    usage: status.totalUsage,
+    where: status.where,
+    createdAt: status.createdAt,
+    startedAt: status.startedAt,
+    endedAt: status.endedAt,
   };
 }

@@ -1,16 +1,15 @@
 import type { Descriptor } from '../../contract/child.js';
 import { estimateContent } from '../../contract/estimate.js';
 import type { ChildEvent, LoggedEvent, StopKind } from '../../contract/log.js';
-import { callsOf, type InputBlock, textOf } from '../../contract/message.js';
+import { callsOf, type InputBlock, type ToolResult, textOf } from '../../contract/message.js';
 import type { Attempt, StopCause, SubagentResult } from '../../contract/result.js';
 import { addUsage, NO_USAGE, tokensOf, type Usage } from '../../contract/usage.js';
+import { type AttemptStatus, type ChildStatus, isAtWork, isOpen, withArtifact } from './status.js';
 
-import { isOpen, type Life, type Work, withArtifact } from './status.js';
-
-const NO_WORK: Work = {
+const NEW_ATTEMPT: AttemptStatus = {
   input: [],
   started: false,
-  heardChars: 0,
+  shownResultChars: 0,
   awaitsReply: true,
   answered: false,
   output: '',
@@ -22,18 +21,17 @@ const NO_WORK: Work = {
 };
 
 const NEW_TURN = {
-  ...NO_WORK,
+  ...NEW_ATTEMPT,
   state: 'queued',
   turnUsage: NO_USAGE,
   elapsedMs: 0,
   workedMs: 0,
   endedAt: null,
 } as const;
-const SHOW_RESULTS = ['subagent', 'fan_out', 'job_output'];
-const NO_MAIL: Life['delivered'] = new Map();
-const STRENGTH: StopKind[] = ['interrupt', 'failure', 'kill'];
+/** From weakest to strongest. */
+const STOP_KINDS: StopKind[] = ['interrupt', 'failure', 'kill'];
 
-const UNBORN: Life = {
+const INITIAL: ChildStatus = {
   ...NEW_TURN,
   descriptor: {} as Descriptor,
   state: 'idle',
@@ -53,79 +51,79 @@ const UNBORN: Life = {
   step: { number: 0, seq: 0, calls: 0, open: 0 },
   where: undefined,
   inbox: [],
-  held: false,
-  delivered: NO_MAIL,
+  messagesPaused: false,
+  delivered: new Map(),
   totalUsage: NO_USAGE,
   reportedUsage: NO_USAGE,
-  writtenOff: { own: NO_USAGE, tree: NO_USAGE },
+  usageBeforeRetry: { own: NO_USAGE, tree: NO_USAGE },
 };
 
-export function born(descriptor: Descriptor, at: number): Life {
-  return { ...UNBORN, descriptor, at, createdAt: at, finishedLength: descriptor.seedLength > 0 ? 1 : 0 };
+export function initialStatus(descriptor: Descriptor, at: number): ChildStatus {
+  return { ...INITIAL, descriptor, at, createdAt: at, finishedLength: descriptor.seedLength > 0 ? 1 : 0 };
 }
 
 /** A child's state machine. It is pure: loading a child is replaying its log through this. */
-export function transition(life: Life, event: ChildEvent, at: number): Life {
-  const next = { ...life, seq: life.seq + 1, at };
-  // A suspension is dated to the event before it, so the time that a dead owner lay dead does not count.
-  const passed = Math.max(0, at - life.at);
-  if (life.state === 'running' || life.state === 'waiting') next.elapsedMs += passed;
-  if (life.state === 'running') next.workedMs += passed;
-  return Object.assign(next, changes(next, event, life.seq));
+export function transition(status: ChildStatus, event: ChildEvent, at: number): ChildStatus {
+  const next = { ...status, seq: status.seq + 1, at };
+  // After a crash, the suspension gets the time of the event before it, so the time until the resume does not count.
+  const passed = Math.max(0, at - status.at);
+  if (isAtWork(status)) next.elapsedMs += passed;
+  if (status.state === 'running') next.workedMs += passed;
+  return Object.assign(next, changes(next, event, status.seq));
 }
 
 /** Folds a log, or the rest of one that `from` has seen the start of. */
-export function replay(log: LoggedEvent[], from?: Life): Life | undefined {
+export function replay(log: LoggedEvent[], from?: ChildStatus): ChildStatus | undefined {
   return log.reduce(
-    (life, event) =>
-      event.type === 'descriptor' ? born(event.descriptor, event.at) : life && transition(life, event, event.at),
+    (status, event) =>
+      event.type === 'descriptor'
+        ? initialStatus(event.descriptor, event.at)
+        : status && transition(status, event, event.at),
     from,
   );
 }
 
-function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | undefined {
+function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<ChildStatus> | undefined {
   switch (event.type) {
     case 'seed':
-      return { finishedLength: life.seq };
+      return { finishedLength: status.seq };
     case 'mail':
-      return { inbox: [...life.inbox, event.mail], held: life.held && event.mail.kind !== 'message' };
+      return {
+        inbox: [...status.inbox, event.mail],
+        messagesPaused: status.messagesPaused && event.mail.kind !== 'message',
+      };
     case 'collected':
-      return { inbox: life.inbox.filter(({ id }) => !event.mailIds.includes(id)) };
+      return { inbox: status.inbox.filter(({ id }) => !event.mailIds.includes(id)) };
     case 'input':
-      return told(life, event.content, event.mailIds ?? []);
+      return gotInput(status, event.content, event.mailIds ?? []);
     case 'state':
       return event.state === 'running'
-        ? { state: 'running', started: true, where: event.where, startedAt: life.startedAt ?? life.at }
+        ? { state: 'running', started: true, where: event.where, startedAt: status.startedAt ?? status.at }
         : { state: event.state };
     case 'reply':
-      return replied(life, event, seq);
+      return replied(status, event, seq);
     case 'usage':
-      return spent(life, event.usage);
+      return spent(status, event.usage);
     case 'tool-result':
-      return {
-        step: { ...life.step, open: Math.max(0, life.step.open - 1) },
-        awaitsReply: life.step.open <= 1,
-        heardChars: life.heardChars + (SHOW_RESULTS.includes(event.result.name) ? event.result.content.length : 0),
-        contextTokens: life.contextTokens + estimateContent([event.result]),
-      };
+      return gotToolResult(status, event.result);
     case 'artifact':
-      return { artifacts: withArtifact(life.artifacts, event.artifact) };
+      return { artifacts: withArtifact(status.artifacts, event.artifact) };
     case 'checkpoint':
       return { checkpoint: event.data };
     case 'structured':
       return { structured: event.value, answered: true };
     case 'rejected':
-      return { rejections: [...life.rejections, event] };
+      return { rejections: [...status.rejections, event] };
     case 'answered':
       return { answered: true };
     case 'stop':
-      return stopped(life, event.kind, event.cause);
+      return stopped(status, event.kind, event.cause);
     case 'fallback':
-      return { ...restarted(life, event.failed), routeIndex: life.routeIndex + 1 };
+      return { ...restarted(status, event.failed), routeIndex: status.routeIndex + 1 };
     case 'retry':
-      return retried(life, event.descriptor);
+      return retried(status, event.descriptor);
     case 'result':
-      return ended(life, event.result, seq);
+      return ended(status, event.result, seq);
     case 'descriptor':
     case 'print':
     case 'shortened':
@@ -134,92 +132,115 @@ function changes(life: Life, event: ChildEvent, seq: number): Partial<Life> | un
   }
 }
 
-function told(life: Life, input: InputBlock[], mailIds: string[]): Partial<Life> {
-  const opens = !isOpen(life);
-  const turn = life.turn + Number(opens);
-  const hasNews = life.inbox.some(({ id, kind }) => kind !== 'message' && mailIds.includes(id));
-  const taken = life.inbox.filter(({ id, kind }) => kind !== 'notice' && mailIds.includes(id));
+function gotInput(status: ChildStatus, input: InputBlock[], mailIds: string[]): Partial<ChildStatus> {
+  const opens = !isOpen(status);
+  const turn = status.turn + Number(opens);
+  const hasNews = status.inbox.some(({ id, kind }) => kind !== 'message' && mailIds.includes(id));
+  const taken = status.inbox.filter(({ id, kind }) => kind !== 'notice' && mailIds.includes(id));
   return {
     ...(opens && { ...NEW_TURN, task: input, attempts: [] }),
     turn,
     input,
     awaitsReply: true,
-    heardChars: life.heardChars + (hasNews ? textOf(input.slice(0, 1)).length : 0),
+    shownResultChars: status.shownResultChars + (hasNews ? textOf(input.slice(0, 1)).length : 0),
     answered: false,
-    contextTokens: life.contextTokens + estimateContent(input),
-    inbox: life.inbox.filter(({ id }) => !mailIds.includes(id)),
+    contextTokens: status.contextTokens + estimateContent(input),
+    inbox: status.inbox.filter(({ id }) => !mailIds.includes(id)),
     delivered:
-      taken.length > 0 ? new Map([...life.delivered, ...taken.map(({ id }) => [id, turn] as const)]) : life.delivered,
+      taken.length > 0
+        ? new Map([...status.delivered, ...taken.map(({ id }) => [id, turn] as const)])
+        : status.delivered,
   };
 }
 
-function replied(life: Life, { content, usage }: Extract<ChildEvent, { type: 'reply' }>, seq: number): Partial<Life> {
+function gotToolResult(status: ChildStatus, result: ToolResult): Partial<ChildStatus> {
+  // The tools that wait for children are those that return their results.
+  const showsResults = status.descriptor.profile.tools.some(({ name, waits }) => waits && name === result.name);
+  return {
+    step: { ...status.step, open: Math.max(0, status.step.open - 1) },
+    awaitsReply: status.step.open <= 1,
+    shownResultChars: status.shownResultChars + (showsResults ? result.content.length : 0),
+    contextTokens: status.contextTokens + estimateContent([result]),
+  };
+}
+
+function replied(
+  status: ChildStatus,
+  { content, usage }: Extract<ChildEvent, { type: 'reply' }>,
+  seq: number,
+): Partial<ChildStatus> {
   const names = callsOf(content).map(({ name }) => name);
   const text = textOf(content);
   // An external agent's step can come in pieces.
-  const earlier = life.step.open > 0 ? life.step : { number: life.step.number + 1, seq, calls: 0, open: 0 };
+  const earlier = status.step.open > 0 ? status.step : { number: status.step.number + 1, seq, calls: 0, open: 0 };
   return {
-    ...(usage && spent(life, usage)),
+    ...(usage && spent(status, usage)),
     awaitsReply: false,
-    heardChars: 0,
-    output: /\S/.test(text) ? text : life.output,
-    called: names.every((name) => life.called.includes(name)) ? life.called : [...new Set([...life.called, ...names])],
+    shownResultChars: 0,
+    output: /\S/.test(text) ? text : status.output,
+    called: names.every((name) => status.called.includes(name))
+      ? status.called
+      : [...new Set([...status.called, ...names])],
     step: { ...earlier, calls: earlier.calls + names.length, open: earlier.open + names.length },
-    contextTokens: usage ? tokensOf(usage) : life.contextTokens + estimateContent(content),
+    contextTokens: usage ? tokensOf(usage) : status.contextTokens + estimateContent(content),
   };
 }
 
-function spent(life: Life, usage: Usage): Partial<Life> {
-  return { turnUsage: addUsage(life.turnUsage, usage), totalUsage: addUsage(life.totalUsage, usage) };
+function spent(status: ChildStatus, usage: Usage): Partial<ChildStatus> {
+  return { turnUsage: addUsage(status.turnUsage, usage), totalUsage: addUsage(status.totalUsage, usage) };
 }
 
 /** The first cause wins, but a kill that follows an interrupt still ends the child for good. */
-function stopped(life: Life, kind: StopKind, cause: StopCause): Partial<Life> {
-  if (!isOpen(life)) return kind === 'kill' ? { state: 'ended', endedAt: life.at, inbox: [] } : {};
-  const earlier = life.stop ?? { kind, cause };
+function stopped(status: ChildStatus, kind: StopKind, cause: StopCause): Partial<ChildStatus> {
+  if (!isOpen(status)) return kind === 'kill' ? { state: 'ended', endedAt: status.at, inbox: [] } : {};
+  const earlier = status.stop ?? { kind, cause };
   return {
-    stop: { kind: STRENGTH.indexOf(kind) > STRENGTH.indexOf(earlier.kind) ? kind : earlier.kind, cause: earlier.cause },
+    stop: {
+      kind: STOP_KINDS.indexOf(kind) > STOP_KINDS.indexOf(earlier.kind) ? kind : earlier.kind,
+      cause: earlier.cause,
+    },
   };
 }
 
-function restarted(life: Life, failed: Attempt): Partial<Life> {
+function restarted(status: ChildStatus, failed: Attempt): Partial<ChildStatus> {
   return {
-    ...NO_WORK,
-    step: { ...life.step, open: 0 },
-    input: life.task,
-    attempts: [...life.attempts, failed],
-    ...(life.turn === 1 && { checkpoint: undefined, contextTokens: estimateContent(life.task) }),
+    ...NEW_ATTEMPT,
+    step: { ...status.step, open: 0 },
+    input: status.task,
+    attempts: [...status.attempts, failed],
+    ...(status.turn === 1 && { checkpoint: undefined, contextTokens: estimateContent(status.task) }),
   };
 }
 
-function retried(life: Life, descriptor: Descriptor): Partial<Life> {
-  const { provider, stopReason, diagnostic } = life.results.at(-1) as SubagentResult;
+function retried(status: ChildStatus, descriptor: Descriptor): Partial<ChildStatus> {
+  const { provider, stopReason, diagnostic } = status.results.at(-1) as SubagentResult;
   return {
     ...NEW_TURN,
-    ...restarted(life, { provider, stopReason, diagnostic }),
+    ...restarted(status, { provider, stopReason, diagnostic }),
     descriptor,
-    results: life.results.slice(0, -1),
-    routeIndex: life.turn === 1 ? 0 : life.routeIndex,
-    inbox: life.inbox.filter(({ kind }) => kind === 'message'),
-    writtenOff: { own: life.totalUsage, tree: life.reportedUsage },
+    results: status.results.slice(0, -1),
+    routeIndex: status.turn === 1 ? 0 : status.routeIndex,
+    inbox: status.inbox.filter(({ kind }) => kind === 'message'),
+    usageBeforeRetry: { own: status.totalUsage, tree: status.reportedUsage },
   };
 }
 
-function ended(life: Life, result: SubagentResult, seq: number): Partial<Life> {
-  const goesOn = life.descriptor.mode === 'continuable' && life.stop?.kind !== 'kill';
-  // A notice that woke a child which had just failed would only give it a way around its budget.
-  const inbox = life.stop?.kind === 'failure' ? life.inbox.map((mail) => ({ ...mail, wakes: false })) : life.inbox;
+function ended(status: ChildStatus, result: SubagentResult, seq: number): Partial<ChildStatus> {
+  const goesOn = status.descriptor.mode === 'continuable' && status.stop?.kind !== 'kill';
+  // If a notice could wake a child that has just failed, the new turn would get around its budget.
+  const inbox =
+    status.stop?.kind === 'failure' ? status.inbox.map((mail) => ({ ...mail, wakes: false })) : status.inbox;
   return {
     state: goesOn ? 'idle' : 'ended',
-    endedAt: life.at,
+    endedAt: status.at,
     stop: undefined,
-    heardChars: 0,
-    step: { ...life.step, open: 0 },
-    results: [...life.results, result],
+    shownResultChars: 0,
+    step: { ...status.step, open: 0 },
+    results: [...status.results, result],
     resultSeq: seq,
-    finishedLength: life.seq,
+    finishedLength: status.seq,
     inbox: goesOn ? inbox : [],
-    held: life.held || result.stopReason === 'aborted',
-    reportedUsage: addUsage(life.reportedUsage, result.treeUsage),
+    messagesPaused: status.messagesPaused || result.stopReason === 'aborted',
+    reportedUsage: addUsage(status.reportedUsage, result.treeUsage),
   };
 }

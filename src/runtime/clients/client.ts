@@ -1,22 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import * as z from 'zod';
+import type { Config } from '../../config/schema.js';
 import type { CallOptions, Client, ClientOptions, ToolReply } from '../../contract/client.js';
 import { invalid, messageOf } from '../../contract/errors.js';
 import { oneLine } from '../../contract/text.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import { STEP_RESULT_CHARS } from '../../delegation/render.js';
 import { MAX_FAN_OUT } from '../../delegation/schemas.js';
-import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
+import type { RunState } from '../child/run-state.js';
+import { isOpen } from '../child/status.js';
+import type { DelegationParts } from '../delegation/delegator.js';
 import { OutsideParent } from '../delegation/outside-parent.js';
-import type { Blueprint } from '../plan/planner.js';
+import type { ChildSpec } from '../plan/planner.js';
 import { narrowPolicy } from '../plan/policy.js';
-import { carryOn } from '../run/backlog.js';
-import type { RunState } from '../run/runs.js';
-import type { Supervisor } from '../supervisor.js';
-import { stop, stopped } from '../tree/lifecycle.js';
-import { EarlierClients } from './earlier.js';
+import type { Profiles } from '../plan/profiles.js';
+import type { Runs } from '../run/runs.js';
+import { stopped } from '../tree/lifecycle.js';
+import type { EarlierClients, Identity } from './earlier.js';
 
 const MIN_RESULT_BYTES = 4000;
 
@@ -29,9 +31,17 @@ const namedSchema = z
   })
   .catch({});
 
+interface ClientParts {
+  delegation: DelegationParts;
+  runs: Runs;
+  profiles: Profiles;
+  config: Config;
+  earlierThan(ours: Identity): EarlierClients;
+}
+
 /** A parent that lives elsewhere is a child with no turns: the root of a run, with an inbox. */
 export class AttachedClient implements Client {
-  private readonly descriptor: Blueprint['descriptor'];
+  private readonly descriptor: ChildSpec['descriptor'];
   private readonly earlier: EarlierClients | undefined;
   private current: RunState;
   /** Made by the first call, so that a client that never calls leaves nothing on disk. */
@@ -40,13 +50,13 @@ export class AttachedClient implements Client {
   private hasHinted = false;
 
   constructor(
-    private readonly supervisor: Supervisor,
+    private readonly parts: ClientParts,
     private readonly options: ClientOptions,
   ) {
-    const { runs, config, profiles, draining } = supervisor;
+    const { runs, config, profiles, delegation } = parts;
     const { outer } = profiles;
     const { label = 'client', cwd = '.', maxResultBytes = MIN_RESULT_BYTES } = options;
-    draining.throwIfAborted();
+    delegation.lifecycle.draining.throwIfAborted();
     if (!(maxResultBytes >= MIN_RESULT_BYTES)) throw invalid(`maxResultBytes: Expected at least ${MIN_RESULT_BYTES}.`);
     const delegate = outer?.policy.delegate ?? true;
     this.descriptor = {
@@ -66,7 +76,7 @@ export class AttachedClient implements Client {
     };
     this.current = runs.create(options.budget, options.launch);
     // Inside a child, an earlier client's children would be outside that child's limits.
-    this.earlier = options.adopts && !outer ? new EarlierClients(supervisor, this.descriptor) : undefined;
+    this.earlier = options.adopts && !outer ? parts.earlierThan(this.descriptor) : undefined;
   }
 
   get id(): string {
@@ -79,7 +89,7 @@ export class AttachedClient implements Client {
 
   tools(): ToolDefinition[] {
     const { policy } = this.descriptor.profile;
-    return policy.delegate ? this.supervisor.profiles.delegationTools(policy, 'client') : [];
+    return policy.delegate ? this.parts.profiles.delegationTools(policy, 'client') : [];
   }
 
   async call(name: string, args: unknown, { signal, lost, patienceMs }: CallOptions = {}): Promise<ToolReply> {
@@ -101,51 +111,54 @@ export class AttachedClient implements Client {
   }
 
   counts(): { running: number; settled: number } {
-    const children = this.parent?.selves.flatMap((self) => self.children) ?? [];
+    const children = this.parent?.parents.flatMap((self) => self.children) ?? [];
     return {
-      running: children.filter(({ activation }) => activation).length,
-      settled: children.filter(({ life }) => life.state === 'idle' || life.state === 'ended').length,
+      running: children.filter(({ runner }) => runner).length,
+      settled: children.filter(({ status }) => !isOpen(status)).length,
     };
   }
 
   async close(): Promise<void> {
-    const selves = this.isClosed || this.supervisor.draining.aborted ? [] : (this.parent?.selves ?? []);
+    const { lifecycle } = this.parts.delegation;
+    const parents = this.isClosed || lifecycle.draining.aborted ? [] : (this.parent?.parents ?? []);
     this.isClosed = true;
-    for (const self of selves) stop(self, 'kill', aborted('Its client was closed.'));
-    await stopped(selves.flatMap((self) => [...self.descendants()]));
-    for (const self of selves) self.tree.release();
+    for (const self of parents) lifecycle.kill(self, 'Its client was closed.');
+    await stopped(parents.flatMap((self) => self.descendants()));
+    for (const self of parents) self.tree.release();
   }
 
   private async open(): Promise<OutsideParent> {
-    const { runs, trees } = this.supervisor;
-    // A person who kills the run means its children, not the connection.
-    if (trees.get(this.id)?.life.state === 'ended')
+    const { runs, delegation } = this.parts;
+    const { trees } = delegation;
+    // Killing the run ends its children, but the client goes on in a new run.
+    if (trees.get(this.id)?.status.state === 'ended')
       this.current = runs.create(this.options.budget, this.options.launch);
     const run = this.current;
     await runs.open(run);
     if (this.isClosed) throw invalid('This client is closed.');
-    if (this.parent?.selves[0].run !== run) {
-      const self = trees.create({ descriptor: this.descriptor, prompt: [] }, run, undefined, this.id, null);
+    if (this.parent?.parents[0].run !== run) {
+      const self = trees.create({ descriptor: this.descriptor, prompt: [] }, run, undefined, this.id);
       self.tree.hold();
-      this.parent ??= new OutsideParent([self]);
-      if (this.parent.selves[0] !== self) this.parent.selves.unshift(self);
+      this.parent ??= new OutsideParent(delegation, [self]);
+      if (this.parent.parents[0] !== self) this.parent.parents.unshift(self);
     }
-    // The default cap is against runaways, and a connection may last for weeks. A cap that someone set is for good.
-    if (run.record.budget.children === undefined && this.parent.selves[0].openBelow === 0) run.delegated = 0;
+    // A connection may last for weeks, so the default cap starts again whenever no child is running. One that was set does not.
+    if (run.record.budget.children === undefined && this.parent.parents[0].openBelow === 0) run.delegated = 0;
     return this.parent;
   }
 
-  /** Naming an earlier client's child takes that client over. Asking for more of its work sets all of it going again. */
-  private async adopt({ selves }: OutsideParent, ids: string[], tool: string): Promise<void> {
+  /** Naming an earlier client's child takes that client over. Asking for more of its work resumes all its children. */
+  private async adopt({ parents }: OutsideParent, ids: string[], tool: string): Promise<void> {
+    const { trees, lifecycle } = this.parts.delegation;
     const named = new Set<Child>();
     for (const id of ids) {
-      const run = this.supervisor.trees.get(id)?.run;
-      const self = selves.find((each) => each.run === run) ?? (await this.earlier?.adopt(id));
+      const run = trees.get(id)?.run;
+      const self = parents.find((each) => each.run === run) ?? (await this.earlier?.adopt(id));
       if (self) named.add(self);
     }
     for (const self of named) {
-      if (!selves.includes(self)) selves.push(self);
-      if (self !== selves[0] && (tool === 'job_output' || tool === 'send_message')) carryOn(self);
+      if (!parents.includes(self)) parents.push(self);
+      if (self !== parents[0] && (tool === 'job_output' || tool === 'send_message')) lifecycle.activateSubtree(self);
     }
   }
 

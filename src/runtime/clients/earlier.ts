@@ -3,27 +3,31 @@ import { SubagentError } from '../../contract/errors.js';
 import { isWider } from '../../contract/policy.js';
 import type { ChildView } from '../../delegation/render.js';
 import { isAlive } from '../../store/owner.js';
+import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
 import { isOpen } from '../child/status.js';
-import type { Supervisor } from '../supervisor.js';
+import type { Ownership } from '../run/ownership.js';
+import type { Trees } from '../tree/trees.js';
 
 /** How many earlier clients a listing looks at. The children of older ones can still be named by their ids. */
 const MAX_LISTED_CLIENTS = 20;
 
-type Identity = Pick<Descriptor, 'label' | 'cwd' | 'profile'>;
+export type Identity = Pick<Descriptor, 'label' | 'cwd' | 'profile'>;
 
-/** The clients that came before one, in the same folder, and whose process has gone. */
+/** The earlier clients with the same label and folder as ours, whose process has gone. */
 export class EarlierClients {
   private readonly adopted = new Map<string, Promise<Child>>();
 
   constructor(
-    private readonly supervisor: Supervisor,
+    private readonly store: Store,
+    private readonly trees: Trees,
+    private readonly ownership: Ownership,
     private readonly ours: Identity,
   ) {}
 
   /** Their children that are suspended, continuable or unread, oldest first. Looking changes nothing. */
   async list(scope: 'children' | 'descendants'): Promise<ChildView[]> {
-    const { store, trees } = this.supervisor;
+    const { store, trees } = this;
     const views: ChildView[] = [];
     for (const { id, owner } of store.read.clients(this.ours.label, MAX_LISTED_CLIENTS).reverse()) {
       if (await isAlive(owner)) continue;
@@ -41,7 +45,7 @@ export class EarlierClients {
 
   /** Takes over the client that a child belongs to, and keeps it in memory. Gives nothing if that is not one of these. */
   async adopt(id: string): Promise<Child | undefined> {
-    const { store, trees } = this.supervisor;
+    const { store, trees } = this;
     const run = store.read.child(id)?.run;
     if (run === undefined || store.read.child(`${run}-0`)?.mode !== 'client') return undefined;
     if (this.adopted.has(run)) return this.adopted.get(run);
@@ -61,8 +65,8 @@ export class EarlierClients {
   }
 
   private async take({ id, run }: Descriptor, child: string): Promise<Child> {
-    const { store, trees } = this.supervisor;
-    if ((await isAlive(store.read.run(run)?.owner ?? null)) || (await this.supervisor.owners.claim(run)))
+    const { store, trees } = this;
+    if ((await isAlive(store.read.run(run)?.owner ?? null)) || (await this.ownership.claim(run)))
       throw new SubagentError('UNAUTHORIZED', `${child} belongs to another connection, which is still open.`);
     return trees.with(id, (self) => {
       self.tree.hold();

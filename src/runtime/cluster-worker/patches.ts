@@ -1,44 +1,41 @@
 import { messageOf } from '../../contract/errors.js';
+import type { Logger } from '../../contract/logger.js';
 import type { Artifact } from '../../contract/result.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Child } from '../child/child.js';
-import type { Life } from '../child/status.js';
-import type { Trees } from '../tree/trees.js';
+import type { Worktrees } from '../turn/worktrees.js';
 
 /**
- * A borrower's worktrees. Its disk may be lost at any moment, so their edits go home as a patch with the step that made
- * them, and the next borrower starts from that.
+ * A cluster worker's worktrees. Its disk may be lost at any moment, so their edits go to the submitter as a patch with
+ * the step that made them, and the next worker starts from that.
  */
-export class Patches {
-  /** Each worktree that is open here, and the patch that home has of it. */
+export class Patches implements Worktrees {
+  /** Each worktree that is open here, and the patch that the submitter has of it. */
   private readonly open = new Map<string, { origin: string; cwd: Promise<string>; saved: string }>();
   private readonly changed = new Set<Child>();
 
   constructor(
-    private readonly base: Workspace,
-    private readonly trees: Trees,
+    private readonly workspace: Pick<Workspace, 'restoreWorktree' | 'diffWorktree' | 'discardWorktree'>,
+    private readonly log: Logger,
   ) {}
 
-  readonly workspace = (): Workspace => ({
-    ...this.base,
-    enterWorktree: (id) => this.enter(this.trees.peek(id)),
-    leaveWorktree: async (id, _, reported = []) => {
-      await this.enter(this.trees.peek(id));
-      const artifacts = await this.base.diffWorktree(id, reported, true).catch((error) => {
-        // The edits are nowhere else, so the worktree is left where the diagnostic says that it is.
-        this.open.delete(id);
-        throw error;
-      });
-      await this.discard(id);
-      return artifacts;
-    },
-  });
-
-  enter({ descriptor: { id, cwd: origin }, artifacts, results }: Life): Promise<string> {
+  enter({ status: { descriptor, artifacts, results } }: Pick<Child, 'status'>): Promise<string> {
+    const { id, cwd: origin } = descriptor;
     const saved = patchIn(artifacts) ?? patchIn(results.at(-1)?.artifacts ?? []) ?? '';
-    const worktree = this.open.get(id) ?? { origin, cwd: this.base.restoreWorktree(id, origin, saved), saved };
+    const worktree = this.open.get(id) ?? { origin, cwd: this.workspace.restoreWorktree(id, origin, saved), saved };
     this.open.set(id, worktree);
     return worktree.cwd;
+  }
+
+  async leave({ id, status }: Child): Promise<Artifact[]> {
+    await this.enter({ status });
+    const artifacts = await this.workspace.diffWorktree(id, status.artifacts, true).catch((error) => {
+      // The edits are nowhere else, so the worktree is left where the diagnostic says that it is.
+      this.open.delete(id);
+      throw error;
+    });
+    await this.discard(id);
+    return artifacts;
   }
 
   /** A tool of this child has returned, and may have changed the worktree that it works in. */
@@ -61,21 +58,21 @@ export class Patches {
     const worktree = this.open.get(owner.id);
     if (!worktree) return;
     try {
-      const diff = patchIn(await this.base.diffWorktree(owner.id, owner.life.artifacts, false)) ?? '';
+      const diff = patchIn(await this.workspace.diffWorktree(owner.id, owner.status.artifacts, false)) ?? '';
       if (diff === worktree.saved || !this.open.has(owner.id)) return;
       worktree.saved = diff;
       owner.record({ type: 'artifact', artifact: { type: 'patch', diff } });
     } catch (error) {
-      // Another tool may be moving files just now. Its own result brings the next try.
-      owner.supervisor.log('warn', `The edits of ${owner.id} could not be saved yet: ${messageOf(error)}`);
+      // Another tool may be moving files just now. Its result will make us try again.
+      this.log('warn', `The edits of ${owner.id} could not be saved yet: ${messageOf(error)}`);
     }
   }
 
   private async discard(id: string): Promise<void> {
     const worktree = this.open.get(id);
     this.open.delete(id);
-    // Its edits are at home, so a folder that resists removal costs the child nothing.
-    if (worktree) await this.base.discardWorktree(id, worktree.origin).catch(() => {});
+    // The submitter has its edits, so it does not matter to the child if the folder cannot be removed.
+    if (worktree) await this.workspace.discardWorktree(id, worktree.origin).catch(() => {});
   }
 }
 

@@ -1,128 +1,137 @@
 import type { Descriptor } from '../../contract/child.js';
 import { messageOf } from '../../contract/errors.js';
 import type { RuntimeEvents } from '../../contract/events.js';
-import type { Borrow, Borrowed, Snapshot, ToBorrower } from '../../contract/remote.js';
+import type { RunSubtree, Snapshot, ToWorker, WorkerSubtree } from '../../contract/remote.js';
 import { LeaseRequests } from '../../scheduler/leases.js';
-import { post, wakeIfIdle } from '../child/inbox.js';
+import { NOTHING } from '../../scheduler/ledger.js';
+import { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
 import { replay } from '../child/transition.js';
-import { Keeper } from '../engine.js';
+import type { DelegationParts } from '../delegation/delegator.js';
+import { createEngine, type SharedParts } from '../engine.js';
 import { Events } from '../events.js';
 import { PARENT } from '../remote/wire.js';
-import { closing, RunState } from '../run/runs.js';
-import { stop } from '../tree/lifecycle.js';
-import { adopt, lastDescriptor, parentOf } from './adopt.js';
+import { closing } from '../tree/lifecycle.js';
+import { type Adopter, adopt, lastDescriptor, standInParent } from './adopt.js';
 import { Patches } from './patches.js';
 import { Relay } from './relay.js';
 
-/** Lets a runtime run subtrees for others, on its own slots, providers and rate limits. */
-export function borrower(own: Keeper): Borrow {
-  const current = new Map<string, Borrowed>();
+/** Lets a cluster worker run subtrees for submitters, on its own slots, providers and rate limits. */
+export function subtreeRunner(shared: SharedParts, adopter: Adopter): RunSubtree {
+  const current = new Map<string, WorkerSubtree>();
   return (provider, snapshot, send) => {
     const id = snapshot.logs[0]?.[0]?.type === 'descriptor' ? snapshot.logs[0][0].descriptor.id : '';
-    // A child can be lent to us again before we have noticed that its first loan is over.
+    // We may be given a child again before we have noticed that the submitter took it back.
     const earlier = current.get(id);
     earlier?.abandon();
-    const borrowed = new BorrowedSubtree(own, [provider, snapshot, send], earlier?.done);
-    current.set(id, borrowed);
-    void borrowed.done.then(() => current.get(id) === borrowed && current.delete(id));
-    return borrowed;
+    const subtree = new Subtree(shared, adopter, [provider, snapshot, send], earlier?.done);
+    current.set(id, subtree);
+    void subtree.done.then(() => current.get(id) === subtree && current.delete(id));
+    return subtree;
   };
 }
 
-/** A lent subtree has trees, events and a journal of its own, and shares everything else with its runtime. */
-class BorrowedSubtree extends Keeper implements Borrowed {
-  override readonly workspace: Keeper['workspace'];
-  readonly store: Relay;
-  readonly runs = { get: (): RunState => this.run as RunState };
+/** Runs children with the same code as their owner would, but with a `Relay` in place of the store. */
+class Subtree implements WorkerSubtree {
   readonly done: Promise<void>;
+  private readonly engine: DelegationParts;
+  private readonly relay: Relay;
   private readonly patches: Patches;
-  private readonly leases = new LeaseRequests((message) => this.store.send(message));
+  private readonly leases = new LeaseRequests((message) => this.relay.send(message));
   private run: RunState | undefined;
   /** What must wait until the subtree is loaded. */
-  private early: ToBorrower[] | undefined = [];
+  private early: ToWorker[] | undefined = [];
 
-  constructor(own: Keeper, [provider, snapshot, send]: Parameters<Borrow>, earlier: Promise<void> | undefined) {
-    super(own, new Events(own.log));
-    this.patches = new Patches(own.workspace, this.trees);
-    this.workspace = this.patches.workspace();
-    this.store = new Relay(send, this.patches);
-    this.events.on('subagent/progress', (event) => this.passOn(event));
+  constructor(
+    shared: SharedParts,
+    private readonly adopter: Adopter,
+    [provider, snapshot, send]: Parameters<RunSubtree>,
+    earlier: Promise<void> | undefined,
+  ) {
+    const events = new Events(shared.log);
+    events.on('subagent/progress', (event) => this.sendProgress(event));
+    this.patches = new Patches(adopter.workspace, shared.log);
+    this.relay = new Relay(send, this.patches);
+    this.engine = createEngine(shared, {
+      store: this.relay,
+      events,
+      source: { logs: () => this.relay.read, run: () => this.run as RunState },
+      worktrees: this.patches,
+    });
     this.done = Promise.resolve(earlier)
       .then(() => this.serve(provider, snapshot))
-      .catch((error) => send({ type: 'refused', diagnostic: this.redact(messageOf(error)) }))
+      .catch((error) => send({ type: 'refused', diagnostic: shared.redact(messageOf(error)) }))
       .then(() => this.patches.close());
   }
 
-  receive(message: ToBorrower): void {
+  receive(message: ToWorker): void {
+    const { trees, lifecycle, mailer } = this.engine;
     if (message.type === 'stored') {
       if (this.run) this.run.delegated = Math.max(this.run.delegated, message.started);
-      this.store.stored(message.key);
+      this.relay.stored(message.key);
     } else if (message.type === 'leased') this.leases.receive(message);
-    else if (message.type === 'suspend') this.halt('suspend', closing());
+    else if (message.type === 'suspend') lifecycle.halt('suspend', closing());
     else if (this.early) this.early.push(message);
     else if (message.type !== 'snapshot') {
-      const child = this.trees.get(message.id);
-      if (child && message.type === 'stop') stop(child, message.kind, message.cause);
-      if (child && message.type === 'mail') post(child, message.mail);
+      const child = trees.get(message.id);
+      if (child && message.type === 'stop') lifecycle.stop(child, message.kind, message.cause);
+      if (child && message.type === 'mail') mailer.post(child, message.mail);
     }
   }
 
   abandon(): void {
-    this.halt('suspend', closing());
-    this.store.cut();
+    this.receive({ type: 'suspend' });
+    this.relay.disconnect();
   }
 
-  /** Home makes usage and state out of the events themselves, and knows whose they are. */
-  private passOn(event: RuntimeEvents['subagent/progress']): void {
+  /** The submitter already knows each child's `ChildRef`, and gets usage and state from the events. */
+  private sendProgress(event: RuntimeEvents['subagent/progress']): void {
     const { id, parentId, run, provider, label, depth, agent, model, vendor, ...progress } = event;
-    if (progress.type !== 'usage' && progress.type !== 'state') this.store.send({ type: 'progress', id, progress });
+    if (progress.type !== 'usage' && progress.type !== 'state') this.relay.send({ type: 'progress', id, progress });
   }
 
   private async serve(provider: string | undefined, snapshot: Snapshot): Promise<void> {
-    const { trees } = this;
+    const { trees, lifecycle, mailer } = this.engine;
     const folders = await this.load(provider, snapshot);
-    await trees.with(PARENT, async (top) => {
-      for (const child of top.descendants()) child.cwd = folders.get(child.id) ?? child.cwd;
+    await trees.with(PARENT, async (parent) => {
+      for (const child of parent.descendants()) child.cwd = folders.get(child.id) ?? child.cwd;
       const early = this.early ?? [];
       this.early = undefined;
-      for (const child of [...top.descendants()].reverse()) {
-        wakeIfIdle(child);
-        this.activate(child);
+      for (const child of parent.descendants().reverse()) {
+        mailer.wakeIfIdle(child);
+        lifecycle.activate(child);
       }
       for (const message of early) this.receive(message);
-      await this.settled();
-      await this.store.flushed();
+      await lifecycle.idle();
+      await this.relay.flushed();
     });
   }
 
   /** Gives the folder that each child works in. A descendant's may lie in a worktree, which must be there first. */
   private async load(provider: string | undefined, { logs, capped, children }: Snapshot): Promise<Map<string, string>> {
-    const top = parentOf(lastDescriptor(logs[0] ?? []), this.config.cwd);
-    // The caps themselves stay at home. These only say that there are some.
-    const budget = {
-      ...Object.fromEntries(capped.map((unit) => [unit, Number.POSITIVE_INFINITY])),
-      children: children.limit,
-    };
-    const record = { id: top.run, createdAt: Date.now(), budget, launch: null, status: 'ready' } as const;
-    this.run = new RunState(record, { tokens: 0, cost: 0, children: children.started });
-    if (capped.length > 0) this.run.lenderFor = (id) => this.leases.lenderFor(id);
+    const top = standInParent(lastDescriptor(logs[0] ?? []), this.adopter.config.cwd);
+    const at = this.engine.clock.now();
+    // The submitter keeps the caps. These only say that there are some.
+    const caps = Object.fromEntries(capped.map((unit) => [unit, Number.POSITIVE_INFINITY]));
+    this.run = new RunState(
+      { id: top.run, createdAt: at, budget: { ...caps, children: children.limit }, launch: null, status: 'ready' },
+      { ...NOTHING, children: children.started },
+      capped.length > 0 ? (id) => this.leases.capsFor(id) : undefined,
+    );
 
     const descriptors = new Map<string, Descriptor>([[PARENT, top]]);
     const folders = new Map([[PARENT, top.cwd]]);
-    this.store.restore(PARENT, [{ type: 'descriptor', descriptor: top, seq: 0, at: Date.now() }]);
+    this.relay.restore(PARENT, [{ type: 'descriptor', descriptor: top, seq: 0, at }]);
     for (const sent of logs) {
       const parent = descriptors.get(lastDescriptor(sent).parentSession ?? '') ?? top;
-      const log = adopt(this, sent, parent, folders.get(parent.id) ?? top.cwd, {
-        provider,
-        costIsCapped: capped.includes('cost'),
-      });
-      const life = replay(log);
-      if (!life) continue;
-      const { id, cwd, isolation } = life.descriptor;
-      this.store.restore(id, log);
-      descriptors.set(id, life.descriptor);
-      folders.set(id, isolation && isOpen(life) ? await this.patches.enter(life) : cwd);
+      const place = { parent, cwd: folders.get(parent.id) ?? top.cwd, provider, costIsCapped: this.run.capsCost };
+      const log = adopt(this.adopter, sent, place);
+      const status = replay(log);
+      if (!status) continue;
+      const { id, cwd, isolation } = status.descriptor;
+      this.relay.restore(id, log);
+      descriptors.set(id, status.descriptor);
+      folders.set(id, isolation && isOpen(status) ? await this.patches.enter({ status }) : cwd);
     }
     return folders;
   }

@@ -4,12 +4,18 @@ import { SubagentError } from '../../contract/errors.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
-import { send } from '../child/inbox.js';
+import type { Store } from '../../store/store.js';
+import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import { toBlocks } from '../plan/planner.js';
-import { carryOn, drive, retry, retryOne } from '../run/backlog.js';
-import type { Supervisor } from '../supervisor.js';
-import { stop, stopped } from '../tree/lifecycle.js';
+import type { Backlog } from '../run/backlog.js';
+import type { Runs } from '../run/runs.js';
+import { type Lifecycle, stopped } from '../tree/lifecycle.js';
+import type { Mailer } from '../tree/mailer.js';
+import type { Trees } from '../tree/trees.js';
+
+/** How many of a run's tasks are in memory at once while it is being killed. */
+const KILL_BATCH = 256;
 
 const id = z.string();
 
@@ -30,81 +36,92 @@ export const commandSchema = z.discriminatedUnion('type', [
 
 export type Command = z.output<typeof commandSchema>;
 
-/** Carries out a command on a run that we own, and resolves once its effect is stored. */
-export async function execute(supervisor: Supervisor, command: Command): Promise<unknown> {
-  supervisor.draining.throwIfAborted();
-  const value = await apply(supervisor, command);
-  if (command.type !== 'reply' && command.type !== 'peek') await supervisor.store.commit();
-  return value;
-}
+/** Carries out commands on the runs that we own. */
+export class Commands {
+  constructor(
+    private readonly parts: {
+      store: Store;
+      trees: Trees;
+      runs: Runs;
+      lifecycle: Lifecycle;
+      mailer: Mailer;
+      backlog: Backlog;
+    },
+  ) {}
 
-function apply(supervisor: Supervisor, command: Command): Promise<unknown> | string {
-  const { trees } = supervisor;
-  switch (command.type) {
-    case 'send':
-      return trees.with(command.id, (child) => {
-        send(child, command.messageId, toBlocks(command.message));
-        carryOn(child);
-      });
-    case 'reply':
-      return trees.with(command.id, (child): Promise<SubagentResult> => {
-        carryOn(child);
-        return awaitResult(child, () => child.life.delivered.get(command.messageId));
-      });
-    case 'interrupt':
-      return trees.with(command.id, (child) => stop(child, 'interrupt', aborted('It was interrupted.')));
-    case 'kill':
-      return trees.with(command.id, (child) => {
-        stop(child, 'kill', aborted('It was killed.'));
-        return stopped([child, ...child.descendants()]);
-      });
-    case 'kill-run':
-      return killRun(supervisor, command.id);
-    case 'peek':
-      return trees.get(command.id)?.streamed ?? '';
-    case 'retry':
-      return trees.with(command.id, (child) => retryOne(supervisor, child, command.budget));
-    case 'resume':
-      return resume(supervisor, command);
+  /** Resolves once the command's effect is stored. */
+  async execute(command: Command): Promise<unknown> {
+    const { trees, store, lifecycle } = this.parts;
+    lifecycle.draining.throwIfAborted();
+    if (command.type === 'peek') return trees.get(command.id)?.streamed ?? '';
+    if (command.type === 'reply') return trees.with(command.id, (child) => this.reply(child, command.messageId));
+    if (command.type === 'resume') await this.resume(command);
+    else if (command.type === 'kill-run') await this.killRun(command.id);
+    else await trees.with(command.id, (child) => this.change(child, command));
+    return store.commit();
   }
-}
 
-async function killRun(supervisor: Supervisor, id: string): Promise<void> {
-  const { runs, trees, store } = supervisor;
-  const run = runs.get(id);
-  await runs.update(run, { status: 'killed' });
-  for (const child of [...trees.all]) if (child.run === run && !child.parent) carryOn(child);
-  await store.commit();
-  let ending: Promise<void>[] = [];
-  for (const task of store.read.tasks(id)) {
-    if (supervisor.draining.aborted) break;
-    ending.push(
-      trees.with(task.id, (child) => {
-        carryOn(child);
-        return stopped([child, ...child.descendants()]);
-      }),
-    );
-    if (ending.length < 256) continue;
-    await Promise.all([...ending, store.flushed()]);
-    ending = [];
+  private reply(child: Child, messageId: string): Promise<SubagentResult> {
+    const { lifecycle } = this.parts;
+    lifecycle.activateSubtree(child);
+    return awaitResult(child, () => child.status.delivered.get(messageId), lifecycle.draining);
   }
-  await Promise.all(ending);
-}
 
-async function resume(supervisor: Supervisor, command: Extract<Command, { type: 'resume' }>): Promise<void> {
-  const { runs, trees } = supervisor;
-  let run = runs.get(command.id);
-  // A run that was made with a provider of the user's stays suspended without it, instead of failing task by task.
-  for (const name of supervisor.store.read.nextProviders(run.id)) supervisor.registry.get(name);
-  if (command.runBudget && Object.keys(command.runBudget).length > 0) {
-    if ([...trees.all].some((child) => child.run === run && child.activation)) {
-      throw new SubagentError('NOT_RESUMABLE', `The run ${run.id} is going, so its budget cannot be changed now.`);
+  private async change(child: Child, command: Command): Promise<void> {
+    const { lifecycle, mailer, backlog } = this.parts;
+    switch (command.type) {
+      case 'send':
+        mailer.send(child, command.messageId, toBlocks(command.message));
+        return lifecycle.activateSubtree(child);
+      case 'interrupt':
+        return lifecycle.stop(child, 'interrupt', aborted('It was interrupted.'));
+      case 'kill':
+        lifecycle.kill(child, 'It was killed.');
+        return stopped(child.subtree());
+      case 'retry':
+        return backlog.retryOne(child, command.budget);
     }
-    await runs.update(run, { budget: overlay(run.record.budget, command.runBudget) });
-    await supervisor.store.commit();
-    runs.forget(run.id);
-    run = runs.get(run.id);
   }
-  if (command.retry?.length) await retry(supervisor, run, command.retry, command.budget ?? {});
-  void drive(supervisor, run);
+
+  private async killRun(id: string): Promise<void> {
+    const { runs, trees, store, lifecycle } = this.parts;
+    const run = runs.get(id);
+    await runs.update(run, { status: 'killed' });
+    // Those in memory go first, since they may be spending.
+    for (const child of trees.all) if (child.run === run && !child.parent) lifecycle.activateSubtree(child);
+    await store.commit();
+    const kill = (child: Child): Promise<void> => {
+      lifecycle.activateSubtree(child);
+      return stopped(child.subtree());
+    };
+    const ending: Promise<void>[] = [];
+    for (const task of store.read.tasks(id)) {
+      if (lifecycle.draining.aborted) break;
+      if (ending.push(trees.with(task.id, kill)) === KILL_BATCH)
+        await Promise.all([...ending.splice(0), store.flushed()]);
+    }
+    await Promise.all(ending);
+  }
+
+  private async resume({
+    id,
+    runBudget = {},
+    retry = [],
+    budget = {},
+  }: Extract<Command, { type: 'resume' }>): Promise<void> {
+    const { runs, trees, store, backlog } = this.parts;
+    let run = runs.get(id);
+    backlog.requireProviders(run);
+    if (Object.keys(runBudget).length > 0) {
+      if (trees.all.some((child) => child.run === run && child.runner)) {
+        throw new SubagentError('NOT_RESUMABLE', `The run ${id} is going, so its budget cannot be changed now.`);
+      }
+      await runs.update(run, { budget: overlay(run.record.budget, runBudget) });
+      await store.commit();
+      runs.forget(id);
+      run = runs.get(id);
+    }
+    if (retry.length > 0) await backlog.retry(run, retry, budget);
+    void backlog.feed(run);
+  }
 }

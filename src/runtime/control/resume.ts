@@ -1,38 +1,46 @@
 import { onAbort } from '../../contract/abort.js';
+import { Changes } from '../../contract/deferred.js';
 import { SubagentError } from '../../contract/errors.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
-import type { Supervisor } from '../supervisor.js';
+import type { Store } from '../../store/store.js';
+import type { Events } from '../events.js';
+import type { Ownership } from '../run/ownership.js';
 import { commandSchema } from './commands.js';
+import type { Dispatcher } from './dispatcher.js';
 
 /** How often a run that another process owns is looked at. */
 const POLL_MS = 200;
 
-/** Has a run's owner drive it, and reads its results from the store, so that a slow reader costs no memory. */
+/** Has a run's owner finish it, and reads its results from the store, so that a slow reader costs no memory. */
 export async function* resume(
-  supervisor: Supervisor,
+  {
+    store,
+    events,
+    ownership,
+    dispatcher,
+  }: { store: Store; events: Events; ownership: Ownership; dispatcher: Dispatcher },
   asked: string | undefined,
   options: ResumeOptions,
 ): AsyncGenerator<SubagentResult, void> {
-  const { store, draining, events, owners } = supervisor;
+  const { draining } = ownership;
   draining.throwIfAborted();
   const id = asked ?? store.read.runs(1)[0]?.id;
   if (id === undefined) throw new SubagentError('NOT_RESUMABLE', 'No run has been stored here yet.');
 
-  let wake = (): void => {};
-  const listeners = [events.on('subagent/end', ({ run }) => run === id && wake()), onAbort(draining, () => wake())];
+  const changes = new Changes();
+  const wake = (): void => changes.notify();
+  const listeners = [events.on('subagent/end', ({ run }) => run === id && wake()), onAbort(draining, wake)];
   // A continuable task may take more turns meanwhile, but it is given once.
   const given = new Set<number>();
   let cursor = 0;
   try {
     const command = parse(commandSchema, { ...options, type: 'resume', id });
-    let owner = await owners.claim(id);
-    await owners.dispatch(id, command);
+    let owner = await ownership.claim(id);
+    await dispatcher.dispatch(id, command);
     while (!draining.aborted) {
-      const ended = new Promise<void>((resolve) => {
-        wake = resolve;
-      });
+      const ended = changes.next();
       const isOver = !store.read.hasOpenTurns(id);
       for (const { row, result, cursor: next } of store.read.results(id, cursor)) {
         cursor = next;
@@ -47,8 +55,8 @@ export async function* resume(
       clearTimeout(timer);
       if (owner === undefined) continue;
       const before = owner;
-      owner = await owners.claim(id);
-      if (owner !== before) await owners.dispatch(id, { type: 'resume', id });
+      owner = await ownership.claim(id);
+      if (owner !== before) await dispatcher.dispatch(id, { type: 'resume', id });
     }
   } catch (error) {
     if (!draining.aborted) throw error;

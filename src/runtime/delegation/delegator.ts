@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { MAX_TIMER_MS, onAbort } from '../../contract/abort.js';
+import { abortOnAny } from '../../contract/abort.js';
+import type { Clock } from '../../contract/clock.js';
 import { SubagentError } from '../../contract/errors.js';
 import { textBlocks } from '../../contract/message.js';
 import { taskSchema } from '../../contract/request.js';
@@ -8,17 +9,31 @@ import { type ChildView, type Item, type Page, renderMost, STEP_RESULT_CHARS } f
 import type { DelegatedTask } from '../../delegation/schemas.js';
 import type { Delegator } from '../../delegation/tools.js';
 import { aborted } from '../../scheduler/causes.js';
-import type { Child } from '../child/child.js';
-import { keepBack, newsFor, noticeId, post, send } from '../child/inbox.js';
+import { reserveForSummary } from '../child/budget.js';
+import type { Child, LogWriter } from '../child/child.js';
+import { newsFor, noticeOf } from '../child/inbox.js';
 import { isOpen, summarize } from '../child/status.js';
-import { stop } from '../tree/lifecycle.js';
+import type { Planner } from '../plan/planner.js';
+import type { Lifecycle } from '../tree/lifecycle.js';
+import type { Mailer } from '../tree/mailer.js';
+import type { Trees } from '../tree/trees.js';
+
+/** What it takes to start, find, stop and message children. */
+export interface DelegationParts {
+  planner: Planner;
+  trees: Trees;
+  lifecycle: Lifecycle;
+  mailer: Mailer;
+  store: LogWriter;
+  clock: Clock;
+}
 
 export interface Call {
   /** The same when the call is replayed, and for no other call of this parent. */
   key: string;
   signal: AbortSignal | undefined;
   resultChars(): number;
-  /** Is given the notices whose results the call's output holds. They leave the inbox only together with that output. */
+  /** Collects the notices of the results that the call's output holds. They leave the inbox once that is recorded. */
   shown: Set<string>;
 }
 
@@ -26,15 +41,16 @@ export interface Call {
 export class ChildDelegator implements Delegator {
   private readonly self: Child;
   /** Oldest first. */
-  protected readonly selves: Child[];
+  protected readonly parents: Child[];
 
-  /** The first of `selves` starts children. Any others are earlier clients whose children it has taken over. */
+  /** The first of `parents` starts children. Any others are earlier clients whose children it has taken over. */
   constructor(
-    selves: [Child, ...Child[]],
+    private readonly parts: DelegationParts,
+    parents: [Child, ...Child[]],
     readonly call: Call,
   ) {
-    this.self = selves[0];
-    this.selves = selves.toReversed();
+    this.self = parents[0];
+    this.parents = parents.toReversed();
   }
 
   get resultChars(): number {
@@ -47,37 +63,30 @@ export class ChildDelegator implements Delegator {
     item: number,
   ): string {
     const { self } = this;
-    const { supervisor, run } = self;
+    const { run, status, cwd, account } = self;
+    const { planner, trees, lifecycle } = this.parts;
     const id = `${run.id}-${this.derive(item)}`;
-    if (supervisor.trees.get(id)) return id;
-    if (supervisor.draining.aborted || self.life.stop || self.life.state === 'ended') {
+    if (trees.get(id)) return id;
+    if (lifecycle.draining.aborted || status.stop || status.state === 'ended') {
       throw new SubagentError('DRAINING', 'You are being stopped, and can start no more subagents.');
     }
-    if (run.delegated >= run.childLimit) {
+    if (run.isAtChildLimit) {
       throw new SubagentError(
         'UNAUTHORIZED',
         `This run has started all ${run.childLimit} of its subagents (runBudget.children); do the work yourself.`,
       );
     }
-    const blueprint = supervisor.planner.plan(
-      parse(taskSchema, { ...task, label: description, outputSchema: output_schema }),
-      {
-        origin: 'model',
-        mode,
-        parent: self.life,
-        cwd: self.cwd,
-        costIsCapped: self.account.caps.some(({ unit }) => unit === 'cost'),
-      },
-    );
-    run.delegated++;
-    const child = supervisor.trees.create(blueprint, run, self, id, null);
-    keepBack(self);
-    supervisor.activate(child);
+    const parsed = parse(taskSchema, { ...task, label: description, outputSchema: output_schema });
+    const costIsCapped = account.caps.some(({ unit }) => unit === 'cost');
+    const spec = planner.plan(parsed, { origin: 'model', mode, parent: status, cwd, costIsCapped });
+    const child = trees.create(spec, run, self, id);
+    reserveForSummary(self);
+    lifecycle.activate(child);
     return id;
   }
 
   render(items: Item[], taken: number, offset: number): Page {
-    const limit = STEP_RESULT_CHARS / Math.max(1, this.self.life.step.calls);
+    const limit = STEP_RESULT_CHARS / Math.max(1, this.self.status.step.calls);
     return renderMost(items, limit - taken, this.resultChars - taken, offset);
   }
 
@@ -86,77 +95,77 @@ export class ChildDelegator implements Delegator {
   }
 
   list(scope: 'children' | 'descendants'): ChildView[] {
-    return this.selves.flatMap((self) => (scope === 'children' ? self.children : [...self.descendants()])).map(viewOf);
+    return this.parents.flatMap((self) => (scope === 'children' ? self.children : self.descendants())).map(viewOf);
   }
 
   unread(): string[] {
-    const noticed = new Set(this.selves.flatMap(newsFor).flatMap(({ kind, from }) => (kind === 'notice' ? from : [])));
-    const children = this.selves.flatMap((self) => self.children);
-    return children.flatMap(({ id, activation }) => (activation || noticed.has(id) ? id : []));
+    const noticed = new Set(this.parents.flatMap(newsFor).flatMap(({ kind, from }) => (kind === 'notice' ? from : [])));
+    const children = this.parents.flatMap((self) => self.children);
+    return children.flatMap(({ id, runner }) => (runner || noticed.has(id) ? id : []));
   }
 
   async wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void> {
     let open = ids.map((id) => this.descendant(id));
-    const over = new AbortController();
-    const forget = onAbort(this.call.signal, () => over.abort());
-    const timer =
-      timeoutMs === undefined ? undefined : setTimeout(() => over.abort(), Math.min(timeoutMs, MAX_TIMER_MS));
+    const over = abortOnAny([this.call.signal], timeoutMs, this.parts.clock);
     const isOver = (): boolean => {
-      open = open.filter(({ life }) => isOpen(life));
+      open = open.filter(({ status }) => isOpen(status));
       return until === 'all' ? open.length === 0 : open.length < ids.length;
     };
-    await Promise.race(this.selves.map((self) => self.until(isOver, over.signal)));
+    await Promise.race(this.parents.map((self) => self.until(isOver, over.signal)));
     over.abort();
-    clearTimeout(timer);
-    forget();
   }
 
   collect(id: string): void {
-    const { life } = this.descendant(id);
-    if (!isOpen(life)) this.call.shown.add(noticeId(id, life.turn));
+    const child = this.descendant(id);
+    if (!isOpen(child.status)) this.call.shown.add(noticeOf(child, false).id);
   }
 
   keepUnread(id: string): void {
-    const { life, parent } = this.descendant(id);
+    const child = this.descendant(id);
     // Any other child has sent a notice already.
-    if (parent === this.self && life.descriptor.mode === 'foreground' && !isOpen(life))
-      post(parent, { kind: 'notice', id: noticeId(id, life.turn), from: id, turn: life.turn, wakes: false });
+    if (child.parent === this.self && child.descriptor.mode === 'foreground' && !isOpen(child.status))
+      this.parts.mailer.post(this.self, noticeOf(child, false));
   }
 
   kill(id: string): void {
-    stop(this.descendant(id), 'kill', aborted(`Its ancestor ${this.self.id} killed it.`));
+    this.parts.lifecycle.kill(this.descendant(id), `Its ancestor ${this.self.id} killed it.`);
   }
 
   interrupt(id: string): void {
-    stop(this.descendant(id), 'interrupt', aborted(`Its ancestor ${this.self.id} interrupted it.`));
+    this.parts.lifecycle.stop(
+      this.descendant(id),
+      'interrupt',
+      aborted(`Its ancestor ${this.self.id} interrupted it.`),
+    );
   }
 
   send(id: string, message: string): void {
     const child = this.descendant(id);
-    if (!this.selves.includes(child.parent as Child))
+    if (!this.parents.includes(child.parent as Child))
       throw new SubagentError('UNAUTHORIZED', `Only its direct parent may send to ${id}.`);
-    send(child, this.derive(0), textBlocks(message));
-    keepBack(this.self);
+    this.parts.mailer.send(child, this.derive(0), textBlocks(message));
+    reserveForSummary(this.self);
   }
 
   report(text: string, wakes: boolean): void {
     const { parent, id } = this.self;
-    if (!parent || parent.life.state === 'ended') throw new SubagentError('NOT_RESUMABLE', 'Your parent has ended.');
-    post(parent, { kind: 'report', id: this.derive(0), from: id, text, wakes });
+    if (!parent || parent.status.state === 'ended') throw new SubagentError('NOT_RESUMABLE', 'Your parent has ended.');
+    this.parts.mailer.post(parent, { kind: 'report', id: this.derive(0), from: id, text, wakes });
   }
 
   protected descendant(id: string): Child {
-    const child = this.self.supervisor.trees.get(id);
-    if (child && [...child.ancestors()].some((above) => this.selves.includes(above))) return child;
+    const child = this.parts.trees.get(id);
+    if (child && [...child.ancestors()].some((above) => this.parents.includes(above))) return child;
     throw new SubagentError('UNAUTHORIZED', `${id} is not one of your subagents; list_agents shows their ids.`);
   }
 
+  /** An id that is the same each time that the call is replayed. */
   private derive(item: number): string {
     return createHash('sha256').update(`${this.self.id} ${this.call.key} ${item}`).digest('hex').slice(0, 12);
   }
 }
 
-function viewOf({ life, streamed }: Child): ChildView {
-  const result = isOpen(life) ? undefined : life.results.at(-1);
-  return { ...summarize(life), result, progress: streamed || life.output };
+function viewOf({ status, streamed }: Child): ChildView {
+  const result = isOpen(status) ? undefined : status.results.at(-1);
+  return { ...summarize(status), result, progress: streamed || status.output };
 }

@@ -1,20 +1,21 @@
 import { type ChildView, type Item, type Page, renderWithin } from '../../delegation/render.js';
 import type { Delegator } from '../../delegation/tools.js';
 import type { Child } from '../child/child.js';
-import { type Call, ChildDelegator } from './delegator.js';
+import { type Call, ChildDelegator, type DelegationParts } from './delegator.js';
 
-/** One call of an outside parent, whose replies have a hard size, and which notes what the call waits for. */
+/** One call of an outside parent. Its reply has a hard limit in bytes, and it notes which children the call waits for. */
 export class OutsideDelegator extends ChildDelegator {
   /** The children that the call started and waits for. */
   readonly foreground: Child[] = [];
   awaited: string[] = [];
 
   constructor(
-    selves: [Child, ...Child[]],
+    parts: DelegationParts,
+    parents: [Child, ...Child[]],
     call: Call,
     private readonly others: ChildView[] = [],
   ) {
-    super(selves, call);
+    super(parts, parents, call);
   }
 
   override start(...[task, mode, item]: Parameters<Delegator['start']>): string {
@@ -42,6 +43,6 @@ export class OutsideDelegator extends ChildDelegator {
   /** How many children are at work, after a call that waited for some. */
   unsettled(): number {
     if (this.awaited.length === 0) return 0;
-    return this.selves.flatMap(({ children }) => children).filter(({ activation }) => activation).length;
+    return this.parents.flatMap(({ children }) => children).filter(({ runner }) => runner).length;
   }
 }

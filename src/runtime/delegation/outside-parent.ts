@@ -1,33 +1,32 @@
-import { onAbort } from '../../contract/abort.js';
+import { abortOnAny } from '../../contract/abort.js';
 import type { ToolReply } from '../../contract/client.js';
 import { head } from '../../contract/text.js';
 import { type ChildView, MIN_NEWS_CHARS, renderWithin, sizeOf } from '../../delegation/render.js';
 import { delegate } from '../../delegation/tools.js';
-import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import { collect, type News, newsFor, newsItem } from '../child/inbox.js';
-import { stop } from '../tree/lifecycle.js';
+import type { DelegationParts } from './delegator.js';
 import { OutsideDelegator } from './outside-delegator.js';
 
 /** Kept free in every reply, for the lines that say what is still to come. */
-const OUTLOOK_BYTES = 400;
+const FOOTER_BYTES = 400;
 
 export interface OutsideCall {
   /** As for any call: the same key names the same children. */
   key: string;
   /** Kills the children that the call started in the foreground. */
   cancel?: AbortSignal;
-  /** Each says that nobody will read the reply. */
+  /** Once one of these aborts, nobody will read the reply. */
   lost: (AbortSignal | undefined)[];
   patienceMs?: number;
   bytes(): number;
-  /** Is given the call's work, and may take longer than that. */
-  hold?<T>(work: Promise<T>): Promise<T>;
+  /** Wraps the call's work, so that the parent can give up its slot meanwhile. */
+  wait?<T>(work: Promise<T>): Promise<T>;
   /** For `list_agents`: children that are not in memory. */
   others?: ChildView[];
 }
 
-type Letter = { to: Child; mail: News };
+type AddressedMail = { to: Child; mail: News };
 
 /**
  * Serves the delegation tools to a model that runs in another program. That program limits a reply's size and may give
@@ -37,38 +36,35 @@ export class OutsideParent {
   private readonly calls = new Set<OutsideDelegator>();
   private readonly closed = new AbortController();
 
-  constructor(readonly selves: [Child, ...Child[]]) {}
+  constructor(
+    private readonly parts: DelegationParts,
+    readonly parents: [Child, ...Child[]],
+  ) {}
 
   /** Never rejects. */
   async serve(name: string, args: unknown, call: OutsideCall): Promise<ToolReply> {
-    const { store, draining } = this.selves[0].supervisor;
+    const { store, lifecycle, clock } = this.parts;
+    const { draining } = lifecycle;
     const signals = [...call.lost, call.cancel, draining, this.closed.signal];
     const isLost = (): boolean => signals.some((signal) => signal?.aborted);
     if (isLost()) return { content: 'The call was stopped before it began.', isError: true };
 
-    const over = new AbortController();
-    const forget = signals.map((signal) => onAbort(signal, () => over.abort()));
-    const timer = call.patienceMs === undefined ? undefined : setTimeout(() => over.abort(), call.patienceMs);
-    const room = (): number => call.bytes() - OUTLOOK_BYTES;
+    const over = abortOnAny(signals, call.patienceMs, clock);
+    const room = (): number => call.bytes() - FOOTER_BYTES;
     const resultChars = (): number => room() - Math.min(this.reportBytes(), room() / 3);
-    const parent = new OutsideDelegator(
-      this.selves,
-      { key: call.key, signal: over.signal, resultChars, shown: new Set<string>() },
-      call.others,
-    );
+    const context = { key: call.key, signal: over.signal, resultChars, shown: new Set<string>() };
+    const parent = new OutsideDelegator(this.parts, this.parents, context, call.others);
     this.calls.add(parent);
     if (name === 'job_output') this.wakeOnReport(over);
 
     const work = delegate(parent, name, args ?? {});
-    const output = await (call.hold?.(work) ?? work);
+    const output = await (call.wait?.(work) ?? work);
     over.abort();
-    clearTimeout(timer);
-    for (const each of forget) each();
     const isStored = await store.flushed();
     this.calls.delete(parent);
 
     if (call.cancel?.aborted && !draining.aborted)
-      for (const child of parent.foreground) stop(child, 'kill', aborted('Its parent cancelled the call.'));
+      for (const child of parent.foreground) lifecycle.kill(child, 'Its parent cancelled the call.');
     if (!isStored) return { content: store.failure?.message ?? 'The store has failed.', isError: true };
     if (isLost()) return { ...output, isError: true };
     // An error may quote an argument of any length.
@@ -84,21 +80,21 @@ export class OutsideParent {
   }
 
   /** Reports first. A notice is left to the call that is waiting for it. */
-  private letters(): Letter[] {
+  private allMail(): AddressedMail[] {
     const awaited = new Set([...this.calls].flatMap(({ awaited }) => awaited));
-    return this.selves
+    return this.parents
       .flatMap((to) => newsFor(to).map((mail) => ({ to, mail })))
       .filter(({ mail }) => mail.kind === 'report' || !awaited.has(mail.from))
       .sort((a, b) => Number(a.mail.kind === 'notice') - Number(b.mail.kind === 'notice'));
   }
 
   private reportBytes(): number {
-    const reports = this.selves.flatMap(newsFor).filter((mail) => mail.kind === 'report');
+    const reports = this.parents.flatMap(newsFor).filter((mail) => mail.kind === 'report');
     return reports.reduce((sum, { text }) => sum + MIN_NEWS_CHARS + sizeOf(text), 0);
   }
 
   private wakeOnReport(over: AbortController): void {
-    for (const self of this.selves) {
+    for (const self of this.parents) {
       const isWoken = (): boolean => newsFor(self).some((mail) => mail.kind === 'report' && mail.wakes);
       void self.until(isWoken, over.signal).then(() => over.abort());
     }
@@ -107,17 +103,17 @@ export class OutsideParent {
   /** The reply does not wait for the store to have this: after a crash, news may come twice, but is never lost. */
   private takeNews(parent: OutsideDelegator, room: number): string {
     const { shown } = parent.call;
-    const letters = this.letters();
-    const unseen = letters.filter(({ mail }) => !shown.has(mail.id));
+    const allMail = this.allMail();
+    const unseen = allMail.filter(({ mail }) => !shown.has(mail.id));
     const items = room < MIN_NEWS_CHARS ? [] : unseen.map(({ to, mail }) => newsItem(to, mail));
     const { text, count } = renderWithin(items, room);
     const left = new Set(unseen.slice(count));
-    const taken = new Set(letters.flatMap((letter) => (left.has(letter) ? [] : letter.mail.id)));
-    for (const self of this.selves) collect(self, taken);
+    const taken = new Set(allMail.flatMap((each) => (left.has(each) ? [] : each.mail.id)));
+    for (const self of this.parents) collect(self, taken);
 
     const unread = unseen.length - count;
     const running = parent.unsettled();
-    const outlook = `[Still running: ${running}. Unread: ${unread}. Call job_output with wait "all" and no ids for them.]`;
-    return [text, unread + running > 0 ? outlook : ''].filter(Boolean).join('\n');
+    const footer = `[Still running: ${running}. Unread: ${unread}. Call job_output with wait "all" and no ids for them.]`;
+    return [text, unread + running > 0 ? footer : ''].filter(Boolean).join('\n');
   }
 }

@@ -4,18 +4,18 @@ import type { Descriptor } from '../../contract/child.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
 
-interface Asker {
+interface Requester {
   cwd: string;
   origin: Descriptor['origin'];
   sandbox: Sandbox;
 }
 
 /** The folder that a task's `cwd` names, if whoever asks for it may have it. */
-export function folderFor(path: string, { cwd, origin, sandbox }: Asker, rules: FileRules): string {
+export function folderFor(path: string, { cwd, origin, sandbox }: Requester, rules: FileRules): string {
   const folder = resolve(cwd, path);
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`cwd: ${folder} is not a folder.`);
   if (origin === 'program' || sandbox === 'full-access') return folder;
-  // A child's folder is what it may touch, so a model may choose only one that it could touch all of itself.
+  // A child may touch all of its folder, so a model may choose only a folder that it has full access to itself.
   const real = realpathSync(folder);
   const steps = relative(realpathSync(cwd), real);
   const locked = sandbox === 'read-only' ? [] : rules.locked;

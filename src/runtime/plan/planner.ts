@@ -5,9 +5,10 @@ import { invalid, SubagentDepthError, SubagentError } from '../../contract/error
 import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
 import type { ParsedTask } from '../../contract/request.js';
 import { oneLine, type Redactor } from '../../contract/text.js';
-import { isTyped, type TypedSchema } from '../../contract/tool.js';
+import { isTyped } from '../../contract/tool.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { inheritedLength, type Life } from '../child/status.js';
+import type { Unstored } from '../child/child.js';
+import { type ChildStatus, inheritedLength } from '../child/status.js';
 import { folderFor } from './folder.js';
 import { outputSchemaOf } from './output-schema.js';
 import { depthLimit } from './policy.js';
@@ -18,33 +19,32 @@ import type { Registry } from './registry.js';
 export interface Placement {
   origin: Descriptor['origin'];
   mode: ChildMode;
-  parent: Life | undefined;
+  parent: ChildStatus | undefined;
   /** The folder that the task's own is relative to. */
   cwd: string;
   /** Whether the run or an ancestor caps cost. */
   costIsCapped: boolean;
 }
 
-/** A request that can be honoured: all that it takes to create the child. */
-export interface Blueprint {
+/** All that it takes to create a child. */
+export interface ChildSpec {
   descriptor: Omit<Descriptor, 'id' | 'run' | 'root' | 'index'>;
   prompt: InputBlock[];
   history?: Message[];
-  typed?: TypedSchema;
-  signal?: AbortSignal;
+  unstored?: Unstored;
 }
 
 export const toBlocks = (prompt: string | InputBlock[]): InputBlock[] =>
   typeof prompt === 'string' ? textBlocks(prompt) : prompt;
 
-/** Turns a task into a blueprint, or refuses it. It changes nothing. */
+/** Turns a task into a child's spec, or refuses it. It changes nothing. */
 export class Planner {
   private readonly routes: { label: RegExp | undefined; agent: RegExp | undefined; provider: string }[];
 
   constructor(
     private readonly config: Config,
     private readonly registry: Registry,
-    private readonly workspace: Workspace,
+    private readonly workspace: Pick<Workspace, 'rules' | 'checkWorktree'>,
     private readonly profiles: Profiles,
     private readonly redact: Redactor,
   ) {
@@ -55,7 +55,7 @@ export class Planner {
     }));
   }
 
-  plan(task: ParsedTask, placement: Placement): Blueprint {
+  plan(task: ParsedTask, placement: Placement): ChildSpec {
     if (this.profiles.outer?.cap === 'unmetered') {
       throw new SubagentError(
         'UNAUTHORIZED',
@@ -67,11 +67,11 @@ export class Planner {
     const { model, effort, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
     const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
     const prompt = toBlocks(task.prompt);
-    // A key that was cut in two could not be found later.
+    // It is redacted before it is shortened, since half of a key would not be recognised.
     const label = task.label ?? oneLine(this.redact(textOf(prompt, ' ')), 60);
     const provider = task.provider ?? agent?.provider ?? this.route(task, label);
     const outputSchema = task.outputSchema && outputSchemaOf(task.outputSchema);
-    const wish = {
+    const request = {
       provider,
       mode,
       origin,
@@ -86,7 +86,7 @@ export class Planner {
       outputSchema,
       hasImages: prompt.some(({ type }) => type === 'image'),
     };
-    const profile = this.profiles.get(wish, parent?.descriptor);
+    const profile = this.profiles.get(request, parent?.descriptor);
 
     const depth = Math.max(parent?.descriptor.delegationDepth ?? 0, this.profiles.outer?.depth ?? 0) + 1;
     const limit = depthLimit(profile.policy.maxDepth);
@@ -100,6 +100,7 @@ export class Planner {
         : folderFor(task.cwd, { ...placement, sandbox: profile.policy.sandbox }, this.workspace.rules);
     const isolation = task.isolation ?? agent?.isolation;
     if (isolation && !this.registry.get(provider).remote) this.workspace.checkWorktree(cwd);
+    const typed = task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined;
 
     return {
       descriptor: {
@@ -118,8 +119,7 @@ export class Planner {
       },
       prompt,
       history,
-      typed: task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined,
-      signal,
+      unstored: { providers: this.registry.providersOf(profile), typed, signal },
     };
   }
 
@@ -161,11 +161,11 @@ function toRegExp(glob: string | undefined): RegExp | undefined {
 }
 
 /** What a program asks for replaces the default. A model can only lower it, whichever agent it picks. */
-function budgetOf(defaults: Budget, wishes: (Budget | undefined)[], origin: Descriptor['origin']): Budget {
+function budgetOf(defaults: Budget, requests: (Budget | undefined)[], origin: Descriptor['origin']): Budget {
   const budget = { ...defaults };
-  for (const wish of wishes) {
+  for (const request of requests) {
     const ceilings: Budget = origin === 'model' ? { ...GUARDS, ...budget } : {};
-    for (const [key, value] of Object.entries(wish ?? {}) as [keyof Budget, number | undefined][]) {
+    for (const [key, value] of Object.entries(request ?? {}) as [keyof Budget, number | undefined][]) {
       if (value !== undefined) budget[key] = Math.min(value, ceilings[key] ?? value);
     }
   }

@@ -4,7 +4,7 @@ import { SubagentError } from '../../contract/errors.js';
 import { isWider, type MaxDepth, type Policy, permits, type Sandbox, type ToolFilter } from '../../contract/policy.js';
 import type { ParsedTask } from '../../contract/request.js';
 
-/** What our own delegation keeps to under `provider-managed`, which speaks only of an agent's built-in subagents. */
+/** `provider-managed` applies only to an external agent's built-in subagents. Our own delegation then stops at this depth. */
 const DEFAULT_MAX_DEPTH = 3;
 
 export const depthLimit = (maxDepth: MaxDepth): number =>

@@ -25,7 +25,7 @@ import type { Registry } from './registry.js';
 const MAX_CACHED = 256;
 
 /** All of a request that bears on its profile. */
-export interface Wish
+export interface ProfileRequest
   extends Pick<
     ParsedTask,
     'model' | 'effort' | 'agent' | 'persona' | 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'
@@ -35,11 +35,11 @@ export interface Wish
   origin: Descriptor['origin'];
   outputSchema: JsonSchema | undefined;
   hasImages?: boolean;
-  /** A policy that was settled elsewhere, and that this one must keep to as well. */
+  /** On a cluster worker: the submitter's policy, which this one must keep to as well. */
   within?: Policy;
 }
 
-/** Settles what a child runs with, and refuses what its providers cannot honour. Equal wishes share one profile. */
+/** Settles what a child runs with, and refuses what its providers cannot honour. Equal requests share one profile. */
 export class Profiles {
   private cache = new WeakMap<object, Map<string, Profile>>();
   private version = -1;
@@ -54,13 +54,13 @@ export class Profiles {
     private readonly redact: Redactor,
   ) {}
 
-  get(wish: Wish, parent: Descriptor | undefined): Profile {
+  get(request: ProfileRequest, parent: Descriptor | undefined): Profile {
     if (this.version !== this.registry.version) this.cache = new WeakMap();
     this.version = this.registry.version;
     const siblings = this.cache.get(parent?.profile ?? this) ?? new Map<string, Profile>();
     this.cache.set(parent?.profile ?? this, siblings);
-    const key = JSON.stringify(wish);
-    const profile = siblings.get(key) ?? this.create(wish, parent);
+    const key = JSON.stringify(request);
+    const profile = siblings.get(key) ?? this.create(request, parent);
     if (siblings.size >= MAX_CACHED) siblings.clear();
     siblings.set(key, profile);
     return profile;
@@ -100,39 +100,40 @@ export class Profiles {
     return this.loaded;
   }
 
-  private create(wish: Wish, parent: Descriptor | undefined): Profile {
+  private create(request: ProfileRequest, parent: Descriptor | undefined): Profile {
     const { config, registry } = this;
-    const first = registry.get(wish.provider);
+    const first = registry.get(request.provider);
     const providers = [first, ...(config.providers[first.name]?.fallback ?? []).map((name) => registry.get(name))];
-    const agent = wish.agent === undefined ? undefined : this.agent(wish.agent);
-    // A client only passes the config's policy on, so its children are as top-level tasks are.
-    const owner = parent?.mode === 'client' ? undefined : parent?.profile;
-    const forked = first.inheritsParentContext ? owner : undefined;
-    this.checkToolNames(wish, providers);
+    const agent = request.agent === undefined ? undefined : this.agent(request.agent);
+    // A client only passes on the config's policy, so its children are treated as top-level tasks.
+    const inherited = parent?.mode === 'client' ? undefined : parent?.profile;
+    const forked = first.inheritsParentContext ? inherited : undefined;
+    this.checkToolNames(request, providers);
 
-    const above = [wish.within, parent?.profile.policy, this.outer?.policy].filter((policy) => policy !== undefined);
-    const policy = narrowPolicy(config, above, agent, wish);
-    if (owner) policy.delegate = owner.policy.delegate && (wish.delegate ?? agent?.delegate ?? true);
+    const above = [request.within, parent?.profile.policy, this.outer?.policy].filter((policy) => policy !== undefined);
+    const policy = narrowPolicy(config, above, agent, request);
+    if (inherited) policy.delegate = inherited.policy.delegate && (request.delegate ?? agent?.delegate ?? true);
     const canDelegate = providers.every(({ capabilities }) => capabilities.delegate);
     policy.delegate &&= canDelegate;
 
-    const persona = this.redact([agent?.persona, wish.persona].filter(Boolean).join('\n\n')) || forked?.persona;
-    const model = wish.model ?? agent?.model;
+    const persona = this.redact([agent?.persona, request.persona].filter(Boolean).join('\n\n')) || forked?.persona;
+    const model = request.model ?? agent?.model;
     // Vendors cache a prompt for one effort, so a child that carries on with its parent's model keeps that too.
-    const followsOwner = (model ?? 'inherit') === 'inherit' && (forked || owner?.route[0]?.provider === first.name);
-    const effort = wish.effort ?? agent?.effort ?? (followsOwner ? owner?.effort : undefined) ?? config.effort;
-    const outputSchema = this.redact(wish.outputSchema);
+    const followsParent =
+      (model ?? 'inherit') === 'inherit' && (forked || inherited?.route[0]?.provider === first.name);
+    const effort = request.effort ?? agent?.effort ?? (followsParent ? inherited?.effort : undefined) ?? config.effort;
+    const outputSchema = this.redact(request.outputSchema);
     const answerTool = outputSchema && structuredOutputTool(shownSchemaOf(outputSchema));
-    const isInherited = owner !== undefined || this.outer !== undefined;
+    const hasParent = inherited !== undefined || this.outer !== undefined;
     const route = providers.map((provider) => {
-      const isAsked = Boolean(isInherited || wish.sandbox || agent?.sandbox || provider.resident);
+      const isAsked = Boolean(hasParent || request.sandbox || agent?.sandbox || provider.resident);
       requireCapabilities(provider, {
         outputSchema: outputSchema !== undefined,
         persona: persona !== undefined,
         toolFilter: isFiltered(policy.toolFilter),
-        depthLimit: policy.maxDepth !== 'provider-managed' && (isInherited || wish.maxDepth !== undefined),
+        depthLimit: policy.maxDepth !== 'provider-managed' && (hasParent || request.maxDepth !== undefined),
         sandbox: policy.sandbox !== 'full-access' && isAsked,
-        delegate: wish.delegate === true,
+        delegate: request.delegate === true,
       });
       // A model's name means something to one backend only, so each fallback keeps its own. An effort suits them all.
       const draft: Draft = {
@@ -141,28 +142,31 @@ export class Profiles {
         persona,
         outputSchema,
         policy,
-        hasImages: wish.hasImages,
-        parent: owner?.route[0]?.plan,
+        hasImages: request.hasImages,
+        parent: inherited?.route[0]?.plan,
       };
-      if (wish.mode === 'continuable') prepareContinuable(provider, draft);
+      if (request.mode === 'continuable') prepareContinuable(provider, draft);
       if (provider.inheritsParentContext !== first.inheritsParentContext)
         throw unsupported(provider, `standing in for ${first.name}`);
       return { provider: provider.name, plan: provider.plan?.(draft) ?? {} };
     });
 
     const reports =
-      canDelegate && wish.origin === 'model' && wish.mode !== 'foreground' && permits(policy.toolFilter, 'report');
+      canDelegate &&
+      request.origin === 'model' &&
+      request.mode !== 'foreground' &&
+      permits(policy.toolFilter, 'report');
     const tools = [
-      ...(policy.delegate ? this.delegationTools(policy, wish.mode) : []),
+      ...(policy.delegate ? this.delegationTools(policy, request.mode) : []),
       ...(reports ? [reportTool()] : []),
     ]
-      // The parent's wording, even if the registry has changed since, so that a fork's request begins as its did.
+      // A fork keeps its parent's wording, even if the registry has changed, so that the vendor's cache still matches.
       .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
       .concat(answerTool ?? []);
     return { route, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
   }
 
-  private checkToolNames({ toolFilter }: Wish, providers: SubagentProvider[]): void {
+  private checkToolNames({ toolFilter }: ProfileRequest, providers: SubagentProvider[]): void {
     const known = [
       ...this.toolNames,
       ...DELEGATION_TOOL_NAMES,
@@ -173,21 +177,30 @@ export class Profiles {
   }
 }
 
-const WAYS_OUT: Partial<Record<keyof Capabilities, string>> = {
+const REMEDIES: Partial<Record<keyof Capabilities, string>> = {
   sandbox: 'set sandbox: provider-managed on it to trust its own limits, or choose another provider',
   depthLimit: 'set maxDepth: provider-managed to leave depth to it, or choose another provider',
 };
 
+/** What a provider is told of a child that already exists. */
+export const draftOf = ({ model, effort, persona, outputSchema, policy }: Profile): Draft => ({
+  model,
+  effort,
+  persona,
+  outputSchema,
+  policy,
+});
+
 export const unsupported = (
   provider: SubagentProvider,
   what: string,
-  wayOut = 'choose another provider',
+  remedy = 'choose another provider',
 ): SubagentError =>
-  new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${provider.name}" does not support ${what}; ${wayOut}.`);
+  new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${provider.name}" does not support ${what}; ${remedy}.`);
 
 function requireCapabilities(provider: SubagentProvider, needs: Required<Capabilities>): void {
   for (const name of Object.keys(needs) as (keyof Capabilities)[]) {
-    if (needs[name] && !provider.capabilities[name]) throw unsupported(provider, name, WAYS_OUT[name]);
+    if (needs[name] && !provider.capabilities[name]) throw unsupported(provider, name, REMEDIES[name]);
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Profile } from '../../contract/child.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import { unknownName } from '../../contract/schema.js';
@@ -22,6 +23,10 @@ export class Registry {
     const provider = this.providers.get(name);
     if (!provider) throw new SubagentError('NO_PROVIDER', unknownName('provider', name, [...this.providers.keys()]));
     return provider;
+  }
+
+  providersOf({ route }: Profile): SubagentProvider[] {
+    return route.map(({ provider }) => this.get(provider));
   }
 
   register(provider: SubagentProvider): () => void {

@@ -1,6 +1,6 @@
 import type { Descriptor } from '../../contract/child.js';
 
-/** Stands, on a borrower, for whatever is above the lent child. Reports to it are passed home. */
+/** On a worker, the id of whatever is above the subtree's root. The submitter passes reports to it on to the real parent. */
 export const PARENT = 'parent';
 
 /** A plan says where keys go and which code is loaded, so each side makes its own and sends none. */

@@ -1,94 +1,96 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { onAbort } from '../../contract/abort.js';
-import { deferred } from '../../contract/deferred.js';
 import { messageOf } from '../../contract/errors.js';
 import type { Task } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { Tasks } from '../../contract/runtime.js';
-import { aborted } from '../../scheduler/causes.js';
-import type { Child } from '../child/child.js';
+import type { Redactor } from '../../contract/text.js';
+import type { Slots } from '../../scheduler/slots.js';
+import type { Child, LogWriter } from '../child/child.js';
 import { emptyResult } from '../child/results.js';
-import type { Supervisor } from '../supervisor.js';
-import { stop } from '../tree/lifecycle.js';
-import { STRIDE } from './backlog.js';
-import type { RunState } from './runs.js';
-import { capsCost, launch, planTask } from './starter.js';
+import type { RunState } from '../child/run-state.js';
+import type { Lifecycle } from '../tree/lifecycle.js';
+import { TASKS_PER_TICK } from './backlog.js';
+import type { Runs } from './runs.js';
+import type { TaskStarter } from './starter.js';
+
+interface FanOutParts {
+  starter: TaskStarter;
+  runs: Runs;
+  lifecycle: Lifecycle;
+  slots: Slots;
+  store: LogWriter;
+  redact: Redactor;
+}
 
 /** Reads tasks no faster than slots free up and results are taken. What the tasks' source throws is thrown last. */
 export async function* fanOut(
-  supervisor: Supervisor,
+  { starter, runs, lifecycle, slots, store, redact }: FanOutParts,
   run: RunState,
   tasks: Tasks,
 ): AsyncGenerator<SubagentResult, void> {
-  const { slots, draining, config, runs } = supervisor;
+  const { draining } = lifecycle;
+  const { changes } = run;
   const running = new Map<Child, Promise<void>>();
   const ready: SubagentResult[] = [];
-  let source: 'open' | 'done' | { error: unknown } = 'open';
-  let change = deferred();
-  const changed = (): void => {
-    change.resolve();
-    change = deferred();
-  };
+  let isReading = true;
+  let thrown: { error: unknown } | undefined;
   const isOpen = (): boolean =>
-    source === 'open' && !draining.aborted && !run.signal?.aborted && run.record.status !== 'killed';
+    isReading && !draining.aborted && !run.signal?.aborted && run.record.status !== 'killed';
 
   function add(task: Task, index: number): void {
     try {
-      const { child, result } = launch(supervisor, run, planTask(supervisor, task, capsCost(run)), index);
+      const { child, result } = starter.launch(run, starter.plan(task, run.capsCost), index);
       const taken = result.then((settled) => {
         running.delete(child);
         ready.push(settled);
-        changed();
+        changes.notify();
       });
       running.set(child, taken);
     } catch (error) {
-      ready.push(supervisor.redact(refusal(run, task, index, error)));
-      changed();
+      ready.push(redact(refusal(run, task, index, error)));
+      changes.notify();
     }
   }
 
   async function feed(): Promise<void> {
     let index = 0;
-    for await (const task of tasks) {
-      if (!isOpen()) break;
-      add(task, index++);
-      if (index % STRIDE === 0) await nextTick();
-      while (isOpen() && (!slots.hasRoom || ready.length > config.concurrency))
-        await (slots.hasRoom ? change.promise : slots.moved());
-      if (!isOpen()) break;
+    try {
+      for await (const task of tasks) {
+        if (!isOpen()) break;
+        add(task, index++);
+        if (index % TASKS_PER_TICK === 0) await nextTick();
+        while (isOpen() && (!slots.hasRoom || ready.length > slots.concurrency))
+          await (slots.hasRoom ? changes : slots.changes).next();
+        if (!isOpen()) break;
+      }
+    } catch (error) {
+      thrown = { error };
     }
+    isReading = false;
+    changes.notify();
   }
 
   await runs.open(run);
-  const listeners = [draining, run.signal].map((signal) => onAbort(signal, changed));
-  run.watchers.add(changed);
-  void feed()
-    .then(
-      () => 'done' as const,
-      (error) => ({ error }),
-    )
-    .then((end) => {
-      source = end;
-      changed();
-    });
+  const listeners = [draining, run.signal].map((signal) => onAbort(signal, () => changes.notify()));
+  void feed();
   try {
     while (ready.length > 0 || running.size > 0 || isOpen()) {
       const result = ready.shift();
-      if (!result) await change.promise;
+      if (!result) await changes.next();
       else {
-        changed();
+        changes.notify();
         yield result;
       }
     }
-    if (typeof source === 'object') throw (source as { error: unknown }).error;
-    if (supervisor.store.failure) throw supervisor.store.failure;
+    if (thrown) throw thrown.error;
+    if (store.failure) throw store.failure;
   } finally {
-    source = 'done';
-    changed();
-    run.watchers.delete(changed);
+    isReading = false;
+    changes.notify();
     for (const forget of listeners) forget();
     if (!draining.aborted)
-      for (const child of running.keys()) stop(child, 'kill', aborted('Its caller stopped reading results.'));
+      for (const child of running.keys()) lifecycle.kill(child, 'Its caller stopped reading results.');
     await Promise.all(running.values());
   }
 }

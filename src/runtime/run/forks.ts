@@ -1,63 +1,67 @@
 import { SubagentError } from '../../contract/errors.js';
-import type { Amount } from '../../scheduler/ledger.js';
-import { spentByForks } from '../../store/spending.js';
+import type { Amount } from '../../contract/usage.js';
+import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
-import type { Life } from '../child/status.js';
-import type { Supervisor } from '../supervisor.js';
+import type { ChildStatus } from '../child/status.js';
+import type { Trees } from '../tree/trees.js';
+import type { Ownership } from './ownership.js';
+import type { Runs } from './runs.js';
 
 /**
- * A fork that a program makes is a task of its own run, and so the top of a tree of its own. It is still under its
- * parent, whose tree stays in memory beside it, so that both spend from the same allowances.
+ * A fork that a program makes is a task of its own run, and so the root of a tree of its own. Its parent's caps still
+ * cover it. So the parent's tree stays in memory beside it, and both spend from the same allowances.
  */
 export class Forks {
-  constructor(private readonly supervisor: Supervisor) {}
+  private readonly joined = new WeakMap<Child, Promise<void>>();
+
+  constructor(
+    private readonly trees: Trees,
+    private readonly runs: Runs,
+    private readonly ownership: Ownership,
+    private readonly store: Store,
+  ) {}
 
   /** A child and all that is above it, nearest first, whoever owns them. */
-  lineage(id: string): Life[] {
-    const life = this.supervisor.trees.peek(id);
-    const above = life.descriptor.parentSession;
-    return above ? [life, ...this.lineage(above)] : [life];
+  lineage(id: string): ChildStatus[] {
+    const status = this.trees.peek(id);
+    const above = status.descriptor.parentSession;
+    return above ? [status, ...this.lineage(above)] : [status];
   }
 
   /** Whether any of these children, or any of their runs, has a cap in this unit. */
-  isCapped(lineage: Life[], unit: keyof Amount): boolean {
-    const { supervisor } = this;
+  isCapped(lineage: ChildStatus[], unit: keyof Amount): boolean {
     return lineage.some(
       ({ descriptor: { budget, run } }) =>
-        budget[unit] ?? (supervisor.runs.find(run)?.record ?? supervisor.store.read.run(run))?.budget[unit],
+        budget[unit] ?? (this.runs.find(run)?.record ?? this.store.read.run(run))?.budget[unit],
     );
   }
 
-  spentUnder(id: string): Amount {
-    return spentByForks(this.supervisor.store.read, id);
-  }
-
-  /** Resolves once the tree that `child` is in spends from the caps above it. */
-  join({ tree }: Child): Promise<void> | undefined {
-    const top = tree.members[0];
-    if (top?.descriptor.parentSession) tree.joined ??= this.link(top, top.descriptor.parentSession);
-    return tree.joined;
+  /** If a child is in a fork's tree, this resolves once that tree spends from the caps above it. */
+  joinCaps({ tree, descriptor }: Child): Promise<void> | undefined {
+    const root = tree.members.get(descriptor.root);
+    if (!root?.descriptor.parentSession) return undefined;
+    if (!this.joined.has(root)) this.joined.set(root, this.link(root, root.descriptor.parentSession));
+    return this.joined.get(root);
   }
 
   private async link(fork: Child, id: string): Promise<void> {
-    const { trees, owners } = this.supervisor;
-    if (!trees.get(id)) {
+    if (!this.trees.get(id)) {
       const lineage = this.lineage(id);
       if (!this.isCapped(lineage, 'tokens') && !this.isCapped(lineage, 'cost')) return;
-      const { run } = (lineage[0] as Life).descriptor;
-      if (await owners.claim(run)) throw keptElsewhere(id, run);
+      const { run } = (lineage[0] as ChildStatus).descriptor;
+      if (await this.ownership.claim(run)) throw cappedElsewhere(id, run);
     }
-    await trees.with(id, async (parent) => {
-      await this.join(parent);
+    await this.trees.with(id, async (parent) => {
+      await this.joinCaps(parent);
       parent.tree.hold();
       parent.forks.add(fork);
       fork.forkedFrom = parent;
-      for (const member of fork.tree.members) member.openAccount();
+      this.trees.openAccounts(fork.tree);
     });
   }
 }
 
-const keptElsewhere = (id: string, run: string): SubagentError =>
+const cappedElsewhere = (id: string, run: string): SubagentError =>
   new SubagentError(
     'UNAUTHORIZED',
     `Its parent ${id} is under a cap that another process keeps; fork it there, or retry once that has left the run ${run}.`,

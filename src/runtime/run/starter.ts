@@ -4,105 +4,115 @@ import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle, Tasks } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
+import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
-import type { Blueprint } from '../plan/planner.js';
-import type { Supervisor } from '../supervisor.js';
-import { carryOn } from './backlog.js';
-import type { RunState } from './runs.js';
+import type { RunState } from '../child/run-state.js';
+import type { ChildSpec, Planner } from '../plan/planner.js';
+import type { Lifecycle } from '../tree/lifecycle.js';
+import type { Trees } from '../tree/trees.js';
+import type { Forks } from './forks.js';
+import type { Runs } from './runs.js';
 
 /** How many tasks `submit` writes before it waits for the ones before them. */
 const SUBMIT_BATCH = 500;
-const OPEN_ENDED = ['prompt', 'label', 'persona', 'input', 'context', 'history'] as const;
+const UNBOUNDED_FIELDS = ['prompt', 'label', 'persona', 'input', 'context', 'history'] as const;
 
-/** Checks a task that a program gave, for the top level of a run. */
-export function planTask(supervisor: Supervisor, input: Task, costIsCapped: boolean, provider?: string): Blueprint {
-  for (const field of OPEN_ENDED) refuseExcess(field, input?.[field]);
-  const task = parse(taskSchema, input);
-  if (provider !== undefined && (task.provider ?? provider) !== provider) {
-    throw invalid(`The task names the provider "${task.provider}", but it was started on "${provider}".`);
-  }
-  task.provider ??= provider;
-  const lineage = task.parent === undefined ? [] : supervisor.forks.lineage(task.parent);
-  const [parent] = lineage;
-  costIsCapped ||= supervisor.forks.isCapped(lineage, 'cost');
-  const cwd = parent?.descriptor.cwd ?? supervisor.config.cwd;
-  const mode = task.continuable ? 'continuable' : 'foreground';
-  return supervisor.planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
-}
+/** Adds a program's tasks to the top level of a run. */
+export class TaskStarter {
+  constructor(
+    private readonly parts: {
+      store: Store;
+      trees: Trees;
+      runs: Runs;
+      forks: Forks;
+      lifecycle: Lifecycle;
+      planner: Planner;
+      cwd: string;
+    },
+  ) {}
 
-export const capsCost = (run: RunState): boolean => run.record.budget.cost !== undefined;
-
-/** Adds a top-level task to a run that is open, and sets it going. */
-export function launch(
-  supervisor: Supervisor,
-  run: RunState,
-  blueprint: Blueprint,
-  index = run.tasks,
-): { child: Child; result: Promise<SubagentResult> } {
-  const child = supervisor.trees.create(blueprint, run, undefined, nextId(supervisor, run, blueprint), index);
-  carryOn(child);
-  return { child, result: awaitResult(child, () => 1) };
-}
-
-export async function start(
-  supervisor: Supervisor,
-  run: RunState,
-  provider: string | undefined,
-  task: Task,
-): Promise<ChildHandle> {
-  supervisor.draining.throwIfAborted();
-  const blueprint = planTask(supervisor, task, capsCost(run), provider);
-  await open(supervisor, run, blueprint);
-  const { child, result } = launch(supervisor, run, blueprint);
-  await supervisor.store.commit();
-  return { id: child.id, run: run.id, result };
-}
-
-/** Stores all of a run's tasks as its backlog, or none. */
-export async function submit(supervisor: Supervisor, run: RunState, tasks: Tasks): Promise<number> {
-  const { runs, trees, owners, draining } = supervisor;
-  run.record.status = 'loading';
-  let earlier: Promise<unknown> | undefined;
-  try {
-    for await (const task of tasks) {
-      const blueprint = planTask(supervisor, task, capsCost(run));
-      if (blueprint.signal) throw invalid('A task that is stored for later cannot have a signal.');
-      // What z.toJSONSchema gives is typed too, but its caller knows that only the JSON is kept.
-      if (blueprint.typed && !('$schema' in blueprint.typed))
-        throw invalid("A task that is stored for later cannot keep a schema's code; pass z.toJSONSchema(schema).");
-      if (!run.isStored) await open(supervisor, run, blueprint);
-      draining.throwIfAborted();
-      const index = run.tasks;
-      const { stored } = trees.write(blueprint, run, undefined, nextId(supervisor, run, blueprint), index);
-      if (run.tasks % SUBMIT_BATCH > 0) continue;
-      await earlier;
-      earlier = stored;
+  /** Checks a task, and throws if it is refused. */
+  plan(input: Task, runCapsCost: boolean, provider?: string): ChildSpec {
+    const { forks, planner } = this.parts;
+    for (const field of UNBOUNDED_FIELDS) refuseExcess(field, input?.[field]);
+    const task = parse(taskSchema, input);
+    if (provider !== undefined && (task.provider ?? provider) !== provider) {
+      throw invalid(`The task names the provider "${task.provider}", but it was started on "${provider}".`);
     }
-    await runs.open(run);
-    await runs.update(run, { status: 'ready' });
-    await owners.release(run.id);
-    await supervisor.store.commit();
-    return run.tasks;
-  } catch (error) {
-    if (run.isStored) {
-      supervisor.store.dropRun(run.id);
-      await supervisor.store.flushed();
-    }
-    throw error;
+    task.provider ??= provider;
+    const lineage = task.parent === undefined ? [] : forks.lineage(task.parent);
+    const [parent] = lineage;
+    const costIsCapped = runCapsCost || forks.isCapped(lineage, 'cost');
+    const cwd = parent?.descriptor.cwd ?? this.parts.cwd;
+    const mode = task.continuable ? 'continuable' : 'foreground';
+    return planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
   }
-}
 
-/** The store and the first child's backend start side by side. */
-function open({ registry, runs, draining }: Supervisor, run: RunState, { descriptor }: Blueprint): Promise<void> {
-  draining.throwIfAborted();
-  registry.get(descriptor.profile.route[0]?.provider ?? '').warmUp?.();
-  return runs.open(run);
-}
+  /** Adds a task to a run that is open, and activates it. */
+  launch(run: RunState, spec: ChildSpec, index = run.tasks): { child: Child; result: Promise<SubagentResult> } {
+    const { trees, lifecycle } = this.parts;
+    const child = trees.create(spec, run, undefined, this.nextId(run, spec), index);
+    lifecycle.activateSubtree(child);
+    return { child, result: awaitResult(child, () => 1, lifecycle.draining) };
+  }
 
-function nextId({ store, trees }: Supervisor, run: RunState, { descriptor }: Blueprint): string {
-  const { parentSession: parent } = descriptor;
-  const source = parent && (trees.get(parent)?.runId ?? store.read.child(parent)?.run);
-  if (source && source !== run.id) store.need(run.id, source);
-  return `${run.id}-${run.tasks++}`;
+  async start(run: RunState, provider: string | undefined, task: Task): Promise<ChildHandle> {
+    this.parts.lifecycle.draining.throwIfAborted();
+    const spec = this.plan(task, run.capsCost, provider);
+    await this.open(run, spec);
+    const { child, result } = this.launch(run, spec);
+    await this.parts.store.commit();
+    return { id: child.id, run: run.id, result };
+  }
+
+  /** Stores all of a run's tasks as its backlog, or none. */
+  async submit(run: RunState, tasks: Tasks): Promise<number> {
+    const { store, runs, trees, lifecycle } = this.parts;
+    run.record.status = 'loading';
+    let earlier: Promise<unknown> | undefined;
+    try {
+      for await (const task of tasks) {
+        const spec = this.plan(task, run.capsCost);
+        const { signal, typed } = spec.unstored ?? {};
+        if (signal) throw invalid('A task that is stored for later cannot have a signal.');
+        // What z.toJSONSchema gives is typed too, but its caller knows that only the JSON is kept.
+        if (typed && !('$schema' in typed))
+          throw invalid("A task that is stored for later cannot keep a schema's code; pass z.toJSONSchema(schema).");
+        if (!run.isStored) await this.open(run, spec);
+        lifecycle.draining.throwIfAborted();
+        const index = run.tasks;
+        const { stored } = trees.write(spec, run, undefined, this.nextId(run, spec), index);
+        if (run.tasks % SUBMIT_BATCH > 0) continue;
+        await earlier;
+        earlier = stored;
+      }
+      await runs.open(run);
+      await runs.update(run, { status: 'ready' });
+      await runs.release(run.id);
+      await store.commit();
+      return run.tasks;
+    } catch (error) {
+      if (run.isStored) {
+        store.dropRun(run.id);
+        await store.flushed();
+      }
+      throw error;
+    }
+  }
+
+  /** The store and the first child's provider start side by side. */
+  private open(run: RunState, { unstored }: ChildSpec): Promise<void> {
+    this.parts.lifecycle.draining.throwIfAborted();
+    unstored?.providers?.[0]?.warmUp?.();
+    return this.parts.runs.open(run);
+  }
+
+  /** A fork's log points at its parent's, so this also keeps the parent's run from `gc`. */
+  private nextId(run: RunState, { descriptor: { parentSession: parent } }: ChildSpec): string {
+    const { store, trees } = this.parts;
+    const source = parent && (trees.get(parent)?.run.id ?? store.read.child(parent)?.run);
+    if (source && source !== run.id) store.need(run.id, source);
+    return `${run.id}-${run.tasks++}`;
+  }
 }

@@ -1,32 +1,92 @@
+import { SubagentError } from '../../contract/errors.js';
 import type { StopKind } from '../../contract/log.js';
 import type { StopCause } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import { isOpen } from '../child/status.js';
 
-/** Stops a child's turn, or with `kill` the child itself. Its descendants are stopped first, and end first. */
-export function stop(child: Child, asked: StopKind, cause: StopCause): void {
-  const { life } = child;
-  const kind = asked === 'interrupt' && life.descriptor.mode !== 'continuable' ? 'kill' : asked;
-  if (asked === 'interrupt' && !isOpen(life)) return;
-  const applies = isOpen(life)
-    ? life.stop?.kind !== kind && life.stop?.kind !== 'kill'
-    : life.state === 'idle' && kind === 'kill';
-  if (applies) child.record({ type: 'stop', kind, cause });
+/** Takes a child's open turn to its result. If `signal` aborts with no `stop` in the log, it suspends the child. */
+export type RunTurn = (child: Child, signal: AbortSignal) => Promise<void>;
 
-  const inherited =
-    cause.stopReason === 'aborted' ? cause : aborted(`Its ancestor ${child.id} stopped with ${cause.stopReason}.`);
-  for (const below of child.children) {
-    if (kind !== 'interrupt') stop(below, kind, inherited);
-    else if (below.descriptor.mode === 'foreground') stop(below, 'interrupt', inherited);
+export const closing = (): SubagentError => new SubagentError('DRAINING', 'The runtime is closed, or closing.');
+
+/** Decides when a child's turn runs, and stops it. How it runs is up to `runTurn`. */
+export class Lifecycle {
+  private readonly drain = new AbortController();
+  /** Aborts when the runtime starts to close or suspend, or its store fails. Nothing starts after that. */
+  readonly draining: AbortSignal = this.drain.signal;
+  private readonly active = new Map<AbortController, { child: Child; done: Promise<void> }>();
+
+  constructor(
+    private readonly runTurn: RunTurn,
+    /** Whether this runtime may start a child's turns. */
+    readonly runsHere: (child: Child) => boolean,
+  ) {}
+
+  get isIdle(): boolean {
+    return this.active.size === 0;
   }
-  if (kind !== 'interrupt') for (const fork of child.forks) stop(fork, kind, inherited);
-  // A suspended child is activated only to be given its result.
-  child.supervisor.activate(child);
-  child.activation?.abort();
+
+  /** Runs a child's open turn, unless someone is running it. A stopped turn is always run, to give it its result. */
+  activate(child: Child): void {
+    if (child.runner || !isOpen(child.status)) return;
+    if (!child.status.stop && (this.draining.aborted || !this.runsHere(child))) return;
+    const controller = new AbortController();
+    child.runner = controller;
+    if (child.status.stop) controller.abort();
+    child.tree.hold();
+    const done = this.runTurn(child, controller.signal).then(() => {
+      this.active.delete(controller);
+      child.tree.release();
+    });
+    this.active.set(controller, { child, done });
+  }
+
+  /** Activates every open turn in a child's subtree, deepest first. In a killed run, it kills them instead. */
+  activateSubtree(child: Child): void {
+    if (child.run.record.status === 'killed') this.kill(child, 'Its run was killed.');
+    for (const each of child.subtree().reverse()) this.activate(each);
+  }
+
+  /** Stops a child's turn, or with `kill` the child itself. Its descendants are stopped first, and end first. */
+  stop(child: Child, asked: StopKind, cause: StopCause): void {
+    const { status } = child;
+    const kind = asked === 'interrupt' && status.descriptor.mode !== 'continuable' ? 'kill' : asked;
+    if (asked === 'interrupt' && !isOpen(status)) return;
+    const applies = isOpen(status)
+      ? status.stop?.kind !== kind && status.stop?.kind !== 'kill'
+      : status.state === 'idle' && kind === 'kill';
+    if (applies) child.record({ type: 'stop', kind, cause });
+
+    const inherited =
+      cause.stopReason === 'aborted' ? cause : aborted(`Its ancestor ${child.id} stopped with ${cause.stopReason}.`);
+    for (const below of child.children) {
+      if (kind !== 'interrupt' || below.descriptor.mode === 'foreground') this.stop(below, kind, inherited);
+    }
+    if (kind !== 'interrupt') for (const fork of child.forks) this.stop(fork, kind, inherited);
+    this.activate(child);
+    child.runner?.abort();
+  }
+
+  kill(child: Child, diagnostic: string): void {
+    this.stop(child, 'kill', aborted(diagnostic));
+  }
+
+  /** Starts nothing more, and aborts or suspends every turn that is running. */
+  halt(unfinished: 'abort' | 'suspend', reason: Error): void {
+    this.drain.abort(reason);
+    for (const [controller, { child }] of [...this.active]) {
+      if (unfinished === 'suspend') controller.abort();
+      else if (!controller.signal.aborted) this.stop(child, 'failure', aborted('The runtime was closed.'));
+    }
+  }
+
+  async idle(): Promise<void> {
+    while (!this.isIdle) await Promise.all([...this.active.values()].map(({ done }) => done));
+  }
 }
 
-/** Resolves once every child in this subtree that is being stopped has its result. */
-export async function stopped(children: Iterable<Child>): Promise<void> {
-  await Promise.all([...children].map((child) => child.life.stop && child.until(() => !child.life.stop)));
+/** Resolves once each of these children that is being stopped has its result. */
+export async function stopped(children: Child[]): Promise<void> {
+  await Promise.all(children.map((child) => child.status.stop && child.until(() => !child.status.stop)));
 }

@@ -1,39 +1,30 @@
 import type { Descriptor } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
-import type { ChildEvent } from '../../contract/log.js';
+import type { LoggedEvent } from '../../contract/log.js';
 import type { TypedSchema } from '../../contract/tool.js';
-import { Child } from '../child/child.js';
-import type { Life } from '../child/status.js';
-import { born, replay, transition } from '../child/transition.js';
-import type { Keeper } from '../engine.js';
-import type { Blueprint } from '../plan/planner.js';
-import type { RunState } from '../run/runs.js';
+import type { Amount } from '../../contract/usage.js';
+import { accountOf } from '../child/budget.js';
+import { Child, type ChildParts } from '../child/child.js';
+import { chargeLostStep } from '../child/lost-step.js';
+import type { RunState } from '../child/run-state.js';
+import { type ChildStatus, isAtWork } from '../child/status.js';
+import { initialStatus, replay } from '../child/transition.js';
+import { Tree } from '../child/tree.js';
+import type { ChildSpec } from '../plan/planner.js';
 
-/** A top-level task and its descendants, which are loaded and unloaded together. */
-export class Tree {
-  readonly members: Child[] = [];
-  /** For the tree of a fork that a program made: see `Forks.join`. */
-  joined: Promise<void> | undefined;
-  private holds = 0;
-  private releases = 0;
+export interface LogReader {
+  history(id: string, from?: number, to?: number): LoggedEvent[];
+  events(id: string, to?: number): AsyncIterable<LoggedEvent> | Iterable<LoggedEvent>;
+  /** The logs of the whole tree that a child is in, one after another, parents first. */
+  tree(id: string): AsyncIterable<LoggedEvent> | Iterable<LoggedEvent>;
+}
 
-  constructor(
-    private readonly flushed: () => Promise<boolean>,
-    private readonly unload: (tree: Tree) => void,
-  ) {}
-
-  hold(): void {
-    this.holds++;
-  }
-
-  /** A tree that nobody holds leaves memory, but only once the store has all of it. */
-  release(): void {
-    if (--this.holds > 0) return;
-    const release = ++this.releases;
-    void Promise.resolve()
-      .then(this.flushed)
-      .then(() => this.holds === 0 && this.releases === release && this.unload(this));
-  }
+/** What it takes to read a tree back. */
+export interface TreeSource {
+  logs(): LogReader;
+  run(id: string): RunState;
+  /** What the forks that programs made of a child have spent. They are in other trees, but under its caps. */
+  spentByForks?(id: string): Amount;
 }
 
 export const unknownChild = (id: string): Error => invalid(`There is no child or run with the id "${id}".`);
@@ -46,12 +37,15 @@ export class Trees {
   /** The zod schemas of unloaded children that may take more turns, since the store cannot keep those. */
   private readonly schemas = new Map<string, TypedSchema>();
   /** So that many forks of one parent read its log once. */
-  private peeked: WeakRef<Life> | undefined;
+  private peeked: WeakRef<ChildStatus> | undefined;
 
-  constructor(private readonly supervisor: Keeper) {}
+  constructor(
+    private readonly parts: ChildParts,
+    private readonly source: TreeSource,
+  ) {}
 
-  get all(): Iterable<Child> {
-    return this.loaded.values();
+  get all(): Child[] {
+    return [...this.loaded.values()];
   }
 
   /** Only if it is in memory. */
@@ -59,14 +53,14 @@ export class Trees {
     return this.loaded.get(id);
   }
 
-  /** Any child's state, whoever owns it. */
-  peek(id: string): Life {
+  /** Any child's status, whoever owns it. */
+  peek(id: string): ChildStatus {
     const last = this.peeked?.deref();
     const known = last?.descriptor.id === id ? last : undefined;
-    const life = this.loaded.get(id)?.life ?? replay(this.supervisor.store.read.history(id, known?.seq), known);
-    if (!life) throw unknownChild(id);
-    this.peeked = new WeakRef(life);
-    return life;
+    const status = this.loaded.get(id)?.status ?? replay(this.source.logs().history(id, known?.seq), known);
+    if (!status) throw unknownChild(id);
+    this.peeked = new WeakRef(status);
+    return status;
   }
 
   /** Runs `use` on a child of a run that we own, and keeps its tree in memory until that is done. */
@@ -86,81 +80,70 @@ export class Trees {
   }
 
   /** Stores a new child with its task as its first turn. It stays in memory for as long as someone holds its tree. */
-  create(blueprint: Blueprint, run: RunState, parent: Child | undefined, id: string, index: number | null): Child {
-    const child = this.write(blueprint, run, parent, id, index);
-    child.providers = child.descriptor.profile.route.map(({ provider }) => this.supervisor.registry.get(provider));
-    child.typed = blueprint.typed;
-    child.signal = blueprint.signal;
+  create(spec: ChildSpec, run: RunState, parent: Child | undefined, id: string, index: number | null = null): Child {
+    if (parent) run.delegated++;
+    const child = this.write(spec, run, parent, id, index);
+    child.unstored = spec.unstored ?? {};
+    child.account = accountOf(child);
     this.add(child);
-    child.openAccount(true);
     return child;
   }
 
   /** Stores a new child without keeping it, as a run's backlog. */
-  write(blueprint: Blueprint, run: RunState, parent: Child | undefined, id: string, index: number | null): Child {
-    const { store, redact } = this.supervisor;
-    const { profile, cwd, ...own } = blueprint.descriptor;
+  write(spec: ChildSpec, run: RunState, parent: Child | undefined, id: string, index: number | null): Child {
+    const { store, redact, clock } = this.parts;
+    const { profile, cwd, ...own } = spec.descriptor;
     const root = parent?.descriptor.root ?? id;
     const descriptor: Descriptor = { id, run: run.id, root, index, ...redact(own), cwd, profile };
-    const child = new Child(this.supervisor, run, parent?.tree ?? this.newTree(), parent, born(descriptor, Date.now()));
-    store.append(child, 0, child.life.at, { type: 'descriptor', descriptor });
-    const events: ChildEvent[] = [];
-    if (blueprint.history?.length) events.push({ type: 'seed', messages: blueprint.history });
-    if (blueprint.prompt.length > 0) events.push({ type: 'input', content: blueprint.prompt });
-    for (const event of events) child.record(event);
+    const tree = parent?.tree ?? new Tree(store, this.unload);
+    const child = new Child(this.parts, run, tree, parent, initialStatus(descriptor, clock.now()));
+    store.append(child, 0, child.status.at, { type: 'descriptor', descriptor });
+    if (spec.history?.length) child.record({ type: 'seed', messages: spec.history });
+    if (spec.prompt.length > 0) child.record({ type: 'input', content: spec.prompt });
     return child;
   }
 
-  /** Stores a child that was started on another machine. Its other events follow. */
-  mirror(descriptor: Descriptor, parent: Child): Child {
-    const { id, run, root, index, ...rest } = descriptor;
-    const child = this.write({ descriptor: rest, prompt: [] }, parent.run, parent, id, null);
-    this.add(child);
-    child.openAccount(true);
-    return child;
+  /** Makes each member's account anew, from its budget and from what has been spent. */
+  openAccounts(tree: Tree<Child>): void {
+    for (const child of tree.members.values()) {
+      const { tokens, cost } = child.descriptor.budget;
+      child.account = accountOf(child, (tokens ?? cost) ? this.source.spentByForks?.(child.id) : undefined);
+    }
   }
 
   private async load(id: string): Promise<void> {
     if (this.loaded.has(id)) return;
-    const lives: Life[] = [];
-    for await (const event of this.supervisor.store.read.tree(id)) {
-      if (event.type === 'descriptor') lives.push(born(event.descriptor, event.at));
-      else lives.push(transition(lives.pop() as Life, event, event.at));
+    const statuses: ChildStatus[] = [];
+    for await (const event of this.source.logs().tree(id))
+      statuses.push(replay([event], event.type === 'descriptor' ? undefined : statuses.pop()) as ChildStatus);
+    if (statuses.length === 0) throw unknownChild(id);
+    const tree = new Tree(this.parts.store, this.unload);
+    for (const status of statuses) {
+      const { run, parentSession } = status.descriptor;
+      this.add(new Child(this.parts, this.source.run(run), tree, tree.members.get(parentSession ?? ''), status));
     }
-    if (lives.length === 0) throw unknownChild(id);
-    const tree = this.newTree();
-    for (const life of lives) {
-      const { run, root, parentSession } = life.descriptor;
-      const parent = life.descriptor.id === root ? undefined : this.loaded.get(parentSession ?? '');
-      this.add(new Child(this.supervisor, this.supervisor.runs.get(run), tree, parent, life));
-    }
-    for (const child of tree.members) {
-      child.typed = this.schemas.get(child.id);
+    this.openAccounts(tree);
+    for (const child of tree.members.values()) {
+      child.unstored.typed = this.schemas.get(child.id);
       this.schemas.delete(child.id);
-      child.openAccount();
-      const { state, at } = child.life;
-      child.chargeLostStep(at);
-      if (state === 'running' || state === 'waiting') child.record({ type: 'state', state: 'suspended' }, at);
+      // Nobody else runs a tree that we load, so a turn that is at work was cut off by a crash.
+      const { at } = child.status;
+      chargeLostStep(child, at);
+      if (isAtWork(child.status)) child.record({ type: 'state', state: 'suspended' }, at);
     }
   }
 
   private add(child: Child): void {
-    child.tree.members.push(child);
+    child.tree.members.set(child.id, child);
     this.loaded.set(child.id, child);
   }
 
-  private newTree(): Tree {
-    return new Tree(this.flushed, this.unload);
-  }
-
-  private readonly flushed = (): Promise<boolean> => this.supervisor.store.flushed();
-
-  private readonly unload = ({ members }: Tree): void => {
-    for (const child of members) {
-      if (this.loaded.get(child.id) !== child) continue;
-      this.loaded.delete(child.id);
+  private readonly unload = ({ members }: Tree<Child>): void => {
+    for (const [id, child] of members) {
+      if (this.loaded.get(id) !== child) continue;
+      this.loaded.delete(id);
       if (child.forkedFrom?.forks.delete(child)) child.forkedFrom.tree.release();
-      if (child.typed && child.life.state !== 'ended') this.schemas.set(child.id, child.typed);
+      if (child.unstored.typed && child.status.state !== 'ended') this.schemas.set(id, child.unstored.typed);
     }
   };
 }

@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import { unlessAborted } from '../../contract/abort.js';
 import { messageOf } from '../../contract/errors.js';
-import type { ChildEvent, Rejection } from '../../contract/log.js';
+import type { Rejection } from '../../contract/log.js';
 import { argumentsOf, type Json, type ToolCall, type ToolOutput, textBlocks } from '../../contract/message.js';
-import type { StopCause } from '../../contract/result.js';
+import type { SubagentProvider } from '../../contract/provider.js';
 import { oneLine } from '../../contract/text.js';
-import type { TypedSchema } from '../../contract/tool.js';
 import { STRUCTURED_OUTPUT } from '../../delegation/definitions.js';
 import { objectsIn } from '../../schema/json-in-text.js';
-import type { Life } from '../child/status.js';
 import { checkOutput } from '../plan/output-schema.js';
+import type { Activation } from './activation.js';
 
 const MAX_REMINDERS = 2;
 /** How many steps may make an invalid call, and how many may make the very same one. */
@@ -18,25 +17,12 @@ const MAX_IDENTICAL_STEPS = 3;
 const MAX_PROBLEM_CHARS = 2000;
 const NONE_GIVEN = 'none was given';
 
-/** What acceptance needs of the turn that it judges. */
-export interface JudgedTurn {
-  /** The zod schema, in the process that was given it. */
-  typed: TypedSchema | undefined;
-  signal: AbortSignal;
-  life(): Life;
-  isWorking(): boolean;
-  /** Whether its provider can be asked again. */
-  takesInput(): boolean;
-  record(event: ChildEvent): void;
-  fail(cause: StopCause): void;
-}
-
 /** Decides whether a turn's answer is accepted. If it is not, the model is told why, until its tries are used up. */
 export class Acceptance {
   /** The structured output as a zod schema parsed it, which may be more than JSON can hold. */
   parsed: unknown;
 
-  constructor(private readonly turn: JudgedTurn) {}
+  constructor(private readonly activation: Pick<Activation, 'child' | 'signal' | 'isWorking' | 'fail'>) {}
 
   /** Judges a `structured_output` call, and gives that call's output. */
   async judgeCall(call: ToolCall): Promise<ToolOutput> {
@@ -47,34 +33,34 @@ export class Acceptance {
   }
 
   /** Judges the answer that a provider ended with. If that is not accepted, the turn has a new input or has failed. */
-  async judgeAnswer(structured: unknown): Promise<boolean> {
-    const { turn } = this;
-    const life = turn.life();
-    if (!life.descriptor.profile.outputSchema || life.structured !== undefined) return true;
-    const offered = structured === undefined ? this.offerText(life.output) : this.offer(structured);
-    const problem = await unlessAborted(offered, turn.signal);
-    if (!problem || turn.signal.aborted) return !turn.signal.aborted;
+  async judgeAnswer(structured: unknown, provider: SubagentProvider): Promise<boolean> {
+    const { child, signal } = this.activation;
+    const { status } = child;
+    if (!status.descriptor.profile.outputSchema || status.structured !== undefined) return true;
+    const offered = structured === undefined ? this.offerText(status.output) : this.offer(structured);
+    const problem = await unlessAborted(offered, signal);
+    if (!problem || signal.aborted) return !signal.aborted;
 
     const finalAnswers = this.reject({ problem }).filter(({ call }) => !call);
-    if (finalAnswers.length <= MAX_REMINDERS && turn.takesInput()) {
+    if (finalAnswers.length <= MAX_REMINDERS && provider.prepareContinuable) {
       const reminder = `Your answer must be structured output that matches the schema, but ${problem}. Give it now.`;
-      turn.record({ type: 'input', content: textBlocks(reminder) });
+      child.record({ type: 'input', content: textBlocks(reminder) });
     } else {
-      // A model that gave up in words has the field named by its last call.
-      const lastCall = problem === NONE_GIVEN ? life.rejections.findLast(({ call }) => call) : undefined;
+      // If the model gave up and answered in words, the problem with its last call says more.
+      const lastCall = problem === NONE_GIVEN ? status.rejections.findLast(({ call }) => call) : undefined;
       this.giveUp('It gave no valid structured output', lastCall?.problem ?? problem);
     }
     return false;
   }
 
   private get isUndecided(): boolean {
-    return this.turn.isWorking() && this.turn.life().structured === undefined;
+    return this.activation.isWorking && this.activation.child.status.structured === undefined;
   }
 
-  /** Steps are counted, not calls: a step is what is paid for, and its calls all come before the model hears why. */
+  /** Steps are counted, not calls: the model makes all the calls of a step before it is told what was wrong. */
   private rejectCall({ arguments: args }: ToolCall, problem: string): void {
     const hash = createHash('sha256').update(args).digest('hex').slice(0, 16);
-    const rejections = this.reject({ problem, call: { step: this.turn.life().step.number, hash } });
+    const rejections = this.reject({ problem, call: { step: this.activation.child.status.step.number, hash } });
     const calls = rejections.flatMap(({ call }) => call ?? []);
     const steps = new Set(calls.map(({ step }) => step)).size;
     const identical = new Set(calls.filter((call) => call.hash === hash).map(({ step }) => step)).size;
@@ -85,13 +71,13 @@ export class Acceptance {
 
   /** Gives all of the turn's rejections so far. */
   private reject({ problem, call }: Rejection): readonly Rejection[] {
-    this.turn.record({ type: 'rejected', problem: oneLine(problem, MAX_PROBLEM_CHARS), call });
-    return this.turn.life().rejections;
+    this.activation.child.record({ type: 'rejected', problem: oneLine(problem, MAX_PROBLEM_CHARS), call });
+    return this.activation.child.status.rejections;
   }
 
   private giveUp(what: string, problem: string): void {
     const diagnostic = `${what} (${oneLine(problem, MAX_PROBLEM_CHARS)}); simplify the outputSchema, or try another model.`;
-    this.turn.fail({ stopReason: 'error', diagnostic });
+    this.activation.fail({ stopReason: 'error', diagnostic });
   }
 
   private async offerCall(call: ToolCall): Promise<string | undefined> {
@@ -113,13 +99,14 @@ export class Acceptance {
 
   /** Takes a structured output, or says what is wrong with it. */
   private async offer(value: unknown): Promise<string | undefined> {
-    const { turn } = this;
-    const checked = await checkOutput(turn.life().descriptor.profile.outputSchema ?? {}, turn.typed, value);
+    const { child } = this.activation;
+    const { typed } = child.unstored;
+    const checked = await checkOutput(child.descriptor.profile.outputSchema ?? {}, typed, value);
     if ('problem' in checked) return checked.problem;
     if (!this.isUndecided) return undefined;
-    turn.record({ type: 'structured', value: checked.value as Json });
+    child.record({ type: 'structured', value: checked.value as Json });
     // If the log holds another value, a secret was taken out of it, and must stay out of the result.
-    if (turn.typed && turn.life().structured === checked.value) this.parsed = checked.parsed;
+    if (typed && child.status.structured === checked.value) this.parsed = checked.parsed;
     return undefined;
   }
 }

@@ -1,7 +1,10 @@
-import type { Life } from '../child/status.js';
+import type { Logger } from '../../contract/logger.js';
+import type { StopCause } from '../../contract/result.js';
+import type { Child } from '../child/child.js';
+import type { ChildStatus } from '../child/status.js';
 
 /** A task moves on to its next provider only while starting it again can do no harm, and lose no conversation. */
-export function mayFallBack({ descriptor: { profile }, routeIndex, turn, called, artifacts }: Life): boolean {
+export function mayFallBack({ descriptor: { profile }, routeIndex, turn, called, artifacts }: ChildStatus): boolean {
   if (turn > 1 || routeIndex + 1 >= profile.route.length || artifacts.length > 0) return false;
   const { tools } = profile.route[routeIndex]?.plan ?? {};
   const isHarmless = (name: string): boolean => {
@@ -10,4 +13,10 @@ export function mayFallBack({ descriptor: { profile }, routeIndex, turn, called,
     return tools ? tools.every((tool) => tool.name !== name || tool.readOnly) : profile.policy.sandbox === 'read-only';
   };
   return called.every(isHarmless);
+}
+
+export function fallBack(child: Child, { stopReason, diagnostic }: StopCause, log: Logger): void {
+  const from = child.ref.provider;
+  child.record({ type: 'fallback', failed: { provider: from, stopReason, diagnostic } });
+  log('info', 'A task falls back to its next provider', { ...child.ref, from, diagnostic });
 }

@@ -1,79 +1,58 @@
-import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { GUARDS } from '../../contract/budget.js';
 import type { Descriptor, ProviderPlan } from '../../contract/child.js';
 import { Conversation, conversationOf } from '../../contract/conversation.js';
-import { messageOf } from '../../contract/errors.js';
-import {
-  argumentsOf,
-  type InputBlock,
-  type Json,
-  type ToolCall,
-  type ToolOutput,
-  textBlocks,
-  textOf,
-} from '../../contract/message.js';
-import type { ProviderEvent, Step, StepRequest, Turn } from '../../contract/provider.js';
-import type { Loan, ToBorrower } from '../../contract/remote.js';
+import { type InputBlock, type Json, textBlocks, textOf } from '../../contract/message.js';
+import type { ProviderEvent, RemoteTurn, Turn } from '../../contract/provider.js';
 import { head } from '../../contract/text.js';
-import { STRUCTURED_OUTPUT } from '../../delegation/definitions.js';
-import { delegate } from '../../delegation/tools.js';
 import { toEnvironment } from '../../process/outer.js';
-import { Meter } from '../../scheduler/meter.js';
+import { Meter, type MeteredTurn, type MeterParts } from '../../scheduler/meter.js';
+import { reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
-import { collect, joinStep, keepBack, resultChars } from '../child/inbox.js';
-import { ChildDelegator } from '../delegation/delegator.js';
-import { OutsideParent } from '../delegation/outside-parent.js';
-import { SubtreeLoan } from '../remote/mirror.js';
+import { deliverWithStep } from '../child/inbox.js';
+import type { DelegationParts } from '../delegation/delegator.js';
+import type { LogReader } from '../tree/trees.js';
+import type { Acceptance } from './acceptance.js';
 import type { Activation } from './activation.js';
+import { noSuchTool, ToolCalls } from './tool-calls.js';
 
 /** How much of what its tools and its agent print is kept, for each `start`. */
 const MAX_PRINTED_CHARS = 256_000;
 
-/** One `start` of a provider. Once it is closed, nothing that the provider does with it changes the child. */
-export class ChildTurn implements Turn {
+export interface ProviderTurnParts {
+  meter: MeterParts;
+  delegation: DelegationParts;
+  logs(): LogReader;
+  openRemote(activation: Activation, ...where: Parameters<Turn['lend']>): RemoteTurn;
+  /** Whether this Offshoot runs inside a subagent that is under a cap. */
+  isUnderOuterCap: boolean;
+}
+
+/** What a provider is given for one `start`. Once it is closed, nothing that the provider does changes the child. */
+export class ProviderTurn implements Turn {
   readonly descriptor: Descriptor;
   readonly plan: ProviderPlan;
   readonly cwd: string;
   readonly input: InputBlock[];
   readonly signal: AbortSignal;
-  readonly meter: Meter;
   private readonly child: Child;
+  private readonly meter: Meter;
+  private readonly tools: ToolCalls;
+  private remote: RemoteTurn | undefined;
   private closed = false;
   private printed = 0;
-  private outside: OutsideParent | undefined;
-  /** The notices that each call's output makes needless, once that is in the log. */
-  private shown: Map<string, Set<string>> | undefined;
-  private keys: Map<string, number> | undefined;
 
   constructor(
     private readonly activation: Activation,
+    acceptance: Acceptance,
     readonly resumed: boolean,
+    private readonly parts: ProviderTurnParts,
   ) {
-    const { child, signal } = activation;
-    this.child = child;
-    this.signal = signal;
-    ({ descriptor: this.descriptor, plan: this.plan, cwd: this.cwd } = child);
-    this.input = child.life.input;
-    this.meter = new Meter(
-      {
-        id: child.id,
-        account: child.account,
-        signal,
-        price: child.plan.price,
-        maxSteps: child.descriptor.budget.maxSteps ?? GUARDS.maxSteps,
-        redact: child.supervisor.redact,
-        life: () => child.life,
-        record: (event) => child.record(event),
-        progress: (progress) => child.progress(progress),
-        stop: (cause) => activation.fail(cause),
-        stored: () => child.stored,
-        takeMail: () => joinStep(child),
-        stepped: () => keepBack(child),
-        heldUp: (work) => activation.wait(work, 'keeps its slot'),
-      },
-      child.supervisor.gates,
-    );
+    ({ child: this.child, signal: this.signal } = activation);
+    ({ descriptor: this.descriptor, plan: this.plan, cwd: this.cwd } = this.child);
+    this.input = this.child.status.input;
+    this.meter = new Meter(this.child, meteredTurn(activation), parts.meter);
+    this.tools = new ToolCalls(this.child, this, acceptance, parts.delegation);
   }
 
   get prompt(): string {
@@ -81,101 +60,70 @@ export class ChildTurn implements Turn {
   }
 
   get checkpoint(): Json | undefined {
-    return this.child.life.checkpoint;
+    return this.child.status.checkpoint;
   }
 
   get env(): Record<string, string> {
-    const { account, run, supervisor } = this.child;
+    const { account, run } = this.child;
     const { delegationDepth: depth, profile } = this.descriptor;
-    const isCapped = account.caps.length > 0 || run.record.budget.children !== undefined;
-    const inheritsCap = supervisor.profiles.outer?.cap !== undefined;
-    return toEnvironment({ depth, policy: profile.policy, cap: isCapped || inheritsCap ? 'unmetered' : undefined });
+    const isCapped = account.caps.length > 0 || run.record.budget.children !== undefined || this.parts.isUnderOuterCap;
+    return toEnvironment({ depth, policy: profile.policy, cap: isCapped ? 'unmetered' : undefined });
   }
 
-  // These are fields, so that a provider may take them off the turn.
+  // These are fields and not methods, so that a provider may destructure the turn.
 
   readonly report = (event: ProviderEvent): void => {
     if (!this.closed) this.take(event);
   };
 
   readonly stored = async (): Promise<void> => {
-    if (!(await this.child.stored)) throw this.child.supervisor.store.failure;
+    if (!(await this.child.stored)) throw this.child.storeFailure;
   };
 
   readonly conversation = async (): Promise<Conversation> => {
-    const { life, supervisor, id } = this.child;
-    if (life.turn === 1 && life.finishedLength === 0 && life.step.seq === 0 && life.input === life.task) {
-      return new Conversation({ messages: [{ role: 'user', content: life.task }], results: [], inherited: 0, task: 0 });
+    const { status, id } = this.child;
+    // Before its first reply, a child that inherits nothing has seen only its task.
+    if (status.turn === 1 && status.finishedLength === 0 && status.step.seq === 0 && status.input === status.task) {
+      return new Conversation({
+        messages: [{ role: 'user', content: status.task }],
+        results: [],
+        inherited: 0,
+        task: 0,
+      });
     }
     await this.stored();
-    return conversationOf(supervisor.store.read, id);
+    return conversationOf(this.parts.logs(), id);
   };
 
-  readonly call = async (call: ToolCall): Promise<ToolOutput> => {
-    const { id, name } = call;
-    const { child, signal } = this;
-    try {
-      if (this.closed || signal.aborted) throw new Error('The turn is over.');
-      if (!this.descriptor.profile.tools.some((tool) => tool.name === name))
-        throw new Error(`There is no tool named ${name}.`);
-      if (name === STRUCTURED_OUTPUT) return await this.activation.acceptance.judgeCall(call);
-      const args = argumentsOf(call);
-      const { number, calls } = child.life.step;
-      const share = (): number => resultChars(child) / Math.max(1, calls);
-      const shown = new Set<string>();
-      this.shown ??= new Map();
-      this.shown.set(id, shown);
-      const parent = new ChildDelegator([child], { key: `${number} ${id}`, signal, resultChars: share, shown });
-      return await delegate(parent, name, args);
-    } catch (error) {
-      return { content: messageOf(error), isError: true };
-    }
-  };
+  readonly call: Turn['call'] = async (call) =>
+    this.closed || this.signal.aborted ? { content: 'The turn is over.', isError: true } : await this.tools.call(call);
 
-  readonly serve: Turn['serve'] = async (name, args, { maxResultBytes, lost }) => {
-    const { child, signal } = this;
-    const tool = this.descriptor.profile.tools.find((each) => each.name === name);
-    if (this.closed || !tool || name === STRUCTURED_OUTPUT)
-      return { content: `There is no tool named ${name}.`, isError: true };
-    this.outside ??= new OutsideParent([child]);
-    const { content, isError, news } = await this.outside.serve(name, args, {
-      key: this.keyOf(name, args),
-      lost: [signal, lost],
-      bytes: () => Math.min(maxResultBytes, resultChars(child)),
-      hold: (work) => (tool.waits ? this.wait(work) : work),
-    });
-    return { content: news ? `${content}\n\n${news}` : content, isError };
-  };
+  readonly serve: Turn['serve'] = async (name, args, options) =>
+    this.closed ? noSuchTool(name) : this.tools.serve(name, args, options);
 
-  readonly wait = async <T>(work: Promise<T>): Promise<T> => {
+  readonly wait: Turn['wait'] = async (work) => {
     const isDone = await Promise.race([work.then(() => true), nextTick(false)]);
     return isDone || this.closed ? work : this.activation.wait(work, 'gives up its slot');
   };
 
-  readonly reserve = async (request: StepRequest): Promise<Step | undefined> =>
-    this.closed ? undefined : this.meter.reserve(request);
+  readonly reserve: Turn['reserve'] = async (request) => (this.closed ? undefined : this.meter.reserve(request));
 
-  readonly lend = (where: string, send: (message: ToBorrower) => void): Loan => {
-    const loan = new SubtreeLoan(this.activation, where, send);
-    if (this.closed) loan.close();
-    return loan;
+  readonly lend: Turn['lend'] = (where, send) => {
+    this.remote = this.parts.openRemote(this.activation, where, send);
+    if (this.closed) this.remote.close();
+    return this.remote;
   };
 
-  close(): void {
-    this.child.loan?.close();
-    this.meter.close();
-    this.closed = true;
-    this.outside?.close();
-  }
-
-  /** An agent that is resumed repeats a cut-off call under a new id. By what it asks for, it finds the same children. */
-  private keyOf(name: string, args: unknown): string {
-    if (name !== 'subagent' && name !== 'fan_out') return randomUUID();
-    const { turn, attempts } = this.child.life;
-    const key = JSON.stringify([turn, attempts.length, this.prompt, name, args]);
-    this.keys ??= new Map();
-    this.keys.set(key, (this.keys.get(key) ?? 0) + 1);
-    return `${key} ${this.keys.get(key)}`;
+  /** `output` is the final answer that the provider returned, if it did. */
+  close(output: string | undefined): void {
+    try {
+      if (output) this.meter.conclude(output);
+    } finally {
+      this.closed = true;
+      this.remote?.close();
+      this.meter.close();
+      this.tools.close();
+    }
   }
 
   private take(event: ProviderEvent): void {
@@ -194,27 +142,20 @@ export class ChildTurn implements Turn {
         meter.spend(event);
         break;
       case 'tool-call':
-        meter.flush(event);
-        child.progress({ type: 'tool-call', callId: event.id, name: event.name, arguments: event.arguments });
+        meter.toolCall(event);
         break;
       case 'tool-result': {
         // A call that a suspension cut off has no true result. The resumed turn decides what becomes of it.
-        if (this.signal.aborted && !child.life.stop) return;
+        if (this.signal.aborted && !child.status.stop) return;
         const { callId, name, content, isError = false } = event.result;
         child.record(event);
-        collect(child, this.shown?.get(callId));
-        this.shown?.delete(callId);
+        this.tools.recorded(callId);
         child.progress({ type: 'tool-result', callId, name, content, isError });
         break;
       }
-      case 'print': {
-        const room = MAX_PRINTED_CHARS - this.printed;
-        this.printed += event.text.length;
-        if (room < 0) return;
-        const text = event.text.length > room ? `${head(event.text, room)}\n[Further output is dropped.]` : event.text;
-        child.record({ type: 'print', text });
+      case 'print':
+        this.print(event.text);
         break;
-      }
       case 'reminder':
         child.record({ type: 'input', content: textBlocks(event.text) });
         break;
@@ -228,4 +169,28 @@ export class ChildTurn implements Turn {
         throw new TypeError(`Unknown provider event ${JSON.stringify(event satisfies never)}.`);
     }
   }
+
+  private print(text: string): void {
+    const room = MAX_PRINTED_CHARS - this.printed;
+    this.printed += text.length;
+    if (room < 0) return;
+    this.child.record({
+      type: 'print',
+      text: text.length > room ? `${head(text, room)}\n[Further output is dropped.]` : text,
+    });
+  }
+}
+
+function meteredTurn(activation: Activation): MeteredTurn {
+  const { child, signal, fail } = activation;
+  return {
+    account: child.account,
+    price: child.plan.price,
+    maxSteps: child.descriptor.budget.maxSteps ?? GUARDS.maxSteps,
+    signal,
+    fail,
+    takeMail: () => deliverWithStep(child),
+    afterStep: () => reserveForSummary(child),
+    wait: (work) => activation.wait(work, 'keeps its slot'),
+  };
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
+import { TestClock } from '../../support/clock.js';
 import { stage, stall } from '../support/stage.js';
 import type { Subject } from '../support/subjects.js';
 
@@ -29,12 +30,10 @@ export function budgets(subject: Subject) {
   });
 
   test('timeout, with the text so far, and the model call closed', async () => {
-    const { run, model, streamed } = await stage(subject, [stall('So far')]);
+    const clock = new TestClock();
+    const { run, model, streamed } = await stage(subject, [stall('So far')], { clock });
     // However long the agent takes to start, the deadline falls after its first words.
-    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'], shouldAdvanceTime: true });
-    onTestFinished(() => void vi.useRealTimers());
-    const deadline = performance.now() + 280_000;
-    void streamed('So far').then(() => vi.advanceTimersByTimeAsync(deadline - performance.now()));
+    void streamed('So far').then(() => clock.advance(280_000));
     const result = await run({ budget: { timeout: '280s' } });
     expect(result).toMatchObject({ stopReason: 'timeout', output: 'So far', usage: { steps: 1, estimated: true } });
     await model.requests[0]?.closed;

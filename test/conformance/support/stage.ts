@@ -1,7 +1,10 @@
 import { EventEmitter, once } from 'node:events';
 import { onTestFinished } from 'vitest';
+import { runtimeOn } from '../../../src/compose.js';
+import { resolveConfig } from '../../../src/config/resolve.js';
 import type { ConfigInput } from '../../../src/config/schema.js';
-import { createRuntime, type Task } from '../../../src/index.js';
+import type { Clock } from '../../../src/contract/clock.js';
+import type { Task } from '../../../src/index.js';
 import { type MockAnswer, type MockRequest, startMockModel } from '../../support/mock-model.js';
 import { type Folders, makeFolders } from './folders.js';
 import type { Subject } from './subjects.js';
@@ -29,8 +32,8 @@ export async function startModel(answers: Answers) {
   return { ...model, request };
 }
 
-export async function open(config: ConfigInput) {
-  const runtime = await createRuntime(config);
+export async function open(config: ConfigInput, clock?: Clock) {
+  const runtime = await runtimeOn(resolveConfig(config), clock);
   onTestFinished(() => runtime.close());
   return runtime;
 }
@@ -41,7 +44,7 @@ const PRICE = { input: 1000, output: 2000 };
 export async function stage(
   subject: Subject,
   answers: Answers | ((folders: Folders) => Answers),
-  { provider, ...settings }: ConfigInput & { provider?: object } = {},
+  { provider, clock, ...settings }: ConfigInput & { provider?: object; clock?: Clock } = {},
 ) {
   const folders = makeFolders();
   const model = await startModel(typeof answers === 'function' ? answers(folders) : answers);
@@ -54,7 +57,7 @@ export async function stage(
     ...settings,
   };
   const config = (await subject.deploy?.(local)) ?? local;
-  const runtime = await open(config);
+  const runtime = await open(config, clock);
   const start = (task: Partial<Task> = {}) => runtime.start('subject', { prompt: 'Do the task.', ...task });
   const run = async (task: Partial<Task> = {}) => (await start(task)).result;
   /** Resolves once the child has streamed this text. Call it before the child starts. */

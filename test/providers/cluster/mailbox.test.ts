@@ -36,7 +36,7 @@ it.each([['from'], ['to'], ['from', 'to']].map((sides) => [sides]))(
     const ends = await pair();
     await ends.send('first');
     for (const side of sides) {
-      for (let beat = 0; beat < 40; beat++) ends[side].beat();
+      for (let beat = 0; beat < 40; beat++) ends[side].heartbeat();
       expect(ends[side].peers.size).toBe(0);
     }
     await ends.send('second');

@@ -12,12 +12,12 @@ async function stage() {
   const { redis, bullmq } = await connect(server);
   const offer = { providers: { spawn: true }, defaultProvider: 'spawn', models: {}, sandbox: 'read-only', tools: [] };
   const turns = {};
-  const borrow = (_, { job }, send) => {
+  const runSubtree = (_, { job }, send) => {
     const { opened: done, open: end } = gate();
     turns[job] = { end, reply: () => send({ type: 'event', event: { type: 'reply' } }) };
     return { done, receive: end, abandon: end };
   };
-  const worker = new ClusterWorker(await connect(server), borrow, { where: 'here', capacity: 8, offer });
+  const worker = new ClusterWorker(await connect(server), runSubtree, { where: 'here', capacity: 8, offer });
   const hellos = [];
   const byes = [];
   const home = new Mailbox(redis, {
@@ -31,17 +31,17 @@ async function stage() {
     redis.disconnect();
   });
   const add = (jobId, losses = 0) => queue.add('turn', { home: home.id, losses }, { jobId });
-  async function lend(job) {
+  async function assign(job) {
     await eventually(() => expect(hellos.map((hello) => hello.job)).toContain(job));
     const { from, loan } = hellos.find((hello) => hello.job === job);
     home.send(from, { type: 'snapshot', snapshot: { job }, loan });
     await eventually(() => expect(turns[job]).toBeDefined());
     return turns[job];
   }
-  return { add, lend, hellos, byes, turns, home, redis };
+  return { add, assign, hellos, byes, turns, home, redis };
 }
 
-it('asks again for a turn that it is not lent', async () => {
+it('asks again for a turn that it is not sent', async () => {
   const { add, hellos } = await stage();
   await add('a');
   await eventually(() => expect(hellos.length).toBeGreaterThan(1));
@@ -60,19 +60,19 @@ it('does not start a turn that it gives up because an earlier message went missi
 });
 
 it('runs tasks that workers were lost under one at a time, until each has come through a step', async () => {
-  const { add, lend, hellos } = await stage();
+  const { add, assign, hellos } = await stage();
   const asked = () => [...new Set(hellos.map(({ job }) => job))].join('');
   for (const job of 'abc') await add(job, 2);
   await add('x');
-  const [a] = [await lend('a'), await lend('x')];
+  const [a] = [await assign('a'), await assign('x')];
   a.reply();
   await add('y');
-  await lend('y');
+  await assign('y');
   expect(asked()).toBe('axy');
 
   a.reply();
-  const b = await lend('b');
+  const b = await assign('b');
   expect(asked()).toBe('axyb');
   b.end();
-  await lend('c');
+  await assign('c');
 });

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { resolveConfig } from '../../../src/config/resolve.js';
+import { systemClock } from '../../../src/contract/clock.js';
 import { createRedactor } from '../../../src/contract/text.js';
 import { runtimeOf } from '../../../src/runtime/runtime.js';
 import { Supervisor } from '../../../src/runtime/supervisor.js';
-import { Commits } from '../../../src/store/commits.js';
 import { provider, temporaryFolder } from '../../support/runtime.js';
 
 const tick = () => new Promise(setImmediate);
@@ -41,16 +41,16 @@ class World {
 
   boot() {
     const workspace = { rules: { hidden: [], locked: [] } };
-    const commits = new Commits();
     this.supervisor = new Supervisor({
       config: this.config,
       workspace,
       redact: createRedactor([]),
       log() {},
-      commits,
+      clock: systemClock,
+      wakePolicy: 'any-mail',
       toolNames: [],
       holdups: () => [],
-      release: () => commits.close(),
+      async release() {},
     });
     this.runtime = runtimeOf(this.supervisor);
     const capabilities = { depthLimit: true, sandbox: true, delegate: true };
@@ -125,7 +125,7 @@ class World {
   async restart() {
     await this.runtime.suspend();
     this.boot();
-    for (const { run } of this.pending) await this.supervisor.owners.dispatch(run, { type: 'resume', id: run });
+    for (const { run } of this.pending) await this.supervisor.dispatcher.dispatch(run, { type: 'resume', id: run });
   }
 
   async finish() {
@@ -193,15 +193,20 @@ it('keeps its promises under any order of starts, sends, stops, failures and res
         for (const each of [{ type: 'start', continuable: true }, ...actions]) {
           await world.act(each);
           await tick();
-          for (const { account } of world.supervisor.trees.all)
+          for (const { account } of world.supervisor.engine.trees.all)
             for (const allowance of account.allowances) allowances.add(allowance);
         }
         await world.finish();
 
-        const { slots, store } = world.supervisor;
+        const {
+          store,
+          shared: { slots },
+        } = world.supervisor;
         await tick();
         expect([slots.overall.pending, slots.overall.size]).toEqual([0, 0]);
-        expect([...allowances].filter(({ reserved, keptBack }) => reserved !== 0 || keptBack !== 0)).toEqual([]);
+        expect(
+          [...allowances].filter(({ reserved, reservedForSummaries }) => reserved !== 0 || reservedForSummaries !== 0),
+        ).toEqual([]);
         const all = world.pending.flatMap(({ id }) => [id, ...store.read.descendantsOf(id).map((child) => child.id)]);
         check(world, new Map(all.map((id) => [id, store.read.history(id)])));
       } finally {

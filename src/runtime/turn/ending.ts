@@ -1,0 +1,80 @@
+import { messageOf } from '../../contract/errors.js';
+import type { Logger } from '../../contract/logger.js';
+import type { Artifact, StopCause, SubagentResult } from '../../contract/result.js';
+import type { Announcer } from '../child/announcer.js';
+import { reserveForSummary } from '../child/budget.js';
+import type { Child } from '../child/child.js';
+import { artifactsOf, resultOf, suspendedResult } from '../child/results.js';
+import { stopped } from '../tree/lifecycle.js';
+import type { Mailer } from '../tree/mailer.js';
+import type { Activation } from './activation.js';
+import type { Worktrees } from './worktrees.js';
+
+/** Gives a turn its one result, or suspends it, and tells everyone who waits for it. */
+export class TurnEnder {
+  constructor(
+    private readonly worktrees: Worktrees,
+    private readonly announcer: Announcer,
+    private readonly mailer: Mailer,
+    private readonly log: Logger,
+  ) {}
+
+  /** Never rejects. `parsed` is the structured output as a zod schema parsed it, which the store cannot keep. */
+  async end(activation: Activation, parsed: unknown): Promise<void> {
+    const { child, signal, hasStarted } = activation;
+    const isSuspended = signal.aborted && !child.status.stop;
+    let cause = child.status.stop?.cause;
+    let fromWorktree: Artifact[] = [];
+    activation.beginEnding();
+    if (cause && child.openBelow > 0) await stopped(child.descendants());
+    if (child.descriptor.isolation && child.status.started && !isSuspended && child.openBelow === 0) {
+      try {
+        fromWorktree = await this.worktrees.leave(child);
+      } catch (error) {
+        cause ??= failed(`Its edits stay in ${child.cwd}, uncommitted`, error);
+      }
+    }
+
+    // All in one tick, so that nobody sees the child idle with mail waiting, or settled with its parent not told.
+    try {
+      child.runner = child.unstored.signal = undefined;
+      reserveForSummary(child);
+      if (isSuspended) {
+        child.record({ type: 'state', state: 'suspended' });
+        if (hasStarted) this.announcer.end(child, suspendedResult(child));
+        return;
+      }
+      const result = this.recordResult(child, cause, fromWorktree);
+      if (parsed !== undefined) result.structured = parsed;
+      if (!hasStarted) this.announcer.start(child);
+      this.announcer.end(child, result);
+      this.mailer.notifyParent(child);
+      for (const each of [child, ...child.ancestors()]) this.mailer.wakeIfIdle(each);
+    } catch (error) {
+      this.logError(child, error);
+    } finally {
+      activation.releaseSlot();
+    }
+  }
+
+  /** If the result cannot be recorded, it is recorded without the objects that a provider or a tool made. */
+  private recordResult(child: Child, cause: StopCause | undefined, fromWorktree: Artifact[]): SubagentResult {
+    try {
+      child.record({ type: 'result', result: resultOf(child, cause, artifactsOf(child, fromWorktree)) });
+    } catch (error) {
+      this.logError(child, error);
+      const result = resultOf(child, cause ?? failed('Its result could not be stored', error), []);
+      child.record({ type: 'result', result: { ...result, structured: null } });
+    }
+    return child.status.results.at(-1) as SubagentResult;
+  }
+
+  private logError(child: Child, error: unknown): void {
+    this.log('error', 'A turn failed while it was ending', { ...child.ref, cause: messageOf(error) });
+  }
+}
+
+const failed = (what: string, error: unknown): StopCause => ({
+  stopReason: 'error',
+  diagnostic: `${what}: ${messageOf(error)}`,
+});

@@ -1,0 +1,90 @@
+import { onAbort } from '../../contract/abort.js';
+import { messageOf } from '../../contract/errors.js';
+import type { Logger } from '../../contract/logger.js';
+import type { SubagentProvider } from '../../contract/provider.js';
+import { outOfAllowance } from '../../scheduler/causes.js';
+import { reserveForSummary } from '../child/budget.js';
+import type { Child } from '../child/child.js';
+import { Acceptance } from './acceptance.js';
+import { Activation, type ActivationParts } from './activation.js';
+import type { TurnEnder } from './ending.js';
+import { fallBack, mayFallBack } from './fallback.js';
+import type { ProviderTurn } from './provider-turn.js';
+import { isFailure, startProvider } from './start-provider.js';
+import { waitForChildren } from './wait-for-children.js';
+import type { Worktrees } from './worktrees.js';
+
+export interface TurnParts extends ActivationParts {
+  providerOf(child: Child): SubagentProvider;
+  /** Makes what a provider is given. */
+  openTurn(activation: Activation, acceptance: Acceptance, resumed: boolean): ProviderTurn;
+  /** Resolves once the child spends from all the caps above it. It gives nothing if the child already does. */
+  joinCaps?(child: Child): Promise<void> | undefined;
+  worktrees: Worktrees;
+  ender: TurnEnder;
+  log: Logger;
+}
+
+/** Takes one open turn to its result, or to a suspension. This is the one path for every provider. It never rejects. */
+export async function runTurn(child: Child, signal: AbortSignal, parts: TurnParts): Promise<void> {
+  const activation = new Activation(child, signal, parts);
+  const acceptance = new Acceptance(activation);
+  const kill = (): void => parts.lifecycle.kill(child, 'Its caller aborted it.');
+  const listeners = [child.unstored.signal, child.run.signal].map((each) => onAbort(each, kill));
+  await work(activation, acceptance, parts).catch((error) =>
+    activation.fail({ stopReason: 'error', diagnostic: messageOf(error) }),
+  );
+  for (const forget of listeners) forget();
+  await parts.ender.end(activation, acceptance.parsed);
+}
+
+async function work(activation: Activation, acceptance: Acceptance, parts: TurnParts): Promise<void> {
+  const { child, signal } = activation;
+  let resumed = child.status.started;
+  if (child.status.state === 'suspended') child.record({ type: 'state', state: 'queued' });
+  const joining = parts.joinCaps?.(child);
+  if (joining) await joining;
+  reserveForSummary(child);
+  await leaveQueue(activation, parts);
+  if (!signal.aborted && child.descriptor.isolation) child.cwd = await parts.worktrees.enter(child);
+  for (; !signal.aborted; resumed = false) {
+    if (!child.status.answered && !(await answer(activation, acceptance, resumed, parts))) continue;
+    if (!(await waitForChildren(activation))) return;
+  }
+}
+
+async function leaveQueue(activation: Activation, { providerOf }: TurnParts): Promise<void> {
+  if (activation.signal.aborted) return;
+  const provider = providerOf(activation.child);
+  await activation.takeSlot(provider);
+  // Such a provider has a queue of its own, and says when the turn leaves that.
+  if (!provider.remote) activation.enter('running');
+}
+
+/** Starts the provider once, and says whether that left the turn with an accepted answer. */
+async function answer(
+  activation: Activation,
+  acceptance: Acceptance,
+  resumed: boolean,
+  parts: TurnParts,
+): Promise<boolean> {
+  const { child, signal } = activation;
+  await child.stored;
+  const exhausted = resumed ? undefined : child.account.exhausted;
+  if (exhausted) activation.fail(outOfAllowance(exhausted, child.id));
+  if (signal.aborted) return false;
+
+  const provider = parts.providerOf(child);
+  const turn = parts.openTurn(activation, acceptance, resumed);
+  const outcome = await startProvider(provider, turn, parts.clock);
+  const failure = isFailure(outcome) ? outcome : undefined;
+  const fallsBack = !signal.aborted && failure?.unavailable && mayFallBack(child.status);
+  if (failure && !fallsBack) activation.fail({ stopReason: failure.stopReason, diagnostic: failure.diagnostic });
+  const completed = signal.aborted || isFailure(outcome) ? undefined : outcome;
+  turn.close(completed?.output);
+
+  if (!fallsBack) return !signal.aborted && acceptance.judgeAnswer(completed?.structured, provider);
+  fallBack(child, failure, parts.log);
+  await leaveQueue(activation, parts);
+  return false;
+}

@@ -1,0 +1,22 @@
+import type { Artifact } from '../../contract/result.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import type { Child } from '../child/child.js';
+
+/** Gives a child with `isolation` its worktree, and keeps the edits when its turn ends. */
+export interface Worktrees {
+  /** Gives the folder to work in. */
+  enter(child: Child): Promise<string>;
+  leave(child: Child): Promise<Artifact[]>;
+}
+
+/** Keeps the edits on a branch. A child that does not work on this machine needs no worktree here. */
+export function branchWorktrees(
+  workspace: Pick<Workspace, 'enterWorktree' | 'leaveWorktree'>,
+  worksHere: (child: Child) => boolean,
+): Worktrees {
+  return {
+    enter: async (child) => (worksHere(child) ? workspace.enterWorktree(child.id, child.descriptor.cwd) : child.cwd),
+    leave: async (child) =>
+      worksHere(child) ? workspace.leaveWorktree(child.id, child.descriptor.cwd, child.status.artifacts) : [],
+  };
+}
