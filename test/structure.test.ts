@@ -22,6 +22,12 @@ const LAYERS = [
   ['src/cli'],
 ];
 
+/** The folders and files of `src/runtime`, from the bottom up. */
+const RUNTIME_LAYERS =
+  'log events child plan tree delegation turn remote engine cluster-worker run control clients supervisor runtime'.split(
+    ' ',
+  );
+
 const SUPERVISORS_INSIDES = ['src/store', 'src/scheduler', 'src/runtime'];
 
 function partOf(path) {
@@ -35,17 +41,41 @@ function partOf(path) {
 
 const layerOf = (part) => LAYERS.findIndex((row) => row.includes(part));
 
-const imports = ['src', 'workers', 'providers']
+const sources = ['src', 'workers', 'providers']
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
-  .filter((file) => /\.tsx?$/.test(file))
-  .flatMap((file) =>
-    [...readFileSync(file, 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)].map(([, path]) => ({
-      file,
-      from: partOf(file),
-      to: partOf(join(dirname(file), path)),
-    })),
-  )
-  .filter(({ from, to }) => from !== to);
+  .filter((file) => /\.tsx?$/.test(file));
+
+const withoutEnding = (path) => path.replace(/\.\w+$/, '');
+
+/** What each file imports of ours, types included. */
+const importsOf = new Map(
+  sources.map((file) => [
+    withoutEnding(file),
+    [...readFileSync(file, 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)].map(([, path]) =>
+      withoutEnding(join(dirname(file), path)),
+    ),
+  ]),
+);
+
+const importsBetween = (groupOf) =>
+  [...importsOf]
+    .flatMap(([file, paths]) => paths.map((path) => ({ file, from: groupOf(file), to: groupOf(path) })))
+    .filter(({ from, to }) => from !== to);
+
+const imports = importsBetween(partOf);
+
+function circlesIn(graph) {
+  const circles = [];
+  const seen = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(' > '));
+    if (seen.has(file)) return;
+    seen.add(file);
+    for (const next of graph.get(file) ?? []) visit(next, [...path, file]);
+  };
+  for (const file of graph.keys()) visit(file, []);
+  return circles;
+}
 
 it('imports point one way', () => {
   expect(imports.length).toBeGreaterThan(100);
@@ -58,4 +88,18 @@ it('nothing outside workers/ imports from it', () => {
 
 it("providers and workers never see the supervisor's insides", () => {
   expect(imports.filter(({ file, to }) => !file.startsWith('src/') && SUPERVISORS_INSIDES.includes(to))).toEqual([]);
+});
+
+it("imports between the runtime's folders point one way", () => {
+  const inside = importsBetween((path) => /^src\/runtime\/([^/]+)/.exec(path)?.[1]).filter(
+    ({ from, to }) => from && to,
+  );
+  expect(inside.length).toBeGreaterThan(50);
+  const placeOf = (name) => RUNTIME_LAYERS.indexOf(name);
+  expect(inside.filter(({ from, to }) => placeOf(to) < 0 || placeOf(to) > placeOf(from))).toEqual([]);
+});
+
+it('no file imports itself by way of others, not even for a type', () => {
+  expect(circlesIn(new Map(Object.entries({ a: ['b'], b: ['c'], c: ['b'] })))).toEqual(['b > c > b']);
+  expect(circlesIn(importsOf)).toEqual([]);
 });

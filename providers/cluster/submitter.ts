@@ -43,23 +43,21 @@ export class Submitter {
   private readonly byAssignment = new Map<string, SubmittedTurn>();
   private readonly queues = new Map<string, Queue<JobData>>();
   private readonly closed = new AbortController();
+  private readonly loggedAsLost = new Set<string>();
   private adverts: Advert[] | undefined;
   private jobs = 0;
 
   constructor(
     private readonly cluster: Cluster,
-    log: Logger,
+    private readonly log: Logger,
   ) {
     this.mailbox = new Mailbox(cluster.redis, {
       receive: (from, message) => this.receive(from, message),
       peers: () => [...this.byAssignment.values()].flatMap(({ assignment }) => assignment?.worker ?? []),
       // The job stays as it is: BullMQ gives it to another worker once its lock has lapsed.
       lost: (worker) => {
-        const lost = [...this.byAssignment.values()].flatMap(({ assignment }) =>
-          assignment?.worker === worker ? assignment : [],
-        );
-        if (lost[0]) log('warn', 'A cluster worker was lost', { worker: lost[0].where, turns: lost.length });
-        for (const { remote } of lost) remote.close();
+        for (const submitted of this.byAssignment.values())
+          if (submitted.assignment?.worker === worker) this.onLost(submitted);
       },
     });
     void this.watch();
@@ -178,6 +176,14 @@ export class Submitter {
     submitted.assignment?.remote.close();
   }
 
+  private onLost({ assignment }: SubmittedTurn): void {
+    if (!assignment) return;
+    const { worker, where, remote } = assignment;
+    if (!this.loggedAsLost.has(worker)) this.log('warn', 'A cluster worker was lost', { worker: where });
+    this.loggedAsLost.add(worker);
+    remote.close();
+  }
+
   private mayAssign(submitted: SubmittedTurn): boolean {
     if (submitted.turn.signal.aborted) return false;
     if (submitted.workers++ < MAX_LOSSES) return true;
@@ -186,7 +192,8 @@ export class Submitter {
   }
 
   private assign(submitted: SubmittedTurn, worker: string, id: string, where: string): void {
-    submitted.assignment?.remote.close();
+    // BullMQ gives a job to a second worker only if the first has stopped renewing its lock.
+    this.onLost(submitted);
     submitted.assignmentIds.add(id);
     const remote = submitted.turn.lend(where, (message) => this.mailbox.send(worker, { ...message, loan: id }));
     const assignment = { id, worker, where, remote };

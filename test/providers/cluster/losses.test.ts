@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { project } from '../../support/cli.js';
 import { fleet, startProxy } from '../../support/cluster.js';
+import { captureLogs } from '../../support/logs.js';
 import { call, never, tasks } from '../../support/runtime.js';
 import { calls, eventually, gate, recite, subagent } from '../../support/script.js';
 
@@ -26,6 +27,7 @@ describe('losing a part', () => {
   }
 
   it('a worker that is killed has its subtree carried on from the last stored step', async () => {
+    const logs = captureLogs();
     const { hire, one, child, steps, effects, runtime } = await midway();
     await hire('two');
     one.process.kill('SIGKILL');
@@ -37,6 +39,7 @@ describe('losing a part', () => {
     expect(await runtime.listDescendants(child.id)).toMatchObject([
       { where: 'two', usage: { steps: 2, estimated: true } },
     ]);
+    expect(logs).toMatchObject([{ msg: 'A cluster worker was lost', worker: 'one' }]);
   });
 
   it('a worker that was frozen can write nothing for what it lost, and goes back to work', async () => {

@@ -1,0 +1,46 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { compose } from '../../src/compose.js';
+import { resolveConfig } from '../../src/config/resolve.js';
+import { runtimeOf } from '../../src/runtime/runtime.js';
+import { captureLogs } from '../support/logs.js';
+import { collect, openRuntime, provider, setUp, temporaryFolder } from '../support/runtime.js';
+
+/** A task that fails on two providers, and that a later runtime retries. */
+async function fallBackAndRetry() {
+  const providers = { main: { type: 'spawn', fallback: ['spawn'] } };
+  const { runtime, run, config } = await setUp(() => ({ status: 401 }), { providers });
+  const failed = await run({ prompt: 'x', provider: 'main' });
+  await runtime.close();
+  const [again] = await collect((await openRuntime(config)).resume(failed.run, { retry: ['error'] }));
+  expect(again.attempts).toHaveLength(4);
+  return failed;
+}
+
+it('logs a fallback, a takeover and a retry at info', async () => {
+  const logs = captureLogs('info');
+  const { id, run } = await fallBackAndRetry();
+  const fallback = { msg: 'A task falls back to its next provider', id, from: 'main', provider: 'spawn' };
+  expect(logs.filter(({ msg }) => msg !== 'A turn ended')).toMatchObject([
+    fallback,
+    { msg: 'Taking over a run whose owner is gone', run },
+    { msg: 'A task is retried', id },
+    fallback,
+  ]);
+});
+
+it('logs none of those by default', async () => {
+  const logs = captureLogs();
+  await fallBackAndRetry();
+  expect(logs).toEqual([]);
+});
+
+it('logs a store that fails, once', async () => {
+  const logs = captureLogs();
+  const supervisor = await compose(resolveConfig({ cwd: temporaryFolder(), agents: [] }));
+  const runtime = runtimeOf(supervisor);
+  onTestFinished(() => runtime.close());
+  runtime.registerProvider(provider('mine', async () => {}));
+  await (await runtime.start('mine', { prompt: 'x' })).result;
+  for (const cause of ['the disk is full', 'it still is']) supervisor.store.fail(cause);
+  expect(logs).toMatchObject([{ level: 50, cause: expect.stringContaining('the disk is full') }]);
+});
