@@ -8,7 +8,7 @@ const START_TIMEOUT = 60_000;
 
 interface Connection {
   client: Client;
-  server: ServerTransport;
+  transport: ServerTransport;
 }
 
 /** One connection for all children, made again by the next call after it is lost. */
@@ -30,7 +30,7 @@ export class McpServer {
     const connection = this.connect();
     const connected = await unlessAborted(connection, signal);
     if (!connected) throw signal.reason;
-    const { client, server } = connected;
+    const { client, transport } = connected;
     try {
       // The child's budget is the only limit on a call.
       return await client.callTool({ name, arguments: args }, { signal, timeout: MAX_TIMER_MS });
@@ -40,13 +40,13 @@ export class McpServer {
       const isForgotten = error instanceof SdkHttpError && (error.status === 404 || error.status === 400);
       if (isForgotten && this.connection === connection) this.connection = undefined;
       if (isForgotten && again) return this.call(name, args, signal, false);
-      throw new Error(`${server.failureCause() || describe(error)} The call may or may not have taken effect.`);
+      throw new Error(`${transport.failureCause || describe(error)} The call may or may not have taken effect.`);
     }
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    await Promise.all([...this.transports].map((server) => server.close()));
+    await Promise.all([...this.transports].map((transport) => transport.close()));
   }
 
   private connect(): Promise<Connection> {
@@ -61,27 +61,27 @@ export class McpServer {
   }
 
   private async handshake(onLost: () => void): Promise<Connection> {
-    const server = await this.open();
+    const transport = await this.open();
     if (this.closed) throw new Error('Offshoot is closing.');
     const client = new Client({ name: 'offshoot', version: '1' });
     const release = (): void => {
       onLost();
-      if (this.transports.delete(server)) void server.close();
+      if (this.transports.delete(transport)) void transport.close();
     };
-    this.transports.add(server);
+    this.transports.add(transport);
     client.onclose = release;
     // Over HTTP, a server that dies leaves its calls unanswered with no other sign.
     client.onerror = (error) => /SSE (stream disconnected|error)/.test(error.message) && release();
 
     try {
       // The SDK's own limit begins only once an event stream is open.
-      const connected = client.connect(server.transport);
+      const connected = client.connect(transport);
       if (!(await within(START_TIMEOUT, connected))) throw new Error('It gave no answer in 60s.');
       await connected;
-      return { client, server };
+      return { client, transport };
     } catch (error) {
-      const cause = server.failureCause() || describe(error);
-      await server.close();
+      const cause = transport.failureCause || describe(error);
+      await transport.close();
       throw new Error(cause);
     }
   }

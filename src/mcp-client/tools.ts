@@ -14,7 +14,7 @@ import { repair } from '../schema/repair.js';
 import { withTimeLimit } from '../schema/time-limit.js';
 import { BoundedOutput } from '../tools/output.js';
 import { McpServer } from './server.js';
-import { httpTransport, stdioTransport } from './transports.js';
+import { httpTransport, SupervisedTransport } from './transports.js';
 
 type Runner = (args: Record<string, unknown>, signal: AbortSignal) => Promise<ToolOutput>;
 
@@ -36,7 +36,9 @@ export async function openMcpTools(
     const settings = editor?.servers.includes(name) ? written : withVariables(name, written);
     const { command, args } = settings;
     const options = { args, cwd: config.cwd, env: { ...env, ...networkEnvironment(), ...settings.env } };
-    const open = command ? () => stdioTransport(processes, { command, ...options }) : () => httpTransport(settings);
+    const open = command
+      ? () => new SupervisedTransport(() => processes.start({ command, ...options }))
+      : () => httpTransport(settings);
     return { name, server: new McpServer(open) };
   });
   const close = async (): Promise<void> => void (await Promise.all(servers.map(({ server }) => server.close())));

@@ -8,19 +8,17 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import type { McpServerConfig } from '../config/schema.js';
-import type { Processes, ProcessOptions, Supervised } from '../process/processes.js';
+import type { Supervised } from '../process/processes.js';
 
 const GRACE_MS = 500;
 
-export interface ServerTransport {
-  transport: Transport;
+export interface ServerTransport extends Transport {
   /** How the server's process ended, and its last error output. Empty while it runs. */
-  failureCause(): string;
-  close(): Promise<void>;
+  readonly failureCause?: string;
 }
 
 /** The SDK's own stdio transport starts its server itself, where our reaper would not know of it. */
-class SupervisedTransport implements Transport {
+export class SupervisedTransport implements ServerTransport {
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
   failureCause = '';
@@ -71,11 +69,6 @@ class SupervisedTransport implements Transport {
   }
 }
 
-export function stdioTransport(processes: Processes, options: ProcessOptions): ServerTransport {
-  const transport = new SupervisedTransport(() => processes.start(options));
-  return { transport, failureCause: () => transport.failureCause, close: () => transport.close() };
-}
-
 export async function httpTransport({ type, url = '', headers }: McpServerConfig): Promise<ServerTransport> {
   const undici = await import('undici');
   const address = new URL(url);
@@ -92,12 +85,6 @@ export async function httpTransport({ type, url = '', headers }: McpServerConfig
   const options = { fetch, requestInit: { headers } };
   const transport =
     type === 'sse' ? new SSEClientTransport(address, options) : new StreamableHTTPClientTransport(address, options);
-  return {
-    transport,
-    failureCause: () => '',
-    async close() {
-      await transport.close();
-      await dispatcher.destroy();
-    },
-  };
+  const close = transport.close.bind(transport);
+  return Object.assign(transport, { close: () => close().then(() => dispatcher.destroy()) });
 }

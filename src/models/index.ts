@@ -32,8 +32,7 @@ function wireModel(
   adjustments: Adjustments,
 ): Model {
   const { api, stallTimeout } = config;
-  if (api !== 'ai-sdk')
-    return streamingModel({ format: FORMATS[api](config, apiKey, preamble, adjustments), stallTimeout });
+  if (api !== 'ai-sdk') return streamingModel(FORMATS[api](config, apiKey, preamble, adjustments), stallTimeout);
   const model = import('./ai-sdk.js').then(({ aiSdkModel }) => aiSdkModel(config, apiKey, preamble));
   return async (call) => (await model)(call);
 }

@@ -1,6 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
+import { deferred } from '../contract/deferred.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import { connectionsTo } from './connections.js';
 import {
@@ -18,27 +19,22 @@ import type { ReplyReader, WireFormat } from './wire-format.js';
 
 const MAX_ERROR_CHARS = 64 * 1024;
 
-interface StreamSettings {
-  format: WireFormat;
-  stallTimeout: number;
-}
-
-/** A model on undici's lowest-level API: no streams, promises or iterators between the socket and the parser. */
-export function streamingModel(settings: StreamSettings): Model {
-  const { format, stallTimeout } = settings;
+/** Uses undici's lowest-level API, since a response stream drops the data that it holds if its connection breaks. */
+export function streamingModel(format: WireFormat, stallTimeout: number): Model {
   const { origin, pathname, search } = format.url;
   const headers = { 'content-type': 'application/json', 'user-agent': 'offshoot', ...format.headers };
   const timeout = Math.ceil(stallTimeout);
   const request = { origin, path: pathname + search, method: 'POST', headersTimeout: timeout, bodyTimeout: timeout };
-  return (call) =>
-    new Promise((resolve, reject) => {
-      call.signal.throwIfAborted();
-      const body = format.encode(call);
-      connectionsTo(format.url).dispatch(
-        { ...request, headers, body },
-        new StreamingRequest(settings, call, resolve, reject),
-      );
-    });
+  return async (call) => {
+    call.signal.throwIfAborted();
+    const body = format.encode(call);
+    const connections = connectionsTo(format.url);
+    const response = new StreamedResponse(format.reader(call), call, (error) =>
+      networkFailure(error, origin, stallTimeout),
+    );
+    connections.dispatch({ ...request, headers, body }, response);
+    return response.result.promise;
+  };
 }
 
 function failureOfEvent(error: unknown): ModelFailure {
@@ -46,10 +42,9 @@ function failureOfEvent(error: unknown): ModelFailure {
   return { kind: 'transient', message: `The stream held an event that cannot be read (${(error as Error).name}).` };
 }
 
-/** One request and its response. */
-class StreamingRequest implements Dispatcher.DispatchHandler {
+class StreamedResponse implements Dispatcher.DispatchHandler {
+  readonly result = deferred<Reply>();
   private readonly decoder = new StringDecoder();
-  private readonly reader: ReplyReader;
   private readonly parser = createParser({ onEvent: ({ data }) => this.onEvent(data) });
   private controller: Dispatcher.DispatchController | undefined;
   /** A response that is not a stream. */
@@ -62,12 +57,10 @@ class StreamingRequest implements Dispatcher.DispatchHandler {
   private settled = false;
 
   constructor(
-    private readonly settings: StreamSettings,
+    private readonly reader: ReplyReader,
     private readonly call: ModelCall,
-    private readonly resolve: (reply: Reply) => void,
-    private readonly reject: (reason: unknown) => void,
+    private readonly describeBreak: (error: Error) => ModelFailure,
   ) {
-    this.reader = settings.format.reader(call);
     call.signal.addEventListener('abort', this.onAbort);
   }
 
@@ -100,10 +93,10 @@ class StreamingRequest implements Dispatcher.DispatchHandler {
     this.end(CUT_SHORT);
   }
 
-  onResponseError(_: unknown, error: Error & { code?: string }): void {
+  onResponseError(_: unknown, error: Error): void {
     this.controller = undefined;
     this.feed();
-    this.end(networkFailure(error, this.settings.format.url.origin, this.settings.stallTimeout));
+    this.end(this.describeBreak(error));
   }
 
   private onEvent(data: string): void {
@@ -145,7 +138,7 @@ class StreamingRequest implements Dispatcher.DispatchHandler {
     if (reply && this.bytes > MAX_REPLY_CHARS && JSON.stringify(reply).length > MAX_REPLY_CHARS) this.fail(TOO_LARGE);
     else if (reply) {
       this.settle();
-      this.resolve(reply);
+      this.result.resolve(reply);
     } else this.fail(refusal ? responseFailure(refusal.status, refusal.headers, refusal.body) : otherwise);
   }
 
@@ -158,7 +151,7 @@ class StreamingRequest implements Dispatcher.DispatchHandler {
 
   private giveUp(reason: unknown): void {
     this.settle();
-    this.reject(reason);
+    this.result.reject(reason);
     this.hangUp();
   }
 

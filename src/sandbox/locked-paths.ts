@@ -28,7 +28,7 @@ interface Baseline {
 
 interface Undone {
   paths: string[];
-  /** The folder afterwards. Absent if something was renamed after the scan. */
+  /** The folder afterwards. Absent if something was renamed after the scan, which is then out of date. */
   scan: Scan | undefined;
 }
 
