@@ -57,7 +57,13 @@ export function turns(subject: Subject) {
       [{ text: 'Waiting.', calls: [subject.shell(`(env -i setsid sleep ${seconds} &); sleep ${seconds}`)] }],
       { sandbox: 'full-access' },
     );
+    let heard = '';
+    runtime.on('subagent/progress', (event) => {
+      if (event.type === 'text') heard += event.text;
+    });
     const child = await start();
+    // An agent may start the command before it has sent us the text that came with it.
+    await expect.poll(() => heard, { timeout: 200_000 }).toBe('Waiting.');
     await expect.poll(() => processesWith(`sleep\0${seconds}`), { timeout: 200_000 }).toHaveLength(2);
     await runtime.kill(child.id);
     expect(await child.result).toMatchObject({ stopReason: 'aborted', output: 'Waiting.' });
