@@ -12,7 +12,7 @@ import { createRedactor } from './contract/text.js';
 import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
 import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
-import { createProcesses } from './process/index.js';
+import { Processes } from './process/processes.js';
 import { createLogger } from './runtime/log.js';
 import { runtimeOf } from './runtime/runtime.js';
 import { Supervisor } from './runtime/supervisor.js';
@@ -35,7 +35,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Supe
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const log = createLogger(redact);
-  const processes = createProcesses();
+  const processes = new Processes();
   const pool = new Pool(processes);
   let workspace: Workspace | undefined;
   const clusters: ClusterProvider[] = [];

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { StopCause } from '../../src/contract/result.js';
 import { excerpt } from '../../src/contract/text.js';
-import type { ProcessExit } from '../../src/process/processes.js';
+import type { ProcessExit } from '../../src/process/supervised.js';
 import type { AgentInfo } from './types.js';
 
 export type Failure = Extract<TurnOutcome, StopCause>;

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { realPath } from '../../src/files/paths.js';
 import { findExecutable } from '../../src/process/executable.js';
-import type { Supervised } from '../../src/process/processes.js';
+import type { Supervised } from '../../src/process/supervised.js';
 import { fileRules } from '../../src/sandbox/rules.js';
 import { trackStandIns } from '../../src/sandbox/stand-ins.js';
 import { type ChangeListener, type FolderWatch, watchFolder } from '../../src/sandbox/watch.js';

@@ -4,7 +4,7 @@ import { messageOf } from '../../src/contract/errors.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Artifact } from '../../src/contract/result.js';
 import { within } from '../../src/contract/within.js';
-import type { Supervised } from '../../src/process/processes.js';
+import type { Supervised } from '../../src/process/supervised.js';
 import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';

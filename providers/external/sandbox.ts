@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import type { ProcessOptions } from '../../src/process/processes.js';
+import type { ProcessOptions } from '../../src/process/supervised.js';
 import { type SandboxPaths, sandboxPaths } from '../../src/sandbox/agent-paths.js';
 import { writeOfflineShell } from '../../src/sandbox/agent-shell.js';
 import { type Confinement, confine } from '../../src/sandbox/confine.js';

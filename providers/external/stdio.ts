@@ -1,7 +1,7 @@
 import { deferred } from '../../src/contract/deferred.js';
 import { onLines } from '../../src/contract/lines.js';
 import { excerpt } from '../../src/contract/text.js';
-import type { Supervised } from '../../src/process/processes.js';
+import type { Supervised } from '../../src/process/supervised.js';
 import { parseObject } from '../../src/schema/json-in-text.js';
 
 /** Room for a message that holds several images. */

@@ -8,7 +8,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import type { McpServerConfig } from '../config/schema.js';
-import type { Supervised } from '../process/processes.js';
+import type { Supervised } from '../process/supervised.js';
 
 const GRACE_MS = 500;
 

@@ -2,7 +2,8 @@ import { createRequire } from 'node:module';
 import type { Duplex } from 'node:stream';
 import { oneLine } from '../contract/text.js';
 import { baseEnvironment, networkEnvironment } from '../process/environment.js';
-import type { ProcessExit, Processes, Supervised } from '../process/processes.js';
+import type { Processes } from '../process/processes.js';
+import type { ProcessExit, Supervised } from '../process/supervised.js';
 import { Link } from './link.js';
 import {
   type AssignmentEnd,

@@ -8,14 +8,14 @@ import { tagInLimits } from './tags.js';
 const VARIABLE = 'OFFSHOOT_PARENT';
 
 /** The child that an Offshoot was started from inside. */
-export interface Above {
+export interface OuterChild {
   depth: number;
   policy: Policy;
   /** The child is under a cap. `metered`: we are its backend, and all that we spend is reported to its ledger. */
   cap?: 'metered' | 'unmetered';
 }
 
-const aboveSchema = z.object({
+const outerSchema = z.object({
   depth: z.int().nonnegative(),
   policy: z.object({
     sandbox: sandboxSchema,
@@ -26,13 +26,13 @@ const aboveSchema = z.object({
   cap: z.enum(['metered', 'unmetered']).optional(),
 });
 
-export const toEnvironment = (above: Above): Record<string, string> => ({ [VARIABLE]: JSON.stringify(above) });
+export const toEnvironment = (outer: OuterChild): Record<string, string> => ({ [VARIABLE]: JSON.stringify(outer) });
 
 /** The child that an environment belongs to, if any. By default, the one that this process was started from inside. */
-export function fromEnvironment(env?: Record<string, string>): Above | undefined {
+export function fromEnvironment(env?: Record<string, string>): OuterChild | undefined {
   const value = env ? env[VARIABLE] : process.env[VARIABLE] || ofAncestors();
   try {
-    return value ? aboveSchema.parse(JSON.parse(value)) : undefined;
+    return value ? outerSchema.parse(JSON.parse(value)) : undefined;
   } catch {
     throw invalid(`${VARIABLE} is set, but does not hold the depth and policy of a child.`);
   }

@@ -1,49 +1,52 @@
-import type { Duplex, Readable, Writable } from 'node:stream';
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
+import { Reaper } from './reaper.js';
+import { removeScratch } from './scratch.js';
+import { IS_WINDOWS, type ProcessOptions, Supervised } from './supervised.js';
+import { Sweeper } from './sweep.js';
+import { newTagPrefix, tagged, tagOf } from './tags.js';
 
-export interface ProcessOptions {
-  command: string;
-  args?: readonly string[];
-  cwd?: string;
-  /** The whole environment: nothing of ours is inherited. */
-  env: Record<string, string>;
-  /** Opens a two-way pipe as the process's file descriptor 3. */
-  channel?: boolean;
-}
+/** Starts processes and makes scratch folders, and sees to it that none outlives us. */
+export class Processes {
+  private readonly prefix = newTagPrefix();
+  private readonly scratchStem = resolve(tmpdir(), `offshoot-${this.prefix}-`);
+  /** Windows shows nobody's environment, so there we rely on its job objects and on `taskkill`. */
+  private readonly sweeper = IS_WINDOWS ? undefined : new Sweeper();
+  private readonly reaper = this.sweeper && new Reaper(this.prefix, this.sweeper.since, this.scratchStem);
+  private readonly running = new Set<Supervised>();
+  private serial = 0;
+  private hasScratch = false;
 
-export interface ProcessExit {
-  code: number | null;
-  signal: NodeJS.Signals | null;
-  /** Why it could not be started, such as `ENOENT`. */
-  spawnError?: string;
-}
+  start(options: ProcessOptions): Supervised {
+    this.reaper?.watch();
+    const tag = tagOf(this.prefix, this.serial++);
+    const started = new Supervised(tagged(options, tag), async () => this.sweeper?.sweep(tag));
+    this.running.add(started);
+    void started.exited.then(() => this.running.delete(started));
+    return started;
+  }
 
-/** A process in a group of its own. Its descendants end when it ends, and it ends when we do. */
-export interface Supervised {
-  readonly pid: number | undefined;
-  readonly stdin: Writable;
-  /** Output that nobody starts to read in the same turn of the event loop is dropped. So is that of `channel`. */
-  readonly stdout: Readable;
-  readonly stderr: Readable;
-  readonly channel: Duplex | undefined;
-  /** Resolves once the process and its descendants are gone. Never rejects. */
-  readonly exited: Promise<ProcessExit>;
-  /** The last few kilobytes of its standard error. */
-  errorTail(): string;
-  /** Closes its input, then sends SIGTERM, then SIGKILL, `graceMs` apart. With 0 it is killed at once. */
-  stop(graceMs: number): Promise<ProcessExit>;
-  /** Lets our own process exit although this one still runs. */
-  unref(): void;
-}
-
-export interface Processes {
-  start(options: ProcessOptions): Supervised;
   /** Makes a private folder for a process. It lasts until the caller removes it, or we close or die. */
-  scratch(): Promise<string>;
+  scratch(): Promise<string> {
+    this.reaper?.watch();
+    this.hasScratch = true;
+    return mkdtemp(this.scratchStem);
+  }
+
   /**
    * If we die before what this returns is called, the reaper ends our processes and then calls `cleanUp(data)` in
    * `module`, which is one of ours, named as `#built/…`.
    */
-  cleanUpAfterCrash(module: string, data: object): () => void;
+  cleanUpAfterCrash(module: string, data: object): () => void {
+    this.hasScratch = true;
+    return this.reaper?.cleanUpAfterCrash({ module, data }) ?? (() => {});
+  }
+
   /** Kills all that still runs, and the reaper. */
-  close(): Promise<void>;
+  async close(): Promise<void> {
+    while (this.running.size > 0) await Promise.all([...this.running].map((each) => each.stop(0)));
+    if (this.hasScratch) await removeScratch(this.scratchStem);
+    await this.reaper?.dismiss();
+  }
 }

@@ -4,7 +4,6 @@ import { type Duplex, PassThrough, type Readable, type Writable } from 'node:str
 import { finished } from 'node:stream/promises';
 import { execa } from 'execa';
 import { within } from '../contract/within.js';
-import type { ProcessExit, ProcessOptions, Supervised } from './processes.js';
 
 const TAIL_BYTES = 4096;
 /** How long the last output may take to be read. Only a stalled reader or an escaped descendant needs the limit. */
@@ -12,12 +11,32 @@ const DRAIN_MS = 250;
 
 export const IS_WINDOWS = process.platform === 'win32';
 
-export class SupervisedProcess implements Supervised {
+export interface ProcessOptions {
+  command: string;
+  args?: readonly string[];
+  cwd?: string;
+  /** The whole environment: nothing of ours is inherited. */
+  env: Record<string, string>;
+  /** Opens a two-way pipe as the process's file descriptor 3. */
+  channel?: boolean;
+}
+
+export interface ProcessExit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** Why it could not be started, such as `ENOENT`. */
+  spawnError?: string;
+}
+
+/** A process in a group of its own. Its descendants end when it ends, and it ends when we do. */
+export class Supervised {
   readonly pid: number | undefined;
   readonly stdin: Writable;
+  /** Output that nobody starts to read in the same turn of the event loop is dropped. So is that of `channel`. */
   readonly stdout: Readable;
   readonly stderr: Readable;
   readonly channel: Duplex | undefined;
+  /** Resolves once the process and its descendants are gone. Never rejects. */
   readonly exited: Promise<ProcessExit>;
   private readonly child: ChildProcess;
   private readonly ended: Promise<ProcessExit>;
@@ -64,10 +83,12 @@ export class SupervisedProcess implements Supervised {
     });
   }
 
+  /** The last few kilobytes of its standard error. */
   errorTail(): string {
     return this.tail.toString();
   }
 
+  /** Closes its input, then sends SIGTERM, then SIGKILL, `graceMs` apart. With 0 it is killed at once. */
   async stop(graceMs: number): Promise<ProcessExit> {
     this.child.ref();
     if (graceMs > 0) {
@@ -79,6 +100,7 @@ export class SupervisedProcess implements Supervised {
     return this.exited;
   }
 
+  /** Lets our own process exit although this one still runs. */
   unref(): void {
     this.child.unref();
     for (const pipe of this.pipes) (pipe as Partial<Socket>).unref?.();

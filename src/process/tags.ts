@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { findExecutable } from './executable.js';
 import { readProc } from './proc.js';
-import type { ProcessOptions } from './processes.js';
+import type { ProcessOptions } from './supervised.js';
 
 // A tag is a number that a process passes on to all its descendants, whatever session or parent they end up with. It
 // travels in the environment, and on Linux also as the limit on file locks: the kernel no longer enforces that limit,

@@ -13,7 +13,7 @@ import { canConfine } from '../sandbox/confine.js';
 import { fileRules } from '../sandbox/rules.js';
 import { runBash } from '../tools/bash.js';
 import { bashTool, FILE_TOOLS } from '../tools/definitions.js';
-import { repositoryFor, Worktrees } from '../worktree/worktrees.js';
+import { Worktrees } from '../worktree/worktrees.js';
 import type { Workspace } from './workspace.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
@@ -36,6 +36,7 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
   return {
     rules,
     env,
+    worktrees,
     tools: (sandbox) => [...builtIn(sandbox), ...(mcp?.definitions ?? [])],
     async call(call, context) {
       try {
@@ -52,12 +53,6 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
       const ends = calls.flatMap((call) => (call.name === 'bash' ? [] : markWriting(childId, cwd, fileOf(call))));
       return () => ends.map((end) => end());
     },
-    checkWorktree: (cwd) => void repositoryFor(cwd),
-    enterWorktree: (childId, cwd) => worktrees.enter(childId, cwd),
-    leaveWorktree: (childId, cwd, reported = []) => worktrees.leave(childId, cwd, reported),
-    restoreWorktree: (childId, cwd, patch) => worktrees.restore(childId, cwd, patch),
-    diffWorktree: (childId, reported, isLast) => worktrees.diff(childId, reported, isLast),
-    discardWorktree: (childId, cwd) => worktrees.discard(childId, cwd),
     async close() {
       await Promise.all([worktrees.settled(), mcp?.close()]);
     },

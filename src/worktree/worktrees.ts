@@ -29,6 +29,7 @@ interface WorktreeRecord {
 const nameOf = (childId: string): string => childId.replace(/[^\w-]/g, '_');
 const branchOf = (childId: string): string => `offshoot-${nameOf(childId)}`;
 
+/** Throws a `SubagentError` unless a worktree can be made from this folder. */
 export function repositoryFor(cwd: string): Repository {
   if (!findGit()) throw invalid('isolation: worktree needs git, which is not on the PATH.');
   const top = repositoryOf(realPath(cwd));
@@ -53,6 +54,7 @@ export class Worktrees {
     private readonly rules: FileRules,
   ) {}
 
+  /** Makes the child's worktree, or finds it again after a crash or an earlier turn. Returns the folder to work in. */
   enter(childId: string, cwd: string): Promise<string> {
     return this.inOrder(childId, async () => {
       const found = await this.readRecord(childId);
@@ -60,7 +62,8 @@ export class Worktrees {
     });
   }
 
-  leave(childId: string, cwd: string, reported: readonly Artifact[]): Promise<Artifact[]> {
+  /** Commits the child's edits to its branch, and removes the worktree. Files `reported` count even if ignored. */
+  leave(childId: string, cwd: string, reported: readonly Artifact[] = []): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
       const record = await this.readRecord(childId);
       const live = record && existsSync(record.worktree.top) ? record : undefined;
@@ -77,6 +80,7 @@ export class Worktrees {
     });
   }
 
+  /** For a child whose edits are kept as a patch: makes its worktree afresh, with that applied. */
   restore(childId: string, cwd: string, patch: string): Promise<string> {
     return this.inOrder(childId, async () => {
       const record = await this.create(childId, cwd);
@@ -85,6 +89,7 @@ export class Worktrees {
     });
   }
 
+  /** The edits so far, as files and a patch. The last diff also has nested repositories, and what git ignores. */
   diff(childId: string, reported: readonly Artifact[], isLast: boolean): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
       const record = await this.readRecord(childId);

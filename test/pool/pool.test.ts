@@ -1,11 +1,11 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { Pool } from '../../src/pool/pool.js';
-import { createProcesses } from '../../src/process/index.js';
+import { Processes } from '../../src/process/processes.js';
 import { eventually } from '../support/script.js';
 
 /** Starts jobs on a pool whose hosts never answer, and counts the hosts. */
 function crowd(count, alone, freeMemory) {
-  const processes = createProcesses();
+  const processes = new Processes();
   let hosts = 0;
   const silent = { start: (options) => ++hosts && processes.start({ ...options, command: 'sleep', args: ['600'] }) };
   const pool = new Pool(silent, { maxHosts: 3, freeMemory });

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { createProcesses } from '../../src/process/index.js';
+import { Processes } from '../../src/process/processes.js';
 import { childrenOf, commandOf, firstLine, isAlive } from '../support/processes.js';
 
 const SUPERVISOR = `${import.meta.dirname}/fixtures/supervisor.mjs`;
@@ -32,11 +32,11 @@ test("the supervisor's SIGKILL ends all that it started, the reaper too, and not
 });
 
 test("the supervisor's SIGKILL removes its scratch folders, and nobody else's", async () => {
-  const other = createProcesses();
+  const other = new Processes();
   const kept = await other.scratch();
   onTestFinished(() => other.close());
-  const script = `import { createProcesses } from '#built/src/process/index';
-    console.log(await createProcesses().scratch());
+  const script = `import { Processes } from '#built/src/process/processes';
+    console.log(await new Processes().scratch());
     process.stdin.resume();`;
   const supervisor = spawn(process.execPath, ['--input-type=module', '-e', script]);
   const folder = await firstLine(supervisor.stdout);
@@ -73,7 +73,7 @@ test('an idle program exits by itself, and leaves nothing', async () => {
 });
 
 test('the reaper starts with the first process, and goes on close', async () => {
-  const processes = createProcesses();
+  const processes = new Processes();
   expect(reapersOf(process.pid)).toEqual([]);
   processes.start({ command: '/bin/sleep', args: ['300'], env: {} });
   expect(reapersOf(process.pid)).toHaveLength(1);

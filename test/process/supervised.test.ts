@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { baseEnvironment, networkEnvironment } from '../../src/process/environment.js';
-import { createProcesses } from '../../src/process/index.js';
+import { Processes } from '../../src/process/processes.js';
 import { firstLine, isAlive } from '../support/processes.js';
 
 const ESCAPE = `${import.meta.dirname}/fixtures/escape.sh`;
-const processes = createProcesses();
+const processes = new Processes();
 const sh = (script: string, more = {}) =>
   processes.start({ command: 'sh', args: ['-c', script], env: baseEnvironment(), ...more });
 

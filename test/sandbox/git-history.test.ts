@@ -43,7 +43,7 @@ test('the same holds in a worktree, and for a repository inside the folder', asy
   const cwd = repository({ '.env': 'SECRET', 'a.txt': 'one\n' });
   git(cwd, 'clone', '.', 'inner');
   const { bash, workspace } = await open(cwd);
-  const worktree = await workspace.enterWorktree('child', cwd);
+  const worktree = await workspace.worktrees.enter('child', cwd);
   for (const { content } of [await bash('git log -p', { cwd: worktree }), await bash('git -C inner log -p')]) {
     expect(content).toContain('+one');
     expect(content).not.toContain('SECRET');

@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { resolveConfig } from '../../src/config/resolve.js';
 import type { ConfigInput } from '../../src/config/schema.js';
 import type { Sandbox } from '../../src/contract/policy.js';
-import { createProcesses } from '../../src/process/index.js';
+import { Processes } from '../../src/process/processes.js';
 import { openWorkspace } from '../../src/workspace/index.js';
 import { runFileTool } from '../../workers/tools/index.js';
 
@@ -48,7 +48,7 @@ export function repository(files: Files) {
 }
 
 export async function open(cwd: string, settings: ConfigInput = {}) {
-  const processes = createProcesses();
+  const processes = new Processes();
   onTestFinished(() => processes.close());
   const workspace = await openWorkspace(resolveConfig({ cwd, ...settings }), processes);
   onTestFinished(() => workspace.close());

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { repositoryFor } from '../../src/worktree/worktrees.js';
 import { git, open, PRIVATE_KEY, project, repository, write } from '../support/workspace.js';
 
 const read = (...path: string[]) => readFileSync(join(...path), 'utf8');
@@ -19,11 +20,11 @@ test("a child starts from what its parent sees, and the parent's index and files
   const before = [git(cwd, 'status', '--porcelain', '--branch'), readFileSync(join(cwd, '.git/index'))];
 
   const { workspace } = await open(cwd);
-  const folder = await workspace.enterWorktree('a', cwd);
+  const folder = await workspace.worktrees.enter('a', cwd);
   expect(readdirSync(folder).sort()).toEqual(['.git', '.gitignore', 'edited', 'folder', 'staged', 'ünt racked']);
   expect(['edited', 'staged', 'folder'].map((name) => read(folder, name))).toEqual(['new', 'new', 'new']);
   write(folder, { nëw: 'child' });
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('nëw')]);
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('nëw')]);
   expect([git(cwd, 'status', '--porcelain', '--branch'), readFileSync(join(cwd, '.git/index'))]).toEqual(before);
 
   git(cwd, 'reset', '--hard');
@@ -35,8 +36,8 @@ test('an unchanged worktree leaves nothing behind', async () => {
   const cwd = repository({ a: 'old' });
   write(cwd, { a: 'uncommitted' });
   const { workspace } = await open(cwd);
-  await workspace.enterWorktree('a', cwd);
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([]);
+  await workspace.worktrees.enter('a', cwd);
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([]);
   expect(git(cwd, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
   expect(git(cwd, 'worktree', 'list').split('\n')).toHaveLength(1);
   expect(readdirSync(join(cwd, '.offshoot/worktrees'))).toEqual([]);
@@ -50,8 +51,8 @@ test('thirty worktrees are made at once, by two supervisors, and all merge', asy
   await Promise.all(
     ids.map(async (id, n) => {
       const { workspace } = supervisors[n % 2];
-      write(await workspace.enterWorktree(id, cwd), { [id]: id, ...(n === 7 && { shared: 'changed again' }) });
-      expect(await workspace.leaveWorktree(id, cwd)).toContainEqual(branch(id));
+      write(await workspace.worktrees.enter(id, cwd), { [id]: id, ...(n === 7 && { shared: 'changed again' }) });
+      expect(await workspace.worktrees.leave(id, cwd)).toContainEqual(branch(id));
     }),
   );
   git(cwd, 'stash');
@@ -61,13 +62,13 @@ test('thirty worktrees are made at once, by two supervisors, and all merge', asy
 
 test('after a crash the edits are found again, and leaving twice gives the same artifacts', async () => {
   const cwd = repository({ a: 'old' });
-  const folder = await (await open(cwd)).workspace.enterWorktree('a', cwd);
+  const folder = await (await open(cwd)).workspace.worktrees.enter('a', cwd);
   write(folder, { a: 'new' });
   write(cwd, { '.git/refs/heads/offshoot-a.lock': '', '.git/worktrees/a/index.lock': '' });
 
   const { workspace } = await open(cwd);
-  expect(read(await workspace.enterWorktree('a', cwd), 'a')).toBe('new');
-  for (const _ of [1, 2]) expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a')]);
+  expect(read(await workspace.worktrees.enter('a', cwd), 'a')).toBe('new');
+  for (const _ of [1, 2]) expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('a')]);
   expect(git(cwd, 'show', 'offshoot-a:a')).toBe('new');
 });
 
@@ -75,40 +76,40 @@ test('a worktree that a crash left half made is made again', async () => {
   const cwd = repository({ a: 'whole' });
   git(cwd, 'worktree', 'add', '--detach', '--no-checkout', '.offshoot/worktrees/a');
   const { workspace } = await open(cwd);
-  expect(read(await workspace.enterWorktree('a', cwd), 'a')).toBe('whole');
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([]);
+  expect(read(await workspace.worktrees.enter('a', cwd), 'a')).toBe('whole');
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([]);
 });
 
 test('a later turn carries on from the branch, in the same subfolder', async () => {
   const cwd = join(repository({ 'sub/a': 'old', top: 'old' }), 'sub');
   const { workspace } = await open(cwd);
-  const folder = await workspace.enterWorktree('a', cwd);
+  const folder = await workspace.worktrees.enter('a', cwd);
   write(folder, { a: 'first' });
-  await workspace.leaveWorktree('a', cwd);
-  expect(await workspace.enterWorktree('a', cwd)).toBe(folder);
+  await workspace.worktrees.leave('a', cwd);
+  expect(await workspace.worktrees.enter('a', cwd)).toBe(folder);
   expect([read(folder, 'a'), read(folder, '../top')]).toEqual(['first', 'old']);
   write(folder, { b: 'second' });
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a', 'b')]);
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('a', 'b')]);
 });
 
 test("a worktree made from a child's worktree has that child's edits", async () => {
   const cwd = repository({ a: 'old' });
   const { workspace } = await open(cwd);
-  const parent = await workspace.enterWorktree('parent', cwd);
+  const parent = await workspace.worktrees.enter('parent', cwd);
   write(parent, { a: 'parent', fresh: 'parent' });
-  workspace.checkWorktree(parent);
-  const child = await workspace.enterWorktree('child', parent);
+  repositoryFor(parent);
+  const child = await workspace.worktrees.enter('child', parent);
   expect([read(child, 'a'), read(child, 'fresh')]).toEqual(['parent', 'parent']);
   write(child, { b: 'child' });
-  expect(await workspace.leaveWorktree('parent', cwd)).toEqual([branch('parent'), ...files('a', 'fresh')]);
-  expect(await workspace.leaveWorktree('child', parent)).toEqual([branch('child'), ...files('b')]);
+  expect(await workspace.worktrees.leave('parent', cwd)).toEqual([branch('parent'), ...files('a', 'fresh')]);
+  expect(await workspace.worktrees.leave('child', parent)).toEqual([branch('child'), ...files('b')]);
 });
 
 test("the tools work in a worktree, and reach neither its siblings nor the parent's folder", async () => {
   const cwd = repository({ a: 'old', '.gitignore': 'node_modules' });
   write(cwd, { 'node_modules/dep/index.js': 'console.log("dep")', '.env': 'SECRET', '.offshoot/store': 'SECRET' });
   const { workspace, tool, bash } = await open(cwd);
-  const [own, sibling] = await Promise.all(['a', 'b'].map((id) => workspace.enterWorktree(id, cwd)));
+  const [own, sibling] = await Promise.all(['a', 'b'].map((id) => workspace.worktrees.enter(id, cwd)));
   write(sibling, { a: 'SECRET' });
   tool('write_file', { path: 'a', content: 'new' }, { cwd: own });
   expect(tool('grep', { pattern: 'new' }, { cwd: own })).toBe('a:1:new');
@@ -122,24 +123,24 @@ test("the tools work in a worktree, and reach neither its siblings nor the paren
 test('what an agent committed itself, or put in a repository of its own, is on the branch', async () => {
   const cwd = repository({ a: 'old' });
   const { workspace } = await open(cwd);
-  const folder = await workspace.enterWorktree('a', cwd);
+  const folder = await workspace.worktrees.enter('a', cwd);
   write(folder, { a: 'new', 'app/main': 'new' });
   git(folder, 'commit', '-am', 'Its own');
   git(join(folder, 'app'), 'init');
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a', 'app/main')]);
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('a', 'app/main')]);
 });
 
 test('an ignored file is committed if the child reported writing it, and else kept aside unless it is a cache', async () => {
   const cwd = repository({ '.gitignore': 'out\nnode_modules\ntarget' });
   const { workspace } = await open(cwd);
-  write(await workspace.enterWorktree('a', cwd), {
+  write(await workspace.worktrees.enter('a', cwd), {
     'out/réport': 'new',
     'out/dâta': 'new',
     'node_modules/dep/a': '',
     'target/CACHEDIR.TAG': '',
     'target/debug/a': '',
   });
-  const artifacts = await workspace.leaveWorktree(
+  const artifacts = await workspace.worktrees.leave(
     'a',
     cwd,
     files('out/réport', 'since-deleted', '../../../.gitignore'),
@@ -148,8 +149,8 @@ test('an ignored file is committed if the child reported writing it, and else ke
   expect(artifacts).toEqual([branch('a'), ...files('out/réport'), { type: 'ignored', path: kept }]);
   expect(readdirSync(kept, { recursive: true }).sort()).toEqual(['1', '1/out', '1/out/dâta']);
 
-  write(await workspace.enterWorktree('a', cwd), { 'out/dâta': 'newer' });
-  await workspace.leaveWorktree('a', cwd);
+  write(await workspace.worktrees.enter('a', cwd), { 'out/dâta': 'newer' });
+  await workspace.worktrees.leave('a', cwd);
   expect(['1', '2'].map((turn) => read(kept, turn, 'out/dâta'))).toEqual(['new', 'newer']);
 });
 
@@ -159,9 +160,9 @@ test('submodules are kept as they are, unless the child writes into their folder
   for (const name of ['one', 'two']) git(cwd, '-c', 'protocol.file.allow=always', 'submodule', 'add', library, name);
   git(cwd, 'commit', '-m', 'Add submodules');
   const { workspace } = await open(cwd);
-  write(await workspace.enterWorktree('a', cwd), { 'one/new': 'new' });
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('one', 'one/new')]);
-  expect(read(await workspace.enterWorktree('b', join(cwd, 'two')), 'b')).toBe('old');
+  write(await workspace.worktrees.enter('a', cwd), { 'one/new': 'new' });
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('one', 'one/new')]);
+  expect(read(await workspace.worktrees.enter('b', join(cwd, 'two')), 'b')).toBe('old');
 });
 
 test('no hook or program that the repository names is run', async () => {
@@ -179,8 +180,8 @@ test('no hook or program that the repository names is run', async () => {
   write(cwd, { a: 'uncommitted', b: 'uncommitted' });
 
   const { workspace } = await open(cwd);
-  write(await workspace.enterWorktree('a', cwd), { a: 'new' });
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a')]);
+  write(await workspace.worktrees.enter('a', cwd), { a: 'new' });
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('a')]);
   expect(existsSync(marker)).toBe(false);
 });
 
@@ -188,16 +189,16 @@ test('a repository with no commit yet will do', async () => {
   const cwd = project({ a: 'new' });
   git(cwd, 'init');
   const { workspace } = await open(cwd);
-  expect(read(await workspace.enterWorktree('a', cwd), 'a')).toBe('new');
+  expect(read(await workspace.worktrees.enter('a', cwd), 'a')).toBe('new');
 });
 
 test("a folder is refused if it is in no repository, is ignored, or points at someone else's", async () => {
   const other = repository({ '.gitignore': 'ignored', 'ignored/a': '' });
   const cwd = project({ 'planted/.git': `gitdir: ${other}/.git` });
   const { workspace } = await open(cwd);
-  expect(() => workspace.checkWorktree(cwd)).toThrow(expect.objectContaining({ code: 'INVALID_REQUEST' }));
-  expect(() => workspace.checkWorktree(join(cwd, 'planted'))).toThrow("not that folder's own");
-  await expect(workspace.enterWorktree('a', join(other, 'ignored'))).rejects.toThrow('Git ignores');
+  expect(() => repositoryFor(cwd)).toThrow(expect.objectContaining({ code: 'INVALID_REQUEST' }));
+  expect(() => repositoryFor(join(cwd, 'planted'))).toThrow("not that folder's own");
+  await expect(workspace.worktrees.enter('a', join(other, 'ignored'))).rejects.toThrow('Git ignores');
 });
 
 test("a file that the repository's own filter would encrypt never reaches git in the clear", async () => {
@@ -209,11 +210,11 @@ test("a file that the repository's own filter would encrypt never reaches git in
   write(cwd, { 'öld.vault': 'SECRET, changed', 'new.vault': 'SECRET' });
 
   const { workspace } = await open(cwd);
-  const [a, b] = await Promise.all(['a', 'b'].map((id) => workspace.enterWorktree(id, cwd)));
+  const [a, b] = await Promise.all(['a', 'b'].map((id) => workspace.worktrees.enter(id, cwd)));
   write(a, { a: 'new', 'öld.vault': 'FRPERG' });
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('a')]);
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('a')]);
   write(b, { 'more.vault': 'SECRET' });
-  await expect(workspace.leaveWorktree('b', cwd)).rejects.toThrow(/still in .*more\.vault.*filter/);
+  await expect(workspace.worktrees.leave('b', cwd)).rejects.toThrow(/still in .*more\.vault.*filter/);
   expect(read(b, 'more.vault')).toBe('SECRET');
   expect(git(cwd, 'cat-file', '--batch-all-objects', '--batch')).not.toContain('SECRET');
 });
@@ -221,17 +222,17 @@ test("a file that the repository's own filter would encrypt never reaches git in
 test('a repository that a command makes in a worktree leaves only its files on the branch', async () => {
   const cwd = repository({ a: 'old' });
   const { workspace, bash } = await open(cwd);
-  await bash('git init -q app; echo new > app/main', { cwd: await workspace.enterWorktree('a', cwd) });
-  expect(await workspace.leaveWorktree('a', cwd)).toEqual([branch('a'), ...files('app/main')]);
+  await bash('git init -q app; echo new > app/main', { cwd: await workspace.worktrees.enter('a', cwd) });
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('app/main')]);
 });
 
 test('ignored files that are too large to go to another machine stay on this one, and are named', async () => {
   const cwd = repository({ '.gitignore': 'out' });
   const { workspace } = await open(cwd);
-  const folder = await workspace.restoreWorktree('child', cwd, '');
+  const folder = await workspace.worktrees.restore('child', cwd, '');
   write(folder, { 'out/small': 'sent', 'out/large': Buffer.alloc(9 * 2 ** 20), 'out/node_modules/a': 'dropped' });
-  const [, sent, kept] = await workspace.diffWorktree('child', [], true);
-  await workspace.discardWorktree('child', cwd);
+  const [, sent, kept] = await workspace.worktrees.diff('child', [], true);
+  await workspace.worktrees.discard('child', cwd);
   expect(sent.patch.match(/^diff .*/gm)).toEqual(['diff --git a/out/small b/out/small']);
   expect(readdirSync(join(kept.path, '1/out'))).toEqual(['large']);
 });

@@ -4,7 +4,7 @@ import type { Overrides } from '../../config/overrides.js';
 import { providersOf } from '../../config/providers.js';
 import { secretsOf } from '../../config/secrets.js';
 import { createRedactor } from '../../contract/text.js';
-import { createProcesses } from '../../process/index.js';
+import { Processes } from '../../process/processes.js';
 import { configure } from '../configure.js';
 import type { Finding } from '../doctor/finding.js';
 import { checkModel } from '../doctor/models.js';
@@ -31,7 +31,7 @@ export function define(command: Command): void {
 async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Promise<void> {
   const { config } = await configure(flags, overridesOf(flags));
   const redact = createRedactor(secretsOf(config));
-  const processes = createProcesses();
+  const processes = new Processes();
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
   const checks = [
     ...Object.entries(config.models).map(([name, model]) => checkModel(name, model)),

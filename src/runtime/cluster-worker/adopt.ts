@@ -5,6 +5,7 @@ import type { LoggedEvent } from '../../contract/log.js';
 import { budgetSchema, effortSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
 import type { Workspace } from '../../workspace/workspace.js';
+import { repositoryFor } from '../../worktree/worktrees.js';
 import { replay } from '../child/transition.js';
 import { folderFor } from '../plan/folder.js';
 import { requirePrices } from '../plan/planner.js';
@@ -73,7 +74,7 @@ export function adopt({ profiles, config, workspace }: Adopter, log: LoggedEvent
     hasEnded || !sent.cwd
       ? cwd
       : folderFor(sent.cwd, { cwd, origin: 'model', sandbox: profile.policy.sandbox }, workspace.rules);
-  if (isolation) workspace.checkWorktree(folder);
+  if (isolation) repositoryFor(folder);
   const descriptor: Descriptor = {
     ...sent,
     root: PARENT,

@@ -15,21 +15,21 @@ export class Patches implements Worktrees {
   private readonly changed = new Set<Child>();
 
   constructor(
-    private readonly workspace: Pick<Workspace, 'restoreWorktree' | 'diffWorktree' | 'discardWorktree'>,
+    private readonly workspace: Pick<Workspace, 'worktrees'>,
     private readonly log: Logger,
   ) {}
 
   enter({ status: { descriptor, artifacts, results } }: Pick<Child, 'status'>): Promise<string> {
     const { id, cwd: origin } = descriptor;
     const saved = patchIn(artifacts) ?? patchIn(results.at(-1)?.artifacts ?? []) ?? '';
-    const worktree = this.open.get(id) ?? { origin, cwd: this.workspace.restoreWorktree(id, origin, saved), saved };
+    const worktree = this.open.get(id) ?? { origin, cwd: this.workspace.worktrees.restore(id, origin, saved), saved };
     this.open.set(id, worktree);
     return worktree.cwd;
   }
 
   async leave({ id, status }: Child): Promise<Artifact[]> {
     await this.enter({ status });
-    const artifacts = await this.workspace.diffWorktree(id, status.artifacts, true).catch((error) => {
+    const artifacts = await this.workspace.worktrees.diff(id, status.artifacts, true).catch((error) => {
       // The edits are nowhere else, so the worktree is left where the diagnostic says that it is.
       this.open.delete(id);
       throw error;
@@ -58,7 +58,7 @@ export class Patches implements Worktrees {
     const worktree = this.open.get(owner.id);
     if (!worktree) return;
     try {
-      const diff = patchIn(await this.workspace.diffWorktree(owner.id, owner.status.artifacts, false)) ?? '';
+      const diff = patchIn(await this.workspace.worktrees.diff(owner.id, owner.status.artifacts, false)) ?? '';
       if (diff === worktree.saved || !this.open.has(owner.id)) return;
       worktree.saved = diff;
       owner.record({ type: 'artifact', artifact: { type: 'patch', diff } });
@@ -72,7 +72,7 @@ export class Patches implements Worktrees {
     const worktree = this.open.get(id);
     this.open.delete(id);
     // The submitter has its edits, so it does not matter to the child if the folder cannot be removed.
-    if (worktree) await this.workspace.discardWorktree(id, worktree.origin).catch(() => {});
+    if (worktree) await this.workspace.worktrees.discard(id, worktree.origin).catch(() => {});
   }
 }
 

@@ -7,6 +7,7 @@ import type { ParsedTask } from '../../contract/request.js';
 import { oneLine, type Redactor } from '../../contract/text.js';
 import { isTyped } from '../../contract/tool.js';
 import type { Workspace } from '../../workspace/workspace.js';
+import { repositoryFor } from '../../worktree/worktrees.js';
 import type { Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
 import { folderFor } from './folder.js';
@@ -44,7 +45,7 @@ export class Planner {
   constructor(
     private readonly config: Config,
     private readonly registry: Registry,
-    private readonly workspace: Pick<Workspace, 'rules' | 'checkWorktree'>,
+    private readonly workspace: Pick<Workspace, 'rules'>,
     private readonly profiles: Profiles,
     private readonly redact: Redactor,
   ) {
@@ -99,7 +100,7 @@ export class Planner {
         ? placement.cwd
         : folderFor(task.cwd, { ...placement, sandbox: profile.policy.sandbox }, this.workspace.rules);
     const isolation = task.isolation ?? agent?.isolation;
-    if (isolation && !this.registry.get(provider).remote) this.workspace.checkWorktree(cwd);
+    if (isolation && !this.registry.get(provider).remote) repositoryFor(cwd);
     const typed = task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined;
 
     return {

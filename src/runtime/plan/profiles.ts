@@ -17,7 +17,7 @@ import {
   reportTool,
   structuredOutputTool,
 } from '../../delegation/definitions.js';
-import type { Above } from '../../process/outer.js';
+import type { OuterChild } from '../../process/outer.js';
 import { shownSchemaOf } from './output-schema.js';
 import { narrowPolicy } from './policy.js';
 import type { Registry } from './registry.js';
@@ -50,7 +50,7 @@ export class Profiles {
     private readonly registry: Registry,
     /** The names of the working tools and the user's own. */
     private readonly toolNames: readonly string[],
-    readonly outer: Above | undefined,
+    readonly outer: OuterChild | undefined,
     private readonly redact: Redactor,
   ) {}
 

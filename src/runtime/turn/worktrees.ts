@@ -11,12 +11,12 @@ export interface Worktrees {
 
 /** Keeps the edits on a branch. A child that does not work on this machine needs no worktree here. */
 export function branchWorktrees(
-  workspace: Pick<Workspace, 'enterWorktree' | 'leaveWorktree'>,
+  workspace: Pick<Workspace, 'worktrees'>,
   worksHere: (child: Child) => boolean,
 ): Worktrees {
   return {
-    enter: async (child) => (worksHere(child) ? workspace.enterWorktree(child.id, child.descriptor.cwd) : child.cwd),
+    enter: async (child) => (worksHere(child) ? workspace.worktrees.enter(child.id, child.descriptor.cwd) : child.cwd),
     leave: async (child) =>
-      worksHere(child) ? workspace.leaveWorktree(child.id, child.descriptor.cwd, child.status.artifacts) : [],
+      worksHere(child) ? workspace.worktrees.leave(child.id, child.descriptor.cwd, child.status.artifacts) : [],
   };
 }
