@@ -63,7 +63,7 @@ export function describeNeed({ provider, model, sandbox, tools }: Need): string 
   return wants.filter(Boolean).join(', ');
 }
 
-/** An advert lapses unless it is renewed, so a dead worker needs nobody to take it down. */
+/** An advert expires unless it is renewed, so nobody has to remove a dead worker's. */
 export function advertise(redis: Redis, id: string, advert: Advert): Promise<unknown> {
   const lifetime = ADVERT_MS * 3;
   return redis

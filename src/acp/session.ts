@@ -144,7 +144,7 @@ export class Session {
 
   private async begin(prompt: InputBlock[]): Promise<{ result: Promise<SubagentResult> }> {
     if (!this.unstarted) {
-      // A turn that a lost connection left open is not what the user is asking for now.
+      // A lost connection may have left a turn open. The user has moved on, so it is stopped.
       await this.runtime.interrupt(this.child);
       return this.runtime.followup(this.child, prompt);
     }

@@ -16,10 +16,10 @@ export interface RunBudget {
   children?: number;
 }
 
-/** These only stop runaways, so they count a child's own tokens and working time, not its subtree or its waits. */
+/** The default limits. They only stop runaways, so they count a child's own tokens and working time, not its subtree or its waits. */
 export const GUARDS = { maxSteps: 100, tokens: 5_000_000, timeout: 30 * 60_000, memoryMb: 512, children: 1000 };
 
-/** A limit that is given as `undefined` says nothing, so it lifts no cap. */
+/** A limit that is given as `undefined` leaves the one in `base` as it is. */
 export const overlay = <Limits extends Budget | RunBudget>(base: Limits, changes: Limits): Limits => ({
   ...base,
   ...Object.fromEntries(Object.entries(changes).filter(([, limit]) => limit !== undefined)),

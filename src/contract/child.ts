@@ -18,7 +18,7 @@ export interface ProviderPlan {
   vendor?: string;
   /** The effort that was asked for, or else the provider's or the model's own. */
   effort?: Effort;
-  /** Its model runs in an agent, which may give up on a call. So the child is also sent a notice of each result. */
+  /** Its model runs in an external agent, which may give up on a call. So the child is also sent a notice of each result. */
   outside?: boolean;
   /** Anything else that later turns must find unchanged. */
   pinned?: Json;

@@ -41,7 +41,7 @@ export interface CallOptions {
 }
 
 export interface ToolReply extends ToolOutput {
-  /** Reports and notices that have arrived, and what is still to come. A client cannot be woken, so they ride here. */
+  /** Reports and notices that have arrived, and what is still to come. A client cannot be woken, so they come with a reply. */
   news?: string;
 }
 

@@ -7,7 +7,7 @@ const LEVELS = [['none', 'off'], ['minimal'], ['low'], ['medium'], ['high'], ['x
 export function nearestFirst(effort: Effort): string[] {
   const wanted = LEVELS.findIndex((names) => names.includes(effort));
   const distance = (names: string[]): number => Math.abs(LEVELS.indexOf(names) - wanted);
-  // Not to think at all is no stand-in for thinking.
+  // If any thinking was asked for, `none` is never chosen.
   return LEVELS.slice(effort === 'none' ? 0 : 1)
     .sort((a, b) => distance(a) - distance(b))
     .flat();

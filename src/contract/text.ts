@@ -36,8 +36,8 @@ export interface Redactor {
 }
 
 export const REDACTED = '[redacted]';
-/** Less of a secret than this tells nothing, and may well be an ordinary word. */
-const TELLING_CHARS = 8;
+/** A shorter start of a secret gives nothing away, and may well be an ordinary word. */
+const MIN_REVEALING_CHARS = 8;
 
 /** Replaces secrets wherever they occur in the strings of a JSON value. A value with none is returned as it is. */
 export function createRedactor(secrets: readonly string[]): Redactor {
@@ -57,12 +57,12 @@ export function createRedactor(secrets: readonly string[]): Redactor {
   const cutOff = (text: string): string => {
     const clean = redact(text) as string;
     const end = settled(clean);
-    return clean.length - end < TELLING_CHARS ? clean : clean.slice(0, end) + REDACTED;
+    return clean.length - end < MIN_REVEALING_CHARS ? clean : clean.slice(0, end) + REDACTED;
   };
   return Object.assign(secrets.length > 0 ? redact : (value: unknown) => value, { settled, cutOff }) as Redactor;
 }
 
-/** The last place at which a text can be parted without parting a secret, or what may become one. */
+/** The last place at which a text can be split without splitting a secret, or what may turn out to be one. */
 function beforeSecrets(text: string, secrets: readonly string[]): number {
   let end = text.length;
   const longest = Math.max(0, ...secrets.map(({ length }) => length));

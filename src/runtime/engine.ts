@@ -3,7 +3,6 @@ import type { RateGates } from '../scheduler/rate-gate.js';
 import type { Slots } from '../scheduler/slots.js';
 import { Announcer } from './child/announcer.js';
 import type { ChildParts } from './child/child.js';
-import { providerName } from './child/status.js';
 import type { DelegationParts } from './delegation/delegator.js';
 import type { Planner } from './plan/planner.js';
 import type { Registry } from './plan/registry.js';
@@ -34,11 +33,14 @@ export interface OwnParts extends Pick<ChildParts, 'store' | 'events'>, Pick<Tur
   worktrees: Worktrees;
 }
 
+/** An engine's owner starts, stops and messages children with the same parts that a delegating child uses. */
+export type Engine = DelegationParts;
+
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
   { registry, planner, slots, gates, redact, clock, log, cwd, wakePolicy, isUnderOuterCap }: SharedParts,
   { store, events, source, worktrees, joinCaps }: OwnParts,
-): DelegationParts {
+): Engine {
   const trees = new Trees({ store, events, redact, clock }, source);
   const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere);
   const mailer = new Mailer(lifecycle, registry, wakePolicy);
@@ -60,7 +62,7 @@ export function createEngine(
     worktrees,
     joinCaps,
     log,
-    providerOf: ({ unstored, status }) => unstored.providers?.[status.routeIndex] ?? registry.get(providerName(status)),
+    providerOf: (child) => registry.providerOf(child) ?? registry.get(child.ref.provider),
     openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),
     ender: new TurnEnder(worktrees, announcer, mailer, log),
   };

@@ -11,8 +11,7 @@ import type { Workspace } from '../workspace/workspace.js';
 import { Commands } from './control/commands.js';
 import { Dispatcher } from './control/dispatcher.js';
 import { ControlServer } from './control/socket.js';
-import type { DelegationParts } from './delegation/delegator.js';
-import { createEngine, type SharedParts } from './engine.js';
+import { createEngine, type Engine, type SharedParts } from './engine.js';
 import { Events } from './events.js';
 import { Planner } from './plan/planner.js';
 import { Profiles } from './plan/profiles.js';
@@ -48,7 +47,7 @@ export class Supervisor {
   readonly profiles: Profiles;
   readonly shared: SharedParts;
   readonly store: Store;
-  readonly engine: DelegationParts;
+  readonly engine: Engine;
   readonly ownership: Ownership;
   readonly runs: Runs;
   readonly starter: TaskStarter;

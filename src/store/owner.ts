@@ -31,7 +31,7 @@ export function reach(owner: string | null): Promise<Socket | undefined> {
   });
 }
 
-/** Unlike a process id, a socket cannot come to name someone else. */
+/** It asks the socket, since a process id may have been reused. */
 export function isAlive(owner: string | null): Promise<boolean> {
   return reach(owner).then(
     (socket) => socket?.destroy() !== undefined,

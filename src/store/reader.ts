@@ -54,7 +54,7 @@ export class StoreReader {
     return this.rows<[string | null, string]>('SELECT owner, data FROM runs WHERE id = ?', id).map(toRun)[0];
   }
 
-  /** How many top-level tasks a run has, and how many children of any depth have an open turn. A client is no task. */
+  /** How many top-level tasks a run has, and how many children of any depth have an open turn. A client does not count as a task. */
   counts(run: string): { tasks: number; open: number } {
     const sql = `SELECT total(root = id AND NOT (id = run || '-0' AND data ->> 'mode' = 'client')), total(open)
       FROM children WHERE run = ?`;

@@ -112,10 +112,7 @@ export class AttachedClient implements Client {
 
   counts(): { running: number; settled: number } {
     const children = this.parent?.parents.flatMap((self) => self.children) ?? [];
-    return {
-      running: children.filter(({ runner }) => runner).length,
-      settled: children.filter(({ status }) => !isOpen(status)).length,
-    };
+    return { running: this.parent?.running ?? 0, settled: children.filter(({ status }) => !isOpen(status)).length };
   }
 
   async close(): Promise<void> {

@@ -7,8 +7,7 @@ import { NOTHING } from '../../scheduler/ledger.js';
 import { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
 import { replay } from '../child/transition.js';
-import type { DelegationParts } from '../delegation/delegator.js';
-import { createEngine, type SharedParts } from '../engine.js';
+import { createEngine, type Engine, type SharedParts } from '../engine.js';
 import { Events } from '../events.js';
 import { PARENT } from '../remote/wire.js';
 import { closing } from '../tree/lifecycle.js';
@@ -34,7 +33,7 @@ export function subtreeRunner(shared: SharedParts, adopter: Adopter): RunSubtree
 /** Runs children with the same code as their owner would, but with a `Relay` in place of the store. */
 class Subtree implements WorkerSubtree {
   readonly done: Promise<void>;
-  private readonly engine: DelegationParts;
+  private readonly engine: Engine;
   private readonly relay: Relay;
   private readonly patches: Patches;
   private readonly leases = new LeaseRequests((message) => this.relay.send(message));

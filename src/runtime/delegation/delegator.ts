@@ -5,7 +5,14 @@ import { SubagentError } from '../../contract/errors.js';
 import { textBlocks } from '../../contract/message.js';
 import { taskSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
-import { type ChildView, type Item, type Page, renderMost, STEP_RESULT_CHARS } from '../../delegation/render.js';
+import {
+  type ChildView,
+  type Item,
+  type Page,
+  renderMost,
+  renderWithin,
+  STEP_RESULT_CHARS,
+} from '../../delegation/render.js';
 import type { DelegatedTask } from '../../delegation/schemas.js';
 import type { Delegator } from '../../delegation/tools.js';
 import { aborted } from '../../scheduler/causes.js';
@@ -28,26 +35,34 @@ export interface DelegationParts {
   clock: Clock;
 }
 
-export interface Call {
+interface Call {
   /** The same when the call is replayed, and for no other call of this parent. */
   key: string;
   signal: AbortSignal | undefined;
   resultChars(): number;
-  /** Collects the notices of the results that the call's output holds. They leave the inbox once that is recorded. */
-  shown: Set<string>;
+  /** For an outside parent. Its reply has a hard limit in bytes, and it is sent a notice of every result. */
+  isOutside?: boolean;
+  /** For `list_agents`: children that are not in memory. */
+  others?: ChildView[];
 }
 
 /** One parent's view of the tree, for the length of one tool call. */
 export class ChildDelegator implements Delegator {
+  /** The notices of the results that the call's output holds. They leave the inbox once that output is recorded or sent. */
+  readonly shown = new Set<string>();
+  /** The children that the call started in the foreground. */
+  readonly foreground: Child[] = [];
+  /** The children that the call waits, or waited, for. */
+  awaited: string[] = [];
   private readonly self: Child;
   /** Oldest first. */
-  protected readonly parents: Child[];
+  private readonly parents: Child[];
 
   /** The first of `parents` starts children. Any others are earlier clients whose children it has taken over. */
   constructor(
     private readonly parts: DelegationParts,
     parents: [Child, ...Child[]],
-    readonly call: Call,
+    private readonly call: Call,
   ) {
     this.self = parents[0];
     this.parents = parents.toReversed();
@@ -80,12 +95,14 @@ export class ChildDelegator implements Delegator {
     const costIsCapped = account.caps.some(({ unit }) => unit === 'cost');
     const spec = planner.plan(parsed, { origin: 'model', mode, parent: status, cwd, costIsCapped });
     const child = trees.create(spec, run, self, id);
+    if (mode === 'foreground') this.foreground.push(child);
     reserveForSummary(self);
     lifecycle.activate(child);
     return id;
   }
 
   render(items: Item[], taken: number, offset: number): Page {
+    if (this.call.isOutside) return renderWithin(items, this.resultChars - taken, offset);
     const limit = STEP_RESULT_CHARS / Math.max(1, this.self.status.step.calls);
     return renderMost(items, limit - taken, this.resultChars - taken, offset);
   }
@@ -95,7 +112,8 @@ export class ChildDelegator implements Delegator {
   }
 
   list(scope: 'children' | 'descendants'): ChildView[] {
-    return this.parents.flatMap((self) => (scope === 'children' ? self.children : self.descendants())).map(viewOf);
+    const own = this.parents.flatMap((self) => (scope === 'children' ? self.children : self.descendants()));
+    return [...(this.call.others ?? []), ...own.map(viewOf)];
   }
 
   unread(): string[] {
@@ -105,6 +123,7 @@ export class ChildDelegator implements Delegator {
   }
 
   async wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void> {
+    this.awaited = ids;
     let open = ids.map((id) => this.descendant(id));
     const over = abortOnAny([this.call.signal], timeoutMs, this.parts.clock);
     const isOver = (): boolean => {
@@ -117,13 +136,13 @@ export class ChildDelegator implements Delegator {
 
   collect(id: string): void {
     const child = this.descendant(id);
-    if (!isOpen(child.status)) this.call.shown.add(noticeOf(child, false).id);
+    if (!isOpen(child.status)) this.shown.add(noticeOf(child, false).id);
   }
 
   keepUnread(id: string): void {
     const child = this.descendant(id);
-    // Any other child has sent a notice already.
-    if (child.parent === this.self && child.descriptor.mode === 'foreground' && !isOpen(child.status))
+    const sendsNoNotice = child.descriptor.mode === 'foreground' && !this.call.isOutside;
+    if (sendsNoNotice && child.parent === this.self && !isOpen(child.status))
       this.parts.mailer.post(this.self, noticeOf(child, false));
   }
 
@@ -153,7 +172,7 @@ export class ChildDelegator implements Delegator {
     this.parts.mailer.post(parent, { kind: 'report', id: this.derive(0), from: id, text, wakes });
   }
 
-  protected descendant(id: string): Child {
+  private descendant(id: string): Child {
     const child = this.parts.trees.get(id);
     if (child && [...child.ancestors()].some((above) => this.parents.includes(above))) return child;
     throw new SubagentError('UNAUTHORIZED', `${id} is not one of your subagents; list_agents shows their ids.`);

@@ -5,8 +5,7 @@ import { type ChildView, MIN_NEWS_CHARS, renderWithin, sizeOf } from '../../dele
 import { delegate } from '../../delegation/tools.js';
 import type { Child } from '../child/child.js';
 import { collect, type News, newsFor, newsItem } from '../child/inbox.js';
-import type { DelegationParts } from './delegator.js';
-import { OutsideDelegator } from './outside-delegator.js';
+import { ChildDelegator, type DelegationParts } from './delegator.js';
 
 /** Kept free in every reply, for the lines that say what is still to come. */
 const FOOTER_BYTES = 400;
@@ -33,13 +32,18 @@ type AddressedMail = { to: Child; mail: News };
  * up on a call, so each result waits in the inbox until a reply that holds it is on its way.
  */
 export class OutsideParent {
-  private readonly calls = new Set<OutsideDelegator>();
+  private readonly calls = new Set<ChildDelegator>();
   private readonly closed = new AbortController();
 
   constructor(
     private readonly parts: DelegationParts,
     readonly parents: [Child, ...Child[]],
   ) {}
+
+  /** How many of its children are at work. */
+  get running(): number {
+    return this.parents.flatMap(({ children }) => children).filter(({ runner }) => runner).length;
+  }
 
   /** Never rejects. */
   async serve(name: string, args: unknown, call: OutsideCall): Promise<ToolReply> {
@@ -52,8 +56,8 @@ export class OutsideParent {
     const over = abortOnAny(signals, call.patienceMs, clock);
     const room = (): number => call.bytes() - FOOTER_BYTES;
     const resultChars = (): number => room() - Math.min(this.reportBytes(), room() / 3);
-    const context = { key: call.key, signal: over.signal, resultChars, shown: new Set<string>() };
-    const parent = new OutsideDelegator(this.parts, this.parents, context, call.others);
+    const context = { key: call.key, signal: over.signal, resultChars, isOutside: true, others: call.others };
+    const parent = new ChildDelegator(this.parts, this.parents, context);
     this.calls.add(parent);
     if (name === 'job_output') this.wakeOnReport(over);
 
@@ -101,8 +105,7 @@ export class OutsideParent {
   }
 
   /** The reply does not wait for the store to have this: after a crash, news may come twice, but is never lost. */
-  private takeNews(parent: OutsideDelegator, room: number): string {
-    const { shown } = parent.call;
+  private takeNews({ shown, awaited }: ChildDelegator, room: number): string {
     const allMail = this.allMail();
     const unseen = allMail.filter(({ mail }) => !shown.has(mail.id));
     const items = room < MIN_NEWS_CHARS ? [] : unseen.map(({ to, mail }) => newsItem(to, mail));
@@ -112,7 +115,7 @@ export class OutsideParent {
     for (const self of this.parents) collect(self, taken);
 
     const unread = unseen.length - count;
-    const running = parent.unsettled();
+    const running = awaited.length > 0 ? this.running : 0;
     const footer = `[Still running: ${running}. Unread: ${unread}. Call job_output with wait "all" and no ids for them.]`;
     return [text, unread + running > 0 ? footer : ''].filter(Boolean).join('\n');
   }

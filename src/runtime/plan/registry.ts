@@ -2,6 +2,8 @@ import type { Profile } from '../../contract/child.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import { unknownName } from '../../contract/schema.js';
+import type { Child } from '../child/child.js';
+import { providerName } from '../child/status.js';
 import type { Events } from '../events.js';
 
 export class Registry {
@@ -15,14 +17,15 @@ export class Registry {
     return [...this.providers.values()];
   }
 
-  find(name: string): SubagentProvider | undefined {
-    return this.providers.get(name);
-  }
-
   get(name: string): SubagentProvider {
     const provider = this.providers.get(name);
     if (!provider) throw new SubagentError('NO_PROVIDER', unknownName('provider', name, [...this.providers.keys()]));
     return provider;
+  }
+
+  /** Gives nothing if a child that was loaded from the store names a provider that is not registered. */
+  providerOf({ unstored, status }: Child): SubagentProvider | undefined {
+    return unstored.providers?.[status.routeIndex] ?? this.providers.get(providerName(status));
   }
 
   providersOf({ route }: Profile): SubagentProvider[] {

@@ -15,7 +15,7 @@ import type { Child, LogWriter, Runner } from '../child/child.js';
 import { hasMail } from '../child/inbox.js';
 import { chargeLostStep } from '../child/lost-step.js';
 import { suspendedResult } from '../child/results.js';
-import { inheritedLength, isOpen, providerName, withArtifacts } from '../child/status.js';
+import { inheritedLength, isOpen, withArtifacts } from '../child/status.js';
 import type { Registry } from '../plan/registry.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
@@ -28,8 +28,7 @@ export const runsHere = ({ descriptor }: Child): boolean => !descriptor.remote;
 
 /** Whether its tools run on this machine. */
 export const worksHere = (child: Child, registry: Registry): boolean =>
-  runsHere(child) &&
-  !(child.unstored.providers?.[child.status.routeIndex] ?? registry.find(providerName(child.status)))?.remote;
+  runsHere(child) && !registry.providerOf(child)?.remote;
 
 /** The runner of the root's descendants. A stop reaches the worker as a recorded event, so there is nothing to abort. */
 const ON_WORKER: Runner = { abort() {} };

@@ -35,10 +35,10 @@ export class ToolCalls {
       const args = argumentsOf(call);
       const { number, calls } = child.status.step;
       const share = (): number => resultChars(child) / Math.max(1, calls);
-      const shown = new Set<string>();
-      this.shown.set(id, shown);
-      const context = { key: `${number} ${id}`, signal: this.turn.signal, resultChars: share, shown };
-      return await delegate(new ChildDelegator(this.delegation, [child], context), name, args);
+      const context = { key: `${number} ${id}`, signal: this.turn.signal, resultChars: share };
+      const delegator = new ChildDelegator(this.delegation, [child], context);
+      this.shown.set(id, delegator.shown);
+      return await delegate(delegator, name, args);
     } catch (error) {
       return { content: messageOf(error), isError: true };
     }
