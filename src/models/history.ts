@@ -1,13 +1,13 @@
 import type { ImageBlock, Json, Message, ReplyBlock, ToolCall } from '../contract/message.js';
 import { parseObject } from '../schema/json-in-text.js';
+import { isObject as isRecord } from '../schema/keywords.js';
 
 /** Sent where a vendor refuses an empty message. */
 export const NOTHING = '(empty)';
 
 export type JsonObject = { [key: string]: Json };
 
-export const isObject = (value: unknown): value is JsonObject =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+export const isObject = isRecord as (value: unknown) => value is JsonObject;
 
 /** The fields of an option that should be an object, to be merged with ours. */
 export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});

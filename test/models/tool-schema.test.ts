@@ -1,8 +1,10 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { offeredTool } from '../../src/models/corrections/tools.js';
 import { outline, sendableSchema } from '../../src/models/tool-schema.js';
 
+const offered = (parameters) => offeredTool({ name: 't', description: 'Does it.', parameters }, new Set());
 const text = { type: 'string' };
 const plain = { type: 'object', properties: { a: text }, required: ['a'], additionalProperties: false };
 const kind = (name: string, more: object) => ({
@@ -13,16 +15,21 @@ const kind = (name: string, more: object) => ({
 test.each([
   ['a plain object stays', plain, plain],
   ['an empty schema takes any object', {}, { type: 'object', properties: {}, additionalProperties: true }],
-  ['a root $ref is inlined', { $ref: '#/$defs/a%20b', $defs: { 'a b': plain } }, { ...plain, $defs: { 'a b': plain } }],
+  ['a root $ref is inlined', { $ref: '#/$defs/a%20b', $defs: { 'a b': plain } }, plain],
   [
     'alternatives are joined',
     { oneOf: [kind('x', { a: text }), kind('y', {}), text] },
-    { type: 'object', properties: { kind: { anyOf: [{ const: 'x' }, { const: 'y' }] }, a: text }, required: ['kind'] },
+    {
+      type: 'object',
+      description: expect.stringContaining('oneOf'),
+      properties: { kind: { anyOf: [{ const: 'x' }, { const: 'y' }] }, a: text },
+      required: ['kind'],
+    },
   ],
   [
     'parts are joined',
     { properties: { a: {} }, allOf: [plain, { required: ['b'] }] },
-    { type: 'object', properties: { a: text }, required: ['a', 'b'] },
+    { ...plain, properties: { a: { allOf: [{}, text] } }, required: ['a', 'b'] },
   ],
   [
     'lists, tuples and `true` are repaired, and a property is not taken for a keyword',
@@ -32,7 +39,7 @@ test.each([
       properties: {
         items: { type: ['array', 'null'], items: {} },
         required: {},
-        pair: { prefixItems: [text], items: {} },
+        pair: { prefixItems: [text] },
       },
     },
   ],
@@ -42,7 +49,7 @@ test.each([
 
 test('a cycle ends', () => {
   const schema = { $ref: '#/$defs/a', $defs: { a: { allOf: [{ $ref: '#/$defs/a' }, plain] } } };
-  expect(sendableSchema(schema).properties).toEqual({ a: text });
+  expect(sendableSchema(schema)?.properties).toEqual({ a: text });
 });
 
 test('any JSON gives an object with properties and no condition at its root', () => {
@@ -58,7 +65,7 @@ test('any JSON gives an object with properties and no condition at its root', ()
   }));
   fc.assert(
     fc.property(schema, (given) => {
-      const sent = sendableSchema(given as Record<string, unknown>);
+      const sent = offered(given).parameters;
       for (const each of [sent, outline(sent)]) {
         expect(each).toMatchObject({ type: 'object', properties: {} });
         expect(Object.keys(each).join()).not.toMatch(/\$ref|Of|not/);
@@ -86,7 +93,7 @@ test('what fits the original fits what is sent, and its outline', () => {
   let checked = 0;
   fc.assert(
     fc.property(schema, values, (given, tried) => {
-      const sent = sendableSchema(given);
+      const sent = offered(given).parameters;
       for (const value of tried.filter((each) => ajv.validate(given, each))) {
         checked++;
         expect([ajv.validate(sent, value), ajv.validate(outline(sent), value)]).toEqual([true, true]);
@@ -95,4 +102,16 @@ test('what fits the original fits what is sent, and its outline', () => {
     { seed: 5 },
   );
   expect(checked).toBeGreaterThan(50);
+});
+
+test("a root's conditions go in the tool's description, once", () => {
+  const { description, parameters } = offered({ oneOf: [kind('x', {}), kind('y', {})] });
+  expect(description).toMatch(/^Does it\.\n\n.*"oneOf"/);
+  expect(parameters).not.toHaveProperty('description');
+});
+
+test('a schema that cannot be read is offered in outline, and in full in the description', () => {
+  const { description, parameters } = offered({ properties: { a: text, b: { $ref: 'other.json' } } });
+  expect(parameters).toEqual({ type: 'object', properties: { a: text, b: {} }, required: [] });
+  expect(description).toContain('other.json');
 });

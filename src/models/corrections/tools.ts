@@ -1,21 +1,27 @@
 import type { JsonSchema } from '../../contract/message.js';
 import type { ToolDefinition } from '../../contract/tool.js';
-import { hasRootConditions, outline, sendableSchema } from '../tool-schema.js';
+import { outline, sendableSchema, withProperties } from '../tool-schema.js';
 import type { Adjustment, Adjustments } from './adjustments.js';
 
-const OPEN: JsonSchema = { type: 'object', properties: {}, additionalProperties: true };
 const BY_INDEX = /(?:tools|function_declarations)[.[](\d+)\]?\.(?:\w+\.)?(?:input_schema|parameters)/g;
 const BY_NAME = /for (?:function|tool) \W+([\w-]+)/g;
 
 /** A tool as it is offered. What its schema no longer says, its description does. */
 export function offeredTool(tool: ToolDefinition, adjustments: Adjustments): ToolDefinition {
-  const isOpen = adjustments.has(`open tool ${tool.name}`);
-  const isOutline = adjustments.has(`outline tool ${tool.name}`);
+  const offer = (parameters: JsonSchema, note: unknown): ToolDefinition => ({
+    ...tool,
+    parameters,
+    description: note ? `${tool.description}\n\n${note}`.trimStart() : tool.description,
+  });
   const sendable = sendableSchema(tool.parameters);
-  const parameters = isOpen ? OPEN : isOutline ? outline(sendable) : sendable;
-  if (!isOpen && !isOutline && !hasRootConditions(tool.parameters)) return { ...tool, parameters };
-  const note = `The arguments must match this JSON Schema: ${JSON.stringify(tool.parameters)}`;
-  return { ...tool, parameters, description: `${tool.description}\n\n${note}`.trimStart() };
+  const isOpen = adjustments.has(`open tool ${tool.name}`);
+  if (!sendable || isOpen || adjustments.has(`outline tool ${tool.name}`)) {
+    const simpler = isOpen ? withProperties({}) : outline(sendable ?? withProperties(tool.parameters));
+    return offer(simpler, `The arguments must match this JSON Schema: ${JSON.stringify(tool.parameters)}`);
+  }
+  // Flattening puts the root's conditions in its description, which not every server shows to the model.
+  const { description, ...rest } = sendable;
+  return description === tool.parameters.description ? offer(sendable, undefined) : offer(rest, description);
 }
 
 /** A tool that the complaint names is cut to its outline and, if named again, takes any object. */
