@@ -3,6 +3,7 @@ import { distinct, isObject } from './keywords.js';
 
 /** These mean nothing in a schema that says it is draft-07 or older. */
 const SINCE_2019 = /^(prefixItems|unevaluated(Items|Properties)|dependent(Required|Schemas)|m(in|ax)Contains)$/;
+const INT32_LIMIT = 2 ** 31;
 
 /**
  * Respells one schema's own keywords as 2020-12 has them, and leaves its subschemas as they are. Generators mix the
@@ -19,6 +20,7 @@ export function upgrade(written: JsonSchema, dialect: unknown): JsonSchema {
   upgradeDependencies(schema);
   upgradeBound(schema, 'minimum', 'exclusiveMinimum');
   upgradeBound(schema, 'maximum', 'exclusiveMaximum');
+  upgradeIntegerFormat(schema);
   if (Array.isArray(schema.enum)) schema.enum = distinct(schema.enum);
   return schema;
 }
@@ -72,4 +74,14 @@ function upgradeBound(schema: JsonSchema, bound: string, exclusive: string): voi
   if (!flag || schema[bound] === undefined) return;
   schema[exclusive] = schema[bound];
   delete schema[bound];
+}
+
+/** OpenAPI's `int32` and `int64`, as keywords, since the validator applies a format only to strings. */
+function upgradeIntegerFormat(schema: JsonSchema): void {
+  const { format, type, minimum = -Infinity, maximum = Infinity } = schema;
+  if (format !== 'int32' && format !== 'int64') return;
+  if (type === undefined || [type].flat().includes('number')) schema.multipleOf ??= 1;
+  if (format === 'int64') return;
+  if (Number(minimum) < -INT32_LIMIT) schema.minimum = -INT32_LIMIT;
+  if (Number(maximum) >= INT32_LIMIT) schema.maximum = INT32_LIMIT - 1;
 }

@@ -10,6 +10,9 @@ const BASE64 = /^([a-z\d+/]{4})*([a-z\d+/]{2}==|[a-z\d+/]{3}=)?$/i;
 const withFullOffset = (text: string): string =>
   text.replace(/(?<=:[\d.]+)([+-]\d\d)(\d\d)?$/, (_, hours, minutes = '00') => `${hours}:${minutes}`);
 
+/** The `iso-` formats may leave the offset out. */
+const withAnyOffset = (text: string): string => withFullOffset(text).replace(/(?<![+-]\d\d):\d\d(\.\d+)?$/, '$&Z');
+
 const after =
   (tidy: (text: string) => string, test: Test | undefined): Test =>
   (text) =>
@@ -19,6 +22,8 @@ const after =
 export const WIDER_FORMATS: Record<string, Test> = {
   'date-time': after(withFullOffset, format['date-time']),
   time: after(withFullOffset, format.time),
+  'iso-date-time': after(withAnyOffset, format['date-time']),
+  'iso-time': after(withAnyOffset, format.time),
   hostname: after((text) => text.replace(/\.$/, ''), format.hostname),
   uuid: after((text) => text.replace(/^urn:uuid:/i, ''), format.uuid),
   duration: (text) => DURATION.test(text),

@@ -23,6 +23,10 @@ it('names each field that is wrong, and says what it should be', () => {
 it.each([
   ['date-time', '2020-01-02T03:04:05+0200', '2020-01-02T03:04:05'],
   ['time', '03:04:05.5-02', '25:00:00Z'],
+  ['iso-time', '03:04:05', '25:00:00'],
+  ['iso-time', '03:04:05.5+02:00', '03:04'],
+  ['iso-date-time', '2020-01-02T03:04:05.5', '2020-13-02T03:04:05'],
+  ['iso-date-time', '2020-01-02 03:04:05-0200', '2020-01-02'],
   ['duration', 'P1DT1H5.5S', 'P1DT'],
   ['hostname', 'example.com.', 'a b'],
   ['uuid', 'urn:uuid:123e4567-e89b-12d3-a456-426614174000', '123'],
@@ -31,4 +35,13 @@ it.each([
   ['email', 'a@example.com', 'a'],
 ])('the format %s takes %s and not %s', (format, good, bad) => {
   expect([problemOf({ format }, good), problemOf({ format }, bad)]).toEqual(['', `must have the format "${format}"`]);
+});
+
+it.each([
+  [{ type: 'integer', format: 'int32' }, 2 ** 31 - 1, 2 ** 31],
+  [{ format: 'int32' }, -(2 ** 31), -(2 ** 31) - 1],
+  [{ format: 'int32', maximum: 5 }, 5, 6],
+  [{ type: 'number', format: 'int64' }, 2 ** 40, 1.5],
+])('%j takes %d and not %d', (schema, good, bad) => {
+  expect([problemOf(schema, good), problemOf(schema, bad)]).toEqual(['', expect.stringMatching(/./)]);
 });
