@@ -1,12 +1,12 @@
 import { type Message, textBlocks } from '../../../src/contract/message.js';
-import type { Reply } from '../../../src/contract/model.js';
+import type { ModelFailure, Reply } from '../../../src/contract/model.js';
 import { type TokenCounts, tokensOf } from '../../../src/contract/usage.js';
 import { ModelError } from '../../../src/models/model.js';
 import { type Counted, cutPrompt, padded } from './cut-prompt.js';
 import type { PreparedModel } from './prepared-model.js';
 
-/** Sends messages only to have them counted, or refused. */
-export type Probe = (messages: readonly Message[]) => Promise<TokenCounts | undefined>;
+/** Sends messages only to have them counted, or refused. It throws only a failure that leaves the question open. */
+export type Probe = (messages: readonly Message[]) => Promise<Partial<ModelFailure>>;
 
 /** Checks one child's replies for the two cuts that local servers make without a word: of the prompt, and of the reply. */
 export class HiddenCuts {
@@ -37,7 +37,7 @@ export class HiddenCuts {
     // When the user speaks again, vendors stop counting the reasoning that came before.
     const before = messages.at(-1)?.role === 'user' && hasReasoning(messages) ? undefined : this.last;
     if (cutCheck.doubts(counted, before)) {
-      const usage = await this.probe(padded(messages));
+      const { usage } = await this.probe(padded(messages));
       if (usage && cutCheck.confirms(tokens, usage.inputTokens)) throw new ModelError(cutPrompt(tokens));
     }
     this.last = counted;
@@ -46,13 +46,8 @@ export class HiddenCuts {
   /** A window that the reply filled has no room for a little more than that, and the refusal names its size. */
   private async isFull(messages: readonly Message[], usage: TokenCounts): Promise<boolean> {
     const standIn = textBlocks('pad '.repeat(usage.outputTokens + 16));
-    try {
-      await this.probe([...messages, { role: 'user', content: standIn }]);
-      return false;
-    } catch (error) {
-      if (!(error instanceof ModelError) || error.failure.kind !== 'context') throw error;
-      return (error.failure.sizes?.window ?? 0) <= tokensOf(usage) + 1;
-    }
+    const { kind, sizes } = await this.probe([...messages, { role: 'user', content: standIn }]);
+    return kind === 'context' && (sizes?.window ?? 0) <= tokensOf(usage) + 1;
   }
 }
 

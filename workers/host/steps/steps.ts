@@ -133,10 +133,15 @@ export class Steps {
       : { ...reply, reason: reply.reason ?? "at its own or its server's limit" };
   }
 
-  private async probe(messages: readonly Message[]): Promise<TokenCounts | undefined> {
-    const { usage } = await this.call(this.model.call, messages, SHORTEST_REPLY);
-    if (usage) this.channel.send({ type: 'event', event: { type: 'usage', ...usage } });
-    return usage;
+  /** A refusal or a broken reply is an answer too: the tiny limit may cause either, and the step itself was served. */
+  private async probe(messages: readonly Message[]): Promise<Partial<ModelFailure>> {
+    const answer = await this.call(this.model.call, messages, SHORTEST_REPLY).catch((error: unknown) => {
+      const failure = this.failureOf(error);
+      if (failure.usage || failure.kind === 'rejected' || failure.kind === 'context') return failure;
+      throw error;
+    });
+    if (answer.usage) this.channel.send({ type: 'event', event: { type: 'usage', ...answer.usage } });
+    return answer;
   }
 
   private async makeRoom(): Promise<void> {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { sse } from '../../../models/support.js';
 import { call, setUp } from '../../../support/runtime.js';
 
 const words = (tokens) => 'and '.repeat(tokens);
@@ -69,4 +70,19 @@ describe.each(['openai-chat', 'openai-responses', 'anthropic'])('%s', (api) => {
     expect(await run(words(9000))).toMatchObject({ stopReason: 'completed' });
     expect(model.requests).toHaveLength(2);
   });
+});
+
+it.each([
+  ['is refused for its limit', { status: 400, error: 'Could not finish the message because max_tokens was reached.' }],
+  ['is refused for its size', { status: 400, error: "This model's maximum context length is 4160 tokens" }],
+  [
+    'breaks off',
+    { raw: sse({ choices: [{ finish_reason: 'MALFORMED_FUNCTION_CALL' }], usage: { prompt_tokens: 4170 } }) },
+  ],
+])('a whole reply stands if the request that checks it %s', async (_, answer) => {
+  const { run, model } = await setUp(({ body }) =>
+    body.max_tokens === 16 ? answer : { text: 'ok', usage: { input: 4097, output: 5 } },
+  );
+  expect(await run(words(3500))).toMatchObject({ stopReason: 'completed', output: 'ok' });
+  expect(model.requests).toHaveLength(2);
 });
