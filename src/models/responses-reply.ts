@@ -1,5 +1,5 @@
 import type * as Responses from 'openai/resources/responses/responses';
-import type { Json, ReplyBlock } from '../contract/message.js';
+import { callsOf, type Json, type ReplyBlock } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
 import { streamFailure } from './failure.js';
@@ -34,6 +34,7 @@ export class ResponsesReader implements ReplyReader {
       case 'response.output_text.delta':
       case 'response.refusal.delta':
         this.hasContent = true;
+        this.refused ||= event.type === 'response.refusal.delta';
         this.text += event.delta;
         return event.delta;
       case 'response.output_item.added':
@@ -98,13 +99,16 @@ export class ResponsesReader implements ReplyReader {
     const { output, error, incomplete_details } = response;
     const usage = this.counts(response.usage);
     if (error) throw new ModelError({ ...streamFailure(error), ...(usage && { usage, billed: true }) });
-    const status = implied === 'completed' ? (response.status ?? implied) : implied;
+    const isUnfinished = output?.some((item) => item.type === 'message' && item.status === 'incomplete');
+    const status = implied !== 'completed' ? implied : isUnfinished ? 'incomplete' : (response.status ?? implied);
     // llama.cpp and Ollama call a reply completed even when the limit cut it.
-    const isAtLimit = status === 'completed' && (usage?.outputTokens ?? 0) >= (this.outputLimit ?? Infinity);
+    const isAtLimit = implied === 'completed' && (usage?.outputTokens ?? 0) >= (this.outputLimit ?? Infinity);
     this.ending = { reason: isAtLimit ? 'max_output_tokens' : (incomplete_details?.reason ?? status), usage };
     this.done = true;
-    // Some gateways send the items only here.
-    return this.content.length === 0 && output ? output.map((item) => this.add(item)).join('') : '';
+    // Some gateways send the items only here. A call that was missed would leave its preamble as the answer.
+    const lacksCalls = callsOf(this.content).length === 0;
+    const missed = output?.filter(({ type }) => this.content.length === 0 || (lacksCalls && type === 'function_call'));
+    return (missed ?? []).map((item) => this.add(item)).join('');
   }
 
   private counts(usage: Usage | undefined): TokenCounts | undefined {

@@ -58,6 +58,7 @@ test("any history gives a valid request, which begins a fork's", async () => {
 
 test.each([
   ['items that come only at the end', [completed({ output: [said('Hi'), call] })]],
+  ['calls that come only at the end', [done(said('Hi')), completed({ output: [said('Hi'), call] })]],
   ['a message that is never done', [{ type: 'response.output_text.delta', delta: 'Hi' }, done(call), completed()]],
 ])('%s are read', async (_, events) => {
   const { ask, streamed } = await connect({ api }, () => ({ raw: sse(...events) }));
@@ -115,4 +116,16 @@ test('Azure keeps a deployment for chat completions, and takes an Entra token as
   const baseUrl = 'https://team.cognitiveservices.azure.com/openai/deployments/mine?api-version=2024-10-21';
   const { url, headers } = openAiAddress(modelSchema.parse({ model: 'gpt', baseUrl }), 'eyJ0', 'chat/completions');
   expect([url.href, headers]).toEqual([baseUrl.replace('?', '/chat/completions?'), { authorization: 'Bearer eyJ0' }]);
+});
+
+test('a refusal that is only streamed is a refusal', async () => {
+  const raw = sse({ type: 'response.refusal.delta', delta: 'No.' }, completed());
+  const { ask } = await connect({ api }, () => ({ raw }));
+  expect((await ask()).finish).toBe('refusal');
+});
+
+test('a response that is called completed, but whose message is not, broke off', async () => {
+  const raw = sse(completed({ output: [{ ...said('Half'), status: 'incomplete' }] }));
+  const { ask } = await connect({ api }, () => ({ raw }));
+  await expect(ask()).rejects.toMatchObject({ failure: { kind: 'transient', billed: true } });
 });
