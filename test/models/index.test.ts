@@ -86,6 +86,12 @@ describe.each(FORMATS)('$api $package', (api) => {
     });
   });
 
+  test('a header that is echoed as JSON is kept out of a failure', async () => {
+    const headers = { 'X-Pass': 'pass"word\\1' };
+    const { failure } = await connect({ ...api, headers }, () => ({ status: 401, error: JSON.stringify(headers) }));
+    expect((await failure()).message).toBe('HTTP 401: {"X-Pass":"[key]"}');
+  });
+
   test('a prompt that is blocked with an error is a refusal', async () => {
     const error = { type: 'invalid_request_error', code: 'content_filter', message: `Filtered for ${KEY}` };
     const { ask } = await connect(api, () => ({ status: 400, error }));
