@@ -7,11 +7,12 @@ const TOLD_FROM = 4;
 /** How many steps a child has to heed that. */
 const MAX_TOLD_STEPS = 12;
 
-const WAITING_TOOL = /^job_output$|(^|[_-])(sleep|wait|poll)|(Sleep|Wait|Poll)/;
+const WAITING_TOOL = /(^|[_-])(sleep|wait|poll)|(Sleep|Wait|Poll)/;
 const WAITING_COMMAND = /\b(sleep|wait|watch)\b/;
 
-const waitsOnPurpose = ({ name, arguments: args }: ToolCall): boolean =>
-  WAITING_TOOL.test(name) || (name === 'bash' && WAITING_COMMAND.test(args));
+/** `job_output` fails only where there is nothing to wait for. */
+const waitsOnPurpose = ({ name, arguments: args }: ToolCall, { isError }: ToolResult): boolean =>
+  (name === 'job_output' && !isError) || WAITING_TOOL.test(name) || (name === 'bash' && WAITING_COMMAND.test(args));
 
 /** Notices a child that goes round in a circle: the same calls with the same results, and nothing new between them. */
 export class Repeats {
@@ -23,10 +24,11 @@ export class Repeats {
   /** In the step in hand. */
   private repeated: { call: ToolCall; times: number } | undefined;
 
-  add(call: ToolCall, { content }: ToolResult): void {
+  add(call: ToolCall, result: ToolResult): void {
+    const { content } = result;
     const key = `${call.name} ${call.arguments}`;
     const earlier = this.seen.get(key);
-    if (earlier?.content !== content || waitsOnPurpose(call)) {
+    if (earlier?.content !== content || waitsOnPurpose(call, result)) {
       this.seen.set(key, { content, times: 1, step: this.step });
       this.lastNewStep = this.step;
       return;

@@ -10,8 +10,8 @@ function play(callAt) {
     const advice = repeats.advice();
     if (advice?.giveUp) return { told, stopped: step };
     if (advice) told ??= step - 1;
-    const [name, args, content] = callAt(step);
-    repeats.add({ name, arguments: args }, { content });
+    const [name, args, content, isError] = callAt(step);
+    repeats.add({ name, arguments: args }, { content, isError });
   }
   return { told };
 }
@@ -26,6 +26,7 @@ it.each([
     {},
   ],
   ['job_output', () => ['job_output', '{}', 'running'], {}],
+  ['job_output that fails', () => ['job_output', '{}', 'No such job.', true], { told: 4, stopped: 16 }],
   ['a command that sleeps', () => ['bash', 'sleep 30; cat status', 'pending'], {}],
   ["a user's tool that waits", () => ['waitForBuild', '{}', 'pending'], {}],
 ])('%s', (_, callAt, expected) => {
