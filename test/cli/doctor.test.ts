@@ -119,6 +119,13 @@ test("a model's headers are sent, with their variables filled in", async () => {
   });
 });
 
+test('a key that no header can hold is not blamed on the server', async () => {
+  const { baseUrl } = await modelServer();
+  expect(await verdicts({ split: { model: 'm', baseUrl, apiKeyEnv: 'KEY' } }, { KEY: 'two\nlines' })).toEqual({
+    split: expect.stringMatching(/^broken .*stray characters/),
+  });
+});
+
 test('a package is loaded, and must have a specification that we support', async () => {
   const files = {
     'good.mjs': "export default () => ({ specificationVersion: 'v4' });",

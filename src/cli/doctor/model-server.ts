@@ -61,6 +61,10 @@ export class ModelServer {
       return { status: response.status, json: await response.json().catch(() => undefined) };
     } catch (error) {
       const cause = (error as { cause?: NodeJS.ErrnoException }).cause;
+      // A fault in the network comes with a cause. This error has none, and quotes the value.
+      if (error instanceof TypeError && !cause) {
+        throw new Error('The request cannot be sent; check the key and headers for stray characters.');
+      }
       const why = cause?.code ?? messageOf(cause ?? error);
       throw new Error(`The server cannot be reached (${why}); start it, or correct baseUrl.`);
     }
