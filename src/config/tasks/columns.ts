@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { invalid, messageOf } from '../../contract/errors.js';
 import { unknownName } from '../../contract/schema.js';
 import { plain } from '../text.js';
-import { readCount, readDollars } from '../written.js';
+import { readCount, readDollars, writtenEffort } from '../written.js';
 
 type Reader = (cell: string) => unknown;
 
@@ -21,7 +21,6 @@ const FIELDS: Record<string, Reader> = {
   label: text,
   provider: text,
   model: text,
-  effort: text,
   agent: text,
   persona: text,
   cwd: text,
@@ -47,8 +46,7 @@ const LIMITS: Record<string, Reader> = {
 const COLUMNS = new Map(Object.entries({ ...FIELDS, ...LIMITS }).map(([key, read]) => [plain(key), { key, read }]));
 
 /** Words that make a column of another name sound like a limit or a policy. */
-const SETTING_WORDS =
-  /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree|^(reasoning|thinking)effort/;
+const SETTING_WORDS = /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree/;
 
 /**
  * A table's row as a task. An empty cell uses the default, and each of a budget's limits may have its own column.
@@ -62,6 +60,8 @@ export function taskOfRow(row: Record<string, string>): Record<string, unknown> 
     if (!column) {
       refuseIfSetting(name);
       task.input = row;
+      // Tables of tickets have an effort of their own, such as "3 days", which is only data.
+      if (plain(name) === 'effort' && writtenEffort.safeParse(cell).success) task.effort = cell;
     } else if (cell !== '') {
       const target = column.key in LIMITS ? limits : task;
       if (column.key in target) throw invalid(`Two columns give the ${column.key}.`);
@@ -77,9 +77,7 @@ export function taskOfRow(row: Record<string, string>): Record<string, unknown> 
 
 function refuseIfSetting(name: string): void {
   const typed = plain(name);
-  // Ordinary names such as "effect", "export" and "report" are two letters from "effort".
-  const slipsIn = (key: string): number => (key.length > 4 && key !== 'effort' ? 2 : 1);
-  const isMisspelt = [...COLUMNS.keys()].some((key) => distance(typed, key) <= slipsIn(key));
+  const isMisspelt = [...COLUMNS.keys()].some((key) => distance(typed, key) <= (key.length > 4 ? 2 : 1));
   if (!isMisspelt && !SETTING_WORDS.test(typed)) return;
   const cause = unknownName('column', name, Object.keys({ ...FIELDS, ...LIMITS }));
   throw invalid(`${cause} If the columns are only data, pass --prompt '{{prompt}}'.`);
