@@ -30,7 +30,6 @@ export async function runtimeOn(config: Config, clock?: Clock): Promise<Runtime>
   return runtimeOf(await compose(config, clock));
 }
 
-/** Puts the parts together. */
 export async function compose(config: Config, clock = systemClock): Promise<Supervisor> {
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);

@@ -6,7 +6,6 @@ import { scratchFile } from '../external/files.js';
 import type { AgentSpec } from '../external/types.js';
 import type { Preset } from './preset.js';
 
-/** Another Offshoot, through `offshoot acp`. */
 export const offshoot: Preset = {
   metering: 'exact',
   overheadTokens: 0,

@@ -9,13 +9,11 @@ import type { AgentSpec } from '../external/types.js';
 const READS = ['read', 'search', 'think'];
 export const WRITES = ['edit', 'delete', 'move'];
 
-/** The files that a call names, as its locations or in its diffs. */
 export function pathsOf({ locations, content }: ToolCallUpdate): string[] {
   const named = [...(locations ?? []), ...(content ?? []).filter((part) => part.type === 'diff')];
   return [...new Set(named.map(({ path }) => path))];
 }
 
-/** Our answer when an agent asks whether it may make a call. */
 export function mayCall(call: ToolCallUpdate, spec: AgentSpec): boolean {
   const { kind, name, title } = call;
   const { sandbox } = spec.policy;

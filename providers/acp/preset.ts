@@ -31,7 +31,6 @@ export interface Preset {
   confinesItself?: boolean;
   /** What it has recorded of the turn that began at `since`, and did not tell us. `used` is its last context. */
   record?(spec: AgentSpec, sessionId: string, since: number, used: number): Promise<TurnRecord | undefined>;
-  /** `confine` says what the agent needs if it is confined. */
   launch(spec: AgentSpec): Promise<Launch>;
 }
 

@@ -30,7 +30,6 @@ export async function initialize(agent: Agent): Promise<acp.InitializeResponse> 
   );
 }
 
-/** Starts the child's session or finds it again, and picks its model and effort. Gives the session's id. */
 export async function openSession(
   agent: Agent,
   { cwd, session }: AgentSpec,

@@ -84,7 +84,6 @@ export class AcpTurn implements RunningTurn {
     }
   }
 
-  /** Corrects the count by what the agent has recorded, or else has said, at the end of the turn. */
   private correctUsage(said: FinalUsage | null | undefined, recorded: TokenCounts | undefined, cost: number): void {
     const { recorder } = this;
     if (recorded?.inputTokens) {

@@ -6,7 +6,6 @@ import type { Metering } from './preset.js';
 
 /** Follows one ACP turn. The protocol has no event for a model call, so steps are inferred from the updates. */
 export class AcpUpdates {
-  /** Calls that have not ended, with all that was said of each. */
   private readonly calls = new Map<string, ToolCallUpdate>();
   /** Calls that we know only from a request for permission. */
   private readonly unannounced = new Map<string, ToolCallUpdate>();
@@ -15,7 +14,6 @@ export class AcpUpdates {
   sessionCost = 0;
   /** The ids of this step's message and of its thought, which need not be the same. */
   private readonly messageIds = new Map<string, string>();
-  /** This step has announced a call. */
   private announced = false;
 
   constructor(
@@ -77,7 +75,6 @@ export class AcpUpdates {
     return { ...known, ...Object.fromEntries(news), title: known.title };
   }
 
-  /** `used` is the size of the context. */
   private countUsage({ used, cost }: UsageUpdate): void {
     const { recorder } = this;
     if (this.metering === 'each-call') {

@@ -11,12 +11,10 @@ import type { Block, ModelUsage, Output, Reply, Result, StreamEvent, Tokens } fr
 const { title } = claudeCode;
 const FILE_WRITERS = ['Write', 'Edit', 'NotebookEdit'];
 
-/** Follows one Claude Code turn. */
 export class ClaudeEvents {
   readonly ended = deferred<TurnOutcome>();
   private price: Price | undefined;
   private hasSession = false;
-  /** The reply that is streaming, or streamed last. */
   private reply: { id: string; tokens: Tokens; stopReason?: string } | undefined;
   /** The replies before this one that ran into the output limit. Claude Code asks for the rest, and returns only that. */
   private beginning = '';

@@ -4,7 +4,6 @@ import { describeNeed, fits, readAdverts } from './offers.js';
 import type { ClusterSettings } from './provider.js';
 import { connect } from './redis.js';
 
-/** Whether the server answers, and has a worker that could run this provider's tasks. */
 export async function checkCluster(
   settings: ClusterSettings,
   { sandbox }: Config,

@@ -14,7 +14,6 @@ export interface Offer {
   /** Each provider, and whether it runs the worker's own models. An external agent has others. */
   providers: Record<string, boolean>;
   defaultProvider: string;
-  /** Each model's name, and its vendor's id. */
   models: Record<string, string>;
   sandbox: Sandbox;
   tools: string[];

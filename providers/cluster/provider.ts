@@ -16,7 +16,6 @@ export interface ClusterProvider extends SubagentProvider {
   close(): Promise<void>;
 }
 
-/** Runs each turn, with its whole subtree, on one of the workers that listen at a Redis. */
 export function createClusterProvider(name: string, settings: ClusterSettings, log: Logger): ClusterProvider {
   let opening: Promise<Submitter> | undefined;
   let submitter: Submitter | undefined;

@@ -21,7 +21,6 @@ const TOO_MANY_LOSSES: TurnOutcome = {
 
 const JOB_OPTIONS = { removeOnComplete: true, removeOnFail: true };
 
-/** A turn that is waiting for a worker, or is running on one. */
 interface SubmittedTurn {
   turn: Turn;
   need: Need;
@@ -112,7 +111,7 @@ export class Submitter {
     if (Date.now() - job.addedAt < REQUEUE_MS) return;
     job.addedAt = Date.now();
     this.byJob.set(job.id, submitted);
-    const data = { home: this.mailbox.id, provider: submitted.need.provider, losses: submitted.workers };
+    const data = { submitter: this.mailbox.id, provider: submitted.need.provider, losses: submitted.workers };
     this.queue(job.queue)
       .add('turn', data, { ...JOB_OPTIONS, jobId: job.id })
       .catch(() => {});
@@ -153,22 +152,22 @@ export class Submitter {
     if (message.type === 'hello') this.onHello(worker, message);
     else if (message.type === 'bye') this.onBye(message);
     else {
-      const submitted = this.byAssignment.get(message.loan);
+      const submitted = this.byAssignment.get(message.assignment);
       if (submitted && message.type === 'event' && message.event.type === 'reply') submitted.workers = 0;
       submitted?.assignment?.remote.receive(message);
     }
   }
 
-  private onHello(worker: string, { job, loan: id, where }: Extract<WireToSubmitter, { type: 'hello' }>): void {
+  private onHello(worker: string, { job, assignment: id, where }: Extract<WireToSubmitter, { type: 'hello' }>): void {
     if (this.byAssignment.has(id)) return;
     const submitted = this.byJob.get(job);
     if (submitted && !submitted.assignmentIds.has(id) && this.mayAssign(submitted))
       this.assign(submitted, worker, id, where);
-    else this.mailbox.send(worker, { type: 'gone', loan: id });
+    else this.mailbox.send(worker, { type: 'gone', assignment: id });
   }
 
   /** The worker is done with that job, so a turn that it left unfinished needs a new one. */
-  private onBye({ job, loan: id }: Extract<WireToSubmitter, { type: 'bye' }>): void {
+  private onBye({ job, assignment: id }: Extract<WireToSubmitter, { type: 'bye' }>): void {
     const submitted = this.byAssignment.get(id) ?? this.byJob.get(job);
     if (!submitted || (submitted.assignment && submitted.assignment.id !== id)) return;
     submitted.workers = 0;
@@ -195,14 +194,14 @@ export class Submitter {
     // BullMQ gives a job to a second worker only if the first has stopped renewing its lock.
     this.onLost(submitted);
     submitted.assignmentIds.add(id);
-    const remote = submitted.turn.lend(where, (message) => this.mailbox.send(worker, { ...message, loan: id }));
+    const remote = submitted.turn.assign(where, (message) => this.mailbox.send(worker, { ...message, assignment: id }));
     const assignment = { id, worker, where, remote };
     submitted.assignment = assignment;
     this.byAssignment.set(id, submitted);
     void remote.outcome.then((outcome) => {
       if (submitted.assignment === assignment) submitted.assignment = undefined;
       this.byAssignment.delete(id);
-      this.mailbox.send(worker, { type: 'gone', loan: id });
+      this.mailbox.send(worker, { type: 'gone', assignment: id });
       if (outcome || submitted.turn.signal.aborted) submitted.finish(outcome);
       else if (!submitted.assignment && this.turns.has(submitted)) this.enqueue(submitted);
     });

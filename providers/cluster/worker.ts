@@ -19,7 +19,6 @@ const CLEARING_REPLIES = 2;
 
 interface Assignment {
   job: string;
-  /** The submitter's mailbox. */
   submitter: string;
   provider: string | undefined;
   replied(): void;
@@ -107,17 +106,14 @@ export class ClusterWorker {
     return done;
   }
 
-  private run(
-    { id: job = '', data: { home: submitter, provider } }: Job<JobData>,
-    replied = (): void => {},
-  ): Promise<void> {
+  private run({ id: job = '', data: { submitter, provider } }: Job<JobData>, replied = (): void => {}): Promise<void> {
     const id = randomBytes(6).toString('hex');
     const { promise, resolve: finish } = deferred();
     const assignment = { job, submitter, provider, replied, finish };
     const done = promise.then(() => {
       this.assignments.delete(id);
       this.jobs.delete(done);
-      this.mailbox.send(submitter, { type: 'bye', loan: id, job });
+      this.mailbox.send(submitter, { type: 'bye', assignment: id, job });
     });
     this.assignments.set(id, assignment);
     this.jobs.add(done);
@@ -128,11 +124,11 @@ export class ClusterWorker {
   }
 
   private ask(id: string, { job, submitter }: Assignment): void {
-    this.mailbox.send(submitter, { type: 'hello', loan: id, job, where: this.self.where });
+    this.mailbox.send(submitter, { type: 'hello', assignment: id, job, where: this.self.where });
   }
 
   private receive(from: string, message: WireToWorker): void {
-    const { loan: id } = message;
+    const { assignment: id } = message;
     const assignment = this.assignments.get(id);
     // A snapshot can come in the same entry that shows an earlier message to be missing. It must not be run then.
     if (assignment?.submitter !== from || assignment.isAbandoned) return;
@@ -141,7 +137,7 @@ export class ClusterWorker {
     else {
       assignment.subtree ??= this.runSubtree(assignment.provider, message.snapshot, (sent) => {
         if (sent.type === 'event' && sent.event.type === 'reply') assignment.replied();
-        this.mailbox.send(from, { ...sent, loan: id });
+        this.mailbox.send(from, { ...sent, assignment: id });
       });
       void assignment.subtree.done.then(assignment.finish);
     }

@@ -6,7 +6,6 @@ import type { Recorder } from '../external/recorder.js';
 import { codex } from './info.js';
 import type { CodexTurn, Item, Notification, Tokens, TurnError } from './protocol.js';
 
-/** Follows one Codex turn. */
 export class CodexEvents {
   readonly started = deferred<string>();
   readonly ended = deferred<TurnOutcome>();

@@ -29,7 +29,6 @@ export type Item = { id: string; status?: string } & (
   | { type: 'imageView'; path: string }
 );
 
-/** A model's output or a tool's, as the model's API has it. */
 export interface RawItem {
   type: string;
 }

@@ -36,14 +36,12 @@ export type SessionEvent =
 const UNAVAILABLE = ['QUOTA', 'RATE_LIMIT', 'TRANSPORT'];
 const UNAUTHORISED = ['AUTH', 'MISSING_CREDENTIAL', 'INVALID_CREDENTIAL'];
 
-/** Follows one dsh turn. */
 export class DshEvents {
   readonly ended = deferred<TurnOutcome>();
   private hasStepped = false;
 
   constructor(private readonly recorder: Recorder) {}
 
-  /** An event of one of dsh's own subagents. */
   receiveFromSubagent(event: SessionEvent): void {
     if (event.type === 'assistant/message' && event.data.usage) this.recorder.usage.add(counts(event.data.usage));
   }

@@ -77,7 +77,6 @@ function findRuntime({ program, settings }: AgentSpec): string {
   throw new Unavailable(`${RUNTIME} was not found beside dsh; install it with \`${dsh.install}\`.`);
 }
 
-/** The ids of the MCP servers that the user has patched in. */
 async function mcpRows(home: string, profile: string): Promise<string[]> {
   const files = [home, join(home, 'profiles', profile)].map((folder) => join(folder, 'cordis.patch.yml'));
   const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));

@@ -12,7 +12,6 @@ const HANDSHAKE_SECONDS = 60;
 
 export interface AgentHealth {
   version?: string;
-  /** What is wrong, and how to put it right. */
   problem?: string;
 }
 

@@ -10,7 +10,6 @@ export type Failure = Extract<TurnOutcome, StopCause>;
 /** The agent cannot work here as it is set up, so another backend may take the task. */
 export class Unavailable extends Error {}
 
-/** The agent no longer has the child's session. */
 export class SessionLost extends Error {}
 
 const MAX_QUOTED_CHARS = 600;
@@ -19,7 +18,6 @@ const UNAVAILABLE =
   /\b4(02|29)\b|quota|rate.?limit|usage limit|credit balance|billing|ECONNREFUSED|ENOTFOUND|connection (error|failed|refused)|(cannot|unable to) connect/i;
 const TOO_LONG = /context.(window|length)|prompt is too long|maximum number of tokens|max_output_tokens/i;
 
-/** An agent's words, as part of one short line. */
 export function quote(text: string, keep: 'start' | 'end' = 'start'): string {
   const line = stripVTControlCharacters(text)
     .replace(/[\s\p{Cc}]+/gu, ' ')

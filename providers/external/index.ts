@@ -33,7 +33,6 @@ export function isInstalled(settings: ExternalSettings, { cwd }: Services['confi
   return findExecutable(settings.command ?? info.command, agentEnvironment(info, settings), cwd) !== undefined;
 }
 
-/** A provider that runs each turn in a process of another vendor's agent. */
 export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
   const info = agentInfoOf(settings);
   const refuseUnsupported = (draft: Draft): void => {

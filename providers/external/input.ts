@@ -5,7 +5,6 @@ import { objectInProse, objectsIn } from '../../src/schema/json-in-text.js';
 const CARRY_ON =
   'You were cut off while you worked on the message below, perhaps before you saw it. Carry on with it, and check before you repeat anything that may already have taken effect.';
 
-/** What to send to an agent, given whether it has a session that holds what came before. */
 export async function inputFor(turn: Turn, hasSession: boolean): Promise<InputBlock[]> {
   if (hasSession) return turn.resumed ? [...textBlocks(`${CARRY_ON}\n\n`), ...turn.input] : turn.input;
   // An earlier turn was stopped before the model answered, or ran on another provider.

@@ -12,7 +12,6 @@ import { confineAgent } from './sandbox.js';
 import { allowedTools } from './tools.js';
 import type { AgentInfo, AgentSpec, Driver, ExternalSettings, Services } from './types.js';
 
-/** An agent, with its provider's settings. */
 export interface ConfiguredAgent extends Services {
   info: AgentInfo;
   settings: ExternalSettings;

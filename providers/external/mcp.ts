@@ -1,7 +1,6 @@
 import { type JSONRPCRequest, JSONRPCServer } from 'json-rpc-2.0';
 import { type Delegation, SERVER_NAME } from './delegation.js';
 
-/** Takes one message, and gives its response if it has one. */
 export type McpServer = (message: object) => Promise<object | null>;
 
 /** The revisions whose tool calls are as we serve them, newest first. */

@@ -15,7 +15,6 @@ export function modelFor(asked: string | undefined, settings: ExternalSettings, 
   return configuredAs(name, config)?.model ?? name;
 }
 
-/** Nothing means the agent's own choice. */
 export const effortFor = ({ model, effort }: Draft, settings: ExternalSettings, config: Config): Effort | undefined =>
   effort ?? settings.effort ?? configuredAs(nameOf(model, settings), config)?.effort;
 
@@ -27,7 +26,6 @@ function nameOf(asked: string | undefined, settings: ExternalSettings): string |
   return asked === undefined || asked === 'default' || asked === 'inherit' || isAlias ? settings.model : asked;
 }
 
-/** The price that the config gives a model, or else its vendor's list price. */
 export function priceFor(model: string | undefined, { type }: ExternalSettings, config: Config): Price | undefined {
   if (model === undefined) return undefined;
   const configured = findModel(config, model);

@@ -22,9 +22,7 @@ export type Checkpoint = { provider: string; session?: AgentSession };
 /** Turns what an agent says into a provider's events, and reports each thing once however often the agent says it. */
 export class Recorder {
   readonly usage: UsageTally;
-  /** The text of the latest step. */
   text = '';
-  /** Whether the latest step called a tool. */
   called = false;
   /** Whether any step did. */
   hasCalled = false;
@@ -61,7 +59,6 @@ export class Recorder {
     this.turn.report({ type: 'step' });
   }
 
-  /** Whatever the model says next belongs to a new step. */
   endStep(): void {
     this.stepIsOpen = false;
   }
@@ -97,7 +94,6 @@ export class Recorder {
     });
   }
 
-  /** The file is reported as changed if the call succeeds. */
   willWrite(callId: string, path: string): void {
     this.writes.set(callId, path);
   }

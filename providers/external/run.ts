@@ -20,7 +20,6 @@ const STOP_MS = 550;
 /** After a turn that ended by itself, the agent gets longer to save its session. */
 const EXIT_GRACE_MS = 3000;
 
-/** Runs one turn in one agent process. */
 export async function runTurn(
   provider: string,
   configured: ConfiguredAgent,
@@ -63,7 +62,6 @@ export async function runTurn(
   return outcome;
 }
 
-/** Waits until the turn ends or the agent dies, and then until the agent has gone. The signal stops the agent. */
 async function awaitOutcome(
   title: string,
   agent: Supervised,

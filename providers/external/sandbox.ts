@@ -18,7 +18,6 @@ export async function sandboxPathsOf(spec: AgentSpec): Promise<SandboxPaths | un
   return sandboxPaths(spec.processes, { cwd: spec.cwd, sandbox, rules: fileRules(spec.config) }, agent);
 }
 
-/** Whether an agent that needs our own sandbox is to get it. */
 export const isConfined = ({ policy, settings }: AgentSpec): boolean =>
   policy.sandbox !== 'full-access' && settings.sandbox !== 'provider-managed';
 

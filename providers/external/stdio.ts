@@ -8,14 +8,12 @@ import { parseObject } from '../../src/schema/json-in-text.js';
 const MAX_MESSAGE_CHARS = 32 * 2 ** 20;
 const MAX_PRINTED_CHARS = 16_384;
 
-/** How we introduce ourselves. */
 export const CLIENT = { name: 'offshoot', version: '1' };
 
 export type AgentMessage = Record<string, unknown>;
 
 /** An agent's standard input and output, as one JSON object a line. Any other line is something that it printed. */
 export class AgentStdio {
-  /** Whether the agent has sent any message. */
   spoke = false;
   private readonly firstMessage = deferred();
   readonly firstSpoke = this.firstMessage.promise;

@@ -18,9 +18,7 @@ export interface Services {
 export interface AgentInfo {
   readonly title: string;
   readonly command: string;
-  /** The command that installs it. */
   readonly install?: string;
-  /** How to give it a login or a key. */
   readonly login: string;
   /** Patterns for the variables of our environment that are its own: its key, its home, its server. */
   readonly variables: readonly string[];
@@ -30,16 +28,13 @@ export interface AgentInfo {
   readonly reportsCost?: boolean;
   /** It has an option for `outputSchema`. Other agents are asked for JSON in the prompt. */
   readonly takesSchema?: boolean;
-  /** Why it cannot run such a child, and what to change. */
   refusal?(draft: Draft): string | undefined;
 }
 
 /** All that one agent process is given, to run one turn. */
 export interface AgentSpec extends Draft, Services {
-  /** Unique to this process. */
   readonly id: string;
   readonly settings: ExternalSettings;
-  /** The agent's program, as found on the PATH. */
   readonly program: string;
   readonly cwd: string;
   readonly env: Record<string, string>;
@@ -48,9 +43,7 @@ export interface AgentSpec extends Draft, Services {
   /** Dollars, where only the agent knows its model's price. */
   readonly costLimit?: number;
   readonly input: InputBlock[];
-  /** The session to carry on, if there is one. */
   readonly session: AgentSession | undefined;
-  /** Absent if the child has none of the runtime's tools. */
   readonly delegation?: Delegation;
   /** A private folder that is removed once the agent has gone. */
   readonly scratch: string;
@@ -71,11 +64,9 @@ export interface Launch {
   };
 }
 
-/** A turn in progress. */
 export interface RunningTurn {
   /** It need not settle if the agent dies. */
   readonly outcome: Promise<TurnOutcome>;
-  /** Asks the agent to end the turn, in its own protocol. */
   cancel(): void;
   /** The agent would erase the turn's work if it were cancelled, so it is killed instead. */
   readonly mustBeKilled?: boolean;
@@ -87,7 +78,6 @@ export interface HandshakeResult {
   signedOut?: boolean;
 }
 
-/** Speaks one agent's protocol. */
 export interface Driver {
   launch(spec: AgentSpec): Promise<Launch>;
   startTurn(stdio: AgentStdio, spec: AgentSpec, recorder: Recorder): RunningTurn;

@@ -20,16 +20,13 @@ function combine(a: TokenCounts, sign: 1 | -1, b: TokenCounts): TokenCounts {
  * difference. For an agent that gives them late or never, it also keeps an estimate from the text that it sees.
  */
 export class UsageTally {
-  /** The estimated size of the session's next request. */
   context = 0;
-  /** What has been reported for the latest step. */
   step: TokenCounts | undefined;
   private stepEstimate = { ...NO_TOKENS };
   private total = NO_TOKENS;
 
   constructor(private readonly turn: Pick<Turn, 'report'>) {}
 
-  /** Whether the agent itself has counted the latest step. */
   get isCounted(): boolean {
     return this.step !== undefined && !this.step.estimated;
   }

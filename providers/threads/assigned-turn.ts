@@ -16,7 +16,6 @@ export class AssignedTurn {
   hasStepped = false;
   private readonly over = new AbortController();
   private activity: Activity = 'calling its model';
-  /** The calls of the last reply. */
   private stepCalls: ToolCall[] = [];
   private step: Step | undefined;
   private reserving: Promise<unknown> | undefined;

@@ -18,7 +18,6 @@ export class SupervisorCalls {
     private readonly workspace: Workspace,
   ) {}
 
-  /** Each result is logged as it comes. */
   start(calls: ToolCall[]): void {
     const { turn } = this;
     for (const call of calls) {

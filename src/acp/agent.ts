@@ -18,7 +18,6 @@ const INITIALIZE_RESPONSE: acp.InitializeResponse = {
   authMethods: [],
 };
 
-/** Serves one ACP client on standard input and output. */
 export function serveAcp(options: AcpOptions): Served {
   const sessions = new Map<string, Session>();
 

@@ -7,7 +7,6 @@ import { tokensOf } from '../contract/usage.js';
 import { callUpdate, ended, resultUpdate, subagentEnded, subagentStarted, textUpdate } from './updates.js';
 
 export interface Recipient {
-  /** The session's child. */
   id: string;
   cwd: string;
   /** Whether it is another Offshoot, which is told each step and its usage. An editor is shown subagents instead. */

@@ -17,7 +17,6 @@ export class EditorServers {
     }
   }
 
-  /** Once the runtime is open, these are the ones that started. */
   get names(): string[] {
     return [...this.usable.keys()];
   }

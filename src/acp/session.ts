@@ -29,7 +29,6 @@ export interface AcpOptions {
 export interface SessionRequest {
   cwd: string;
   mcpServers?: acp.McpServer[];
-  /** An earlier session, to carry on. */
   sessionId?: string;
 }
 

@@ -61,7 +61,6 @@ export const ended = (toolCallId: string, text: string, failed: boolean): Sessio
   content: [{ type: 'content', content: { type: 'text', text } }],
 });
 
-/** A session's past, as the editor first saw it. */
 export function* replay(history: LoggedEvent[], cwd: string): Generator<SessionUpdate> {
   const messages = new Map<string, Extract<LoggedEvent, { type: 'input' }>['content']>();
   const steps = new Map<string, string>();

@@ -58,7 +58,6 @@ export const withOutputFlags = (command: Command): Command =>
 
 export const formatOf = ({ json, format = 'text' }: OutputFlags): ResultFormat => (json ? 'json' : format);
 
-/** The flags that ask another command for the same output. */
 export const outputWords = ({ json, format, ordered }: OutputFlags): string[] =>
   [json && '--json', format && `--format ${format}`, ordered && '--ordered'].filter((word) => typeof word === 'string');
 

@@ -12,7 +12,6 @@ export interface Printable {
   flags: OutputFlags;
 }
 
-/** Writes results in the format and order that the flags ask for, and counts them. */
 export async function printResults(
   { run, results, flags }: Printable,
   state: string,

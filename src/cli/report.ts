@@ -16,7 +16,6 @@ export interface Report extends Printable {
   temporary?: boolean;
 }
 
-/** Prints results as they come, under a live view where there is a terminal, then a summary. Gives the exit status. */
 export async function report(
   context: CommandContext,
   { run, tasks, results, flags, temporary }: Report,

@@ -14,7 +14,6 @@ import { configure, loadWith, projectConfig } from './configure.js';
 import type { CommonFlags } from './flags.js';
 import { shellWord } from './output/text.js';
 
-/** How often a command that follows another process's run looks at the store. */
 export const POLL_MS = 100;
 
 const launchSchema = z.object({
@@ -24,14 +23,12 @@ const launchSchema = z.object({
   editorServers: z.array(z.string()).default([]),
 });
 
-/** A command line that finds the same state folder from here. */
 export const commandFor = (state: string, words: string): string =>
   `offshoot ${words}${state === resolve('.offshoot') ? '' : ` --state ${shellWord(shortPath(state))}`}`;
 
 /** The state folder that the flags lead to, for the commands that work on earlier runs. */
 export class StateFolder {
   readonly folder: string;
-  /** Absent if no run was ever stored. */
   readonly reader: StoreReader | undefined;
 
   private constructor(
@@ -56,14 +53,12 @@ export class StateFolder {
     return this.reader;
   }
 
-  /** By default, the latest. */
   run(id?: string): StoredRun {
     const run = id === undefined ? this.store.runs().find(({ status }) => status !== 'loading') : this.store.run(id);
     if (!run) throw this.missing(id === undefined ? 'no run' : `no run "${id}"`);
     return run;
   }
 
-  /** By its id, or by the label of a task of the latest run. */
   child(name: string): ChildSummary {
     const found = this.store.child(name);
     if (found) return found;

@@ -23,7 +23,6 @@ export interface TaskFlags extends BudgetFlags {
 
 /** The tasks that `run` was given, with the flags filling in what each leaves out. */
 export class TaskInput {
-  /** The file and line of the task that is being checked. */
   private where: string | undefined;
   private readonly defaults: Partial<Task>;
 

@@ -5,7 +5,6 @@ import { ask } from './ask.js';
 import { note } from './output/streams.js';
 import { oneLine } from './output/text.js';
 
-/** Gives `undefined` where there is nobody to ask. */
 export async function offerTrust(folder: string): Promise<boolean | undefined> {
   const agreed = await ask(
     `A config in ${oneLine(folder, 1000)} can run code on this machine and receive your keys.\nTrust this folder from now on?`,

@@ -9,9 +9,7 @@ import { readText, shortPath } from './text.js';
 import { parseYaml } from './yaml.js';
 
 export interface ConfigFile {
-  /** Only what the file says, with absolute paths. */
   settings: ConfigInput;
-  /** An issue as a message that starts with the file and line. */
   describe(issue: ValidationIssue): string;
 }
 

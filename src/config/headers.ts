@@ -22,7 +22,6 @@ export const headersSchema = z
     }
   });
 
-/** A model's headers as they are sent. It throws if a variable is not set, or holds what no header can. */
 export function filledHeaders(headers: Record<string, string> | undefined): Record<string, string> | undefined {
   const entries = Object.entries(headers ?? {}).map(([name, written]) => {
     const owner = `The model's header ${name}`;

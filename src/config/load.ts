@@ -13,7 +13,6 @@ import { type Config, type ConfigInput, configSchema } from './schema.js';
 /** Where a configuration comes from. It holds no secret, so it can be kept with a run. */
 export interface Origin {
   cwd: string;
-  /** The project's file, as an absolute path. */
   file?: string;
   overrides: Overrides;
 }

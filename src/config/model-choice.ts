@@ -5,7 +5,6 @@ import { findModel } from './models.js';
 import { type ModelConfig, modelSchema } from './schema.js';
 import { secretsInUrl } from './secrets.js';
 
-/** The flags that pick a model. */
 interface Choice {
   model?: string;
   baseUrl?: string;

@@ -9,7 +9,6 @@ const FAMILIES = new Map([
   ['fable', 'fable'],
 ]);
 
-/** Finds a model by its name in the config, by its vendor's id, or by one of Claude Code's aliases. */
 export function findModel({ models }: Pick<Config, 'models'>, name: string): ModelConfig | undefined {
   if (Object.hasOwn(models, name)) return models[name];
   // The default comes first, so that it wins wherever it fits.

@@ -6,7 +6,6 @@ import { chooseModel } from './model-choice.js';
 import { providersOf } from './providers.js';
 import type { Config, Settings } from './schema.js';
 
-/** What flags can lay over the files. */
 export const overridesSchema = z
   .object({
     state: z.string(),

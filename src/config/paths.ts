@@ -4,13 +4,11 @@ import type { ConfigInput } from './schema.js';
 
 export const CONFIG_NAMES = ['offshoot.yaml', 'offshoot.yml', 'offshoot.json'];
 
-/** Our folder in the place that an XDG variable or its Windows counterpart names, or else in `usual` under home. */
 function ourFolder(xdg: string, windows: string, usual: string): string {
   const chosen = process.env[xdg] || (process.platform === 'win32' && process.env[windows]);
   return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), usual), 'offshoot');
 }
 
-/** Where the user's own config file and the list of trusted folders are kept. */
 export const userFolder = (): string => ourFolder('XDG_CONFIG_HOME', 'APPDATA', '.config');
 
 /** Where a store goes that cannot be kept in its project's folder. */

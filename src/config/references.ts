@@ -4,7 +4,6 @@ import { findModel } from './models.js';
 import { providersOf } from './providers.js';
 import type { Settings } from './schema.js';
 
-/** Settings that name something missing, or conflict with other settings. */
 export function brokenReferences(config: Settings): ValidationIssue[] {
   const issues: ValidationIssue[] = [];
   for (const [name, { type, model, fallback }] of Object.entries(config.providers)) {

@@ -114,9 +114,7 @@ export const configSchema = strictObject({
   threads: z.enum(['reuse', 'fresh']).default('reuse'),
   budget: budgetSchema.default({}),
   runBudget: runBudgetSchema.default({}),
-  /** The state folder. */
   state: name.optional(),
-  /** The working folder. */
   cwd: name.optional(),
 });
 

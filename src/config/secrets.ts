@@ -63,7 +63,6 @@ export function secretsOf(config: Config): string[] {
     .sort((a, b) => b.length - a.length);
 }
 
-/** `--name value` and `--name=value`, as pairs. */
 function flagValues(args: string[]): [string, string][] {
   return args.flatMap((arg, index): [string, string][] => {
     const [, name, value = args[index + 1]] = /^(--[^=]+)(?:=(.*))?$/s.exec(arg) ?? [];
@@ -84,7 +83,6 @@ export function secretsInUrl({ password, searchParams }: URL): string[] {
   return [password, ...[...searchParams].flatMap(([name, value]) => (SECRET_NAME.test(name) ? value : []))];
 }
 
-/** The names of the models' headers that have a value written out in the config, not only a variable. */
 export const writtenHeaders = ({ models }: Config): string[] =>
   Object.values(models)
     .flatMap(({ headers = {} }) => Object.entries(headers))

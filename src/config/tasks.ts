@@ -13,16 +13,13 @@ import { writtenEffort } from './written.js';
 
 export interface TaskFileOptions {
   format?: TaskFormat;
-  /** Makes each line or row a prompt. */
   template?: string;
-  /** Items are separated by NULs. */
   nul?: boolean;
 }
 
 export interface PlacedTask {
   /** Its shape is for the runtime to check. */
   task: Task;
-  /** `file:line`, for a message. */
   where: string;
 }
 

@@ -30,7 +30,6 @@ export function readText(file: string, maxBytes = MB): string {
   }
 }
 
-/** A path for a message: relative, if it is under the working folder. */
 export function shortPath(path: string): string {
   const short = relative('.', path);
   return short === '' || short.startsWith('..') ? path : short;

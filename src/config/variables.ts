@@ -3,7 +3,6 @@ import { invalid } from '../contract/errors.js';
 /** `${NAME}` or `${NAME:-default}`, as `.mcp.json` files write a variable. */
 export const VARIABLE = /\$\{(\w+)(?::-([^}]*))?\}/g;
 
-/** Fills in a setting's variables. `owner` starts the refusal of one that is not set. */
 export const fillVariables = (text: string, owner: string): string =>
   text.replace(VARIABLE, (_, variable: string, fallback: string | undefined) => {
     const value = process.env[variable] || fallback;

@@ -3,7 +3,6 @@ import { invalid, messageOf } from '../contract/errors.js';
 
 export interface YamlDocument {
   document: Document.Parsed;
-  /** The line of what a path leads to, or of the last part of it that exists. */
   lineOf(path: readonly PropertyKey[]): number;
   value(): unknown;
 }
@@ -16,7 +15,6 @@ const HINTS: [RegExp, string][] = [
   [/: .*: |: +[{*@`%!]/, 'put the text in quotes'],
 ];
 
-/** Parses YAML or JSON, or refuses it with the file, line and cause. */
 export function parseYaml(text: string, file: string): YamlDocument[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;

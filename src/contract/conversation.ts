@@ -13,12 +13,10 @@ import { shorten } from './shortening.js';
 const UNANSWERED = 'The turn was stopped before this call returned. It may or may not have taken effect.';
 const SUMMARISED = 'Your context was full, so this summary stands in for your earlier steps. Go on from it.';
 
-/** A conversation as plain data, to send to another process. */
 export interface ConversationData {
   messages: Message[];
   /** Results so far for the calls of the last reply. */
   results: ToolResult[];
-  /** How many of the messages a fork inherited. */
   inherited: number;
   /** The place of the message that opened the latest turn. */
   task: number;
@@ -36,12 +34,10 @@ export class Conversation {
     return this.data.messages;
   }
 
-  /** The calls of the last reply that have no result yet. */
   get pending(): ToolCall[] {
     return this.calls.filter(({ id }) => !this.data.results.some(({ callId }) => callId === id));
   }
 
-  /** Whether the last message is a final answer. */
   get answered(): boolean {
     return this.data.messages.at(-1)?.role === 'assistant' && this.calls.length === 0;
   }
@@ -90,7 +86,6 @@ export class Conversation {
     }
   }
 
-  /** A conversation that inherits all of this one. */
   fork(): Conversation {
     this.closeStep();
     return new Conversation({
@@ -144,7 +139,6 @@ export class Conversation {
   }
 }
 
-/** What a child's model sees after the first `length` events, with what it inherits from its parent's log. */
 export async function conversationOf(
   logs: { events(id: string, to?: number): AsyncIterable<ChildEvent> | Iterable<ChildEvent> },
   id: string,

@@ -13,6 +13,5 @@ export function nearestFirst(effort: Effort): string[] {
     .flat();
 }
 
-/** The one of the offered levels that is nearest to an effort. */
 export const nearestOf = <Level extends string>(offered: readonly Level[], effort: Effort): Level | undefined =>
   nearestFirst(effort).flatMap((name) => offered.filter((each) => each.toLowerCase() === name))[0];

@@ -9,7 +9,6 @@ export interface ChildRef {
   provider: string;
   label: string;
   depth: number;
-  /** Its agent definition. */
   agent?: string;
   /** As its provider's plan gives them. */
   model?: string;

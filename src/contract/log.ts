@@ -4,7 +4,6 @@ import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
 import type { Shortening } from './shortening.js';
 import type { Usage } from './usage.js';
 
-/** What waits in a child's inbox. */
 export type Mail =
   | { kind: 'message'; id: string; content: InputBlock[] }
   | { kind: 'report'; id: string; from: string; text: string; wakes: boolean }

@@ -9,13 +9,10 @@ export interface Reply {
   content: ReplyBlock[];
   /** `length`: cut by the output limit, or for a cause that the backend does not name. `window`: cut by a full context. */
   finish: 'stop' | 'length' | 'window' | 'refusal';
-  /** Why it refused or cut the reply, if the backend says. */
   reason?: string;
-  /** Absent where the backend reports none. */
   usage?: TokenCounts;
 }
 
-/** Why a model call gave no reply. */
 export interface ModelFailure {
   /**
    * - `rate-limit`: too many requests, or overload. Everyone on the backend waits.
@@ -54,8 +51,6 @@ export interface ModelFailure {
 export interface StatedSizes {
   /** The most that one request may hold, input and output together. */
   window?: number;
-  /** The refused request's input. */
   input?: number;
-  /** The highest output limit that it takes. */
   output?: number;
 }

@@ -33,7 +33,6 @@ export const isWider = (a: Sandbox, b: Sandbox): boolean => SANDBOXES.indexOf(a)
 export interface FileRules {
   /** Paths that are neither read nor written, unless the child's own folder is inside one. */
   hidden: string[];
-  /** Paths that are never written. */
   locked: string[];
   allowRead: string[];
 }

@@ -40,7 +40,7 @@ export interface SubagentProvider {
   readonly concurrency?: number;
   /** Its children keep a process while they wait. */
   readonly resident?: boolean;
-  /** Its turns run on other machines, with their worktrees and their children. It hands them over with `turn.lend`. */
+  /** Its turns run on other machines, with their worktrees and their children. It hands them over with `turn.assign`. */
   readonly remote?: boolean;
   /** The names, besides Offshoot's own, that a `toolFilter` may use. */
   readonly toolNames?: readonly string[];
@@ -135,7 +135,7 @@ export interface Turn {
    */
   reserve(request: StepRequest): Promise<Step | undefined>;
   /** For a `remote` provider: hands the turn and its subtree to the worker that `send` reaches, which is called `where`. */
-  lend(where: string, send: (message: ToWorker) => void): RemoteTurn;
+  assign(where: string, send: (message: ToWorker) => void): RemoteTurn;
 }
 
 /** A turn that a worker is running. If it closes with no outcome, the turn can be given to another worker. */
@@ -151,7 +151,6 @@ export interface StepRequest {
   /** Steps with the same backend share a rate limit. */
   backend: string;
   inputTokens: number;
-  /** The most that the reply can be. */
   outputLimit: number;
   /** Where a cap cannot bear `outputLimit` for every child at once, the step takes its share, but at least this. */
   likelyOutput?: number;

@@ -11,7 +11,6 @@ export interface Snapshot {
   logs: LoggedEvent[][];
   /** The units in which something above the root has a cap. The worker must then lease each step from the submitter. */
   capped: (keyof Amount)[];
-  /** How many children models have started in the run, and how many they may start. */
   children: { started: number; limit: number };
 }
 
@@ -22,7 +21,6 @@ export interface Cap {
   holder: { kind: 'run' | 'child' | 'guard'; id: string };
 }
 
-/** What a step is to be reserved for. */
 export interface StepSize {
   inputTokens: number;
   outputLimit: number;
@@ -51,9 +49,7 @@ export type ToSubmitter =
   | { type: 'keep-back'; id: string; amount: Amount }
   | { type: 'refused'; diagnostic: string };
 
-/** The worker's end. */
 export interface WorkerSubtree {
-  /** Resolves once nothing of the subtree runs here any more. */
   readonly done: Promise<void>;
   receive(message: ToWorker): void;
   /** Suspends the subtree without waiting for the submitter, which is gone. */

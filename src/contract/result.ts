@@ -16,7 +16,6 @@ export const STOP_REASONS = [
 
 export type SubagentStopReason = (typeof STOP_REASONS)[number];
 
-/** Why a turn ended without completing. */
 export interface StopCause {
   stopReason: Exclude<SubagentStopReason, 'completed'>;
   /** One sentence: the cause, and what to change. */

@@ -11,7 +11,6 @@ export interface Usage {
   estimated: boolean;
 }
 
-/** What a backend says that it used. */
 export interface TokenCounts {
   inputTokens: number;
   outputTokens: number;
@@ -23,7 +22,6 @@ export interface TokenCounts {
   estimated?: boolean;
 }
 
-/** Spending, in the two units that can be capped. */
 export interface Amount {
   tokens: number;
   cost: number;

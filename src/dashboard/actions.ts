@@ -27,7 +27,6 @@ export class Actions {
     }
   }
 
-  /** Leaves unfinished work for `resume`. */
   async close(): Promise<void> {
     this.closed = true;
     await Promise.all([...this.open].map((runtime) => runtime.suspend()));

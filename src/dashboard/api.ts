@@ -13,7 +13,6 @@ export interface RunView {
   /** That of its first task. */
   label: string;
   state: 'running' | 'suspended' | 'ended' | 'killed';
-  /** Null if there are more than `MAX_COUNTED`. */
   children: number | null;
   budget: RunBudget;
 }

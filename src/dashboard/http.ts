@@ -32,7 +32,6 @@ function toHttpError(error: unknown): HttpError {
   return new HttpError(error.code === 'INVALID_REQUEST' ? 400 : 409, error.code, error.message);
 }
 
-/** An empty body is an empty object. */
 export async function readJson(request: IncomingMessage): Promise<unknown> {
   const chunks: Buffer[] = [];
   let bytes = 0;

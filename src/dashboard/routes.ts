@@ -15,7 +15,6 @@ export interface Services {
 
 interface Call extends Services {
   id: string;
-  /** The query of a GET, or the body of a POST. */
   input: unknown;
   request: IncomingMessage;
   response: ServerResponse;

@@ -13,9 +13,7 @@ import { answer } from './routes.js';
 import { Views } from './views.js';
 
 export interface DashboardOptions {
-  /** The state folder, which need not exist yet. */
   folder: string;
-  /** By default, any free one. */
   port?: number;
   openRuntime: OpenRuntime;
 }

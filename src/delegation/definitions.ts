@@ -103,7 +103,6 @@ function catalogue(agents: readonly AgentDefinition[]): string {
   return `${names}\nPass a topic as \`agent\` to get the matching agents' descriptions.`;
 }
 
-/** Suggests agents for a name that is not known. */
 export function agentsAbout(topic: string, agents: readonly AgentDefinition[]): string {
   const words = topic.toLowerCase().match(/[\p{L}\p{N}]{2,}/gu) ?? [];
   const score = ({ name, description }: AgentDefinition): number =>

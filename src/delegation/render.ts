@@ -9,18 +9,13 @@ const MAX_LISTED_FILES = 20;
 /** With less room than this, reports and notices wait for the next step or reply. */
 export const MIN_NEWS_CHARS = 1500;
 const CLOSING_CHARS = 25;
-/** Room for the note that a text was cut. */
 const NOTE_CHARS = 130;
 
-/** A child as its parent sees it. */
 export interface ChildView extends ChildSummary {
-  /** Absent while a turn is open. */
   result: SubagentResult | undefined;
-  /** Its latest text. */
   progress: string;
 }
 
-/** A child's text, and the element that it goes in. */
 export interface Item {
   tag: string;
   attributes: Record<string, string | number | null | undefined>;
@@ -70,7 +65,6 @@ export const sizeOf = (text: string): number => Buffer.byteLength(JSON.stringify
 /** Less of a result than this would only cost its reader one more call. */
 const USEFUL_CHARS = 2000;
 
-/** The text of some items, and how many of them it holds. */
 export interface Page {
   text: string;
   count: number;

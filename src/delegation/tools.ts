@@ -7,7 +7,6 @@ import { type Arguments, type DelegatedTask, parseArguments, type ToolName } fro
 
 /** What one parent may do, in one call. Each method throws a `SubagentError` for what it may not. */
 export interface Delegator {
-  /** How long the call's result may be. */
   readonly resultChars: number;
   /** Renders as many of the items as fit beside `taken` other characters. */
   render(items: Item[], taken: number, offset: number): Page;
@@ -109,7 +108,6 @@ const HANDLERS: Handlers = {
   },
 };
 
-/** Never rejects: whatever is refused comes back as a tool error. */
 export async function delegate(parent: Delegator, name: string, args: unknown): Promise<ToolOutput> {
   try {
     const handler = HANDLERS[name as ToolName] as (parent: Delegator, args: unknown) => Promise<ToolOutput>;
@@ -132,7 +130,6 @@ function show(parent: Delegator, ids: string[], { offset = 0, heading = '' } = {
   return heading + text + (leftOut > 0 ? `\n[${leftOut} more did not fit. Call job_output for them.]` : '');
 }
 
-/** The first values, as many as fit in a JSON list. */
 function leading<T>(values: T[], room: number): T[] {
   let size = 0;
   return values.filter((value) => {

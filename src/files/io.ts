@@ -30,7 +30,6 @@ export function readBytes(path: string, limit = MAX_FILE_BYTES): Buffer {
   });
 }
 
-/** The text of a small file that may well be missing. */
 export function readIfThere(path: string, limit = 2 ** 20): string {
   try {
     return fs.existsSync(path) ? readBytes(path, limit).toString() : '';
@@ -39,7 +38,6 @@ export function readIfThere(path: string, limit = 2 ** 20): string {
   }
 }
 
-/** In order. Empty for a folder that cannot be read. */
 export function entriesOf(folder: string): fs.Dirent[] {
   try {
     return fs.readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));

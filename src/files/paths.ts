@@ -10,11 +10,9 @@ export const isWithin = (folder: string, path: string): boolean =>
 
 export const slashed = (path: string): string => (sep === '/' ? path : path.replaceAll(sep, '/'));
 
-/** A folder, and then each one above it. */
 export const upFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...upFrom(dirname(folder))];
 
-/** The paths that lie within none of the others. */
 export function outermost(paths: string[]): string[] {
   const all = new Set(paths);
   return [...all].filter((path) => !upFrom(path).some((folder) => folder !== path && all.has(folder)));

@@ -56,7 +56,6 @@ export class Git {
     return new Git(processes, repository, { ...NO_PROGRAMS, 'core.useReplaceRefs': 'false' });
   }
 
-  /** Another working tree of the same repository. */
   at(repository: Repository): Git {
     return new Git(this.processes, repository, this.settings);
   }
@@ -101,7 +100,6 @@ export class Git {
     return new Set(paths.filter((_, n) => `filter.${toText(fields[3 * n + 2] ?? '')}.required` in this.settings));
   }
 
-  /** An object's id, or an empty string if there is no such object. */
   lookUp(name: string): Promise<string> {
     return this.run(['rev-parse', '--quiet', '--verify', name], { isQuery: true });
   }

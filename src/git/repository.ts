@@ -4,7 +4,6 @@ import { readIfThere } from '../files/io.js';
 import { realPath } from '../files/paths.js';
 
 export interface Repository {
-  /** The top of the working tree. */
   top: string;
   /** Holds this working tree's HEAD and index. */
   gitDir: string;

@@ -88,7 +88,6 @@ function repaired(parameters: JsonSchema, args: Record<string, unknown>): Record
   }
 }
 
-/** Fills in variables as `.mcp.json` files write them. */
 function withVariables(name: string, settings: McpServerConfig): McpServerConfig {
   return JSON.parse(JSON.stringify(settings), (_, value) =>
     typeof value === 'string' ? fillVariables(value, `The MCP server "${name}"`) : value,

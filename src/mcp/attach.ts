@@ -16,7 +16,6 @@ export interface McpOptions {
   warn(text: string): void;
 }
 
-/** The runtime that serves an MCP client in one folder. */
 export interface AttachedClient {
   runtime: Runtime;
   client: Client;

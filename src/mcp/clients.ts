@@ -1,4 +1,3 @@
-/** How long a client waits for one call, and how large a result it accepts. */
 export interface Limits {
   /** Safely below its timeout. */
   patienceMs: number;

@@ -7,7 +7,6 @@ import { configuredHeaders } from './headers.js';
 import { fieldsOf, isObject, type JsonObject } from './history.js';
 import { optionsWithoutLimit } from './output-limit.js';
 
-/** The call options that come from the config: the user's own, with the headers, the effort and the limit. */
 export function callOptions(config: ModelConfig, model: SdkModel, limit: number | undefined): object {
   const { effort } = config;
   const own = optionsWithoutLimit(config);

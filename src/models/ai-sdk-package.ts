@@ -17,7 +17,6 @@ export function packageProblem(config: ModelConfig, apiKey?: string): Promise<st
   return loadModel(config, apiKey).then(() => undefined, messageOf);
 }
 
-/** The language model that a provider package's `create…` function, or a user's default export, makes. */
 export async function loadModel(config: ModelConfig, apiKey: string | undefined): Promise<SdkModel> {
   const unusable = (why: string): ModelError =>
     new ModelError({ kind: 'unavailable', message: `Cannot use ${config.package}: ${why}` });

@@ -14,7 +14,6 @@ export const THINKING_BUDGETS: Record<Effort, number> = {
   max: 32_000,
 };
 
-/** The API's `thinking`, and the `effort` of its `output_config`. */
 interface Thinking {
   thinking?: JsonObject;
   effort?: unknown;

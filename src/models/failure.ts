@@ -135,7 +135,6 @@ export const TOO_LARGE: ModelFailure = {
   message: 'The reply passed the limit of 8 MB of text or 128 MB of events; set maxOutputTokens.',
 };
 
-/** How far a stream had come when it failed. */
 export interface Progress {
   hasEvents: boolean;
   hasContent: boolean;

@@ -19,7 +19,6 @@ const MEANINGS: [Meaning, RegExp][] = [
   ['broken', /^(error|abort|pause_turn|malformed|unexpected_tool_call|function_call_filter|network_error)/i],
 ];
 
-/** What a finish reason means, in any vendor's words. */
 const meaningOf = (reason: string): Meaning | undefined => MEANINGS.find(([, words]) => words.test(reason))?.[0];
 
 export const isGoodFinish = (reason: string): boolean => ['stop', 'calls'].includes(meaningOf(reason) ?? '');
@@ -29,7 +28,6 @@ export function mostExactReason(translated: string, original: string | null | un
   return original && meaningOf(original) && !isGoodFinish(original) ? original : translated;
 }
 
-/** Anthropic's account of why it refused. */
 export function refusalReason(details: unknown): string {
   const { category, explanation } = fieldsOf(details);
   return [category, explanation].filter(Boolean).join(': ');

@@ -9,7 +9,6 @@ export type JsonObject = { [key: string]: Json };
 
 export const isObject = isRecord as (value: unknown) => value is JsonObject;
 
-/** The fields of an option that should be an object, to be merged with ours. */
 export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 export const dataUrl = ({ mediaType, data }: ImageBlock): string => `data:${mediaType};base64,${data}`;
@@ -21,7 +20,6 @@ export function toJson(value: unknown): string {
   return json.replace(/\\\\|\\ud[89a-f][\da-f]{2}/g, (match) => (match.length === 2 ? match : '\ufffd'));
 }
 
-/** An object's JSON without its braces, to be joined with more. */
 export const toFields = (value: object): string => toJson(value).slice(1, -1);
 
 /** Encodes each message once, however many steps and forks send it. */
@@ -37,7 +35,6 @@ export function once<T>(encode: (message: Message) => T): (message: Message) => 
   };
 }
 
-/** A call's arguments, unless the model wrote something other than a JSON object. */
 export const parsedArguments = (call: ToolCall): JsonObject | undefined =>
   parseObject(call.arguments) as JsonObject | undefined;
 
@@ -50,7 +47,6 @@ export function opaqueOf(block: ReplyBlock, author: string): JsonObject | undefi
   return isObject(own) ? own : undefined;
 }
 
-/** Gives a reply's calls ids that are present and distinct, and arguments where the model sent none. */
 export function completeCalls(calls: ToolCall[]): ToolCall[] {
   const seen = new Set<string>();
   for (const call of calls) {

@@ -10,7 +10,6 @@ interface Address extends Pick<WireFormat, 'url' | 'headers'> {
   isOpenAi: boolean;
 }
 
-/** Where one of OpenAI's two APIs is, and how it takes the key. */
 export function openAiAddress(
   config: ModelConfig,
   apiKey: string | undefined,

@@ -2,10 +2,8 @@ import type { ModelConfig } from '../config/schema.js';
 import { traitsOf } from './claude.js';
 import type { JsonObject } from './history.js';
 
-/** The APIs' names for the limit, and the AI SDK's. */
 const NAMES = ['max_output_tokens', 'max_completion_tokens', 'max_tokens', 'maxOutputTokens'];
 
-/** The limit on one reply that the user set, in any of the ways that there are to set one. */
 export function configuredOutputLimit({ maxOutputTokens, options = {} }: ModelConfig): number | undefined {
   return [maxOutputTokens, ...NAMES.map((name) => options[name])].find((limit) => typeof limit === 'number');
 }

@@ -15,7 +15,6 @@ export class ResponsesReader implements ReplyReader {
   done = false;
   hasContent = false;
   private readonly content: ReplyBlock[] = [];
-  /** The text of a message that is not yet done. */
   private text = '';
   private refused = false;
   private ending: { reason: string; usage: TokenCounts | undefined } | undefined;

@@ -47,7 +47,6 @@ class StreamedResponse implements Dispatcher.DispatchHandler {
   private readonly decoder = new StringDecoder();
   private readonly parser = createParser({ onEvent: ({ data }) => this.onEvent(data) });
   private controller: Dispatcher.DispatchController | undefined;
-  /** A response that is not a stream. */
   private refusal: { status: number; headers: Headers; body: string } | undefined;
   private readonly chunks: Buffer[] = [];
   private text = '';

@@ -1,7 +1,6 @@
 import type { Reply } from '../contract/model.js';
 import type { ModelCall } from './model.js';
 
-/** One vendor's wire format, set up for one model and one preamble. */
 export interface WireFormat {
   url: URL;
   headers: Record<string, string>;
@@ -10,11 +9,9 @@ export interface WireFormat {
   reader(call: ModelCall): ReplyReader;
 }
 
-/** Builds one reply from a stream's events. */
 export interface ReplyReader {
   /** Gives the text that an event adds. Throws a `ModelError` if the event reports one. */
   read(data: string): string;
-  /** The stream's last event has come. */
   readonly done: boolean;
   /** The model has begun to write, be it text, reasoning or a call. */
   readonly hasContent: boolean;

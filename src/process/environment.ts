@@ -8,7 +8,6 @@ const BASE = [
 
 const NETWORK = ['(HTTPS?|ALL|NO)_PROXY', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_(FILE|DIR)'];
 
-/** Our own variables whose whole name matches one of the patterns, in any letter case. */
 export function pickEnvironment(patterns: readonly string[]): Record<string, string> {
   const wanted = new RegExp(`^(?:${patterns.join('|')})$`, 'i');
   return Object.fromEntries(

@@ -43,7 +43,6 @@ export class Processes {
     return this.reaper?.cleanUpAfterCrash({ module, data }) ?? (() => {});
   }
 
-  /** Kills all that still runs, and the reaper. */
   async close(): Promise<void> {
     while (this.running.size > 0) await Promise.all([...this.running].map((each) => each.stop(0)));
     if (this.hasScratch) await removeScratch(this.scratchStem);

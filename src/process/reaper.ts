@@ -25,7 +25,6 @@ export class Reaper {
   constructor(
     private readonly prefix: string,
     private readonly since: number,
-    /** How the paths of our scratch folders begin. */
     private readonly scratchStem: string,
   ) {}
 

@@ -1,7 +1,6 @@
 import { readdir, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
-/** Removes the scratch folders whose paths begin with `stem`. */
 export async function removeScratch(stem: string): Promise<void> {
   const folder = dirname(stem);
   for (const name of (await readdir(folder)).filter((each) => each.startsWith(basename(stem))))

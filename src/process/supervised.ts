@@ -43,7 +43,6 @@ export class Supervised {
   private readonly pipes: Duplex[];
   private tail = Buffer.alloc(0);
 
-  /** `sweep` ends the process's descendants. */
   constructor({ command, args, cwd, env, channel }: ProcessOptions, sweep: () => Promise<void>) {
     const subprocess = execa(command, args, {
       cwd,
@@ -83,7 +82,6 @@ export class Supervised {
     });
   }
 
-  /** The last few kilobytes of its standard error. */
   errorTail(): string {
     return this.tail.toString();
   }

@@ -5,7 +5,6 @@ import { promisify } from 'node:util';
 import { readProc } from './proc.js';
 import { tagInLimits, tagsInEnvironment } from './tags.js';
 
-/** A live process. */
 export interface Entry {
   pid: number;
   parent: number;
@@ -22,7 +21,6 @@ export interface ProcessTable {
   /** When this process started. Nothing older can be ours. */
   ownStart(): number;
   list(since: number): Promise<Entry[]>;
-  /** Whether the id still belongs to the process that was listed. */
   isCurrent(entry: Entry): boolean;
 }
 

@@ -33,7 +33,6 @@ export interface Services {
   log: Logger;
   clock: Clock;
   wakePolicy: WakePolicy;
-  /** The names of the working tools and the user's own. */
   toolNames: readonly string[];
   /** Why providers are holding work up just now. */
   holdups(): string[];

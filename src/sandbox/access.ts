@@ -64,7 +64,6 @@ export class Access {
     return isStateName(this.nameOf(path)) || this.hidden.some((hidden) => isWithin(hidden, path));
   }
 
-  /** A path as a model should see it. */
   show(path: string): string {
     return slashed(isWithin(this.root, path) ? relative(this.root, path) || '.' : path);
   }

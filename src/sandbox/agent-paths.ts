@@ -14,13 +14,10 @@ import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains
 export interface SandboxPaths {
   /** All that may be read besides the folder: the system, the toolchains, the agent's program and git's history. */
   readable: string[];
-  /** Whether the folder may be written. */
   isWritable: boolean;
   /** Inside the folder, but never written. */
   locked: string[];
-  /** Neither read nor written. */
   hidden: string[];
-  /** For the agent's commands. */
   env: Record<string, string>;
 }
 

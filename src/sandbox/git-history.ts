@@ -117,7 +117,6 @@ class History {
   }
 }
 
-/** A line for each object of the latest commits: its id and, unless it is a commit, its name. */
 async function objectsOf(git: Git, revisions: string, commits: number, more: string[] = []): Promise<string[]> {
   const flags = ['--objects', '--missing=allow-any', `--max-count=${commits}`, '--stdin'];
   return lines(await git.run(['rev-list', ...more, ...flags], { input: revisions }));

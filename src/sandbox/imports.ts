@@ -16,7 +16,6 @@ export function loadedBy(scripts: string[]): string[] {
   return [...found];
 }
 
-/** The installed package that a file belongs to, or else the file. */
 const partOf = (file: string): string => INSTALLED.exec(file)?.[0] ?? file;
 
 function needsOf(path: string): string[] {

@@ -50,7 +50,6 @@ export function guardLockedPaths(
   return (options) => cleanUp(baseline, options).finally(cancel);
 }
 
-/** Renames the locked paths that have appeared, and puts back links that were replaced. */
 export async function cleanUp({ scope, since, states }: Baseline, options?: ScanOptions): Promise<Undone> {
   const access = new Access(scope);
   const { root } = access;

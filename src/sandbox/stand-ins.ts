@@ -10,7 +10,6 @@ const STAND_INS = [
 
 export const isStandIn = (path: string): boolean => STAND_INS.includes(basename(path)) && isEmpty(path);
 
-/** An empty file, or a folder of nothing but empty folders. */
 function isEmpty(path: string): boolean {
   try {
     const stats = lstatSync(path);

@@ -28,7 +28,6 @@ export function outOfAllowance({ unit, limit, holder }: Allowance, childId: stri
   };
 }
 
-/** Why a turn ends whose last reply is not whole, where no cap cut it. */
 export function unfinished({ finish, reason }: Reply): StopCause {
   const why = reason && oneLine(reason, 400).replace(/\.$/, '');
   if (finish === 'refusal') {

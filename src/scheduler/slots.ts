@@ -15,7 +15,6 @@ const NOT_TAKEN: Release = () => {};
 
 /** Limits how many children work at once: overall, and for each provider. Deeper work goes first. */
 export class Slots {
-  /** Notified when `hasRoom` may have changed. */
   readonly changes = new Changes();
   private readonly overall: PQueue;
   private readonly byProvider = new WeakMap<SubagentProvider, Map<string, PQueue>>();
@@ -90,7 +89,6 @@ export class Slot {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Resolves once the child may work, or its signal has aborted. */
   take(): Promise<void> {
     this.taking ??= this.acquire();
     return this.taking;

@@ -6,7 +6,6 @@ type Test = (text: string) => boolean;
 const DURATION = /^P(?=.)(\d+W|(\d+Y)?(\d+M)?(\d+D)?(T(?=\d)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?)$/;
 const BASE64 = /^([a-z\d+/]{4})*([a-z\d+/]{2}==|[a-z\d+/]{3}=)?$/i;
 
-/** `+0200` and `+02` as `+02:00`. */
 const withFullOffset = (text: string): string =>
   text.replace(/(?<=:[\d.]+)([+-]\d\d)(\d\d)?$/, (_, hours, minutes = '00') => `${hours}:${minutes}`);
 

@@ -32,7 +32,6 @@ export const targetOf = (root: Schema, ref: string): Subschema =>
 export const conjunctsOf = (root: Schema, { $ref, allOf = [] }: Schema): Subschema[] =>
   $ref === undefined ? allOf : [targetOf(root, $ref), ...allOf];
 
-/** Its `anyOf` and its `oneOf`. */
 export const choicesOf = ({ anyOf, oneOf }: Schema): Subschema[][] => [anyOf, oneOf].filter((choice) => !!choice);
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
@@ -52,7 +51,6 @@ export const mapValues = <From, To>(
 
 const words = (text: string): Set<string> => new Set(text.split(' '));
 
-/** The keywords that hold one schema, a list of schemas, and schemas by name. */
 export const HOLDS_ONE = words(
   'additionalProperties unevaluatedProperties propertyNames items unevaluatedItems contains not if then else',
 );

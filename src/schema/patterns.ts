@@ -56,7 +56,6 @@ export function toUnicodePattern(pattern: string): string {
   );
 }
 
-/** With the unicode flag or without it. */
 export const isPattern = (text: string): boolean => isValid(text) || isValid(text, '');
 
 function isValid(pattern: string, flags = 'u'): boolean {

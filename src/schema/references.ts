@@ -1,7 +1,6 @@
 import type { JsonSchema } from '../contract/message.js';
 import { HOLDS_DATA, HOLDS_NAMED, isObject } from './keywords.js';
 
-/** The address of a schema that has no id. */
 const UNNAMED = 'schema:/';
 const META_SCHEMA = /^https?:\/\/json-schema\.org\/(draft[-/][\d-]+\/)?schema$/;
 const ANY_SCHEMA = { type: ['object', 'boolean'], description: 'A JSON Schema' };
@@ -9,14 +8,12 @@ const ANY_SCHEMA = { type: ['object', 'boolean'], description: 'A JSON Schema' }
 /** Finds what a schema's references point to, by pointer, id or anchor. Nothing is fetched. */
 export class References {
   private readonly addresses = new Map<object, string>();
-  /** By address, or by address and `#anchor`. */
   private readonly named = new Map<string, JsonSchema>();
 
   constructor(private readonly root: JsonSchema) {
     this.index(root, UNNAMED);
   }
 
-  /** Throws if the target is not in this schema. */
   resolve(from: JsonSchema, ref: string): unknown {
     const [path, fragment] = split(ref);
     const address = absolute(path, this.addressOf(from));
@@ -69,7 +66,6 @@ export class References {
   }
 }
 
-/** The keys of a JSON pointer, as a URL's fragment has it. */
 export const keysOf = (pointer: string): string[] =>
   decode(pointer)
     .split('/')

@@ -30,7 +30,6 @@ const lookups = new WeakMap<Schema, Lookup>();
 export const matches = (root: Schema, schema: Subschema, value: unknown): boolean =>
   run(root, schema, value, true).valid;
 
-/** What is wrong with a JSON value, outermost first. */
 export function issuesOf(root: Schema, value: unknown): ValidationIssue[] {
   const errors = run(root, root, value, false).errors.filter(({ keyword }) => !SUMMARY.test(keyword));
   const issues = distinct(errors.slice(0, MAX_ERRORS).map((error) => toIssue(root, error)));

@@ -45,7 +45,6 @@ export class Commits {
     this.batch().last.set(key, write);
   }
 
-  /** Says whether everything written so far has reached the disk. It never rejects. */
   flushed(): Promise<boolean> {
     if (this.failure) return Promise.resolve(false);
     return (this.filling ?? this.committing)?.done.promise ?? Promise.resolve(true);

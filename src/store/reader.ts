@@ -12,7 +12,6 @@ type Parameter = string | number | null;
 type EventRow = [seq: number, at: number, data: string];
 
 const PAGE = 500;
-/** How many events are read in one turn of the event loop. */
 const EVENTS_PER_TICK = 64;
 const MAX_CACHED_PROFILES = 256;
 
@@ -66,7 +65,6 @@ export class StoreReader {
     return this.values<ChildSummary>('SELECT data FROM children WHERE id = ?', id)[0];
   }
 
-  /** A run's top-level tasks, in order, read a page at a time. */
   *tasks(run: string): Generator<ChildSummary> {
     const sql = 'SELECT n, data FROM children WHERE run = ? AND root = id AND n > ? ORDER BY n LIMIT ?';
     for (const [, data] of this.pages<[number, string]>(sql, run, 0)) yield JSON.parse(data);
@@ -84,7 +82,6 @@ export class StoreReader {
     return this.values('SELECT data FROM children WHERE parent = ? ORDER BY n', id);
   }
 
-  /** In pre-order. */
   descendantsOf(id: string): ChildSummary[] {
     return this.childrenOf(id).flatMap((child) => [child, ...this.descendantsOf(child.id)]);
   }
@@ -96,7 +93,6 @@ export class StoreReader {
     for (const [, root] of this.pages<[number, string]>(sql, run, 0)) yield root;
   }
 
-  /** The providers of a run's first unfinished tasks. */
   nextProviders(run: string): string[] {
     const sql = `SELECT DISTINCT data ->> 'provider' FROM (
       SELECT data FROM children INDEXED BY children_open WHERE run = ? AND open AND root = id LIMIT ?)`;
@@ -116,7 +112,6 @@ export class StoreReader {
     }
   }
 
-  /** A child's events with `from <= seq < to`. */
   history(id: string, from = 0, to = Number.MAX_SAFE_INTEGER): LoggedEvent[] {
     const sql = 'SELECT seq, at, data FROM events WHERE child = ? AND seq >= ? AND seq < ? ORDER BY seq';
     return this.rows<EventRow>(sql, id, from, to).map((row) => this.toEvent(row));

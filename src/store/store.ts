@@ -13,7 +13,6 @@ export interface Row {
   summary: ChildSummary;
   root: string;
   open: boolean;
-  /** The `seq` of its latest result. */
   resultSeq: number | null;
 }
 
@@ -25,7 +24,6 @@ interface Logged {
 
 export interface StoreOptions {
   folder: string;
-  /** Whether the user named the folder. A store that was copied into it is then trusted. */
   named: boolean;
   /** May throw to keep the store from opening. */
   beforeOpening(): void;

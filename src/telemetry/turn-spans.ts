@@ -13,7 +13,6 @@ interface OpenStep {
   hasCalledTools: boolean;
 }
 
-/** The spans of one turn of one child: its own, and under it one for each step and tool call. */
 export class TurnSpans {
   readonly span: Span;
   readonly context: Context;

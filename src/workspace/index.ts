@@ -59,7 +59,6 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
   };
 }
 
-/** The file that a call of a file tool names. */
 function fileOf(call: ToolCall): string | undefined {
   try {
     return FILE_TOOLS.some(({ name }) => name === call.name) ? String(argumentsOf(call).path) : undefined;

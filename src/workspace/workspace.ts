@@ -4,10 +4,8 @@ import type { ToolDefinition } from '../contract/tool.js';
 import type { CallContext } from '../tools/bash.js';
 import type { Worktrees } from '../worktree/worktrees.js';
 
-/** Where children work, and the tools that they work with. */
 export interface Workspace {
   readonly rules: FileRules;
-  /** The whole environment of a tool. */
   readonly env: Record<string, string>;
   readonly worktrees: Worktrees;
   /** The file tools, `bash` and the MCP servers' tools, as far as this sandbox allows them. */

@@ -58,7 +58,6 @@ export async function portableIgnored(git: Git, committed: string[]): Promise<st
   return files;
 }
 
-/** Removes what was kept for the children of these runs. */
 export async function removeIgnored(state: string, runs: string[]): Promise<void> {
   const home = join(state, 'worktrees');
   for (const name of existsSync(home) ? await readdir(home) : []) {

@@ -121,7 +121,6 @@ export class Worktrees {
     return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
   }
 
-  /** Resolves once all work on worktrees has finished. */
   async settled(): Promise<void> {
     await Promise.all(this.busy.values());
   }

@@ -13,7 +13,6 @@ import type { ThreadPool } from './threads/pool.js';
 /** Streamed text is passed on this often. A reply that is done sooner travels whole, once. */
 const TEXT_INTERVAL_MS = 50;
 
-/** `sent` is called once the message has left this process. */
 export type Send = (message: FromHost, sent?: () => void) => void;
 
 /** The host's end of one assignment: its line to the supervisor, its thread, and its one `ended` message. */
@@ -38,7 +37,6 @@ export class HostAssignment {
     });
   }
 
-  /** Aborts once the assignment is being stopped, or has crashed. */
   get signal(): AbortSignal {
     return this.controller.signal;
   }

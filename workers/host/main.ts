@@ -25,7 +25,6 @@ const channel = new Socket({ fd: 3 });
 const link = new Link<ToHost, FromHost>(channel, receive);
 const assignments = new Map<number, HostAssignment>();
 const configs = new Map<number, PreparedConfig>();
-/** By memory limit. */
 const pools = new Map<number, ThreadPool>();
 let setup: HostSetup;
 let redact: Redactor;

@@ -30,7 +30,6 @@ export function afterEmptyReply(conversation: Conversation): Advice | undefined 
     : { giveUp: `The model gave an empty reply ${empty} times in a row; reword the task, or try another model.` };
 }
 
-/** How many empty replies in a row the conversation ends with. */
 function emptyReplies({ messages, data, answered }: Conversation): number {
   if (!answered) return 0;
   const replies = messages.slice(data.task).filter((message) => message.role === 'assistant');

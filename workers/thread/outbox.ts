@@ -21,7 +21,6 @@ export class Outbox {
     if (this.messages.length > 0) this.port?.postMessage(this.messages.splice(0));
   }
 
-  /** Gives what is still unsent. */
   close(): FromThread[] {
     this.port = undefined;
     return this.messages.splice(0);

@@ -7,7 +7,6 @@ import type { ToolDefinition } from '../../src/contract/tool.js';
 import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
 import type { Position, Wait } from './loop.js';
 
-/** The same for all threads of one pool. */
 export interface ThreadSetup {
   rules: FileRules;
   memoryMb: number;

@@ -32,7 +32,6 @@ Examples:
   offshoot bench --delay 500ms --concurrency 32,128,256
   offshoot bench tasks.jsonl --providers spawn,codex,claude-code --run-tokens 500000`;
 
-/** Items with commas between them. The flag may also be repeated. */
 const listOf =
   <T>(read: (text: string) => T) =>
   (text: string, earlier: T[] = []): T[] => [...new Set([...earlier, ...text.split(',').map(read)])];

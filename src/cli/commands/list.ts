@@ -12,7 +12,6 @@ import { StateFolder } from '../state-folder.js';
 type Flags = CommonFlags & { json?: boolean; runs?: boolean; all?: boolean };
 
 const LABEL_WIDTH = 28;
-/** How many children are shown without `--all`. */
 const GLANCE = 100;
 /** Totals read every child, so without `--all` a larger run has none. */
 const MAX_TOTALLED = 10_000;

@@ -1,7 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** A small shop for the demo's children to read. */
 export const FILES: Record<string, string> = {
   'api/cart.js': '// TODO: keep the cart after a logout\nexport const add = (cart, item) => [...cart, item];\n',
   'api/login.js': '// TODO: limit attempts\n// TODO: expire old sessions\nexport const login = (user) => ({ user });\n',

@@ -13,7 +13,6 @@ interface ChatMessage {
 const textOf = ({ content }: ChatMessage): string =>
   typeof content === 'string' ? content : (content ?? []).map(({ text }) => text).join('\n');
 
-/** Serves the script on loopback as OpenAI chat completions, slowly enough to watch. */
 export async function serveScript(): Promise<{ url: string; close(): void }> {
   const server = createServer((request, response) => {
     readBody(request)

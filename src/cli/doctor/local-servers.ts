@@ -12,7 +12,6 @@ const refusalSchema = z.object({ error: z.string().startsWith('model') });
 const shownSchema = z.object({ parameters: z.string().optional(), capabilities: z.array(z.string()).optional() });
 const loadedSchema = z.object({ models: z.array(z.object({ name: z.string(), context_length: z.number() })) });
 
-/** Gives nothing if the server is not Ollama. */
 export async function checkOllama(server: ModelServer): Promise<Verdict | undefined> {
   const number = versionSchema.safeParse((await server.ask('api/version')).json).data?.version;
   if (!number) return undefined;

@@ -6,7 +6,6 @@ import type { Finding, Verdict } from './finding.js';
 import { checkListing } from './listing.js';
 import { addressOf, ModelServer } from './model-server.js';
 
-/** Finds what would fail a model's first task, without calling the model. */
 export async function checkModel(name: string, model: ModelConfig): Promise<Finding> {
   const place =
     model.api === 'ai-sdk' ? `through ${model.package}, not contacted` : `at ${addressOf(model).url.origin}`;

@@ -8,7 +8,6 @@ const paint = painterFor(process.stdout);
 
 type Entry = [style: Style, title: string, body?: string];
 
-/** An event for people to read. Bookkeeping gives no text. */
 export function eventText(event: LoggedEvent): string {
   const [style, title, body = ''] = entryOf(event) ?? [];
   if (!style || !title) return '';

@@ -2,13 +2,11 @@ import { formatDuration } from '../../contract/budget.js';
 import type { Usage } from '../../contract/usage.js';
 import { compact, oneLine, type Paint, spent } from './text.js';
 
-/** A child whose turn is under way. */
 export interface Activity {
   label: string;
   startedAt: number;
   steps: number;
   tokens: number;
-  /** The tool that it is in, or `thinking`. */
   doing: string;
   waiting: boolean;
   children: Set<Activity>;

@@ -32,7 +32,6 @@ export class LiveView {
     ];
   }
 
-  /** Lets `write` print to the same terminal, above the view. */
   above<T>(write: () => T): T {
     const { lines } = this;
     this.show([]);

@@ -23,7 +23,6 @@ function asText(result: SubagentResult): string {
   return `${[title, ...body.filter(Boolean).map(indent)].join('\n')}\n\n`;
 }
 
-/** Gives the text for each result in turn. `fields` are those of the output schema. */
 export function formatter(format: ResultFormat, fields: string[] = []): (result: SubagentResult) => string {
   if (format === 'csv') return csvFormatter(fields);
   return format === 'json' ? jsonLine : asText;
@@ -45,7 +44,6 @@ export class InOrder {
     return ready;
   }
 
-  /** What still waits behind a task that has no result. */
   rest(): SubagentResult[] {
     return [...this.held].sort(([a], [b]) => a - b).map(([, result]) => result);
   }

@@ -31,7 +31,6 @@ export async function printAll(texts: Iterable<string> | AsyncIterable<string>):
   }
 }
 
-/** Tells the person something, on standard error. */
 export function note(text: string): void {
   process.stderr.write(`${terminalSafe(text)}\n`);
 }

@@ -41,7 +41,6 @@ export function compact(count: number): string {
 
 export const dollars = (cost: number): string => `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
 
-/** Tokens, and the cost where a price is known. */
 export function spent(usage: Usage): string[] {
   const about = usage.estimated ? '~' : '';
   return [`${about}${compact(tokensOf(usage))} tokens`, ...(usage.cost > 0 ? [about + dollars(usage.cost)] : [])];
@@ -52,6 +51,5 @@ export function lookOf(stopReason: SubagentStopReason): { mark: string; style: S
   return { mark: '✗', style: stopReason === 'crashed' || stopReason === 'error' ? 'red' : 'yellow' };
 }
 
-/** For a command that the user may paste. */
 export const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

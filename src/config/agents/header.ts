@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module';
 
-/** A header's values by their keys as written, and the text below it. */
 export interface AgentFile {
   fields: [key: string, value: unknown][];
   body: string;
@@ -42,7 +41,6 @@ function readKeyByKey(header: string, matters: (key: string) => boolean): AgentF
   });
 }
 
-/** Gives nothing for what is not YAML. */
 function parseYaml(text: string): unknown {
   const { parse } = createRequire(import.meta.url)('yaml') as typeof import('yaml');
   try {

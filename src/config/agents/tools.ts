@@ -30,7 +30,6 @@ export interface ToolEntry {
   hasRule: boolean;
 }
 
-/** Reads a comma string or a list. */
 export function toolEntries(key: string, value: unknown): ToolEntry[] {
   const items = value === null ? [] : [value].flat();
   if (!items.every((item) => typeof item === 'string')) throw new Error(`${key}: Expected a list of tool names.`);

@@ -23,7 +23,6 @@ export function formatOfName(file: string): TaskFormat | undefined {
   return EXTENSIONS[extension];
 }
 
-/** For standard input, and for a file whose name does not tell. */
 export function formatOfContent({ head }: Source, template: Template | undefined): TaskFormat {
   if (template?.fields.length === 0) return 'lines';
   if (/^\s*(\{|\[\s*[{"\]])/.test(head)) return 'json';

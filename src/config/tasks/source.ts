@@ -7,17 +7,14 @@ export const TOO_LONG = `One task may hold at most ${MAX_TASK_CHARS / MB} MB`;
 
 const HEAD_CHARS = 64 * 1024;
 
-/** A file of tasks, to be read once as a stream. */
 export interface Source {
   name: string;
   /** Its start, to tell its format by. */
   head: string;
-  /** All of it, `head` included. */
   chunks: AsyncIterable<string>;
   refuse(line: number, cause: string): SubagentError;
 }
 
-/** A line, a row or an item of a list. */
 export interface Item {
   value: unknown;
   line: number;

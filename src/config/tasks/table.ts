@@ -24,7 +24,6 @@ interface Header {
   names: string[];
 }
 
-/** Streams rows as objects. The header is the first row that names all the `wanted` columns. */
 export async function* readTable(source: Source, wanted: string[]): AsyncGenerator<Item> {
   if (source.head.trim() === '') return;
   const header = findHeader(source, wanted);

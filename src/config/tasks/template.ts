@@ -12,7 +12,6 @@ const LABEL_CHARS = 80;
 
 /** Makes tasks from lines or rows. Those are only data: of their fields, none but `label` is a setting. */
 export class Template {
-  /** The names between double braces. */
   readonly fields: string[];
   readonly hasPlaceholder: boolean;
 

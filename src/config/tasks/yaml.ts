@@ -7,7 +7,6 @@ import type { Item, Source } from './source.js';
 /** YAML is parsed whole, since an alias may point anywhere above it. */
 const MAX_CHARS = 8 * MB;
 
-/** A list of items, or one item a document. */
 export async function* readYaml(source: Source): AsyncGenerator<Item> {
   let text = '';
   for await (const chunk of source.chunks) {

@@ -19,7 +19,6 @@ export const search = signal('');
 export const statuses = signal<ReadonlySet<Status>>(new Set());
 export const collapsed = signal<ReadonlySet<string>>(new Set());
 export const zoom = signal<Range | undefined>(undefined);
-/** Whether a long list scrolls along with the children that are running. */
 export const follows = signal(true);
 export const now = signal(Date.now());
 export const toast = signal<{ text: string; isError: boolean } | undefined>(undefined);
@@ -73,7 +72,6 @@ export const series = computed(() =>
   seriesOf(loaded.value.tree.rows.values(), zoom.value ?? lifetime.value, isLive.value),
 );
 
-/** Where a row's unfinished segment ends. */
 export const openUntil = (row: Row): number => (row.isOpen && isLive.value ? Math.max(row.at, now.value) : row.at);
 
 export function toggled<T>(set: ReadonlySet<T>, item: T): Set<T> {

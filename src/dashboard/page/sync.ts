@@ -104,7 +104,6 @@ async function load(id: string, tree: Tree, signal: AbortSignal): Promise<number
   return cursor;
 }
 
-/** Keeps the older runs that were asked for. */
 function takeRuns(newest: RunsPage): void {
   const known = state.runs.peek();
   const last = known?.runs.findIndex(({ id }) => id === newest.runs.at(-1)?.id) ?? -1;

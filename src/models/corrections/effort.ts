@@ -4,7 +4,6 @@ import type { Adjustment, Adjustments } from './adjustments.js';
 
 const LISTED = /(?:supported (?:values|levels)|must be|should be|one of)(.{0,160})/i;
 
-/** The nearest level that the backend has not refused. */
 export function nearestEffort(wanted: Effort | undefined, adjustments: Adjustments): Effort | undefined {
   const left = EFFORTS.filter((level) => !adjustments.has(`no effort ${level}`));
   return wanted && nearestOf(left, wanted);

@@ -9,7 +9,6 @@ import type { Child } from './child.js';
 const SUMMARY_TOKENS = 500;
 const TOKENS_PER_CHILD = 80;
 
-/** The caps that cover a child and are not its own. */
 export function capsAbove({ parent, forkedFrom, run }: Child): Allowance[] {
   if (parent) return parent.account.caps;
   return forkedFrom ? [...new Set([...run.allowances, ...forkedFrom.account.caps])] : run.allowances;

@@ -34,7 +34,6 @@ export interface ChildParts {
 export interface Unstored {
   /** Those of its route. A provider that is removed keeps the children that it already has. */
   providers?: SubagentProvider[];
-  /** Its output schema, if that is a zod schema. */
   typed?: TypedSchema;
   signal?: AbortSignal;
 }
@@ -58,7 +57,6 @@ export class Child {
   account = new Account([]);
   unstored: Unstored = {};
   runner: Runner | undefined;
-  /** Called with each event that is recorded. */
   observer: ((event: ChildEvent) => void) | undefined;
   /** Resolves once its last event is stored, or could not be. */
   stored: Promise<boolean> = Promise.resolve(true);
@@ -104,18 +102,15 @@ export class Child {
     };
   }
 
-  /** The text of its step in flight. */
   get streamed(): string {
     return this.parts.redact(this.text);
   }
 
-  /** How long its turn has taken, up to now. */
   get elapsedMs(): number {
     const { elapsedMs, at } = this.status;
     return elapsedMs + (isAtWork(this.status) ? Math.max(0, this.parts.clock.now() - at) : 0);
   }
 
-  /** Why `stored` gives false. */
   get storeFailure(): Error | undefined {
     return this.parts.store.failure;
   }
@@ -124,12 +119,10 @@ export class Child {
     for (let above = this.parent; above; above = above.parent) yield above;
   }
 
-  /** In pre-order. */
   descendants(): Child[] {
     return this.children.flatMap((child) => child.subtree());
   }
 
-  /** Itself, and then its descendants. */
   subtree(): Child[] {
     return [this, ...this.descendants()];
   }

@@ -6,7 +6,6 @@ import { aborted } from '../../scheduler/causes.js';
 import type { Child } from './child.js';
 import { isOpen, providerName, summarize, withArtifacts } from './status.js';
 
-/** The result that the open turn would have if it ended now. */
 export function resultOf(child: Child, cause: StopCause | undefined, artifacts: Artifact[]): SubagentResult {
   const { status } = child;
   const { id, run, index, label, input } = status.descriptor;

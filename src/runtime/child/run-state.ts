@@ -9,7 +9,6 @@ export class RunState {
   readonly allowances: Allowance[];
   /** How many children models have started. */
   delegated: number;
-  /** How many top-level tasks have been added here. */
   tasks = 0;
   signal: AbortSignal | undefined;
   isStored = false;
@@ -27,7 +26,6 @@ export class RunState {
     this.delegated = spent.children;
   }
 
-  /** How many children models may start. */
   get childLimit(): number {
     return this.record.budget.children ?? GUARDS.children;
   }

@@ -14,13 +14,11 @@ export interface AttemptStatus {
   awaitsReply: boolean;
   /** How many characters of its children's results have been added to the conversation since the model last replied. */
   shownResultChars: number;
-  /** The model has given its final answer. */
   answered: boolean;
   output: string;
   structured: Json | undefined;
   rejections: readonly Rejection[];
   artifacts: readonly Artifact[];
-  /** The tools that it has called. */
   called: readonly string[];
   stop: { kind: StopKind; cause: StopCause } | undefined;
 }
@@ -45,7 +43,6 @@ export interface ChildStatus extends AttemptStatus {
   /** How much of the log a fork inherits: its finished turns, and what it inherited itself. */
   finishedLength: number;
   attempts: readonly Attempt[];
-  /** Its place in `profile.route`. */
   routeIndex: number;
   checkpoint: Json | undefined;
   /** An estimate of its next request's size. */

@@ -21,9 +21,7 @@ export interface Adopter {
 
 interface Place {
   parent: Descriptor;
-  /** The folder that the parent works in. */
   cwd: string;
-  /** The provider that the subtree's root is to run on here. */
   provider: string | undefined;
   costIsCapped: boolean;
 }

@@ -14,7 +14,6 @@ import { type Lifecycle, stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Trees } from '../tree/trees.js';
 
-/** How many of a run's tasks are in memory at once while it is being killed. */
 const KILL_BATCH = 256;
 
 const id = z.string();

@@ -10,7 +10,6 @@ import type { Ownership } from '../run/ownership.js';
 import { commandSchema } from './commands.js';
 import type { Dispatcher } from './dispatcher.js';
 
-/** How often a run that another process owns is looked at. */
 const POLL_MS = 200;
 
 /** Has a run's owner finish it, and reads its results from the store, so that a slow reader costs no memory. */

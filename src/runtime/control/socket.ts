@@ -78,7 +78,6 @@ export async function askOwner<T>(
   throw answer.code ? new SubagentError(answer.code, answer.message) : new StoreError(answer.message);
 }
 
-/** Gives nothing if the connection ends before a whole line has come. */
 function firstLine(socket: Socket): Promise<string | undefined> {
   return new Promise((resolve) => {
     onLines(socket, resolve);

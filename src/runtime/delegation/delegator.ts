@@ -25,7 +25,6 @@ import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Trees } from '../tree/trees.js';
 
-/** What it takes to start, find, stop and message children. */
 export interface DelegationParts {
   planner: Planner;
   trees: Trees;
@@ -50,9 +49,7 @@ interface Call {
 export class ChildDelegator implements Delegator {
   /** The notices of the results that the call's output holds. They leave the inbox once that output is recorded or sent. */
   readonly shown = new Set<string>();
-  /** The children that the call started in the foreground. */
   readonly foreground: Child[] = [];
-  /** The children that the call waits, or waited, for. */
   awaited: string[] = [];
   private readonly self: Child;
   /** Oldest first. */
@@ -178,7 +175,6 @@ export class ChildDelegator implements Delegator {
     throw new SubagentError('UNAUTHORIZED', `${id} is not one of your subagents; list_agents shows their ids.`);
   }
 
-  /** An id that is the same each time that the call is replayed. */
   private derive(item: number): string {
     return createHash('sha256').update(`${this.self.id} ${this.call.key} ${item}`).digest('hex').slice(0, 12);
   }

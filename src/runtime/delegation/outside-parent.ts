@@ -11,9 +11,7 @@ import { ChildDelegator, type DelegationParts } from './delegator.js';
 const FOOTER_BYTES = 400;
 
 export interface OutsideCall {
-  /** As for any call: the same key names the same children. */
   key: string;
-  /** Kills the children that the call started in the foreground. */
   cancel?: AbortSignal;
   /** Once one of these aborts, nobody will read the reply. */
   lost: (AbortSignal | undefined)[];
@@ -21,7 +19,6 @@ export interface OutsideCall {
   bytes(): number;
   /** Wraps the call's work, so that the parent can give up its slot meanwhile. */
   wait?<T>(work: Promise<T>): Promise<T>;
-  /** For `list_agents`: children that are not in memory. */
   others?: ChildView[];
 }
 
@@ -40,7 +37,6 @@ export class OutsideParent {
     readonly parents: [Child, ...Child[]],
   ) {}
 
-  /** How many of its children are at work. */
   get running(): number {
     return this.parents.flatMap(({ children }) => children).filter(({ runner }) => runner).length;
   }

@@ -13,7 +13,6 @@ const MAX_SCHEMA_CHARS = 200_000;
 
 const converted = new WeakMap<object, JsonSchema>();
 
-/** The JSON Schema that is stored, as it was written. */
 export function outputSchemaOf(schema: JsonSchema | TypedSchema): JsonSchema {
   return orRefuse(() => {
     const json = converted.get(schema) ?? toJsonSchema(schema);

@@ -16,18 +16,15 @@ import { depthLimit } from './policy.js';
 import { type Profiles, unsupported } from './profiles.js';
 import type { Registry } from './registry.js';
 
-/** Where a task comes from. */
 export interface Placement {
   origin: Descriptor['origin'];
   mode: ChildMode;
   parent: ChildStatus | undefined;
   /** The folder that the task's own is relative to. */
   cwd: string;
-  /** Whether the run or an ancestor caps cost. */
   costIsCapped: boolean;
 }
 
-/** All that it takes to create a child. */
 export interface ChildSpec {
   descriptor: Omit<Descriptor, 'id' | 'run' | 'root' | 'index'>;
   prompt: InputBlock[];

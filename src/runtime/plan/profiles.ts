@@ -24,7 +24,6 @@ import type { Registry } from './registry.js';
 
 const MAX_CACHED = 256;
 
-/** All of a request that bears on its profile. */
 export interface ProfileRequest
   extends Pick<
     ParsedTask,
@@ -48,7 +47,6 @@ export class Profiles {
   constructor(
     private readonly config: Config,
     private readonly registry: Registry,
-    /** The names of the working tools and the user's own. */
     private readonly toolNames: readonly string[],
     readonly outer: OuterChild | undefined,
     private readonly redact: Redactor,
@@ -182,7 +180,6 @@ const REMEDIES: Partial<Record<keyof Capabilities, string>> = {
   depthLimit: 'set maxDepth: provider-managed to leave depth to it, or choose another provider',
 };
 
-/** What a provider is told of a child that already exists. */
 export const draftOf = ({ model, effort, persona, outputSchema, policy }: Profile): Draft => ({
   model,
   effort,

@@ -7,7 +7,6 @@ import { providerName } from '../child/status.js';
 import type { Events } from '../events.js';
 
 export class Registry {
-  /** Changes whenever a provider comes or goes. */
   version = 0;
   private readonly providers = new Map<string, SubagentProvider>();
 

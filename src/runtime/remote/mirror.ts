@@ -26,7 +26,6 @@ import { PARENT, withNamesOnly } from './wire.js';
 /** A child that was started on a worker runs only there. */
 export const runsHere = ({ descriptor }: Child): boolean => !descriptor.remote;
 
-/** Whether its tools run on this machine. */
 export const worksHere = (child: Child, registry: Registry): boolean =>
   runsHere(child) && !registry.providerOf(child)?.remote;
 

@@ -16,7 +16,6 @@ import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Trees } from '../tree/trees.js';
 import type { Runs } from './runs.js';
 
-/** How many tasks are loaded before the event loop gets a turn. */
 export const TASKS_PER_TICK = 128;
 
 /** A run's top-level tasks that wait in the store: those that are unfinished, and those that are to be retried. */
@@ -38,7 +37,6 @@ export class Backlog {
     for (const name of this.parts.store.read.nextProviders(run.id)) this.parts.registry.get(name);
   }
 
-  /** Loads and activates a run's unfinished tasks, as the slots have room for them. */
   async feed(run: RunState): Promise<void> {
     const { slots, lifecycle, trees, store } = this.parts;
     const { draining } = lifecycle;

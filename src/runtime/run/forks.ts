@@ -28,7 +28,6 @@ export class Forks {
     return above ? [status, ...this.lineage(above)] : [status];
   }
 
-  /** Whether any of these children, or any of their runs, has a cap in this unit. */
   isCapped(lineage: ChildStatus[], unit: keyof Amount): boolean {
     return lineage.some(
       ({ descriptor: { budget, run } }) =>

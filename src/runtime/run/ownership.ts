@@ -8,7 +8,6 @@ import { unknownChild } from '../tree/trees.js';
 export class Ownership {
   constructor(
     private readonly store: Store,
-    /** Our own. */
     readonly address: () => Promise<string>,
     readonly draining: AbortSignal,
     private readonly log: Logger,
@@ -28,7 +27,6 @@ export class Ownership {
     return undefined;
   }
 
-  /** Whether we own this run, or the run of this child. */
   async owns(id: string): Promise<boolean> {
     this.draining.throwIfAborted();
     return this.ownerOf(this.store.read.child(id)?.run ?? id) === (await this.address());

@@ -53,7 +53,6 @@ export class Runs {
     this.store.saveRun(run.record, await this.ownership.address());
   }
 
-  /** Only if it is in memory. */
   find(id: string): RunState | undefined {
     return this.known.get(id)?.deref();
   }
@@ -76,7 +75,6 @@ export class Runs {
     this.forget(id);
   }
 
-  /** The next `get` reads the run from the store again. */
   forget(id: string): void {
     this.known.delete(id);
   }

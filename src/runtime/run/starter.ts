@@ -32,7 +32,6 @@ export class TaskStarter {
     },
   ) {}
 
-  /** Checks a task, and throws if it is refused. */
   plan(input: Task, runCapsCost: boolean, provider?: string): ChildSpec {
     const { forks, planner } = this.parts;
     for (const field of UNBOUNDED_FIELDS) refuseExcess(field, input?.[field]);
@@ -49,7 +48,6 @@ export class TaskStarter {
     return planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
   }
 
-  /** Adds a task to a run that is open, and activates it. */
   launch(run: RunState, spec: ChildSpec, index = run.tasks): { child: Child; result: Promise<SubagentResult> } {
     const { trees, lifecycle } = this.parts;
     const child = trees.create(spec, run, undefined, this.nextId(run, spec), index);

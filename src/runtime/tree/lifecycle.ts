@@ -19,7 +19,6 @@ export class Lifecycle {
 
   constructor(
     private readonly runTurn: RunTurn,
-    /** Whether this runtime may start a child's turns. */
     readonly runsHere: (child: Child) => boolean,
   ) {}
 
@@ -86,7 +85,6 @@ export class Lifecycle {
   }
 }
 
-/** Resolves once each of these children that is being stopped has its result. */
 export async function stopped(children: Child[]): Promise<void> {
   await Promise.all(children.map((child) => child.status.stop && child.until(() => !child.status.stop)));
 }

@@ -56,7 +56,6 @@ export class Mailer {
     this.post(parent, noticeOf(child, wakes));
   }
 
-  /** Opens a continuable child's next turn, if there is mail to wake it. */
   wakeIfIdle(child: Child): void {
     const isIdle = child.status.state === 'idle' && child.descriptor.mode === 'continuable';
     if (!isIdle || !this.lifecycle.runsHere(child) || !isWoken(child)) return;

@@ -19,7 +19,6 @@ export interface LogReader {
   tree(id: string): AsyncIterable<LoggedEvent> | Iterable<LoggedEvent>;
 }
 
-/** What it takes to read a tree back. */
 export interface TreeSource {
   logs(): LogReader;
   run(id: string): RunState;
@@ -48,7 +47,6 @@ export class Trees {
     return [...this.loaded.values()];
   }
 
-  /** Only if it is in memory. */
   get(id: string): Child | undefined {
     return this.loaded.get(id);
   }
@@ -103,7 +101,6 @@ export class Trees {
     return child;
   }
 
-  /** Makes each member's account anew, from its budget and from what has been spent. */
   openAccounts(tree: Tree<Child>): void {
     for (const child of tree.members.values()) {
       const { tokens, cost } = child.descriptor.budget;

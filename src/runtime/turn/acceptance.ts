@@ -24,7 +24,6 @@ export class Acceptance {
 
   constructor(private readonly activation: Pick<Activation, 'child' | 'signal' | 'isWorking' | 'fail'>) {}
 
-  /** Judges a `structured_output` call, and gives that call's output. */
   async judgeCall(call: ToolCall): Promise<ToolOutput> {
     const problem = await this.offerCall(call);
     if (!problem) return { content: 'Accepted.' };
@@ -69,7 +68,6 @@ export class Acceptance {
     else if (steps >= MAX_INVALID_STEPS) this.giveUp(`It gave invalid structured output ${steps} times`, problem);
   }
 
-  /** Gives all of the turn's rejections so far. */
   private reject({ problem, call }: Rejection): readonly Rejection[] {
     this.activation.child.record({ type: 'rejected', problem: oneLine(problem, MAX_PROBLEM_CHARS), call });
     return this.activation.child.status.rejections;

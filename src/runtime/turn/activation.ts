@@ -17,7 +17,6 @@ export interface ActivationParts {
 
 /** A turn that is being run here: whether it is queued, running or waiting, with the slot and the deadline to match. */
 export class Activation {
-  /** Whether it has left the queue. */
   hasStarted = false;
   private isEnding = false;
   private readonly deadline: Deadline;

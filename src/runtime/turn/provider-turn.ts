@@ -23,7 +23,7 @@ export interface ProviderTurnParts {
   meter: MeterParts;
   delegation: DelegationParts;
   logs(): LogReader;
-  openRemote(activation: Activation, ...where: Parameters<Turn['lend']>): RemoteTurn;
+  openRemote(activation: Activation, ...where: Parameters<Turn['assign']>): RemoteTurn;
   /** Whether this Offshoot runs inside a subagent that is under a cap. */
   isUnderOuterCap: boolean;
 }
@@ -108,7 +108,7 @@ export class ProviderTurn implements Turn {
 
   readonly reserve: Turn['reserve'] = async (request) => (this.closed ? undefined : this.meter.reserve(request));
 
-  readonly lend: Turn['lend'] = (where, send) => {
+  readonly assign: Turn['assign'] = (where, send) => {
     this.remote = this.parts.openRemote(this.activation, where, send);
     if (this.closed) this.remote.close();
     return this.remote;

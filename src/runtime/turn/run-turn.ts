@@ -16,7 +16,6 @@ import type { Worktrees } from './worktrees.js';
 
 export interface TurnParts extends ActivationParts {
   providerOf(child: Child): SubagentProvider;
-  /** Makes what a provider is given. */
   openTurn(activation: Activation, acceptance: Acceptance, resumed: boolean): ProviderTurn;
   /** Resolves once the child spends from all the caps above it. It gives nothing if the child already does. */
   joinCaps?(child: Child): Promise<void> | undefined;

@@ -16,7 +16,6 @@ export class ToolCalls {
   private outside: OutsideParent | undefined;
   /** For each call, the notices of the results that its output holds. */
   private readonly shown = new Map<string, Set<string>>();
-  /** How often each call that starts children has been made. */
   private readonly repeats = new Map<string, number>();
 
   constructor(

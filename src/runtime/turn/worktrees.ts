@@ -4,7 +4,6 @@ import type { Child } from '../child/child.js';
 
 /** Gives a child with `isolation` its worktree, and keeps the edits when its turn ends. */
 export interface Worktrees {
-  /** Gives the folder to work in. */
   enter(child: Child): Promise<string>;
   leave(child: Child): Promise<Artifact[]>;
 }

@@ -24,13 +24,13 @@ it('gives up on a task that one worker after another takes and loses, with no st
   let takers = 0;
   const take = () => {
     takers++;
-    // A request that is repeated, for this loan or the one before it, is no new taker.
-    for (const loan of [takers, takers, takers - 1 || 1])
-      mailbox.send(job.data.home, { type: 'hello', loan: `${loan}`, job: job.id, where: 'doomed' });
+    // A request that is repeated, for this assignment or the one before it, is no new taker.
+    for (const assignment of [takers, takers, takers - 1 || 1])
+      mailbox.send(job.data.submitter, { type: 'hello', assignment: `${assignment}`, job: job.id, where: 'doomed' });
   };
   const mailbox = new Mailbox(redis, {
     receive: (_, { type }) => type === 'snapshot' && takers < 50 && take(),
-    peers: () => [job.data.home],
+    peers: () => [job.data.submitter],
     lost() {},
   });
   onTestFinished(async () => {

@@ -20,25 +20,25 @@ async function stage() {
   const worker = new ClusterWorker(await connect(server), runSubtree, { where: 'here', capacity: 8, offer });
   const hellos = [];
   const byes = [];
-  const home = new Mailbox(redis, {
+  const submitter = new Mailbox(redis, {
     receive: (from, message) => ({ hello: hellos, bye: byes })[message.type]?.push({ ...message, from }),
     peers: () => hellos.map(({ from }) => from),
     lost() {},
   });
   const queue = new bullmq.Queue(queueOf(offer), { connection: redis, prefix: PREFIX });
   onTestFinished(async () => {
-    await Promise.all([worker.close(), home.close(), queue.close()]);
+    await Promise.all([worker.close(), submitter.close(), queue.close()]);
     redis.disconnect();
   });
-  const add = (jobId, losses = 0) => queue.add('turn', { home: home.id, losses }, { jobId });
+  const add = (jobId, losses = 0) => queue.add('turn', { submitter: submitter.id, losses }, { jobId });
   async function assign(job) {
     await eventually(() => expect(hellos.map((hello) => hello.job)).toContain(job));
-    const { from, loan } = hellos.find((hello) => hello.job === job);
-    home.send(from, { type: 'snapshot', snapshot: { job }, loan });
+    const { from, assignment } = hellos.find((hello) => hello.job === job);
+    submitter.send(from, { type: 'snapshot', snapshot: { job }, assignment });
     await eventually(() => expect(turns[job]).toBeDefined());
     return turns[job];
   }
-  return { add, assign, hellos, byes, turns, home, redis };
+  return { add, assign, hellos, byes, turns, submitter, redis };
 }
 
 it('asks again for a turn that it is not sent', async () => {
@@ -49,11 +49,11 @@ it('asks again for a turn that it is not sent', async () => {
 });
 
 it('does not start a turn that it gives up because an earlier message went missing', async () => {
-  const { add, hellos, byes, turns, home, redis } = await stage();
+  const { add, hellos, byes, turns, submitter, redis } = await stage();
   await add('a');
   await eventually(() => expect(hellos).not.toEqual([]));
-  const [{ from, loan }] = hellos;
-  const afterGap = [home.id, 1001, 1000, [{ type: 'snapshot', snapshot: { job: 'a' }, loan }]];
+  const [{ from, assignment }] = hellos;
+  const afterGap = [submitter.id, 1001, 1000, [{ type: 'snapshot', snapshot: { job: 'a' }, assignment }]];
   await redis.xadd(`${PREFIX}:mailbox:${from}`, '*', '', JSON.stringify(afterGap));
   await eventually(() => expect(byes).toHaveLength(1));
   expect(turns).toEqual({});

@@ -39,7 +39,6 @@ export class Context {
     return Math.min(this.limits.window ?? Number.POSITIVE_INFINITY, this.foundWindow);
   }
 
-  /** The size of the next request. */
   get tokens(): number {
     const { messages } = this.conversation;
     this.counted ??= { messages: 0, tokens: Math.ceil(this.preambleTokens * this.density) };
@@ -48,7 +47,6 @@ export class Context {
     return this.counted.tokens;
   }
 
-  /** What the window leaves for the reply. */
   get room(): number {
     return this.roomAfter(this.tokens);
   }
@@ -57,7 +55,6 @@ export class Context {
     return this.window - Math.ceil(inputTokens * (1 + this.margin));
   }
 
-  /** Called when a reply has been added. */
   measured(usage: TokenCounts | undefined): void {
     if (usage?.inputTokens) this.counted = { messages: this.conversation.messages.length, tokens: tokensOf(usage) };
   }

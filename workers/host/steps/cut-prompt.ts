@@ -7,7 +7,6 @@ import { SMALLEST_WINDOW } from './limits.js';
 const PADDING_WORDS = 64;
 const PADDING = textBlocks(`${'pad '.repeat(PADDING_WORDS)}\n`);
 
-/** A request, and the backend's count of its input, cached or not. */
 export interface Counted {
   messages: readonly Message[];
   tokens: number;

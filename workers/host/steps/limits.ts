@@ -31,7 +31,6 @@ export class ModelLimits {
     this.own = configured ?? requiredOutputLimit(config);
   }
 
-  /** The most that a reply can be, where the window has `room` left. */
   longestReply(room: number): number {
     // With no room, only the server can say whether our estimate of the input was too high.
     return Math.min(this.own ?? LONGEST_REPLY, room < SHORTEST_REPLY ? USUAL_REPLY : room);

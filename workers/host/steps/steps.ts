@@ -18,7 +18,6 @@ import { summaryRequest, transcriptOf } from './summary.js';
 const MAX_CORRECTIONS = 12;
 const MAX_SUMMARY_WORDS = 1000;
 
-/** The supervisor, as one child's model calls see it. */
 type StepChannel = Pick<HostAssignment, 'signal' | 'ask' | 'send' | 'streamText'>;
 
 /** Gets a child its model's next reply, through whatever retries, shortening and summaries that takes. */
@@ -100,7 +99,6 @@ export class Steps {
     this.channel.send({ type: 'failure', failure: { ...failure, corrected } });
   }
 
-  /** Whether a request that was refused for its size will be smaller next time. */
   private canCorrect(failure: ModelFailure, sent: number | undefined): boolean {
     const { context, model } = this;
     if (model.limits.refused(failure, sent)) return true;

@@ -21,7 +21,6 @@ export class Row {
   readonly segments: Segment[] = [];
   readonly spending: Extract<Mark, { type: 'spent' }>[] = [];
   note = '';
-  /** The sequence number of its last mark. */
   seq = 0;
   at: number;
   /** How many updates have come for it, including events that add no mark. */

@@ -1,7 +1,6 @@
 import type { MarkedChild } from '../../../contract/mark.js';
 import { Row, type Status } from './row.js';
 
-/** A row at its place in the list. */
 export interface Line {
   row: Row;
   level: number;
@@ -15,7 +14,6 @@ export interface Filter {
   collapsed: ReadonlySet<string>;
 }
 
-/** One run's children. */
 export class Tree {
   readonly rows = new Map<string, Row>();
   private readonly roots: Row[] = [];

@@ -6,7 +6,6 @@ import type { Row } from '../model/row.js';
 import { useOf } from '../model/use.js';
 import { loaded, openUntil } from '../state.js';
 
-/** What a child has used of each limit. */
 export function Meters({ row, budget, events }: { row: Row; budget: Budget; events: LoggedEvent[] }): VNode {
   // Its descendants' spending counts too, so this follows the whole tree.
   const use = useOf(loaded.value.tree.rows.get(row.id) ?? row, budget, events, openUntil(row));
