@@ -12,13 +12,19 @@ import { createRedactor } from './contract/text.js';
 import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
 import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
+import { fromEnvironment } from './process/outer.js';
 import { Processes } from './process/processes.js';
+import type { SharedParts } from './runtime/engine.js';
+import { Events } from './runtime/events.js';
 import { createLogger } from './runtime/log.js';
+import { Planner } from './runtime/plan/planner.js';
+import { Profiles } from './runtime/plan/profiles.js';
+import { Registry } from './runtime/plan/registry.js';
 import { runtimeOf } from './runtime/runtime.js';
-import { Supervisor } from './runtime/supervisor.js';
+import { RateGates } from './scheduler/rate-gate.js';
+import { Slots } from './scheduler/slots.js';
 import { TOOL_NAMES } from './tools/definitions.js';
-import { openWorkspace } from './workspace/index.js';
-import type { Workspace } from './workspace/workspace.js';
+import { openWorkspace, type Workspace } from './workspace/workspace.js';
 
 /** A config that cannot be used is refused with a `SubagentError`. */
 export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
@@ -30,7 +36,8 @@ export async function runtimeOn(config: Config, clock?: Clock): Promise<Runtime>
   return runtimeOf(await compose(config, clock));
 }
 
-export async function compose(config: Config, clock = systemClock): Promise<Supervisor> {
+/** Makes the providers, and all else that a run's owner and a cluster worker both need. */
+export async function compose(config: Config, clock = systemClock): Promise<SharedParts> {
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const log = createLogger(redact);
@@ -63,21 +70,13 @@ export async function compose(config: Config, clock = systemClock): Promise<Supe
     const twice = [...toolNames, ...DELEGATION_TOOL_NAMES].find((name, index, all) => all.indexOf(name) < index);
     if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
 
-    const holdups = (): string[] => [pool, ...clusters].flatMap((part) => part.holdups());
-    // An editor shows only the turns that its user asked for.
-    const wakePolicy = config.editor ? 'messages' : 'any-mail';
-    const supervisor = new Supervisor({
-      config,
-      workspace,
-      redact,
-      log,
-      clock,
-      wakePolicy,
-      toolNames,
-      holdups,
-      release,
-    });
-    const { registry } = supervisor.shared;
+    const events = new Events(log);
+    const registry = new Registry(events);
+    const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact);
+    const planner = new Planner(config, registry, workspace, profiles, redact);
+    const slots = new Slots(config.concurrency);
+    const gates = new RateGates(clock, log);
+    const holdups = (): string[] => [gates, pool, ...clusters].flatMap((part) => part.holdups());
     for (const [name, settings] of providersOf(config)) {
       if (settings.type === 'spawn' || settings.type === 'fork') {
         registry.register(createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }));
@@ -85,7 +84,21 @@ export async function compose(config: Config, clock = systemClock): Promise<Supe
       else registry.register(createExternalProvider(name, settings, { config, processes }));
     }
     for (const cluster of clusters) registry.register(cluster);
-    return supervisor;
+    return {
+      config,
+      workspace,
+      events,
+      registry,
+      profiles,
+      planner,
+      slots,
+      gates,
+      redact,
+      clock,
+      log,
+      holdups,
+      release,
+    };
   } catch (error) {
     await release();
     throw error;

@@ -1,4 +1,9 @@
-import { baseEnvironment, networkEnvironment, pickEnvironment } from '../../src/process/environment.js';
+import {
+  baseEnvironment,
+  namedEnvironment,
+  networkEnvironment,
+  pickEnvironment,
+} from '../../src/process/environment.js';
 import type { AgentInfo, AgentSpec, ExternalSettings } from './types.js';
 
 const isKeyName = (name: string): boolean => /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name);
@@ -8,8 +13,14 @@ export function agentEnvironment({ variables }: AgentInfo, { env, passEnv }: Ext
   // A provider with a key of its own may point at another server, which must not get the user's usual key as well.
   const hasOwnKey = [...Object.keys(env), ...passEnv].some((name) => isKeyName(name) && isVendors(name));
   const vendors = Object.entries(pickEnvironment(variables)).filter(([name]) => !(hasOwnKey && isKeyName(name)));
-  const passed = Object.entries(process.env).filter(([name]) => passEnv.includes(name)) as [string, string][];
-  return { ...baseEnvironment(), ...networkEnvironment(), ...Object.fromEntries([...vendors, ...passed]), ...env };
+
+  return {
+    ...baseEnvironment(),
+    ...networkEnvironment(),
+    ...Object.fromEntries(vendors),
+    ...namedEnvironment(passEnv),
+    ...env,
+  };
 
   function isVendors(name: string): boolean {
     return variables.some((pattern) => new RegExp(`^(?:${pattern})$`).test(name));

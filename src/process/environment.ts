@@ -8,13 +8,15 @@ const BASE = [
 
 const NETWORK = ['(HTTPS?|ALL|NO)_PROXY', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_(FILE|DIR)'];
 
+const variablesWhere = (isWanted: (name: string) => boolean): Record<string, string> =>
+  Object.fromEntries(Object.entries(process.env as Record<string, string>).filter(([name]) => isWanted(name)));
+
+export const namedEnvironment = (names: string[]): Record<string, string> =>
+  variablesWhere((name) => names.includes(name));
+
 export function pickEnvironment(patterns: readonly string[]): Record<string, string> {
   const wanted = new RegExp(`^(?:${patterns.join('|')})$`, 'i');
-  return Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) =>
-      value !== undefined && wanted.test(name) ? [[name, value]] : [],
-    ),
-  );
+  return variablesWhere((name) => wanted.test(name));
 }
 
 /** What any program needs in order to run. It holds no key. */

@@ -1,58 +1,60 @@
+import type { Config } from '../config/schema.js';
 import type { Logger } from '../contract/logger.js';
 import type { RateGates } from '../scheduler/rate-gate.js';
 import type { Slots } from '../scheduler/slots.js';
+import type { Workspace } from '../workspace/workspace.js';
 import { Announcer } from './child/announcer.js';
 import type { ChildParts } from './child/child.js';
 import type { DelegationParts } from './delegation/delegator.js';
 import type { Planner } from './plan/planner.js';
+import type { Profiles } from './plan/profiles.js';
 import type { Registry } from './plan/registry.js';
 import { runsHere, SubtreeMirror } from './remote/mirror.js';
 import { Lifecycle } from './tree/lifecycle.js';
-import { Mailer, type WakePolicy } from './tree/mailer.js';
+import { Mailer } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
-import { TurnEnder } from './turn/ending.js';
+
 import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
 import { runTurn, type TurnParts } from './turn/run-turn.js';
-import type { Worktrees } from './turn/worktrees.js';
 
 /** What all the children in one process share, whichever runtime owns them. */
-export interface SharedParts extends Pick<ChildParts, 'redact' | 'clock'> {
+export interface SharedParts extends Omit<ChildParts, 'store'> {
+  config: Config;
+  workspace: Workspace;
   registry: Registry;
+  profiles: Profiles;
   planner: Planner;
   slots: Slots;
   gates: RateGates;
   log: Logger;
-  cwd: string;
-  wakePolicy: WakePolicy;
-  isUnderOuterCap: boolean;
+  holdups(): string[];
+  /** Ends the processes that providers and tools use. */
+  release(): Promise<void>;
 }
 
 /** What differs between a runtime's own children and a subtree that it runs as a cluster worker. */
-export interface OwnParts extends Pick<ChildParts, 'store' | 'events'>, Pick<TurnParts, 'joinCaps'> {
+interface OwnParts extends Pick<ChildParts, 'store' | 'events'>, Pick<TurnParts, 'joinCaps' | 'worktrees'> {
   source: TreeSource;
-  worktrees: Worktrees;
 }
-
-/** An engine's owner starts, stops and messages children with the same parts that a delegating child uses. */
-export type Engine = DelegationParts;
 
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
-  { registry, planner, slots, gates, redact, clock, log, cwd, wakePolicy, isUnderOuterCap }: SharedParts,
+  { config, registry, profiles, planner, slots, gates, redact, clock, log }: SharedParts,
   { store, events, source, worktrees, joinCaps }: OwnParts,
-): Engine {
+): DelegationParts {
   const trees = new Trees({ store, events, redact, clock }, source);
   const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere);
-  const mailer = new Mailer(lifecycle, registry, wakePolicy);
+  // An editor shows only the turns that its user asked for.
+  const mailer = new Mailer(lifecycle, registry, config.editor ? 'messages' : 'any-mail');
   const announcer = new Announcer(events, log);
   const delegation = { trees, lifecycle, mailer, planner, store, clock };
-  const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd };
+  const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd: config.cwd };
   const providerParts: ProviderTurnParts = {
     meter: { gates, clock, redact, log },
     delegation,
     logs: source.logs,
     openRemote: (activation, where, send) => new SubtreeMirror(mirrorParts, activation, where, send),
-    isUnderOuterCap,
+    isUnderOuterCap: profiles.outer?.cap !== undefined,
   };
   const turnParts: TurnParts = {
     lifecycle,
@@ -64,7 +66,7 @@ export function createEngine(
     log,
     providerOf: (child) => registry.providerOf(child) ?? registry.get(child.ref.provider),
     openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),
-    ender: new TurnEnder(worktrees, announcer, mailer, log),
+    mailer,
   };
   return delegation;
 }

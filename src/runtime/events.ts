@@ -1,15 +1,11 @@
+import { EventEmitter } from 'node:events';
 import { messageOf } from '../contract/errors.js';
 import type { RuntimeEvents } from '../contract/events.js';
 import type { Logger } from '../contract/logger.js';
 
-interface Subscription {
-  listener(event: unknown): unknown;
-  parent: string | undefined;
-}
-
 /** Listeners are the user's code, so one that throws or rejects is logged and changes nothing. */
 export class Events {
-  private readonly subscriptions = new Map<string, Set<Subscription>>();
+  private readonly emitter = new EventEmitter().setMaxListeners(0);
 
   constructor(private readonly log: Logger) {}
 
@@ -18,26 +14,22 @@ export class Events {
     listener: (event: RuntimeEvents[Name]) => unknown,
     parent?: string,
   ): () => void {
-    const all = this.subscriptions.get(name) ?? new Set();
-    const subscription = { listener, parent };
-    this.subscriptions.set(name, all.add(subscription));
-    return () => void all.delete(subscription);
+    const guarded = async (event: RuntimeEvents[Name]): Promise<void> => {
+      try {
+        if (parent === undefined || !('parentId' in event) || event.parentId === parent) await listener(event);
+      } catch (error) {
+        this.log('warn', `A ${name} listener failed: ${messageOf(error)}`);
+      }
+    };
+    this.emitter.on(name, guarded);
+    return () => void this.emitter.off(name, guarded);
   }
 
   wants(name: keyof RuntimeEvents): boolean {
-    return Boolean(this.subscriptions.get(name)?.size);
+    return this.emitter.listenerCount(name) > 0;
   }
 
   emit<Name extends keyof RuntimeEvents>(name: Name, event: RuntimeEvents[Name]): void {
-    const failed = (error: unknown): void => this.log('warn', `A ${name} listener failed: ${messageOf(error)}`);
-    for (const { listener, parent } of [...(this.subscriptions.get(name) ?? [])]) {
-      if (parent !== undefined && 'parentId' in event && event.parentId !== parent) continue;
-      try {
-        const returned = listener(event);
-        if (returned instanceof Promise) returned.catch(failed);
-      } catch (error) {
-        failed(error);
-      }
-    }
+    this.emitter.emit(name, event);
   }
 }

@@ -8,22 +8,62 @@ import type { Runtime, Starter } from '../contract/runtime.js';
 import { parse } from '../contract/schema.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
+import { spentByForks } from '../store/spending.js';
+import { Store } from '../store/store.js';
 import { emptyResult } from './child/results.js';
 import type { RunState } from './child/run-state.js';
 import { AttachedClient } from './clients/client.js';
 import { EarlierClients, type Identity } from './clients/earlier.js';
+import { Commands } from './control/commands.js';
+import { Dispatcher } from './control/dispatcher.js';
 import { resume } from './control/resume.js';
+import { ControlServer } from './control/socket.js';
+import { createEngine, type SharedParts } from './engine.js';
+import { worksHere } from './remote/mirror.js';
+import { Backlog } from './run/backlog.js';
 import { fanOut } from './run/fan-out.js';
-import type { Supervisor } from './supervisor.js';
+import { Forks } from './run/forks.js';
+import { Ownership } from './run/ownership.js';
+import { Runs } from './run/runs.js';
+import { TaskStarter } from './run/starter.js';
+import { closing } from './tree/lifecycle.js';
 import { unknownChild } from './tree/trees.js';
+import { branchWorktrees } from './turn/worktrees.js';
 
-/** The public face of a runtime. It has no providers until they are registered. */
-export function runtimeOf(supervisor: Supervisor): Runtime {
-  const { store, runs, starter, ownership, dispatcher, events, profiles, engine, services } = supervisor;
-  const { registry, slots, gates, redact } = supervisor.shared;
-  const { trees, lifecycle } = engine;
+/** Connects the parts that own runs, and gives them their public face. */
+export function runtimeOf(shared: SharedParts): Runtime {
+  const { config, workspace, events, registry, profiles, planner, slots, redact, clock, log } = shared;
+  const store: Store = new Store({
+    folder: config.state,
+    named: config.stateIsNamed,
+    beforeOpening: () => draining.throwIfAborted(),
+    onFailure(error) {
+      log('error', 'The store has failed, so all children are suspended', { cause: error.message });
+      lifecycle.halt('suspend', error);
+    },
+  });
+  const engine = createEngine(shared, {
+    store,
+    events,
+    source: { logs: () => store.read, run: (id) => runs.get(id), spentByForks: (id) => spentByForks(store.read, id) },
+    worktrees: branchWorktrees(workspace, (child) => worksHere(child, registry)),
+    joinCaps: (child) => forks.joinCaps(child),
+  });
+  const { trees, lifecycle, mailer } = engine;
   const { draining } = lifecycle;
-  const { config } = services;
+  const server = new ControlServer(
+    () => store.read.folder,
+    (command) => dispatcher.serve(command),
+  );
+  const ownership = new Ownership(store, () => server.address(), draining, log);
+  const runs: Runs = new Runs(store, ownership, config.runBudget, clock);
+  const forks: Forks = new Forks(trees, runs, ownership, store);
+  const runParts = { store, trees, runs, lifecycle };
+  const backlog = new Backlog({ ...runParts, slots, registry, log });
+  const starter = new TaskStarter({ ...runParts, forks, planner, cwd: config.cwd });
+  const dispatcher: Dispatcher = new Dispatcher(ownership, new Commands({ ...runParts, mailer, backlog }), draining);
+  let closed: Promise<void> | undefined;
+
   const earlierThan = (ours: Identity): EarlierClients => new EarlierClients(store, trees, ownership, ours);
   /** Messages are stored in the order that they were given, however long each takes to find its owner. */
   const sending = new Map<string, Promise<unknown>>();
@@ -47,7 +87,7 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
         const handle = await starter.start(run(), provider, { ...task, continuable: true });
         return { ...handle, childId: handle.id };
       },
-      fanOut: (tasks: Iterable<Task>) => fanOut({ starter, runs, lifecycle, slots, store, redact }, run(), tasks),
+      fanOut: (tasks: Iterable<Task>) => fanOut({ ...runParts, starter, slots, redact }, run(), tasks),
     }) as Starter;
 
   async function kill(id: string): Promise<void> {
@@ -61,6 +101,28 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
     const forks = store.read.descendantsOf(id).filter(({ index }) => index !== null);
     for (const fork of forks.reverse()) await dispatcher.dispatch(fork.run, { type: 'kill', id: fork.id });
     await dispatcher.dispatch(run, { type: 'kill', id });
+  }
+
+  async function idle(): Promise<void> {
+    do {
+      await trees.loading;
+      await lifecycle.idle();
+      await store.flushed();
+    } while (!lifecycle.isIdle);
+  }
+
+  async function close(unfinished: 'abort' | 'suspend'): Promise<void> {
+    lifecycle.halt(unfinished, closing());
+    await idle();
+    await shared.release();
+    await store.close();
+    // Last, since another process may take our runs over as soon as it is gone.
+    await server.close();
+  }
+
+  function closeOnce(unfinished: 'abort' | 'suspend'): Promise<void> {
+    closed ??= close(unfinished);
+    return closed;
   }
 
   return {
@@ -119,13 +181,13 @@ export function runtimeOf(supervisor: Supervisor): Runtime {
 
     listChildren: async (id) => (await read(id)).childrenOf(id),
     listDescendants: async (id) => (await read(id)).descendantsOf(id),
-    holdups: () => [...gates.holdups(), ...services.holdups()],
+    holdups: shared.holdups,
 
     registerProvider: (provider) => registry.register(provider),
     on: (name, listener, scope) => events.on(name, listener, scope?.parent),
 
-    idle: () => supervisor.idle(),
-    suspend: () => supervisor.close('suspend'),
-    close: () => supervisor.close('abort'),
+    idle,
+    suspend: () => closeOnce('suspend'),
+    close: () => closeOnce('abort'),
   };
 }

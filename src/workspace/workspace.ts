@@ -1,18 +1,79 @@
-import type { ToolCall, ToolOutput } from '../contract/message.js';
+import { join } from 'node:path';
+import type { Config } from '../config/schema.js';
+import { messageOf } from '../contract/errors.js';
+import { argumentsOf, type ToolCall, type ToolOutput } from '../contract/message.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { ToolDefinition } from '../contract/tool.js';
-import type { CallContext } from '../tools/bash.js';
-import type { Worktrees } from '../worktree/worktrees.js';
+import { realPath } from '../files/paths.js';
+import type { McpTools } from '../mcp-client/tools.js';
+import { baseEnvironment, namedEnvironment } from '../process/environment.js';
+import { findExecutable } from '../process/executable.js';
+import type { Processes } from '../process/processes.js';
+import { markWriting } from '../sandbox/changes.js';
+import { canConfine } from '../sandbox/confine.js';
+import { fileRules } from '../sandbox/rules.js';
+import { type CallContext, runBash } from '../tools/bash.js';
+import { bashTool, FILE_TOOLS } from '../tools/definitions.js';
+import { Worktrees } from '../worktree/worktrees.js';
 
-export interface Workspace {
+export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
+  const env = { ...baseEnvironment(), ...namedEnvironment(config.toolEnv) };
+  const hasServers = Object.keys(config.mcpServers).length > 0;
+  const mcp = hasServers
+    ? await (await import('../mcp-client/tools.js')).openMcpTools(config, processes, env)
+    : undefined;
+  return new Workspace(config, processes, env, mcp);
+}
+
+/** Where children work, and the tools that they work with. */
+export class Workspace {
   readonly rules: FileRules;
-  readonly env: Record<string, string>;
   readonly worktrees: Worktrees;
-  /** The file tools, `bash` and the MCP servers' tools, as far as this sandbox allows them. */
-  tools(sandbox: Sandbox): ToolDefinition[];
+
+  constructor(
+    config: Config,
+    readonly processes: Processes,
+    readonly env: Record<string, string>,
+    private readonly mcp: McpTools | undefined,
+  ) {
+    this.rules = fileRules(config);
+    this.worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), this.rules);
+  }
+
+  tools(sandbox: Sandbox): ToolDefinition[] {
+    const confined = sandbox !== 'full-access';
+    const hasShell = sandbox !== 'read-only' && findExecutable('bash', this.env) && (!confined || canConfine());
+    const files = FILE_TOOLS.filter(({ readOnly }) => readOnly || sandbox !== 'read-only');
+    return [...files, ...(hasShell ? [bashTool(confined)] : []), ...(this.mcp?.definitions ?? [])];
+  }
+
   /** Runs a tool that needs a process or a connection, and so cannot run in a thread. Never rejects. */
-  call(call: ToolCall, context: CallContext): Promise<ToolOutput>;
-  /** Notes that a child's tools that may write are running, until what this returns is called. */
-  markWriting(childId: string, cwd: string, calls: ToolCall[]): () => void;
-  close(): Promise<void>;
+  async call(call: ToolCall, context: CallContext): Promise<ToolOutput> {
+    try {
+      if (call.name === 'bash') return await runBash(argumentsOf(call), context, this);
+      const served = this.mcp?.find(call.name);
+      if (served) return await served(argumentsOf(call), context.signal);
+      throw new Error(`There is no tool called ${call.name}.`);
+    } catch (error) {
+      return { content: messageOf(error), isError: true };
+    }
+  }
+
+  /** Notes that these calls may write, until what this returns is called. `runBash` tracks a command itself. */
+  markWriting(childId: string, cwd: string, calls: ToolCall[]): () => void {
+    const ends = calls.flatMap((call) => (call.name === 'bash' ? [] : markWriting(childId, cwd, fileOf(call))));
+    return () => ends.map((end) => end());
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.worktrees.settled(), this.mcp?.close()]);
+  }
+}
+
+function fileOf(call: ToolCall): string | undefined {
+  try {
+    return FILE_TOOLS.some(({ name }) => name === call.name) ? String(argumentsOf(call).path) : undefined;
+  } catch {
+    return undefined;
+  }
 }

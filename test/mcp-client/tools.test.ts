@@ -121,7 +121,7 @@ test('open connections do not keep an idle program alive', async () => {
   const program = `
     import { resolveConfig } from './dist/src/config/resolve.js';
     import { Processes } from './dist/src/process/processes.js';
-    import { openWorkspace } from './dist/src/workspace/index.js';
+    import { openWorkspace } from './dist/src/workspace/workspace.js';
     const workspace = await openWorkspace(resolveConfig(${JSON.stringify(settings)}), new Processes());
     for (const name of ['mcp__local__pid', 'mcp__web__pid']) {
       console.log((await workspace.call({ name, arguments: '{}' }, { signal: new AbortController().signal })).content);

@@ -1,7 +1,6 @@
-import { expect, it, onTestFinished } from 'vitest';
-import { compose } from '../../src/compose.js';
-import { resolveConfig } from '../../src/config/resolve.js';
-import { runtimeOf } from '../../src/runtime/runtime.js';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { createRuntime } from '../../src/compose.js';
+import { Store } from '../../src/store/store.js';
 import { captureLogs } from '../support/logs.js';
 import { collect, openRuntime, provider, setUp, temporaryFolder } from '../support/runtime.js';
 
@@ -36,11 +35,12 @@ it('logs none of those by default', async () => {
 
 it('logs a store that fails, once', async () => {
   const logs = captureLogs();
-  const supervisor = await compose(resolveConfig({ cwd: temporaryFolder(), agents: [] }));
-  const runtime = runtimeOf(supervisor);
+  const append = vi.spyOn(Store.prototype, 'append');
+  onTestFinished(() => append.mockRestore());
+  const runtime = await createRuntime({ cwd: temporaryFolder(), agents: [] });
   onTestFinished(() => runtime.close());
   runtime.registerProvider(provider('mine', async () => {}));
   await (await runtime.start('mine', { prompt: 'x' })).result;
-  for (const cause of ['the disk is full', 'it still is']) supervisor.store.fail(cause);
+  for (const cause of ['the disk is full', 'it still is']) append.mock.contexts[0].fail(cause);
   expect(logs).toMatchObject([{ level: 50, cause: expect.stringContaining('the disk is full') }]);
 });

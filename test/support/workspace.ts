@@ -7,7 +7,7 @@ import { resolveConfig } from '../../src/config/resolve.js';
 import type { ConfigInput } from '../../src/config/schema.js';
 import type { Sandbox } from '../../src/contract/policy.js';
 import { Processes } from '../../src/process/processes.js';
-import { openWorkspace } from '../../src/workspace/index.js';
+import { openWorkspace } from '../../src/workspace/workspace.js';
 import { runFileTool } from '../../workers/tools/index.js';
 
 type Files = Record<string, string | Buffer>;

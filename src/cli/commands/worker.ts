@@ -39,12 +39,11 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
   if (!url) throw invalid('Say which Redis to serve, with --url or OFFSHOOT_REDIS_URL.');
   const address = parse(redisUrl, url);
   const config = workerConfig((await configure(flags, parse(overridesSchema.omit({ state: true }), flags))).config);
-  const supervisor = await compose(config);
-  const { toolNames, workspace } = supervisor.services;
+  const shared = await compose(config);
   try {
-    const offer = offerOf(config, toolNames);
+    const offer = offerOf(config, shared.profiles.toolNames);
     const cluster = await connect({ url: address });
-    const runSubtree = subtreeRunner(supervisor.shared, { profiles: supervisor.profiles, config, workspace });
+    const runSubtree = subtreeRunner(shared);
     const worker = new ClusterWorker(cluster, runSubtree, { where: name, capacity: config.concurrency, offer });
     const signalled = nextSignal(DRAIN_SIGNALS);
     const providers = Object.keys(offer.providers).join(', ');
@@ -59,6 +58,6 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
     waiting.abort();
     await worker.close();
   } finally {
-    await supervisor.close('suspend');
+    await shared.release();
   }
 }

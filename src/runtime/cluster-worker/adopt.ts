@@ -1,23 +1,15 @@
-import type { Config } from '../../config/schema.js';
 import type { Descriptor } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import { budgetSchema, effortSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
-import type { Workspace } from '../../workspace/workspace.js';
 import { repositoryFor } from '../../worktree/worktrees.js';
 import { replay } from '../child/transition.js';
+import type { SharedParts } from '../engine.js';
 import { folderFor } from '../plan/folder.js';
 import { requirePrices } from '../plan/planner.js';
 import { depthLimit } from '../plan/policy.js';
-import type { Profiles } from '../plan/profiles.js';
 import { PARENT } from '../remote/wire.js';
-
-export interface Adopter {
-  profiles: Profiles;
-  config: Config;
-  workspace: Workspace;
-}
 
 interface Place {
   parent: Descriptor;
@@ -43,7 +35,7 @@ export function lastDescriptor(log: LoggedEvent[]): Descriptor {
  * Plans a submitter's child again, and puts that plan in its log. Only names are taken from the submitter: the model,
  * tools and folder are those of our own config, under a policy no wider than ours.
  */
-export function adopt({ profiles, config, workspace }: Adopter, log: LoggedEvent[], place: Place): LoggedEvent[] {
+export function adopt({ profiles, config, workspace }: SharedParts, log: LoggedEvent[], place: Place): LoggedEvent[] {
   const { parent, cwd } = place;
   const sent = lastDescriptor(log);
   const isRoot = parent.id === PARENT;

@@ -7,23 +7,24 @@ import { NOTHING } from '../../scheduler/ledger.js';
 import { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
 import { replay } from '../child/transition.js';
-import { createEngine, type Engine, type SharedParts } from '../engine.js';
+import type { DelegationParts } from '../delegation/delegator.js';
+import { createEngine, type SharedParts } from '../engine.js';
 import { Events } from '../events.js';
 import { PARENT } from '../remote/wire.js';
 import { closing } from '../tree/lifecycle.js';
-import { type Adopter, adopt, lastDescriptor, standInParent } from './adopt.js';
+import { adopt, lastDescriptor, standInParent } from './adopt.js';
 import { Patches } from './patches.js';
 import { Relay } from './relay.js';
 
 /** Lets a cluster worker run subtrees for submitters, on its own slots, providers and rate limits. */
-export function subtreeRunner(shared: SharedParts, adopter: Adopter): RunSubtree {
+export function subtreeRunner(shared: SharedParts): RunSubtree {
   const current = new Map<string, WorkerSubtree>();
   return (provider, snapshot, send) => {
     const id = snapshot.logs[0]?.[0]?.type === 'descriptor' ? snapshot.logs[0][0].descriptor.id : '';
     // We may be given a child again before we have noticed that the submitter took it back.
     const earlier = current.get(id);
     earlier?.abandon();
-    const subtree = new Subtree(shared, adopter, [provider, snapshot, send], earlier?.done);
+    const subtree = new Subtree(shared, [provider, snapshot, send], earlier?.done);
     current.set(id, subtree);
     void subtree.done.then(() => current.get(id) === subtree && current.delete(id));
     return subtree;
@@ -33,7 +34,7 @@ export function subtreeRunner(shared: SharedParts, adopter: Adopter): RunSubtree
 /** Runs children with the same code as their owner would, but with a `Relay` in place of the store. */
 class Subtree implements WorkerSubtree {
   readonly done: Promise<void>;
-  private readonly engine: Engine;
+  private readonly engine: DelegationParts;
   private readonly relay: Relay;
   private readonly patches: Patches;
   private readonly leases = new LeaseRequests((message) => this.relay.send(message));
@@ -42,14 +43,13 @@ class Subtree implements WorkerSubtree {
   private early: ToWorker[] | undefined = [];
 
   constructor(
-    shared: SharedParts,
-    private readonly adopter: Adopter,
+    private readonly shared: SharedParts,
     [provider, snapshot, send]: Parameters<RunSubtree>,
     earlier: Promise<void> | undefined,
   ) {
     const events = new Events(shared.log);
     events.on('subagent/progress', (event) => this.sendProgress(event));
-    this.patches = new Patches(adopter.workspace, shared.log);
+    this.patches = new Patches(shared.workspace, shared.log);
     this.relay = new Relay(send, this.patches);
     this.engine = createEngine(shared, {
       store: this.relay,
@@ -108,7 +108,7 @@ class Subtree implements WorkerSubtree {
 
   /** Gives the folder that each child works in. A descendant's may lie in a worktree, which must be there first. */
   private async load(provider: string | undefined, { logs, capped, children }: Snapshot): Promise<Map<string, string>> {
-    const top = standInParent(lastDescriptor(logs[0] ?? []), this.adopter.config.cwd);
+    const top = standInParent(lastDescriptor(logs[0] ?? []), this.shared.config.cwd);
     const at = this.engine.clock.now();
     // The submitter keeps the caps. These only say that there are some.
     const caps = Object.fromEntries(capped.map((unit) => [unit, Number.POSITIVE_INFINITY]));
@@ -124,7 +124,7 @@ class Subtree implements WorkerSubtree {
     for (const sent of logs) {
       const parent = descriptors.get(lastDescriptor(sent).parentSession ?? '') ?? top;
       const place = { parent, cwd: folders.get(parent.id) ?? top.cwd, provider, costIsCapped: this.run.capsCost };
-      const log = adopt(this.adopter, sent, place);
+      const log = adopt(this.shared, sent, place);
       const status = replay(log);
       if (!status) continue;
       const { id, cwd, isolation } = status.descriptor;

@@ -4,15 +4,13 @@ import { SubagentError } from '../../contract/errors.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
-import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import { toBlocks } from '../plan/planner.js';
 import type { Backlog } from '../run/backlog.js';
-import type { Runs } from '../run/runs.js';
-import { type Lifecycle, stopped } from '../tree/lifecycle.js';
+import type { RunParts } from '../run/runs.js';
+import { stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
-import type { Trees } from '../tree/trees.js';
 
 const KILL_BATCH = 256;
 
@@ -37,16 +35,7 @@ export type Command = z.output<typeof commandSchema>;
 
 /** Carries out commands on the runs that we own. */
 export class Commands {
-  constructor(
-    private readonly parts: {
-      store: Store;
-      trees: Trees;
-      runs: Runs;
-      lifecycle: Lifecycle;
-      mailer: Mailer;
-      backlog: Backlog;
-    },
-  ) {}
+  constructor(private readonly parts: RunParts & { mailer: Mailer; backlog: Backlog }) {}
 
   /** Resolves once the command's effect is stored. */
   async execute(command: Command): Promise<unknown> {

@@ -3,6 +3,7 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type { Descriptor } from '../../contract/child.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
+import { isWithin } from '../../files/paths.js';
 
 interface Requester {
   cwd: string;
@@ -19,7 +20,7 @@ export function folderFor(path: string, { cwd, origin, sandbox }: Requester, rul
   const real = realpathSync(folder);
   const steps = relative(realpathSync(cwd), real);
   const locked = sandbox === 'read-only' ? [] : rules.locked;
-  const isGuarded = [...rules.hidden, ...locked].some((guarded) => contains(guarded, real) && !contains(guarded, cwd));
+  const isGuarded = [...rules.hidden, ...locked].some((guarded) => isWithin(guarded, real) && !isWithin(guarded, cwd));
   if (isAbsolute(steps) || steps.split(sep).some((step) => step.startsWith('.')) || isGuarded) {
     throw new SubagentError(
       'UNAUTHORIZED',
@@ -28,5 +29,3 @@ export function folderFor(path: string, { cwd, origin, sandbox }: Requester, rul
   }
   return real;
 }
-
-const contains = (folder: string, path: string): boolean => `${path}${sep}`.startsWith(`${folder}${sep}`);

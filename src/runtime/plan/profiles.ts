@@ -47,7 +47,7 @@ export class Profiles {
   constructor(
     private readonly config: Config,
     private readonly registry: Registry,
-    private readonly toolNames: readonly string[],
+    readonly toolNames: readonly string[],
     readonly outer: OuterChild | undefined,
     private readonly redact: Redactor,
   ) {}

@@ -5,32 +5,19 @@ import { invalid, messageOf } from '../../contract/errors.js';
 import type { Logger } from '../../contract/logger.js';
 import type { SubagentStopReason } from '../../contract/result.js';
 import type { Slots } from '../../scheduler/slots.js';
-import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
 import type { RunState } from '../child/run-state.js';
 import { summarize } from '../child/status.js';
 import { requirePrices } from '../plan/planner.js';
 import { draftOf } from '../plan/profiles.js';
 import type { Registry } from '../plan/registry.js';
-import type { Lifecycle } from '../tree/lifecycle.js';
-import type { Trees } from '../tree/trees.js';
-import type { Runs } from './runs.js';
+import type { RunParts } from './runs.js';
 
 export const TASKS_PER_TICK = 128;
 
 /** A run's top-level tasks that wait in the store: those that are unfinished, and those that are to be retried. */
 export class Backlog {
-  constructor(
-    private readonly parts: {
-      store: Store;
-      trees: Trees;
-      runs: Runs;
-      lifecycle: Lifecycle;
-      slots: Slots;
-      registry: Registry;
-      log: Logger;
-    },
-  ) {}
+  constructor(private readonly parts: RunParts & { slots: Slots; registry: Registry; log: Logger }) {}
 
   /** A run that needs a provider of the user's is refused without it, instead of failing task by task. */
   requireProviders(run: RunState): void {

@@ -6,22 +6,14 @@ import type { SubagentResult } from '../../contract/result.js';
 import type { Tasks } from '../../contract/runtime.js';
 import type { Redactor } from '../../contract/text.js';
 import type { Slots } from '../../scheduler/slots.js';
-import type { Child, LogWriter } from '../child/child.js';
+import type { Child } from '../child/child.js';
 import { emptyResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
-import type { Lifecycle } from '../tree/lifecycle.js';
 import { TASKS_PER_TICK } from './backlog.js';
-import type { Runs } from './runs.js';
+import type { RunParts } from './runs.js';
 import type { TaskStarter } from './starter.js';
 
-interface FanOutParts {
-  starter: TaskStarter;
-  runs: Runs;
-  lifecycle: Lifecycle;
-  slots: Slots;
-  store: LogWriter;
-  redact: Redactor;
-}
+type FanOutParts = RunParts & { starter: TaskStarter; slots: Slots; redact: Redactor };
 
 /** Reads tasks no faster than slots free up and results are taken. What the tasks' source throws is thrown last. */
 export async function* fanOut(

@@ -9,8 +9,16 @@ import type { RunRecord } from '../../store/records.js';
 import { spentUnderRun, startedByModels } from '../../store/spending.js';
 import type { Store } from '../../store/store.js';
 import { RunState } from '../child/run-state.js';
-import { unknownChild } from '../tree/trees.js';
+import type { Lifecycle } from '../tree/lifecycle.js';
+import { type Trees, unknownChild } from '../tree/trees.js';
 import type { Ownership } from './ownership.js';
+
+export interface RunParts {
+  store: Store;
+  trees: Trees;
+  runs: Runs;
+  lifecycle: Lifecycle;
+}
 
 /** No vowels, so no words, and nothing that is misread. */
 const ALPHABET = 'bcdfghjkmnpqrstvwxz23456789';

@@ -4,15 +4,12 @@ import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle, Tasks } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
-import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
 import type { ChildSpec, Planner } from '../plan/planner.js';
-import type { Lifecycle } from '../tree/lifecycle.js';
-import type { Trees } from '../tree/trees.js';
 import type { Forks } from './forks.js';
-import type { Runs } from './runs.js';
+import type { RunParts } from './runs.js';
 
 /** How many tasks `submit` writes before it waits for the ones before them. */
 const SUBMIT_BATCH = 500;
@@ -20,17 +17,7 @@ const UNBOUNDED_FIELDS = ['prompt', 'label', 'persona', 'input', 'context', 'his
 
 /** Adds a program's tasks to the top level of a run. */
 export class TaskStarter {
-  constructor(
-    private readonly parts: {
-      store: Store;
-      trees: Trees;
-      runs: Runs;
-      forks: Forks;
-      lifecycle: Lifecycle;
-      planner: Planner;
-      cwd: string;
-    },
-  ) {}
+  constructor(private readonly parts: RunParts & { forks: Forks; planner: Planner; cwd: string }) {}
 
   plan(input: Task, runCapsCost: boolean, provider?: string): ChildSpec {
     const { forks, planner } = this.parts;

@@ -8,7 +8,7 @@ import type { Registry } from '../plan/registry.js';
 import type { Lifecycle } from './lifecycle.js';
 
 /** What starts an idle child's next turn: reports and notices too, or only a message. */
-export type WakePolicy = 'any-mail' | 'messages';
+type WakePolicy = 'any-mail' | 'messages';
 
 /** Puts mail in children's inboxes, and wakes those that are idle. */
 export class Mailer {

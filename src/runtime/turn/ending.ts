@@ -10,69 +10,66 @@ import type { Mailer } from '../tree/mailer.js';
 import type { Activation } from './activation.js';
 import type { Worktrees } from './worktrees.js';
 
-/** Gives a turn its one result, or suspends it, and tells everyone who waits for it. */
-export class TurnEnder {
-  constructor(
-    private readonly worktrees: Worktrees,
-    private readonly announcer: Announcer,
-    private readonly mailer: Mailer,
-    private readonly log: Logger,
-  ) {}
+export interface EndingParts {
+  worktrees: Worktrees;
+  announcer: Announcer;
+  mailer: Mailer;
+  log: Logger;
+}
 
-  /** Never rejects. `parsed` is the structured output as a zod schema parsed it, which the store cannot keep. */
-  async end(activation: Activation, parsed: unknown): Promise<void> {
-    const { child, signal, hasStarted } = activation;
-    const isSuspended = signal.aborted && !child.status.stop;
-    let cause = child.status.stop?.cause;
-    let fromWorktree: Artifact[] = [];
-    activation.beginEnding();
-    if (cause && child.openBelow > 0) await stopped(child.descendants());
-    if (child.descriptor.isolation && child.status.started && !isSuspended && child.openBelow === 0) {
-      try {
-        fromWorktree = await this.worktrees.leave(child);
-      } catch (error) {
-        cause ??= failed(`Its edits stay in ${child.cwd}, uncommitted`, error);
-      }
-    }
-
-    // All in one tick, so that nobody sees the child idle with mail waiting, or settled with its parent not told.
+/** Gives a turn its one result, or suspends it, and never rejects. `parsed` is the structured output as zod parsed it. */
+export async function endTurn(activation: Activation, parsed: unknown, parts: EndingParts): Promise<void> {
+  const { worktrees, announcer, mailer, log } = parts;
+  const { child, signal, hasStarted } = activation;
+  const isSuspended = signal.aborted && !child.status.stop;
+  let cause = child.status.stop?.cause;
+  let fromWorktree: Artifact[] = [];
+  activation.beginEnding();
+  if (cause && child.openBelow > 0) await stopped(child.descendants());
+  if (child.descriptor.isolation && child.status.started && !isSuspended && child.openBelow === 0) {
     try {
-      child.runner = child.unstored.signal = undefined;
-      reserveForSummary(child);
-      if (isSuspended) {
-        child.record({ type: 'state', state: 'suspended' });
-        if (hasStarted) this.announcer.end(child, suspendedResult(child));
-        return;
-      }
-      const result = this.recordResult(child, cause, fromWorktree);
-      if (parsed !== undefined) result.structured = parsed;
-      if (!hasStarted) this.announcer.start(child);
-      this.announcer.end(child, result);
-      this.mailer.notifyParent(child);
-      for (const each of [child, ...child.ancestors()]) this.mailer.wakeIfIdle(each);
+      fromWorktree = await worktrees.leave(child);
     } catch (error) {
-      this.logError(child, error);
-    } finally {
-      activation.releaseSlot();
+      cause ??= failed(`Its edits stay in ${child.cwd}, uncommitted`, error);
     }
   }
 
-  /** If the result cannot be recorded, it is recorded without the objects that a provider or a tool made. */
-  private recordResult(child: Child, cause: StopCause | undefined, fromWorktree: Artifact[]): SubagentResult {
-    try {
-      child.record({ type: 'result', result: resultOf(child, cause, artifactsOf(child, fromWorktree)) });
-    } catch (error) {
-      this.logError(child, error);
-      const result = resultOf(child, cause ?? failed('Its result could not be stored', error), []);
-      child.record({ type: 'result', result: { ...result, structured: null } });
+  // All in one tick, so that nobody sees the child idle with mail waiting, or settled with its parent not told.
+  try {
+    child.runner = child.unstored.signal = undefined;
+    reserveForSummary(child);
+    if (isSuspended) {
+      child.record({ type: 'state', state: 'suspended' });
+      if (hasStarted) announcer.end(child, suspendedResult(child));
+      return;
     }
-    return child.status.results.at(-1) as SubagentResult;
-  }
-
-  private logError(child: Child, error: unknown): void {
-    this.log('error', 'A turn failed while it was ending', { ...child.ref, cause: messageOf(error) });
+    const result = recordResult(child, cause, fromWorktree, log);
+    if (parsed !== undefined) result.structured = parsed;
+    if (!hasStarted) announcer.start(child);
+    announcer.end(child, result);
+    mailer.notifyParent(child);
+    for (const each of [child, ...child.ancestors()]) mailer.wakeIfIdle(each);
+  } catch (error) {
+    logError(log, child, error);
+  } finally {
+    activation.releaseSlot();
   }
 }
+
+/** If the result cannot be recorded, it is recorded without the objects that a provider or a tool made. */
+function recordResult(child: Child, cause: StopCause | undefined, edits: Artifact[], log: Logger): SubagentResult {
+  try {
+    child.record({ type: 'result', result: resultOf(child, cause, artifactsOf(child, edits)) });
+  } catch (error) {
+    logError(log, child, error);
+    const result = resultOf(child, cause ?? failed('Its result could not be stored', error), []);
+    child.record({ type: 'result', result: { ...result, structured: null } });
+  }
+  return child.status.results.at(-1) as SubagentResult;
+}
+
+const logError = (log: Logger, { ref }: Child, error: unknown): void =>
+  log('error', 'A turn failed while it was ending', { ...ref, cause: messageOf(error) });
 
 const failed = (what: string, error: unknown): StopCause => ({
   stopReason: 'error',

@@ -1,27 +1,22 @@
 import { onAbort } from '../../contract/abort.js';
 import { messageOf } from '../../contract/errors.js';
-import type { Logger } from '../../contract/logger.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import { outOfAllowance } from '../../scheduler/causes.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
 import { Acceptance } from './acceptance.js';
 import { Activation, type ActivationParts } from './activation.js';
-import type { TurnEnder } from './ending.js';
+import { type EndingParts, endTurn } from './ending.js';
 import { fallBack, mayFallBack } from './fallback.js';
 import type { ProviderTurn } from './provider-turn.js';
 import { isFailure, startProvider } from './start-provider.js';
 import { waitForChildren } from './wait-for-children.js';
-import type { Worktrees } from './worktrees.js';
 
-export interface TurnParts extends ActivationParts {
+export interface TurnParts extends ActivationParts, EndingParts {
   providerOf(child: Child): SubagentProvider;
   openTurn(activation: Activation, acceptance: Acceptance, resumed: boolean): ProviderTurn;
   /** Resolves once the child spends from all the caps above it. It gives nothing if the child already does. */
   joinCaps?(child: Child): Promise<void> | undefined;
-  worktrees: Worktrees;
-  ender: TurnEnder;
-  log: Logger;
 }
 
 /** Takes one open turn to its result, or to a suspension. This is the one path for every provider. It never rejects. */
@@ -34,7 +29,7 @@ export async function runTurn(child: Child, signal: AbortSignal, parts: TurnPart
     activation.fail({ stopReason: 'error', diagnostic: messageOf(error) }),
   );
   for (const forget of listeners) forget();
-  await parts.ender.end(activation, acceptance.parsed);
+  await endTurn(activation, acceptance.parsed, parts);
 }
 
 async function work(activation: Activation, acceptance: Acceptance, parts: TurnParts): Promise<void> {

@@ -1,20 +1,16 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { compose } from '../../../src/compose.js';
-import { resolveConfig } from '../../../src/config/resolve.js';
-import { runtimeOf } from '../../../src/runtime/runtime.js';
+import { createRuntime } from '../../../src/compose.js';
+import { Mailer } from '../../../src/runtime/tree/mailer.js';
 import { captureLogs } from '../../support/logs.js';
 import { collect, provider, temporaryFolder } from '../../support/runtime.js';
 
 /** Runs two tasks on one slot, so that the second ends only if the first has released it. */
-async function runTwo(start, prepare = (_) => {}) {
+async function runTwo(start) {
   const logs = captureLogs();
-  const supervisor = await compose(
-    resolveConfig({ cwd: temporaryFolder(), agents: [], concurrency: 1, defaultProvider: 'mine' }),
-  );
-  const runtime = runtimeOf(supervisor);
+  const runtime = await createRuntime({ cwd: temporaryFolder(), agents: [], concurrency: 1, defaultProvider: 'mine' });
   onTestFinished(() => runtime.close());
   runtime.registerProvider(provider('mine', start));
-  prepare(supervisor);
+
   const announced = [];
   runtime.on('subagent/end', ({ result }) => announced.push(result));
   const results = await collect(runtime.fanOut([{ prompt: 'first' }, { prompt: 'second' }]));
@@ -40,13 +36,11 @@ describe('a throw while a turn is ending gives one result, releases the slot and
   });
 
   it('if it comes after the result', async () => {
-    const results = await runTwo(
-      async () => {},
-      ({ engine }) =>
-        vi.spyOn(engine.mailer, 'notifyParent').mockImplementationOnce(() => {
-          throw new Error('no luck');
-        }),
-    );
+    const notify = vi.spyOn(Mailer.prototype, 'notifyParent').mockImplementationOnce(() => {
+      throw new Error('no luck');
+    });
+    onTestFinished(() => notify.mockRestore());
+    const results = await runTwo(async () => {});
     expect(results).toMatchObject([{ stopReason: 'completed' }, { stopReason: 'completed' }]);
   });
 });
