@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
+import { attempt } from '../../src/contract/errors.js';
 import { Access } from '../../src/sandbox/access.js';
 import { fileRules } from '../../src/sandbox/rules.js';
 import { SERVER_NAME } from '../external/delegation.js';
@@ -26,12 +27,7 @@ export function mayCall(call: ToolCallUpdate, spec: AgentSpec): boolean {
   if (paths.length === 0) return !writes || (isConfined(spec) && sandbox === 'workspace-write');
 
   const access = new Access({ cwd: spec.cwd, sandbox, rules: fileRules(spec.config) });
-  try {
-    for (const path of paths) access.resolve(resolve(spec.cwd, path), writes ? 'write' : 'read');
-    return true;
-  } catch {
-    return false;
-  }
+  return paths.every((path) => attempt(() => access.resolve(resolve(spec.cwd, path), writes ? 'write' : 'read')));
 }
 
 /** Agents call a server's tool `server_tool`, `mcp__server__tool`, `server/tool` or `tool (server MCP Server)`. */

@@ -1,11 +1,8 @@
 // The part of Claude Code's stream-json output that we read. The Claude Agent SDK's types describe all of it.
 
-export interface Tokens {
-  input_tokens?: number | null;
-  output_tokens?: number | null;
-  cache_read_input_tokens?: number | null;
-  cache_creation_input_tokens?: number | null;
-}
+import type { Anthropic } from '@anthropic-ai/sdk';
+
+export type Tokens = Partial<Anthropic.MessageDeltaUsage>;
 
 export interface ModelUsage {
   inputTokens: number;

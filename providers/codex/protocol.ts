@@ -29,17 +29,13 @@ export type Item = { id: string; status?: string } & (
   | { type: 'imageView'; path: string }
 );
 
-export interface RawItem {
-  type: string;
-}
-
 type Notice<Method, Params> = { method: Method; params: Params & { threadId?: string; turnId?: string } };
 
 export type Notification =
   | Notice<'turn/started' | 'turn/completed', { turn: CodexTurn }>
   | Notice<'item/started' | 'item/completed', { item: Item }>
   | Notice<'item/agentMessage/delta', { itemId: string; delta: string }>
-  | Notice<'rawResponseItem/completed', { item: RawItem }>
+  | Notice<'rawResponseItem/completed', { item: { type: string } }>
   | Notice<'rawResponse/completed', { usage: Tokens | null }>
   | Notice<'thread/tokenUsage/updated', { tokenUsage: { last: Tokens; total: Tokens } }>
   | Notice<'error', { error: TurnError; willRetry: boolean }>;

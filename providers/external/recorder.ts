@@ -26,7 +26,7 @@ export class Recorder {
   called = false;
   /** Whether any step did. */
   hasCalled = false;
-  private stepIsOpen = false;
+  inStep = false;
   private unsaved: Checkpoint | undefined;
   private hasAnswered = false;
   /** The tool's name for each call that has no result yet. */
@@ -41,10 +41,6 @@ export class Recorder {
     this.usage = new UsageTally(turn);
   }
 
-  get inStep(): boolean {
-    return this.stepIsOpen;
-  }
-
   /** It is stored only once the model has answered, since an agent may not save a session before then. */
   session(session: AgentSession | undefined): void {
     this.unsaved = { provider: this.provider, ...(session && { session }) };
@@ -54,17 +50,17 @@ export class Recorder {
   beginStep(): void {
     this.text = '';
     this.called = false;
-    this.stepIsOpen = true;
+    this.inStep = true;
     this.usage.beginStep();
     this.turn.report({ type: 'step' });
   }
 
   endStep(): void {
-    this.stepIsOpen = false;
+    this.inStep = false;
   }
 
   ensureStep(): void {
-    if (!this.stepIsOpen) this.beginStep();
+    if (!this.inStep) this.beginStep();
   }
 
   say(text: string): void {
@@ -124,12 +120,12 @@ export class Recorder {
 
   /** A call that the server turned away cost nothing, and must not be estimated. */
   failed(): void {
-    if (this.stepIsOpen && !this.usage.step && !this.text && !this.called) this.usage.setStep(NO_TOKENS);
+    if (this.inStep && !this.usage.step && !this.text && !this.called) this.usage.setStep(NO_TOKENS);
   }
 
   /** The turn did not complete. Some APIs count a reply's input as it begins, and its output only if it ends. */
   brokeOff(): void {
-    const isHalfCounted = this.stepIsOpen && this.text && this.usage.step && this.usage.step.outputTokens <= 1;
+    const isHalfCounted = this.inStep && this.text && this.usage.step && this.usage.step.outputTokens <= 1;
     if (isHalfCounted && !this.called)
       this.usage.add({ inputTokens: 0, outputTokens: estimateText(this.text), estimated: true });
   }

@@ -48,7 +48,7 @@ export async function runTurn(
   const started = await awaitFirstStart(configured.settings, signal);
   const outcome = await withAgent(configured, request, (agent, spec, driver) => {
     const stdio = new AgentStdio(agent, (text) => turn.report({ type: 'print', text }));
-    void stdio.firstSpoke.then(started);
+    void stdio.firstMessage.promise.then(started);
     return awaitOutcome(info.title, agent, stdio, driver.startTurn(stdio, spec, recorder), signal);
   }).catch((error: unknown) => failureOf(error, info.title, turn));
   over.abort();

@@ -15,8 +15,7 @@ export type AgentMessage = Record<string, unknown>;
 /** An agent's standard input and output, as one JSON object a line. Any other line is something that it printed. */
 export class AgentStdio {
   spoke = false;
-  private readonly firstMessage = deferred();
-  readonly firstSpoke = this.firstMessage.promise;
+  readonly firstMessage = deferred();
   private listener: (message: AgentMessage) => void = () => {};
   private readonly failure = deferred<never>();
   /** Rejects when a message cannot be taken in. */

@@ -1,10 +1,9 @@
 import { findModel } from '../../src/config/models.js';
 import { knownPrice } from '../../src/config/prices.js';
-import type { Config, ModelConfig } from '../../src/config/schema.js';
+import type { Config, ModelConfig, ProviderConfig } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid, messageOf } from '../../src/contract/errors.js';
 import type { Json } from '../../src/contract/message.js';
-import type { Effort } from '../../src/contract/model.js';
 import { permits } from '../../src/contract/policy.js';
 import { ALL_CAPABILITIES, type Draft, type SubagentProvider } from '../../src/contract/provider.js';
 import { unknownName } from '../../src/contract/schema.js';
@@ -26,13 +25,7 @@ interface ThreadServices {
   redact: Redactor;
 }
 
-interface ThreadSettings {
-  type: 'spawn' | 'fork';
-  model?: string;
-  effort?: Effort;
-  concurrency?: number;
-  description?: string;
-}
+type ThreadSettings = Extract<ProviderConfig, { type: 'spawn' | 'fork' }>;
 
 /** `spawn` and `fork`: our own agent loop, on a worker thread. They differ only in what the runtime seeds them with. */
 export function createThreadProvider(

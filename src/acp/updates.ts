@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolKind } from '@agentclientprotocol/sdk';
+import { attempt } from '../contract/errors.js';
 import type { LoggedEvent } from '../contract/log.js';
 import { argumentsOf, type ToolCall, type ToolResult } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
@@ -24,7 +25,7 @@ export const textUpdate = (text: string, messageId?: string): SessionUpdate => (
 /** A call's id is unique only within its step, and ACP wants one that is unique in the session: hence `step`. */
 export function callUpdate(step: string, call: Omit<ToolCall, 'type'>, cwd: string): SessionUpdate {
   const { id, name } = call;
-  const args = readable(call);
+  const args = attempt(() => argumentsOf({ type: 'tool-call', ...call })) ?? { unparsed: call.arguments };
   const subject = ['description', 'command', 'pattern', 'path'].map((key) => args[key]).find(isText);
   const path = isText(args.path) && name in KINDS ? resolve(cwd, args.path) : undefined;
   return {
@@ -84,11 +85,3 @@ export function* replay(history: LoggedEvent[], cwd: string): Generator<SessionU
 }
 
 const isText = (value: unknown): value is string => typeof value === 'string';
-
-function readable(call: Omit<ToolCall, 'type'>): Record<string, unknown> {
-  try {
-    return argumentsOf({ type: 'tool-call', ...call });
-  } catch {
-    return { unparsed: call.arguments };
-  }
-}

@@ -1,24 +1,17 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
+import { attempt } from '../contract/errors.js';
 import { terminalSafe } from './output/text.js';
 
 /** Asks at the terminal, where anything but yes is no. With nobody to ask, it gives `undefined`. */
 export async function ask(question: string): Promise<boolean | undefined> {
-  const keyboard = openKeyboard();
+  // Not standard input, which may be carrying the tasks.
+  const device = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
+  const keyboard = process.stderr.isTTY && attempt(() => new ReadStream(openSync(device, 'r')));
   if (!keyboard) return undefined;
   process.stderr.write(`${terminalSafe(question)} [y/N] `);
   const { value: answer = '' } = await createInterface({ input: keyboard })[Symbol.asyncIterator]().next();
   keyboard.destroy();
   return /^y(es)?$/i.test(answer.trim());
-}
-
-/** Not standard input, which may be carrying the tasks. */
-function openKeyboard(): ReadStream | undefined {
-  if (!process.stderr.isTTY) return undefined;
-  try {
-    return new ReadStream(openSync(process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty', 'r'));
-  } catch {
-    return undefined;
-  }
 }

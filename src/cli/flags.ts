@@ -3,6 +3,7 @@ import { type Overrides, overridesSchema } from '../config/overrides.js';
 import { TASK_FORMATS } from '../config/tasks/format.js';
 import { readCount, readDollars, writtenDuration, writtenEffort } from '../config/written.js';
 import type { Budget, RunBudget } from '../contract/budget.js';
+import { overlay } from '../contract/budget.js';
 import { messageOf } from '../contract/errors.js';
 import { EFFORTS } from '../contract/model.js';
 import { SANDBOXES } from '../contract/policy.js';
@@ -119,5 +120,4 @@ export const runBudgetOf = ({ runTokens, runCost }: BudgetFlags): RunBudget =>
   given({ tokens: runTokens, cost: runCost });
 
 /** Drops undefined values, which would erase the defaults that they are spread over. */
-export const given = <T extends object>(values: T): Partial<T> =>
-  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
+export const given = <T extends object>(values: T): Partial<T> => overlay<Partial<T>>({}, values);

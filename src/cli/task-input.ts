@@ -3,22 +3,19 @@ import type { TaskFormat } from '../config/tasks/format.js';
 import { readText } from '../config/text.js';
 import { invalid, messageOf, SubagentError } from '../contract/errors.js';
 import type { JsonSchema } from '../contract/message.js';
-import type { Effort } from '../contract/model.js';
+
 import type { Task } from '../contract/request.js';
 import { isObject } from '../schema/keywords.js';
 import { type BudgetFlags, budgetOf, given } from './flags.js';
 
-export interface TaskFlags extends BudgetFlags {
+export interface TaskFlags
+  extends BudgetFlags,
+    Pick<Task, 'provider' | 'model' | 'effort' | 'agent' | 'isolation' | 'continuable'> {
   prompt?: string;
   inputFormat?: TaskFormat;
   null?: boolean;
-  provider?: string;
-  model?: string;
-  effort?: Effort;
-  agent?: string;
+
   outputSchema?: string;
-  isolation?: 'worktree';
-  continuable?: boolean;
 }
 
 /** The tasks that `run` was given, with the flags filling in what each leaves out. */

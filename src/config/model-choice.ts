@@ -5,12 +5,7 @@ import { findModel } from './models.js';
 import { type ModelConfig, modelSchema } from './schema.js';
 import { secretsInUrl } from './secrets.js';
 
-interface Choice {
-  model?: string;
-  baseUrl?: string;
-  api?: ModelConfig['api'];
-  apiKeyEnv?: string;
-}
+type Choice = Partial<Pick<ModelConfig, 'model' | 'baseUrl' | 'api' | 'apiKeyEnv'>>;
 
 type Endpoint = Partial<Pick<ModelConfig, 'api' | 'baseUrl' | 'apiKeyEnv' | 'headers' | 'package'>>;
 
@@ -40,13 +35,7 @@ export function chooseModel(
   const model = configured?.model ?? choice.model;
   if (!model) throw invalid('Name the model too, with --model.');
 
-  const {
-    api,
-    baseUrl,
-    apiKeyEnv,
-    headers,
-    package: module,
-  } = choice.baseUrl
+  const endpoint = choice.baseUrl
     ? endpointAt(choice.baseUrl, Object.values(models), configured)
     : (configured ?? endpointFor(model, current, choice.apiKeyEnv));
   if (choice.apiKeyEnv && !process.env[choice.apiKeyEnv]) {
@@ -55,11 +44,11 @@ export function chooseModel(
   return parse(modelSchema, {
     ...configured,
     model,
-    baseUrl,
-    headers,
-    package: module,
-    api: choice.api ?? api,
-    apiKeyEnv: choice.apiKeyEnv ?? apiKeyEnv,
+    baseUrl: endpoint.baseUrl,
+    headers: endpoint.headers,
+    package: endpoint.package,
+    api: choice.api ?? endpoint.api,
+    apiKeyEnv: choice.apiKeyEnv ?? endpoint.apiKeyEnv,
   });
 }
 

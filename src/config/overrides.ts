@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { overlay } from '../contract/budget.js';
 import { invalid } from '../contract/errors.js';
 import { budgetSchema, effortSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
 import { unknownName } from '../contract/schema.js';
@@ -32,8 +33,8 @@ export function applyOverrides(settings: Settings, overrides: Overrides): Settin
     throw invalid(`--provider: ${unknownName('provider', provider, [...known.keys()])}`);
   }
   const defaultProvider = provider ?? settings.defaultProvider;
-  const given = Object.fromEntries(Object.entries(simple).filter(([, value]) => value !== undefined));
-  const result = { ...settings, ...given, defaultProvider, budget: { ...settings.budget, ...budget } };
+
+  const result = { ...overlay(settings, simple), defaultProvider, budget: { ...settings.budget, ...budget } };
   const namesEndpoint = (baseUrl ?? api ?? apiKeyEnv) !== undefined;
   const chosen = known.get(defaultProvider);
   if ((model === undefined && !namesEndpoint) || !chosen) return result;

@@ -1,10 +1,10 @@
-import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
-import { invalid } from '../contract/errors.js';
+import { attempt, invalid } from '../contract/errors.js';
 import { parse } from '../contract/schema.js';
 import { describeIssues } from '../contract/tool.js';
 import { absolutePaths, CONFIG_NAMES, userAgents, userFolder } from './paths.js';
 import { brokenReferences } from './references.js';
+import { resolvePackage } from './resolve-package.js';
 import { type Config, type ConfigInput, configSchema, type Settings } from './schema.js';
 
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
@@ -17,7 +17,10 @@ export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Se
   const cwd = resolve(parsed.cwd ?? '.');
   const config = absolutePaths(parsed, cwd);
   const packages = chosen ?? cwd;
-  for (const model of Object.values(config.models)) model.package &&= installed(model.package, packages);
+  // A package in the user's folder wins. Any other is looked for beside Offshoot, when its model is called.
+  const installed = (name: string): string =>
+    attempt(() => resolvePackage(name, join(packages, 'package.json'))) ?? name;
+  for (const model of Object.values(config.models)) model.package &&= installed(model.package);
   const agents = config.agents ?? [join(cwd, '.claude', 'agents'), userAgents()];
   return {
     ...config,
@@ -39,13 +42,4 @@ export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Se
       ]),
     ],
   };
-}
-
-/** A package in the user's folder wins. Any other is looked for beside Offshoot, when its model is called. */
-function installed(name: string, cwd: string): string {
-  try {
-    return createRequire(join(cwd, 'package.json')).resolve(name);
-  } catch {
-    return name;
-  }
 }

@@ -21,13 +21,12 @@ export function secretsOf(config: Config): string[] {
   const models = Object.values(config.models);
   const headers = models.flatMap(({ headers = {} }) => Object.entries(headers));
   const servers = Object.values(config.mcpServers);
-  const programs = [...Object.values(config.providers).filter((provider) => 'env' in provider), ...servers];
-  const passed = Object.values(config.providers).flatMap((provider) => ('passEnv' in provider ? provider.passEnv : []));
+  const providers = Object.values(config.providers);
+  const programs = [...providers.filter((provider) => 'env' in provider), ...servers];
+  const passed = providers.flatMap((provider) => ('passEnv' in provider ? provider.passEnv : []));
 
   const variables = [
-    ...Object.values(config.providers).flatMap(
-      (provider) => (provider.type === 'cluster' && provider.passwordEnv) || [],
-    ),
+    ...providers.flatMap((provider) => (provider.type === 'cluster' && provider.passwordEnv) || []),
     ...models.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
     ...headers.flatMap(([, value]) => variablesIn(value)).filter((name) => !LOGIN_NAME.test(name)),
     // External agents and AI SDK packages find these without being told.
@@ -47,7 +46,7 @@ export function secretsOf(config: Config): string[] {
   ].flatMap(([name, value]): [string, string][] => [[name, filled(value)], ...jsonValues(value)]);
   const urls = [
     ...models.map(({ baseUrl }) => baseUrl),
-    ...[...servers, ...Object.values(config.providers)].map((server) => ('url' in server ? server.url : undefined)),
+    ...[...servers, ...providers].map((server) => ('url' in server ? server.url : undefined)),
     ...named.map(([, value]) => value),
     ...programs.flatMap(({ args = [] }) => args),
   ];

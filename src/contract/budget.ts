@@ -19,8 +19,8 @@ export interface RunBudget {
 /** The default limits. They only stop runaways, so they count a child's own tokens and working time, not its subtree or its waits. */
 export const GUARDS = { maxSteps: 100, tokens: 5_000_000, timeout: 30 * 60_000, memoryMb: 512, children: 1000 };
 
-/** A limit that is given as `undefined` leaves the one in `base` as it is. */
-export const overlay = <Limits extends Budget | RunBudget>(base: Limits, changes: Limits): Limits => ({
+/** A field that is given as `undefined` leaves the one in `base` as it is. */
+export const overlay = <T extends object>(base: T, changes: Partial<T>): T => ({
   ...base,
   ...Object.fromEntries(Object.entries(changes).filter(([, limit]) => limit !== undefined)),
 });

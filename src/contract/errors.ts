@@ -39,3 +39,12 @@ export class StoreError extends Error {
 export const invalid = (message: string): SubagentError => new SubagentError('INVALID_REQUEST', message);
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** What `work` returns, or nothing if it throws. */
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

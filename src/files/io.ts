@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { attempt } from '../contract/errors.js';
 
 const { O_RDONLY, O_NONBLOCK = 0, O_NOFOLLOW = 0, O_DIRECTORY = 0 } = fs.constants;
 const DESCRIPTORS = process.platform === 'linux' && fs.existsSync('/proc/self/fd') ? '/proc/self/fd' : undefined;
@@ -31,19 +32,12 @@ export function readBytes(path: string, limit = MAX_FILE_BYTES): Buffer {
 }
 
 export function readIfThere(path: string, limit = 2 ** 20): string {
-  try {
-    return fs.existsSync(path) ? readBytes(path, limit).toString() : '';
-  } catch {
-    return '';
-  }
+  return fs.existsSync(path) ? (attempt(() => readBytes(path, limit).toString()) ?? '') : '';
 }
 
 export function entriesOf(folder: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  } catch {
-    return [];
-  }
+  const entries = attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+  return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 export const pathsIn = (folder: string): string[] => entriesOf(folder).map(({ name }) => join(folder, name));

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve, sep } from 'node:path';
+import { attempt } from '../contract/errors.js';
 
 /** For packages that most children never need. */
 export const load = createRequire(import.meta.url);
@@ -32,13 +33,7 @@ export function realPath(path: string): string {
   }
 }
 
-export function realOrSame(path: string): string {
-  try {
-    return realPath(path);
-  } catch {
-    return path;
-  }
-}
+export const realOrSame = (path: string): string => attempt(() => realPath(path)) ?? path;
 
 function missingPath(path: string, links: number): string {
   if (existsSync(path) || dirname(path) === path) return realpathSync.native(path);

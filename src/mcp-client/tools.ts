@@ -3,7 +3,7 @@ import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { Config, McpServerConfig } from '../config/schema.js';
 import { secretsOf } from '../config/secrets.js';
 import { fillVariables } from '../config/variables.js';
-import { invalid, messageOf } from '../contract/errors.js';
+import { attempt, invalid, messageOf } from '../contract/errors.js';
 import type { JsonSchema, ToolOutput } from '../contract/message.js';
 import { createRedactor } from '../contract/text.js';
 import type { ToolDefinition } from '../contract/tool.js';
@@ -81,11 +81,7 @@ export async function openMcpTools(
 
 /** The server checks its own arguments, so what cannot be repaired is sent as it is. */
 function repaired(parameters: JsonSchema, args: Record<string, unknown>): Record<string, unknown> {
-  try {
-    return withTimeLimit(parameters, () => repair(normalize(parameters), args)) as Record<string, unknown>;
-  } catch {
-    return args;
-  }
+  return (attempt(() => withTimeLimit(parameters, () => repair(normalize(parameters), args))) as typeof args) ?? args;
 }
 
 function withVariables(name: string, settings: McpServerConfig): McpServerConfig {

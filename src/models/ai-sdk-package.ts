@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { fetch, type RequestInit } from 'undici';
@@ -5,7 +6,6 @@ import type { ModelConfig } from '../config/schema.js';
 import { messageOf } from '../contract/errors.js';
 import { connectionsTo } from './connections.js';
 import { ModelError } from './model.js';
-import { resolvePackage } from './resolve-package.js';
 
 /** In what Offshoot uses, v4 differs from v3 only in how a file's data is given, and in its `reasoning` option. */
 export type SdkModel = Omit<LanguageModelV3, 'specificationVersion'> & { specificationVersion: 'v3' | 'v4' };
@@ -31,7 +31,7 @@ export async function loadModel(config: ModelConfig, apiKey: string | undefined)
 
 async function makeModel(config: ModelConfig, apiKey: string | undefined): Promise<unknown> {
   const { package: name = '', baseUrl, model, stallTimeout } = config;
-  const exported: Record<string, unknown> = await import(pathToFileURL(resolvePackage(name, import.meta.url)).href);
+  const exported: Record<string, unknown> = await import(isAbsolute(name) ? pathToFileURL(name).href : name);
   const create = Object.entries(exported).find(([key]) => /^create[A-Z]/.test(key))?.[1];
   // `name` and `includeUsage` are for @ai-sdk/openai-compatible.
   const compatible = name.includes('openai-compatible') && { name: 'compatible', includeUsage: true };

@@ -1,5 +1,6 @@
 import { MAX_TIMER_MS } from '../contract/abort.js';
 import { formatDuration } from '../contract/budget.js';
+import { attempt } from '../contract/errors.js';
 import type { ModelFailure, StatedSizes } from '../contract/model.js';
 import { fieldsOf, isObject } from './history.js';
 import type { WireFailure } from './model.js';
@@ -80,13 +81,7 @@ function wordsOf(body: unknown): string {
   return inner ? wordsOf(inner) : JSON.stringify(body);
 }
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
+const parsed = (text: string): unknown => attempt(() => JSON.parse(text)) ?? text;
 
 export function responseFailure(status: number, headers: Headers, body: string): WireFailure {
   const value = parsed(body);

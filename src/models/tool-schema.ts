@@ -1,3 +1,4 @@
+import { attempt } from '../contract/errors.js';
 import type { Json, JsonSchema } from '../contract/message.js';
 import { flatten } from '../schema/flatten.js';
 import { HOLDS_LIST, HOLDS_NAMED, mapValues, type Schema, type Subschema } from '../schema/keywords.js';
@@ -13,11 +14,7 @@ const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? valu
  * reference. Arguments are checked against the original.
  */
 export function sendableSchema(schema: JsonSchema): JsonSchema | undefined {
-  try {
-    return repaired(withProperties(flatten(normalize(schema))));
-  } catch {
-    return undefined;
-  }
+  return attempt(() => repaired(withProperties(flatten(normalize(schema)))));
 }
 
 /** llama.cpp takes `properties` to forbid all others. */

@@ -1,19 +1,10 @@
 import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
-import type { Policy } from '../contract/policy.js';
 import { maxDepthSchema, sandboxSchema, toolFilterSchema } from '../contract/request.js';
 import { readProc } from './proc.js';
 import { tagInLimits } from './tags.js';
 
 const VARIABLE = 'OFFSHOOT_PARENT';
-
-/** The child that an Offshoot was started from inside. */
-export interface OuterChild {
-  depth: number;
-  policy: Policy;
-  /** The child is under a cap. `metered`: we are its backend, and all that we spend is reported to its ledger. */
-  cap?: 'metered' | 'unmetered';
-}
 
 const outerSchema = z.object({
   depth: z.int().nonnegative(),
@@ -23,8 +14,12 @@ const outerSchema = z.object({
     delegate: z.boolean(),
     maxDepth: maxDepthSchema,
   }),
+  /** The child is under a cap. `metered`: we are its backend, and all that we spend is reported to its ledger. */
   cap: z.enum(['metered', 'unmetered']).optional(),
 });
+
+/** The child that an Offshoot was started from inside. */
+export type OuterChild = z.output<typeof outerSchema>;
 
 export const toEnvironment = (outer: OuterChild): Record<string, string> => ({ [VARIABLE]: JSON.stringify(outer) });
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { attempt } from '../contract/errors.js';
 import { readIfThere } from '../files/io.js';
 import { realOrSame, upFrom } from '../files/paths.js';
 
@@ -30,12 +31,8 @@ function needsOf(path: string): string[] {
 }
 
 function dependenciesIn(manifest: string): string[] {
-  try {
-    const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(manifest);
-    return Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies });
-  } catch {
-    return [];
-  }
+  const { dependencies, optionalDependencies, peerDependencies } = attempt(() => JSON.parse(manifest)) ?? {};
+  return Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies });
 }
 
 function packageFrom(folder: string, name: string | undefined): string[] {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { lstatSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { attempt } from '../contract/errors.js';
 import { isWithin, realPath } from '../files/paths.js';
 import type { Processes } from '../process/processes.js';
 import { Access, type AccessScope } from './access.js';
@@ -12,11 +13,7 @@ export const DENIED = '.denied-';
 
 /** The target of a link; otherwise whether anything is there. */
 function stateOf(path: string): string | boolean {
-  try {
-    return lstatSync(path).isSymbolicLink() ? readlinkSync(path) : !isStandIn(path);
-  } catch {
-    return false;
-  }
+  return attempt(() => (lstatSync(path).isSymbolicLink() ? readlinkSync(path) : !isStandIn(path))) ?? false;
 }
 
 /** The locked paths before a process started. It is plain data, since the reaper may have to read it. */

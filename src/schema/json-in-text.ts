@@ -1,3 +1,4 @@
+import { attempt } from '../contract/errors.js';
 import { distinct, isObject } from './keywords.js';
 
 /** A fence that is never closed runs to the end, so the text is read only once. */
@@ -17,10 +18,6 @@ export const objectInProse = (text: string): object | undefined =>
   parseObject(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1));
 
 export function parseObject(text: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value: unknown = attempt(() => JSON.parse(text));
+  return isObject(value) ? value : undefined;
 }

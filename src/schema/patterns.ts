@@ -1,3 +1,4 @@
+import { attempt } from '../contract/errors.js';
 import { oneLine } from '../contract/text.js';
 
 /** A class, and the parts of a pattern outside one. What none of the others matches is a single character. */
@@ -58,14 +59,7 @@ export function toUnicodePattern(pattern: string): string {
 
 export const isPattern = (text: string): boolean => isValid(text) || isValid(text, '');
 
-function isValid(pattern: string, flags = 'u'): boolean {
-  try {
-    RegExp(pattern, flags);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const isValid = (pattern: string, flags = 'u'): boolean => attempt(() => RegExp(pattern, flags)) !== undefined;
 
 function respell(token: string, ignoresCase: boolean): string {
   if (token.startsWith('\\')) return respellEscape(token);

@@ -1,3 +1,4 @@
+import { attempt } from '../contract/errors.js';
 import type { JsonSchema } from '../contract/message.js';
 import { HOLDS_DATA, HOLDS_NAMED, isObject } from './keywords.js';
 
@@ -66,20 +67,12 @@ export class References {
   }
 }
 
+/** Not every generator escapes a `%`. */
 export const keysOf = (pointer: string): string[] =>
-  decode(pointer)
+  (attempt(() => decodeURIComponent(pointer)) ?? pointer)
     .split('/')
     .slice(1)
     .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
-
-/** Not every generator escapes a `%`. */
-function decode(pointer: string): string {
-  try {
-    return decodeURIComponent(pointer);
-  } catch {
-    return pointer;
-  }
-}
 
 function split(ref: string): [path: string, fragment: string] {
   const [path = '', ...rest] = ref.split('#');

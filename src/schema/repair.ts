@@ -1,3 +1,4 @@
+import { attempt } from '../contract/errors.js';
 import { choicesOf, conjunctsOf, distinct, isObject, type Schema, type Subschema } from './keywords.js';
 import { typeOf, typesOf } from './types.js';
 import { matches } from './validate.js';
@@ -80,11 +81,7 @@ function schemasFor(schema: Schema, key: string): (Subschema | undefined)[] {
 
 /** Gives nothing for text that is not JSON, or for a number that would lose digits, as a long id would. */
 function parseExactly(text: string): unknown {
-  try {
-    // Models that think in Python write True and False.
-    const value: unknown = JSON.parse(/^(true|false)$/i.test(text) ? text.toLowerCase() : text);
-    return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER ? undefined : value;
-  } catch {
-    return undefined;
-  }
+  // Models that think in Python write True and False.
+  const value: unknown = attempt(() => JSON.parse(/^(true|false)$/i.test(text) ? text.toLowerCase() : text));
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER ? undefined : value;
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Config } from '../config/schema.js';
-import { messageOf } from '../contract/errors.js';
+import { attempt, messageOf } from '../contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../contract/message.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { ToolDefinition } from '../contract/tool.js';
@@ -70,10 +70,5 @@ export class Workspace {
   }
 }
 
-function fileOf(call: ToolCall): string | undefined {
-  try {
-    return FILE_TOOLS.some(({ name }) => name === call.name) ? String(argumentsOf(call).path) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+const fileOf = (call: ToolCall): string | undefined =>
+  FILE_TOOLS.some(({ name }) => name === call.name) ? attempt(() => String(argumentsOf(call).path)) : undefined;

@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { resolveConfig } from '../../src/config/resolve.js';
 import { modelSchema } from '../../src/config/schema.js';
 import { packageProblem } from '../../src/models/ai-sdk-package.js';
-import { resolvePackage } from '../../src/models/resolve-package.js';
 
 const problemOf = (name: string) => packageProblem(modelSchema.parse({ api: 'ai-sdk', model: 'mock', package: name }));
 
@@ -17,7 +17,8 @@ function importOnly(source: string): string {
   const exports = { '.': { types: './index.d.ts', import: { default: './index.mjs' } } };
   writeFileSync(join(root, 'package.json'), JSON.stringify({ exports }));
   writeFileSync(join(root, 'index.mjs'), source);
-  return resolvePackage('@acme/models', join(folder, 'package.json'));
+  const models = { default: { api: 'ai-sdk', model: 'mock', package: '@acme/models' } } as const;
+  return resolveConfig({ cwd: folder, models }).models.default.package;
 }
 
 test.each(['@ai-sdk/anthropic', 'ai-sdk-anthropic-v4', 'ai-sdk-openai-v4'])('%s loads', async (name) => {

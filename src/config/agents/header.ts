@@ -1,4 +1,6 @@
 import { createRequire } from 'node:module';
+import { attempt } from '../../contract/errors.js';
+import { isObject } from '../../schema/keywords.js';
 
 export interface AgentFile {
   fields: [key: string, value: unknown][];
@@ -16,8 +18,8 @@ export function splitAgentFile(text: string, matters: (key: string) => boolean):
   const [, header = '', body] = FILE.exec(text) ?? [];
   if (body === undefined) throw new Error('It has no header between two lines of ---.');
   const strict = parseYaml(header);
-  const isMapping = typeof strict === 'object' && strict !== null && !Array.isArray(strict);
-  return { fields: isMapping ? Object.entries(strict) : readKeyByKey(header, matters), body: body.trim() };
+
+  return { fields: isObject(strict) ? Object.entries(strict) : readKeyByKey(header, matters), body: body.trim() };
 }
 
 function readKeyByKey(header: string, matters: (key: string) => boolean): AgentFile['fields'] {
@@ -43,9 +45,5 @@ function readKeyByKey(header: string, matters: (key: string) => boolean): AgentF
 
 function parseYaml(text: string): unknown {
   const { parse } = createRequire(import.meta.url)('yaml') as typeof import('yaml');
-  try {
-    return parse(text, { logLevel: 'error' });
-  } catch {
-    return undefined;
-  }
+  return attempt(() => parse(text, { logLevel: 'error' }));
 }

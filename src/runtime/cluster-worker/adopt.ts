@@ -11,6 +11,8 @@ import { requirePrices } from '../plan/planner.js';
 import { depthLimit } from '../plan/policy.js';
 import { PARENT } from '../remote/wire.js';
 
+type Adopter = Pick<SharedParts, 'profiles' | 'config' | 'workspace'>;
+
 interface Place {
   parent: Descriptor;
   cwd: string;
@@ -35,7 +37,7 @@ export function lastDescriptor(log: LoggedEvent[]): Descriptor {
  * Plans a submitter's child again, and puts that plan in its log. Only names are taken from the submitter: the model,
  * tools and folder are those of our own config, under a policy no wider than ours.
  */
-export function adopt({ profiles, config, workspace }: SharedParts, log: LoggedEvent[], place: Place): LoggedEvent[] {
+export function adopt({ profiles, config, workspace }: Adopter, log: LoggedEvent[], place: Place): LoggedEvent[] {
   const { parent, cwd } = place;
   const sent = lastDescriptor(log);
   const isRoot = parent.id === PARENT;

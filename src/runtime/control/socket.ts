@@ -47,13 +47,11 @@ export class ControlServer {
     this.sockets.add(socket.on('close', () => this.sockets.delete(socket)));
     const line = await firstLine(socket);
     if (line === undefined) return;
-    let answer: Answer;
+    const send = (answer: Answer): void => void socket.end(`${JSON.stringify(answer)}\n`);
     try {
-      answer = { value: (await this.execute(JSON.parse(line))) ?? null };
-      socket.end(`${JSON.stringify(answer)}\n`);
+      send({ value: (await this.execute(JSON.parse(line))) ?? null });
     } catch (error) {
-      answer = { code: error instanceof SubagentError ? error.code : undefined, message: messageOf(error) };
-      socket.end(`${JSON.stringify(answer)}\n`);
+      send({ code: error instanceof SubagentError ? error.code : undefined, message: messageOf(error) });
     }
   }
 }

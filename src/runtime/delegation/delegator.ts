@@ -14,7 +14,7 @@ import {
   STEP_RESULT_CHARS,
 } from '../../delegation/render.js';
 import type { DelegatedTask } from '../../delegation/schemas.js';
-import type { Delegator } from '../../delegation/tools.js';
+
 import { aborted } from '../../scheduler/causes.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child, LogWriter } from '../child/child.js';
@@ -45,8 +45,8 @@ interface Call {
   others?: ChildView[];
 }
 
-/** One parent's view of the tree, for the length of one tool call. */
-export class ChildDelegator implements Delegator {
+/** One parent's view of the tree, for the length of one tool call. It throws for what the parent may not do. */
+export class Delegator {
   /** The notices of the results that the call's output holds. They leave the inbox once that output is recorded or sent. */
   readonly shown = new Set<string>();
   readonly foreground: Child[] = [];
@@ -69,6 +69,7 @@ export class ChildDelegator implements Delegator {
     return this.call.resultChars();
   }
 
+  /** Gives the child's id. The same `item` of the same call always names the same child. */
   start(
     { description, output_schema, ...task }: DelegatedTask,
     mode: 'foreground' | 'background' | 'continuable',
@@ -98,6 +99,7 @@ export class ChildDelegator implements Delegator {
     return id;
   }
 
+  /** Renders as many of the items as fit beside `taken` other characters. */
   render(items: Item[], taken: number, offset: number): Page {
     if (this.call.isOutside) return renderWithin(items, this.resultChars - taken, offset);
     const limit = STEP_RESULT_CHARS / Math.max(1, this.self.status.step.calls);
@@ -131,11 +133,13 @@ export class ChildDelegator implements Delegator {
     over.abort();
   }
 
+  /** The parent has seen this child's latest result, so it needs no notice of it. */
   collect(id: string): void {
     const child = this.descendant(id);
     if (!isOpen(child.status)) this.shown.add(noticeOf(child, false).id);
   }
 
+  /** There was no room for this child's result, so it is to come later. */
   keepUnread(id: string): void {
     const child = this.descendant(id);
     const sendsNoNotice = child.descriptor.mode === 'foreground' && !this.call.isOutside;

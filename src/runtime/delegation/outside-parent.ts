@@ -2,10 +2,10 @@ import { abortOnAny } from '../../contract/abort.js';
 import type { ToolReply } from '../../contract/client.js';
 import { head } from '../../contract/text.js';
 import { type ChildView, MIN_NEWS_CHARS, renderWithin, sizeOf } from '../../delegation/render.js';
-import { delegate } from '../../delegation/tools.js';
 import type { Child } from '../child/child.js';
 import { collect, type News, newsFor, newsItem } from '../child/inbox.js';
-import { ChildDelegator, type DelegationParts } from './delegator.js';
+import { type DelegationParts, Delegator } from './delegator.js';
+import { delegate } from './tools.js';
 
 /** Kept free in every reply, for the lines that say what is still to come. */
 const FOOTER_BYTES = 400;
@@ -29,7 +29,7 @@ type AddressedMail = { to: Child; mail: News };
  * up on a call, so each result waits in the inbox until a reply that holds it is on its way.
  */
 export class OutsideParent {
-  private readonly calls = new Set<ChildDelegator>();
+  private readonly calls = new Set<Delegator>();
   private readonly closed = new AbortController();
 
   constructor(
@@ -53,7 +53,7 @@ export class OutsideParent {
     const room = (): number => call.bytes() - FOOTER_BYTES;
     const resultChars = (): number => room() - Math.min(this.reportBytes(), room() / 3);
     const context = { key: call.key, signal: over.signal, resultChars, isOutside: true, others: call.others };
-    const parent = new ChildDelegator(this.parts, this.parents, context);
+    const parent = new Delegator(this.parts, this.parents, context);
     this.calls.add(parent);
     if (name === 'job_output') this.wakeOnReport(over);
 
@@ -101,7 +101,7 @@ export class OutsideParent {
   }
 
   /** The reply does not wait for the store to have this: after a crash, news may come twice, but is never lost. */
-  private takeNews({ shown, awaited }: ChildDelegator, room: number): string {
+  private takeNews({ shown, awaited }: Delegator, room: number): string {
     const allMail = this.allMail();
     const unseen = allMail.filter(({ mail }) => !shown.has(mail.id));
     const items = room < MIN_NEWS_CHARS ? [] : unseen.map(({ to, mail }) => newsItem(to, mail));

@@ -5,11 +5,7 @@ import { invalid, SubagentError } from '../../contract/errors.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
 import { isWithin } from '../../files/paths.js';
 
-interface Requester {
-  cwd: string;
-  origin: Descriptor['origin'];
-  sandbox: Sandbox;
-}
+type Requester = Pick<Descriptor, 'cwd' | 'origin'> & { sandbox: Sandbox };
 
 /** The folder that a task's `cwd` names, if whoever asks for it may have it. */
 export function folderFor(path: string, { cwd, origin, sandbox }: Requester, rules: FileRules): string {

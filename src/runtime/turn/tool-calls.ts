@@ -3,12 +3,12 @@ import { messageOf } from '../../contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../../contract/message.js';
 import type { Turn } from '../../contract/provider.js';
 import { STRUCTURED_OUTPUT } from '../../delegation/definitions.js';
-import { delegate } from '../../delegation/tools.js';
 import { resultChars } from '../child/budget.js';
 import type { Child } from '../child/child.js';
 import { collect } from '../child/inbox.js';
-import { ChildDelegator, type DelegationParts } from '../delegation/delegator.js';
+import { type DelegationParts, Delegator } from '../delegation/delegator.js';
 import { OutsideParent } from '../delegation/outside-parent.js';
+import { delegate } from '../delegation/tools.js';
 import type { Acceptance } from './acceptance.js';
 
 /** Runs the tools that the runtime serves, for one `start` of a provider: delegation and `structured_output`. */
@@ -35,7 +35,7 @@ export class ToolCalls {
       const { number, calls } = child.status.step;
       const share = (): number => resultChars(child) / Math.max(1, calls);
       const context = { key: `${number} ${id}`, signal: this.turn.signal, resultChars: share };
-      const delegator = new ChildDelegator(this.delegation, [child], context);
+      const delegator = new Delegator(this.delegation, [child], context);
       this.shown.set(id, delegator.shown);
       return await delegate(delegator, name, args);
     } catch (error) {

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import type { Json } from '../contract/message.js';
-import { isObject } from './history.js';
+import { isObject } from '../schema/keywords.js';
 
 /** The file that `name` means to a module at `from`, even if its package exports nothing to `require`. */
 export function resolvePackage(name: string, from: string): string {
@@ -23,7 +22,7 @@ export function resolvePackage(name: string, from: string): string {
   }
 }
 
-function importTarget(entry: Json): string | undefined {
+function importTarget(entry: unknown): string | undefined {
   if (typeof entry === 'string') return entry;
   const conditions = isObject(entry) ? Object.entries(entry) : [];
   return conditions

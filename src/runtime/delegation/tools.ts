@@ -1,32 +1,10 @@
-import { messageOf } from '../contract/errors.js';
-import type { ToolOutput } from '../contract/message.js';
-import { oneLine } from '../contract/text.js';
-import { tokensOf } from '../contract/usage.js';
-import { type ChildView, type Item, type Page, sizeOf, viewItem } from './render.js';
-import { type Arguments, type DelegatedTask, parseArguments, type ToolName } from './schemas.js';
-
-/** What one parent may do, in one call. Each method throws a `SubagentError` for what it may not. */
-export interface Delegator {
-  readonly resultChars: number;
-  /** Renders as many of the items as fit beside `taken` other characters. */
-  render(items: Item[], taken: number, offset: number): Page;
-  /** Gives the child's id. The same `item` of the same call always names the same child. */
-  start(task: DelegatedTask, mode: 'foreground' | 'background' | 'continuable', item: number): string;
-  view(id: string): ChildView;
-  list(scope: 'children' | 'descendants'): ChildView[];
-  /** The children that are at work, or whose result the parent has not seen. */
-  unread(): string[];
-  /** Waits for children to settle, or for the time to pass or the call to be cancelled. */
-  wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void>;
-  /** The parent has seen this child's latest result, so it needs no notice of it. */
-  collect(id: string): void;
-  /** There was no room for this child's result, so it is to come later. */
-  keepUnread(id: string): void;
-  kill(id: string): void;
-  interrupt(id: string): void;
-  send(id: string, message: string): void;
-  report(message: string, wakes: boolean): void;
-}
+import { messageOf } from '../../contract/errors.js';
+import type { ToolOutput } from '../../contract/message.js';
+import { oneLine } from '../../contract/text.js';
+import { tokensOf } from '../../contract/usage.js';
+import { sizeOf, viewItem } from '../../delegation/render.js';
+import { type Arguments, parseArguments, type ToolName } from '../../delegation/schemas.js';
+import type { Delegator } from './delegator.js';
 
 type Handlers = { [Name in ToolName]: (parent: Delegator, args: Arguments<Name>) => ToolOutput | Promise<ToolOutput> };
 
