@@ -84,21 +84,10 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
       else registry.register(createExternalProvider(name, settings, { config, processes }));
     }
     for (const cluster of clusters) registry.register(cluster);
-    return {
-      config,
-      workspace,
-      events,
-      registry,
-      profiles,
-      planner,
-      slots,
-      gates,
-      redact,
-      clock,
-      log,
-      holdups,
-      release,
-    };
+    // An editor shows only the turns that its user asked for.
+    const wakePolicy = config.editor ? 'messages' : 'any-mail';
+    const planning = { registry, profiles, planner };
+    return { ...planning, config, workspace, events, slots, gates, redact, clock, log, wakePolicy, holdups, release };
   } catch (error) {
     await release();
     throw error;

@@ -18,7 +18,6 @@ export interface TurnRecord {
   usage?: TokenCounts;
 }
 
-/** What we know of one ACP agent beyond the protocol. */
 export interface Preset {
   metering: Metering;
   /** About how many tokens its system prompt and tools take. */

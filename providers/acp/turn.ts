@@ -19,7 +19,6 @@ import { AcpUpdates } from './updates.js';
 /** What is stored with a session, for its next turn. */
 type Memo = { context: number; cost: number };
 
-/** One prompt to an ACP agent, from the handshake to its response. */
 export class AcpTurn implements RunningTurn {
   readonly outcome: Promise<TurnOutcome>;
   readonly mustBeKilled: boolean | undefined;

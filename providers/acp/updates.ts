@@ -10,7 +10,6 @@ export class AcpUpdates {
   /** Calls that we know only from a request for permission. */
   private readonly unannounced = new Map<string, ToolCallUpdate>();
   lastCallFailed = false;
-  /** The session's cost so far, by the agent's count. */
   sessionCost = 0;
   /** The ids of this step's message and of its thought, which need not be the same. */
   private readonly messageIds = new Map<string, string>();

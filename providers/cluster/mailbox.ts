@@ -26,7 +26,6 @@ type Entry<Message> = [from: string, number: number, previous: number, messages:
 
 export interface MailboxListener<In> {
   receive(from: string, message: In): void;
-  /** The peers to send heartbeats to, and to watch. */
   peers(): Iterable<string>;
   /** A peer has fallen silent, or a message from it has gone missing. */
   lost(peer: string): void;
@@ -53,7 +52,6 @@ export class Mailbox<In, Out> {
     void this.read();
   }
 
-  /** Whether the peer has been silent for so long that it is not worth waiting for. */
   isSilent(id: string): boolean {
     return (this.peers.get(id)?.silentBeats ?? 0) >= SILENT_BEATS;
   }

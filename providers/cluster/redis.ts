@@ -10,7 +10,6 @@ const SILENT_MS = 15_000;
 
 export interface Cluster {
   bullmq: typeof import('bullmq');
-  /** For commands that do not block. */
   redis: Redis;
   /** The server, with no password, for messages. */
   name: string;

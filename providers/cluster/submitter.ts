@@ -34,7 +34,6 @@ interface SubmittedTurn {
   assignment?: { id: string; worker: string; where: string; remote: RemoteTurn };
 }
 
-/** Queues turns for workers that can run them, and assigns each to the worker that takes its job. */
 export class Submitter {
   private readonly mailbox: Mailbox<WireToSubmitter, WireToWorker>;
   private readonly turns = new Set<SubmittedTurn>();

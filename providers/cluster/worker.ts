@@ -27,7 +27,6 @@ interface Assignment {
   finish(): void;
 }
 
-/** Takes jobs from its offer's queue, and runs the turns that their submitters then send. */
 export class ClusterWorker {
   private readonly mailbox: Mailbox<WireToWorker, WireToSubmitter>;
   private readonly worker: Worker<JobData>;
@@ -74,7 +73,6 @@ export class ClusterWorker {
     return this.assignments.size;
   }
 
-  /** Takes no more jobs, and resolves once those that it has are done. */
   async drain(): Promise<void> {
     this.isDraining = true;
     clearInterval(this.timer);

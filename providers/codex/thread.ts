@@ -17,7 +17,6 @@ const FEATURES_OFF = [
 const each = <T>(keys: readonly string[], value: T): Record<string, T> =>
   Object.fromEntries(keys.map((key) => [key, value]));
 
-/** The options that `thread/start` and `thread/resume` share. `mcpServers` are those in the user's own settings. */
 export async function threadOptions(spec: AgentSpec, mcpServers: string[]): Promise<object> {
   const { cwd, model, persona, tools, env, scratch } = spec;
   const sandbox = await sandboxPathsOf(spec);

@@ -3,6 +3,7 @@ import { copyFile, mkdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { isAbsolute, join } from 'node:path';
 import { nearestFirst } from '../../src/contract/effort.js';
+import { load } from '../../src/files/paths.js';
 import { installationOf } from '../../src/sandbox/toolchains.js';
 import { Unavailable } from '../external/failures.js';
 import { homeOf, scratchFile } from '../external/files.js';
@@ -31,7 +32,7 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
   const runtime = profile ? undefined : findRuntime(spec);
 
   const plugin = join(scratch, 'plugin.mjs');
-  await copyFile(createRequire(import.meta.url).resolve('#built/providers/dsh-sdk/plugin'), plugin);
+  await copyFile(load.resolve('#built/providers/dsh-sdk/plugin'), plugin);
   const efforts = spec.effort && nearestFirst(spec.effort);
   const config: PluginConfig = {
     sessionId: sessionIdOf(spec),

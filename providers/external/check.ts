@@ -15,7 +15,6 @@ export interface AgentHealth {
   problem?: string;
 }
 
-/** Starts an agent as a task would, and does the protocol's handshake. No model is called. */
 export async function checkAgent(settings: ExternalSettings, services: Services): Promise<AgentHealth> {
   const info = agentInfoOf(settings);
   const { title } = info;

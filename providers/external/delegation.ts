@@ -5,7 +5,6 @@ import type { ToolDefinition } from '../../src/contract/tool.js';
 /** The MCP server that agents find the tools under. Not `offshoot`, which the user's own settings may hold. */
 export const SERVER_NAME = 'subagents';
 
-/** The runtime's tools, bound to one child for as long as one agent process works for it. */
 export interface Delegation {
   tools: ToolDefinition[];
   serve: Turn['serve'];

@@ -12,7 +12,6 @@ const MAX_RESULT_CHARS = 40_000;
 
 export type AgentSession = {
   id: string;
-  /** What else the driver needs for the session's next turn. */
   memo?: Json;
 };
 
@@ -29,9 +28,7 @@ export class Recorder {
   inStep = false;
   private unsaved: Checkpoint | undefined;
   private hasAnswered = false;
-  /** The tool's name for each call that has no result yet. */
   private readonly calls = new Map<string, string>();
-  /** The file that each such call writes. */
   private readonly writes = new Map<string, string>();
 
   constructor(
@@ -112,7 +109,6 @@ export class Recorder {
     this.turn.report({ type: 'artifact', artifact: { type: 'file', path: relative(cwd, resolve(cwd, path)) } });
   }
 
-  /** `total` is what the whole turn has used, by the agent's final count. */
   turnEnded(total: TokenCounts): void {
     this.usage.setTurn(total);
     this.endStep();

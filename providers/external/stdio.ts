@@ -18,7 +18,6 @@ export class AgentStdio {
   readonly firstMessage = deferred();
   private listener: (message: AgentMessage) => void = () => {};
   private readonly failure = deferred<never>();
-  /** Rejects when a message cannot be taken in. */
   readonly broken = this.failure.promise;
   private printed = 0;
 

@@ -31,7 +31,6 @@ export interface AgentInfo {
   refusal?(draft: Draft): string | undefined;
 }
 
-/** All that one agent process is given, to run one turn. */
 export interface AgentSpec extends Draft, Services {
   readonly id: string;
   readonly settings: ExternalSettings;

@@ -4,7 +4,6 @@ import type { Config, ModelConfig } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid } from '../../src/contract/errors.js';
 
-/** What a thread child keeps for life. */
 export interface Pinned {
   /** Its model's name in the config, and what that stood for. Its headers have names, and no values. */
   name: string;

@@ -19,7 +19,6 @@ import { replay, textUpdate } from './updates.js';
 export interface AcpOptions {
   loadFolderConfig(folder: string): Promise<FolderConfig>;
   openRuntime(config: Config): Promise<Runtime>;
-  /** What each session's child is created with. */
   task: Pick<Task, 'agent' | 'persona'>;
   /** For each session, with its subagents. */
   budget: RunBudget;

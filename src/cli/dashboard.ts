@@ -1,5 +1,5 @@
 import { createRuntime } from '../compose.js';
-import { SubagentError } from '../contract/errors.js';
+import { notResumable, SubagentError } from '../contract/errors.js';
 import type { Runtime } from '../contract/runtime.js';
 import type { Purpose } from '../dashboard/actions.js';
 import { type Dashboard, serveDashboard } from '../dashboard/server.js';
@@ -54,7 +54,6 @@ async function runtimeFor(flags: CommonFlags, run: string, purpose: Purpose): Pr
 }
 
 const startedByProgram = (run: string): SubagentError =>
-  new SubagentError(
-    'NOT_RESUMABLE',
+  notResumable(
     `The program that started the run ${run} has ended, and its config is not stored. Start the dashboard with --config.`,
   );

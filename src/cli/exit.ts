@@ -1,5 +1,4 @@
 export const EXIT = {
-  /** Every task completed. */
   ok: 0,
   /** The run ended, and some task did not complete. */
   incomplete: 1,

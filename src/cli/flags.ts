@@ -10,7 +10,6 @@ import { SANDBOXES } from '../contract/policy.js';
 import { parse } from '../contract/schema.js';
 import { RESULT_FORMATS, type ResultFormat } from './output/results.js';
 
-/** Every command has these. `config` is false after `--no-config`. */
 export interface CommonFlags {
   config?: string | false;
   state?: string;

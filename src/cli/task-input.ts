@@ -18,7 +18,6 @@ export interface TaskFlags
   outputSchema?: string;
 }
 
-/** The tasks that `run` was given, with the flags filling in what each leaves out. */
 export class TaskInput {
   private where: string | undefined;
   private readonly defaults: Partial<Task>;

@@ -1,7 +1,7 @@
-import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import type { AgentDefinition } from '../contract/agent.js';
 import { messageOf } from '../contract/errors.js';
+import { load } from '../files/paths.js';
 import { defineAgent } from './agents/definition.js';
 import type { Config } from './schema.js';
 import { readText } from './text.js';
@@ -30,7 +30,7 @@ export function loadAgents(config: Pick<Config, 'agents'>): LoadedAgents {
 
 function definitionsIn(folder: string): string[] {
   // Required here, so that a run with no agent does not pay for loading it.
-  const { globSync } = createRequire(import.meta.url)('tinyglobby') as typeof import('tinyglobby');
+  const { globSync } = load('tinyglobby') as typeof import('tinyglobby');
   return globSync('**/*.md', { cwd: folder, absolute: true, caseSensitiveMatch: false, deep: 10 })
     .filter((file) => basename(file).toLowerCase() !== 'readme.md')
     .sort();

@@ -17,7 +17,6 @@ export interface Origin {
   overrides: Overrides;
 }
 
-/** The user's own file, then the project's, then the flags. */
 export async function loadConfig({ cwd, file, overrides }: Origin): Promise<Config> {
   const paths = [...new Set([userFile(), file].filter((path) => path !== undefined))];
   // The YAML parser is loaded only where there is a file for it.

@@ -1,6 +1,5 @@
 import type { Config, ModelConfig } from './schema.js';
 
-/** Claude Code's aliases, each with the word that the ids of its family contain. */
 const FAMILIES = new Map([
   ['haiku', 'haiku'],
   ['sonnet', 'sonnet'],

@@ -74,7 +74,6 @@ const variablesIn = (text: string): string[] => [...text.matchAll(VARIABLE)].map
 const filled = (text: string): string =>
   text.replace(VARIABLE, (_, name, fallback = '') => process.env[name] || fallback);
 
-/** The named strings in a value that is JSON, such as an agent's whole config. */
 const jsonValues = (text: string): [string, string][] =>
   [...text.matchAll(/"([\w-]+)"\s*:\s*"([^"\\]+)"/g)].map(([, name = '', value = '']) => [name, value]);
 

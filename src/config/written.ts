@@ -9,7 +9,6 @@ export const writtenDuration = durationText.pipe(z.any()).pipe(duration);
 
 export const writtenBudgetSchema = budgetSchema.extend({ timeout: writtenDuration.optional() });
 
-/** An effort as people type it: `High`, `x-high` or `Extra high`. */
 export const writtenEffort = z.preprocess(
   (value) => (typeof value === 'string' ? plain(value).replace(/^extra/, 'x') : value),
   effortSchema,

@@ -46,7 +46,6 @@ export function abortOnAny(
   return controller;
 }
 
-/** Ends early, with no error, once `signal` aborts. */
 export function sleep(ms: number, signal?: AbortSignal, clock = systemClock): Promise<void> {
   const elapsed = deferred();
   const cancel = clock.after(ms, elapsed.resolve);

@@ -6,7 +6,6 @@ import type { TokenCounts } from './usage.js';
 /** The file that `offshoot acp --backend-of` names. Depth, sandbox and tools come in the environment. */
 export const backendOrderSchema = z.object({
   persona: z.string().optional(),
-  /** Whether it may have subagents of its own. */
   delegate: z.boolean(),
   /** The outer Offshoot's own files, which a child may not read, or not write. */
   hidden: z.array(z.string()),

@@ -12,7 +12,6 @@ export interface Budget {
 export interface RunBudget {
   tokens?: number;
   cost?: number;
-  /** How many children models may start. */
   children?: number;
 }
 

@@ -79,7 +79,6 @@ export interface ChildSummary {
   depth: number;
   label: string;
   provider: string;
-  /** The remote worker that it runs on. */
   where?: string;
   mode: ChildMode;
   state: ChildState;

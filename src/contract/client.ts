@@ -47,7 +47,6 @@ export interface ToolReply extends ToolOutput {
 
 /** A server on standard input and output. */
 export interface Served {
-  /** Resolves once its client has gone. */
   gone: Promise<void>;
   /** Leaves unfinished children for a later connection. */
   suspend(): Promise<void>;

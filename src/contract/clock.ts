@@ -4,7 +4,6 @@ export interface Clock {
   now(): number;
   /** Milliseconds since any fixed moment. Setting the system's time does not change it. */
   monotonic(): number;
-  /** Calls `run` after `ms`, and returns the function that cancels that. */
   after(ms: number, run: () => void): () => void;
 }
 

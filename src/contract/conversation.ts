@@ -15,7 +15,6 @@ const SUMMARISED = 'Your context was full, so this summary stands in for your ea
 
 export interface ConversationData {
   messages: Message[];
-  /** Results so far for the calls of the last reply. */
   results: ToolResult[];
   inherited: number;
   /** The place of the message that opened the latest turn. */

@@ -37,6 +37,8 @@ export class StoreError extends Error {
 }
 
 export const invalid = (message: string): SubagentError => new SubagentError('INVALID_REQUEST', message);
+export const unauthorized = (message: string): SubagentError => new SubagentError('UNAUTHORIZED', message);
+export const notResumable = (message: string): SubagentError => new SubagentError('NOT_RESUMABLE', message);
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 

@@ -10,7 +10,6 @@ export interface ChildRef {
   label: string;
   depth: number;
   agent?: string;
-  /** As its provider's plan gives them. */
   model?: string;
   vendor?: string;
 }

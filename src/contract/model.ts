@@ -47,9 +47,7 @@ export interface ModelFailure {
   sizes?: StatedSizes;
 }
 
-/** The figures, in tokens, that a backend names when it refuses a request for its size. */
 export interface StatedSizes {
-  /** The most that one request may hold, input and output together. */
   window?: number;
   input?: number;
   output?: number;

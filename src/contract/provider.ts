@@ -140,7 +140,6 @@ export interface Turn {
 
 /** A turn that a worker is running. If it closes with no outcome, the turn can be given to another worker. */
 export interface RemoteTurn {
-  /** Gives nothing if it was closed before the turn had ended. */
   readonly outcome: Promise<TurnOutcome | undefined>;
   receive(message: ToSubmitter): void;
   /** From here on, the worker's messages are ignored. */

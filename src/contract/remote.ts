@@ -45,7 +45,6 @@ export type ToSubmitter =
   | { type: 'flush'; key: number }
   | ({ type: 'lease'; key: number; id: string } & StepSize)
   | { type: 'release'; key: number }
-  /** What a parent has reserved for its summary. */
   | { type: 'keep-back'; id: string; amount: Amount }
   | { type: 'refused'; diagnostic: string };
 

@@ -91,7 +91,6 @@ export interface Runtime extends Starter {
 
   history(id: string): Promise<LoggedEvent[]>;
   listChildren(id: string): Promise<ChildSummary[]>;
-  /** In pre-order. */
   listDescendants(id: string): Promise<ChildSummary[]>;
   /** Why work is held up just now, such as a rate limit: a sentence for each cause. */
   holdups(): string[];

@@ -3,7 +3,6 @@ import { head } from './text.js';
 
 /** One way of making room in a full context. The log keeps what the model no longer sees. */
 export interface Shortening {
-  /** How many of the latest steps keep their tool output. */
   keep: number;
   /** The older steps lose their long tool arguments too. */
   arguments?: boolean;

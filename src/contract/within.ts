@@ -1,6 +1,5 @@
 import { systemClock } from './clock.js';
 
-/** Whether `work` settles within `ms`. It leaves no timer behind. */
 export function within(ms: number, work: Promise<unknown>, clock = systemClock): Promise<boolean> {
   return new Promise((resolve) => {
     // On a busy machine the timer can fire before I/O that has already arrived is read, so that gets one more turn.

@@ -10,7 +10,6 @@ export const MAX_COUNTED = 1000;
 export interface RunView {
   id: string;
   createdAt: number;
-  /** That of its first task. */
   label: string;
   state: 'running' | 'suspended' | 'ended' | 'killed';
   children: number | null;

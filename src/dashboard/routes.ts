@@ -32,7 +32,6 @@ const INPUTS = {
   retry: strictObject({ budget: budgetSchema.optional() }),
 };
 
-/** What a route gives is sent as JSON, unless it has answered by itself. */
 const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
   'GET /api/runs'({ views, input }) {
     const { before, limit } = parse(INPUTS.runs, input);

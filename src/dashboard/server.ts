@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { invalid, messageOf } from '../contract/errors.js';
+import { load } from '../files/paths.js';
 import { Actions, type OpenRuntime } from './actions.js';
 import { requireOwnOrigin, requireToken, SAFETY_HEADERS } from './guard.js';
 import { sendFailure } from './http.js';
@@ -73,7 +73,7 @@ export async function serveDashboard({ folder, port = 0, openRuntime }: Dashboar
 }
 
 async function sendAsset(response: ServerResponse, file: string, type: string): Promise<void> {
-  const built = dirname(createRequire(import.meta.url).resolve('#built/src/dashboard/page/main'));
+  const built = dirname(load.resolve('#built/src/dashboard/page/main'));
   const content = await readFile(join(built, file));
   response.writeHead(200, { 'content-type': `${type}; charset=utf-8` }).end(content);
 }

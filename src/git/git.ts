@@ -88,7 +88,6 @@ export class Git {
     throw new Error(`git ${args[0]} failed in ${top}: ${running.errorTail().trim() || exit.spawnError || exit.signal}`);
   }
 
-  /** For commands that are given `-z`. */
   async list(args: string[], invocation?: Invocation): Promise<string[]> {
     return (await this.run(args, invocation)).split('\0').slice(0, -1);
   }

@@ -6,9 +6,7 @@ import type { Runtime } from '../contract/runtime.js';
 import { clientNamed, type Limits } from './clients.js';
 
 export interface McpOptions {
-  /** Wins over the client's roots. */
   folder?: string;
-  /** Win over what is known of the client. */
   limits: Partial<Limits>;
   budget: RunBudget;
   loadFolderConfig(folder: string, preferredProvider: string | undefined): Promise<FolderConfig>;

@@ -6,7 +6,6 @@ export interface Limits {
 }
 
 export interface KnownClient extends Limits {
-  /** The provider that runs the same agent, which is likely to be signed in. */
   provider?: string;
 }
 

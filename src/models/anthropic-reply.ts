@@ -6,8 +6,8 @@ import type { TokenCounts } from '../contract/usage.js';
 import { streamFailure } from './failure.js';
 import { refusalReason, toReply } from './finish.js';
 import { isObject } from './history.js';
+import type { ReplyReader } from './model.js';
 import { ModelError } from './model.js';
-import type { ReplyReader } from './wire-format.js';
 
 export class AnthropicReader implements ReplyReader {
   done = false;

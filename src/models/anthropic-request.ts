@@ -18,8 +18,8 @@ import {
   withDistinctIds,
 } from './history.js';
 import type { ModelCall, Preamble } from './model.js';
+import { endpoint, type WireFormat } from './model.js';
 import { optionsWithoutLimit } from './output-limit.js';
-import { endpoint, type WireFormat } from './wire-format.js';
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 const MARKED_END = `,${toFields(BREAKPOINT)}}]}`;

@@ -4,7 +4,6 @@ import { fieldsOf, type JsonObject } from './history.js';
 
 const MIN_BUDGET = 1024;
 
-/** For models that think by a number of tokens. */
 export const THINKING_BUDGETS: Record<Effort, number> = {
   none: 0,
   low: 2048,

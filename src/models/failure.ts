@@ -94,7 +94,6 @@ export function responseFailure(status: number, headers: Headers, body: string):
   return classified(status, value, `HTTP ${status}: ${words}${hint}`, headers);
 }
 
-/** An error that the backend sent as an event, after it had answered 200. */
 export function streamFailure(error: unknown): WireFailure {
   const { code, type } = fieldsOf(error);
   const status = Number(code) >= 400 && Number(code) < 600 ? Number(code) : (STATUS_OF_TYPE[String(type)] ?? 500);

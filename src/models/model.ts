@@ -22,7 +22,6 @@ export interface ModelCall {
 /** Makes one streamed request, with no retry. It rejects with a `ModelError`, or with anything once aborted. */
 export type Model = (call: ModelCall) => Promise<Reply>;
 
-/** What exactly a server refused in a request, where its message says so. */
 export type Fault =
   | 'blocked'
   | 'tool-schema'
@@ -49,4 +48,29 @@ export class ModelError extends Error {
   constructor(readonly failure: WireFailure) {
     super(failure.message);
   }
+}
+
+export interface WireFormat {
+  url: URL;
+  headers: Record<string, string>;
+  /** What a fork shares with its parent comes first in the body, so that the vendor's prompt cache hits. */
+  encode(call: ModelCall): string;
+  reader(call: ModelCall): ReplyReader;
+}
+
+export interface ReplyReader {
+  /** Gives the text that an event adds. Throws a `ModelError` if the event reports one. */
+  read(data: string): string;
+  readonly done: boolean;
+  /** The model has begun to write, be it text, reasoning or a call. */
+  readonly hasContent: boolean;
+  /** Nothing until the backend has said why the reply ends. Throws a `ModelError` if it broke off. */
+  reply(): Reply | undefined;
+}
+
+/** Keeps the base's query, which some gateways need. */
+export function endpoint(base: string, path: (basePath: string) => string): URL {
+  const url = new URL(base);
+  url.pathname = path(url.pathname.replace(/\/+$/, ''));
+  return url;
 }

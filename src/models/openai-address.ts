@@ -1,7 +1,7 @@
 import { isAzureHost, isOpenAiHost } from '../config/api.js';
 import type { ModelConfig } from '../config/schema.js';
 import { configuredHeaders } from './headers.js';
-import { endpoint, type WireFormat } from './wire-format.js';
+import { endpoint, type WireFormat } from './model.js';
 
 interface Address extends Pick<WireFormat, 'url' | 'headers'> {
   /** What the body calls the model. On Azure that is its deployment. */

@@ -6,8 +6,8 @@ import type { TokenCounts } from '../contract/usage.js';
 import { streamFailure } from './failure.js';
 import { isGoodFinish, mostExactReason, toReply } from './finish.js';
 import type { JsonObject } from './history.js';
+import type { ReplyReader } from './model.js';
 import { ModelError } from './model.js';
-import type { ReplyReader } from './wire-format.js';
 
 // OpenAI's types, with what compatible servers add to them.
 type CallDelta = Partial<ChatCompletionChunk.Choice.Delta.ToolCall> & { extra_content?: Json };

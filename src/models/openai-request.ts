@@ -14,11 +14,10 @@ import {
   validName,
   withDistinctIds,
 } from './history.js';
-import type { Preamble } from './model.js';
+import type { Preamble, WireFormat } from './model.js';
 import { openAiAddress } from './openai-address.js';
 import { OpenAiReader } from './openai-reply.js';
 import { optionsWithoutLimit } from './output-limit.js';
-import type { WireFormat } from './wire-format.js';
 
 const FILLER = toJson({ role: 'assistant', content: NOTHING });
 /** Gemini 3 refuses calls with no signature, and takes this one for those that it did not make. */

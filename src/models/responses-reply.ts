@@ -4,8 +4,8 @@ import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
 import { streamFailure } from './failure.js';
 import { toReply } from './finish.js';
+import type { ReplyReader } from './model.js';
 import { ModelError } from './model.js';
-import type { ReplyReader } from './wire-format.js';
 
 /** Servers send an error's fields in the event itself, as the specification says, or under `error`. */
 type Event = Responses.ResponseStreamEvent & { error?: Json };
@@ -61,7 +61,6 @@ export class ResponsesReader implements ReplyReader {
     return toReply(content, this.refused ? 'refusal' : this.ending.reason, this.ending.usage);
   }
 
-  /** Gives the text of the item that has not been streamed. */
   private add(item: Responses.ResponseOutputItem): string {
     this.hasContent = true;
     if (item.type === 'function_call') {

@@ -13,11 +13,10 @@ import {
   validName,
   withDistinctIds,
 } from './history.js';
-import type { Preamble } from './model.js';
+import type { Preamble, WireFormat } from './model.js';
 import { openAiAddress } from './openai-address.js';
 import { optionsWithoutLimit } from './output-limit.js';
 import { ResponsesReader } from './responses-reply.js';
-import type { WireFormat } from './wire-format.js';
 
 /** The API refuses a lower limit. */
 const MIN_OUTPUT_LIMIT = 16;

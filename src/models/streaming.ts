@@ -14,8 +14,8 @@ import {
   TOO_LARGE,
   withProgress,
 } from './failure.js';
+import type { ReplyReader, WireFormat } from './model.js';
 import { type Model, type ModelCall, ModelError } from './model.js';
-import type { ReplyReader, WireFormat } from './wire-format.js';
 
 const MAX_ERROR_CHARS = 64 * 1024;
 

@@ -2,7 +2,6 @@ import type { ModelFailure } from '../contract/model.js';
 import type { Fault } from './model.js';
 
 export interface Wording {
-  /** Without it, the status gives the kind. */
   kind?: ModelFailure['kind'];
   fault?: Fault;
   /**
@@ -10,7 +9,6 @@ export interface Wording {
    * the input is `total` less `reserved`.
    */
   words: RegExp;
-  /** The statuses with which the words mean this, if not all. */
   statuses?: RegExp;
   advice?: string;
 }

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
+import { load } from '../files/paths.js';
 
 /** We send the shell one line at most, so its second `read` returns only when we have died and the pipe has closed. */
 const WAIT_THEN_RUN = 'read -r cleanups; read _; exec "$@" "$cleanups"';
@@ -30,7 +30,7 @@ export class Reaper {
 
   watch(): void {
     if (this.shell) return;
-    const script = createRequire(import.meta.url).resolve('#built/src/process/reap');
+    const script = load.resolve('#built/src/process/reap');
     const command = [process.execPath, script, this.prefix, String(this.since), this.scratchStem];
     const shell = spawn('/bin/sh', ['-c', WAIT_THEN_RUN, 'offshoot-reaper', ...command], {
       cwd: '/',

@@ -17,7 +17,6 @@ export interface ProcessOptions {
   cwd?: string;
   /** The whole environment: nothing of ours is inherited. */
   env: Record<string, string>;
-  /** Opens a two-way pipe as the process's file descriptor 3. */
   channel?: boolean;
 }
 
@@ -98,7 +97,6 @@ export class Supervised {
     return this.exited;
   }
 
-  /** Lets our own process exit although this one still runs. */
   unref(): void {
     this.child.unref();
     for (const pipe of this.pipes) (pipe as Partial<Socket>).unref?.();

@@ -11,7 +11,7 @@ import type { Profiles } from './plan/profiles.js';
 import type { Registry } from './plan/registry.js';
 import { runsHere, SubtreeMirror } from './remote/mirror.js';
 import { Lifecycle } from './tree/lifecycle.js';
-import { Mailer } from './tree/mailer.js';
+import { Mailer, type WakePolicy } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
 
 import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
@@ -27,6 +27,7 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
   slots: Slots;
   gates: RateGates;
   log: Logger;
+  wakePolicy: WakePolicy;
   holdups(): string[];
   /** Ends the processes that providers and tools use. */
   release(): Promise<void>;
@@ -39,13 +40,13 @@ interface OwnParts extends Pick<ChildParts, 'store' | 'events'>, Pick<TurnParts,
 
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
-  { config, registry, profiles, planner, slots, gates, redact, clock, log }: SharedParts,
+  { config, registry, profiles, planner, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
   { store, events, source, worktrees, joinCaps }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, redact, clock }, source);
   const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere);
-  // An editor shows only the turns that its user asked for.
-  const mailer = new Mailer(lifecycle, registry, config.editor ? 'messages' : 'any-mail');
+
+  const mailer = new Mailer(lifecycle, registry, wakePolicy);
   const announcer = new Announcer(events, log);
   const delegation = { trees, lifecycle, mailer, planner, store, clock };
   const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd: config.cwd };

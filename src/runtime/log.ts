@@ -1,7 +1,7 @@
-import { createRequire } from 'node:module';
 import type { Logger as Pino } from 'pino';
 import type { Logger } from '../contract/logger.js';
 import type { Redactor } from '../contract/text.js';
+import { load } from '../files/paths.js';
 
 const LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 
@@ -12,7 +12,7 @@ export function createLogger(redact: Redactor): Logger {
   let logger: Pino | undefined;
   return (level, message, fields = {}) => {
     if (LEVELS.indexOf(level) < threshold) return;
-    logger ??= createRequire(import.meta.url)('pino')({ name: 'offshoot', level: 'debug' }, process.stderr) as Pino;
+    logger ??= load('pino')({ name: 'offshoot', level: 'debug' }, process.stderr) as Pino;
     logger[level](redact(fields), redact(message));
   };
 }

@@ -10,7 +10,6 @@ import { scanFolder, secretsIn } from './scan.js';
 import { isStandIn } from './stand-ins.js';
 import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
 
-/** Our sandbox as lists of paths, for an agent that has a sandbox of its own. */
 export interface SandboxPaths {
   /** All that may be read besides the folder: the system, the toolchains, the agent's program and git's history. */
   readable: string[];

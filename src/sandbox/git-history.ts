@@ -51,7 +51,6 @@ export async function censorHistories(
   return censored;
 }
 
-/** Looks at each object of one repository once, and copies the harmless ones if it finds a secret. */
 class History {
   private tips: string[] = [];
   private readonly harmless = new Set<string>();
@@ -122,7 +121,6 @@ async function objectsOf(git: Git, revisions: string, commits: number, more: str
   return lines(await git.run(['rev-list', ...more, ...flags], { input: revisions }));
 }
 
-/** The ids of the files that are secret by their name or, where that gives reason to look, by their content. */
 async function secretsAmong(paths: Map<string, string>, git: Git, access: Access): Promise<Set<string>> {
   const pathOf = (id: string): string => join(git.repository.top, paths.get(id) ?? '');
   const isNamed = (id: string): boolean => access.isSecret(pathOf(id), false);

@@ -29,7 +29,6 @@ export class Slots {
     return this.overall.size <= this.concurrency / 4 && this.waiting < MAX_WAITING;
   }
 
-  /** Resolves once the child may work, or `signal` has aborted. */
   async forWork(provider: SubagentProvider, priority: number, signal: AbortSignal): Promise<Release> {
     const own = this.queue(provider, 'work');
     const releaseOwn = own && (await this.take(own, priority, signal));

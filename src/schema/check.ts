@@ -3,7 +3,6 @@ import type { Schema } from './keywords.js';
 import { repair } from './repair.js';
 import { issuesOf } from './validate.js';
 
-/** `value` is the JSON that matched, and `parsed` what a zod schema's defaults and transforms made of it. */
 export type Checked = { value: unknown; parsed: unknown } | { problem: string };
 
 /** Runs the synchronous part of a check, as under a time limit. */

@@ -28,7 +28,6 @@ export const DEFS = '#/$defs/';
 export const targetOf = (root: Schema, ref: string): Subschema =>
   ref === '#' ? root : (root.$defs?.[ref.slice(DEFS.length)] ?? true);
 
-/** The other schemas that a value of this one must always match. */
 export const conjunctsOf = (root: Schema, { $ref, allOf = [] }: Schema): Subschema[] =>
   $ref === undefined ? allOf : [targetOf(root, $ref), ...allOf];
 

@@ -30,7 +30,6 @@ export function normalize(written: JsonSchema): Schema {
 
 class Normalizer {
   private readonly references: References;
-  /** Each target of a reference, with its name under `$defs` and the reference as it was first written. */
   private readonly targets = new Map<unknown, { name: string; ref: string }>();
   private readonly names = new Set<string>();
 

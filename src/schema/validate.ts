@@ -52,7 +52,6 @@ function toIssue(root: Schema, error: OutputUnit): { path: string[]; message: st
   return { path, message: oneLine(message ?? error.error.replace(/\.$/, ''), 500) };
 }
 
-/** The value of the keyword that failed. Its location goes through each `$ref` on the way. */
 function valueAt(root: Schema, location: string): unknown {
   return keysOf(location).reduce<unknown>((part, key) => {
     const next = (part as Schema | undefined)?.[key];

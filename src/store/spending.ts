@@ -4,7 +4,6 @@ import type { StoreReader } from './reader.js';
 
 const SPENT = `total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')), total(data ->> '$.usage.cost')`;
 
-/** The ids of the forks that programs made from within a child's subtree or a run, and of all that is under those. */
 const FORKED = {
   child: `WITH RECURSIVE below (id, isForked) AS (VALUES (?1, 0) UNION ALL
     SELECT c.id, isForked OR c.root = c.id FROM below CROSS JOIN children c ON c.parent = below.id)

@@ -5,7 +5,6 @@ export class WatchedExporter implements SpanExporter {
   private unsent = 0;
   private hasWarned = false;
 
-  /** For the tracer provider, beside the processor that feeds this exporter. */
   readonly counter: SpanProcessor = {
     onStart() {},
     onEnd: () => void this.unsent++,

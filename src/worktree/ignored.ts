@@ -4,7 +4,6 @@ import { basename, dirname, join } from 'node:path';
 import { upFrom } from '../files/paths.js';
 import { type Git, toText } from '../git/git.js';
 
-/** The ending of the folder, beside a child's worktree, that holds what git ignored there. */
 export const IGNORED = '.ignored';
 
 /** A command can make these again, and they are so large that keeping each child's would fill the disk. */
@@ -42,7 +41,6 @@ export async function keepIgnored(git: Git, keep: string, committed: string[]): 
   }
 }
 
-/** As many of those files as may travel to another machine in a patch. */
 export async function portableIgnored(git: Git, committed: string[]): Promise<string[]> {
   const files: string[] = [];
   let room = MAX_PORTABLE_BYTES;

@@ -12,7 +12,6 @@ export interface SnapshotOptions {
   takes?(path: string): Promise<boolean>;
   /** Takes the files of an untracked repository inside, which loses its `.git`. Otherwise they are left out. */
   flattens?: boolean;
-  /** Files to take even if git ignores them. */
   forced?: string[];
   /** Leaves out changes that need a filter which we do not run. Otherwise they are an error. */
   skipsUnfiltered?: boolean;

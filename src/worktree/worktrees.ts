@@ -29,7 +29,6 @@ interface WorktreeRecord {
 const nameOf = (childId: string): string => childId.replace(/[^\w-]/g, '_');
 const branchOf = (childId: string): string => `offshoot-${nameOf(childId)}`;
 
-/** Throws a `SubagentError` unless a worktree can be made from this folder. */
 export function repositoryFor(cwd: string): Repository {
   if (!findGit()) throw invalid('isolation: worktree needs git, which is not on the PATH.');
   const top = repositoryOf(realPath(cwd));

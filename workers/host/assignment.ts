@@ -18,7 +18,6 @@ export type Send = (message: FromHost, sent?: () => void) => void;
 /** The host's end of one assignment: its line to the supervisor, its thread, and its one `ended` message. */
 export class HostAssignment {
   readonly thread: ChildThread;
-  /** Told what the thread reports. */
   onReport: (report: Report) => void = (report) => this.send(report);
   private readonly controller = new AbortController();
   private isOver = false;

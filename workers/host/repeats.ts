@@ -39,7 +39,6 @@ export class Repeats {
     if (earlier.times >= TOLD_FROM) this.repeated = { call, times: earlier.times };
   }
 
-  /** Called before each step. */
   advice(): Advice | undefined {
     const { repeated } = this;
     const gotSomethingNew = this.lastNewStep === this.step++;

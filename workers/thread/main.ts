@@ -24,7 +24,6 @@ const outbox = new Outbox();
 const memory = new MemoryLimit(setup.memoryMb, () =>
   outbox.send({ type: 'crashed', cause: overMemory(setup.memoryMb) }),
 );
-/** Made for the first child that calls a tool of the user's. */
 let userCode: UserCode | undefined;
 
 Object.defineProperty(globalThis, CHECK_MEMORY, {

@@ -4,7 +4,6 @@ import { excerpt, MAX_WORD } from '../../src/contract/text.js';
 const MAX_OUTPUT_CHARS = 60_000;
 const TAIL_CHARS = 5000;
 
-/** Whatever a tool returned, as text that every store and model server takes. */
 export function toContent(value: unknown): string {
   const text = typeof value === 'string' ? value : toJson(value);
   const kept = text.length <= MAX_OUTPUT_CHARS + 2 * MAX_WORD ? text : shorten(text);

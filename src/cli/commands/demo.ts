@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { resolveConfig } from '../../config/resolve.js';
 import type { SubagentResult } from '../../contract/result.js';
+import { load } from '../../files/paths.js';
 import { writeProject } from '../demo/project.js';
 import { TASKS } from '../demo/script.js';
 import { serveScript } from '../demo/server.js';
@@ -39,7 +39,7 @@ async function demo(flags: Flags): Promise<void> {
       cwd: folder,
       ...(kept && { state: kept.state, stateIsNamed: kept.stateIsNamed }),
       models: { default: { model: 'scripted', baseUrl: model.url } },
-      tools: [createRequire(import.meta.url).resolve('#built/src/cli/demo/tools')],
+      tools: [load.resolve('#built/src/cli/demo/tools')],
       agents: [],
       concurrency: 8,
     });

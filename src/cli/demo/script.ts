@@ -7,7 +7,6 @@ import { FILES, FOLDERS } from './project.js';
 export interface Situation {
   prompt: string;
   results: string[];
-  /** Every tool result in the request, a fork's inherited ones included. */
   seen: string[];
 }
 

@@ -19,7 +19,6 @@ export function addressOf(model: ModelConfig, key?: string): { url: URL; headers
   return { url, headers };
 }
 
-/** Asks a model's server things that cost no tokens. Each request throws if the server cannot be reached. */
 export class ModelServer {
   readonly url: URL;
   private readonly headers: Record<string, string>;

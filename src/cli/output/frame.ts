@@ -17,7 +17,6 @@ export interface Snapshot {
   tasks: number;
   done: number;
   failed: number;
-  /** Children with a turn under way, and how many of those are waiting. */
   active: number;
   waiting: number;
   usage: Usage;

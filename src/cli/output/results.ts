@@ -28,7 +28,6 @@ export function formatter(format: ResultFormat, fields: string[] = []): (result:
   return format === 'json' ? jsonLine : asText;
 }
 
-/** Holds each result back until those of all earlier tasks are out. */
 export class InOrder {
   private readonly held = new Map<number, SubagentResult>();
   private next = 0;

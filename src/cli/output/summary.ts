@@ -54,7 +54,6 @@ export class ResultTally {
     return [paint('bold', totals.join(' · ')), ...rows];
   }
 
-  /** `command` makes a command line that finds this run's state folder, and `resume` one that resumes it. */
   nextSteps(run: string, command: (words: string) => string, resume: (words: string) => string): string[] {
     const steps: [string, string][] = [];
     const retryable = this.failures.filter((reason) => reason !== 'aborted');

@@ -50,7 +50,6 @@ const mayRestrict = (key: string): boolean =>
 
 const matters = (key: string): boolean => KEYS.has(plain(key)) || HARMLESS.includes(plain(key)) || mayRestrict(key);
 
-/** Reads a definition in Claude Code's format. It throws the reason if the file cannot be honoured. */
 export function defineAgent(source: string, file: string): AgentDefinition {
   const { fields, body } = splitAgentFile(source, matters);
   const ignored: string[] = [];
@@ -93,7 +92,6 @@ export function defineAgent(source: string, file: string): AgentDefinition {
   };
 }
 
-/** Whether the body holds what looks like the rest of the header, before any code example. */
 function isCutShort(body: string): boolean {
   const [prose = ''] = body.split('```', 1);
   const key = prose.search(/^(tools|disallowedTools):/m);

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { attempt } from '../../contract/errors.js';
+import { load } from '../../files/paths.js';
 import { isObject } from '../../schema/keywords.js';
 
 export interface AgentFile {
@@ -44,6 +44,6 @@ function readKeyByKey(header: string, matters: (key: string) => boolean): AgentF
 }
 
 function parseYaml(text: string): unknown {
-  const { parse } = createRequire(import.meta.url)('yaml') as typeof import('yaml');
+  const { parse } = load('yaml') as typeof import('yaml');
   return attempt(() => parse(text, { logLevel: 'error' }));
 }

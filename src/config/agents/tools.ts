@@ -1,6 +1,5 @@
 const DELEGATION = ['subagent', 'fan_out', 'job_output', 'job_kill', 'send_message', 'interrupt_agent', 'list_agents'];
 
-/** Claude Code's tools, in lower case, and our tools that do the same. */
 const OURS = new Map(
   Object.entries({
     read: ['read_file'],

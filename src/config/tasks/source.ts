@@ -9,7 +9,6 @@ const HEAD_CHARS = 64 * 1024;
 
 export interface Source {
   name: string;
-  /** Its start, to tell its format by. */
   head: string;
   chunks: AsyncIterable<string>;
   refuse(line: number, cause: string): SubagentError;

@@ -33,7 +33,6 @@ export async function loadOlderRuns(): Promise<void> {
   state.runs.value = { runs: [...(state.runs.value?.runs ?? []), ...runs], next };
 }
 
-/** Says whether the address brought a token. */
 function readAddress(): boolean {
   const address = new URLSearchParams(location.hash.slice(1));
   const token = address.get('token');

@@ -17,7 +17,6 @@ const unsigned = once((message): Message => {
   return { role: 'assistant', content };
 });
 
-/** Entry n is a hash of the first n messages. */
 function fingerprints(messages: readonly Message[]): string[] {
   const prints = [''];
   for (const message of messages) prints.push(hash(prints.at(-1) + digestOf(message)));
@@ -30,7 +29,6 @@ function fingerprints(messages: readonly Message[]): string[] {
  * Nothing is hashed until the first refusal.
  */
 export class RefusedReasoning {
-  /** Fingerprints of histories whose reasoning is left out. */
   private readonly refused = new Set<string>();
   /** The history that each block followed, kept once the server has refused a block for a changed history. */
   private bindings: WeakMap<ReplyBlock, string | undefined> | undefined;

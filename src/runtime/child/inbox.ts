@@ -50,7 +50,6 @@ export function deliverWithStep(child: Child): InputBlock[] | undefined {
   return shownResultChars > 0 && shownResultChars + needed > STEP_RESULT_CHARS ? undefined : deliver(child);
 }
 
-/** Takes out of the inbox the mail that the model has seen in a tool's result. */
 export function collect(child: Child, ids: ReadonlySet<string> | undefined): void {
   const mailIds = ids?.size ? child.status.inbox.flatMap(({ id }) => (ids.has(id) ? id : [])) : [];
   if (mailIds.length > 0) child.record({ type: 'collected', mailIds });

@@ -37,7 +37,6 @@ export function artifactsOf({ status }: Child, fromWorktree: Artifact[] = []): A
   return withArtifacts(fromWorktree, reported).filter((artifact) => artifact.type !== 'patch' || artifact.diff);
 }
 
-/** What a caller is told of a turn that is left for `resume`. */
 export function suspendedResult(child: Child): SubagentResult {
   const cause: StopCause = child.storeFailure
     ? { stopReason: 'error', diagnostic: child.storeFailure.message }

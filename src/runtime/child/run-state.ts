@@ -3,7 +3,6 @@ import { Changes } from '../../contract/deferred.js';
 import { type Allowance, allowancesFor, NOTHING, type RemoteCaps } from '../../scheduler/ledger.js';
 import type { RunRecord } from '../../store/records.js';
 
-/** What the children of one run share, while the run is in memory. */
 export class RunState {
   readonly id: string;
   readonly allowances: Allowance[];

@@ -6,7 +6,6 @@ import type { Usage } from '../../contract/usage.js';
 
 /** Where one attempt at a turn stands. */
 export interface AttemptStatus {
-  /** What the model was last told. */
   input: InputBlock[];
   /** Whether it has left the queue before. */
   started: boolean;
@@ -45,7 +44,6 @@ export interface ChildStatus extends AttemptStatus {
   attempts: readonly Attempt[];
   routeIndex: number;
   checkpoint: Json | undefined;
-  /** An estimate of its next request's size. */
   contextTokens: number;
   /** The last reply: its number over all turns, its place in the log, its calls, and those with no result. */
   step: { number: number; seq: number; calls: number; open: number };

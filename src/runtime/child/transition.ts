@@ -72,7 +72,6 @@ export function transition(status: ChildStatus, event: ChildEvent, at: number): 
   return Object.assign(next, changes(next, event, status.seq));
 }
 
-/** Folds a log, or the rest of one that `from` has seen the start of. */
 export function replay(log: LoggedEvent[], from?: ChildStatus): ChildStatus | undefined {
   return log.reduce(
     (status, event) =>

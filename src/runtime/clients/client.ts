@@ -22,7 +22,6 @@ import type { EarlierClients, Identity } from './earlier.js';
 
 const MIN_RESULT_BYTES = 4000;
 
-/** What is read of a call's arguments before its tool checks them. */
 const namedSchema = z
   .object({
     subagent_id: z.string().nullish(),

@@ -1,5 +1,5 @@
 import type { Descriptor } from '../../contract/child.js';
-import { SubagentError } from '../../contract/errors.js';
+import { unauthorized } from '../../contract/errors.js';
 import { isWider } from '../../contract/policy.js';
 import type { ChildView } from '../../delegation/render.js';
 import { isAlive } from '../../store/owner.js';
@@ -53,10 +53,7 @@ export class EarlierClients {
     if (!this.isAlike(descriptor)) return undefined;
     if (this.isWider(descriptor)) {
       const { sandbox } = descriptor.profile.policy;
-      throw new SubagentError(
-        'UNAUTHORIZED',
-        `${id} was started under the sandbox ${sandbox}, which is wider than yours.`,
-      );
+      throw unauthorized(`${id} was started under the sandbox ${sandbox}, which is wider than yours.`);
     }
     const taken = this.take(descriptor, id);
     this.adopted.set(run, taken);
@@ -67,7 +64,7 @@ export class EarlierClients {
   private async take({ id, run }: Descriptor, child: string): Promise<Child> {
     const { store, trees } = this;
     if ((await isAlive(store.read.run(run)?.owner ?? null)) || (await this.ownership.claim(run)))
-      throw new SubagentError('UNAUTHORIZED', `${child} belongs to another connection, which is still open.`);
+      throw unauthorized(`${child} belongs to another connection, which is still open.`);
     return trees.with(id, (self) => {
       self.tree.hold();
       return self;

@@ -20,7 +20,6 @@ interface Place {
   costIsCapped: boolean;
 }
 
-/** Stands for whatever is above the subtree's root. */
 export function standInParent(root: Descriptor, cwd: string): Descriptor {
   const profile = { route: [], policy: root.profile.policy, tools: [] };
   const place = { id: PARENT, root: PARENT, parentSession: null, delegationDepth: root.delegationDepth - 1 };

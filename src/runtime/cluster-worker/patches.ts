@@ -10,7 +10,6 @@ import type { Worktrees } from '../turn/worktrees.js';
  * the step that made them, and the next worker starts from that.
  */
 export class Patches implements Worktrees {
-  /** Each worktree that is open here, and the patch that the submitter has of it. */
   private readonly open = new Map<string, { origin: string; cwd: Promise<string>; saved: string }>();
   private readonly changed = new Set<Child>();
 

@@ -70,7 +70,6 @@ export class Relay implements LogWriter {
     this.unanswered.delete(key);
   }
 
-  /** Nothing more will be acknowledged. */
   disconnect(): void {
     this.failure ??= new StoreError('The run that sent this child has taken it back.');
     for (const batch of [...this.unanswered.values(), this.filling]) batch?.resolve(false);

@@ -39,7 +39,6 @@ class Subtree implements WorkerSubtree {
   private readonly patches: Patches;
   private readonly leases = new LeaseRequests((message) => this.relay.send(message));
   private run: RunState | undefined;
-  /** What must wait until the subtree is loaded. */
   private early: ToWorker[] | undefined = [];
 
   constructor(

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { overlay } from '../../contract/budget.js';
-import { SubagentError } from '../../contract/errors.js';
+import { notResumable } from '../../contract/errors.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
@@ -33,11 +33,9 @@ export const commandSchema = z.discriminatedUnion('type', [
 
 export type Command = z.output<typeof commandSchema>;
 
-/** Carries out commands on the runs that we own. */
 export class Commands {
   constructor(private readonly parts: RunParts & { mailer: Mailer; backlog: Backlog }) {}
 
-  /** Resolves once the command's effect is stored. */
   async execute(command: Command): Promise<unknown> {
     const { trees, store, lifecycle } = this.parts;
     lifecycle.draining.throwIfAborted();
@@ -102,7 +100,7 @@ export class Commands {
     backlog.requireProviders(run);
     if (Object.keys(runBudget).length > 0) {
       if (trees.all.some((child) => child.run === run && child.runner)) {
-        throw new SubagentError('NOT_RESUMABLE', `The run ${id} is going, so its budget cannot be changed now.`);
+        throw notResumable(`The run ${id} is going, so its budget cannot be changed now.`);
       }
       await runs.update(run, { budget: overlay(run.record.budget, runBudget) });
       await store.commit();

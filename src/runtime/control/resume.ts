@@ -1,6 +1,6 @@
 import { onAbort } from '../../contract/abort.js';
 import { Changes } from '../../contract/deferred.js';
-import { SubagentError } from '../../contract/errors.js';
+import { notResumable } from '../../contract/errors.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
@@ -26,7 +26,7 @@ export async function* resume(
   const { draining } = ownership;
   draining.throwIfAborted();
   const id = asked ?? store.read.runs(1)[0]?.id;
-  if (id === undefined) throw new SubagentError('NOT_RESUMABLE', 'No run has been stored here yet.');
+  if (id === undefined) throw notResumable('No run has been stored here yet.');
 
   const changes = new Changes();
   const wake = (): void => changes.notify();

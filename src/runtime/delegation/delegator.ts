@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { abortOnAny } from '../../contract/abort.js';
 import type { Clock } from '../../contract/clock.js';
-import { SubagentError } from '../../contract/errors.js';
+import { notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
 import { textBlocks } from '../../contract/message.js';
 import { taskSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
@@ -84,8 +84,7 @@ export class Delegator {
       throw new SubagentError('DRAINING', 'You are being stopped, and can start no more subagents.');
     }
     if (run.isAtChildLimit) {
-      throw new SubagentError(
-        'UNAUTHORIZED',
+      throw unauthorized(
         `This run has started all ${run.childLimit} of its subagents (runBudget.children); do the work yourself.`,
       );
     }
@@ -161,22 +160,21 @@ export class Delegator {
 
   send(id: string, message: string): void {
     const child = this.descendant(id);
-    if (!this.parents.includes(child.parent as Child))
-      throw new SubagentError('UNAUTHORIZED', `Only its direct parent may send to ${id}.`);
+    if (!this.parents.includes(child.parent as Child)) throw unauthorized(`Only its direct parent may send to ${id}.`);
     this.parts.mailer.send(child, this.derive(0), textBlocks(message));
     reserveForSummary(this.self);
   }
 
   report(text: string, wakes: boolean): void {
     const { parent, id } = this.self;
-    if (!parent || parent.status.state === 'ended') throw new SubagentError('NOT_RESUMABLE', 'Your parent has ended.');
+    if (!parent || parent.status.state === 'ended') throw notResumable('Your parent has ended.');
     this.parts.mailer.post(parent, { kind: 'report', id: this.derive(0), from: id, text, wakes });
   }
 
   private descendant(id: string): Child {
     const child = this.parts.trees.get(id);
     if (child && [...child.ancestors()].some((above) => this.parents.includes(above))) return child;
-    throw new SubagentError('UNAUTHORIZED', `${id} is not one of your subagents; list_agents shows their ids.`);
+    throw unauthorized(`${id} is not one of your subagents; list_agents shows their ids.`);
   }
 
   private derive(item: number): string {

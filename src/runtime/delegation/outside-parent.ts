@@ -7,7 +7,6 @@ import { collect, type News, newsFor, newsItem } from '../child/inbox.js';
 import { type DelegationParts, Delegator } from './delegator.js';
 import { delegate } from './tools.js';
 
-/** Kept free in every reply, for the lines that say what is still to come. */
 const FOOTER_BYTES = 400;
 
 export interface OutsideCall {
@@ -74,7 +73,6 @@ export class OutsideParent {
     return { ...output, content, ...(news && { news }) };
   }
 
-  /** Ends the calls that still wait. */
   close(): void {
     this.closed.abort();
   }

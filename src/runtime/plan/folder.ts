@@ -1,13 +1,12 @@
 import { realpathSync, statSync } from 'node:fs';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type { Descriptor } from '../../contract/child.js';
-import { invalid, SubagentError } from '../../contract/errors.js';
+import { invalid, unauthorized } from '../../contract/errors.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
 import { isWithin } from '../../files/paths.js';
 
 type Requester = Pick<Descriptor, 'cwd' | 'origin'> & { sandbox: Sandbox };
 
-/** The folder that a task's `cwd` names, if whoever asks for it may have it. */
 export function folderFor(path: string, { cwd, origin, sandbox }: Requester, rules: FileRules): string {
   const folder = resolve(cwd, path);
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`cwd: ${folder} is not a folder.`);
@@ -18,10 +17,7 @@ export function folderFor(path: string, { cwd, origin, sandbox }: Requester, rul
   const locked = sandbox === 'read-only' ? [] : rules.locked;
   const isGuarded = [...rules.hidden, ...locked].some((guarded) => isWithin(guarded, real) && !isWithin(guarded, cwd));
   if (isAbsolute(steps) || steps.split(sep).some((step) => step.startsWith('.')) || isGuarded) {
-    throw new SubagentError(
-      'UNAUTHORIZED',
-      `cwd: ${path} must be inside your own folder, and not a hidden or protected one.`,
-    );
+    throw unauthorized(`cwd: ${path} must be inside your own folder, and not a hidden or protected one.`);
   }
   return real;
 }

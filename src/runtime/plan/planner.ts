@@ -1,7 +1,7 @@
 import type { Config } from '../../config/schema.js';
 import { type Budget, GUARDS } from '../../contract/budget.js';
 import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
-import { invalid, SubagentDepthError, SubagentError } from '../../contract/errors.js';
+import { invalid, SubagentDepthError, unauthorized } from '../../contract/errors.js';
 import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
 import type { ParsedTask } from '../../contract/request.js';
 import { oneLine, type Redactor } from '../../contract/text.js';
@@ -20,7 +20,6 @@ export interface Placement {
   origin: Descriptor['origin'];
   mode: ChildMode;
   parent: ChildStatus | undefined;
-  /** The folder that the task's own is relative to. */
   cwd: string;
   costIsCapped: boolean;
 }
@@ -55,8 +54,7 @@ export class Planner {
 
   plan(task: ParsedTask, placement: Placement): ChildSpec {
     if (this.profiles.outer?.cap === 'unmetered') {
-      throw new SubagentError(
-        'UNAUTHORIZED',
+      throw unauthorized(
         'This Offshoot was started inside a subagent whose budget could not count what it spends. ' +
           'Use the subagent tool if you have one, or do the work yourself.',
       );

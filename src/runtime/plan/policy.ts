@@ -1,6 +1,6 @@
 import type { Config } from '../../config/schema.js';
 import type { AgentDefinition } from '../../contract/agent.js';
-import { SubagentError } from '../../contract/errors.js';
+import { unauthorized } from '../../contract/errors.js';
 import { isWider, type MaxDepth, type Policy, permits, type Sandbox, type ToolFilter } from '../../contract/policy.js';
 import type { ParsedTask } from '../../contract/request.js';
 
@@ -19,8 +19,7 @@ export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefini
     config.sandbox,
   );
   if (task.sandbox && isWider(task.sandbox, ceiling)) {
-    throw new SubagentError(
-      'UNAUTHORIZED',
+    throw unauthorized(
       `The sandbox ${task.sandbox} is wider than ${ceiling}, which is all that the config, the agent and the parent allow.`,
     );
   }

@@ -39,7 +39,6 @@ export interface MirrorParts {
   announcer: Announcer;
   store: LogWriter;
   logs(): LogReader;
-  /** The folder that the root's `cwd` is sent relative to. */
   cwd: string;
 }
 
@@ -50,10 +49,8 @@ export class SubtreeMirror implements RemoteTurn {
   private readonly root: Child;
   private readonly members = new Map<string, Child>();
   private readonly leases: Leases;
-  /** Descendants whose start was announced, and whose end was not. */
   private readonly started = new Set<Child>();
   private readonly overLimit = new Set<Child>();
-  /** What must wait until the worker has the snapshot. */
   private early: ToWorker[] | undefined = [];
   private isMirroring = false;
   private isClosed = false;
@@ -206,7 +203,6 @@ export class SubtreeMirror implements RemoteTurn {
     this.isMirroring = false;
   }
 
-  /** Stores a child that was started on the worker. Its other events follow. */
   private create({ id, run, root, index, ...sent }: Descriptor, inherit: 'turns' | 'steps' | undefined): void {
     const parent = this.members.get(sent.parentSession ?? '');
     if (!parent || this.parts.trees.get(id)) return;

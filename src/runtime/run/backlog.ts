@@ -58,7 +58,6 @@ export class Backlog {
     await store.commit();
   }
 
-  /** Opens a new attempt for one task and runs it, leaving the rest of its run as it is. */
   async retryOne(child: Child, budget: Budget): Promise<void> {
     const { id, run } = child;
     const { stopReason } = summarize(child.status);

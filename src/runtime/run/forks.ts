@@ -1,4 +1,4 @@
-import { SubagentError } from '../../contract/errors.js';
+import { type SubagentError, unauthorized } from '../../contract/errors.js';
 import type { Amount } from '../../contract/usage.js';
 import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
@@ -21,7 +21,6 @@ export class Forks {
     private readonly store: Store,
   ) {}
 
-  /** A child and all that is above it, nearest first, whoever owns them. */
   lineage(id: string): ChildStatus[] {
     const status = this.trees.peek(id);
     const above = status.descriptor.parentSession;
@@ -61,7 +60,6 @@ export class Forks {
 }
 
 const cappedElsewhere = (id: string, run: string): SubagentError =>
-  new SubagentError(
-    'UNAUTHORIZED',
+  unauthorized(
     `Its parent ${id} is under a cap that another process keeps; fork it there, or retry once that has left the run ${run}.`,
   );

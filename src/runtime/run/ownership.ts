@@ -1,4 +1,4 @@
-import { SubagentError } from '../../contract/errors.js';
+import { notResumable } from '../../contract/errors.js';
 import type { Logger } from '../../contract/logger.js';
 import { isAlive } from '../../store/owner.js';
 import type { Store } from '../../store/store.js';
@@ -37,9 +37,6 @@ export class Ownership {
     const run = this.store.read.run(id);
     if (!run) throw unknownChild(id);
     if (run.status !== 'loading') return run.owner;
-    throw new SubagentError(
-      'NOT_RESUMABLE',
-      `The tasks of the run ${id} have not all been stored, so none was started.`,
-    );
+    throw notResumable(`The tasks of the run ${id} have not all been stored, so none was started.`);
   }
 }

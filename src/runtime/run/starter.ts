@@ -11,11 +11,9 @@ import type { ChildSpec, Planner } from '../plan/planner.js';
 import type { Forks } from './forks.js';
 import type { RunParts } from './runs.js';
 
-/** How many tasks `submit` writes before it waits for the ones before them. */
 const SUBMIT_BATCH = 500;
 const UNBOUNDED_FIELDS = ['prompt', 'label', 'persona', 'input', 'context', 'history'] as const;
 
-/** Adds a program's tasks to the top level of a run. */
 export class TaskStarter {
   constructor(private readonly parts: RunParts & { forks: Forks; planner: Planner; cwd: string }) {}
 
@@ -51,7 +49,6 @@ export class TaskStarter {
     return { id: child.id, run: run.id, result };
   }
 
-  /** Stores all of a run's tasks as its backlog, or none. */
   async submit(run: RunState, tasks: Tasks): Promise<number> {
     const { store, runs, trees, lifecycle } = this.parts;
     run.record.status = 'loading';

@@ -1,4 +1,4 @@
-import { SubagentError } from '../../contract/errors.js';
+import { notResumable } from '../../contract/errors.js';
 import type { Mail } from '../../contract/log.js';
 import type { InputBlock } from '../../contract/message.js';
 import type { Child } from '../child/child.js';
@@ -8,7 +8,7 @@ import type { Registry } from '../plan/registry.js';
 import type { Lifecycle } from './lifecycle.js';
 
 /** What starts an idle child's next turn: reports and notices too, or only a message. */
-type WakePolicy = 'any-mail' | 'messages';
+export type WakePolicy = 'any-mail' | 'messages';
 
 /** Puts mail in children's inboxes, and wakes those that are idle. */
 export class Mailer {
@@ -28,7 +28,7 @@ export class Mailer {
   /** Posts a message, or throws if the child could never answer it. */
   send(child: Child, id: string, content: InputBlock[]): void {
     const { status, descriptor, unstored } = child;
-    const refusal = (why: string): Error => new SubagentError('NOT_RESUMABLE', `${child.id} ${why}`);
+    const refusal = (why: string): Error => notResumable(`${child.id} ${why}`);
     if (status.delivered.has(id)) return;
     if (descriptor.mode !== 'continuable') throw refusal('is a one-shot child; only a continuable one takes messages.');
     if (status.state === 'ended' || status.stop?.kind === 'kill')

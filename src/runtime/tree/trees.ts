@@ -51,7 +51,6 @@ export class Trees {
     return this.loaded.get(id);
   }
 
-  /** Any child's status, whoever owns it. */
   peek(id: string): ChildStatus {
     const last = this.peeked?.deref();
     const known = last?.descriptor.id === id ? last : undefined;

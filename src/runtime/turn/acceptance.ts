@@ -95,7 +95,6 @@ export class Acceptance {
     return /^\s*(```\w*\s*)?\{/.test(text) ? 'it was not valid JSON' : NONE_GIVEN;
   }
 
-  /** Takes a structured output, or says what is wrong with it. */
   private async offer(value: unknown): Promise<string | undefined> {
     const { child } = this.activation;
     const { typed } = child.unstored;

@@ -16,7 +16,6 @@ import type { Acceptance } from './acceptance.js';
 import type { Activation } from './activation.js';
 import { noSuchTool, ToolCalls } from './tool-calls.js';
 
-/** How much of what its tools and its agent print is kept, for each `start`. */
 const MAX_PRINTED_CHARS = 256_000;
 
 export interface ProviderTurnParts {
@@ -24,7 +23,6 @@ export interface ProviderTurnParts {
   delegation: DelegationParts;
   logs(): LogReader;
   openRemote(activation: Activation, ...where: Parameters<Turn['assign']>): RemoteTurn;
-  /** Whether this Offshoot runs inside a subagent that is under a cap. */
   isUnderOuterCap: boolean;
 }
 

@@ -1,11 +1,13 @@
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { compose } from '../../../src/compose.js';
 import { resolveConfig } from '../../../src/config/resolve.js';
-import { systemClock } from '../../../src/contract/clock.js';
-import { createRedactor } from '../../../src/contract/text.js';
+import { createEngine } from '../../../src/runtime/engine.js';
 import { runtimeOf } from '../../../src/runtime/runtime.js';
-import { Supervisor } from '../../../src/runtime/supervisor.js';
 import { provider, temporaryFolder } from '../../support/runtime.js';
+
+// The test looks into the engine's store and trees.
+vi.mock('../../../src/runtime/engine.js', { spy: true });
 
 const tick = () => new Promise(setImmediate);
 const MODES = [{}, { run_in_background: true }, { continuable: true }];
@@ -36,23 +38,12 @@ class World {
 
   constructor(config) {
     this.config = config;
-    this.boot();
   }
 
-  boot() {
-    const workspace = { rules: { hidden: [], locked: [] } };
-    this.supervisor = new Supervisor({
-      config: this.config,
-      workspace,
-      redact: createRedactor([]),
-      log() {},
-      clock: systemClock,
-      wakePolicy: 'any-mail',
-      toolNames: [],
-      holdups: () => [],
-      async release() {},
-    });
-    this.runtime = runtimeOf(this.supervisor);
+  async boot() {
+    this.shared = await compose(this.config);
+    this.runtime = runtimeOf(this.shared);
+    this.engine = createEngine.mock.results.at(-1).value;
     const capabilities = { depthLimit: true, sandbox: true, delegate: true };
     this.runtime.registerProvider(
       provider('puppet', (turn) => this.play(turn), { capabilities, prepareContinuable() {} }),
@@ -108,7 +99,7 @@ class World {
         budget: { tokens: 1e6 },
       });
       this.pending.push({ id, run });
-    } else if (order.type === 'flush') await this.supervisor.store.flushed().then(tick);
+    } else if (order.type === 'flush') await this.engine.store.flushed().then(tick);
     else if (order.type === 'restart') await this.restart();
     else if (order.type === 'send' && id) {
       const message = { id, text: `message ${this.sent.length}` };
@@ -124,8 +115,9 @@ class World {
 
   async restart() {
     await this.runtime.suspend();
-    this.boot();
-    for (const { run } of this.pending) await this.supervisor.dispatcher.dispatch(run, { type: 'resume', id: run });
+    await this.boot();
+    for (const { run } of this.pending) void this.runtime.resume(run).next();
+    await this.engine.store.flushed();
   }
 
   async finish() {
@@ -188,20 +180,19 @@ it('keeps its promises under any order of starts, sends, stops, failures and res
       const world = new World(
         resolveConfig({ cwd: temporaryFolder(), agents: [], concurrency, delegate: true, defaultProvider: 'puppet' }),
       );
+      await world.boot();
       try {
         const allowances = new Set();
         for (const each of [{ type: 'start', continuable: true }, ...actions]) {
           await world.act(each);
           await tick();
-          for (const { account } of world.supervisor.engine.trees.all)
+          for (const { account } of world.engine.trees.all)
             for (const allowance of account.allowances) allowances.add(allowance);
         }
         await world.finish();
 
-        const {
-          store,
-          shared: { slots },
-        } = world.supervisor;
+        const { store } = world.engine;
+        const { slots } = world.shared;
         await tick();
         expect([slots.overall.pending, slots.overall.size]).toEqual([0, 0]);
         expect(

@@ -44,7 +44,6 @@ export class CutPromptCheck {
     return tokens >= Math.min(SMALLEST_WINDOW, this.preambleTokens / 2 + fewestTokens(messages.slice(-1)));
   }
 
-  /** Given the count of the `padded` request, says whether the prompt was cut. */
   confirms(tokens: number, paddedTokens: number): boolean {
     if (paddedTokens < tokens + PADDING_WORDS / 2) return true;
     if (isUsualWindow(tokens)) this.cleared.add(tokens);

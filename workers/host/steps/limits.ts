@@ -18,10 +18,8 @@ const WINDOW_UNIT = 256;
 export class ModelLimits {
   window: number | undefined;
   readonly isSetByUser: boolean;
-  /** The limit that every request needs, if any. */
   private own: number | undefined;
   private longestSeen = 0;
-  /** The most that a request and its reply have held together. */
   private largestServed = 0;
 
   constructor(private readonly config: ModelConfig) {

@@ -6,7 +6,6 @@ import { CutPromptCheck } from './cut-prompt.js';
 import { ModelLimits } from './limits.js';
 import { SUMMARY_PREAMBLE } from './summary.js';
 
-/** A model with one system prompt and one set of tools, and what its children have learnt of it. */
 export interface PreparedModel {
   call: Model;
   summarise: Model;

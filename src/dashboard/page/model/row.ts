@@ -9,9 +9,7 @@ export type Status = Phase | SubagentStopReason | 'idle';
 export interface Segment {
   phase: Phase;
   from: number;
-  /** Null while it lasts. */
   to: number | null;
-  /** How its attempt ended, once it has. */
   outcome?: SubagentStopReason;
 }
 
@@ -52,7 +50,6 @@ export class Row {
     return isLive ? (this.segments.at(-1)?.phase ?? 'queued') : 'suspended';
   }
 
-  /** Running and waiting, over all of its turns. `openUntil` ends the segment that still lasts. */
   elapsed(openUntil: number): number {
     let total = 0;
     for (const { phase, from, to } of this.segments) {

@@ -55,7 +55,6 @@ const TICK_STEPS = [
 ];
 const DAY_MS = 86_400_000;
 
-/** At most `most` round times, counted from `origin`. */
 export function ticks({ from, to }: Range, origin: number, most: number): number[] {
   const least = (to - from) / most;
   const step =

@@ -9,7 +9,6 @@ import { colour, theme } from '../theme.js';
 
 interface ChartProps {
   names: (keyof Series)[];
-  /** The budget, which is drawn as a dashed line. */
   cap?: number;
   format(value: number): string;
 }

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { taskOfRow } from '../../src/config/tasks/columns.js';
+import { taskOfRow } from '../../../src/config/tasks/columns.js';
 
 it.each([{ effort: '3 days' }, { Effort: '5' }, { reasoning_effort: 'high' }, { efforts: 'many' }])(
   'the column %j is only data',
