@@ -11,13 +11,21 @@ export const LOOKUP = {
   },
 };
 
-export const lookup = ({ key }) => `The value of ${key} is ${key.length * 7}.`;
+export const valueOf = (key) => `The value of ${key} is ${key.length * 7}.`;
+
+/** A key that is an address is fetched. Any other is answered at once. */
+export const lookup = ({ key }) =>
+  key.startsWith('http:') ? fetch(key).then((response) => response.text()) : valueOf(key);
+
+/** What the server gives for such an address. */
+export const pageOf = (url) => `${valueOf(url)} `.padEnd(4096, 'More on that follows. ');
 
 /** What agents that have no `lookup` read instead, from `f0.txt` and `f1.txt`. */
 export const FILE_TEXT = 'hello from the file';
 
 /** A `child` calls its tool and answers. A `parent` delegates and answers. A `seed` only answers. */
-export const promptOf = (role, id) => `BENCH ${role} ${id}`;
+export const promptOf = (role, id, bytes = 0) =>
+  `BENCH ${role} ${id} `.padEnd(bytes, 'Take care over this. ').trimEnd();
 
 export const WORDS = Array.from({ length: 99 }, (_, index) => ` word${index}`);
 const REST = WORDS.join('');

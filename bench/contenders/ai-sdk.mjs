@@ -13,7 +13,7 @@ const settings = {
 
 await runAll(async (prompt) => {
   if (!spec.streams) return (await generateText({ ...settings, prompt })).text;
-  let answer = '';
-  for await (const text of streamText({ ...settings, prompt }).textStream) answer += text;
-  return answer;
+  const result = streamText({ ...settings, prompt });
+  for await (const _text of result.textStream);
+  return result.text;
 });

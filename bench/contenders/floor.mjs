@@ -46,7 +46,7 @@ await runAll(async (content) => {
     if (!reply.tool_calls) return reply.content;
     messages += `,${JSON.stringify(reply)}`;
     for (const call of reply.tool_calls) {
-      const content = lookup(JSON.parse(call.function.arguments));
+      const content = await lookup(JSON.parse(call.function.arguments));
       messages += `,${JSON.stringify({ role: 'tool', tool_call_id: call.id, content })}`;
     }
   }

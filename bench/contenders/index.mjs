@@ -41,7 +41,9 @@ const library = (spec) => ({
 });
 
 function commandLine(spec, place) {
-  const tasks = Array.from({ length: spec.children }, (_, id) => JSON.stringify({ prompt: promptOf('child', id) }));
+  const tasks = Array.from({ length: spec.children }, (_, id) =>
+    JSON.stringify({ prompt: promptOf('child', id, spec.promptBytes) }),
+  );
   const config = put(place, 'config.json', JSON.stringify(configOf(spec)));
   return {
     words: [...OFFSHOOT, 'run', put(place, 'tasks.jsonl', tasks.join('\n')), '--config', config, '--json'],

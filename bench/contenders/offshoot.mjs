@@ -10,7 +10,7 @@ const checkResult = (id, { stopReason, output, diagnostic }) =>
   check(id, stopReason === 'completed' && output, diagnostic);
 
 function* tasks() {
-  for (let id = 0; id < spec.children; id++) yield { prompt: promptOf('child', id) };
+  for (let id = 0; id < spec.children; id++) yield { prompt: promptOf('child', id, spec.promptBytes) };
 }
 
 async function fanOut() {

@@ -1,11 +1,16 @@
 // Picks each reply from the request's own history, and checks what the contender sent back.
-import { answerOf, FILE_TEXT, lookup, promptOf } from '../workload.mjs';
+import { answerOf, FILE_TEXT, pageOf, promptOf, valueOf } from '../workload.mjs';
 
 const TASK = /BENCH (\w+) ([\d.]+)/;
 
 /** For each kind of tool that a child may be asked to call: the call, and what its result must hold. */
 const TOOLS = {
-  lookup: (key) => ({ name: 'lookup', args: { key }, expected: lookup({ key }) }),
+  lookup: (key) => ({ name: 'lookup', args: { key }, expected: valueOf(key) }),
+  fetch: (key, _, origin) => ({
+    name: 'lookup',
+    args: { key: `${origin}/${key}` },
+    expected: pageOf(`${origin}/${key}`),
+  }),
   read: (_key, file_path) => ({ name: 'read', args: { file_path }, expected: FILE_TEXT }),
   Read: (_key, file_path) => ({ name: 'Read', args: { file_path }, expected: FILE_TEXT }),
   spin: () => ({ name: 'spin', args: {} }),
@@ -35,8 +40,8 @@ export function nextMove({ messages }, plan) {
   return { role, id, step: results.length, calls };
 }
 
-function work(id, results, { tool = 'lookup', steps = 3, cwd }) {
-  const callOf = (step) => TOOLS[tool](`${id}/${step}`, `${cwd}/f${step}.txt`);
+function work(id, results, { tool = 'lookup', steps = 3, cwd, origin }) {
+  const callOf = (step) => TOOLS[tool](`${id}/${step}`, `${cwd}/f${step}.txt`, origin);
   const done = results.length;
   if (done > 0 && !results.at(-1).includes(callOf(done - 1).expected)) {
     throw new Error(`Child ${id} sent a wrong tool result: ${results.at(-1)}`);

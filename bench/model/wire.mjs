@@ -10,7 +10,14 @@ const CHUNKS = Buffer.from(WORDS.map((content) => delta({ content })).join(''));
 const callId = ({ id, step }, index) => `call_${id.replaceAll('.', '_')}_${step}_${index}`;
 const outputTokens = ({ calls }) => calls.length * 20 || 100;
 
-export function chatReply(move, prompt_tokens, streams) {
+const TRICKLE_CHUNKS = 25;
+/** All but the first chunk of a reply that trickles. One that makes calls says something first. */
+const [ANSWER_PARTS, REMARK_PARTS] = [
+  (index) => WORDS.slice(3 + 4 * index, 7 + 4 * index).join(''),
+  () => ' let me see',
+].map((textAt) => Array.from({ length: TRICKLE_CHUNKS - 1 }, (_, index) => delta({ content: textAt(index) })));
+
+export function chatReply(move, prompt_tokens, streams, trickles) {
   const completion_tokens = outputTokens(move);
   const usage = { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens };
   const tool_calls = move.calls.map(({ name, args }, index) => ({
@@ -31,6 +38,14 @@ export function chatReply(move, prompt_tokens, streams) {
     ];
   }
   const end = `${delta({}, finish_reason)}${chunk({ choices: [], usage })}data: [DONE]\n\n`;
+  if (trickles) {
+    const first = delta({
+      role: 'assistant',
+      content: isAnswer ? openingOf(move.id) + WORDS.slice(0, 3).join('') : 'Now',
+    });
+    const parts = isAnswer ? ANSWER_PARTS : REMARK_PARTS;
+    return [first, ...parts.slice(0, -1), parts.at(-1) + (isAnswer ? '' : delta({ tool_calls })) + end];
+  }
   if (!isAnswer) return [delta({ role: 'assistant', tool_calls }) + end];
   return [delta({ role: 'assistant', content: openingOf(move.id) }), CHUNKS, end];
 }

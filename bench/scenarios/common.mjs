@@ -6,6 +6,8 @@ import { trial } from '../harness/trial.mjs';
 export const STREAMING = ['agents-sdk', 'ai-sdk', 'dsh'];
 export const WHOLE = ['agents-sdk-whole', 'ai-sdk-whole'];
 
+export const COST = { cpuPerChild: 'CPU ms a child', perSecond: 'children a second', peakMb: 'peak MB' };
+
 /** One contender on one workload. `variant` tells apart the cases that share a contender. */
 export const caseOf = (contender, spec, { variant, whileHeld, ...rest } = {}) => ({
   key: variant ? `${contender}/${variant}` : contender,

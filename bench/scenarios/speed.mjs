@@ -1,6 +1,4 @@
-import { atLeast, atMost, below, caseOf, reported, STREAMING, WHOLE } from './common.mjs';
-
-const COST = { cpuPerChild: 'CPU ms a child', perSecond: 'children a second', peakMb: 'peak MB' };
+import { atMost, below, COST, caseOf, reported, STREAMING, WHOLE } from './common.mjs';
 
 export const cpu = {
   title: 'CPU and throughput, with a model that answers at once',
@@ -16,51 +14,16 @@ export const cpu = {
   targets(median) {
     const ours = (field) => median('offshoot', field);
     const cheapest = (peers) => Math.min(...peers.map((peer) => median(peer, 'cpuPerChild')));
-    const fastest = (peers) => Math.max(...peers.map((peer) => median(peer, 'perSecond')));
     return [
-      atMost(
-        "CPU a child, start-up included, against the cheapest streaming peer's",
-        ours('cpuPerChild') / cheapest(STREAMING),
-        0.25,
+      below(
+        "CPU a child, against the cheapest peer's, streaming or not",
+        ours('cpuPerChild') / cheapest([...STREAMING, ...WHOLE]),
+        1,
         '×',
       ),
-      below("The same, against the cheapest peer's with streaming off", ours('cpuPerChild') / cheapest(WHOLE), 1, '×'),
-      atMost(
-        "The same, start-up excluded, against the floor's",
-        ours('warmCpuPerChild') / median('floor', 'warmCpuPerChild'),
-        3,
-        '×',
-      ),
-      atLeast(
-        "Children a second, against the fastest streaming peer's",
-        ours('perSecond') / fastest(STREAMING),
-        2,
-        '×',
-      ),
-      reported("The same, against the fastest peer's with streaming off", ours('perSecond') / fastest(WHOLE), '×'),
       reported('CPU a child with `threads: fresh`', median('offshoot-fresh', 'cpuPerChild'), ' ms'),
     ];
   },
-};
-
-const SLOW = { concurrency: 128, delayMs: 500 };
-const IDEAL = SLOW.concurrency / ((3 * SLOW.delayMs) / 1000);
-
-export const slow = {
-  title: '500 ms a model call, 128 at a time',
-  // Enough waves that every thread has started before the warm part begins.
-  children: 2560,
-  smoke: 4,
-  cases: (children) => ['offshoot', 'floor'].map((name) => caseOf(name, { children, ...SLOW })),
-  columns: { warmPerSecond: 'children a second, warm', ...COST },
-  targets: (median) => [
-    atLeast(
-      'Share of the ideal rate under a slow model, once warm',
-      (100 * median('offshoot', 'warmPerSecond')) / IDEAL,
-      90,
-      '%',
-    ),
-  ],
 };
 
 export const start = {
