@@ -11,14 +11,14 @@ export const LOOKUP = {
   },
 };
 
-export const valueOf = (key) => `The value of ${key} is ${key.length * 7}.`;
+export const valueFor = (key) => `The value of ${key} is ${key.length * 7}.`;
 
 /** A key that is an address is fetched. Any other is answered at once. */
 export const lookup = ({ key }) =>
-  key.startsWith('http:') ? fetch(key).then((response) => response.text()) : valueOf(key);
+  key.startsWith('http:') ? fetch(key).then((response) => response.text()) : valueFor(key);
 
 /** What the server gives for such an address. */
-export const pageOf = (url) => `${valueOf(url)} `.padEnd(4096, 'More on that follows. ');
+export const pageOf = (url) => `${valueFor(url)} `.padEnd(4096, 'More on that follows. ');
 
 /** What agents that have no `lookup` read instead, from `f0.txt` and `f1.txt`. */
 export const FILE_TEXT = 'hello from the file';

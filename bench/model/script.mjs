@@ -1,11 +1,11 @@
 // Picks each reply from the request's own history, and checks what the contender sent back.
-import { answerOf, FILE_TEXT, pageOf, promptOf, valueOf } from '../workload.mjs';
+import { answerOf, FILE_TEXT, pageOf, promptOf, valueFor } from '../workload.mjs';
 
 const TASK = /BENCH (\w+) ([\d.]+)/;
 
 /** For each kind of tool that a child may be asked to call: the call, and what its result must hold. */
 const TOOLS = {
-  lookup: (key) => ({ name: 'lookup', args: { key }, expected: valueOf(key) }),
+  lookup: (key) => ({ name: 'lookup', args: { key }, expected: valueFor(key) }),
   fetch: (key, _, origin) => ({
     name: 'lookup',
     args: { key: `${origin}/${key}` },

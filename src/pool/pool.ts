@@ -48,7 +48,7 @@ export class Pool {
 
   constructor(
     private readonly processes: Processes,
-    private readonly limits: PoolLimits = { maxHosts: availableParallelism(), freeMemory },
+    private readonly limits: PoolLimits = { maxHosts: Math.ceil(availableParallelism() / 2), freeMemory },
   ) {}
 
   /** Comes before any assignment, but a host may be warming up already. */

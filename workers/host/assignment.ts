@@ -10,8 +10,12 @@ import type { Report } from '../thread/protocol.js';
 import { ChildThread } from './threads/child-thread.js';
 import type { ThreadPool } from './threads/pool.js';
 
-/** Streamed text is passed on this often. A reply that is done sooner travels whole, once. */
+/** Streamed text is passed on this often, or less often while many replies stream. A short reply travels whole, once. */
 const TEXT_INTERVAL_MS = 50;
+const MAX_TEXT_INTERVAL_MS = 5000;
+const TEXT_MS_PER_REPLY = 5;
+
+let streaming = 0;
 
 export type Send = (message: FromHost, sent?: () => void) => void;
 
@@ -67,7 +71,9 @@ export class HostAssignment {
 
   readonly streamText = (text: string): void => {
     this.text += text;
-    this.textTimer ??= setTimeout(() => this.flushText(), TEXT_INTERVAL_MS);
+    if (this.textTimer) return;
+    const interval = Math.min(MAX_TEXT_INTERVAL_MS, Math.max(TEXT_INTERVAL_MS, ++streaming * TEXT_MS_PER_REPLY));
+    this.textTimer = setTimeout(() => this.flushText(), interval);
   };
 
   fail(end: AssignmentEnd): void {
@@ -85,6 +91,7 @@ export class HostAssignment {
 
   private flushText(): void {
     const { text } = this;
+    if (this.textTimer) streaming--;
     clearTimeout(this.textTimer);
     this.textTimer = undefined;
     this.text = '';

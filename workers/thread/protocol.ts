@@ -1,5 +1,6 @@
 // What a pool host and its threads say to each other.
 import type { MessagePort } from 'node:worker_threads';
+import { messageOf } from '../../src/contract/errors.js';
 import type { ToolCall } from '../../src/contract/message.js';
 import type { FileRules } from '../../src/contract/policy.js';
 import type { ProviderEvent } from '../../src/contract/provider.js';
@@ -39,3 +40,7 @@ export type FromThread =
 
 /** The name of the global function that has a thread check its memory. It gives the bytes that the thread holds. */
 export const CHECK_MEMORY = 'offshootCheckMemory';
+
+export const exited = (code: unknown): string => `A tool ended its thread with exit code ${code}; fix the tool.`;
+export const uncaught = (error: unknown): string =>
+  `Its thread died of an uncaught error (${messageOf(error)}); fix the tool.`;

@@ -3,7 +3,15 @@ import { type Deferred, deferred } from '../../../src/contract/deferred.js';
 import { messageOf } from '../../../src/contract/errors.js';
 import { within } from '../../../src/contract/within.js';
 import { overMemory } from '../../../src/pool/protocol.js';
-import type { FromThread, Outcomes, Report, ToThread, Work } from '../../thread/protocol.js';
+import {
+  exited,
+  type FromThread,
+  type Outcomes,
+  type Report,
+  type ToThread,
+  uncaught,
+  type Work,
+} from '../../thread/protocol.js';
 import type { WatchedThread } from './memory-watch.js';
 import type { RunningTask, ThreadPool } from './pool.js';
 
@@ -99,8 +107,6 @@ export class ChildThread implements WatchedThread {
     if ((error as NodeJS.ErrnoException | null)?.code === 'ERR_WORKER_OUT_OF_MEMORY')
       return overMemory(this.pool.memoryMb);
     const [, code] = /^worker exited with code: (\d+)/.exec(messageOf(error)) ?? [];
-    return code
-      ? `A tool ended its thread with exit code ${code}; fix the tool.`
-      : `Its thread died of an uncaught error (${messageOf(error)}); fix the tool.`;
+    return code ? exited(code) : uncaught(error);
   }
 }

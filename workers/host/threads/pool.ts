@@ -5,10 +5,9 @@ import PQueue from 'p-queue';
 import { Piscina } from 'piscina';
 import type { HostSetup } from '../../../src/pool/protocol.js';
 import type { FromThread, PoolTask, ThreadSetup } from '../../thread/protocol.js';
+import { Growth, PATIENCE_MS } from './growth.js';
 
 const IDLE_MS = 10_000;
-/** Starting a thread takes about this long, so a task first waits as long for one to come free. */
-const PATIENCE_MS = 40;
 /** A thread that takes longer than this to end is blocked in a system call, and only the host's death will free it. */
 const STUCK_MS = 2000;
 /** V8 would let it grow to 48 MB in each thread of a long run. Any smaller, and tools that allocate much slow down. */
@@ -31,6 +30,8 @@ export class ThreadPool {
   private readonly queue = new PQueue({ concurrency: 1 });
   /** The tasks in that queue, oldest first. */
   private readonly waiting = new Set<{ since: number }>();
+  private readonly running = new Set<{ since: number }>();
+  private readonly growth = new Growth();
   private readonly readyThreads = new Set<number>();
   private timer: NodeJS.Timeout | undefined;
 
@@ -73,11 +74,14 @@ export class ThreadPool {
       this.waiting.add(waiter);
       void this.queue.add(async () => {
         this.waiting.delete(waiter);
-        if (!isCancelled)
-          await this.piscina.run(task, { signal, transferList: task.port ? [task.port] : [] }).then(resolve, reject);
+        if (isCancelled) return;
+        waiter.since = performance.now();
+        this.running.add(waiter);
+        await this.piscina.run(task, { signal, transferList: task.port ? [task.port] : [] }).then(resolve, reject);
+        this.running.delete(waiter);
       });
     });
-    if (this.waiting.size > 0) this.timer ??= setTimeout(() => this.resize(), this.patience);
+    if (this.waiting.size > 0) this.timer ??= setTimeout(() => this.resize(), this.reusesThreads ? PATIENCE_MS : 0);
     const cancel = (): void => {
       isCancelled = true;
       this.watchEnding(() => signal.emit('abort'));
@@ -85,20 +89,21 @@ export class ThreadPool {
     return { result, cancel, isQueued: () => this.waiting.has(waiter) };
   }
 
-  private get patience(): number {
-    return this.reusesThreads ? PATIENCE_MS : 0;
-  }
-
-  /** Starts threads only a few at a time, which leaves the host its share of the cores. */
   private resize(): void {
     const { threads } = this.piscina;
     const [oldest] = this.waiting;
-    const isOverdue = oldest !== undefined && performance.now() - oldest.since >= this.patience;
     const ready = threads.filter(({ threadId }) => this.readyThreads.has(threadId));
     this.readyThreads.clear();
     for (const { threadId } of ready) this.readyThreads.add(threadId);
 
-    if (isOverdue) this.allow(ready.length + availableParallelism());
+    if (oldest) {
+      const now = performance.now();
+      const runningMs = [...this.running].map(({ since }) => now - since);
+      const limit = this.reusesThreads
+        ? this.growth.limit({ waitedMs: now - oldest.since, runningMs, readyThreads: ready.length })
+        : ready.length + availableParallelism();
+      if (limit > threads.length) this.allow(limit);
+    }
     this.allow(Math.max(1, this.threadCount));
     clearTimeout(this.timer);
     this.timer = this.waiting.size > 0 ? setTimeout(() => this.resize(), PATIENCE_MS / 2) : undefined;

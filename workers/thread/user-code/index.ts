@@ -1,6 +1,8 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Tool, ToolContext, ToolDefinition } from '../../../src/contract/tool.js';
 import type { MemoryLimit } from '../memory-limit.js';
 import type { Outbox } from '../outbox.js';
+import { exited, uncaught } from '../protocol.js';
 import { LeakCheck } from './leak-check.js';
 import { describeTool, loadModule, runUserTool } from './modules.js';
 
@@ -9,7 +11,14 @@ const MAX_PRINTED_CHARS = 300_000;
 /** The user's tools in one thread. What they print, leave behind or break is kept to the child that called them. */
 export class UserCode {
   private readonly modules = new Map<string, Tool[]>();
-  private readonly leaks = new LeakCheck();
+  /** The child whose call set going the code that is running now. */
+  private readonly origin = new AsyncLocalStorage<string>();
+  private readonly leaks = new LeakCheck(() => this.origin.getStore() !== undefined);
+  /** The child that has the thread, until it has left nothing there. */
+  private childId: string | undefined;
+  private childrenServed = 0;
+  /** Something has failed that was not that child's doing, so the modules may be in a bad state. */
+  private isDamaged = false;
   private printed = 0;
 
   constructor(
@@ -18,13 +27,19 @@ export class UserCode {
   ) {
     for (const stream of [process.stdout, process.stderr]) stream.write = this.print;
 
-    // A tool that signals its own process means itself, not the other children that share that process.
-    const kill = process.kill.bind(process);
-    process.kill = (pid, signal) => {
-      if (pid !== process.pid || signal === 0) return kill(pid, signal);
-      outbox.send({ type: 'crashed', cause: `A tool sent ${signal ?? 'SIGTERM'} to its own process; fix the tool.` });
-      return process.exit(1);
+    process.on('uncaughtException', (error) => this.fault(uncaught(error)));
+
+    // A tool that ends or signals its process means itself, not the other children that share that process.
+    const { exit, kill } = process;
+    const end = (cause: string): never => {
+      if (this.fault(cause)) exit.call(process, 1);
+      throw new Error(cause);
     };
+    process.exit = (code) => end(exited(code ?? 0));
+    process.kill = (pid, signal) =>
+      pid !== process.pid || signal === 0
+        ? kill.call(process, pid, signal)
+        : end(`A tool sent ${signal ?? 'SIGTERM'} to its own process; fix the tool.`);
   }
 
   /** Called before each step's calls. */
@@ -42,8 +57,10 @@ export class UserCode {
   }
 
   async run(tool: Tool, args: Record<string, unknown>, context: ToolContext): Promise<unknown> {
+    if (this.childId !== context.childId) this.childrenServed++;
+    this.childId = context.childId;
     try {
-      return await this.leaks.during(() => runUserTool(tool, args, context));
+      return await this.origin.run(context.childId, runUserTool, tool, args, context);
     } finally {
       this.memory.check();
     }
@@ -51,7 +68,25 @@ export class UserCode {
 
   /** Whether nothing is left of the child's calls that could touch the next child. */
   async leftNothing(): Promise<boolean> {
-    return (await this.leaks.isClear()) && this.memory.leavesRoom;
+    const isClear = (await this.leaks.isClear()) && this.memory.leavesRoom && !this.isDamaged;
+    if (isClear) this.childId = undefined;
+    return isClear;
+  }
+
+  /** Whether the code that is running now is there for an earlier child, or for none. */
+  private get isAnothers(): boolean {
+    return (
+      this.childrenServed > 0 &&
+      (this.childId === undefined || (this.childrenServed > 1 && this.origin.getStore() !== this.childId))
+    );
+  }
+
+  /** Crashes the child that has the thread, if the fault is its own, and says whether it did. */
+  private fault(cause: string): boolean {
+    this.isDamaged = true;
+    if (this.isAnothers) return false;
+    this.outbox.send({ type: 'crashed', cause });
+    return true;
   }
 
   private toolsOf(files: string[]): Tool[] {
@@ -59,7 +94,7 @@ export class UserCode {
   }
 
   private readonly print = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-    if (this.printed <= MAX_PRINTED_CHARS) {
+    if (this.printed <= MAX_PRINTED_CHARS && (this.origin.getStore() ?? this.childId) === this.childId) {
       const part = chunk.slice(0, MAX_PRINTED_CHARS);
       this.printed += part.length;
       this.outbox.send({ type: 'event', event: { type: 'print', text: Buffer.from(part).toString() } });
