@@ -36,8 +36,16 @@ export interface Side extends Figures {
   outcomes: Outcome[];
 }
 
+export interface MachineFigures {
+  /** How long each model call took. */
+  delayMs: number;
+  sides: Figures[];
+  /** The same work with a model that answers at once. */
+  instant?: Figures;
+}
+
 export type Report = { date: string; machine: string } & (
-  | { kind: 'machine'; delayMs: number; sides: Figures[] }
+  | ({ kind: 'machine' } & MachineFigures)
   | { kind: 'providers'; sides: Side[] }
 );
 

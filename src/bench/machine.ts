@@ -1,7 +1,5 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { resolveConfig } from '../config/resolve.js';
 import type { Config } from '../config/schema.js';
@@ -9,44 +7,49 @@ import type { Runtime } from '../contract/runtime.js';
 import { type Figures, figuresOf, type Outcome, timeRun } from './figures.js';
 import type { Script } from './scripted-model.js';
 
-const FILES = ['first.txt', 'second.txt'];
-const CONTENT = 'A file for the benchmark.';
-const CHUNKS = Array.from({ length: 100 }, (_, index) => `word${index}.`);
+const PROMPT = 'Fetch both pages, and sum up. '.repeat(70);
+const PAGE = 'A page for the benchmark. '.repeat(160);
+const CHUNKS = Array.from({ length: 25 }, (_, index) => `These are words ${index}. `);
 const ANSWER = CHUNKS.join('');
 const AIM_MS = 2000;
-const MIN_WAVES = 2;
+const MIN_WAVES = 3;
 
 export interface Fixture {
-  configAt(concurrency: number): Config;
+  /** `callMs` is how long the model takes for each call. */
+  configAt(concurrency: number, callMs: number): Config;
   close(): Promise<unknown>;
 }
 
-/** Puts the files in an empty folder, and serves the scripted model on loopback. */
-export async function prepareFixture(folder: string, delayMs: number): Promise<Fixture> {
-  for (const name of FILES) writeFileSync(join(folder, name), CONTENT);
-  const workerData: Script = { delayMs, files: FILES, content: CONTENT, chunks: CHUNKS };
-  const model = new Worker(createRequire(import.meta.url).resolve('#built/src/bench/scripted-model'), { workerData });
+/** Serves the scripted model on loopback. */
+export async function prepareFixture(folder: string): Promise<Fixture> {
+  const { resolve } = createRequire(import.meta.url);
+  const workerData: Script = { page: PAGE, chunks: CHUNKS };
+  const model = new Worker(resolve('#built/src/bench/scripted-model'), { workerData });
   const [port] = await once(model, 'message');
-  const models = { default: { model: 'scripted', baseUrl: `http://127.0.0.1:${port}/v1` } };
+  const settings = { cwd: folder, agents: [], tools: [resolve('#built/src/bench/scripted-tools')] };
   return {
-    configAt: (concurrency) => resolveConfig({ cwd: folder, models, agents: [], concurrency }),
+    configAt: (concurrency, callMs) =>
+      resolveConfig({
+        ...settings,
+        concurrency,
+        models: { default: { model: String(callMs), baseUrl: `http://127.0.0.1:${port}/v1` } },
+      }),
     close: () => model.terminate(),
   };
 }
 
-/** Two waves start the threads, and a third shows how many children would take about two seconds. */
+/** One wave starts the threads. Another, where calls are quick, shows how many children would take about two seconds. */
 export async function measureLevel(runtime: Runtime, concurrency: number, children?: number): Promise<Level> {
   async function runSome(length: number): ReturnType<typeof timeRun> {
-    const { run } = await runtime.submit(Array.from({ length }, () => ({ prompt: 'Read both files, and sum up.' })));
+    const { run } = await runtime.submit(Array.from({ length }, () => ({ prompt: PROMPT })));
     return timeRun(runtime, run);
   }
-  async function fittingCount(): Promise<number> {
-    const { wallMs } = await runSome(concurrency);
-    return concurrency * Math.max(MIN_WAVES, Math.round(AIM_MS / wallMs));
-  }
 
-  await runSome(MIN_WAVES * concurrency);
-  const { outcomes, wallMs } = await runSome(children ?? (await fittingCount()));
+  let wave = await runSome(concurrency);
+  if (wave.wallMs < AIM_MS && children === undefined) wave = await runSome(concurrency);
+  const { outcomes, wallMs } = await runSome(
+    children ?? concurrency * Math.max(MIN_WAVES, Math.round(AIM_MS / wave.wallMs)),
+  );
   const checked = outcomes.map(checkAnswer);
   const problem = checked.find(({ diagnostic }) => diagnostic)?.diagnostic ?? undefined;
   return { figures: figuresOf(String(concurrency), checked, wallMs), problem };

@@ -37,8 +37,15 @@ const PRICE: Row[] = [
   ['cost', ({ usage }) => costText(usage)],
 ];
 
+export function allFigures(report: Report): Figures[] {
+  const instant = report.kind === 'machine' && report.instant;
+  return instant ? [...report.sides, { ...instant, name: `${instant.name}, instant model` }] : report.sides;
+}
+
 /** A head row and then one for each measure, with the sides as columns. */
-export function tableOf({ kind, sides }: Report): string[][] {
+export function tableOf(report: Report): string[][] {
+  const { kind } = report;
+  const sides = allFigures(report);
   const failures = [
     ...new Set(sides.flatMap(({ stopReasons }) => Object.entries(stopReasons).map(([reason]) => reason))),
   ]
@@ -74,5 +81,5 @@ export function verdictOf({ kind, sides }: Report): string {
 
 export const caveatOf = (report: Report): string =>
   report.kind === 'machine'
-    ? `The model is scripted, and answers ${report.delayMs > 0 ? `after ${formatDuration(report.delayMs)}` : 'at once'}. The threads, tools, budgets and store are real. Each child makes three model calls and reads two files.`
+    ? `The model is scripted, and spreads each reply over ${formatDuration(report.delayMs)}. The threads, tools, budgets and store are real. Each child makes three model calls and fetches two pages of 4 KB.`
     : 'Completed means that a child gave an answer, not that the answer is right. Speed and latency count completed tasks only.';

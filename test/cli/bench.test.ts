@@ -51,12 +51,24 @@ describe('offshoot bench with no file', () => {
     expect(side.latencyMs.p50).toBeGreaterThanOrEqual(55);
   });
 
+  it('takes a model of one second a call by default, and shows an instant one in a second row', async () => {
+    const { status, stdout } = await project().run(['bench', '-j', '3', '--children', '3', '--json']);
+    const { delayMs, sides, instant } = JSON.parse(stdout);
+    expect([status, delayMs, sides[0].stopReasons, instant.stopReasons]).toEqual([
+      0,
+      1000,
+      { completed: 3 },
+      { completed: 3 },
+    ]);
+    expect(sides[0].latencyMs.p50).toBeGreaterThanOrEqual(2900);
+  });
+
   it.each([
     [['--providers', 'codex'], '--providers needs a file of tasks'],
     [['tasks.jsonl', '--delay', '1s'], '--delay does not go with a file'],
     [['tasks.jsonl', '-j', '1,2'], 'takes one number'],
     [['-j', '4,,8'], '--concurrency'],
-    [['-j', '99999'], 'at most 4096'],
+    [['-j', '99999'], 'at most 10000'],
     [['--out', 'missing/report'], 'Name another place with --out'],
   ])('refuses %j', async (args, message) => {
     expect(await project().run(['bench', ...args])).toMatchObject({

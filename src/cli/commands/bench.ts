@@ -4,7 +4,7 @@ import { dirname, sep } from 'node:path';
 import type { Command } from 'commander';
 import type { Report } from '../../bench/figures.js';
 import { pageOf } from '../../bench/page.js';
-import { caveatOf, completedOf, tableOf, verdictOf } from '../../bench/table.js';
+import { allFigures, caveatOf, completedOf, tableOf, verdictOf } from '../../bench/table.js';
 import { invalid, messageOf } from '../../contract/errors.js';
 import { type MachineFlags, measureMachine } from '../bench/machine.js';
 import { compareProviders, type ProviderFlags } from '../bench/providers.js';
@@ -48,10 +48,10 @@ export function define(command: Command): void {
         'With a file, runs its tasks on each provider, and compares them.',
     )
     .argument('[tasks]', 'a file of tasks, as for run; - is standard input')
-    .option('-j, --concurrency <n,…>', 'the levels to try (default: 1,4,16,32,64,128); with a file, one', listOf(count))
+    .option('-j, --concurrency <n,…>', 'the levels to try (default: 16,200,1000); with a file, one', listOf(count))
     .optionsGroup('This machine:')
-    .option('--children <n>', 'for each level (default: about two seconds of work)', count)
-    .option('--delay <duration>', 'how long the scripted model takes for a call (default: no time)', duration)
+    .option('--children <n>', 'for each level (default: three times its concurrency, or two seconds of work)', count)
+    .option('--delay <duration>', 'how long the scripted model takes for a call (default: 1s)', duration)
     .optionsGroup('Comparing providers:')
     .option('--providers <a,b,…>', 'default: the default provider', listOf(name))
     .option('-y, --yes', 'use paid backends without asking');
@@ -71,12 +71,12 @@ async function bench(file: string | undefined, flags: Flags, command: Command): 
   const machine = `${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GB, ${process.platform}, Node ${process.versions.node}`;
   const report: Report =
     file === undefined
-      ? { kind: 'machine', date, machine, delayMs: flags.delay ?? 0, sides: await measureMachine(flags) }
+      ? { kind: 'machine', date, machine, ...(await measureMachine(flags)) }
       : { kind: 'providers', date, machine, sides: await compareProviders(file, flags) };
   if (report.sides.length === 0) return;
 
   await print(flags.json ? jsonLine(report) : textOf(report));
-  if (report.sides.some((side) => completedOf(side) < side.tasks)) process.exitCode ||= EXIT.incomplete;
+  if (allFigures(report).some((side) => completedOf(side) < side.tasks)) process.exitCode ||= EXIT.incomplete;
   try {
     writeFileSync(`${out}.json`, `${JSON.stringify(report, null, 2)}\n`);
     writeFileSync(`${out}.html`, pageOf(report));
