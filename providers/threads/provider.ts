@@ -9,7 +9,7 @@ import { ALL_CAPABILITIES, type Draft, type SubagentProvider } from '../../src/c
 import { unknownName } from '../../src/contract/schema.js';
 import type { Redactor } from '../../src/contract/text.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
-import { threadCapacity } from '../../src/pool/memory.js';
+import { threadCapacity } from '../../src/pool/limits.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
@@ -33,7 +33,8 @@ export function createThreadProvider(
   settings: ThreadSettings,
   services: ThreadServices,
 ): SubagentProvider {
-  const capacity = threadCapacity();
+  // Only then does every child in flight keep a thread.
+  const capacity = services.config.threads === 'fresh' ? threadCapacity() : Number.POSITIVE_INFINITY;
   return {
     name,
     description: settings.description,

@@ -9,6 +9,7 @@ import {
   textBlocks,
 } from './message.js';
 import { shorten } from './shortening.js';
+import { WeakCache } from './weak-cache.js';
 
 const UNANSWERED = 'The turn was stopped before this call returned. It may or may not have taken effect.';
 const SUMMARISED = 'Your context was full, so this summary stands in for your earlier steps. Go on from it.';
@@ -23,6 +24,8 @@ export interface ConversationData {
 
 /** What a model sees of a log. Pool hosts and the store build it by the same rules, so a replay sends the same bytes. */
 export class Conversation {
+  /** What it inherits from. While that is kept alive, its siblings find it in a cache. */
+  source: object | undefined;
   /** Where a new attempt at the latest turn starts from, once a summary has replaced that. */
   private turnStart: ConversationData | undefined;
   private turnIsOpen = false;
@@ -49,6 +52,7 @@ export class Conversation {
   apply(event: ChildEvent): void {
     switch (event.type) {
       case 'seed':
+        this.source = event.messages;
         this.data.messages = [...event.messages];
         this.closeStep();
         this.data.inherited = this.data.messages.length;
@@ -138,15 +142,24 @@ export class Conversation {
   }
 }
 
-export async function conversationOf(
-  logs: { events(id: string, to?: number): AsyncIterable<ChildEvent> | Iterable<ChildEvent> },
-  id: string,
-  length?: number,
-): Promise<Conversation> {
+interface Logs {
+  events(id: string, to?: number): AsyncIterable<ChildEvent> | Iterable<ChildEvent>;
+}
+
+/** So that the forks of one parent read its log once, and share its messages. */
+const inheritances = new WeakMap<Logs, WeakCache<Promise<Conversation>>>();
+
+/** What a child's model sees after the first `length` events, with what it inherits from its parent's log. */
+export async function conversationOf(logs: Logs, id: string, length?: number): Promise<Conversation> {
   let conversation = new Conversation();
   for await (const event of logs.events(id, length)) {
     if (event.type === 'descriptor' && event.descriptor.parentSession && event.descriptor.seedLength > 0) {
-      conversation = (await conversationOf(logs, event.descriptor.parentSession, event.descriptor.seedLength)).fork();
+      const { parentSession, seedLength } = event.descriptor;
+      const known = inheritances.get(logs) ?? new WeakCache();
+      inheritances.set(logs, known);
+      const parent = known.get(`${parentSession} ${seedLength}`, () => conversationOf(logs, parentSession, seedLength));
+      conversation = (await parent).fork();
+      conversation.source = parent;
     }
     conversation.apply(event);
   }

@@ -1,11 +1,13 @@
 import { createRequire } from 'node:module';
 import type { Duplex } from 'node:stream';
+import type { Message } from '../contract/message.js';
 import { oneLine } from '../contract/text.js';
 import { baseEnvironment, networkEnvironment } from '../process/environment.js';
 import type { Processes } from '../process/processes.js';
 import type { ProcessExit, Supervised } from '../process/supervised.js';
 import { Link } from './link.js';
 import {
+  type Assignment,
   type AssignmentEnd,
   type FromAssignment,
   type FromHost,
@@ -15,6 +17,7 @@ import {
 } from './protocol.js';
 
 const MAX_CONFIGS = 256;
+const MAX_INHERITANCES = 4;
 
 export type Activity = 'in a tool' | 'calling its model' | 'waiting for calls';
 
@@ -39,10 +42,13 @@ export class Host {
   readonly gone: Promise<void>;
   /** It takes no more assignments, and is killed once its last has ended. */
   isDraining = false;
+  threadsLimitedBy: string | undefined;
   private wasKilled = false;
   private readonly process: Supervised;
   private readonly link: Link<FromHost, ToHost>;
   private readonly configs = new Set<number>();
+  /** What recent forks inherit, which the host has been sent. */
+  private readonly inheritances: { id: number; messages: Message[] }[] = [];
 
   constructor(
     processes: Processes,
@@ -66,6 +72,35 @@ export class Host {
     this.link.send(message);
   }
 
+  /** Sends what forks have in common only once. */
+  assign(id: number, assignment: Assignment): void {
+    if (assignment.type !== 'turn' || assignment.conversation.inherited === 0) {
+      this.send({ ...assignment, id });
+      return;
+    }
+    const { conversation } = assignment;
+    const messages = conversation.messages.slice(0, conversation.inherited);
+    const isSame = (other: Message[]): boolean =>
+      other.length === messages.length && other.every((message, at) => message === messages[at]);
+    const known = this.inheritances.find((each) => isSame(each.messages));
+    if (!known) {
+      const forget =
+        this.inheritances.push({ id, messages }) > MAX_INHERITANCES ? this.inheritances.shift()?.id : undefined;
+      this.send({ type: 'inherited', id, messages, forget });
+    }
+    const own = { ...conversation, messages: conversation.messages.slice(messages.length) };
+    this.send({ ...assignment, id, conversation: own, inherited: known?.id ?? id });
+  }
+
+  /** Whether at least this many of its children are doing more than wait for their calls. */
+  hasAtWork(count: number): boolean {
+    if (this.assignments.size < count) return false;
+    let found = 0;
+    for (const { activity } of this.assignments.values())
+      if (activity() !== 'waiting for calls' && ++found >= count) return true;
+    return false;
+  }
+
   sendConfigOnce(config: LoopConfig): void {
     if (this.configs.has(config.id)) return;
     const forgetOthers = this.configs.size >= MAX_CONFIGS;
@@ -84,6 +119,7 @@ export class Host {
 
   private receive(message: FromHost): void {
     if (message.type === 'ended') this.end(message.id, message.end);
+    else if (message.type === 'threads-limited') this.threadsLimitedBy = message.by;
     else if (message.type === 'thread-stuck') {
       this.troubled('A thread would not end, so its pool host takes no more children');
       this.isDraining = true;

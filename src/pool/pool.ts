@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
-import { onAbort, sleep } from '../contract/abort.js';
+import { onAbort } from '../contract/abort.js';
 import type { Processes } from '../process/processes.js';
 import { type Activity, Host, type HostListener } from './host.js';
-import { freeMemory } from './memory.js';
+import { freeMemory, spareFiles } from './limits.js';
 import {
   type Answer,
   type Assignment,
@@ -17,6 +17,9 @@ import {
 const ASSIGNMENTS_PER_HOST = 48;
 /** What a host is taken to need besides its threads. It is set aside for hosts that may not have grown to it yet. */
 const HOST_BYTES = 128 * MB;
+/** Below this, no more children are let in. */
+const LOW_MEMORY_BYTES = 128 * MB;
+const FILES_PER_HOST = 8;
 const IDLE_MS = 30_000;
 const ADMISSION_MS = 100;
 /** A host that does not confirm a stop in this time is itself stuck. */
@@ -33,22 +36,30 @@ export interface AssignmentRequest {
 }
 
 export interface PoolLimits {
+  /** For speed. More are started where one cannot open enough connections. */
   maxHosts: number;
+  spareFiles: number;
   freeMemory(): number;
 }
 
-/** The pool hosts: about one per core, started on demand, and only as far as memory allows. */
+/** The pool hosts: about one for two cores, started on demand, and only as far as memory allows. */
 export class Pool {
   private readonly hosts = new Set<Host>();
   private readonly idleTimers = new Map<Host, NodeJS.Timeout>();
   private setup: HostSetup | undefined;
   private onTrouble: HostListener['troubled'] | undefined;
   private assignments = 0;
-  private waitingForMemory = 0;
+  /** Those that no host has room for, oldest first. Each says whether it has now been placed. */
+  private readonly waiting = new Set<() => boolean>();
+  private admission: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly processes: Processes,
-    private readonly limits: PoolLimits = { maxHosts: Math.ceil(availableParallelism() / 2), freeMemory },
+    private readonly limits: PoolLimits = {
+      maxHosts: Math.ceil(availableParallelism() / 2),
+      spareFiles: spareFiles(),
+      freeMemory,
+    },
   ) {}
 
   /** Comes before any assignment, but a host may be warming up already. */
@@ -59,7 +70,12 @@ export class Pool {
   }
 
   holdups(): string[] {
-    return this.waitingForMemory > 0 ? [`Memory is short: ${this.waitingForMemory} waiting for a host process`] : [];
+    const limit = [...this.hosts].find((host) => host.threadsLimitedBy)?.threadsLimitedBy;
+    const shortOf = this.mayOpenHost ? 'Memory is short' : 'File descriptors are short (raise ulimit -n)';
+    return [
+      ...(this.waiting.size > 0 ? [`${shortOf}: ${this.waiting.size} waiting for a host process`] : []),
+      ...(limit ? [`Short of ${limit}: children wait for a thread`] : []),
+    ];
   }
 
   warmUp(): void {
@@ -67,10 +83,33 @@ export class Pool {
   }
 
   /** Never rejects. */
-  async run({ assignment, config, alone, signal, activity, receive }: AssignmentRequest): Promise<AssignmentEnd> {
+  run(request: AssignmentRequest): Promise<AssignmentEnd> {
+    const { alone, assignment, signal } = request;
+    return new Promise((resolve) => {
+      const place = (): boolean => {
+        const host =
+          !signal.aborted && (alone ? this.hostForSuspect(assignment.memoryMb) : this.sharedHost(assignment.memoryMb));
+        if (host !== undefined) resolve(host ? this.runOn(host, request) : { type: 'stopped' });
+        return host !== undefined;
+      };
+      if (place()) return;
+      this.waiting.add(place);
+      this.admission ??= setInterval(() => this.admit(), ADMISSION_MS);
+    });
+  }
+
+  private admit(): void {
+    for (const place of this.waiting) if (place()) this.waiting.delete(place);
+    if (this.waiting.size > 0) return;
+    clearInterval(this.admission);
+    this.admission = undefined;
+  }
+
+  private async runOn(
+    host: Host,
+    { assignment, config, signal, activity, receive }: AssignmentRequest,
+  ): Promise<AssignmentEnd> {
     const { memoryMb } = assignment;
-    const host = alone ? await this.hostForSuspect(memoryMb, signal) : this.sharedHost(memoryMb);
-    if (!host || signal.aborted) return { type: 'stopped' };
     const id = ++this.assignments;
     const answer = (answer: Answer): void => host.send({ type: 'answer', answer, id });
     let timer: NodeJS.Timeout | undefined;
@@ -81,7 +120,7 @@ export class Pool {
     const end = await new Promise<AssignmentEnd>((end) => {
       host.assignments.set(id, { memoryMb, activity, receive: (message) => receive(message, answer), end });
       if (config) host.sendConfigOnce(config);
-      host.send({ ...assignment, id });
+      host.assign(id, assignment);
     });
     forget();
     clearTimeout(timer);
@@ -92,23 +131,28 @@ export class Pool {
     await Promise.all([...this.hosts].map((host) => host.kill()));
   }
 
-  private sharedHost(memoryMb: number): Host {
+  /** A child is always admitted while no other is at work, however short memory is. Those that wait may wait for it. */
+  private sharedHost(memoryMb: number): Host | undefined {
     const open = [...this.hosts].filter((host) => !host.isDraining && !host.isForSuspect);
-    const [best] = open.sort((a, b) => a.assignments.size - b.assignments.size);
-    const isCrowded = best && best.assignments.size >= ASSIGNMENTS_PER_HOST && open.length < this.limits.maxHosts;
-    return !best || (isCrowded && this.hasRoom(memoryMb)) ? this.start(false) : best;
+    if (open.length === 0) return this.start(false);
+    if (this.limits.freeMemory() < LOW_MEMORY_BYTES && open.some((host) => host.hasAtWork(1))) return undefined;
+    // Each child at work has a connection. The other half of a host's files is for its threads and their tools.
+    const connections = Math.max(1, this.limits.spareFiles / 2);
+    const [best] = open
+      .filter((host) => !host.hasAtWork(connections))
+      .sort((a, b) => a.assignments.size - b.assignments.size);
+    const wantsAnother = !best || (best.assignments.size >= ASSIGNMENTS_PER_HOST && open.length < this.limits.maxHosts);
+    return wantsAnother && this.mayOpenHost && this.hasRoom(memoryMb) ? this.start(false) : best;
   }
 
-  /** One is always admitted, however short memory is. A suspect that waits may be waiting for this very one. */
-  private async hostForSuspect(memoryMb: number, signal: AbortSignal): Promise<Host | undefined> {
-    const isAtWork = ({ isForSuspect, assignments }: Host): boolean =>
-      isForSuspect && ![...assignments.values()].some(({ activity }) => activity() === 'waiting for calls');
-    this.waitingForMemory++;
-    while (!signal.aborted && [...this.hosts].some(isAtWork) && !this.hasRoom(memoryMb)) {
-      await sleep(ADMISSION_MS, signal);
-    }
-    this.waitingForMemory--;
-    return signal.aborted ? undefined : this.start(true);
+  private hostForSuspect(memoryMb: number): Host | undefined {
+    const isAnotherAtWork = [...this.hosts].some((host) => host.isForSuspect && host.hasAtWork(1));
+    return isAnotherAtWork && !this.hasRoom(memoryMb) ? undefined : this.start(true);
+  }
+
+  /** The supervisor keeps a few files open for each host. */
+  private get mayOpenHost(): boolean {
+    return (this.hosts.size + 1) * FILES_PER_HOST < this.limits.spareFiles / 2;
   }
 
   private hasRoom(memoryMb: number): boolean {

@@ -2,7 +2,7 @@
 // assignment's number again, so a host that it has given up on can change nothing.
 import type { ModelConfig } from '../config/schema.js';
 import type { ConversationData } from '../contract/conversation.js';
-import type { Json, ToolCall, ToolResult } from '../contract/message.js';
+import type { Json, Message, ToolCall, ToolResult } from '../contract/message.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { ProviderEvent, Step, StepRequest } from '../contract/provider.js';
@@ -48,8 +48,10 @@ export interface ToolScope {
   env: Record<string, string>;
 }
 
-export type Assignment = { memoryMb: number } & (
-  | { type: 'turn'; config: number; scope: ToolScope; conversation: ConversationData }
+export type Assignment = {
+  memoryMb: number;
+} /** With `inherited`, the conversation's messages come after those that were sent under that number. */ & (
+  | { type: 'turn'; config: number; scope: ToolScope; conversation: ConversationData; inherited?: number }
   | { type: 'describe'; modules: string[] }
 );
 
@@ -90,10 +92,13 @@ export type ToAssignment = { type: 'answer'; answer: Answer } | { type: 'stop' }
 export type ToHost =
   | { type: 'setup'; setup: HostSetup }
   | { type: 'config'; config: LoopConfig; forgetOthers: boolean }
+  | { type: 'inherited'; id: number; messages: Message[]; forget: number | undefined }
   | ((Assignment | ToAssignment) & { id: number });
 
 export type FromHost =
   | { type: 'thread-stuck' }
+  /** Why it starts no more threads for the children that wait for one, or nothing once none waits for that cause. */
+  | { type: 'threads-limited'; by: 'memory' | 'file descriptors' | undefined }
   /** File calls hang, for every thread. */
   | { type: 'file-calls-blocked' }
   | ((FromAssignment | { type: 'ended'; end: AssignmentEnd }) & { id: number });

@@ -4,6 +4,7 @@ import type { ChildSummary, Profile } from '../contract/child.js';
 import type { ChildEvent, LoggedEvent } from '../contract/log.js';
 import type { Message } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
+import { WeakCache } from '../contract/weak-cache.js';
 import { connect, type Database, type Statement } from './database.js';
 import { isVouchedFor, storeFile } from './folder.js';
 import type { PackedEvent, StoredRun } from './records.js';
@@ -30,6 +31,7 @@ export function readStore(folder: string): StoreReader | undefined {
  */
 export class StoreReader {
   private readonly statements = new Map<string, Statement>();
+  private readonly seeds = new WeakCache<Message[]>();
   private readonly profiles = new Map<string, Profile>();
 
   constructor(
@@ -156,7 +158,7 @@ export class StoreReader {
       case 'retry':
         return { ...event, descriptor: { ...event.descriptor, profile: this.profile(event.descriptor.profile) } };
       case 'seed':
-        return { ...event, messages: this.shared<Message[]>(event.messages) };
+        return { ...event, messages: this.seeds.get(event.messages, () => this.shared<Message[]>(event.messages)) };
       default:
         return event;
     }

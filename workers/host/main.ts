@@ -2,6 +2,7 @@
 import { Socket } from 'node:net';
 import { Conversation } from '../../src/contract/conversation.js';
 import { messageOf } from '../../src/contract/errors.js';
+import type { Message } from '../../src/contract/message.js';
 import { createRedactor, type Redactor } from '../../src/contract/text.js';
 import { Link } from '../../src/pool/link.js';
 import {
@@ -25,6 +26,8 @@ const channel = new Socket({ fd: 3 });
 const link = new Link<ToHost, FromHost>(channel, receive);
 const assignments = new Map<number, HostAssignment>();
 const configs = new Map<number, PreparedConfig>();
+const inheritances = new Map<number, Message[]>();
+/** By memory limit. */
 const pools = new Map<number, ThreadPool>();
 let setup: HostSetup;
 let redact: Redactor;
@@ -58,6 +61,10 @@ function receive(message: ToHost): void {
       if (message.forgetOthers) configs.clear();
       configs.set(message.config.id, { ...message.config, prepared: prepareModel(message.config) });
       break;
+    case 'inherited':
+      inheritances.set(message.id, message.messages);
+      if (message.forget) inheritances.delete(message.forget);
+      break;
     case 'turn':
     case 'describe':
       begin(message.id, message);
@@ -74,7 +81,7 @@ const send: Send = (message, sent) => {
 
 function begin(id: number, given: Assignment): void {
   const { memoryMb } = given;
-  const pool = pools.get(memoryMb) ?? new ThreadPool(setup, memoryMb, () => link.send({ type: 'thread-stuck' }));
+  const pool = pools.get(memoryMb) ?? new ThreadPool(setup, memoryMb, (message) => link.send(message));
   pools.set(memoryMb, pool);
   const assignment = new HostAssignment(id, pool, send);
   assignments.set(id, assignment);
@@ -89,5 +96,10 @@ async function carryOut(given: Assignment, assignment: HostAssignment): Promise<
     return { type: 'described', tools: await assignment.thread.run({ type: 'describe', modules: given.modules }) };
   }
   const config = configs.get(given.config) as PreparedConfig;
-  return new HostTurn(assignment, config, given.scope, new Conversation(given.conversation), redact).run();
+  const inherited = (given.inherited && inheritances.get(given.inherited)) || [];
+  const conversation = new Conversation({
+    ...given.conversation,
+    messages: [...inherited, ...given.conversation.messages],
+  });
+  return new HostTurn(assignment, config, given.scope, conversation, redact).run();
 }

@@ -1,4 +1,6 @@
 import { availableParallelism, cpus } from 'node:os';
+import { freeMemory, spareFiles } from '../../../src/pool/limits.js';
+import { MB } from '../../../src/pool/protocol.js';
 
 /** Starting a thread takes about this long, so a task first waits as long for one to come free. */
 export const PATIENCE_MS = 40;
@@ -7,6 +9,18 @@ const LONG_TASK_MS = 500;
 const LONG_WAIT_MS = 1000;
 /** The system counts idle time in ticks of 10 ms, so it is read over at least this long. */
 const SAMPLE_MS = 100;
+
+const LOW_MEMORY_BYTES = 192 * MB;
+/** A thread's own event loop, and a few files or connections for its tools. */
+const FILES_PER_THREAD = 8;
+/** The other half is for connections to models. */
+const maxThreads = spareFiles() / 2 / FILES_PER_THREAD;
+
+/** What there is too little of for one more thread. */
+export function shortage(threads: number): 'memory' | 'file descriptors' | undefined {
+  if (threads >= maxThreads) return 'file descriptors';
+  return freeMemory() < LOW_MEMORY_BYTES ? 'memory' : undefined;
+}
 
 export interface Load {
   /** How long the oldest queued task has waited. */

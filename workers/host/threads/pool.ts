@@ -3,11 +3,12 @@ import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import PQueue from 'p-queue';
 import { Piscina } from 'piscina';
-import type { HostSetup } from '../../../src/pool/protocol.js';
+import type { FromHost, HostSetup } from '../../../src/pool/protocol.js';
 import type { FromThread, PoolTask, ThreadSetup } from '../../thread/protocol.js';
-import { Growth, PATIENCE_MS } from './growth.js';
+import { Growth, PATIENCE_MS, shortage } from './growth.js';
 
 const IDLE_MS = 10_000;
+const STALLED_MS = 10_000;
 /** A thread that takes longer than this to end is blocked in a system call, and only the host's death will free it. */
 const STUCK_MS = 2000;
 /** V8 would let it grow to 48 MB in each thread of a long run. Any smaller, and tools that allocate much slow down. */
@@ -33,12 +34,15 @@ export class ThreadPool {
   private readonly running = new Set<{ since: number }>();
   private readonly growth = new Growth();
   private readonly readyThreads = new Set<number>();
+  private shortOf: ReturnType<typeof shortage>;
+  /** When a task last left the queue. */
+  private movedAt = 0;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
     { env, rules, reuseThreads }: HostSetup,
     readonly memoryMb: number,
-    private readonly onStuck: () => void,
+    private readonly tell: (message: FromHost) => void,
   ) {
     this.reusesThreads = reuseThreads;
     this.piscina = new Piscina({
@@ -75,7 +79,7 @@ export class ThreadPool {
       void this.queue.add(async () => {
         this.waiting.delete(waiter);
         if (isCancelled) return;
-        waiter.since = performance.now();
+        waiter.since = this.movedAt = performance.now();
         this.running.add(waiter);
         await this.piscina.run(task, { signal, transferList: task.port ? [task.port] : [] }).then(resolve, reject);
         this.running.delete(waiter);
@@ -96,13 +100,17 @@ export class ThreadPool {
     this.readyThreads.clear();
     for (const { threadId } of ready) this.readyThreads.add(threadId);
 
-    if (oldest) {
-      const now = performance.now();
+    const now = performance.now();
+    const shortOf = oldest && ready.length > 0 ? shortage(threads.length) : undefined;
+    if (shortOf !== this.shortOf) this.tell({ type: 'threads-limited', by: shortOf });
+    this.shortOf = shortOf;
+    // The threads may all be kept by children that wait for the very ones in the queue.
+    const mayGrow = !shortOf || now - this.movedAt > STALLED_MS;
+    if (oldest && mayGrow) {
       const runningMs = [...this.running].map(({ since }) => now - since);
-      const limit = this.reusesThreads
-        ? this.growth.limit({ waitedMs: now - oldest.since, runningMs, readyThreads: ready.length })
-        : ready.length + availableParallelism();
-      if (limit > threads.length) this.allow(limit);
+      const load = { waitedMs: now - oldest.since, runningMs, readyThreads: ready.length };
+      const limit = this.reusesThreads ? this.growth.limit(load) : ready.length + availableParallelism();
+      if (limit > threads.length) this.allow(shortOf ? threads.length + 1 : limit);
     }
     this.allow(Math.max(1, this.threadCount));
     clearTimeout(this.timer);
@@ -120,7 +128,7 @@ export class ThreadPool {
     const after = new Set(this.piscina.threads);
     // A thread that has exited has the id -1.
     const ending = before.find((thread) => !after.has(thread) && thread.threadId > 0);
-    const timer = ending && setTimeout(this.onStuck, STUCK_MS);
+    const timer = ending && setTimeout(() => this.tell({ type: 'thread-stuck' }), STUCK_MS);
     ending?.once('exit', () => clearTimeout(timer));
   }
 }
