@@ -112,10 +112,7 @@ export const CONTENDERS = {
     prepare: (spec) => library({ ...spec, config: { threads: 'fresh' } }),
   },
   floor: plain('Bare HTTP loop (the floor)', 'floor', true),
-  'empty-threads': {
-    title: 'The floor, and an empty thread a child',
-    prepare: (spec) => ({ words: script('floor', { ...spec, emptyThreads: spec.children }) }),
-  },
+  ripgrep: plain('The floor, with ripgrep as its tool', 'ripgrep', true),
   'agents-sdk': plain('OpenAI Agents SDK', 'agents-sdk', true),
   'ai-sdk': plain('Vercel AI SDK', 'ai-sdk', true),
   'agents-sdk-whole': plain('OpenAI Agents SDK, not streaming', 'agents-sdk', false),

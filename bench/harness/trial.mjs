@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { CONTENDERS } from '../contenders/index.mjs';
 import { FILE_TEXT } from '../workload.mjs';
 import { measure } from './processes.mjs';
+import { fillRepository } from './repository.mjs';
 
 /** Gives `work` a `place`: the folder and environment to start processes with. */
 export async function inNewPlace(work) {
@@ -32,12 +33,10 @@ function expectedRequests({ children, steps = 3, widths = [], historyBytes }) {
   return children * steps + parents * 2 + (historyBytes ? 1 : 0);
 }
 
-/**
- * `spec` is the workload: `children`, `concurrency`, and whatever else the contender or the model should know.
- * With `whileHeld`, the model keeps back every answer until all children wait for theirs and that function has ended.
- */
-export function trial({ model, under = [], profile }, name, spec, whileHeld) {
+/** `spec` is the workload: `children`, `concurrency`, and whatever else the contender or the model should know. */
+export function trial({ model, under = [], profile }, name, spec) {
   return inNewPlace(async (place) => {
+    if (spec.files) fillRepository(place, spec.files);
     const {
       words,
       env,
@@ -46,20 +45,12 @@ export function trial({ model, under = [], profile }, name, spec, whileHeld) {
     } = CONTENDERS[name].prepare({ ...spec, url: model.url, profile }, place);
     const workload = { ...spec, ...plan };
     const marks = steadyPart(spec);
-    await model.ask('plan', { plan: { ...workload, marks, cwd: place.cwd, hold: whileHeld && spec.children } });
+    await model.ask('plan', { plan: { ...workload, marks, cwd: place.cwd } });
 
     const run = measure([...under, ...words], { cwd: place.cwd, env: { ...place.env, ...env } });
     const steady = [];
     model.events.on('mark', (mark) => steady.push({ ...mark, ...run.sample() }));
-    const held = new Promise((resolve, reject) => {
-      if (!whileHeld) return resolve();
-      model.events.once('held', () =>
-        whileHeld(run)
-          .finally(() => model.ask('release'))
-          .then(resolve, reject),
-      );
-    });
-    const [total, extra] = await Promise.all([run.finished, held]).finally(() => run.stop('SIGKILL'));
+    const total = await run.finished.finally(() => run.stop('SIGKILL'));
     const tally = await model.ask('tally');
     model.events.removeAllListeners('mark');
 
@@ -90,7 +81,6 @@ export function trial({ model, under = [], profile }, name, spec, whileHeld) {
         warmPerSecond: ((to.answers - from.answers) / (to.at - from.at)) * 1000,
       }),
       ...reported,
-      ...extra,
     };
   });
 }

@@ -13,6 +13,10 @@ const TOOLS = {
   }),
   read: (_key, file_path) => ({ name: 'read', args: { file_path }, expected: FILE_TEXT }),
   Read: (_key, file_path) => ({ name: 'Read', args: { file_path }, expected: FILE_TEXT }),
+  read_file: (_key, path) => ({ name: 'read_file', args: { path }, expected: FILE_TEXT }),
+  glob: () => ({ name: 'glob', args: { pattern: '**/file*00.ts' }, expected: 'file100.ts' }),
+  grep: () => ({ name: 'grep', args: { pattern: FILE_TEXT }, expected: `file0.ts:21:// ${FILE_TEXT}` }),
+  bash: () => ({ name: 'bash', args: { command: 'true' }, expected: '[No output.]' }),
   spin: () => ({ name: 'spin', args: {} }),
 };
 

@@ -16,10 +16,10 @@ const STYLE = `
     .page { fill: #0d1117 } .bar { fill: #56606e } .hint { fill: #8d97a5 } .ours .bar { fill: #35b985 }
   }`;
 
-/** The `cpu` scenario's medians, cheapest first. */
+/** The `real` scenario's medians, cheapest first. */
 export function chartOf(samples) {
-  const rows = measuredCases('cpu', samples)
-    .filter(({ key }) => key !== 'offshoot-fresh')
+  const rows = measuredCases('real', samples)
+    .filter(({ key }) => key !== 'offshoot-cli')
     .map(({ key, title }) => ({ key, title, value: (field) => median(samples[key], field) }))
     .sort((a, b) => a.value('cpuPerChild') - b.value('cpuPerChild'));
   const height = TOP + rows.length * ROW + 12;

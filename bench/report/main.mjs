@@ -27,7 +27,7 @@ const parts = [
   `Measured on ${distinct(({ machine }) => machine)}, on ${distinct(({ date }) => date.slice(0, 10))}, at ${distinct(({ commit }) => commit)}. ` +
     `The others are the OpenAI Agents SDK ${peers['@openai/agents']}, the Vercel AI SDK ${peers.ai}, ` +
     `dsh ${agents['@deepseek-ai/dsh']} and Claude Code ${agents['@anthropic-ai/claude-code']}.`,
-  ...(scenarios.cpu
+  ...(scenarios.real
     ? ['![CPU a child and children a second, for Offshoot and its peers](images/performance.svg)']
     : []),
   '## Targets',
@@ -42,9 +42,9 @@ writeFileSync(
   PAGE,
   readFileSync(PAGE, 'utf8').replace(FIGURES, () => `\n${parts.join('\n\n')}\n\n`),
 );
-if (scenarios.cpu) {
+if (scenarios.real) {
   mkdirSync(join(ROOT, 'docs/images'), { recursive: true });
-  writeFileSync(join(ROOT, 'docs/images/performance.svg'), chartOf(scenarios.cpu));
+  writeFileSync(join(ROOT, 'docs/images/performance.svg'), chartOf(scenarios.real));
 }
 const missing = Object.keys(SCENARIOS).filter((name) => !scenarios[name]);
 console.error(

@@ -9,11 +9,11 @@ export const WHOLE = ['agents-sdk-whole', 'ai-sdk-whole'];
 export const COST = { cpuPerChild: 'CPU ms a child', perSecond: 'children a second', peakMb: 'peak MB' };
 
 /** One contender on one workload. `variant` tells apart the cases that share a contender. */
-export const caseOf = (contender, spec, { variant, whileHeld, ...rest } = {}) => ({
+export const caseOf = (contender, spec, { variant, ...rest } = {}) => ({
   key: variant ? `${contender}/${variant}` : contender,
   title: [CONTENDERS[contender].title, variant].filter(Boolean).join(', '),
   contender,
-  run: (bench) => trial(bench, contender, spec, whileHeld),
+  run: (bench) => trial(bench, contender, spec),
   ...rest,
 });
 

@@ -1,9 +1,10 @@
 import { cluster, failover } from './cluster.mjs';
 import { reap, stall, timeout } from './faults.mjs';
 import { crowd, real, widths } from './real.mjs';
-import { forks, memory, nested, scale, steps } from './size.mjs';
+import { forks, nested, scale, steps } from './size.mjs';
 import { cpu, external, start } from './speed.mjs';
 import { store } from './store.mjs';
+import { command, search } from './tools.mjs';
 
 export const SCENARIOS = {
   real,
@@ -11,11 +12,12 @@ export const SCENARIOS = {
   crowd,
   cpu,
   start,
-  memory,
   scale,
   steps,
   nested,
   forks,
+  command,
+  search,
   external,
   store,
   timeout,

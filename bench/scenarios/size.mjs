@@ -1,40 +1,6 @@
-import { setTimeout } from 'node:timers/promises';
 import { atMost, caseOf, reported } from './common.mjs';
 
-const SETTLE_MS = 1000;
 const MB = 1024 * 1024;
-
-async function resident(run) {
-  await setTimeout(SETTLE_MS);
-  return { heldMb: run.sample().mb };
-}
-
-export const memory = {
-  title: 'Memory, with every child waiting for its last answer',
-  children: 192,
-  smoke: 3,
-  cases: (many) =>
-    ['offshoot', 'empty-threads', 'floor', 'agents-sdk', 'ai-sdk'].flatMap((name) =>
-      Object.entries({ few: Math.ceil(many / 3), many }).map(([variant, children]) =>
-        caseOf(name, { children, concurrency: children }, { variant, whileHeld: resident }),
-      ),
-    ),
-  columns: { heldMb: 'resident MB' },
-  targets(median) {
-    const growth = (name, field) => median(`${name}/many`, field) - median(`${name}/few`, field);
-    const each = (name) => growth(name, 'heldMb') / growth(name, 'children');
-    const thread = each('empty-threads') - each('floor');
-    return [
-      atMost('Memory a running child, above an empty thread', each('offshoot') - thread, 2, ' MB'),
-      reported('Memory a running child', each('offshoot'), ' MB'),
-      reported(
-        'The same for the leanest peer, which has no thread',
-        Math.min(each('agents-sdk'), each('ai-sdk')),
-        ' MB',
-      ),
-    ];
-  },
-};
 
 export const scale = {
   title: 'A file of tasks, and one ten times as long',
@@ -81,11 +47,12 @@ export const steps = {
   },
 };
 
-const besideDsh = (what, specOf) => ({
+const besideDsh = (what, specOf, moreTargets = () => []) => ({
   cases: (children) => [caseOf('offshoot', specOf(children)), caseOf('dsh', specOf(children), { maxRounds: 1 })],
   columns: { wallMs: 'ms in all', cpuMs: 'CPU ms in all', peakMb: 'peak MB' },
   targets: (median) => [
     reported(`CPU for ${what}, against dsh's`, median('offshoot', 'cpuMs') / median('dsh', 'cpuMs'), '×'),
+    ...moreTargets(median),
   ],
 });
 
@@ -104,11 +71,15 @@ export const forks = {
   title: 'Forks of a 1 MB history',
   children: 100,
   smoke: 2,
-  ...besideDsh('forks of a 1 MB history', (children) => ({
-    children,
-    widths: [children],
-    historyBytes: MB,
-    concurrency: 32,
-    config: { delegate: true },
-  })),
+  ...besideDsh(
+    'forks of a 1 MB history',
+    (children) => ({
+      children,
+      widths: [children],
+      historyBytes: MB,
+      concurrency: 32,
+      config: { delegate: true },
+    }),
+    (median) => [atMost('Peak memory', median('offshoot', 'peakMb'), 400, ' MB')],
+  ),
 };

@@ -7,7 +7,10 @@ import { attempt } from '../contract/errors.js';
 export const load = createRequire(import.meta.url);
 
 export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+  path === folder || path.startsWith(inside(folder, ''));
+
+/** As `join` for a name that was read from a folder, at a fraction of the cost. */
+export const inside = (folder: string, name: string): string => (folder.endsWith(sep) ? folder : folder + sep) + name;
 
 export const slashed = (path: string): string => (sep === '/' ? path : path.replaceAll(sep, '/'));
 

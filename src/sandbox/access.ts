@@ -1,6 +1,6 @@
 import { dirname, relative, resolve } from 'node:path';
 import type { FileRules, Sandbox } from '../contract/policy.js';
-import { atAnyDepth, globMatcher, isWithin, realPath, slashed } from '../files/paths.js';
+import { atAnyDepth, globMatcher, inside, isWithin, realPath, slashed } from '../files/paths.js';
 import { holdsSecret, isLockedName, isSecretName, isStateName } from './protected.js';
 
 export interface AccessScope {
@@ -20,7 +20,7 @@ export class Access {
   private readonly worktree: string | undefined;
   private allowed: ((path: string) => boolean) | undefined;
 
-  constructor(private readonly scope: AccessScope) {
+  constructor(readonly scope: AccessScope) {
     this.root = realPath(scope.cwd);
     this.hidden = scope.rules.hidden.filter((path) => !isWithin(path, dirname(this.root)));
     this.worktree = WORKTREE.exec(this.root)?.[0];
@@ -65,7 +65,7 @@ export class Access {
   }
 
   show(path: string): string {
-    return slashed(isWithin(this.root, path) ? relative(this.root, path) || '.' : path);
+    return slashed(isWithin(this.root, path) ? path.slice(inside(this.root, '').length) || '.' : path);
   }
 
   private nameOf(path: string): string {

@@ -38,7 +38,7 @@ export async function sandboxPaths(
   const access = new Access(scope);
   const { root } = access;
   const found = await scanFolder(access);
-  const secrets = await secretsIn(access, found);
+  const secrets = secretsIn(access, found);
   const commonDir = repositoryAt(root)?.commonDir;
   const histories = await censorHistories(processes, access, found);
   const copies = histories.flatMap(({ copy }) => copy ?? []);

@@ -4,7 +4,8 @@ import type { Artifact } from '../contract/result.js';
 import { isWithin, realOrSame } from '../files/paths.js';
 import type { Access } from './access.js';
 import { isStateName } from './protected.js';
-import { type Scan, stampOf, statOf } from './scan.js';
+import type { Scan } from './scan.js';
+import { stampOf, stampsApartFrom, statOf } from './stamps.js';
 import { isStandIn } from './stand-ins.js';
 
 /** Something that may change files on a child's behalf just now. */
@@ -48,10 +49,13 @@ export function trackChanges(childId: string, access: Access): (before: Scan, af
   const unregister = register(writer);
   const since = Date.now() - CLOCK_SLACK_MS;
 
-  return ({ stamps: before }, { stamps: after }) => {
+  return ({ stamps: first }, { stamps: second }) => {
+    const [before, after] = [stampsApartFrom(first, second), stampsApartFrom(second, first)];
     // A file also comes into view, or goes out of it, when the rules for what git ignores change.
     const added = [...after.keys()].filter((path) => !before.has(path) && (statOf(path)?.ctimeMs ?? 0) >= since);
-    const altered = [...before.keys()].filter((path) => before.get(path) !== (after.get(path) ?? stampOf(path)));
+    const altered = [...before.keys()].filter(
+      (path) => before.get(path) !== (after.get(path) ?? stampOf(statOf(path))),
+    );
     const files = [...added, ...altered].filter((path) => !isStandIn(path) && !isOurOutput(path)).sort();
     writer.changed = new Set(files);
     unregister();

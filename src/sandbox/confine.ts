@@ -95,7 +95,7 @@ export async function confine(
   const outside = outermost(readable.filter((path) => !isShown(path)));
 
   const found = confinement.scan ?? (await scanFolder(access));
-  const ownSecrets = await secretsIn(access, found);
+  const ownSecrets = secretsIn(access, found);
   const histories = await censorHistories(processes, access, found);
   // `git diff` stops at a tracked path that is not a file.
   const mayBeTracked = (path: string): boolean => histories.some(({ copy }) => copy) || isSettings(path);

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
+import { pathsIn } from '../files/io.js';
 import { isWithin } from '../files/paths.js';
 import { Git, toText } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
@@ -9,6 +10,7 @@ import type { Processes } from '../process/processes.js';
 import type { Access } from './access.js';
 import { MAX_KEY_BYTES, mayHoldSecret } from './protected.js';
 import type { Scan } from './scan.js';
+import { stampOf, statOf } from './stamps.js';
 
 /** A repository's folder of objects that holds a secret, and a copy without it. With no copy, it could not be read. */
 export interface Censored {
@@ -53,6 +55,8 @@ export async function censorHistories(
 
 class History {
   private tips: string[] = [];
+  /** The tips and the indexes when they were last looked at. Listing an index takes as long as it is large. */
+  private state: string | undefined;
   private readonly harmless = new Set<string>();
   private readonly secret = new Set<string>();
   private readonly heads = new Set<string>();
@@ -79,7 +83,11 @@ class History {
 
   private async catchUp(git: Git, access: Access): Promise<string | undefined> {
     const tips = lines(await git.run(['rev-list', '--no-walk', ...ALL]));
-    const latest = await objectsOf(git, batch(this.tips, '^'), MAX_COMMITS, [...ALL, '--indexed-objects']);
+    const state = [...tips, ...indexStamps(git.repository)].join();
+    const latest =
+      state === this.state
+        ? []
+        : await objectsOf(git, batch(this.tips, '^'), MAX_COMMITS, [...ALL, '--indexed-objects']);
     this.isPartial ||= latest.filter((line) => !line.includes(' ')).length >= MAX_COMMITS;
     const head = this.isPartial && (await git.lookUp('HEAD'));
     const checkedOut = head && !this.heads.has(head) ? await objectsOf(git, batch([head]), MAX_COMMITS_OF_HEAD) : [];
@@ -100,6 +108,7 @@ class History {
     for (const id of secret) this.secret.add(id);
     if (head) this.heads.add(head);
     this.tips = tips;
+    this.state = state;
     return this.copy;
   }
 
@@ -116,6 +125,11 @@ class History {
   }
 }
 
+function indexStamps({ commonDir }: Repository): string[] {
+  return [commonDir, ...pathsIn(join(commonDir, 'worktrees'))].map((folder) => stampOf(statOf(join(folder, 'index'))));
+}
+
+/** A line for each object of the latest commits: its id and, unless it is a commit, its name. */
 async function objectsOf(git: Git, revisions: string, commits: number, more: string[] = []): Promise<string[]> {
   const flags = ['--objects', '--missing=allow-any', `--max-count=${commits}`, '--stdin'];
   return lines(await git.run(['rev-list', ...more, ...flags], { input: revisions }));

@@ -6,7 +6,7 @@ import { isWithin, realPath } from '../files/paths.js';
 import type { Processes } from '../process/processes.js';
 import { Access, type AccessScope } from './access.js';
 import { LOCKED_NAMES } from './protected.js';
-import { type Scan, type ScanOptions, scanFolder } from './scan.js';
+import { lockedAmongPackages, type Scan, type ScanOptions, scanFolder } from './scan.js';
 import { isStandIn } from './stand-ins.js';
 
 export const DENIED = '.denied-';
@@ -23,12 +23,6 @@ interface Baseline {
   states: [path: string, state: string | boolean][];
 }
 
-interface Undone {
-  paths: string[];
-  /** The folder afterwards. Absent if something was renamed after the scan, which is then out of date. */
-  scan: Scan | undefined;
-}
-
 /**
  * A mount cannot protect a link, or a path that does not exist. So whatever appears at such a locked path is renamed
  * by the function that this returns, or by the reaper if we die first. It is not deleted, since a person may have made
@@ -38,16 +32,18 @@ export function guardLockedPaths(
   processes: Processes,
   scope: AccessScope,
   { lockedByName }: Scan,
-): (options: ScanOptions) => Promise<Undone> {
+  options: ScanOptions,
+): () => Promise<string[]> {
   const root = realPath(scope.cwd);
   const paths = [...LOCKED_NAMES.map((name) => join(root, name)), ...scope.rules.locked, ...lockedByName];
   const states: Baseline['states'] = paths.filter((path) => isWithin(root, path)).map((path) => [path, stateOf(path)]);
   const baseline: Baseline = { scope, since: Date.now(), states };
   const cancel = processes.cleanUpAfterCrash('#built/src/sandbox/locked-paths', baseline);
-  return (options) => cleanUp(baseline, options).finally(cancel);
+  return () => cleanUp(baseline, options).finally(cancel);
 }
 
-export async function cleanUp({ scope, since, states }: Baseline, options?: ScanOptions): Promise<Undone> {
+/** Renames the locked paths that have appeared, and puts back links that were replaced. */
+export async function cleanUp({ scope, since, states }: Baseline, options?: ScanOptions): Promise<string[]> {
   const access = new Access(scope);
   const { root } = access;
   const before = new Map(states);
@@ -65,7 +61,7 @@ export async function cleanUp({ scope, since, states }: Baseline, options?: Scan
   }
 
   const known = [...before.keys()].flatMap(undo);
-  const scan = await scanFolder(access, { ...options, packagesSince: since });
-  const found = scan.lockedByName.flatMap(undo);
-  return { paths: [...known, ...found], scan: found.length > 0 ? undefined : scan };
+  const scan = await scanFolder(access, options);
+  const found = [...scan.lockedByName, ...(await lockedAmongPackages(access, scan, since))];
+  return [...known, ...found.flatMap(undo)];
 }

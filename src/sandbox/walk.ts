@@ -1,13 +1,16 @@
 import { type Dirent, statSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Ignore } from 'ignore';
 import { entriesOf, readIfThere } from '../files/io.js';
-import { isWithin, load, repositoryOf, slashed, upFrom } from '../files/paths.js';
+import { inside, isWithin, load, repositoryOf, slashed, upFrom } from '../files/paths.js';
 import type { Access } from './access.js';
 
 export interface IgnoreFile {
   folder: string;
+  text: string;
   rules: Ignore;
+  /** Matches every path that a rule could, which spares most files the test of each rule. */
+  candidates: RegExp;
 }
 
 export interface Found {
@@ -26,9 +29,10 @@ export function* walk(
   depth = Number.POSITIVE_INFINITY,
   inherited = ignoresAbove(access, folder),
 ): Generator<Found> {
-  const ignores = ignoresIn(folder, inherited);
-  for (const entry of entriesOf(folder)) {
-    const path = join(folder, entry.name);
+  const entries = entriesOf(folder);
+  const ignores = ignoresIn(folder, entries, inherited);
+  for (const entry of entries) {
+    const path = inside(folder, entry.name);
     if (!isSearched(access, ignores, path, entry)) continue;
     if (entry.isDirectory() && depth > 1) yield* walk(access, path, depth - 1, ignores);
     const real = fileAt(access, path, entry);
@@ -41,13 +45,13 @@ export function ignoresAbove(access: Access, start: string): IgnoreFile[] {
   const above = upFrom(start).filter((folder) => folder !== start && isWithin(top, folder));
   const files = [...above.flatMap((folder) => ignoreFile(folder)), ...ignoreFile(top, '.git/info/exclude')];
   // Whoever names an ignored folder wants to see inside it.
-  return files.filter((file) => file.folder === start || !isIgnored([file], start, true));
+  const ignoresStart = (file: IgnoreFile): boolean =>
+    upFrom(start).some((folder) => folder.length > file.folder.length && isIgnored([file], folder, true));
+  return files.filter((file) => !ignoresStart(file));
 }
 
-export const ignoresIn = (folder: string, inherited: IgnoreFile[]): IgnoreFile[] => [
-  ...ignoreFile(folder),
-  ...inherited,
-];
+export const ignoresIn = (folder: string, entries: Dirent[], inherited: IgnoreFile[]): IgnoreFile[] =>
+  entries.some(({ name }) => name === '.gitignore') ? [...ignoreFile(folder), ...inherited] : inherited;
 
 export const isSearched = (access: Access, ignores: IgnoreFile[], path: string, entry: Dirent): boolean =>
   !NEVER_ENTERED.has(entry.name) &&
@@ -69,13 +73,25 @@ function ignoreFile(folder: string, name = '.gitignore'): IgnoreFile[] {
   const text = readIfThere(join(folder, name));
   if (!text) return [];
   const ignore: typeof import('ignore') = load('ignore');
-  return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
+  const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
+  const patterns = text.split('\n').flatMap((line) => (/^#|^\s*$/.test(line) ? [] : loosely(line)));
+  return [{ folder, text, rules, candidates: new RegExp(patterns.join('|'), 's') }];
+}
+
+/** A pattern for the plain text that a rule begins and ends with. */
+function loosely(line: string): string {
+  const rule = line.trimEnd().replace(/^\ufeff?!?\/?|\/$/g, '');
+  const pieces = rule.split(/\/?\*\*\/?|\[.*\]|[^\w./-]/).map((piece) => piece.replaceAll('.', '\\.'));
+  const [start, end] = [pieces[0], pieces.at(-1)];
+  return pieces.length === 1 ? `/${start}$` : `${start && `/${start}.*`}${end}$`;
 }
 
 /** The nearest ignore file that has a rule for the path decides. */
 function isIgnored(files: IgnoreFile[], path: string, isFolder: boolean): boolean {
-  for (const { folder, rules } of files) {
-    const { ignored, unignored } = rules.test(slashed(relative(folder, path)) + (isFolder ? '/' : ''));
+  for (const { folder, rules, candidates } of files) {
+    const name = slashed(path.slice(inside(folder, '').length - 1));
+    if (!candidates.test(name)) continue;
+    const { ignored, unignored } = rules.test(name.slice(1) + (isFolder ? '/' : ''));
     if (ignored || unignored) return ignored;
   }
   return false;

@@ -3,7 +3,7 @@ import type { Processes } from '../process/processes.js';
 import { Access, type AccessScope } from './access.js';
 import { trackChanges } from './changes.js';
 import { guardLockedPaths } from './locked-paths.js';
-import { type Scan, scanFolder } from './scan.js';
+import { type Scan, type ScanOptions, scanFolder } from './scan.js';
 
 /** For a child that shares its folder with others: is told of each file that its process changed. */
 export interface ChangeListener {
@@ -18,7 +18,7 @@ export interface FolderWatch {
   finish(): Promise<string[]>;
 }
 
-/** Watches a folder while a command or an external agent works in it, with one scan before and one after. */
+/** Watches a folder while a command or an external agent works in it. */
 export async function watchFolder(
   processes: Processes,
   scope: AccessScope,
@@ -27,22 +27,17 @@ export async function watchFolder(
   const hasLocks = scope.sandbox === 'workspace-write';
   if (scope.sandbox === 'read-only' || (!hasLocks && !listener)) return { finish: async () => [] };
   const access = new Access(scope);
-  const stamps = listener !== undefined;
+  const options: ScanOptions = { stamps: hasLocks ? listener !== undefined : 'only' };
   const changesBetween = listener && trackChanges(listener.childId, access);
-  const before = await scanFolder(access, { stamps: hasLocks ? stamps : 'only' });
-  const undoLocked = hasLocks && guardLockedPaths(processes, scope, before);
+  const before = await scanFolder(access, options);
+  const undoLocked = hasLocks && guardLockedPaths(processes, scope, before, options);
 
   async function finish(): Promise<string[]> {
-    let after: Scan | undefined;
     try {
-      const undone = undoLocked ? await undoLocked({ stamps }) : undefined;
-      after = undone?.scan;
-      return undone?.paths ?? [];
+      return undoLocked ? await undoLocked() : [];
     } finally {
-      if (changesBetween) {
-        after ??= await scanFolder(access, { stamps: 'only' });
-        for (const artifact of changesBetween(before, after)) listener?.changed(artifact);
-      }
+      for (const artifact of changesBetween?.(before, await scanFolder(access, options)) ?? [])
+        listener?.changed(artifact);
     }
   }
   return { before, finish };

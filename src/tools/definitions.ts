@@ -29,7 +29,7 @@ export const FILE_TOOLS: ToolDefinition[] = [
     name: 'grep',
     description: 'Search files for a regular expression. Gives path:line:text. Skips what git ignores.',
     parameters: object(['pattern'], {
-      pattern: text('In JavaScript syntax, matched against each line'),
+      pattern: text('In ripgrep syntax, matched against each line'),
       path: text('File or folder to search'),
       glob: text('Only files that match, such as *.ts'),
       ignore_case: { type: 'boolean' },

@@ -9,7 +9,7 @@ export interface SnapshotOptions {
   /** A scratch file, so that the working tree's own index is never locked or changed. */
   index: string;
   /** Whether an untracked file is taken. */
-  takes?(path: string): Promise<boolean>;
+  takes?(path: string): boolean;
   /** Takes the files of an untracked repository inside, which loses its `.git`. Otherwise they are left out. */
   flattens?: boolean;
   forced?: string[];
@@ -40,7 +40,7 @@ export async function snapshot(git: Git, options: SnapshotOptions): Promise<stri
 
     const added: string[] = [];
     for (const path of await untracked(git, env, flattens)) {
-      if (!takes || (await takes(join(top, toText(path))))) added.push(path);
+      if (!takes || takes(join(top, toText(path)))) added.push(path);
     }
     for (const path of forced) {
       const isPlain =

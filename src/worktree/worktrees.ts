@@ -173,7 +173,7 @@ export class Worktrees {
     const tree = await snapshot(git, {
       index: this.pathOf(childId, '.index'),
       skipsUnfiltered: true,
-      takes: async (path) => !access.isSecret(path, false) && !(await isSecretFile(access, path)),
+      takes: (path) => !access.isSecret(path, false) && !isSecretFile(access, path),
     });
     const head = await git.lookUp('HEAD');
     const header = head && (await git.run(['cat-file', 'commit', head]));

@@ -16,6 +16,6 @@ it('judges a target by the median', () => {
 
 it('calls no target met while a peer is missing', () => {
   const table = targetsTable({ cpu: { offshoot: [{ cpuPerChild: 1 }], 'ai-sdk': [{ cpuPerChild: 100 }] } });
-  expect(table).toMatch(/cheapest streaming peer's +\| not measured/);
+  expect(table).toMatch(/streaming or not +\| not measured/);
   expect(table).not.toContain('yes');
 });

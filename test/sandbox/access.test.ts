@@ -25,35 +25,32 @@ test('a path that leaves the folder by .., an absolute path or a link is denied'
   ]) {
     const args = { path, pattern: '.', content: '', old_string: 'S', new_string: '' };
     for (const name of ['read_file', 'grep', 'glob', 'write_file', 'edit_file']) {
-      expect(() => tool(name, args), `${name} ${path}`).toThrow('outside the working folder');
+      await expect(tool(name, args), `${name} ${path}`).rejects.toThrow('outside the working folder');
     }
   }
-  for (const pattern of ['../*', `${cwd}/../*`, 'up/*']) expect(() => tool('glob', { pattern })).toThrow('outside');
-  expect(tool('glob', { pattern: '{up,in}/*' })).toBe('in/file');
-  expect(tool('grep', { pattern: '.' })).toBe('in/file:1:plain');
-  expect(tool('read_file', { path: '../file' }, { sandbox: 'full-access' })).toBe('1\tSECRET');
+  for (const pattern of ['../*', `${cwd}/../*`, 'up/*'])
+    await expect(tool('glob', { pattern })).rejects.toThrow('outside');
+  expect(await tool('glob', { pattern: '{up,in}/*' })).toBe('in/file');
+  expect(await tool('grep', { pattern: '.' })).toBe('in/file:1:plain');
+  expect(await tool('read_file', { path: '../file' }, { sandbox: 'full-access' })).toBe('1\tSECRET');
 });
 
 test('no path at all reads or writes outside', async () => {
   const cwd = withLinks();
   const { tool } = await open(cwd);
-  const attempt = (name: string, args) => {
-    try {
-      return tool(name, args);
-    } catch (error) {
-      return String(error);
-    }
-  };
+  const attempt = (name: string, args) => tool(name, args).catch(String);
   const part = fc.constantFrom('..', '.', 'in', 'back', 'up', 'link', 'dangling', 'file', 'project', 'new');
   // Two levels at most, so that even a failure of the guard stays within the test's own folder.
   const parts = fc
     .array(part, { minLength: 1, maxLength: 5 })
     .filter((all) => all.filter((each) => ['..', 'up'].includes(each)).length < 2);
-  fc.assert(
-    fc.property(parts, (all) => {
+  await fc.assert(
+    fc.asyncProperty(parts, async (all) => {
       const path = all.join('/');
-      expect(attempt('read_file', { path }) + attempt('grep', { path, pattern: '.' })).not.toContain('SECRET');
-      attempt('write_file', { path, content: 'written' });
+      expect((await attempt('read_file', { path })) + (await attempt('grep', { path, pattern: '.' }))).not.toContain(
+        'SECRET',
+      );
+      await attempt('write_file', { path, content: 'written' });
     }),
     { seed: 1, numRuns: 500 },
   );
@@ -87,25 +84,25 @@ test.each(['read-only', 'workspace-write', 'full-access'] as const)(
     symlinkSync('.env', join(cwd, 'innocent'));
     const { tool } = await open(cwd, { sandbox, state: 'state' });
     for (const path of [...Object.keys(secrets), 'innocent']) {
-      expect(() => tool('read_file', { path }), path).toThrow('allowRead');
-      expect(() => tool('grep', { path, pattern: '.' }), path).toThrow('allowRead');
-      expect(() => tool('write_file', { path, content: '' }), path).toThrow('Denied');
+      await expect(tool('read_file', { path }), path).rejects.toThrow('allowRead');
+      await expect(tool('grep', { path, pattern: '.' }), path).rejects.toThrow('allowRead');
+      await expect(tool('write_file', { path, content: '' }), path).rejects.toThrow('Denied');
     }
-    expect(tool('grep', { pattern: 'SECRET' })).toBe('No matches.');
-    expect(tool('glob', { pattern: '**' })).toBe('.npmrc\nnotes.txt\nservice.json');
-    expect(() => tool('read_file', { path: 'db' }, { cwd: join(cwd, 'state') })).toThrow('Denied');
+    expect(await tool('grep', { pattern: 'SECRET' })).toBe('No matches.');
+    expect(await tool('glob', { pattern: '**' })).toBe('.npmrc\nnotes.txt\nservice.json');
+    await expect(tool('read_file', { path: 'db' }, { cwd: join(cwd, 'state') })).rejects.toThrow('Denied');
   },
 );
 
 test('allowRead opens what it names, and no more', async () => {
   const { tool } = await open(project(secrets), { allowRead: ['*.env', './notes.txt'], state: 'state' });
-  expect(tool('grep', { pattern: 'SECRET' }).match(/^[^:]+/gm)).toEqual(['.env', 'app/prod.env', 'notes.txt']);
+  expect((await tool('grep', { pattern: 'SECRET' })).match(/^[^:]+/gm)).toEqual(['.env', 'app/prod.env', 'notes.txt']);
 });
 
 test('files that only look like secrets are read', async () => {
   const names = ['.env.example', 'env.ts', 'id_rsa.pub', '.env/lib/a.py', '.npmrc', 'keys.ts'];
   const cwd = project(Object.fromEntries(names.map((name) => [name, "'-----BEGIN PRIVATE KEY-----'"])));
-  expect((await open(cwd)).tool('grep', { pattern: 'BEGIN' }).split('\n')).toHaveLength(names.length);
+  expect((await (await open(cwd)).tool('grep', { pattern: 'BEGIN' })).split('\n')).toHaveLength(names.length);
 });
 
 test('what git, Offshoot or an agent would obey cannot be written', async () => {
@@ -114,8 +111,8 @@ test('what git, Offshoot or an agent would obey cannot be written', async () => 
   const { tool } = await open(cwd, { tools: ['tools.mjs'], agents: ['team'] });
   const paths = ['.git/hooks/pre-commit', 'hooks/pre-push', 'sub/.GIT/config', '.husky/pre-commit', 'offshoot.yaml'];
   for (const path of [...paths, '.claude/agents/new.md', 'team/new.md', 'tools.mjs', '.offshoot/new']) {
-    expect(() => tool('write_file', { path, content: '' }), path).toThrow('Denied');
+    await expect(tool('write_file', { path, content: '' }), path).rejects.toThrow('Denied');
   }
-  expect(() => tool('write_file', { path: 'a', content: '' }, { sandbox: 'read-only' })).toThrow('read-only');
-  expect(tool('write_file', { path: '.gitignore', content: '' })).toContain('Wrote');
+  await expect(tool('write_file', { path: 'a', content: '' }, { sandbox: 'read-only' })).rejects.toThrow('read-only');
+  expect(await tool('write_file', { path: '.gitignore', content: '' })).toContain('Wrote');
 });

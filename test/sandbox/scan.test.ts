@@ -1,9 +1,11 @@
-import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { linkSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Access } from '../../src/sandbox/access.js';
-import { type ScanOptions, scanFolder, secretsIn } from '../../src/sandbox/scan.js';
-import { PRIVATE_KEY, project } from '../support/workspace.js';
+import { lockedAmongPackages, type ScanOptions, scanFolder, secretsIn } from '../../src/sandbox/scan.js';
+import { stampsApartFrom } from '../../src/sandbox/stamps.js';
+import { PRIVATE_KEY, project, write } from '../support/workspace.js';
 
 const FILES = {
   '.gitignore': 'build/\n',
@@ -18,17 +20,23 @@ const FILES = {
   'node_modules/c/.git/config': '',
 };
 
-async function scan(options: ScanOptions) {
-  const cwd = project(FILES);
-  symlinkSync('settings.txt', join(cwd, '.env'));
-  const access = new Access({ cwd, sandbox: 'workspace-write', rules: { hidden: [], locked: [], allowRead: [] } });
+const accessTo = (cwd: string, hidden: string[] = []) =>
+  new Access({ cwd, sandbox: 'workspace-write', rules: { hidden, locked: [], allowRead: [] } });
+
+async function findings(access: Access, options: ScanOptions) {
   const found = await scanFolder(access, options);
   const shown = (paths: Iterable<string>) => [...paths].map((path) => access.show(path)).sort();
   return {
-    secret: shown(await secretsIn(access, found)),
+    secret: shown(secretsIn(access, found)),
     locked: shown(found.lockedByName),
-    stamped: shown(found.stamps.keys()),
+    stamped: shown(stampsApartFrom(found.stamps).keys()),
   };
+}
+
+function scan(options: ScanOptions) {
+  const cwd = project(FILES);
+  symlinkSync('settings.txt', join(cwd, '.env'));
+  return findings(accessTo(cwd), options);
 }
 
 const SEARCHED = ['.gitignore', 'settings.txt', 'site-packages/b.py', 'src/.claude/nested/.mcp.json', 'src/a.ts'];
@@ -46,6 +54,72 @@ test('a scan for stamps alone finds the same stamps, and nothing else', async ()
 });
 
 test('a locked name among packages is found only if it is new', async () => {
-  expect((await scan({ packagesSince: 0 })).locked).toContain('node_modules/c/.git');
-  expect((await scan({ packagesSince: Number.POSITIVE_INFINITY })).locked).not.toContain('node_modules/c/.git');
+  const access = accessTo(project(FILES));
+  const found = await scanFolder(access);
+  expect(await lockedAmongPackages(access, found, 0)).toEqual([join(access.root, 'node_modules/c/.git')]);
+  expect(await lockedAmongPackages(access, found, Number.POSITIVE_INFINITY)).toEqual([]);
+});
+
+test('a folder that has not changed is not read again', async () => {
+  const access = accessTo(project({ 'a/one': '', 'b/two': '' }));
+  const first = await scanFolder(access, { stamps: true });
+  write(access.root, { 'b/two': 'changed' });
+  const second = await scanFolder(access, { stamps: true });
+  expect([...stampsApartFrom(second.stamps, first.stamps).keys()]).toEqual([join(access.root, 'b/two')]);
+});
+
+test('a write through a hard link is seen under both names', async () => {
+  const access = accessTo(project({ 'a/one': '', 'b/other': '' }));
+  linkSync(join(access.root, 'a/one'), join(access.root, 'b/two'));
+  const first = await scanFolder(access, { stamps: true });
+  write(access.root, { 'b/two': 'changed' });
+  const second = await scanFolder(access, { stamps: true });
+  const stamp = (scan) => stampsApartFrom(scan.stamps).get(join(access.root, 'a/one'));
+  expect(stamp(second)).not.toBe(stamp(first));
+});
+
+test('a change is found even if a flood of others pushed its notice out', async () => {
+  const access = accessTo(project({ 'busy/a': '', 'busy/b': '', 'quiet/a': '' }));
+  await scanFolder(access);
+  const queue = Number(readFileSync('/proc/sys/fs/inotify/max_queued_events', 'utf8'));
+  for (let count = 0; count <= queue; count++) utimesSync(join(access.root, 'busy', count % 2 ? 'a' : 'b'), 1, 1);
+  write(access.root, { 'quiet/.env': '' });
+  expect((await findings(access, {})).secret).toEqual(['quiet/.env']);
+});
+
+test('after any changes, a scan finds what a first scan would', async () => {
+  const path = fc
+    .tuple(
+      fc.array(fc.constantFrom('a', 'b'), { maxLength: 2 }),
+      fc.constantFrom('a', 'b', 'a', 'b', '.env', '.husky', 'deploy', '.gitignore'),
+    )
+    .map(([folders, name]) => join(...folders, name));
+  const CHANGES = {
+    write: (at) => write(dirname(at), { [basename(at)]: 'a\n' }),
+    key: (at) => write(dirname(at), { [basename(at)]: PRIVATE_KEY }),
+    remove: (at) => rmSync(at, { recursive: true }),
+    move: (at, to) => renameSync(at, to),
+    folder: (at) => mkdirSync(at, { recursive: true }),
+  };
+  const change = fc.tuple(fc.constantFrom(...Object.keys(CHANGES)), path, path);
+  const rounds = fc.array(fc.array(change, { maxLength: 6 }), { minLength: 2, maxLength: 6 });
+  let firsts = 0;
+  await fc.assert(
+    fc.asyncProperty(rounds, async (all) => {
+      const cwd = project({ 'a/a/deploy': '', 'b/a/a': '' });
+      for (const changes of all) {
+        for (const [name, at, to] of changes) {
+          try {
+            CHANGES[name](join(cwd, at), join(cwd, to));
+          } catch {
+            // Not every change can be made to every folder.
+          }
+        }
+        const kept = await scanFolder(accessTo(cwd), { stamps: true });
+        // Other rules have a cache of their own.
+        expect(kept).toEqual(await scanFolder(accessTo(cwd, [`/unused/${++firsts}`]), { stamps: true }));
+      }
+    }),
+    { seed: 1, numRuns: 150 },
+  );
 });

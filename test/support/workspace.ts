@@ -72,6 +72,7 @@ export async function open(cwd: string, settings: ConfigInput = {}) {
         sandbox,
         rules: workspace.rules,
         changed: (path) => changed.push(path),
+        stop: new AbortController(),
         ...scope,
       }),
   };

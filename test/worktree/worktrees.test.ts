@@ -111,9 +111,9 @@ test("the tools work in a worktree, and reach neither its siblings nor the paren
   const { workspace, tool, bash } = await open(cwd);
   const [own, sibling] = await Promise.all(['a', 'b'].map((id) => workspace.worktrees.enter(id, cwd)));
   write(sibling, { a: 'SECRET' });
-  tool('write_file', { path: 'a', content: 'new' }, { cwd: own });
-  expect(tool('grep', { pattern: 'new' }, { cwd: own })).toBe('a:1:new');
-  expect(() => tool('write_file', { path: '.git', content: '' }, { cwd: own })).toThrow('Denied');
+  await tool('write_file', { path: 'a', content: 'new' }, { cwd: own });
+  expect(await tool('grep', { pattern: 'new' }, { cwd: own })).toBe('a:1:new');
+  await expect(tool('write_file', { path: '.git', content: '' }, { cwd: own })).rejects.toThrow('Denied');
   expect(await bash(`git status --short; node -e 'require("dep")'`, { cwd: own })).toEqual({ content: ' M a\ndep' });
   const { content } = await bash(`cat ${sibling}/a ${cwd}/.env ../../store; echo x > ${cwd}/a`, { cwd: own });
   expect(content).not.toContain('SECRET');

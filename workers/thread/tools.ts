@@ -81,7 +81,7 @@ export class ThreadTools implements LoopTools {
       fileTools ??= await import('../tools/index.js');
       const changed = (path: string): void =>
         outbox.send({ type: 'event', event: { type: 'artifact', artifact: { type: 'file', path } } });
-      return fileTools.runFileTool(call.name, argumentsOf(call), { cwd, sandbox, rules, changed });
+      return fileTools.runFileTool(call.name, argumentsOf(call), { cwd, sandbox, rules, changed, stop });
     }
     const tool = user.includes(call.name) ? userCode?.find(modules, call.name) : undefined;
     if (!tool) {

@@ -2,21 +2,23 @@ import { MAX_FILE_BYTES } from '../../src/files/io.js';
 import { Access, type AccessScope } from '../../src/sandbox/access.js';
 import { Arguments } from '../../src/tools/arguments.js';
 import { FILE_TOOLS } from '../../src/tools/definitions.js';
+import { glob } from './glob.js';
+import { grep } from './grep.js';
 import { readFile } from './read.js';
-import { glob, grep } from './search.js';
 import { editFile, writeFile } from './write.js';
 
 export interface FileScope extends AccessScope {
   /** Told of each file that is written, by its path from the child's folder. */
   changed(path: string): void;
+  stop: { readonly signal: AbortSignal };
 }
 
-const TOOLS = new Map<string, (args: Arguments, access: Access, changed: FileScope['changed']) => string>([
+const TOOLS = new Map<string, (args: Arguments, access: Access, scope: FileScope) => string | Promise<string>>([
   ['read_file', readFile],
   ['glob', glob],
-  ['grep', grep],
-  ['write_file', writeFile],
-  ['edit_file', editFile],
+  ['grep', (args, access, { stop }) => grep(args, access, stop.signal)],
+  ['write_file', (args, access, { changed }) => writeFile(args, access, changed)],
+  ['edit_file', (args, access, { changed }) => editFile(args, access, changed)],
 ]);
 
 const CAUSES: Record<string, string> = {
@@ -31,13 +33,13 @@ const CAUSES: Record<string, string> = {
   ERR_INVALID_ARG_VALUE: 'is not a valid path',
 };
 
-/** Synchronous, since all of a host's threads share one small pool for asynchronous file calls. */
-export function runFileTool(name: string, args: Record<string, unknown>, scope: FileScope): string {
+/** File calls are synchronous, since all of a host's threads share one small pool for asynchronous ones. */
+export async function runFileTool(name: string, args: Record<string, unknown>, scope: FileScope): Promise<string> {
   const tool = TOOLS.get(name);
   const definition = FILE_TOOLS.find((each) => each.name === name);
   if (!tool || !definition) throw new Error(`There is no file tool called ${name}.`);
   try {
-    return tool(new Arguments(definition.parameters, args), new Access(scope), (path) => scope.changed(path));
+    return await tool(new Arguments(definition.parameters, args), new Access(scope), scope);
   } catch (error) {
     const cause = CAUSES[String((error as NodeJS.ErrnoException).code)];
     throw cause ? new Error(`${String(args.path ?? args.pattern).slice(0, 300)} ${cause}.`) : error;

@@ -6,8 +6,8 @@ import { open, project } from '../../support/workspace.js';
 
 test('numbers lines, whatever their endings and byte-order mark', async () => {
   const { tool } = await open(project({ plain: 'é\n\nb', windows: '\ufeffé\r\n\r\nb\r\n', empty: '' }));
-  for (const path of ['plain', 'windows']) expect(tool('read_file', { path })).toBe('1\té\n2\t\n3\tb');
-  expect(tool('read_file', { path: 'empty' })).toContain('empty');
+  for (const path of ['plain', 'windows']) expect(await tool('read_file', { path })).toBe('1\té\n2\t\n3\tb');
+  expect(await tool('read_file', { path: 'empty' })).toContain('empty');
 });
 
 test('a long file is read whole by following its notes', async () => {
@@ -15,14 +15,14 @@ test('a long file is read whole by following its notes', async () => {
   const { tool } = await open(project({ long: lines.join('\n'), wide: 'x'.repeat(1e6) }));
   const seen: string[] = [];
   for (let offset: string | undefined = '1'; offset; ) {
-    const page = tool('read_file', { path: 'long', offset });
+    const page = await tool('read_file', { path: 'long', offset });
     expect(page.length).toBeLessThan(40_100);
     seen.push(...page.split('\n').flatMap((line) => line.split('\t')[1] ?? []));
     offset = /Go on with offset (\d+)/.exec(page)?.[1];
   }
   expect(seen).toEqual(lines);
-  expect(tool('read_file', { path: 'long', offset: 2, limit: 1 })).toMatch(/^2\t1 x\n\[Lines 2-2 of 5000/);
-  expect(tool('read_file', { path: 'wide' })).toMatch(/^1\tx{39998}… \[cut from 1000000/);
+  expect(await tool('read_file', { path: 'long', offset: 2, limit: 1 })).toMatch(/^2\t1 x\n\[Lines 2-2 of 5000/);
+  expect(await tool('read_file', { path: 'wide' })).toMatch(/^1\tx{39998}… \[cut from 1000000/);
 });
 
 test.each([
@@ -41,5 +41,5 @@ test.each([
   truncateSync(join(cwd, 'huge'), 2 ** 27);
   execFileSync('mkfifo', [join(cwd, 'pipe')]);
   const { tool } = await open(cwd);
-  expect(() => tool('read_file', args)).toThrow(message);
+  await expect(tool('read_file', args)).rejects.toThrow(message);
 });

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { open, project, repository } from '../../support/workspace.js';
+import { open, PRIVATE_KEY, project, repository, write } from '../../support/workspace.js';
 
 const files = {
   '.gitignore': '\ufeff*.log\r\nbuilt/\r\n',
@@ -27,31 +28,31 @@ test.each([
   [{ pattern: 'node_modules/dep/*.ts' }, 'node_modules/dep/a.ts'],
 ])('glob %j skips what git ignores, unless its folder is named', async (args, found) => {
   const { tool } = await open(repository(files));
-  expect(tool('glob', args).split('\n').join(' ')).toBe(found);
+  expect((await tool('glob', args)).split('\n').join(' ')).toBe(found);
 });
 
 test('a subfolder keeps to the ignore files above it', async () => {
   const { tool } = await open(join(repository(files), 'src'));
-  expect(tool('glob', { pattern: '*.log' })).toBe('kept.log');
+  expect(await tool('glob', { pattern: '*.log' })).toBe('kept.log');
 });
 
 test('grep gives the path, number and text of each line', async () => {
   const { tool } = await open(repository(files));
-  expect(tool('grep', { pattern: 'alpha' })).toBe('a.ts:2:alpha();\nsrc/[id]/b.ts:1:alpha\nsrc/kept.log:1:alpha');
-  expect(tool('grep', { pattern: 'alpha', glob: '*.log' })).toBe('src/kept.log:1:alpha');
+  expect(await tool('grep', { pattern: 'alpha' })).toBe('a.ts:2:alpha();\nsrc/[id]/b.ts:1:alpha\nsrc/kept.log:1:alpha');
+  expect(await tool('grep', { pattern: 'alpha', glob: '*.log' })).toBe('src/kept.log:1:alpha');
   for (const args of [{ pattern: '(?i)ALPHA.*;$' }, { pattern: 'ALPHA', ignore_case: true }]) {
-    expect(tool('grep', { ...args, path: 'a.ts' })).toBe('a.ts:1:const Alpha = 1;\na.ts:2:alpha();');
+    expect(await tool('grep', { ...args, path: 'a.ts' })).toBe('a.ts:1:const Alpha = 1;\na.ts:2:alpha();');
   }
-  expect(tool('grep', { pattern: 'omega' })).toBe('No matches.');
-  expect(() => tool('grep', { pattern: 'alpha(' })).toThrow('backslash');
+  expect(await tool('grep', { pattern: 'omega' })).toBe('No matches.');
+  await expect(tool('grep', { pattern: 'alpha(' })).rejects.toThrow('backslash');
 });
 
 test('output is bounded, and a match in a long line is shown', async () => {
   const { tool } = await open(
     project({ many: 'hit\n'.repeat(1e5), wide: `${'x'.repeat(1e5)}needle${'x'.repeat(1e5)}` }),
   );
-  expect(tool('grep', { pattern: 'hit' })).toMatch(/many:1000:hit\n\[There are more/);
-  expect(tool('grep', { pattern: 'needle' })).toMatch(/^wide:1:…x{100}needlex{294}…$/);
+  expect(await tool('grep', { pattern: 'hit' })).toMatch(/many:1000:hit\n\[There are more/);
+  expect(await tool('grep', { pattern: 'needle' })).toMatch(/^wide:1:…x{100}needlex{294}…$/);
 });
 
 test('pipes and circles of links do not hold up a search', async () => {
@@ -65,5 +66,52 @@ test('pipes and circles of links do not hold up a search', async () => {
   ]) {
     symlinkSync(target, join(cwd, name));
   }
-  expect((await open(cwd)).tool('grep', { pattern: 'hit' })).toBe('a:1:hit\nb:1:hit');
+  expect(await (await open(cwd)).tool('grep', { pattern: 'hit' })).toBe('a:1:hit\nb:1:hit');
+});
+
+test.each([
+  ['charge\\([[:digit:]]+', 'a:1:charge(12);'],
+  ['(?<=charge\\()\\d', 'a:1:charge(12);'],
+  ['(é)\\1', 'a:2:-éé {'],
+  ['é {', 'a:2:-éé {'],
+  ['-é', 'a:2:-éé {'],
+  ['^$', 'a:3:'],
+  ['^last$', 'a:4:last\nb:1:last'],
+])('grep takes the pattern %s', async (pattern, found) => {
+  const { tool } = await open(project({ a: 'charge(12);\n-éé {\r\n\nlast', b: 'last\n', empty: '' }));
+  expect(await tool('grep', { pattern })).toBe(found);
+});
+
+test('grep keeps its order, and keeps secrets, over more files than one command takes', async () => {
+  const names = Array.from({ length: 1500 }, (_, n) => `${'folder'.repeat(30)}/${1000 + n}`);
+  const texts = Object.fromEntries(names.map((name, n) => [name, n % 100 === 0 ? 'miss\nhit' : 'miss']));
+  const { tool } = await open(project({ ...texts, '.env': 'hit', notes: `hit\n${PRIVATE_KEY}` }));
+  expect((await tool('grep', { pattern: 'hit' })).split('\n')).toEqual(
+    names.flatMap((name, n) => (n % 100 === 0 ? `${name}:2:hit` : [])),
+  );
+  await expect(tool('grep', { pattern: 'hit(' })).rejects.toThrow('unclosed group');
+});
+
+test('a search ignores just what git does', async () => {
+  const paths = ['a', 'b/a.o', 'b/c/a', 'b/c/ab', 'c/b/a.log', 'c/x y', 'ab/c.o'];
+  const cwd = repository(Object.fromEntries(paths.map((path) => [path, ''])));
+  execFileSync('git', ['rm', '-rq', '--cached', '.'], { cwd });
+  const { tool } = await open(cwd);
+  const part = fc.constantFrom('a', 'b', 'c', '*', '*.o', 'a*', '[ab]', 'a?', '*.[lo]*', 'x y', 'x\\ y');
+  const rule = fc
+    .tuple(
+      fc.constantFrom('', '', '/', '!', '**/'),
+      fc.array(part, { minLength: 1, maxLength: 2 }),
+      fc.constantFrom('', '', '/', '/**'),
+    )
+    .map(([start, parts, end]) => start + parts.join('/') + end);
+  await fc.assert(
+    fc.asyncProperty(fc.array(rule, { maxLength: 3 }), async (rules) => {
+      write(cwd, { '.gitignore': rules.join('\n') });
+      const byGit = execFileSync('git', ['ls-files', '--others', '--exclude-standard'], { cwd, encoding: 'utf8' });
+      const found = await tool('glob', { pattern: '**' });
+      expect(found.split('\n').sort()).toEqual((byGit.trim() || 'No files match.').split('\n').sort());
+    }),
+    { seed: 1, numRuns: 200 },
+  );
 });

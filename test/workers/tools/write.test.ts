@@ -9,7 +9,7 @@ import { open, project, write } from '../../support/workspace.js';
 test('writes a file with its folders, and reports it', async () => {
   const cwd = project();
   const { tool, changed } = await open(cwd);
-  tool('write_file', { path: join(cwd, 'a/b/c'), content: 'é' });
+  await tool('write_file', { path: join(cwd, 'a/b/c'), content: 'é' });
   expect(readFileSync(join(cwd, 'a/b/c'), 'utf8')).toBe('é');
   expect(changed).toEqual(['a/b/c']);
 });
@@ -19,7 +19,7 @@ test("keeps a file's mode, and leaves its hard links and stale drafts behind", a
   utimesSync(join(cwd, '.script.offshoot-draft'), 0, 0);
   linkSync(join(cwd, '../store'), join(cwd, 'script'));
   chmodSync(join(cwd, 'script'), 0o750);
-  (await open(cwd)).tool('write_file', { path: 'script', content: 'new' });
+  await (await open(cwd)).tool('write_file', { path: 'script', content: 'new' });
   expect(statSync(join(cwd, 'script')).mode & 0o777).toBe(0o750);
   expect(readFileSync(join(cwd, '../store'), 'utf8')).toBe('old');
   expect(readdirSync(cwd)).toEqual(['script']);
@@ -30,10 +30,10 @@ test('an edit changes no byte around it, and takes its text literally', async ()
   const { tool } = await open(cwd);
   const bytes = fc.uint8Array({ min: 1, max: 255 }).filter((array) => !array.includes(10));
   const text = fc.string({ unit: fc.constantFrom('$', '&', '1', '\\', 'é', '🌱', '\n') });
-  fc.assert(
-    fc.property(bytes, text, bytes, (before, new_string, after) => {
+  await fc.assert(
+    fc.asyncProperty(bytes, text, bytes, async (before, new_string, after) => {
       write(cwd, { file: Buffer.concat([before, Buffer.from('«old»'), after]) });
-      tool('edit_file', { path: 'file', old_string: '«old»', new_string });
+      await tool('edit_file', { path: 'file', old_string: '«old»', new_string });
       expect(readFileSync(join(cwd, 'file'))).toEqual(Buffer.concat([before, Buffer.from(new_string), after]));
     }),
     { seed: 1 },
@@ -43,8 +43,8 @@ test('an edit changes no byte around it, and takes its text literally', async ()
 test('a file with CRLF is edited by the lines that the model saw, and keeps its endings', async () => {
   const cwd = project({ file: '\ufeffa\r\nb\r\nc\r\n' });
   const { tool } = await open(cwd);
-  tool('edit_file', { path: 'file', old_string: 'a\nb', new_string: 'x\ny' });
-  tool('edit_file', { path: 'file', old_string: 'c', new_string: 'c\nd' });
+  await tool('edit_file', { path: 'file', old_string: 'a\nb', new_string: 'x\ny' });
+  await tool('edit_file', { path: 'file', old_string: 'c', new_string: 'c\nd' });
   expect(readFileSync(join(cwd, 'file'), 'utf8')).toBe('\ufeffx\r\ny\r\nc\r\nd\r\n');
 });
 
@@ -53,11 +53,11 @@ test('an edit that is ambiguous or does not match changes nothing, and says what
   const { tool, changed } = await open(cwd);
   const edit = (old_string: string, more = {}) =>
     tool('edit_file', { path: 'file', old_string, new_string: '1', ...more });
-  expect(() => edit('one')).toThrow('2 times');
-  expect(() => edit('  two')).toThrow('line 2');
-  expect(() => edit('one', { path: 'no/file' })).toThrow('does not exist');
+  await expect(edit('one')).rejects.toThrow('2 times');
+  await expect(edit('  two')).rejects.toThrow('line 2');
+  await expect(edit('one', { path: 'no/file' })).rejects.toThrow('does not exist');
   expect([changed, readdirSync(cwd)]).toEqual([[], ['file']]);
-  edit('one', { replace_all: true });
+  await edit('one', { replace_all: true });
   expect(readFileSync(join(cwd, 'file'), 'utf8')).toBe('1\n\ttwo\n1\n');
 });
 
@@ -76,7 +76,9 @@ test('children who edit one file at once lose no edit', async () => {
 test('a file is not written back with the mark that stood for its key', async () => {
   const cwd = project({ 'app.ini': 'key = sk-very-secret-value' });
   const { tool } = await open(cwd);
-  expect(() => tool('write_file', { path: 'app.ini', content: 'key = [redacted]\nmore = 1' })).toThrow('edit_file');
+  await expect(tool('write_file', { path: 'app.ini', content: 'key = [redacted]\nmore = 1' })).rejects.toThrow(
+    'edit_file',
+  );
   expect(readFileSync(join(cwd, 'app.ini'), 'utf8')).toBe('key = sk-very-secret-value');
-  expect(tool('write_file', { path: 'new.md', content: 'It says [redacted].' })).toContain('Wrote');
+  expect(await tool('write_file', { path: 'new.md', content: 'It says [redacted].' })).toContain('Wrote');
 });

@@ -1,0 +1,29 @@
+import { statSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { globMatcher, inside, load, slashed } from '../../src/files/paths.js';
+import type { Access } from '../../src/sandbox/access.js';
+import { walk } from '../../src/sandbox/walk.js';
+import type { Arguments } from '../../src/tools/arguments.js';
+import { listed } from './listing.js';
+
+export async function glob(args: Arguments, access: Access): Promise<string> {
+  const pattern = args.text('pattern') || '**';
+  const folder = args.text('path', '.');
+  const scanned = (load('picomatch') as typeof import('picomatch')).scan(pattern, { unescape: true });
+  if (scanned.negated) throw new Error('A pattern cannot begin with "!"; say which files you want.');
+  const base = slashed(join(isAbsolute(scanned.base) ? '' : folder, scanned.base));
+  const start = access.resolve(base, 'list');
+  if (!scanned.isGlob && statSync(start, { throwIfNoEntry: false })?.isFile()) {
+    return access.show(access.resolve(base, 'read'));
+  }
+
+  const rest = scanned.glob || '**';
+  const matches = globMatcher(rest);
+  const depth = rest.includes('**') ? undefined : rest.split('/').length;
+  const above = inside(start, '').length;
+  function* files(): Generator<string> {
+    for (const { path } of walk(access, start, depth)) if (matches(slashed(path.slice(above)))) yield access.show(path);
+  }
+  const hint = depth ? ' A * stays within one folder; **/ searches all below.' : '';
+  return (await listed(files())) || `No files match.${hint}`;
+}
