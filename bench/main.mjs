@@ -13,7 +13,10 @@ if (chosen.some(({ cases }) => cases.some(({ contender }) => CONTENDERS[contende
   install(join(ROOT, 'test/agents'));
 }
 
-runIsolated([process.execPath, join(import.meta.dirname, 'runner.mjs'), ...process.argv.slice(2)], {
+// For root, bubblewrap covers parts of /proc, and no command could then be confined inside it.
+const wholeProc = process.getuid() === 0 ? ['unshare', '--mount-proc'] : [];
+
+runIsolated([...wholeProc, process.execPath, join(import.meta.dirname, 'runner.mjs'), ...process.argv.slice(2)], {
   cwd: process.cwd(),
   // /tmp is often in memory, where the store's syncs would cost nothing.
   parent: '/var/tmp',

@@ -19,7 +19,10 @@ export function fillRepository({ cwd, env }, files) {
   }
   writeFileSync(join(cwd, '.gitignore'), IGNORED.join('\n'));
   const git = (...args) =>
-    execFileSync('git', ['-c', 'gc.auto=0', '-c', 'core.bigFileThreshold=1', ...args], { cwd, env });
+    execFileSync('git', ['-c', 'gc.auto=0', '-c', 'core.bigFileThreshold=1', '-c', 'core.compression=0', ...args], {
+      cwd,
+      env,
+    });
   git('init', '-q');
   git('add', '.');
   git('-c', 'user.name=bench', '-c', 'user.email=bench@localhost', 'commit', '-qm', 'Add the files');

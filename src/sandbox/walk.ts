@@ -75,15 +75,15 @@ function ignoreFile(folder: string, name = '.gitignore'): IgnoreFile[] {
   const ignore: typeof import('ignore') = load('ignore');
   const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
   const patterns = text.split('\n').flatMap((line) => (/^#|^\s*$/.test(line) ? [] : loosely(line)));
-  return [{ folder, text, rules, candidates: new RegExp(patterns.join('|'), 's') }];
+  return [{ folder, text, rules, candidates: new RegExp(patterns.join('|')) }];
 }
 
-/** A pattern for the plain text that a rule begins and ends with. */
+/** A pattern for the longest piece of plain text in a rule. */
 function loosely(line: string): string {
-  const rule = line.trimEnd().replace(/^\ufeff?!?\/?|\/$/g, '');
-  const pieces = rule.split(/\/?\*\*\/?|\[.*\]|[^\w./-]/).map((piece) => piece.replaceAll('.', '\\.'));
-  const [start, end] = [pieces[0], pieces.at(-1)];
-  return pieces.length === 1 ? `/${start}$` : `${start && `/${start}.*`}${end}$`;
+  const rule = `/${line.trimEnd().replace(/^\ufeff?!?\/?|\/$/g, '')}`;
+  const pieces = rule.split(/\/?\*\*\/?|\[.*\]|[^\w./-]/);
+  const longest = pieces.reduce((best, piece) => (piece.length >= best.length ? piece : best));
+  return longest.replaceAll('.', '\\.') + (longest === pieces.at(-1) ? '$' : '');
 }
 
 /** The nearest ignore file that has a rule for the path decides. */
