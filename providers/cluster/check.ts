@@ -2,7 +2,8 @@ import type { Config } from '../../src/config/schema.js';
 import { messageOf } from '../../src/contract/errors.js';
 import { describeNeed, fits, readAdverts } from './offers.js';
 import type { ClusterSettings } from './provider.js';
-import { connect } from './redis.js';
+import { connect, PREFIX } from './redis.js';
+import { refusalOf } from './refusals.js';
 
 export async function checkCluster(
   settings: ClusterSettings,
@@ -11,6 +12,8 @@ export async function checkCluster(
   const cluster = await connect(settings).catch(messageOf);
   if (typeof cluster === 'string') return { problem: cluster };
   try {
+    const refusal = await cluster.redis.set(`${PREFIX}:doctor`, '', 'PX', 1).then(() => undefined, refusalOf);
+    if (refusal) return { problem: `${cluster.name} refuses writes: ${refusal}.` };
     const need = { provider: settings.provider, model: settings.model, sandbox, tools: settings.tools };
     const able = (await readAdverts(cluster.redis)).filter(({ offer }) => fits(need, offer));
     // Valkey gives a redis_version too, and its own after that.

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Redis } from 'ioredis';
 import { sleep } from '../../src/contract/abort.js';
 import { PREFIX } from './redis.js';
+import { refusalOf } from './refusals.js';
 
 /** How long a process that is closing waits for its last messages to leave. */
 export const GOODBYE_MS = 1000;
@@ -14,6 +15,8 @@ const IDLE_BEATS = EXPIRY_MS / HEARTBEAT_MS;
 
 interface Peer<Out> {
   outbox: Out[];
+  /** The entries that the server has refused, and any that came after them. They are sent once it takes writes again. */
+  held: Entry<Out>[];
   /** The numbers of the last entries to it and from it. */
   sent: number;
   received: number;
@@ -29,6 +32,8 @@ export interface MailboxListener<In> {
   peers(): Iterable<string>;
   /** A peer has fallen silent, or a message from it has gone missing. */
   lost(peer: string): void;
+  /** The server has begun to refuse writes for this reason or, with none, takes them again. */
+  refused?(refusal: string | undefined): void;
 }
 
 const keyOf = (id: string): string => `${PREFIX}:mailbox:${id}`;
@@ -36,6 +41,8 @@ const keyOf = (id: string): string => `${PREFIX}:mailbox:${id}`;
 /** One process's Redis stream. Messages between two processes come once and in order, or the peer counts as lost. */
 export class Mailbox<In, Out> {
   readonly id = randomBytes(8).toString('hex');
+  /** Why the server refuses writes just now. */
+  refusal: string | undefined;
   private readonly reader: Redis;
   private readonly peers = new Map<string, Peer<Out>>();
   private readonly timer = setInterval(() => this.heartbeat(), HEARTBEAT_MS);
@@ -72,7 +79,7 @@ export class Mailbox<In, Out> {
   }
 
   private peer(id: string): Peer<Out> {
-    const peer = this.peers.get(id) ?? { outbox: [], sent: 0, received: 0, silentBeats: 0, idleBeats: 0 };
+    const peer = this.peers.get(id) ?? { outbox: [], held: [], sent: 0, received: 0, silentBeats: 0, idleBeats: 0 };
     peer.idleBeats = 0;
     this.peers.set(id, peer);
     return peer;
@@ -81,22 +88,57 @@ export class Mailbox<In, Out> {
   private flush(to: string, peer: Peer<Out>): void {
     const entry: Entry<Out> = [this.id, ++this.entries, peer.sent, peer.outbox.splice(0)];
     peer.sent = this.entries;
+    if (peer.held.length > 0) peer.held.push(entry);
+    else this.post(to, peer, entry);
+  }
+
+  private post(to: string, peer: Peer<Out>, entry: Entry<Out>): void {
     // Only its owner makes a mailbox, so that none is left without an expiry.
-    this.redis.xadd(keyOf(to), 'NOMKSTREAM', '*', '', JSON.stringify(entry)).catch(() => {});
+    this.redis.xadd(keyOf(to), 'NOMKSTREAM', '*', '', JSON.stringify(entry)).catch((error) => {
+      if (this.noteFailure(error)) peer.held.push(entry);
+    });
+  }
+
+  /** Says whether the server refused the write. */
+  private noteFailure(error: unknown): boolean {
+    const refusal = refusalOf(error);
+    if (refusal && refusal !== this.refusal) {
+      this.refusal = refusal;
+      this.listener.refused?.(refusal);
+    }
+    return refusal !== undefined;
+  }
+
+  private noteSuccess(): void {
+    if (this.closed.signal.aborted) return;
+    for (const [id, peer] of this.peers)
+      for (const entry of peer.held.splice(0).sort((a, b) => a[1] - b[1])) this.post(id, peer, entry);
+    if (!this.refusal) return;
+    this.refusal = undefined;
+    // A replica lets it go on reading, but may no longer be the server that is written to.
+    this.reader.disconnect(true);
+    this.listener.refused?.(undefined);
   }
 
   private heartbeat(): void {
     const key = keyOf(this.id);
+    // By itself, since a server that is out of memory still allows it.
+    this.redis.xtrim(key, 'MINID', this.cursor).catch(() => {});
     this.redis
       .multi()
-      .xadd(key, 'MINID', this.cursor, '*', '', '')
+      .xadd(key, '*', '', '')
       .pexpire(key, EXPIRY_MS)
       .exec()
-      .catch(() => {});
+      .then(
+        () => this.noteSuccess(),
+        (error) => this.noteFailure(error),
+      );
     for (const id of new Set(this.listener.peers())) {
       const peer = this.peer(id);
       this.flush(id, peer);
-      if (++peer.silentBeats >= SILENT_BEATS) this.listener.lost(id);
+      if (++peer.silentBeats < SILENT_BEATS) continue;
+      peer.held = [];
+      this.listener.lost(id);
     }
     for (const [id, peer] of this.peers) if (++peer.idleBeats > IDLE_BEATS) this.peers.delete(id);
   }

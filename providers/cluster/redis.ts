@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import type { Redis } from 'ioredis';
 import { invalid, messageOf } from '../../src/contract/errors.js';
 import { within } from '../../src/contract/within.js';
+import { refusalOf } from './refusals.js';
 
 export const PREFIX = 'offshoot';
 const CONNECT_MS = 10_000;
@@ -34,6 +35,8 @@ export async function connect({ url, passwordEnv }: { url: string; passwordEnv?:
     // A network that drops packets closes nothing, and TCP would take a quarter of an hour to give up.
     socketTimeout: SILENT_MS,
     maxRetriesPerRequest: null,
+    // After a failover the address may lead to the new primary, while this connection stays with the old one.
+    reconnectOnError: ({ message }) => /\b(READONLY|MASTERDOWN)\b/.test(message),
     retryStrategy: (tries) => Math.min(tries * 100, 1000),
   });
   let cause: unknown;
@@ -48,6 +51,7 @@ export async function connect({ url, passwordEnv }: { url: string; passwordEnv?:
     return { bullmq, redis, name: nameOf(url) };
   } catch (error) {
     redis.disconnect();
-    throw invalid(`Cannot use the Redis at ${nameOf(url)}: ${messageOf(cause ?? error)}; check its url and password.`);
+    const why = (!cause && refusalOf(error)) || `${messageOf(cause ?? error)}; check its url and password`;
+    throw invalid(`Cannot use the Redis at ${nameOf(url)}: ${why}.`);
   }
 }

@@ -8,6 +8,7 @@ import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { type Advert, describeNeed, fits, type Need, readAdverts } from './offers.js';
 import type { JobData, WireToSubmitter, WireToWorker } from './protocol.js';
 import { type Cluster, PREFIX } from './redis.js';
+import { logRefusals } from './refusals.js';
 
 const POLL_MS = 1000;
 /** A job that no worker holds is added again this often, in case the server has lost it. That is otherwise a no-op. */
@@ -57,12 +58,14 @@ export class Submitter {
         for (const submitted of this.byAssignment.values())
           if (submitted.assignment?.worker === worker) this.onLost(submitted);
       },
+      refused: logRefusals(cluster.name, log),
     });
     void this.watch();
   }
 
   holdups(): string[] {
     const { redis, name } = this.cluster;
+    if (this.mailbox.refusal) return [`Waiting for ${name}, which refuses writes: ${this.mailbox.refusal}`];
     if (redis.status !== 'ready') return [`Waiting for ${name} to come back`];
     const needs = [...this.turns]
       .filter(({ job, assignment }) => this.adverts && !job && !assignment)
@@ -113,7 +116,9 @@ export class Submitter {
     const data = { submitter: this.mailbox.id, provider: submitted.need.provider, losses: submitted.workers };
     this.queue(job.queue)
       .add('turn', data, { ...JOB_OPTIONS, jobId: job.id })
-      .catch(() => {});
+      .catch(() => {
+        job.addedAt = 0;
+      });
   }
 
   private dequeue(submitted: SubmittedTurn, mayBeQueued: boolean): void {
@@ -174,11 +179,15 @@ export class Submitter {
     submitted.assignment?.remote.close();
   }
 
-  private onLost({ assignment }: SubmittedTurn): void {
-    if (!assignment) return;
-    const { worker, where, remote } = assignment;
-    if (!this.loggedAsLost.has(worker)) this.log('warn', 'A cluster worker was lost', { worker: where });
-    this.loggedAsLost.add(worker);
+  private onLost(submitted: SubmittedTurn): void {
+    if (!submitted.assignment) return;
+    const { worker, where, remote } = submitted.assignment;
+    // While the server refuses writes, a worker's silence says nothing about the worker, or about the task.
+    if (this.mailbox.refusal) submitted.workers = 0;
+    else if (!this.loggedAsLost.has(worker)) {
+      this.log('warn', 'A cluster worker was lost', { worker: where });
+      this.loggedAsLost.add(worker);
+    }
     remote.close();
   }
 

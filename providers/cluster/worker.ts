@@ -2,12 +2,14 @@ import { randomBytes } from 'node:crypto';
 import type { Job, Worker } from 'bullmq';
 import PQueue from 'p-queue';
 import { deferred } from '../../src/contract/deferred.js';
+import type { Logger } from '../../src/contract/logger.js';
 import type { RunSubtree, WorkerSubtree } from '../../src/contract/remote.js';
 import { within } from '../../src/contract/within.js';
 import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { ADVERT_MS, type Advert, advertise, queueOf, withdraw } from './offers.js';
 import type { JobData, WireToSubmitter, WireToWorker } from './protocol.js';
 import { type Cluster, PREFIX } from './redis.js';
+import { logRefusals } from './refusals.js';
 
 /** A dead worker's job goes to another after its lock has lapsed and two checks have passed: within 14 seconds. */
 const LOCK_MS = 8000;
@@ -41,6 +43,7 @@ export class ClusterWorker {
     private readonly cluster: Cluster,
     private readonly runSubtree: RunSubtree,
     private readonly self: Omit<Advert, 'queue'>,
+    log: Logger,
   ) {
     const { bullmq, redis } = cluster;
     const advert = { ...self, queue: queueOf(self.offer) };
@@ -50,6 +53,7 @@ export class ClusterWorker {
       lost: (submitter) => {
         for (const assignment of this.assignments.values()) if (assignment.submitter === submitter) abandon(assignment);
       },
+      refused: logRefusals(cluster.name, log),
     });
     this.worker = new bullmq.Worker<JobData>(advert.queue, (job) => this.take(job), {
       connection: redis,

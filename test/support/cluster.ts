@@ -85,6 +85,10 @@ export async function startProxy({ port }) {
       isCut = true;
       for (const socket of sockets) socket.unpipe().resume();
     },
+    /** Only new connections go there, as when a name's address changes. */
+    leadTo(other) {
+      ({ port } = other);
+    },
     mend() {
       isCut = false;
     },

@@ -44,7 +44,8 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
     const offer = offerOf(config, shared.profiles.toolNames);
     const cluster = await connect({ url: address });
     const runSubtree = subtreeRunner(shared);
-    const worker = new ClusterWorker(cluster, runSubtree, { where: name, capacity: config.concurrency, offer });
+    const self = { where: name, capacity: config.concurrency, offer };
+    const worker = new ClusterWorker(cluster, runSubtree, self, shared.log);
     const signalled = nextSignal(DRAIN_SIGNALS);
     const providers = Object.keys(offer.providers).join(', ');
     note(

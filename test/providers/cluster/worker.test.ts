@@ -17,7 +17,7 @@ async function stage() {
     turns[job] = { end, reply: () => send({ type: 'event', event: { type: 'reply' } }) };
     return { done, receive: end, abandon: end };
   };
-  const worker = new ClusterWorker(await connect(server), runSubtree, { where: 'here', capacity: 8, offer });
+  const worker = new ClusterWorker(await connect(server), runSubtree, { where: 'here', capacity: 8, offer }, () => {});
   const hellos = [];
   const byes = [];
   const submitter = new Mailbox(redis, {
