@@ -36,7 +36,7 @@ export const NEEDS = [
         env: { PATH: SYSTEM_PATH },
       }).status === 0,
     remedy: has('bwrap') ? 'Let bubblewrap make user namespaces.' : undefined,
-    what: 'the sandbox, doctor and the real agents',
+    what: 'the sandbox, doctor, full disks and the real agents',
     tests: [
       'tools/bash',
       'workspace/end-to-end',
@@ -44,6 +44,7 @@ export const NEEDS = [
       'providers/external/misbehaviour',
       'providers/acp/turn',
       'cli/doctor',
+      'store/unwritable',
       'cli/worktrees',
       'conformance',
     ],

@@ -10,6 +10,7 @@ import { invalid } from './contract/errors.js';
 import type { Runtime } from './contract/runtime.js';
 import { createRedactor } from './contract/text.js';
 import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
+import { isOutOfDescriptors } from './files/descriptors.js';
 import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
 import { fromEnvironment } from './process/outer.js';
@@ -26,6 +27,9 @@ import { Slots } from './scheduler/slots.js';
 import { TOOL_NAMES } from './tools/definitions.js';
 import { openWorkspace, type Workspace } from './workspace/workspace.js';
 
+/** For the store, a pool host and a command, with a few to spare. */
+const DESCRIPTORS_NEEDED = 40;
+
 /** A config that cannot be used is refused with a `SubagentError`. */
 export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
   return runtimeOn(resolveConfig(input));
@@ -38,6 +42,8 @@ export async function runtimeOn(config: Config, clock?: Clock): Promise<Runtime>
 
 /** Makes the providers, and all else that a run's owner and a cluster worker both need. */
 export async function compose(config: Config, clock = systemClock): Promise<SharedParts> {
+  if (isOutOfDescriptors(DESCRIPTORS_NEEDED))
+    throw invalid(`Fewer than ${DESCRIPTORS_NEEDED} file descriptors are free. Raise the limit, as with: ulimit -n 4096`);
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const log = createLogger(redact);
@@ -76,7 +82,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     const planner = new Planner(config, registry, workspace, profiles, redact);
     const slots = new Slots(config.concurrency);
     const gates = new RateGates(clock, log);
-    const holdups = (): string[] => [gates, pool, ...clusters].flatMap((part) => part.holdups());
+    const holdups = (): string[] => [...[gates, pool, ...clusters].flatMap((part) => part.holdups()), ...slots.holdups(registry.all)];
     for (const [name, settings] of providersOf(config)) {
       if (settings.type === 'spawn' || settings.type === 'fork') {
         registry.register(createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }));

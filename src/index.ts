@@ -11,10 +11,12 @@ export type { Policy, Sandbox, ToolFilter } from './contract/policy.js';
 export type { Capabilities, Draft, ProviderEvent, SubagentProvider, Turn, TurnOutcome } from './contract/provider.js';
 export type { Task } from './contract/request.js';
 export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './contract/result.js';
+export type { RunStatus } from './contract/run-status.js';
 export type {
   ChildHandle,
   ResumeOptions,
   Run,
+  RunLimits,
   RunOptions,
   Runtime,
   TaskPlan,

@@ -37,7 +37,7 @@ export async function withDashboard(
 async function runtimeFor(flags: CommonFlags, run: string, purpose: Purpose): Promise<Runtime> {
   const state = await StateFolder.open(flags);
   try {
-    const isLive = await state.isLive(run);
+    const isLive = await state.hasOwner(run);
     // A live owner does the work, so its run's keys and tools are needed only if it dies meanwhile.
     const mayLackConfig = isLive || purpose === 'stop';
     if (isLive && purpose === 'stop') return await createRuntime(state.bare);

@@ -5,6 +5,7 @@ import { invalid } from '../contract/errors.js';
 import type { TaskPlan } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { formatOf, type OutputFlags } from './flags.js';
+import { capsText } from './output/status.js';
 import { note, outputGone, print } from './output/streams.js';
 import { counted, jsonLine, oneLine } from './output/text.js';
 import type { CommandContext } from './supervise.js';
@@ -26,7 +27,8 @@ export async function dryRun(
       index++;
     }
   });
-  note(`${counted(index, 'task')} would run. Nothing was started.`);
+  const caps = capsText({ concurrency: config.concurrency, ...config.runBudget });
+  note(`${counted(index, 'task')} would run (${caps}). Nothing was started.`);
   return EXIT.ok;
 }
 

@@ -7,6 +7,7 @@ import { overlay } from '../contract/budget.js';
 import { messageOf } from '../contract/errors.js';
 import { EFFORTS } from '../contract/model.js';
 import { SANDBOXES } from '../contract/policy.js';
+import type { RunLimits } from '../contract/runtime.js';
 import { parse } from '../contract/schema.js';
 import { RESULT_FORMATS, type ResultFormat } from './output/results.js';
 
@@ -19,12 +20,16 @@ export interface OutputFlags {
   json?: boolean;
   format?: ResultFormat;
   ordered?: boolean;
+  /** Only `results` has it. */
+  failed?: boolean;
 }
 
 export interface BudgetFlags extends Budget {
   runTokens?: number;
   runCost?: number;
 }
+
+export type LimitFlags = Pick<BudgetFlags, 'runTokens' | 'runCost'> & { concurrency?: number };
 
 /** Wraps a parser so that its error names the flag. */
 export function flagValue<T>(read: (text: string) => T): (text: string) => T {
@@ -73,16 +78,20 @@ export const withTaskFlags = (command: Command): Command =>
 export const withModelFlags = (command: Command): Command =>
   command
     .option('--model <name>', "a model from the config, or a vendor's id")
-    .option('--effort <level>', `how hard it thinks: ${EFFORTS.join(', ')}`, effort)
     .option('--base-url <url>', 'the server that has the model')
     .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
     .option('--api-key-env <name>', "the variable that holds that server's key");
 
-export const withBackendFlags = (
+export const withEffortFlag = (command: Command): Command =>
+  command.option('--effort <level>', `how hard it thinks: ${EFFORTS.join(', ')}`, effort);
+
+export const withProviderFlags = (
   command: Command,
   provider = 'spawn, codex, claude-code, or one from the config',
-): Command =>
-  withModelFlags(command.optionsGroup('Backend:').option('--provider <name>', provider)).option(
+): Command => withModelFlags(command.optionsGroup('Backend:').option('--provider <name>', provider));
+
+export const withBackendFlags = (command: Command, provider?: string): Command =>
+  withEffortFlag(withProviderFlags(command, provider)).option(
     '-j, --concurrency <n>',
     'children at work at once (default: 16)',
     count,
@@ -98,13 +107,18 @@ export const withPolicyFlags = (command: Command): Command =>
     count,
   );
 
-export const withBudgetFlags = (command: Command): Command =>
+export const withBudgetFlags = (command: Command): Command => withRunBudgetFlags(withTaskBudgetFlags(command));
+
+const withTaskBudgetFlags = (command: Command): Command =>
   command
     .optionsGroup('Budgets:')
     .option('--max-steps <n>', 'model calls for each task', count)
     .option('--tokens <n>', 'tokens for each task, with its descendants', count)
     .option('--cost <dollars>', 'dollars for each task, with its descendants', dollars)
-    .option('--timeout <duration>', 'time for each task, such as 90s or 5m', duration)
+    .option('--timeout <duration>', 'time for each task, such as 90s or 5m', duration);
+
+export const withRunBudgetFlags = (command: Command): Command =>
+  command
     .option('--run-tokens <n>', 'tokens for the whole run', count)
     .option('--run-cost <dollars>', 'dollars for the whole run', dollars);
 
@@ -117,6 +131,12 @@ export const overridesOf = (flags: Overrides & BudgetFlags): Overrides =>
 
 export const runBudgetOf = ({ runTokens, runCost }: BudgetFlags): RunBudget =>
   given({ tokens: runTokens, cost: runCost });
+
+/** Nothing if no flag sets a limit of the run. */
+export function limitsOf(flags: LimitFlags): RunLimits | undefined {
+  const { concurrency, runTokens, runCost } = flags;
+  return (concurrency ?? runTokens ?? runCost) ? { concurrency, runBudget: runBudgetOf(flags) } : undefined;
+}
 
 /** Drops undefined values, which would erase the defaults that they are spread over. */
 export const given = <T extends object>(values: T): Partial<T> => overlay<Partial<T>>({}, values);

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { StoreError, SubagentError } from '../contract/errors.js';
+import { lacksDescriptors, messageOf, StoreError, SubagentError } from '../contract/errors.js';
 import { VERSION } from '../contract/version.js';
 import { EXIT } from './exit.js';
 import { note } from './output/streams.js';
@@ -12,6 +12,9 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['demo', 'see it work, with a scripted model: no key, no network', () => import('./commands/demo.js')],
   ['run', 'fan out a file of tasks, or run one prompt', () => import('./commands/run.js')],
   ['resume', 'finish a suspended run, or retry its failures', () => import('./commands/resume.js')],
+  ['status', 'show how far a run has come, and what holds it up', () => import('./commands/status.js')],
+  ['pause', 'suspend a run, from any terminal', () => import('./commands/pause.js')],
+  ['set', "change a run's concurrency or caps while it goes", () => import('./commands/set.js')],
   ['results', "print a run's results", () => import('./commands/results.js')],
   ['list', 'show children as a tree', () => import('./commands/list.js')],
   ['history', 'show everything that a child did', () => import('./commands/history.js')],
@@ -67,7 +70,8 @@ try {
   const wantsHelp = args.length === 0 || args[0] === 'help';
   await program.parseAsync(wantsHelp ? [...args.slice(1), '--help'] : args, { from: 'user' });
 } catch (error) {
-  if (error instanceof SubagentError || error instanceof StoreError) note(`offshoot: ${error.message}`);
+  if (error instanceof SubagentError || error instanceof StoreError || lacksDescriptors(error))
+    note(`offshoot: ${messageOf(error)}`);
   else if (!(error instanceof CommanderError)) throw error;
   // A status that is already set means that work was done, so this is no refusal.
   const failed = process.exitCode === undefined ? EXIT.refused : EXIT.incomplete;

@@ -20,14 +20,17 @@ export async function printResults(
 ): Promise<void> {
   const format = formatter(formatOf(flags), flags.format === 'csv' ? schemaFields(state, run) : []);
   const order = flags.ordered ? new InOrder() : undefined;
+  const show = async (results: SubagentResult[]): Promise<void> => {
+    for (const result of results) if (!flags.failed || result.stopReason !== 'completed') await write(format(result));
+  };
   try {
     for await (const result of results) {
       if (result.suspended) continue;
       tally.add(result);
-      for (const due of order?.add(result) ?? [result]) await write(format(due));
+      await show(order?.add(result) ?? [result]);
     }
   } finally {
-    for (const due of order?.rest() ?? []) await write(format(due));
+    await show(order?.rest() ?? []);
   }
 }
 

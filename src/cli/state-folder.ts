@@ -6,6 +6,8 @@ import type { Config } from '../config/schema.js';
 import { shortPath } from '../config/text.js';
 import type { ChildSummary } from '../contract/child.js';
 import { invalid, type SubagentError } from '../contract/errors.js';
+import type { RunStatusState } from '../contract/run-status.js';
+import { stateOf } from '../runtime/control/status.js';
 import { copiedIn } from '../store/folder.js';
 import { isAlive } from '../store/owner.js';
 import { readStore, type StoreReader } from '../store/reader.js';
@@ -54,7 +56,7 @@ export class StateFolder {
   }
 
   run(id?: string): StoredRun {
-    const run = id === undefined ? this.store.runs().find(({ status }) => status !== 'loading') : this.store.run(id);
+    const run = id === undefined ? this.store.latestRun() : this.store.run(id);
     if (!run) throw this.missing(id === undefined ? 'no run' : `no run "${id}"`);
     return run;
   }
@@ -70,14 +72,30 @@ export class StateFolder {
     return labelled[0];
   }
 
-  /** Whether some process is at work on the run. A store from elsewhere could name any socket as its owner. */
-  async isLive(run: string): Promise<boolean> {
-    return this.store.vouchedFor && isAlive(this.store.run(run)?.owner ?? null);
+  /** Whether a living process has the run, and so carries out every command on it. */
+  hasOwner(run: string): Promise<boolean> {
+    return isAlive(this.store.ownerOf(run));
+  }
+
+  async stateOf(run: string): Promise<RunStatusState> {
+    return (await stateOf(this.store, run)).state;
   }
 
   /** False for a run that a program started, which keeps its configuration to itself. */
   hasLaunch(run: string): boolean {
     return launchSchema.safeParse(this.run(run).launch).success;
+  }
+
+  /** The process that has a run keeps its own config, so a flag that names another would have no effect. */
+  async refuseOtherConfig(run: string): Promise<void> {
+    if (this.flags.config === undefined || !(await this.hasOwner(run))) return;
+    const launch = launchSchema.safeParse(this.run(run).launch).data;
+    if (!launch || launch.file === projectConfig(this.flags).file) return;
+    const flag = this.flags.config === false ? '--no-config' : '--config';
+    throw invalid(
+      `Another process has the run ${run}, and keeps its own config. Leave out ${flag}, or end that process first. ` +
+        `If it is offshoot run or resume, this ends it: ${this.command(`pause ${run}`)}`,
+    );
   }
 
   /** The configuration that a run was started with. What a copied store says about that is ignored. */
@@ -95,7 +113,7 @@ export class StateFolder {
         )
       : (await configure(this.flags, overrides)).config;
     const absent = launch?.editorServers.find((name) => !Object.hasOwn(config.mcpServers, name));
-    if (absent !== undefined && !(await this.isLive(run))) {
+    if (absent !== undefined && !(await this.hasOwner(run))) {
       throw invalid(
         `The run ${run} has tools from its editor's MCP server "${absent}", whose settings may hold keys and are not stored. ` +
           'Carry it on in the editor, or add a server of that name to mcpServers in your config.',

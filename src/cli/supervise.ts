@@ -37,8 +37,8 @@ export async function supervise(config: Config, work: (context: CommandContext) 
     process.exit(EXIT.stopped);
   };
   const forgetOutput = onAbort(outputGone, () => stop.abort());
-  // A failure to suspend comes up again below.
-  stop.signal.addEventListener('abort', () => void runtime.suspend().catch(() => {}));
+  // Paused, or a process that follows the run would carry it on. A failure to suspend comes up again below.
+  stop.signal.addEventListener('abort', () => void runtime.suspend({ pause: true }).catch(() => {}));
   for (const signal of SIGNALS) process.on(signal, onSignal);
 
   try {

@@ -11,5 +11,9 @@ export async function tracedRuntime(config: Config): Promise<Runtime> {
   if (!SWITCHES.some((name) => process.env[name]?.trim())) return runtime;
   const { exportTraces } = await import('../telemetry/export.js');
   const flush = await exportTraces(runtime, (text) => note(`offshoot: ${text}`));
-  return { ...runtime, suspend: () => runtime.suspend().finally(flush), close: () => runtime.close().finally(flush) };
+  return {
+    ...runtime,
+    suspend: (options) => runtime.suspend(options).finally(flush),
+    close: () => runtime.close().finally(flush),
+  };
 }

@@ -9,6 +9,7 @@ import type { Policy } from './policy.js';
 import type { SubagentProvider } from './provider.js';
 import type { BudgetInput, Prompt, Task } from './request.js';
 import type { SubagentResult, SubagentStopReason } from './result.js';
+import type { RunStatus } from './run-status.js';
 
 export type Tasks<Structured = unknown> = Iterable<Task<Structured>> | AsyncIterable<Task<Structured>>;
 
@@ -43,13 +44,19 @@ export interface Run extends Starter {
   id: string;
 }
 
-export interface ResumeOptions {
+/** These are stored with the run, and so hold for each later `resume` too. */
+export interface RunLimits {
+  /** How many of its children work at once, in place of the runtime's limit. */
+  concurrency?: number;
+  /** Laid over the run's own. */
+  runBudget?: RunBudget;
+}
+
+export interface ResumeOptions extends RunLimits {
   /** Top-level tasks that ended in one of these ways start again. */
   retry?: SubagentStopReason[];
   /** Laid over the budgets of the tasks that are retried. */
   budget?: BudgetInput;
-  /** Laid over the run's own. */
-  runBudget?: RunBudget;
 }
 
 /** Where a task would go, and under which limits. */
@@ -83,9 +90,20 @@ export interface Runtime extends Starter {
   submit(tasks: Tasks, options?: { budget?: RunBudget; launch?: Json }): Promise<{ run: string; tasks: number }>;
   /**
    * Finishes a run (by default the latest), and gives one result per top-level task, earlier ones first. If another
-   * process owns the run, it follows that one, and takes over should it die. It ends early on `suspend`.
+   * process owns the run, it follows that one, and takes over should it die. It ends early on `pause` and `suspend`.
    */
   resume(run?: string, options?: ResumeOptions): AsyncGenerator<SubagentResult, void>;
+  /** Suspends one run, whichever process owns it, and resolves once its turns have stopped. `resume` carries it on. */
+  pause(run: string): Promise<void>;
+  /** Changes a run's limits at once, whichever process owns it. */
+  set(run: string, limits: RunLimits): Promise<void>;
+  /** Where a run (by default the latest) stands. */
+  status(run?: string): Promise<RunStatus>;
+  /**
+   * The latest result of each of a run's tasks, or only of those that `failed`. With `wait`, it goes on until the run
+   * ends or is suspended. It starts nothing.
+   */
+  results(run?: string, options?: { wait?: boolean; failed?: boolean }): AsyncGenerator<SubagentResult, void>;
   /** Gives the delegation tools to an agent loop that runs elsewhere. */
   attach(options?: ClientOptions): Promise<Client>;
 
@@ -106,8 +124,8 @@ export interface Runtime extends Starter {
 
   /** Resolves once no child is at work here, including those that other processes sent messages to. */
   idle(): Promise<void>;
-  /** Closes the runtime, and leaves unfinished children for `resume`. */
-  suspend(): Promise<void>;
+  /** Closes the runtime, and leaves unfinished children for `resume`. With `pause`, no process that follows takes them over. */
+  suspend(options?: { pause?: boolean }): Promise<void>;
   /** Aborts what is running, and leaves no handle open. */
   close(): Promise<void>;
 }

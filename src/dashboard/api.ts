@@ -1,8 +1,10 @@
 // What the HTTP API answers with. The page is written against these same types.
+
 import type { RunBudget } from '../contract/budget.js';
 import type { ChildSummary } from '../contract/child.js';
 import type { LoggedEvent } from '../contract/log.js';
 import type { MarkedChild } from '../contract/mark.js';
+import type { RunStatusState } from '../contract/run-status.js';
 
 /** A list of runs counts no further, so that it costs the same however large they are. */
 export const MAX_COUNTED = 1000;
@@ -11,7 +13,7 @@ export interface RunView {
   id: string;
   createdAt: number;
   label: string;
-  state: 'running' | 'suspended' | 'ended' | 'killed';
+  state: RunStatusState;
   children: number | null;
   budget: RunBudget;
 }

@@ -1,6 +1,6 @@
 import type { ChildSummary } from '../contract/child.js';
 import type { MarkedChild } from '../contract/mark.js';
-import { askOwner } from '../runtime/control/socket.js';
+import { stateOf, workOn } from '../runtime/control/status.js';
 import {
   changedChildren,
   childrenPage,
@@ -10,7 +10,7 @@ import {
   runsPage,
   trueState,
 } from '../store/overview.js';
-import { isAlive } from '../store/owner.js';
+import { askOwner } from '../store/owner.js';
 import { readStore, type StoreReader } from '../store/reader.js';
 import type { StoredRun } from '../store/records.js';
 import { type ChildrenPage, type HistoryPage, MAX_COUNTED, type RunsPage, type RunView } from './api.js';
@@ -27,7 +27,7 @@ export class Views {
 
   /** The dashboard may be up before the first run is. */
   get store(): StoreReader | undefined {
-    this.opened ??= readStore(this.folder);
+    if (!this.opened || this.opened.isStale) this.opened = readStore(this.folder);
     return this.opened;
   }
 
@@ -80,37 +80,34 @@ export class Views {
     this.opened?.close();
   }
 
-  /** A store that came from elsewhere could name any socket on this machine, so its runs have no owner. */
-  private ownerOf(run: string): string | null {
-    return this.store?.vouchedFor ? (this.store.run(run)?.owner ?? null) : null;
-  }
-
   private async peek({ id, run }: ChildSummary): Promise<string> {
     const signal = AbortSignal.timeout(PEEK_TIMEOUT_MS);
-    const answer = await askOwner<string>(this.ownerOf(run), { type: 'peek', id }, signal).catch(() => 'lost' as const);
+    const answer = await askOwner<string>(this.store?.ownerOf(run) ?? null, { type: 'peek', id }, signal).catch(
+      () => 'lost' as const,
+    );
     return typeof answer === 'object' ? answer.value : '';
   }
 
   private async withTrueStates<Child extends ChildSummary>(children: Child[]): Promise<Child[]> {
-    const alive = new Map<string, boolean>();
+    const { store } = this;
+    const running = new Map<string, boolean>();
     for (const child of children) {
-      if (child.stopReason !== null) continue;
-      if (!alive.has(child.run)) alive.set(child.run, await isAlive(this.ownerOf(child.run)));
-      child.state = trueState(child.state, alive.get(child.run) === true);
+      if (!store || child.stopReason !== null) continue;
+      if (!running.has(child.run)) running.set(child.run, (await workOn(store, child.run)) !== undefined);
+      child.state = trueState(child.state, running.get(child.run) === true);
     }
     return children;
   }
 
-  private async viewOf(store: StoreReader, { id, createdAt, budget, status }: StoredRun): Promise<RunView> {
+  private async viewOf(store: StoreReader, { id, createdAt, budget }: StoredRun): Promise<RunView> {
     const count = countUpTo(store, id, MAX_COUNTED + 1);
     const label = firstChild(store, id)?.label ?? '';
-    const isOpen = store.hasOpenTurns(id);
-    const isLive = isOpen && (await isAlive(this.ownerOf(id)));
+    const { state } = await stateOf(store, id);
     return {
       id,
       createdAt,
       label,
-      state: isLive ? 'running' : status === 'killed' ? 'killed' : isOpen ? 'suspended' : 'ended',
+      state,
       children: count > MAX_COUNTED ? null : count,
       budget,
     };

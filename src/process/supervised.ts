@@ -4,6 +4,7 @@ import { type Duplex, PassThrough, type Readable, type Writable } from 'node:str
 import { finished } from 'node:stream/promises';
 import { execa } from 'execa';
 import { within } from '../contract/within.js';
+import { spawn } from './spawn.js';
 
 const TAIL_BYTES = 4096;
 /** How long the last output may take to be read. Only a stalled reader or an escaped descendant needs the limit. */
@@ -43,7 +44,7 @@ export class Supervised {
   private tail = Buffer.alloc(0);
 
   constructor({ command, args, cwd, env, channel }: ProcessOptions, sweep: () => Promise<void>) {
-    const subprocess = execa(command, args, {
+    const { child, failure } = spawn(command, args, {
       cwd,
       env,
       extendEnv: false,
@@ -54,8 +55,8 @@ export class Supervised {
       buffer: false,
       stdio: channel ? ['pipe', 'pipe', 'pipe', 'pipe'] : ['pipe', 'pipe', 'pipe'],
     });
-    this.child = subprocess as unknown as ChildProcess;
-    this.pid = subprocess.pid;
+    this.child = child;
+    this.pid = child.pid;
     // A process that could not be started may have no pipes.
     const pipe = (fd: number): Duplex =>
       ((this.child.stdio?.[fd] as Duplex | undefined) ?? new PassThrough().end()).on('error', () => {});
@@ -66,9 +67,8 @@ export class Supervised {
     });
 
     this.ended =
-      this.pid === undefined
-        ? subprocess.then(({ code }) => ({ code: null, signal: null, spawnError: code ?? 'EINVAL' }))
-        : new Promise((resolve) => this.child.once('exit', (code, signal) => resolve({ code, signal })));
+      failure?.then((spawnError) => ({ code: null, signal: null, spawnError })) ??
+      new Promise((resolve) => this.child.once('exit', (code, signal) => resolve({ code, signal })));
     this.exited = this.ended.then(async (exit) => {
       if (exit.spawnError) return exit;
       await sweep();

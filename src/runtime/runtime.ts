@@ -17,6 +17,9 @@ import { EarlierClients, type Identity } from './clients/earlier.js';
 import { Commands } from './control/commands.js';
 import { Dispatcher } from './control/dispatcher.js';
 import { resume } from './control/resume.js';
+import { runControls, storeIfNew } from './control/run-controls.js';
+import type { Work } from './control/status.js';
+import { asPaused, Steering } from './control/steering.js';
 import { ControlServer } from './control/socket.js';
 import { createEngine, type SharedParts } from './engine.js';
 import { worksHere } from './remote/mirror.js';
@@ -52,7 +55,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const { trees, lifecycle, mailer } = engine;
   const { draining } = lifecycle;
   const server = new ControlServer(
-    () => store.read.folder,
+    () => store.writableFolder,
     (command) => dispatcher.serve(command),
   );
   const ownership = new Ownership(store, () => server.address(), draining, log);
@@ -61,7 +64,10 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const runParts = { store, trees, runs, lifecycle };
   const backlog = new Backlog({ ...runParts, slots, registry, log });
   const starter = new TaskStarter({ ...runParts, forks, planner, cwd: config.cwd });
-  const dispatcher: Dispatcher = new Dispatcher(ownership, new Commands({ ...runParts, mailer, backlog }), draining);
+  const steering = new Steering({ ...runParts, slots });
+  const work = (): Work => ({ concurrency: config.concurrency, holdups: shared.holdups() });
+  const commands = new Commands({ ...runParts, mailer, backlog, steering, work });
+  const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;
 
   const earlierThan = (ours: Identity): EarlierClients => new EarlierClients(store, trees, ownership, ours);
@@ -91,10 +97,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     }) as Starter;
 
   async function kill(id: string): Promise<void> {
-    draining.throwIfAborted();
-    const unstored = runs.find(id);
-    if (unstored) await runs.open(unstored);
-    await store.commit();
+    await storeIfNew(runParts, id);
     if (store.read.run(id)) return dispatcher.dispatch(id, { type: 'kill-run', id });
     const run = await runOf(id);
     // A fork that a program made is the root of a tree of its own, but it is still under its parent.
@@ -111,16 +114,18 @@ export function runtimeOf(shared: SharedParts): Runtime {
     } while (!lifecycle.isIdle);
   }
 
-  async function close(unfinished: 'abort' | 'suspend'): Promise<void> {
-    lifecycle.halt(unfinished, closing());
+  async function close(unfinished: 'abort' | 'suspend' | 'pause'): Promise<void> {
+    const toPause = new Set(unfinished === 'pause' ? trees.all.map(({ run }) => run).filter((run) => run.work > 0) : []);
+    lifecycle.halt(unfinished === 'abort' ? 'abort' : 'suspend', closing());
     await idle();
+    for (const run of toPause) await runs.update(run, asPaused(run.record));
     await shared.release();
     await store.close();
     // Last, since another process may take our runs over as soon as it is gone.
     await server.close();
   }
 
-  function closeOnce(unfinished: 'abort' | 'suspend'): Promise<void> {
+  function closeOnce(unfinished: 'abort' | 'suspend' | 'pause'): Promise<void> {
     closed ??= close(unfinished);
     return closed;
   }
@@ -170,6 +175,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
 
     resume: (run, options = {}) => resume({ store, events, ownership, dispatcher }, run, options),
+    ...runControls({ ...runParts, dispatcher, clock }),
     attach: async (options = {}) =>
       new AttachedClient({ delegation: engine, runs, profiles, config, earlierThan }, options),
 
@@ -187,7 +193,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     on: (name, listener, scope) => events.on(name, listener, scope?.parent),
 
     idle,
-    suspend: () => closeOnce('suspend'),
+    suspend: ({ pause } = {}) => closeOnce(pause ? 'pause' : 'suspend'),
     close: () => closeOnce('abort'),
   };
 }

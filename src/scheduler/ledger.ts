@@ -21,10 +21,15 @@ export class Allowance implements Cap {
 
   constructor(
     readonly unit: Cap['unit'],
-    readonly limit: number,
+    public limit: number,
     public spent: number,
     readonly holder: Cap['holder'],
   ) {}
+
+  setLimit(limit: number): void {
+    this.limit = limit;
+    this.releases.notify();
+  }
 
   release(amount: number): void {
     // Sums of dollars leave rounding errors, which would keep out a step that needs all that is left.
@@ -55,9 +60,11 @@ export type RemoteCaps = Pick<Account, 'reserve' | 'reserveForSummary'>;
 /** What one child spends from: its own allowances, its ancestors' and the run's, all at once. */
 export class Account {
   private forSummary = NOTHING;
+  /** What it has counted into each of its allowances, and will take out again. */
+  private readonly held = { tokens: 0, cost: 0, spenders: 0 };
 
   constructor(
-    readonly allowances: readonly Allowance[],
+    public allowances: readonly Allowance[],
     private readonly remote?: RemoteCaps,
   ) {}
 
@@ -66,10 +73,20 @@ export class Account {
     return this.allowances.filter(({ holder }) => holder.kind !== 'guard');
   }
 
+  /** Puts the child under one more cap, with what it has reserved so far. */
+  add(allowance: Allowance): void {
+    this.allowances = [...this.allowances, allowance];
+    allowance.reserved += this.held[allowance.unit];
+    allowance.reservedForSummaries += this.forSummary[allowance.unit];
+    allowance.spenders += this.held.spenders;
+  }
+
   /** Counts the child among those that share each cap, until the returned function is called. */
   open(): () => void {
     for (const allowance of this.allowances) allowance.spenders++;
+    this.held.spenders++;
     return () => {
+      this.held.spenders--;
       for (const allowance of this.allowances) allowance.spenders--;
     };
   }
@@ -122,7 +139,9 @@ export class Account {
         continue;
       }
       for (const allowance of this.allowances) allowance.reserved += amount[allowance.unit];
+      for (const unit of ['tokens', 'cost'] as const) this.held[unit] += amount[unit];
       const release = (): void => {
+        for (const unit of ['tokens', 'cost'] as const) this.held[unit] -= amount[unit];
         for (const allowance of this.allowances) allowance.release(amount[allowance.unit]);
       };
       if (!this.remote) return { ...fitted, release };

@@ -2,6 +2,7 @@ import PQueue from 'p-queue';
 import { onAbort } from '../contract/abort.js';
 import { Changes } from '../contract/deferred.js';
 import type { SubagentProvider } from '../contract/provider.js';
+import { type QueuedRun, WorkQueue } from './work-queue.js';
 
 /** How many children may wait in memory before no more top-level tasks are let in. The rest stay in their source. */
 const MAX_WAITING = 1024;
@@ -16,23 +17,40 @@ const NOT_TAKEN: Release = () => {};
 /** Limits how many children work at once: overall, and for each provider. Deeper work goes first. */
 export class Slots {
   readonly changes = new Changes();
-  private readonly overall: PQueue;
+  private readonly overall: WorkQueue;
   private readonly byProvider = new WeakMap<SubagentProvider, Map<string, PQueue>>();
   private waiting = 0;
 
   constructor(readonly concurrency: number) {
-    this.overall = new PQueue({ concurrency });
+    this.overall = new WorkQueue(concurrency);
   }
 
   /** Whether another top-level task would soon get a slot. Tasks that wait for a full provider hold up no others. */
-  get hasRoom(): boolean {
-    return this.overall.size <= this.concurrency / 4 && this.waiting < MAX_WAITING;
+  hasRoom(run: QueuedRun): boolean {
+    return this.overall.hasRoom(run) && this.waiting < MAX_WAITING;
   }
 
-  async forWork(provider: SubagentProvider, priority: number, signal: AbortSignal): Promise<Release> {
+  /** The providers whose own limit keeps children waiting, although the overall one would let them work. */
+  holdups(providers: SubagentProvider[]): string[] {
+    const isFull = (provider: SubagentProvider): boolean =>
+      [...(this.byProvider.get(provider)?.values() ?? [])].some(({ size }) => size > 0) && !this.overall.hasWaiting;
+    return providers
+      .filter(isFull)
+      .map(
+        ({ name, concurrency }) => `The provider ${name} runs ${concurrency} at a time (providers.${name}.concurrency)`,
+      );
+  }
+
+  /** Applies a run's new concurrency. */
+  update(run: QueuedRun): void {
+    this.overall.update(run);
+    this.changes.notify();
+  }
+
+  async forWork(run: QueuedRun, provider: SubagentProvider, priority: number, signal: AbortSignal): Promise<Release> {
     const own = this.queue(provider, 'work');
-    const releaseOwn = own && (await this.take(own, priority, signal));
-    const releaseOverall = await this.take(this.overall, priority, signal);
+    const releaseOwn = own && (await this.take((hold) => own.add(hold, { priority }), signal));
+    const releaseOverall = await this.take((hold) => this.overall.add(run, hold, priority), signal);
     return () => {
       releaseOverall();
       releaseOwn?.();
@@ -45,7 +63,7 @@ export class Slots {
    */
   async forProcess(provider: SubagentProvider, depth: number, signal: AbortSignal): Promise<Release | undefined> {
     const queue = this.queue(provider, `depth ${depth}`);
-    return queue && this.take(queue, 0, signal);
+    return queue && this.take((hold) => queue.add(hold), signal);
   }
 
   private queue(provider: SubagentProvider, name: string): PQueue | undefined {
@@ -57,7 +75,7 @@ export class Slots {
     return queues.get(name);
   }
 
-  private take(queue: PQueue, priority: number, signal: AbortSignal): Promise<Release> {
+  private take(enqueue: (hold: () => Promise<void>) => unknown, signal: AbortSignal): Promise<Release> {
     return new Promise((resolve) => {
       if (signal.aborted) return resolve(NOT_TAKEN);
       this.waiting++;
@@ -68,7 +86,7 @@ export class Slots {
         this.changes.notify();
         return signal.aborted ? Promise.resolve() : new Promise((release) => resolve(release));
       };
-      void queue.add(hold, { priority });
+      enqueue(hold);
     });
   }
 }
@@ -83,6 +101,7 @@ export class Slot {
 
   constructor(
     private readonly slots: Slots,
+    private readonly run: QueuedRun,
     private readonly provider: SubagentProvider,
     private readonly depth: number,
     private readonly signal: AbortSignal,
@@ -109,7 +128,7 @@ export class Slot {
   private async acquire(): Promise<void> {
     const { slots, provider, depth, signal } = this;
     if (provider.resident) this.releaseProcess ??= await slots.forProcess(provider, depth, signal);
-    this.releaseWork = await slots.forWork(provider, this.hasWorked ? WOKEN_PRIORITY + depth : depth, signal);
+    this.releaseWork = await slots.forWork(this.run, provider, this.hasWorked ? WOKEN_PRIORITY + depth : depth, signal);
     this.hasWorked = true;
     if (this.isReleased) this.release();
   }

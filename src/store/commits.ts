@@ -1,10 +1,16 @@
+import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { type Deferred, deferred } from '../contract/deferred.js';
-import { StoreError } from '../contract/errors.js';
+import { messageOf, StoreError } from '../contract/errors.js';
+import { type Presence, RENEW_MS } from './presence.js';
 import type { Write } from './schema.js';
+import { describeTrouble } from './trouble.js';
 
 const LINGER_MS = 2;
+
+const inodeOf = (file: string): bigint | undefined => statSync(file, { bigint: true, throwIfNoEntry: false })?.ino;
 
 class Batch {
   readonly writes: Write[] = [];
@@ -19,6 +25,8 @@ export class Commits {
   failure: StoreError | undefined;
   private readonly thread: Worker;
   private readonly exited: Promise<unknown>;
+  private readonly inode: bigint | undefined;
+  private readonly watch = setInterval(() => this.mayWrite(), RENEW_MS).unref();
   private closed = false;
   private isBusy = false;
   private filling: Batch | undefined;
@@ -26,8 +34,10 @@ export class Commits {
 
   constructor(
     private readonly file: string,
+    private readonly presence: Presence,
     private readonly onFailure: (error: StoreError) => void,
   ) {
+    this.inode = inodeOf(file);
     const entry = createRequire(import.meta.url).resolve('#built/src/store/writer');
     this.thread = new Worker(entry, { execArgv: [], workerData: file });
     this.thread.on('message', (error: string | null) => (error === null ? this.committed() : this.fail(error)));
@@ -56,6 +66,8 @@ export class Commits {
     this.thread.ref();
     this.thread.postMessage(null);
     await this.exited;
+    clearInterval(this.watch);
+    this.presence.end();
   }
 
   private batch(): Batch {
@@ -75,7 +87,7 @@ export class Commits {
 
   private commit(): void {
     const batch = this.filling;
-    if (!batch) return;
+    if (!batch || !this.mayWrite()) return;
     this.filling = undefined;
     this.committing = batch;
     for (const write of batch.last.values()) batch.writes.push(write());
@@ -92,11 +104,28 @@ export class Commits {
   }
 
   fail(cause: string): void {
-    if (this.failure) return;
-    this.failure = new StoreError(
-      `Cannot go on with the store ${this.file}: ${cause}. What was stored earlier is safe; ` +
-        'free some disk space or fix the cause, and then try again or resume.',
+    if (!this.mayWrite()) return;
+    this.stop(
+      `${describeTrouble(dirname(this.file), cause, 'check the free disk space')}. ` +
+        'What was stored earlier is safe, so you can then try again or resume',
     );
+  }
+
+  /** SQLite would go on writing to a file that has been deleted, where nobody could read what was paid for. */
+  private mayWrite(): boolean {
+    if (this.failure) return false;
+    try {
+      if (inodeOf(this.file) !== this.inode) this.stop('it was deleted, moved or replaced, so all work has stopped');
+      else if (!this.presence.renew())
+        this.stop('files in its folder were deleted, or another machine has begun to use it, so all work has stopped');
+    } catch (error) {
+      this.stop(`${messageOf(error)}, so all work has stopped`);
+    }
+    return !this.failure;
+  }
+
+  private stop(why: string): void {
+    this.failure = new StoreError(`Cannot go on with the store ${this.file}: ${why}.`);
     this.thread.unref();
     this.onFailure(this.failure);
     for (const batch of [this.committing, this.filling]) batch?.done.resolve(false);

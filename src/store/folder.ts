@@ -1,8 +1,10 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, StoreError } from '../contract/errors.js';
+import { StoreError } from '../contract/errors.js';
 import { connect, type Database, transaction, versionOf } from './database.js';
+import { Presence } from './presence.js';
 import { FORMAT_VERSION, MIGRATIONS, TABLES } from './schema.js';
+import { describeTrouble } from './trouble.js';
 
 export const storeFile = (folder: string): string => join(folder, 'store.db');
 
@@ -11,8 +13,8 @@ export const storeFile = (folder: string): string => join(folder, 'store.db');
  * identity that its file has on this disk, which no copy, archive or checkout keeps.
  */
 function stampOf(folder: string): string {
-  const { ino, birthtimeNs } = statSync(storeFile(folder), { bigint: true });
-  return `${ino}:${birthtimeNs}`;
+  const file = statSync(storeFile(folder), { bigint: true, throwIfNoEntry: false });
+  return file ? `${file.ino}:${file.birthtimeNs}` : 'deleted';
 }
 
 export function isVouchedFor(db: Database, folder: string): boolean {
@@ -23,11 +25,13 @@ export const holdsLinks = (folder: string): boolean =>
   readdirSync(folder, { withFileTypes: true }).some((entry) => entry.isSymbolicLink());
 
 /** Opens the store for writing, and makes it if need be. A store that was copied in is trusted only if the user names its folder. */
-export function prepareFolder(folder: string, named: boolean): Database {
+export function prepareFolder(folder: string, named: boolean): { db: Database; presence: Presence } {
+  let presence: Presence | undefined;
   try {
     const isNew = mkdirSync(folder, { recursive: true, mode: 0o700 }) !== undefined;
     // A repository can ship links in place of the files that are written here.
     if (!named && holdsLinks(folder)) throw copiedIn(folder);
+    presence = new Presence(folder);
     // SQLite gives its journal files this file's mode. Touching one that is in use would drop this process's locks.
     if (!existsSync(storeFile(folder))) appendFileSync(storeFile(folder), '', { mode: 0o600 });
     const { db, version } = connect(storeFile(folder));
@@ -44,11 +48,12 @@ export function prepareFolder(folder: string, named: boolean): Database {
     }
     if (version > 0 && version < FORMAT_VERSION) migrate(db);
     useWriteAheadLog(db);
-    return db;
+    return { db, presence };
   } catch (error) {
+    presence?.end();
     throw error instanceof StoreError
       ? error
-      : new StoreError(`Cannot use the state folder ${folder}: ${messageOf(error)}.`);
+      : new StoreError(`Cannot use the state folder ${folder}: ${describeTrouble(folder, error)}.`);
   }
 }
 

@@ -1,9 +1,7 @@
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { checkpoint, connect, type Database, transaction } from './database.js';
-import { copiedIn, isVouchedFor, storeFile } from './folder.js';
-import { isAlive } from './owner.js';
-import { DROP_RUN, WRITES } from './schema.js';
+import { Deleter } from './deleter.js';
+import { copiedIn, storeFile } from './folder.js';
+import { askOwner, removeDeadSockets } from './owner.js';
+import { readStore, StoreReader } from './reader.js';
 
 export interface GcOptions {
   /** Runs with a later event are kept. Milliseconds since the epoch. */
@@ -13,6 +11,8 @@ export interface GcOptions {
   dryRun?: boolean;
   /** Whether someone chose the folder. */
   named?: boolean;
+  /** Removes what these runs have left outside the store. */
+  removeFiles?(runs: string[]): Promise<void>;
 }
 
 export interface GcReport {
@@ -21,56 +21,154 @@ export interface GcReport {
   kept: { run: string; reason: 'live' | 'unfinished' | 'forked' }[];
 }
 
-type Candidate = [run: string, owner: string | null, unfinished: number];
+type Candidate = [row: number, run: string, owner: string | null, unfinished: number];
+
+/** How much one transaction does. Other processes wait for it. */
+const RUNS_AT_ONCE = 500;
+const ROWS_AT_ONCE = 2000;
+const PAGES_AT_ONCE = 8000;
+const ANSWER_MS = 2000;
 
 /** Newest first, so that a fork's run goes before the run that it needs. */
 const OLD_RUNS = `
-  SELECT id, owner, data ->> 'status' = 'ready' AND EXISTS (SELECT 1 FROM children WHERE run = runs.id AND open)
-  FROM runs WHERE data ->> 'createdAt' < ?1 AND NOT EXISTS (
-    SELECT 1 FROM children c JOIN events e ON e.child = c.id WHERE c.run = runs.id AND e.at >= ?1)
-  ORDER BY rowid DESC`;
+  SELECT rowid, id, owner,
+    data ->> 'status' IN ('ready', 'paused') AND EXISTS (SELECT 1 FROM children WHERE run = runs.id AND open)
+  FROM runs WHERE rowid < ?2 AND data ->> 'createdAt' < ?1 AND NOT EXISTS (SELECT 1 FROM children c
+    WHERE c.run = runs.id AND (SELECT at FROM events WHERE child = c.id ORDER BY seq DESC LIMIT 1) >= ?1)
+  ORDER BY rowid DESC LIMIT ?3`;
 
-/** Removes old runs, but never a live one, nor one whose log a kept fork points at. */
+const LISTED = 'IN (SELECT value FROM json_each(?))';
+const IS_ORPHAN = 'run NOT IN (SELECT id FROM runs)';
+
+/** Removes old runs, but never one that a process is using, nor one whose log a kept fork points at. */
 export async function collectGarbage(folder: string, options: GcOptions): Promise<GcReport> {
-  const report: GcReport = { removed: [], kept: [] };
-  if (!existsSync(storeFile(folder))) return report;
-  const { db, version } = connect(storeFile(folder));
+  const reader = readStore(folder);
+  if (!reader) return { removed: [], kept: [] };
   try {
-    if (version === 0) return report;
-    const isCopy = !isVouchedFor(db, folder);
-    if (isCopy && !options.named) throw copiedIn(folder);
-    for (const [run, owner, unfinished] of db.prepare(OLD_RUNS).raw().all([options.before]) as Candidate[]) {
-      const live = !isCopy && (await isAlive(owner));
-      transaction(db, () => {
-        const column = (sql: string): unknown[] => db.prepare(sql).raw().all([run]).flat();
-        const takenOver = column('SELECT owner FROM runs WHERE id = ?')[0] !== owner;
-        const forks = column('SELECT run FROM needs WHERE needed = ?') as string[];
-        if (live || takenOver) report.kept.push({ run, reason: 'live' });
-        else if (unfinished && !options.unfinished) report.kept.push({ run, reason: 'unfinished' });
-        else if (forks.some((fork) => !report.removed.includes(fork))) report.kept.push({ run, reason: 'forked' });
-        else {
-          report.removed.push(run);
-          if (!options.dryRun) for (const statement of DROP_RUN) db.prepare(WRITES[statement]).run([run]);
-        }
-      });
-    }
-    if (!options.dryRun) await tidy(db, folder, options.before);
-    return report;
+    if (!reader.vouchedFor && !options.named) throw copiedIn(folder);
+    if (!options.dryRun) return await remove(folder, options);
+    const selection = new Selection(reader, options);
+    while ((await selection.next(RUNS_AT_ONCE)).accept());
+    return selection.report;
   } finally {
-    db.close();
+    reader.close();
   }
 }
 
-async function tidy(db: Database, folder: string, before: number): Promise<void> {
-  db.exec('DELETE FROM shared WHERE hash NOT IN (SELECT needed FROM needs)');
-  db.exec('PRAGMA incremental_vacuum');
-  const spare = connect(storeFile(folder)).db;
-  checkpoint(db, spare);
-  spare.close();
-  const owners = join(folder, 'owners');
-  for (const name of existsSync(owners) ? readdirSync(owners) : []) {
-    const socket = join(owners, name);
-    const file = statSync(socket, { throwIfNoEntry: false });
-    if (file?.isSocket() && file.mtimeMs < before && !(await isAlive(socket))) rmSync(socket, { force: true });
+/** A run's own row goes first, and what it leaves goes in steps. If those are cut off, the next call finishes them. */
+async function remove(folder: string, options: GcOptions): Promise<GcReport> {
+  const deleter = new Deleter(storeFile(folder));
+  const store = new StoreReader(deleter.db, folder);
+  try {
+    const selection = new Selection(store, options);
+    await deleter.repeat(RUNS_AT_ONCE, async (size) => {
+      const { removed, accept } = await selection.next(size);
+      deleter.db.prepare(`DELETE FROM runs WHERE id ${LISTED}`).run([JSON.stringify(removed)]);
+      return accept;
+    });
+    await options.removeFiles?.(store.rows<[string]>(`SELECT DISTINCT run FROM children WHERE ${IS_ORPHAN}`).flat());
+    await removeOrphans(deleter, store);
+    await giveSpaceBack(deleter, store);
+    await removeDeadSockets(folder, options.before, [...selection.owners]);
+    return selection.report;
+  } finally {
+    deleter.close();
   }
+}
+
+/** Goes through the old runs, and decides which are removed. */
+class Selection {
+  readonly report: GcReport = { removed: [], kept: [] };
+  readonly owners = new Set<string>();
+  private readonly removed = new Set<string>();
+  private readonly silentOwners = new Set<string>();
+  private cursor = Number.MAX_SAFE_INTEGER;
+
+  constructor(
+    private readonly store: StoreReader,
+    private readonly options: GcOptions,
+  ) {}
+
+  /** Decides on the next runs. That counts only once `accept` is called, which says whether there may be more. */
+  async next(size: number): Promise<{ removed: string[]; accept(): boolean }> {
+    const { store, options, report } = this;
+    const candidates = store.rows<Candidate>(OLD_RUNS, options.before, this.cursor, size);
+    const inUse = await this.inUse(candidates);
+    const ids = JSON.stringify(candidates.map(([, run]) => run));
+    const forks = store.rows<[string, string]>(
+      `SELECT run, needed FROM needs WHERE needed ${LISTED} AND NOT ${IS_ORPHAN}`,
+      ids,
+    );
+    const { removed, kept }: GcReport = { removed: [], kept: [] };
+    const stays = (run: string): boolean => !this.removed.has(run) && !removed.includes(run);
+    for (const [, run, , unfinished] of candidates) {
+      if (inUse.has(run)) kept.push({ run, reason: 'live' });
+      else if (unfinished && !options.unfinished) kept.push({ run, reason: 'unfinished' });
+      else if (forks.some(([fork, needed]) => needed === run && stays(fork))) kept.push({ run, reason: 'forked' });
+      else removed.push(run);
+    }
+    const accept = (): boolean => {
+      for (const run of removed) this.removed.add(run);
+      report.removed.push(...removed);
+      report.kept.push(...kept);
+      this.cursor = candidates.at(-1)?.[0] ?? 0;
+      return candidates.length === size;
+    };
+    return { removed, accept };
+  }
+
+  /** A living owner says which of its runs it is using. One that gives no answer may be using any. */
+  private async inUse(candidates: Candidate[]): Promise<Set<string>> {
+    const inUse = new Set<string>();
+    // The owners that a copied store names are those of the original.
+    if (!this.store.vouchedFor) return inUse;
+    for (const owner of new Set(candidates.flatMap(([, , owner]) => owner ?? []))) {
+      this.owners.add(owner);
+      const runs = candidates.flatMap(([, run, its]) => (its === owner ? run : []));
+      const answer = this.silentOwners.has(owner)
+        ? 'lost'
+        : await askOwner<string[]>(owner, { type: 'let-go', runs }, AbortSignal.timeout(ANSWER_MS)).catch(
+            () => 'lost' as const,
+          );
+      if (answer === 'lost') this.silentOwners.add(owner);
+      if (answer !== 'dead') for (const run of answer === 'lost' ? runs : answer.value) inUse.add(run);
+    }
+    return inUse;
+  }
+}
+
+/** Children go before their parents, and logs before what they point at, so that all that remains can be read. */
+async function removeOrphans(deleter: Deleter, store: StoreReader): Promise<void> {
+  const { db } = deleter;
+  let cursor = Number.MAX_SAFE_INTEGER;
+  await deleter.repeat(ROWS_AT_ONCE, (size) => {
+    const sql = `SELECT n, id FROM children WHERE n < ? AND ${IS_ORPHAN} ORDER BY n DESC LIMIT ?`;
+    const children = store.rows<[number, string]>(sql, cursor, size);
+    const ids = JSON.stringify(children.map(([, id]) => id));
+    db.prepare(`DELETE FROM events WHERE child ${LISTED}`).run([ids]);
+    db.prepare(`DELETE FROM children WHERE id ${LISTED}`).run([ids]);
+    return () => {
+      cursor = children.at(-1)?.[0] ?? 0;
+      return children.length === size;
+    };
+  });
+  for (const sql of [
+    `DELETE FROM needs WHERE (run, needed) IN (SELECT run, needed FROM needs WHERE ${IS_ORPHAN} LIMIT ?)`,
+    'DELETE FROM shared WHERE hash IN (SELECT hash FROM shared WHERE hash NOT IN (SELECT needed FROM needs) LIMIT ?)',
+  ]) {
+    await deleter.repeat(ROWS_AT_ONCE, (size) => {
+      const { changes } = db.prepare(sql).run([size]);
+      return () => changes === size;
+    });
+  }
+}
+
+function giveSpaceBack(deleter: Deleter, store: StoreReader): Promise<void> {
+  const freePages = (): number => store.rows<[number]>('PRAGMA freelist_count')[0]?.[0] ?? 0;
+  return deleter.repeat(PAGES_AT_ONCE, (size) => {
+    const before = freePages();
+    deleter.db.exec(`PRAGMA incremental_vacuum(${size})`);
+    const after = freePages();
+    return () => after > 0 && after < before;
+  });
 }

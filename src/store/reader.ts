@@ -5,9 +5,11 @@ import type { ChildEvent, LoggedEvent } from '../contract/log.js';
 import type { Message } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
 import { WeakCache } from '../contract/weak-cache.js';
-import { connect, type Database, type Statement } from './database.js';
+import { type Connection, connect, connectToSnapshot, type Database, type Statement } from './database.js';
 import { isVouchedFor, storeFile } from './folder.js';
+import { refuseOtherMachines } from './presence.js';
 import type { PackedEvent, StoredRun } from './records.js';
+import { whyUnwritable } from './trouble.js';
 
 type Parameter = string | number | null;
 type EventRow = [seq: number, at: number, data: string];
@@ -19,14 +21,23 @@ const MAX_CACHED_PROFILES = 256;
 /** Opens a state folder for reading, while others write to it. Gives nothing if no run was ever stored there. */
 export function readStore(folder: string): StoreReader | undefined {
   if (!existsSync(storeFile(folder))) return undefined;
-  const { db, version } = connect(storeFile(folder));
-  if (version > 0) return new StoreReader(db, folder);
+  refuseOtherMachines(folder);
+  try {
+    return readerOn(connect(storeFile(folder)), folder, false);
+  } catch (error) {
+    if (!whyUnwritable(folder)) throw error;
+    return readerOn(connectToSnapshot(storeFile(folder)), folder, true);
+  }
+}
+
+function readerOn({ db, version }: Connection, folder: string, isSnapshot: boolean): StoreReader | undefined {
+  if (version > 0) return new StoreReader(db, folder, isSnapshot);
   db.close();
   return undefined;
 }
 
 /**
- * The reading side. A child's state is as its owner last wrote it: if that owner is dead (see `isAlive`), then
+ * The reading side. A child's state is as its owner last wrote it: if that owner is not at work on the run, then
  * `queued`, `running` and `waiting` all mean `suspended`.
  */
 export class StoreReader {
@@ -37,7 +48,13 @@ export class StoreReader {
   constructor(
     private readonly db: Database,
     readonly folder: string,
+    private readonly isSnapshot = false,
   ) {}
+
+  /** True once a folder that was full or read-only can be written again. This reader would not see those writes. */
+  get isStale(): boolean {
+    return this.isSnapshot && !whyUnwritable(this.folder);
+  }
 
   /** False for a store that was copied or checked out here: read it, but run nothing that it names. */
   get vouchedFor(): boolean {
@@ -53,6 +70,17 @@ export class StoreReader {
 
   run(id: string): StoredRun | undefined {
     return this.rows<[string | null, string]>('SELECT owner, data FROM runs WHERE id = ?', id).map(toRun)[0];
+  }
+
+  /** The latest run whose tasks have all been stored. */
+  latestRun(): StoredRun | undefined {
+    const sql = "SELECT owner, data FROM runs WHERE data ->> 'status' <> 'loading' ORDER BY rowid DESC LIMIT 1";
+    return this.rows<[string | null, string]>(sql).map(toRun)[0];
+  }
+
+  /** A store that came from elsewhere could name any socket on this machine, so its runs have no owner. */
+  ownerOf(run: string): string | null {
+    return this.vouchedFor ? (this.run(run)?.owner ?? null) : null;
   }
 
   /** How many top-level tasks a run has, and how many children of any depth have an open turn. A client does not count as a task. */
@@ -99,6 +127,14 @@ export class StoreReader {
     const sql = `SELECT DISTINCT data ->> 'provider' FROM (
       SELECT data FROM children INDEXED BY children_open WHERE run = ? AND open AND root = id LIMIT ?)`;
     return this.rows<[string]>(sql, run, PAGE).flat();
+  }
+
+  /** The profiles that a run's unfinished children have now. */
+  openProfiles(run: string): Profile[] {
+    const sql = `SELECT DISTINCT (SELECT data ->> '$.descriptor.profile' FROM events
+      WHERE child = c.id AND data ->> 'type' IN ('descriptor', 'retry') ORDER BY seq DESC LIMIT 1)
+      FROM children c INDEXED BY children_open WHERE run = ? AND open`;
+    return this.rows<[string]>(sql, run).map(([hash]) => this.profile(hash));
   }
 
   hasOpenTurns(run: string): boolean {

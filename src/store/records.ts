@@ -7,11 +7,15 @@ export interface RunRecord {
   id: string;
   createdAt: number;
   budget: RunBudget;
+  /** In place of its runtime's. */
+  concurrency?: number;
   /** How its front door can find the same configuration again. */
   launch: Json;
-  /** `loading`: its tasks are still being stored, or that was cut off. */
-  status: 'loading' | 'ready' | 'killed';
+  /** `loading`: its tasks are still being stored, or that was cut off. `paused`: nobody may take it up unasked. */
+  status: 'loading' | 'ready' | 'paused' | 'killed';
 }
+
+export type RunChanges = Partial<Pick<RunRecord, 'status' | 'budget' | 'concurrency'>>;
 
 export interface StoredRun extends RunRecord {
   /** The socket of the supervisor that last took the run, which may be dead. */

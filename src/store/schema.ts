@@ -55,9 +55,11 @@ export const WRITES = {
     VALUES (?1, ?2, ?3, ?4, ?5, (SELECT id FROM events WHERE child = ?1 AND seq = ?6), ?7)
     ON CONFLICT (id) DO UPDATE SET open = excluded.open, result = excluded.result, data = excluded.data`,
   run: 'INSERT INTO runs (id, owner, data) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET data = excluded.data',
+  ownerlessRun: 'UPDATE runs SET data = json_patch(data, ?) WHERE id = ? AND owner IS ?',
   owner: 'UPDATE runs SET owner = ? WHERE id = ? AND owner IS ?',
   shared: 'INSERT OR IGNORE INTO shared (hash, data) VALUES (?, ?)',
   need: 'INSERT OR IGNORE INTO needs (run, needed) VALUES (?, ?)',
+  nothing: 'DELETE FROM meta WHERE 0',
   dropEvents: 'DELETE FROM events WHERE child IN (SELECT id FROM children WHERE run = ?)',
   dropChildren: 'DELETE FROM children WHERE run = ?',
   dropNeeds: 'DELETE FROM needs WHERE run = ?',

@@ -1,5 +1,5 @@
 // What has been spent against a cap, summed from the children's rows.
-import type { Amount } from '../contract/usage.js';
+import { type Amount, addUsage, NO_USAGE, type Usage } from '../contract/usage.js';
 import type { StoreReader } from './reader.js';
 
 const SPENT = `total((data ->> '$.usage.inputTokens') + (data ->> '$.usage.outputTokens')), total(data ->> '$.usage.cost')`;
@@ -14,10 +14,10 @@ const FORKED = {
     SELECT id FROM below`,
 };
 
-function spent(store: StoreReader, condition: string, id: string): Amount {
+function spent(store: StoreReader, condition: string, ...parameters: string[]): Amount {
   const [[tokens, cost] = [0, 0]] = store.rows<[number, number]>(
     `SELECT ${SPENT} FROM children WHERE ${condition}`,
-    id,
+    ...parameters,
   );
   return { tokens, cost };
 }
@@ -29,8 +29,18 @@ export const spentByForks = (store: StoreReader, child: string): Amount =>
   spent(store, `id IN (${FORKED.child})`, child);
 
 /** All that counts against a run's caps: its own children, and the forks of those in other runs. */
-export const spentUnderRun = (store: StoreReader, run: string): Amount =>
-  spent(store, `run = ?1 OR id IN (${FORKED.run})`, run);
+export function spentUnderRun(store: StoreReader, run: string, except: string[] = []): Amount {
+  const condition = `(run = ?1 OR id IN (${FORKED.run})) AND id NOT IN (SELECT value FROM json_each(?2))`;
+  return spent(store, condition, run, JSON.stringify(except));
+}
+
+/** Of all of a run's children, over all attempts. */
+export function usageInRun(store: StoreReader, run: string): Usage {
+  const fields = Object.keys(NO_USAGE).map((field) => `'${field}', total(data ->> '$.usage.${field}')`);
+  const [[json] = ['']] = store.rows<[string]>(`SELECT json_object(${fields.join()}) FROM children WHERE run = ?`, run);
+  const sums: Usage = JSON.parse(json);
+  return addUsage(NO_USAGE, { ...sums, estimated: Boolean(sums.estimated) });
+}
 
 export function startedByModels(store: StoreReader, run: string): number {
   return store.rows<[number]>('SELECT count(*) FROM children WHERE run = ? AND root <> id', run)[0]?.[0] ?? 0;

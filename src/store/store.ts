@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { ChildSummary } from '../contract/child.js';
-import type { StoreError } from '../contract/errors.js';
+import { StoreError } from '../contract/errors.js';
 import type { ChildEvent } from '../contract/log.js';
 import { Commits } from './commits.js';
 import { prepareFolder, storeFile } from './folder.js';
-import { StoreReader } from './reader.js';
-import type { PackedEvent, RunRecord } from './records.js';
+import { readStore, StoreReader } from './reader.js';
+import type { PackedEvent, RunChanges, RunRecord } from './records.js';
 import { DROP_RUN } from './schema.js';
+import { whyUnwritable } from './trouble.js';
 
 /** What a child's row is made from. It is read once per commit, however many events came before. */
 export interface Row {
@@ -33,12 +34,28 @@ export interface StoreOptions {
 /** The writing side. A write is queued at once, in order, and `flushed` says when it is durable. */
 export class Store {
   private opened: { reader: StoreReader; commits: Commits } | undefined;
-  private readonly hashes = new WeakMap<object, { hash: string; run: string }>();
+  /** For a folder that cannot be written. */
+  private readOnly: StoreReader | undefined;
+  private hashes = new WeakMap<object, { hash: string; run: string }>();
 
   constructor(private readonly options: StoreOptions) {}
 
   get read(): StoreReader {
-    return this.open().reader;
+    const { folder } = this.options;
+    if (this.opened) return this.opened.reader;
+    if (this.readOnly && whyUnwritable(folder)) return this.readOnly;
+    try {
+      return this.open().reader;
+    } catch (error) {
+      this.readOnly = error instanceof StoreError && whyUnwritable(folder) ? readStore(folder) : undefined;
+      if (!this.readOnly) throw error;
+      return this.readOnly;
+    }
+  }
+
+  /** Throws if it cannot be written. */
+  get writableFolder(): string {
+    return this.open().reader.folder;
   }
 
   get failure(): StoreError | undefined {
@@ -63,6 +80,11 @@ export class Store {
     this.commits.write('run', [run.id, owner, JSON.stringify(run)]);
   }
 
+  /** Changes a run without taking it. Does nothing if someone has replaced `deadOwner` meanwhile. */
+  changeOwnerlessRun(run: string, deadOwner: string | null, changes: RunChanges): void {
+    this.commits.write('ownerlessRun', [JSON.stringify(changes), run, deadOwner]);
+  }
+
   /** Does nothing if someone else has replaced `from` meanwhile. */
   replaceOwner(run: string, from: string | null, to: string | null): void {
     this.commits.write('owner', [to, run, from]);
@@ -75,6 +97,13 @@ export class Store {
 
   dropRun(run: string): void {
     for (const statement of DROP_RUN) this.commits.write(statement, [run]);
+  }
+
+  /** For when another process is deleting runs. It resolves once that has committed, since it holds the write lock. */
+  afterDeletion(): Promise<unknown> {
+    this.hashes = new WeakMap();
+    this.commits.write('nothing', []);
+    return this.flushed();
   }
 
   /** Says whether everything written so far is durable. It never rejects. */
@@ -95,6 +124,7 @@ export class Store {
   async close(): Promise<void> {
     await this.opened?.commits.close();
     this.opened?.reader.close();
+    this.readOnly?.close();
   }
 
   /** On first use, so that checking tasks leaves nothing on disk. */
@@ -102,8 +132,8 @@ export class Store {
     if (this.opened) return this.opened;
     const { folder, named, beforeOpening, onFailure } = this.options;
     beforeOpening();
-    const reader = new StoreReader(prepareFolder(folder, named), folder);
-    this.opened = { reader, commits: new Commits(storeFile(folder), onFailure) };
+    const { db, presence } = prepareFolder(folder, named);
+    this.opened = { reader: new StoreReader(db, folder), commits: new Commits(storeFile(folder), presence, onFailure) };
     return this.opened;
   }
 

@@ -2,6 +2,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../contract/errors.js';
 import { checkpoint, connect, type Statement, transaction } from './database.js';
+import { Reserve } from './reserve.js';
 import { WRITES, type Write } from './schema.js';
 
 const COMMITS_PER_CHECKPOINT = 64;
@@ -9,12 +10,14 @@ const COMMITS_PER_CHECKPOINT = 64;
 const statements: Partial<Record<Write[0], Statement>> = {};
 const { db } = connect(workerData);
 const { db: spare } = connect(workerData);
+const reserve = new Reserve(workerData);
 let commits = 0;
+let loggedBytes = 0;
 
 /** `null` closes it. */
 parentPort?.on('message', (batch: Write[] | null) => {
   if (batch) return commit(batch);
-  checkpoint(db, spare);
+  if (checkpoint(db, spare)) reserve.shrink();
   parentPort?.close();
 });
 
@@ -24,10 +27,12 @@ function commit(batch: Write[]): void {
       for (const [name, parameters] of batch) {
         statements[name] ??= db.prepare(WRITES[name]);
         statements[name].run(parameters);
+        for (const value of parameters) if (typeof value === 'string') loggedBytes += value.length;
       }
     });
     parentPort?.postMessage(null);
-    if (++commits % COMMITS_PER_CHECKPOINT === 0) checkpoint(db, spare);
+    reserve.cover(loggedBytes);
+    if (++commits % COMMITS_PER_CHECKPOINT === 0 && checkpoint(db, spare)) loggedBytes = 0;
   } catch (error) {
     parentPort?.postMessage(messageOf(error));
   }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { lstat, mkdir, readdir, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { upFrom } from '../files/paths.js';
 import { type Git, toText } from '../git/git.js';
@@ -54,12 +54,4 @@ export async function portableIgnored(git: Git, committed: string[]): Promise<st
     room -= size;
   }
   return files;
-}
-
-export async function removeIgnored(state: string, runs: string[]): Promise<void> {
-  const home = join(state, 'worktrees');
-  for (const name of existsSync(home) ? await readdir(home) : []) {
-    if (name.endsWith(IGNORED) && runs.includes(name.slice(0, name.lastIndexOf('-'))))
-      await rm(join(home, name), { recursive: true, force: true });
-  }
 }

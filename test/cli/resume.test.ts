@@ -41,7 +41,7 @@ describe('a run that is stopped', () => {
     await command.done;
     expect(await run(['results', '--wait'])).toMatchObject({
       status: 1,
-      stderr: expect.stringContaining('is suspended'),
+      stderr: expect.stringContaining('Suspended, with 2 tasks to go'),
     });
     release();
     expect(endings((await run(['resume', '--json', '--state', join(cwd, '.offshoot')], { cwd: home })).json)).toEqual(

@@ -20,6 +20,24 @@ describe('worktrees from the command line', () => {
     expect(readdirSync(`${cwd}/.offshoot/worktrees`)).toEqual([]);
   });
 
+  it("gc removes a suspended child's worktree with its run, and git's entry for it", async () => {
+    const { start, run, flags, cwd, asked } = await scene({ 'a.txt': 'old' });
+    git(cwd, 'init');
+    const command = start(['run', '--prompt', 'hold', '--isolation', 'worktree', ...flags]);
+    await asked('hold');
+    command.process.kill('SIGKILL');
+    await command.done;
+    const left = () =>
+      ['.offshoot/worktrees', '.git/worktrees'].map((folder) => readdirSync(`${cwd}/${folder}`).length > 0);
+    await run(['gc', '--older-than', '0s']);
+    expect(left()).toEqual([true, true]);
+    await run(['gc', '--older-than', '0s', '--unfinished']);
+    expect(left()).toEqual([false, false]);
+    expect(readdirSync(`${cwd}/.offshoot/owners`, { withFileTypes: true }).filter((each) => each.isSocket())).toEqual(
+      [],
+    );
+  });
+
   it('says how to review and merge the branches of worktrees', async () => {
     const { run, flags, cwd, home } = await scene({ 'a.txt': 'old' }, ({ step }) =>
       step === 0 ? { calls: [{ name: 'write_file', args: { path: 'b.txt', content: 'new' } }] } : 'done',

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { StoreError } from '../../src/index.js';
 import { collectGarbage } from '../../src/store/gc.js';
 import { readStore } from '../../src/store/reader.js';
@@ -138,49 +138,4 @@ it('on a full disk starts no more work, says so, and loses nothing that it had p
   const { status, json } = await run(['resume', '--json']);
   expect([status, json.length]).toEqual([0, 200]);
   expect(json).toEqual(expect.arrayContaining(printed));
-});
-
-describe('gc', () => {
-  it('gives the space back', async () => {
-    const { run, runtime, cwd } = await setUp(() => 'x'.repeat(1_000_000));
-    await run('x');
-    await runtime.close();
-    await collectGarbage(join(cwd, '.offshoot'), { before: Date.now() + 1 });
-    expect(statSync(join(cwd, '.offshoot', 'store.db')).size).toBeLessThan(200_000);
-  });
-
-  it('removes old runs, but not a live one, an unfinished one, or one that a kept fork points at', async () => {
-    const { run, runtime, config, cwd, model } = await setUp(({ prompt }) => `${prompt}!`);
-    const folder = join(cwd, '.offshoot');
-    const [plain, parent] = [await run('plain'), await run('parent')];
-    const { run: unfinished } = await runtime.submit([{ prompt: 'forked', parent: parent.id }]);
-    await runtime.close();
-    const owner = await openRuntime(config);
-    const live = await (await owner.start('spawn', { prompt: 'live' })).result;
-
-    const before = Date.now() + 1;
-    const kept = [
-      { run: live.run, reason: 'live' },
-      { run: unfinished, reason: 'unfinished' },
-      { run: parent.run, reason: 'forked' },
-    ];
-    expect(await collectGarbage(folder, { before: 0 })).toEqual({ removed: [], kept: [] });
-    expect(await collectGarbage(folder, { before })).toEqual({ removed: [plain.run], kept });
-    await expect(owner.history(plain.id)).rejects.toThrow(/no child/);
-    await collect(owner.resume(unfinished));
-    expect(model.requests.at(-1).raw).toContain('parent!');
-
-    await owner.close();
-    expect((await collectGarbage(folder, { before: Date.now() + 1 })).removed).toEqual([
-      live.run,
-      unfinished,
-      parent.run,
-    ]);
-    const { db } = readStore(folder);
-    expect(
-      ['events', 'children', 'shared', 'needs'].map(
-        (table) => db.prepare(`SELECT count(*) FROM ${table}`).raw().get()[0],
-      ),
-    ).toEqual([0, 0, 0, 0]);
-  });
 });

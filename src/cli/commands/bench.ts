@@ -14,6 +14,7 @@ import {
   duration,
   flagValue,
   withBudgetFlags,
+  withEffortFlag,
   withModelFlags,
   withSandboxFlag,
   withTaskFlags,
@@ -55,7 +56,7 @@ export function define(command: Command): void {
     .optionsGroup('Comparing providers:')
     .option('--providers <a,b,…>', 'default: the default provider', listOf(name))
     .option('-y, --yes', 'use paid backends without asking');
-  withSandboxFlag(withModelFlags(withTaskFlags(command)));
+  withSandboxFlag(withEffortFlag(withModelFlags(withTaskFlags(command))));
   withBudgetFlags(command)
     .optionsGroup('Output:')
     .option('--json', 'print the JSON in place of the table')

@@ -10,7 +10,7 @@ import type { Finding } from '../doctor/finding.js';
 import { checkModel } from '../doctor/models.js';
 import { checkProvider, checkSandbox } from '../doctor/providers.js';
 import { EXIT } from '../exit.js';
-import { type CommonFlags, overridesOf, withBackendFlags } from '../flags.js';
+import { type CommonFlags, overridesOf, withProviderFlags } from '../flags.js';
 import { print } from '../output/streams.js';
 import { jsonLine, oneLine, painterFor } from '../output/text.js';
 
@@ -21,7 +21,7 @@ const MARKS = { ok: ['green', '✓'], warning: ['yellow', '!'], broken: ['red', 
 const paint = painterFor(process.stdout);
 
 export function define(command: Command): void {
-  withBackendFlags(command)
+  withProviderFlags(command)
     .optionsGroup('Output:')
     .description('Checks each model and provider, and says how to fix what is wrong. It spends no tokens.')
     .option('--json', 'one JSON object a line')

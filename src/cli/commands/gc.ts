@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { durationText, parse } from '../../contract/schema.js';
 import { collectGarbage, type GcReport } from '../../store/gc.js';
-import { removeIgnored } from '../../worktree/ignored.js';
+import { removeLeftovers } from '../../worktree/leftovers.js';
 import { type CommonFlags, flagValue } from '../flags.js';
 import { print, printAll } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
@@ -10,7 +10,7 @@ import { StateFolder } from '../state-folder.js';
 type Flags = CommonFlags & { olderThan: number; unfinished?: boolean; dryRun?: boolean; json?: boolean };
 
 const REASONS: Record<GcReport['kept'][number]['reason'], string> = {
-  live: 'a process is at work on it',
+  live: 'a process is using it',
   unfinished: 'it is suspended (--unfinished removes it)',
   forked: 'a fork in another run needs its history',
 };
@@ -18,7 +18,9 @@ const REASONS: Record<GcReport['kept'][number]['reason'], string> = {
 export function define(command: Command): void {
   const age = (text: string): number => parse(durationText, text);
   command
-    .description('Removes old runs. It keeps live runs, histories that a fork still needs, and git branches.')
+    .description(
+      'Removes old runs and their worktrees. It keeps runs in use, histories that a fork still needs, and git branches.',
+    )
     .addOption(
       new Option('--older-than <duration>', 'since the last activity; 0s is any')
         .argParser(flagValue(age))
@@ -39,8 +41,8 @@ async function gc(flags: Flags): Promise<void> {
     unfinished,
     dryRun,
     named: bare.stateIsNamed,
+    removeFiles: (runs) => removeLeftovers(folder, runs),
   });
-  if (!dryRun) await removeIgnored(folder, report.removed);
   if (flags.json) return print(jsonLine(report));
   await printAll(report.kept.map(({ run, reason }) => `Kept ${oneLine(run)}: ${REASONS[reason]}.\n`));
   await print(`${dryRun ? 'Would remove' : 'Removed'} ${counted(report.removed.length, 'run')}.\n`);

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { CommonFlags } from '../flags.js';
 import { eventText } from '../output/events.js';
-import { outputGone, printAll } from '../output/streams.js';
+import { note, outputGone, printAll } from '../output/streams.js';
 import { jsonLine } from '../output/text.js';
 import { POLL_MS, StateFolder } from '../state-folder.js';
 
@@ -22,10 +22,11 @@ async function history(name: string, flags: Flags): Promise<void> {
   const { id, run } = state.child(name);
   for (let next = 0; ; await setTimeout(POLL_MS)) {
     // Asked before reading, so that the last events are not missed.
-    const goesOn = flags.follow && state.store.child(id)?.stopReason === null && (await state.isLive(run));
+    const runState = flags.follow && state.store.child(id)?.stopReason === null && (await state.stateOf(run));
     const events = state.store.history(id, next);
     next += events.length;
     await printAll(events.map(flags.json ? jsonLine : eventText));
-    if (!goesOn || outputGone.aborted) return;
+    if (runState === 'suspended') note(`Its run is suspended; carry on with: ${state.command(`resume ${run}`)}`);
+    if (runState !== 'running' || outputGone.aborted) return;
   }
 }

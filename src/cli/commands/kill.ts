@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { hasUnendedChildren } from '../../store/progress.js';
 import type { CommonFlags } from '../flags.js';
 import { note } from '../output/streams.js';
 import { StateFolder } from '../state-folder.js';
@@ -15,7 +16,11 @@ async function kill(name: string, flags: CommonFlags): Promise<void> {
   const state = await StateFolder.open(flags);
   const child = state.store.run(name) ? undefined : state.child(name);
   const id = child?.id ?? name;
-  await stopWith(state, child?.run ?? name, async (runtime) => {
+  const run = child?.run ?? name;
+  // Killing a finished run would only relabel it, unless its program can still add tasks.
+  if (!child && !hasUnendedChildren(state.store, run) && !(await state.hasOwner(run)))
+    return note(`${id} had already ended.`);
+  await stopWith(state, run, async (runtime) => {
     await runtime.kill(id);
     note(child?.state === 'ended' ? `${id} had already ended.` : `Killed ${id}.`);
   });

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { ChildSummary } from '../../contract/child.js';
+import type { RunStatusState } from '../../contract/run-status.js';
 import { countUpTo, trueState } from '../../store/overview.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { StoredRun } from '../../store/records.js';
@@ -35,21 +36,21 @@ async function list(id: string | undefined, flags: Flags): Promise<void> {
     : (state.reader?.runs(isWhole ? undefined : GLANCE) ?? []).filter(({ status }) => status !== 'loading');
   if (runs.length === 0) note(state.missing('no run').message);
   for (const run of isWhole ? runs.toReversed() : runs.slice(0, 1))
-    await printAll(lines(state, run, await state.isLive(run.id), flags, isWhole ? Infinity : GLANCE));
+    await printAll(lines(state, run, await state.stateOf(run.id), flags, isWhole ? Infinity : GLANCE));
   if (!isWhole && runs.length > 1) note(`For earlier runs: ${state.command('list --runs')}`);
 }
 
 function* lines(
   state: StateFolder,
   run: StoredRun,
-  live: boolean,
+  runState: RunStatusState,
   { json, runs }: Flags,
   limit: number,
 ): Generator<string> {
   const { store } = state;
   if (limit === GLANCE && countUpTo(store, run.id, MAX_TOTALLED + 1) > MAX_TOTALLED)
-    yield `${heading(store, run, live)}\n`;
-  else if (runs || !json) yield runLine(store, run, live, json);
+    yield `${heading(run, runState)}\n`;
+  else if (runs || !json) yield runLine(store, run, runState, json);
   if (runs) return;
   let shown = 0;
   for (const task of store.tasks(run.id)) {
@@ -58,7 +59,7 @@ function* lines(
         note(`These are the first ${limit} children. For the rest: ${state.command(`list ${oneLine(run.id)} --all`)}`);
         return;
       }
-      const child = { ...stored, state: trueState(stored.state, live) };
+      const child = { ...stored, state: trueState(stored.state, runState === 'running') };
       yield json ? jsonLine(child) : childLine(branch, child);
     }
   }
@@ -73,27 +74,24 @@ function* tree(store: StoreReader, child: ChildSummary, branch = '', stem = ''):
   }
 }
 
-const stateOf = (store: StoreReader, { id, status }: StoredRun, live: boolean): string =>
-  status === 'killed' ? 'killed' : !store.hasOpenTurns(id) ? 'ended' : live ? 'running' : 'suspended';
-
-function heading(store: StoreReader, run: StoredRun, live: boolean, totals: string[] = []): string {
+function heading(run: StoredRun, runState: RunStatusState, totals: string[] = []): string {
   // Swedish dates are ISO 8601, in local time.
   const facts = [new Date(run.createdAt).toLocaleString('sv'), ...totals].join(' · ');
-  return `${paint('bold', `run ${oneLine(run.id)}`)}  ${stateOf(store, run, live)}  ${paint('dim', facts)}`;
+  return `${paint('bold', `run ${oneLine(run.id)}`)}  ${runState}  ${paint('dim', facts)}`;
 }
 
-function runLine(store: StoreReader, run: StoredRun, live: boolean, json = false): string {
+function runLine(store: StoreReader, run: StoredRun, runState: RunStatusState, json = false): string {
   const { id, createdAt } = run;
   const { tasks } = store.counts(id);
   const { tokens, cost } = spentInRun(store, id);
-  if (json) return jsonLine({ run: id, createdAt, state: stateOf(store, run, live), tasks, tokens, cost });
+  if (json) return jsonLine({ run: id, createdAt, state: runState, tasks, tokens, cost });
   // An MCP client's run has children, and no task.
   const totals = [
     ...(tasks > 0 ? [counted(tasks, 'task')] : []),
     `${compact(tokens)} tokens`,
     ...(cost > 0 ? [dollars(cost)] : []),
   ];
-  return `${heading(store, run, live, totals)}\n`;
+  return `${heading(run, runState, totals)}\n`;
 }
 
 function childLine(branch: string, { id, label, provider, state, stopReason, usage, where }: ChildSummary): string {

@@ -1,21 +1,22 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { SubagentResult } from '../../contract/result.js';
+import { storedResults } from '../../runtime/control/results.js';
 import { EXIT } from '../exit.js';
 import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
 import { note, outputGone } from '../output/streams.js';
 import { ResultTally } from '../output/summary.js';
 import { counted } from '../output/text.js';
 import { printResults } from '../print-results.js';
-import { POLL_MS, StateFolder } from '../state-folder.js';
+import { StateFolder } from '../state-folder.js';
+import { summarize } from '../summarize.js';
 
-type Flags = CommonFlags & OutputFlags & { wait?: boolean };
+type Flags = CommonFlags & OutputFlags & { wait?: boolean; failed?: boolean };
 
 export function define(command: Command): void {
   command
     .description('Prints the results that a run has so far, one for each task. It starts nothing.')
     .argument('[run]', 'default: the latest')
-    .option('--wait', 'print the rest as they come, until the run ends');
+    .option('--wait', 'print the rest as they come, and then the summary')
+    .option('--failed', 'only those of tasks that did not complete');
   withOutputFlags(command).action(results);
 }
 
@@ -23,30 +24,20 @@ async function results(id: string | undefined, flags: Flags): Promise<void> {
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
   const tally = new ResultTally(state.store.counts(run).tasks);
-  await printResults({ run, results: stored(state, run, flags.wait), flags }, state.folder, tally);
+  const results = storedResults(state.store, run, { wait: flags.wait, signal: outputGone });
+  await printResults({ run, results, flags }, state.folder, tally);
+  // A program may have added tasks meanwhile.
+  if (flags.wait) tally.tasks = state.store.counts(run).tasks;
+  process.exitCode = tally.allCompleted ? EXIT.ok : EXIT.incomplete;
+  if (outputGone.aborted) return;
+  if (flags.wait) return summarize(state.folder, { run, flags }, tally);
 
   const left = tally.tasks - tally.done;
-  if (left > 0 && !outputGone.aborted) {
-    const advice = (await state.isLive(run))
-      ? `The run is going on; wait with: ${state.command(`results ${run} --wait`)}`
-      : `The run is suspended; carry on with: ${state.command(`resume ${run}`)}`;
-    note(`No result yet for ${counted(left, 'task')}. ${advice}`);
-  }
-  process.exitCode = tally.allCompleted ? EXIT.ok : EXIT.incomplete;
-}
-
-async function* stored(state: StateFolder, run: string, wait = false): AsyncGenerator<SubagentResult> {
-  // A continuable task that takes another turn meanwhile would come up again.
-  const seen = new Set<string>();
-  for (let after = 0; ; await setTimeout(POLL_MS)) {
-    // Asked before reading, so that the last results are not missed.
-    const goesOn = wait && state.store.hasOpenTurns(run) && (await state.isLive(run));
-    for (const { cursor, result } of state.store.results(run, after)) {
-      if (outputGone.aborted) return;
-      after = cursor;
-      if (!seen.has(result.id)) yield result;
-      seen.add(result.id);
-    }
-    if (!goesOn) return;
-  }
+  if (flags.failed && tally.failures.length === 0) note('No task has failed.');
+  if (left <= 0) return;
+  const advice =
+    (await state.stateOf(run)) === 'suspended'
+      ? `The run is suspended; carry on with: ${state.command(`resume ${run}`)}`
+      : `The run is going on; wait with: ${state.command(`results ${run} --wait`)}`;
+  note(`No result yet for ${counted(left, 'task')}. ${advice}`);
 }

@@ -1,25 +1,35 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { invalid } from '../../contract/errors.js';
 import { STOP_REASONS, type SubagentStopReason } from '../../contract/result.js';
+import type { ResumeOptions } from '../../contract/runtime.js';
 import { unknownName } from '../../contract/schema.js';
+import { statusOf } from '../../runtime/control/status.js';
+import { askOwner } from '../../store/owner.js';
+import { hasEndedAs } from '../../store/progress.js';
+import { announce, detach, refuseCsv } from '../detach.js';
 import {
   type BudgetFlags,
   budgetOf,
   type CommonFlags,
   count,
+  duration,
   flagValue,
   given,
+  type LimitFlags,
+  limitsOf,
   type OutputFlags,
-  runBudgetOf,
   withBudgetFlags,
   withOutputFlags,
 } from '../flags.js';
+import { noteLimits } from '../limits.js';
+import { note } from '../output/streams.js';
 import { report } from '../report.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 
-type Flags = CommonFlags & OutputFlags & BudgetFlags & { retry?: SubagentStopReason[]; concurrency?: number };
+type Flags = CommonFlags & OutputFlags & BudgetFlags & LimitFlags & { retry?: SubagentStopReason[]; detach?: boolean };
 
+const NOT_PASSED_ON = ['--detach', '--json', '--format', '--state'];
 const FAILURES = STOP_REASONS.filter((reason) => reason !== 'completed');
 
 export function define(command: Command): void {
@@ -29,6 +39,7 @@ export function define(command: Command): void {
     .option('--retry <reasons>', `start tasks that ended so again: ${FAILURES.join(', ')}`, flagValue(readReasons))
     .option('-j, --concurrency <n>', 'children at work at once', count);
   withOutputFlags(withBudgetFlags(command))
+    .addOption(new Option('--detach', "go on in the background, and print the run's id").conflicts('ordered'))
     .addHelpText('after', '\nExample:\n  offshoot resume --retry timeout,error --timeout 5m')
     .action(resume);
 }
@@ -41,7 +52,7 @@ function readReasons(text: string): SubagentStopReason[] {
   });
 }
 
-async function resume(id: string | undefined, flags: Flags): Promise<void> {
+async function resume(id: string | undefined, flags: Flags, command: Command): Promise<void> {
   const { retry, concurrency } = flags;
   const budget = budgetOf(flags);
   if (!retry && Object.keys(budget).length > 0) {
@@ -49,11 +60,44 @@ async function resume(id: string | undefined, flags: Flags): Promise<void> {
       "A task's new budget applies to a new attempt, so add --retry. For the run's, use --run-tokens or --run-cost.",
     );
   }
+  refuseCsv(flags);
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
+  await state.refuseOtherConfig(run);
+  const limits = limitsOf(flags);
+  const options: ResumeOptions = { retry, budget, ...limits };
+  const before = await state.stateOf(run);
+  if (retry && !hasEndedAs(state.store, run, retry))
+    note(`No task has ended as ${retry.join(' or ')}, so none is retried.`);
+  else if (limits && !retry && before !== 'running' && before !== 'suspended')
+    note('The run has no unfinished task, so its new limits count only for a later --retry.');
+
+  if (flags.detach) {
+    const isTaken = before === 'running' && (await tellOwner(state, run, options));
+    if (isTaken && limits) noteLimits(state, await statusOf(state.store, run));
+    process.exitCode = isTaken
+      ? await announce(state, run, flags, 'is going on in another process already')
+      : await detach(state, run, flags, wordsOf(command));
+    return;
+  }
+  if (before === 'running') note('Another process is at work on the run, so this one follows it.');
   const { tasks } = state.store.counts(run);
-  await supervise(await state.configOf(run, given({ concurrency })), (context) => {
-    const results = context.runtime.resume(run, { retry, budget, runBudget: runBudgetOf(flags) });
-    return report(context, { run, tasks, results, flags });
+  await supervise(await state.configOf(run, given({ concurrency })), (context) =>
+    report(context, { run, tasks, results: context.runtime.resume(run, options), flags }),
+  );
+}
+
+/** Says whether the run's owner took the options. */
+async function tellOwner(state: StateFolder, run: string, options: ResumeOptions): Promise<boolean> {
+  return typeof (await askOwner(state.store.ownerOf(run), { ...options, type: 'resume', id: run })) === 'object';
+}
+
+/** The flags that were given, for the process in the background. It has an output and a state folder of its own. */
+function wordsOf(command: Command): string[] {
+  return command.options.flatMap((option): string[] => {
+    const { long = '', negate, required } = option;
+    const value = command.getOptionValue(option.attributeName());
+    if (value === undefined || NOT_PASSED_ON.includes(long) || negate !== (value === false)) return [];
+    return required ? [long, option.parseArg === duration ? `${value}ms` : String(value)] : [long];
   });
 }

@@ -3,10 +3,9 @@ import type { Overrides } from '../../config/overrides.js';
 import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
 import { configure } from '../configure.js';
-import { EXIT } from '../exit.js';
+import { detach, refuseCsv } from '../detach.js';
 import {
   type CommonFlags,
-  formatOf,
   type OutputFlags,
   overridesOf,
   runBudgetOf,
@@ -16,8 +15,7 @@ import {
   withPolicyFlags,
   withTaskFlags,
 } from '../flags.js';
-import { note, print } from '../output/streams.js';
-import { counted, jsonLine } from '../output/text.js';
+import { note } from '../output/streams.js';
 import { report } from '../report.js';
 import { StateFolder } from '../state-folder.js';
 import { type CommandContext, supervise } from '../supervise.js';
@@ -58,8 +56,11 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
         "For a task on each file: ls FILES | offshoot run - --prompt 'Review {}'",
     );
   }
+  refuseCsv(flags);
   const input = new TaskInput(file, flags);
   const { config, origin } = await configure(flags, overridesOf(flags));
+  // A dry run stores no run to keep these, and must still check its tasks against them.
+  if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
   if (flags.isolation && config.sandbox === 'read-only')
     note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
 
@@ -71,7 +72,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
 
     const options = { budget: runBudgetOf(flags), launch: origin as unknown as Json };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
-    if (flags.detach) return inBackground(context, run, tasks, flags);
+    if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);
     return report(context, { run, tasks, results: runtime.resume(run), flags });
   }
@@ -80,20 +81,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   await withDashboard(config.state, flags, (announce) => supervise(config, (context) => work(context, announce)));
 }
 
-async function inBackground(
-  { runtime, config }: CommandContext,
-  run: string,
-  tasks: number,
-  flags: Flags,
-): Promise<number> {
+async function inBackground({ runtime, config }: CommandContext, run: string, flags: Flags): Promise<number> {
   await runtime.suspend();
-  const state = await StateFolder.open({ state: config.state });
-  const started = await (await import('../detach.js')).detach(state, run);
-  await print(formatOf(flags) === 'json' ? jsonLine({ run, tasks }) : `${run}\n`);
-  note(
-    started
-      ? `Started ${counted(tasks, 'task')} in the background. Follow with: ${state.command(`results ${run} --wait`)}`
-      : `offshoot: The run is stored, but its background process ended. See why with: ${state.command(`resume ${run}`)}`,
-  );
-  return started ? EXIT.ok : EXIT.incomplete;
+  return detach(await StateFolder.open({ state: config.state }), run, flags);
 }

@@ -21,11 +21,17 @@ export function define(command: Command): void {
 async function send(name: string, message: string, flags: CommonFlags & { json?: boolean }): Promise<void> {
   const state = await StateFolder.open(flags);
   const { id, run } = state.child(name);
+  await state.refuseOtherConfig(run);
   const prompt = message === '-' ? await text(process.stdin) : message;
   await supervise(await state.configOf(run), async ({ runtime }) => {
     const result = await (await runtime.followup(id, prompt)).result;
     if (result.suspended) {
-      note(`Suspended. The message is stored; carry on with: ${state.command(`resume ${run}`)}`);
+      await runtime.suspend();
+      note(
+        (await state.stateOf(run)) === 'suspended'
+          ? `Suspended. The message is stored; carry on with: ${state.command(`resume ${run}`)}`
+          : `The message is stored, and another process has the child. Follow it with: ${state.command(`history ${id} --follow`)}`,
+      );
       return EXIT.incomplete;
     }
     await print(formatter(flags.json ? 'json' : 'text')(result));

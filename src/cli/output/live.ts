@@ -1,4 +1,5 @@
 import type { RuntimeEvents } from '../../contract/events.js';
+import type { RunStatus } from '../../contract/run-status.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { addUsage, NO_USAGE, tokensOf } from '../../contract/usage.js';
 import { type Activity, frame } from './frame.js';
@@ -6,6 +7,7 @@ import type { ResultTally } from './summary.js';
 import { painterFor } from './text.js';
 
 const FRAME_MS = 100;
+const STATUS_MS = 1000;
 const screen = process.stderr;
 const paint = painterFor(screen);
 
@@ -15,6 +17,9 @@ export class LiveView {
   private readonly roots = new Set<Activity>();
   private readonly startedAt = Date.now();
   private readonly timer = setInterval(() => this.draw(), FRAME_MS).unref();
+  private readonly statusTimer = setInterval(() => void this.follow(), STATUS_MS).unref();
+  /** While another process runs the tasks, and no event comes here. */
+  private followed: RunStatus | undefined;
   private readonly unsubscribe: (() => void)[];
   private usage = NO_USAGE;
   /** Top-level turns that ended in this process. Counting a resumed run's earlier results would inflate the rate. */
@@ -24,6 +29,7 @@ export class LiveView {
   constructor(
     private readonly runtime: Pick<Runtime, 'on' | 'holdups'>,
     private readonly tally: ResultTally,
+    private readonly status: () => Promise<RunStatus>,
   ) {
     this.unsubscribe = [
       runtime.on('subagent/start', (child) => this.start(child)),
@@ -42,6 +48,7 @@ export class LiveView {
 
   close(): void {
     clearInterval(this.timer);
+    clearInterval(this.statusTimer);
     for (const remove of this.unsubscribe.splice(0)) remove();
     this.show([]);
   }
@@ -100,8 +107,14 @@ export class LiveView {
     }
   }
 
+  private async follow(): Promise<void> {
+    // A store that cannot be read ends the command by itself.
+    this.followed = this.active.size + this.ended > 0 ? undefined : await this.status().catch(() => undefined);
+  }
+
   private draw(): void {
     const { tasks, done, byReason } = this.tally;
+    const { followed } = this;
     const now = Date.now();
     const elapsedMs = now - this.startedAt;
     const snapshot = {
@@ -116,6 +129,12 @@ export class LiveView {
       leftMs: this.ended >= 3 && done < tasks ? (elapsedMs / this.ended) * (tasks - done) : undefined,
       holdups: this.runtime.holdups(),
       roots: this.roots,
+      ...(followed && {
+        active: followed.running,
+        usage: followed.usage,
+        leftMs: followed.leftMs ?? undefined,
+        holdups: followed.holdups,
+      }),
     };
     this.show(frame(snapshot, { columns: screen.columns || 80, rows: screen.rows || 24 }, paint));
   }

@@ -15,13 +15,13 @@ export class ResultTally {
   private patched: string | undefined;
   private readonly branches = { count: 0, example: '' };
 
-  constructor(readonly tasks: number) {}
+  constructor(public tasks: number) {}
 
   get allCompleted(): boolean {
     return this.done >= this.tasks && this.failures.length === 0;
   }
 
-  private get failures(): SubagentStopReason[] {
+  get failures(): SubagentStopReason[] {
     return STOP_REASONS.filter((reason) => reason !== 'completed' && this.byReason.has(reason));
   }
 
@@ -36,10 +36,10 @@ export class ResultTally {
     if (result.artifacts.some(({ type }) => type === 'patch')) this.patched ??= result.id;
   }
 
-  summary(elapsedMs: number): string[] {
+  summary(elapsedMs: number | undefined): string[] {
     const tasks = `${this.done < this.tasks ? `${this.done} of ` : ''}${counted(this.tasks, 'task')}`;
     const totals = [
-      `${tasks} in ${formatDuration(elapsedMs)}`,
+      elapsedMs === undefined ? tasks : `${tasks} in ${formatDuration(elapsedMs)}`,
       counted(this.usage.steps, 'step'),
       ...spent(this.usage),
     ];

@@ -60,15 +60,16 @@ export async function awaitResult(
   draining: AbortSignal,
 ): Promise<SubagentResult> {
   const found = (): SubagentResult | undefined => child.status.results[(turn() ?? 0) - 1];
-  const forget = onAbort(draining, () => child.changes.notify());
-  await child.until(
-    () => found() !== undefined || child.status.state === 'ended' || (draining.aborted && !child.runner),
-  );
-  forget();
+  const halts = [draining, child.run.paused];
+  const listeners = halts.map((signal) => onAbort(signal, () => child.changes.notify()));
+  const isLeft = (): boolean => !child.runner && halts.some(({ aborted }) => aborted);
+  await child.until(() => found() !== undefined || child.status.state === 'ended' || isLeft());
+  for (const forget of listeners) forget();
   const result = found();
   if (!(await child.stored) || (!result && isOpen(child.status) && turn())) return suspendedResult(child);
   if (result) return result;
   const summary = summarize(child.status);
   if (summary.state === 'ended') return emptyResult(summary, aborted('It was killed before it read this message.'));
-  return { ...emptyResult(summary, aborted('The runtime closed; the message stays queued.')), suspended: true };
+  const why = draining.aborted ? 'The runtime closed' : 'Its run was paused';
+  return { ...emptyResult(summary, aborted(`${why}; the message stays queued.`)), suspended: true };
 }

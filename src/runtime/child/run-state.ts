@@ -11,8 +11,14 @@ export class RunState {
   tasks = 0;
   signal: AbortSignal | undefined;
   isStored = false;
+  /** By `gc`, while a program still has its handle. The next child that it starts stores the run again. */
+  mayBeDeleted = false;
   /** Notified when its status or budget changes. A `fanOut` uses it for its own changes too. */
   readonly changes = new Changes();
+  /** How many of its turns are being run here, and how many sources are feeding it tasks. */
+  work = 0;
+  private pauser = new AbortController();
+  private pausing: Promise<void> | undefined;
 
   constructor(
     readonly record: RunRecord,
@@ -23,6 +29,32 @@ export class RunState {
     this.id = record.id;
     this.allowances = allowancesFor(record.budget, spent, { kind: 'run', id: record.id });
     this.delegated = spent.children;
+    if (record.status === 'paused') this.pauser.abort();
+  }
+
+  /** Aborts once the run is paused, and then none of its turns starts. After `unpause` it is a new signal. */
+  get paused(): AbortSignal {
+    return this.pauser.signal;
+  }
+
+  /** `stop` ends what is going. It is called once, however many ask. */
+  pause(stop: () => Promise<void>): Promise<void> {
+    this.pauser.abort();
+    this.pausing ??= stop();
+    return this.pausing;
+  }
+
+  /** Waits for the pause to be complete, since a turn that is still being suspended cannot be started again. */
+  async unpause(): Promise<void> {
+    const { pauser } = this;
+    await this.pausing;
+    if (pauser !== this.pauser) return;
+    this.pausing = undefined;
+    this.pauser = new AbortController();
+  }
+
+  get concurrency(): number | undefined {
+    return this.record.concurrency;
   }
 
   get childLimit(): number {

@@ -154,7 +154,9 @@ export class AttachedClient implements Client {
     }
     for (const self of named) {
       if (!parents.includes(self)) parents.push(self);
-      if (self !== parents[0] && (tool === 'job_output' || tool === 'send_message')) lifecycle.activateSubtree(self);
+      if (self === parents[0] || (tool !== 'job_output' && tool !== 'send_message')) continue;
+      await this.parts.runs.unpause(self.run);
+      lifecycle.activateSubtree(self);
     }
   }
 

@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { overlay } from '../../contract/budget.js';
-import { notResumable } from '../../contract/errors.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
+import { strictObject } from '../../contract/schema.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
@@ -11,37 +10,81 @@ import type { Backlog } from '../run/backlog.js';
 import type { RunParts } from '../run/runs.js';
 import { stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
+import type { Work } from './status.js';
+import type { Steering } from './steering.js';
 
 const KILL_BATCH = 256;
 
 const id = z.string();
 
+export const limitsSchema = strictObject({
+  concurrency: z.int().positive().optional(),
+  runBudget: runBudgetSchema.optional(),
+});
+
 /** What can be asked of a run's owner. Each is safe to repeat, so a caller whose owner died just asks the next one. */
 export const commandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('send'), id, messageId: id, message: promptSchema }),
   z.object({ type: z.literal('reply'), id, messageId: id }),
-  z.object({ type: z.enum(['interrupt', 'kill', 'kill-run', 'peek']), id }),
+  z.object({ type: z.enum(['interrupt', 'kill', 'kill-run', 'pause', 'peek']), id }),
+  z.object({ type: z.literal('set'), id, ...limitsSchema.shape }),
   z.object({ type: z.literal('retry'), id, budget: budgetSchema }),
   z.object({
     type: z.literal('resume'),
     id,
     retry: z.array(z.enum(STOP_REASONS).exclude(['completed'])).optional(),
     budget: budgetSchema.optional(),
-    runBudget: runBudgetSchema.optional(),
+    ...limitsSchema.shape,
   }),
+]);
+
+/** All that comes to an owner's socket: commands, and the questions of `status` and `gc`. */
+export const requestSchema = z.discriminatedUnion('type', [
+  ...commandSchema.options,
+  z.object({ type: z.literal('work'), id }),
+  z.object({ type: z.literal('let-go'), runs: z.array(id) }),
 ]);
 
 export type Command = z.output<typeof commandSchema>;
 
 export class Commands {
-  constructor(private readonly parts: RunParts & { mailer: Mailer; backlog: Backlog }) {}
+  private readonly underWay = new Set<Command>();
 
-  async execute(command: Command): Promise<unknown> {
-    const { trees, store, lifecycle } = this.parts;
+  constructor(private readonly parts: RunParts & { mailer: Mailer; backlog: Backlog; steering: Steering; work(): Work }) {}
+
+  /** Null unless we are at work on the run. */
+  workOn(run: string): Work | null {
+    return this.parts.runs.find(run)?.work ? this.parts.work() : null;
+  }
+
+  /** Gives those of these runs that we are using. The others may be deleted from the store. */
+  letGo(ids: string[]): string[] {
+    const { store, trees, runs } = this.parts;
+    const used = new Set([
+      ...trees.all.map(({ run }) => run.id),
+      ...[...this.underWay].map(({ id }) => store.read.child(id)?.run ?? id),
+    ]);
+    for (const run of ids.flatMap((id) => runs.find(id) ?? [])) {
+      if (run.work > 0 || run.record.status === 'loading') used.add(run.id);
+      else run.mayBeDeleted = true;
+    }
+    return ids.filter((id) => used.has(id));
+  }
+
+  /** Resolves once the command's effect is stored. */
+  execute(command: Command): Promise<unknown> {
+    this.underWay.add(command);
+    return this.carryOut(command).finally(() => this.underWay.delete(command));
+  }
+
+  private async carryOut(command: Command): Promise<unknown> {
+    const { trees, runs, store, lifecycle, steering } = this.parts;
     lifecycle.draining.throwIfAborted();
     if (command.type === 'peek') return trees.get(command.id)?.streamed ?? '';
     if (command.type === 'reply') return trees.with(command.id, (child) => this.reply(child, command.messageId));
     if (command.type === 'resume') await this.resume(command);
+    else if (command.type === 'set') await steering.set(runs.get(command.id), command);
+    else if (command.type === 'pause') await steering.pause(runs.get(command.id));
     else if (command.type === 'kill-run') await this.killRun(command.id);
     else await trees.with(command.id, (child) => this.change(child, command));
     return store.commit();
@@ -54,10 +97,11 @@ export class Commands {
   }
 
   private async change(child: Child, command: Command): Promise<void> {
-    const { lifecycle, mailer, backlog } = this.parts;
+    const { lifecycle, mailer, backlog, runs } = this.parts;
     switch (command.type) {
       case 'send':
         mailer.send(child, command.messageId, toBlocks(command.message));
+        await runs.unpause(child.run);
         return lifecycle.activateSubtree(child);
       case 'interrupt':
         return lifecycle.stop(child, 'interrupt', aborted('It was interrupted.'));
@@ -72,6 +116,7 @@ export class Commands {
   private async killRun(id: string): Promise<void> {
     const { runs, trees, store, lifecycle } = this.parts;
     const run = runs.get(id);
+    await runs.unpause(run);
     await runs.update(run, { status: 'killed' });
     // Those in memory go first, since they may be spending.
     for (const child of trees.all) if (child.run === run && !child.parent) lifecycle.activateSubtree(child);
@@ -91,23 +136,16 @@ export class Commands {
 
   private async resume({
     id,
-    runBudget = {},
     retry = [],
     budget = {},
+    ...limits
   }: Extract<Command, { type: 'resume' }>): Promise<void> {
-    const { runs, trees, store, backlog } = this.parts;
-    let run = runs.get(id);
+    const { runs, backlog, steering } = this.parts;
+    const run = runs.get(id);
     backlog.requireProviders(run);
-    if (Object.keys(runBudget).length > 0) {
-      if (trees.all.some((child) => child.run === run && child.runner)) {
-        throw notResumable(`The run ${id} is going, so its budget cannot be changed now.`);
-      }
-      await runs.update(run, { budget: overlay(run.record.budget, runBudget) });
-      await store.commit();
-      runs.forget(id);
-      run = runs.get(id);
-    }
+    if (limits.concurrency || Object.keys(limits.runBudget ?? {}).length > 0) await steering.set(run, limits);
     if (retry.length > 0) await backlog.retry(run, retry, budget);
+    await runs.unpause(run);
     void backlog.feed(run);
   }
 }

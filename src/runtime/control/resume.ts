@@ -10,6 +10,7 @@ import type { Ownership } from '../run/ownership.js';
 import { commandSchema } from './commands.js';
 import type { Dispatcher } from './dispatcher.js';
 
+/** How often the store is looked at, for a pause and for what another process has done. */
 const POLL_MS = 200;
 
 /** Has a run's owner finish it, and reads its results from the store, so that a slow reader costs no memory. */
@@ -33,6 +34,7 @@ export async function* resume(
   const listeners = [events.on('subagent/end', ({ run }) => run === id && wake()), onAbort(draining, wake)];
   // A continuable task may take more turns meanwhile, but it is given once.
   const given = new Set<number>();
+  const isPaused = (): boolean => store.read.run(id)?.status === 'paused';
   let cursor = 0;
   try {
     const command = parse(commandSchema, { ...options, type: 'resume', id });
@@ -40,7 +42,7 @@ export async function* resume(
     await dispatcher.dispatch(id, command);
     while (!draining.aborted) {
       const ended = changes.next();
-      const isOver = !store.read.hasOpenTurns(id);
+      const isOver = !store.read.hasOpenTurns(id) || isPaused();
       for (const { row, result, cursor: next } of store.read.results(id, cursor)) {
         cursor = next;
         if (given.has(row)) continue;
@@ -49,13 +51,13 @@ export async function* resume(
         if (draining.aborted) break;
       }
       if (isOver && !draining.aborted) return;
-      const timer = owner === undefined ? undefined : setTimeout(wake, POLL_MS);
+      const timer = setTimeout(wake, POLL_MS);
       await ended;
       clearTimeout(timer);
-      if (owner === undefined) continue;
+      if (owner === undefined || draining.aborted || isPaused()) continue;
       const before = owner;
       owner = await ownership.claim(id);
-      if (owner !== before) await dispatcher.dispatch(id, { type: 'resume', id });
+      if (owner !== before && !isPaused()) await dispatcher.dispatch(id, { type: 'resume', id });
     }
   } catch (error) {
     if (!draining.aborted) throw error;

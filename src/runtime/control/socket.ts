@@ -1,12 +1,10 @@
 import { once } from 'node:events';
 import { chmodSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
-import { onAbort } from '../../contract/abort.js';
-import { messageOf, StoreError, SubagentError, type SubagentErrorCode } from '../../contract/errors.js';
-import { onLines } from '../../contract/lines.js';
-import { newAddress, reach } from '../../store/owner.js';
-
-type Answer = { value: unknown } | { code: SubagentErrorCode | undefined; message: string };
+import { dirname } from 'node:path';
+import { messageOf, StoreError, SubagentError } from '../../contract/errors.js';
+import { type Answer, firstLine, newAddress } from '../../store/owner.js';
+import { describeTrouble } from '../../store/trouble.js';
 
 /** The socket on which a run's owner takes commands: one line of JSON in, and one out. */
 export class ControlServer {
@@ -21,7 +19,11 @@ export class ControlServer {
   ) {}
 
   address(): Promise<string> {
-    this.listening ??= this.listen();
+    // The cause of a failure may pass, so the next caller tries again.
+    this.listening ??= this.listen().catch((error) => {
+      this.listening = undefined;
+      throw error;
+    });
     return this.listening;
   }
 
@@ -37,7 +39,9 @@ export class ControlServer {
     this.temporaryFolder = temporaryFolder;
     this.server = createServer((socket) => void this.serve(socket));
     await once(this.server.listen({ path: address, exclusive: true }).unref(), 'listening').catch((error) => {
-      throw new StoreError(`Cannot listen on ${address}: ${messageOf(error)}. Choose a state folder on a local disk.`);
+      throw new StoreError(
+        `Cannot listen on ${address}: ${describeTrouble(dirname(address), error, 'choose a state folder on a local disk')}.`,
+      );
     });
     if (process.platform !== 'win32') chmodSync(address, 0o600);
     return address;
@@ -54,31 +58,4 @@ export class ControlServer {
       send({ code: error instanceof SubagentError ? error.code : undefined, message: messageOf(error) });
     }
   }
-}
-
-/** `dead`: nobody listens there. `lost`: the owner went, or is going, without an answer. */
-export async function askOwner<T>(
-  owner: string | null,
-  command: object,
-  signal?: AbortSignal,
-): Promise<{ value: T } | 'dead' | 'lost'> {
-  const socket = await reach(owner);
-  if (!socket) return 'dead';
-  const forget = onAbort(signal, () => socket.destroy());
-  socket.write(`${JSON.stringify(command)}\n`);
-  const line = await firstLine(socket);
-  forget();
-  socket.destroy();
-  if (line === undefined) return 'lost';
-  const answer: Answer = JSON.parse(line);
-  if ('value' in answer) return answer as { value: T };
-  if (answer.code === 'DRAINING') return 'lost';
-  throw answer.code ? new SubagentError(answer.code, answer.message) : new StoreError(answer.message);
-}
-
-function firstLine(socket: Socket): Promise<string | undefined> {
-  return new Promise((resolve) => {
-    onLines(socket, resolve);
-    socket.on('error', () => {}).on('close', () => resolve(undefined));
-  });
 }

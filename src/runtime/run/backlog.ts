@@ -1,4 +1,5 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
+import { unlessAborted } from '../../contract/abort.js';
 import { type Budget, overlay } from '../../contract/budget.js';
 import type { Profile } from '../../contract/child.js';
 import { invalid, messageOf } from '../../contract/errors.js';
@@ -27,17 +28,22 @@ export class Backlog {
   async feed(run: RunState): Promise<void> {
     const { slots, lifecycle, trees, store } = this.parts;
     const { draining } = lifecycle;
+    const { paused } = run;
+    const isOver = (): boolean => draining.aborted || paused.aborted;
     let loaded = 0;
+    run.work++;
     try {
       for (const root of store.read.openRoots(run.id)) {
-        while (!slots.hasRoom && !draining.aborted) await slots.changes.next();
-        if (draining.aborted) return;
+        while (!slots.hasRoom(run) && !isOver()) await unlessAborted(slots.changes.next(), paused);
+        if (isOver()) return;
         await trees.with(root, (child) => lifecycle.activateSubtree(child));
         if (++loaded % TASKS_PER_TICK === 0) await nextTick();
-        if (draining.aborted) return;
+        if (isOver()) return;
       }
     } catch (error) {
       store.fail(`the run ${run.id} cannot be read back (${messageOf(error)})`);
+    } finally {
+      run.work--;
     }
   }
 
@@ -68,6 +74,7 @@ export class Backlog {
       this.reopen(child, budget, new WeakMap());
       if (run.record.status === 'killed') await this.parts.runs.update(run, { status: 'ready' });
     }
+    await this.parts.runs.unpause(run);
     this.parts.lifecycle.activateSubtree(child);
   }
 

@@ -22,13 +22,13 @@ export async function* fanOut(
   tasks: Tasks,
 ): AsyncGenerator<SubagentResult, void> {
   const { draining } = lifecycle;
-  const { changes } = run;
+  const { changes, paused } = run;
   const running = new Map<Child, Promise<void>>();
   const ready: SubagentResult[] = [];
   let isReading = true;
   let thrown: { error: unknown } | undefined;
-  const isOpen = (): boolean =>
-    isReading && !draining.aborted && !run.signal?.aborted && run.record.status !== 'killed';
+  const ends = [draining, paused, run.signal];
+  const isOpen = (): boolean => isReading && !ends.some((signal) => signal?.aborted) && run.record.status !== 'killed';
 
   function add(task: Task, index: number): void {
     try {
@@ -52,8 +52,8 @@ export async function* fanOut(
         if (!isOpen()) break;
         add(task, index++);
         if (index % TASKS_PER_TICK === 0) await nextTick();
-        while (isOpen() && (!slots.hasRoom || ready.length > slots.concurrency))
-          await (slots.hasRoom ? changes : slots.changes).next();
+        while (isOpen() && (!slots.hasRoom(run) || ready.length > slots.concurrency))
+          await (slots.hasRoom(run) ? changes : slots.changes).next();
         if (!isOpen()) break;
       }
     } catch (error) {
@@ -64,7 +64,8 @@ export async function* fanOut(
   }
 
   await runs.open(run);
-  const listeners = [draining, run.signal].map((signal) => onAbort(signal, () => changes.notify()));
+  const listeners = ends.map((signal) => onAbort(signal, () => changes.notify()));
+  run.work++;
   void feed();
   try {
     while (ready.length > 0 || running.size > 0 || isOpen()) {
@@ -80,8 +81,9 @@ export async function* fanOut(
   } finally {
     isReading = false;
     changes.notify();
+    run.work--;
     for (const forget of listeners) forget();
-    if (!draining.aborted)
+    if (!draining.aborted && !paused.aborted)
       for (const child of running.keys()) lifecycle.kill(child, 'Its caller stopped reading results.');
     await Promise.all(running.values());
   }

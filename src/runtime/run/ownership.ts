@@ -6,6 +6,8 @@ import { unknownChild } from '../tree/trees.js';
 
 /** Each run has one owner, which is known by the address of its socket. This takes over runs whose owner is dead. */
 export class Ownership {
+  private deletion: Promise<unknown> | undefined;
+
   constructor(
     private readonly store: Store,
     readonly address: () => Promise<string>,
@@ -17,6 +19,7 @@ export class Ownership {
   async claim(run: string): Promise<string | undefined> {
     this.draining.throwIfAborted();
     const ours = await this.address();
+    await this.deletionDone();
     for (let owner = this.ownerOf(run); owner !== ours; owner = this.ownerOf(run)) {
       if (owner !== null && (await isAlive(owner))) return owner;
       this.draining.throwIfAborted();
@@ -28,11 +31,26 @@ export class Ownership {
   }
 
   async owns(id: string): Promise<boolean> {
+    const ours = await this.address();
+    await this.deletionDone();
     this.draining.throwIfAborted();
-    return this.ownerOf(this.store.read.child(id)?.run ?? id) === (await this.address());
+    return this.ownerOf(this.store.read.child(id)?.run ?? id) === ours;
   }
 
-  private ownerOf(id: string): string | null {
+  /** `gc` is deleting some of our runs. Until it has, the store cannot say which we still own. */
+  expectDeletion(): void {
+    const deletion = this.store.afterDeletion().then(() => {
+      if (this.deletion === deletion) this.deletion = undefined;
+    });
+    this.deletion = deletion;
+  }
+
+  private async deletionDone(): Promise<void> {
+    while (this.deletion) await this.deletion;
+  }
+
+  /** The address of the owner that last took the run, which may be dead. */
+  ownerOf(id: string): string | null {
     this.draining.throwIfAborted();
     const run = this.store.read.run(id);
     if (!run) throw unknownChild(id);

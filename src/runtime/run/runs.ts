@@ -1,11 +1,12 @@
 import { randomInt } from 'node:crypto';
 import { overlay, type RunBudget } from '../../contract/budget.js';
 import type { Clock } from '../../contract/clock.js';
+import { notResumable } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
 import { runBudgetSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
 import { NOTHING } from '../../scheduler/ledger.js';
-import type { RunRecord } from '../../store/records.js';
+import type { RunChanges } from '../../store/records.js';
 import { spentUnderRun, startedByModels } from '../../store/spending.js';
 import type { Store } from '../../store/store.js';
 import { RunState } from '../child/run-state.js';
@@ -51,14 +52,27 @@ export class Runs {
     draining.throwIfAborted();
     const owner = await address();
     draining.throwIfAborted();
-    if (!run.isStored) this.store.saveRun(run.record, owner);
+    if (run.paused.aborted) {
+      throw notResumable(
+        `The run ${run.id} is paused, and takes no more work until someone resumes it (offshoot resume ${run.id}).`,
+      );
+    }
+    if (!run.isStored || run.mayBeDeleted) this.store.saveRun(run.record, owner);
     run.isStored = true;
+    run.mayBeDeleted = false;
   }
 
-  async update(run: RunState, changes: Partial<Pick<RunRecord, 'status' | 'budget'>>): Promise<void> {
+  async update(run: RunState, changes: RunChanges): Promise<void> {
     Object.assign(run.record, changes);
     run.changes.notify();
     this.store.saveRun(run.record, await this.ownership.address());
+  }
+
+  /** Lets a paused run's turns start again. It starts none itself. */
+  async unpause(run: RunState): Promise<void> {
+    if (!run.paused.aborted) return;
+    await run.unpause();
+    if (run.record.status === 'paused') await this.update(run, { status: 'ready' });
   }
 
   find(id: string): RunState | undefined {
@@ -80,10 +94,6 @@ export class Runs {
   /** Lets go of a run that has no child in memory, so that any process can take it at once. */
   async release(id: string): Promise<void> {
     this.store.replaceOwner(id, await this.ownership.address(), null);
-    this.forget(id);
-  }
-
-  forget(id: string): void {
     this.known.delete(id);
   }
 

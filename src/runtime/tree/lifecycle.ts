@@ -3,6 +3,7 @@ import type { StopKind } from '../../contract/log.js';
 import type { StopCause } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
+import type { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
 
 /** Takes a child's open turn to its result. If `signal` aborts with no `stop` in the log, it suspends the child. */
@@ -29,13 +30,15 @@ export class Lifecycle {
   /** Runs a child's open turn, unless someone is running it. A stopped turn is always run, to give it its result. */
   activate(child: Child): void {
     if (child.runner || !isOpen(child.status)) return;
-    if (!child.status.stop && (this.draining.aborted || !this.runsHere(child))) return;
+    if (!child.status.stop && (this.draining.aborted || child.run.paused.aborted || !this.runsHere(child))) return;
     const controller = new AbortController();
     child.runner = controller;
     if (child.status.stop) controller.abort();
     child.tree.hold();
+    child.run.work++;
     const done = this.runTurn(child, controller.signal).then(() => {
       this.active.delete(controller);
+      child.run.work--;
       child.tree.release();
     });
     this.active.set(controller, { child, done });
@@ -78,6 +81,13 @@ export class Lifecycle {
       if (unfinished === 'suspend') controller.abort();
       else if (!controller.signal.aborted) this.stop(child, 'failure', aborted('The runtime was closed.'));
     }
+  }
+
+  /** Suspends the turns of one run, which has been paused, and resolves once they have stopped. */
+  async suspendRun(run: RunState): Promise<void> {
+    const turns = [...this.active].filter(([, { child }]) => child.run === run);
+    for (const [controller] of turns) controller.abort();
+    await Promise.all(turns.map(([, { done }]) => done));
   }
 
   async idle(): Promise<void> {

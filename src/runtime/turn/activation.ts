@@ -43,7 +43,13 @@ export class Activation {
   /** Queues for a slot of this provider, in place of any that it has. */
   takeSlot(provider: SubagentProvider): Promise<void> {
     this.releaseSlot();
-    this.slot = new Slot(this.parts.slots, provider, this.child.descriptor.delegationDepth, this.signal);
+    this.slot = new Slot(
+      this.parts.slots,
+      this.child.run,
+      provider,
+      this.child.descriptor.delegationDepth,
+      this.signal,
+    );
     return this.slot.take();
   }
 

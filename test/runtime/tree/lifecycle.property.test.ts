@@ -194,7 +194,7 @@ it('keeps its promises under any order of starts, sends, stops, failures and res
         const { store } = world.engine;
         const { slots } = world.shared;
         await tick();
-        expect([slots.overall.pending, slots.overall.size]).toEqual([0, 0]);
+        expect(slots.overall.entries.size).toBe(0);
         expect(
           [...allowances].filter(({ reserved, reservedForSummaries }) => reserved !== 0 || reservedForSummaries !== 0),
         ).toEqual([]);

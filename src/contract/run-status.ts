@@ -1,0 +1,28 @@
+import type { Usage } from './usage.js';
+
+/** `suspended`: it has unfinished work, and no process is at work on it. */
+export type RunStatusState = 'running' | 'suspended' | 'ended' | 'killed';
+
+/** Where a run stands. `tasks` is the sum of `done`, `failed`, `running` and `queued`. */
+export interface RunStatus {
+  run: string;
+  state: RunStatusState;
+  tasks: number;
+  /** The tasks that completed. */
+  done: number;
+  /** The tasks that ended in any other way. */
+  failed: number;
+  running: number;
+  /** In a suspended run, every unfinished task. */
+  queued: number;
+  /** Of all its children, over all attempts. */
+  usage: Usage;
+  /** `concurrency` is null if none was set for the run, and no process is at work on it. */
+  caps: { concurrency: number | null; tokens: number | null; cost: number | null };
+  /** Why the process that runs it is holding work up: a sentence for each cause. */
+  holdups: string[];
+  /** From the start of its first task, until now or its last event. */
+  elapsedMs: number;
+  /** An estimate. It is null until a task has completed, and while none is running. */
+  leftMs: number | null;
+}

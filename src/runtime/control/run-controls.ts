@@ -1,0 +1,58 @@
+import * as z from 'zod';
+import type { Clock } from '../../contract/clock.js';
+import { invalid } from '../../contract/errors.js';
+import type { Runtime } from '../../contract/runtime.js';
+import { parse } from '../../contract/schema.js';
+import type { RunParts } from '../run/runs.js';
+import { limitsSchema } from './commands.js';
+import type { Dispatcher } from './dispatcher.js';
+import { storedResults } from './results.js';
+import { statusOf } from './status.js';
+import { asPaused, withLimits } from './steering.js';
+
+/** Only what reads may leave its run out, and mean the latest. */
+const named = z.string('Expected the id of a run.');
+
+/** Resolves once the store has all that has happened here, even a run from `createRun` that has no child yet. */
+export async function storeIfNew({ store, runs, lifecycle }: RunParts, id: string | undefined): Promise<void> {
+  lifecycle.draining.throwIfAborted();
+  const run = id === undefined ? undefined : runs.find(id);
+  if (run && !run.isStored) await runs.open(run);
+  await store.commit();
+  lifecycle.draining.throwIfAborted();
+}
+
+/** The methods of a runtime that look at or steer a whole run, whoever owns it. */
+export function runControls(
+  parts: RunParts & { dispatcher: Dispatcher; clock: Clock },
+): Pick<Runtime, 'pause' | 'set' | 'status' | 'results'> {
+  const { store, lifecycle, dispatcher, clock } = parts;
+
+  async function idOf(asked: string | undefined): Promise<string> {
+    await storeIfNew(parts, asked);
+    const run = asked === undefined ? store.read.latestRun() : store.read.run(asked);
+    if (run) return run.id;
+    throw invalid(asked === undefined ? 'No run has been stored here yet.' : `There is no run with the id "${asked}".`);
+  }
+
+  return {
+    pause: async (run) => dispatcher.steer({ type: 'pause', id: await idOf(parse(named, run)) }, asPaused),
+
+    async set(run, asked) {
+      const limits = parse(limitsSchema, asked);
+      const id = await idOf(parse(named, run));
+      await dispatcher.steer({ type: 'set', id, ...limits }, (record) => withLimits(store.read, record, limits));
+    },
+
+    async status(run) {
+      const id = await idOf(run);
+      return statusOf(store.read, id, clock.now());
+    },
+
+    async *results(run, { wait, failed } = {}) {
+      const id = await idOf(run);
+      for await (const result of storedResults(store.read, id, { wait, signal: lifecycle.draining }))
+        if (!failed || result.stopReason !== 'completed') yield result;
+    },
+  };
+}

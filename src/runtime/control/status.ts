@@ -1,0 +1,70 @@
+// Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
+import { messageOf } from '../../contract/errors.js';
+import type { RunStatus, RunStatusState } from '../../contract/run-status.js';
+import { askOwner } from '../../store/owner.js';
+import { countTasks, recentDuration, spanOf } from '../../store/progress.js';
+import type { StoreReader } from '../../store/reader.js';
+import { usageInRun } from '../../store/spending.js';
+import { unknownChild } from '../tree/trees.js';
+
+/** An owner that is busy or stopped must not hold up a look at its run. */
+const ANSWER_MS = 2000;
+
+/** What only the process that is at work on a run knows. */
+export interface Work {
+  /** The runtime's own. */
+  concurrency: number | null;
+  holdups: string[];
+}
+
+/** Gives nothing unless a process is at work on the run. One may own a run, and yet leave it suspended. */
+export async function workOn(store: StoreReader, run: string): Promise<Work | undefined> {
+  const signal = AbortSignal.timeout(ANSWER_MS);
+  const unknown = (why: string): Work => ({ concurrency: null, holdups: [why] });
+  try {
+    const answer = await askOwner<Work | null>(store.ownerOf(run), { type: 'work', id: run }, signal);
+    if (typeof answer === 'object') return answer.value ?? undefined;
+    return signal.aborted ? unknown('The process that has the run does not answer; it is busy, or stopped') : undefined;
+  } catch (error) {
+    // That is no proof that it has gone.
+    return unknown(`The process that has the run cannot be asked: ${messageOf(error)}`);
+  }
+}
+
+export async function stateOf(store: StoreReader, run: string): Promise<{ state: RunStatusState; work?: Work }> {
+  const work = store.hasOpenTurns(run) ? await workOn(store, run) : undefined;
+  if (work) return { state: 'running', work };
+  if (store.run(run)?.status === 'killed') return { state: 'killed' };
+  // Read again, since the owner may have finished it meanwhile.
+  return { state: store.hasOpenTurns(run) ? 'suspended' : 'ended' };
+}
+
+export async function statusOf(store: StoreReader, run: string, now = Date.now()): Promise<RunStatus> {
+  const { state, work } = await stateOf(store, run);
+  const record = store.run(run);
+  if (!record) throw unknownChild(run);
+  const { tasks, done, open, started } = countTasks(store, run);
+  const running = work ? started : 0;
+  const queued = open - running;
+  const span = spanOf(store, run);
+  const duration = running > 0 ? recentDuration(store, run) : null;
+  return {
+    run,
+    state,
+    tasks,
+    done,
+    failed: tasks - done - open,
+    running,
+    queued,
+    usage: usageInRun(store, run),
+    caps: {
+      concurrency: record.concurrency ?? work?.concurrency ?? null,
+      tokens: record.budget.tokens ?? null,
+      cost: record.budget.cost ?? null,
+    },
+    holdups: work?.holdups ?? [],
+    elapsedMs: span ? Math.max(span.to, work ? now : 0) - span.from : 0,
+    // Those that are running are half done, on average.
+    leftMs: duration === null ? null : Math.round(duration * (queued / running + 0.5)),
+  };
+}

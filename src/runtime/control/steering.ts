@@ -1,0 +1,71 @@
+import { overlay } from '../../contract/budget.js';
+import type { RunLimits } from '../../contract/runtime.js';
+import { type Amount, tokensOf } from '../../contract/usage.js';
+import { Allowance } from '../../scheduler/ledger.js';
+import type { Slots } from '../../scheduler/slots.js';
+import type { StoreReader } from '../../store/reader.js';
+import type { RunChanges, RunRecord } from '../../store/records.js';
+import { spentUnderRun } from '../../store/spending.js';
+import type { Child } from '../child/child.js';
+import type { RunState } from '../child/run-state.js';
+import { requirePrices } from '../plan/planner.js';
+import type { RunParts } from '../run/runs.js';
+
+/** What `pause` changes in a run's record. */
+export const asPaused = ({ status }: RunRecord): RunChanges => (status === 'killed' ? {} : { status: 'paused' });
+
+/** What new limits change in a run's record. A cost cap that its unfinished children could not be held to is refused. */
+export function withLimits(
+  store: StoreReader,
+  record: RunRecord,
+  { concurrency, runBudget = {} }: RunLimits,
+): RunChanges {
+  if (runBudget.cost !== undefined && record.budget.cost === undefined)
+    for (const profile of store.openProfiles(record.id)) requirePrices(profile);
+  return { budget: overlay(record.budget, runBudget), concurrency: concurrency ?? record.concurrency };
+}
+
+/** Pauses the runs that we own, and changes their limits while they are going. */
+export class Steering {
+  constructor(private readonly parts: RunParts & { slots: Slots }) {}
+
+  async pause(run: RunState): Promise<void> {
+    if (run.record.status === 'killed') return;
+    const { lifecycle, runs } = this.parts;
+    // Stored last, so that whoever sees the run paused also sees the results that came while it stopped.
+    await run.pause(() => lifecycle.suspendRun(run).then(() => runs.update(run, asPaused(run.record))));
+  }
+
+  async set(run: RunState, limits: RunLimits): Promise<void> {
+    const { store, runs, slots } = this.parts;
+    const saved = runs.update(run, withLimits(store.read, run.record, limits));
+    slots.update(run);
+    for (const unit of ['tokens', 'cost'] as const) {
+      const limit = limits.runBudget?.[unit];
+      if (limit === undefined) continue;
+      const allowance = run.allowances.find((each) => each.unit === unit);
+      if (allowance) allowance.setLimit(limit);
+      else this.addCap(run, unit, limit);
+    }
+    await saved;
+  }
+
+  /** The store is behind for the children in memory, so those count as they are here. */
+  private addCap(run: RunState, unit: keyof Amount, limit: number): void {
+    const { store, trees } = this.parts;
+    const covered = trees.all.filter((child) => isUnder(child, run));
+    const ids = covered.map(({ id }) => id);
+    const spent = covered.reduce(
+      (sum, { status: { totalUsage } }) => sum + (unit === 'cost' ? totalUsage.cost : tokensOf(totalUsage)),
+      spentUnderRun(store.read, run.id, ids)[unit],
+    );
+    const allowance = new Allowance(unit, limit, spent, { kind: 'run', id: run.id });
+    run.allowances.push(allowance);
+    for (const child of covered) child.account.add(allowance);
+  }
+}
+
+function isUnder(child: Child, run: RunState): boolean {
+  const above = child.parent ?? child.forkedFrom;
+  return child.run === run || (above !== undefined && isUnder(above, run));
+}

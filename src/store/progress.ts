@@ -1,0 +1,52 @@
+// How far a run has come, from the children's rows.
+import type { StoreReader } from './reader.js';
+
+/** How many of the latest results say how long a task takes. */
+const RECENT_RESULTS = 200;
+
+/** A client is no task. The children that it started are its run's tasks. */
+const IS_TASK = `run = ?1 AND iif(root = id, data ->> 'mode' <> 'client',
+  parent = (SELECT id FROM children WHERE id = ?1 || '-0' AND data ->> 'mode' = 'client'))`;
+
+export interface TaskCounts {
+  tasks: number;
+  done: number;
+  open: number;
+  /** The open ones that had left the queue when their owner last wrote. */
+  started: number;
+}
+
+export function countTasks(store: StoreReader, run: string): TaskCounts {
+  const sql = `SELECT count(*), total(data ->> 'stopReason' = 'completed'), total(open),
+    total(data ->> 'state' IN ('running', 'waiting')) FROM children WHERE ${IS_TASK}`;
+  const [[tasks, done, open, started] = [0, 0, 0, 0]] = store.rows<[number, number, number, number]>(sql, run);
+  return { tasks, done, open, started };
+}
+
+/** When its first child started, and the time of its last event. Nothing if no child has started. */
+export function spanOf(store: StoreReader, run: string): { from: number; to: number } | undefined {
+  const sql = `SELECT min(data ->> 'startedAt'), max((SELECT at FROM events WHERE child = c.id ORDER BY seq DESC LIMIT 1))
+    FROM children c WHERE run = ?`;
+  const [[from, to] = [null, 0]] = store.rows<[number | null, number]>(sql, run);
+  return from === null ? undefined : { from, to };
+}
+
+/** The mean duration of the tasks that completed lately. */
+export function recentDuration(store: StoreReader, run: string): number | null {
+  const sql = `SELECT avg(ms) FROM (SELECT e.data ->> '$.result.durationMs' AS ms
+    FROM children c CROSS JOIN events e ON e.id = c.result
+    WHERE c.run = ? AND c.result IS NOT NULL AND c.data ->> 'stopReason' = 'completed' ORDER BY c.result DESC LIMIT ?)`;
+  return store.rows<[number | null]>(sql, run, RECENT_RESULTS)[0]?.[0] ?? null;
+}
+
+/** Whether any task's latest turn ended in one of these ways. */
+export function hasEndedAs(store: StoreReader, run: string, reasons: string[]): boolean {
+  const sql = `SELECT 1 FROM children WHERE run = ? AND root = id
+    AND data ->> 'stopReason' IN (SELECT value FROM json_each(?)) LIMIT 1`;
+  return store.rows(sql, run, JSON.stringify(reasons)).length > 0;
+}
+
+/** Whether any child is unfinished, or could take another turn. */
+export function hasUnendedChildren(store: StoreReader, run: string): boolean {
+  return store.rows("SELECT 1 FROM children WHERE run = ? AND data ->> 'state' <> 'ended' LIMIT 1", run).length > 0;
+}
