@@ -174,7 +174,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
       return { run: run.id, tasks: await starter.submit(run, tasks) };
     },
 
-    resume: (run, options = {}) => resume({ store, events, ownership, dispatcher }, run, options),
+    resume: (run, options = {}) => resume({ store, events, runs, ownership, dispatcher }, run, options),
     ...runControls({ ...runParts, dispatcher, clock }),
     attach: async (options = {}) =>
       new AttachedClient({ delegation: engine, runs, profiles, config, earlierThan }, options),

@@ -179,6 +179,16 @@ export class StoreReader {
     }
   }
 
+  /** All that `read` reads is of one moment, while others write. */
+  atOnce<T>(read: () => T): T {
+    this.db.exec('BEGIN');
+    try {
+      return read();
+    } finally {
+      if (this.db.inTransaction) this.db.exec('COMMIT');
+    }
+  }
+
   close(): void {
     this.statements.clear();
     this.db.close();

@@ -7,20 +7,24 @@ import { parse } from '../../contract/schema.js';
 import type { Store } from '../../store/store.js';
 import type { Events } from '../events.js';
 import type { Ownership } from '../run/ownership.js';
+import type { Runs } from '../run/runs.js';
 import { commandSchema } from './commands.js';
 import type { Dispatcher } from './dispatcher.js';
 
 /** How often the store is looked at, for a pause and for what another process has done. */
 const POLL_MS = 200;
 
+interface ResumeParts {
+  store: Store;
+  events: Events;
+  runs: Runs;
+  ownership: Ownership;
+  dispatcher: Dispatcher;
+}
+
 /** Has a run's owner finish it, and reads its results from the store, so that a slow reader costs no memory. */
 export async function* resume(
-  {
-    store,
-    events,
-    ownership,
-    dispatcher,
-  }: { store: Store; events: Events; ownership: Ownership; dispatcher: Dispatcher },
+  { store, events, runs, ownership, dispatcher }: ResumeParts,
   asked: string | undefined,
   options: ResumeOptions,
 ): AsyncGenerator<SubagentResult, void> {
@@ -42,7 +46,11 @@ export async function* resume(
     await dispatcher.dispatch(id, command);
     while (!draining.aborted) {
       const ended = changes.next();
-      const isOver = !store.read.hasOpenTurns(id) || isPaused();
+      // A message may have lifted a pause before it was seen here, and left the rest of the run suspended.
+      const isLeft = owner === undefined && !runs.find(id)?.work;
+      if (isLeft) await store.flushed();
+      if (draining.aborted) break;
+      const isOver = isLeft || !store.read.hasOpenTurns(id) || isPaused();
       for (const { row, result, cursor: next } of store.read.results(id, cursor)) {
         cursor = next;
         if (given.has(row)) continue;

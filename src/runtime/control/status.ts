@@ -17,6 +17,11 @@ export interface Work {
   holdups: string[];
 }
 
+interface Standing {
+  state: RunStatusState;
+  work?: Work;
+}
+
 /** Gives nothing unless a process is at work on the run. One may own a run, and yet leave it suspended. */
 export async function workOn(store: StoreReader, run: string): Promise<Work | undefined> {
   const signal = AbortSignal.timeout(ANSWER_MS);
@@ -31,7 +36,7 @@ export async function workOn(store: StoreReader, run: string): Promise<Work | un
   }
 }
 
-export async function stateOf(store: StoreReader, run: string): Promise<{ state: RunStatusState; work?: Work }> {
+export async function stateOf(store: StoreReader, run: string): Promise<Standing> {
   const work = store.hasOpenTurns(run) ? await workOn(store, run) : undefined;
   if (work) return { state: 'running', work };
   if (store.run(run)?.status === 'killed') return { state: 'killed' };
@@ -40,7 +45,11 @@ export async function stateOf(store: StoreReader, run: string): Promise<{ state:
 }
 
 export async function statusOf(store: StoreReader, run: string, now = Date.now()): Promise<RunStatus> {
-  const { state, work } = await stateOf(store, run);
+  const standing = await stateOf(store, run);
+  return store.atOnce(() => figuresOf(store, run, standing, now));
+}
+
+function figuresOf(store: StoreReader, run: string, { state, work }: Standing, now: number): RunStatus {
   const record = store.run(run);
   if (!record) throw unknownChild(run);
   const { tasks, done, open, started } = countTasks(store, run);

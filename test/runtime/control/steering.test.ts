@@ -175,6 +175,16 @@ describe('pause', () => {
     expect(requestsOf('bystander')).toHaveLength(1);
   });
 
+  it('ends a resume loop although a message lifts it at once', async () => {
+    const { runtime, model } = await setUp(({ prompt }) => (prompt === 'slow' ? never : 'ok'), { concurrency: 1 });
+    const { run } = await runtime.submit(['talker', 'slow', 'queued'].map((prompt) => ({ prompt, continuable: true })));
+    const results = collect(runtime.resume(run));
+    await eventually(() => expect(model.requests).toHaveLength(2));
+    await runtime.pause(run);
+    await runtime.followup(`${run}-0`, 'more');
+    expect(await results).toMatchObject([{ label: 'talker' }]);
+  });
+
   it('keeps a follower from taking over a run whose owner leaves with it', async () => {
     const { runtime, other, working, untilWorking } = await stage();
     const { run } = await runtime.submit(tasks(2));
