@@ -6,6 +6,7 @@ import { refusalOf } from './refusals.js';
 
 export const PREFIX = 'offshoot';
 const CONNECT_MS = 10_000;
+const RECONNECT_MS = 100;
 /** Longer than any command blocks: BullMQ waits for a job for 5 seconds at a time. */
 const SILENT_MS = 15_000;
 
@@ -17,6 +18,17 @@ export interface Cluster {
 }
 
 const nameOf = (url: string): string => `${new URL(url).protocol}//${new URL(url).host}`;
+
+/** After a failover the address may lead to the new primary, while an open connection stays with the old one. */
+function leavesReplica(): (error: Error) => boolean {
+  let leftAt = Number.NEGATIVE_INFINITY;
+  return ({ message }) => {
+    // Every command that was under way fails at once, and one disconnection is enough.
+    if (!/\b(READONLY|MASTERDOWN)\b/.test(message) || performance.now() - leftAt < RECONNECT_MS) return false;
+    leftAt = performance.now();
+    return true;
+  };
+}
 
 /** The first connection must succeed, so that a wrong address or password is told at once. Later ones are retried. */
 export async function connect({ url, passwordEnv }: { url: string; passwordEnv?: string }): Promise<Cluster> {
@@ -35,8 +47,7 @@ export async function connect({ url, passwordEnv }: { url: string; passwordEnv?:
     // A network that drops packets closes nothing, and TCP would take a quarter of an hour to give up.
     socketTimeout: SILENT_MS,
     maxRetriesPerRequest: null,
-    // After a failover the address may lead to the new primary, while this connection stays with the old one.
-    reconnectOnError: ({ message }) => /\b(READONLY|MASTERDOWN)\b/.test(message),
+    reconnectOnError: leavesReplica(),
     retryStrategy: (tries) => Math.min(tries * 100, 1000),
   });
   let cause: unknown;
