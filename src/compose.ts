@@ -43,7 +43,9 @@ export async function runtimeOn(config: Config, clock?: Clock): Promise<Runtime>
 /** Makes the providers, and all else that a run's owner and a cluster worker both need. */
 export async function compose(config: Config, clock = systemClock): Promise<SharedParts> {
   if (isOutOfDescriptors(DESCRIPTORS_NEEDED))
-    throw invalid(`Fewer than ${DESCRIPTORS_NEEDED} file descriptors are free. Raise the limit, as with: ulimit -n 4096`);
+    throw invalid(
+      `Fewer than ${DESCRIPTORS_NEEDED} file descriptors are free. Raise the limit, as with: ulimit -n 4096`,
+    );
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const log = createLogger(redact);
@@ -82,7 +84,10 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     const planner = new Planner(config, registry, workspace, profiles, redact);
     const slots = new Slots(config.concurrency);
     const gates = new RateGates(clock, log);
-    const holdups = (): string[] => [...[gates, pool, ...clusters].flatMap((part) => part.holdups()), ...slots.holdups(registry.all)];
+    const holdups = (): string[] => [
+      ...[gates, pool, ...clusters].flatMap((part) => part.holdups()),
+      ...slots.holdups(registry.all),
+    ];
     for (const [name, settings] of providersOf(config)) {
       if (settings.type === 'spawn' || settings.type === 'fork') {
         registry.register(createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }));

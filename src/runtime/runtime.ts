@@ -18,9 +18,9 @@ import { Commands } from './control/commands.js';
 import { Dispatcher } from './control/dispatcher.js';
 import { resume } from './control/resume.js';
 import { runControls, storeIfNew } from './control/run-controls.js';
+import { ControlServer } from './control/socket.js';
 import type { Work } from './control/status.js';
 import { asPaused, Steering } from './control/steering.js';
-import { ControlServer } from './control/socket.js';
 import { createEngine, type SharedParts } from './engine.js';
 import { worksHere } from './remote/mirror.js';
 import { Backlog } from './run/backlog.js';
@@ -115,7 +115,9 @@ export function runtimeOf(shared: SharedParts): Runtime {
   }
 
   async function close(unfinished: 'abort' | 'suspend' | 'pause'): Promise<void> {
-    const toPause = new Set(unfinished === 'pause' ? trees.all.map(({ run }) => run).filter((run) => run.work > 0) : []);
+    const toPause = new Set(
+      unfinished === 'pause' ? trees.all.map(({ run }) => run).filter((run) => run.work > 0) : [],
+    );
     lifecycle.halt(unfinished === 'abort' ? 'abort' : 'suspend', closing());
     await idle();
     for (const run of toPause) await runs.update(run, asPaused(run.record));

@@ -50,7 +50,9 @@ export type Command = z.output<typeof commandSchema>;
 export class Commands {
   private readonly underWay = new Set<Command>();
 
-  constructor(private readonly parts: RunParts & { mailer: Mailer; backlog: Backlog; steering: Steering; work(): Work }) {}
+  constructor(
+    private readonly parts: RunParts & { mailer: Mailer; backlog: Backlog; steering: Steering; work(): Work },
+  ) {}
 
   /** Null unless we are at work on the run. */
   workOn(run: string): Work | null {
