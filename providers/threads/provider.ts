@@ -34,11 +34,11 @@ export function createThreadProvider(
   services: ThreadServices,
 ): SubagentProvider {
   // Only then does every child in flight keep a thread.
-  const capacity = services.config.threads === 'fresh' ? threadCapacity() : Number.POSITIVE_INFINITY;
+  const capacity = services.config.threads === 'fresh' ? threadCapacity() : undefined;
   return {
     name,
     description: settings.description,
-    concurrency: settings.concurrency ?? (services.config.concurrency > capacity ? capacity : undefined),
+    concurrency: settings.concurrency ?? capacity,
     inheritsParentContext: settings.type === 'fork',
     capabilities: ALL_CAPABILITIES,
     isReady: () => Object.keys(services.config.models).length > 0,

@@ -87,7 +87,9 @@ describe('a run that is stopped', () => {
     execFileSync('prlimit', ['--pid', String(command.process.pid), '--fsize=1']);
     release();
     const { status, stderr } = await command.done;
-    expect(stderr).toMatch(/^offshoot: .*disk space.*\n1 of 3 tasks.*\n.*\n.*offshoot resume \w+ --json\n$/);
+    expect(stderr).toMatch(
+      /^\{.*The store has failed.*\noffshoot: .*disk space.*\n1 of 3 tasks.*\n.*\n.*offshoot resume \w+ --json\n$/,
+    );
     expect(status).toBe(1);
     expect(endings((await run(['resume', '--json'])).json)).toEqual(ALL_COMPLETED);
   });
