@@ -298,7 +298,7 @@ describe('fanOut', () => {
 
   it('starts no more threads than memory can hold, whatever the concurrency', async () => {
     const memory = vi.spyOn(process, 'constrainedMemory').mockReturnValue(32 * 2 ** 20);
-    const { runtime } = await setUp(() => 'ok', { concurrency: 100_000 });
+    const { runtime } = await setUp(() => 'ok', { concurrency: 100_000, threads: 'fresh' });
     memory.mockRestore();
     const levels = [0];
     runtime.on('subagent/start', () => levels.push(levels.at(-1) + 1));
