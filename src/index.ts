@@ -8,6 +8,7 @@ export type { ChildRef, Progress, RuntimeEvents } from './contract/events.js';
 export type { ChildEvent, LoggedEvent } from './contract/log.js';
 export type { InputBlock, Json, JsonSchema, Message, ToolCall, ToolOutput, ToolResult } from './contract/message.js';
 export type { Policy, Sandbox, ToolFilter } from './contract/policy.js';
+export type { Price } from './contract/price.js';
 export type { Capabilities, Draft, ProviderEvent, SubagentProvider, Turn, TurnOutcome } from './contract/provider.js';
 export type { Task } from './contract/request.js';
 export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './contract/result.js';
@@ -22,5 +23,5 @@ export type {
   TaskPlan,
 } from './contract/runtime.js';
 export type { Tool, ToolContext, ToolDefinition } from './contract/tool.js';
-export type { Price, Usage } from './contract/usage.js';
+export type { Usage } from './contract/usage.js';
 export { aiSdkTools, openAiAgentsTools } from './delegation/sdk.js';

@@ -4,6 +4,7 @@ import { estimateContent } from '../../src/contract/estimate.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { cutShort, endedEarly, type Failure, modelFailure, outOfSteps, quote, refused } from '../external/failures.js';
+import { priceFor } from '../external/model.js';
 import type { Recorder } from '../external/recorder.js';
 import type { AgentStdio } from '../external/stdio.js';
 import type { AgentInfo, AgentSpec, RunningTurn } from '../external/types.js';
@@ -24,6 +25,8 @@ export class AcpTurn implements RunningTurn {
   readonly mustBeKilled: boolean | undefined;
   private readonly agent: ClientConnection['agent'];
   private readonly updates: AcpUpdates;
+  /** A price from the config wins over the cost that the agent reports. */
+  private readonly hasPrice: boolean;
   /** The session's id, once the prompt is sent. Updates before that are the replay of earlier turns. */
   private prompted: string | undefined;
   private isCancelled = false;
@@ -36,7 +39,8 @@ export class AcpTurn implements RunningTurn {
     private readonly recorder: Recorder,
   ) {
     this.mustBeKilled = preset.erasesTurns;
-    this.updates = new AcpUpdates(recorder, preset.metering, spec.settings.price !== undefined);
+    this.hasPrice = priceFor(spec.model, spec.settings, spec.config) !== undefined;
+    this.updates = new AcpUpdates(recorder, preset.metering, this.hasPrice);
     this.agent = connect(stdio, {
       onUpdate: ({ sessionId, update }) => sessionId === this.prompted && this.updates.receive(update),
       decide: (call) => {
@@ -95,7 +99,7 @@ export class AcpTurn implements RunningTurn {
       // At best, only the sum of input and output was known.
       recorder.usage.add({ ...NO_TOKENS, estimated: true });
     }
-    if (cost > 0 && !this.spec.settings.price) recorder.usage.add({ ...NO_TOKENS, cost });
+    if (cost > 0 && !this.hasPrice) recorder.usage.add({ ...NO_TOKENS, cost });
   }
 
   private failureOf(stopReason: PromptResponse['stopReason']): Failure | undefined {

@@ -39,6 +39,7 @@ export class AcpUpdates {
         if (update._meta?.reset) this.recorder.restart();
         this.recorder.usage.modelWrote(text);
         if (update.sessionUpdate === 'agent_message_chunk') this.recorder.say(text);
+        else this.recorder.write(text);
         break;
       }
       case 'tool_call':

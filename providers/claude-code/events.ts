@@ -1,12 +1,14 @@
 import { deferred } from '../../src/contract/deferred.js';
+import type { Price } from '../../src/contract/price.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
-import { costOf, type Price, type TokenCounts } from '../../src/contract/usage.js';
+import { costOf, type TokenCounts } from '../../src/contract/usage.js';
+import { type ClaudeUsage, countsOfClaude } from '../../src/models/anthropic-usage.js';
 import { cutShort, endedEarly, modelFailure, outOfSteps, refused, SessionLost } from '../external/failures.js';
-import { listPrice } from '../external/model.js';
+import { priceFor } from '../external/model.js';
 import type { Recorder } from '../external/recorder.js';
 import type { AgentSpec } from '../external/types.js';
 import { claudeCode } from './info.js';
-import type { Block, ModelUsage, Output, Reply, Result, StreamEvent, Tokens } from './protocol.js';
+import type { Block, ModelUsage, Output, Reply, Result, StreamEvent } from './protocol.js';
 
 const { title } = claudeCode;
 const FILE_WRITERS = ['Write', 'Edit', 'NotebookEdit'];
@@ -15,7 +17,7 @@ export class ClaudeEvents {
   readonly ended = deferred<TurnOutcome>();
   private price: Price | undefined;
   private hasSession = false;
-  private reply: { id: string; tokens: Tokens; stopReason?: string } | undefined;
+  private reply: { id: string; tokens: ClaudeUsage; stopReason?: string } | undefined;
   /** The replies before this one that ran into the output limit. Claude Code asks for the rest, and returns only that. */
   private beginning = '';
   private readonly counted = new Set<string>();
@@ -49,7 +51,8 @@ export class ClaudeEvents {
   private system(output: Extract<Output, { type: 'system' }>): void {
     if (output.subtype === 'init') {
       this.hasSession = true;
-      this.price = this.spec.settings.price ?? listPrice('anthropic', output.model.replace(/\[.*/, ''));
+      this.price = this.priceOf(output.model);
+      this.recorder.priced(this.price);
       this.recorder.session({ id: output.session_id });
     } else if (output.subtype === 'status' && output.status === 'requesting') {
       this.nextStep();
@@ -75,6 +78,7 @@ export class ClaudeEvents {
       this.begin(event.message);
     } else if (event.type === 'content_block_delta') {
       this.recorder.say(event.delta.text ?? '');
+      this.recorder.write(event.delta.thinking ?? event.delta.partial_json ?? '');
     } else if (event.type === 'message_delta' && this.reply) {
       const known = Object.entries(event.usage ?? {}).filter(([, count]) => count !== null);
       Object.assign(this.reply.tokens, Object.fromEntries(known));
@@ -98,7 +102,7 @@ export class ClaudeEvents {
     if (message.model === '<synthetic>') return;
     const wasStreamed = this.counted.has(message.id);
     if (isSubagents) {
-      if (!wasStreamed && message.usage) this.recorder.usage.add(this.priced(message.usage));
+      if (!wasStreamed && message.usage) this.recorder.usage.add(priced(message.usage, this.priceOf(message.model)));
       this.counted.add(message.id);
     } else if (!wasStreamed) {
       // After a broken stream it asks again without streaming.
@@ -124,28 +128,25 @@ export class ClaudeEvents {
     );
   }
 
-  private countStep(tokens: Tokens): void {
-    if (tokens.input_tokens || tokens.output_tokens) this.recorder.usage.setStep(this.priced(tokens));
+  private countStep(tokens: ClaudeUsage): void {
+    if (tokens.input_tokens || tokens.output_tokens) this.recorder.usage.setStep(priced(tokens, this.price));
   }
 
-  private priced(tokens: Tokens): TokenCounts {
-    const cachedTokens = tokens.cache_read_input_tokens ?? 0;
-    const cacheWriteTokens = tokens.cache_creation_input_tokens ?? 0;
-    const inputTokens = (tokens.input_tokens ?? 0) + cachedTokens + cacheWriteTokens;
-    const counts = { inputTokens, outputTokens: tokens.output_tokens ?? 0, cachedTokens, cacheWriteTokens };
-    return { ...counts, cost: costOf(counts, this.price) };
+  private priceOf(model: string | undefined): Price | undefined {
+    return model ? priceFor(model, this.spec.settings, this.spec.config) : this.price;
   }
 
   private finish(result: Result): void {
     const models = Object.values(result.model_usage_since_last_result ?? {});
     const sum = (key: keyof ModelUsage): number => models.reduce((total, model) => total + model[key], 0);
-    const total = this.priced({
+    const total = countsOfClaude({
       input_tokens: sum('inputTokens'),
       output_tokens: sum('outputTokens'),
       cache_read_input_tokens: sum('cacheReadInputTokens'),
       cache_creation_input_tokens: sum('cacheCreationInputTokens'),
     });
-    const cost = this.spec.settings.price ? total.cost : sum('costUSD');
+    // It knows its own costs best, unless it has had to guess a price too.
+    const cost = this.spec.settings.price || this.price?.estimated ? undefined : sum('costUSD');
     // It guesses the output of a reply that it broke off.
     const estimated = result.terminal_reason === 'aborted_streaming';
     if (total.inputTokens > 0) this.recorder.turnEnded({ ...total, cost, estimated });
@@ -170,4 +171,9 @@ export class ClaudeEvents {
     const output = this.beginning ? this.beginning + this.recorder.text : this.recorder.text || result.result;
     return { output: output || undefined, structured: result.structured_output };
   }
+}
+
+function priced(tokens: ClaudeUsage, price: Price | undefined): TokenCounts {
+  const counts = countsOfClaude(tokens);
+  return { ...counts, cost: costOf(counts, price), ...(price?.estimated && { estimated: true }) };
 }

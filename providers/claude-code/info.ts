@@ -25,6 +25,5 @@ export const claudeCode: AgentInfo = {
     WebSearch: WEB,
     Agent: SUBAGENTS,
   },
-  reportsCost: true,
   takesSchema: true,
 };

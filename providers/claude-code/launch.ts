@@ -49,7 +49,7 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
       ...option('json-schema', outputSchema && JSON.stringify(outputSchema)),
       ...option('model', model),
       ...option('resume', session?.id),
-      // It knows the price of models that our list may lack.
+      // It also counts the calls that it does not tell us of until the turn ends.
       ...option('max-budget-usd', costLimit),
     ],
     env: {

@@ -1,8 +1,6 @@
 // The part of Claude Code's stream-json output that we read. The Claude Agent SDK's types describe all of it.
 
-import type { Anthropic } from '@anthropic-ai/sdk';
-
-export type Tokens = Partial<Anthropic.MessageDeltaUsage>;
+import type { ClaudeUsage } from '../../src/models/anthropic-usage.js';
 
 export interface ModelUsage {
   inputTokens: number;
@@ -21,13 +19,13 @@ export interface Reply {
   id: string;
   model?: string;
   content: Block[];
-  usage?: Tokens;
+  usage?: ClaudeUsage;
 }
 
 export type StreamEvent =
   | { type: 'message_start'; message: Reply }
-  | { type: 'content_block_delta'; delta: { text?: string } }
-  | { type: 'message_delta'; delta: { stop_reason?: string }; usage?: Tokens };
+  | { type: 'content_block_delta'; delta: { text?: string; thinking?: string; partial_json?: string } }
+  | { type: 'message_delta'; delta: { stop_reason?: string }; usage?: ClaudeUsage };
 
 export interface Result {
   type: 'result';

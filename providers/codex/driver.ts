@@ -2,6 +2,7 @@ import { messageOf } from '../../src/contract/errors.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import { SessionLost } from '../external/failures.js';
+import { priceFor } from '../external/model.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';
 import { CLIENT } from '../external/stdio.js';
 import type { AgentSpec, Driver } from '../external/types.js';
@@ -28,6 +29,7 @@ export const driver: Driver = {
       await initialize(rpc);
       const { thread, model } = await openThread(rpc, spec);
       const threadId = thread.id;
+      recorder.priced(priceFor(model, spec.settings, spec.config));
       const effort = spec.effort && (await effortOn(rpc, model, spec.effort));
       if (isCancelled) return {};
       events.threadId = threadId;

@@ -43,6 +43,10 @@ export class CodexEvents {
       case 'item/agentMessage/delta':
         this.say(params.itemId, params.delta);
         break;
+      case 'item/reasoning/textDelta':
+      case 'item/reasoning/summaryTextDelta':
+        recorder.write(params.delta);
+        break;
       case 'item/started':
         this.start(params.item);
         break;

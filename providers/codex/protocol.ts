@@ -35,6 +35,7 @@ export type Notification =
   | Notice<'turn/started' | 'turn/completed', { turn: CodexTurn }>
   | Notice<'item/started' | 'item/completed', { item: Item }>
   | Notice<'item/agentMessage/delta', { itemId: string; delta: string }>
+  | Notice<'item/reasoning/textDelta' | 'item/reasoning/summaryTextDelta', { delta: string }>
   | Notice<'rawResponseItem/completed', { item: { type: string } }>
   | Notice<'rawResponse/completed', { usage: Tokens | null }>
   | Notice<'thread/tokenUsage/updated', { tokenUsage: { last: Tokens; total: Tokens } }>

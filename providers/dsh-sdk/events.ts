@@ -58,6 +58,7 @@ export class DshEvents {
         break;
       case 'assistant/chunk':
         if (event.data.chunk.type === 'text-delta') recorder.say(event.data.chunk.text ?? '');
+        else if (event.data.chunk.type === 'reasoning-delta') recorder.write(event.data.chunk.text ?? '');
         break;
       case 'assistant/message':
         if (event.data.usage) recorder.usage.setStep(counts(event.data.usage));

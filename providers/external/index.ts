@@ -53,11 +53,8 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
     plan(draft) {
       refuseUnsupported(draft);
       const model = modelFor(draft.model, settings, services.config);
-      // An agent that works out its own cost knows better than a price list.
-      const price = settings.price ?? (info.reportsCost ? undefined : priceFor(model, settings, services.config));
       return {
-        price,
-        reportsCost: info.reportsCost,
+        price: priceFor(model, settings, services.config),
         model,
         vendor: VENDORS[settings.type],
         effort: effortFor(draft, settings, services.config),

@@ -1,9 +1,8 @@
-import { findModel } from '../../src/config/models.js';
 import { knownPrice } from '../../src/config/prices.js';
 import type { Config, ModelConfig } from '../../src/config/schema.js';
 import type { Effort } from '../../src/contract/model.js';
+import type { Price } from '../../src/contract/price.js';
 import type { Draft } from '../../src/contract/provider.js';
-import type { Price } from '../../src/contract/usage.js';
 import type { ExternalSettings } from './types.js';
 
 /** Agent definitions that were written for Claude Code name their model in these ways. */
@@ -26,11 +25,22 @@ function nameOf(asked: string | undefined, settings: ExternalSettings): string |
   return asked === undefined || asked === 'default' || asked === 'inherit' || isAlias ? settings.model : asked;
 }
 
-export function priceFor(model: string | undefined, { type }: ExternalSettings, config: Config): Price | undefined {
-  if (model === undefined) return undefined;
-  const configured = findModel(config, model);
-  return configured?.price ?? (type === 'codex' ? listPrice('openai-chat', model) : undefined);
+/** The agents whose vendor is known, and the family that a model of any other name is priced as. */
+const LISTS: Partial<Record<ExternalSettings['type'], { api: ModelConfig['api']; family: string }>> = {
+  codex: { api: 'openai-responses', family: 'gpt' },
+  'claude-code': { api: 'anthropic', family: 'claude' },
+};
+
+/** The price that the config gives the provider or the model, or else the vendor's list price. */
+export function priceFor(model: string | undefined, settings: ExternalSettings, config: Config): Price | undefined {
+  const own = settings.price ?? configuredPrice(model, config);
+  const list = LISTS[settings.type];
+  if (own || !list) return own;
+  // Claude Code adds the size of the context to a name, and Bedrock and Vertex put their own words around it.
+  const id = model?.replace(/^.*\banthropic[./]|(-v\d+(:\d+)?)?(\[.*)?$/g, '');
+  return (id && knownPrice({ api: list.api, model: id })) || knownPrice({ api: list.api, model: list.family });
 }
 
-export const listPrice = (api: ModelConfig['api'], model: string): Price | undefined =>
-  knownPrice({ api, model } as ModelConfig);
+function configuredPrice(model: string | undefined, config: Config): Price | undefined {
+  return Object.values(config.models).find((each) => each.model === model && each.price)?.price;
+}

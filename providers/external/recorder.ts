@@ -1,6 +1,7 @@
 import { relative, resolve } from 'node:path';
 import { estimateText } from '../../src/contract/estimate.js';
 import type { Json } from '../../src/contract/message.js';
+import type { Price } from '../../src/contract/price.js';
 import type { Turn } from '../../src/contract/provider.js';
 import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
@@ -68,6 +69,16 @@ export class Recorder {
     this.turn.report({ type: 'text', text });
   }
 
+  /** Reasoning, or a piece of a call's arguments. It is paid for even if the step is cut off before it is counted. */
+  write(unshown: string): void {
+    if (unshown) this.turn.report({ type: 'writing', tokens: estimateText(unshown) });
+  }
+
+  /** The agent has named its model. */
+  priced(price: Price | undefined): void {
+    if (price) this.turn.report({ type: 'price', price });
+  }
+
   restart(): void {
     this.text = '';
     this.turn.report({ type: 'restart' });
@@ -117,13 +128,6 @@ export class Recorder {
   /** A call that the server turned away cost nothing, and must not be estimated. */
   failed(): void {
     if (this.inStep && !this.usage.step && !this.text && !this.called) this.usage.setStep(NO_TOKENS);
-  }
-
-  /** The turn did not complete. Some APIs count a reply's input as it begins, and its output only if it ends. */
-  brokeOff(): void {
-    const isHalfCounted = this.inStep && this.text && this.usage.step && this.usage.step.outputTokens <= 1;
-    if (isHalfCounted && !this.called)
-      this.usage.add({ inputTokens: 0, outputTokens: estimateText(this.text), estimated: true });
   }
 
   private saveCheckpoint(): void {

@@ -34,7 +34,7 @@ export async function runTurn(
   const wantsJson = outputSchema && !info.takesSchema;
   const input = [...(await inputFor(turn, session !== undefined)), ...(wantsJson ? askForJson(outputSchema) : [])];
   const model = plan.pinned as string | undefined;
-  const costLimit = plan.price ? undefined : descriptor.budget.cost;
+  const costLimit = configured.settings.price ? undefined : descriptor.budget.cost;
   const over = new AbortController();
   const delegation = delegationOf(turn, over.signal);
   const draft = { policy, persona, outputSchema, model, effort: plan.effort };
@@ -54,7 +54,6 @@ export async function runTurn(
   over.abort();
   started();
 
-  if (signal.aborted || 'diagnostic' in outcome) recorder.brokeOff();
   if (signal.aborted) return undefined;
   if (!('diagnostic' in outcome))
     return wantsJson ? { ...outcome, structured: jsonIn(outcome.output ?? recorder.text) } : outcome;
@@ -96,6 +95,6 @@ function failureOf(error: unknown, title: string, { resumed }: Turn): Failure {
   const said = quote(messageOf(error));
   if (error instanceof Unavailable) return { stopReason: 'error', diagnostic: said, unavailable: true };
   if (!(error instanceof SessionLost)) return { stopReason: 'error', diagnostic: `${title} failed: ${said}` };
-  const diagnostic = `${title} could not resume this child's session (${said}); start the task again.`;
+  const diagnostic = `${title} could not resume this child's session (${said}); retry the task with --restart.`;
   return { stopReason: resumed ? 'crashed' : 'error', diagnostic };
 }

@@ -24,8 +24,6 @@ export interface AgentInfo {
   readonly variables: readonly string[];
   readonly capabilities: Capabilities;
   readonly tools: NativeTools;
-  /** It says which model answered and what that cost. */
-  readonly reportsCost?: boolean;
   /** It has an option for `outputSchema`. Other agents are asked for JSON in the prompt. */
   readonly takesSchema?: boolean;
   refusal?(draft: Draft): string | undefined;
@@ -39,7 +37,7 @@ export interface AgentSpec extends Draft, Services {
   readonly env: Record<string, string>;
   /** The agent's own names for the tools that the policy allows. */
   readonly tools: string[];
-  /** Dollars, where only the agent knows its model's price. */
+  /** The child's own cap in dollars, unless the user has set a price that the agent does not know. */
   readonly costLimit?: number;
   readonly input: InputBlock[];
   readonly session: AgentSession | undefined;

@@ -2,7 +2,14 @@ import { estimateText } from '../../src/contract/estimate.js';
 import type { Turn } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 
-const COUNTS = ['inputTokens', 'outputTokens', 'cachedTokens', 'cacheWriteTokens', 'cost'] as const;
+const COUNTS = [
+  'inputTokens',
+  'outputTokens',
+  'cachedTokens',
+  'cacheWriteTokens',
+  'cacheWrite1hTokens',
+  'cost',
+] as const;
 
 export const NO_TOKENS: TokenCounts = { inputTokens: 0, outputTokens: 0 };
 
@@ -39,7 +46,7 @@ export class UsageTally {
   setStep(total: TokenCounts): void {
     const earlier = this.step ?? NO_TOKENS;
     this.step = total;
-    this.add(combine(total, -1, earlier));
+    this.add({ ...combine(total, -1, earlier), requestTokens: total.inputTokens });
   }
 
   /** For an agent that gives only the sum of a step's input and output. */
@@ -49,7 +56,8 @@ export class UsageTally {
   }
 
   setTurn(total: TokenCounts): void {
-    this.add(combine(total, -1, this.total));
+    const { cost, ...more } = combine(total, -1, this.total);
+    this.add({ ...more, ...(total.cost !== undefined && { cost }), requestTokens: this.step?.inputTokens ?? 0 });
   }
 
   add(counts: TokenCounts): void {

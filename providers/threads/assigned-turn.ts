@@ -7,6 +7,7 @@ import type { Activity } from '../../src/pool/host.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { Answer, AssignmentEnd, FromAssignment, LoopConfig, StepSize } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
+import { noteNotBegun } from './cut-off-calls.js';
 import type { SupervisorCalls } from './supervisor-calls.js';
 
 /** The supervisor's end of a turn that one host is running: it grants steps, stores events and answers calls. */
@@ -17,6 +18,10 @@ export class AssignedTurn {
   private readonly over = new AbortController();
   private activity: Activity = 'calling its model';
   private stepCalls: ToolCall[] = [];
+  /** Those of them that the host will not begin before it is told that the reply is stored. */
+  private heldCalls: ToolCall[] = [];
+  /** The ids of those that the supervisor has started. */
+  private readonly startedHere = new Set<string>();
   private step: Step | undefined;
   private reserving: Promise<unknown> | undefined;
   private endWrites: (() => void) | undefined;
@@ -36,7 +41,10 @@ export class AssignedTurn {
     const scope = { childId, cwd: turn.cwd, sandbox, modules, context, env: modules.length > 0 ? turn.env : {} };
     const memoryMb = budget.memoryMb ?? GUARDS.memoryMb;
     this.beginCalls(conversation.pending);
-    const forget = onAbort(turn.signal, () => this.over.abort());
+    const forget = onAbort(turn.signal, () => {
+      this.over.abort();
+      noteNotBegun(turn, config, this.heldCalls);
+    });
     const end = await pool.run({
       assignment: { type: 'turn', memoryMb, config: config.id, scope, conversation: conversation.data },
       config,
@@ -47,6 +55,8 @@ export class AssignedTurn {
     });
     forget();
     this.endWrites?.();
+    const notBegun = end.type === 'stopped' && end.notBegun?.filter(({ id }) => !this.startedHere.has(id));
+    if (notBegun) noteNotBegun(turn, config, notBegun);
     // A turn has one step at a time, so the next host may not ask for one while this one's request still stands.
     if (end.type === 'lost') await this.reserving;
     return end;
@@ -62,8 +72,17 @@ export class AssignedTurn {
         break;
       case 'reply':
         this.hasStepped = true;
-        this.step?.finish(message.reply);
+        this.step?.finish(message.reply, message.arrival);
         this.beginCalls(callsOf(message.reply.content));
+        this.heldCalls = this.stepCalls;
+        this.startedHere.clear();
+        if (turn.signal.aborted) noteNotBegun(turn, this.config, this.heldCalls);
+        break;
+      case 'grow':
+        answer(this.step?.grow(message.outputTokens) ?? 0);
+        break;
+      case 'cut-off':
+        this.step?.cutOff(message.produced);
         break;
       case 'spent':
         this.step?.spent(message.usage);
@@ -76,16 +95,19 @@ export class AssignedTurn {
         this.beginWrites();
         // If the store has failed, the turn is being suspended, and the tools must not run.
         turn.stored().then(
-          () => answer(null),
+          () => {
+            this.heldCalls = [];
+            answer(null);
+          },
           () => {},
         );
         break;
       case 'start':
-        calls.start(message.calls);
+        this.start(message.calls);
         break;
       case 'results':
         this.activity = 'waiting for calls';
-        calls.start(message.calls);
+        this.start(message.calls);
         void calls.finish().then((results) => {
           this.beginCalls(this.stepCalls);
           if (!turn.signal.aborted) answer(results);
@@ -101,8 +123,14 @@ export class AssignedTurn {
     const backend = `${model} at ${baseUrl?.split('/')[2]?.split('@').at(-1) ?? api}`;
     this.step = await this.turn.reserve({ ...size, backend, maxRetries });
     if (!this.step) return;
-    const { outputLimit, isShare, input } = this.step;
-    answer({ outputLimit, isShare, input });
+    const { outputLimit, isShare, isCapped, growsFrom, input } = this.step;
+    answer({ outputLimit, isShare, isCapped, growsFrom, input });
+  }
+
+  private start(calls: ToolCall[]): void {
+    if (this.turn.signal.aborted) return;
+    for (const { id } of calls) this.startedHere.add(id);
+    this.calls.start(calls);
   }
 
   private beginCalls(calls: ToolCall[]): void {

@@ -1,18 +1,15 @@
 import { unlessAborted } from '../../src/contract/abort.js';
-import type { Conversation } from '../../src/contract/conversation.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { AssignedTurn } from './assigned-turn.js';
+import { answerCutOffCalls } from './cut-off-calls.js';
 import { SupervisorCalls } from './supervisor-calls.js';
 
 /** How often a child may lose its host while inside a tool, and how often in a row with no step gained. */
 const MAX_LOSSES_IN_A_TOOL = 3;
 const MAX_LOSSES_WITH_NO_STEP = 6;
-
-const CUT_OFF =
-  'This call was cut off by a crash or a restart. It may or may not have taken effect; check before you repeat it.';
 
 /** Gives a turn to a host, from where its log stands. If that host is lost, it gives the turn to another in the same way. */
 export async function runOnHosts(
@@ -25,7 +22,7 @@ export async function runOnHosts(
   let lossesWithNoStep = 0;
   while (!turn.signal.aborted) {
     const conversation = await turn.conversation();
-    answerCutOffCalls(turn, config, conversation);
+    await answerCutOffCalls(turn, config, conversation);
     const assigned = new AssignedTurn(turn, config, calls, workspace);
     const end = await assigned.run(pool, conversation, lossesInATool > 0 || lossesWithNoStep > 1);
     if (assigned.outcome) return assigned.outcome;
@@ -41,14 +38,4 @@ export async function runOnHosts(
   }
   await calls.commandsEnded();
   return undefined;
-}
-
-/** A call that was cut off is run again only if it is `readOnly`. */
-function answerCutOffCalls(turn: Turn, { tools }: LoopConfig, conversation: Conversation): void {
-  for (const { id, name } of conversation.pending) {
-    if (!tools.some((tool) => tool.name === name && !tool.readOnly)) continue;
-    const result = { callId: id, name, content: CUT_OFF, isError: true };
-    turn.report({ type: 'tool-result', result });
-    conversation.addResult(result);
-  }
 }

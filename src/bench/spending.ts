@@ -3,8 +3,8 @@ import { knownPrice } from '../config/prices.js';
 import { providersOf } from '../config/providers.js';
 import type { Config, ModelConfig } from '../config/schema.js';
 import { GUARDS, type RunBudget } from '../contract/budget.js';
+import type { Price } from '../contract/price.js';
 import type { TaskPlan } from '../contract/runtime.js';
-import type { Price } from '../contract/usage.js';
 
 /** The most that one provider's run can use. Where nothing bounds it, or no price is known, that is `Infinity`. */
 export interface Ceiling {
@@ -20,7 +20,15 @@ const isLocal = ({ baseUrl, apiKeyEnv, headers, price }: ModelConfig): boolean =
   baseUrl !== undefined && LOOPBACK.test(new URL(baseUrl).hostname) && !apiKeyEnv && !headers && !price;
 
 const dearest = (price: Price | undefined): number =>
-  price ? Math.max(price.input, price.output, price.cacheWrite ?? 0) / 1e6 : Infinity;
+  price
+    ? Math.max(
+        ...[price, ...(price.longContext ?? [])].flatMap(({ input, output, cacheWrite = 0 }) => [
+          input,
+          output,
+          cacheWrite,
+        ]),
+      ) / 1e6
+    : Infinity;
 
 function taskCeiling({ provider, model: asked, policy, budget }: TaskPlan, config: Config): Ceiling & { rate: number } {
   const settings = providersOf(config).get(provider);

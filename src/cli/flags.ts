@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Overrides, overridesSchema } from '../config/overrides.js';
 import { TASK_FORMATS } from '../config/tasks/format.js';
-import { readCount, readDollars, writtenDuration, writtenEffort } from '../config/written.js';
+import { readCount, readDollars, readPrice, writtenDuration, writtenEffort } from '../config/written.js';
 import type { Budget, RunBudget } from '../contract/budget.js';
 import { overlay } from '../contract/budget.js';
 import { messageOf } from '../contract/errors.js';
@@ -80,7 +80,8 @@ export const withModelFlags = (command: Command): Command =>
     .option('--model <name>', "a model from the config, or a vendor's id")
     .option('--base-url <url>', 'the server that has the model')
     .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
-    .option('--api-key-env <name>', "the variable that holds that server's key");
+    .option('--api-key-env <name>', "the variable that holds that server's key")
+    .option('--price <in,out>', 'dollars per million input and output tokens', flagValue(readPrice));
 
 export const withEffortFlag = (command: Command): Command =>
   command.option('--effort <level>', `how hard it thinks: ${EFFORTS.join(', ')}`, effort);

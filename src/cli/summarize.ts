@@ -36,7 +36,7 @@ export async function summarize(
       `To suspend it: ${command(`pause ${run}`)}`,
     ];
   }
-  process.stderr.write(`${[...tally.summary(status?.elapsedMs), ...(temporary ? [] : advice())].join('\n')}\n`);
+  process.stderr.write(`${[...tally.summary(status), ...(temporary ? [] : advice())].join('\n')}\n`);
 }
 
 /** Opens the store anew, since it may have been deleted. */

@@ -5,7 +5,7 @@ import { budgetSchema, effortSchema, maxDepthSchema, sandboxSchema } from '../co
 import { unknownName } from '../contract/schema.js';
 import { chooseModel } from './model-choice.js';
 import { providersOf } from './providers.js';
-import type { Config, Settings } from './schema.js';
+import { type Config, priceSchema, type Settings } from './schema.js';
 
 export const overridesSchema = z
   .object({
@@ -17,6 +17,7 @@ export const overridesSchema = z
     baseUrl: z.string(),
     api: z.enum(['openai-chat', 'openai-responses', 'anthropic']),
     apiKeyEnv: z.string(),
+    price: priceSchema,
     sandbox: sandboxSchema,
     delegate: z.boolean(),
     maxDepth: maxDepthSchema,
@@ -27,7 +28,7 @@ export const overridesSchema = z
 export type Overrides = z.output<typeof overridesSchema>;
 
 export function applyOverrides(settings: Settings, overrides: Overrides): Settings & Pick<Config, 'effort'> {
-  const { provider, model, baseUrl, api, apiKeyEnv, budget, ...simple } = overrides;
+  const { provider, model, baseUrl, api, apiKeyEnv, price, budget, ...simple } = overrides;
   const known = providersOf(settings);
   if (provider !== undefined && !known.has(provider)) {
     throw invalid(`--provider: ${unknownName('provider', provider, [...known.keys()])}`);
@@ -37,11 +38,12 @@ export function applyOverrides(settings: Settings, overrides: Overrides): Settin
   const result = { ...overlay(settings, simple), defaultProvider, budget: { ...settings.budget, ...budget } };
   const namesEndpoint = (baseUrl ?? api ?? apiKeyEnv) !== undefined;
   const chosen = known.get(defaultProvider);
-  if ((model === undefined && !namesEndpoint) || !chosen) return result;
+  if ((model === undefined && !namesEndpoint && !price) || !chosen) return result;
 
   if (chosen.type === 'spawn' || chosen.type === 'fork') {
-    const current = settings.models[chosen.model ?? 'default'];
-    const picked = chooseModel(settings.models, current, overrides);
+    const [only, another] = price && model === undefined ? Object.values(settings.models) : [];
+    const current = settings.models[chosen.model ?? 'default'] ?? (another ? undefined : only);
+    const picked = { ...chooseModel(settings.models, current, overrides), ...(price && { price }) };
     const models = {
       ...settings.models,
       ...(model && model in settings.models && { [model]: picked }),
@@ -55,5 +57,7 @@ export function applyOverrides(settings: Settings, overrides: Overrides): Settin
       `"${defaultProvider}" calls its own model, so --base-url, --api and --api-key-env do not apply to it.`,
     );
   }
-  return { ...result, providers: { ...settings.providers, [defaultProvider]: { ...chosen, model } } };
+  if (price && chosen.type === 'cluster') throw invalid('--price: A cluster goes by the prices of its workers.');
+  const changed = { ...chosen, model: model ?? chosen.model, ...(price && { price }) };
+  return { ...result, providers: { ...settings.providers, [defaultProvider]: changed } };
 }

@@ -10,11 +10,17 @@ const count = z.int().positive();
 const perMillion = z.number().nonnegative();
 const strings = z.record(z.string(), z.string());
 
-const price = strictObject({
+const rates = {
   input: perMillion,
   output: perMillion,
   cachedInput: perMillion.optional(),
   cacheWrite: perMillion.optional(),
+  cacheWrite1h: perMillion.optional(),
+};
+
+export const priceSchema = strictObject({
+  ...rates,
+  longContext: z.array(strictObject({ above: count, ...rates })).optional(),
 });
 
 export const modelSchema = strictObject({
@@ -27,7 +33,7 @@ export const modelSchema = strictObject({
   effort: effortSchema.optional(),
   /** For `ai-sdk`: the provider's package, or a module of the user's. */
   package: name.optional(),
-  price: price.optional(),
+  price: priceSchema.optional(),
   maxOutputTokens: count.optional(),
   contextWindow: count.optional(),
   /** More fields for each request's body, such as `temperature`. */
@@ -54,7 +60,7 @@ const externalProvider = {
   env: strings.default({}),
   /** Variables of our environment that the agent gets besides its vendor's own. */
   passEnv: z.array(name).default([]),
-  price: price.optional(),
+  price: priceSchema.optional(),
   sandbox: z.literal('provider-managed').optional(),
 };
 

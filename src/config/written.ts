@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
+import type { Price } from '../contract/price.js';
 import { budgetSchema, effortSchema } from '../contract/request.js';
 import { duration, durationText } from '../contract/schema.js';
 import { plain } from './text.js';
@@ -30,4 +31,11 @@ export function readDollars(text: string): number {
   const amount = text.replace(/^\$\s*|\s*\$$/, '');
   if (/^\d*[.,]?\d+(e[-+]?\d+)?$/i.test(amount) && !GROUPED.test(amount)) return Number(amount.replace(',', '.'));
   throw invalid(`Expected dollars such as 0.50 or 1500, not ${JSON.stringify(text)}.`);
+}
+
+/** Dollars per million tokens of input and of output, as in `3,15`. */
+export function readPrice(text: string): Price {
+  const [, input, output] = /^\$?(\d*\.?\d+)\s*,\s*\$?(\d*\.?\d+)$/.exec(text) ?? [];
+  if (input && output) return { input: Number(input), output: Number(output) };
+  throw invalid(`Expected dollars per million input and output tokens, such as 3,15, not ${JSON.stringify(text)}.`);
 }

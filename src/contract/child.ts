@@ -2,9 +2,10 @@ import type { Budget } from './budget.js';
 import type { Json, JsonSchema } from './message.js';
 import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
+import type { Price } from './price.js';
 import type { SubagentStopReason } from './result.js';
 import type { ToolDefinition } from './tool.js';
-import type { Price, Usage } from './usage.js';
+import type { Usage } from './usage.js';
 
 /** What a provider settles about a child before it exists. It is stored, so it holds no key. */
 export interface ProviderPlan {

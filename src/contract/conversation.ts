@@ -9,6 +9,7 @@ import {
   textBlocks,
 } from './message.js';
 import { shorten } from './shortening.js';
+import type { ToolDefinition } from './tool.js';
 import { WeakCache } from './weak-cache.js';
 
 const UNANSWERED = 'The turn was stopped before this call returned. It may or may not have taken effect.';
@@ -29,6 +30,8 @@ export class Conversation {
   /** Where a new attempt at the latest turn starts from, once a summary has replaced that. */
   private turnStart: ConversationData | undefined;
   private turnIsOpen = false;
+  /** The last reply was accepted as the turn's answer. */
+  private isAccepted = false;
 
   constructor(readonly data: ConversationData = { messages: [], results: [], inherited: 0, task: 0 }) {}
 
@@ -70,6 +73,10 @@ export class Conversation {
         break;
       case 'reply':
         this.addReply(event.content);
+        this.isAccepted = false;
+        break;
+      case 'answered':
+        this.isAccepted = true;
         break;
       case 'tool-result':
         this.addResult(event.result);
@@ -82,8 +89,8 @@ export class Conversation {
         break;
       case 'fallback':
       case 'retry':
-        Object.assign(this.data, this.turnStart ?? this.untilTask());
-        this.turnStart = undefined;
+        if ('goesOn' in event) this.reopenLastStep(event.descriptor.profile.tools);
+        else this.restartTurn();
         this.turnIsOpen = true;
         break;
     }
@@ -124,6 +131,21 @@ export class Conversation {
     this.data.messages = [...kept, summary, ...messages.slice(replaces)];
     this.data.task = task < replaces ? 0 : task - replaces + 1;
     this.data.inherited = 0;
+  }
+
+  private restartTurn(): void {
+    Object.assign(this.data, this.turnStart ?? this.untilTask());
+    this.turnStart = undefined;
+  }
+
+  /** A reply that was cut off or refused is asked for again. So are children's results, since those children go on too. */
+  private reopenLastStep(tools: readonly ToolDefinition[]): void {
+    const { data } = this;
+    const last = data.messages.at(-1);
+    if (last?.role === 'tool') data.results = last.content;
+    if (last?.role === 'tool' || (this.answered && !this.isAccepted)) data.messages = data.messages.slice(0, -1);
+    data.results = data.results.filter((result) => !tools.some(({ name, waits }) => waits && name === result.name));
+    if (this.pending.length === 0) this.closeStep();
   }
 
   private untilTask(): ConversationData {

@@ -49,8 +49,8 @@ export type ChildEvent =
   | { type: 'stop'; kind: StopKind; cause: StopCause }
   /** The task starts again on the next provider of its route, with what is left of its budget. */
   | { type: 'fallback'; failed: Attempt }
-  /** The task starts again, with a whole budget. */
-  | { type: 'retry'; descriptor: Descriptor }
+  /** A new attempt, with a whole budget. It starts again from the turn's input, unless it `goesOn` from its last step. */
+  | { type: 'retry'; descriptor: Descriptor; goesOn?: true }
   | { type: 'result'; result: SubagentResult };
 
 /** `seq` counts a child's events from 0, and `at` is milliseconds since the epoch. */

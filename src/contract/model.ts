@@ -52,3 +52,16 @@ export interface StatedSizes {
   input?: number;
   output?: number;
 }
+
+/** What a backend had produced when its reply was cut off. */
+export interface Produced {
+  /** An estimate of its text, its reasoning and the arguments of its calls. */
+  outputTokens: number;
+  /** It had begun to reason without showing that. */
+  isPartlyHidden: boolean;
+  /** What it had counted by then. */
+  counts?: TokenCounts;
+}
+
+/** How a reply came: piece by piece as it was made, or much of it at once. A short one shows neither. */
+export type Arrival = 'gradual' | 'burst';

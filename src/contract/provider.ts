@@ -1,9 +1,11 @@
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
+import type { Uncounted } from './density.js';
 import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
-import type { Effort, ModelFailure, Reply } from './model.js';
+import type { Arrival, Effort, ModelFailure, Produced, Reply } from './model.js';
 import type { Policy } from './policy.js';
+import type { Price } from './price.js';
 import type { ToSubmitter, ToWorker } from './remote.js';
 import type { Artifact, StopCause } from './result.js';
 import type { TokenCounts } from './usage.js';
@@ -88,6 +90,10 @@ export type ProviderEvent =
   | { type: 'restart' }
   /** Adds to what was used. A step that ends with none is estimated. */
   | ({ type: 'usage' } & TokenCounts)
+  /** The model has written this much more that is not text: reasoning, or the arguments of a call. */
+  | { type: 'writing'; tokens: number }
+  /** The price from here on, in place of the plan's, where the model is known only once it runs. */
+  | { type: 'price'; price: Price }
   | ToolCall
   | { type: 'tool-result'; result: ToolResult }
   | { type: 'print'; text: string }
@@ -150,6 +156,10 @@ export interface StepRequest {
   /** Steps with the same backend share a rate limit. */
   backend: string;
   inputTokens: number;
+  /** The part of `inputTokens` that is only an estimate. More is reserved for it. */
+  uncounted?: Uncounted;
+  /** Nothing says that the model hides output, and the provider keeps to a step's `growsFrom`. */
+  showsOutput?: boolean;
   outputLimit: number;
   /** Where a cap cannot bear `outputLimit` for every child at once, the step takes its share, but at least this. */
   likelyOutput?: number;
@@ -163,7 +173,15 @@ export interface Step {
   readonly isShare: boolean;
   /** Reports and notices that join this step, as one more user message. */
   readonly input: InputBlock[] | undefined;
-  finish(reply: Reply): void;
+  /** A token or cost cap covers it. */
+  readonly isCapped: boolean;
+  /** Present if only this much output is reserved so far. The reply must be hung up on if it passes what `grow` gives. */
+  readonly growsFrom: number | undefined;
+  /** Reserves for up to this much output, and gives how much is reserved then. */
+  grow(outputTokens: number): number;
+  /** Tells what the backend had produced, before a step fails or its turn is stopped. */
+  cutOff(produced: Produced): void;
+  finish(reply: Reply, arrival?: Arrival): void;
   /** In place of `finish`, for a reply that is not part of the conversation, such as a summary. */
   spent(usage: TokenCounts): void;
   /** Gives the turn's outcome, or nothing if the step should be reserved and tried again. */

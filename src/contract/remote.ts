@@ -1,9 +1,11 @@
 // A cluster worker runs a child and its whole subtree for the submitter, which is the runtime that owns the run. The
 // worker stores nothing: it sends each event to the submitter, and treats it as stored once the submitter says so.
+import type { Uncounted } from './density.js';
 import type { Progress } from './events.js';
 import type { ChildEvent, LoggedEvent, Mail, StopKind } from './log.js';
+import type { Price } from './price.js';
 import type { StopCause } from './result.js';
-import type { Amount, Price } from './usage.js';
+import type { Amount, TokenCounts } from './usage.js';
 
 /** All that a worker starts from. It names models, providers and folders, and holds no key and no code. */
 export interface Snapshot {
@@ -23,6 +25,8 @@ export interface Cap {
 
 export interface StepSize {
   inputTokens: number;
+  uncounted?: Uncounted;
+  showsOutput?: boolean;
   outputLimit: number;
   /** If the step gets only its share of a cap, that share is at least this. */
   likelyOutput: number;
@@ -43,8 +47,9 @@ export type ToSubmitter =
   | { type: 'event'; id: string; event: ChildEvent; inherit?: 'turns' | 'steps' }
   | { type: 'progress'; id: string; progress: Progress }
   | { type: 'flush'; key: number }
-  | ({ type: 'lease'; key: number; id: string } & StepSize)
-  | { type: 'release'; key: number }
+  | ({ type: 'lease'; key: number; id: string; model: string } & StepSize)
+  /** With `usage`, the backend has served the step. */
+  | { type: 'release'; key: number; usage?: TokenCounts }
   | { type: 'keep-back'; id: string; amount: Amount }
   | { type: 'refused'; diagnostic: string };
 

@@ -76,7 +76,7 @@ export interface SubagentResult<Structured = unknown> {
   artifacts: Artifact[];
   diagnostic: string | null;
   durationMs: number;
-  /** The child's own, in this turn. */
+  /** The child's own, in all attempts at this turn. */
   usage: Usage;
   /** With its descendants'. */
   treeUsage: Usage;

@@ -53,8 +53,10 @@ export interface RunLimits {
 }
 
 export interface ResumeOptions extends RunLimits {
-  /** Top-level tasks that ended in one of these ways start again. */
+  /** Top-level tasks that ended in one of these ways get a new attempt, which goes on from their logs. */
   retry?: SubagentStopReason[];
+  /** They begin afresh instead, from a clean worktree too. */
+  restart?: boolean;
   /** Laid over the budgets of the tasks that are retried. */
   budget?: BudgetInput;
 }
@@ -79,7 +81,7 @@ export interface Runtime extends Starter {
   /** Stops a child or a run and everything under it for good, and resolves once they have ended. */
   kill(id: string): Promise<void>;
   /** Starts a new attempt at one top-level task that failed, and resolves once that is stored. */
-  retry(id: string, options?: { budget?: BudgetInput }): Promise<void>;
+  retry(id: string, options?: Pick<ResumeOptions, 'budget' | 'restart'>): Promise<void>;
 
   /** Checks a task, and throws what `start` would throw. */
   plan(task: Task): TaskPlan;

@@ -1,3 +1,5 @@
+import { type Price, priceOfTier, ratesFor } from './price.js';
+
 export interface Usage {
   steps: number;
   /** All input, cached or not. */
@@ -17,6 +19,12 @@ export interface TokenCounts {
   cachedTokens?: number;
   /** The part of the input that was written to the vendor's cache. */
   cacheWriteTokens?: number;
+  /** The part of those writes that is kept for an hour. */
+  cacheWrite1hTokens?: number;
+  /** The tier that served the call, such as `priority`. */
+  serviceTier?: string;
+  /** Where these counts are not one whole request's: that request's input, which decides whether it is a long one. */
+  requestTokens?: number;
   /** Dollars, where the backend knows better than a price list. */
   cost?: number;
   estimated?: boolean;
@@ -25,14 +33,6 @@ export interface TokenCounts {
 export interface Amount {
   tokens: number;
   cost: number;
-}
-
-/** Dollars per million tokens. Cache reads and writes cost as input does, unless they have a price of their own. */
-export interface Price {
-  input: number;
-  output: number;
-  cachedInput?: number;
-  cacheWrite?: number;
 }
 
 export const NO_USAGE: Usage = Object.freeze({
@@ -71,10 +71,12 @@ export function subtractUsage(a: Usage, { steps, inputTokens, outputTokens, cach
 
 export function costOf(counts: TokenCounts, price: Price | undefined): number {
   if (!price) return 0;
-  const { inputTokens, outputTokens, cachedTokens = 0, cacheWriteTokens = 0 } = counts;
-  const { input, output, cachedInput = input, cacheWrite = input } = price;
+  const { inputTokens, outputTokens, cachedTokens = 0, cacheWriteTokens = 0, cacheWrite1hTokens = 0 } = counts;
+  const rates = ratesFor(priceOfTier(price, counts.serviceTier), counts.requestTokens ?? inputTokens);
+  const { input, output, cachedInput = input, cacheWrite = input, cacheWrite1h = cacheWrite } = rates;
   const fresh = inputTokens - cachedTokens - cacheWriteTokens;
-  return (fresh * input + cachedTokens * cachedInput + cacheWriteTokens * cacheWrite + outputTokens * output) / 1e6;
+  const written = (cacheWriteTokens - cacheWrite1hTokens) * cacheWrite + cacheWrite1hTokens * cacheWrite1h;
+  return (fresh * input + cachedTokens * cachedInput + written + outputTokens * output) / 1e6;
 }
 
 export function toUsage(
@@ -83,7 +85,8 @@ export function toUsage(
   steps: number,
   charged: Usage = NO_USAGE,
 ): Usage {
-  const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price), estimated = false } = counts;
+  const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price) } = counts;
+  const isPriceGuessed = counts.cost === undefined && price && priceOfTier(price, counts.serviceTier).estimated;
   // A negative count corrects what was `charged` before. It may not go below that, or it would raise every cap above.
   return {
     steps,
@@ -91,6 +94,6 @@ export function toUsage(
     outputTokens: Math.max(0 - charged.outputTokens, outputTokens),
     cachedTokens,
     cost: Math.max(0 - charged.cost, cost),
-    estimated,
+    estimated: Boolean(counts.estimated || isPriceGuessed),
   };
 }

@@ -29,7 +29,7 @@ const INPUTS = {
   history: strictObject({ from: place, limit }),
   events: strictObject({ run: z.string().optional(), after: place }),
   prompt: strictObject({ message: promptSchema }),
-  retry: strictObject({ budget: budgetSchema.optional() }),
+  retry: strictObject({ budget: budgetSchema.optional(), restart: z.boolean().optional() }),
 };
 
 const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {

@@ -4,6 +4,7 @@ import type { InputBlock, Json, Message, ReplyBlock } from '../contract/message.
 import type { Reply } from '../contract/model.js';
 import { callOptions } from './ai-sdk-options.js';
 import { loadModel, type SdkModel } from './ai-sdk-package.js';
+import { surchargesOf } from './anthropic-usage.js';
 import {
   CUT_SHORT,
   classified,
@@ -85,11 +86,20 @@ async function readReply(
 ): Promise<Reply> {
   const content: ReplyBlock[] = [];
   const opaque = (metadata: object = {}): Json => ({ [author]: metadata as Json });
-  let chars = 0;
+  const streamedCalls = new Set<string>();
+  let written = '';
+  call.onBegin?.(() => ({
+    written,
+    reasonsUnseen: content.some((block) => block.type === 'reasoning' && !block.text),
+  }));
   for await (const part of stream) {
     const last = content.at(-1);
-    if ('delta' in part) chars += part.delta.length;
-    if (chars > MAX_REPLY_CHARS) throw new ModelError(TOO_LARGE);
+    if ('delta' in part) written += part.delta;
+    // Some packages give a call only once it is whole.
+    else if (part.type === 'tool-call' && !streamedCalls.has(part.toolCallId)) written += part.input;
+    else if (part.type === 'tool-input-start') streamedCalls.add(part.id);
+    if (written.length > MAX_REPLY_CHARS) throw new ModelError(TOO_LARGE);
+    call.onData?.();
     progress.hasEvents ||= part.type !== 'stream-start' && part.type !== 'error';
     progress.hasContent ||= /^(text|reasoning|tool)-/.test(part.type);
     switch (part.type) {
@@ -123,25 +133,27 @@ async function readReply(
         const { unified, raw } = part.finishReason;
         const why = refusalReason(fieldsOf(part.providerMetadata?.anthropic).stopDetails);
         if (unified === 'other' && !raw) throw new ModelError(CUT_SHORT);
-        return toReply(
-          content,
-          unified === 'other' ? `${raw}` : mostExactReason(unified, raw),
-          toCounts(part.usage),
-          why,
-        );
+        return toReply(content, unified === 'other' ? `${raw}` : mostExactReason(unified, raw), toCounts(part), why);
       }
     }
   }
   throw new ModelError(CUT_SHORT);
 }
 
-function toCounts({ inputTokens: input, outputTokens: output }: Sdk.LanguageModelV3Usage): Reply['usage'] {
+function toCounts({
+  usage,
+  providerMetadata = {},
+}: Sdk.LanguageModelV3StreamPart & { type: 'finish' }): Reply['usage'] {
+  const { inputTokens: input, outputTokens: output } = usage;
+  const serviceTier = Object.values(providerMetadata).find((each) => each?.serviceTier)?.serviceTier;
   if (!input.total && !output.total) return undefined;
   return {
     inputTokens: input.total ?? 0,
     outputTokens: output.total ?? 0,
     cachedTokens: input.cacheRead ?? 0,
     cacheWriteTokens: input.cacheWrite ?? 0,
+    ...(typeof serviceTier === 'string' && { serviceTier }),
+    ...surchargesOf(fieldsOf(providerMetadata.anthropic?.usage)),
   };
 }
 

@@ -2,12 +2,12 @@ import type * as Anthropic from '@anthropic-ai/sdk/resources/messages';
 import type { ErrorResponse } from '@anthropic-ai/sdk/resources/shared';
 import { callsOf, type ReplyBlock } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
-import type { TokenCounts } from '../contract/usage.js';
+import { type TokenCounts, tokensOf } from '../contract/usage.js';
+import { type ClaudeUsage, countsOfClaude } from './anthropic-usage.js';
 import { streamFailure } from './failure.js';
 import { refusalReason, toReply } from './finish.js';
 import { isObject } from './history.js';
-import type { ReplyReader } from './model.js';
-import { ModelError } from './model.js';
+import { ModelError, type PartialReply, type ReplyReader, writtenIn } from './model.js';
 
 export class AnthropicReader implements ReplyReader {
   done = false;
@@ -15,7 +15,7 @@ export class AnthropicReader implements ReplyReader {
   private readonly blocks = new Map<number, ReplyBlock>();
   /** What a call began with, which counts unless its arguments are then streamed. */
   private readonly inputs = new Map<ReplyBlock, string>();
-  private readonly usage = { fresh: 0, read: 0, written: 0, output: 0 };
+  private readonly usage: ClaudeUsage = {};
   private reason: string | undefined;
   private details: Anthropic.RefusalStopDetails | null | undefined;
 
@@ -48,6 +48,12 @@ export class AnthropicReader implements ReplyReader {
         if (/error$/.test(event.type)) throw new ModelError(streamFailure(event));
     }
     return '';
+  }
+
+  soFar(): PartialReply {
+    const blocks = [...this.blocks.values()];
+    const reasonsUnseen = blocks.some((block) => block.type === 'reasoning' && !block.text);
+    return { written: writtenIn(blocks), reasonsUnseen, counts: this.counts() };
   }
 
   reply(): Reply | undefined {
@@ -93,18 +99,12 @@ export class AnthropicReader implements ReplyReader {
   }
 
   /** Each figure is a total so far, and may be left out of a later event. */
-  private count(usage: Anthropic.Usage | Anthropic.MessageDeltaUsage | undefined): void {
-    const known = this.usage;
-    known.fresh = usage?.input_tokens || known.fresh;
-    known.read = usage?.cache_read_input_tokens || known.read;
-    known.written = usage?.cache_creation_input_tokens || known.written;
-    known.output = usage?.output_tokens || known.output;
+  private count(usage: object | undefined): void {
+    for (const [name, value] of Object.entries(usage ?? {})) if (value) Object.assign(this.usage, { [name]: value });
   }
 
   private counts(): TokenCounts | undefined {
-    const { fresh, read, written, output } = this.usage;
-    const inputTokens = fresh + read + written;
-    if (inputTokens + output === 0) return undefined;
-    return { inputTokens, outputTokens: output, cachedTokens: read, cacheWriteTokens: written };
+    const counts = countsOfClaude(this.usage);
+    return tokensOf(counts) > 0 ? counts : undefined;
   }
 }

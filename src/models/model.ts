@@ -1,6 +1,8 @@
-import type { Message } from '../contract/message.js';
+import { textIn } from '../contract/density.js';
+import type { Message, ReplyBlock } from '../contract/message.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { ToolDefinition } from '../contract/tool.js';
+import type { TokenCounts } from '../contract/usage.js';
 
 /** What every request of a child begins with. Many children share one, and so one `Model`. */
 export interface Preamble {
@@ -17,6 +19,19 @@ export interface ModelCall {
   outputLimit: number | undefined;
   signal: AbortSignal;
   onText(text: string): void;
+  /** Is given the way to look at the reply before it is whole. */
+  onBegin?(soFar: () => PartialReply): void;
+  /** More of the reply may have come. */
+  onData?(): void;
+}
+
+export interface PartialReply {
+  /** Its text, its reasoning and its calls, run together. */
+  written: string;
+  /** The model has begun to reason, and shows none of that, or only a summary. */
+  reasonsUnseen: boolean;
+  /** What the backend has counted so far. */
+  counts?: TokenCounts;
 }
 
 /** Makes one streamed request, with no retry. It rejects with a `ModelError`, or with anything once aborted. */
@@ -64,6 +79,7 @@ export interface ReplyReader {
   readonly done: boolean;
   /** The model has begun to write, be it text, reasoning or a call. */
   readonly hasContent: boolean;
+  soFar(): PartialReply;
   /** Nothing until the backend has said why the reply ends. Throws a `ModelError` if it broke off. */
   reply(): Reply | undefined;
 }
@@ -74,3 +90,7 @@ export function endpoint(base: string, path: (basePath: string) => string): URL 
   url.pathname = path(url.pathname.replace(/\/+$/, ''));
   return url;
 }
+
+/** With `+` and not `join`, since that copies nothing, and the length is asked for again and again. */
+export const writtenIn = (blocks: ReplyBlock[]): string =>
+  blocks.reduce((written, block) => written + textIn(block), '');

@@ -6,8 +6,7 @@ import type { TokenCounts } from '../contract/usage.js';
 import { streamFailure } from './failure.js';
 import { isGoodFinish, mostExactReason, toReply } from './finish.js';
 import type { JsonObject } from './history.js';
-import type { ReplyReader } from './model.js';
-import { ModelError } from './model.js';
+import { ModelError, type PartialReply, type ReplyReader, writtenIn } from './model.js';
 
 // OpenAI's types, with what compatible servers add to them.
 type CallDelta = Partial<ChatCompletionChunk.Choice.Delta.ToolCall> & { extra_content?: Json };
@@ -24,6 +23,7 @@ interface Delta extends Pick<ChatCompletionChunk.Choice.Delta, 'refusal'> {
 interface Chunk {
   choices?: { delta?: Delta; finish_reason?: string | null; native_finish_reason?: string | null; error?: Json }[];
   usage?: Usage | null;
+  service_tier?: string | null;
   error?: Json;
 }
 
@@ -38,6 +38,7 @@ export class OpenAiReader implements ReplyReader {
   private refused = false;
   private reason: string | undefined;
   private usage: Usage | undefined;
+  private serviceTier: string | undefined;
 
   constructor(
     private readonly author: string,
@@ -58,6 +59,7 @@ export class OpenAiReader implements ReplyReader {
     const error = chunk.error ?? choice?.error;
     if (error) throw new ModelError(streamFailure(error));
     if (chunk.usage) this.usage = chunk.usage;
+    if (chunk.service_tier) this.serviceTier = chunk.service_tier;
     const reason = choice?.finish_reason;
     // Some servers follow the true reason with a `stop`.
     if (reason && (!this.reason || isGoodFinish(this.reason))) {
@@ -66,6 +68,14 @@ export class OpenAiReader implements ReplyReader {
     const text = choice?.delta ? this.readDelta(choice.delta) : '';
     this.text += text;
     return text;
+  }
+
+  soFar(): PartialReply {
+    const { text, reasoning, details, calls } = this;
+    const reasoned = reasoning || details.reduce((all, detail) => all + (detail.text ?? ''), '');
+    const written = text + reasoned + writtenIn(calls.map(({ call }) => call));
+    const reasonsUnseen = details.some(({ type }) => type !== 'reasoning.text');
+    return { written, reasonsUnseen, counts: this.counts() };
   }
 
   reply(): Reply | undefined {
@@ -131,6 +141,7 @@ export class OpenAiReader implements ReplyReader {
       outputTokens: Math.max(usage.completion_tokens || 0, (usage.total_tokens || 0) - inputTokens),
       cachedTokens: details?.cached_tokens || usage.prompt_cache_hit_tokens || 0,
       cacheWriteTokens: details?.cache_write_tokens || 0,
+      ...(this.serviceTier && { serviceTier: this.serviceTier }),
       ...(this.takesCost && typeof usage.cost === 'number' && { cost: usage.cost }),
     };
   }

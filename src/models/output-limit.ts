@@ -13,6 +13,13 @@ export function requiredOutputLimit({ api, model }: ModelConfig): number | undef
   return api === 'anthropic' ? traitsOf(model).outputLimit : undefined;
 }
 
+/** Whether the model is given a number of tokens to think for, which must be less than its limit. */
+export function thinksByBudget({ api, model, effort, options = {} }: ModelConfig): boolean {
+  if (/budget_?tokens/i.test(JSON.stringify(options))) return true;
+  const isClaudes = api === 'anthropic' || (api === 'ai-sdk' && model.includes('claude'));
+  return isClaudes && (effort ?? 'none') !== 'none' && traitsOf(model).thinking === 'budget';
+}
+
 /** The user's options without a limit, since each call brings its own. */
 export function optionsWithoutLimit({ options = {} }: ModelConfig): JsonObject {
   return Object.fromEntries(Object.entries(options).filter(([name]) => !NAMES.includes(name)));

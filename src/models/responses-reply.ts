@@ -4,8 +4,7 @@ import type { Reply } from '../contract/model.js';
 import type { TokenCounts } from '../contract/usage.js';
 import { streamFailure } from './failure.js';
 import { toReply } from './finish.js';
-import type { ReplyReader } from './model.js';
-import { ModelError } from './model.js';
+import { ModelError, type PartialReply, type ReplyReader, writtenIn } from './model.js';
 
 /** Servers send an error's fields in the event itself, as the specification says, or under `error`. */
 type Event = Responses.ResponseStreamEvent & { error?: Json };
@@ -16,6 +15,9 @@ export class ResponsesReader implements ReplyReader {
   hasContent = false;
   private readonly content: ReplyBlock[] = [];
   private text = '';
+  /** The reasoning or the arguments of an item that is not yet done. */
+  private unfinished = '';
+  private reasoning: 'shown' | 'unseen' | undefined;
   private refused = false;
   private ending: { reason: string; usage: TokenCounts | undefined } | undefined;
 
@@ -36,8 +38,16 @@ export class ResponsesReader implements ReplyReader {
         this.refused ||= event.type === 'response.refusal.delta';
         this.text += event.delta;
         return event.delta;
+      case 'response.reasoning_text.delta':
+      case 'response.reasoning_summary_text.delta':
+      case 'response.function_call_arguments.delta':
+        this.hasContent = true;
+        if (event.type === 'response.reasoning_text.delta') this.reasoning = 'shown';
+        this.unfinished += event.delta;
+        return '';
       case 'response.output_item.added':
         this.hasContent = true;
+        if (event.item?.type === 'reasoning') this.reasoning ??= 'unseen';
         return '';
       case 'response.output_item.done':
         return this.add(event.item);
@@ -52,6 +62,11 @@ export class ResponsesReader implements ReplyReader {
     }
   }
 
+  soFar(): PartialReply {
+    const written = writtenIn(this.content) + this.text + this.unfinished;
+    return { written, reasonsUnseen: this.reasoning === 'unseen', counts: this.ending?.usage };
+  }
+
   reply(): Reply | undefined {
     if (!this.ending) return undefined;
     const content = [...this.content];
@@ -63,6 +78,7 @@ export class ResponsesReader implements ReplyReader {
 
   private add(item: Responses.ResponseOutputItem): string {
     this.hasContent = true;
+    this.unfinished = '';
     if (item.type === 'function_call') {
       this.content.push({
         type: 'tool-call',
@@ -95,7 +111,7 @@ export class ResponsesReader implements ReplyReader {
 
   private end(response: Responses.Response, implied: Responses.ResponseStatus): string {
     const { output, error, incomplete_details } = response;
-    const usage = this.counts(response.usage);
+    const usage = this.counts(response.usage, response.service_tier);
     if (error) throw new ModelError({ ...streamFailure(error), ...(usage && { usage, billed: true }) });
     const isUnfinished = output?.some((item) => item.type === 'message' && item.status === 'incomplete');
     const status = implied !== 'completed' ? implied : isUnfinished ? 'incomplete' : (response.status ?? implied);
@@ -109,13 +125,14 @@ export class ResponsesReader implements ReplyReader {
     return (missed ?? []).map((item) => this.add(item)).join('');
   }
 
-  private counts(usage: Usage | undefined): TokenCounts | undefined {
+  private counts(usage: Usage | undefined, serviceTier: string | null | undefined): TokenCounts | undefined {
     if (!usage?.input_tokens && !usage?.output_tokens) return undefined;
     return {
       inputTokens: usage.input_tokens || 0,
       outputTokens: usage.output_tokens || 0,
       cachedTokens: usage.input_tokens_details?.cached_tokens || 0,
       cacheWriteTokens: usage.input_tokens_details?.cache_write_tokens || 0,
+      ...(serviceTier && { serviceTier }),
       ...(this.takesCost && typeof usage.cost === 'number' && { cost: usage.cost }),
     };
   }

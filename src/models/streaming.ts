@@ -61,6 +61,7 @@ class StreamedResponse implements Dispatcher.DispatchHandler {
     private readonly describeBreak: (error: Error) => ModelFailure,
   ) {
     call.signal.addEventListener('abort', this.onAbort);
+    call.onBegin?.(() => reader.soFar());
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -117,6 +118,7 @@ class StreamedResponse implements Dispatcher.DispatchHandler {
     this.chars += text.length;
     if (this.chars > MAX_REPLY_CHARS || this.bytes > MAX_STREAM_BYTES) failure = TOO_LARGE;
     else if (text) this.call.onText(text);
+    this.call.onData?.();
 
     if (failure) this.fail(failure);
     else if (this.reader.done) this.end(CUT_SHORT);

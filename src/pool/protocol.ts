@@ -3,7 +3,7 @@
 import type { ModelConfig } from '../config/schema.js';
 import type { ConversationData } from '../contract/conversation.js';
 import type { Json, Message, ToolCall, ToolResult } from '../contract/message.js';
-import type { ModelFailure, Reply } from '../contract/model.js';
+import type { Arrival, ModelFailure, Produced, Reply } from '../contract/model.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { ProviderEvent, Step, StepRequest } from '../contract/provider.js';
 import type { ToolDefinition } from '../contract/tool.js';
@@ -57,19 +57,22 @@ export type Assignment = {
 
 export type AssignmentEnd =
   | { type: 'answered' }
-  | { type: 'stopped' }
+  /** `notBegun`: the open calls, if no thread was running any. */
+  | { type: 'stopped'; notBegun?: ToolCall[] }
   | { type: 'described'; tools: ToolDefinition[] }
   /** The values are the turn's stop reason. */
   | { type: 'crashed' | 'error'; cause: string }
   /** Its host is gone through no proven fault of its own. A suspect was inside a tool at the time. */
   | { type: 'lost'; cause: string; suspect: boolean };
 
-export type StepSize = Pick<StepRequest, 'inputTokens' | 'outputLimit' | 'likelyOutput'>;
-export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'input'>;
+export type StepSize = Pick<StepRequest, 'inputTokens' | 'uncounted' | 'showsOutput' | 'outputLimit' | 'likelyOutput'>;
+export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'isCapped' | 'growsFrom' | 'input'>;
 
 /** What a turn asks the supervisor, one at a time, and the answer that it then waits for. */
 export interface Questions {
   reserve: { asks: StepSize; answer: Grant };
+  /** Answered with how much output is reserved now. */
+  grow: { asks: { outputTokens: number }; answer: number };
   /** Answered once the last reply is stored. */
   stored: { asks: object; answer: null };
   /** Runs the calls, unless they have been started already. Their results are in the log by the time of the answer. */
@@ -81,7 +84,8 @@ export type Answer = Questions[keyof Questions]['answer'];
 
 export type FromAssignment =
   | Question
-  | { type: 'reply'; reply: Reply }
+  | { type: 'reply'; reply: Reply; arrival?: Arrival }
+  | { type: 'cut-off'; produced: Produced }
   | { type: 'spent'; usage: TokenCounts }
   | { type: 'failure'; failure: ModelFailure }
   | { type: 'start'; calls: ToolCall[] }

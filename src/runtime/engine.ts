@@ -44,7 +44,7 @@ export function createEngine(
   { store, events, source, worktrees, joinCaps }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, redact, clock }, source);
-  const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere);
+  const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere, clock);
 
   const mailer = new Mailer(lifecycle, registry, wakePolicy);
   const announcer = new Announcer(events, log);

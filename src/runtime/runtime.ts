@@ -10,6 +10,7 @@ import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
 import { spentByForks } from '../store/spending.js';
 import { Store } from '../store/store.js';
+import { capHoldups } from './child/budget.js';
 import { emptyResult } from './child/results.js';
 import type { RunState } from './child/run-state.js';
 import { AttachedClient } from './clients/client.js';
@@ -27,6 +28,7 @@ import { Backlog } from './run/backlog.js';
 import { fanOut } from './run/fan-out.js';
 import { Forks } from './run/forks.js';
 import { Ownership } from './run/ownership.js';
+import { Retries } from './run/retries.js';
 import { Runs } from './run/runs.js';
 import { TaskStarter } from './run/starter.js';
 import { closing } from './tree/lifecycle.js';
@@ -42,14 +44,15 @@ export function runtimeOf(shared: SharedParts): Runtime {
     beforeOpening: () => draining.throwIfAborted(),
     onFailure(error) {
       log('error', 'The store has failed, so all children are suspended', { cause: error.message });
-      lifecycle.halt('suspend', error);
+      lifecycle.halt('suspend at once', error);
     },
   });
+  const worktrees = branchWorktrees(workspace, (child) => worksHere(child, registry));
   const engine = createEngine(shared, {
     store,
     events,
     source: { logs: () => store.read, run: (id) => runs.get(id), spentByForks: (id) => spentByForks(store.read, id) },
-    worktrees: branchWorktrees(workspace, (child) => worksHere(child, registry)),
+    worktrees,
     joinCaps: (child) => forks.joinCaps(child),
   });
   const { trees, lifecycle, mailer } = engine;
@@ -62,11 +65,13 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const runs: Runs = new Runs(store, ownership, config.runBudget, clock);
   const forks: Forks = new Forks(trees, runs, ownership, store);
   const runParts = { store, trees, runs, lifecycle };
-  const backlog = new Backlog({ ...runParts, slots, registry, log });
+  const backlog = new Backlog({ ...runParts, slots, registry });
+  const retries = new Retries({ ...runParts, registry, log, dropEdits: worktrees.dropEdits });
   const starter = new TaskStarter({ ...runParts, forks, planner, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots });
-  const work = (): Work => ({ concurrency: config.concurrency, holdups: shared.holdups() });
-  const commands = new Commands({ ...runParts, mailer, backlog, steering, work });
+  const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
+  const work = (): Work => ({ concurrency: config.concurrency, holdups: holdups() });
+  const commands = new Commands({ ...runParts, mailer, backlog, retries, steering, work });
   const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;
 
@@ -160,8 +165,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
     interrupt: async (id) => dispatcher.dispatch(await runOf(id), { type: 'interrupt', id }),
     kill,
 
-    async retry(id, { budget = {} } = {}) {
-      await dispatcher.dispatch(await runOf(id), { type: 'retry', id, budget: parse(budgetSchema, budget) });
+    async retry(id, { budget = {}, restart } = {}) {
+      await dispatcher.dispatch(await runOf(id), { type: 'retry', id, restart, budget: parse(budgetSchema, budget) });
     },
 
     plan(task) {
@@ -189,7 +194,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
 
     listChildren: async (id) => (await read(id)).childrenOf(id),
     listDescendants: async (id) => (await read(id)).descendantsOf(id),
-    holdups: shared.holdups,
+    holdups,
 
     registerProvider: (provider) => registry.register(provider),
     on: (name, listener, scope) => events.on(name, listener, scope?.parent),

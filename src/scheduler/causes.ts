@@ -2,7 +2,7 @@ import { formatDuration } from '../contract/budget.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { StopCause } from '../contract/result.js';
 import { oneLine } from '../contract/text.js';
-import type { Allowance } from './ledger.js';
+import type { Allowance } from './allowance.js';
 
 export const aborted = (diagnostic: string): StopCause => ({ stopReason: 'aborted', diagnostic });
 

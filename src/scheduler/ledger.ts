@@ -1,58 +1,41 @@
-import { unlessAborted } from '../contract/abort.js';
-import { Changes } from '../contract/deferred.js';
-import type { Cap, StepSize } from '../contract/remote.js';
-import { type Amount, costOf, type Price, tokensOf, type Usage } from '../contract/usage.js';
+import { onAbort } from '../contract/abort.js';
+import { deferred } from '../contract/deferred.js';
+import type { Price } from '../contract/price.js';
+import type { StepSize } from '../contract/remote.js';
+import { type Amount, tokensOf, type Usage } from '../contract/usage.js';
+import { Allowance, type WaitingStep } from './allowance.js';
+import type { Forecast, PastSteps, ServedStep } from './past-steps.js';
+import { costsIn, outputFrom, type Room, type StepCosts, UNSHARED, worstCase } from './shares.js';
 
 export const NOTHING: Amount = { tokens: 0, cost: 0 };
 export const amountOf = (usage: Usage): Amount => ({ tokens: tokensOf(usage), cost: usage.cost });
 
 /** A shorter reply would be of no use to anyone. */
 const MIN_OUTPUT_TOKENS = 16;
-
-/** One cap, and how much of it is spent and reserved. */
-export class Allowance implements Cap {
-  /** By steps in flight. */
-  reserved = 0;
-  /** By parents, for the step in which each will sum up its children's results. */
-  reservedForSummaries = 0;
-  /** How many children in mid-turn spend from it. */
-  spenders = 0;
-  readonly releases = new Changes();
-
-  constructor(
-    readonly unit: Cap['unit'],
-    public limit: number,
-    public spent: number,
-    readonly holder: Cap['holder'],
-  ) {}
-
-  setLimit(limit: number): void {
-    this.limit = limit;
-    this.releases.notify();
-  }
-
-  release(amount: number): void {
-    // Sums of dollars leave rounding errors, which would keep out a step that needs all that is left.
-    this.reserved = this.reserved - amount < 1e-9 ? 0 : this.reserved - amount;
-    this.releases.notify();
-  }
-}
-
-export function allowancesFor(caps: Partial<Amount>, spent: Amount, holder: Cap['holder']): Allowance[] {
-  return (['tokens', 'cost'] as const).flatMap((unit) => {
-    const limit = caps[unit];
-    return limit === undefined ? [] : new Allowance(unit, limit, spent[unit], holder);
-  });
-}
+/** The part of a cap that is left unspent, rather than spent on a reply that will probably be cut. */
+const REMAINDER = 0.05;
 
 export interface Reservation {
+  /** The limit to put on the reply. */
   outputTokens: number;
-  /** The allowance that lowered the output limit, if one did. */
+  /** The allowance that lowered that limit, if one did. */
   loweredBy: Allowance | undefined;
   /** It was lowered only to leave room for other children, so a step that needs more can have it. */
   isShare: boolean;
-  release(): void;
+  /** Present if less than the limit is reserved. Reserves up to this much output, and gives how much it has then. */
+  grow?(outputTokens: number): number;
+  release(served?: ServedStep): void;
 }
+
+export interface ReserveOptions {
+  past: PastSteps;
+  signal: AbortSignal;
+  /** Is handed the wait, if the step has to wait. */
+  wait?<T>(work: Promise<T>): Promise<T>;
+}
+
+/** A step beside one allowance, and how much of that it holds. */
+type Fit = Room & StepCosts & { allowance: Allowance; most: number; share: number; held: number };
 
 /** On a cluster worker: the caps that the submitter keeps. A step must fit those too. */
 export type RemoteCaps = Pick<Account, 'reserve' | 'reserveForSummary'>;
@@ -60,8 +43,9 @@ export type RemoteCaps = Pick<Account, 'reserve' | 'reserveForSummary'>;
 /** What one child spends from: its own allowances, its ancestors' and the run's, all at once. */
 export class Account {
   private forSummary = NOTHING;
-  /** What it has counted into each of its allowances, and will take out again. */
-  private readonly held = { tokens: 0, cost: 0, spenders: 0 };
+  private timesOpen = 0;
+  /** Reserves the step in flight against one more allowance. */
+  private coverStep: ((allowance: Allowance) => void) | undefined;
 
   constructor(
     public allowances: readonly Allowance[],
@@ -76,17 +60,17 @@ export class Account {
   /** Puts the child under one more cap, with what it has reserved so far. */
   add(allowance: Allowance): void {
     this.allowances = [...this.allowances, allowance];
-    allowance.reserved += this.held[allowance.unit];
     allowance.reservedForSummaries += this.forSummary[allowance.unit];
-    allowance.spenders += this.held.spenders;
+    allowance.spenders += this.timesOpen;
+    this.coverStep?.(allowance);
   }
 
   /** Counts the child among those that share each cap, until the returned function is called. */
   open(): () => void {
     for (const allowance of this.allowances) allowance.spenders++;
-    this.held.spenders++;
+    this.timesOpen++;
     return () => {
-      this.held.spenders--;
+      this.timesOpen--;
       for (const allowance of this.allowances) allowance.spenders--;
     };
   }
@@ -125,57 +109,108 @@ export class Account {
    * Reserves a step against every allowance. If the step would fit once other steps have finished, it waits for them.
    * If it would not, it gives the allowance that cannot pay. It gives nothing once `signal` aborts.
    */
-  async reserve(size: StepSize, signal: AbortSignal): Promise<Reservation | Allowance | undefined> {
-    while (!signal.aborted) {
-      const fitted = this.fit(size);
-      const { outputTokens, loweredBy } = fitted;
-      if (loweredBy && outputTokens < MIN_OUTPUT_TOKENS) return loweredBy;
-      const amount = worstCase(size.inputTokens, outputTokens, size.price);
-      const full = this.allowances.find(
-        (each) => each.reserved > 0 && this.left(each) - each.reserved < amount[each.unit],
-      );
-      if (full) {
-        await unlessAborted(full.releases.next(), signal);
-        continue;
-      }
-      for (const allowance of this.allowances) allowance.reserved += amount[allowance.unit];
-      for (const unit of ['tokens', 'cost'] as const) this.held[unit] += amount[unit];
-      const release = (): void => {
-        for (const unit of ['tokens', 'cost'] as const) this.held[unit] -= amount[unit];
-        for (const allowance of this.allowances) allowance.release(amount[allowance.unit]);
-      };
-      if (!this.remote) return { ...fitted, release };
-      const leased = await this.remote.reserve({ ...size, outputLimit: outputTokens }, signal);
-      if (leased && !(leased instanceof Allowance)) {
-        const both = (): void => {
-          release();
-          leased.release();
-        };
-        return { ...(leased.loweredBy ? leased : fitted), release: both };
-      }
-      release();
+  async reserve(asked: StepSize, options: ReserveOptions): Promise<Reservation | Allowance | undefined> {
+    // A lease is not grown, since a reply would outrun the way to the submitter and back.
+    const size = this.remote ? { ...asked, showsOutput: false } : asked;
+    const own = await this.reserveHere(size, options);
+    if (!this.remote || !own || own instanceof Allowance) return own;
+    const leased = await this.remote.reserve({ ...size, outputLimit: own.outputTokens }, options);
+    if (!leased || leased instanceof Allowance) {
+      own.release();
       return leased;
     }
-    return undefined;
+    const release = (served?: ServedStep): void => {
+      own.release(served);
+      leased.release(served);
+    };
+    return { ...(leased.loweredBy ? leased : own), release };
   }
 
-  private fit({ inputTokens, outputLimit, likelyOutput, price }: StepSize): Omit<Reservation, 'release'> {
-    const input = worstCase(inputTokens, 0, price);
-    const perOutput = worstCase(0, 1, price);
-    let fitted: Omit<Reservation, 'release'> = { outputTokens: outputLimit, loweredBy: undefined, isShare: false };
-    for (const allowance of this.allowances) {
-      const { unit, spenders } = allowance;
-      // If output is free, this divides by zero: Infinity if the input can be paid for, and -Infinity if not.
-      const outputFor = (amount: number): number => Math.floor((amount - input[unit]) / perOutput[unit]);
+  private reserveHere(
+    size: StepSize,
+    { past, signal, wait = (work) => work }: ReserveOptions,
+  ): Promise<Reservation | Allowance | undefined> | Reservation | Allowance | undefined {
+    if (signal.aborted) return undefined;
+    const queue = this.allowances.find(({ waiting }) => waiting.size > 0);
+    const first = queue ? { full: queue } : this.tryToReserve(size, past);
+    if (!('full' in first)) return first;
+
+    const settled = deferred<Reservation | Allowance | undefined>();
+    const step: WaitingStep = {
+      tryAgain: () => {
+        const tried = this.tryToReserve(size, past);
+        if ('full' in tried) return tried.full;
+        forget();
+        settled.resolve(tried);
+        return undefined;
+      },
+      why: () => whyItWaits(past.forecast(size)),
+    };
+    const forget = onAbort(signal, () => {
+      settled.resolve(undefined);
+      // Others that are being stopped together with it must not take its place.
+      for (const allowance of this.allowances)
+        if (allowance.waiting.delete(step)) queueMicrotask(() => allowance.admit());
+    });
+    first.full.waiting.add(step);
+    return wait(settled.promise);
+  }
+
+  private tryToReserve(size: StepSize, past: PastSteps): Reservation | Allowance | { full: Allowance } {
+    const forecast = past.forecast(size);
+    const fitTo = (allowance: Allowance): Fit => {
       const left = this.left(allowance);
-      // Only half is shared out. The rest is for the replies that need a second try.
-      const share = Math.max(likelyOutput, outputFor(left / 2 / (spenders || 1)));
-      // A reply that its share cuts is still paid for, so a share is used only if a second try could be twice as long.
-      const isShare = outputFor(left - input[unit]) >= 3 * share;
-      const outputTokens = isShare ? share : outputFor(left);
-      if (outputTokens < fitted.outputTokens) fitted = { outputTokens, loweredBy: allowance, isShare };
-    }
-    return fitted;
+      const costs = costsIn(allowance.unit, forecast, size.price);
+      const room = { left, free: left - allowance.reserved, spenders: allowance.spenders };
+      return { allowance, ...room, ...costs, ...outputFrom(room, costs, forecast, size), held: 0 };
+    };
+    const fits = this.allowances.map(fitTo);
+    const short = fits.find(({ allowance, left, most }) => {
+      const isRemainder = left <= allowance.limit * REMAINDER && this.forSummary === NOTHING;
+      return most < Math.min(size.outputLimit, Math.max(MIN_OUTPUT_TOKENS, isRemainder ? forecast.meanOutput : 0));
+    });
+    if (short) return short.allowance;
+
+    let reservedOutput = Math.min(size.outputLimit, ...fits.map(({ share }) => share));
+    // A step whose worst case is more than is left takes all of that, and so runs alone.
+    for (const fit of fits) fit.held = Math.min(fit.left, fit.worstInput + reservedOutput * fit.perOutput);
+    const full = fits.find(({ allowance, left, free, held }) => {
+      return allowance.reserved > 0 && free < held + (forecast.mayGrow ? left * UNSHARED : 0) - 1e-12;
+    });
+    if (full) return { full: full.allowance };
+    for (const { allowance, held } of fits) allowance.reserved += held;
+    this.coverStep = (allowance) => {
+      const fit = fitTo(allowance);
+      fit.held = fit.worstInput + reservedOutput * fit.perOutput;
+      allowance.reserved += fit.held;
+      fits.push(fit);
+    };
+
+    const most = Math.min(size.outputLimit, ...fits.map((fit) => fit.most));
+    const outputTokens = forecast.mayGrow ? most : reservedOutput;
+    const lowest = fits.find((fit) => outputTokens === (forecast.mayGrow ? fit.most : fit.share));
+    const grow = (wanted: number): number => {
+      const room = fits.map(({ allowance, perOutput }) => (this.left(allowance) - allowance.reserved) / perOutput);
+      const more = Math.max(0, Math.floor(Math.min(Math.min(wanted, most) - reservedOutput, ...room))) || 0;
+      for (const fit of fits) {
+        fit.held += more * fit.perOutput;
+        fit.allowance.reserved += more * fit.perOutput;
+      }
+      reservedOutput += more;
+      return reservedOutput;
+    };
+    return {
+      outputTokens,
+      loweredBy: outputTokens < size.outputLimit ? lowest?.allowance : undefined,
+      isShare: outputTokens < most,
+      ...(reservedOutput < outputTokens && { grow }),
+      release: (served?: ServedStep) => {
+        this.coverStep = undefined;
+        if (served) past.learn(size, served);
+        for (const { allowance, held } of fits) allowance.release(held);
+        for (const { allowance } of fits) allowance.admit();
+      },
+    };
   }
 
   private left({ limit, spent, reservedForSummaries, unit }: Allowance): number {
@@ -183,8 +218,9 @@ export class Account {
   }
 }
 
-/** Input may turn out to be written to the vendor's cache, which can cost more than plain input. */
-export function worstCase(inputTokens: number, outputTokens: number, price: Price | undefined): Amount {
-  const cacheWriteTokens = price && (price.cacheWrite ?? 0) > price.input ? inputTokens : 0;
-  return { tokens: inputTokens + outputTokens, cost: costOf({ inputTokens, outputTokens, cacheWriteTokens }, price) };
+function whyItWaits({ longOutput, mayGrow }: Forecast): string {
+  if (longOutput === undefined) return 'no reply has shown yet what a step costs';
+  return mayGrow
+    ? 'steps in flight may need what is left'
+    : 'output cannot be seen as it is made, so it is reserved in full';
 }

@@ -1,18 +1,24 @@
 import { sleep } from '../contract/abort.js';
 import type { Clock } from '../contract/clock.js';
+import { likelyTokens, textIn } from '../contract/density.js';
 import { estimateContent, estimateText } from '../contract/estimate.js';
 import type { Progress } from '../contract/events.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { Logger } from '../contract/logger.js';
 import { callsOf, type InputBlock, type ReplyBlock, type ToolCall, textBlocks, textOf } from '../contract/message.js';
-import type { ModelFailure, Reply } from '../contract/model.js';
+import type { Arrival, ModelFailure, Produced, Reply } from '../contract/model.js';
+import type { Price } from '../contract/price.js';
 import type { Step, StepRequest, TurnOutcome } from '../contract/provider.js';
+import type { StepSize } from '../contract/remote.js';
 import type { StopCause } from '../contract/result.js';
 import type { Redactor } from '../contract/text.js';
-import { type Price, type TokenCounts, toUsage, type Usage } from '../contract/usage.js';
+import { type Amount, type TokenCounts, toUsage, type Usage } from '../contract/usage.js';
+import { Allowance } from './allowance.js';
 import { modelFailed, outOfAllowance, outOfSteps, unfinished } from './causes.js';
-import { type Account, Allowance, amountOf, NOTHING, type Reservation } from './ledger.js';
+import { type Account, amountOf, NOTHING, type Reservation } from './ledger.js';
+import type { PastSteps, ServedStep } from './past-steps.js';
 import { backoff, type Permit, type RateGates } from './rate-gate.js';
+import { worstCase } from './shares.js';
 
 export interface MeteredChild {
   readonly id: string;
@@ -25,10 +31,14 @@ export interface MeteredChild {
 
 export interface MeteredTurn {
   readonly account: Account;
+  readonly past: PastSteps;
   readonly price: Price | undefined;
   readonly maxSteps: number;
   readonly signal: AbortSignal;
   fail(cause: StopCause): void;
+  /** Gives nothing if the child may spend `next` now. */
+  waitForEarlierTasks(next: Amount): Promise<void> | undefined;
+  waitForCap<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T>;
   /** Delivers the reports and notices that may join a step. */
   takeMail(): InputBlock[] | undefined;
   /** Called when a step has been paid for, before its reservation is released. */
@@ -48,9 +58,9 @@ interface OpenStep {
   inputTokens: number;
   /** Estimated from what was streamed. */
   outputTokens: number;
-  /** Whether the provider has reported usage for it. */
-  paid: boolean;
-  reserved?: { reservation: Reservation; permit: Permit };
+  /** What the provider has reported usage for. Some APIs count a reply's input as it begins, and its output as it ends. */
+  paid: 'nothing' | 'input' | 'all';
+  reserved?: { size: StepSize; reservation: Reservation; permit: Permit; produced?: Produced };
 }
 
 /**
@@ -58,6 +68,7 @@ interface OpenStep {
  * model calls asks first, with `reserve`. Any other tells afterwards, with `begin`, `toolCall` and `spend`.
  */
 export class Meter {
+  price: Price | undefined;
   /** Streamed, and not in the log yet. */
   private text = '';
   /** The end of `text`, which is not shown while it may be the start of a key. */
@@ -67,13 +78,14 @@ export class Meter {
   private step: OpenStep | undefined;
   private retries = 0;
   private retryDelayMs = 0;
-  private readonly closeAccount: () => void;
+  private closeAccount: () => void;
 
   constructor(
     private readonly child: MeteredChild,
     private readonly turn: MeteredTurn,
     private readonly parts: MeterParts,
   ) {
+    this.price = turn.price;
     this.closeAccount = turn.account.open();
   }
 
@@ -84,7 +96,7 @@ export class Meter {
   begin(): void {
     this.flush();
     if (!this.mayStep()) return;
-    this.step = { inputTokens: this.child.status.contextTokens, outputTokens: 0, paid: false };
+    this.step = { inputTokens: this.child.status.contextTokens, outputTokens: 0, paid: 'nothing' };
     this.charge({ inputTokens: 0, outputTokens: 0 }, 1);
     this.child.progress({ type: 'step' });
   }
@@ -95,6 +107,12 @@ export class Meter {
     this.text += text;
     this.show(this.withheld + text, this.parts.redact.settled(this.withheld + text));
     this.grow(estimateText(text));
+  }
+
+  /** Output that is not text. */
+  write(tokens: number): void {
+    if (!this.step) this.begin();
+    this.grow(tokens);
   }
 
   /** Takes the final answer that the provider returned, which may differ from what it streamed. */
@@ -122,39 +140,49 @@ export class Meter {
       throw new TypeError('A usage event needs inputTokens and outputTokens, as numbers.');
     }
     if (!this.step) this.begin();
-    if (this.step) this.step.paid = true;
+    if (this.step && this.step.paid !== 'all') this.step.paid = outputTokens > 1 ? 'all' : 'input';
     this.charge(counts, 0);
     this.stopIfShort(this.turn.account.short(NOTHING));
   }
 
   async reserve(request: StepRequest): Promise<Step | undefined> {
     const { child, turn } = this;
-    const { signal, price } = turn;
+    const { signal, past, account } = turn;
     // There is text left over only if the step's host died under it.
     this.restart();
     if (!this.mayStep()) return undefined;
     if (this.retryDelayMs > 0) await sleep(this.retryDelayMs, signal, this.parts.clock);
+    const isCapped = account.caps.length > 0;
+    if (isCapped) await this.waitForEarlierTasks(request);
     const input = turn.takeMail();
-    const inputTokens = request.inputTokens + estimateContent(input ?? []);
+    const size = this.sizeOf(request, estimateContent(input ?? []));
     // Whatever came before is stored first, so that a crash can cost no more than this one step.
     await child.stored;
 
     const gate = this.parts.gates.for(request.backend);
     const permit = gate.tryEnter() ?? (await turn.wait(gate.enter(signal)));
-    const { outputLimit, likelyOutput = outputLimit } = request;
-    const reservation = await turn.account.reserve({ inputTokens, outputLimit, likelyOutput, price }, signal);
+    const reservation = await account.reserve(size, {
+      past,
+      signal,
+      wait: (work) => turn.waitForCap(work, 'keeps its slot'),
+    });
     if (reservation instanceof Allowance) this.stopIfShort(reservation);
     else if (signal.aborted) reservation?.release();
     else if (reservation && permit) {
-      const step = { inputTokens, outputTokens: 0, paid: false, reserved: { reservation, permit } };
+      const reserved = { size, reservation, permit };
+      const step: Required<OpenStep> = { inputTokens: size.inputTokens, outputTokens: 0, paid: 'nothing', reserved };
       this.step = step;
       child.progress({ type: 'step' });
       return {
         input,
         outputLimit: reservation.loweredBy && reservation.outputTokens,
         isShare: reservation.isShare,
-        finish: (reply) => void (this.step === step && this.finish(step, reply)),
-        spent: (usage) => void (this.step === step && this.served(step, usage)),
+        isCapped,
+        growsFrom: reservation.grow && this.growReservation(reservation, 0),
+        grow: (outputTokens) => (this.step === step ? this.growReservation(reservation, outputTokens) : 0),
+        cutOff: (produced) => void Object.assign(reserved, { produced }),
+        finish: (reply, arrival) => void (this.step === step && this.finish(step, reply, arrival)),
+        spent: (usage) => void (this.step === step && this.spent(step, usage)),
         fail: (failure) => (this.step === step ? this.fail(step, failure, request.maxRetries) : modelFailed(failure)),
       };
     }
@@ -174,6 +202,38 @@ export class Meter {
     this.closeAccount();
   }
 
+  private sizeOf(request: StepRequest, mailTokens: number): StepSize {
+    const { inputTokens, uncounted, showsOutput, outputLimit, likelyOutput = outputLimit } = request;
+    return {
+      inputTokens: inputTokens + mailTokens,
+      uncounted: uncounted && { ...uncounted, tokens: uncounted.tokens + mailTokens },
+      showsOutput,
+      outputLimit,
+      likelyOutput,
+      price: this.price,
+    };
+  }
+
+  /** Meanwhile it holds no slot, which an earlier task's children may need, and counts for no share of a cap. */
+  private async waitForEarlierTasks(request: StepRequest): Promise<void> {
+    const { turn } = this;
+    const { likelyInput, meanOutput } = turn.past.forecast(this.sizeOf(request, 0));
+    const earlierTasks = turn.waitForEarlierTasks(worstCase(likelyInput, meanOutput, this.price));
+    if (!earlierTasks) return;
+    this.closeAccount();
+    this.closeAccount = () => {};
+    await turn.waitForCap(earlierTasks, 'gives up its slot');
+    if (!turn.signal.aborted) this.closeAccount = turn.account.open();
+  }
+
+  /** The provider's figures are estimates, and the reservation's are the backend's tokens. */
+  private growReservation({ grow, outputTokens: limit }: Reservation, outputTokens: number): number {
+    const rate = this.turn.past.worstOutputRate;
+    const reserved = grow?.(Math.ceil(outputTokens * rate)) ?? limit;
+    // The backend itself ends a reply at its limit.
+    return reserved >= limit ? Number.MAX_SAFE_INTEGER : Math.floor(reserved / rate);
+  }
+
   /** Records the text so far, and the tool calls that follow it. */
   private flush(...calls: ToolCall[]): void {
     const content = [...(this.text ? textBlocks(this.text) : []), ...calls];
@@ -182,15 +242,20 @@ export class Meter {
     this.grow(estimateContent(calls));
   }
 
-  private finish(step: Required<OpenStep>, reply: Reply): void {
+  private finish(step: Required<OpenStep>, reply: Reply, arrival: Arrival | undefined): void {
     const { redact } = this.parts;
     const { content, finish } = reply;
     const unshown = textOf(content).slice(this.text.length - this.withheld.length);
-    const estimate = { inputTokens: step.inputTokens, outputTokens: estimateContent(content), estimated: true };
-    const usage = toUsage(reply.usage ?? estimate, this.turn.price, 1);
+    const shownTokens = content.reduce((sum, block) => sum + likelyTokens(textIn(block)), 0);
+    const counts = reply.usage ?? {
+      inputTokens: this.turn.past.forecast(step.reserved.size).likelyInput,
+      outputTokens: shownTokens,
+      estimated: true,
+    };
+    const usage = toUsage(counts, this.price, 1);
     if (finish === 'stop') this.recordReply(content, unshown, usage);
     else this.recordReply(cutShort(content, redact), redact.cutOff(unshown), usage);
-    this.served(step);
+    this.served(step, { usage: counts, shownTokens, arrival });
     const cap = finish === 'length' && step.reserved.reservation.loweredBy;
     if (finish !== 'stop') this.turn.fail(cap ? outOfAllowance(cap, this.child.id) : unfinished(reply));
   }
@@ -203,12 +268,16 @@ export class Meter {
       this.child.progress({ type: 'tool-call', callId: call.id, name: call.name, arguments: call.arguments });
   }
 
-  private served({ reserved }: Required<OpenStep>, uncharged?: TokenCounts): void {
-    if (uncharged) this.charge(uncharged, 1);
+  private spent(step: Required<OpenStep>, usage: TokenCounts): void {
+    this.charge(usage, 1);
+    this.served(step, { usage });
+  }
+
+  private served({ reserved }: Required<OpenStep>, served: ServedStep): void {
     this.step = undefined;
     this.retries = this.retryDelayMs = 0;
     this.turn.afterStep();
-    reserved.reservation.release();
+    reserved.reservation.release(served);
     reserved.permit.served();
   }
 
@@ -216,8 +285,8 @@ export class Meter {
     const { reservation, permit } = step.reserved;
     const { kind, retryAfterMs, billed, usage, corrected, unanswered } = failure;
     this.step = undefined;
-    if (usage || billed) this.charge(usage ?? { ...step, estimated: true }, 0);
-    reservation.release();
+    if (usage || billed) this.charge(usage ?? this.unpaid(step), 0);
+    reservation.release(usage && { usage, wasCut: usage.outputTokens >= reservation.outputTokens });
     this.child.progress({ type: 'step-failed', kind });
     this.restart();
 
@@ -247,22 +316,35 @@ export class Meter {
     if (!step) return;
     this.step = undefined;
     // A step that will be made again after a suspension or a crash is paid for, but does not count against maxSteps.
-    if (!step.paid) this.charge({ ...step, estimated: true }, Number(step.reserved !== undefined && this.isStopping));
+    const isHalfPaid = step.paid === 'input' && step.outputTokens > 0 && this.turn.signal.aborted;
+    if (step.reserved || step.paid === 'nothing' || isHalfPaid)
+      this.charge(this.unpaid(step), Number(step.reserved !== undefined && this.isStopping));
     step.reserved?.reservation.release();
     step.reserved?.permit.dropped();
   }
 
+  /** An estimate of what a step has used and no count has covered. */
+  private unpaid({ inputTokens, outputTokens, paid, reserved }: OpenStep): TokenCounts {
+    if (!reserved) return { inputTokens: paid === 'nothing' ? inputTokens : 0, outputTokens, estimated: true };
+    const { past, account } = this.turn;
+    const { size, reservation } = reserved;
+    // A host that has died cannot tell what it saw besides the text.
+    const { produced = { outputTokens: Math.max(outputTokens, past.meanOutput), isPartlyHidden: false } } = reserved;
+    return past.estimateCutOff({ ...size, outputLimit: reservation.outputTokens }, produced, account.caps.length > 0);
+  }
+
   /** Stops a step that streams past what it can pay for. One whose output limit a cap has lowered cannot do that. */
   private grow(outputTokens: number): void {
-    if (!this.step) return;
-    this.step.outputTokens += outputTokens;
-    const { loweredBy, outputTokens: reserved = -1 } = this.step.reserved?.reservation ?? {};
-    if (this.step.paid || loweredBy || this.step.outputTokens <= reserved) return;
-    this.stopIfShort(this.turn.account.short(amountOf(toUsage(this.step, this.turn.price, 0))));
+    const { step } = this;
+    if (!step) return;
+    step.outputTokens += outputTokens;
+    const { loweredBy, outputTokens: limit = -1 } = step.reserved?.reservation ?? {};
+    if (step.paid === 'all' || loweredBy || step.outputTokens <= limit) return;
+    this.stopIfShort(this.turn.account.short(amountOf(toUsage(this.unpaid(step), this.price, 0))));
   }
 
   private charge(counts: TokenCounts, steps: number): void {
-    this.child.record({ type: 'usage', usage: toUsage(counts, this.turn.price, steps, this.child.status.turnUsage) });
+    this.child.record({ type: 'usage', usage: toUsage(counts, this.price, steps, this.child.status.turnUsage) });
   }
 
   /** Ends the step before, and stops the turn if it cannot afford another. */

@@ -25,5 +25,5 @@ export interface StoredRun extends RunRecord {
 /** An event as it is stored: values that many children share are replaced by their hash. */
 export type PackedEvent =
   | Exclude<ChildEvent, { type: 'descriptor' | 'retry' | 'seed' }>
-  | { type: 'descriptor' | 'retry'; descriptor: Omit<Descriptor, 'profile'> & { profile: string } }
+  | { type: 'descriptor' | 'retry'; descriptor: Omit<Descriptor, 'profile'> & { profile: string }; goesOn?: true }
   | { type: 'seed'; messages: string };

@@ -62,20 +62,40 @@ export class Worktrees {
   }
 
   /** Commits the child's edits to its branch, and removes the worktree. Files `reported` count even if ignored. */
-  leave(childId: string, cwd: string, reported: readonly Artifact[] = []): Promise<Artifact[]> {
+  leave(childId: string, cwd: string, reported: readonly Artifact[] = [], turn = 1): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
       const record = await this.readRecord(childId);
       const live = record && existsSync(record.worktree.top) ? record : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
       const kept = this.pathOf(childId, IGNORED);
       if (live) {
-        await this.save(childId, git, live, reported);
+        await this.save(childId, git, live, reported, turn);
         await keepIgnored(git, kept, pathsOf(live, reported));
       }
       const artifacts = await this.artifacts(childId, git, record?.prefix ?? prefixOf(git, cwd));
       // The edits are safe, so it is no failure if the folder cannot be removed.
       await this.remove(childId, git).catch(() => {});
       return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
+    });
+  }
+
+  /** Takes the edits of the child's latest turn off its branch, and forgets its worktree. */
+  dropEdits(childId: string, cwd: string, turn: number): Promise<void> {
+    return this.inOrder(childId, async () => {
+      const git = await Git.open(this.processes, repositoryFor(cwd));
+      const ref = `refs/heads/${branchOf(childId)}`;
+      await this.remove(childId, git);
+      if (turn === 1) await rm(this.pathOf(childId, IGNORED), { recursive: true, force: true });
+      const branch = await findBranch(childId, git);
+      if (!branch) return;
+      const ofTurn = await git.run([
+        'rev-list',
+        `--grep=^${turnTrailerOf(childId, turn)}$`,
+        `${branch.base}..${branch.tip}`,
+      ]);
+      const [first] = ofTurn.match(/[\da-f]+/g)?.slice(-1) ?? [];
+      const before = turn === 1 ? branch.base : first ? await git.lookUp(`${first}^`) : branch.tip;
+      await git.run(before === branch.base ? ['update-ref', '-d', ref] : ['update-ref', ref, before]);
     });
   }
 
@@ -183,13 +203,23 @@ export class Worktrees {
     return git.commit(tree, head, 'Uncommitted work', { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
   }
 
-  private async save(childId: string, git: Git, record: WorktreeRecord, reported: readonly Artifact[]): Promise<void> {
+  private async save(
+    childId: string,
+    git: Git,
+    record: WorktreeRecord,
+    reported: readonly Artifact[],
+    turn: number,
+  ): Promise<void> {
     const { worktree, base, start } = record;
     const forced = pathsOf(record, reported);
     try {
       const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true, forced });
       if (tree === (await git.lookUp(`${start}^{tree}`))) return;
-      const commit = await git.commit(tree, start, `Edits of subagent ${childId}\n\n${trailerOf(childId)}${base}`);
+      const commit = await git.commit(
+        tree,
+        start,
+        `Edits of subagent ${childId}\n\n${turnTrailerOf(childId, turn)}\n${trailerOf(childId)}${base}`,
+      );
       const ref = `refs/heads/${branchOf(childId)}`;
       // Only we write this branch, so a lock on it is left from our own crash.
       await rm(join(worktree.commonDir, `${ref}.lock`), { force: true }).catch(() => {});
@@ -221,6 +251,7 @@ const pathsOf = ({ worktree, prefix }: WorktreeRecord, reported: readonly Artifa
 
 const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));
 const trailerOf = (childId: string): string => `Offshoot-Base: ${nameOf(childId)} `;
+const turnTrailerOf = (childId: string, turn: number): string => `Offshoot-Turn: ${nameOf(childId)} ${turn}`;
 
 /** A branch's commits name its base in a trailer, so no other record has to be kept between turns. */
 async function findBranch(childId: string, git: Git): Promise<{ tip: string; base: string } | undefined> {

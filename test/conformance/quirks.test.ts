@@ -125,6 +125,17 @@ describe('Claude Code', () => {
   });
 });
 
+test.each([
+  [claudeCode, 'claude-unlisted-9'],
+  [codex, undefined],
+])("$0.name: the run's cost cap binds it while it runs, on a model with no list price", async (subject, name) => {
+  const step = { calls: [subject.read('notes.txt')], usage: { input: 10_000, output: 10 } };
+  const { runtime, model } = await stage(subject, Array(20).fill(step), { provider: { price: undefined } });
+  const { result } = await runtime.createRun({ budget: { cost: 1 } }).start('subject', { prompt: 'Go.', model: name });
+  expect(await result).toMatchObject({ stopReason: 'cost-budget', usage: { estimated: true } });
+  expect(model.requests.length).toBeLessThan(10);
+});
+
 test('Gemini CLI: a reply that never finishes is not completed, although the agent says so', async () => {
   const { run } = await stage(gemini, Array(8).fill(unfinished));
   expect(await run()).toMatchObject({ stopReason: 'error' });

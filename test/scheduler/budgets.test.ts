@@ -103,11 +103,11 @@ describe('a shared cap', () => {
     expect(spent / cap).toBeLessThan(1.05);
   });
 
-  it('makes a step wait for reservations, and does not lower its limit for them', async () => {
+  it('with too little for a second try gives the first step all of it, and the others wait for that', async () => {
     const { runtime, model } = await setUp(() => ({ text: 'ok', usage: { input: 10, output: 1 } }));
     const results = await collect(runtime.createRun({ budget: { tokens: 12_000 } }).fanOut(tasks(8)));
     expect(results.map(({ stopReason }) => stopReason)).toEqual(Array(8).fill('completed'));
-    expect(model.requests.map(({ maxTokens }) => maxTokens > 11_000)).toEqual(Array(8).fill(true));
+    expect(model.requests[0].maxTokens).toBeGreaterThan(11_000);
   });
 });
 

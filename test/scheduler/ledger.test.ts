@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Account, Allowance } from '../../src/scheduler/ledger.js';
+import { Allowance } from '../../src/scheduler/allowance.js';
+import { Account } from '../../src/scheduler/ledger.js';
+import { PastSteps } from '../../src/scheduler/past-steps.js';
 
 const step = fc.record({
   child: fc.nat(3),
@@ -23,7 +25,7 @@ it('never lets steps that keep to their reservations pass any cap above them, an
         steps.map(async ({ child, input, output, delay }) => {
           const granted = await accounts[child].reserve(
             { inputTokens: input, outputLimit: 1000, likelyOutput: 1000 },
-            signal,
+            { past: new PastSteps(), signal },
           );
           if (granted instanceof Allowance) return expect(granted.limit - granted.spent).toBeLessThan(input + 16);
           for (let tick = 0; tick < delay; tick++) await Promise.resolve();

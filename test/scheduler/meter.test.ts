@@ -3,8 +3,10 @@ import { describe, expect, it } from 'vitest';
 import { textBlocks } from '../../src/contract/message.js';
 import { createRedactor } from '../../src/contract/text.js';
 import { addUsage, NO_USAGE, tokensOf } from '../../src/contract/usage.js';
-import { Account, Allowance, amountOf } from '../../src/scheduler/ledger.js';
+import { Allowance } from '../../src/scheduler/allowance.js';
+import { Account, amountOf } from '../../src/scheduler/ledger.js';
 import { Meter } from '../../src/scheduler/meter.js';
+import { PastSteps } from '../../src/scheduler/past-steps.js';
 import { RateGates } from '../../src/scheduler/rate-gate.js';
 import { TestClock } from '../support/clock.js';
 
@@ -45,6 +47,9 @@ function metered({ tokens = 1e6, maxSteps = 100 } = {}) {
     maxSteps,
     signal: controller.signal,
     fail,
+    past: new PastSteps(),
+    waitForEarlierTasks() {},
+    waitForCap: (work) => work,
     takeMail() {},
     afterStep() {},
     wait: (work) => work,

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
+import { setTimeout } from 'node:timers/promises';
 import { geminiEvents, readGemini, readResponses, responsesEvents } from './mock-agent-wire.js';
 import { anthropicEvents, type MockReply, openAiEvents, readRequest } from './mock-wire.js';
 
@@ -58,6 +59,8 @@ export interface MockAnswer {
   then?: 'hang' | 'cut' | 'end';
   /** After the text, holds the rest back until this resolves. */
   until?: Promise<unknown>;
+  /** Sends the text's events a moment apart, and is told of each that was sent before the client hung up. */
+  trickle?(event: string): void;
   /** While it hangs or holds back, sends a comment this often. */
   keepAliveMs?: number;
   /** The whole body, in place of all the above. */
@@ -113,7 +116,12 @@ async function respond(request: MockRequest, answer: MockAnswer, response: Serve
 
   const isAnthropic = request.api === 'anthropic';
   const { text, rest } = APIS[request.api].events(toReply(request, answer));
-  await new Promise((resolve) => response.write(text.join(''), resolve));
+  for (const events of answer.trickle ? text : [text.join('')]) {
+    if (response.destroyed) return;
+    answer.trickle?.(events);
+    await new Promise((resolve) => response.write(events, resolve));
+    if (answer.trickle) await setTimeout(2);
+  }
   if (answer.keepAliveMs) {
     const timer = setInterval(() => response.write(': alive\n\n'), answer.keepAliveMs);
     void request.closed.then(() => clearInterval(timer));

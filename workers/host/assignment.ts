@@ -1,3 +1,4 @@
+import type { ToolCall } from '../../src/contract/message.js';
 import type {
   Answer,
   AssignmentEnd,
@@ -23,6 +24,9 @@ export type Send = (message: FromHost, sent?: () => void) => void;
 export class HostAssignment {
   readonly thread: ChildThread;
   onReport: (report: Report) => void = (report) => this.send(report);
+  /** Called as the assignment is told to stop, while it can still send. */
+  onStop: (() => void) | undefined;
+  openCalls: () => ToolCall[] = () => [];
   private readonly controller = new AbortController();
   private isOver = false;
   private onAnswer: ((answer: Answer) => void) | undefined;
@@ -48,9 +52,11 @@ export class HostAssignment {
     if (this.signal.aborted) return;
     if (message.type === 'answer') this.onAnswer?.(message.answer);
     else {
+      this.onStop?.();
       this.controller.abort();
       this.flushText();
-      void this.thread.stop().then(() => this.end({ type: 'stopped' }));
+      if (this.thread.isAtWork) void this.thread.stop().then(() => this.end({ type: 'stopped' }));
+      else this.end({ type: 'stopped', notBegun: this.openCalls() });
     }
   }
 

@@ -28,6 +28,7 @@ export class HostTurn {
   ) {
     this.steps = new Steps(conversation, config.prepared, assignment);
     assignment.onReport = (report) => this.reported(report);
+    assignment.openCalls = () => conversation.pending;
   }
 
   async run(): Promise<AssignmentEnd> {
@@ -58,10 +59,10 @@ export class HostTurn {
       assignment.send({ type: 'event', event: { type: 'reminder', text: advice.reminder } });
     }
 
-    const reply = await this.steps.next();
+    const { reply, arrival } = await this.steps.next();
     const calls = callsOf(reply.content);
     // The supervisor must know of a call before it runs, to tell who was inside a tool should this process die.
-    const sent = new Promise<void>((resolve) => assignment.send({ type: 'reply', reply }, resolve));
+    const sent = new Promise<void>((resolve) => assignment.send({ type: 'reply', reply, arrival }, resolve));
     // It ends the turn itself after a reply that is not whole.
     if (reply.finish !== 'stop') return { type: 'stopped' };
     const mayNotRunTwice = calls.some(({ name }) => config.tools.some((tool) => tool.name === name && !tool.readOnly));

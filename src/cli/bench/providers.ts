@@ -18,7 +18,7 @@ import { runPhase } from './phase.js';
 export interface ProviderFlags
   extends CommonFlags,
     TaskFlags,
-    Pick<Overrides, 'sandbox' | 'baseUrl' | 'api' | 'apiKeyEnv'> {
+    Pick<Overrides, 'sandbox' | 'baseUrl' | 'api' | 'apiKeyEnv' | 'price'> {
   providers?: string[];
   concurrency?: number[];
   yes?: boolean;
@@ -32,7 +32,11 @@ export async function compareProviders(file: string, flags: ProviderFlags): Prom
   if (another) throw invalid('With a file of tasks, --concurrency takes one number.');
   // The flags that name a model are for the default provider, so that must be one of those compared.
   const provider = flags.providers?.includes('spawn') ? 'spawn' : flags.providers?.[0];
-  const overrides = overridesOf({ ...flags, concurrency, provider: (flags.model ?? flags.baseUrl) && provider });
+  const overrides = overridesOf({
+    ...flags,
+    concurrency,
+    provider: (flags.model ?? flags.baseUrl ?? flags.price) && provider,
+  });
   const { config: loaded, origin } = await configure(flags, overrides);
   const config = withoutFallbacks(loaded);
   const providers = flags.providers ?? [config.defaultProvider];

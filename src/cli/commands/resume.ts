@@ -27,7 +27,10 @@ import { report } from '../report.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 
-type Flags = CommonFlags & OutputFlags & BudgetFlags & LimitFlags & { retry?: SubagentStopReason[]; detach?: boolean };
+type Flags = CommonFlags &
+  OutputFlags &
+  BudgetFlags &
+  LimitFlags & { retry?: SubagentStopReason[]; restart?: boolean; detach?: boolean };
 
 const NOT_PASSED_ON = ['--detach', '--json', '--format', '--state'];
 const FAILURES = STOP_REASONS.filter((reason) => reason !== 'completed');
@@ -36,7 +39,8 @@ export function define(command: Command): void {
   command
     .description('Finishes a run, with the config and flags that it was started with, and prints all of its results.')
     .argument('[run]', 'default: the latest')
-    .option('--retry <reasons>', `start tasks that ended so again: ${FAILURES.join(', ')}`, flagValue(readReasons))
+    .option('--retry <reasons>', `go on with tasks that ended so: ${FAILURES.join(', ')}`, flagValue(readReasons))
+    .option('--restart', 'with --retry: begin those tasks afresh, and drop their edits on branches')
     .option('-j, --concurrency <n>', 'children at work at once', count);
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "go on in the background, and print the run's id").conflicts('ordered'))
@@ -53,19 +57,20 @@ function readReasons(text: string): SubagentStopReason[] {
 }
 
 async function resume(id: string | undefined, flags: Flags, command: Command): Promise<void> {
-  const { retry, concurrency } = flags;
+  const { retry, restart, concurrency } = flags;
   const budget = budgetOf(flags);
   if (!retry && Object.keys(budget).length > 0) {
     throw invalid(
       "A task's new budget applies to a new attempt, so add --retry. For the run's, use --run-tokens or --run-cost.",
     );
   }
+  if (restart && !retry) throw invalid('--restart applies to a new attempt, so add --retry and the stop reasons.');
   refuseCsv(flags);
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
   await state.refuseOtherConfig(run);
   const limits = limitsOf(flags);
-  const options: ResumeOptions = { retry, budget, ...limits };
+  const options: ResumeOptions = { retry, restart, budget, ...limits };
   const before = await state.stateOf(run);
   if (retry && !hasEndedAs(state.store, run, retry))
     note(`No task has ended as ${retry.join(' or ')}, so none is retried.`);

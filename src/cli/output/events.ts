@@ -61,7 +61,7 @@ function entryOf(event: LoggedEvent): Entry | undefined {
         event.failed.diagnostic ?? '',
       ];
     case 'retry':
-      return ['yellow', 'a new attempt'];
+      return ['yellow', event.goesOn ? 'a new attempt, which goes on from here' : 'a new attempt, from the start'];
     case 'result': {
       const { stopReason, diagnostic, usage } = event.result;
       const { mark, style } = lookOf(stopReason);

@@ -36,6 +36,13 @@ export class LiveView {
       runtime.on('subagent/progress', (progress) => this.update(progress)),
       runtime.on('subagent/end', (child) => this.end(child)),
     ];
+    // A run that is resumed has spent something already.
+    status().then(
+      ({ usage }) => {
+        this.usage = addUsage(this.usage, usage);
+      },
+      () => {},
+    );
   }
 
   above<T>(write: () => T): T {

@@ -1,6 +1,6 @@
 import { formatDuration } from '../../contract/budget.js';
 import { STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../contract/result.js';
-import { addUsage, NO_USAGE } from '../../contract/usage.js';
+import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
 import { counted, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
 
 const EXAMPLES = 3;
@@ -36,12 +36,13 @@ export class ResultTally {
     if (result.artifacts.some(({ type }) => type === 'patch')) this.patched ??= result.id;
   }
 
-  summary(elapsedMs: number | undefined): string[] {
+  /** The run's own `usage` also counts the tasks that have no result yet, and every turn of the others. */
+  summary({ elapsedMs, usage = this.usage }: { elapsedMs?: number; usage?: Usage } = {}): string[] {
     const tasks = `${this.done < this.tasks ? `${this.done} of ` : ''}${counted(this.tasks, 'task')}`;
     const totals = [
       elapsedMs === undefined ? tasks : `${tasks} in ${formatDuration(elapsedMs)}`,
-      counted(this.usage.steps, 'step'),
-      ...spent(this.usage),
+      counted(usage.steps, 'step'),
+      ...spent(usage),
     ];
     const rows = STOP_REASONS.flatMap((reason) => {
       const { count, examples } = this.byReason.get(reason) ?? {};

@@ -2,10 +2,13 @@ import { GUARDS } from '../../contract/budget.js';
 import { charsFor } from '../../contract/estimate.js';
 import { type Amount, subtractUsage } from '../../contract/usage.js';
 import { STEP_RESULT_CHARS } from '../../delegation/render.js';
-import { Account, type Allowance, allowancesFor, amountOf, NOTHING, worstCase } from '../../scheduler/ledger.js';
+import { type Allowance, allowancesFor } from '../../scheduler/allowance.js';
+import { Account, amountOf, NOTHING } from '../../scheduler/ledger.js';
+import { worstCase } from '../../scheduler/shares.js';
 import type { Child } from './child.js';
+import { providerName } from './status.js';
 
-/** What a parent needs for the step in which it sums up: its answer, and a line on each child. */
+/** The least that a parent needs for the step in which it sums up: its answer, and a line on each child. */
 const SUMMARY_TOKENS = 500;
 const TOKENS_PER_CHILD = 80;
 
@@ -26,17 +29,36 @@ export function accountOf(child: Child, spentByForks: Amount = NOTHING): Account
     ...allowancesFor(budget, spent, { kind: 'child', id }),
     ...allowancesFor(guard, amountOf(subtractUsage(totalUsage, usageBeforeRetry.own)), { kind: 'guard', id }),
   ];
-  return new Account(allowances, child.run.remoteCaps?.(id));
+  return new Account(
+    allowances,
+    child.run.remoteCaps?.(id, () => modelOf(child)),
+  );
 }
 
+/** Children with the same one have steps of like size. */
+export const modelOf = ({ plan, status }: Child): string => `${providerName(status)} ${plan.model} ${plan.effort}`;
+
+/** A sentence for each cap that keeps any of these children waiting. */
+export function capHoldups(children: Child[]): string[] {
+  const holders = new Set(children.flatMap(({ run, account }) => [run.begun, ...account.allowances]));
+  return [...holders].flatMap(({ holdup }) => holdup ?? []);
+}
+
+const summaryTokens = (child: Child): number =>
+  Math.max(SUMMARY_TOKENS, child.run.pastSteps(modelOf(child)).meanOutput);
+
 /** How much of its children's output a parent can be shown, and still pay for its next step. */
-export function resultChars({ account, plan, status }: Child): number {
-  const room = account.room(plan.price) - status.contextTokens - SUMMARY_TOKENS;
+export function resultChars(child: Child): number {
+  const { account, plan, status } = child;
+  const room = account.room(plan.price) - status.contextTokens - summaryTokens(child);
   return Math.max(0, Math.min(STEP_RESULT_CHARS, charsFor(room)));
 }
 
 /** While a parent has running children, this keeps them from spending what its next step will need. */
-export function reserveForSummary({ account, status, plan, openBelow, runner }: Child): void {
+export function reserveForSummary(child: Child): void {
+  const { account, status, plan, openBelow, runner } = child;
   const inputTokens = status.contextTokens + TOKENS_PER_CHILD * openBelow;
-  account.reserveForSummary(runner && openBelow > 0 ? worstCase(inputTokens, SUMMARY_TOKENS, plan.price) : NOTHING);
+  account.reserveForSummary(
+    runner && openBelow > 0 ? worstCase(inputTokens, summaryTokens(child), plan.price) : NOTHING,
+  );
 }

@@ -1,7 +1,7 @@
 import { onAbort } from '../../contract/abort.js';
 import type { ChildSummary } from '../../contract/child.js';
 import type { Artifact, StopCause, SubagentResult } from '../../contract/result.js';
-import { NO_USAGE, subtractUsage } from '../../contract/usage.js';
+import { addUsage, NO_USAGE, subtractUsage } from '../../contract/usage.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from './child.js';
 import { isOpen, providerName, summarize, withArtifacts } from './status.js';
@@ -25,7 +25,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     artifacts,
     diagnostic,
     durationMs: child.elapsedMs,
-    usage: status.turnUsage,
+    usage: addUsage(status.retriedUsage, status.turnUsage),
     treeUsage: subtractUsage(child.treeUsage, status.reportedUsage),
     ...(status.attempts.length > 0 && { attempts: [...status.attempts, { provider, stopReason, diagnostic }] }),
   };

@@ -1,6 +1,9 @@
 import { GUARDS } from '../../contract/budget.js';
 import { Changes } from '../../contract/deferred.js';
-import { type Allowance, allowancesFor, NOTHING, type RemoteCaps } from '../../scheduler/ledger.js';
+import { type Allowance, allowancesFor } from '../../scheduler/allowance.js';
+import { BegunTasks } from '../../scheduler/begun-tasks.js';
+import { NOTHING, type RemoteCaps } from '../../scheduler/ledger.js';
+import { PastSteps } from '../../scheduler/past-steps.js';
 import type { RunRecord } from '../../store/records.js';
 
 export class RunState {
@@ -13,10 +16,15 @@ export class RunState {
   isStored = false;
   /** By `gc`, while a program still has its handle. The next child that it starts stores the run again. */
   mayBeDeleted = false;
-  /** Notified when its status or budget changes. A `fanOut` uses it for its own changes too. */
+  /** Notified when its status, its budget or its room for tasks changes. A `fanOut` uses it for its own changes too. */
   readonly changes = new Changes();
   /** How many of its turns are being run here, and how many sources are feeding it tasks. */
   work = 0;
+  readonly begun = new BegunTasks(
+    () => this.allowances,
+    () => this.changes.notify(),
+  );
+  private readonly past = new Map<string, PastSteps>();
   private pauser = new AbortController();
   private pausing: Promise<void> | undefined;
 
@@ -24,7 +32,7 @@ export class RunState {
     readonly record: RunRecord,
     spent = { ...NOTHING, children: 0 },
     /** On a cluster worker: each child's access to the caps that the submitter keeps. */
-    readonly remoteCaps?: (childId: string) => RemoteCaps,
+    readonly remoteCaps?: (childId: string, model: () => string) => RemoteCaps,
   ) {
     this.id = record.id;
     this.allowances = allowancesFor(record.budget, spent, { kind: 'run', id: record.id });
@@ -56,6 +64,12 @@ export class RunState {
   get concurrency(): number | undefined {
     return this.record.concurrency;
   }
+
+  readonly pastSteps = (model: string): PastSteps => {
+    const past = this.past.get(model) ?? new PastSteps();
+    this.past.set(model, past);
+    return past;
+  };
 
   get childLimit(): number {
     return this.record.budget.children ?? GUARDS.children;

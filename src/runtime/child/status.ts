@@ -9,6 +9,8 @@ export interface AttemptStatus {
   input: InputBlock[];
   /** Whether it has left the queue before. */
   started: boolean;
+  /** Whether it has anything to go on from. */
+  hasReplied: boolean;
   /** The model has been given input, or all of a step's results, and has not replied yet. */
   awaitsReply: boolean;
   /** How many characters of its children's results have been added to the conversation since the model last replied. */
@@ -42,20 +44,32 @@ export interface ChildStatus extends AttemptStatus {
   /** How much of the log a fork inherits: its finished turns, and what it inherited itself. */
   finishedLength: number;
   attempts: readonly Attempt[];
+  /** How many of those attempts were followed by a fresh start. */
+  restarts: number;
+  /** When it was last told to stop. */
+  stoppedAt: number;
   routeIndex: number;
   checkpoint: Json | undefined;
   contextTokens: number;
-  /** The last reply: its number over all turns, its place in the log, its calls, and those with no result. */
-  step: { number: number; seq: number; calls: number; open: number };
+  /**
+   * The last reply: its number over all turns, its place in the log, its time, its calls, and those with no result. A
+   * retry would make the `unsettled` ones again: those with no result, and those that gave children's results.
+   */
+  step: { number: number; seq: number; at: number; calls: number; open: number; unsettled: number };
   where: string | undefined;
 
   inbox: readonly Mail[];
+  /** The reports and notices that it had not read when it ended. */
+  unreadAtEnd: readonly Mail[];
   /** After an interrupt, queued messages are not read until another message comes. */
   messagesPaused: boolean;
   /** The turn that took each message and report. */
   delivered: ReadonlyMap<string, number>;
 
+  /** Since its turn opened, or since the latest retry. */
   turnUsage: Usage;
+  /** In this turn, before the latest retry. */
+  retriedUsage: Usage;
   totalUsage: Usage;
   /** The sum of its results' `treeUsage`. */
   reportedUsage: Usage;

@@ -1,14 +1,15 @@
 import type { Descriptor } from '../../contract/child.js';
 import { estimateContent } from '../../contract/estimate.js';
-import type { ChildEvent, LoggedEvent, StopKind } from '../../contract/log.js';
+import type { ChildEvent, LoggedEvent, Mail, StopKind } from '../../contract/log.js';
 import { callsOf, type InputBlock, type ToolResult, textOf } from '../../contract/message.js';
 import type { Attempt, StopCause, SubagentResult } from '../../contract/result.js';
-import { addUsage, NO_USAGE, tokensOf, type Usage } from '../../contract/usage.js';
+import { addUsage, NO_USAGE, subtractUsage, tokensOf, type Usage } from '../../contract/usage.js';
 import { type AttemptStatus, type ChildStatus, isAtWork, isOpen, withArtifact } from './status.js';
 
 const NEW_ATTEMPT: AttemptStatus = {
   input: [],
   started: false,
+  hasReplied: false,
   shownResultChars: 0,
   awaitsReply: true,
   answered: false,
@@ -24,6 +25,7 @@ const NEW_TURN = {
   ...NEW_ATTEMPT,
   state: 'queued',
   turnUsage: NO_USAGE,
+  retriedUsage: NO_USAGE,
   elapsedMs: 0,
   workedMs: 0,
   endedAt: null,
@@ -45,12 +47,15 @@ const INITIAL: ChildStatus = {
   resultSeq: null,
   finishedLength: 0,
   attempts: [],
+  restarts: 0,
+  stoppedAt: 0,
   routeIndex: 0,
   checkpoint: undefined,
   contextTokens: 0,
-  step: { number: 0, seq: 0, calls: 0, open: 0 },
+  step: { number: 0, seq: 0, at: 0, calls: 0, open: 0, unsettled: 0 },
   where: undefined,
   inbox: [],
+  unreadAtEnd: [],
   messagesPaused: false,
   delivered: new Map(),
   totalUsage: NO_USAGE,
@@ -120,7 +125,7 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
     case 'fallback':
       return { ...restarted(status, event.failed), routeIndex: status.routeIndex + 1 };
     case 'retry':
-      return retried(status, event.descriptor);
+      return retried(status, event);
     case 'result':
       return ended(status, event.result, seq);
     case 'descriptor':
@@ -137,7 +142,8 @@ function gotInput(status: ChildStatus, input: InputBlock[], mailIds: string[]): 
   const hasNews = status.inbox.some(({ id, kind }) => kind !== 'message' && mailIds.includes(id));
   const taken = status.inbox.filter(({ id, kind }) => kind !== 'notice' && mailIds.includes(id));
   return {
-    ...(opens && { ...NEW_TURN, task: input, attempts: [] }),
+    ...(opens && { ...NEW_TURN, task: input, attempts: [], restarts: 0 }),
+    step: { ...status.step, unsettled: 0 },
     turn,
     input,
     awaitsReply: true,
@@ -156,7 +162,11 @@ function gotToolResult(status: ChildStatus, result: ToolResult): Partial<ChildSt
   // The tools that wait for children are those that return their results.
   const showsResults = status.descriptor.profile.tools.some(({ name, waits }) => waits && name === result.name);
   return {
-    step: { ...status.step, open: Math.max(0, status.step.open - 1) },
+    step: {
+      ...status.step,
+      open: Math.max(0, status.step.open - 1),
+      unsettled: Math.max(0, status.step.unsettled - Number(!showsResults)),
+    },
     awaitsReply: status.step.open <= 1,
     shownResultChars: status.shownResultChars + (showsResults ? result.content.length : 0),
     contextTokens: status.contextTokens + estimateContent([result]),
@@ -171,16 +181,25 @@ function replied(
   const names = callsOf(content).map(({ name }) => name);
   const text = textOf(content);
   // An external agent's step can come in pieces.
-  const earlier = status.step.open > 0 ? status.step : { number: status.step.number + 1, seq, calls: 0, open: 0 };
+  const earlier =
+    status.step.open > 0
+      ? status.step
+      : { number: status.step.number + 1, seq, at: status.at, calls: 0, open: 0, unsettled: 0 };
   return {
     ...(usage && spent(status, usage)),
+    hasReplied: true,
     awaitsReply: false,
     shownResultChars: 0,
     output: /\S/.test(text) ? text : status.output,
     called: names.every((name) => status.called.includes(name))
       ? status.called
       : [...new Set([...status.called, ...names])],
-    step: { ...earlier, calls: earlier.calls + names.length, open: earlier.open + names.length },
+    step: {
+      ...earlier,
+      calls: earlier.calls + names.length,
+      open: earlier.open + names.length,
+      unsettled: earlier.unsettled + names.length,
+    },
     contextTokens: usage ? tokensOf(usage) : status.contextTokens + estimateContent(content),
   };
 }
@@ -194,6 +213,7 @@ function stopped(status: ChildStatus, kind: StopKind, cause: StopCause): Partial
   if (!isOpen(status)) return kind === 'kill' ? { state: 'ended', endedAt: status.at, inbox: [] } : {};
   const earlier = status.stop ?? { kind, cause };
   return {
+    stoppedAt: status.stop ? status.stoppedAt : status.at,
     stop: {
       kind: STOP_KINDS.indexOf(kind) > STOP_KINDS.indexOf(earlier.kind) ? kind : earlier.kind,
       cause: earlier.cause,
@@ -204,23 +224,47 @@ function stopped(status: ChildStatus, kind: StopKind, cause: StopCause): Partial
 function restarted(status: ChildStatus, failed: Attempt): Partial<ChildStatus> {
   return {
     ...NEW_ATTEMPT,
-    step: { ...status.step, open: 0 },
+    step: { ...status.step, open: 0, unsettled: 0 },
     input: status.task,
+    restarts: status.restarts + 1,
     attempts: [...status.attempts, failed],
     ...(status.turn === 1 && { checkpoint: undefined, contextTokens: estimateContent(status.task) }),
   };
 }
 
-function retried(status: ChildStatus, descriptor: Descriptor): Partial<ChildStatus> {
-  const { provider, stopReason, diagnostic } = status.results.at(-1) as SubagentResult;
+function retried(status: ChildStatus, event: Extract<ChildEvent, { type: 'retry' }>): Partial<ChildStatus> {
+  const { provider, stopReason, diagnostic, treeUsage } = status.results.at(-1) as SubagentResult;
+  const failed = { provider, stopReason, diagnostic };
+  const messages = status.inbox.filter(({ kind }) => kind === 'message');
+  const { state, turnUsage, elapsedMs, workedMs, endedAt } = NEW_TURN;
   return {
-    ...NEW_TURN,
-    ...restarted(status, { provider, stopReason, diagnostic }),
-    descriptor,
+    ...(event.goesOn
+      ? wentOn(status, failed, messages)
+      : { ...restarted(status, failed), routeIndex: status.turn === 1 ? 0 : status.routeIndex, inbox: messages }),
+    ...{ state, turnUsage, elapsedMs, workedMs, endedAt },
+    descriptor: event.descriptor,
     results: status.results.slice(0, -1),
-    routeIndex: status.turn === 1 ? 0 : status.routeIndex,
-    inbox: status.inbox.filter(({ kind }) => kind === 'message'),
+    // The next result replaces the last one, and so takes over what that had reported.
+    retriedUsage: addUsage(status.retriedUsage, status.turnUsage),
+    reportedUsage: subtractUsage(status.reportedUsage, treeUsage),
     usageBeforeRetry: { own: status.totalUsage, tree: status.reportedUsage },
+  };
+}
+
+function wentOn(status: ChildStatus, failed: Attempt, messages: Mail[]): Partial<ChildStatus> {
+  const { step, inbox, unreadAtEnd } = status;
+  const news = [
+    ...unreadAtEnd,
+    ...inbox.filter(({ id, kind }) => kind !== 'message' && !unreadAtEnd.some((mail) => mail.id === id)),
+  ];
+  // An external agent makes no call again, but goes on from its own session.
+  const open = status.descriptor.profile.route[status.routeIndex]?.plan.outside ? 0 : step.unsettled;
+  return {
+    attempts: [...status.attempts, failed],
+    rejections: [],
+    step: { ...step, open },
+    awaitsReply: open === 0 && !status.answered,
+    inbox: [...news.map((mail) => (mail.kind === 'notice' ? { ...mail, wakes: true } : mail)), ...messages],
   };
 }
 
@@ -239,6 +283,7 @@ function ended(status: ChildStatus, result: SubagentResult, seq: number): Partia
     resultSeq: seq,
     finishedLength: status.seq,
     inbox: goesOn ? inbox : [],
+    unreadAtEnd: status.inbox.filter(({ kind }) => kind !== 'message'),
     messagesPaused: status.messagesPaused || result.stopReason === 'aborted',
     reportedUsage: addUsage(status.reportedUsage, result.treeUsage),
   };

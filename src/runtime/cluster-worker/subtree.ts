@@ -68,7 +68,7 @@ class Subtree implements WorkerSubtree {
       if (this.run) this.run.delegated = Math.max(this.run.delegated, message.started);
       this.relay.stored(message.key);
     } else if (message.type === 'leased') this.leases.receive(message);
-    else if (message.type === 'suspend') lifecycle.halt('suspend', closing());
+    else if (message.type === 'suspend') lifecycle.halt('suspend at once', closing());
     else if (this.early) this.early.push(message);
     else if (message.type !== 'snapshot') {
       const child = trees.get(message.id);
@@ -114,7 +114,7 @@ class Subtree implements WorkerSubtree {
     this.run = new RunState(
       { id: top.run, createdAt: at, budget: { ...caps, children: children.limit }, launch: null, status: 'ready' },
       { ...NOTHING, children: children.started },
-      capped.length > 0 ? (id) => this.leases.capsFor(id) : undefined,
+      capped.length > 0 ? (id, model) => this.leases.capsFor(id, model) : undefined,
     );
 
     const descriptors = new Map<string, Descriptor>([[PARENT, top]]);

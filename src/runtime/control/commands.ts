@@ -7,6 +7,7 @@ import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import { toBlocks } from '../plan/planner.js';
 import type { Backlog } from '../run/backlog.js';
+import type { Retries } from '../run/retries.js';
 import type { RunParts } from '../run/runs.js';
 import { stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
@@ -28,11 +29,12 @@ export const commandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('reply'), id, messageId: id }),
   z.object({ type: z.enum(['interrupt', 'kill', 'kill-run', 'pause', 'peek']), id }),
   z.object({ type: z.literal('set'), id, ...limitsSchema.shape }),
-  z.object({ type: z.literal('retry'), id, budget: budgetSchema }),
+  z.object({ type: z.literal('retry'), id, budget: budgetSchema, restart: z.boolean().optional() }),
   z.object({
     type: z.literal('resume'),
     id,
     retry: z.array(z.enum(STOP_REASONS).exclude(['completed'])).optional(),
+    restart: z.boolean().optional(),
     budget: budgetSchema.optional(),
     ...limitsSchema.shape,
   }),
@@ -51,7 +53,13 @@ export class Commands {
   private readonly underWay = new Set<Command>();
 
   constructor(
-    private readonly parts: RunParts & { mailer: Mailer; backlog: Backlog; steering: Steering; work(): Work },
+    private readonly parts: RunParts & {
+      mailer: Mailer;
+      backlog: Backlog;
+      retries: Retries;
+      steering: Steering;
+      work(): Work;
+    },
   ) {}
 
   /** Null unless we are at work on the run. */
@@ -99,7 +107,7 @@ export class Commands {
   }
 
   private async change(child: Child, command: Command): Promise<void> {
-    const { lifecycle, mailer, backlog, runs } = this.parts;
+    const { lifecycle, mailer, retries, runs } = this.parts;
     switch (command.type) {
       case 'send':
         mailer.send(child, command.messageId, toBlocks(command.message));
@@ -111,7 +119,7 @@ export class Commands {
         lifecycle.kill(child, 'It was killed.');
         return stopped(child.subtree());
       case 'retry':
-        return backlog.retryOne(child, command.budget);
+        return retries.one(child, { budget: command.budget, restart: command.restart ?? false });
     }
   }
 
@@ -139,14 +147,15 @@ export class Commands {
   private async resume({
     id,
     retry = [],
+    restart = false,
     budget = {},
     ...limits
   }: Extract<Command, { type: 'resume' }>): Promise<void> {
-    const { runs, backlog, steering } = this.parts;
+    const { runs, backlog, retries, steering } = this.parts;
     const run = runs.get(id);
     backlog.requireProviders(run);
     if (limits.concurrency || Object.keys(limits.runBudget ?? {}).length > 0) await steering.set(run, limits);
-    if (retry.length > 0) await backlog.retry(run, retry, budget);
+    if (retry.length > 0) await retries.all(run, retry, { budget, restart });
     await runs.unpause(run);
     void backlog.feed(run);
   }

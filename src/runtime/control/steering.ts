@@ -1,7 +1,7 @@
 import { overlay } from '../../contract/budget.js';
 import type { RunLimits } from '../../contract/runtime.js';
 import { type Amount, tokensOf } from '../../contract/usage.js';
-import { Allowance } from '../../scheduler/ledger.js';
+import { Allowance } from '../../scheduler/allowance.js';
 import type { Slots } from '../../scheduler/slots.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { RunChanges, RunRecord } from '../../store/records.js';
@@ -47,6 +47,7 @@ export class Steering {
       if (allowance) allowance.setLimit(limit);
       else this.addCap(run, unit, limit);
     }
+    run.begun.admit();
     await saved;
   }
 

@@ -173,6 +173,6 @@ export function requirePrices({ route }: Profile): void {
   if (!unpriced) return;
   throw invalid(
     `A cost cap needs a price, and none is known for the provider "${unpriced.provider}"; ` +
-      'set price: { input, output } in dollars per million tokens, or cap tokens instead.',
+      'pass --price IN,OUT or set price: { input, output }, in dollars per million tokens, or cap tokens instead.',
   );
 }

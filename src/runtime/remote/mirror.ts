@@ -66,7 +66,7 @@ export class SubtreeMirror implements RemoteTurn {
   ) {
     const { child: root, signal } = activation;
     this.root = root;
-    this.leases = new Leases(capsAbove(root), (message) => this.send(message));
+    this.leases = new Leases(root.id, capsAbove(root), root.run.pastSteps, (message) => this.send(message));
     for (const child of root.subtree()) this.attach(child);
     this.forgetAbort = onAbort(signal, () => root.status.stop ?? this.send({ type: 'suspend' }));
     void parts.store.flushed().then((isStored) => isStored && !this.isClosed && this.sendSnapshot());

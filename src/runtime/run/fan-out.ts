@@ -52,7 +52,7 @@ export async function* fanOut(
         if (!isOpen()) break;
         add(task, index++);
         if (index % TASKS_PER_TICK === 0) await nextTick();
-        while (isOpen() && (!slots.hasRoom(run) || ready.length > slots.concurrency))
+        while (isOpen() && (!slots.hasRoom(run) || !run.begun.hasRoom || ready.length > slots.concurrency))
           await (slots.hasRoom(run) ? changes : slots.changes).next();
         if (!isOpen()) break;
       }

@@ -1,3 +1,4 @@
+import type { Clock } from '../../contract/clock.js';
 import { SubagentError } from '../../contract/errors.js';
 import type { StopKind } from '../../contract/log.js';
 import type { StopCause } from '../../contract/result.js';
@@ -5,6 +6,7 @@ import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import type { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
+import { toolsFinished } from './tools-finished.js';
 
 /** Takes a child's open turn to its result. If `signal` aborts with no `stop` in the log, it suspends the child. */
 export type RunTurn = (child: Child, signal: AbortSignal) => Promise<void>;
@@ -21,6 +23,7 @@ export class Lifecycle {
   constructor(
     private readonly runTurn: RunTurn,
     readonly runsHere: (child: Child) => boolean,
+    private readonly clock: Clock,
   ) {}
 
   get isIdle(): boolean {
@@ -75,10 +78,11 @@ export class Lifecycle {
   }
 
   /** Starts nothing more, and aborts or suspends every turn that is running. */
-  halt(unfinished: 'abort' | 'suspend', reason: Error): void {
+  halt(unfinished: 'abort' | 'suspend' | 'suspend at once', reason: Error): void {
     this.drain.abort(reason);
     for (const [controller, { child }] of [...this.active]) {
-      if (unfinished === 'suspend') controller.abort();
+      if (unfinished === 'suspend') this.suspend(child, controller);
+      else if (unfinished === 'suspend at once') controller.abort();
       else if (!controller.signal.aborted) this.stop(child, 'failure', aborted('The runtime was closed.'));
     }
   }
@@ -86,12 +90,18 @@ export class Lifecycle {
   /** Suspends the turns of one run, which has been paused, and resolves once they have stopped. */
   async suspendRun(run: RunState): Promise<void> {
     const turns = [...this.active].filter(([, { child }]) => child.run === run);
-    for (const [controller] of turns) controller.abort();
+    for (const [controller, { child }] of turns) this.suspend(child, controller);
     await Promise.all(turns.map(([, { done }]) => done));
   }
 
   async idle(): Promise<void> {
     while (!this.isIdle) await Promise.all([...this.active.values()].map(({ done }) => done));
+  }
+
+  private suspend(child: Child, controller: AbortController): void {
+    const finished = toolsFinished(child, this.clock);
+    if (finished) void finished.then(() => controller.abort());
+    else controller.abort();
   }
 }
 

@@ -1,8 +1,11 @@
 import type { Clock } from '../../contract/clock.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
+import { type Amount, subtractUsage } from '../../contract/usage.js';
+import type { Place } from '../../scheduler/begun-tasks.js';
 import { timedOut } from '../../scheduler/causes.js';
 import { Deadline } from '../../scheduler/deadline.js';
+import { amountOf } from '../../scheduler/ledger.js';
 import { Slot, type Slots } from '../../scheduler/slots.js';
 import type { Announcer } from '../child/announcer.js';
 import type { Child } from '../child/child.js';
@@ -22,6 +25,7 @@ export class Activation {
   private readonly deadline: Deadline;
   private slot: Slot | undefined;
   private waits = 0;
+  private place: Place | undefined;
 
   constructor(
     readonly child: Child,
@@ -82,9 +86,28 @@ export class Activation {
     }
   }
 
+  /** Gives nothing if the child may spend `next` now. A top-level task may have to wait for those that began before it. */
+  waitForEarlierTasks(next: Amount): Promise<void> | undefined {
+    const { child } = this;
+    if (child.parent && child.parent.descriptor.mode !== 'client') return undefined;
+    this.place ??= child.run.begun.join(() => amountOf(subtractUsage(child.treeUsage, child.status.reportedUsage)));
+    return this.place.waitToSpend(next, this.signal);
+  }
+
+  /** The turn is `queued` again until a cap has room for it. That is no fault of its own, so its time stands still. */
+  async waitForCap<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T> {
+    const waited = this.wait(work, slot);
+    if (this.child.status.state === 'waiting' && !this.signal.aborted) {
+      this.deadline.stop();
+      this.child.record({ type: 'state', state: 'queued' });
+    }
+    return waited;
+  }
+
   /** From here on its state does not change, and it cannot time out. */
   beginEnding(): void {
     this.isEnding = true;
     this.deadline.stop();
+    this.place?.leave(this.signal.aborted ? this.child.status.stop?.cause.stopReason : 'completed');
   }
 }

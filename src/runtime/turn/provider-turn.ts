@@ -1,13 +1,14 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
+import { onAbort } from '../../contract/abort.js';
 import { GUARDS } from '../../contract/budget.js';
 import type { Descriptor, ProviderPlan } from '../../contract/child.js';
 import { Conversation, conversationOf } from '../../contract/conversation.js';
-import { type InputBlock, type Json, textBlocks, textOf } from '../../contract/message.js';
+import { type InputBlock, type Json, type ToolOutput, textBlocks, textOf } from '../../contract/message.js';
 import type { ProviderEvent, RemoteTurn, Turn } from '../../contract/provider.js';
 import { head } from '../../contract/text.js';
 import { toEnvironment } from '../../process/outer.js';
 import { Meter, type MeteredTurn, type MeterParts } from '../../scheduler/meter.js';
-import { reserveForSummary } from '../child/budget.js';
+import { modelOf, reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
 import { deliverWithStep } from '../child/inbox.js';
 import type { DelegationParts } from '../delegation/delegator.js';
@@ -17,6 +18,8 @@ import type { Activation } from './activation.js';
 import { noSuchTool, ToolCalls } from './tool-calls.js';
 
 const MAX_PRINTED_CHARS = 256_000;
+
+const OVER: ToolOutput = { content: 'The turn is over.', isError: true };
 
 export interface ProviderTurnParts {
   meter: MeterParts;
@@ -93,11 +96,15 @@ export class ProviderTurn implements Turn {
     return conversationOf(this.parts.logs(), id);
   };
 
-  readonly call: Turn['call'] = async (call) =>
-    this.closed || this.signal.aborted ? { content: 'The turn is over.', isError: true } : await this.tools.call(call);
+  readonly call: Turn['call'] = async (call) => {
+    if (this.isBeingSuspended) await this.aborted();
+    return this.closed || this.signal.aborted ? OVER : await this.tools.call(call);
+  };
 
-  readonly serve: Turn['serve'] = async (name, args, options) =>
-    this.closed ? noSuchTool(name) : this.tools.serve(name, args, options);
+  readonly serve: Turn['serve'] = async (name, args, options) => {
+    if (this.isBeingSuspended) return this.aborted().then(() => OVER);
+    return this.closed ? noSuchTool(name) : this.tools.serve(name, args, options);
+  };
 
   readonly wait: Turn['wait'] = async (work) => {
     const isDone = await Promise.race([work.then(() => true), nextTick(false)]);
@@ -124,6 +131,15 @@ export class ProviderTurn implements Turn {
     }
   }
 
+  /** Its tools have a moment to finish. No child can start in that, and the refusal must not become a call's result. */
+  private get isBeingSuspended(): boolean {
+    return this.parts.delegation.lifecycle.draining.aborted;
+  }
+
+  private aborted(): Promise<void> {
+    return this.wait(new Promise((resolve) => onAbort(this.signal, resolve)));
+  }
+
   private take(event: ProviderEvent): void {
     const { child, meter } = this;
     switch (event.type) {
@@ -138,6 +154,12 @@ export class ProviderTurn implements Turn {
         break;
       case 'usage':
         meter.spend(event);
+        break;
+      case 'writing':
+        meter.write(event.tokens);
+        break;
+      case 'price':
+        meter.price = event.price;
         break;
       case 'tool-call':
         meter.toolCall(event);
@@ -183,10 +205,13 @@ function meteredTurn(activation: Activation): MeteredTurn {
   const { child, signal, fail } = activation;
   return {
     account: child.account,
+    past: child.run.pastSteps(modelOf(child)),
     price: child.plan.price,
     maxSteps: child.descriptor.budget.maxSteps ?? GUARDS.maxSteps,
     signal,
     fail,
+    waitForEarlierTasks: (next) => activation.waitForEarlierTasks(next),
+    waitForCap: (work, slot) => activation.waitForCap(work, slot),
     takeMail: () => deliverWithStep(child),
     afterStep: () => reserveForSummary(child),
     wait: (work) => activation.wait(work, 'keeps its slot'),

@@ -2,6 +2,7 @@ import { onAbort } from '../../contract/abort.js';
 import { messageOf } from '../../contract/errors.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import { outOfAllowance } from '../../scheduler/causes.js';
+import { worstCase } from '../../scheduler/shares.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
 import { Acceptance } from './acceptance.js';
@@ -51,6 +52,13 @@ async function leaveQueue(activation: Activation, { providerOf }: TurnParts): Pr
   if (activation.signal.aborted) return;
   const provider = providerOf(activation.child);
   await activation.takeSlot(provider);
+  const { status, plan } = activation.child;
+  const earlierTasks = activation.waitForEarlierTasks(worstCase(status.contextTokens, 0, plan.price));
+  if (earlierTasks) {
+    activation.releaseSlot();
+    await (activation.hasStarted ? activation.waitForCap(earlierTasks, 'keeps its slot') : earlierTasks);
+    await activation.takeSlot(provider);
+  }
   // Such a provider has a queue of its own, and says when the turn leaves that.
   if (!provider.remote) activation.enter('running');
 }
@@ -64,7 +72,8 @@ async function answer(
 ): Promise<boolean> {
   const { child, signal } = activation;
   await child.stored;
-  const exhausted = resumed ? undefined : child.account.exhausted;
+  // A resumed turn may only have calls to finish, but an external agent would call its model before it could be stopped.
+  const exhausted = resumed && !child.plan.outside ? undefined : child.account.exhausted;
   if (exhausted) activation.fail(outOfAllowance(exhausted, child.id));
   if (signal.aborted) return false;
 

@@ -70,8 +70,8 @@ export class ToolCalls {
   /** A resumed agent repeats a cut-off call under a new id. A key made from its arguments finds the same children. */
   private keyOf(name: string, args: unknown): string {
     if (name !== 'subagent' && name !== 'fan_out') return randomUUID();
-    const { turn, attempts } = this.child.status;
-    const key = JSON.stringify([turn, attempts.length, this.turn.prompt, name, args]);
+    const { turn, restarts } = this.child.status;
+    const key = JSON.stringify([turn, restarts, this.turn.prompt, name, args]);
     this.repeats.set(key, (this.repeats.get(key) ?? 0) + 1);
     return `${key} ${this.repeats.get(key)}`;
   }

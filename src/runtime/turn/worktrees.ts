@@ -12,10 +12,15 @@ export interface Worktrees {
 export function branchWorktrees(
   workspace: Pick<Workspace, 'worktrees'>,
   worksHere: (child: Child) => boolean,
-): Worktrees {
+): Worktrees & { dropEdits(child: Child): Promise<void> } {
   return {
     enter: async (child) => (worksHere(child) ? workspace.worktrees.enter(child.id, child.descriptor.cwd) : child.cwd),
     leave: async (child) =>
-      worksHere(child) ? workspace.worktrees.leave(child.id, child.descriptor.cwd, child.status.artifacts) : [],
+      worksHere(child)
+        ? workspace.worktrees.leave(child.id, child.descriptor.cwd, child.status.artifacts, child.status.turn)
+        : [],
+    async dropEdits(child) {
+      if (worksHere(child)) await workspace.worktrees.dropEdits(child.id, child.descriptor.cwd, child.status.turn);
+    },
   };
 }

@@ -185,7 +185,7 @@ describe('submit', () => {
 });
 
 describe('retry', () => {
-  it('starts the chosen failures afresh, with a whole budget and the config of today', async () => {
+  it('can start the chosen failures afresh, with a whole budget and the config of today', async () => {
     const script = ({ prompt, step, body }) =>
       prompt === 'wrong model' && body.model === 'mock'
         ? { status: 404 }
@@ -202,7 +202,9 @@ describe('retry', () => {
     await runtime.close();
 
     const mended = await openRuntime({ ...config, models: { default: { ...config.models.default, model: 'mended' } } });
-    const results = await collect(mended.resume(run, { retry: ['token-budget', 'error'], budget: { tokens: 4500 } }));
+    const results = await collect(
+      mended.resume(run, { retry: ['token-budget', 'error'], restart: true, budget: { tokens: 4500 } }),
+    );
     expect(results.map(({ stopReason, attempts }) => [stopReason, attempts?.length])).toEqual([
       ['completed', 2],
       ['completed', 2],
@@ -210,7 +212,7 @@ describe('retry', () => {
       ['completed', undefined],
     ]);
     expect(requestsOf('long').map(({ step }) => step)).toEqual([0, 1, 0, 1, 2, 3]);
-    expect(results[0].usage.steps).toBe(4);
+    expect(results[0].usage.steps).toBe(6);
   });
 
   it("can raise the run's own cap", async () => {

@@ -1,4 +1,5 @@
 import type { Conversation } from '../../../src/contract/conversation.js';
+import { type Uncounted, uncountedIn } from '../../../src/contract/density.js';
 import { estimateMessages } from '../../../src/contract/estimate.js';
 import type { Message } from '../../../src/contract/message.js';
 import type { StatedSizes } from '../../../src/contract/model.js';
@@ -22,6 +23,8 @@ export type Remedy = { shortening: Shortening } | { summarise: number };
 export class Context {
   /** What the backend last counted, with an estimate of the messages that came since. */
   private counted: { messages: number; tokens: number } | undefined;
+  /** The same count, with nothing added to it. */
+  private lastCount: { messages: number; tokens: number } | undefined;
   /** The backend's tokens for each one that we estimate. Dense text, such as numbers, has more. */
   private density = 1;
   /** What this child's own requests have shown of the window, where the backend named none. */
@@ -47,6 +50,13 @@ export class Context {
     return this.counted.tokens;
   }
 
+  /** The next request, as the tokens that the backend has counted and the rest. */
+  get parts(): { counted: number; uncounted: Uncounted } {
+    const { messages = 0, tokens = 0 } = this.lastCount ?? {};
+    const preamble = this.lastCount ? 0 : this.preambleTokens;
+    return { counted: tokens, uncounted: uncountedIn(this.conversation.messages.slice(messages), preamble) };
+  }
+
   get room(): number {
     return this.roomAfter(this.tokens);
   }
@@ -56,7 +66,9 @@ export class Context {
   }
 
   measured(usage: TokenCounts | undefined): void {
-    if (usage?.inputTokens) this.counted = { messages: this.conversation.messages.length, tokens: tokensOf(usage) };
+    if (!usage?.inputTokens) return;
+    this.lastCount = { messages: this.conversation.messages.length, tokens: tokensOf(usage) };
+    this.counted = { ...this.lastCount };
   }
 
   /** The backend found the request too large. It may have counted the `outputLimit` as part of it. */
@@ -77,7 +89,7 @@ export class Context {
   change(change: () => void): void {
     this.density = Math.max(1, this.tokens / (this.preambleTokens + estimateMessages(this.conversation.messages)));
     change();
-    this.counted = undefined;
+    this.counted = this.lastCount = undefined;
   }
 
   /** Nothing if there is room, or if nothing more can be done. The task itself is never shortened. */

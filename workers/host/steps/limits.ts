@@ -1,12 +1,12 @@
 import type { ModelConfig } from '../../../src/config/schema.js';
 import type { ModelFailure } from '../../../src/contract/model.js';
 import { type TokenCounts, tokensOf } from '../../../src/contract/usage.js';
-import { configuredOutputLimit, requiredOutputLimit } from '../../../src/models/output-limit.js';
+import { configuredOutputLimit, requiredOutputLimit, thinksByBudget } from '../../../src/models/output-limit.js';
 
 /** What a reply with no limit is taken to need at most. */
 const LONGEST_REPLY = 128_000;
 /** Nearly every server takes this limit, and nearly every reply fits it. */
-const USUAL_REPLY = 8192;
+export const USUAL_REPLY = 8192;
 /** The lowest limit that every API takes. */
 export const SHORTEST_REPLY = 16;
 /** No server's context is smaller. */
@@ -18,26 +18,22 @@ const WINDOW_UNIT = 256;
 export class ModelLimits {
   window: number | undefined;
   readonly isSetByUser: boolean;
+  /** A lower limit would change the reply, and not only cut it: a budget for thinking is a part of the limit. */
+  readonly leastShare: number;
   private own: number | undefined;
-  private longestSeen = 0;
   private largestServed = 0;
 
   constructor(private readonly config: ModelConfig) {
     const configured = configuredOutputLimit(config);
     this.window = config.contextWindow;
     this.isSetByUser = configured !== undefined;
+    this.leastShare = thinksByBudget(config) ? USUAL_REPLY : SHORTEST_REPLY;
     this.own = configured ?? requiredOutputLimit(config);
   }
 
   longestReply(room: number): number {
     // With no room, only the server can say whether our estimate of the input was too high.
     return Math.min(this.own ?? LONGEST_REPLY, room < SHORTEST_REPLY ? USUAL_REPLY : room);
-  }
-
-  /** What a reply is likely to need at most. A step asks a tight cap for no more than this at first. */
-  likelyReply(room: number): number {
-    const likely = this.isSetByUser ? Number.POSITIVE_INFINITY : Math.max(USUAL_REPLY, 2 * this.longestSeen);
-    return Math.min(likely, this.longestReply(room));
   }
 
   /** The limit to send: the one place where it is decided. There is none unless the user, the API or a cap needs one. */
@@ -52,7 +48,6 @@ export class ModelLimits {
   }
 
   replied(usage: TokenCounts): void {
-    this.longestSeen = Math.max(this.longestSeen, usage.outputTokens);
     this.largestServed = Math.max(this.largestServed, tokensOf(usage));
   }
 

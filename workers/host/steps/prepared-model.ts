@@ -1,6 +1,7 @@
 import { estimateText } from '../../../src/contract/estimate.js';
 import { createModel } from '../../../src/models/index.js';
 import type { Model } from '../../../src/models/model.js';
+import { mayHideOutput, reasonsSilently } from '../../../src/models/unseen-output.js';
 import type { LoopConfig } from '../../../src/pool/protocol.js';
 import { CutPromptCheck } from './cut-prompt.js';
 import { ModelLimits } from './limits.js';
@@ -10,6 +11,8 @@ export interface PreparedModel {
   call: Model;
   summarise: Model;
   preambleTokens: number;
+  showsOutput: boolean;
+  reasonsSilently: boolean;
   limits: ModelLimits;
   cutCheck: CutPromptCheck;
 }
@@ -24,6 +27,8 @@ export function prepareModel({ model, apiKey, system, tools }: LoopConfig): Prep
       return summariser(call);
     },
     preambleTokens,
+    showsOutput: !mayHideOutput(model),
+    reasonsSilently: reasonsSilently(model),
     limits: new ModelLimits(model),
     cutCheck: new CutPromptCheck(preambleTokens),
   };

@@ -1,24 +1,26 @@
 import type { Conversation } from '../../../src/contract/conversation.js';
+import { type Uncounted, uncountedIn } from '../../../src/contract/density.js';
 import { messageOf } from '../../../src/contract/errors.js';
 import { charsFor, estimateMessages } from '../../../src/contract/estimate.js';
 import { type Message, textOf } from '../../../src/contract/message.js';
-import type { ModelFailure, Reply } from '../../../src/contract/model.js';
+import type { Arrival, ModelFailure, Reply } from '../../../src/contract/model.js';
 import { head } from '../../../src/contract/text.js';
 import type { TokenCounts } from '../../../src/contract/usage.js';
-import { type Model, ModelError } from '../../../src/models/model.js';
+import { type Model, type ModelCall, ModelError } from '../../../src/models/model.js';
 import type { Grant } from '../../../src/pool/protocol.js';
 import type { HostAssignment } from '../assignment.js';
 import { Context } from './context.js';
 import { HiddenCuts } from './hidden-cuts.js';
-import { hitWindow, SHORTEST_REPLY } from './limits.js';
+import { hitWindow, SHORTEST_REPLY, USUAL_REPLY } from './limits.js';
 import type { PreparedModel } from './prepared-model.js';
+import { ReplyWatch } from './reply-watch.js';
 import { summaryRequest, transcriptOf } from './summary.js';
 
 /** How often one step's request is made smaller after a refusal, before that refusal stands. */
 const MAX_CORRECTIONS = 12;
 const MAX_SUMMARY_WORDS = 1000;
 
-type StepChannel = Pick<HostAssignment, 'signal' | 'ask' | 'send' | 'streamText'>;
+type StepChannel = Pick<HostAssignment, 'signal' | 'ask' | 'send' | 'streamText' | 'onStop'>;
 
 /** Gets a child its model's next reply, through whatever retries, shortening and summaries that takes. */
 export class Steps {
@@ -28,6 +30,8 @@ export class Steps {
   private corrections = 0;
   private needsWholeLimit = false;
   private hasFilledWindow = false;
+  /** Of the try in hand. */
+  private watch: ReplyWatch | undefined;
 
   constructor(
     private readonly conversation: Conversation,
@@ -36,10 +40,11 @@ export class Steps {
   ) {
     this.context = new Context(conversation, model.preambleTokens, model.limits);
     this.hiddenCuts = new HiddenCuts(model, (messages) => this.probe(messages));
+    channel.onStop = () => this.reportCutOff();
   }
 
   /** The reply has been added to the conversation. Rejects once the channel's signal aborts. */
-  async next(): Promise<Reply> {
+  async next(): Promise<{ reply: Reply; arrival: Arrival | undefined }> {
     this.corrections = 0;
     this.needsWholeLimit = this.hasFilledWindow = false;
     for (;;) {
@@ -48,45 +53,61 @@ export class Steps {
       if (!reply) continue;
       this.conversation.addReply(reply.content);
       this.context.measured(reply.usage);
-      return reply;
+      const arrival = this.watch?.arrival;
+      this.watch = undefined;
+      return { reply, arrival };
     }
   }
 
   /** One try. The supervisor is told of a failure, and decides whether to grant another. */
   private async ask(): Promise<Reply | undefined> {
     const { conversation, context, model } = this;
-    const grant = await this.reserve(context.tokens);
+    const { counted, uncounted } = context.parts;
+    const leastOutput = this.needsWholeLimit ? Number.POSITIVE_INFINITY : model.limits.leastShare;
+    const grant = await this.reserve(context.tokens, counted, uncounted, leastOutput);
     if (grant.input) conversation.addInput(grant.input);
     const outputLimit = model.limits.outputLimit(context.room, grant.outputLimit);
     let usage: TokenCounts | undefined;
     try {
-      const given = await this.call(model.call, conversation.messages, outputLimit, this.channel.streamText);
+      const given = await this.watched(
+        grant,
+        model.call,
+        this.callOf(conversation.messages, outputLimit, this.channel.streamText),
+      );
       ({ usage } = given);
       const reply = await this.hiddenCuts.check(conversation.messages, given);
       if (usage) model.limits.replied(usage);
       return reply.finish === 'length' || reply.finish === 'window' ? this.wasCut(reply, outputLimit, grant) : reply;
     } catch (error) {
       const failure = this.failureOf(error);
+      if (this.watch?.hasOutgrown) this.needsWholeLimit = true;
       return this.fail({ ...failure, ...(usage && { usage }) }, () => this.canCorrect(failure, outputLimit));
     }
   }
 
-  private reserve(inputTokens: number): Promise<Grant> {
-    const { limits } = this.model;
-    const room = this.context.roomAfter(inputTokens);
-    const outputLimit = limits.longestReply(room);
-    const likelyOutput = this.needsWholeLimit ? outputLimit : limits.likelyReply(room);
-    return this.channel.ask('reserve', { inputTokens, outputLimit, likelyOutput });
+  /** The window has its own estimate of the input, `contextTokens`. A cap is told what the backend has not counted. */
+  private reserve(contextTokens: number, counted: number, uncounted: Uncounted, leastOutput: number): Promise<Grant> {
+    const { limits, showsOutput } = this.model;
+    const outputLimit = limits.longestReply(this.context.roomAfter(contextTokens));
+    const likelyOutput = Math.min(leastOutput, outputLimit);
+    const inputTokens = counted + uncounted.tokens;
+    return this.channel.ask('reserve', { inputTokens, uncounted, showsOutput, outputLimit, likelyOutput });
   }
 
-  private call(
-    model: Model,
-    messages: readonly Message[],
-    outputLimit: number | undefined,
-    onText = ignore,
-  ): Promise<Reply> {
+  private callOf(messages: readonly Message[], outputLimit: number | undefined, onText = ignore): ModelCall {
     const inherited = messages === this.conversation.messages ? this.conversation.data.inherited : 0;
-    return model({ messages, inherited, outputLimit, signal: this.channel.signal, onText });
+    return { messages, inherited, outputLimit, signal: this.channel.signal, onText };
+  }
+
+  private watched(grant: Grant, model: Model, call: ModelCall): Promise<Reply> {
+    const grow = (outputTokens: number): Promise<number> => this.channel.ask('grow', { outputTokens });
+    this.watch = new ReplyWatch(grant, grow, this.model.reasonsSilently);
+    return this.watch.call(model, call);
+  }
+
+  private reportCutOff(): void {
+    if (this.watch) this.channel.send({ type: 'cut-off', produced: this.watch.produced });
+    this.watch = undefined;
   }
 
   private failureOf(error: unknown): ModelFailure {
@@ -96,6 +117,7 @@ export class Steps {
 
   private fail(failure: ModelFailure, canCorrect: () => boolean): undefined {
     const corrected = (failure.corrected || canCorrect()) && ++this.corrections <= MAX_CORRECTIONS;
+    this.reportCutOff();
     this.channel.send({ type: 'failure', failure: { ...failure, corrected } });
   }
 
@@ -133,7 +155,7 @@ export class Steps {
 
   /** A refusal or a broken reply is an answer too: the tiny limit may cause either, and the step itself was served. */
   private async probe(messages: readonly Message[]): Promise<Partial<ModelFailure>> {
-    const answer = await this.call(this.model.call, messages, SHORTEST_REPLY).catch((error: unknown) => {
+    const answer = await this.model.call(this.callOf(messages, SHORTEST_REPLY)).catch((error: unknown) => {
       const failure = this.failureOf(error);
       if (failure.usage || failure.kind === 'rejected' || failure.kind === 'context') return failure;
       throw error;
@@ -169,13 +191,18 @@ export class Steps {
       const part = head(rest, partChars);
       const request = [summaryRequest(part, summary, words)];
       const inputTokens = context.sizeOf(request);
-      const grant = await this.reserve(inputTokens);
+      const grant = await this.reserve(inputTokens, 0, uncountedIn(request), USUAL_REPLY);
       if (grant.input) this.conversation.addInput(grant.input);
       const outputLimit = model.limits.outputLimit(context.roomAfter(inputTokens), grant.outputLimit);
       try {
-        const { content, finish, usage } = await this.call(model.summarise, request, outputLimit);
+        const { content, finish, usage } = await this.watched(
+          grant,
+          model.summarise,
+          this.callOf(request, outputLimit),
+        );
         const text = textOf(content).trim();
         if (!text || finish === 'refusal') throw new ModelError({ ...NO_SUMMARY, usage });
+        this.watch = undefined;
         channel.send({
           type: 'spent',
           usage: usage ?? {

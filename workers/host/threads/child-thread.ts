@@ -41,6 +41,10 @@ export class ChildThread implements WatchedThread {
     return this.pool.memoryMb;
   }
 
+  get isAtWork(): boolean {
+    return this.task !== undefined && !this.task.isQueued();
+  }
+
   isSilentSince(time: number): boolean {
     return this.task?.port !== undefined && !this.task.isQueued() && this.heardAt < time;
   }

@@ -100,7 +100,7 @@ function entryOf(
         </Aside>
       );
     case 'retry':
-      return <Aside>A new attempt</Aside>;
+      return <Aside>A new attempt, {event.goesOn ? 'which goes on from here' : 'from the start'}</Aside>;
     case 'state':
       return event.state === 'suspended' && <Aside>Suspended</Aside>;
     case 'result':

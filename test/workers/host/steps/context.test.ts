@@ -85,7 +85,7 @@ describe.each([
   });
 });
 
-it('a retry after a summary starts from the task alone', async () => {
+it('a restart after a summary starts from the task alone', async () => {
   const { runtime, model } = await setUp(
     (request) =>
       isSummary(request)
@@ -97,7 +97,7 @@ it('a retry after a summary starts from the task alone', async () => {
   await collect(runtime.resume(run));
   const made = model.requests.length;
   expect(model.requests.some(({ raw }) => raw.includes('<summary>'))).toBe(true);
-  await collect(runtime.resume(run, { retry: ['max-steps'] }));
+  await collect(runtime.resume(run, { retry: ['max-steps'], restart: true }));
   expect(model.requests[made].raw).toBe(model.requests[0].raw);
 });
 

@@ -1,0 +1,120 @@
+import { type Budget, overlay } from '../../contract/budget.js';
+import type { Profile } from '../../contract/child.js';
+import { invalid } from '../../contract/errors.js';
+import type { Logger } from '../../contract/logger.js';
+import type { SubagentStopReason } from '../../contract/result.js';
+import type { Child } from '../child/child.js';
+import { collect, noticeOf } from '../child/inbox.js';
+import type { RunState } from '../child/run-state.js';
+import { summarize } from '../child/status.js';
+import { requirePrices } from '../plan/planner.js';
+import { draftOf } from '../plan/profiles.js';
+import type { Registry } from '../plan/registry.js';
+import { TASKS_PER_TICK } from './backlog.js';
+import type { RunParts } from './runs.js';
+
+export interface RetrySettings {
+  budget: Budget;
+  /** Begin the turn afresh, and not from where its log stands. */
+  restart: boolean;
+}
+
+/** Opens new attempts at top-level tasks that did not complete. */
+export class Retries {
+  constructor(
+    private readonly parts: RunParts & {
+      registry: Registry;
+      log: Logger;
+      /** Drops the edits that a child's latest turn has left on its branch. */
+      dropEdits(child: Child): Promise<void>;
+    },
+  ) {}
+
+  /** For each task that ended in one of these ways. The backlog then runs them. */
+  async all(run: RunState, reasons: SubagentStopReason[], settings: RetrySettings): Promise<void> {
+    const { store, trees, runs, lifecycle } = this.parts;
+    const replanned = new WeakMap<Profile, Profile>();
+    let retried = 0;
+    for (const { id, stopReason } of store.read.tasks(run.id)) {
+      if (!stopReason || !reasons.includes(stopReason)) continue;
+      if (run.record.status === 'killed') await runs.update(run, { status: 'ready' });
+      await trees.with(id, async (child) => {
+        if (stopReasonOf(child) === stopReason) await this.reopen(child, settings, replanned);
+      });
+      if (++retried % TASKS_PER_TICK === 0) await store.commit();
+      lifecycle.draining.throwIfAborted();
+    }
+    await store.commit();
+  }
+
+  /** For one task, which is then run. The rest of its run stays as it is. */
+  async one(child: Child, settings: RetrySettings): Promise<void> {
+    const { id, run } = child;
+    const stopReason = stopReasonOf(child);
+    if (child.parent)
+      throw invalid(`${id} was started by its parent; retry the task ${child.descriptor.root} instead.`);
+    if (stopReason === 'completed') throw invalid(`${id} completed, so there is nothing to retry.`);
+    if (stopReason) {
+      await this.reopen(child, settings, new WeakMap());
+      if (run.record.status === 'killed') await this.parts.runs.update(run, { status: 'ready' });
+    }
+    await this.parts.runs.unpause(run);
+    this.parts.lifecycle.activateSubtree(child);
+  }
+
+  private async reopen(task: Child, settings: RetrySettings, replanned: WeakMap<Profile, Profile>): Promise<void> {
+    const { resultSeq } = task.status;
+    const children = settings.restart ? [task] : [task, ...cutOffWith(task)];
+    // All that can be refused comes before anything is changed.
+    const profiles = children.map(({ descriptor: { profile, remote }, account, run }) => {
+      if (remote) return profile;
+      const current = replanned.get(profile) ?? this.replan(profile);
+      replanned.set(profile, current);
+      const capsCost = run.capsCost || account.caps.some(({ unit }) => unit === 'cost');
+      if (capsCost || settings.budget.cost !== undefined) requirePrices(current);
+      return current;
+    });
+    if (settings.restart && task.descriptor.isolation) await this.parts.dropEdits(task);
+    // Someone else may have retried it, or sent it a message, meanwhile.
+    if (!stopReasonOf(task) || task.status.resultSeq !== resultSeq) return;
+
+    for (const [index, child] of children.entries()) {
+      const { descriptor, status, parent } = child;
+      const budget = child === task ? overlay(descriptor.budget, settings.budget) : descriptor.budget;
+      // One that has done nothing yet starts again, so that it is back on the first provider of its route.
+      const goesOn = !settings.restart && status.hasReplied;
+      const profile = profiles[index] ?? descriptor.profile;
+      child.record({ type: 'retry', descriptor: { ...descriptor, profile, budget }, ...(goesOn && { goesOn }) });
+      if (parent) collect(parent, new Set([noticeOf(child, false).id]));
+    }
+    this.parts.trees.openAccounts(task.tree);
+    this.parts.log('info', 'A task is retried', task.ref);
+  }
+
+  /** People mend their config before they retry, so a new attempt takes its model and tools from the current config. */
+  private replan(profile: Profile): Profile {
+    const route = profile.route.map(({ provider }, index) => {
+      const draft = { ...draftOf(profile), model: index === 0 ? profile.model : undefined };
+      return { provider, plan: this.parts.registry.get(provider).plan?.(draft) ?? {} };
+    });
+    return { ...profile, route };
+  }
+}
+
+const stopReasonOf = ({ status }: Child): SubagentStopReason | null => summarize(status).stopReason;
+
+/** The descendants that failed, and whose parent's model has not yet read of that. Parents come first. */
+function cutOffWith(parent: Child): Child[] {
+  const { step, stoppedAt, hasReplied } = parent.status;
+  if (!hasReplied) return [];
+  return parent.children.flatMap((child) => {
+    const stopReason = stopReasonOf(child);
+    const endedAt = child.status.endedAt ?? 0;
+    const isAwaited = child.descriptor.mode !== 'foreground' || parent.plan.outside || step.unsettled > 0;
+    // One that was aborted before its parent stopped was killed on purpose.
+    const since = stopReason === 'aborted' ? stoppedAt : step.at;
+    return stopReason && stopReason !== 'completed' && isAwaited && endedAt >= since
+      ? [child, ...cutOffWith(child)]
+      : [];
+  });
+}
