@@ -22,7 +22,7 @@ import { Planner } from './runtime/plan/planner.js';
 import { Profiles } from './runtime/plan/profiles.js';
 import { Registry } from './runtime/plan/registry.js';
 import { runtimeOf } from './runtime/runtime.js';
-import { RateGates } from './scheduler/rate-gate.js';
+import { BackendGates } from './scheduler/backend-gate.js';
 import { Slots } from './scheduler/slots.js';
 import { TOOL_NAMES } from './tools/definitions.js';
 import { openWorkspace, type Workspace } from './workspace/workspace.js';
@@ -83,7 +83,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact);
     const planner = new Planner(config, registry, workspace, profiles, redact);
     const slots = new Slots(config.concurrency);
-    const gates = new RateGates(clock, log);
+    const gates = new BackendGates({ clock, log, redact, maxWait: config.maxWait });
     const holdups = (): string[] => [
       ...[gates, pool, ...clusters].flatMap((part) => part.holdups()),
       ...slots.holdups(registry.all),

@@ -1,5 +1,6 @@
 export { createRuntime } from './compose.js';
 export type { ConfigInput as Config } from './config/schema.js';
+export type { Backend, BackendTrouble, Outage } from './contract/backend.js';
 export type { Budget, RunBudget } from './contract/budget.js';
 export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contract/child.js';
 export type { CallOptions, Client, ClientOptions, ToolReply } from './contract/client.js';

@@ -3,7 +3,7 @@ import type { Price } from '../../src/contract/price.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import { costOf, type TokenCounts } from '../../src/contract/usage.js';
 import { type ClaudeUsage, countsOfClaude } from '../../src/models/anthropic-usage.js';
-import { cutShort, endedEarly, modelFailure, outOfSteps, refused, SessionLost } from '../external/failures.js';
+import { cutShort, endedEarly, modelFailure, outOfSteps, refused, SessionLost, usedUp } from '../external/failures.js';
 import { priceFor } from '../external/model.js';
 import type { Recorder } from '../external/recorder.js';
 import type { AgentSpec } from '../external/types.js';
@@ -17,6 +17,8 @@ export class ClaudeEvents {
   readonly ended = deferred<TurnOutcome>();
   private price: Price | undefined;
   private hasSession = false;
+  /** Set while the subscription is used up. */
+  private limit: { resetsAt?: number } | undefined;
   private reply: { id: string; tokens: ClaudeUsage; stopReason?: string } | undefined;
   /** The replies before this one that ran into the output limit. Claude Code asks for the rest, and returns only that. */
   private beginning = '';
@@ -41,6 +43,9 @@ export class ClaudeEvents {
         break;
       case 'user':
         if (Array.isArray(output.message.content)) for (const block of output.message.content) this.toolResult(block);
+        break;
+      case 'rate_limit_event':
+        this.limit = output.rate_limit_info?.status === 'rejected' ? output.rate_limit_info : undefined;
         break;
       case 'result':
         this.finish(output);
@@ -166,7 +171,11 @@ export class ClaudeEvents {
     }
     if (stopReasons.includes('refusal')) return refused(title);
     if (reason === 'prompt_too_long' || stopReasons.includes('max_tokens')) return cutShort(title);
-    if (result.is_error) return modelFailure(claudeCode, said, result.api_error_status);
+    if (result.is_error) {
+      const failure = modelFailure(claudeCode, said, result.api_error_status);
+      // Paid extra usage goes on past the limit, and may then fail for any other reason.
+      return this.limit && result.api_error_status === 429 ? usedUp(failure, this.limit.resetsAt) : failure;
+    }
     if (reason !== 'completed' || subtype !== 'success') return endedEarly(title, reason);
     const output = this.beginning ? this.beginning + this.recorder.text : this.recorder.text || result.result;
     return { output: output || undefined, structured: result.structured_output };

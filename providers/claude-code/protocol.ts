@@ -50,6 +50,7 @@ export type Output = { parent_tool_use_id?: string | null } & (
   | { type: 'system'; subtype: 'init'; session_id: string; model: string }
   | { type: 'system'; subtype: 'status'; status: string | null }
   | { type: 'system'; subtype: 'api_retry'; error_status: number | null; attempt: number; error?: string }
+  | { type: 'rate_limit_event'; rate_limit_info?: { status: string; resetsAt?: number } }
   | { type: 'stream_event'; event: StreamEvent }
   | { type: 'assistant'; message: Reply }
   | { type: 'user'; message: { content: string | Block[] } }

@@ -1,7 +1,15 @@
 import { deferred } from '../../src/contract/deferred.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
-import { cutShort, endedEarly, type Failure, modelFailure, refused } from '../external/failures.js';
+import {
+  cutShort,
+  endedEarly,
+  type Failure,
+  modelFailure,
+  refused,
+  usedUp,
+  withTrouble,
+} from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
 import { codex } from './info.js';
 import type { CodexTurn, Item, Notification, Tokens, TurnError } from './protocol.js';
@@ -15,6 +23,8 @@ export class CodexEvents {
   private goesOn = false;
   private lastTotal = '';
   private rejections = 0;
+  /** When the last of the subscription's used-up limits is reset. */
+  private resetsAt: number | undefined;
   /** The last whole message, and before it those that were marked as part of the answer. Others were commentary. */
   private answer = '';
   private readonly parts: string[] = [];
@@ -25,6 +35,11 @@ export class CodexEvents {
   receive(notification: Notification): void {
     const { recorder } = this;
     const { method, params } = notification;
+    if (method === 'account/rateLimits/updated') {
+      const { primary, secondary } = params.rateLimits;
+      const resets = [primary, secondary].map((limit) => (limit && limit.usedPercent >= 100 && limit.resetsAt) || 0);
+      this.resetsAt = Math.max(...resets) || undefined;
+    }
     if (params?.threadId === undefined) return;
     if (params.threadId !== this.threadId) {
       // One of Codex's own subagents.
@@ -36,8 +51,11 @@ export class CodexEvents {
       this.started.resolve(this.turnId);
       recorder.beginStep();
     }
-    // Resuming a thread replays its last usage.
-    if (this.turnId === undefined || (params.turnId ?? this.turnId) !== this.turnId) return;
+    if (this.turnId === undefined || (params.turnId ?? this.turnId) !== this.turnId) {
+      // Resuming a thread replays its last usage, and a refused call then repeats that as part of the new turn.
+      if (method === 'thread/tokenUsage/updated') this.lastTotal = sumOf(params.tokenUsage.total);
+      return;
+    }
 
     switch (method) {
       case 'item/agentMessage/delta':
@@ -110,7 +128,7 @@ export class CodexEvents {
   /** Codex reports a step's usage once its tools have run, just before it calls the model again. */
   private endStep({ last, total }: { last: Tokens; total: Tokens }): void {
     // It also repeats the figures when only its rate limits have changed.
-    const sum = `${total.inputTokens} ${total.outputTokens}`;
+    const sum = sumOf(total);
     const used = last.inputTokens + last.outputTokens > 0;
     if (used && sum === this.lastTotal) return;
     this.lastTotal = sum;
@@ -130,12 +148,14 @@ export class CodexEvents {
   }
 
   private outcomeOf({ status, error }: CodexTurn): TurnOutcome {
-    if (error) return failureOf(error);
+    if (error) return failureOf(error, this.resetsAt);
     if (status !== 'completed') return endedEarly(codex.title, status);
     // Codex drops a refusal, and completes the turn with no message.
     return this.recorder.text ? { output: this.answer || undefined } : refused(codex.title, 'it gave no message');
   }
 }
+
+const sumOf = ({ inputTokens, outputTokens }: Tokens): string => `${inputTokens} ${outputTokens}`;
 
 const counts = ({ inputTokens, outputTokens, cachedInputTokens, cacheWriteInputTokens }: Tokens): TokenCounts => ({
   inputTokens,
@@ -167,7 +187,7 @@ const servedOutput = (item: Item): string | undefined =>
 const statusOf = ({ codexErrorInfo: info }: TurnError): number | null | undefined =>
   typeof info === 'object' ? Object.values(info ?? {})[0]?.httpStatusCode : undefined;
 
-function failureOf(error: TurnError): Failure {
+function failureOf(error: TurnError, resetsAt?: number): Failure {
   const info = error.codexErrorInfo ?? '';
   const kind = typeof info === 'string' ? info : (Object.keys(info)[0] ?? '');
   const message = [error.message, error.additionalDetails].filter(Boolean).join(': ');
@@ -177,8 +197,9 @@ function failureOf(error: TurnError): Failure {
     return { stopReason: 'token-budget', diagnostic: 'Codex reached the budget in its own settings; raise it there.' };
   }
   const failure = modelFailure(codex, message, kind === 'unauthorized' ? 401 : statusOf(error));
-  const isUnreachable = kind.endsWith('ConnectionFailed') && !statusOf(error);
-  return /(LimitExceeded|Overloaded|Unavailable)$/.test(kind) || isUnreachable
-    ? { ...failure, unavailable: true }
-    : failure;
+  // Codex calls a lack of credit a usage limit too.
+  if (kind.endsWith('LimitExceeded')) return failure.trouble?.kind === 'refusing' ? failure : usedUp(failure, resetsAt);
+  if (/(Overloaded|Unavailable)$/.test(kind)) return withTrouble(failure, { kind: 'limited' });
+  if (kind === 'internalServerError') return withTrouble(failure, { kind: 'failing' });
+  return kind.endsWith('ConnectionFailed') && !statusOf(error) ? withTrouble(failure, { kind: 'down' }) : failure;
 }

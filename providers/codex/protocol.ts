@@ -29,6 +29,11 @@ export type Item = { id: string; status?: string } & (
   | { type: 'imageView'; path: string }
 );
 
+export interface LimitWindow {
+  usedPercent: number;
+  resetsAt?: number | null;
+}
+
 type Notice<Method, Params> = { method: Method; params: Params & { threadId?: string; turnId?: string } };
 
 export type Notification =
@@ -39,6 +44,10 @@ export type Notification =
   | Notice<'rawResponseItem/completed', { item: { type: string } }>
   | Notice<'rawResponse/completed', { usage: Tokens | null }>
   | Notice<'thread/tokenUsage/updated', { tokenUsage: { last: Tokens; total: Tokens } }>
+  | Notice<
+      'account/rateLimits/updated',
+      { rateLimits: { primary?: LimitWindow | null; secondary?: LimitWindow | null } }
+    >
   | Notice<'error', { error: TurnError; willRetry: boolean }>;
 
 /** Nobody is there to approve anything. */

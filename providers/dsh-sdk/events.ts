@@ -1,8 +1,9 @@
+import type { BackendTrouble } from '../../src/contract/backend.js';
 import { deferred } from '../../src/contract/deferred.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { parseObject } from '../../src/schema/json-in-text.js';
-import { cutShort, endedEarly, modelFailure, refused } from '../external/failures.js';
+import { cutShort, endedEarly, modelFailure, refused, withTrouble } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
 import { dsh } from './info.js';
 
@@ -33,7 +34,11 @@ export type SessionEvent =
   | { type: 'tool/result'; data: { message: { content: ToolResultBlock[] } } }
   | { type: 'turn/end'; data: { reason: Ending } };
 
-const UNAVAILABLE = ['QUOTA', 'RATE_LIMIT', 'TRANSPORT'];
+const TROUBLES: Record<string, BackendTrouble['kind']> = {
+  QUOTA: 'refusing',
+  RATE_LIMIT: 'limited',
+  TRANSPORT: 'down',
+};
 const UNAUTHORISED = ['AUTH', 'MISSING_CREDENTIAL', 'INVALID_CREDENTIAL'];
 
 export class DshEvents {
@@ -97,5 +102,6 @@ function outcomeOf({ kind, error }: Ending): TurnOutcome {
   if (!error) return endedEarly(dsh.title, kind);
   if (error.code === 'CONTENT_FILTER') return refused(dsh.title);
   const failure = modelFailure(dsh, error.message, UNAUTHORISED.includes(error.code) ? 401 : error.status);
-  return UNAVAILABLE.includes(error.code) ? { ...failure, unavailable: true } : failure;
+  const trouble = TROUBLES[error.code];
+  return trouble ? withTrouble(failure, { kind: trouble }) : failure;
 }

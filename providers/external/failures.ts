@@ -1,4 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
+import { MAX_TIMER_MS } from '../../src/contract/abort.js';
+import type { BackendTrouble } from '../../src/contract/backend.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { StopCause } from '../../src/contract/result.js';
 import { excerpt } from '../../src/contract/text.js';
@@ -14,8 +16,14 @@ export class SessionLost extends Error {}
 
 const MAX_QUOTED_CHARS = 600;
 const UNAUTHORISED = /\b40[13]\b|unauthori[sz]ed|authentication|api[ _-]?key|not logged in|credential/i;
-const UNAVAILABLE =
-  /\b4(02|29)\b|quota|rate.?limit|usage limit|credit balance|billing|ECONNREFUSED|ENOTFOUND|connection (error|failed|refused)|(cannot|unable to) connect/i;
+/** The first row that matches counts. Vendors say "quota" both of credit and of limits that lift. */
+const TROUBLES: [BackendTrouble['kind'], RegExp][] = [
+  ['limited', /usage limit\b|hit your .{0,30}limit|retry ?(in\b|delay)/i],
+  ['refusing', /\b402\b|quota|usage limits|credit balance|insufficient balance|billing/i],
+  ['limited', /\b[45]29\b|rate.?limit|overloaded/i],
+  ['down', /\b503\b|ECONNREFUSED|ENOTFOUND|connection (error|failed|refused)|(cannot|unable to) connect/i],
+  ['failing', /\b50[024]\b|internal server error/i],
+];
 const TOO_LONG = /context.(window|length)|prompt is too long|maximum number of tokens|max_output_tokens/i;
 
 export function quote(text: string, keep: 'start' | 'end' = 'start'): string {
@@ -33,10 +41,26 @@ export function modelFailure({ title, login }: AgentInfo, message: string, statu
   const evidence = `${status ?? ''} ${message}`;
   const said = quote(message);
   if (TOO_LONG.test(message)) return cutShort(title, said);
-  if (UNAUTHORISED.test(evidence)) {
-    return { stopReason: 'error', diagnostic: `${title} is not authorised (${said}); ${login}.`, unavailable: true };
+  const [kind] = TROUBLES.find(([, words]) => words.test(evidence)) ?? [];
+  // A limit's message may well suggest an API key.
+  if (kind !== 'limited' && UNAUTHORISED.test(evidence)) {
+    const diagnostic = `${title} is not authorised (${said}); ${login}.`;
+    return withTrouble({ stopReason: 'error', diagnostic }, { kind: 'refusing' });
   }
-  return { stopReason: 'error', diagnostic: `${title} failed: ${said}`, unavailable: UNAVAILABLE.test(evidence) };
+  const failure: Failure = { stopReason: 'error', diagnostic: `${title} failed: ${said}`, unavailable: false };
+  return kind ? withTrouble(failure, { kind }) : failure;
+}
+
+export const withTrouble = (failure: Failure, trouble: BackendTrouble): Failure => ({
+  ...failure,
+  unavailable: trouble.kind !== 'failing',
+  trouble,
+});
+
+/** `resetsAt` is in seconds since 1970, as both Codex and Claude Code give it. */
+export function usedUp(failure: Failure, resetsAt: number | undefined): Failure {
+  const left = (resetsAt ?? 0) * 1000 - Date.now();
+  return withTrouble(failure, { kind: 'limited', retryAfterMs: left > 0 ? Math.min(left, MAX_TIMER_MS) : undefined });
 }
 
 export const cutShort = (title: string, said?: string): Failure => ({

@@ -63,6 +63,9 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
       };
     },
 
+    // A subscription may have a limit for each model.
+    backendOf: ({ model }) => ({ id: JSON.stringify([name, model]), name: model ? `${name} (${model})` : name }),
+
     prepareContinuable: refuseUnsupported,
 
     async start(turn) {

@@ -58,7 +58,9 @@ export async function runTurn(
   if (!('diagnostic' in outcome))
     return wantsJson ? { ...outcome, structured: jsonIn(outcome.output ?? recorder.text) } : outcome;
   recorder.failed();
-  return outcome;
+  // With no session to carry on in, another start would repeat what its tools have done.
+  const isLost = recorder.hasCalled && !(turn.checkpoint as Checkpoint | undefined)?.session;
+  return isLost ? { ...outcome, trouble: undefined } : outcome;
 }
 
 async function awaitOutcome(

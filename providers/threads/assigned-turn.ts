@@ -6,6 +6,7 @@ import type { Step, Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Activity } from '../../src/pool/host.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { Answer, AssignmentEnd, FromAssignment, LoopConfig, StepSize } from '../../src/pool/protocol.js';
+import { BackendRefusal } from '../../src/scheduler/backend-caller.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { noteNotBegun } from './cut-off-calls.js';
 import type { SupervisorCalls } from './supervisor-calls.js';
@@ -119,9 +120,13 @@ export class AssignedTurn {
   }
 
   private async reserve(size: StepSize, answer: (answer: Answer) => void): Promise<void> {
-    const { model, baseUrl, api, maxRetries } = this.config.model;
-    const backend = `${model} at ${baseUrl?.split('/')[2]?.split('@').at(-1) ?? api}`;
-    this.step = await this.turn.reserve({ ...size, backend, maxRetries });
+    try {
+      this.step = await this.turn.reserve({ ...size, maxRetries: this.config.model.maxRetries });
+    } catch (error) {
+      if (!(error instanceof BackendRefusal)) throw error;
+      this.outcome = error.outcome;
+      return this.over.abort();
+    }
     if (!this.step) return;
     const { outputLimit, isShare, isCapped, growsFrom, input } = this.step;
     answer({ outputLimit, isShare, isCapped, growsFrom, input });

@@ -1,6 +1,7 @@
 import { filledHeaders } from '../../src/config/headers.js';
 import { findModel } from '../../src/config/models.js';
 import type { Config, ModelConfig } from '../../src/config/schema.js';
+import type { Backend } from '../../src/contract/backend.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid } from '../../src/contract/errors.js';
 
@@ -33,6 +34,17 @@ export function modelToCall(pinned: Pinned, config: Config): { model: ModelConfi
     throw invalid(`The variable ${model.apiKeyEnv} is not set; set it to the model's key, or remove apiKeyEnv.`);
   }
   return { model: { ...model, effort: pinned.model.effort, headers: filledHeaders(model.headers) }, apiKey };
+}
+
+/** Limits belong to a key, and a key may also be in a header. */
+export function backendOf({ name, model: then }: Pinned, config: Config): Backend {
+  const now = findModel(config, name);
+  const { model, api, baseUrl, apiKeyEnv, headers } = now?.model === then.model ? now : then;
+  const host = baseUrl?.split('/')[2]?.split('@').at(-1) ?? api;
+  return {
+    id: JSON.stringify([model, baseUrl ?? host, apiKeyEnv, headers]),
+    name: `${model} at ${host}${apiKeyEnv ? ` (${apiKeyEnv})` : ''}`,
+  };
 }
 
 function asConfiguredNow({ name, model: then }: Pinned, config: Config): ModelConfig {

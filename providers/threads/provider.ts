@@ -14,7 +14,7 @@ import type { Pool } from '../../src/pool/pool.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { loopConfigFor } from './loop-config.js';
-import { type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
+import { backendOf, type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
 import { runOnHosts } from './turn.js';
 
 interface ThreadServices {
@@ -43,6 +43,7 @@ export function createThreadProvider(
     capabilities: ALL_CAPABILITIES,
     isReady: () => Object.keys(services.config.models).length > 0,
     plan: (draft) => plan(draft, settings, services),
+    backendOf: (plan) => backendOf(pinnedOf(plan) as Pinned, services.config),
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),
     async start(turn) {

@@ -98,6 +98,9 @@ export const withBackendFlags = (command: Command, provider?: string): Command =
     count,
   );
 
+export const withMaxWaitFlag = (command: Command): Command =>
+  command.option('--max-wait <duration>', 'how long to wait for a backend that is down (default: 15m)', duration);
+
 export const withSandboxFlag = (command: Command): Command =>
   command.addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES));
 

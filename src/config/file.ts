@@ -33,8 +33,9 @@ export function readConfigFile(file: string): ConfigFile {
   return { settings: absolutePaths(settings, dirname(file)), describe };
 }
 
-function bareDurations({ budget, models = {} }: ConfigInput): ValidationIssue[] {
+function bareDurations({ budget, maxWait, models = {} }: ConfigInput): ValidationIssue[] {
   return [
+    { path: ['maxWait'], value: maxWait },
     { path: ['budget', 'timeout'], value: budget?.timeout },
     ...Object.entries(models).map(([name, model]) => ({
       path: ['models', name, 'stallTimeout'],

@@ -11,6 +11,7 @@ export const overridesSchema = z
   .object({
     state: z.string(),
     concurrency: z.int().positive(),
+    maxWait: z.number().positive(),
     provider: z.string(),
     model: z.string(),
     effort: effortSchema,

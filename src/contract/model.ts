@@ -17,7 +17,7 @@ export interface ModelFailure {
   /**
    * - `rate-limit`: too many requests, or overload. Everyone on the backend waits.
    * - `transient`: a server error, or a stream that was cut or went silent. Retried.
-   * - `unreachable`: no connection could be made. Retried, and then a reason to fall back.
+   * - `unreachable`: no connection could be made, or the server is out of service. Retried, and then a reason to fall back.
    * - `unavailable`: a bad key, a spent quota or an unknown model. A reason to fall back.
    * - `context`: the request is too large for the model's context window, or for the account's rate limit.
    * - `output-limit`: the limit on the reply is higher than the backend takes.
@@ -44,6 +44,8 @@ export interface ModelFailure {
   unanswered?: boolean;
   /** The next request will differ in a way that answers this failure, so it is made at once and counts as no retry. */
   corrected?: boolean;
+  /** It is `unavailable`, but perhaps only for this request, as when a firewall dislikes a prompt. */
+  mayBeOwn?: boolean;
   sizes?: StatedSizes;
 }
 

@@ -1,3 +1,4 @@
+import type { Backend, BackendTrouble } from './backend.js';
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
 import type { Uncounted } from './density.js';
@@ -51,6 +52,8 @@ export interface SubagentProvider {
   isReady?(): boolean;
   /** Settles what a child will run with, or throws a `SubagentError`. Equal drafts may share one call. */
   plan?(draft: Draft): ProviderPlan;
+  /** What a child with this plan calls. By default, all of a provider's children share one backend. */
+  backendOf?(plan: ProviderPlan): Backend;
   /** A child is about to be stored, so whatever takes long to start may start now. */
   warmUp?(): void;
   /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */
@@ -78,8 +81,11 @@ export interface Draft {
 /** Returning nothing is `completed`, with the text that was reported. Throwing is `error`. */
 export type TurnOutcome =
   | { stopReason?: 'completed'; output?: string; structured?: unknown }
-  /** `unavailable`: the backend is missing, unauthorised or out of quota, so a fallback may take the task. */
-  | (StopCause & { unavailable?: boolean });
+  /**
+   * `unavailable`: the backend is missing, unauthorised or out of quota, so a fallback may take the task.
+   * `trouble`: if other children have it too, this one waits for the backend, and `start` is called again as `resumed`.
+   */
+  | (StopCause & { unavailable?: boolean; trouble?: BackendTrouble });
 
 export type ProviderEvent =
   /** A model call begins. */
@@ -113,7 +119,7 @@ export interface Turn {
   readonly input: InputBlock[];
   /** The text of `input`. */
   readonly prompt: string;
-  /** An earlier `start` for this same input was cut off by a suspension or a crash. */
+  /** An earlier `start` for this same input was cut off by a suspension, a crash or an outage. */
   readonly resumed: boolean;
   /** The last checkpoint that was reported. */
   readonly checkpoint: Json | undefined;
@@ -136,8 +142,9 @@ export interface Turn {
   /** Gives up the child's slot until `work` is done, unless it is done at once. For calls of tools that are marked `waits`. */
   wait<T>(work: Promise<T>): Promise<T>;
   /**
-   * For a provider that makes its own model calls, in place of `step` and `usage` events. It waits for the backend's
-   * rate limit and for room in the budget, and gives nothing if the turn was stopped instead.
+   * For a provider that makes its own model calls, in place of `step` and `usage` events. It waits for the backend
+   * and for room in the budget, and gives nothing if the turn was stopped instead. It rejects if the backend has been
+   * given up on; let that error out of `start`.
    */
   reserve(request: StepRequest): Promise<Step | undefined>;
   /** For a `remote` provider: hands the turn and its subtree to the worker that `send` reaches, which is called `where`. */
@@ -153,8 +160,6 @@ export interface RemoteTurn {
 }
 
 export interface StepRequest {
-  /** Steps with the same backend share a rate limit. */
-  backend: string;
   inputTokens: number;
   /** The part of `inputTokens` that is only an estimate. More is reserved for it. */
   uncounted?: Uncounted;

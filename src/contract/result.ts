@@ -1,3 +1,4 @@
+import type { Outage } from './backend.js';
 import type { Json } from './message.js';
 import type { Usage } from './usage.js';
 
@@ -20,6 +21,7 @@ export interface StopCause {
   stopReason: Exclude<SubagentStopReason, 'completed'>;
   /** One sentence: the cause, and what to change. */
   diagnostic: string;
+  outage?: Outage;
 }
 
 /**
@@ -75,6 +77,8 @@ export interface SubagentResult<Structured = unknown> {
   structured: Structured | null;
   artifacts: Artifact[];
   diagnostic: string | null;
+  /** Present if it ended because its backend served nobody. */
+  outage?: Outage;
   durationMs: number;
   /** The child's own, in all attempts at this turn. */
   usage: Usage;

@@ -19,11 +19,14 @@ const STATUS_OF_TYPE: Record<string, number> = {
 
 const WAIT = /(?:retryDelay|retry-after|retry in|try again in)\W+([\d.]+)(ms|s|(?="))/i;
 
+const ABOUT_THE_ACCOUNT = /\b(key|token|credits?|billing|account|organi[sz]ation)\b/i;
+
 const UNREACHABLE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_(CONNECT_TIMEOUT|PRX_TLS)|ERR_(SSL|TLS)_)|CERT|SIGNATURE/;
 
 function kindOfStatus(status: number, waits: boolean): ModelFailure['kind'] {
   if (status === 429 || status === 529 || (status === 503 && waits)) return 'rate-limit';
+  if (status === 503) return 'unreachable';
   if (status === 413) return 'context';
   if (status >= 401 && status <= 404) return 'unavailable';
   return status >= 500 || status === 408 || status === 409 ? 'transient' : 'rejected';
@@ -35,10 +38,12 @@ export function classified(status: number, error: unknown, message: string, head
   const { kind, fault, words, advice } = wordingOf(status, body) ?? {};
   const retryAfterMs = retryAfter(headers, body);
   const sizes = sizesOf(words?.exec(body)?.groups);
+  const mayBeOwn = (status === 403 || status === 404) && !kind && !ABOUT_THE_ACCOUNT.test(body);
   return {
     kind: advised(kind ?? kindOfStatus(status, retryAfterMs !== undefined), headers),
     message: advice ? `${advice} ${message}` : message,
     ...(retryAfterMs !== undefined && { retryAfterMs }),
+    ...(mayBeOwn && { mayBeOwn }),
     ...(sizes && { sizes }),
     ...(fault && { complaint: { fault, body } }),
   };
@@ -53,7 +58,7 @@ function sizesOf({ window, input, output, total, reserved }: Record<string, stri
 /** OpenAI's and Anthropic's own clients obey this header before they look at the status. */
 function advised(kind: ModelFailure['kind'], { 'x-should-retry': advice }: Headers): ModelFailure['kind'] {
   if (advice === 'true' && (kind === 'rejected' || kind === 'unavailable')) return 'transient';
-  if (advice === 'false' && kind === 'transient') return 'rejected';
+  if (advice === 'false' && (kind === 'transient' || kind === 'unreachable')) return 'rejected';
   return advice === 'false' && kind === 'rate-limit' ? 'unavailable' : kind;
 }
 

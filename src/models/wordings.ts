@@ -24,6 +24,7 @@ export const WORDINGS: readonly Wording[] = [
   // Waiting will help, although the words or the status say otherwise.
   { kind: 'rate-limit', words: /Context size has been exceeded/i },
   { kind: 'rate-limit', words: /maximum pending requests exceeded/i },
+    { kind: 'rate-limit', words: /Loading model/, statuses: /503/ },
   { kind: 'rate-limit', words: /in_flight_budget_exhausted/ },
   { kind: 'rate-limit', words: /#token-limit/ },
 

@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.js';
 import type { Logger } from '../contract/logger.js';
-import type { RateGates } from '../scheduler/rate-gate.js';
+import type { BackendGates } from '../scheduler/backend-gate.js';
 import type { Slots } from '../scheduler/slots.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Announcer } from './child/announcer.js';
@@ -25,7 +25,7 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
   profiles: Profiles;
   planner: Planner;
   slots: Slots;
-  gates: RateGates;
+  gates: BackendGates;
   log: Logger;
   wakePolicy: WakePolicy;
   holdups(): string[];
@@ -51,7 +51,7 @@ export function createEngine(
   const delegation = { trees, lifecycle, mailer, planner, store, clock };
   const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd: config.cwd };
   const providerParts: ProviderTurnParts = {
-    meter: { gates, clock, redact, log },
+    meter: { clock, redact, log },
     delegation,
     logs: source.logs,
     openRemote: (activation, where, send) => new SubtreeMirror(mirrorParts, activation, where, send),
@@ -61,6 +61,7 @@ export function createEngine(
     lifecycle,
     announcer,
     slots,
+    gates,
     clock,
     worktrees,
     joinCaps,

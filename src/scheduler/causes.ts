@@ -1,3 +1,4 @@
+import type { BackendTrouble } from '../contract/backend.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { StopCause } from '../contract/result.js';
@@ -44,7 +45,7 @@ export function unfinished({ finish, reason }: Reply): StopCause {
 }
 
 const REMEDIES: Record<ModelFailure['kind'], string> = {
-  'rate-limit': "the rate limit did not lift, so check the account's limits or try later",
+  'rate-limit': "check the account's limits",
   transient: 'retrying did not help, so try again later',
   unreachable: "check the model's baseUrl, and that its server is running",
   unavailable: "check the model's name, its key and the account's quota",
@@ -59,3 +60,21 @@ export const modelFailed = ({ kind, message }: ModelFailure): StopCause => ({
   stopReason: kind === 'context' || kind === 'cut-prompt' ? 'max-tokens' : 'error',
   diagnostic: `${oneLine(message, 600).replace(/\.$/, '')}; ${REMEDIES[kind]}.`,
 });
+
+/** What a failed call says about its backend, if anything. One that had begun to answer is at least alive. */
+export function troubleOf({ kind, retryAfterMs, billed, mayBeOwn }: ModelFailure): BackendTrouble | undefined {
+  if (kind === 'rate-limit') return { kind: 'limited', retryAfterMs };
+  if (kind === 'unavailable' && !mayBeOwn) return { kind: 'refusing' };
+  if (billed) return undefined;
+  if (kind === 'unreachable') return { kind: 'down', retryAfterMs };
+  return kind === 'transient' ? { kind: 'failing', retryAfterMs } : undefined;
+}
+
+/** `until` is the time that the backend named. */
+export function outageOutlasted(said: string, maxWait: number, until: string | undefined): StopCause {
+  const limit = `maxWait (${formatDuration(maxWait)})`;
+  const what = until
+    ? `The backend asks to wait until ${until}, which is past ${limit}`
+    : `The backend served nobody within ${limit}`;
+  return { stopReason: 'error', diagnostic: `${what}; raise that, or try later. Its last failure: ${said}` };
+}

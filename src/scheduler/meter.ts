@@ -14,10 +14,11 @@ import type { StopCause } from '../contract/result.js';
 import type { Redactor } from '../contract/text.js';
 import { type Amount, type TokenCounts, toUsage, type Usage } from '../contract/usage.js';
 import { Allowance } from './allowance.js';
-import { modelFailed, outOfAllowance, outOfSteps, unfinished } from './causes.js';
+import type { Permit } from './backend-gate.js';
+import { backoff } from './backoff.js';
+import { modelFailed, outOfAllowance, outOfSteps, troubleOf, unfinished } from './causes.js';
 import { type Account, amountOf, NOTHING, type Reservation } from './ledger.js';
 import type { PastSteps, ServedStep } from './past-steps.js';
-import { backoff, type Permit, type RateGates } from './rate-gate.js';
 import { worstCase } from './shares.js';
 
 export interface MeteredChild {
@@ -43,12 +44,11 @@ export interface MeteredTurn {
   takeMail(): InputBlock[] | undefined;
   /** Called when a step has been paid for, before its reservation is released. */
   afterStep(): void;
-  /** Counts the time that `work` takes as waiting, although the child keeps its slot. */
-  wait<T>(work: Promise<T>): Promise<T>;
+  /** Waits until the backend may be called. It rejects if the backend has been given up on. */
+  takePermit(): Promise<Permit | undefined>;
 }
 
 export interface MeterParts {
-  gates: RateGates;
   clock: Clock;
   redact: Redactor;
   log: Logger;
@@ -159,8 +159,7 @@ export class Meter {
     // Whatever came before is stored first, so that a crash can cost no more than this one step.
     await child.stored;
 
-    const gate = this.parts.gates.for(request.backend);
-    const permit = gate.tryEnter() ?? (await turn.wait(gate.enter(signal)));
+    const permit = await turn.takePermit();
     const reservation = await account.reserve(size, {
       past,
       signal,
@@ -188,6 +187,11 @@ export class Meter {
     }
     permit?.dropped();
     return undefined;
+  }
+
+  /** The open step will be made again after an outage. If nothing came of it, it does not count against maxSteps. */
+  turnedAway(): void {
+    if (this.step?.outputTokens === 0) this.charge({ inputTokens: 0, outputTokens: 0 }, -1);
   }
 
   /** The provider has returned, or was given up on. Text that a suspension cut off is not an answer, and is dropped. */
@@ -291,18 +295,26 @@ export class Meter {
     this.restart();
 
     this.retryDelayMs = 0;
-    let waitingHelps = false;
-    if (kind === 'rate-limit') waitingHelps = permit.refused(retryAfterMs);
-    else if (unanswered) waitingHelps = permit.unanswered();
-    else permit.dropped();
-    if (waitingHelps || corrected) return undefined;
-    if ((kind === 'transient' || kind === 'unreachable') && this.retries < maxRetries) {
+    const mayRetry = (kind === 'transient' || kind === 'unreachable') && this.retries < maxRetries;
+    const cause = modelFailed(failure);
+    const trouble = troubleOf(failure);
+    const call = trouble && {
+      ...trouble,
+      cause,
+      said: failure.message,
+      isRetry: this.retries > 0,
+      isLastTry: !mayRetry,
+    };
+    if (!call) permit.dropped();
+    const waitsForBackend = call && (unanswered ? permit.unanswered(call) : permit.failed(call));
+    if (waitsForBackend || corrected) return undefined;
+    if (mayRetry) {
       this.retryDelayMs = Math.max(retryAfterMs ?? 0, backoff(this.retries++));
       const fields = { id: this.child.id, cause: failure.message, delayMs: Math.round(this.retryDelayMs) };
       this.parts.log('info', 'A model call failed, and will be tried again', fields);
       return undefined;
     }
-    return { ...modelFailed(failure), unavailable: ['unavailable', 'unreachable', 'rate-limit'].includes(kind) };
+    return { ...cause, unavailable: kind === 'unavailable' || kind === 'unreachable' };
   }
 
   private show(text: string, length = text.length): void {

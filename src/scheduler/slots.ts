@@ -66,6 +66,17 @@ export class Slots {
     return queue && this.take((hold) => queue.add(hold), signal);
   }
 
+  /** Counts a child that waits for something else among those that wait in memory. */
+  async countAsWaiting<T>(work: Promise<T>): Promise<T> {
+    this.waiting++;
+    try {
+      return await work;
+    } finally {
+      this.waiting--;
+      this.changes.notify();
+    }
+  }
+
   private queue(provider: SubagentProvider, name: string): PQueue | undefined {
     const { concurrency } = provider;
     if (concurrency === undefined) return undefined;
@@ -117,6 +128,15 @@ export class Slot {
     if (!this.releaseWork) return;
     this.releaseWork();
     this.releaseWork = this.taking = undefined;
+  }
+
+  /** For a child that cannot begin before `work` is done. It then queues again, as new work. */
+  async standAside<T>(work: Promise<T>): Promise<T> {
+    this.yield();
+    this.hasWorked = false;
+    const result = await this.slots.countAsWaiting(work);
+    await this.take();
+    return result;
   }
 
   release(): void {

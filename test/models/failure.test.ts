@@ -8,7 +8,7 @@ test.each([
   [429, { message: 'You exceeded your current quota.\nPlease retry in 20s.' }, 'rate-limit'],
   [529, { type: 'overloaded_error', message: 'Overloaded' }, 'rate-limit'],
   [503, { message: 'The model is overloaded.' }, 'rate-limit'],
-  [503, { message: 'Loading model' }, 'transient'],
+  [503, { message: 'Service Unavailable' }, 'unreachable'],
   [500, { message: 'Oops' }, 'transient'],
   [408, { message: 'Too slow' }, 'transient'],
   [402, { message: 'Pay up' }, 'unavailable'],
@@ -77,4 +77,14 @@ test.each([
   const failure = await (await connect({}, () => answer)).failure();
   expect(failure).toMatchObject({ kind, message: expect.stringContaining(words) });
   expect(failure.message.length).toBeLessThanOrEqual(1000);
+});
+
+test.each([
+  [403, 'Your input was flagged', true],
+  [404, 'No endpoints found that support image input', true],
+  [403, 'Your API key was reported as leaked', undefined],
+  [404, 'model_not_found', undefined],
+  [401, 'No', undefined],
+])('whether %i %j may concern only its own request is %s', (status, error, mayBeOwn) => {
+  expect(responseFailure(status, {}, JSON.stringify({ error })).mayBeOwn).toBe(mayBeOwn);
 });

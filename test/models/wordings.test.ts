@@ -19,6 +19,8 @@ const SAMPLES: [status: number, error: string | object, means: string, sizes?: S
   [500, 'Context size has been exceeded.', 'rate-limit'],
   // the text of Ollama 0.24's program
   [503, 'server busy, please try again.  maximum pending requests exceeded', 'rate-limit'],
+  // llama.cpp's server, as it starts
+  [503, 'Loading model', 'rate-limit'],
   // https://github.com/aiosbrain/aios-team-brain/pull/658
   [402, { message: 'This request would exceed your available credits given your current in-flight requests.', metadata: { reason: 'in_flight_budget_exhausted' } }, 'rate-limit'],
   // https://github.com/can1357/oh-my-pi/pull/8476

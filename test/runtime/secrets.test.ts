@@ -52,7 +52,7 @@ test.each([
   const heard = listen(runtime);
   runtime.registerProvider(
     provider('metered', async ({ report, reserve }) => {
-      const step = await reserve({ backend: 'any', inputTokens: 1, outputLimit: 100, maxRetries: 0 });
+      const step = await reserve({ inputTokens: 1, outputLimit: 100, maxRetries: 0 });
       report({ type: 'text', text });
       step.finish({ content: [{ type: 'text', text: text + rest }], finish });
     }),

@@ -4,14 +4,15 @@ import { textBlocks } from '../../src/contract/message.js';
 import { createRedactor } from '../../src/contract/text.js';
 import { addUsage, NO_USAGE, tokensOf } from '../../src/contract/usage.js';
 import { Allowance } from '../../src/scheduler/allowance.js';
+import { BackendCaller } from '../../src/scheduler/backend-caller.js';
+import { BackendGate } from '../../src/scheduler/backend-gate.js';
 import { Account, amountOf } from '../../src/scheduler/ledger.js';
 import { Meter } from '../../src/scheduler/meter.js';
 import { PastSteps } from '../../src/scheduler/past-steps.js';
-import { RateGates } from '../../src/scheduler/rate-gate.js';
 import { TestClock } from '../support/clock.js';
 
 const KEY = 'sk-a-secret-of-some-length';
-const REQUEST = { backend: 'b', inputTokens: 100, outputLimit: 50, maxRetries: 2 };
+const REQUEST = { inputTokens: 100, outputLimit: 50, maxRetries: 2 };
 const reply = (text, more = {}) => ({
   content: textBlocks(text),
   finish: 'stop',
@@ -52,12 +53,14 @@ function metered({ tokens = 1e6, maxSteps = 100 } = {}) {
     waitForCap: (work) => work,
     takeMail() {},
     afterStep() {},
-    wait: (work) => work,
+    takePermit: () => caller.take(),
   };
   const log = (_, message) => logged.push(message);
-  const gates = new RateGates(clock, log);
-  const meter = new Meter(child, turn, { gates, clock, redact: createRedactor([KEY]), log });
-  return { meter, status, cap, gates, clock, replies, shown, logged, fail, suspend: () => controller.abort() };
+  const parts = { clock, redact: createRedactor([KEY]), log, maxWait: 900_000 };
+  const gate = new BackendGate('b', parts);
+  const caller = new BackendCaller(gate, controller.signal, { isNewTask: () => false, wait: (work) => work });
+  const meter = new Meter(child, turn, parts);
+  return { meter, status, cap, gate, clock, replies, shown, logged, fail, suspend: () => controller.abort() };
 }
 
 describe('a step that is reported', () => {
@@ -162,7 +165,7 @@ it('keeps to its limits and leaves nothing reserved, however its steps end', asy
     fc.record({ tokens: fc.integer({ min: 1, max: 1500 }), maxSteps: fc.integer({ min: 1, max: 6 }) }),
     fc.array(fc.constantFrom(...Object.keys(endings)), { maxLength: 12 }),
     async (limits, names) => {
-      const { meter, status, cap, gates, clock } = metered(limits);
+      const { meter, status, cap, gate, clock } = metered(limits);
       let earlier;
       for (const name of names) {
         const step = await clock.runUntil(meter.reserve(REQUEST));
@@ -174,7 +177,7 @@ it('keeps to its limits and leaves nothing reserved, however its steps end', asy
       meter.close();
       expect(cap).toMatchObject({ reserved: 0, spenders: 0, spent: tokensOf(status.turnUsage) });
       expect([cap.spent <= limits.tokens, status.turnUsage.steps <= limits.maxSteps]).toEqual([true, true]);
-      expect(gates.for('b').inFlight).toBe(0);
+      expect(gate.inFlight.size).toBe(0);
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 300 });

@@ -19,6 +19,7 @@ import {
   limitsOf,
   type OutputFlags,
   withBudgetFlags,
+  withMaxWaitFlag,
   withOutputFlags,
 } from '../flags.js';
 import { noteLimits } from '../limits.js';
@@ -30,7 +31,7 @@ import { supervise } from '../supervise.js';
 type Flags = CommonFlags &
   OutputFlags &
   BudgetFlags &
-  LimitFlags & { retry?: SubagentStopReason[]; restart?: boolean; detach?: boolean };
+  LimitFlags & { retry?: SubagentStopReason[]; restart?: boolean; detach?: boolean; maxWait?: number };
 
 const NOT_PASSED_ON = ['--detach', '--json', '--format', '--state'];
 const FAILURES = STOP_REASONS.filter((reason) => reason !== 'completed');
@@ -42,7 +43,7 @@ export function define(command: Command): void {
     .option('--retry <reasons>', `go on with tasks that ended so: ${FAILURES.join(', ')}`, flagValue(readReasons))
     .option('--restart', 'with --retry: begin those tasks afresh, and drop their edits on branches')
     .option('-j, --concurrency <n>', 'children at work at once', count);
-  withOutputFlags(withBudgetFlags(command))
+  withOutputFlags(withBudgetFlags(withMaxWaitFlag(command)))
     .addOption(new Option('--detach', "go on in the background, and print the run's id").conflicts('ordered'))
     .addHelpText('after', '\nExample:\n  offshoot resume --retry timeout,error --timeout 5m')
     .action(resume);
@@ -57,7 +58,7 @@ function readReasons(text: string): SubagentStopReason[] {
 }
 
 async function resume(id: string | undefined, flags: Flags, command: Command): Promise<void> {
-  const { retry, restart, concurrency } = flags;
+  const { retry, restart, concurrency, maxWait } = flags;
   const budget = budgetOf(flags);
   if (!retry && Object.keys(budget).length > 0) {
     throw invalid(
@@ -87,7 +88,7 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
   }
   if (before === 'running') note('Another process is at work on the run, so this one follows it.');
   const { tasks } = state.store.counts(run);
-  await supervise(await state.configOf(run, given({ concurrency })), (context) =>
+  await supervise(await state.configOf(run, given({ concurrency, maxWait })), (context) =>
     report(context, { run, tasks, results: context.runtime.resume(run, options), flags }),
   );
 }

@@ -11,6 +11,7 @@ import {
   runBudgetOf,
   withBackendFlags,
   withBudgetFlags,
+  withMaxWaitFlag,
   withOutputFlags,
   withPolicyFlags,
   withTaskFlags,
@@ -40,7 +41,7 @@ export function define(command: Command): void {
     '--continuable',
     'keep each child for more turns (see: offshoot send)',
   );
-  withPolicyFlags(withBackendFlags(command)).option('--delegate', 'let children start children');
+  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).option('--delegate', 'let children start children');
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
     .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))

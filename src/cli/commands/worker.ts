@@ -11,7 +11,7 @@ import { invalid } from '../../contract/errors.js';
 import { durationText, parse } from '../../contract/schema.js';
 import { subtreeRunner } from '../../runtime/cluster-worker/subtree.js';
 import { configure } from '../configure.js';
-import { type CommonFlags, flagValue, withBackendFlags } from '../flags.js';
+import { type CommonFlags, flagValue, withBackendFlags, withMaxWaitFlag } from '../flags.js';
 import { note } from '../output/streams.js';
 import { counted } from '../output/text.js';
 import { nextSignal } from '../signals.js';
@@ -30,7 +30,7 @@ export function define(command: Command): void {
       'after SIGTERM, how long tasks may go on before others take them (default: 25s)',
       flagValue((text) => parse(durationText, text)),
     );
-  withBackendFlags(command)
+  withMaxWaitFlag(withBackendFlags(command))
     .option('--sandbox <level>', 'the widest sandbox that a task may have here (default: read-only)')
     .action(serve);
 }

@@ -4,6 +4,7 @@ import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
 import { counted, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
 
 const EXAMPLES = 3;
+const HOUR_MS = 3_600_000;
 const paint = painterFor(process.stderr);
 
 /** What a run's results add up to. It keeps a few examples, however many results there are. */
@@ -13,6 +14,8 @@ export class ResultTally {
   readonly byReason = new Map<SubagentStopReason, { count: number; examples: SubagentResult[] }>();
   /** A task whose edits came back from another machine. */
   private patched: string | undefined;
+  /** For each backend that was given up on, the last result that says so. */
+  private readonly outages = new Map<string, SubagentResult>();
   private readonly branches = { count: 0, example: '' };
 
   constructor(public tasks: number) {}
@@ -31,6 +34,7 @@ export class ResultTally {
     const group = this.byReason.get(result.stopReason) ?? { count: 0, examples: [] };
     if (group.count++ < EXAMPLES) group.examples.push(result);
     this.byReason.set(result.stopReason, group);
+    if (result.outage) this.outages.set(result.outage.backend, result);
     const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
     if (branch && this.branches.count++ === 0) this.branches.example = branch.name;
     if (result.artifacts.some(({ type }) => type === 'patch')) this.patched ??= result.id;
@@ -52,7 +56,10 @@ export class ResultTally {
       const row = paint(style, `  ${mark} ${String(count).padStart(String(this.tasks).length)} ${reason}`);
       return reason === 'completed' ? row : `${row}${' '.repeat(14 - reason.length)}${paint('dim', labels.join(', '))}`;
     });
-    return [paint('bold', totals.join(' · ')), ...rows];
+    const outages = [...this.outages].map(([backend, { diagnostic }]) =>
+      paint('yellow', oneLine(`Gave up on ${backend}. ${diagnostic}`, 1000)),
+    );
+    return [paint('bold', totals.join(' · ')), ...rows, ...outages];
   }
 
   nextSteps(run: string, command: (words: string) => string, resume: (words: string) => string): string[] {
@@ -61,7 +68,7 @@ export class ResultTally {
     const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
     if (failed) {
       steps.push(['See what went wrong:', command(`history ${failed.id}`)]);
-      steps.push(['Try again:', resume(`--retry ${retryable.join(',')}`)]);
+      steps.push(this.retryStep(`--retry ${retryable.join(',')}`, resume));
     }
     const { count, example } = this.branches;
     if (count > 0) {
@@ -78,5 +85,14 @@ export class ResultTally {
       steps.push(['Apply a patch:', `${command(`results ${run} --json`)} | jq -j ${shellWord(filter)} | git apply`]);
     }
     return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
+  }
+
+  /** Trying again at once would only meet the same outage. */
+  private retryStep(retry: string, resume: (words: string) => string): [string, string] {
+    if (this.outages.size === 0) return ['Try again:', resume(retry)];
+    const ends = [...this.outages.values()].map(({ outage }) => Date.parse(outage?.until ?? ''));
+    if (ends.some(Number.isNaN)) return ['Once it is put right:', resume(retry)];
+    const hours = Math.ceil((Math.max(...ends) - Date.now()) / HOUR_MS + 0.25);
+    return hours > 0 ? ['Wait, and carry on:', resume(`${retry} --max-wait ${hours}h`)] : ['Try again:', resume(retry)];
   }
 }

@@ -10,7 +10,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
   const { status } = child;
   const { id, run, index, label, input } = status.descriptor;
   const provider = providerName(status);
-  const { stopReason = 'completed', diagnostic = null } = cause ?? {};
+  const { stopReason = 'completed', diagnostic = null, outage } = cause ?? {};
   return {
     id,
     run,
@@ -24,6 +24,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     structured: status.structured ?? null,
     artifacts,
     diagnostic,
+    ...(outage && { outage }),
     durationMs: child.elapsedMs,
     usage: addUsage(status.retriedUsage, status.turnUsage),
     treeUsage: subtractUsage(child.treeUsage, status.reportedUsage),

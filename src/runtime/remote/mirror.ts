@@ -215,14 +215,14 @@ export class SubtreeMirror implements RemoteTurn {
     if (isOverLimit) this.overLimit.add(child);
   }
 
-  private conclude({ stopReason, diagnostic, structured, artifacts }: SubagentResult): void {
+  private conclude({ stopReason, diagnostic, outage, structured, artifacts }: SubagentResult): void {
     // An empty patch takes the place of an earlier one, should the child have undone all its edits.
     const blank = this.root.descriptor.isolation ? [{ type: 'patch', diff: '' } as const] : [];
     for (const artifact of withArtifacts(blank, artifacts)) this.record(this.root, { type: 'artifact', artifact });
     this.close(
       stopReason === 'completed'
         ? { structured: structured ?? undefined }
-        : { stopReason, diagnostic: diagnostic ?? '' },
+        : { stopReason, diagnostic: diagnostic ?? '', outage },
     );
   }
 }

@@ -2,6 +2,8 @@ import type { Clock } from '../../contract/clock.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
 import { type Amount, subtractUsage } from '../../contract/usage.js';
+import { BackendCaller } from '../../scheduler/backend-caller.js';
+import type { BackendGates } from '../../scheduler/backend-gate.js';
 import type { Place } from '../../scheduler/begun-tasks.js';
 import { timedOut } from '../../scheduler/causes.js';
 import { Deadline } from '../../scheduler/deadline.js';
@@ -15,6 +17,7 @@ export interface ActivationParts {
   lifecycle: Lifecycle;
   announcer: Announcer;
   slots: Slots;
+  gates: BackendGates;
   clock: Clock;
 }
 
@@ -24,6 +27,7 @@ export class Activation {
   private isEnding = false;
   private readonly deadline: Deadline;
   private slot: Slot | undefined;
+  private caller: BackendCaller | undefined;
   private waits = 0;
   private place: Place | undefined;
 
@@ -57,7 +61,26 @@ export class Activation {
     return this.slot.take();
   }
 
+  /** The backend of the provider that the turn is on. */
+  get backend(): BackendCaller {
+    if (!this.caller) throw new Error('The turn has not left the queue.');
+    return this.caller;
+  }
+
+  /** Waits, with no slot, until this provider's backend may be called or is given up on. A new task stays `queued`. */
+  async joinBackend(provider: SubagentProvider): Promise<void> {
+    const { child, signal } = this;
+    const gate = this.parts.gates.for(provider.backendOf?.(child.plan) ?? { id: provider.name, name: provider.name });
+    this.caller = new BackendCaller(gate, signal, {
+      isNewTask: () => !this.hasStarted && (!child.parent || child.parent.descriptor.mode === 'client'),
+      wait: (work) =>
+        this.hasStarted || !this.slot ? this.wait(work, 'gives up its slot') : this.slot.standAside(work),
+    });
+    await this.caller.enter();
+  }
+
   releaseSlot(): void {
+    this.caller?.drop();
     this.slot?.release();
   }
 
@@ -75,6 +98,7 @@ export class Activation {
 
   /** The turn is `waiting` until `work` is done, and any other that it waits for. */
   async wait<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T> {
+    this.caller?.drop();
     if (this.waits++ === 0) this.enter('waiting');
     if (slot === 'gives up its slot') this.slot?.yield();
     try {
@@ -107,6 +131,7 @@ export class Activation {
   /** From here on its state does not change, and it cannot time out. */
   beginEnding(): void {
     this.isEnding = true;
+    this.caller?.drop();
     this.deadline.stop();
     this.place?.leave(this.signal.aborted ? this.child.status.stop?.cause.stopReason : 'completed');
   }

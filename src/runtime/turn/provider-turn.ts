@@ -140,8 +140,16 @@ export class ProviderTurn implements Turn {
     return this.wait(new Promise((resolve) => onAbort(this.signal, resolve)));
   }
 
+  /** As `close`, for a turn that will start again once its backend serves. */
+  closeForOutage(): void {
+    this.meter.turnedAway();
+    this.close(undefined);
+  }
+
   private take(event: ProviderEvent): void {
     const { child, meter } = this;
+    if (event.type === 'tool-call' || (event.type === 'usage' && event.outputTokens > 0))
+      this.activation.backend.served();
     switch (event.type) {
       case 'step':
         meter.begin();
@@ -214,6 +222,6 @@ function meteredTurn(activation: Activation): MeteredTurn {
     waitForCap: (work, slot) => activation.waitForCap(work, slot),
     takeMail: () => deliverWithStep(child),
     afterStep: () => reserveForSummary(child),
-    wait: (work) => activation.wait(work, 'keeps its slot'),
+    takePermit: () => activation.backend.take(),
   };
 }

@@ -1,6 +1,7 @@
 import { onAbort } from '../../contract/abort.js';
 import { messageOf } from '../../contract/errors.js';
 import type { SubagentProvider } from '../../contract/provider.js';
+import type { StopCause } from '../../contract/result.js';
 import { outOfAllowance } from '../../scheduler/causes.js';
 import { worstCase } from '../../scheduler/shares.js';
 import { reserveForSummary } from '../child/budget.js';
@@ -59,11 +60,18 @@ async function leaveQueue(activation: Activation, { providerOf }: TurnParts): Pr
     await (activation.hasStarted ? activation.waitForCap(earlierTasks, 'keeps its slot') : earlierTasks);
     await activation.takeSlot(provider);
   }
+  await activation.joinBackend(provider);
   // Such a provider has a queue of its own, and says when the turn leaves that.
   if (!provider.remote) activation.enter('running');
 }
 
-/** Starts the provider once, and says whether that left the turn with an accepted answer. */
+const causeOf = ({ stopReason, diagnostic, outage }: StopCause): StopCause => ({
+  stopReason,
+  diagnostic,
+  ...(outage && { outage }),
+});
+
+/** Starts the provider, again after each outage, and says whether that left the turn with an accepted answer. */
 async function answer(
   activation: Activation,
   acceptance: Acceptance,
@@ -78,12 +86,21 @@ async function answer(
   if (signal.aborted) return false;
 
   const provider = parts.providerOf(child);
+  const { backend } = activation;
+  const refusal = await backend.enter();
+  if (signal.aborted) return false;
   const turn = parts.openTurn(activation, acceptance, resumed);
-  const outcome = await startProvider(provider, turn, parts.clock);
+  const outcome = refusal ? { ...refusal, unavailable: true } : await startProvider(provider, turn, parts.clock);
   const failure = isFailure(outcome) ? outcome : undefined;
+  const cause = failure && causeOf(failure);
+  if (cause && failure.trouble && backend.failed(failure.trouble, cause)) {
+    turn.closeForOutage();
+    return answer(activation, acceptance, true, parts);
+  }
   const fallsBack = !signal.aborted && failure?.unavailable && mayFallBack(child.status);
-  if (failure && !fallsBack) activation.fail({ stopReason: failure.stopReason, diagnostic: failure.diagnostic });
+  if (cause && !fallsBack) activation.fail(cause);
   const completed = signal.aborted || isFailure(outcome) ? undefined : outcome;
+  if (!signal.aborted && !failure) backend.served();
   turn.close(completed?.output);
 
   if (!fallsBack) return !signal.aborted && acceptance.judgeAnswer(completed?.structured, provider);

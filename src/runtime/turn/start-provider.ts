@@ -4,6 +4,7 @@ import { messageOf } from '../../contract/errors.js';
 import type { SubagentProvider, Turn, TurnOutcome } from '../../contract/provider.js';
 import { STOP_REASONS, type StopCause } from '../../contract/result.js';
 import { within } from '../../contract/within.js';
+import { BackendRefusal } from '../../scheduler/backend-caller.js';
 
 /** How long a stopped provider has to report its last text and usage. A result never waits longer than this. */
 const GRACE_MS = 850;
@@ -31,6 +32,7 @@ async function checkedStart(provider: SubagentProvider, turn: Turn): Promise<Tur
     if (outcome?.stopReason === undefined || STOP_REASONS.includes(outcome.stopReason)) return outcome;
     throw new Error(`it gave the unknown stop reason ${JSON.stringify(outcome.stopReason)}`);
   } catch (error) {
+    if (error instanceof BackendRefusal) return error.outcome;
     return { stopReason: 'error', diagnostic: `The provider "${provider.name}" failed: ${messageOf(error)}` };
   }
 }

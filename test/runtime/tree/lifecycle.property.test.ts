@@ -54,7 +54,7 @@ class World {
 
   async play(turn) {
     if (!this.ids.includes(turn.descriptor.id)) this.ids.push(turn.descriptor.id);
-    const step = () => turn.reserve({ backend: 'b', inputTokens: 100, outputLimit: 100, maxRetries: 0 });
+    const step = () => turn.reserve({ inputTokens: 100, outputLimit: 100, maxRetries: 0 });
     const call = async (name, args) => {
       const id = `${this.calls++}`;
       const output = await turn.wait(turn.call({ id, name, arguments: JSON.stringify(args) }));
