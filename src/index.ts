@@ -7,7 +7,16 @@ export type { CallOptions, Client, ClientOptions, ToolReply } from './contract/c
 export { StoreError, SubagentDepthError, SubagentError, type SubagentErrorCode } from './contract/errors.js';
 export type { ChildRef, Progress, RuntimeEvents } from './contract/events.js';
 export type { ChildEvent, LoggedEvent } from './contract/log.js';
-export type { InputBlock, Json, JsonSchema, Message, ToolCall, ToolOutput, ToolResult } from './contract/message.js';
+export type {
+  InputBlock,
+  Json,
+  JsonSchema,
+  MediaBlock,
+  Message,
+  ToolCall,
+  ToolOutput,
+  ToolResult,
+} from './contract/message.js';
 export type { Policy, Sandbox, ToolFilter } from './contract/policy.js';
 export type { Price } from './contract/price.js';
 export type { Capabilities, Draft, ProviderEvent, SubagentProvider, Turn, TurnOutcome } from './contract/provider.js';

@@ -77,4 +77,4 @@ function answer(request: ControlRequest['request'], { policy, tools }: AgentSpec
 const toContent = (block: InputBlock): object =>
   block.type === 'text'
     ? block
-    : { type: 'image', source: { type: 'base64', media_type: block.mediaType, data: block.data } };
+    : { type: block.type, source: { type: 'base64', media_type: block.mediaType, data: block.data } };

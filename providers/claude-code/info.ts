@@ -26,4 +26,5 @@ export const claudeCode: AgentInfo = {
     Agent: SUBAGENTS,
   },
   takesSchema: true,
+  takesDocuments: true,
 };

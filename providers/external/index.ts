@@ -36,7 +36,10 @@ export function isInstalled(settings: ExternalSettings, { cwd }: Services['confi
 export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
   const info = agentInfoOf(settings);
   const refuseUnsupported = (draft: Draft): void => {
-    const refusal = info.refusal?.(draft);
+    const refusal =
+      draft.hasDocuments && !info.takesDocuments
+        ? 'takes no PDFs; give this task to another provider'
+        : info.refusal?.(draft);
     if (refusal) throw new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${name}" ${refusal}.`);
   };
   return {

@@ -18,7 +18,7 @@ export async function inputFor(turn: Turn, hasSession: boolean): Promise<InputBl
 
 function asQuotedInput(message: Message): InputBlock[] {
   if (message.role === 'tool') return [];
-  const content = message.content.flatMap((block) => (block.type === 'text' || block.type === 'image' ? block : []));
+  const content = message.content.flatMap((block) => (block.type === 'text' || 'mediaType' in block ? block : []));
   const heading = message.role === 'user' ? 'An earlier message to you:' : 'You said:';
   return content.length > 0 ? [...textBlocks(`\n\n${heading}\n`), ...content] : [];
 }

@@ -26,6 +26,7 @@ export interface AgentInfo {
   readonly tools: NativeTools;
   /** It has an option for `outputSchema`. Other agents are asked for JSON in the prompt. */
   readonly takesSchema?: boolean;
+  readonly takesDocuments?: boolean;
   refusal?(draft: Draft): string | undefined;
 }
 

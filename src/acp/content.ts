@@ -15,12 +15,18 @@ export function toInput(block: ContentBlock): InputBlock {
         return { type: 'text', text: `<attached uri=${JSON.stringify(resource.uri)}>\n${resource.text}\n</attached>` };
       if (resource.mimeType?.startsWith('image/'))
         return { type: 'image', mediaType: resource.mimeType, data: resource.blob };
-      throw RequestError.invalidParams(undefined, `${resource.uri} is neither text nor an image`);
+      if (resource.mimeType === 'application/pdf')
+        return { type: 'document', mediaType: resource.mimeType, data: resource.blob };
+      throw RequestError.invalidParams(undefined, `${resource.uri} is neither text nor an image nor a PDF`);
     }
     default:
       throw RequestError.invalidParams(undefined, `Offshoot takes no ${block.type}`);
   }
 }
 
-export const toContent = (block: InputBlock): ContentBlock =>
-  block.type === 'text' ? block : { type: 'image', mimeType: block.mediaType, data: block.data };
+export function toContent(block: InputBlock): ContentBlock {
+  if (block.type === 'text') return block;
+  const { mediaType: mimeType, data } = block;
+  if (block.type === 'image') return { type: 'image', mimeType, data };
+  return { type: 'resource', resource: { uri: 'attachment:document.pdf', mimeType, blob: data } };
+}

@@ -1,5 +1,5 @@
 import { estimateContent, estimateText } from './estimate.js';
-import type { Message } from './message.js';
+import { isMedia, type Message } from './message.js';
 
 /** Text that no backend has counted. */
 export interface Uncounted {
@@ -42,7 +42,7 @@ export function uncountedIn(messages: readonly Message[], plainTokens = 0): Unco
       const size = estimateContent([block] as Message['content']);
       tokens += size;
       // Vendors count an image in very different ways, so it is kept apart from plain text.
-      weighted += size * ('type' in block && block.type === 'image' ? 2 : densityOf(textIn(block)));
+      weighted += size * (isMedia(block) || 'media' in block ? 2 : densityOf(textIn(block)));
     }
   }
   return { tokens, density: weighted / tokens || 1 };
@@ -50,5 +50,5 @@ export function uncountedIn(messages: readonly Message[], plainTokens = 0): Unco
 
 export function textIn(block: Message['content'][number]): string {
   if (!('type' in block)) return block.content;
-  return block.type === 'tool-call' ? block.name + block.arguments : block.type === 'image' ? '' : block.text;
+  return block.type === 'tool-call' ? block.name + block.arguments : isMedia(block) ? '' : block.text;
 }

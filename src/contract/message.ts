@@ -15,6 +15,15 @@ export interface ImageBlock {
   data: string;
 }
 
+export interface DocumentBlock {
+  type: 'document';
+  mediaType: 'application/pdf';
+  /** Base64. */
+  data: string;
+}
+
+export type MediaBlock = ImageBlock | DocumentBlock;
+
 export interface ReasoningBlock {
   type: 'reasoning';
   text: string;
@@ -35,6 +44,8 @@ export interface ToolCall {
 export interface ToolOutput {
   content: string;
   isError?: boolean;
+  /** Images and PDFs that the model is shown with the text. A model that refuses them gets a note instead. */
+  media?: MediaBlock[];
 }
 
 export interface ToolResult extends ToolOutput {
@@ -42,7 +53,7 @@ export interface ToolResult extends ToolOutput {
   name: string;
 }
 
-export type InputBlock = TextBlock | ImageBlock;
+export type InputBlock = TextBlock | MediaBlock;
 export type ReplyBlock = TextBlock | ReasoningBlock | ToolCall;
 
 /** A `tool` message follows the reply that made the calls, and holds their results in the order of the calls. */
@@ -50,6 +61,8 @@ export type Message =
   | { role: 'user'; content: InputBlock[] }
   | { role: 'assistant'; content: ReplyBlock[] }
   | { role: 'tool'; content: ToolResult[] };
+
+export const isMedia = (block: object): block is MediaBlock => 'mediaType' in block;
 
 export const textBlocks = (text: string): TextBlock[] => [{ type: 'text', text }];
 

@@ -60,7 +60,7 @@ export interface SubagentProvider {
   start(turn: Turn): Promise<TurnOutcome | undefined>;
   /**
    * Define it if `start` can be called again for the same child, in any process. It may throw to refuse a continuable
-   * child, or a later message that has an image.
+   * child, or a later message that has an image or a PDF.
    */
   prepareContinuable?(draft: Draft): void;
 }
@@ -74,9 +74,16 @@ export interface Draft {
   policy: Policy;
   /** Its prompt holds an image. */
   hasImages?: boolean;
+  /** Its prompt holds a PDF. */
+  hasDocuments?: boolean;
   /** What the parent runs with, whichever provider it is on. */
   parent?: ProviderPlan;
 }
+
+export const mediaIn = (input: readonly InputBlock[]): Pick<Draft, 'hasImages' | 'hasDocuments'> => ({
+  hasImages: input.some(({ type }) => type === 'image'),
+  hasDocuments: input.some(({ type }) => type === 'document'),
+});
 
 /** Returning nothing is `completed`, with the text that was reported. Throwing is `error`. */
 export type TurnOutcome =

@@ -32,14 +32,15 @@ export const maxDepthSchema = z.union(
 );
 
 const textBlock = strictObject({ type: z.literal('text'), text: z.string() });
-const inputBlock = z.discriminatedUnion('type', [
-  textBlock,
+const mediaBlock = z.discriminatedUnion('type', [
   strictObject({ type: z.literal('image'), mediaType: z.string().startsWith('image/'), data: z.base64() }),
+  strictObject({ type: z.literal('document'), mediaType: z.literal('application/pdf'), data: z.base64() }),
 ]);
+const inputBlock = z.discriminatedUnion('type', [textBlock, mediaBlock]);
 
 export const promptSchema = z.union(
   [z.string().regex(/\S/, 'Expected some text'), z.array(inputBlock).min(1)],
-  'Expected text, or a list of { type: "text", text } and { type: "image", mediaType, data } blocks',
+  'Expected text, or a list of { type: "text", text } and { type: "image" or "document", mediaType, data } blocks',
 );
 
 const json = z.json() as z.ZodType<Json, Json>;
@@ -60,7 +61,15 @@ const messageSchema = z.discriminatedUnion('role', [
   }),
   strictObject({
     role: z.literal('tool'),
-    content: z.array(strictObject({ callId: name, name, content: z.string(), isError: z.boolean().optional() })),
+    content: z.array(
+      strictObject({
+        callId: name,
+        name,
+        content: z.string(),
+        isError: z.boolean().optional(),
+        media: z.array(mediaBlock).optional(),
+      }),
+    ),
   }),
 ]);
 

@@ -13,6 +13,7 @@ export interface Shortening {
 const DROPPED = '[This output was dropped to make room. Call the tool again if you still need it.]';
 const DROPPED_ARGUMENT = '[The tool got this argument in full. It was dropped here to make room.]';
 const CUT = '\n[The middle of this output was cut to fit your context. Ask for a smaller part if you need it.]\n';
+const TOO_LARGE = '[This image or PDF does not fit your context.]';
 const LONG_ARGUMENT_CHARS = 300;
 
 /** A result that is cut still has its note, and a little of its start and end. */
@@ -43,11 +44,15 @@ function withContent<Block, Holder extends { content: Block[] }>(
   return content.every((block, index) => block === message.content[index]) ? message : { ...message, content };
 }
 
-const dropped = (result: ToolResult): ToolResult =>
-  result.content.length > DROPPED.length ? { ...result, content: DROPPED } : result;
+function dropped(result: ToolResult): ToolResult {
+  const { media, ...text } = result;
+  return media || text.content.length > DROPPED.length ? { ...text, content: DROPPED } : result;
+}
 
 function cut(result: ToolResult, chars: number): ToolResult {
+  const { media, ...text } = result;
   const { content } = result;
+  if (media?.some(({ data }) => data.length > chars)) return { ...text, content: TOO_LARGE };
   if (content.length <= chars) return result;
   const room = chars - CUT.length;
   const end = content.slice(content.length - Math.floor(room / 4)).toWellFormed();

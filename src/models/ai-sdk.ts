@@ -1,6 +1,6 @@
 import type * as Sdk from '@ai-sdk/provider';
 import type { ModelConfig } from '../config/schema.js';
-import type { InputBlock, Json, Message, ReplyBlock } from '../contract/message.js';
+import { type InputBlock, isMedia, type Json, type Message, type ReplyBlock } from '../contract/message.js';
 import type { Reply } from '../contract/model.js';
 import { callOptions } from './ai-sdk-options.js';
 import { loadModel, type SdkModel } from './ai-sdk-package.js';
@@ -17,7 +17,16 @@ import {
   withProgress,
 } from './failure.js';
 import { mostExactReason, refusalReason, toReply } from './finish.js';
-import { fieldsOf, NOTHING, opaqueOf, parsedArguments, toJson, validName, withDistinctIds } from './history.js';
+import {
+  fieldsOf,
+  mediaAfter,
+  NOTHING,
+  opaqueOf,
+  parsedArguments,
+  toJson,
+  validName,
+  withDistinctIds,
+} from './history.js';
 import { type Model, type ModelCall, ModelError, type Preamble, type WireFailure } from './model.js';
 
 /** Any model that has an AI SDK provider, driven through the provider interface and not the SDK itself. */
@@ -32,7 +41,9 @@ export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined
   return async (call) => {
     const progress = { hasEvents: false, hasContent: false };
     try {
-      const messages = withDistinctIds(call.messages).map((message) => toMessage(message, author, model));
+      const messages = withDistinctIds(call.messages)
+        .flatMap(withMedia)
+        .map((message) => toMessage(message, author, model));
       const { stream } = await model.doStream({
         ...callOptions(config, model, call.outputLimit),
         prompt: JSON.parse(toJson([...system, ...messages])),
@@ -45,6 +56,11 @@ export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined
       throw new ModelError(withProgress(toFailure(error, config), progress));
     }
   };
+}
+
+function withMedia(message: Message): Message[] {
+  const content = message.role === 'tool' ? mediaAfter(message.content) : [];
+  return content.length > 0 ? [message, { role: 'user', content }] : [message];
 }
 
 function toMessage(message: Message, author: string, model: SdkModel): Sdk.LanguageModelV3Message {
@@ -67,7 +83,7 @@ function toMessage(message: Message, author: string, model: SdkModel): Sdk.Langu
 type Part = Extract<Sdk.LanguageModelV3Message, { role: 'assistant' }>['content'][number];
 
 function toPart(block: InputBlock | ReplyBlock, author: string, model: SdkModel): Part | undefined {
-  if (block.type === 'image') {
+  if (isMedia(block)) {
     const data = model.specificationVersion === 'v3' ? block.data : { type: 'data', data: block.data };
     return { type: 'file', mediaType: block.mediaType, data } as Part;
   }

@@ -1,6 +1,6 @@
 import type * as Anthropic from '@anthropic-ai/sdk/resources/messages';
 import type { ModelConfig } from '../config/schema.js';
-import type { InputBlock, Message, ReplyBlock, ToolResult } from '../contract/message.js';
+import type { InputBlock, MediaBlock, Message, ReplyBlock, ToolResult } from '../contract/message.js';
 import { AnthropicReader } from './anthropic-reply.js';
 import { thinkingFor } from './anthropic-thinking.js';
 import { traitsOf } from './claude.js';
@@ -96,19 +96,22 @@ function toParam(message: Message, author: string): Anthropic.MessageParam {
   return { role: message.role === 'assistant' ? 'assistant' : 'user', content };
 }
 
-function toResult({ callId, content, isError }: ToolResult): Anthropic.ContentBlockParam {
+function toResult({ callId, content, isError, media }: ToolResult): Anthropic.ContentBlockParam {
   const text = content.trim() ? content : NOTHING;
-  return { type: 'tool_result', tool_use_id: callId, content: text, ...(isError && { is_error: true }) };
+  const shown = media ? [{ type: 'text' as const, text }, ...media.map(toMedia)] : text;
+  return { type: 'tool_result', tool_use_id: callId, content: shown, ...(isError && { is_error: true }) };
 }
+
+const toMedia = ({ type, mediaType, data }: MediaBlock): Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam =>
+  ({ type, source: { type: 'base64', media_type: mediaType, data } }) as Anthropic.ImageBlockParam;
 
 function toBlock(block: InputBlock | ReplyBlock, author: string): Anthropic.ContentBlockParam | undefined {
   switch (block.type) {
     case 'text':
       return block.text.trim() ? { type: 'text', text: block.text } : undefined;
-    case 'image': {
-      const media_type = block.mediaType as Anthropic.Base64ImageSource['media_type'];
-      return { type: 'image', source: { type: 'base64', media_type, data: block.data } };
-    }
+    case 'image':
+    case 'document':
+      return toMedia(block);
     case 'tool-call':
       return { type: 'tool_use', id: block.id, name: validName(block.name), input: parsedArguments(block) ?? {} };
     case 'reasoning': {

@@ -1,4 +1,4 @@
-import type { ImageBlock, Json, Message, ReplyBlock, ToolCall } from '../contract/message.js';
+import type { InputBlock, Json, MediaBlock, Message, ReplyBlock, ToolCall, ToolResult } from '../contract/message.js';
 import { parseObject } from '../schema/json-in-text.js';
 import { isObject as isRecord } from '../schema/keywords.js';
 
@@ -11,7 +11,16 @@ export const isObject = isRecord as (value: unknown) => value is JsonObject;
 
 export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
-export const dataUrl = ({ mediaType, data }: ImageBlock): string => `data:${mediaType};base64,${data}`;
+export const dataUrl = ({ mediaType, data }: MediaBlock): string => `data:${mediaType};base64,${data}`;
+
+/** OpenAI wants a name with a PDF. */
+export const PDF_NAME = 'document.pdf';
+
+/** For servers that take only text from a tool: the content of a user's message that follows the results. */
+export const mediaAfter = (results: readonly ToolResult[]): InputBlock[] =>
+  results.flatMap(({ name, callId, media }): InputBlock[] =>
+    media?.length ? [{ type: 'text', text: `From ${name} (${callId}):` }, ...media] : [],
+  );
 
 /** Servers refuse the escape that `JSON.stringify` writes for half a surrogate pair. */
 export function toJson(value: unknown): string {

@@ -5,9 +5,11 @@ import { type Adjustments, NO_ADJUSTMENTS } from './corrections/adjustments.js';
 import {
   dataUrl,
   fieldsOf,
+  mediaAfter,
   NOTHING,
   once,
   opaqueOf,
+  PDF_NAME,
   parsedArguments,
   toFields,
   toJson,
@@ -34,6 +36,10 @@ export function openAiFormat(
   const signs =
     adjustments.has('sign calls') || (url.hostname.endsWith('.googleapis.com') && /gemini-(?![12])/.test(model));
   const encodeMessage = once((message) => toFields(toParams(message, author, signs)));
+  const encodeMedia = once((message) => {
+    const blocks = message.role === 'tool' ? mediaAfter(message.content) : [];
+    return blocks.length > 0 ? toJson({ role: 'user', content: toUserContent(blocks) }) : '';
+  });
 
   const tools = preamble.tools.map(
     ({ name, description, parameters }): Chat.ChatCompletionTool => ({
@@ -62,6 +68,8 @@ export function openAiFormat(
           parts.push(FILLER);
         }
         if (message.role !== 'tool' || message.content.length > 0) parts.push(encodeMessage(message));
+        const media = message.role === 'tool' && encodeMedia(message);
+        if (media) parts.push(...(alternates ? [FILLER] : []), media);
       }
       return `${head}${parts.join(',')}],${outputLimit ? `"${limitName}":${outputLimit},` : ''}${tail}}`;
     },
@@ -103,11 +111,11 @@ function toParams(message: Message, author: string, signs: boolean): Chat.ChatCo
 /** Plain text where possible, since servers for text-only models may refuse a list of parts. */
 function toUserContent(blocks: InputBlock[]): string | Chat.ChatCompletionContentPart[] {
   if (blocks.every(({ type }) => type === 'text')) return textOf(blocks, '\n\n') || NOTHING;
-  return blocks.map((block) =>
-    block.type === 'text'
-      ? { type: 'text', text: block.text }
-      : { type: 'image_url', image_url: { url: dataUrl(block) } },
-  );
+  return blocks.map((block) => {
+    if (block.type === 'text') return { type: 'text', text: block.text };
+    if (block.type === 'image') return { type: 'image_url', image_url: { url: dataUrl(block) } };
+    return { type: 'file', file: { filename: PDF_NAME, file_data: dataUrl(block) } };
+  });
 }
 
 function toAssistant(blocks: ReplyBlock[], author: string, signs: boolean): Chat.ChatCompletionAssistantMessageParam {

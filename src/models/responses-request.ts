@@ -5,9 +5,11 @@ import { NO_ADJUSTMENTS } from './corrections/adjustments.js';
 import {
   dataUrl,
   fieldsOf,
+  mediaAfter,
   NOTHING,
   once,
   opaqueOf,
+  PDF_NAME,
   parsedArguments,
   toFields,
   validName,
@@ -86,17 +88,19 @@ function toItems(message: Message, author: string): Item[] {
       // Reasoning is refused unless something follows it.
       return (items.at(-1)?.type ?? 'reasoning') === 'reasoning' ? [...items, assistantText(NOTHING)] : items;
     }
-    case 'tool':
-      return message.content.map(({ callId, content }) => ({
-        type: 'function_call_output',
-        call_id: callId,
-        output: content || NOTHING,
-      }));
+    case 'tool': {
+      const outputs = message.content.map(
+        ({ callId, content }): Item => ({ type: 'function_call_output', call_id: callId, output: content || NOTHING }),
+      );
+      const content = mediaAfter(message.content);
+      return content.length > 0 ? [...outputs, ...toItems({ role: 'user', content }, author)] : outputs;
+    }
   }
 }
 
 function toInput(block: InputBlock): Responses.ResponseInputContent | undefined {
   if (block.type === 'image') return { type: 'input_image', detail: 'auto', image_url: dataUrl(block) };
+  if (block.type === 'document') return { type: 'input_file', filename: PDF_NAME, file_data: dataUrl(block) };
   return block.text ? { type: 'input_text', text: block.text } : undefined;
 }
 

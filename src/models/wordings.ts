@@ -83,6 +83,9 @@ export const WORDINGS: readonly Wording[] = [
   { fault: 'effort-level', words: /thinking\.type\.disabled\W+is not supported/i },
   { fault: 'effort-level', words: /reasoning[._ ]?effort|thinking[_ ]?level|reasoning is mandatory/i, statuses: /400|422/ },
 
+  // The model reads only text. llama.cpp says so with a 500, and OpenRouter with a 404.
+  { kind: 'rejected', words: /support image input|image input is not supported|Unsupported content part type/i, advice: 'Choose a model that reads images and PDFs.' },
+
   // The prompt was blocked.
   { fault: 'blocked', words: /"code":"content_filter"|ResponsibleAIPolicyViolation|content management policy/ },
   { fault: 'blocked', words: /"code":"invalid_prompt"|violating our usage policy/ },

@@ -15,7 +15,7 @@ const path = text('Relative to the working folder');
 export const FILE_TOOLS: ToolDefinition[] = [
   {
     name: 'read_file',
-    description: 'Read a text file. Each line comes after its number and a tab.',
+    description: 'Read a text file, an image or a PDF. Each line of text comes after its number and a tab.',
     parameters: object(['path'], { path, offset: count('First line, from 1'), limit: count('How many lines') }),
     readOnly: true,
   },

@@ -15,6 +15,12 @@ const gemini = (quotaId: string) => ({
 const SAMPLES: [status: number, error: string | object, means: string, sizes?: StatedSizes][] = [
   // https://github.com/groq/groq-typescript/issues/28
   [400, { message: 'Failed to call a function. Please adjust your prompt.', code: 'tool_use_failed', failed_generation: 'the context window' }, 'transient'],
+  // https://github.com/ollama/ollama/issues/17301
+  [400, 'this model does not support image input', 'rejected'],
+  // https://github.com/nexu-io/nexu/issues/733
+  [404, 'No endpoints found that support image input', 'rejected'],
+  // https://github.com/ggml-org/llama.cpp/issues/12947
+  [500, 'Failed to parse messages: Unsupported content part type: "image_url"', 'rejected'],
   // seen on llama.cpp b9222
   [500, 'Context size has been exceeded.', 'rate-limit'],
   // the text of Ollama 0.24's program

@@ -65,7 +65,7 @@ export class ThreadTools implements LoopTools {
   async run(call: ToolCall): Promise<ToolOutput> {
     this.running++;
     try {
-      return { content: toContent(await this.execute(call)) };
+      return await this.execute(call);
     } catch (error) {
       return { content: toContent(messageOf(error)), isError: true };
     } finally {
@@ -73,7 +73,7 @@ export class ThreadTools implements LoopTools {
     }
   }
 
-  private async execute(call: ToolCall): Promise<unknown> {
+  private async execute(call: ToolCall): Promise<ToolOutput> {
     const { files, user, supervisor } = this.names;
     const { childId, cwd, context, sandbox, modules } = this.scope as ToolScope;
     const { outbox, stop, rules, userCode } = this.thread;
@@ -81,14 +81,15 @@ export class ThreadTools implements LoopTools {
       fileTools ??= await import('../tools/index.js');
       const changed = (path: string): void =>
         outbox.send({ type: 'event', event: { type: 'artifact', artifact: { type: 'file', path } } });
-      return fileTools.runFileTool(call.name, argumentsOf(call), { cwd, sandbox, rules, changed, stop });
+      const output = await fileTools.runFileTool(call.name, argumentsOf(call), { cwd, sandbox, rules, changed, stop });
+      return typeof output === 'string' ? { content: toContent(output) } : output;
     }
     const tool = user.includes(call.name) ? userCode?.find(modules, call.name) : undefined;
     if (!tool) {
       const known = [...files, ...user, ...supervisor].join(', ') || 'none';
       throw new Error(`There is no tool named "${call.name}". Yours are: ${known}.`);
     }
-    return userCode?.run(tool, argumentsOf(call), {
+    const value = await userCode?.run(tool, argumentsOf(call), {
       cwd,
       childId,
       context,
@@ -96,5 +97,6 @@ export class ThreadTools implements LoopTools {
         return stop.signal;
       },
     });
+    return { content: toContent(value) };
   }
 }

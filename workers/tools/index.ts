@@ -1,3 +1,4 @@
+import type { ToolOutput } from '../../src/contract/message.js';
 import { MAX_FILE_BYTES } from '../../src/files/io.js';
 import { Access, type AccessScope } from '../../src/sandbox/access.js';
 import { Arguments } from '../../src/tools/arguments.js';
@@ -13,7 +14,10 @@ export interface FileScope extends AccessScope {
   stop: { readonly signal: AbortSignal };
 }
 
-const TOOLS = new Map<string, (args: Arguments, access: Access, scope: FileScope) => string | Promise<string>>([
+const TOOLS = new Map<
+  string,
+  (args: Arguments, access: Access, scope: FileScope) => string | ToolOutput | Promise<string>
+>([
   ['read_file', readFile],
   ['glob', glob],
   ['grep', (args, access, { stop }) => grep(args, access, stop.signal)],
@@ -34,7 +38,11 @@ const CAUSES: Record<string, string> = {
 };
 
 /** File calls are synchronous, since all of a host's threads share one small pool for asynchronous ones. */
-export async function runFileTool(name: string, args: Record<string, unknown>, scope: FileScope): Promise<string> {
+export async function runFileTool(
+  name: string,
+  args: Record<string, unknown>,
+  scope: FileScope,
+): Promise<string | ToolOutput> {
   const tool = TOOLS.get(name);
   const definition = FILE_TOOLS.find((each) => each.name === name);
   if (!tool || !definition) throw new Error(`There is no file tool called ${name}.`);

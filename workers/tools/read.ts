@@ -1,5 +1,7 @@
+import type { ToolOutput } from '../../src/contract/message.js';
 import { excerpt } from '../../src/contract/text.js';
 import { isBinary, readBytes } from '../../src/files/io.js';
+import { mediaOf } from '../../src/files/media.js';
 import { type Access, secretError } from '../../src/sandbox/access.js';
 import type { Arguments } from '../../src/tools/arguments.js';
 import { MAX_OUTPUT } from '../../src/tools/definitions.js';
@@ -18,12 +20,14 @@ export function* linesOf(text: string): Generator<string> {
   }
 }
 
-export function readFile(args: Arguments, access: Access): string {
+export function readFile(args: Arguments, access: Access): string | ToolOutput {
   const given = args.text('path');
   const offset = args.count('offset', 1);
   const limit = args.count('limit', 2000);
   const path = access.resolve(given, 'read');
   const bytes = readBytes(path);
+  const media = mediaOf(bytes, given);
+  if (media) return { content: `[${given}: ${media.mediaType}, ${bytes.length} bytes]`, media: [media] };
   if (isBinary(bytes)) throw new Error(`${given} is not UTF-8 text (${bytes.length} bytes), so it cannot be shown.`);
   const text = decode(bytes);
   if (access.holdsSecret(path, text)) throw secretError(given);

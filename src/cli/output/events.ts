@@ -80,7 +80,7 @@ function blocksText(blocks: (InputBlock | ReplyBlock)[]): string {
   return blocks
     .map((block) => {
       if (block.type === 'text') return block.text;
-      if (block.type === 'image') return `[${block.mediaType}]`;
+      if ('mediaType' in block) return `[${block.mediaType}]`;
       return block.type === 'reasoning'
         ? `(thinks) ${oneLine(block.text)}`
         : `→ ${block.name} ${oneLine(block.arguments, 400)}`;

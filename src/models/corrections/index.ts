@@ -3,6 +3,7 @@ import { EFFORTS } from '../../contract/model.js';
 import { type Complaint, type Model, ModelError, type Preamble } from '../model.js';
 import { type Adjustment, type Adjustments, NO_ADJUSTMENTS } from './adjustments.js';
 import { effortAdjustments, nearestEffort, withoutEfforts } from './effort.js';
+import { RefusedMedia } from './media.js';
 import { RefusedReasoning } from './reasoning.js';
 import { offeredTool, toolAdjustments } from './tools.js';
 
@@ -11,6 +12,7 @@ type Build = (config: ModelConfig, preamble: Preamble, adjustments: Adjustments)
 /** Adjusts later requests by what the server refuses. A failure that a retry will now avoid is marked `corrected`. */
 export function correctingModel(config: ModelConfig, preamble: Preamble, build: Build): Model {
   const reasoning = new RefusedReasoning();
+  const media = new RefusedMedia();
   let known = NO_ADJUSTMENTS;
   let model: Model | undefined;
 
@@ -29,16 +31,17 @@ export function correctingModel(config: ModelConfig, preamble: Preamble, build: 
       { ...preamble, tools: preamble.tools.map((tool) => offeredTool(tool, used)) },
       used,
     );
-    const messages = reasoning.without(call.messages);
+    const messages = media.without(reasoning.without(call.messages));
     try {
       const reply = await model({ ...call, messages });
       reasoning.replied(call.messages, reply.content);
       return reply;
     } catch (error) {
-      if (!(error instanceof ModelError && error.failure.complaint)) throw error;
-      const { complaint } = error.failure;
-      const corrected =
-        complaint.fault === 'bound-reasoning' || complaint.fault === 'stale-reasoning'
+      if (!(error instanceof ModelError)) throw error;
+      const { complaint, kind } = error.failure;
+      const corrected = !complaint
+        ? kind === 'rejected' && media.refuse(messages)
+        : complaint.fault === 'bound-reasoning' || complaint.fault === 'stale-reasoning'
           ? reasoning.refuse(call.messages, messages, complaint.fault === 'bound-reasoning')
           : learn(complaint, used);
       throw corrected ? new ModelError({ ...error.failure, kind: 'transient', corrected }) : error;

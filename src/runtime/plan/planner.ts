@@ -3,6 +3,7 @@ import { type Budget, GUARDS } from '../../contract/budget.js';
 import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
 import { invalid, SubagentDepthError, unauthorized } from '../../contract/errors.js';
 import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
+import { mediaIn } from '../../contract/provider.js';
 import type { ParsedTask } from '../../contract/request.js';
 import { oneLine, type Redactor } from '../../contract/text.js';
 import { isTyped } from '../../contract/tool.js';
@@ -80,7 +81,7 @@ export class Planner {
       delegate,
       maxDepth,
       outputSchema,
-      hasImages: prompt.some(({ type }) => type === 'image'),
+      ...mediaIn(prompt),
     };
     const profile = this.profiles.get(request, parent?.descriptor);
 

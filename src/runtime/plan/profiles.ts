@@ -34,6 +34,7 @@ export interface ProfileRequest
   origin: Descriptor['origin'];
   outputSchema: JsonSchema | undefined;
   hasImages?: boolean;
+  hasDocuments?: boolean;
   /** On a cluster worker: the submitter's policy, which this one must keep to as well. */
   within?: Policy;
 }
@@ -141,6 +142,7 @@ export class Profiles {
         outputSchema,
         policy,
         hasImages: request.hasImages,
+        hasDocuments: request.hasDocuments,
         parent: inherited?.route[0]?.plan,
       };
       if (request.mode === 'continuable') prepareContinuable(provider, draft);

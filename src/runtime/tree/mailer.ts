@@ -1,6 +1,7 @@
 import { notResumable } from '../../contract/errors.js';
 import type { Mail } from '../../contract/log.js';
 import type { InputBlock } from '../../contract/message.js';
+import { mediaIn } from '../../contract/provider.js';
 import type { Child } from '../child/child.js';
 import { deliver, hasMail, isWoken, nextMessage, noticeOf } from '../child/inbox.js';
 import { draftOf } from '../plan/profiles.js';
@@ -36,10 +37,10 @@ export class Mailer {
     if (this.lifecycle.runsHere(child)) unstored.providers ??= this.registry.providersOf(descriptor.profile);
     else if (!child.runner)
       throw refusal('was started on a worker, and takes messages only while its task runs there.');
-    if (content.some(({ type }) => type === 'image'))
+    if (content.some(({ type }) => type !== 'text'))
       unstored.providers?.[status.routeIndex]?.prepareContinuable?.({
         ...draftOf(descriptor.profile),
-        hasImages: true,
+        ...mediaIn(content),
       });
     this.post(child, { kind: 'message', id, content });
   }

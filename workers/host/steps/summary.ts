@@ -28,6 +28,8 @@ function lineOf(role: Message['role'], block: InputBlock | ReplyBlock | ToolResu
       return `${role === 'user' ? 'User' : 'Agent'}: ${block.text}`;
     case 'image':
       return 'User: (an image)';
+    case 'document':
+      return 'User: (a PDF)';
     case 'tool-call':
       return `Agent called ${block.name}: ${block.arguments}`;
     case 'reasoning':
