@@ -11,6 +11,7 @@ import type { Runtime } from './contract/runtime.js';
 import { createRedactor } from './contract/text.js';
 import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
 import { isOutOfDescriptors } from './files/descriptors.js';
+import { callFileTool } from './pool/file-call.js';
 import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
 import { fromEnvironment } from './process/outer.js';
@@ -97,8 +98,24 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     for (const cluster of clusters) registry.register(cluster);
     // An editor shows only the turns that its user asked for.
     const wakePolicy = config.editor ? 'messages' : 'any-mail';
+    const runFileTool: SharedParts['runFileTool'] = (call, scope) =>
+      callFileTool(pool, call, scope, config.budget.memoryMb);
     const planning = { registry, profiles, planner };
-    return { ...planning, config, workspace, events, slots, gates, redact, clock, log, wakePolicy, holdups, release };
+    return {
+      ...planning,
+      runFileTool,
+      config,
+      workspace,
+      events,
+      slots,
+      gates,
+      redact,
+      clock,
+      log,
+      wakePolicy,
+      holdups,
+      release,
+    };
   } catch (error) {
     await release();
     throw error;

@@ -30,6 +30,7 @@ export type {
   RunLimits,
   RunOptions,
   Runtime,
+  SubmitOptions,
   TaskPlan,
 } from './contract/runtime.js';
 export type { Tool, ToolContext, ToolDefinition } from './contract/tool.js';

@@ -24,7 +24,9 @@ const LAYERS = [
 
 /** The folders and files of `src/runtime`, from the bottom up. */
 const RUNTIME_LAYERS =
-  'log events child plan tree delegation turn remote engine cluster-worker run control clients runtime'.split(' ');
+  'log events child plan reuse tree delegation turn remote engine cluster-worker run control clients runtime'.split(
+    ' ',
+  );
 
 const SUPERVISORS_INSIDES = ['src/store', 'src/scheduler', 'src/runtime'];
 

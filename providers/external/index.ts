@@ -69,6 +69,11 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
     // A subscription may have a limit for each model.
     backendOf: ({ model }) => ({ id: JSON.stringify([name, model]), name: model ? `${name} (${model})` : name }),
 
+    settingsOf({ pinned }) {
+      const { price, concurrency, description, ...rest } = settings;
+      return [pinned, rest];
+    },
+
     prepareContinuable: refuseUnsupported,
 
     async start(turn) {

@@ -1,9 +1,12 @@
+import { join } from 'node:path';
 import type { Config } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import type { Turn } from '../../src/contract/provider.js';
+import { digestOfFile } from '../../src/files/digest.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
+import { loadedBy } from '../../src/sandbox/imports.js';
 import { FILE_TOOLS } from '../../src/tools/definitions.js';
-import { modelToCall, type Pinned, pinnedOf } from './pinned.js';
+import { asConfiguredNow, modelToCall, type Pinned, pinnedOf } from './pinned.js';
 
 /** The same for every child, and with nothing of its place in the tree, so that a fork can begin as its parent did. */
 const SYSTEM_PROMPT =
@@ -35,4 +38,18 @@ export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: C
   };
   configs.set(plan, loopConfig);
   return loopConfig;
+}
+
+/** What shapes a child's answers besides its profile. What a call costs, and how long it is waited for, does not. */
+export function settingsOf(plan: ProviderPlan, config: Config): unknown {
+  const { name, modules, ...pinned } = pinnedOf(plan) as Pinned;
+  const { price, stallTimeout, maxRetries, apiKeyEnv, ...model } = asConfiguredNow(
+    { ...pinned, name, modules },
+    config,
+  );
+  const code = loadedBy([...modules, model.package ?? '']).map(
+    (path) => digestOfFile(path) ?? digestOfFile(join(path, 'package.json')),
+  );
+  const hasServers = plan.tools?.some((tool) => tool.name.startsWith('mcp__'));
+  return { ...pinned, model, code, system: SYSTEM_PROMPT, servers: hasServers && config.mcpServers };
 }

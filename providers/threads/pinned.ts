@@ -47,7 +47,7 @@ export function backendOf({ name, model: then }: Pinned, config: Config): Backen
   };
 }
 
-function asConfiguredNow({ name, model: then }: Pinned, config: Config): ModelConfig {
+export function asConfiguredNow({ name, model: then }: Pinned, config: Config): ModelConfig {
   const now = findModel(config, name);
   if (now?.model === then.model) {
     if (now.api === then.api) return now;

@@ -13,7 +13,7 @@ import { threadCapacity } from '../../src/pool/limits.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
-import { loopConfigFor } from './loop-config.js';
+import { loopConfigFor, settingsOf } from './loop-config.js';
 import { backendOf, type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
 import { runOnHosts } from './turn.js';
 
@@ -44,6 +44,7 @@ export function createThreadProvider(
     isReady: () => Object.keys(services.config.models).length > 0,
     plan: (draft) => plan(draft, settings, services),
     backendOf: (plan) => backendOf(pinnedOf(plan) as Pinned, services.config),
+    settingsOf: (plan) => settingsOf(plan, services.config),
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),
     async start(turn) {

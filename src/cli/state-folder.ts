@@ -56,7 +56,7 @@ export class StateFolder {
   }
 
   run(id?: string): StoredRun {
-    const run = id === undefined ? this.store.latestRun() : this.store.run(id);
+    const run = id === undefined ? this.store.latestRun() : this.store.findRun(id);
     if (!run) throw this.missing(id === undefined ? 'no run' : `no run "${id}"`);
     return run;
   }

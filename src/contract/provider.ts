@@ -54,6 +54,11 @@ export interface SubagentProvider {
   plan?(draft: Draft): ProviderPlan;
   /** What a child with this plan calls. By default, all of a provider's children share one backend. */
   backendOf?(plan: ProviderPlan): Backend;
+  /**
+   * All that shapes the answers of a child with this plan, in place of `plan.pinned`. A named run reuses an answer only
+   * while this stays the same. Without it, a task's label and input count too.
+   */
+  settingsOf?(plan: ProviderPlan): unknown;
   /** A child is about to be stored, so whatever takes long to start may start now. */
   warmUp?(): void;
   /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */

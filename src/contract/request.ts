@@ -23,6 +23,19 @@ export const runBudgetSchema = strictObject({
   children: z.int().nonnegative().optional(),
 });
 
+export const namingSchema = z.object({
+  name: z
+    .string()
+    .regex(
+      /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_./-]{0,99}$/u,
+      'Expected up to 100 letters, digits and _ . / -, such as tickets',
+    )
+    .optional(),
+  fresh: z.boolean().optional(),
+  limit: count.optional(),
+  ignore: z.array(name).optional(),
+});
+
 export const toolFilterSchema = strictObject({ allow: z.array(name).optional(), deny: z.array(name).optional() });
 export const sandboxSchema = z.enum(SANDBOXES);
 export const effortSchema = z.enum(EFFORTS, `Expected an effort: ${EFFORTS.join(', ')}`);

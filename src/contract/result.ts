@@ -86,6 +86,8 @@ export interface SubagentResult<Structured = unknown> {
   treeUsage: Usage;
   /** Every attempt, this one last. Present after a fallback or a retry. */
   attempts?: Attempt[];
+  /** An earlier run of the same name gave this answer, so it used nothing. */
+  reused?: true;
   /** The child was suspended, so this stands in for a result that `resume` will give. It is not stored. */
   suspended?: true;
 }

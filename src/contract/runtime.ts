@@ -20,7 +20,21 @@ export interface ChildHandle<Structured = unknown> {
   result: Promise<SubagentResult<Structured>>;
 }
 
-export interface RunOptions {
+export interface ReuseOptions {
+  /** A task that an earlier run of this name completed, and that has not changed since, is not done again. */
+  name?: string;
+  /** Reuses nothing. */
+  fresh?: boolean;
+  /** Files in the working folder that no answer rests on, such as the list of tasks and the results. */
+  ignore?: string[];
+}
+
+export interface SubmitOptions extends Omit<RunOptions, 'signal'> {
+  /** Takes only the first tasks, as a trial. */
+  limit?: number;
+}
+
+export interface RunOptions extends ReuseOptions {
   /** Laid over the config's `runBudget`. */
   budget?: RunBudget;
   /** Kills the run. */
@@ -89,7 +103,7 @@ export interface Runtime extends Starter {
    * Stores a run for `resume` to carry out: all of its tasks or, if one is refused, none. Each task is checked before
    * the next is read. `launch` is kept with the run, for the caller to find its configuration again.
    */
-  submit(tasks: Tasks, options?: { budget?: RunBudget; launch?: Json }): Promise<{ run: string; tasks: number }>;
+  submit(tasks: Tasks, options?: SubmitOptions): Promise<{ run: string; tasks: number }>;
   /**
    * Finishes a run (by default the latest), and gives one result per top-level task, earlier ones first. If another
    * process owns the run, it follows that one, and takes over should it die. It ends early on `pause` and `suspend`.

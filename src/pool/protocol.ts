@@ -2,7 +2,7 @@
 // assignment's number again, so a host that it has given up on can change nothing.
 import type { ModelConfig } from '../config/schema.js';
 import type { ConversationData } from '../contract/conversation.js';
-import type { Json, Message, ToolCall, ToolResult } from '../contract/message.js';
+import type { Json, Message, ToolCall, ToolOutput, ToolResult } from '../contract/message.js';
 import type { Arrival, ModelFailure, Produced, Reply } from '../contract/model.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { ProviderEvent, Step, StepRequest } from '../contract/provider.js';
@@ -53,6 +53,7 @@ export type Assignment = {
 } /** With `inherited`, the conversation's messages come after those that were sent under that number. */ & (
   | { type: 'turn'; config: number; scope: ToolScope; conversation: ConversationData; inherited?: number }
   | { type: 'describe'; modules: string[] }
+  | { type: 'file-call'; call: ToolCall; scope: ToolScope }
 );
 
 export type AssignmentEnd =
@@ -60,6 +61,7 @@ export type AssignmentEnd =
   /** `notBegun`: the open calls, if no thread was running any. */
   | { type: 'stopped'; notBegun?: ToolCall[] }
   | { type: 'described'; tools: ToolDefinition[] }
+  | { type: 'called'; output: ToolOutput }
   /** The values are the turn's stop reason. */
   | { type: 'crashed' | 'error'; cause: string }
   /** Its host is gone through no proven fault of its own. A suspect was inside a tool at the time. */

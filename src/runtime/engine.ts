@@ -10,6 +10,7 @@ import type { Planner } from './plan/planner.js';
 import type { Profiles } from './plan/profiles.js';
 import type { Registry } from './plan/registry.js';
 import { runsHere, SubtreeMirror } from './remote/mirror.js';
+import type { SourceParts } from './reuse/sources.js';
 import { Lifecycle } from './tree/lifecycle.js';
 import { Mailer, type WakePolicy } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
@@ -29,21 +30,22 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
   log: Logger;
   wakePolicy: WakePolicy;
   holdups(): string[];
+  runFileTool: SourceParts['runFileTool'];
   /** Ends the processes that providers and tools use. */
   release(): Promise<void>;
 }
 
 /** What differs between a runtime's own children and a subtree that it runs as a cluster worker. */
-interface OwnParts extends Pick<ChildParts, 'store' | 'events'>, Pick<TurnParts, 'joinCaps' | 'worktrees'> {
+interface OwnParts extends Pick<ChildParts, 'store' | 'events' | 'watch'>, Pick<TurnParts, 'joinCaps' | 'worktrees'> {
   source: TreeSource;
 }
 
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
   { config, registry, profiles, planner, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
-  { store, events, source, worktrees, joinCaps }: OwnParts,
+  { store, events, watch, source, worktrees, joinCaps }: OwnParts,
 ): DelegationParts {
-  const trees = new Trees({ store, events, redact, clock }, source);
+  const trees = new Trees({ store, events, watch, redact, clock }, source);
   const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere, clock);
 
   const mailer = new Mailer(lifecycle, registry, wakePolicy);

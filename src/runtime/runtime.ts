@@ -20,10 +20,11 @@ import { Dispatcher } from './control/dispatcher.js';
 import { resume } from './control/resume.js';
 import { runControls, storeIfNew } from './control/run-controls.js';
 import { ControlServer } from './control/socket.js';
-import type { Work } from './control/status.js';
+import { refuseIfRunning, type Work } from './control/status.js';
 import { asPaused, Steering } from './control/steering.js';
 import { createEngine, type SharedParts } from './engine.js';
 import { worksHere } from './remote/mirror.js';
+import { NamedRuns } from './reuse/reuse.js';
 import { Backlog } from './run/backlog.js';
 import { fanOut } from './run/fan-out.js';
 import { Forks } from './run/forks.js';
@@ -48,8 +49,10 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
   });
   const worktrees = branchWorktrees(workspace, (child) => worksHere(child, registry));
+  const named = new NamedRuns(shared, store);
   const engine = createEngine(shared, {
     store,
+    watch: named.watch,
     events,
     source: { logs: () => store.read, run: (id) => runs.get(id), spentByForks: (id) => spentByForks(store.read, id) },
     worktrees,
@@ -67,7 +70,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const runParts = { store, trees, runs, lifecycle };
   const backlog = new Backlog({ ...runParts, slots, registry });
   const retries = new Retries({ ...runParts, registry, log, dropEdits: worktrees.dropEdits });
-  const starter = new TaskStarter({ ...runParts, forks, planner, cwd: config.cwd });
+  const starter = new TaskStarter({ ...runParts, forks, named, planner, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots });
   const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
   const work = (): Work => ({ concurrency: config.concurrency, holdups: holdups() });
@@ -103,7 +106,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
 
   async function kill(id: string): Promise<void> {
     await storeIfNew(runParts, id);
-    if (store.read.run(id)) return dispatcher.dispatch(id, { type: 'kill-run', id });
+    const whole = store.read.child(id) ? undefined : store.read.findRun(id);
+    if (whole) return dispatcher.dispatch(whole.id, { type: 'kill-run', id: whole.id });
     const run = await runOf(id);
     // A fork that a program made is the root of a tree of its own, but it is still under its parent.
     const forks = store.read.descendantsOf(id).filter(({ index }) => index !== null);
@@ -140,8 +144,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
   return {
     ...starterOf(() => runs.create()),
 
-    createRun({ budget, signal, launch } = {}) {
-      const run = Object.assign(runs.create(budget, launch), { signal });
+    createRun({ signal, ...options } = {}) {
+      const run = Object.assign(runs.create(options), { signal });
       return { id: run.id, ...starterOf(() => run) };
     },
 
@@ -176,8 +180,9 @@ export function runtimeOf(shared: SharedParts): Runtime {
       return { label, provider, fallback, model: profile.model ?? null, effort, policy: profile.policy, budget };
     },
 
-    async submit(tasks, { budget, launch } = {}) {
-      const run = runs.create(budget, launch);
+    async submit(tasks, options = {}) {
+      const run = runs.create(options);
+      if (options.name !== undefined) await refuseIfRunning(store.read, options.name);
       return { run: run.id, tasks: await starter.submit(run, tasks) };
     },
 

@@ -1,3 +1,4 @@
+import { hasAnswers } from './answers.js';
 import { Deleter } from './deleter.js';
 import { copiedIn, storeFile } from './folder.js';
 import { askOwner, removeDeadSockets } from './owner.js';
@@ -8,6 +9,8 @@ export interface GcOptions {
   before: number;
   /** Also removes suspended runs, whose unfinished work is then lost. */
   unfinished?: boolean;
+  /** Also removes the runs whose answers a name would reuse. */
+  names?: boolean;
   dryRun?: boolean;
   /** Whether someone chose the folder. */
   named?: boolean;
@@ -18,10 +21,10 @@ export interface GcOptions {
 export interface GcReport {
   removed: string[];
   /** Old runs that stay, and why. */
-  kept: { run: string; reason: 'live' | 'unfinished' | 'forked' }[];
+  kept: { run: string; reason: 'live' | 'unfinished' | 'forked' | 'named' }[];
 }
 
-type Candidate = [row: number, run: string, owner: string | null, unfinished: number];
+type Candidate = [row: number, run: string, owner: string | null, unfinished: number, isNamed: number];
 
 /** How much one transaction does. Other processes wait for it. */
 const RUNS_AT_ONCE = 500;
@@ -29,16 +32,25 @@ const ROWS_AT_ONCE = 2000;
 const PAGES_AT_ONCE = 8000;
 const ANSWER_MS = 2000;
 
+/** A later run of a name holds every answer that it reused. A trial, or a run of nothing, has left some out. */
+const SUPERSEDING = `SELECT 1 FROM runs later WHERE later.data ->> '$.naming.name' = runs.data ->> '$.naming.name'
+  AND later.rowid > runs.rowid AND later.data ->> 'status' <> 'loading' AND later.data ->> '$.naming.limit' IS NULL
+  AND EXISTS (SELECT 1 FROM children WHERE run = later.id)`;
+
 /** Newest first, so that a fork's run goes before the run that it needs. */
 const OLD_RUNS = `
   SELECT rowid, id, owner,
-    data ->> 'status' IN ('ready', 'paused') AND EXISTS (SELECT 1 FROM children WHERE run = runs.id AND open)
+    data ->> 'status' IN ('ready', 'paused') AND EXISTS (SELECT 1 FROM children WHERE run = runs.id AND open),
+    data ->> '$.naming.name' IS NOT NULL AND data ->> 'status' <> 'loading' AND NOT EXISTS (${SUPERSEDING})
   FROM runs WHERE rowid < ?2 AND data ->> 'createdAt' < ?1 AND NOT EXISTS (SELECT 1 FROM children c
     WHERE c.run = runs.id AND (SELECT at FROM events WHERE child = c.id ORDER BY seq DESC LIMIT 1) >= ?1)
   ORDER BY rowid DESC LIMIT ?3`;
 
 const LISTED = 'IN (SELECT value FROM json_each(?))';
 const IS_ORPHAN = 'run NOT IN (SELECT id FROM runs)';
+
+const ORPHANED_ANSWERS = `DELETE FROM answers WHERE rowid IN (
+  SELECT rowid FROM answers WHERE task NOT IN (SELECT id FROM children) LIMIT ?)`;
 
 /** Removes old runs, but never one that a process is using, nor one whose log a kept fork points at. */
 export async function collectGarbage(folder: string, options: GcOptions): Promise<GcReport> {
@@ -101,9 +113,10 @@ class Selection {
     );
     const { removed, kept }: GcReport = { removed: [], kept: [] };
     const stays = (run: string): boolean => !this.removed.has(run) && !removed.includes(run);
-    for (const [, run, , unfinished] of candidates) {
+    for (const [, run, , unfinished, isNamed] of candidates) {
       if (inUse.has(run)) kept.push({ run, reason: 'live' });
       else if (unfinished && !options.unfinished) kept.push({ run, reason: 'unfinished' });
+      else if (isNamed && !options.names) kept.push({ run, reason: 'named' });
       else if (forks.some(([fork, needed]) => needed === run && stays(fork))) kept.push({ run, reason: 'forked' });
       else removed.push(run);
     }
@@ -153,6 +166,7 @@ async function removeOrphans(deleter: Deleter, store: StoreReader): Promise<void
     };
   });
   for (const sql of [
+    ...(hasAnswers(store) ? [ORPHANED_ANSWERS] : []),
     `DELETE FROM needs WHERE (run, needed) IN (SELECT run, needed FROM needs WHERE ${IS_ORPHAN} LIMIT ?)`,
     'DELETE FROM shared WHERE hash IN (SELECT hash FROM shared WHERE hash NOT IN (SELECT needed FROM needs) LIMIT ?)',
   ]) {

@@ -31,9 +31,9 @@ export function spanOf(store: StoreReader, run: string): { from: number; to: num
   return from === null ? undefined : { from, to };
 }
 
-/** The mean duration of the tasks that completed lately. */
+/** The mean duration of the tasks that completed lately. A reused result took no time, and says nothing. */
 export function recentDuration(store: StoreReader, run: string): number | null {
-  const sql = `SELECT avg(ms) FROM (SELECT e.data ->> '$.result.durationMs' AS ms
+  const sql = `SELECT avg(nullif(ms, 0)) FROM (SELECT e.data ->> '$.result.durationMs' AS ms
     FROM children c CROSS JOIN events e ON e.id = c.result
     WHERE c.run = ? AND c.result IS NOT NULL AND c.data ->> 'stopReason' = 'completed' ORDER BY c.result DESC LIMIT ?)`;
   return store.rows<[number | null]>(sql, run, RECENT_RESULTS)[0]?.[0] ?? null;

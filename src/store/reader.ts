@@ -72,6 +72,13 @@ export class StoreReader {
     return this.rows<[string | null, string]>('SELECT owner, data FROM runs WHERE id = ?', id).map(toRun)[0];
   }
 
+  /** By its id, or else the latest that has this name. */
+  findRun(idOrName: string): StoredRun | undefined {
+    const sql = `SELECT owner, data FROM runs WHERE data ->> '$.naming.name' = ? AND data ->> 'status' <> 'loading'
+      ORDER BY rowid DESC LIMIT 1`;
+    return this.run(idOrName) ?? this.rows<[string | null, string]>(sql, idOrName).map(toRun)[0];
+  }
+
   /** The latest run whose tasks have all been stored. */
   latestRun(): StoredRun | undefined {
     const sql = "SELECT owner, data FROM runs WHERE data ->> 'status' <> 'loading' ORDER BY rowid DESC LIMIT 1";

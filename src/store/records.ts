@@ -1,7 +1,12 @@
+import type * as z from 'zod';
 import type { RunBudget } from '../contract/budget.js';
 import type { Descriptor } from '../contract/child.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { Json } from '../contract/message.js';
+import type { namingSchema } from '../contract/request.js';
+
+/** Of a run whose answers are kept: for reuse if it has a name, and for forecasts if it is only a trial. */
+export type Naming = z.output<typeof namingSchema>;
 
 export interface RunRecord {
   id: string;
@@ -9,6 +14,7 @@ export interface RunRecord {
   budget: RunBudget;
   /** In place of its runtime's. */
   concurrency?: number;
+  naming?: Naming;
   /** How its front door can find the same configuration again. */
   launch: Json;
   /** `loading`: its tasks are still being stored, or that was cut off. `paused`: nobody may take it up unasked. */

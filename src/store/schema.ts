@@ -1,10 +1,23 @@
 /** Stored as `user_version`. Any change to the tables or to stored events raises it, and comes with a migration. */
 export const FORMAT_VERSION = 2;
 
+const NAMED_RUNS = `
+  -- A row for each task of a run that has a name or a limit.
+  CREATE TABLE IF NOT EXISTS answers (
+    task TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,        -- its run's, or empty
+    key TEXT NOT NULL,         -- a hash of the task
+    sources TEXT NOT NULL,     -- what it read and wrote: one JSON value a line
+    setup TEXT,                -- once it has completed: a hash of the config that it did so with
+    usage TEXT                 -- and what that cost
+  );
+  CREATE INDEX IF NOT EXISTS answers_by_key ON answers (name, key);
+  CREATE INDEX IF NOT EXISTS runs_by_name ON runs (data ->> '$.naming.name');
+`;
+
 /** What brings a store up to each version from the one before. */
 export const MIGRATIONS: Record<number, string> = {
-  // Its tables are the same, but a release that reads only format 1 would misread summaries and shortened arguments.
-  2: '',
+  2: NAMED_RUNS,
 };
 
 export const TABLES = `
@@ -46,6 +59,7 @@ export const TABLES = `
 
   -- The shared values and other runs that a run's logs point at.
   CREATE TABLE IF NOT EXISTS needs (run TEXT NOT NULL, needed TEXT NOT NULL, PRIMARY KEY (run, needed)) WITHOUT ROWID;
+  ${NAMED_RUNS}
 `;
 
 export const WRITES = {
@@ -59,6 +73,9 @@ export const WRITES = {
   owner: 'UPDATE runs SET owner = ? WHERE id = ? AND owner IS ?',
   shared: 'INSERT OR IGNORE INTO shared (hash, data) VALUES (?, ?)',
   need: 'INSERT OR IGNORE INTO needs (run, needed) VALUES (?, ?)',
+  answer: 'INSERT INTO answers (task, name, key, sources, setup, usage) VALUES (?, ?, ?, ?, ?, ?)',
+  source: 'UPDATE answers SET sources = sources || ? WHERE task = ?',
+  completed: 'UPDATE answers SET setup = ?, usage = ? WHERE task = ?',
   nothing: 'DELETE FROM meta WHERE 0',
   dropEvents: 'DELETE FROM events WHERE child IN (SELECT id FROM children WHERE run = ?)',
   dropChildren: 'DELETE FROM children WHERE run = ?',

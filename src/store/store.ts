@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import type { ChildSummary } from '../contract/child.js';
 import { StoreError } from '../contract/errors.js';
 import type { ChildEvent } from '../contract/log.js';
+import type { Usage } from '../contract/usage.js';
+import type { Answer } from './answers.js';
 import { Commits } from './commits.js';
 import { prepareFolder, storeFile } from './folder.js';
 import { readStore, StoreReader } from './reader.js';
@@ -93,6 +95,20 @@ export class Store {
   /** Keeps `needed`, another run or a shared value, for as long as `run` is kept. */
   need(run: string, needed: string): void {
     this.commits.write('need', [run, needed]);
+  }
+
+  /** A task that reuses an answer takes over what is known of it, so that it needs nothing of the earlier run. */
+  saveAnswer(task: string, name: string, key: string, reused: Answer | undefined): void {
+    const known = reused ? [reused.sources, reused.setup, JSON.stringify(reused.usage)] : ['', null, null];
+    this.commits.write('answer', [task, name, key, ...known]);
+  }
+
+  addSource(task: string, source: object): void {
+    this.commits.write('source', [`${JSON.stringify(source)}\n`, task]);
+  }
+
+  completeAnswer(task: string, setup: string, usage: Usage): void {
+    this.commits.write('completed', [setup, JSON.stringify(usage), task]);
   }
 
   dropRun(run: string): void {

@@ -54,6 +54,10 @@ export default async function serve({ work: first, port }: PoolTask): Promise<Fr
 
 async function perform(work: Work, stop: StopSignal): Promise<Outcomes[Work['type']]> {
   if (work.type === 'describe') return (await loadUserCode(work.modules)).describe(work.modules);
+  if (work.type === 'file-call') {
+    const names = { files: [work.call.name], user: [], supervisor: [], endsTurn: [] };
+    return new ThreadTools(names, work.scope, { outbox, stop, rules: setup.rules, userCode }).run(work.call);
+  }
   const { position, toolNames, scope } = work;
   if (scope && position.pending.some(({ name }) => toolNames.user.includes(name))) {
     Object.assign(process.env, scope.env);

@@ -1,7 +1,7 @@
 // What a pool host and its threads say to each other.
 import type { MessagePort } from 'node:worker_threads';
 import { messageOf } from '../../src/contract/errors.js';
-import type { ToolCall } from '../../src/contract/message.js';
+import type { ToolCall, ToolOutput } from '../../src/contract/message.js';
 import type { FileRules } from '../../src/contract/policy.js';
 import type { ProviderEvent } from '../../src/contract/provider.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
@@ -17,11 +17,13 @@ export interface ThreadSetup {
 /** `scope` comes only with calls that the thread is to run. */
 export type Work =
   | { type: 'loop'; position: Position; toolNames: ToolNames; scope: ToolScope | undefined }
-  | { type: 'describe'; modules: string[] };
+  | { type: 'describe'; modules: string[] }
+  | { type: 'file-call'; call: ToolCall; scope: ToolScope };
 
 export interface Outcomes {
   loop: Wait;
   describe: ToolDefinition[];
+  'file-call': ToolOutput;
 }
 
 /** A piscina task. It has a port unless it will run no tool and then leave its thread. */

@@ -7,11 +7,18 @@ import { print, printAll } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
 import { StateFolder } from '../state-folder.js';
 
-type Flags = CommonFlags & { olderThan: number; unfinished?: boolean; dryRun?: boolean; json?: boolean };
+type Flags = CommonFlags & {
+  olderThan: number;
+  unfinished?: boolean;
+  names?: boolean;
+  dryRun?: boolean;
+  json?: boolean;
+};
 
 const REASONS: Record<GcReport['kept'][number]['reason'], string> = {
   live: 'a process is using it',
   unfinished: 'it is suspended (--unfinished removes it)',
+  named: 'its name reuses its answers (--names removes it)',
   forked: 'a fork in another run needs its history',
 };
 
@@ -27,18 +34,20 @@ export function define(command: Command): void {
         .default(age('7d'), '7d'),
     )
     .option('--unfinished', 'also remove suspended runs, whose unfinished work is then lost')
+    .option('--names', 'also remove the runs whose answers a --name would reuse')
     .option('--dry-run', 'only say what would be removed')
     .option('--json', 'the report as one line of JSON')
     .action(gc);
 }
 
 async function gc(flags: Flags): Promise<void> {
-  const { olderThan, unfinished, dryRun } = flags;
+  const { olderThan, unfinished, names, dryRun } = flags;
   const { folder, reader, bare } = await StateFolder.open(flags);
   reader?.close();
   const report = await collectGarbage(folder, {
     before: Date.now() - olderThan,
     unfinished,
+    names,
     dryRun,
     named: bare.stateIsNamed,
     removeFiles: (runs) => removeLeftovers(folder, runs),

@@ -76,7 +76,11 @@ function* tree(store: StoreReader, child: ChildSummary, branch = '', stem = ''):
 
 function heading(run: StoredRun, runState: RunStatusState, totals: string[] = []): string {
   // Swedish dates are ISO 8601, in local time.
-  const facts = [new Date(run.createdAt).toLocaleString('sv'), ...totals].join(' · ');
+  const facts = [
+    ...(run.naming?.name ? [oneLine(run.naming.name)] : []),
+    new Date(run.createdAt).toLocaleString('sv'),
+    ...totals,
+  ].join(' · ');
   return `${paint('bold', `run ${oneLine(run.id)}`)}  ${runState}  ${paint('dim', facts)}`;
 }
 
@@ -84,7 +88,7 @@ function runLine(store: StoreReader, run: StoredRun, runState: RunStatusState, j
   const { id, createdAt } = run;
   const { tasks } = store.counts(id);
   const { tokens, cost } = spentInRun(store, id);
-  if (json) return jsonLine({ run: id, createdAt, state: runState, tasks, tokens, cost });
+  if (json) return jsonLine({ run: id, name: run.naming?.name, createdAt, state: runState, tasks, tokens, cost });
   // An MCP client's run has children, and no task.
   const totals = [
     ...(tasks > 0 ? [counted(tasks, 'task')] : []),

@@ -27,6 +27,7 @@ import { note } from '../output/streams.js';
 import { report } from '../report.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
+import { noteIfTaskFileChanged } from '../task-file.js';
 
 type Flags = CommonFlags &
   OutputFlags &
@@ -70,6 +71,7 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
   await state.refuseOtherConfig(run);
+  if (state.store.vouchedFor) await noteIfTaskFileChanged(state.run(run));
   const limits = limitsOf(flags);
   const options: ResumeOptions = { retry, restart, budget, ...limits };
   const before = await state.stateOf(run);

@@ -2,10 +2,12 @@ import { type Command, Option } from 'commander';
 import type { Overrides } from '../../config/overrides.js';
 import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
+import type { SubmitOptions } from '../../contract/runtime.js';
 import { configure } from '../configure.js';
 import { detach, refuseCsv } from '../detach.js';
 import {
   type CommonFlags,
+  count,
   type OutputFlags,
   overridesOf,
   runBudgetOf,
@@ -20,9 +22,14 @@ import { note } from '../output/streams.js';
 import { report } from '../report.js';
 import { StateFolder } from '../state-folder.js';
 import { type CommandContext, supervise } from '../supervise.js';
+import { ownFiles, stampOf } from '../task-file.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
 
-type Flags = CommonFlags & OutputFlags & TaskFlags & Overrides & { detach?: boolean; dryRun?: boolean; ui?: boolean };
+type Flags = CommonFlags &
+  OutputFlags &
+  TaskFlags &
+  Overrides &
+  Pick<SubmitOptions, 'name' | 'fresh' | 'limit'> & { detach?: boolean; dryRun?: boolean; ui?: boolean };
 
 const EXAMPLES = `
 Examples:
@@ -41,6 +48,10 @@ export function define(command: Command): void {
     '--continuable',
     'keep each child for more turns (see: offshoot send)',
   );
+  command
+    .option('--name <name>', 'do only the tasks that are new or changed since the last run of this name')
+    .option('--fresh', 'with --name: reuse nothing')
+    .option('--limit <n>', 'do only the first tasks, as a trial', count);
   withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).option('--delegate', 'let children start children');
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
@@ -69,9 +80,11 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     const { runtime, stopped } = context;
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
+    const reuse = { name: flags.name, fresh: flags.fresh, limit: flags.limit, ignore: ownFiles(file) };
     if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags);
 
-    const options = { budget: runBudgetOf(flags), launch: origin as unknown as Json };
+    const launch = { ...origin, taskFile: await stampOf(file) } as unknown as Json;
+    const options = { budget: runBudgetOf(flags), launch, ...reuse };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
     if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);

@@ -11,7 +11,10 @@ const paint = painterFor(process.stdout);
 function asText(result: SubagentResult): string {
   const { label, id, stopReason, output, structured, diagnostic, artifacts, usage, treeUsage, durationMs } = result;
   const { mark, style } = lookOf(stopReason);
-  const facts = [counted(usage.steps, 'step'), ...spent(treeUsage), formatDuration(durationMs), id].join(' · ');
+  const used = result.reused
+    ? ['reused']
+    : [counted(usage.steps, 'step'), ...spent(treeUsage), formatDuration(durationMs)];
+  const facts = [...used, id].join(' · ');
   const changes = artifacts.map(describeArtifact);
   const body = [
     terminalSafe(output).trimEnd(),

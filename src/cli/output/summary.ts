@@ -11,6 +11,7 @@ const paint = painterFor(process.stderr);
 export class ResultTally {
   done = 0;
   usage = NO_USAGE;
+  private reused = 0;
   readonly byReason = new Map<SubagentStopReason, { count: number; examples: SubagentResult[] }>();
   /** A task whose edits came back from another machine. */
   private patched: string | undefined;
@@ -30,6 +31,7 @@ export class ResultTally {
 
   add(result: SubagentResult): void {
     this.done++;
+    if (result.reused) this.reused++;
     this.usage = addUsage(this.usage, result.treeUsage);
     const group = this.byReason.get(result.stopReason) ?? { count: 0, examples: [] };
     if (group.count++ < EXAMPLES) group.examples.push(result);
@@ -45,6 +47,7 @@ export class ResultTally {
     const tasks = `${this.done < this.tasks ? `${this.done} of ` : ''}${counted(this.tasks, 'task')}`;
     const totals = [
       elapsedMs === undefined ? tasks : `${tasks} in ${formatDuration(elapsedMs)}`,
+      ...(this.reused > 0 ? [`${this.reused} reused`] : []),
       counted(usage.steps, 'step'),
       ...spent(usage),
     ];

@@ -28,6 +28,8 @@ export interface ChildParts {
   events: Events;
   redact: Redactor;
   clock: Clock;
+  /** Is told of each event in the tick that stores it. */
+  watch?(child: Child, event: ChildEvent): void;
 }
 
 /** What a child has only in the process that created it, since the store cannot keep it. */
@@ -136,6 +138,7 @@ export class Child {
     // This comes first, so that an event which is not JSON throws, and changes nothing.
     store.append(this, before.seq, at, event);
     this.status = after;
+    this.parts.watch?.(this, event);
     this.stored = store.flushed();
     if (event.type === 'reply' || !isAtWork(after)) this.text = '';
 

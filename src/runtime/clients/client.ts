@@ -73,7 +73,7 @@ export class AttachedClient implements Client {
         tools: [],
       },
     };
-    this.current = runs.create(options.budget, options.launch);
+    this.current = runs.create({ budget: options.budget, launch: options.launch });
     // Inside a child, an earlier client's children would be outside that child's limits.
     this.earlier = options.adopts && !outer ? parts.earlierThan(this.descriptor) : undefined;
   }
@@ -128,7 +128,7 @@ export class AttachedClient implements Client {
     const { trees } = delegation;
     // Killing the run ends its children, but the client goes on in a new run.
     if (trees.get(this.id)?.status.state === 'ended')
-      this.current = runs.create(this.options.budget, this.options.launch);
+      this.current = runs.create({ budget: this.options.budget, launch: this.options.launch });
     const run = this.current;
     await runs.open(run);
     if (this.isClosed) throw invalid('This client is closed.');

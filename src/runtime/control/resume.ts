@@ -30,7 +30,7 @@ export async function* resume(
 ): AsyncGenerator<SubagentResult, void> {
   const { draining } = ownership;
   draining.throwIfAborted();
-  const id = asked ?? store.read.runs(1)[0]?.id;
+  const id = asked === undefined ? store.read.runs(1)[0]?.id : (store.read.findRun(asked)?.id ?? asked);
   if (id === undefined) throw notResumable('No run has been stored here yet.');
 
   const changes = new Changes();

@@ -30,9 +30,13 @@ export function runControls(
 
   async function idOf(asked: string | undefined): Promise<string> {
     await storeIfNew(parts, asked);
-    const run = asked === undefined ? store.read.latestRun() : store.read.run(asked);
+    const run = asked === undefined ? store.read.latestRun() : store.read.findRun(asked);
     if (run) return run.id;
-    throw invalid(asked === undefined ? 'No run has been stored here yet.' : `There is no run with the id "${asked}".`);
+    throw invalid(
+      asked === undefined
+        ? 'No run has been stored here yet.'
+        : `There is no run with the id "${asked}", nor one of that name.`,
+    );
   }
 
   return {

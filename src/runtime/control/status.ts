@@ -1,5 +1,5 @@
 // Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
-import { messageOf } from '../../contract/errors.js';
+import { invalid, messageOf } from '../../contract/errors.js';
 import type { RunStatus, RunStatusState } from '../../contract/run-status.js';
 import { askOwner } from '../../store/owner.js';
 import { countTasks, recentDuration, spanOf } from '../../store/progress.js';
@@ -42,6 +42,13 @@ export async function stateOf(store: StoreReader, run: string): Promise<Standing
   if (store.run(run)?.status === 'killed') return { state: 'killed' };
   // Read again, since the owner may have finished it meanwhile.
   return { state: store.hasOpenTurns(run) ? 'suspended' : 'ended' };
+}
+
+/** Two runs of one name at once would both pay for the tasks that neither has finished. */
+export async function refuseIfRunning(store: StoreReader, name: string): Promise<void> {
+  const run = store.findRun(name);
+  if (run && (await stateOf(store, run.id)).state === 'running')
+    throw invalid(`The run ${run.id}, named ${name}, is still at work. Wait for it, or pause it first.`);
 }
 
 export async function statusOf(store: StoreReader, run: string, now = Date.now()): Promise<RunStatus> {

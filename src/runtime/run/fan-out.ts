@@ -30,9 +30,12 @@ export async function* fanOut(
   const ends = [draining, paused, run.signal];
   const isOpen = (): boolean => isReading && !ends.some((signal) => signal?.aborted) && run.record.status !== 'killed';
 
-  function add(task: Task, index: number): void {
+  async function add(task: Task, index: number): Promise<void> {
     try {
-      const { child, result } = starter.launch(run, starter.plan(task, run.capsCost), index);
+      const spec = starter.plan(task, run.capsCost);
+      const match = run.record.naming && (await starter.match(run, spec));
+      if (!isOpen()) return;
+      const { child, result } = starter.launch(run, spec, match, index);
       const taken = result.then((settled) => {
         running.delete(child);
         ready.push(settled);
@@ -50,7 +53,7 @@ export async function* fanOut(
     try {
       for await (const task of tasks) {
         if (!isOpen()) break;
-        add(task, index++);
+        await add(task, index++);
         if (index % TASKS_PER_TICK === 0) await nextTick();
         while (isOpen() && (!slots.hasRoom(run) || !run.begun.hasRoom || ready.length > slots.concurrency))
           await (slots.hasRoom(run) ? changes : slots.changes).next();

@@ -2,8 +2,8 @@ import { randomInt } from 'node:crypto';
 import { overlay, type RunBudget } from '../../contract/budget.js';
 import type { Clock } from '../../contract/clock.js';
 import { notResumable } from '../../contract/errors.js';
-import type { Json } from '../../contract/message.js';
-import { runBudgetSchema } from '../../contract/request.js';
+import { namingSchema, runBudgetSchema } from '../../contract/request.js';
+import type { SubmitOptions } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
 import { NOTHING } from '../../scheduler/ledger.js';
 import type { RunChanges } from '../../store/records.js';
@@ -41,9 +41,12 @@ export class Runs {
     private readonly clock: Clock,
   ) {}
 
-  create(asked: RunBudget = {}, launch: Json = null): RunState {
+  create({ budget: asked = {}, launch = null, ...options }: SubmitOptions = {}): RunState {
     const budget = overlay(this.defaultBudget, parse(runBudgetSchema, asked));
-    return this.remember(new RunState({ id: newId(), createdAt: this.clock.now(), budget, launch, status: 'ready' }));
+    const naming = (options.name ?? options.limit) === undefined ? undefined : parse(namingSchema, options);
+    return this.remember(
+      new RunState({ id: newId(), createdAt: this.clock.now(), budget, naming, launch, status: 'ready' }),
+    );
   }
 
   /** Resolves once children can be added to a run. The run itself is stored with the first of them. */

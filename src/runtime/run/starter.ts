@@ -4,10 +4,12 @@ import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle, Tasks } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
+import { NO_USAGE } from '../../contract/usage.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
 import type { ChildSpec, Planner } from '../plan/planner.js';
+import type { Match, NamedRuns } from '../reuse/reuse.js';
 import type { Forks } from './forks.js';
 import type { RunParts } from './runs.js';
 
@@ -15,7 +17,7 @@ const SUBMIT_BATCH = 500;
 const UNBOUNDED_FIELDS = ['prompt', 'label', 'persona', 'input', 'context', 'history'] as const;
 
 export class TaskStarter {
-  constructor(private readonly parts: RunParts & { forks: Forks; planner: Planner; cwd: string }) {}
+  constructor(private readonly parts: RunParts & { forks: Forks; named: NamedRuns; planner: Planner; cwd: string }) {}
 
   plan(input: Task, runCapsCost: boolean, provider?: string): ChildSpec {
     const { forks, planner } = this.parts;
@@ -33,9 +35,25 @@ export class TaskStarter {
     return planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
   }
 
-  launch(run: RunState, spec: ChildSpec, index = run.tasks): { child: Child; result: Promise<SubagentResult> } {
+  /** Nothing for a run that keeps no answers, so that it has nothing to wait for. */
+  match(run: RunState, spec: ChildSpec): Promise<Match> | undefined {
+    return this.parts.named.match(run, spec);
+  }
+
+  launch(
+    run: RunState,
+    spec: ChildSpec,
+    match: Match | undefined,
+    index = run.tasks,
+  ): { child: Child; result: Promise<SubagentResult> } {
     const { trees, lifecycle } = this.parts;
-    const child = trees.create(spec, run, undefined, this.nextId(run, spec), index);
+    const id = this.nextId(run, spec, match);
+    const reused = this.writeReused(run, spec, match, id, index);
+    if (reused) {
+      const result = awaitResult(reused, () => 1, lifecycle.draining);
+      return { child: reused, result: result.then((stored) => ({ ...stored, structured: match?.reused?.structured })) };
+    }
+    const child = trees.create(spec, run, undefined, id, index);
     lifecycle.activateSubtree(child);
     return { child, result: awaitResult(child, () => 1, lifecycle.draining) };
   }
@@ -43,8 +61,9 @@ export class TaskStarter {
   async start(run: RunState, provider: string | undefined, task: Task): Promise<ChildHandle> {
     this.parts.lifecycle.draining.throwIfAborted();
     const spec = this.plan(task, run.capsCost, provider);
+    const match = run.record.naming && (await this.match(run, spec));
     await this.open(run, spec);
-    const { child, result } = this.launch(run, spec);
+    const { child, result } = this.launch(run, spec, match);
     await this.parts.store.commit();
     return { id: child.id, run: run.id, result };
   }
@@ -61,10 +80,14 @@ export class TaskStarter {
         // What z.toJSONSchema gives is typed too, but its caller knows that only the JSON is kept.
         if (typed && !('$schema' in typed))
           throw invalid("A task that is stored for later cannot keep a schema's code; pass z.toJSONSchema(schema).");
+        const match = run.record.naming && (await this.match(run, spec));
         if (!run.isStored) await this.open(run, spec);
         lifecycle.draining.throwIfAborted();
         const index = run.tasks;
-        const { stored } = trees.write(spec, run, undefined, this.nextId(run, spec), index);
+        const id = this.nextId(run, spec, match);
+        const { stored } =
+          this.writeReused(run, spec, match, id, index) ?? trees.write(spec, run, undefined, id, index);
+        if (run.tasks === run.record.naming?.limit) break;
         if (run.tasks % SUBMIT_BATCH > 0) continue;
         await earlier;
         earlier = stored;
@@ -83,6 +106,23 @@ export class TaskStarter {
     }
   }
 
+  /** Stores a task that has ended already, with an earlier answer and no conversation. */
+  private writeReused(
+    run: RunState,
+    spec: ChildSpec,
+    match: Match | undefined,
+    id: string,
+    index: number,
+  ): Child | undefined {
+    if (!match?.reused || !match.earlier) return undefined;
+    const { descriptor } = spec;
+    const child = this.parts.trees.write({ descriptor, prompt: [] }, run, undefined, id, index);
+    const own = { id, run: run.id, index, label: descriptor.label, input: descriptor.input };
+    const unspent = { durationMs: 0, usage: NO_USAGE, treeUsage: NO_USAGE, reused: true as const };
+    child.record({ type: 'result', result: { ...match.earlier.result, ...own, ...unspent } });
+    return child;
+  }
+
   /** The store and the first child's provider start side by side. */
   private open(run: RunState, { unstored }: ChildSpec): Promise<void> {
     this.parts.lifecycle.draining.throwIfAborted();
@@ -91,10 +131,16 @@ export class TaskStarter {
   }
 
   /** A fork's log points at its parent's, so this also keeps the parent's run from `gc`. */
-  private nextId(run: RunState, { descriptor: { parentSession: parent } }: ChildSpec): string {
+  private nextId(
+    run: RunState,
+    { descriptor: { parentSession: parent } }: ChildSpec,
+    match: Match | undefined,
+  ): string {
     const { store, trees } = this.parts;
     const source = parent && (trees.get(parent)?.run.id ?? store.read.child(parent)?.run);
     if (source && source !== run.id) store.need(run.id, source);
-    return `${run.id}-${run.tasks++}`;
+    const id = `${run.id}-${run.tasks++}`;
+    if (match) store.saveAnswer(id, run.record.naming?.name ?? '', match.key, match.reused && match.earlier);
+    return id;
   }
 }

@@ -1,0 +1,73 @@
+import { relative, resolve } from 'node:path';
+import { loadAgents } from '../../config/agents.js';
+import type { Config } from '../../config/schema.js';
+import type { Profile } from '../../contract/child.js';
+import { digestOf, digestOfFile, possiblePaths } from '../../files/digest.js';
+import type { ChildSpec } from './planner.js';
+import type { Registry } from './registry.js';
+
+/**
+ * Matches tasks by content: two get the same key if all that shapes their answers is the same. It starts from the whole
+ * plan and takes out what is known not to count, so that a new field counts unless someone decides otherwise.
+ */
+export class TaskKeys {
+  private readonly occurrences = new Map<string, number>();
+  private readonly setups = new WeakMap<Profile, string>();
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly config: Config,
+  ) {}
+
+  /** Identical tasks are separate samples, so each call counts one more of its kind. */
+  next(spec: ChildSpec): string {
+    const content = this.contentOf(spec);
+    const occurrence = this.occurrences.get(content) ?? 0;
+    this.occurrences.set(content, occurrence + 1);
+    return `${content}.${occurrence}`;
+  }
+
+  /** The part of a key that comes from the config: models, tools and the system prompt, as they are now. */
+  setupOf(profile: Profile): string {
+    const setup = this.setups.get(profile) ?? digestOf(this.settingsOf(profile));
+    this.setups.set(profile, setup);
+    return setup;
+  }
+
+  private contentOf({ descriptor, unstored, ...content }: ChildSpec): string {
+    const { profile, cwd, label, input, budget, ...rest } = descriptor;
+    const files = possiblePaths(input).flatMap((path) => {
+      const digest = digestOfFile(resolve(cwd, path));
+      return digest ? `${path} ${digest}` : [];
+    });
+    // No model sees these, but a provider that does not say what it goes by may.
+    const isOpaque = profile.route.some(({ provider }) => !this.registry.get(provider).settingsOf);
+    return digestOf([
+      { ...rest, ...content, ...(isOpaque && { label, input }) },
+      this.setupOf(profile),
+      cwd === this.config.cwd ? '' : relative(this.config.cwd, cwd),
+      files.sort(),
+      // A task that completed was not touched by its budget, unless that stopped one of its children.
+      profile.policy.delegate ? budget : null,
+    ]);
+  }
+
+  private settingsOf(profile: Profile): unknown {
+    const { config, registry } = this;
+    const route = profile.route.map(({ plan, ...place }) => {
+      const { price, pinned, ...rest } = plan;
+      return [
+        place,
+        rest,
+        registry.get(place.provider).settingsOf?.(plan) ?? [pinned, config.providers[place.provider]],
+      ];
+    });
+    const mayUse = profile.policy.delegate && [
+      config.models,
+      config.providers,
+      config.routes,
+      loadAgents(config).agents,
+    ];
+    return { ...profile, route, mayUse };
+  }
+}
