@@ -2,11 +2,13 @@ export { createRuntime } from './compose.js';
 export type { ConfigInput as Config } from './config/schema.js';
 export type { Backend, BackendTrouble, Outage } from './contract/backend.js';
 export type { Budget, RunBudget } from './contract/budget.js';
+export type { CheckResult } from './contract/check.js';
 export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contract/child.js';
 export type { CallOptions, Client, ClientOptions, ToolReply } from './contract/client.js';
 export { StoreError, SubagentDepthError, SubagentError, type SubagentErrorCode } from './contract/errors.js';
 export type { ChildRef, Progress, RuntimeEvents } from './contract/events.js';
 export type { ChildEvent, LoggedEvent } from './contract/log.js';
+export type { MergeOptions, MergeResult } from './contract/merge.js';
 export type {
   InputBlock,
   Json,

@@ -12,7 +12,7 @@ const LAYERS = [
   ['src/git', 'src/models'],
   ['src/sandbox'],
   ['src/tools', 'src/worktree'],
-  ['src/mcp-client'],
+  ['src/mcp-client', 'src/checks', 'src/landing'],
   ['src/workspace', 'src/pool', 'workers/tools'],
   ['workers/thread'],
   ['workers/host'],
@@ -24,7 +24,7 @@ const LAYERS = [
 
 /** The folders and files of `src/runtime`, from the bottom up. */
 const RUNTIME_LAYERS =
-  'log events child plan reuse tree delegation turn remote engine cluster-worker run control clients runtime'.split(
+  'log events child plan reuse tree landing delegation turn remote engine cluster-worker run control clients runtime'.split(
     ' ',
   );
 

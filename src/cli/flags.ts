@@ -75,6 +75,26 @@ export const withTaskFlags = (command: Command): Command =>
     .option('--output-schema <file>', 'a JSON Schema, or a file of one, for structured results')
     .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']));
 
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const names = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(/\s*,\s*/).filter(Boolean),
+];
+
+export const withCheckFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Checks:')
+    .option('--check <command>', 'must exit 0 once a child has answered; a failure goes back to the child')
+    .option('--rounds <n>', 'how many answers are checked (default: 3)', count)
+    .option('--protect <glob>', 'files that a child cannot change in order to pass; may be repeated', repeated)
+    .option('--check-timeout <duration>', 'time for one run of the check (default: 10m)', duration);
+
+export const withCandidateFlags = (command: Command): Command =>
+  command
+    .option('--escalate <names>', 'providers or models to try in turn if the check still fails', names)
+    .option('--best-of <n>', 'run this many candidates for each task, and keep one', count)
+    .option('--judge <prompt>', 'with --best-of: how a child picks among those that pass');
+
 export const withModelFlags = (command: Command): Command =>
   command
     .option('--model <name>', "a model from the config, or a vendor's id")

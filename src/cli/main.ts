@@ -16,6 +16,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['pause', 'suspend a run, from any terminal', () => import('./commands/pause.js')],
   ['set', "change a run's concurrency or caps while it goes", () => import('./commands/set.js')],
   ['results', "print a run's results", () => import('./commands/results.js')],
+  ['merge', "land a run's edits on one branch, checked", () => import('./commands/merge.js')],
   ['list', 'show children as a tree', () => import('./commands/list.js')],
   ['history', 'show everything that a child did', () => import('./commands/history.js')],
   ['ui', 'watch and steer runs in a browser', () => import('./commands/ui.js')],

@@ -1,6 +1,8 @@
 import { unlessAborted } from '../contract/abort.js';
 import { StoreError } from '../contract/errors.js';
+import type { MergeOptions } from '../contract/merge.js';
 import { EXIT } from './exit.js';
+import { formatOf } from './flags.js';
 import type { LiveView } from './output/live.js';
 import { note, print } from './output/streams.js';
 import { ResultTally } from './output/summary.js';
@@ -10,16 +12,21 @@ import type { CommandContext } from './supervise.js';
 
 export interface Report extends Printable, Summarized {
   tasks: number;
+  /** Lands the run once it is whole. */
+  merge?: MergeOptions;
 }
 
 export async function report(
   context: CommandContext,
-  { run, tasks, results, flags, temporary }: Report,
+  { run, tasks, results, flags, temporary, merge }: Report,
 ): Promise<number> {
   const { runtime, config, stopped } = context;
   const tally = new ResultTally(tasks);
   const view = await liveView(context, run, tally);
+  // A program gets one line for each task, so that line waits until it can tell of the merge too.
+  const waitsForMerge = merge && formatOf(flags) === 'json';
   const write = async (text: string): Promise<void> => {
+    if (waitsForMerge) return;
     await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
   };
   try {
@@ -34,7 +41,14 @@ export async function report(
 
   const isWhole = tally.done >= tasks && !stopped.aborted;
   if (!isWhole) await runtime.suspend();
-  await summarize(config.state, { run, flags, temporary }, tally);
+  await summarize(config.state, { run, flags, temporary, merges: merge !== undefined }, tally);
+  if (merge && isWhole) {
+    // Whatever the merge meets, work has been done.
+    process.exitCode = EXIT.incomplete;
+    const status = await (await import('./merging.js')).mergeAfterRun(context, run, merge, formatOf(flags));
+    await runtime.idle();
+    return status;
+  }
   // Other processes may have sent this one work.
   if (isWhole) await runtime.idle();
   return tally.allCompleted ? EXIT.ok : EXIT.incomplete;

@@ -6,6 +6,7 @@ import type { Config } from '../config/schema.js';
 import { shortPath } from '../config/text.js';
 import type { ChildSummary } from '../contract/child.js';
 import { invalid, type SubagentError } from '../contract/errors.js';
+import { type MergeOptions, mergeOptionsSchema } from '../contract/merge.js';
 import type { RunStatusState } from '../contract/run-status.js';
 import { stateOf } from '../runtime/control/status.js';
 import { copiedIn } from '../store/folder.js';
@@ -22,6 +23,7 @@ const launchSchema = z.object({
   cwd: z.string(),
   file: z.string().optional(),
   overrides: overridesSchema,
+  merge: mergeOptionsSchema.optional(),
   editorServers: z.array(z.string()).default([]),
 });
 
@@ -84,6 +86,11 @@ export class StateFolder {
   /** False for a run that a program started, which keeps its configuration to itself. */
   hasLaunch(run: string): boolean {
     return launchSchema.safeParse(this.run(run).launch).success;
+  }
+
+  /** What `run --merge` asked for. */
+  mergeOf(run: string): MergeOptions | undefined {
+    return this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data?.merge : undefined;
   }
 
   /** The process that has a run keeps its own config, so a flag that names another would have no effect. */

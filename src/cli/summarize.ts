@@ -12,12 +12,14 @@ export interface Summarized {
   flags: OutputFlags;
   /** The run will not outlive the command, so no next step is suggested. */
   temporary?: boolean;
+  /** Its edits are about to be merged, so no way to do that is suggested. */
+  merges?: boolean;
 }
 
 /** Writes the summary of the results that were printed, and what to do next. That goes by the run as it is stored now. */
 export async function summarize(
   folder: string,
-  { run, flags, temporary }: Summarized,
+  { run, flags, temporary, merges }: Summarized,
   tally: ResultTally,
 ): Promise<void> {
   const status = await statusIn(folder, run);
@@ -27,7 +29,7 @@ export async function summarize(
 
   function advice(): string[] {
     if (!status) return [`The run ${run} can no longer be read from its state folder.`];
-    if (tally.done >= tally.tasks) return tally.nextSteps(run, command, resume);
+    if (tally.done >= tally.tasks) return tally.nextSteps(run, command, resume, merges);
     const left = counted(status.running + status.queued, 'task');
     if (status.state === 'suspended') return [`Suspended, with ${left} to go. Carry on with: ${resume()}`];
     if (status.state !== 'running') return [`The run has ended. For all of its results: ${results()}`];

@@ -10,7 +10,8 @@ import { type BudgetFlags, budgetOf, given } from './flags.js';
 
 export interface TaskFlags
   extends BudgetFlags,
-    Pick<Task, 'provider' | 'model' | 'effort' | 'agent' | 'isolation' | 'continuable'> {
+    Pick<Task, 'provider' | 'model' | 'effort' | 'agent' | 'isolation' | 'continuable'>,
+    Pick<Task, 'check' | 'checkTimeout' | 'rounds' | 'protect' | 'escalate' | 'bestOf' | 'judge'> {
   prompt?: string;
   inputFormat?: TaskFormat;
   null?: boolean;
@@ -20,6 +21,7 @@ export interface TaskFlags
 
 export class TaskInput {
   private where: string | undefined;
+  private hasCheck = false;
   private readonly defaults: Partial<Task>;
 
   constructor(
@@ -31,7 +33,9 @@ export class TaskInput {
     const outputSchema = flags.outputSchema === undefined ? undefined : readSchema(flags.outputSchema);
     // Otherwise these flags only replace the defaults, which an agent's own would win over.
     const { model, effort }: TaskFlags = agent ? flags : {};
-    this.defaults = given({ provider, agent, model, effort, isolation, continuable, outputSchema });
+    const { check, checkTimeout, rounds, protect, escalate, bestOf, judge } = flags;
+    const checking = { check, checkTimeout, rounds, protect, escalate, bestOf, judge };
+    this.defaults = given({ provider, agent, model, effort, isolation, continuable, outputSchema, ...checking });
   }
 
   /** `take` must check each task before it reads the next. If it refuses one, the error gets the file and line. */
@@ -45,6 +49,12 @@ export class TaskInput {
   }
 
   private async *tasks(): AsyncGenerator<Task> {
+    yield* this.read();
+    const idle = (['protect', 'escalate'] as const).find((name) => this.flags[name]);
+    if (idle && !this.hasCheck) throw invalid(`--${idle} applies only to tasks with a check; add --check.`);
+  }
+
+  private async *read(): AsyncGenerator<Task> {
     const { prompt, inputFormat: format, null: nul } = this.flags;
     if (this.file === undefined) return yield this.complete({ prompt: prompt ?? '' });
     const { readTasks } = await import('../config/tasks.js');
@@ -57,7 +67,15 @@ export class TaskInput {
 
   private complete(task: Task): Task {
     const { budget = {} } = task;
-    return { ...this.defaults, ...task, budget: isObject(budget) ? { ...budgetOf(this.flags), ...budget } : budget };
+    // In a file where only some tasks have a check, these flags are for those.
+    const { protect, escalate, ...unchecked } = this.defaults;
+    const isChecked = (task.check ?? this.flags.check) !== undefined;
+    this.hasCheck ||= isChecked;
+    return {
+      ...(isChecked ? this.defaults : unchecked),
+      ...task,
+      budget: isObject(budget) ? { ...budgetOf(this.flags), ...budget } : budget,
+    };
   }
 }
 

@@ -117,6 +117,7 @@ export const configSchema = strictObject({
   delegate: z.boolean().default(false),
   maxDepth: maxDepthSchema.default(3),
   concurrency: count.default(16),
+  checkConcurrency: count.optional(),
   /** How long children wait for a backend that serves nobody. */
   maxWait: duration.default(15 * 60_000),
   threads: z.enum(['reuse', 'fresh']).default('reuse'),

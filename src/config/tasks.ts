@@ -85,6 +85,7 @@ function taskOf(value: unknown): Task {
   if (!isObject(value)) throw invalid('Expected a task: its prompt, or an object with a "prompt".');
   if (isObject(value.budget) && typeof value.budget.timeout === 'number')
     throw invalid(`budget.timeout: ${NEEDS_UNIT}`);
+  if (typeof value.checkTimeout === 'number') throw invalid(`checkTimeout: ${NEEDS_UNIT}`);
   if (Array.isArray(value.tasks)) throw invalid('Expected the list of tasks itself, with no "tasks" key around it.');
   const task = withoutNulls(value);
   // Not in `context`, `input` or a schema, where a null is the user's own data.

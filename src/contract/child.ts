@@ -1,4 +1,5 @@
 import type { Budget } from './budget.js';
+import type { CheckPlan } from './check.js';
 import type { Json, JsonSchema } from './message.js';
 import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
@@ -27,8 +28,9 @@ export interface ProviderPlan {
 
 /** The part of a descriptor that many children have in common. It is stored once. */
 export interface Profile {
-  /** The provider, then its fallbacks. */
-  route: { provider: string; plan: ProviderPlan }[];
+  /** The provider, then its fallbacks. Each `escalation` follows, with its own. */
+  route: { provider: string; plan: ProviderPlan; escalation?: { model?: string } }[];
+  escalate?: string[];
   model?: string;
   /** What the task, its agent, its parent or `--effort` asks for. */
   effort?: Effort;
@@ -61,6 +63,10 @@ export interface Descriptor {
   seedLength: number;
   cwd: string;
   isolation?: 'worktree';
+  /** The commit that its worktree starts from, in place of what its parent sees. */
+  base?: string;
+  check?: CheckPlan;
+  bestOf?: { count: number; judge?: string };
   /** It was started on another machine, runs only there, and its `cwd` is relative to its parent's. */
   remote?: true;
   context?: Json;

@@ -1,3 +1,4 @@
+import type { CheckResult } from './check.js';
 import type { Descriptor } from './child.js';
 import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from './message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
@@ -44,11 +45,15 @@ export type ChildEvent =
   | RoomMade
   | { type: 'structured'; value: Json }
   | ({ type: 'rejected' } & Rejection)
-  /** The model has given its final answer, but still owns running children. */
+  /** The model has given its final answer, but still owns running children, or is yet to be checked. */
   | { type: 'answered' }
+  /** Names the copy of its protected files that was made before it began. */
+  | { type: 'protected'; state: string }
+  /** One round of its check. */
+  | ({ type: 'checked'; isLast: boolean } & CheckResult)
   | { type: 'stop'; kind: StopKind; cause: StopCause }
-  /** The task starts again on the next provider of its route, with what is left of its budget. */
-  | { type: 'fallback'; failed: Attempt }
+  /** The task starts again on the next provider of its route, or is escalated `to` a later one, on the same budget. */
+  | { type: 'fallback'; failed: Attempt; to?: number }
   /** A new attempt, with a whole budget. It starts again from the turn's input, unless it `goesOn` from its last step. */
   | { type: 'retry'; descriptor: Descriptor; goesOn?: true }
   | { type: 'result'; result: SubagentResult };

@@ -8,6 +8,8 @@ import type { TypedSchema } from './tool.js';
 const count = z.int().positive();
 const dollars = z.number().positive();
 const name = z.string().min(1);
+const someText = z.string().regex(/\S/, 'Expected some text');
+const oneOrMore = z.union([name.transform((one) => [one]), z.array(name)], 'Expected text, or a list of texts');
 
 export const budgetSchema = strictObject({
   maxSteps: count.optional(),
@@ -52,7 +54,7 @@ const mediaBlock = z.discriminatedUnion('type', [
 const inputBlock = z.discriminatedUnion('type', [textBlock, mediaBlock]);
 
 export const promptSchema = z.union(
-  [z.string().regex(/\S/, 'Expected some text'), z.array(inputBlock).min(1)],
+  [someText, z.array(inputBlock).min(1)],
   'Expected text, or a list of { type: "text", text } and { type: "image" or "document", mediaType, data } blocks',
 );
 
@@ -105,6 +107,13 @@ export const taskSchema = strictObject({
   maxDepth: maxDepthSchema.optional(),
   cwd: name.optional(),
   isolation: z.literal('worktree').optional(),
+  check: someText.optional(),
+  checkTimeout: duration.optional(),
+  rounds: count.max(100).optional(),
+  protect: oneOrMore.optional(),
+  escalate: oneOrMore.optional(),
+  bestOf: count.max(32).optional(),
+  judge: someText.optional(),
   continuable: z.boolean().optional(),
   context: json.optional(),
   parent: name.optional(),

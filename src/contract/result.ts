@@ -1,4 +1,5 @@
 import type { Outage } from './backend.js';
+import type { CheckResult } from './check.js';
 import type { Json } from './message.js';
 import type { Usage } from './usage.js';
 
@@ -11,6 +12,7 @@ export const STOP_REASONS = [
   'cost-budget',
   'max-tokens',
   'refusal',
+  'check-failed',
   'crashed',
   'error',
 ] as const;
@@ -77,6 +79,8 @@ export interface SubagentResult<Structured = unknown> {
   structured: Structured | null;
   artifacts: Artifact[];
   diagnostic: string | null;
+  /** Present once the task's check has run. */
+  check?: CheckResult;
   /** Present if it ended because its backend served nobody. */
   outage?: Outage;
   durationMs: number;
@@ -84,7 +88,7 @@ export interface SubagentResult<Structured = unknown> {
   usage: Usage;
   /** With its descendants'. */
   treeUsage: Usage;
-  /** Every attempt, this one last. Present after a fallback or a retry. */
+  /** Every attempt, this one last. Present after a fallback, an escalation or a retry. */
   attempts?: Attempt[];
   /** An earlier run of the same name gave this answer, so it used nothing. */
   reused?: true;

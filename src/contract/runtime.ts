@@ -3,6 +3,7 @@ import type { ChildSummary } from './child.js';
 import type { Client, ClientOptions } from './client.js';
 import type { RuntimeEvents } from './events.js';
 import type { LoggedEvent } from './log.js';
+import type { MergeOptions, MergeResult } from './merge.js';
 import type { Json } from './message.js';
 import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
@@ -120,6 +121,11 @@ export interface Runtime extends Starter {
    * ends or is suspended. It starts nothing.
    */
   results(run?: string, options?: { wait?: boolean; failed?: boolean }): AsyncGenerator<SubagentResult, void>;
+  /**
+   * Lands the edits of a run's completed tasks on a branch, and says what became of each. It is safe to repeat, and
+   * rejects if the branch or the check cannot be used. With no run, it takes the latest.
+   */
+  merge(run: string | undefined, options: MergeOptions): Promise<MergeResult[]>;
   /** Gives the delegation tools to an agent loop that runs elsewhere. */
   attach(options?: ClientOptions): Promise<Client>;
 

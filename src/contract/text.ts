@@ -74,3 +74,6 @@ function beforeSecrets(text: string, secrets: readonly string[]): number {
   }
   return end;
 }
+
+export const shellWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

@@ -17,6 +17,7 @@ export interface Choices {
   agents: readonly AgentDefinition[];
   /** False for a client, which hears of its children only when it calls a tool. */
   canBeWoken: boolean;
+  mayWrite: boolean;
 }
 
 /** Every call derives its ids from its place in the log, so running one again after a crash does nothing twice. */
@@ -49,6 +50,15 @@ export function delegationTools(choices: Choices): ToolDefinition[] {
         'or timeout_ms passes. `offset` pages through a long result.',
       true,
     ),
+    ...(choices.mayWrite
+      ? [
+          define(
+            'merge',
+            "Land completed subagents' worktree edits on one git branch. A conflict goes to a subagent to mend.",
+            true,
+          ),
+        ]
+      : []),
     define('job_kill', 'Stop a subagent and all of its own subagents for good.'),
     define('send_message', 'Give a continuable subagent its next turn. It queues if the subagent is busy.'),
     define('interrupt_agent', "Stop a subagent's current turn. A continuable one can be messaged again."),

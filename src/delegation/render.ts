@@ -32,6 +32,7 @@ export function resultItem(result: SubagentResult, tag = 'subagent-result'): Ite
     label: oneLine(label, 60),
     stop_reason: stopReason,
     diagnostic: diagnostic && oneLine(diagnostic, 300),
+    check: result.check && (result.check.passed ? 'passed' : 'failed'),
     branch: artifacts.find((artifact) => artifact.type === 'branch')?.name,
     changed: files.length > 0 ? files.slice(0, MAX_LISTED_FILES).join(', ') + more : undefined,
   };

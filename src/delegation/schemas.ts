@@ -25,6 +25,12 @@ const task = {
   ),
   output_schema: optional(z.record(z.string(), z.unknown()).describe('JSON Schema of an object to get back')),
   isolation: optional(z.literal('worktree').describe('Edit on a git branch of its own')),
+  check: optional(z.string().describe('Shell command that must exit 0 after it answers; failures go back to it')),
+  rounds: count,
+  protect: optional(z.array(z.string()).describe('Globs it cannot change to pass')),
+  escalate: optional(z.array(z.string()).describe('Providers or models to try if the check fails')),
+  bestOf: optional(z.number().describe('Run this many, keep one')),
+  judge: optional(z.string().describe('How to pick among them')),
   inherit: optional(z.enum(['turns', 'steps'])),
 };
 
@@ -41,6 +47,13 @@ export const SCHEMAS = {
     wait: optional(z.enum(['any', 'all'])),
     timeout_ms: optional(z.number().min(0)),
     offset: optional(z.number().min(0).describe('The character to start from')),
+  }),
+  merge: strictObject({
+    into: z.string().min(1).describe('A new branch, or one that merge made'),
+    check: optional(
+      z.string().describe("Shell command that the merged files must pass. Default: the subagents' checks"),
+    ),
+    subagent_ids: optional(z.array(id).max(MAX_FAN_OUT).describe('Default: all with a worktree')),
   }),
   job_kill: strictObject({ subagent_id: id }),
   send_message: strictObject({ subagent_id: id, message: z.string().min(1) }),

@@ -15,6 +15,9 @@ const NO_PROGRAMS: Record<string, string> = {
   'submodule.recurse': 'false',
 };
 
+/** In place of a merge driver that the repository's config names. Its labels are shaped like git's own. */
+const PLAIN_MERGE = `git merge-file -L ${'0'.repeat(40)} -L base -L ${'1'.repeat(40)} %A %O %B`;
+
 const IDENTITY = {
   GIT_AUTHOR_NAME: 'Offshoot',
   GIT_AUTHOR_EMAIL: 'offshoot@localhost',
@@ -41,13 +44,19 @@ export class Git {
 
   /** The user's own filters, such as Git LFS, still run; those that the repository's config defines do not. */
   static async open(processes: Processes, repository: Repository): Promise<Git> {
-    const query = ['config', '-z', '--show-scope', '--name-only', '--get-regexp', '^(filter|lfs\\.extension)\\.'];
+    const query = ['config', '-z', '--show-scope', '--name-only', '--get-regexp', '^(filter|merge|lfs\\.extension)\\.'];
     const listed = await new Git(processes, repository, NO_PROGRAMS).run(query, { isQuery: true });
-    const own = [...toText(listed).matchAll(/(?<=^|\0)(?:local|worktree)\0([^\0]+\.)(clean|smudge|process)(?=\0)/g)];
-    const off = own.flatMap(([, filter, key]) => [
-      [`${filter}${key}`, ''],
-      [`${filter}required`, 'false'],
-    ]);
+    const own = [
+      ...toText(listed).matchAll(/(?<=^|\0)(?:local|worktree)\0([^\0]+\.)(clean|smudge|process|driver)(?=\0)/g),
+    ];
+    const off = own.flatMap(([, section, key]) =>
+      key === 'driver'
+        ? [[`${section}${key}`, PLAIN_MERGE]]
+        : [
+            [`${section}${key}`, ''],
+            [`${section}required`, 'false'],
+          ],
+    );
     return new Git(processes, repository, { ...NO_PROGRAMS, ...Object.fromEntries(off) });
   }
 
@@ -60,7 +69,17 @@ export class Git {
     return new Git(this.processes, repository, this.settings);
   }
 
-  async run(args: string[], { input = '', env, isQuery }: Invocation = {}): Promise<string> {
+  async run(args: string[], invocation: Invocation = {}): Promise<string> {
+    const { status, output, failure } = await this.tryRun(args, invocation);
+    if (status === 0) return output;
+    if (status === 1 && invocation.isQuery) return '';
+    throw new Error(`git ${args[0]} failed in ${this.repository.top}: ${failure}`);
+  }
+
+  async tryRun(
+    args: string[],
+    { input = '', env }: Invocation = {},
+  ): Promise<{ status: number | null; output: string; failure: string }> {
     const { top, gitDir } = this.repository;
     const settings = Object.entries(this.settings).flatMap(([key, value], index) => [
       [`GIT_CONFIG_KEY_${index}`, key],
@@ -83,9 +102,8 @@ export class Git {
     running.stdin.end(input, 'latin1');
     // Read to its end, since half a list of files would pass for a whole one.
     const [chunks, exit] = await Promise.all([running.stdout.toArray(), running.exited]);
-    if (exit.code === 1 && isQuery) return '';
-    if (exit.code === 0) return Buffer.concat(chunks).toString('latin1').replace(/\n$/, '');
-    throw new Error(`git ${args[0]} failed in ${top}: ${running.errorTail().trim() || exit.spawnError || exit.signal}`);
+    const output = Buffer.concat(chunks).toString('latin1').replace(/\n$/, '');
+    return { status: exit.code, output, failure: String(running.errorTail().trim() || exit.spawnError || exit.signal) };
   }
 
   async list(args: string[], invocation?: Invocation): Promise<string[]> {

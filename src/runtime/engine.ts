@@ -14,7 +14,8 @@ import type { SourceParts } from './reuse/sources.js';
 import { Lifecycle } from './tree/lifecycle.js';
 import { Mailer, type WakePolicy } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
-
+import { BestOf } from './turn/best-of.js';
+import { Checking } from './turn/checking.js';
 import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
 import { runTurn, type TurnParts } from './turn/run-turn.js';
 
@@ -36,21 +37,24 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
 }
 
 /** What differs between a runtime's own children and a subtree that it runs as a cluster worker. */
-interface OwnParts extends Pick<ChildParts, 'store' | 'events' | 'watch'>, Pick<TurnParts, 'joinCaps' | 'worktrees'> {
+interface OwnParts
+  extends Pick<ChildParts, 'store' | 'events' | 'watch'>,
+    Pick<TurnParts, 'joinCaps' | 'worktrees'>,
+    Pick<DelegationParts, 'lander'> {
   source: TreeSource;
 }
 
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
-  { config, registry, profiles, planner, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
-  { store, events, watch, source, worktrees, joinCaps }: OwnParts,
+  { config, workspace, registry, profiles, planner, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
+  { store, events, watch, source, worktrees, joinCaps, lander }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, watch, redact, clock }, source);
   const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere, clock);
 
   const mailer = new Mailer(lifecycle, registry, wakePolicy);
   const announcer = new Announcer(events, log);
-  const delegation = { trees, lifecycle, mailer, planner, store, clock };
+  const delegation = { trees, lifecycle, mailer, planner, store, clock, lander };
   const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd: config.cwd };
   const providerParts: ProviderTurnParts = {
     meter: { clock, redact, log },
@@ -68,6 +72,8 @@ export function createEngine(
     worktrees,
     joinCaps,
     log,
+    checking: new Checking({ ...providerParts, workspace, trees, lifecycle }),
+    bestOf: (activation) => new BestOf(activation, { workspace, trees, lifecycle, planner, registry }),
     providerOf: (child) => registry.providerOf(child) ?? registry.get(child.ref.provider),
     openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),
     mailer,

@@ -23,6 +23,7 @@ import { ControlServer } from './control/socket.js';
 import { refuseIfRunning, type Work } from './control/status.js';
 import { asPaused, Steering } from './control/steering.js';
 import { createEngine, type SharedParts } from './engine.js';
+import type { Lander } from './landing/lander.js';
 import { worksHere } from './remote/mirror.js';
 import { NamedRuns } from './reuse/reuse.js';
 import { Backlog } from './run/backlog.js';
@@ -57,8 +58,15 @@ export function runtimeOf(shared: SharedParts): Runtime {
     source: { logs: () => store.read, run: (id) => runs.get(id), spentByForks: (id) => spentByForks(store.read, id) },
     worktrees,
     joinCaps: (child) => forks.joinCaps(child),
+    lander,
   });
   const { trees, lifecycle, mailer } = engine;
+  let loadedLander: Promise<Lander> | undefined;
+  function lander(): Promise<Lander> {
+    const parts = { workspace, trees, lifecycle, registry, redact, clock, cwd: config.cwd };
+    loadedLander ??= import('./landing/lander.js').then(({ Lander }) => new Lander(parts));
+    return loadedLander;
+  }
   const { draining } = lifecycle;
   const server = new ControlServer(
     () => store.writableFolder,
@@ -74,7 +82,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const steering = new Steering({ ...runParts, slots });
   const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
   const work = (): Work => ({ concurrency: config.concurrency, holdups: holdups() });
-  const commands = new Commands({ ...runParts, mailer, backlog, retries, steering, work });
+  const commands = new Commands({ ...runParts, mailer, backlog, retries, steering, work, lander });
   const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;
 
@@ -129,6 +137,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     );
     lifecycle.halt(unfinished === 'abort' ? 'abort' : 'suspend', closing());
     await idle();
+    await (await loadedLander)?.settled();
     for (const run of toPause) await runs.update(run, asPaused(run.record));
     await shared.release();
     await store.close();

@@ -1,4 +1,6 @@
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import { CheckRunner } from '../checks/runner.js';
 import type { Config } from '../config/schema.js';
 import { attempt, messageOf } from '../contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../contract/message.js';
@@ -12,7 +14,8 @@ import type { Processes } from '../process/processes.js';
 import { markWriting } from '../sandbox/changes.js';
 import { canConfine } from '../sandbox/confine.js';
 import { fileRules } from '../sandbox/rules.js';
-import { type CallContext, runBash } from '../tools/bash.js';
+import { runBash } from '../tools/bash.js';
+import type { CallContext } from '../tools/command.js';
 import { bashTool, FILE_TOOLS } from '../tools/definitions.js';
 import { Worktrees } from '../worktree/worktrees.js';
 
@@ -29,6 +32,7 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
 export class Workspace {
   readonly rules: FileRules;
   readonly worktrees: Worktrees;
+  readonly checks: CheckRunner;
 
   constructor(
     config: Config,
@@ -38,6 +42,8 @@ export class Workspace {
   ) {
     this.rules = fileRules(config);
     this.worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), this.rules);
+    // A test suite often uses more than one core.
+    this.checks = new CheckRunner(this, config.checkConcurrency ?? Math.max(2, Math.floor(availableParallelism() / 2)));
   }
 
   tools(sandbox: Sandbox): ToolDefinition[] {

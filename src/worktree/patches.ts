@@ -29,3 +29,16 @@ export async function makePatch(git: Git, from: string, to: string, scratch: str
 export async function applyPatch(git: Git, patch: string): Promise<void> {
   await git.run(['apply', '--whitespace=nowarn'], { input: Buffer.from(patch).toString('latin1') });
 }
+
+/** The tree that a patch makes of a commit. It touches no working file, and `index` is a scratch file. */
+export async function patchedTree(git: Git, index: string, commit: string, patch: string): Promise<string> {
+  const env = { GIT_INDEX_FILE: index };
+  try {
+    await git.run(['read-tree', commit], { env });
+    const input = Buffer.from(patch).toString('latin1');
+    if (patch) await git.run(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input });
+    return await git.run(['write-tree'], { env });
+  } finally {
+    await rm(index, { force: true });
+  }
+}

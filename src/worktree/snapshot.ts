@@ -104,3 +104,15 @@ async function copyIndex(from: string, to: string): Promise<void> {
   const seconds = Math.floor(stats.mtimeMs / 1000);
   await utimes(to, seconds, seconds);
 }
+
+/** Changes the working files, which are as in the tree `from`, to the tree `to`. Only those that differ are touched. */
+export async function switchFiles(git: Git, index: string, from: string, to: string): Promise<void> {
+  const env = { GIT_INDEX_FILE: index };
+  try {
+    await git.run(['read-tree', from], { env });
+    await git.run(['update-index', '-q', '--refresh'], { env, isQuery: true });
+    await git.run(['read-tree', '--reset', '-u', to], { env });
+  } finally {
+    await rm(index, { force: true });
+  }
+}

@@ -6,15 +6,16 @@ import PQueue from 'p-queue';
 import { invalid, messageOf } from '../contract/errors.js';
 import type { FileRules } from '../contract/policy.js';
 import type { Artifact } from '../contract/result.js';
-import { realPath, repositoryOf, slashed } from '../files/paths.js';
+import { isWithin, realPath, repositoryOf, slashed } from '../files/paths.js';
 import { findGit, Git } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
 import type { Processes } from '../process/processes.js';
 import { Access } from '../sandbox/access.js';
 import { isSecretFile } from '../sandbox/scan.js';
+import { branchOf, findBranch, nameOf, trailerOf, turnTrailerOf, UNCOMMITTED } from './branches.js';
 import { IGNORED, keepIgnored, portableIgnored } from './ignored.js';
-import { applyPatch, changedFiles, makePatch } from './patches.js';
-import { snapshot } from './snapshot.js';
+import { applyPatch, changedFiles, makePatch, patchedTree } from './patches.js';
+import { snapshot, switchFiles } from './snapshot.js';
 
 /** Stored beside a worktree while it may hold edits that are not on a branch yet. */
 interface WorktreeRecord {
@@ -25,9 +26,6 @@ interface WorktreeRecord {
   base: string;
   start: string;
 }
-
-const nameOf = (childId: string): string => childId.replace(/[^\w-]/g, '_');
-const branchOf = (childId: string): string => `offshoot-${nameOf(childId)}`;
 
 export function repositoryFor(cwd: string): Repository {
   if (!findGit()) throw invalid('isolation: worktree needs git, which is not on the PATH.');
@@ -49,27 +47,33 @@ export class Worktrees {
 
   constructor(
     private readonly processes: Processes,
-    private readonly home: string,
+    readonly home: string,
     private readonly rules: FileRules,
   ) {}
 
   /** Makes the child's worktree, or finds it again after a crash or an earlier turn. Returns the folder to work in. */
-  enter(childId: string, cwd: string): Promise<string> {
+  enter(childId: string, cwd: string, base?: string, _signal?: AbortSignal): Promise<string> {
     return this.inOrder(childId, async () => {
       const found = await this.readRecord(childId);
-      return folderOf(found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd));
+      return folderOf(found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd, base));
     });
   }
 
   /** Commits the child's edits to its branch, and removes the worktree. Files `reported` count even if ignored. */
-  leave(childId: string, cwd: string, reported: readonly Artifact[] = [], turn = 1): Promise<Artifact[]> {
+  leave(
+    childId: string,
+    cwd: string,
+    reported: readonly Artifact[] = [],
+    turn = 1,
+    title = `Edits of ${childId}`,
+  ): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
       const record = await this.readRecord(childId);
       const live = record && existsSync(record.worktree.top) ? record : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
       const kept = this.pathOf(childId, IGNORED);
       if (live) {
-        await this.save(childId, git, live, reported, turn);
+        await this.save(childId, git, live, reported, `${title}\n\n${turnTrailerOf(childId, turn)}`);
         await keepIgnored(git, kept, pathsOf(live, reported));
       }
       const artifacts = await this.artifacts(childId, git, record?.prefix ?? prefixOf(git, cwd));
@@ -111,8 +115,7 @@ export class Worktrees {
   /** The edits so far, as files and a patch. The last diff also has nested repositories, and what git ignores. */
   diff(childId: string, reported: readonly Artifact[], isLast: boolean): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
-      const record = await this.readRecord(childId);
-      if (!record) throw new Error(`The worktree of ${childId} is gone.`);
+      const record = await this.recordOf(childId);
       const git = await Git.open(this.processes, record.worktree);
       const store = (forced: string[]): Promise<string> =>
         snapshot(git, { index: this.pathOf(childId, '.index'), flattens: isLast, forced });
@@ -136,6 +139,42 @@ export class Worktrees {
     });
   }
 
+  /** Runs `work`, and then undoes what that changed in the child's worktree, apart from what git ignores. */
+  async undoing<T>(childId: string, work: () => Promise<T>): Promise<T> {
+    const git = await Git.open(this.processes, (await this.recordOf(childId)).worktree);
+    const index = this.pathOf(childId, '.index');
+    const store = (): Promise<string> => this.inOrder(childId, () => snapshot(git, { index, skipsUnfiltered: true }));
+    const before = await store();
+    try {
+      return await work();
+    } finally {
+      const after = await store();
+      if (after !== before) await this.inOrder(childId, () => switchFiles(git, index, after, before));
+    }
+  }
+
+  /** Makes a patch the only edits in the child's worktree. */
+  replaceEdits(childId: string, patch: string): Promise<void> {
+    return this.inOrder(childId, async () => {
+      const { worktree, start } = await this.recordOf(childId);
+      const git = await Git.open(this.processes, worktree);
+      const index = this.pathOf(childId, '.index');
+      await switchFiles(git, index, await snapshot(git, { index }), await patchedTree(git, index, start, patch));
+    });
+  }
+
+  /** All the edits on the child's branch. */
+  async patchOf(childId: string, cwd: string): Promise<string> {
+    const git = await Git.open(this.processes, repositoryFor(cwd));
+    const branch = await findBranch(childId, git);
+    return branch ? makePatch(git, branch.base, branch.tip, this.pathOf(childId, '.attributes')) : '';
+  }
+
+  async dropBranch(childId: string, cwd: string): Promise<void> {
+    const git = Git.forObjects(this.processes, repositoryFor(cwd));
+    await this.registry.add(() => git.run(['update-ref', '-d', `refs/heads/${branchOf(childId)}`]));
+  }
+
   discard(childId: string, cwd: string): Promise<void> {
     return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
   }
@@ -152,8 +191,15 @@ export class Worktrees {
     return result;
   }
 
-  private pathOf(childId: string, ending = ''): string {
+  /** `gc` removes what lies at such a path with the run whose id it begins with. */
+  pathOf(childId: string, ending = ''): string {
     return join(this.home, nameOf(childId) + ending);
+  }
+
+  private async recordOf(childId: string): Promise<WorktreeRecord> {
+    const record = await this.readRecord(childId);
+    if (record && existsSync(record.worktree.top)) return record;
+    throw new Error(`The worktree of ${childId} is gone.`);
   }
 
   private async readRecord(childId: string): Promise<WorktreeRecord | undefined> {
@@ -163,7 +209,7 @@ export class Worktrees {
     throw new Error(`The state folder has moved, so the edits in ${this.pathOf(childId)} must be recovered by hand.`);
   }
 
-  private async create(childId: string, cwd: string): Promise<WorktreeRecord> {
+  private async create(childId: string, cwd: string, base?: string): Promise<WorktreeRecord> {
     const git = await Git.open(this.processes, repositoryFor(cwd));
     const prefix = prefixOf(git, cwd);
     if (prefix && (await git.run(['check-ignore', '--', `./${prefix}`], { isQuery: true }))) {
@@ -173,7 +219,7 @@ export class Worktrees {
     await mkdir(this.home, { recursive: true, mode: 0o700 });
 
     const earlier = await findBranch(childId, git);
-    const start = earlier?.tip ?? (await this.startingCommit(childId, git));
+    const start = earlier?.tip ?? base ?? (await this.startingCommit(childId, git));
     const top = this.pathOf(childId);
     await this.registry.add(() => register(git, top, start));
     const worktree = repositoryAt(top);
@@ -200,7 +246,7 @@ export class Worktrees {
     if (header.startsWith(`tree ${tree}`)) return head;
     // With HEAD's date, siblings get the very same commit, and so merge with each other cleanly.
     const date = `@${/^committer .*> (\d+ \S+)$/m.exec(header)?.[1] ?? '0 +0000'}`;
-    return git.commit(tree, head, 'Uncommitted work', { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
+    return git.commit(tree, head, UNCOMMITTED, { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
   }
 
   private async save(
@@ -208,18 +254,14 @@ export class Worktrees {
     git: Git,
     record: WorktreeRecord,
     reported: readonly Artifact[],
-    turn: number,
+    message: string,
   ): Promise<void> {
     const { worktree, base, start } = record;
     const forced = pathsOf(record, reported);
     try {
       const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true, forced });
       if (tree === (await git.lookUp(`${start}^{tree}`))) return;
-      const commit = await git.commit(
-        tree,
-        start,
-        `Edits of subagent ${childId}\n\n${turnTrailerOf(childId, turn)}\n${trailerOf(childId)}${base}`,
-      );
+      const commit = await git.commit(tree, start, `${message}\n${trailerOf(childId)}${base}`);
       const ref = `refs/heads/${branchOf(childId)}`;
       // Only we write this branch, so a lock on it is left from our own crash.
       await rm(join(worktree.commonDir, `${ref}.lock`), { force: true }).catch(() => {});
@@ -241,26 +283,21 @@ export class Worktrees {
   }
 }
 
-async function folderOf({ worktree, prefix }: WorktreeRecord): Promise<string> {
-  await mkdir(join(worktree.top, prefix), { recursive: true });
-  return join(worktree.top, prefix);
+const folderOf = ({ worktree, prefix }: WorktreeRecord): Promise<string> => folderIn(worktree.top, prefix);
+
+/** A child may have made that folder into a link, and a sandbox is drawn around wherever its folder leads. */
+export async function folderIn(top: string, prefix: string): Promise<string> {
+  const folder = join(top, prefix);
+  if (!isWithin(top, realPath(folder)))
+    throw new Error(`${prefix} has become a link that leads out of the repository.`);
+  await mkdir(folder, { recursive: true });
+  return folder;
 }
 
 const pathsOf = ({ worktree, prefix }: WorktreeRecord, reported: readonly Artifact[]): string[] =>
   reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
 
 const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));
-const trailerOf = (childId: string): string => `Offshoot-Base: ${nameOf(childId)} `;
-const turnTrailerOf = (childId: string, turn: number): string => `Offshoot-Turn: ${nameOf(childId)} ${turn}`;
-
-/** A branch's commits name its base in a trailer, so no other record has to be kept between turns. */
-async function findBranch(childId: string, git: Git): Promise<{ tip: string; base: string } | undefined> {
-  const tip = await git.lookUp(`refs/heads/${branchOf(childId)}`);
-  if (!tip) return undefined;
-  const trailer = trailerOf(childId);
-  const message = await git.run(['rev-list', '-1', '--format=%B', '--fixed-strings', `--grep=${trailer}`, tip]);
-  return { tip, base: message.split(trailer)[1]?.match(/^[\da-f]+/)?.[0] ?? tip };
-}
 
 /** Other processes are not in our queue, so a collision with one is tried again. */
 async function register(git: Git, top: string, commit: string, tries = 6): Promise<void> {

@@ -178,7 +178,8 @@ test('sees only the variables that are passed, and no other process', async () =
     expect(content.split('\n')).toEqual(expect.arrayContaining(['PASSED=yes', 'DEPTH=2']));
     expect(content).not.toContain('SECRET');
   }
-  expect(await bash('echo /proc/[0-9]*')).toEqual({ content: '/proc/1 /proc/2' });
+  const seen = await bash('for p in /proc/[0-9]*; do read name < $p/comm; echo $name; done');
+  expect(seen.content).toMatch(/^bwrap(\n(bash|cat)){3,4}$/);
 });
 
 test('an agent can be confined read-only, with the network and a folder of its own', async () => {

@@ -91,7 +91,7 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
   if (before === 'running') note('Another process is at work on the run, so this one follows it.');
   const { tasks } = state.store.counts(run);
   await supervise(await state.configOf(run, given({ concurrency, maxWait })), (context) =>
-    report(context, { run, tasks, results: context.runtime.resume(run, options), flags }),
+    report(context, { run, tasks, results: context.runtime.resume(run, options), flags, merge: state.mergeOf(run) }),
   );
 }
 

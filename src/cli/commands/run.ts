@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { Overrides } from '../../config/overrides.js';
+import type { Config } from '../../config/schema.js';
 import { invalid } from '../../contract/errors.js';
+import type { MergeOptions } from '../../contract/merge.js';
 import type { Json } from '../../contract/message.js';
 import type { SubmitOptions } from '../../contract/runtime.js';
 import { configure } from '../configure.js';
@@ -13,6 +15,8 @@ import {
   runBudgetOf,
   withBackendFlags,
   withBudgetFlags,
+  withCandidateFlags,
+  withCheckFlags,
   withMaxWaitFlag,
   withOutputFlags,
   withPolicyFlags,
@@ -29,7 +33,13 @@ type Flags = CommonFlags &
   OutputFlags &
   TaskFlags &
   Overrides &
-  Pick<SubmitOptions, 'name' | 'fresh' | 'limit'> & { detach?: boolean; dryRun?: boolean; ui?: boolean };
+  Pick<SubmitOptions, 'name' | 'fresh' | 'limit'> & {
+    detach?: boolean;
+    dryRun?: boolean;
+    ui?: boolean;
+    merge?: string;
+    fix: boolean;
+  };
 
 const EXAMPLES = `
 Examples:
@@ -37,7 +47,7 @@ Examples:
   offshoot run tasks.jsonl --model qwen3 --base-url http://127.0.0.1:8080/v1 --json
   offshoot run people.csv --prompt 'Write to {{name}} about {{topic}}' --format csv
   git ls-files '*.ts' | offshoot run - --prompt 'Fix the lint errors in {}' \\
-      --sandbox workspace-write --isolation worktree --run-cost 5`;
+      --sandbox workspace-write --check 'npm test' --merge lint-fixes --run-cost 5`;
 
 export function define(command: Command): void {
   command
@@ -52,6 +62,9 @@ export function define(command: Command): void {
     .option('--name <name>', 'do only the tasks that are new or changed since the last run of this name')
     .option('--fresh', 'with --name: reuse nothing')
     .option('--limit <n>', 'do only the first tasks, as a trial', count);
+  withCandidateFlags(withCheckFlags(command))
+    .option('--merge <branch>', "then land the completed tasks' edits on this branch; implies --isolation worktree")
+    .option('--no-fix', 'with --merge: start no child to mend a conflict or a failure');
   withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).option('--delegate', 'let children start children');
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
@@ -69,10 +82,12 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     );
   }
   refuseCsv(flags);
-  const input = new TaskInput(file, flags);
+  if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
+  const input = new TaskInput(file, flags.merge === undefined ? flags : { ...flags, isolation: 'worktree' });
   const { config, origin } = await configure(flags, overridesOf(flags));
   // A dry run stores no run to keep these, and must still check its tasks against them.
   if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
+  const merge = await mergeOf(flags, config);
   if (flags.isolation && config.sandbox === 'read-only')
     note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
 
@@ -83,16 +98,24 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     const reuse = { name: flags.name, fresh: flags.fresh, limit: flags.limit, ignore: ownFiles(file) };
     if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags);
 
-    const launch = { ...origin, taskFile: await stampOf(file) } as unknown as Json;
+    const launch = { ...origin, merge, taskFile: await stampOf(file) } as unknown as Json;
     const options = { budget: runBudgetOf(flags), launch, ...reuse };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
     if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);
-    return report(context, { run, tasks, results: runtime.resume(run), flags });
+    return report(context, { run, tasks, results: runtime.resume(run), flags, merge });
   }
   if (!flags.ui) return supervise(config, work);
   const { withDashboard } = await import('../dashboard.js');
   await withDashboard(config.state, flags, (announce) => supervise(config, (context) => work(context, announce)));
+}
+
+async function mergeOf({ merge: into, fix }: Flags, { cwd, sandbox }: Config): Promise<MergeOptions | undefined> {
+  if (into === undefined) return undefined;
+  if (sandbox === 'read-only')
+    throw invalid('The sandbox is read-only, so there would be nothing to merge. Add --sandbox workspace-write.');
+  await (await import('../merging.js')).verifyTarget(cwd, into);
+  return { into, fix };
 }
 
 async function inBackground({ runtime, config }: CommandContext, run: string, flags: Flags): Promise<number> {

@@ -48,6 +48,12 @@ function entryOf(event: LoggedEvent): Entry | undefined {
       return ['dim', `changed ${describeArtifact(event.artifact)}`];
     case 'structured':
       return ['magenta', 'structured output', JSON.stringify(event.value, null, 2)];
+    case 'checked':
+      return [
+        event.passed ? 'green' : 'red',
+        `the check ${event.passed ? 'passed' : 'failed'} in round ${event.rounds}`,
+        shortened(event.output),
+      ];
     case 'state':
       return ['dim', event.state];
     case 'shortened':

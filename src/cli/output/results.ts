@@ -8,13 +8,16 @@ export type ResultFormat = (typeof RESULT_FORMATS)[number];
 
 const paint = painterFor(process.stdout);
 
+const checked = ({ check }: SubagentResult): string[] =>
+  check?.passed ? [`passed its check in round ${check.rounds}`] : [];
+
 function asText(result: SubagentResult): string {
   const { label, id, stopReason, output, structured, diagnostic, artifacts, usage, treeUsage, durationMs } = result;
   const { mark, style } = lookOf(stopReason);
   const used = result.reused
     ? ['reused']
     : [counted(usage.steps, 'step'), ...spent(treeUsage), formatDuration(durationMs)];
-  const facts = [...used, id].join(' · ');
+  const facts = [...used, ...checked(result), id].join(' · ');
   const changes = artifacts.map(describeArtifact);
   const body = [
     terminalSafe(output).trimEnd(),

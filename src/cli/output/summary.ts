@@ -1,6 +1,7 @@
 import { formatDuration } from '../../contract/budget.js';
 import { STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../contract/result.js';
 import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
+import { childOfBranch } from '../../worktree/branches.js';
 import { counted, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
 
 const EXAMPLES = 3;
@@ -65,7 +66,12 @@ export class ResultTally {
     return [paint('bold', totals.join(' · ')), ...rows, ...outages];
   }
 
-  nextSteps(run: string, command: (words: string) => string, resume: (words: string) => string): string[] {
+  nextSteps(
+    run: string,
+    command: (words: string) => string,
+    resume: (words: string) => string,
+    merges = false,
+  ): string[] {
     const steps: [string, string][] = [];
     const retryable = this.failures.filter((reason) => reason !== 'aborted');
     const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
@@ -74,16 +80,20 @@ export class ResultTally {
       steps.push(this.retryStep(`--retry ${retryable.join(',')}`, resume));
     }
     const { count, example } = this.branches;
-    if (count > 0) {
+    if (count > 0 && !merges) {
       const branch = shellWord(example);
       steps.push([
         `${counted(count, 'task')} left edits:`,
         `git branch --list ${shellWord(example.replace(/[^/-]*$/, '*'))}`,
       ]);
-      steps.push(['Review one:', `git show ${branch}`], ['Merge it:', `git merge ${branch}`]);
-      steps.push(['Or, on a dirty tree:', `git cherry-pick ${branch}`]);
+      // Each of a child's turns is a commit that names it. What the user had not committed is one that does not.
+      const turns = `--grep='^Offshoot-Turn: ${childOfBranch(example)} ' HEAD..${branch}`;
+      steps.push(['Review one:', `git log -p ${turns}`], ['Merge it:', `git merge ${branch}`]);
+      steps.push(['Or, on a dirty tree:', `git cherry-pick $(git rev-list --reverse ${turns})`]);
     }
-    if (this.patched) {
+    if ((count > 0 || this.patched) && !merges)
+      steps.push(['Land them all:', command(`merge ${run} --into offshoot/${run}`)]);
+    if (this.patched && !merges) {
       const filter = `select(.id == "${this.patched}").artifacts[] | .diff // empty`;
       steps.push(['Apply a patch:', `${command(`results ${run} --json`)} | jq -j ${shellWord(filter)} | git apply`]);
     }

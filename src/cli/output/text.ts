@@ -51,5 +51,4 @@ export function lookOf(stopReason: SubagentStopReason): { mark: string; style: S
   return { mark: '✗', style: stopReason === 'crashed' || stopReason === 'error' ? 'red' : 'yellow' };
 }
 
-export const shellWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+export { shellWord } from '../../contract/text.js';

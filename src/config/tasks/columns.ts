@@ -10,6 +10,10 @@ const text: Reader = (cell) => cell;
 const word: Reader = (cell) => cell.toLowerCase();
 const json: Reader = (cell) => JSON.parse(cell);
 
+/** A comma inside a glob's braces separates nothing. */
+const list: Reader = (cell) =>
+  /^\[\s*"/.test(cell) ? JSON.parse(cell) : cell.split(/\s*[,\n](?![^{]*\})\s*/).filter(Boolean);
+
 const yesOrNo: Reader = (cell) => {
   if (/^(true|yes|y|1)$/i.test(cell)) return true;
   if (/^(false|no|n|0)$/i.test(cell)) return false;
@@ -29,6 +33,13 @@ const FIELDS: Record<string, Reader> = {
   delegate: yesOrNo,
   continuable: yesOrNo,
   maxDepth: (cell) => (cell === 'provider-managed' ? cell : readCount(cell)),
+  check: text,
+  checkTimeout: text,
+  rounds: readCount,
+  protect: list,
+  escalate: list,
+  bestOf: readCount,
+  judge: text,
   budget: json,
   toolFilter: json,
   outputSchema: json,
@@ -47,6 +58,9 @@ const COLUMNS = new Map(Object.entries({ ...FIELDS, ...LIMITS }).map(([key, read
 
 /** Words that make a column of another name sound like a limit or a policy. */
 const SETTING_WORDS = /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree/;
+
+/** People's own columns are often a letter or two from these: `project`, `checked`, `round`, `escalated`. */
+const NEAR_DATA = ['check', 'rounds', 'protect', 'escalate', 'bestof', 'judge'];
 
 /**
  * A table's row as a task. An empty cell uses the default, and each of a budget's limits may have its own column.
@@ -77,7 +91,9 @@ export function taskOfRow(row: Record<string, string>): Record<string, unknown> 
 
 function refuseIfSetting(name: string): void {
   const typed = plain(name);
-  const isMisspelt = [...COLUMNS.keys()].some((key) => distance(typed, key) <= (key.length > 4 ? 2 : 1));
+  const isMisspelt = [...COLUMNS.keys()].some(
+    (key) => !NEAR_DATA.includes(key) && distance(typed, key) <= (key.length > 4 ? 2 : 1),
+  );
   if (!isMisspelt && !SETTING_WORDS.test(typed)) return;
   const cause = unknownName('column', name, Object.keys({ ...FIELDS, ...LIMITS }));
   throw invalid(`${cause} If the columns are only data, pass --prompt '{{prompt}}'.`);

@@ -7,7 +7,7 @@ import { plain } from '../text.js';
 
 /** `{}` or `{{field}}`. A backslash before one keeps it as text. */
 const PLACEHOLDER = /(\\?)(?:\{\{\s*([^{}\s](?:[^{}\n]*[^{}\s])?)\s*\}\}|\{\})/g;
-const SAFEGUARDS = ['budget', 'toolFilter', 'sandbox', 'isolation'];
+const SAFEGUARDS = ['budget', 'toolFilter', 'sandbox', 'isolation', 'check', 'protect'];
 const LABEL_CHARS = 80;
 
 /** Makes tasks from lines or rows. Those are only data: of their fields, none but `label` is a setting. */
@@ -28,11 +28,15 @@ export class Template {
       throw invalid(
         `With --prompt each item is only data, so this task's ${lost} would not apply. Drop one of the two.`,
       );
+    return { prompt: this.fill(input), label: this.label(input), input };
+  }
+
+  /** `write` gives what stands for a value, whose placeholder is `at` that place in the text. */
+  fill(input: Json, write: (value: string, at: number) => string = (value) => value): string {
     // One pass, so that braces in a value are never expanded.
-    const prompt = this.text.replace(PLACEHOLDER, (placeholder, escaped, field) =>
-      escaped ? placeholder.slice(1) : asText(field === undefined ? input : this.field(input, field)),
+    return this.text.replace(PLACEHOLDER, (placeholder, escaped, field, at) =>
+      escaped ? placeholder.slice(1) : write(asText(field === undefined ? input : this.field(input, field)), at),
     );
-    return { prompt, label: this.label(input), input };
   }
 
   private field(input: Json, name: string): Json {

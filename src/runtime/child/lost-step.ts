@@ -8,7 +8,7 @@ import type { Child } from './child.js';
  */
 export function chargeLostStep(child: Child, at?: number): void {
   const { status } = child;
-  if (status.state !== 'running' || status.answered || !status.awaitsReply) return;
+  if (status.state !== 'running' || status.answered || !status.awaitsReply || status.descriptor.bestOf) return;
   const { profile } = status.descriptor;
   const { price, tools } = child.plan;
   const spent = status.totalUsage;

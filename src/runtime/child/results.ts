@@ -9,6 +9,7 @@ import { isOpen, providerName, summarize, withArtifacts } from './status.js';
 export function resultOf(child: Child, cause: StopCause | undefined, artifacts: Artifact[]): SubagentResult {
   const { status } = child;
   const { id, run, index, label, input } = status.descriptor;
+  const { check } = status;
   const provider = providerName(status);
   const { stopReason = 'completed', diagnostic = null, outage } = cause ?? {};
   return {
@@ -24,6 +25,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     structured: status.structured ?? null,
     artifacts,
     diagnostic,
+    ...(check && { check: { passed: check.passed, rounds: check.rounds, output: check.output } }),
     ...(outage && { outage }),
     durationMs: child.elapsedMs,
     usage: addUsage(status.retriedUsage, status.turnUsage),

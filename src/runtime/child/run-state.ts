@@ -24,6 +24,8 @@ export class RunState {
     () => this.allowances,
     () => this.changes.notify(),
   );
+  /** For each check that has been tried: why it cannot run, or nothing if it can. */
+  readonly checkProblems = new Map<string, Promise<Error | undefined>>();
   private readonly past = new Map<string, PastSteps>();
   private pauser = new AbortController();
   private pausing: Promise<void> | undefined;

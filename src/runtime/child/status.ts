@@ -1,3 +1,4 @@
+import type { CheckResult } from '../../contract/check.js';
 import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
 import type { Mail, Rejection, StopKind } from '../../contract/log.js';
 import type { InputBlock, Json } from '../../contract/message.js';
@@ -19,6 +20,8 @@ export interface AttemptStatus {
   output: string;
   structured: Json | undefined;
   rejections: readonly Rejection[];
+  protectedState: string | undefined;
+  check: (CheckResult & { isLast: boolean }) | undefined;
   artifacts: readonly Artifact[];
   called: readonly string[];
   stop: { kind: StopKind; cause: StopCause } | undefined;
@@ -80,6 +83,9 @@ export interface ChildStatus extends AttemptStatus {
 }
 
 export const isOpen = ({ state }: { state: ChildState }): boolean => state !== 'idle' && state !== 'ended';
+
+export const answerOf = ({ structured, output }: { structured: unknown; output: string }): string =>
+  structured === undefined ? output : JSON.stringify(structured);
 
 /** Whether its turn's time is counting. */
 export const isAtWork = ({ state }: ChildStatus): boolean => state === 'running' || state === 'waiting';

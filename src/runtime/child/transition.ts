@@ -16,6 +16,8 @@ const NEW_ATTEMPT: AttemptStatus = {
   output: '',
   structured: undefined,
   rejections: [],
+  protectedState: undefined,
+  check: undefined,
   artifacts: [],
   called: [],
   stop: undefined,
@@ -120,10 +122,14 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return { rejections: [...status.rejections, event] };
     case 'answered':
       return { answered: true };
+    case 'protected':
+      return { protectedState: event.state };
+    case 'checked':
+      return checked(event);
     case 'stop':
       return stopped(status, event.kind, event.cause);
     case 'fallback':
-      return { ...restarted(status, event.failed), routeIndex: status.routeIndex + 1 };
+      return { ...restarted(status, event.failed), routeIndex: event.to ?? status.routeIndex + 1 };
     case 'retry':
       return retried(status, event);
     case 'result':
@@ -204,6 +210,12 @@ function replied(
   };
 }
 
+function checked(event: Extract<ChildEvent, { type: 'checked' }>): Partial<ChildStatus> {
+  const { passed, rounds, output, isLast } = event;
+  const check = { passed, rounds, output, isLast };
+  return isLast ? { check } : { check, structured: undefined, rejections: [] };
+}
+
 function spent(status: ChildStatus, usage: Usage): Partial<ChildStatus> {
   return { turnUsage: addUsage(status.turnUsage, usage), totalUsage: addUsage(status.totalUsage, usage) };
 }
@@ -262,6 +274,8 @@ function wentOn(status: ChildStatus, failed: Attempt, messages: Mail[]): Partial
   return {
     attempts: [...status.attempts, failed],
     rejections: [],
+    protectedState: undefined,
+    check: undefined,
     step: { ...step, open },
     awaitsReply: open === 0 && !status.answered,
     inbox: [...news.map((mail) => (mail.kind === 'notice' ? { ...mail, wakes: true } : mail)), ...messages],

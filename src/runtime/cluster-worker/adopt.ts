@@ -1,3 +1,4 @@
+import { protectedGlobs } from '../../checks/protected-files.js';
 import type { Descriptor } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
@@ -52,8 +53,8 @@ export function adopt({ profiles, config, workspace }: Adopter, log: LoggedEvent
   const effort = parse(effortSchema.optional(), asked.effort);
   const { delegate } = policy;
   const request = { provider, mode, origin, model, effort, persona, outputSchema, delegate, within: policy };
-  const planned = profiles.get(request, parent);
-  // The submitter applies the root's fallbacks. Every place in its route is filled alike, so that `routeIndex` holds.
+  const planned = profiles.get({ ...request, escalate: isRoot ? undefined : sent.profile.escalate }, parent);
+  // The submitter applies the root's fallbacks and escalations. Every place in its route is filled alike, so that `routeIndex` holds.
   const profile = { ...planned, agent, ...(isRoot && { route: route.flatMap(() => planned.route.slice(0, 1)) }) };
   const budget = parse(budgetSchema, sent.budget);
   if (budget.cost !== undefined || place.costIsCapped) requirePrices(profile);
@@ -66,11 +67,13 @@ export function adopt({ profiles, config, workspace }: Adopter, log: LoggedEvent
       ? cwd
       : folderFor(sent.cwd, { cwd, origin: 'model', sandbox: profile.policy.sandbox }, workspace.rules);
   if (isolation) repositoryFor(folder);
+  if (sent.check) protectedGlobs(sent.check.protect, folder);
   const descriptor: Descriptor = {
     ...sent,
     root: PARENT,
     parentSession: parent.id,
     remote: undefined,
+    base: undefined,
     cwd: folder,
     budget,
     profile,

@@ -37,6 +37,10 @@ export class Patches implements Worktrees {
     return artifacts;
   }
 
+  dropEdits({ id }: Child): Promise<void> {
+    return this.discard(id);
+  }
+
   /** A tool of this child has returned, and may have changed the worktree that it works in. */
   touch(child: Child): void {
     const owner = [child, ...child.ancestors()].find(({ id }) => this.open.has(id));

@@ -1,10 +1,13 @@
 import * as z from 'zod';
+import { invalid } from '../../contract/errors.js';
+import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { strictObject } from '../../contract/schema.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
+import type { Lander } from '../landing/lander.js';
 import { toBlocks } from '../plan/planner.js';
 import type { Backlog } from '../run/backlog.js';
 import type { Retries } from '../run/retries.js';
@@ -28,6 +31,7 @@ export const commandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('send'), id, messageId: id, message: promptSchema }),
   z.object({ type: z.literal('reply'), id, messageId: id }),
   z.object({ type: z.enum(['interrupt', 'kill', 'kill-run', 'pause', 'peek']), id }),
+  z.object({ type: z.literal('merge'), id, options: mergeOptionsSchema }),
   z.object({ type: z.literal('set'), id, ...limitsSchema.shape }),
   z.object({ type: z.literal('retry'), id, budget: budgetSchema, restart: z.boolean().optional() }),
   z.object({
@@ -58,6 +62,7 @@ export class Commands {
       backlog: Backlog;
       retries: Retries;
       steering: Steering;
+      lander(): Promise<Lander>;
       work(): Work;
     },
   ) {}
@@ -92,12 +97,34 @@ export class Commands {
     lifecycle.draining.throwIfAborted();
     if (command.type === 'peek') return trees.get(command.id)?.streamed ?? '';
     if (command.type === 'reply') return trees.with(command.id, (child) => this.reply(child, command.messageId));
+    if (command.type === 'merge') return this.merge(command);
     if (command.type === 'resume') await this.resume(command);
     else if (command.type === 'set') await steering.set(runs.get(command.id), command);
     else if (command.type === 'pause') await steering.pause(runs.get(command.id));
     else if (command.type === 'kill-run') await this.killRun(command.id);
     else await trees.with(command.id, (child) => this.change(child, command));
     return store.commit();
+  }
+
+  private async merge({ id, options }: Extract<Command, { type: 'merge' }>): Promise<MergeResult[]> {
+    const { runs, store, lander } = this.parts;
+    const run = runs.get(id);
+    const stranger = options.ids?.find((each) => store.read.child(each)?.run !== id);
+    if (stranger !== undefined) throw invalid(`ids: the run ${id} has no child "${stranger}".`);
+    const tasks = options.ids
+      ? [...new Set(options.ids)]
+          .flatMap((each) => store.read.child(each) ?? [])
+          .sort((a, b) => a.createdAt - b.createdAt)
+      : [...store.read.tasks(id)].flatMap((task) => (task.mode === 'client' ? store.read.childrenOf(task.id) : task));
+    // A merge that a signal cut off has left its run paused, and only its mender is set going here.
+    if (options.fix !== false) await runs.unpause(run);
+    run.work++;
+    try {
+      return await (await lander()).merge({ ...options, run: id, ids: tasks.map((task) => task.id) });
+    } finally {
+      run.work--;
+      await store.flushed();
+    }
   }
 
   private reply(child: Child, messageId: string): Promise<SubagentResult> {

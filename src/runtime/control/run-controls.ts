@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Clock } from '../../contract/clock.js';
 import { invalid } from '../../contract/errors.js';
+import { mergeOptionsSchema } from '../../contract/merge.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
 import type { RunParts } from '../run/runs.js';
@@ -25,7 +26,7 @@ export async function storeIfNew({ store, runs, lifecycle }: RunParts, id: strin
 /** The methods of a runtime that look at or steer a whole run, whoever owns it. */
 export function runControls(
   parts: RunParts & { dispatcher: Dispatcher; clock: Clock },
-): Pick<Runtime, 'pause' | 'set' | 'status' | 'results'> {
+): Pick<Runtime, 'pause' | 'set' | 'status' | 'results' | 'merge'> {
   const { store, lifecycle, dispatcher, clock } = parts;
 
   async function idOf(asked: string | undefined): Promise<string> {
@@ -46,6 +47,12 @@ export function runControls(
       const limits = parse(limitsSchema, asked);
       const id = await idOf(parse(named, run));
       await dispatcher.steer({ type: 'set', id, ...limits }, (record) => withLimits(store.read, record, limits));
+    },
+
+    async merge(run, asked) {
+      const options = parse(mergeOptionsSchema, asked);
+      const id = await idOf(run);
+      return dispatcher.dispatch(id, { type: 'merge', id, options });
     },
 
     async status(run) {

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { abortOnAny } from '../../contract/abort.js';
+import { abortOnAny, unlessAborted } from '../../contract/abort.js';
 import type { Clock } from '../../contract/clock.js';
 import { notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
+import type { MergeResult } from '../../contract/merge.js';
 import { textBlocks } from '../../contract/message.js';
 import { taskSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
@@ -13,13 +14,15 @@ import {
   renderWithin,
   STEP_RESULT_CHARS,
 } from '../../delegation/render.js';
-import type { DelegatedTask } from '../../delegation/schemas.js';
+import type { Arguments, DelegatedTask } from '../../delegation/schemas.js';
 
 import { aborted } from '../../scheduler/causes.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child, LogWriter } from '../child/child.js';
 import { newsFor, noticeOf } from '../child/inbox.js';
 import { isOpen, summarize } from '../child/status.js';
+import type { Lander } from '../landing/lander.js';
+import { requireCommands } from '../plan/check.js';
 import type { Planner } from '../plan/planner.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
@@ -32,6 +35,8 @@ export interface DelegationParts {
   mailer: Mailer;
   store: LogWriter;
   clock: Clock;
+  /** A cluster worker has none, since a branch there would reach nobody. */
+  lander?(): Promise<Lander>;
 }
 
 interface Call {
@@ -144,6 +149,27 @@ export class Delegator {
     const sendsNoNotice = child.descriptor.mode === 'foreground' && !this.call.isOutside;
     if (sendsNoNotice && child.parent === this.self && !isOpen(child.status))
       this.parts.mailer.post(this.self, noticeOf(child, false));
+  }
+
+  /** Gives nothing if the call ends first. The merge then goes on, unless the parent itself has been stopped. */
+  async merge({ into, check, subagent_ids }: Arguments<'merge'>): Promise<MergeResult[] | undefined> {
+    const { self, call } = this;
+    const { policy } = self.descriptor.profile;
+    if (!this.parts.lander) throw unauthorized('You run on a cluster worker, where a branch would reach nobody.');
+    if (check !== undefined) requireCommands(policy);
+    const children = subagent_ids?.length
+      ? [...new Set(subagent_ids)]
+          .map((id) => this.descendant(id))
+          .sort((a, b) => a.status.createdAt - b.status.createdAt)
+      : this.parents.flatMap((parent) => parent.children).filter(({ descriptor }) => descriptor.isolation);
+    if (children.length === 0) throw notResumable('None of your subagents has worked with isolation: "worktree".');
+    const merging = (await this.parts.lander()).merge({
+      ...{ into, check, run: self.run.id, asker: self.id, ids: children.map(({ id }) => id) },
+      onlyOurBranches: policy.sandbox !== 'full-access',
+      signal: self.descriptor.mode === 'client' ? undefined : call.signal,
+    });
+    merging.catch(() => {});
+    return unlessAborted(merging, call.signal);
   }
 
   kill(id: string): void {

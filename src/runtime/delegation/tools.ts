@@ -48,6 +48,23 @@ const HANDLERS: Handlers = {
     return { content: show(parent, ids, { offset: Math.floor(offset ?? 0) }) };
   },
 
+  async merge(parent, args) {
+    const results = await parent.merge(args);
+    if (!results) return { content: 'The merge has not finished. Call merge again, with the same arguments.' };
+    const merged = results.filter(({ status }) => status === 'merged').length;
+    const others = results.flatMap(({ id, label, status, branch, diagnostic }) =>
+      status === 'merged' ? [] : { subagent_id: id, label: oneLine(label, 60), status, branch, diagnostic },
+    );
+    const listed = leading(others, parent.resultChars - 200);
+    const summary = {
+      branch: args.into,
+      merged,
+      not_merged: listed,
+      not_listed: others.length - listed.length || undefined,
+    };
+    return { ...json(summary), isError: merged === 0 };
+  },
+
   job_kill(parent, { subagent_id }) {
     parent.kill(subagent_id);
     return json({ subagent_id, killed: true });

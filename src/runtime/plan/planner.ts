@@ -11,6 +11,7 @@ import type { Workspace } from '../../workspace/workspace.js';
 import { repositoryFor } from '../../worktree/worktrees.js';
 import type { Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
+import { planBestOf, planCheck, requireCommands } from './check.js';
 import { folderFor } from './folder.js';
 import { outputSchemaOf } from './output-schema.js';
 import { depthLimit } from './policy.js';
@@ -81,6 +82,7 @@ export class Planner {
       delegate,
       maxDepth,
       outputSchema,
+      escalate: task.escalate,
       ...mediaIn(prompt),
     };
     const profile = this.profiles.get(request, parent?.descriptor);
@@ -95,7 +97,11 @@ export class Planner {
       task.cwd === undefined
         ? placement.cwd
         : folderFor(task.cwd, { ...placement, sandbox: profile.policy.sandbox }, this.workspace.rules);
-    const isolation = task.isolation ?? agent?.isolation;
+    const check = planCheck(task, cwd);
+    if (check && origin === 'model' && parent) requireCommands(parent.descriptor.profile.policy);
+    const bestOf = planBestOf(task, mode);
+    const mayClash = bestOf && profile.policy.sandbox !== 'read-only';
+    const isolation = task.isolation ?? agent?.isolation ?? (mayClash ? 'worktree' : undefined);
     if (isolation && !this.registry.get(provider).remote) repositoryFor(cwd);
     const typed = task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined;
 
@@ -110,6 +116,8 @@ export class Planner {
         seedLength: this.seedLength(task, provider, placement),
         cwd,
         isolation,
+        check,
+        bestOf,
         context: context ?? parent?.descriptor.context,
         budget,
         profile,

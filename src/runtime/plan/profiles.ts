@@ -18,6 +18,7 @@ import {
   structuredOutputTool,
 } from '../../delegation/definitions.js';
 import type { OuterChild } from '../../process/outer.js';
+import { escalationTo } from './escalation.js';
 import { shownSchemaOf } from './output-schema.js';
 import { narrowPolicy } from './policy.js';
 import type { Registry } from './registry.js';
@@ -27,7 +28,7 @@ const MAX_CACHED = 256;
 export interface ProfileRequest
   extends Pick<
     ParsedTask,
-    'model' | 'effort' | 'agent' | 'persona' | 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'
+    'model' | 'effort' | 'agent' | 'persona' | 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth' | 'escalate'
   > {
   provider: string;
   mode: ChildMode;
@@ -90,6 +91,7 @@ export class Profiles {
       defaultProvider: this.config.defaultProvider,
       agents: this.agents.agents,
       canBeWoken: mode !== 'client',
+      mayWrite: policy.sandbox !== 'read-only',
     });
     return tools.filter(({ name }) => permits(policy.toolFilter, name));
   }
@@ -102,7 +104,15 @@ export class Profiles {
   private create(request: ProfileRequest, parent: Descriptor | undefined): Profile {
     const { config, registry } = this;
     const first = registry.get(request.provider);
-    const providers = [first, ...(config.providers[first.name]?.fallback ?? []).map((name) => registry.get(name))];
+    const { escalate } = request;
+    const places = [
+      undefined,
+      ...(escalate ?? []).map((name) => escalationTo(name, first.name, config, registry)),
+    ].flatMap((tier): Omit<Profile['route'][number], 'plan'>[] => [
+      tier ? { provider: tier.provider, escalation: { model: tier.model } } : { provider: first.name },
+      ...(config.providers[tier?.provider ?? first.name]?.fallback ?? []).map((provider) => ({ provider })),
+    ]);
+    const providers = places.map(({ provider }) => registry.get(provider));
     const agent = request.agent === undefined ? undefined : this.agent(request.agent);
     // A client only passes on the config's policy, so its children are treated as top-level tasks.
     const inherited = parent?.mode === 'client' ? undefined : parent?.profile;
@@ -124,7 +134,8 @@ export class Profiles {
     const outputSchema = this.redact(request.outputSchema);
     const answerTool = outputSchema && structuredOutputTool(shownSchemaOf(outputSchema));
     const hasParent = inherited !== undefined || this.outer !== undefined;
-    const route = providers.map((provider) => {
+    const route = places.map((place, index) => {
+      const provider = registry.get(place.provider);
       const isAsked = Boolean(hasParent || request.sandbox || agent?.sandbox || provider.resident);
       requireCapabilities(provider, {
         outputSchema: outputSchema !== undefined,
@@ -136,7 +147,7 @@ export class Profiles {
       });
       // A model's name means something to one backend only, so each fallback keeps its own. An effort suits them all.
       const draft: Draft = {
-        model: provider === first ? model : undefined,
+        model: index === 0 ? model : place.escalation?.model,
         effort,
         persona,
         outputSchema,
@@ -148,7 +159,7 @@ export class Profiles {
       if (request.mode === 'continuable') prepareContinuable(provider, draft);
       if (provider.inheritsParentContext !== first.inheritsParentContext)
         throw unsupported(provider, `standing in for ${first.name}`);
-      return { provider: provider.name, plan: provider.plan?.(draft) ?? {} };
+      return { ...place, plan: provider.plan?.(draft) ?? {} };
     });
 
     const reports =
@@ -163,7 +174,7 @@ export class Profiles {
       // A fork keeps its parent's wording, even if the registry has changed, so that the vendor's cache still matches.
       .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
       .concat(answerTool ?? []);
-    return { route, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
+    return { route, escalate, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
   }
 
   private checkToolNames({ toolFilter }: ProfileRequest, providers: SubagentProvider[]): void {

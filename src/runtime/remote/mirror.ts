@@ -29,6 +29,12 @@ export const runsHere = ({ descriptor }: Child): boolean => !descriptor.remote;
 export const worksHere = (child: Child, registry: Registry): boolean =>
   runsHere(child) && !registry.providerOf(child)?.remote;
 
+/** The root's activation accepts its answer, and may escalate it after a failed check. */
+const isDecidedHere = (event: ChildEvent): boolean =>
+  event.type === 'structured' ||
+  event.type === 'answered' ||
+  (event.type === 'stop' && event.cause.stopReason === 'check-failed');
+
 /** The runner of the root's descendants. A stop reaches the worker as a recorded event, so there is nothing to abort. */
 const ON_WORKER: Runner = { abort() {} };
 
@@ -178,7 +184,7 @@ export class SubtreeMirror implements RemoteTurn {
     if (event.type === 'result') this.conclude(event.result);
     else if (event.type === 'state') {
       if (event.state === 'running' || event.state === 'waiting') this.activation.enter(event.state, this.where);
-    } else if (event.type !== 'structured' && event.type !== 'answered') this.record(this.root, event);
+    } else if (!isDecidedHere(event)) this.record(this.root, event);
   }
 
   private mirrorDescendant(child: Child, event: ChildEvent): void {
@@ -208,7 +214,7 @@ export class SubtreeMirror implements RemoteTurn {
     if (!parent || this.parts.trees.get(id)) return;
     const seedLength = inherit ? inheritedLength(parent.status, inherit) : 0;
     // Several workers may each have seen room for the last one.
-    const isOverLimit = parent.run.isAtChildLimit;
+    const isOverLimit = sent.origin === 'model' && parent.run.isAtChildLimit;
     const descriptor = { ...sent, seedLength, remote: true } as const;
     const child = this.parts.trees.create({ descriptor, prompt: [] }, parent.run, parent, id);
     this.attach(child);

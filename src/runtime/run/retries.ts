@@ -7,6 +7,7 @@ import type { Child } from '../child/child.js';
 import { collect, noticeOf } from '../child/inbox.js';
 import type { RunState } from '../child/run-state.js';
 import { summarize } from '../child/status.js';
+import { modelAt } from '../plan/escalation.js';
 import { requirePrices } from '../plan/planner.js';
 import { draftOf } from '../plan/profiles.js';
 import type { Registry } from '../plan/registry.js';
@@ -64,7 +65,9 @@ export class Retries {
 
   private async reopen(task: Child, settings: RetrySettings, replanned: WeakMap<Profile, Profile>): Promise<void> {
     const { resultSeq } = task.status;
-    const children = settings.restart ? [task] : [task, ...cutOffWith(task)];
+    // A task with candidates has no conversation of its own to go on from.
+    const restart = settings.restart || task.descriptor.bestOf !== undefined;
+    const children = restart ? [task] : [task, ...cutOffWith(task)];
     // All that can be refused comes before anything is changed.
     const profiles = children.map(({ descriptor: { profile, remote }, account, run }) => {
       if (remote) return profile;
@@ -74,7 +77,7 @@ export class Retries {
       if (capsCost || settings.budget.cost !== undefined) requirePrices(current);
       return current;
     });
-    if (settings.restart && task.descriptor.isolation) await this.parts.dropEdits(task);
+    if (restart && task.descriptor.isolation) await this.parts.dropEdits(task);
     // Someone else may have retried it, or sent it a message, meanwhile.
     if (!stopReasonOf(task) || task.status.resultSeq !== resultSeq) return;
 
@@ -82,20 +85,21 @@ export class Retries {
       const { descriptor, status, parent } = child;
       const budget = child === task ? overlay(descriptor.budget, settings.budget) : descriptor.budget;
       // One that has done nothing yet starts again, so that it is back on the first provider of its route.
-      const goesOn = !settings.restart && status.hasReplied;
+      const goesOn = !restart && status.hasReplied && !descriptor.bestOf;
       const profile = profiles[index] ?? descriptor.profile;
       child.record({ type: 'retry', descriptor: { ...descriptor, profile, budget }, ...(goesOn && { goesOn }) });
       if (parent) collect(parent, new Set([noticeOf(child, false).id]));
     }
     this.parts.trees.openAccounts(task.tree);
+    task.run.checkProblems.clear();
     this.parts.log('info', 'A task is retried', task.ref);
   }
 
   /** People mend their config before they retry, so a new attempt takes its model and tools from the current config. */
   private replan(profile: Profile): Profile {
-    const route = profile.route.map(({ provider }, index) => {
-      const draft = { ...draftOf(profile), model: index === 0 ? profile.model : undefined };
-      return { provider, plan: this.parts.registry.get(provider).plan?.(draft) ?? {} };
+    const route = profile.route.map((place, index) => {
+      const draft = { ...draftOf(profile), model: modelAt(profile, index) };
+      return { ...place, plan: this.parts.registry.get(place.provider).plan?.(draft) ?? {} };
     });
     return { ...profile, route };
   }

@@ -78,7 +78,7 @@ export class Trees {
 
   /** Stores a new child with its task as its first turn. It stays in memory for as long as someone holds its tree. */
   create(spec: ChildSpec, run: RunState, parent: Child | undefined, id: string, index: number | null = null): Child {
-    if (parent) run.delegated++;
+    if (parent && spec.descriptor.origin === 'model') run.delegated++;
     const child = this.write(spec, run, parent, id, index);
     child.unstored = spec.unstored ?? {};
     child.account = accountOf(child);

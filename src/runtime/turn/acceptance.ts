@@ -95,7 +95,8 @@ export class Acceptance {
     return /^\s*(```\w*\s*)?\{/.test(text) ? 'it was not valid JSON' : NONE_GIVEN;
   }
 
-  private async offer(value: unknown): Promise<string | undefined> {
+  /** Records a structured output if it matches the schema, or else gives the problem. */
+  async offer(value: unknown): Promise<string | undefined> {
     const { child } = this.activation;
     const { typed } = child.unstored;
     const checked = await checkOutput(child.descriptor.profile.outputSchema ?? {}, typed, value);

@@ -51,13 +51,11 @@ export class Activation {
   /** Queues for a slot of this provider, in place of any that it has. */
   takeSlot(provider: SubagentProvider): Promise<void> {
     this.releaseSlot();
-    this.slot = new Slot(
-      this.parts.slots,
-      this.child.run,
-      provider,
-      this.child.descriptor.delegationDepth,
-      this.signal,
-    );
+    const { child } = this;
+    // A candidate is as deep as its task for `maxDepth`, but must go before the tasks that have not begun.
+    const depth =
+      child.descriptor.delegationDepth + [...child.ancestors()].filter(({ descriptor }) => descriptor.bestOf).length;
+    this.slot = new Slot(this.parts.slots, child.run, provider, depth, this.signal);
     return this.slot.take();
   }
 
@@ -82,6 +80,7 @@ export class Activation {
   releaseSlot(): void {
     this.caller?.drop();
     this.slot?.release();
+    this.slot = undefined;
   }
 
   /** The first `running` is when the turn leaves the queue, and its time starts to count. */

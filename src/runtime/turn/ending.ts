@@ -8,10 +8,12 @@ import { artifactsOf, resultOf, suspendedResult } from '../child/results.js';
 import { stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Activation } from './activation.js';
+import type { Checking } from './checking.js';
 import type { Worktrees } from './worktrees.js';
 
 export interface EndingParts {
   worktrees: Worktrees;
+  checking: Checking;
   announcer: Announcer;
   mailer: Mailer;
   log: Logger;
@@ -26,6 +28,9 @@ export async function endTurn(activation: Activation, parsed: unknown, parts: En
   let fromWorktree: Artifact[] = [];
   activation.beginEnding();
   if (cause && child.openBelow > 0) await stopped(child.descendants());
+  // A turn that passed its check has had them put back already.
+  if (cause && child.status.protectedState)
+    await parts.checking.putBack(child).catch((error) => logError(log, child, error));
   if (child.descriptor.isolation && child.status.started && !isSuspended && child.openBelow === 0) {
     try {
       fromWorktree = await worktrees.leave(child);

@@ -5,7 +5,8 @@ import type { ChildStatus } from '../child/status.js';
 
 /** A task moves on to its next provider only while starting it again can do no harm, and lose no conversation. */
 export function mayFallBack({ descriptor: { profile }, routeIndex, turn, called, artifacts }: ChildStatus): boolean {
-  if (turn > 1 || routeIndex + 1 >= profile.route.length || artifacts.length > 0) return false;
+  const next = profile.route[routeIndex + 1];
+  if (turn > 1 || !next || next.escalation || artifacts.length > 0) return false;
   const { tools } = profile.route[routeIndex]?.plan ?? {};
   const isHarmless = (name: string): boolean => {
     if (profile.tools.some((tool) => tool.name === name)) return false;
@@ -15,8 +16,8 @@ export function mayFallBack({ descriptor: { profile }, routeIndex, turn, called,
   return called.every(isHarmless);
 }
 
-export function fallBack(child: Child, { stopReason, diagnostic }: StopCause, log: Logger): void {
+export function fallBack(child: Child, { stopReason, diagnostic }: StopCause, log: Logger, to?: number): void {
   const from = child.ref.provider;
-  child.record({ type: 'fallback', failed: { provider: from, stopReason, diagnostic } });
+  child.record({ type: 'fallback', failed: { provider: from, stopReason, diagnostic }, to });
   log('info', 'A task falls back to its next provider', { ...child.ref, from, diagnostic });
 }

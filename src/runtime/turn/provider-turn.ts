@@ -65,10 +65,7 @@ export class ProviderTurn implements Turn {
   }
 
   get env(): Record<string, string> {
-    const { account, run } = this.child;
-    const { delegationDepth: depth, profile } = this.descriptor;
-    const isCapped = account.caps.length > 0 || run.record.budget.children !== undefined || this.parts.isUnderOuterCap;
-    return toEnvironment({ depth, policy: profile.policy, cap: isCapped ? 'unmetered' : undefined });
+    return environmentOf(this.child, this.parts.isUnderOuterCap);
   }
 
   // These are fields and not methods, so that a provider may destructure the turn.
@@ -207,6 +204,12 @@ export class ProviderTurn implements Turn {
       text: text.length > room ? `${head(text, room)}\n[Further output is dropped.]` : text,
     });
   }
+}
+
+export function environmentOf({ account, run, descriptor }: Child, isUnderOuterCap: boolean): Record<string, string> {
+  const { delegationDepth: depth, profile } = descriptor;
+  const isCapped = account.caps.length > 0 || run.record.budget.children !== undefined || isUnderOuterCap;
+  return toEnvironment({ depth, policy: profile.policy, cap: isCapped ? 'unmetered' : undefined });
 }
 
 function meteredTurn(activation: Activation): MeteredTurn {

@@ -6,8 +6,11 @@ import { outOfAllowance } from '../../scheduler/causes.js';
 import { worstCase } from '../../scheduler/shares.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
+import { nextTier } from '../plan/escalation.js';
 import { Acceptance } from './acceptance.js';
 import { Activation, type ActivationParts } from './activation.js';
+import type { BestOf } from './best-of.js';
+import { checkFailed } from './checking.js';
 import { type EndingParts, endTurn } from './ending.js';
 import { fallBack, mayFallBack } from './fallback.js';
 import type { ProviderTurn } from './provider-turn.js';
@@ -16,6 +19,7 @@ import { waitForChildren } from './wait-for-children.js';
 
 export interface TurnParts extends ActivationParts, EndingParts {
   providerOf(child: Child): SubagentProvider;
+  bestOf(activation: Activation): BestOf;
   openTurn(activation: Activation, acceptance: Acceptance, resumed: boolean): ProviderTurn;
   /** Resolves once the child spends from all the caps above it. It gives nothing if the child already does. */
   joinCaps?(child: Child): Promise<void> | undefined;
@@ -41,12 +45,54 @@ async function work(activation: Activation, acceptance: Acceptance, parts: TurnP
   const joining = parts.joinCaps?.(child);
   if (joining) await joining;
   reserveForSummary(child);
-  await leaveQueue(activation, parts);
-  if (!signal.aborted && child.descriptor.isolation) child.cwd = await parts.worktrees.enter(child);
+  await begin(activation, parts);
   for (; !signal.aborted; resumed = false) {
-    if (!child.status.answered && !(await answer(activation, acceptance, resumed, parts))) continue;
-    if (!(await waitForChildren(activation))) return;
+    const { check, bestOf } = child.descriptor;
+    const hasCandidates = bestOf && !parts.providerOf(child).remote;
+    if (!child.status.answered && !child.status.check?.isLast) {
+      if (!(await (hasCandidates ? choose : answer)(activation, acceptance, parts, resumed))) continue;
+    }
+    if (hasCandidates) await parts.bestOf(activation).dropBranches();
+    else if (await waitForChildren(activation)) continue;
+    if (signal.aborted || !check || child.status.check?.passed) return;
+    if (child.status.check?.isLast) await escalate(activation, parts);
+    else await parts.checking.judge(activation, check, parts.providerOf(child));
   }
+}
+
+/** Gets an attempt all that it needs, on the provider that it is on now. */
+async function begin(activation: Activation, parts: TurnParts): Promise<void> {
+  const { child, signal } = activation;
+  const { isolation, check, bestOf } = child.descriptor;
+  await leaveQueue(activation, parts);
+  if (!signal.aborted && isolation) child.cwd = await parts.worktrees.enter(child, signal);
+  if (!signal.aborted && check && !bestOf && !parts.providerOf(child).remote)
+    await parts.checking.prepare(activation, check);
+}
+
+/** After its last round, a task starts afresh on the next provider that it may be escalated to, or has failed. */
+async function escalate(activation: Activation, parts: TurnParts): Promise<void> {
+  const { child, signal } = activation;
+  const cause = checkFailed(child.status);
+  const to = nextTier(child.status);
+  if (to < 0 || child.account.exhausted) return activation.fail(cause);
+  await parts.checking.putBack(child);
+  if (child.descriptor.isolation) await parts.worktrees.dropEdits(child);
+  if (signal.aborted) return;
+  fallBack(child, cause, parts.log, to);
+  await begin(activation, parts);
+}
+
+/** As `answer`, for a task whose candidates answer for it. */
+async function choose(activation: Activation, acceptance: Acceptance, parts: TurnParts): Promise<boolean> {
+  const { child } = activation;
+  const { best, cause } = (await parts.bestOf(activation).choose()) ?? {};
+  if (!best) return false;
+  if (best.structured !== null) await acceptance.offer(best.structured);
+  if (best.check) child.record({ type: 'checked', ...best.check, isLast: true });
+  if (cause && cause.stopReason !== 'check-failed') activation.fail(cause);
+  else child.record({ type: 'answered' });
+  return child.stored;
 }
 
 async function leaveQueue(activation: Activation, { providerOf }: TurnParts): Promise<void> {
@@ -75,8 +121,8 @@ const causeOf = ({ stopReason, diagnostic, outage }: StopCause): StopCause => ({
 async function answer(
   activation: Activation,
   acceptance: Acceptance,
-  resumed: boolean,
   parts: TurnParts,
+  resumed: boolean,
 ): Promise<boolean> {
   const { child, signal } = activation;
   await child.stored;
@@ -95,7 +141,13 @@ async function answer(
   const cause = failure && causeOf(failure);
   if (cause && failure.trouble && backend.failed(failure.trouble, cause)) {
     turn.closeForOutage();
-    return answer(activation, acceptance, true, parts);
+    return answer(activation, acceptance, parts, true);
+  }
+  // A worker has run the check, and whether the task is escalated is decided here.
+  if (cause?.stopReason === 'check-failed' && child.status.check?.isLast) {
+    backend.served();
+    turn.close(undefined);
+    return true;
   }
   const fallsBack = !signal.aborted && failure?.unavailable && mayFallBack(child.status);
   if (cause && !fallsBack) activation.fail(cause);
@@ -105,6 +157,6 @@ async function answer(
 
   if (!fallsBack) return !signal.aborted && acceptance.judgeAnswer(completed?.structured, provider);
   fallBack(child, failure, parts.log);
-  await leaveQueue(activation, parts);
+  await begin(activation, parts);
   return false;
 }

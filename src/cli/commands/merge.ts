@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { type CommonFlags, duration, given } from '../flags.js';
+import { mergeRun, mergeText } from '../merging.js';
+import { print } from '../output/streams.js';
+import { jsonLine } from '../output/text.js';
+import { StateFolder } from '../state-folder.js';
+import { supervise } from '../supervise.js';
+
+type Flags = CommonFlags & { into: string; check?: string; checkTimeout?: number; fix: boolean; json?: boolean };
+
+export function define(command: Command): void {
+  command
+    .description(
+      "Lands the edits of a run's completed tasks on one branch, one commit for each. Your files stay as they are.",
+    )
+    .argument('[run]', 'default: the latest')
+    .requiredOption('--into <branch>', 'made from HEAD if it does not exist')
+    .option('--check <command>', "what the merged files must pass (default: the tasks' own checks)")
+    .option('--check-timeout <duration>', 'time for one run of that check (default: 10m)', duration)
+    .option('--no-fix', 'start no child to mend a conflict or a failure')
+    .option('--json', 'one JSON object for each task')
+    .addHelpText('after', "\nExample:\n  offshoot merge --into ts-migration --check 'npm test'")
+    .action(merge);
+}
+
+async function merge(id: string | undefined, flags: Flags): Promise<void> {
+  const { into, check, checkTimeout, fix, json } = flags;
+  const state = await StateFolder.open(flags);
+  const run = state.run(id).id;
+  await state.refuseOtherConfig(run);
+  await supervise(await state.configOf(run), (context) =>
+    mergeRun(context, run, { into, ...given({ check, checkTimeout, fix }) }, async (results) => {
+      for (const result of results) await print(json ? jsonLine(result) : mergeText(result));
+    }),
+  );
+}

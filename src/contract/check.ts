@@ -1,0 +1,26 @@
+/** A shell command that decides whether work is accepted. */
+export interface Check {
+  /** For people and models: the command, with its values written in. */
+  shown: string;
+  /** What the shell runs. It reads each value from a variable of `env`, so that no value is ever parsed as code. */
+  script: string;
+  env: Record<string, string>;
+  /** In milliseconds. */
+  timeout: number;
+}
+
+/** How a child's answers are checked. */
+export interface CheckPlan extends Check {
+  rounds: number;
+  protect: string[];
+}
+
+export interface CheckResult {
+  passed: boolean;
+  /** How many times it ran, in the last attempt. */
+  rounds: number;
+  /** Of the last time. Long output keeps its start and its end. */
+  output: string;
+}
+
+export const CHECK_DEFAULTS = { rounds: 3, timeout: 10 * 60_000 };

@@ -1,0 +1,33 @@
+import * as z from 'zod';
+import { duration, strictObject } from './schema.js';
+
+export const mergeOptionsSchema = strictObject({
+  /** The branch. It is made from HEAD if it does not exist. */
+  into: z.string().min(1),
+  /** What the merged tree must pass. By default, the checks of the tasks that are being landed. */
+  check: z.string().regex(/\S/, 'Expected some text').optional(),
+  checkTimeout: duration.optional(),
+  /** With false, no child is started to mend a conflict or a failure. */
+  fix: z.boolean().optional(),
+  /** The children to land, of any depth. By default, the run's top-level tasks. */
+  ids: z.array(z.string()).optional(),
+});
+
+export type MergeOptions = z.input<typeof mergeOptionsSchema>;
+export type ParsedMergeOptions = z.output<typeof mergeOptionsSchema>;
+
+export const MERGE_STATUSES = ['merged', 'conflict', 'check-failed', 'skipped'] as const;
+
+export interface MergeResult {
+  id: string;
+  label: string;
+  status: (typeof MERGE_STATUSES)[number];
+  /** If it is `merged`: its commit on the target. */
+  commit?: string;
+  /** The task's own branch, if that was kept. */
+  branch?: string;
+  /** The child that was asked to mend it. */
+  mender?: string;
+  /** Why it was not merged. */
+  diagnostic: string | null;
+}
