@@ -1,6 +1,6 @@
 export { createRuntime } from './compose.js';
 export type { ConfigInput as Config } from './config/schema.js';
-export type { Backend, BackendTrouble, Outage } from './contract/backend.js';
+export type { Backend, BackendTrouble, Login, Outage } from './contract/backend.js';
 export type { Budget, RunBudget } from './contract/budget.js';
 export type { CheckResult } from './contract/check.js';
 export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contract/child.js';

@@ -1,8 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pathsIn } from '../../src/files/io.js';
+import { pathsIn, readIfThere } from '../../src/files/io.js';
+import { realOrSame } from '../../src/files/paths.js';
 import { SERVER_NAME } from '../external/delegation.js';
-import { homeOf, scratchFile } from '../external/files.js';
+import { homeOf, readSettings, scratchFile } from '../external/files.js';
 import { isConfined } from '../external/sandbox.js';
 import { writeHome } from './gemini-effort.js';
 import { readEnding, telemetryEnv, telemetryFolder } from './gemini-record.js';
@@ -10,6 +11,18 @@ import type { Preset } from './preset.js';
 
 const rule = (tools: string | string[], decision: string, priority: number): string =>
   `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
+
+/** Our policy takes the place of the user's, so what theirs denies is copied into it, above all of our rules. */
+async function usersDenials(folder: string): Promise<string> {
+  const files = pathsIn(join(folder, 'policies')).filter((file) => file.endsWith('.toml'));
+  const rules = files.flatMap((file) => readIfThere(realOrSame(file)).split(/^(?=[ \t]*\[\[)/m));
+  const denials = rules.filter((each) => /^\s*\[\[rule\]\].*^\s*decision\s*=\s*["']deny["']/ms.test(each));
+  const { tools } = await readSettings<{ tools: { exclude?: string[] } }>(join(folder, 'settings.json'));
+  return [
+    ...denials.map((each) => each.replace(/^\s*priority\s*=.*/m, 'priority = 999')),
+    ...(tools?.exclude?.length ? [rule(tools.exclude, 'deny', 999)] : []),
+  ].join('\n');
+}
 
 /** What it needs of its folder in the user's home, when it is confined. */
 const READABLE = ['settings.json', 'google_accounts.json', 'GEMINI.md', '.env'];
@@ -29,8 +42,9 @@ export const gemini: Preset = {
     const args = settings.args ?? [];
     // A tool that is denied outright is not shown to the model.
     const allowed = [...tools, ...(spec.delegation?.tools ?? []).map(({ name }) => `mcp_${SERVER_NAME}_${name}`)];
-    const policy = rule('*', 'deny', 998) + (allowed.length > 0 ? rule(allowed, 'allow', 999) : '');
     const inHome = (name: string): string => join(env.GEMINI_CLI_HOME ?? homeOf(spec), '.gemini', name);
+    const ours = rule('*', 'deny', 997) + (allowed.length > 0 ? rule(allowed, 'allow', 998) : '');
+    const policy = ours + (await usersDenials(inHome('')));
     await mkdir(telemetryFolder(spec));
     const ownHome = join(spec.scratch, 'home');
     const ownFolder = join(ownHome, '.gemini');

@@ -21,6 +21,7 @@ const KNOWN = {
   },
   gemini: {
     title: 'Gemini CLI',
+    takesInstructionsAsInput: true,
     install: 'npm install -g @google/gemini-cli',
     login: 'run `gemini` once to sign in, or set GEMINI_API_KEY',
     variables: [
@@ -70,7 +71,7 @@ export function acpInfo(settings: AcpSettings): AgentInfo {
     login: 'sign in to it, and name its state folder in writable or its key in passEnv',
     variables: [],
     tools: {},
-    ...(isKnown ? KNOWN[preset] : { refusal }),
+    ...(isKnown ? KNOWN[preset] : { refusal, takesInstructionsAsInput: true }),
     capabilities: {
       outputSchema: true,
       depthLimit: isKnown,

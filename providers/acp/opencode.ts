@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathsIn } from '../../src/files/io.js';
 import { isWithin, realPath, repositoryOf, upFrom } from '../../src/files/paths.js';
+import { projectFolders } from '../../src/sandbox/instructions.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { Unavailable } from '../external/failures.js';
 import { homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';
@@ -13,6 +14,7 @@ import type { Preset } from './preset.js';
 interface Settings {
   mcp: Record<string, object>;
   agent: Record<string, object>;
+  permission: string | Record<string, string | Record<string, string>>;
   instructions: string[];
   plugin: unknown[];
   plugins: unknown[];
@@ -66,7 +68,7 @@ export const opencode: Preset = {
   },
 };
 
-/** Laid over the user's settings. An agent of our own has the last word on permissions, whatever those allow. */
+/** Laid over the user's settings. An agent of our own has the last word on permissions, and keeps their denials. */
 async function overlay(spec: AgentSpec, files: string[]): Promise<object> {
   const { env, tools, persona, policy } = spec;
   const given = parseSettings<Settings>(env.OPENCODE_CONFIG_CONTENT ?? '');
@@ -74,7 +76,13 @@ async function overlay(spec: AgentSpec, files: string[]): Promise<object> {
   const servers = layers.flatMap(({ mcp = {} }) => Object.keys(mcp));
   const allowed = [...tools, 'doom_loop', ...(policy.sandbox === 'full-access' ? ['external_directory'] : [])];
   if (spec.delegation) allowed.push(`${SERVER_NAME}_*`);
-  const permission = { '*': 'deny', ...Object.fromEntries(allowed.map((name) => [name, 'allow'])) };
+  const project = await Promise.all(
+    projectFolders(spec.cwd)
+      .flatMap(settingsIn)
+      .map(readSettings<Settings>),
+  );
+  const rules = allowed.map((name) => [name, allowedExceptDenied(name, [...layers, ...project])]);
+  const permission = { '*': 'deny', ...Object.fromEntries(rules) };
   return {
     ...given,
     default_agent: AGENT,
@@ -87,6 +95,19 @@ async function overlay(spec: AgentSpec, files: string[]): Promise<object> {
     formatter: false,
     lsp: false,
     snapshot: false,
+  };
+}
+
+/** In opencode the last rule that matches wins. A user who denies all and then allows some keeps those exceptions. */
+function allowedExceptDenied(tool: string, layers: Partial<Settings>[]): string | object {
+  const own = layers.flatMap(({ permission = {} }) => {
+    const rule = typeof permission === 'string' ? permission : (permission[tool] ?? permission['*'] ?? {});
+    return typeof rule === 'string' ? [['*', rule]] : Object.entries(rule);
+  });
+  if (!own.some(([, action]) => action === 'deny')) return 'allow';
+  return {
+    '*': 'allow',
+    ...Object.fromEntries(own.map(([pattern, action]) => [pattern, action === 'deny' ? action : 'allow'])),
   };
 }
 

@@ -1,21 +1,22 @@
+import { attempt } from '../../src/contract/errors.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { type McpServer, mcpServerFor } from '../external/mcp.js';
 import type { AgentSpec, Driver } from '../external/types.js';
 import { ClaudeEvents } from './events.js';
 import { launch } from './launch.js';
-import type { ControlRequest, Output } from './protocol.js';
+import { cloudVariables, isRenewingLogin, loginOf } from './login.js';
+import type { ControlRequest, Initialized, Output } from './protocol.js';
+import { cleanUp, removeSession } from './sessions.js';
+import { claudeFolder } from './settings.js';
 
 /** It moves a result of over 50,000 characters to a file. */
 const MAX_RESULT_BYTES = 40_000;
 
-interface Initialized {
-  claude_code_version?: string;
-  account?: { tokenSource?: string; apiKeySource?: string; apiProvider?: string };
-}
-
 export const driver: Driver = {
   launch,
+  moreVariables: cloudVariables,
+  isRenewingLogin,
 
   startTurn(stdio, spec, recorder) {
     const events = new ClaudeEvents(recorder, spec);
@@ -27,10 +28,10 @@ export const driver: Driver = {
     stdio.listen<Output>((output) =>
       output.type === 'control_request' ? void respond(output) : events.receive(output),
     );
-    if (mcp) {
-      const request = { subtype: 'initialize', sdkMcpServers: [SERVER_NAME] };
-      stdio.send({ type: 'control_request', request_id: 'hello', request });
-    }
+    const session = { folder: claudeFolder(spec.env), id: spec.session?.id ?? spec.id };
+    const forgetCrash = spec.processes.cleanUpAfterCrash('#built/providers/claude-code/sessions', session);
+    const request = { subtype: 'initialize', sdkMcpServers: mcp && [SERVER_NAME] };
+    stdio.send({ type: 'control_request', request_id: 'hello', request });
     // `client_composed` keeps a leading slash from running a command, and an @ from reading a file.
     stdio.send({ type: 'user', client_composed: true, message: { role: 'user', content: spec.input.map(toContent) } });
     return {
@@ -41,18 +42,22 @@ export const driver: Driver = {
           request_id: 'stop',
           request: { subtype: 'interrupt', cancel_queued: true },
         }),
+      afterExit(isNeeded) {
+        // A session that stays where it is still works, so this must not fail the turn.
+        attempt(() => (isNeeded ? cleanUp(session) : removeSession(session)));
+        forgetCrash();
+      },
     };
   },
 
   async check(stdio) {
     const { claude_code_version: version, account = {} } = await new Promise<Initialized>((resolve) => {
-      stdio.listen<{ type: string; response?: { response?: Initialized } }>(({ type, response }) => {
-        if (type === 'control_response') resolve(response?.response ?? {});
-      });
+      stdio.listen<Output>((output) => output.type === 'control_response' && resolve(output.response?.response ?? {}));
       stdio.send({ type: 'control_request', request_id: 'hello', request: { subtype: 'initialize' } });
     });
     const { tokenSource, apiKeySource = 'none', apiProvider = 'firstParty' } = account;
-    return { version, signedOut: apiProvider === 'firstParty' && tokenSource === 'none' && apiKeySource === 'none' };
+    const signedOut = apiProvider === 'firstParty' && tokenSource === 'none' && apiKeySource === 'none';
+    return { version, signedOut, login: loginOf(account) };
   },
 };
 

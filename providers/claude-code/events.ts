@@ -8,7 +8,9 @@ import { priceFor } from '../external/model.js';
 import type { Recorder } from '../external/recorder.js';
 import type { AgentSpec } from '../external/types.js';
 import { claudeCode } from './info.js';
+import { loginOf } from './login.js';
 import type { Block, ModelUsage, Output, Reply, Result, StreamEvent } from './protocol.js';
+import { claudeFolder } from './settings.js';
 
 const { title } = claudeCode;
 const FILE_WRITERS = ['Write', 'Edit', 'NotebookEdit'];
@@ -44,6 +46,9 @@ export class ClaudeEvents {
       case 'user':
         if (Array.isArray(output.message.content)) for (const block of output.message.content) this.toolResult(block);
         break;
+      case 'control_response':
+        this.recorder.billed(loginOf(output.response?.response?.account));
+        break;
       case 'rate_limit_event':
         this.limit = output.rate_limit_info?.status === 'rejected' ? output.rate_limit_info : undefined;
         break;
@@ -58,7 +63,8 @@ export class ClaudeEvents {
       this.hasSession = true;
       this.price = this.priceOf(output.model);
       this.recorder.priced(this.price);
-      this.recorder.session({ id: output.session_id });
+      const home = { agent: 'claude-code' as const, folder: claudeFolder(this.spec.env) };
+      this.recorder.session({ id: output.session_id, home });
     } else if (output.subtype === 'status' && output.status === 'requesting') {
       this.nextStep();
     } else if (output.subtype === 'api_retry') {

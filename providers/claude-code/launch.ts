@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Effort } from '../../src/contract/model.js';
 import { realPath } from '../../src/files/paths.js';
 import { THINKING_BUDGETS } from '../../src/models/anthropic-thinking.js';
@@ -6,26 +6,33 @@ import { asPatterns, type SandboxPaths } from '../../src/sandbox/agent-paths.js'
 import { quoted } from '../../src/sandbox/agent-shell.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { withheldFrom } from '../external/environment.js';
-import { homeOf, readSettings, scratchFile } from '../external/files.js';
+import { scratchFile } from '../external/files.js';
+import { withUsersOwn } from '../external/instructions.js';
 import { sandboxPathsOf } from '../external/sandbox.js';
 import type { AgentSpec, Launch } from '../external/types.js';
+import { claudeFolder, type Limits, limitsOf, loginSettings } from './settings.js';
 
 const STREAM = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
 
-/** What we carry over from the user's settings: how to reach a model. Their hooks and permissions stay behind. */
-const LOGIN_SETTINGS = ['env', 'model', 'apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'gcpAuthRefresh'];
-
-interface Settings {
-  env?: Record<string, string>;
-}
-
 export async function launch(spec: AgentSpec): Promise<Launch> {
-  const { model, effort, persona, outputSchema, session, costLimit } = spec;
-  const sandbox = await sandboxPathsOf(spec);
+  const { model, effort, outputSchema, session, costLimit } = spec;
+  const folder = claudeFolder(spec.env);
+  const own = (name: string): string => join(basename(folder), name);
+  const { persona, skills } = withUsersOwn(spec, dirname(folder), {
+    files: [own('CLAUDE.md'), own('rules')],
+    skills: [own('skills')],
+  });
+  const paths = await sandboxPathsOf(spec, skills);
+  const sandbox = paths && { ...paths, locked: [...paths.locked, ...skills] };
   const login = await loginSettings(spec);
   const keys = withheldFrom(spec, { ...spec.env, ...login.env });
   const env = { ...login.env, ...(effort && effortVariables(effort)) };
-  const settings = { ...login, env, disableAllHooks: true, ...(sandbox && sandboxSettings(sandbox, spec, keys)) };
+  const settings = {
+    ...login,
+    env,
+    disableAllHooks: true,
+    ...policySettings(sandbox, await limitsOf(spec), spec, keys),
+  };
   const shell = [
     ...keys.map((name) => `unset ${name}`),
     ...Object.entries(sandbox?.env ?? {}).map(([name, value]) => `export ${name}=${quoted(value)}`),
@@ -48,7 +55,8 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
       ...option('append-system-prompt-file', persona && (await scratchFile(spec, 'persona.md', persona))),
       ...option('json-schema', outputSchema && JSON.stringify(outputSchema)),
       ...option('model', model),
-      ...option('resume', session?.id),
+      ...skills.flatMap((skill) => option('add-dir', skill)),
+      ...(session ? option('resume', session.id) : option('session-id', spec.id)),
       // It also counts the calls that it does not tell us of until the turn ends.
       ...option('max-budget-usd', costLimit),
     ],
@@ -56,6 +64,8 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
       // A background command would start a turn of its own when it ends.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+      // They come with the persona, read by the sandbox's rules.
+      CLAUDE_CODE_DISABLE_CLAUDE_MDS: '1',
       DISABLE_AUTOUPDATER: '1',
       // Its commands may read and write its temporary folder, which all of the user's sessions share otherwise.
       CLAUDE_CODE_TMPDIR: spec.scratch,
@@ -72,37 +82,28 @@ const effortVariables = (effort: Effort): Record<string, string> => ({
   MAX_THINKING_TOKENS: String(Math.min(THINKING_BUDGETS[effort], 31_999)),
 });
 
-async function loginSettings(spec: AgentSpec): Promise<Settings> {
-  const folder = spec.env.CLAUDE_CONFIG_DIR ?? join(homeOf(spec), '.claude');
-  const user = await readSettings<Settings>(join(folder, 'settings.json'));
-  // A provider that names its own server or key is not to be mixed with the user's login.
-  const hasOwnLogin = Object.keys(spec.settings.env).some((name) =>
-    /^ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN)$/.test(name),
-  );
-  if (hasOwnLogin) return {};
-  const kept = Object.fromEntries(Object.entries(user).filter(([key]) => LOGIN_SETTINGS.includes(key)));
-  const env = Object.entries(user.env ?? {}).filter(([name]) => !(name in spec.settings.env));
-  return { ...kept, env: Object.fromEntries(env) };
-}
-
 /** Its permission rules bind its file tools and, through its own sandbox, its shell. */
-function sandboxSettings(
-  { readable, hidden, locked }: SandboxPaths,
-  { cwd, tools }: AgentSpec,
-  keys: string[],
-): object {
+function policySettings(paths: SandboxPaths | undefined, limits: Limits, spec: AgentSpec, keys: string[]): object {
+  const { deny, denyRead, denyWrite, sandbox: usersOwn } = limits;
+  if (!paths) {
+    const filesystem = { ...usersOwn?.filesystem, denyRead, denyWrite };
+    // Our answer to a command that asks to leave that sandbox would be yes.
+    return { permissions: { deny }, sandbox: usersOwn && { ...usersOwn, filesystem, allowUnsandboxedCommands: false } };
+  }
+  const { readable, hidden, locked } = paths;
   // A rule is a gitignore pattern, which starts with two slashes for an absolute path.
   const rules = (tool: string, paths: string[]): string[] =>
     paths.flatMap(asPatterns).map((pattern) => `${tool}(/${pattern})`);
   return {
-    permissions: { deny: [...rules('Read', hidden), ...rules('Edit', [...hidden, ...locked])] },
+    permissions: { deny: [...rules('Read', hidden), ...rules('Edit', [...hidden, ...locked]), ...deny] },
     sandbox: {
-      enabled: tools.includes('Bash'),
+      enabled: spec.tools.includes('Bash'),
       failIfUnavailable: true,
       allowUnsandboxedCommands: false,
       filesystem: {
-        denyRead: process.platform === 'darwin' ? ['/Users', '/Volumes'] : ['/'],
-        allowRead: [realPath(cwd), ...readable],
+        denyRead: [...(process.platform === 'darwin' ? ['/Users', '/Volumes'] : ['/']), ...denyRead],
+        allowRead: [realPath(spec.cwd), ...readable],
+        denyWrite,
       },
       // Unsetting a key in the shell leaves it in /proc, as the environment of the sandbox's own processes.
       credentials: { envVars: keys.map((name) => ({ name, mode: 'deny' })) },

@@ -2,6 +2,13 @@
 
 import type { ClaudeUsage } from '../../src/models/anthropic-usage.js';
 
+export interface Account {
+  subscriptionType?: string;
+  tokenSource?: string;
+  apiKeySource?: string;
+  apiProvider?: string;
+}
+
 export interface ModelUsage {
   inputTokens: number;
   outputTokens: number;
@@ -46,6 +53,11 @@ export interface ControlRequest {
   request: { subtype: string; tool_name?: string; input?: object; message?: object };
 }
 
+export interface Initialized {
+  claude_code_version?: string;
+  account?: Account;
+}
+
 export type Output = { parent_tool_use_id?: string | null } & (
   | { type: 'system'; subtype: 'init'; session_id: string; model: string }
   | { type: 'system'; subtype: 'status'; status: string | null }
@@ -54,6 +66,7 @@ export type Output = { parent_tool_use_id?: string | null } & (
   | { type: 'stream_event'; event: StreamEvent }
   | { type: 'assistant'; message: Reply }
   | { type: 'user'; message: { content: string | Block[] } }
+  | { type: 'control_response'; response?: { response?: Initialized } }
   | ControlRequest
   | Result
 );

@@ -4,15 +4,21 @@ import type { TurnOutcome } from '../../src/contract/provider.js';
 import { SessionLost } from '../external/failures.js';
 import { priceFor } from '../external/model.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';
-import { CLIENT } from '../external/stdio.js';
 import type { AgentSpec, Driver } from '../external/types.js';
+import { check } from './check.js';
 import { effortOn } from './effort.js';
 import { CodexEvents } from './events.js';
+import { cloudVariables, endpointOf, isRenewingLogin } from './login.js';
 import { DENIALS, type Notification } from './protocol.js';
+import { meetServer } from './server.js';
+import { putAway, takeOut } from './sessions.js';
 import { fitsStrictMode, threadOptions } from './thread.js';
 import { dynamicTools, serveTool, type ToolRequest } from './tools.js';
 
 export const driver: Driver = {
+  moreVariables: cloudVariables,
+  isRenewingLogin,
+
   async launch({ settings: { args = [] } }) {
     const serve = args.includes('app-server') ? [] : ['app-server', '--stdio'];
     // Plugins are fetched as the server starts, before any thread's settings apply.
@@ -24,16 +30,21 @@ export const driver: Driver = {
     const answers = { ...DENIALS, 'item/tool/call': (call: ToolRequest) => serveTool(call, spec, events.threadId) };
     const rpc = connectRpc<Notification>(stdio, { answers, onNotification: (each) => events.receive(each) });
     let isCancelled = false;
+    let opened = spec.session?.id;
 
     async function run(): Promise<TurnOutcome> {
-      await initialize(rpc);
-      const { thread, model } = await openThread(rpc, spec);
+      const server = await meetServer(rpc, spec.origin ?? spec.cwd);
+      if (isCancelled) return {};
+      const { provider, login } = endpointOf(spec, server.config, server.account);
+      recorder.billed(login);
+      const { thread, model } = await openThread(rpc, spec, await threadOptions(spec, server, provider));
       const threadId = thread.id;
+      opened = threadId;
       recorder.priced(priceFor(model, spec.settings, spec.config));
       const effort = spec.effort && (await effortOn(rpc, model, spec.effort));
       if (isCancelled) return {};
       events.threadId = threadId;
-      recorder.session({ id: threadId });
+      recorder.session({ id: threadId, home: { agent: 'codex', folder: server.codexHome } });
       const outputSchema = spec.outputSchema && fitsStrictMode(spec.outputSchema) ? spec.outputSchema : undefined;
       await rpc.request('turn/start', { threadId, input: spec.input.map(toInput), outputSchema, effort });
       return events.ended.promise;
@@ -48,33 +59,21 @@ export const driver: Driver = {
           .then((turnId) => rpc.request('turn/interrupt', { threadId: events.threadId, turnId }))
           .catch(() => {});
       },
+      beforeExit: async (isNeeded) => opened && stdio.spoke && putAway(rpc, opened, isNeeded),
     };
   },
 
-  async check(stdio) {
-    const rpc = connectRpc(stdio, { answers: DENIALS });
-    const { userAgent } = await initialize(rpc);
-    const login = await rpc.request<{ account: unknown; requiresOpenaiAuth: boolean }>('account/read', {});
-    return { version: /\/(\S+)/.exec(userAgent)?.[1], signedOut: login.requiresOpenaiAuth && !login.account };
-  },
+  check,
 };
-
-async function initialize(rpc: Rpc): Promise<{ userAgent: string }> {
-  const hello = { clientInfo: CLIENT, capabilities: { experimentalApi: true } };
-  const server = await rpc.request<{ userAgent: string }>('initialize', hello);
-  rpc.notify('initialized');
-  return server;
-}
 
 interface Opened {
   thread: { id: string };
   model: string;
 }
 
-async function openThread(rpc: Rpc, spec: AgentSpec): Promise<Opened> {
-  const { config } = await rpc.request<{ config?: { mcp_servers?: object } }>('config/read', {});
-  const options = await threadOptions(spec, Object.keys(config?.mcp_servers ?? {}));
+async function openThread(rpc: Rpc, spec: AgentSpec, options: object): Promise<Opened> {
   if (spec.session) {
+    await takeOut(rpc, spec.session.id);
     return rpc
       .request<Opened>('thread/resume', { ...options, threadId: spec.session.id, excludeTurns: true })
       .catch((error) => {

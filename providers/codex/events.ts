@@ -11,6 +11,7 @@ import {
   withTrouble,
 } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
+import { Commands } from './commands.js';
 import { codex } from './info.js';
 import type { CodexTurn, Item, Notification, Tokens, TurnError } from './protocol.js';
 
@@ -23,6 +24,7 @@ export class CodexEvents {
   private goesOn = false;
   private lastTotal = '';
   private rejections = 0;
+  private readonly commands = new Commands();
   /** When the last of the subscription's used-up limits is reset. */
   private resetsAt: number | undefined;
   /** The last whole message, and before it those that were marked as part of the answer. Others were commentary. */
@@ -57,6 +59,7 @@ export class CodexEvents {
       return;
     }
 
+    this.commands.receive(notification);
     switch (method) {
       case 'item/agentMessage/delta':
         this.say(params.itemId, params.delta);
@@ -150,6 +153,8 @@ export class CodexEvents {
   private outcomeOf({ status, error }: CodexTurn): TurnOutcome {
     if (error) return failureOf(error, this.resetsAt);
     if (status !== 'completed') return endedEarly(codex.title, status);
+    const { fault } = this.commands;
+    if (fault) return { stopReason: 'error', diagnostic: fault, unavailable: true };
     // Codex drops a refusal, and completes the turn with no message.
     return this.recorder.text ? { output: this.answer || undefined } : refused(codex.title, 'it gave no message');
   }

@@ -9,8 +9,13 @@ export const codex: AgentInfo = {
   title: 'Codex',
   command: 'codex',
   install: 'npm install -g @openai/codex',
-  login: 'run `codex login`',
-  variables: ['CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)', 'OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)'],
+  login: 'run `codex login`, or set CODEX_API_KEY',
+  variables: [
+    'CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)',
+    'OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)',
+    // For a login that is kept in Linux's keyring.
+    ...['DBUS_SESSION_BUS_ADDRESS', 'XDG_RUNTIME_DIR'],
+  ],
   capabilities: ALL_CAPABILITIES,
   tools: { exec_command: READ, web_search: WEB, spawn_agent: SUBAGENTS },
   refusal: ({ policy }) =>

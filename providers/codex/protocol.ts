@@ -1,5 +1,23 @@
 // The part of the app-server protocol that we read. `codex app-server generate-ts` prints all of it.
 
+/** Paths, or a root such as `:workspace_roots` with paths under it. */
+export type FileSystem = Record<string, string | Record<string, string> | number | null>;
+
+/** The user's settings, as `config/read` gives them. */
+export interface UserConfig {
+  mcp_servers?: object | null;
+  model_provider?: string | null;
+  openai_base_url?: string | null;
+  default_permissions?: string | null;
+  permissions?: Record<string, { extends?: string | null; filesystem?: FileSystem | null }> | null;
+  shell_environment_policy?: { exclude?: string[] | null } | null;
+}
+
+export interface AccountState {
+  account?: { type: string; planType?: string } | null;
+  requiresOpenaiAuth?: boolean;
+}
+
 export interface Tokens {
   inputTokens: number;
   cachedInputTokens: number;
@@ -41,7 +59,7 @@ export type Notification =
   | Notice<'item/started' | 'item/completed', { item: Item }>
   | Notice<'item/agentMessage/delta', { itemId: string; delta: string }>
   | Notice<'item/reasoning/textDelta' | 'item/reasoning/summaryTextDelta', { delta: string }>
-  | Notice<'rawResponseItem/completed', { item: { type: string } }>
+  | Notice<'rawResponseItem/completed', { item: { type: string; output?: string | { text?: string }[] } }>
   | Notice<'rawResponse/completed', { usage: Tokens | null }>
   | Notice<'thread/tokenUsage/updated', { tokenUsage: { last: Tokens; total: Tokens } }>
   | Notice<

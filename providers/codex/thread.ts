@@ -1,9 +1,16 @@
+import { join, relative } from 'node:path';
 import type { JsonSchema } from '../../src/contract/message.js';
 import { realPath, upFrom } from '../../src/files/paths.js';
 import { asPatterns, looksLikePattern, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
+import { installationOf } from '../../src/sandbox/toolchains.js';
 import { withheldFrom } from '../external/environment.js';
+import { homeOf } from '../external/files.js';
+import { withUsersOwn } from '../external/instructions.js';
 import { sandboxPathsOf } from '../external/sandbox.js';
 import type { AgentSpec } from '../external/types.js';
+import { deniedBy, withDenied } from './denied.js';
+import type { FileSystem } from './protocol.js';
+import type { Server } from './server.js';
 
 /** What would run the user's or a project's code, reach outside the sandbox, or keep a turn going for ever. */
 const FEATURES_OFF = [
@@ -17,21 +24,43 @@ const FEATURES_OFF = [
 const each = <T>(keys: readonly string[], value: T): Record<string, T> =>
   Object.fromEntries(keys.map((key) => [key, value]));
 
-export async function threadOptions(spec: AgentSpec, mcpServers: string[]): Promise<object> {
-  const { cwd, model, persona, tools, env, scratch } = spec;
-  const sandbox = await sandboxPathsOf(spec);
+/** The name of our permission profile, and of our model provider. */
+const OURS = 'offshoot';
+
+export async function threadOptions(spec: AgentSpec, server: Server, provider: object | undefined): Promise<object> {
+  const { cwd, model, tools, env, scratch } = spec;
+  const { config, inProject, binary, codexHome } = server;
+  const home = homeOf(spec);
+  const { persona, skills } = withUsersOwn(spec, home, {
+    skills: [relative(home, join(codexHome, 'skills')), '.agents/skills'],
+  });
+  const sandbox = await sandboxPathsOf(spec, [...skills, ...(binary ? installationOf(binary) : [])]);
   const hasShell = tools.includes('exec_command');
+  const denied = withDenied(deniedBy(config), deniedBy(inProject));
+  const isOpen = !sandbox && hasShell;
+  const permissions = isOpen && Object.keys(denied).length === 0 ? ':danger-full-access' : OURS;
+  const profile = {
+    filesystem: withDenied(filesystem(sandbox, hasShell, scratch), denied),
+    network: { enabled: isOpen },
+  };
   return {
     cwd,
     model,
+    ...(provider && { modelProvider: OURS }),
     developerInstructions: persona,
     approvalPolicy: 'never',
-    permissions: sandbox || !hasShell ? 'offshoot' : ':danger-full-access',
+    permissions,
     config: {
-      permissions: { offshoot: { filesystem: filesystem(sandbox, hasShell, scratch), network: { enabled: false } } },
+      ...(provider && { model_providers: { [OURS]: provider } }),
+      permissions: { [OURS]: profile },
+      // On a ChatGPT login it loads these settings again before each turn, and refuses profiles that have no default.
+      default_permissions: permissions,
       // By default Codex permanently trusts any folder that it may write in, and runs what that folder's settings name.
       projects: each([...upFrom(cwd), ...upFrom(realPath(cwd))], { trust_level: 'untrusted' }),
-      mcp_servers: each(mcpServers, { enabled: false }),
+      // The project's instructions and skills come with the persona, read by the sandbox's rules.
+      project_doc_max_bytes: 0,
+      skills: { include_instructions: false },
+      mcp_servers: each(Object.keys(config.mcp_servers ?? {}), { enabled: false }),
       notify: [],
       // A login shell resets the PATH, and cannot read the user's profile to mend it.
       allow_login_shell: false,
@@ -40,15 +69,15 @@ export async function threadOptions(spec: AgentSpec, mcpServers: string[]): Prom
       tools: { experimental_request_user_input: { enabled: false } },
       ...(!tools.includes('web_search') && { web_search: 'disabled' }),
       shell_environment_policy: {
-        exclude: withheldFrom(spec, env),
+        exclude: [...withheldFrom(spec, env), ...(config.shell_environment_policy?.exclude ?? [])],
         set: { TMPDIR: scratch, ...sandbox?.env },
       },
     },
   };
 }
 
-function filesystem(sandbox: SandboxPaths | undefined, mayWork: boolean, scratch: string): object {
-  if (!sandbox) return { ':root': 'read' };
+function filesystem(sandbox: SandboxPaths | undefined, mayWork: boolean, scratch: string): FileSystem {
+  if (!sandbox) return { ':root': mayWork ? 'write' : 'read' };
   const writes = mayWork && sandbox.isWritable;
   return {
     ...each([':minimal', ...sandbox.readable.filter((path) => !looksLikePattern(path))], 'read'),

@@ -14,8 +14,11 @@ import type { PluginConfig } from './plugin.js';
 
 const RUNTIME = '@deepseek-ai/dsh-sdk-jsonrpc-server';
 
-/** A title would cost a model call that nobody counts, and a saved permission preset could widen the sandbox. */
-const ALWAYS_OFF = ['session-title-llm', 'permission', 'skill-filesystem'];
+/**
+ * A title would cost a model call that nobody counts, and a saved permission preset could widen the sandbox. The
+ * project's instructions and skills come with the persona.
+ */
+const ALWAYS_OFF = ['session-title-llm', 'permission', 'skill-filesystem', 'agent-instructions'];
 const ONE_SHOT_RUNNER = ['headless-startup', 'headless-runner'];
 
 export const dshHome = (spec: AgentSpec): string => spec.env.DSH_HOME ?? join(homeOf(spec), '.dsh');

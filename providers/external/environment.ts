@@ -6,10 +6,13 @@ import {
 } from '../../src/process/environment.js';
 import type { AgentInfo, AgentSpec, ExternalSettings } from './types.js';
 
-const isKeyName = (name: string): boolean => /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name);
+const isKeyName = (name: string): boolean => /(KEY(_ID)?|TOKEN(_BEDROCK)?|SECRET|PASSWORD|PASSPHRASE)$/i.test(name);
 
 /** An agent gets its own vendor's variables and what its provider names, and nothing else of ours. */
-export function agentEnvironment({ variables }: AgentInfo, { env, passEnv }: ExternalSettings): Record<string, string> {
+export function agentEnvironment(
+  { variables }: Pick<AgentInfo, 'variables'>,
+  { env, passEnv }: ExternalSettings,
+): Record<string, string> {
   // A provider with a key of its own may point at another server, which must not get the user's usual key as well.
   const hasOwnKey = [...Object.keys(env), ...passEnv].some((name) => isKeyName(name) && isVendors(name));
   const vendors = Object.entries(pickEnvironment(variables)).filter(([name]) => !(hasOwnKey && isKeyName(name)));

@@ -12,6 +12,7 @@ import type { AgentInfo, ExternalSettings, Services } from './types.js';
 
 export type { ExternalSettings };
 
+/** Unless the user has chosen a concurrency. Each is a process of a few hundred megabytes. */
 const CONCURRENCY = 4;
 const VENDORS = { codex: 'openai', 'claude-code': 'anthropic', 'dsh-sdk': 'deepseek', acp: undefined };
 
@@ -28,6 +29,16 @@ export function agentInfoOf(settings: ExternalSettings): AgentInfo {
   }
 }
 
+/** Why the agent cannot honour a request, to follow the provider's name. */
+export function refusalOf(settings: ExternalSettings, draft: Draft): string | undefined {
+  const isConfined = draft.policy.sandbox !== 'full-access' && settings.sandbox !== 'provider-managed';
+  if (process.platform === 'win32' && isConfined)
+    return 'cannot be confined on Windows itself; run Offshoot in WSL2, or allow everything with sandbox: full-access';
+  const info = agentInfoOf(settings);
+  if (draft.hasDocuments && !info.takesDocuments) return 'takes no PDFs; give this task to another provider';
+  return info.refusal?.(draft);
+}
+
 export function isInstalled(settings: ExternalSettings, { cwd }: Services['config']): boolean {
   const info = agentInfoOf(settings);
   return findExecutable(settings.command ?? info.command, agentEnvironment(info, settings), cwd) !== undefined;
@@ -35,11 +46,9 @@ export function isInstalled(settings: ExternalSettings, { cwd }: Services['confi
 
 export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
   const info = agentInfoOf(settings);
+  const { config } = services;
   const refuseUnsupported = (draft: Draft): void => {
-    const refusal =
-      draft.hasDocuments && !info.takesDocuments
-        ? 'takes no PDFs; give this task to another provider'
-        : info.refusal?.(draft);
+    const refusal = refusalOf(settings, draft);
     if (refusal) throw new SubagentError('UNSUPPORTED_CAPABILITY', `The provider "${name}" ${refusal}.`);
   };
   return {
@@ -47,20 +56,20 @@ export function createExternalProvider(name: string, settings: ExternalSettings,
     description: settings.description ?? info.title,
     capabilities: info.capabilities,
     inheritsParentContext: false,
-    concurrency: settings.concurrency ?? CONCURRENCY,
+    concurrency: settings.concurrency ?? (config.concurrencyIsNamed ? config.concurrency : CONCURRENCY),
     resident: true,
     toolNames: ownNames(info.tools),
 
-    isReady: () => isInstalled(settings, services.config),
+    isReady: () => isInstalled(settings, config),
 
     plan(draft) {
       refuseUnsupported(draft);
-      const model = modelFor(draft.model, settings, services.config);
+      const model = modelFor(draft.model, settings, config);
       return {
-        price: priceFor(model, settings, services.config),
+        price: priceFor(model, settings, config),
         model,
         vendor: VENDORS[settings.type],
-        effort: effortFor(draft, settings, services.config),
+        effort: effortFor(draft, settings, config),
         outside: true,
         pinned: model,
       };

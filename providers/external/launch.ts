@@ -42,12 +42,13 @@ export async function withAgent<T>(
   use: (agent: Supervised, spec: AgentSpec, driver: Driver) => Promise<T>,
 ): Promise<T> {
   const { cwd, policy, signal, watcher } = request;
-  const env = { ...agentEnvironment(info, settings), ...request.env };
+  const driver = await driverOf(settings);
+  const more = (await driver.moreVariables?.(agentEnvironment(info, settings))) ?? [];
+  const env = { ...agentEnvironment({ variables: [...info.variables, ...more] }, settings), ...request.env };
   const command = settings.command ?? info.command;
   const program = findExecutable(command, env, config.cwd);
   if (!program) throw new Unavailable(notInstalled(info, command));
 
-  const driver = await driverOf(settings);
   const scratch = await processes.scratch();
   let agent: Supervised | undefined;
   let watch: FolderWatch | undefined;

@@ -1,4 +1,5 @@
 import { relative, resolve } from 'node:path';
+import type { Login } from '../../src/contract/backend.js';
 import { estimateText } from '../../src/contract/estimate.js';
 import type { Json } from '../../src/contract/message.js';
 import type { Price } from '../../src/contract/price.js';
@@ -14,6 +15,8 @@ const MAX_RESULT_CHARS = 40_000;
 export type AgentSession = {
   id: string;
   memo?: Json;
+  /** Where it is kept, so that `gc` finds it whatever the config says by then. */
+  home?: { agent: 'codex' | 'claude-code'; folder: string };
 };
 
 /** It names its provider, since after a fallback the latest checkpoint may be another provider's. */
@@ -27,8 +30,8 @@ export class Recorder {
   /** Whether any step did. */
   hasCalled = false;
   inStep = false;
+  hasAnswered = false;
   private unsaved: Checkpoint | undefined;
-  private hasAnswered = false;
   private readonly calls = new Map<string, string>();
   private readonly writes = new Map<string, string>();
 
@@ -77,6 +80,10 @@ export class Recorder {
   /** The agent has named its model. */
   priced(price: Price | undefined): void {
     if (price) this.turn.report({ type: 'price', price });
+  }
+
+  billed(login: Login | undefined): void {
+    if (login) this.turn.report({ type: 'login', login });
   }
 
   restart(): void {

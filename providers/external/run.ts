@@ -9,6 +9,7 @@ import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';
 import { askForJson, inputFor, jsonIn } from './input.js';
+import { placeInstructions } from './instructions.js';
 import { type ConfiguredAgent, withAgent } from './launch.js';
 import { type Checkpoint, Recorder } from './recorder.js';
 import { AgentStdio } from './stdio.js';
@@ -17,6 +18,8 @@ import type { RunningTurn } from './types.js';
 /** A stopped turn has 800 ms: the agent cancels in `CANCEL_MS` and exits by `STOP_MS`, and we end the rest. */
 const CANCEL_MS = 300;
 const STOP_MS = 550;
+/** For the agent to put its session away, which takes it about 50 ms. A stopped turn's result does not wait for this. */
+const CLOSE_MS = 3000;
 /** After a turn that ended by itself, the agent gets longer to save its session. */
 const EXIT_GRACE_MS = 3000;
 
@@ -27,29 +30,38 @@ export async function runTurn(
 ): Promise<TurnOutcome | undefined> {
   const { info } = configured;
   const { cwd, env, signal, descriptor, plan } = turn;
-  const { policy, persona } = descriptor.profile;
+  const { policy, instructions } = descriptor.profile;
+  const { persona, opening } = placeInstructions(info, descriptor.profile);
   const outputSchema = shownOutputSchema(descriptor.profile);
   const saved = turn.checkpoint as Checkpoint | undefined;
   const session = saved?.provider === provider ? saved.session : undefined;
   const wantsJson = outputSchema && !info.takesSchema;
-  const input = [...(await inputFor(turn, session !== undefined)), ...(wantsJson ? askForJson(outputSchema) : [])];
+  const input = [
+    ...(session ? [] : opening),
+    ...(await inputFor(turn, session !== undefined)),
+    ...(wantsJson ? askForJson(outputSchema) : []),
+  ];
   const model = plan.pinned as string | undefined;
   const costLimit = configured.settings.price ? undefined : descriptor.budget.cost;
   const over = new AbortController();
   const delegation = delegationOf(turn, over.signal);
-  const draft = { policy, persona, outputSchema, model, effort: plan.effort };
+  const draft = { policy, persona, outputSchema, model, effort: plan.effort, isInstructed: instructions !== false };
   const recorder = new Recorder(turn, provider);
   // Agents tell only what their file tools change, so we look for the rest. A worktree's branch has it all already.
   const changed = (artifact: Artifact): void =>
     void (recorder.hasCalled && turn.report({ type: 'artifact', artifact }));
   const watcher = descriptor.isolation ? undefined : { childId: descriptor.id, changed };
-  const request = { ...draft, cwd, env, signal, costLimit, input, session, delegation, watcher };
+  const origin = descriptor.isolation && descriptor.cwd;
+  const request = { ...draft, cwd, origin, env, signal, costLimit, input, session, delegation, watcher };
 
   const started = await awaitFirstStart(configured.settings, signal);
   const outcome = await withAgent(configured, request, (agent, spec, driver) => {
     const stdio = new AgentStdio(agent, (text) => turn.report({ type: 'print', text }));
     void stdio.firstMessage.promise.then(started);
-    return awaitOutcome(info.title, agent, stdio, driver.startTurn(stdio, spec, recorder), signal);
+    agent.spareWhile(() => driver.isRenewingLogin?.(spec, recorder.hasAnswered) ?? false);
+    const running = driver.startTurn(stdio, spec, recorder);
+    const needsSession = (): boolean => session !== undefined || recorder.hasAnswered;
+    return awaitOutcome(info.title, { agent, stdio, running, needsSession }, signal);
   }).catch((error: unknown) => failureOf(error, info.title, turn));
   over.abort();
   started();
@@ -63,18 +75,26 @@ export async function runTurn(
   return isLost ? { ...outcome, trouble: undefined } : outcome;
 }
 
-async function awaitOutcome(
-  title: string,
-  agent: Supervised,
-  stdio: AgentStdio,
-  running: RunningTurn,
-  signal: AbortSignal,
-): Promise<TurnOutcome> {
+interface StartedAgent {
+  agent: Supervised;
+  stdio: AgentStdio;
+  running: RunningTurn;
+  needsSession(): boolean;
+}
+
+async function awaitOutcome(title: string, started: StartedAgent, signal: AbortSignal): Promise<TurnOutcome> {
+  const { agent, stdio, running, needsSession } = started;
+  let closing: Promise<unknown> | undefined;
+  const closeSession = (): Promise<unknown> => {
+    closing ??= within(CLOSE_MS, Promise.race([running.beforeExit?.(needsSession()), agent.exited]));
+    return closing;
+  };
   const stop = async (): Promise<void> => {
     if (running.mustBeKilled) return void agent.stop(0);
     const deadline = performance.now() + STOP_MS;
     running.cancel();
     await within(CANCEL_MS, Promise.race([running.outcome, agent.exited]));
+    await closeSession();
     await agent.stop(Math.max(0, deadline - performance.now()) / 2);
   };
   signal.addEventListener('abort', stop);
@@ -88,8 +108,10 @@ async function awaitOutcome(
   try {
     return await Promise.race([running.outcome, stdio.broken, death]);
   } finally {
+    await closeSession();
     await agent.stop(EXIT_GRACE_MS);
     signal.removeEventListener('abort', stop);
+    running.afterExit?.(needsSession());
   }
 }
 

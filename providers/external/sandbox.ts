@@ -11,10 +11,14 @@ import { homeOf } from './files.js';
 import type { AgentSpec, Launch } from './types.js';
 
 /** For an agent that has a sandbox of its own. Returns nothing under `full-access`. */
-export async function sandboxPathsOf(spec: AgentSpec): Promise<SandboxPaths | undefined> {
+export async function sandboxPathsOf(spec: AgentSpec, readable: string[]): Promise<SandboxPaths | undefined> {
   const { sandbox } = spec.policy;
   if (sandbox === 'full-access') return undefined;
-  const agent = { program: spec.program, home: homeOf(spec), path: spec.env.PATH ?? '' };
+  const agent = {
+    readable: [...installationOf(spec.program), ...readable],
+    home: homeOf(spec),
+    path: spec.env.PATH ?? '',
+  };
   return sandboxPaths(spec.processes, { cwd: spec.cwd, sandbox, rules: fileRules(spec.config) }, agent);
 }
 

@@ -1,4 +1,5 @@
 import type { Config, ProviderConfig } from '../../src/config/schema.js';
+import type { Login } from '../../src/contract/backend.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provider.js';
 import type { Processes } from '../../src/process/processes.js';
@@ -27,6 +28,8 @@ export interface AgentInfo {
   /** It has an option for `outputSchema`. Other agents are asked for JSON in the prompt. */
   readonly takesSchema?: boolean;
   readonly takesDocuments?: boolean;
+  /** It has no way to add to its system prompt, so the project's instructions go before its first message. */
+  readonly takesInstructionsAsInput?: boolean;
   refusal?(draft: Draft): string | undefined;
 }
 
@@ -35,11 +38,15 @@ export interface AgentSpec extends Draft, Services {
   readonly settings: ExternalSettings;
   readonly program: string;
   readonly cwd: string;
+  /** The folder that `cwd` is a worktree of, if it is one. */
+  readonly origin?: string;
   readonly env: Record<string, string>;
   /** The agent's own names for the tools that the policy allows. */
   readonly tools: string[];
   /** The child's own cap in dollars, unless the user has set a price that the agent does not know. */
   readonly costLimit?: number;
+  /** Instructions are not turned off for it, so it also gets its user's own. */
+  readonly isInstructed?: boolean;
   readonly input: InputBlock[];
   readonly session: AgentSession | undefined;
   readonly delegation?: Delegation;
@@ -68,17 +75,25 @@ export interface RunningTurn {
   cancel(): void;
   /** The agent would erase the turn's work if it were cancelled, so it is killed instead. */
   readonly mustBeKilled?: boolean;
+  /** These two take the session out of the user's history. Unless it `isNeeded` for a later turn, they remove it. */
+  beforeExit?(isNeeded: boolean): Promise<unknown>;
+  afterExit?(isNeeded: boolean): void;
 }
 
 export interface HandshakeResult {
   version?: string;
   /** It has neither a login nor a key. Absent where the agent does not say. */
   signedOut?: boolean;
+  login?: Login;
 }
 
 export interface Driver {
+  /** More patterns for `variables`, which depend on how the agent is set up. */
+  moreVariables?(env: Record<string, string>): Promise<string[]>;
+  /** It has handed in a refresh token, which works only once, and has yet to save the new one. */
+  isRenewingLogin?(spec: AgentSpec, hasAnswered: boolean): boolean;
   launch(spec: AgentSpec): Promise<Launch>;
   startTurn(stdio: AgentStdio, spec: AgentSpec, recorder: Recorder): RunningTurn;
-  /** Does the protocol's handshake, and calls no model. */
+  /** Goes as far as a task would, without calling the agent's model. */
   check(stdio: AgentStdio, spec: AgentSpec): Promise<HandshakeResult>;
 }

@@ -26,7 +26,7 @@ export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: C
   const loopConfig: LoopConfig = {
     id: ++made,
     ...modelToCall(pinned, config),
-    system: profile.persona ? `${profile.persona}\n\n${SYSTEM_PROMPT}` : SYSTEM_PROMPT,
+    system: [profile.persona, SYSTEM_PROMPT, profile.instructions].filter(Boolean).join('\n\n'),
     tools,
     modules: pinned.modules,
     toolNames: {

@@ -19,7 +19,7 @@ import { replay, textUpdate } from './updates.js';
 export interface AcpOptions {
   loadFolderConfig(folder: string): Promise<FolderConfig>;
   openRuntime(config: Config): Promise<Runtime>;
-  task: Pick<Task, 'agent' | 'persona'>;
+  task: Pick<Task, 'agent' | 'persona' | 'instructions'>;
   /** For each session, with its subagents. */
   budget: RunBudget;
   isBackend: boolean;

@@ -125,11 +125,11 @@ export const withSandboxFlag = (command: Command): Command =>
   command.addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES));
 
 export const withPolicyFlags = (command: Command): Command =>
-  withSandboxFlag(command.optionsGroup('Policy:')).option(
-    '--max-depth <n>',
-    'how deep children may nest (default: 3)',
-    count,
-  );
+  withSandboxFlag(command.optionsGroup('Policy:'))
+    .option('--max-depth <n>', 'how deep children may nest (default: 3)', count)
+    // Commander would otherwise make it true by default, and so override the config.
+    .addOption(new Option('--instructions').hideHelp())
+    .option('--no-instructions', "leave out the project's AGENTS.md, CLAUDE.md and rules");
 
 export const withBudgetFlags = (command: Command): Command => withRunBudgetFlags(withTaskBudgetFlags(command));
 

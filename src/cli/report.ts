@@ -4,6 +4,7 @@ import type { MergeOptions } from '../contract/merge.js';
 import { EXIT } from './exit.js';
 import { formatOf } from './flags.js';
 import type { LiveView } from './output/live.js';
+import { giveNotices } from './output/notices.js';
 import { note, print } from './output/streams.js';
 import { ResultTally } from './output/summary.js';
 import { type Printable, printResults } from './print-results.js';
@@ -29,6 +30,7 @@ export async function report(
     if (waitsForMerge) return;
     await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
   };
+  const endNotices = giveNotices(runtime, (line) => (view ? view.above(() => note(line)) : note(line)));
   try {
     await printResults({ run, results, flags }, config.state, tally, write);
   } catch (error) {
@@ -36,6 +38,7 @@ export async function report(
     view?.close();
     note(`offshoot: ${error.message}`);
   } finally {
+    endNotices();
     view?.close();
   }
 

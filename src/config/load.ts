@@ -21,7 +21,8 @@ export async function loadConfig({ cwd, file, overrides }: Origin): Promise<Conf
   const paths = [...new Set([userFile(), file].filter((path) => path !== undefined))];
   // The YAML parser is loaded only where there is a file for it.
   const files = paths.length > 0 ? paths.map((await import('./file.js')).readConfigFile) : [];
-  const settings = configSchema.parse(files.map(({ settings }) => settings).reduce(layOver, { cwd }));
+  const written = files.map(({ settings }) => settings).reduce(layOver, { cwd });
+  const settings = configSchema.parse(written);
 
   const missingTools = settings.tools.flatMap((path, index) =>
     existsSync(path) ? [] : { path: ['tools', index], message: `${path} does not exist.` },
@@ -31,7 +32,8 @@ export async function loadConfig({ cwd, file, overrides }: Origin): Promise<Conf
   if (issues.length > 0) throw invalid(issues.map((issue) => describe(issue, files)).join('\n'));
   // A package that the user's own file names gets the user's key, so a stranger's folder must not supply it.
   const packages = file ? dirname(file) : isTrusted(cwd) ? cwd : userFolder();
-  return resolveConfig({ ...overridden, sources: paths, packages });
+  const concurrencyIsNamed = (overrides.concurrency ?? written.concurrency) !== undefined;
+  return resolveConfig({ ...overridden, sources: paths, packages, concurrencyIsNamed });
 }
 
 /** A named entry is replaced whole, so that a project's `baseUrl` never gets the key of the user's model. */

@@ -20,6 +20,7 @@ export const overridesSchema = z
     apiKeyEnv: z.string(),
     price: priceSchema,
     sandbox: sandboxSchema,
+    instructions: z.boolean(),
     delegate: z.boolean(),
     maxDepth: maxDepthSchema,
     budget: budgetSchema,

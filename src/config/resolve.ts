@@ -9,7 +9,16 @@ import { type Config, type ConfigInput, configSchema, type Settings } from './sc
 
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
 export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Settings>> = {}): Config {
-  const { stateIsNamed, sources = [], hidden = [], packages: chosen, editor, effort, ...settings } = input;
+  const {
+    stateIsNamed,
+    concurrencyIsNamed,
+    sources = [],
+    hidden = [],
+    packages: chosen,
+    editor,
+    effort,
+    ...settings
+  } = input;
   const parsed = parse(configSchema, settings);
   const broken = brokenReferences(parsed);
   if (broken.length > 0) throw invalid(describeIssues(broken));
@@ -32,6 +41,7 @@ export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Se
     agents: [...new Set(agents)],
     state: config.state ?? join(cwd, '.offshoot'),
     stateIsNamed: stateIsNamed ?? config.state !== undefined,
+    concurrencyIsNamed: concurrencyIsNamed ?? settings.concurrency !== undefined,
     sources: [
       ...new Set([
         ...sources,

@@ -114,6 +114,8 @@ export const configSchema = strictObject({
   mcpServers: z.record(name, mcpServerSchema).default({}),
   agents: z.array(name).optional(),
   sandbox: sandboxSchema.default('read-only'),
+  /** Whether children get the project's AGENTS.md, CLAUDE.md and rules. */
+  instructions: z.boolean().default(true),
   delegate: z.boolean().default(false),
   maxDepth: maxDepthSchema.default(3),
   concurrency: count.default(16),
@@ -139,6 +141,8 @@ export interface Config extends Settings {
   state: string;
   /** Whether the user named the state folder. If so, its store is trusted even if it was copied here. */
   stateIsNamed: boolean;
+  /** Whether the user chose `concurrency`. If so, it also holds for agents that have no limit of their own. */
+  concurrencyIsNamed: boolean;
   cwd: string;
   /** Configuration files and folders, which no child may write. */
   sources: string[];

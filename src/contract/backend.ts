@@ -5,6 +5,13 @@ export interface Backend {
   name: string;
 }
 
+/** What an external agent's work is billed to. */
+export interface Login {
+  /** Such as `the ChatGPT plus subscription` or `the API key in ANTHROPIC_API_KEY`. */
+  name: string;
+  subscription: boolean;
+}
+
 /** What a failed call says about its backend. */
 export interface BackendTrouble {
   /**

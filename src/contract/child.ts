@@ -36,6 +36,8 @@ export interface Profile {
   effort?: Effort;
   agent?: string;
   persona?: string;
+  /** The text of the project's AGENTS.md, CLAUDE.md and rules. `false`: they are off, for its children too. */
+  instructions?: string | false;
   policy: Policy;
   /** As it was written. The model is shown `shownOutputSchema`. */
   outputSchema?: JsonSchema;

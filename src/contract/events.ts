@@ -1,3 +1,4 @@
+import type { Login } from './backend.js';
 import type { ModelFailure } from './model.js';
 import type { SubagentResult } from './result.js';
 import type { Usage } from './usage.js';
@@ -32,6 +33,8 @@ export interface RuntimeEvents {
   'subagent/start': ChildRef;
   'subagent/end': ChildRef & { result: SubagentResult };
   'subagent/progress': ChildRef & Progress;
+  /** An external agent has said what it bills. */
+  'subagent/login': ChildRef & { login: Login };
   'subagent/provider-added': { name: string };
   'subagent/provider-removed': { name: string };
 }

@@ -1,3 +1,4 @@
+import type { Login } from './backend.js';
 import type { CheckResult } from './check.js';
 import type { Descriptor } from './child.js';
 import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from './message.js';
@@ -42,6 +43,7 @@ export type ChildEvent =
   | { type: 'artifact'; artifact: Artifact }
   /** What the provider needs to carry on, such as its agent's session id. */
   | { type: 'checkpoint'; data: Json }
+  | { type: 'login'; login: Login }
   | RoomMade
   | { type: 'structured'; value: Json }
   | ({ type: 'rejected' } & Rejection)

@@ -1,4 +1,4 @@
-import type { Backend, BackendTrouble } from './backend.js';
+import type { Backend, BackendTrouble, Login } from './backend.js';
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
 import type { Uncounted } from './density.js';
@@ -112,6 +112,8 @@ export type ProviderEvent =
   | { type: 'writing'; tokens: number }
   /** The price from here on, in place of the plan's, where the model is known only once it runs. */
   | { type: 'price'; price: Price }
+  /** What the work is billed to from here on. */
+  | { type: 'login'; login: Login }
   | ToolCall
   | { type: 'tool-result'; result: ToolResult }
   | { type: 'print'; text: string }

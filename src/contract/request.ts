@@ -97,6 +97,7 @@ export const taskSchema = strictObject({
   effort: effortSchema.optional(),
   agent: name.optional(),
   persona: z.string().optional(),
+  instructions: z.boolean().optional(),
   budget: budgetSchema.optional(),
   toolFilter: toolFilterSchema.optional(),
   outputSchema: z

@@ -1,4 +1,4 @@
-import type { Outage } from './backend.js';
+import type { Login, Outage } from './backend.js';
 import type { CheckResult } from './check.js';
 import type { Json } from './message.js';
 import type { Usage } from './usage.js';
@@ -83,6 +83,8 @@ export interface SubagentResult<Structured = unknown> {
   check?: CheckResult;
   /** Present if it ended because its backend served nobody. */
   outage?: Outage;
+  /** Present if its agent said what it bills. */
+  login?: Login;
   durationMs: number;
   /** The child's own, in all attempts at this turn. */
   usage: Usage;

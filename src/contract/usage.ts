@@ -10,6 +10,8 @@ export interface Usage {
   cachedTokens: number;
   /** Dollars; 0 where no price is known. */
   cost: number;
+  /** The part of `cost` that nobody is charged: what work on a subscription would have cost. Absent if none. */
+  subscriptionCost?: number;
   estimated: boolean;
 }
 
@@ -46,25 +48,31 @@ export const NO_USAGE: Usage = Object.freeze({
 
 export const tokensOf = (usage: TokenCounts): number => usage.inputTokens + usage.outputTokens;
 
+/** Rounded far below the price of one token, so that sums print as people expect. */
+const addDollars = (a = 0, b = 0): number => Math.round((a + b) * 1e12) / 1e12;
+
 export function addUsage(a: Usage, b: Usage): Usage {
-  return {
+  const sum: Usage = {
     steps: a.steps + b.steps,
     inputTokens: a.inputTokens + b.inputTokens,
     outputTokens: a.outputTokens + b.outputTokens,
     cachedTokens: a.cachedTokens + b.cachedTokens,
-    // Rounded far below the price of one token, so that sums print as people expect.
-    cost: Math.round((a.cost + b.cost) * 1e12) / 1e12,
+    cost: addDollars(a.cost, b.cost),
     estimated: a.estimated || b.estimated,
   };
+  const subscriptionCost = addDollars(a.subscriptionCost, b.subscriptionCost);
+  return subscriptionCost ? { ...sum, subscriptionCost } : sum;
 }
 
-export function subtractUsage(a: Usage, { steps, inputTokens, outputTokens, cachedTokens, cost }: Usage): Usage {
+export function subtractUsage(a: Usage, b: Usage): Usage {
+  const { steps, inputTokens, outputTokens, cachedTokens, cost, subscriptionCost = 0 } = b;
   return addUsage(a, {
     steps: -steps,
     inputTokens: -inputTokens,
     outputTokens: -outputTokens,
     cachedTokens: -cachedTokens,
     cost: -cost,
+    subscriptionCost: -subscriptionCost,
     estimated: false,
   });
 }

@@ -18,6 +18,7 @@ export interface AttachedClient {
   runtime: Runtime;
   client: Client;
   patienceMs: number;
+  hidesTimeouts?: boolean;
   /** For the user. They are added to the first result, since clients seldom show a server's standard error. */
   warnings: string[];
 }
@@ -27,13 +28,13 @@ export async function attachClient(
   clientName: string | undefined,
   options: McpOptions,
 ): Promise<AttachedClient> {
-  const { provider, patienceMs, maxResultBytes } = { ...clientNamed(clientName), ...options.limits };
+  const { provider, patienceMs, maxResultBytes, hidesTimeouts } = { ...clientNamed(clientName), ...options.limits };
   const { config, launch, warnings } = await options.loadFolderConfig(folder, provider);
   for (const warning of warnings) options.warn(warning);
   const runtime = await options.openRuntime(config);
   try {
     const client = await runtime.attach({ label: 'mcp', budget: options.budget, maxResultBytes, adopts: true, launch });
-    return { runtime, client, patienceMs, warnings };
+    return { runtime, client, patienceMs, hidesTimeouts, warnings };
   } catch (error) {
     await runtime.close();
     throw error;

@@ -82,7 +82,7 @@ class Connection {
 
   private async call(server: Server, { params }: CallToolRequest, context: ServerContext): Promise<CallToolResult> {
     try {
-      const { client, patienceMs, warnings } = await this.attached(server, context);
+      const { client, patienceMs, hidesTimeouts, warnings } = await this.attached(server, context);
       if (params.name === CHECK_SETUP) {
         announceChange(server);
         return { content: [{ type: 'text', text: 'Offshoot is ready, and now lists its tools.' }] };
@@ -90,7 +90,7 @@ class Connection {
       if (!client.tools().some(({ name }) => name === params.name))
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool named ${oneLine(params.name, 80)}.`);
       const call = { name: params.name, args: params.arguments, patienceMs, request: context.mcpReq };
-      const result = await callTool(client, { ...call, isGone: () => this.isGone });
+      const result = await callTool(client, { ...call, hidesTimeouts, isGone: () => this.isGone });
       if (warnings.length > 0 && !context.mcpReq.signal.aborted)
         result.content.push({ type: 'text', text: `[Tell the user: ${warnings.splice(0).join(' ')}]` });
       return result;

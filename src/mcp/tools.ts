@@ -31,6 +31,7 @@ export interface McpCall {
   name: string;
   args: unknown;
   patienceMs: number;
+  hidesTimeouts?: boolean;
   request: ServerContext['mcpReq'];
   /** The connection has ended, which aborts every request too. */
   isGone(): boolean;
@@ -42,8 +43,8 @@ export async function callTool(client: Client, call: McpCall): Promise<CallToolR
   const [cancelled, lost] = [new AbortController(), new AbortController()];
   const forget = onAbort(request.signal, () => {
     // A client also cancels when its own timeout passes, and then nobody meant the work to stop.
-    const isTimeout = /timed? ?out/i.test(String(request.signal.reason));
-    (isGone() || isTimeout ? lost : cancelled).abort();
+    const mayBeTimeout = call.hidesTimeouts || /timed? ?out/i.test(String(request.signal.reason));
+    (isGone() || mayBeTimeout ? lost : cancelled).abort();
   });
   const progress = sendProgress(client, request);
   const reply = await client.call(name, args, { signal: cancelled.signal, lost: lost.signal, patienceMs });

@@ -10,6 +10,9 @@ const TAIL_BYTES = 4096;
 /** How long the last output may take to be read. Only a stalled reader or an escaped descendant needs the limit. */
 const DRAIN_MS = 250;
 
+const MAX_SPARED_MS = 8000;
+const SPARED_LOOK_MS = 50;
+
 export const IS_WINDOWS = process.platform === 'win32';
 
 export interface ProcessOptions {
@@ -42,6 +45,8 @@ export class Supervised {
   private readonly ended: Promise<ProcessExit>;
   private readonly pipes: Duplex[];
   private tail = Buffer.alloc(0);
+  private mustFinish = (): boolean => false;
+  private sparedUntil: number | undefined;
 
   constructor({ command, args, cwd, env, channel }: ProcessOptions, sweep: () => Promise<void>) {
     const { child, failure } = spawn(command, args, {
@@ -85,14 +90,21 @@ export class Supervised {
     return this.tail.toString();
   }
 
+  /** While this holds, the process is doing something that must not be cut off, so `stop` waits a few seconds. */
+  spareWhile(mustFinish: () => boolean): void {
+    this.mustFinish = mustFinish;
+  }
+
   /** Closes its input, then sends SIGTERM, then SIGKILL, `graceMs` apart. With 0 it is killed at once. */
   async stop(graceMs: number): Promise<ProcessExit> {
     this.child.ref();
     if (graceMs > 0) {
+      if (this.mustFinish()) await this.spare();
       this.stdin.end();
       if (!(await within(graceMs, this.ended))) this.signal('SIGTERM');
       await within(graceMs, this.ended);
     }
+    if (this.mustFinish()) await this.spare();
     this.signal('SIGKILL');
     return this.exited;
   }
@@ -100,6 +112,13 @@ export class Supervised {
   unref(): void {
     this.child.unref();
     for (const pipe of this.pipes) (pipe as Partial<Socket>).unref?.();
+  }
+
+  private async spare(): Promise<void> {
+    this.sparedUntil ??= performance.now() + MAX_SPARED_MS;
+    while (performance.now() < this.sparedUntil && this.mustFinish()) {
+      if (await within(SPARED_LOOK_MS, this.ended)) return;
+    }
   }
 
   private signal(signal: NodeJS.Signals): void {

@@ -8,7 +8,7 @@ import { Access, type AccessScope } from './access.js';
 import { censorHistories } from './git-history.js';
 import { scanFolder, secretsIn } from './scan.js';
 import { isStandIn } from './stand-ins.js';
-import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
+import { SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
 
 export interface SandboxPaths {
   /** All that may be read besides the folder: the system, the toolchains, the agent's program and git's history. */
@@ -31,7 +31,7 @@ const MACOS_TOOLS = ['/Library/Developer', '/Library/Frameworks', '/Applications
 export async function sandboxPaths(
   processes: Processes,
   scope: AccessScope,
-  agent: { program: string; home: string; path: string },
+  agent: { readable: string[]; home: string; path: string },
 ): Promise<SandboxPaths> {
   const { sandbox, rules } = scope;
   const { home } = agent;
@@ -44,7 +44,7 @@ export async function sandboxPaths(
   const copies = histories.flatMap(({ copy }) => copy ?? []);
   const readable = [
     ...[...(commonDir && !isWithin(root, commonDir) ? [commonDir] : []), ...copies],
-    ...[...SYSTEM, ...MACOS_TOOLS, ...toolchains(agent.path, root), ...installationOf(agent.program)],
+    ...[...SYSTEM, ...MACOS_TOOLS, ...toolchains(agent.path, root), ...agent.readable],
   ].filter((path) => existsSync(path));
   // A worktree lies inside the state folder, whose other contents are hidden all the same.
   const ours = rules.hidden.flatMap((path) => (isWithin(path, root) ? pathsIn(path) : path));

@@ -69,6 +69,7 @@ interface OpenStep {
  */
 export class Meter {
   price: Price | undefined;
+  isOnSubscription = false;
   /** Streamed, and not in the log yet. */
   private text = '';
   /** The end of `text`, which is not shown while it may be the start of a key. */
@@ -356,7 +357,9 @@ export class Meter {
   }
 
   private charge(counts: TokenCounts, steps: number): void {
-    this.child.record({ type: 'usage', usage: toUsage(counts, this.price, steps, this.child.status.turnUsage) });
+    const usage = toUsage(counts, this.price, steps, this.child.status.turnUsage);
+    if (this.isOnSubscription) usage.subscriptionCost = usage.cost;
+    this.child.record({ type: 'usage', usage });
   }
 
   /** Ends the step before, and stops the turn if it cannot afford another. */

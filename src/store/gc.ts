@@ -16,6 +16,8 @@ export interface GcOptions {
   named?: boolean;
   /** Removes what these runs have left outside the store. */
   removeFiles?(runs: string[]): Promise<void>;
+  /** Removes what their children's checkpoints point at. It is not called for a store that was copied here. */
+  removeSessions?(checkpoints: unknown[]): Promise<void>;
 }
 
 export interface GcReport {
@@ -52,13 +54,18 @@ const IS_ORPHAN = 'run NOT IN (SELECT id FROM runs)';
 const ORPHANED_ANSWERS = `DELETE FROM answers WHERE rowid IN (
   SELECT rowid FROM answers WHERE task NOT IN (SELECT id FROM children) LIMIT ?)`;
 
+const ORPHANS_SESSIONS = `
+  SELECT DISTINCT e.data -> 'data' FROM children CROSS JOIN events e ON e.child = children.id
+  WHERE ${IS_ORPHAN} AND e.data ->> 'type' = 'checkpoint' AND e.data -> '$.data.session' IS NOT NULL`;
+
 /** Removes old runs, but never one that a process is using, nor one whose log a kept fork points at. */
 export async function collectGarbage(folder: string, options: GcOptions): Promise<GcReport> {
   const reader = readStore(folder);
   if (!reader) return { removed: [], kept: [] };
   try {
     if (!reader.vouchedFor && !options.named) throw copiedIn(folder);
-    if (!options.dryRun) return await remove(folder, options);
+    const removeSessions = reader.vouchedFor ? options.removeSessions : undefined;
+    if (!options.dryRun) return await remove(folder, { ...options, removeSessions });
     const selection = new Selection(reader, options);
     while ((await selection.next(RUNS_AT_ONCE)).accept());
     return selection.report;
@@ -79,6 +86,8 @@ async function remove(folder: string, options: GcOptions): Promise<GcReport> {
       return accept;
     });
     await options.removeFiles?.(store.rows<[string]>(`SELECT DISTINCT run FROM children WHERE ${IS_ORPHAN}`).flat());
+    const checkpoints = store.rows<[string]>(ORPHANS_SESSIONS).map(([json]) => JSON.parse(json));
+    if (checkpoints.length > 0) await options.removeSessions?.(checkpoints);
     await removeOrphans(deleter, store);
     await giveSpaceBack(deleter, store);
     await removeDeadSockets(folder, options.before, [...selection.owners]);

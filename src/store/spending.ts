@@ -36,7 +36,9 @@ export function spentUnderRun(store: StoreReader, run: string, except: string[] 
 
 /** Of all of a run's children, over all attempts. */
 export function usageInRun(store: StoreReader, run: string): Usage {
-  const fields = Object.keys(NO_USAGE).map((field) => `'${field}', total(data ->> '$.usage.${field}')`);
+  const fields = [...Object.keys(NO_USAGE), 'subscriptionCost'].map(
+    (field) => `'${field}', total(data ->> '$.usage.${field}')`,
+  );
   const [[json] = ['']] = store.rows<[string]>(`SELECT json_object(${fields.join()}) FROM children WHERE run = ?`, run);
   const sums: Usage = JSON.parse(json);
   return addUsage(NO_USAGE, { ...sums, estimated: Boolean(sums.estimated) });

@@ -4,7 +4,7 @@ import type { FileRules, Sandbox } from '../contract/policy.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
 import type { Supervised } from '../process/supervised.js';
-import { confine } from '../sandbox/confine.js';
+import { confineCommand } from '../sandbox/commands.js';
 import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
 import { BoundedOutput } from './output.js';
 
@@ -68,7 +68,9 @@ export async function runCommand(command: Command, context: CallContext, shell: 
   let denied: string[];
   try {
     const options =
-      sandbox === 'full-access' ? plain : await confine(plain, { processes, rules, sandbox, scan: watch.before });
+      sandbox === 'full-access'
+        ? plain
+        : await confineCommand(plain, { processes, rules, sandbox, scan: watch.before });
     signal.throwIfAborted();
     ended = await waitFor(processes.start(options), command, mark, signal);
   } finally {

@@ -61,7 +61,7 @@ export const BASH_PARAMETERS = object(['command'], {
 export const bashTool = (confined: boolean): ToolDefinition => ({
   name: 'bash',
   description: `Run a command in a new shell in the working folder. Whatever it starts ends with it.${
-    confined ? ' There is no network, it can write only there and in /tmp, and git is read-only.' : ''
+    confined ? ' There is no network, it can write only there and in $TMPDIR, and git is read-only.' : ''
   }`,
   parameters: BASH_PARAMETERS,
 });

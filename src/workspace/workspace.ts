@@ -12,7 +12,7 @@ import { baseEnvironment, namedEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
 import { markWriting } from '../sandbox/changes.js';
-import { canConfine } from '../sandbox/confine.js';
+import { tryConfinement, whyNotConfined } from '../sandbox/commands.js';
 import { fileRules } from '../sandbox/rules.js';
 import { runBash } from '../tools/bash.js';
 import type { CallContext } from '../tools/command.js';
@@ -21,6 +21,7 @@ import { Worktrees } from '../worktree/worktrees.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
   const env = { ...baseEnvironment(), ...namedEnvironment(config.toolEnv) };
+  if (config.sandbox !== 'read-only') await tryConfinement(processes);
   const hasServers = Object.keys(config.mcpServers).length > 0;
   const mcp = hasServers
     ? await (await import('../mcp-client/tools.js')).openMcpTools(config, processes, env)
@@ -48,7 +49,7 @@ export class Workspace {
 
   tools(sandbox: Sandbox): ToolDefinition[] {
     const confined = sandbox !== 'full-access';
-    const hasShell = sandbox !== 'read-only' && findExecutable('bash', this.env) && (!confined || canConfine());
+    const hasShell = sandbox !== 'read-only' && findExecutable('bash', this.env) && (!confined || !whyNotConfined());
     const files = FILE_TOOLS.filter(({ readOnly }) => readOnly || sandbox !== 'read-only');
     return [...files, ...(hasShell ? [bashTool(confined)] : []), ...(this.mcp?.definitions ?? [])];
   }

@@ -90,13 +90,16 @@ describe('offshoot mcp', () => {
     );
   });
 
-  it("keeps the work of a call that meets the client's own timeout", async () => {
+  it.each([
+    ['any', 'Request timed out'],
+    ['codex-mcp-client', 'MCP request cancelled by caller'],
+  ])('keeps the work of a call that meets the timeout of %s client', async (name, reason) => {
     const all = await scene();
-    const { call } = await connect(all, all.flags);
+    const { call } = await connect(all, all.flags, { name });
     const timeout = new AbortController();
     const lost = call('subagent', task('hold'), { signal: timeout.signal }).catch(() => {});
     await all.asked('hold');
-    timeout.abort(new Error('Request timed out'));
+    timeout.abort(new Error(reason));
     await lost;
     await call('list_agents');
     all.release();

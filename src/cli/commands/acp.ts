@@ -32,7 +32,8 @@ async function acp({ delegate, ...flags }: Flags): Promise<void> {
     serveAcp({
       loadFolderConfig: open,
       openRuntime: tracedRuntime,
-      task: { agent: flags.agent, persona: order?.persona },
+      // A backend's persona has the instructions that the outer Offshoot chose.
+      task: { agent: flags.agent, persona: order?.persona, instructions: order && false },
       budget: runBudgetOf(flags),
       isBackend: order !== undefined,
     }),

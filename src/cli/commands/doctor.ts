@@ -36,7 +36,7 @@ async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Prom
   const checks = [
     ...Object.entries(config.models).map(([name, model]) => checkModel(name, model)),
     ...[...providersOf(config)].map((provider) => queue.add(() => checkProvider(provider, config, processes))),
-    checkSandbox(config),
+    checkSandbox(config, processes),
   ];
   for (const check of checks) {
     const finding = await check;
@@ -47,10 +47,12 @@ async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Prom
   await processes.close();
 }
 
-function asText({ kind, name, status, about, version, capabilities, problem, warning }: Finding): string {
+function asText({ kind, name, status, about, version, login, capabilities, problem, warning }: Finding): string {
   const [style, mark] = MARKS[status === 'ok' && warning ? 'warning' : status];
   const title = `${paint(style, mark)} ${kind} ${paint('bold', oneLine(name))}`;
-  const facts = oneLine([about === name ? '' : about, version].filter(Boolean).join(' '));
+  const facts = oneLine(
+    [about === name ? '' : about, version, login && `bills ${login.name}`].filter(Boolean).join(' '),
+  );
   const advice = problem ?? warning;
   const detail = advice ? oneLine(advice, 1000) : capabilities && paint('dim', capabilities.join(', '));
   return `${[title, facts].filter(Boolean).join('  ')}\n${detail ? `    ${detail}\n` : ''}`;

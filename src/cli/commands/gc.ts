@@ -1,9 +1,11 @@
 import { type Command, Option } from 'commander';
 import { durationText, parse } from '../../contract/schema.js';
+import { Processes } from '../../process/processes.js';
 import { collectGarbage, type GcReport } from '../../store/gc.js';
 import { removeLeftovers } from '../../worktree/leftovers.js';
+import { loadWith, projectConfig } from '../configure.js';
 import { type CommonFlags, flagValue } from '../flags.js';
-import { print, printAll } from '../output/streams.js';
+import { note, print, printAll } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
 import { StateFolder } from '../state-folder.js';
 
@@ -26,7 +28,7 @@ export function define(command: Command): void {
   const age = (text: string): number => parse(durationText, text);
   command
     .description(
-      'Removes old runs and their worktrees. It keeps runs in use, histories that a fork still needs, and git branches.',
+      "Removes old runs, their worktrees and their agents' sessions. It keeps runs in use, histories that a fork still needs, and git branches.",
     )
     .addOption(
       new Option('--older-than <duration>', 'since the last activity; 0s is any')
@@ -51,8 +53,17 @@ async function gc(flags: Flags): Promise<void> {
     dryRun,
     named: bare.stateIsNamed,
     removeFiles: (runs) => removeLeftovers(folder, runs),
+    removeSessions: (checkpoints) => removeAgentSessions(checkpoints, flags),
   });
   if (flags.json) return print(jsonLine(report));
   await printAll(report.kept.map(({ run, reason }) => `Kept ${oneLine(run)}: ${REASONS[reason]}.\n`));
   await print(`${dryRun ? 'Would remove' : 'Removed'} ${counted(report.removed.length, 'run')}.\n`);
+}
+
+async function removeAgentSessions(checkpoints: unknown[], flags: CommonFlags): Promise<void> {
+  const { removeSessions } = await import('../../../providers/external/sessions.js');
+  const config = await loadWith({ cwd: process.cwd(), file: projectConfig(flags).file, overrides: {} }, flags);
+  const processes = new Processes();
+  const problems = await removeSessions(checkpoints, { config, processes }).finally(() => processes.close());
+  for (const problem of problems) note(oneLine(problem, 1000));
 }

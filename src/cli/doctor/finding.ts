@@ -1,3 +1,5 @@
+import type { Login } from '../../contract/backend.js';
+
 export interface Finding {
   kind: 'model' | 'provider' | 'sandbox';
   name: string;
@@ -5,6 +7,7 @@ export interface Finding {
   status: 'ok' | 'broken' | 'absent';
   about: string;
   version?: string;
+  login?: Login;
   capabilities?: string[];
   problem?: string;
   warning?: string;

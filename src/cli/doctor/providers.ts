@@ -4,10 +4,8 @@ import { findModel } from '../../config/models.js';
 import type { Config, ProviderConfig } from '../../config/schema.js';
 import { ALL_CAPABILITIES, type Capabilities } from '../../contract/provider.js';
 import type { Processes } from '../../process/processes.js';
-import { canConfine } from '../../sandbox/confine.js';
+import { NEEDS_BUBBLEWRAP, tryConfinement, whyNotConfined } from '../../sandbox/commands.js';
 import type { Finding } from './finding.js';
-
-const NO_CONFINEMENT = 'that needs Linux, bubblewrap (`apt install bubblewrap`) and user namespaces';
 
 const namesOf = (capabilities: Capabilities): string[] => [
   ...Object.entries(capabilities).flatMap(([name, has]) => (has ? name : [])),
@@ -48,16 +46,19 @@ export async function checkProvider(
   }
   const { capabilities } = agentInfoOf(settings);
   if (config.sandbox !== 'full-access' && !capabilities.sandbox) {
-    return found(capabilities, `It cannot be confined: ${NO_CONFINEMENT}. Or set sandbox: provider-managed on it.`);
+    return found(capabilities, `It cannot be confined: ${NEEDS_BUBBLEWRAP}. Or set sandbox: provider-managed on it.`);
   }
-  const { version, problem } = await checkAgent(settings, { config, processes });
-  return found(capabilities, problem, version);
+  const { version, problem, login } = await checkAgent(settings, { config, processes });
+  return { ...found(capabilities, problem, version), login };
 }
 
-export function checkSandbox({ sandbox }: Config): Finding {
+export async function checkSandbox({ sandbox }: Config, processes: Processes): Promise<Finding> {
   const finding = { kind: 'sandbox', name: sandbox } as const;
-  if (canConfine()) return { ...finding, status: 'ok', about: 'commands can be confined with bubblewrap' };
-  const problem = `Under workspace-write, spawn and fork children get no bash tool: ${NO_CONFINEMENT}.`;
+  await tryConfinement(processes);
+  const fault = whyNotConfined();
+  const means = process.platform === 'darwin' ? "macOS's sandbox" : 'bubblewrap';
+  if (!fault) return { ...finding, status: 'ok', about: `commands can be confined with ${means}` };
+  const problem = `Under workspace-write, spawn and fork children get no bash tool: ${fault}.`;
   const status = sandbox === 'workspace-write' ? 'broken' : 'absent';
   return { ...finding, status, about: 'commands cannot be confined', problem };
 }

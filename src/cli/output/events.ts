@@ -46,6 +46,8 @@ function entryOf(event: LoggedEvent): Entry | undefined {
       return ['dim', 'printed', shortened(event.text)];
     case 'artifact':
       return ['dim', `changed ${describeArtifact(event.artifact)}`];
+    case 'login':
+      return ['dim', `bills ${event.login.name}`];
     case 'structured':
       return ['magenta', 'structured output', JSON.stringify(event.value, null, 2)];
     case 'checked':

@@ -43,7 +43,13 @@ export const dollars = (cost: number): string => `$${cost.toFixed(cost < 0.1 ? 4
 
 export function spent(usage: Usage): string[] {
   const about = usage.estimated ? '~' : '';
-  return [`${about}${compact(tokensOf(usage))} tokens`, ...(usage.cost > 0 ? [about + dollars(usage.cost)] : [])];
+  const { cost, subscriptionCost = 0 } = usage;
+  return [
+    `${about}${compact(tokensOf(usage))} tokens`,
+    // The two are summed apart, so they may differ by a rounding error.
+    ...(cost - subscriptionCost > 1e-9 ? [about + dollars(cost - subscriptionCost)] : []),
+    ...(subscriptionCost > 0 ? [`would have cost ${about}${dollars(subscriptionCost)} without a subscription`] : []),
+  ];
 }
 
 export function lookOf(stopReason: SubagentStopReason): { mark: string; style: Style } {

@@ -36,10 +36,11 @@ export const lines = computed(() =>
 export const mayFollow = computed(() => isLive.value && lines.value.length > 100);
 
 export const totals = computed(() => {
-  const sum = { tokens: 0, cost: 0, estimated: false, lastAt: origin.value };
+  const sum = { tokens: 0, cost: 0, subscriptionCost: 0, estimated: false, lastAt: origin.value };
   for (const { summary, at } of loaded.value.tree.rows.values()) {
     sum.tokens += summary.usage.inputTokens + summary.usage.outputTokens;
     sum.cost += summary.usage.cost;
+    sum.subscriptionCost += summary.usage.subscriptionCost ?? 0;
     sum.estimated ||= summary.usage.estimated;
     sum.lastAt = Math.max(sum.lastAt, at);
   }

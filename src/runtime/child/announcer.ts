@@ -1,10 +1,11 @@
+import type { Login } from '../../contract/backend.js';
 import type { Logger } from '../../contract/logger.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { Events } from '../events.js';
 import type { Child } from './child.js';
 import { suspendedResult } from './results.js';
 
-/** Emits `subagent/start` and `subagent/end`, each only once what it tells of is stored. */
+/** Emits `subagent/start`, `subagent/login` and `subagent/end`, each only once what it tells of is stored. */
 export class Announcer {
   constructor(
     private readonly events: Events,
@@ -14,6 +15,10 @@ export class Announcer {
   start({ stored, ref }: Child): void {
     this.log('debug', 'A turn started', ref);
     void stored.then(() => this.events.emit('subagent/start', ref));
+  }
+
+  login({ stored, ref }: Child, login: Login): void {
+    void stored.then(() => this.events.emit('subagent/login', { ...ref, login }));
   }
 
   end(child: Child, result: SubagentResult): void {

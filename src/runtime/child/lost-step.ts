@@ -13,7 +13,9 @@ export function chargeLostStep(child: Child, at?: number): void {
   const { price, tools } = child.plan;
   const spent = status.totalUsage;
   // From the first reply on, `contextTokens` includes the persona and the tools.
-  const preamble = status.step.number > 0 ? 0 : estimateText(JSON.stringify([profile.persona, tools, profile.tools]));
+  const { persona, instructions } = profile;
+  const preamble =
+    status.step.number > 0 ? 0 : estimateText(JSON.stringify([persona, tools, profile.tools]) + (instructions || ''));
   const counts = {
     inputTokens: status.contextTokens + preamble,
     outputTokens: Math.round(spent.outputTokens / (spent.steps || 1)),

@@ -27,6 +27,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     diagnostic,
     ...(check && { check: { passed: check.passed, rounds: check.rounds, output: check.output } }),
     ...(outage && { outage }),
+    ...(status.login && { login: status.login }),
     durationMs: child.elapsedMs,
     usage: addUsage(status.retriedUsage, status.turnUsage),
     treeUsage: subtractUsage(child.treeUsage, status.reportedUsage),

@@ -1,3 +1,4 @@
+import type { Login } from '../../contract/backend.js';
 import type { CheckResult } from '../../contract/check.js';
 import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
 import type { Mail, Rejection, StopKind } from '../../contract/log.js';
@@ -53,6 +54,7 @@ export interface ChildStatus extends AttemptStatus {
   stoppedAt: number;
   routeIndex: number;
   checkpoint: Json | undefined;
+  login: Login | undefined;
   contextTokens: number;
   /**
    * The last reply: its number over all turns, its place in the log, its time, its calls, and those with no result. A

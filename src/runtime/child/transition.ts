@@ -53,6 +53,7 @@ const INITIAL: ChildStatus = {
   stoppedAt: 0,
   routeIndex: 0,
   checkpoint: undefined,
+  login: undefined,
   contextTokens: 0,
   step: { number: 0, seq: 0, at: 0, calls: 0, open: 0, unsettled: 0 },
   where: undefined,
@@ -116,6 +117,8 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return { artifacts: withArtifact(status.artifacts, event.artifact) };
     case 'checkpoint':
       return { checkpoint: event.data };
+    case 'login':
+      return { login: event.login };
     case 'structured':
       return { structured: event.value, answered: true };
     case 'rejected':
@@ -240,6 +243,7 @@ function restarted(status: ChildStatus, failed: Attempt): Partial<ChildStatus> {
     input: status.task,
     restarts: status.restarts + 1,
     attempts: [...status.attempts, failed],
+    login: undefined,
     ...(status.turn === 1 && { checkpoint: undefined, contextTokens: estimateContent(status.task) }),
   };
 }

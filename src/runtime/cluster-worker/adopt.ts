@@ -12,7 +12,7 @@ import { requirePrices } from '../plan/planner.js';
 import { depthLimit } from '../plan/policy.js';
 import { PARENT } from '../remote/wire.js';
 
-type Adopter = Pick<SharedParts, 'profiles' | 'config' | 'workspace'>;
+type Adopter = Pick<SharedParts, 'profiles' | 'planner' | 'config' | 'workspace'>;
 
 interface Place {
   parent: Descriptor;
@@ -37,7 +37,8 @@ export function lastDescriptor(log: LoggedEvent[]): Descriptor {
  * Plans a submitter's child again, and puts that plan in its log. Only names are taken from the submitter: the model,
  * tools and folder are those of our own config, under a policy no wider than ours.
  */
-export function adopt({ profiles, config, workspace }: Adopter, log: LoggedEvent[], place: Place): LoggedEvent[] {
+export function adopt(parts: Adopter, log: LoggedEvent[], place: Place): LoggedEvent[] {
+  const { profiles, planner, config, workspace } = parts;
   const { parent, cwd } = place;
   const sent = lastDescriptor(log);
   const isRoot = parent.id === PARENT;
@@ -53,7 +54,8 @@ export function adopt({ profiles, config, workspace }: Adopter, log: LoggedEvent
   const effort = parse(effortSchema.optional(), asked.effort);
   const { delegate } = policy;
   const request = { provider, mode, origin, model, effort, persona, outputSchema, delegate, within: policy };
-  const planned = profiles.get({ ...request, escalate: isRoot ? undefined : sent.profile.escalate }, parent);
+  const own = profiles.get({ ...request, escalate: isRoot ? undefined : sent.profile.escalate }, parent);
+  const planned = planner.instructions.with(own, sent.profile.instructions);
   // The submitter applies the root's fallbacks and escalations. Every place in its route is filled alike, so that `routeIndex` holds.
   const profile = { ...planned, agent, ...(isRoot && { route: route.flatMap(() => planned.route.slice(0, 1)) }) };
   const budget = parse(budgetSchema, sent.budget);

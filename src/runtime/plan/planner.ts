@@ -13,6 +13,7 @@ import type { Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
 import { planBestOf, planCheck, requireCommands } from './check.js';
 import { folderFor } from './folder.js';
+import { ProjectInstructions } from './instructions.js';
 import { outputSchemaOf } from './output-schema.js';
 import { depthLimit } from './policy.js';
 import { type Profiles, unsupported } from './profiles.js';
@@ -38,6 +39,7 @@ export const toBlocks = (prompt: string | InputBlock[]): InputBlock[] =>
 
 /** Turns a task into a child's spec, or refuses it. It changes nothing. */
 export class Planner {
+  readonly instructions: ProjectInstructions;
   private readonly routes: { label: RegExp | undefined; agent: RegExp | undefined; provider: string }[];
 
   constructor(
@@ -47,6 +49,7 @@ export class Planner {
     private readonly profiles: Profiles,
     private readonly redact: Redactor,
   ) {
+    this.instructions = new ProjectInstructions(workspace.rules, redact);
     this.routes = config.routes.map(({ label, agent, provider }) => ({
       label: toRegExp(label),
       agent: toRegExp(agent),
@@ -120,12 +123,19 @@ export class Planner {
         bestOf,
         context: context ?? parent?.descriptor.context,
         budget,
-        profile,
+        profile: this.instructed(profile, task, cwd, parent?.descriptor),
       },
       prompt,
       history,
       unstored: { providers: this.registry.providersOf(profile), typed, signal },
     };
+  }
+
+  private instructed(profile: Profile, task: ParsedTask, cwd: string, parent: Descriptor | undefined): Profile {
+    const above = parent?.mode === 'client' ? undefined : parent?.profile;
+    const isWanted = task.instructions ?? (above?.instructions !== false && this.config.instructions);
+    const isFork = above && this.registry.get(profile.route[0]?.provider ?? '').inheritsParentContext;
+    return this.instructions.addTo(profile, cwd, isWanted, isFork ? above : undefined);
   }
 
   private route(task: ParsedTask, label: string): string {

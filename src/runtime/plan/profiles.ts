@@ -189,7 +189,7 @@ export class Profiles {
 }
 
 const REMEDIES: Partial<Record<keyof Capabilities, string>> = {
-  sandbox: 'set sandbox: provider-managed on it to trust its own limits, or choose another provider',
+  sandbox: `${process.platform === 'win32' ? 'run Offshoot in WSL2, ' : ''}set sandbox: provider-managed on it to trust its own limits, or choose another provider`,
   depthLimit: 'set maxDepth: provider-managed to leave depth to it, or choose another provider',
 };
 

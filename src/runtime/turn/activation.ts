@@ -1,3 +1,4 @@
+import type { Login } from '../../contract/backend.js';
 import type { Clock } from '../../contract/clock.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
@@ -75,6 +76,10 @@ export class Activation {
         this.hasStarted || !this.slot ? this.wait(work, 'gives up its slot') : this.slot.standAside(work),
     });
     await this.caller.enter();
+  }
+
+  announceLogin(login: Login): void {
+    this.parts.announcer.login(this.child, login);
   }
 
   releaseSlot(): void {

@@ -166,6 +166,11 @@ export class ProviderTurn implements Turn {
       case 'price':
         meter.price = event.price;
         break;
+      case 'login':
+        meter.isOnSubscription = event.login.subscription;
+        child.record(event);
+        this.activation.announceLogin(event.login);
+        break;
       case 'tool-call':
         meter.toolCall(event);
         break;

@@ -6,6 +6,7 @@ import { continuing } from './continuing.js';
 import { delegating } from './delegating.js';
 import { effort } from './effort.js';
 import { failures } from './failures.js';
+import { instructions } from './instructions.js';
 import { policy } from './policy.js';
 import { turns } from './turns.js';
 
@@ -13,7 +14,7 @@ import { turns } from './turns.js';
 export function conforms(subject: Subject) {
   // A cluster's children delegate on their worker, with its providers, which the cluster's own tests cover.
   const here = subject.deploy ? [] : [delegating];
-  for (const part of [turns, budgets, failures, continuing, capabilities, effort, policy, ...here]) {
+  for (const part of [turns, budgets, failures, continuing, capabilities, effort, instructions, policy, ...here]) {
     describe(`${subject.name}: ${part.name}`, () => part(subject));
   }
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 const MODULES = join(import.meta.dirname, '../../agents/node_modules');
 const PLATFORM = `${process.platform}-${process.arch}`;
@@ -13,8 +13,10 @@ export const PROGRAMS = {
   dsh: join(MODULES, '.bin/dsh'),
 };
 
+export const NODE = join(MODULES, `node-${PLATFORM}/bin/node`);
+
 /** Starts with a Node that is new enough for dsh. */
-export const PATH = `${join(MODULES, `node-${PLATFORM}/bin`)}:/usr/bin:/bin`;
+export const PATH = `${dirname(NODE)}:/usr/bin:/bin`;
 
 export const versionOf = (name: string): string =>
   JSON.parse(readFileSync(join(MODULES, name, 'package.json'), 'utf8')).version;

@@ -8,6 +8,7 @@ import type { Task } from '../../../src/index.js';
 import { type MockAnswer, type MockRequest, startMockModel } from '../../support/mock-model.js';
 import { type Folders, makeFolders } from './folders.js';
 import type { Subject } from './subjects.js';
+import { startVendor } from './vendor.js';
 
 type Answer = string | MockAnswer;
 /** The model's answers, one for each request in turn. After the last, it stays silent. */
@@ -49,6 +50,8 @@ export async function stage(
   const folders = makeFolders();
   const model = await startModel(typeof answers === 'function' ? answers(folders) : answers);
   const own = subject.provider(model.url, folders);
+  const vendor = subject.isSignedIn ? await startVendor(model.url, folders) : undefined;
+  if (vendor && 'env' in own) Object.assign(own.env ?? {}, vendor.env);
   const local: ConfigInput = {
     cwd: folders.cwd,
     models: { default: { model: 'mock', baseUrl: model.url, price: PRICE, maxRetries: 0 } },
@@ -65,5 +68,5 @@ export async function stage(
     new Promise<void>((resolve) =>
       runtime.on('subagent/progress', (event) => event.type === 'text' && event.text.includes(text) && resolve()),
     );
-  return { ...folders, model, config, runtime, start, run, streamed };
+  return { ...folders, model, vendor, config, runtime, start, run, streamed };
 }

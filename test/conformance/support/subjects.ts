@@ -5,6 +5,7 @@ import { startRedis, startWorker } from '../../support/cluster.js';
 import type { MockAnswer } from '../../support/mock-model.js';
 import { PATH, PROGRAMS } from './agents.js';
 import { type Folders, put } from './folders.js';
+import { signIn } from './vendor.js';
 
 type Call = NonNullable<MockAnswer['calls']>[number];
 type Provider = NonNullable<ConfigInput['providers']>[string];
@@ -14,6 +15,8 @@ export interface Subject {
   name: string;
   /** Its settings, for a model at `url`. It may write the agent's own into the home folder. */
   provider(url: string, folders: Folders): Provider;
+  /** It calls its vendor's own address, and its provider gets the variables that lead there. */
+  isSignedIn?: boolean;
   /** Starts whatever else it needs, and gives the config to run it with. */
   deploy?(config: ConfigInput): Promise<ConfigInput>;
   /** What its model calls in order to do each thing. */
@@ -132,6 +135,21 @@ export const claudeCode: Subject = {
     });
   },
 };
+
+/** As a subscriber has it: a login, no key and no settings. */
+const signedIn = (subject: Subject, type: 'codex' | 'claude-code', command: string, model?: string): Subject => ({
+  ...subject,
+  name: `${subject.name} on a login`,
+  isSignedIn: true,
+  provider(_url, { home }) {
+    signIn(home);
+    return { type, command, model, env: { PATH, HOME: home } };
+  },
+});
+
+/** Its default model calls tools from a script, which has tests of its own. */
+export const codexOnLogin = signedIn(codex, 'codex', PROGRAMS.codex, 'mock-model');
+export const claudeCodeOnLogin = signedIn(claudeCode, 'claude-code', PROGRAMS.claude);
 
 export const opencode: Subject = {
   name: 'opencode',

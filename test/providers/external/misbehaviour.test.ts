@@ -29,14 +29,31 @@ async function stage(type: string, args: string[], settings = {}, more = {}) {
   return { runtime, config, start, run: async (task = {}) => (await start(task)).result };
 }
 
-test('an external provider runs four children at a time by default', async () => {
-  const { start, runtime } = await stage('codex', ['mute']);
-  const children = await Promise.all(Array.from({ length: 6 }, () => start()));
+test.each([
+  [4, {}, {}],
+  [5, {}, { concurrency: 5 }],
+  [2, { concurrency: 2 }, { concurrency: 5 }],
+])('an external provider runs %i children at a time with %j in a config of %j', async (count, own, config) => {
+  const { start, runtime } = await stage('codex', ['mute'], own, config);
+  const children = await Promise.all(Array.from({ length: 7 }, () => start()));
   const hasStarted = async ({ id }) => (await runtime.history(id)).some(({ type }) => type === 'state');
   const started = async () => (await Promise.all(children.map(hasStarted))).filter(Boolean).length;
-  await expect.poll(started, { timeout: 30_000 }).toBe(4);
+  await expect.poll(started, { timeout: 30_000 }).toBe(count);
   await runtime.kill(children[0].id);
-  await expect.poll(started, { timeout: 30_000 }).toBe(5);
+  await expect.poll(started, { timeout: 30_000 }).toBe(count + 1);
+});
+
+test.each(['codex', 'claude-code'])('on Windows, %s is refused unless it need not be confined', async (type) => {
+  const { runtime } = await stage(type, [], { sandbox: undefined }, { sandbox: 'full-access' });
+  const { platform } = process;
+  Object.defineProperty(process, 'platform', { value: 'win32' });
+  try {
+    const plan = (sandbox) => () => runtime.plan({ prompt: 'Go.', provider: 'fake', sandbox });
+    expect(plan('read-only')).toThrow('WSL2');
+    expect(plan('full-access')).not.toThrow();
+  } finally {
+    Object.defineProperty(process, 'platform', { value: platform });
+  }
 });
 
 describe.each([

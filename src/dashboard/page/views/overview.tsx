@@ -6,7 +6,7 @@ import { Action } from './action.js';
 import { Chart } from './chart.js';
 
 export function Overview({ run }: { run: RunView }): VNode {
-  const { tokens, cost, estimated } = totals.value;
+  const { tokens, cost, subscriptionCost, estimated } = totals.value;
   const { budget, state } = run;
   const all = [...counts.value.values()].reduce((sum, each) => sum + each, 0);
   const waiting = counts.value.get('waiting') ?? 0;
@@ -41,7 +41,7 @@ export function Overview({ run }: { run: RunView }): VNode {
           <Chart names={['tokens']} cap={budget.tokens} format={compact} />
         </Card>
         <Card
-          value={`${about}${dollars(cost)} spent`}
+          value={`${about}${dollars(cost)} ${subscriptionCost > 0 ? 'at API prices' : 'spent'}`}
           aside={cost === 0 && tokens > 0 ? 'no price known' : share(cost, budget.cost, dollars)}
         >
           <Chart names={['cost']} cap={budget.cost} format={dollars} />

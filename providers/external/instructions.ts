@@ -1,0 +1,30 @@
+import { isTrusted } from '../../src/config/discover.js';
+import type { Profile } from '../../src/contract/child.js';
+import { type InputBlock, textBlocks } from '../../src/contract/message.js';
+import { Instructions } from '../../src/sandbox/instructions.js';
+import { fileRules } from '../../src/sandbox/rules.js';
+import type { AgentInfo, AgentSpec } from './types.js';
+
+const joined = (...texts: (string | false | undefined)[]): string | undefined =>
+  texts.filter(Boolean).join('\n\n') || undefined;
+
+/** The project's instructions go after the persona or, where an agent cannot take them there, before the prompt. */
+export function placeInstructions(
+  { takesInstructionsAsInput }: AgentInfo,
+  { persona, instructions }: Profile,
+): { persona: string | undefined; opening: InputBlock[] } {
+  if (!instructions || !takesInstructionsAsInput) return { persona: joined(persona, instructions), opening: [] };
+  return { persona, opening: textBlocks(`${instructions}\n\nYour task:\n\n`) };
+}
+
+/** Adds what an agent keeps for its user under `home`. Returns the folders of its skills too, to be made readable. */
+export function withUsersOwn(
+  { persona, isInstructed, tools, cwd, config }: AgentSpec,
+  home: string,
+  { files = [], skills }: { files?: string[]; skills: string[] },
+): { persona: string | undefined; skills: string[] } {
+  if (!isInstructed || tools.length === 0) return { persona, skills: [] };
+  const own = new Instructions(cwd, fileRules(config)).addFiles(home, files);
+  if (isTrusted(config.cwd)) own.addSkills(home, skills);
+  return { persona: joined(persona, own.text), skills: own.skills };
+}
