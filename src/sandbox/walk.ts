@@ -71,10 +71,10 @@ export function fileAt(access: Access, path: string, entry: Dirent): string | un
 
 function ignoreFile(folder: string, name = '.gitignore'): IgnoreFile[] {
   const text = readIfThere(join(folder, name));
-  if (!text) return [];
+  const patterns = text.split('\n').flatMap((line) => (/^#|^\s*$/.test(line) ? [] : loosely(line)));
+  if (patterns.length === 0) return [];
   const ignore: typeof import('ignore') = load('ignore');
   const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
-  const patterns = text.split('\n').flatMap((line) => (/^#|^\s*$/.test(line) ? [] : loosely(line)));
   return [{ folder, text, rules, candidates: new RegExp(patterns.join('|')) }];
 }
 

@@ -63,10 +63,13 @@ export async function grep(args: Arguments, access: Access, signal: AbortSignal)
 async function* candidates(search: Search, files: Iterable<Found>): AsyncGenerator<Found[]> {
   let previous: Promise<Found[]> | undefined;
   for (const batch of batches(files, PATH_CHARS, ({ real }) => real)) {
-    if (previous) yield previous;
     const paths = batch.map(({ real }) => real);
     const picked = batch.length > FEW_FILES ? mayMatch(search, paths) : Promise.resolve(new Set(paths));
-    previous = picked.then((kept) => batch.filter(({ real }) => kept.has(real)));
+    const next = picked.then((kept) => batch.filter(({ real }) => kept.has(real)));
+    // The listing may be full before this one is asked for.
+    next.catch(() => {});
+    if (previous) yield previous;
+    previous = next;
   }
   if (previous) yield previous;
 }

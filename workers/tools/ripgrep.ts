@@ -18,7 +18,8 @@ export interface Match {
 
 /** The paths that may hold a match. If any could not be read, that is all of them. */
 export async function mayMatch(search: Search, paths: string[]): Promise<Set<string>> {
-  const { stdout, isWhole } = await ripgrep(search, ['--files-with-matches', '--null', '--no-mmap', '--', ...paths]);
+  const flags = ['--files-with-matches', '--null', '--no-mmap', '--no-ignore', '--'];
+  const { stdout, isWhole } = await ripgrep(search, [...flags, ...paths]);
   return new Set(isWhole ? stdout.split('\0') : paths);
 }
 
