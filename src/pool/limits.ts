@@ -6,6 +6,9 @@ const MEMORY_READ_MS = 100;
 /** What a host needs for itself, before it has any children. */
 const HOST_FILES = 48;
 
+/** The share of a host's spare files that is for connections to models. The rest is for its threads and their tools. */
+export const FILES_FOR_MODELS = 2 / 3;
+
 let lastRead = { at: Number.NEGATIVE_INFINITY, bytes: 0 };
 
 /** Bytes that a new process could have, within a container's limit if there is one. */

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { onAbort } from '../contract/abort.js';
 import type { Processes } from '../process/processes.js';
 import { type Activity, Host, type HostListener } from './host.js';
-import { freeMemory, spareFiles } from './limits.js';
+import { FILES_FOR_MODELS, freeMemory, spareFiles } from './limits.js';
 import {
   type Answer,
   type Assignment,
@@ -136,8 +136,8 @@ export class Pool {
     const open = [...this.hosts].filter((host) => !host.isDraining && !host.isForSuspect);
     if (open.length === 0) return this.start(false);
     if (this.limits.freeMemory() < LOW_MEMORY_BYTES && open.some((host) => host.hasAtWork(1))) return undefined;
-    // Each child at work has a connection. The other half of a host's files is for its threads and their tools.
-    const connections = Math.max(1, this.limits.spareFiles / 2);
+    // Each child at work has a connection.
+    const connections = Math.max(1, this.limits.spareFiles * FILES_FOR_MODELS);
     const [best] = open
       .filter((host) => !host.hasAtWork(connections))
       .sort((a, b) => a.assignments.size - b.assignments.size);

@@ -43,8 +43,8 @@ it('makes suspects take turns while memory is short, and says so', async () => {
 
 it('starts more hosts where one may open too few connections, and says so once that is not enough', () => {
   const [roomy, tight] = [crowd(500, false, () => 2 ** 34, 200), crowd(500, false, () => 2 ** 34, 80)];
-  expect([roomy.hosts(), roomy.pool.holdups()]).toEqual([5, []]);
-  expect([tight.hosts(), tight.pool.holdups()]).toEqual([4, [expect.stringMatching(/ulimit -n.*340 waiting/)]]);
+  expect([roomy.hosts(), roomy.pool.holdups()]).toEqual([4, []]);
+  expect([tight.hosts(), tight.pool.holdups()]).toEqual([4, [expect.stringMatching(/ulimit -n.*284 waiting/)]]);
 });
 
 it('lets one child in at a time when memory has all but run out, and says so', async () => {

@@ -1,20 +1,23 @@
 import { availableParallelism, cpus } from 'node:os';
-import { freeMemory, spareFiles } from '../../../src/pool/limits.js';
+import { FILES_FOR_MODELS, freeMemory, spareFiles } from '../../../src/pool/limits.js';
 import { MB } from '../../../src/pool/protocol.js';
 
 /** Starting a thread takes about this long, so a task first waits as long for one to come free. */
 export const PATIENCE_MS = 40;
-/** A task that has run this long is waiting or spinning, and its thread will not be free soon. */
+/** A task that has run this long, and far longer than most, is stuck or spinning. Its thread will not be free soon. */
 const LONG_TASK_MS = 500;
-const LONG_WAIT_MS = 1000;
+const LONG_TASK_FACTOR = 4;
+/** The pool may have one more thread for each this much of a usual task's time: short tasks gain nothing from many. */
+const MS_PER_THREAD = { idleCores: 2, busyCores: 25 };
+/** How much one task's time counts in the usual time. */
+const WEIGHT = 0.05;
 /** The system counts idle time in ticks of 10 ms, so it is read over at least this long. */
 const SAMPLE_MS = 100;
 
 const LOW_MEMORY_BYTES = 192 * MB;
 /** A thread's own event loop, and a few files or connections for its tools. */
 const FILES_PER_THREAD = 8;
-/** The other half is for connections to models. */
-const maxThreads = spareFiles() / 2 / FILES_PER_THREAD;
+const maxThreads = (spareFiles() * (1 - FILES_FOR_MODELS)) / FILES_PER_THREAD;
 
 /** What there is too little of for one more thread. */
 export function shortage(threads: number): 'memory' | 'file descriptors' | undefined {
@@ -33,19 +36,22 @@ export interface Load {
 /** Decides when a pool may start threads. On busy cores, more threads only slow down those that there are. */
 export class Growth {
   private sample = { at: 0, idleMs: 0, idleCores: 0 };
-  private forcedAt = 0;
+  private usualMs: number | undefined;
+
+  taskTook(ms: number): void {
+    this.usualMs = (this.usualMs ?? ms) * (1 - WEIGHT) + ms * WEIGHT;
+  }
 
   /** How many threads the pool may have. They start a few at a time, which leaves the host its share of the cores. */
   limit({ waitedMs, runningMs, readyThreads }: Load): number {
-    const now = performance.now();
-    const cores = availableParallelism();
     if (waitedMs < PATIENCE_MS) return 0;
-    if (this.idleCores(now) >= 0.5) return readyThreads + cores;
-    // Other programs may be what keeps the cores busy, so a queue that does not move still gets a thread now and then.
-    const isForced = waitedMs >= LONG_WAIT_MS && now - this.forcedAt >= LONG_WAIT_MS;
-    if (isForced) this.forcedAt = now;
-    const held = runningMs.filter((ms) => ms >= LONG_TASK_MS).length;
-    return Math.min(readyThreads + cores, Math.max(held + cores, isForced ? readyThreads + 1 : 0));
+    const cores = availableParallelism();
+    const isIdle = this.idleCores(performance.now()) >= 0.5;
+    const usualMs = this.usualMs ?? 0;
+    const longMs = isIdle ? PATIENCE_MS : LONG_TASK_MS;
+    const held = runningMs.filter((ms) => ms >= Math.max(longMs, LONG_TASK_FACTOR * usualMs)).length;
+    const forSlowTasks = Math.floor(usualMs / MS_PER_THREAD[isIdle ? 'idleCores' : 'busyCores']);
+    return cores + Math.min(readyThreads, held + forSlowTasks);
   }
 
   private idleCores(now: number): number {

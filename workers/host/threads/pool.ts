@@ -83,6 +83,7 @@ export class ThreadPool {
         this.running.add(waiter);
         await this.piscina.run(task, { signal, transferList: task.port ? [task.port] : [] }).then(resolve, reject);
         this.running.delete(waiter);
+        if (task.port && !isCancelled) this.growth.taskTook(performance.now() - waiter.since);
       });
     });
     if (this.waiting.size > 0) this.timer ??= setTimeout(() => this.resize(), this.reusesThreads ? PATIENCE_MS : 0);

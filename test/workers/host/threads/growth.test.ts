@@ -1,0 +1,24 @@
+import { availableParallelism } from 'node:os';
+import { expect, it } from 'vitest';
+import { Growth } from '../../../../workers/host/threads/growth.js';
+
+const cores = availableParallelism();
+
+/** The limit for 50 threads and a long queue, after tasks that took this long. A new pool takes the cores for busy. */
+function limitAfter(usualMs, runningMs) {
+  const growth = new Growth();
+  growth.taskTook(usualMs);
+  return growth.limit({ waitedMs: 60_000, runningMs: Array(50).fill(runningMs), readyThreads: 50 });
+}
+
+it('gives short tasks a thread for each core, however long their queue', () => {
+  expect(limitAfter(1, 1)).toBe(cores);
+});
+
+it('makes up for threads that are stuck, a few at a time', () => {
+  expect(limitAfter(1, 1000)).toBe(50 + cores);
+});
+
+it('does not take the tasks of an overloaded machine for stuck', () => {
+  expect(limitAfter(500, 700)).toBe(20 + cores);
+});
