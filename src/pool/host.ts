@@ -148,15 +148,17 @@ export class Host {
     const how = `${spawnError ?? signal ?? `exit code ${code}`}${errors && `: ${oneLine(errors.slice(-300), 300)}`}`;
     if (!this.wasKilled) this.troubled(`A pool host died (${how})`);
 
-    const suspects = [...this.assignments.values()].filter((assignment) => assignment.activity() === 'in a tool');
-    const isProof = suspects.length === 1 && signal !== 'SIGKILL' && signal !== 'SIGTERM';
+    const suspects = new Set([...this.assignments.values()].filter(({ activity }) => activity() === 'in a tool'));
+    const isProof = suspects.size === 1 && signal !== 'SIGKILL' && signal !== 'SIGTERM';
+    const others = this.assignments.size - suspects.size;
     for (const [id, assignment] of this.assignments) {
-      const suspect = suspects.includes(assignment);
+      const suspect = suspects.has(assignment);
+      const alike = suspect ? suspects.size : others;
       const cause =
         suspect && isOutOfMemory
           ? overMemory(assignment.memoryMb)
           : `Its host process died (${how}); check its tools and the machine's free memory.`;
-      this.end(id, suspect && isProof ? { type: 'crashed', cause } : { type: 'lost', cause, suspect });
+      this.end(id, suspect && isProof ? { type: 'crashed', cause } : { type: 'lost', cause, suspect, alike });
     }
   }
 

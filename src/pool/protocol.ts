@@ -64,8 +64,8 @@ export type AssignmentEnd =
   | { type: 'called'; output: ToolOutput }
   /** The values are the turn's stop reason. */
   | { type: 'crashed' | 'error'; cause: string }
-  /** Its host is gone through no proven fault of its own. A suspect was inside a tool at the time. */
-  | { type: 'lost'; cause: string; suspect: boolean };
+  /** Its host is gone through no proven fault of its own. A suspect was inside a tool at the time. `alike` counts those lost in the same position. */
+  | { type: 'lost'; cause: string; suspect: boolean; alike: number };
 
 export type StepSize = Pick<StepRequest, 'inputTokens' | 'uncounted' | 'showsOutput' | 'outputLimit' | 'likelyOutput'>;
 export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'isCapped' | 'growsFrom' | 'input'>;

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { audit } from './audit.mjs';
+import { audit, tokensOf } from './audit.mjs';
 import { startModel } from './model.mjs';
 import { makePlan } from './plan.mjs';
 import { processesLeft, read } from './processes.mjs';
@@ -26,7 +26,16 @@ const options = Object.fromEntries(
 const plan = makePlan(options);
 const cwd = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-chaos-')));
 const env = { HOME: cwd, PATH: '/usr/bin:/bin' };
-const injected = { tool: plan.toolFaults, model: 0, host: 0, supervisor: 0 };
+const injected = {
+  tool: plan.toolFaults,
+  model: 0,
+  host: 0,
+  supervisor: 0,
+  suspension: 0,
+  outage: 0,
+  'revoked key': 0,
+};
+const SIGNALS = { supervisor: 'SIGKILL', suspension: 'SIGINT' };
 let supervisor;
 
 function killHost() {
@@ -46,11 +55,11 @@ const model = await startModel((answers) => {
   if (!next || next.after > answers || answers === struckAt || supervisor.killed) return undefined;
   const kind = next.fault in injected ? next.fault : 'model';
   if (kind === 'host' && !killHost()) return undefined;
-  if (kind === 'supervisor') supervisor.kill('SIGKILL');
+  if (kind in SIGNALS) supervisor.kill(SIGNALS[kind]);
   struckAt = answers;
   injected[kind]++;
   plan.schedule.shift();
-  return kind === 'model' ? next.fault : undefined;
+  return kind === 'host' || kind in SIGNALS ? undefined : next.fault;
 });
 
 writeFileSync(join(cwd, 'tasks.jsonl'), plan.tasks.map((task) => JSON.stringify(task)).join('\n'));
@@ -65,28 +74,37 @@ const lines = (output) => output.split('\n').slice(0, -1);
 const printed = [];
 const orphans = new Set();
 const started = Date.now();
-const limit = setTimeout(() => supervisor.kill('SIGTERM'), options.minutes * 60_000);
+let isOutOfTime = false;
+const limit = setTimeout(() => {
+  isOutOfTime = true;
+  supervisor.kill('SIGTERM');
+}, options.minutes * 60_000);
 for (let args = ['run', 'tasks.jsonl', '--config', 'chaos.json']; args; ) {
   supervisor = spawn(process.execPath, [CLI, ...args, '--json'], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
-  const [output, errors, [status, signal]] = await Promise.all([
+  const [output, errors, [status]] = await Promise.all([
     text(supervisor.stdout),
     text(supervisor.stderr),
     once(supervisor, 'exit'),
   ]);
   printed.push(lines(output).map((line) => JSON.parse(line)));
   for (const orphan of await processesLeft(cwd, ORPHAN_MS)) orphans.add(orphan);
-  args = signal === 'SIGKILL' ? ['resume'] : undefined;
+  // A retry that a kill cut short may not have been stored, so it is asked for until a supervisor ends by itself.
+  const retries = model.renewKey() || (supervisor.killed && args.includes('--retry'));
+  args = !isOutOfTime && (retries || supervisor.killed) && ['resume', ...(retries ? ['--retry', 'error'] : [])];
   if (!args && status !== 0 && status !== 1) console.error(errors);
 }
 clearTimeout(limit);
 model.close();
 
-const listed = lines(
-  execFileSync(process.execPath, [CLI, 'list', '--json'], { cwd, env, encoding: 'utf8', maxBuffer: 2 ** 30 }),
-).map((line) => JSON.parse(line));
+const ask = (command) =>
+  lines(
+    execFileSync(process.execPath, [CLI, command, '--json'], { cwd, env, encoding: 'utf8', maxBuffer: 2 ** 30 }),
+  ).map((line) => JSON.parse(line));
+const listed = ask('list');
+const [{ usage }] = ask('status');
 const effects = lines(read(join(cwd, 'effects.log')));
 const findings = {
-  ...audit({ plan, printed, listed, effects, repaid: model.seen.repaid }),
+  ...audit({ plan, printed, listed, effects, usage, seen: model.seen }),
   'processes left': [...orphans],
 };
 
@@ -99,6 +117,7 @@ const rows = [
       .map(([kind, count]) => `${count} ${kind}`)
       .join(', ')})`,
   ],
+  ['tokens', `${tokensOf(usage)} charged, ${model.seen.tokens} served`],
   ...Object.entries(findings).map(([name, found]) => [name, [found.length, ...found.slice(0, 5)].join('\n    ')]),
 ];
 for (const [name, value] of rows) console.log(name.padEnd(40), value);

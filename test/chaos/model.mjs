@@ -60,10 +60,23 @@ export function expectedAnswer(prompt) {
 const chunk = (delta, finish_reason = null, usage = undefined) =>
   `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }], usage })}\n\n`;
 
-/** `nextFault` is asked before each answer, with the number of answers so far. */
+const OUTAGE_MS = 1500;
+const REASONING = 'abc '.repeat(2000);
+const tokensIn = (text) => Math.ceil(text.length / 4);
+
+function refuse(response, status, message, headers = {}) {
+  response.writeHead(status, headers).end(JSON.stringify({ error: { message } }));
+}
+
+/**
+ * `nextFault` is asked before each answer, with the number of answers so far. `seen.tokens` is what a vendor would bill.
+ * A key that was revoked stays so until `renewKey`.
+ */
 export async function startModel(nextFault) {
-  const seen = { answers: 0, repaid: [] };
+  const seen = { answers: 0, tokens: 0, repaid: [] };
   const furthest = new Map();
+  let downUntil = 0;
+  let isRevoked = false;
   const server = createServer(async (request, response) => {
     const body = await json(request).catch(() => undefined);
     if (!body) return;
@@ -74,14 +87,23 @@ export async function startModel(nextFault) {
     if (step < (furthest.get(prompt) ?? 0) && !request.socket.destroyed) seen.repaid.push(`${prompt} step ${step}`);
     furthest.set(prompt, Math.max(step, furthest.get(prompt) ?? 0));
 
-    const fault = nextFault(seen.answers);
+    const fault = isRevoked || Date.now() < downUntil ? undefined : nextFault(seen.answers);
+    if (fault === 'outage') downUntil = Date.now() + OUTAGE_MS;
+    if (fault === 'revoked key') isRevoked = true;
+    if (isRevoked) return refuse(response, 401, 'Incorrect API key provided');
+    if (Date.now() < downUntil) return refuse(response, 503, 'Service unavailable');
     if (fault === '429' || fault === '500')
-      return void response.writeHead(Number(fault), { 'retry-after-ms': '50' }).end('{"error":{"message":"Injected"}}');
+      return refuse(response, Number(fault), 'Injected', { 'retry-after-ms': '50' });
+
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    if (fault)
-      return void response.write(chunk({ content: 'HALF' }), () =>
-        fault === 'cut' ? response.destroy() : fault === 'unfinished' && response.end(),
+    const input = tokensIn(JSON.stringify([body.messages, body.tools]));
+    if (fault) {
+      const [field, text] = fault === 'cut reasoning' ? ['reasoning_content', REASONING] : ['content', 'HALF'];
+      seen.tokens += input + tokensIn(text);
+      return void response.write(chunk({ [field]: text }), () =>
+        fault.startsWith('cut') ? response.destroy() : fault === 'unfinished' && response.end(),
       );
+    }
     seen.answers++;
     const answer = play(messages, step);
     const isText = typeof answer === 'string';
@@ -91,15 +113,21 @@ export async function startModel(nextFault) {
       type: 'function',
       function: { name, arguments: JSON.stringify(args) },
     });
+    const usage = { prompt_tokens: input, completion_tokens: tokensIn(JSON.stringify(answer)) };
+    seen.tokens += input + usage.completion_tokens;
     response.write(chunk(isText ? { content: answer } : { tool_calls: answer.map(toCall) }));
-    response.end(
-      `${chunk({}, isText ? 'stop' : 'tool_calls', { prompt_tokens: 100, completion_tokens: 10 })}data: [DONE]\n\n`,
-    );
+    response.end(`${chunk({}, isText ? 'stop' : 'tool_calls', usage)}data: [DONE]\n\n`);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${server.address().port}/v1`,
     seen,
+    /** Says whether it had been revoked. */
+    renewKey() {
+      const wasRevoked = isRevoked;
+      isRevoked = false;
+      return wasRevoked;
+    },
     close: () => server.close().closeAllConnections(),
   };
 }

@@ -31,15 +31,20 @@ export const TOOL_FAULTS = {
   lateThrow: 'completed or crashed',
 };
 
-const MODEL_FAULTS = ['429', '500', 'cut', 'unfinished', 'silent'];
+const MODEL_FAULTS = ['429', '500', 'cut', 'unfinished', 'silent', 'cut reasoning'];
+
+/** The part of all faults that each kind has. The rest are single faults of the model. */
+const SHARES = { tool: 0.25, host: 0.15, supervisor: 0.06, suspension: 0.04, outage: 0.03, 'revoked key': 0.01 };
 
 /** A prompt is a kind and a name. Faults from outside are timed by how many answers the model has given. */
 export function makePlan({ seed, children, faults }) {
   const random = randomFrom(seed);
   const pick = (list) => list[Math.floor(random() * list.length)];
-  const share = (part) => Math.max(1, Math.round(faults * part));
-  const counts = { tool: share(0.25), host: share(0.15), supervisor: share(0.08) };
-  counts.model = Math.max(1, faults - counts.tool - counts.host - counts.supervisor);
+  const counts = Object.fromEntries(
+    Object.entries(SHARES).map(([kind, part]) => [kind, Math.max(1, Math.round(faults * part))]),
+  );
+  const { tool: _, ...fromOutside } = counts;
+  const modelFaults = Math.max(1, faults - Object.values(counts).reduce((sum, count) => sum + count));
 
   const tasks = [];
   let total = counts.tool;
@@ -57,9 +62,8 @@ export function makePlan({ seed, children, faults }) {
   const timed = (count, fault) =>
     Array.from({ length: count }, () => ({ after: Math.floor(random() * total * 1.8), fault: fault() }));
   const schedule = [
-    ...timed(counts.model, () => pick(MODEL_FAULTS)),
-    ...timed(counts.host, () => 'host'),
-    ...timed(counts.supervisor, () => 'supervisor'),
+    ...timed(modelFaults, () => pick(MODEL_FAULTS)),
+    ...Object.entries(fromOutside).flatMap(([kind, count]) => timed(count, () => kind)),
   ];
   return {
     tasks: tasks.map((task) => ({ ...task, label: task.prompt })),

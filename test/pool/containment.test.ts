@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
+import { deferred } from '../../src/contract/deferred.js';
 import { TestClock, TIMEOUT } from '../support/clock.js';
 import { call, FAULTY_TOOLS, setUp } from '../support/runtime.js';
 
@@ -169,4 +170,34 @@ it('after its host is killed, a call that may not run twice is not run again, an
     usage: { steps: 3 },
   });
   expect(readFileSync(join(cwd, 'effects.log'), 'utf8')).toBe('once\n');
+});
+
+it('loses no result when a host dies with a crowd in flight, and gives none of them a host of its own', async () => {
+  const [thinking, inTool] = [2000, 64];
+  const { promise: until, resolve: finish } = deferred();
+  const answer = ({ prompt, step, results }) => {
+    if (prompt.startsWith('think')) return { text: prompt, until };
+    return [call('whoami'), call('meet', { make: prompt, until: 'go' }), call('whoami')][step] ?? results[0];
+  };
+  const { runtime, cwd, model } = await setUp(answer, { tools: [FAULTY_TOOLS], concurrency: thinking + inTool });
+  const prompts = (kind, length) => Array.from({ length }, (_, index) => `${kind}-${index}`);
+  const tasks = [...prompts('tool', inTool), ...prompts('think', thinking)].map((prompt) => ({ prompt }));
+  const results = [];
+  const ended = (async () => {
+    for await (const result of runtime.fanOut(tasks)) results[result.index] = result;
+  })();
+  await vi.waitFor(() => {
+    expect(model.requests).toHaveLength(thinking + 2 * inTool);
+    for (const prompt of prompts('tool', inTool)) statSync(join(cwd, prompt));
+  }, WAIT);
+  const pidsIn = (texts) => new Set(texts.map((text) => JSON.parse(text).pid));
+  const killed = pidsIn(model.requests.flatMap((request) => request.results));
+  for (const pid of killed) process.kill(pid, 'SIGKILL');
+  writeFileSync(join(cwd, 'go'), '');
+  finish();
+  await ended;
+
+  expect(results.slice(inTool).map(({ output }) => output)).toEqual(prompts('think', thinking));
+  expect(results.filter(({ stopReason }) => stopReason !== 'completed')).toEqual([]);
+  expect(pidsIn(results.slice(0, inTool).map(({ output }) => output)).size).toBeLessThan(inTool / 2);
 });

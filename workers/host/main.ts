@@ -47,7 +47,11 @@ function watch(): void {
   for (const suspect of suspects) {
     const cause = overMemory(suspect.thread.memoryMb);
     // Of several, each goes on in a host of its own.
-    suspect.fail(suspects.length === 1 ? { type: 'crashed', cause } : { type: 'lost', cause, suspect: true });
+    suspect.fail(
+      suspects.length === 1
+        ? { type: 'crashed', cause }
+        : { type: 'lost', cause, suspect: true, alike: suspects.length },
+    );
   }
 }
 
