@@ -50,27 +50,23 @@ export const widths = {
     }),
 };
 
-const CROWD = { callMs: 10_000, waves: 3 };
+const CROWD = { callMs: 10_000, waves: 3, ways: { 'offshoot-cli': 'from the command line', offshoot: 'from the library' } };
 
 export const crowd = {
   title: 'Real work, 10,000 at once, ten seconds a call',
   children: 10_000 * CROWD.waves,
   smoke: 6,
   rounds: 1,
-  cases: (children, { smoke }) => [
-    caseOf('offshoot', {
-      ...WORK,
-      callMs: smoke ? 50 : CROWD.callMs,
-      children,
-      concurrency: Math.ceil(children / CROWD.waves),
-    }),
-  ],
+  cases: (children, { smoke }) =>
+    Object.keys(CROWD.ways).map((name) =>
+      caseOf(name, { ...WORK, callMs: smoke ? 50 : CROWD.callMs, children, concurrency: Math.ceil(children / CROWD.waves) }),
+    ),
   columns: COST,
   targets(median) {
     const idealMs = CROWD.waves * CALLS * CROWD.callMs;
-    return [
-      atMost('Peak memory', median('offshoot', 'peakMb'), 1500, ' MB'),
-      atLeast('Share of the ideal rate, start-up included', (100 * idealMs) / median('offshoot', 'wallMs'), 90, '%'),
-    ];
+    return Object.entries(CROWD.ways).flatMap(([name, way]) => [
+      atMost(`Peak memory, ${way}`, median(name, 'peakMb'), 1500, ' MB'),
+      atLeast(`Share of the ideal rate, ${way}`, (100 * idealMs) / median(name, 'wallMs'), 90, '%'),
+    ]);
   },
 };

@@ -1,6 +1,7 @@
 import type { Config } from '../config/schema.js';
 import { onAbort } from '../contract/abort.js';
 import type { Runtime } from '../contract/runtime.js';
+import { CROWD, collectSooner } from '../pool/heap-growth.js';
 import { EXIT } from './exit.js';
 import { outputGone } from './output/streams.js';
 import { SIGNALS } from './signals.js';
@@ -23,6 +24,7 @@ export interface CommandContext {
  */
 export async function supervise(config: Config, work: (context: CommandContext) => Promise<number>): Promise<void> {
   const runtime = await tracedRuntime(config);
+  if ((config.concurrency ?? 0) >= CROWD) collectSooner();
   const stop = new AbortController();
   let first: { signal: string; at: number } | undefined;
   const forgetSignals = (): void => {

@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
@@ -27,14 +28,23 @@ export function streamingModel(format: WireFormat, stallTimeout: number): Model 
   const request = { origin, path: pathname + search, method: 'POST', headersTimeout: timeout, bodyTimeout: timeout };
   return async (call) => {
     call.signal.throwIfAborted();
-    const body = format.encode(call);
     const connections = connectionsTo(format.url);
     const response = new StreamedResponse(format.reader(call), call, (error) =>
       networkFailure(error, origin, stallTimeout),
     );
-    connections.dispatch({ ...request, headers, body }, response);
+    connections.dispatch({ ...request, ...sentOnce(format.encode(call), headers) }, response);
     return response.result.promise;
   };
+}
+
+/** Undici keeps a whole body until the reply has ended. One that it has to iterate over is freed once it is written. */
+function sentOnce(text: string, headers: object): Pick<Dispatcher.DispatchOptions, 'headers' | 'body'> {
+  const bytes = Buffer.from(text);
+  return { headers: { ...headers, 'content-length': String(bytes.length) }, body: drain([bytes]) as unknown as Readable };
+}
+
+function* drain(chunks: Buffer[]): Generator<Buffer> {
+  yield* chunks.splice(0);
 }
 
 function failureOfEvent(error: unknown): ModelFailure {

@@ -4,6 +4,7 @@ import { Conversation } from '../../src/contract/conversation.js';
 import { messageOf } from '../../src/contract/errors.js';
 import type { Message } from '../../src/contract/message.js';
 import { createRedactor, type Redactor } from '../../src/contract/text.js';
+import { CROWD, collectSooner } from '../../src/pool/heap-growth.js';
 import { Link } from '../../src/pool/link.js';
 import {
   type Assignment,
@@ -89,7 +90,7 @@ function begin(id: number, given: Assignment): void {
   const pool = pools.get(memoryMb) ?? new ThreadPool(setup, memoryMb, (message) => link.send(message));
   pools.set(memoryMb, pool);
   const assignment = new HostAssignment(id, pool, send);
-  assignments.set(id, assignment);
+  if (assignments.set(id, assignment).size === CROWD) collectSooner();
   carryOut(given, assignment).then(
     (end) => assignment.end(end),
     (error) => assignment.signal.aborted || assignment.fail({ type: 'crashed', cause: messageOf(error) }),
