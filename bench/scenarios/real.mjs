@@ -50,7 +50,11 @@ export const widths = {
     }),
 };
 
-const CROWD = { callMs: 10_000, waves: 3, ways: { 'offshoot-cli': 'from the command line', offshoot: 'from the library' } };
+const CROWD = {
+  callMs: 10_000,
+  waves: 3,
+  ways: { 'offshoot-cli': 'from the command line', offshoot: 'from the library' },
+};
 
 export const crowd = {
   title: 'Real work, 10,000 at once, ten seconds a call',
@@ -59,7 +63,12 @@ export const crowd = {
   rounds: 1,
   cases: (children, { smoke }) =>
     Object.keys(CROWD.ways).map((name) =>
-      caseOf(name, { ...WORK, callMs: smoke ? 50 : CROWD.callMs, children, concurrency: Math.ceil(children / CROWD.waves) }),
+      caseOf(name, {
+        ...WORK,
+        callMs: smoke ? 50 : CROWD.callMs,
+        children,
+        concurrency: Math.ceil(children / CROWD.waves),
+      }),
     ),
   columns: COST,
   targets(median) {

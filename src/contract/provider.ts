@@ -99,6 +99,16 @@ export type TurnOutcome =
    */
   | (StopCause & { unavailable?: boolean; trouble?: BackendTrouble });
 
+/** What `turn.reserve` rejects with. */
+export class BackendRefusal extends Error {
+  readonly outcome: TurnOutcome;
+
+  constructor(refusal: StopCause) {
+    super(refusal.diagnostic);
+    this.outcome = { ...refusal, unavailable: true };
+  }
+}
+
 export type ProviderEvent =
   /** A model call begins. */
   | { type: 'step' }

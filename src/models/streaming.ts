@@ -40,7 +40,10 @@ export function streamingModel(format: WireFormat, stallTimeout: number): Model 
 /** Undici keeps a whole body until the reply has ended. One that it has to iterate over is freed once it is written. */
 function sentOnce(text: string, headers: object): Pick<Dispatcher.DispatchOptions, 'headers' | 'body'> {
   const bytes = Buffer.from(text);
-  return { headers: { ...headers, 'content-length': String(bytes.length) }, body: drain([bytes]) as unknown as Readable };
+  return {
+    headers: { ...headers, 'content-length': String(bytes.length) },
+    body: drain([bytes]) as unknown as Readable,
+  };
 }
 
 function* drain(chunks: Buffer[]): Generator<Buffer> {

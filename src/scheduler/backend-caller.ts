@@ -1,17 +1,7 @@
 import type { BackendTrouble } from '../contract/backend.js';
-import type { TurnOutcome } from '../contract/provider.js';
+import { BackendRefusal } from '../contract/provider.js';
 import type { StopCause } from '../contract/result.js';
 import type { BackendGate, Permit } from './backend-gate.js';
-
-/** What `turn.reserve` rejects with. */
-export class BackendRefusal extends Error {
-  readonly outcome: TurnOutcome;
-
-  constructor(refusal: StopCause) {
-    super(refusal.diagnostic);
-    this.outcome = { ...refusal, unavailable: true };
-  }
-}
 
 /** One turn's dealings with its backend's gate. It holds the permit for the turn's next call. */
 export class BackendCaller {

@@ -43,6 +43,8 @@ export type RemoteCaps = Pick<Account, 'reserve' | 'reserveForSummary'>;
 /** What one child spends from: its own allowances, its ancestors' and the run's, all at once. */
 export class Account {
   private forSummary = NOTHING;
+  /** What it kept back may be the last of a cap, and is still its to spend. */
+  private hasKeptBack = false;
   private timesOpen = 0;
   /** Reserves the step in flight against one more allowance. */
   private coverStep: ((allowance: Allowance) => void) | undefined;
@@ -85,6 +87,7 @@ export class Account {
       allowance.reservedForSummaries += amount[allowance.unit] - this.forSummary[allowance.unit];
     if (amount !== this.forSummary) this.remote?.reserveForSummary(amount);
     this.forSummary = amount;
+    this.hasKeptBack ||= amount !== NOTHING;
   }
 
   /** An allowance that cannot pay `amount`. */
@@ -166,7 +169,7 @@ export class Account {
     };
     const fits = this.allowances.map(fitTo);
     const short = fits.find(({ allowance, left, most }) => {
-      const isRemainder = left <= allowance.limit * REMAINDER && this.forSummary === NOTHING;
+      const isRemainder = left <= allowance.limit * REMAINDER && !this.hasKeptBack;
       return most < Math.min(size.outputLimit, Math.max(MIN_OUTPUT_TOKENS, isRemainder ? forecast.meanOutput : 0));
     });
     if (short) return short.allowance;

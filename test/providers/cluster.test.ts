@@ -119,14 +119,14 @@ describe('a subtree on a worker', () => {
     expect(children.filter(({ usage }) => usage.steps > 0)).toHaveLength(10);
   });
 
-  it('is started afresh by a retry, beside the descendants of its first attempt', async () => {
+  it('goes on from its log in a retry, and keeps the child that it had', async () => {
     const { hire, run, runtime } = await fleet({ root: [calls(subagent('below')), recite] });
     await hire('one');
     const first = await run({ prompt: 'root', delegate: true, budget: { maxSteps: 1 } });
     expect(await collect(runtime.resume(first.run, { retry: ['max-steps'], budget: { maxSteps: 2 } }))).toMatchObject([
       { stopReason: 'completed', output: expect.stringContaining('below done') },
     ]);
-    expect(await runtime.listChildren(first.id)).toMatchObject(Array(2).fill({ stopReason: 'completed' }));
+    expect(await runtime.listChildren(first.id)).toMatchObject([{ stopReason: 'completed' }]);
   });
 
   it('may not be continuable and delegate at once', async () => {

@@ -81,7 +81,7 @@ const FAULTS = {
   async garbage() {
     for (let round = 0; round < 60; round++) await sleep(1, Buffer.alloc(8 * MB, 1).length);
     // Nothing is allocated after this, so only a forced collection can show that it is garbage.
-    return Buffer.alloc(64 * MB, 1).length;
+    return Array.from({ length: 8 }, () => Buffer.alloc(8 * MB, 1).length);
   },
   lateThrow: ({ unref }) =>
     void setTimeout(() => {

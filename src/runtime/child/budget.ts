@@ -10,7 +10,9 @@ import { providerName } from './status.js';
 
 /** The least that a parent needs for the step in which it sums up: its answer, and a line on each child. */
 const SUMMARY_TOKENS = 500;
-const TOKENS_PER_CHILD = 80;
+const TOKENS_PER_CHILD = 180;
+/** Ids and markup take about this many times the tokens of prose. */
+const RESULT_DENSITY = 2;
 
 export function capsAbove({ parent, forkedFrom, run }: Child): Allowance[] {
   if (parent) return parent.account.caps;
@@ -51,7 +53,7 @@ const summaryTokens = (child: Child): number =>
 export function resultChars(child: Child): number {
   const { account, plan, status } = child;
   const room = account.room(plan.price) - status.contextTokens - summaryTokens(child);
-  return Math.max(0, Math.min(STEP_RESULT_CHARS, charsFor(room)));
+  return Math.max(0, Math.min(STEP_RESULT_CHARS, charsFor(room / RESULT_DENSITY)));
 }
 
 /** While a parent has running children, this keeps them from spending what its next step will need. */

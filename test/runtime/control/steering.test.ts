@@ -247,14 +247,15 @@ describe('set', () => {
     ['adds a cap on tokens', {}, { tokens: 30_000 }],
     ['adds a cap on cost', {}, { cost: 0.03 }],
     ['lowers a cap', { tokens: 1e6 }, { tokens: 30_000 }],
-    ['raises a cap', { tokens: 20_000 }, { tokens: 30_000 }],
+    ['raises a cap', { tokens: 55_000 }, { tokens: 70_000 }],
   ])('%s for the tasks that are under way, counting what they have spent', async (_, before, runBudget) => {
     const { other, run, results, open, model } = await spender(before);
     await other.set(run, { runBudget });
     open();
     const reason = runBudget.cost ? 'cost-budget' : 'token-budget';
     expect(await results).toMatchObject([{ stopReason: reason }, { stopReason: reason }]);
-    expect(model.requests.length).toSatisfy((steps) => steps > 24 && steps <= 30);
+    const paidFor = runBudget.tokens ? runBudget.tokens / 1000 : 30;
+    expect(model.requests.length).toSatisfy((steps) => steps > paidFor - 6 && steps <= paidFor);
   });
 
   it('refuses what would have no effect', async () => {
