@@ -1,6 +1,18 @@
 import { basename } from 'node:path';
 import { canConfine } from '../../src/sandbox/confine.js';
-import { EDIT, GLOB, GREP, NOTES, READ, SHELL, SUBAGENTS, splitToolsRefusal, WEB, WRITE } from '../external/tools.js';
+import {
+  EDIT,
+  GLOB,
+  GREP,
+  NOTES,
+  READ,
+  SHELL,
+  SUBAGENTS,
+  splitToolsRefusal,
+  UNCOUNTED_SUBAGENTS,
+  WEB,
+  WRITE,
+} from '../external/tools.js';
 import type { AgentInfo, ExternalSettings } from '../external/types.js';
 
 export type AcpSettings = Extract<ExternalSettings, { type: 'acp' }>;
@@ -14,7 +26,7 @@ const KNOWN = {
     variables: ['OPENCODE_(API_KEY|CONFIG|CONFIG_DIR|CONFIG_CONTENT)'],
     tools: {
       ...{ read: READ, glob: GLOB, grep: GREP, edit: EDIT, bash: SHELL },
-      ...{ todowrite: NOTES, webfetch: WEB, websearch: WEB, task: SUBAGENTS },
+      ...{ todowrite: NOTES, webfetch: WEB, websearch: WEB, task: UNCOUNTED_SUBAGENTS },
     },
     refusal: ({ policy }) =>
       policy.sandbox === 'read-only' ? undefined : splitToolsRefusal(['write_file', 'edit_file'], policy),

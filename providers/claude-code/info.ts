@@ -1,5 +1,5 @@
 import { ALL_CAPABILITIES } from '../../src/contract/provider.js';
-import { EDIT, GLOB, GREP, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
+import { EDIT, GLOB, GREP, READ, SHELL, UNCOUNTED_SUBAGENTS, WEB, WRITE } from '../external/tools.js';
 import type { AgentInfo } from '../external/types.js';
 
 export const claudeCode: AgentInfo = {
@@ -25,7 +25,7 @@ export const claudeCode: AgentInfo = {
     Bash: SHELL,
     WebFetch: WEB,
     WebSearch: WEB,
-    Agent: SUBAGENTS,
+    Agent: UNCOUNTED_SUBAGENTS,
   },
   takesSchema: true,
   takesDocuments: true,

@@ -26,8 +26,8 @@ export async function cloudVariables(env: Record<string, string>): Promise<strin
 }
 
 /** Codex has no lock to show that. But it renews a token that is due before its first model call. */
-export function isRenewingLogin({ env }: AgentSpec, hasAnswered: boolean): boolean {
-  if (hasAnswered) return false;
+export function isRenewingLogin({ env }: AgentSpec, hasCalledModel: boolean): boolean {
+  if (hasCalledModel) return false;
   const expiry = attempt(() => {
     const [, claims] = JSON.parse(readOwn(env, 'auth.json')).tokens.access_token.split('.');
     return JSON.parse(Buffer.from(claims, 'base64url').toString()).exp * 1000;

@@ -16,15 +16,13 @@ export function askAgent<T>(
   const model = modelFor(undefined, settings, config);
   const request = { cwd: config.cwd, env, policy, model, input: [], session: undefined };
   return withAgent(configured, request, async (agent, spec, driver) => {
-    let isDone = false;
-    agent.spareWhile(() => driver.isRenewingLogin?.(spec, isDone) ?? false);
+    agent.spareWhile(() => driver.isRenewingLogin?.(spec, false) ?? false);
     const stdio = new AgentStdio(agent);
     const death = agent.exited.then((exit) => {
       throw new Error(died(info.title, exit, agent.errorTail(), false).diagnostic);
     });
     const done = Promise.race([ask(stdio, spec, driver), stdio.broken, death]);
-    isDone = await within(seconds * 1000, done);
-    if (isDone) return done;
+    if (await within(seconds * 1000, done)) return done;
     throw new Error(`${info.title} did not answer in ${seconds} s; check the provider's command and args.`);
   });
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { realPath } from '../../src/files/paths.js';
 import { findExecutable } from '../../src/process/executable.js';
+import { fromEnvironment } from '../../src/process/outer.js';
 import type { Supervised } from '../../src/process/supervised.js';
 import { fileRules } from '../../src/sandbox/rules.js';
 import { trackStandIns } from '../../src/sandbox/stand-ins.js';
@@ -54,7 +55,7 @@ export async function withAgent<T>(
   let watch: FolderWatch | undefined;
   let removeStandIns: (() => void) | undefined;
   try {
-    const tools = allowedTools(info.tools, policy);
+    const tools = allowedTools(info.tools, policy, fromEnvironment(request.env)?.cap !== undefined);
     const spec = { ...request, id: randomUUID(), settings, config, processes, program, env, tools, scratch };
     const launch = await driver.launch(spec);
     const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };

@@ -58,8 +58,13 @@ export async function runTurn(
   const outcome = await withAgent(configured, request, (agent, spec, driver) => {
     const stdio = new AgentStdio(agent, (text) => turn.report({ type: 'print', text }));
     void stdio.firstMessage.promise.then(started);
-    agent.spareWhile(() => driver.isRenewingLogin?.(spec, recorder.hasAnswered) ?? false);
     const running = driver.startTurn(stdio, spec, recorder);
+    let hasEnded = false;
+    const end = (): void => {
+      hasEnded = !signal.aborted;
+    };
+    running.outcome.then(end, end);
+    agent.spareWhile(() => driver.isRenewingLogin?.(spec, recorder.hasAnswered || hasEnded) ?? false);
     const needsSession = (): boolean => session !== undefined || recorder.hasAnswered;
     return awaitOutcome(info.title, { agent, stdio, running, needsSession }, signal);
   }).catch((error: unknown) => failureOf(error, info.title, turn));

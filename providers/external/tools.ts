@@ -7,6 +7,8 @@ export interface NativeTool {
   needs: Sandbox;
   /** It starts subagents of the agent's own, whose depth we cannot limit. */
   delegates?: true;
+  /** The agent reports what this spends too late for a cap to hold, so it is not offered under one. */
+  isUncounted?: true;
 }
 
 /** The tools that an agent may be given, by its own names. Any other is switched off. */
@@ -21,9 +23,15 @@ export const SHELL: NativeTool = { as: 'bash', needs: 'workspace-write' };
 export const NOTES: NativeTool = { needs: 'read-only' };
 export const WEB: NativeTool = { needs: 'full-access' };
 export const SUBAGENTS: NativeTool = { needs: 'read-only', delegates: true };
+export const UNCOUNTED_SUBAGENTS: NativeTool = { ...SUBAGENTS, isUncounted: true };
 
-export function allowedTools(tools: NativeTools, { sandbox, toolFilter, maxDepth }: Policy): string[] {
+export function allowedTools(
+  tools: NativeTools,
+  { sandbox, toolFilter, maxDepth }: Policy,
+  isCapped = false,
+): string[] {
   return Object.entries(tools)
+    .filter(([, { isUncounted }]) => !(isUncounted && isCapped))
     .filter(([, { needs, delegates }]) => !isWider(needs, sandbox) && (!delegates || maxDepth === 'provider-managed'))
     .filter(([name, { as = name }]) => permits(toolFilter, as))
     .map(([name]) => name);

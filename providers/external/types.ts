@@ -91,7 +91,7 @@ export interface Driver {
   /** More patterns for `variables`, which depend on how the agent is set up. */
   moreVariables?(env: Record<string, string>): Promise<string[]>;
   /** It has handed in a refresh token, which works only once, and has yet to save the new one. */
-  isRenewingLogin?(spec: AgentSpec, hasAnswered: boolean): boolean;
+  isRenewingLogin?(spec: AgentSpec, hasCalledModel: boolean): boolean;
   launch(spec: AgentSpec): Promise<Launch>;
   startTurn(stdio: AgentStdio, spec: AgentSpec, recorder: Recorder): RunningTurn;
   /** Goes as far as a task would, without calling the agent's model. */

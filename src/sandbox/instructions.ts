@@ -12,12 +12,14 @@ import { Access } from './access.js';
 const MAX_CHARS = 64_000;
 const MAX_FILE_BYTES = 4 * 2 ** 20;
 const MAX_FILES = 200;
-/** For imports, as in Claude Code, and for folders of rules. */
+/** Any word after an @ is tried as a file. */
+const MAX_TRIES = 2000;
+/** For imports, as in Claude Code. */
 const MAX_DEPTH = 5;
 const MAX_DESCRIPTION_CHARS = 1024;
 
 const CODE = /^ {0,3}(```|~~~).*?^ {0,3}\1|`[^`\n]*`/gms;
-const IMPORT = /(?<=^|\s)@((?:\\ |\S)+)/g;
+const IMPORT = /(?<=^|\s)@((?:\\ |\S){1,300})/g;
 
 export const SKILL_FOLDERS = ['.agents/skills', '.claude/skills', '.codex/skills'];
 
@@ -37,6 +39,7 @@ export class Instructions {
   private readonly sections: string[] = [];
   private readonly seen = new Set<string>();
   private room = MAX_CHARS;
+  private tries = 0;
 
   constructor(
     private readonly cwd: string,
@@ -58,7 +61,8 @@ export class Instructions {
   /** Each name is a file or a folder of Markdown files. Their links and imports reach nothing outside `folder`. */
   addFiles(folder: string, names: string[]): this {
     const present = names.map((name) => join(folder, name)).filter((path) => existsSync(path));
-    for (const file of present.flatMap((path) => markdownAt(path))) this.add(file, this.accessTo(folder));
+    const access = this.accessTo(folder);
+    for (const file of present.flatMap((path) => markdownAt(path, access))) this.add(file, access);
     return this;
   }
 
@@ -80,7 +84,7 @@ export class Instructions {
     if (!path || !text) return;
     this.push(`Instructions from ${this.show(file)}:`, text);
     if (depth === MAX_DEPTH) return;
-    for (const [, name = ''] of text.replace(CODE, '').matchAll(IMPORT)) {
+    for (const [, name = ''] of head(text, MAX_CHARS).replace(CODE, '').matchAll(IMPORT)) {
       const written = name.replaceAll('\\ ', ' ').replace(/#.*|[.,;:!?)]+$/, '');
       this.add(resolve(dirname(path), written), access, depth + 1);
     }
@@ -88,7 +92,7 @@ export class Instructions {
 
   /** Gives nothing for what is missing, was read before, or is closed to a read-only child in that folder. */
   private read(file: string, access: Access): { path: string; text: string } | undefined {
-    if (this.seen.size >= MAX_FILES) return undefined;
+    if (this.seen.size >= MAX_FILES || ++this.tries > MAX_TRIES) return undefined;
     return attempt(() => {
       const path = access.resolve(file, 'read');
       if (this.seen.has(path)) return undefined;
@@ -117,9 +121,13 @@ export class Instructions {
   }
 }
 
-function markdownAt(path: string, depth = 0): string[] {
+/** A link may lead out of the project, or round in a circle. */
+function markdownAt(path: string, access: Access, visited = new Set<string>()): string[] {
   if (/\.md$/i.test(path)) return [path];
-  return depth < MAX_DEPTH ? entriesOf(path).flatMap(({ name }) => markdownAt(join(path, name), depth + 1)) : [];
+  const folder = attempt(() => access.resolve(path, 'list'));
+  if (!folder || visited.has(folder) || visited.size >= MAX_TRIES) return [];
+  visited.add(folder);
+  return entriesOf(folder).flatMap(({ name }) => markdownAt(join(path, name), access, visited));
 }
 
 function textOf(bytes: Buffer): string {

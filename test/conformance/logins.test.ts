@@ -203,6 +203,24 @@ describe.each(['read-only', 'workspace-write', 'full-access'] as const)('under %
 });
 
 describe('Claude Code', () => {
+  test('under a cap has no subagents of its own, whose output it reports only at the end', async () => {
+    const { run, model } = await stage(claudeCode, ['One.', 'Two.'], { maxDepth: 'provider-managed' });
+    for (const budget of [{}, { tokens: 1_000_000 }]) await run({ budget });
+    expect(model.requests.map(({ tools }) => tools.includes('Agent'))).toEqual([true, false]);
+  });
+
+  test('has its session put away after the SIGKILL of its supervisor', async () => {
+    const { model, home, cwd, config, root } = await stage(claudeCode, [{ calls: [claudeCode.read('notes.txt')] }]);
+    put(join(root, 'config.json'), { ...config, state: join(root, 'state') });
+    const args = [CLI, 'run', '--prompt', 'Go.', '--config', '../config.json'];
+    const supervisor = execFile(process.execPath, args, { cwd, env: { HOME: home, PATH: home } });
+    await model.request(1);
+    const sessions = () => readdirSync(home, { recursive: true }).filter((file) => `${file}`.endsWith('.jsonl'));
+    await expect.poll(sessions, { timeout: 30_000 }).toHaveLength(1);
+    supervisor.kill('SIGKILL');
+    await expect.poll(sessions, { timeout: 30_000 }).toEqual([expect.stringContaining('projects/offshoot/')]);
+  });
+
   test('in a worktree, keeps to the rules that git does not copy there', async () => {
     const calls = ['cat customers/list.csv', 'touch made.txt', 'cat notes.txt'].map((line) => ({
       calls: [claudeCode.shell(line)],

@@ -40,6 +40,11 @@ test.each(['->AGENTS.md', '@AGENTS.md', 'See @./AGENTS.md, and @CLAUDE.md.'])(
   (claude) => expect(marks({ 'repo/AGENTS.md': 'MARKone', 'repo/CLAUDE.md': claude })).toEqual(['MARKone']),
 );
 
+test('folders of rules that link to each other are read once', () => {
+  const links = Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`repo/.claude/rules/link${n}`, '->.']));
+  expect(marks({ 'repo/.claude/rules/a.md': 'MARKrule', ...links })).toEqual(['MARKrule']);
+});
+
 test('imports are followed, but not from code or an address', () => {
   const files = {
     'repo/CLAUDE.md': '@docs/a.md `@b.md` me@b.md\n```\n@b.md\n```',
