@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../contenders/index.mjs';
+import { COST } from '../scenarios/common.mjs';
 import { SCENARIOS } from '../scenarios/index.mjs';
 import { chartOf } from './chart.mjs';
 import { merge } from './merge.mjs';
@@ -10,6 +11,8 @@ import { casesTable, targetsTable } from './tables.mjs';
 const FOLDER = join(ROOT, 'bench/results');
 const PAGE = join(ROOT, 'docs/performance.md');
 const FIGURES = /(?<=<!-- figures[^>]*-->\n).*(?=<!-- end of figures -->)/s;
+/** The other scenarios appear by their targets. `npm run bench` prints all of their figures. */
+const HEADLINES = ['real', 'cpu'];
 
 const named = process.argv.slice(2);
 const files = named.length > 0 || !existsSync(FOLDER) ? named : readdirSync(FOLDER).map((name) => join(FOLDER, name));
@@ -30,13 +33,12 @@ const parts = [
   ...(scenarios.real
     ? ['![CPU a child and children a second, for Offshoot and its peers](images/performance.svg)']
     : []),
+  ...HEADLINES.flatMap((name) =>
+    scenarios[name] ? [`## ${SCENARIOS[name].title}`, casesTable(name, scenarios[name], COST)] : [],
+  ),
+  'Each figure is the median of its rounds, with the least and the greatest in brackets.',
   '## Targets',
   targetsTable(scenarios),
-  '## Figures',
-  'Each is the median of its rounds, with the least and the greatest in brackets.',
-  ...Object.entries(SCENARIOS).flatMap(([name, { title }]) =>
-    scenarios[name] ? [`### ${title} (\`${name}\`)`, casesTable(name, scenarios[name])] : [],
-  ),
 ];
 writeFileSync(
   PAGE,

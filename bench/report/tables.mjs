@@ -31,8 +31,8 @@ export function measuredCases(name, samples) {
   return cases(children, {}).filter(({ key }) => samples[key]);
 }
 
-export function casesTable(name, samples) {
-  const columns = { children: 'children', ...SCENARIOS[name].columns };
+export function casesTable(name, samples, shown = SCENARIOS[name].columns) {
+  const columns = { children: 'children', ...shown };
   const rows = measuredCases(name, samples).map(({ key, title }) => [
     title,
     String(samples[key].length),
