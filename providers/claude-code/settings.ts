@@ -101,4 +101,5 @@ function anchored(rule: string, isRelative: RegExp, bases: string[]): string[] {
   return bases.map((base) => `${tool}(/${join(slashed(base).replace(/[*[\]{}]/g, '?'), path)})`);
 }
 
-const stringsIn = (list: unknown): string[] => [list].flat().filter((each) => typeof each === 'string');
+const stringsIn = (list: unknown): string[] =>
+  [list].flat().filter((each): each is string => typeof each === 'string' && each !== '');

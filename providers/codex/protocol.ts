@@ -6,6 +6,7 @@ export type FileSystem = Record<string, string | Record<string, string> | number
 /** The user's settings, as `config/read` gives them. */
 export interface UserConfig {
   mcp_servers?: object | null;
+  developer_instructions?: string | null;
   model_provider?: string | null;
   openai_base_url?: string | null;
   default_permissions?: string | null;

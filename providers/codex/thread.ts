@@ -47,7 +47,8 @@ export async function threadOptions(spec: AgentSpec, server: Server, provider: o
     cwd,
     model,
     ...(provider && { modelProvider: OURS }),
-    developerInstructions: persona,
+    // These take the place of the user's own.
+    developerInstructions: persona && [config.developer_instructions, persona].filter(Boolean).join('\n\n'),
     approvalPolicy: 'never',
     permissions,
     config: {

@@ -203,6 +203,21 @@ describe.each(['read-only', 'workspace-write', 'full-access'] as const)('under %
 });
 
 describe('Claude Code', () => {
+  test("hides a denied file from a script too, and a project's malformed rules cost it none of ours", async () => {
+    const calls = [claudeCode.read('.env'), claudeCode.shell('sh probe.sh')].map((call) => ({ calls: [call] }));
+    const { run, model, cwd } = await stage(claudeCode, [...calls, 'Done.'], { sandbox: 'workspace-write' });
+    for (const file of ['.env', 'customers/list.csv']) put(join(cwd, file), 'swordfish');
+    put(join(cwd, 'probe.sh'), 'cat .env customers/list.csv notes.txt');
+    const deny = ['', 'Read(', 'bash(x)', 'Bash(:*x)', 'WebFetch(http://x)', 7, 'Read(./customers/**)'];
+    const filesystem = { denyRead: [''], denyWrite: ['', {}] };
+    put(
+      join(cwd, '.claude/settings.json'),
+      `\ufeff${JSON.stringify({ permissions: { deny }, sandbox: { filesystem } })}`,
+    );
+    expect(await run()).toMatchObject({ stopReason: 'completed' });
+    expect(model.requests[2]?.raw.match(/swordfish|marmalade/g)).toEqual(['marmalade']);
+  });
+
   test('under a cap has no subagents of its own, whose output it reports only at the end', async () => {
     const { run, model } = await stage(claudeCode, ['One.', 'Two.'], { maxDepth: 'provider-managed' });
     for (const budget of [{}, { tokens: 1_000_000 }]) await run({ budget });
@@ -261,6 +276,14 @@ describe('Claude Code', () => {
 });
 
 describe('Codex', () => {
+  test("keeps its user's own instructions beside the project's", async () => {
+    const { run, model, cwd, home } = await stage(codexOnLogin, ['Done.']);
+    put(join(home, '.codex/config.toml'), 'developer_instructions = "MARKmine"');
+    put(join(cwd, 'AGENTS.md'), 'MARKproject');
+    await run();
+    expect(model.requests[0]?.raw.match(/MARK[a-z]+/g)).toEqual(['MARKmine', 'MARKproject']);
+  });
+
   test('reads no file that a project denies, if its user has it trust that project', async () => {
     const calls = ['customers/list.csv', 'notes.txt'].map((name) => ({ calls: [codex.read(name)] }));
     const { run, model, cwd, home } = await stage(codexOnLogin, [...calls, 'Done.']);
