@@ -32,6 +32,8 @@ for (const [{ properties }, page] of [
 ]) {
   for (const [key, description] of descriptionsIn(page)) if (properties[key]) properties[key].description = description;
 }
+for (const { properties } of [schema.properties.budget, schema.properties.runBudget])
+  properties.tokens = { anyOf: [properties.tokens, { type: 'string', pattern: '^\\d+(\\.\\d+)?[kKmM]$' }] };
 schema.properties.$schema = { type: 'string' };
 writeFileSync(
   'dist/offshoot.schema.json',

@@ -3,7 +3,7 @@ import { createExternalProvider } from '../providers/external/index.js';
 import { createThreadProvider } from '../providers/threads/provider.js';
 import { providersOf } from './config/providers.js';
 import { resolveConfig } from './config/resolve.js';
-import type { Config, ConfigInput } from './config/schema.js';
+import type { Config, ProgramConfig } from './config/schema.js';
 import { secretsOf } from './config/secrets.js';
 import { type Clock, systemClock } from './contract/clock.js';
 import { invalid } from './contract/errors.js';
@@ -26,13 +26,14 @@ import { runtimeOf } from './runtime/runtime.js';
 import { BackendGates } from './scheduler/backend-gate.js';
 import { Slots } from './scheduler/slots.js';
 import { TOOL_NAMES } from './tools/definitions.js';
+import { nameTaken } from './tools/tool-objects.js';
 import { openWorkspace, type Workspace } from './workspace/workspace.js';
 
 /** For the store, a pool host and a command, with a few to spare. */
 const DESCRIPTORS_NEEDED = 40;
 
 /** A config that cannot be used is refused with a `SubagentError`. */
-export async function createRuntime(input: ConfigInput | Config = {}): Promise<Runtime> {
+export async function createRuntime(input: ProgramConfig | Config = {}): Promise<Runtime> {
   return runtimeOn(resolveConfig(input));
 }
 
@@ -77,7 +78,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
       ...userTools.map(({ name }) => name),
     ];
     const twice = [...toolNames, ...DELEGATION_TOOL_NAMES].find((name, index, all) => all.indexOf(name) < index);
-    if (twice) throw invalid(`tools: the name "${twice}" is taken, by a built-in tool or another of yours; rename it.`);
+    if (twice) throw nameTaken(twice);
 
     const events = new Events(log);
     const registry = new Registry(events);

@@ -1,6 +1,8 @@
 export { createRuntime } from './compose.js';
-export type { ConfigInput as Config } from './config/schema.js';
+
+export type { ProgramConfig as Config } from './config/schema.js';
 export type { Backend, BackendTrouble, Login, Outage } from './contract/backend.js';
+
 export type { Budget, RunBudget } from './contract/budget.js';
 export type { CheckResult } from './contract/check.js';
 export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contract/child.js';
@@ -27,6 +29,7 @@ export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './co
 export type { RunStatus } from './contract/run-status.js';
 export type {
   ChildHandle,
+  Forecast,
   ResumeOptions,
   Run,
   RunLimits,
@@ -35,6 +38,6 @@ export type {
   SubmitOptions,
   TaskPlan,
 } from './contract/runtime.js';
-export type { Tool, ToolContext, ToolDefinition } from './contract/tool.js';
+export { defineTool, type Tool, type ToolContext, type ToolDefinition } from './contract/tool.js';
 export type { Usage } from './contract/usage.js';
 export { aiSdkTools, openAiAgentsTools } from './delegation/sdk.js';

@@ -9,6 +9,7 @@ import type { Pool } from '../../src/pool/pool.js';
 import type { Answer, AssignmentEnd, FromAssignment, LoopConfig, StepSize } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { noteNotBegun } from './cut-off-calls.js';
+import type { Lead } from './shared-prefixes.js';
 import type { SupervisorCalls } from './supervisor-calls.js';
 
 /** The supervisor's end of a turn that one host is running: it grants steps, stores events and answers calls. */
@@ -32,6 +33,7 @@ export class AssignedTurn {
     private readonly config: LoopConfig,
     private readonly calls: SupervisorCalls,
     private readonly workspace: Workspace,
+    private readonly lead: Lead | undefined,
   ) {}
 
   async run(pool: Pool, conversation: Conversation, alone: boolean): Promise<AssignmentEnd> {
@@ -71,8 +73,12 @@ export class AssignedTurn {
         this.endWrites?.();
         if (!this.over.signal.aborted) this.reserving = this.reserve(message, answer);
         break;
+      case 'began':
+        this.lead?.replyBegan();
+        break;
       case 'reply':
         this.hasStepped = true;
+        this.lead?.replyBegan();
         this.step?.finish(message.reply, message.arrival);
         this.beginCalls(callsOf(message.reply.content));
         this.heldCalls = this.stepCalls;
@@ -129,7 +135,14 @@ export class AssignedTurn {
     }
     if (!this.step) return;
     const { outputLimit, isShare, isCapped, growsFrom, input } = this.step;
-    answer({ outputLimit, isShare, isCapped, growsFrom, input });
+    answer({
+      outputLimit,
+      isShare,
+      isCapped,
+      growsFrom,
+      input,
+      ...(this.lead && !this.hasStepped && { tellsBeginning: true }),
+    });
   }
 
   private start(calls: ToolCall[]): void {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Config } from '../../src/config/schema.js';
+import { withoutTier } from '../../src/config/tier.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import type { Turn } from '../../src/contract/provider.js';
 import { digestOfFile } from '../../src/files/digest.js';
@@ -43,13 +44,14 @@ export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: C
 /** What shapes a child's answers besides its profile. What a call costs, and how long it is waited for, does not. */
 export function settingsOf(plan: ProviderPlan, config: Config): unknown {
   const { name, modules, ...pinned } = pinnedOf(plan) as Pinned;
-  const { price, stallTimeout, maxRetries, apiKeyEnv, ...model } = asConfiguredNow(
-    { ...pinned, name, modules },
-    config,
+  const { price, stallTimeout, maxRetries, apiKeyEnv, ...model } = withoutTier(
+    asConfiguredNow({ ...pinned, name, modules }, config),
   );
   const code = loadedBy([...modules, model.package ?? '']).map(
     (path) => digestOfFile(path) ?? digestOfFile(join(path, 'package.json')),
   );
   const hasServers = plan.tools?.some((tool) => tool.name.startsWith('mcp__'));
+  const objects = config.toolObjects.filter(({ name }) => plan.tools?.some((tool) => tool.name === name));
+  code.push(...objects.map(({ execute }) => String(execute)));
   return { ...pinned, model, code, system: SYSTEM_PROMPT, servers: hasServers && config.mcpServers };
 }

@@ -53,8 +53,10 @@ export class SupervisorCalls {
 
   private inWorkspace(call: ToolCall): Promise<ToolOutput> {
     const { cwd, env, signal, report, descriptor } = this.turn;
-    const { id: childId, isolation, profile } = descriptor;
+    const { id: childId, isolation, profile, context } = descriptor;
     return this.workspace.call(call, {
+      childId,
+      context,
       cwd,
       env,
       signal,

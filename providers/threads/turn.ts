@@ -5,6 +5,7 @@ import type { LoopConfig } from '../../src/pool/protocol.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { AssignedTurn } from './assigned-turn.js';
 import { answerCutOffCalls } from './cut-off-calls.js';
+import { sharedPrefixesOf } from './shared-prefixes.js';
 import { SupervisorCalls } from './supervisor-calls.js';
 
 /** How often a child may lose its host while inside a tool, and how often in a row with no step gained. */
@@ -26,8 +27,11 @@ export async function runOnHosts(
   while (!turn.signal.aborted) {
     const conversation = await turn.conversation();
     await answerCutOffCalls(turn, config, conversation);
-    const assigned = new AssignedTurn(turn, config, calls, workspace);
+    const entering = sharedPrefixesOf(config, turn)?.enter(turn, conversation);
+    const lead = entering && (await entering);
+    const assigned = new AssignedTurn(turn, config, calls, workspace, lead);
     const end = await assigned.run(pool, conversation, alone);
+    lead?.end();
     if (assigned.outcome) return assigned.outcome;
     if (end.type === 'crashed' || end.type === 'error') return { stopReason: end.type, diagnostic: end.cause };
     if (end.type !== 'lost') break;

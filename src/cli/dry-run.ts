@@ -2,33 +2,40 @@ import { findModel } from '../config/models.js';
 import type { Config } from '../config/schema.js';
 import { formatDuration } from '../contract/budget.js';
 import { invalid } from '../contract/errors.js';
-import type { TaskPlan } from '../contract/runtime.js';
+import type { ForecastOptions, SubmitOptions, TaskPlan } from '../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { formatOf, type OutputFlags } from './flags.js';
+import { forecastText } from './output/forecast.js';
 import { capsText } from './output/status.js';
 import { note, outputGone, print } from './output/streams.js';
 import { counted, jsonLine, oneLine } from './output/text.js';
 import type { CommandContext } from './supervise.js';
 import type { TaskInput } from './task-input.js';
 
+const TRIAL_TASKS = 10;
+
 export async function dryRun(
   { runtime, config }: CommandContext,
   input: TaskInput,
   flags: OutputFlags,
+  reuse: SubmitOptions,
 ): Promise<number> {
   const format = formatOf(flags);
   if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
   let index = 0;
-  await input.feed(async (tasks) => {
-    for await (const task of tasks) {
-      outputGone.throwIfAborted();
-      const plan = withModelId(runtime.plan(task), config);
-      await print(format === 'json' ? jsonLine({ index, ...plan, prompt: task.prompt }) : describe(plan));
-      index++;
-    }
-  });
+  const onTask: ForecastOptions['onTask'] = async ({ prompt }, planned) => {
+    outputGone.throwIfAborted();
+    const plan = { ...planned, ...withModelId(planned, config) };
+    await print(format === 'json' ? jsonLine({ index: index++, ...plan, prompt }) : describe(plan, plan.reused));
+  };
+  const forecast = await input.feed((tasks) => runtime.forecast(tasks, { ...reuse, onTask }));
   const caps = capsText({ concurrency: config.concurrency, ...config.runBudget });
-  note(`${counted(index, 'task')} would run (${caps}). Nothing was started.`);
+  const reused = forecast.reused > 0 ? `, and ${forecast.reused} would be reused` : '';
+  note(`${counted(forecast.tasks, 'task')} would run (${caps})${reused}. Nothing was started.`);
+  const isRough = forecast.samples === 0 && forecast.tasks > TRIAL_TASKS;
+  note(
+    `Forecast: ${forecastText(forecast)}.${isRough ? ` For a closer one, first run it with --limit ${TRIAL_TASKS}.` : ''}`,
+  );
   return EXIT.ok;
 }
 
@@ -40,7 +47,7 @@ function withModelId(plan: TaskPlan, config: Config): TaskPlan {
   return { ...plan, model: id ?? null };
 }
 
-function describe({ label, provider, fallback, model, effort, policy, budget }: TaskPlan): string {
+function describe({ label, provider, fallback, model, effort, policy, budget }: TaskPlan, isReused = false): string {
   const limits = Object.entries(budget).map(
     ([name, limit]) => `${name} ${name === 'timeout' ? formatDuration(limit) : limit}`,
   );
@@ -51,5 +58,5 @@ function describe({ label, provider, fallback, model, effort, policy, budget }: 
     ...(policy.delegate ? ['may delegate'] : []),
     ...limits,
   ];
-  return `${oneLine(label, 60).padEnd(24)}  → ${oneLine(facts.join(' · '), 400)}\n`;
+  return `${oneLine(label, 60).padEnd(24)}  → ${isReused ? 'reused' : oneLine(facts.join(' · '), 400)}\n`;
 }

@@ -20,6 +20,7 @@ export interface OutputFlags {
   json?: boolean;
   format?: ResultFormat;
   ordered?: boolean;
+  join?: boolean;
   /** Only `results` has it. */
   failed?: boolean;
 }
@@ -59,16 +60,28 @@ export const withOutputFlags = (command: Command): Command =>
     .optionsGroup('Output:')
     .addOption(new Option('--json', 'one JSON object a line').conflicts('format'))
     .addOption(new Option('--format <format>', 'how results are written').choices(RESULT_FORMATS))
-    .option('--ordered', "in the tasks' order, not as they end");
+    .option('--ordered', "in the tasks' order, not as they end")
+    .option('--join', "write the input's rows, in its order and format, with each answer beside its row");
 
 export const formatOf = ({ json, format = 'text' }: OutputFlags): ResultFormat => (json ? 'json' : format);
 
-export const outputWords = ({ json, format, ordered }: OutputFlags): string[] =>
-  [json && '--json', format && `--format ${format}`, ordered && '--ordered'].filter((word) => typeof word === 'string');
+export const outputWords = ({ json, format, ordered, join }: OutputFlags): string[] =>
+  [json && '--json', format && `--format ${format}`, ordered && '--ordered', join && '--join'].filter(
+    (word) => typeof word === 'string',
+  );
 
 export const withTaskFlags = (command: Command): Command =>
   command
     .option('-p, --prompt <text>', 'one task; with a file, a template with {} or {{column}}')
+    .addOption(new Option('--prompt-file <file>', 'the same, from a file').conflicts('prompt'))
+    .option(
+      '--attach <path>',
+      'an image or a PDF, or a template of its path; may be repeated',
+      (path: string, paths: string[] = []) => [...paths, path],
+    )
+    .option('--label <template>', "each task's name in results")
+    // Not as commander's negation, which would be a flag that is always set.
+    .addOption(Object.assign(new Option('--no-tools', 'offer the model no tools'), { negate: false }))
     .addOption(new Option('--input-format <format>', "where the file's name does not tell").choices(TASK_FORMATS))
     .addOption(new Option('-0, --null', 'NULs separate the lines, as from find -print0').conflicts('inputFormat'))
     .option('--agent <name>', 'an agent definition (see: offshoot agents)')
@@ -101,6 +114,9 @@ export const withModelFlags = (command: Command): Command =>
     .option('--base-url <url>', 'the server that has the model')
     .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
     .option('--api-key-env <name>', "the variable that holds that server's key")
+    .addOption(
+      new Option('--tier <tier>', 'half the price for slower answers, where the vendor offers that').choices(['flex']),
+    )
     .option('--price <in,out>', 'dollars per million input and output tokens', flagValue(readPrice));
 
 export const withEffortFlag = (command: Command): Command =>

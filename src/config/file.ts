@@ -6,6 +6,7 @@ import { isObject } from '../schema/keywords.js';
 import { absolutePaths } from './paths.js';
 import { type ConfigInput, configSchema } from './schema.js';
 import { readText, shortPath } from './text.js';
+import { withCounts } from './written.js';
 import { parseYaml } from './yaml.js';
 
 export interface ConfigFile {
@@ -26,7 +27,9 @@ export function readConfigFile(file: string): ConfigFile {
   if (!isObject(written)) throw invalid(describe({ message: 'Expected settings, such as "concurrency: 8".' }));
   // A section whose entries are all commented out is null, and `$schema` is for editors.
   const settings = Object.fromEntries(
-    Object.entries(written).filter(([key, value]) => value !== null && key !== '$schema'),
+    Object.entries(written)
+      .filter(([key, value]) => value !== null && key !== '$schema')
+      .map(([key, value]) => [key, key === 'budget' || key === 'runBudget' ? withCounts(value) : value]),
   ) as ConfigInput;
   const issues = configSchema.safeParse(settings).error?.issues ?? bareDurations(settings);
   if (issues.length > 0) throw invalid(issues.slice(0, 10).map(describe).join('\n'));

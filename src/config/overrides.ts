@@ -6,6 +6,7 @@ import { unknownName } from '../contract/schema.js';
 import { chooseModel } from './model-choice.js';
 import { providersOf } from './providers.js';
 import { type Config, priceSchema, type Settings } from './schema.js';
+import { withFlexTier } from './tier.js';
 
 export const overridesSchema = z
   .object({
@@ -19,6 +20,7 @@ export const overridesSchema = z
     api: z.enum(['openai-chat', 'openai-responses', 'anthropic']),
     apiKeyEnv: z.string(),
     price: priceSchema,
+    tier: z.literal('flex'),
     sandbox: sandboxSchema,
     instructions: z.boolean(),
     delegate: z.boolean(),
@@ -29,7 +31,15 @@ export const overridesSchema = z
 
 export type Overrides = z.output<typeof overridesSchema>;
 
-export function applyOverrides(settings: Settings, overrides: Overrides): Settings & Pick<Config, 'effort'> {
+export function applyOverrides(
+  settings: Settings,
+  { tier, ...overrides }: Overrides,
+): Settings & Pick<Config, 'effort'> {
+  const chosen = withChoices(settings, overrides);
+  return tier ? overlay(withFlexTier(chosen), { maxWait: overrides.maxWait }) : chosen;
+}
+
+function withChoices(settings: Settings, overrides: Overrides): Settings & Pick<Config, 'effort'> {
   const { provider, model, baseUrl, api, apiKeyEnv, price, budget, ...simple } = overrides;
   const known = providersOf(settings);
   if (provider !== undefined && !known.has(provider)) {

@@ -5,10 +5,10 @@ import { describeIssues } from '../contract/tool.js';
 import { absolutePaths, CONFIG_NAMES, userAgents, userFolder } from './paths.js';
 import { brokenReferences } from './references.js';
 import { resolvePackage } from './resolve-package.js';
-import { type Config, type ConfigInput, configSchema, type Settings } from './schema.js';
+import { type Config, configSchema, type ProgramConfig, type Settings } from './schema.js';
 
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
-export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Settings>> = {}): Config {
+export function resolveConfig(input: ProgramConfig & Partial<Omit<Config, keyof Settings>> = {}): Config {
   const {
     stateIsNamed,
     concurrencyIsNamed,
@@ -17,9 +17,12 @@ export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Se
     packages: chosen,
     editor,
     effort,
+    toolObjects = [],
     ...settings
   } = input;
-  const parsed = parse(configSchema, settings);
+  const objects = Array.isArray(settings.tools) ? settings.tools.filter((tool) => typeof tool === 'object') : [];
+  const modules = objects.length > 0 ? settings.tools?.filter((tool) => typeof tool !== 'object') : settings.tools;
+  const parsed = parse(configSchema, { ...settings, tools: modules });
   const broken = brokenReferences(parsed);
   if (broken.length > 0) throw invalid(describeIssues(broken));
 
@@ -35,6 +38,7 @@ export function resolveConfig(input: ConfigInput & Partial<Omit<Config, keyof Se
     ...config,
     cwd,
     hidden,
+    toolObjects: [...toolObjects, ...objects],
     editor,
     effort,
     packages,

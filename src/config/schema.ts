@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Effort } from '../contract/model.js';
 import { budgetSchema, effortSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
 import { duration, strictObject } from '../contract/schema.js';
+import type { AnyTool } from '../contract/tool.js';
 import { defaultApi } from './api.js';
 import { headersSchema } from './headers.js';
 
@@ -130,6 +131,8 @@ export const configSchema = strictObject({
 });
 
 export type ConfigInput = z.input<typeof configSchema>;
+/** A program may also give tools themselves, where a file can only name their modules. */
+export type ProgramConfig = Omit<ConfigInput, 'tools'> & { tools?: (string | AnyTool)[] };
 export type Settings = z.output<typeof configSchema>;
 export type ModelConfig = z.output<typeof modelSchema>;
 export type ProviderConfig = z.output<typeof providerSchema>;
@@ -138,6 +141,7 @@ export type McpServerConfig = z.output<typeof mcpServerSchema>;
 /** A checked configuration. Every path in it is absolute. */
 export interface Config extends Settings {
   agents: string[];
+  toolObjects: AnyTool[];
   state: string;
   /** Whether the user named the state folder. If so, its store is trusted even if it was copied here. */
   stateIsNamed: boolean;

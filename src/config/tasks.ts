@@ -7,14 +7,19 @@ import { taskOfRow } from './tasks/columns.js';
 import { formatOfContent, formatOfName, type TaskFormat } from './tasks/format.js';
 import { readJson } from './tasks/json.js';
 import { readLines } from './tasks/lines.js';
-import { type Item, openSource, type Source } from './tasks/source.js';
+import { type Item, type Items, openSource, type Source } from './tasks/source.js';
 import { Template } from './tasks/template.js';
-import { writtenEffort } from './written.js';
+import { withCounts, writtenEffort } from './written.js';
 
 export interface TaskFileOptions {
   format?: TaskFormat;
   template?: string;
   nul?: boolean;
+  /** Templates for each task's label, and for the paths of its attachments. */
+  label?: string;
+  attach?: string[];
+  /** Each task's `input` is its item as it stands in the file. */
+  keepsItems?: boolean;
 }
 
 export interface PlacedTask {
@@ -23,60 +28,84 @@ export interface PlacedTask {
   where: string;
 }
 
+/** What it takes to write a file of the same kind. */
+export type Layout = Source['saved'] & Pick<Items, 'table'> & { format: TaskFormat };
+
+export interface TaskFile {
+  layout: Layout;
+  tasks: AsyncIterable<PlacedTask>;
+}
+
 /** Streams the tasks of a file, or with `-` of standard input. A refusal names the file and line. */
-export async function* readTasks(file: string, options: TaskFileOptions = {}): AsyncGenerator<PlacedTask> {
+export async function openTasks(file: string, options: TaskFileOptions = {}): Promise<TaskFile> {
   const { nul = false } = options;
-  const template = options.template === undefined ? undefined : new Template(options.template);
-  if (template && !template.hasPlaceholder) {
+  const [template, label] = [options.template, options.label].map((text) =>
+    text === undefined ? text : new Template(text),
+  );
+  const attach = (options.attach ?? []).map((text) => new Template(text));
+  if (template && !template.hasPlaceholder && attach.length === 0) {
     throw invalid(
       'With a file of tasks, --prompt is a template: put {} where the line goes, or {{column}} for a field.',
     );
   }
+  const fields = [template, label, ...attach].flatMap((each) => each?.fields ?? []);
   const named = nul ? 'lines' : (options.format ?? formatOfName(file));
   const source = await openSource(file, nul);
-  const format = named ?? formatOfContent(source, template);
-  const toTask = (value: unknown): Task => {
-    if (template) return template.task(value as Json);
-    return taskOf(format === 'csv' || format === 'tsv' ? taskOfRow(value as Record<string, string>) : value);
-  };
+  const format = named ?? formatOfContent(source, template && fields);
+  const { items, table } = await itemsOf(source, format, template ? fields : ['prompt', ...fields], nul);
 
-  let isEmpty = true;
-  for await (const { value, line } of await itemsOf(source, format, template, nul)) {
-    let task: Task;
-    try {
-      task = toTask(value);
-    } catch (error) {
-      throw source.refuse(line, messageOf(error));
-    }
-    isEmpty = false;
-    yield { task, where: `${source.name}:${line}` };
+  function toTask({ value, written }: Item): Task {
+    const item = value as Json;
+    const task = template ? template.task(item) : taskOf(table ? taskOfRow(item as Record<string, string>) : item);
+    if (label) task.label = (template ? undefined : task.label) ?? label.fill(item);
+    const paths = attach.flatMap((path) => (path.isBlankFor(item) ? [] : path.fill(item)));
+    if (paths.length > 0) task.attach = [...[task.attach ?? []].flat(), ...paths];
+    if (options.keepsItems) task.input = written?.() ?? item;
+    return task;
   }
-  if (isEmpty) throw invalid(`There is no task in ${source.name}.`);
+
+  async function* tasks(): AsyncGenerator<PlacedTask> {
+    let isEmpty = true;
+    for await (const item of items) {
+      let task: Task;
+      try {
+        task = toTask(item);
+      } catch (error) {
+        throw source.refuse(item.line, messageOf(error));
+      }
+      isEmpty = false;
+      yield { task, where: `${source.name}:${item.line}` };
+    }
+    // A pipeline's earlier stage may rightly have found nothing to do.
+    if (isEmpty && file !== '-') throw invalid(`There is no task in ${source.name}.`);
+  }
+  const isJson = format === 'json' || format === 'jsonl';
+  const layout = {
+    ...source.saved,
+    table,
+    format: isJson ? (/^\s*\[/.test(source.head) ? 'json' : 'jsonl') : format,
+  } as const;
+  return { layout, tasks: tasks() };
 }
 
-async function itemsOf(
-  source: Source,
-  format: TaskFormat,
-  template: Template | undefined,
-  nul: boolean,
-): Promise<AsyncIterable<Item>> {
+async function itemsOf(source: Source, format: TaskFormat, columns: string[], nul: boolean): Promise<Items> {
   switch (format) {
     case 'lines':
-      return readLines(source, nul ? '\0' : '\n');
+      return { items: readLines(source, nul ? '\0' : '\n') };
     case 'json':
     case 'jsonl':
-      return readJson(source);
+      return { items: readJson(source) };
     case 'yaml':
-      return (await import('./tasks/yaml.js')).readYaml(source);
+      return { items: (await import('./tasks/yaml.js')).readYaml(source) };
     case 'csv':
     case 'tsv':
-      if (template?.fields.length === 0) {
+      if (columns.length === 0) {
         throw source.refuse(
           1,
           'Name a column in --prompt, as {{column}}. If there is no header, pass --input-format lines.',
         );
       }
-      return (await import('./tasks/table.js')).readTable(source, template?.fields ?? ['prompt']);
+      return (await import('./tasks/table.js')).readTable(source, columns, format === 'tsv');
   }
 }
 
@@ -90,6 +119,7 @@ function taskOf(value: unknown): Task {
   const task = withoutNulls(value);
   // Not in `context`, `input` or a schema, where a null is the user's own data.
   for (const key of ['budget', 'toolFilter']) if (isObject(task[key])) task[key] = withoutNulls(task[key]);
+  if (task.budget) task.budget = withCounts(task.budget);
   // One that cannot be read is left for the runtime to refuse.
   if ('effort' in task) task.effort = writtenEffort.safeParse(task.effort).data ?? task.effort;
   if (task.prompt === undefined && Object.keys(task).every((key) => key in taskSchema.shape))

@@ -81,6 +81,11 @@ export class Conversation {
       case 'tool-result':
         this.addResult(event.result);
         break;
+      case 'shared': {
+        const task = this.data.messages[this.data.task];
+        if (task?.role === 'user') this.data.messages[this.data.task] = { ...task, shared: event.head };
+        break;
+      }
       case 'shortened':
         this.data.messages = shorten(this.messages, event);
         break;

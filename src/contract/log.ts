@@ -1,7 +1,7 @@
 import type { Login } from './backend.js';
 import type { CheckResult } from './check.js';
 import type { Descriptor } from './child.js';
-import type { InputBlock, Json, Message, ReplyBlock, ToolResult } from './message.js';
+import type { InputBlock, Json, Message, ReplyBlock, SharedHead, ToolResult } from './message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
 import type { Shortening } from './shortening.js';
 import type { Usage } from './usage.js';
@@ -45,6 +45,8 @@ export type ChildEvent =
   | { type: 'checkpoint'; data: Json }
   | { type: 'login'; login: Login }
   | RoomMade
+  /** Where its task parts from its siblings'. It is in the log so that every later request, a fork's too, is cut alike. */
+  | { type: 'shared'; head: SharedHead }
   | { type: 'structured'; value: Json }
   | ({ type: 'rejected' } & Rejection)
   /** The model has given its final answer, but still owns running children, or is yet to be checked. */

@@ -56,9 +56,15 @@ export interface ToolResult extends ToolOutput {
 export type InputBlock = TextBlock | MediaBlock;
 export type ReplyBlock = TextBlock | ReasoningBlock | ToolCall;
 
+/** How much of a prompt its siblings begin with too: this many blocks, and of the last only `chars`, if it is text. */
+export interface SharedHead {
+  blocks: number;
+  chars?: number;
+}
+
 /** A `tool` message follows the reply that made the calls, and holds their results in the order of the calls. */
 export type Message =
-  | { role: 'user'; content: InputBlock[] }
+  | { role: 'user'; content: InputBlock[]; shared?: SharedHead }
   | { role: 'assistant'; content: ReplyBlock[] }
   | { role: 'tool'; content: ToolResult[] };
 

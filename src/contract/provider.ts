@@ -3,7 +3,7 @@ import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
 import type { Uncounted } from './density.js';
 import type { RoomMade } from './log.js';
-import type { InputBlock, Json, JsonSchema, ToolCall, ToolOutput, ToolResult } from './message.js';
+import type { InputBlock, Json, JsonSchema, SharedHead, ToolCall, ToolOutput, ToolResult } from './message.js';
 import type { Arrival, Effort, ModelFailure, Produced, Reply } from './model.js';
 import type { Policy } from './policy.js';
 import type { Price } from './price.js';
@@ -131,6 +131,8 @@ export type ProviderEvent =
   | { type: 'checkpoint'; data: Json }
   /** Tells the model something more in this turn, as a user's message. */
   | { type: 'reminder'; text: string }
+  /** How much of the task its siblings begin with too. */
+  | { type: 'shared'; head: SharedHead }
   | RoomMade;
 
 /** A provider's whole view of a child. Once `start` has settled or been given up on, it has no effect. */

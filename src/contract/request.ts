@@ -88,8 +88,17 @@ const messageSchema = z.discriminatedUnion('role', [
   }),
 ]);
 
+/** A path, which obeys the sandbox, or a file's bytes. */
+const attachment = z.union([name, z.custom<Uint8Array>((value) => value instanceof Uint8Array)]);
+
 export const taskSchema = strictObject({
   prompt: promptSchema,
+  attach: z
+    .union(
+      [attachment.transform((one) => [one]), z.array(attachment).max(100)],
+      'Expected a path, or a list of up to 100',
+    )
+    .optional(),
   label: z.string().optional(),
   input: json.optional(),
   provider: name.optional(),

@@ -11,6 +11,7 @@ import type { SubagentProvider } from './provider.js';
 import type { BudgetInput, Prompt, Task } from './request.js';
 import type { SubagentResult, SubagentStopReason } from './result.js';
 import type { RunStatus } from './run-status.js';
+import type { TypedSchema } from './tool.js';
 
 export type Tasks<Structured = unknown> = Iterable<Task<Structured>> | AsyncIterable<Task<Structured>>;
 
@@ -67,7 +68,9 @@ export interface RunLimits {
   runBudget?: RunBudget;
 }
 
-export interface ResumeOptions extends RunLimits {
+export interface ResumeOptions<Structured = unknown> extends RunLimits {
+  /** The zod schema that its tasks were submitted with. It types and parses each `structured`, and judges new answers. */
+  outputSchema?: TypedSchema<Structured>;
   /** Top-level tasks that ended in one of these ways get a new attempt, which goes on from their logs. */
   retry?: SubagentStopReason[];
   /** They begin afresh instead, from a clean worktree too. */
@@ -87,6 +90,28 @@ export interface TaskPlan {
   budget: Budget;
 }
 
+export interface Range {
+  low: number;
+  high: number;
+}
+
+/** What some tasks are likely to use. It is no cap. */
+export interface Forecast {
+  /** Those that would run. */
+  tasks: number;
+  reused: number;
+  /** How many finished tasks it goes by. With none, it goes by the size of the prompts. */
+  samples: number;
+  tokens: Range;
+  /** In dollars. Null if some task's model has no known price. */
+  cost: Range | null;
+}
+
+export interface ForecastOptions extends Omit<SubmitOptions, 'launch'> {
+  /** Is told of each task before the next is read. */
+  onTask?(task: Task, plan: TaskPlan & { reused?: true }): unknown;
+}
+
 export interface Runtime extends Starter {
   createRun(options?: RunOptions): Run;
   /** Queues a continuable child's next turn, whichever process owns it. Resolves once the message is stored. */
@@ -100,6 +125,8 @@ export interface Runtime extends Starter {
 
   /** Checks a task, and throws what `start` would throw. */
   plan(task: Task): TaskPlan;
+  /** Checks tasks as `submit` would, and says what they are likely to use. It stores nothing. */
+  forecast(tasks: Tasks, options?: ForecastOptions): Promise<Forecast>;
   /**
    * Stores a run for `resume` to carry out: all of its tasks or, if one is refused, none. Each task is checked before
    * the next is read. `launch` is kept with the run, for the caller to find its configuration again.
@@ -109,7 +136,7 @@ export interface Runtime extends Starter {
    * Finishes a run (by default the latest), and gives one result per top-level task, earlier ones first. If another
    * process owns the run, it follows that one, and takes over should it die. It ends early on `pause` and `suspend`.
    */
-  resume(run?: string, options?: ResumeOptions): AsyncGenerator<SubagentResult, void>;
+  resume<S = unknown>(run?: string, options?: ResumeOptions<S>): AsyncGenerator<SubagentResult<S>, void>;
   /** Suspends one run, whichever process owns it, and resolves once its turns have stopped. `resume` carries it on. */
   pause(run: string): Promise<void>;
   /** Changes a run's limits at once, whichever process owns it. */

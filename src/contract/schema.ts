@@ -19,6 +19,8 @@ export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown):
   return parsed.data;
 }
 
+const MAX_LISTED = 40;
+
 export function unknownName(kind: string, name: string, known: readonly string[]): string {
   const typed = name.slice(0, 80);
   // People stop after a name's first word, as in "claude" for "claude-code".
@@ -27,7 +29,13 @@ export function unknownName(kind: string, name: string, known: readonly string[]
   const [nearest] = known
     .map((candidate) => ({ candidate, distance: distanceTo(candidate) }))
     .sort((a, b) => a.distance - b.distance);
-  const hint = nearest ? `the nearest known one is "${nearest.candidate}"` : 'none is defined';
+  const isNear = nearest && nearest.distance <= Math.max(typed.length > 3 ? 2 : 1, typed.length / 3);
+  const listed = `${known.slice(0, MAX_LISTED).join(', ')}${known.length > MAX_LISTED ? ', …' : ''}`;
+  const hint = isNear
+    ? `the nearest known one is "${nearest.candidate}"`
+    : nearest
+      ? `the known ones are ${listed}`
+      : 'none is defined';
   return `Unknown ${kind} ${JSON.stringify(typed)}; ${hint}.`;
 }
 

@@ -37,7 +37,7 @@ export interface ValidationIssue {
 export type Validation<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly ValidationIssue[] };
 
-/** An item of a tools module's default export. It runs in the child's thread. */
+/** As an item of a tools module's default export, it runs in the child's thread. Given itself, it runs in the caller's. */
 export interface Tool<Args = Record<string, unknown>> {
   name: string;
   description: string;
@@ -46,6 +46,13 @@ export interface Tool<Args = Record<string, unknown>> {
   /** Returns text or JSON. What it throws reaches the model as a tool error. */
   execute(args: Args, context: ToolContext): unknown;
 }
+
+/** Does nothing but give `execute` the types of its arguments, from a zod schema. */
+export const defineTool = <Args = Record<string, unknown>>(tool: Tool<Args>): Tool<Args> => tool;
+
+/** A tool with any arguments. */
+// biome-ignore lint/suspicious/noExplicitAny: `Args` is both given by the schema and taken by `execute`, so no other type fits all
+export type AnyTool = Tool<any>;
 
 export const isTyped = (schema: object): schema is TypedSchema => '~standard' in schema;
 

@@ -12,6 +12,8 @@ export interface Usage {
   cost: number;
   /** The part of `cost` that nobody is charged: what work on a subscription would have cost. Absent if none. */
   subscriptionCost?: number;
+  /** Dollars that caching has saved, less what writing the cache cost. Absent if that is 0. */
+  saved?: number;
   estimated: boolean;
 }
 
@@ -61,17 +63,21 @@ export function addUsage(a: Usage, b: Usage): Usage {
     estimated: a.estimated || b.estimated,
   };
   const subscriptionCost = addDollars(a.subscriptionCost, b.subscriptionCost);
-  return subscriptionCost ? { ...sum, subscriptionCost } : sum;
+  const saved = addDollars(a.saved, b.saved);
+  if (subscriptionCost) sum.subscriptionCost = subscriptionCost;
+  if (saved) sum.saved = saved;
+  return sum;
 }
 
 export function subtractUsage(a: Usage, b: Usage): Usage {
-  const { steps, inputTokens, outputTokens, cachedTokens, cost, subscriptionCost = 0 } = b;
+  const { steps, inputTokens, outputTokens, cachedTokens, cost, subscriptionCost = 0, saved = 0 } = b;
   return addUsage(a, {
     steps: -steps,
     inputTokens: -inputTokens,
     outputTokens: -outputTokens,
     cachedTokens: -cachedTokens,
     cost: -cost,
+    saved: -saved,
     subscriptionCost: -subscriptionCost,
     estimated: false,
   });
@@ -95,6 +101,9 @@ export function toUsage(
 ): Usage {
   const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price) } = counts;
   const isPriceGuessed = counts.cost === undefined && price && priceOfTier(price, counts.serviceTier).estimated;
+  const uncached = { ...counts, cachedTokens: 0, cacheWriteTokens: 0, cacheWrite1hTokens: 0 };
+  const saved =
+    cachedTokens || counts.cacheWriteTokens ? addDollars(costOf(uncached, price), -costOf(counts, price)) : 0;
   // A negative count corrects what was `charged` before. It may not go below that, or it would raise every cap above.
   return {
     steps,
@@ -102,6 +111,7 @@ export function toUsage(
     outputTokens: Math.max(0 - charged.outputTokens, outputTokens),
     cachedTokens,
     cost: Math.max(0 - charged.cost, cost),
+    ...(saved !== 0 && { saved }),
     estimated: Boolean(counts.estimated || isPriceGuessed),
   };
 }

@@ -29,6 +29,7 @@ export function digestOfFile(path: string): string | undefined {
 
 /** The strings in a value that could be a file's path. */
 export function possiblePaths(value: unknown): string[] {
-  if (typeof value === 'string') return value.length > 0 && value.length <= 1024 ? [value] : [];
+  if (typeof value === 'string')
+    return value.length > 0 && value.length <= 1024 ? [...new Set([value, value.trim()])] : [];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(possiblePaths) : [];
 }

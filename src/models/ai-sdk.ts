@@ -5,6 +5,7 @@ import type { Reply } from '../contract/model.js';
 import { callOptions } from './ai-sdk-options.js';
 import { loadModel, type SdkModel } from './ai-sdk-package.js';
 import { surchargesOf } from './anthropic-usage.js';
+import { partsOf, withLastMarked } from './caching.js';
 import {
   CUT_SHORT,
   classified,
@@ -33,7 +34,13 @@ import { type Model, type ModelCall, ModelError, type Preamble, type WireFailure
 export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Promise<Model> {
   const model = await loadModel(config, apiKey);
   const author = `ai-sdk/${config.model}`;
-  const system: Sdk.LanguageModelV3Prompt = preamble.system ? [{ role: 'system', content: preamble.system }] : [];
+  // Claude caches nothing unless it is told where. A user who has said so in the options may need all four breakpoints.
+  const isMarked =
+    /(^|\.)anthropic\b/.test(model.provider) && !JSON.stringify(config.options ?? {}).includes('cacheControl');
+  const mark = isMarked ? { providerOptions: { anthropic: { cacheControl: { type: 'ephemeral' } } } } : undefined;
+  const system: Sdk.LanguageModelV3Prompt = preamble.system
+    ? [{ role: 'system', content: preamble.system, ...mark }]
+    : [];
   const tools = preamble.tools.map(
     ({ name, description, parameters }) => ({ type: 'function', name, description, inputSchema: parameters }) as const,
   );
@@ -41,9 +48,12 @@ export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined
   return async (call) => {
     const progress = { hasEvents: false, hasContent: false };
     try {
-      const messages = withDistinctIds(call.messages)
-        .flatMap(withMedia)
-        .map((message) => toMessage(message, author, model));
+      const messages = withDistinctIds(call.messages).flatMap((message, index, { length }) => {
+        const sent = withMedia(message).map((each) =>
+          toMessage(each, author, model, index === call.inherited ? mark : undefined),
+        );
+        return index === length - 1 || index === call.inherited - 1 ? withLastMarked(sent, mark) : sent;
+      });
       const { stream } = await model.doStream({
         ...callOptions(config, model, call.outputLimit),
         prompt: JSON.parse(toJson([...system, ...messages])),
@@ -63,7 +73,7 @@ function withMedia(message: Message): Message[] {
   return content.length > 0 ? [message, { role: 'user', content }] : [message];
 }
 
-function toMessage(message: Message, author: string, model: SdkModel): Sdk.LanguageModelV3Message {
+function toMessage(message: Message, author: string, model: SdkModel, headMark?: object): Sdk.LanguageModelV3Message {
   if (message.role === 'tool') {
     const content = message.content.map(
       ({ callId, name, content, isError }): Sdk.LanguageModelV3ToolResultPart => ({
@@ -75,7 +85,9 @@ function toMessage(message: Message, author: string, model: SdkModel): Sdk.Langu
     );
     return { role: 'tool', content };
   }
-  const content = message.content.flatMap((block) => toPart(block, author, model) ?? []);
+  const convert = (block: InputBlock | ReplyBlock): Part[] => [toPart(block, author, model) ?? []].flat();
+  const content =
+    message.role === 'user' && headMark ? partsOf(message, convert, headMark) : message.content.flatMap(convert);
   if (content.every(({ type }) => type === 'reasoning')) content.push({ type: 'text', text: NOTHING });
   return { role: message.role, content } as Sdk.LanguageModelV3Message;
 }

@@ -3,6 +3,7 @@ import type { ModelConfig } from '../config/schema.js';
 import type { InputBlock, MediaBlock, Message, ReplyBlock, ToolResult } from '../contract/message.js';
 import { AnthropicReader } from './anthropic-reply.js';
 import { thinkingFor } from './anthropic-thinking.js';
+import { headOf, partsOf, withLastMarked } from './caching.js';
 import { traitsOf } from './claude.js';
 import { configuredHeaders } from './headers.js';
 import {
@@ -27,6 +28,7 @@ const MARKED_END = `,${toFields(BREAKPOINT)}}]}`;
 export function anthropicFormat(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): WireFormat {
   const author = `anthropic/${config.model}`;
   const encodeMessage = once((message) => toJson(toParam(message, author)));
+  const encodeParted = (message: Message): string => toJson(toParam(message, author, true));
   const head = `{${toFields({ model: config.model, ...toPreamble(preamble) })},"messages":[`;
   const { thinking, output_config, ...options } = optionsWithoutLimit(config);
   const tail = toFields({ ...options, stream: true });
@@ -56,6 +58,7 @@ export function anthropicFormat(config: ModelConfig, apiKey: string | undefined,
       const marked = breakpoints(call);
       const messages = withDistinctIds(call.messages, /^[\w-]+$/).map((message, index) => {
         const json = encodeMessage(message);
+        if (index === call.messages.length - 1 && headOf(message)) return encodeParted(message);
         return marked.includes(index) ? json.slice(0, -'}]}'.length) + MARKED_END : json;
       });
       return `${head}${messages.join(',')}],${toFields(toLimits(call.outputLimit))},${tail}}`;
@@ -68,6 +71,8 @@ export function anthropicFormat(config: ModelConfig, apiKey: string | undefined,
  * last request, since the vendor looks back only twenty blocks; and the end of what a fork shares with its siblings.
  */
 function breakpoints({ messages, inherited }: ModelCall): number[] {
+  // A child's first request has no last one, and marks where it parts from its siblings instead.
+  if (headOf(messages.at(-1))) return [inherited - 1];
   return [messages.length - 1, messages.findLastIndex(({ role }) => role === 'assistant') - 1, inherited - 1];
 }
 
@@ -86,11 +91,16 @@ function toPreamble({ system, tools }: Preamble): Pick<Anthropic.MessageCreatePa
   };
 }
 
-function toParam(message: Message, author: string): Anthropic.MessageParam {
+function toParam(message: Message, author: string, isMarked = false): Anthropic.MessageParam {
+  const convert = (block: InputBlock | ReplyBlock): Anthropic.ContentBlockParam[] =>
+    [toBlock(block, author) ?? []].flat();
+  const mark = isMarked ? BREAKPOINT : undefined;
   const content =
     message.role === 'tool'
       ? message.content.map(toResult)
-      : message.content.flatMap((block) => toBlock(block, author) ?? []);
+      : message.role === 'user'
+        ? withLastMarked(partsOf(message, convert, mark), mark)
+        : message.content.flatMap(convert);
   // A message may be neither empty nor end in thinking, which also leaves a block that can take a breakpoint.
   if (content.at(-1)?.type.endsWith('thinking') ?? true) content.push({ type: 'text', text: NOTHING });
   return { role: message.role === 'assistant' ? 'assistant' : 'user', content };

@@ -1,6 +1,7 @@
 import type * as Chat from 'openai/resources/chat/completions';
 import type { ModelConfig } from '../config/schema.js';
 import { callsOf, type InputBlock, type Message, type ReplyBlock, textOf } from '../contract/message.js';
+import { asksForCacheControl, headOf, openAiCaching, partsOf, withLastMarked } from './caching.js';
 import { type Adjustments, NO_ADJUSTMENTS } from './corrections/adjustments.js';
 import {
   dataUrl,
@@ -35,7 +36,13 @@ export function openAiFormat(
   const author = `openai-chat/${config.model}`;
   const signs =
     adjustments.has('sign calls') || (url.hostname.endsWith('.googleapis.com') && /gemini-(?![12])/.test(model));
+  const caching = openAiCaching(config, preamble, adjustments, isOpenAi);
+  const { mark, preambleMark } = caching;
   const encodeMessage = once((message) => toFields(toParams(message, author, signs)));
+  const encodeMarked = once((message) => toFields(withEndMarked(toParams(message, author, signs), mark)));
+  const encodeParted = once((message) =>
+    toJson({ role: 'user', content: message.role === 'user' && partsOf(message, (block) => [toPart(block)], mark) }),
+  );
   const encodeMedia = once((message) => {
     const blocks = message.role === 'tool' ? mediaAfter(message.content) : [];
     return blocks.length > 0 ? toJson({ role: 'user', content: toUserContent(blocks) }) : '';
@@ -48,7 +55,14 @@ export function openAiFormat(
     }),
   );
   const head = `{${toFields({ model, tools: tools.length ? tools : undefined })},"messages":[`;
-  const system = preamble.system ? [toJson({ role: 'system', content: preamble.system })] : [];
+  const system = preamble.system
+    ? [
+        toJson({
+          role: 'system',
+          content: preambleMark ? [{ type: 'text', text: preamble.system, ...preambleMark }] : preamble.system,
+        }),
+      ]
+    : [];
   const tail = toFields({ ...toOptions(config, url, adjustments), stream: true });
 
   // OpenAI's reasoning models refuse the old name, while Ollama and DeepSeek silently ignore the new one.
@@ -61,29 +75,36 @@ export function openAiFormat(
     url,
     headers,
     reader: () => new OpenAiReader(author, config.price === undefined),
-    encode({ messages, outputLimit }) {
+    encode(call) {
+      const { messages, outputLimit, inherited } = call;
+      const inheritedEnd = caching.inheritedEnd(call);
       const parts = [...system];
       for (const [index, message] of withDistinctIds(messages).entries()) {
         if (alternates && index > 0 && message.role === 'user' && messages[index - 1]?.role !== 'assistant') {
           parts.push(FILLER);
         }
-        if (message.role !== 'tool' || message.content.length > 0) parts.push(encodeMessage(message));
+        if (message.role !== 'tool' || message.content.length > 0)
+          parts.push(
+            (index === inheritedEnd
+              ? encodeMarked
+              : mark && index === inherited && headOf(message)
+                ? encodeParted
+                : encodeMessage)(message),
+          );
         const media = message.role === 'tool' && encodeMedia(message);
         if (media) parts.push(...(alternates ? [FILLER] : []), media);
       }
-      return `${head}${parts.join(',')}],${outputLimit ? `"${limitName}":${outputLimit},` : ''}${tail}}`;
+      return `${head}${parts.join(',')}],${outputLimit ? `"${limitName}":${outputLimit},` : ''}${caching.keyField(call)}${tail}}`;
     },
   };
 }
 
 function toOptions(config: ModelConfig, url: URL, adjustments: Adjustments): object {
-  const { model, effort } = config;
-  // Under this name, as OpenRouter gives it, Claude is cached only on request.
-  const asksForCache = /^~?anthropic\//.test(model) && !adjustments.has('omit cache_control');
+  const { effort } = config;
   const own = optionsWithoutLimit(config);
   const options = {
     ...(!adjustments.has('omit stream_options') && { stream_options: { include_usage: true } }),
-    ...(asksForCache && { cache_control: { type: 'ephemeral' } }),
+    ...(asksForCacheControl(config, adjustments) && { cache_control: { type: 'ephemeral' } }),
     ...own,
   };
   if (!effort) return options;
@@ -111,11 +132,20 @@ function toParams(message: Message, author: string, signs: boolean): Chat.ChatCo
 /** Plain text where possible, since servers for text-only models may refuse a list of parts. */
 function toUserContent(blocks: InputBlock[]): string | Chat.ChatCompletionContentPart[] {
   if (blocks.every(({ type }) => type === 'text')) return textOf(blocks, '\n\n') || NOTHING;
-  return blocks.map((block) => {
-    if (block.type === 'text') return { type: 'text', text: block.text };
-    if (block.type === 'image') return { type: 'image_url', image_url: { url: dataUrl(block) } };
-    return { type: 'file', file: { filename: PDF_NAME, file_data: dataUrl(block) } };
-  });
+  return blocks.map(toPart);
+}
+
+function toPart(block: InputBlock): Chat.ChatCompletionContentPart {
+  if (block.type === 'text') return { type: 'text', text: block.text };
+  if (block.type === 'image') return { type: 'image_url', image_url: { url: dataUrl(block) } };
+  return { type: 'file', file: { filename: PDF_NAME, file_data: dataUrl(block) } };
+}
+
+/** Only a part can take a mark, so the last message's text becomes one. */
+function withEndMarked(params: Chat.ChatCompletionMessageParam[], mark: object | undefined): object[] {
+  const content = params.at(-1)?.content ?? NOTHING;
+  const parts: object[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+  return withLastMarked(params, { content: withLastMarked(parts, mark) });
 }
 
 function toAssistant(blocks: ReplyBlock[], author: string, signs: boolean): Chat.ChatCompletionAssistantMessageParam {

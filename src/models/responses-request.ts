@@ -1,6 +1,7 @@
 import type * as Responses from 'openai/resources/responses/responses';
 import type { ModelConfig } from '../config/schema.js';
 import type { InputBlock, Json, Message, ReplyBlock } from '../contract/message.js';
+import { openAiCaching, partsOf, withLastMarked } from './caching.js';
 import { NO_ADJUSTMENTS } from './corrections/adjustments.js';
 import {
   dataUrl,
@@ -12,6 +13,7 @@ import {
   PDF_NAME,
   parsedArguments,
   toFields,
+  toJson,
   validName,
   withDistinctIds,
 } from './history.js';
@@ -31,9 +33,12 @@ export function responsesFormat(
   preamble: Preamble,
   adjustments = NO_ADJUSTMENTS,
 ): WireFormat {
-  const { url, headers, model } = openAiAddress(config, apiKey, 'responses');
+  const { url, headers, model, isOpenAi } = openAiAddress(config, apiKey, 'responses');
   const author = `openai-responses/${config.model}`;
-  const encodeMessage = once((message) => toFields(toItems(message, author)));
+  const caching = openAiCaching(config, preamble, adjustments, isOpenAi);
+  const { mark, preambleMark } = caching;
+  const encodeMessage = once((message) => toFields(toItems(message, author, mark)));
+  const encodeMarked = once((message) => toFields(withEndMarked(toItems(message, author, mark), mark)));
   // Unlike chat completions, this API makes a tool strict unless told not to, and so every argument required.
   const tools = preamble.tools.map(
     ({ name, description, parameters }): Responses.FunctionTool => ({
@@ -44,7 +49,18 @@ export function responsesFormat(
       strict: false,
     }),
   );
-  const instructions = preamble.system || undefined;
+  // Instructions can take no mark, but a developer's message can.
+  const system =
+    preambleMark && preamble.system
+      ? [
+          toJson({
+            type: 'message',
+            role: 'developer',
+            content: [{ type: 'input_text', text: preamble.system, ...preambleMark }],
+          }),
+        ]
+      : [];
+  const instructions = (system.length === 0 && preamble.system) || undefined;
   const head = `{${toFields({ model, tools: tools.length ? tools : undefined, instructions })},"input":[`;
   const options = optionsWithoutLimit(config);
   const { effort } = config;
@@ -62,9 +78,14 @@ export function responsesFormat(
     url,
     headers,
     reader: ({ outputLimit }) => new ResponsesReader(author, config.price === undefined, sendable(outputLimit)),
-    encode({ messages, outputLimit }) {
-      const items = withDistinctIds(messages, VALID_CALL_ID).map(encodeMessage).filter(Boolean);
-      return `${head}${items.join(',')}],${outputLimit ? `"max_output_tokens":${sendable(outputLimit)},` : ''}${tail}}`;
+    encode(call) {
+      const { messages, outputLimit } = call;
+      const inheritedEnd = caching.inheritedEnd(call);
+      const encoded = withDistinctIds(messages, VALID_CALL_ID).map((message, index) =>
+        (index === inheritedEnd ? encodeMarked : encodeMessage)(message),
+      );
+      const items = [...system, ...encoded.filter(Boolean)];
+      return `${head}${items.join(',')}],${outputLimit ? `"max_output_tokens":${sendable(outputLimit)},` : ''}${caching.keyField(call)}${tail}}`;
     },
   };
 }
@@ -76,10 +97,19 @@ function assistantText(text: string, phase?: Json): Item {
   return { type: 'message', role: 'assistant', content: [{ type: 'output_text', text }], phase };
 }
 
-function toItems(message: Message, author: string): Item[] {
+function withEndMarked(items: Item[], mark: object | undefined): object[] {
+  const { output, content = [] } = (items.at(-1) ?? {}) as { output?: string; content?: object[] };
+  return withLastMarked(
+    items,
+    output ? { output: [{ type: 'input_text', text: output, ...mark }] } : { content: withLastMarked(content, mark) },
+  );
+}
+
+function toItems(message: Message, author: string, mark?: object): Item[] {
   switch (message.role) {
     case 'user': {
-      const content = message.content.flatMap((block) => toInput(block) ?? []);
+      const convert = (block: InputBlock): Responses.ResponseInputContent[] => [toInput(block) ?? []].flat();
+      const content = mark ? partsOf(message, convert, mark) : message.content.flatMap(convert);
       if (content.length === 0) content.push({ type: 'input_text', text: NOTHING });
       return [{ type: 'message', role: 'user', content }];
     }

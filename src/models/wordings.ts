@@ -76,7 +76,7 @@ export const WORDINGS: readonly Wording[] = [
   { fault: 'limit-name', words: /use .max_completion_tokens. instead/i },
   { fault: 'role-order', words: /roles must alternate/i },
   { fault: 'role-order', words: /role .user. after role .tool./i },
-  { fault: 'optional-field', words: /\b(stream_options|cache_control)\b|"param":"include"/, statuses: /400|422/ },
+  { fault: 'optional-field', words: /\b(stream_options|cache_control|prompt_cache_(key|breakpoint)|service_tier)\b|"param":"include"/, statuses: /400|422/ },
   { fault: 'any-effort', words: /does not support thinking/i },
   { fault: 'effort-level', words: /invalid (reasoning|think) value/i },
   { fault: 'effort-level', words: /does not support (effort level|the effort parameter)/i },

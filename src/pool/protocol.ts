@@ -68,7 +68,10 @@ export type AssignmentEnd =
   | { type: 'lost'; cause: string; suspect: boolean; alike: number };
 
 export type StepSize = Pick<StepRequest, 'inputTokens' | 'uncounted' | 'showsOutput' | 'outputLimit' | 'likelyOutput'>;
-export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'isCapped' | 'growsFrom' | 'input'>;
+export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'isCapped' | 'growsFrom' | 'input'> & {
+  /** Others wait for this reply to begin, so the host sends `began`. */
+  tellsBeginning?: true;
+};
 
 /** What a turn asks the supervisor, one at a time, and the answer that it then waits for. */
 export interface Questions {
@@ -87,6 +90,7 @@ export type Answer = Questions[keyof Questions]['answer'];
 export type FromAssignment =
   | Question
   | { type: 'reply'; reply: Reply; arrival?: Arrival }
+  | { type: 'began' }
   | { type: 'cut-off'; produced: Produced }
   | { type: 'spent'; usage: TokenCounts }
   | { type: 'failure'; failure: ModelFailure }

@@ -31,7 +31,8 @@ export async function describeUserTools(
   if (end.type === 'described') return end.tools;
   const cause = 'cause' in end ? end.cause : `it was still loading after ${LOAD_TIMEOUT_MS / 1000}s`;
   const file = modules.find((each) => cause.startsWith(each));
-  const where = file && cause.includes(': SyntaxError: ') ? await syntaxErrorLine(processes, file) : undefined;
+  const where =
+    file?.endsWith('js') && cause.includes(': SyntaxError: ') ? await syntaxErrorLine(processes, file) : undefined;
   throw invalid(
     `A tools module failed to load: ${file ? cause.replace(`${file}: `, `${where ?? file}: `) : `${modules.join(', ')}: ${cause}`}`,
   );

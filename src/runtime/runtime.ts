@@ -28,11 +28,13 @@ import { worksHere } from './remote/mirror.js';
 import { NamedRuns } from './reuse/reuse.js';
 import { Backlog } from './run/backlog.js';
 import { fanOut } from './run/fan-out.js';
+import { forecast, toTaskPlan } from './run/forecast.js';
 import { Forks } from './run/forks.js';
 import { Ownership } from './run/ownership.js';
 import { Retries } from './run/retries.js';
 import { Runs } from './run/runs.js';
 import { TaskStarter } from './run/starter.js';
+import { TypedRuns } from './run/typed-runs.js';
 import { closing } from './tree/lifecycle.js';
 import { unknownChild } from './tree/trees.js';
 import { branchWorktrees } from './turn/worktrees.js';
@@ -50,12 +52,18 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
   });
   const worktrees = branchWorktrees(workspace, (child) => worksHere(child, registry));
+  const typedRuns = new TypedRuns();
   const named = new NamedRuns(shared, store);
   const engine = createEngine(shared, {
     store,
     watch: named.watch,
     events,
-    source: { logs: () => store.read, run: (id) => runs.get(id), spentByForks: (id) => spentByForks(store.read, id) },
+    source: {
+      logs: () => store.read,
+      run: (id) => runs.get(id),
+      spentByForks: (id) => spentByForks(store.read, id),
+      schemaOf: typedRuns.schemaOf,
+    },
     worktrees,
     joinCaps: (child) => forks.joinCaps(child),
     lander,
@@ -78,7 +86,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const runParts = { store, trees, runs, lifecycle };
   const backlog = new Backlog({ ...runParts, slots, registry });
   const retries = new Retries({ ...runParts, registry, log, dropEdits: worktrees.dropEdits });
-  const starter = new TaskStarter({ ...runParts, forks, named, planner, cwd: config.cwd });
+  const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots });
   const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
   const work = (): Work => ({ concurrency: config.concurrency, holdups: holdups() });
@@ -182,12 +190,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
       await dispatcher.dispatch(await runOf(id), { type: 'retry', id, restart, budget: parse(budgetSchema, budget) });
     },
 
-    plan(task) {
-      const { label, budget, profile } = starter.plan(task, config.runBudget.cost !== undefined).descriptor;
-      const [provider = '', ...fallback] = profile.route.map((each) => each.provider);
-      const effort = profile.route[0]?.plan.effort ?? profile.effort ?? null;
-      return { label, provider, fallback, model: profile.model ?? null, effort, policy: profile.policy, budget };
-    },
+    plan: (task) => toTaskPlan(starter.plan(task, config.runBudget.cost !== undefined).descriptor),
+    forecast: (tasks, options = {}) => forecast(shared, starter, tasks, options),
 
     async submit(tasks, options = {}) {
       const run = runs.create(options);
@@ -195,7 +199,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
       return { run: run.id, tasks: await starter.submit(run, tasks) };
     },
 
-    resume: (run, options = {}) => resume({ store, events, runs, ownership, dispatcher }, run, options),
+    resume: ((run, options = {}) =>
+      resume({ store, events, runs, ownership, dispatcher, typedRuns }, run, options)) as Runtime['resume'],
     ...runControls({ ...runParts, dispatcher, clock }),
     attach: async (options = {}) =>
       new AttachedClient({ delegation: engine, runs, profiles, config, earlierThan }, options),

@@ -8,7 +8,7 @@ const SCRIPT = /\.[cm]?[jt]s$/;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*['"]([^'"\s]+)['"]/g;
 const PACKAGE_NAME = /^(@[\w.-]+\/)?[\w-][\w.-]*(?=\/|$)/;
 const INSTALLED = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
-const ENDINGS = ['', '.js', '.json', '/index.js'];
+const ENDINGS = ['', '.js', '.json', '/index.js', '.ts', '/index.ts'];
 
 /** All that these scripts load, as far as they import it by a literal name: their own files, and whole packages. */
 export function loadedBy(scripts: string[]): string[] {
@@ -25,8 +25,10 @@ function needsOf(path: string): string[] {
   if (!SCRIPT.test(path)) return [];
   return [...readIfThere(path).matchAll(IMPORT)].flatMap(([, name = '']) => {
     if (!/^[./]/.test(name)) return packageFrom(dirname(path), PACKAGE_NAME.exec(name)?.[0]);
-    const files = ENDINGS.map((ending) => resolve(dirname(path), name + ending));
-    return files.filter((file) => readIfThere(realOrSame(file))).slice(0, 1);
+    // TypeScript imports `a.ts` as `a.js`.
+    const names = [...ENDINGS.map((ending) => name + ending), name.replace(/js$/, 'ts')];
+    const files = names.map((each) => resolve(dirname(path), each));
+    return files.filter((file) => readIfThere(realOrSame(file)));
   });
 }
 

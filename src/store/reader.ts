@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { ChildSummary, Profile } from '../contract/child.js';
 import type { ChildEvent, LoggedEvent } from '../contract/log.js';
-import type { Message } from '../contract/message.js';
+import type { InputBlock, Message } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
 import { WeakCache } from '../contract/weak-cache.js';
 import { type Connection, connect, connectToSnapshot, type Database, type Statement } from './database.js';
@@ -43,6 +43,7 @@ function readerOn({ db, version }: Connection, folder: string, isSnapshot: boole
 export class StoreReader {
   private readonly statements = new Map<string, Statement>();
   private readonly seeds = new WeakCache<Message[]>();
+  private readonly media = new WeakCache<InputBlock>();
   private readonly profiles = new Map<string, Profile>();
 
   constructor(
@@ -210,6 +211,13 @@ export class StoreReader {
       case 'descriptor':
       case 'retry':
         return { ...event, descriptor: { ...event.descriptor, profile: this.profile(event.descriptor.profile) } };
+      case 'input': {
+        const unpacked = (hash: string): InputBlock => this.media.get(hash, () => this.shared<InputBlock>(hash));
+        return {
+          ...event,
+          content: event.content.map((block) => (typeof block === 'string' ? unpacked(block) : block)),
+        };
+      }
       case 'seed':
         return { ...event, messages: this.seeds.get(event.messages, () => this.shared<Message[]>(event.messages)) };
       default:

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { RunBudget } from '../contract/budget.js';
 import type { Descriptor } from '../contract/child.js';
 import type { ChildEvent } from '../contract/log.js';
-import type { Json } from '../contract/message.js';
+import type { InputBlock, Json } from '../contract/message.js';
 import type { namingSchema } from '../contract/request.js';
 
 /** Of a run whose answers are kept: for reuse if it has a name, and for forecasts if it is only a trial. */
@@ -30,6 +30,7 @@ export interface StoredRun extends RunRecord {
 
 /** An event as it is stored: values that many children share are replaced by their hash. */
 export type PackedEvent =
-  | Exclude<ChildEvent, { type: 'descriptor' | 'retry' | 'seed' }>
+  | Exclude<ChildEvent, { type: 'descriptor' | 'retry' | 'seed' | 'input' }>
+  | { type: 'input'; content: (InputBlock | string)[]; mailIds?: string[] }
   | { type: 'descriptor' | 'retry'; descriptor: Omit<Descriptor, 'profile'> & { profile: string }; goesOn?: true }
   | { type: 'seed'; messages: string };

@@ -54,7 +54,7 @@ export const TABLES = `
   CREATE INDEX IF NOT EXISTS children_open ON children (run) WHERE open;
   CREATE INDEX IF NOT EXISTS children_by_result ON children (run, result) WHERE result IS NOT NULL;
 
-  -- Profiles and seeds, stored once under their hash.
+  -- Profiles, seeds and attachments, stored once under their hash.
   CREATE TABLE IF NOT EXISTS shared (hash TEXT PRIMARY KEY, data TEXT NOT NULL);
 
   -- The shared values and other runs that a run's logs point at.

@@ -158,6 +158,11 @@ export class Store {
       case 'descriptor':
       case 'retry':
         return { ...event, descriptor: { ...event.descriptor, profile: this.share(run, event.descriptor.profile) } };
+      case 'input':
+        return {
+          ...event,
+          content: event.content.map((block) => (block.type === 'text' ? block : this.share(run, block))),
+        };
       case 'seed':
         return { ...event, messages: this.share(run, event.messages) };
       default:

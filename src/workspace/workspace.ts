@@ -5,7 +5,7 @@ import type { Config } from '../config/schema.js';
 import { attempt, messageOf } from '../contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../contract/message.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
-import type { ToolDefinition } from '../contract/tool.js';
+import type { ToolContext, ToolDefinition } from '../contract/tool.js';
 import { realPath } from '../files/paths.js';
 import type { McpTools } from '../mcp-client/tools.js';
 import { baseEnvironment, namedEnvironment } from '../process/environment.js';
@@ -17,6 +17,7 @@ import { fileRules } from '../sandbox/rules.js';
 import { runBash } from '../tools/bash.js';
 import type { CallContext } from '../tools/command.js';
 import { bashTool, FILE_TOOLS } from '../tools/definitions.js';
+import { ToolObjects } from '../tools/tool-objects.js';
 import { Worktrees } from '../worktree/worktrees.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
@@ -34,6 +35,7 @@ export class Workspace {
   readonly rules: FileRules;
   readonly worktrees: Worktrees;
   readonly checks: CheckRunner;
+  private readonly objects: ToolObjects;
 
   constructor(
     config: Config,
@@ -41,6 +43,7 @@ export class Workspace {
     readonly env: Record<string, string>,
     private readonly mcp: McpTools | undefined,
   ) {
+    this.objects = new ToolObjects(config.toolObjects);
     this.rules = fileRules(config);
     this.worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), this.rules);
     // A test suite often uses more than one core.
@@ -51,13 +54,21 @@ export class Workspace {
     const confined = sandbox !== 'full-access';
     const hasShell = sandbox !== 'read-only' && findExecutable('bash', this.env) && (!confined || !whyNotConfined());
     const files = FILE_TOOLS.filter(({ readOnly }) => readOnly || sandbox !== 'read-only');
-    return [...files, ...(hasShell ? [bashTool(confined)] : []), ...(this.mcp?.definitions ?? [])];
+    return [
+      ...files,
+      ...(hasShell ? [bashTool(confined)] : []),
+      ...(this.mcp?.definitions ?? []),
+      ...this.objects.definitions,
+    ];
   }
 
-  /** Runs a tool that needs a process or a connection, and so cannot run in a thread. Never rejects. */
-  async call(call: ToolCall, context: CallContext): Promise<ToolOutput> {
+  /** Runs a tool that needs a process, a connection or the caller's objects, and so cannot run in a thread. Never rejects. */
+  async call(call: ToolCall, context: CallContext & ToolContext): Promise<ToolOutput> {
     try {
       if (call.name === 'bash') return await runBash(argumentsOf(call), context, this);
+      const { signal, cwd, childId } = context;
+      const own = this.objects.find(call.name);
+      if (own) return await own(argumentsOf(call), { signal, cwd, childId, context: context.context });
       const served = this.mcp?.find(call.name);
       if (served) return await served(argumentsOf(call), context.signal);
       throw new Error(`There is no tool called ${call.name}.`);

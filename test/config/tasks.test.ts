@@ -1,13 +1,17 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { readJson } from '../../src/config/tasks/json.js';
-import { readTasks, type TaskFileOptions } from '../../src/config/tasks.js';
+import { openTasks, type TaskFileOptions } from '../../src/config/tasks.js';
 import { project } from '../support/cli.js';
 
 async function collect<T>(items: AsyncIterable<T>) {
   const all: T[] = [];
   for await (const item of items) all.push(item);
   return all;
+}
+
+async function* readTasks(file: string, options?: TaskFileOptions) {
+  yield* (await openTasks(file, options)).tasks;
 }
 
 const placed = (name: string, text: string | Buffer, options?: TaskFileOptions) =>
@@ -51,6 +55,24 @@ describe('a task file', () => {
   it('counts lines past quoted line breaks and blank rows', async () => {
     const tasks = await placed('t.csv', 'title\r\nlabel,prompt\r\na,"x\r\ny"\r\n\r\nb,z\r\nlabel,prompt\r\nc,z');
     expect(tasks.map(({ where }) => where.replace(/.*:/, ''))).toEqual(['3', '6', '8']);
+  });
+
+  it('takes a quote that opens a TSV cell for a character, unless one closes the cell', async () => {
+    const cells = ['"Hi" he said', '"never closed', 'plain', '"a" and "b"', '"last'];
+    expect(await prompts('t.tsv', `prompt\tn\n${cells.map((cell) => `${cell}\t1`).join('\n')}`)).toEqual(cells);
+  });
+
+  it('reads cells that are longer than a chunk', async () => {
+    const long = 'a "b",\n'.repeat(40_000);
+    expect(await prompts('t.csv', `n,prompt\n1,"${long.replaceAll('"', '""')}"\n2,b`)).toEqual([long, 'b']);
+  });
+
+  it('keeps a large number that is no id, and reads 20k', async () => {
+    const line =
+      '{"prompt":"a","context":[6.02e23,0.12345678901234567,"12345678901234567890"],"budget":{"tokens":"20k"}}';
+    expect(await read('t.jsonl', line)).toMatchObject([
+      { context: JSON.parse(line).context, budget: { tokens: 20_000 } },
+    ]);
   });
 
   it('keeps commas in a table of one column', async () => {
@@ -159,14 +181,14 @@ describe('a task file', () => {
     const { write } = project();
     const cell = fc
       .array(fc.constantFrom('a', 'é', ' ', ',', ';', '\t', '"', '\n', '|'))
-      .map((parts) => `x${parts.join('')}x`);
+      .map((parts) => `${parts.join('')}x${parts.join('')}`);
     await fc.assert(
       fc.asyncProperty(
         fc.array(fc.tuple(cell, cell), { minLength: 1 }),
         fc.constantFrom(',', ';', '\t'),
         async (rows, separator) => {
           const quoted = (text: string) =>
-            /["\n]/.test(text) || text.includes(separator) ? `"${text.replaceAll('"', '""')}"` : text;
+            /["\n]|^\s|\s$/.test(text) || text.includes(separator) ? `"${text.replaceAll('"', '""')}"` : text;
           const text = [['label', 'prompt'], ...rows].map((row) => row.map(quoted).join(separator)).join('\r\n');
           const tasks = await collect(readTasks(write('t.csv', text)));
           expect(tasks.map(({ task }) => [task.label, task.prompt])).toEqual(rows);
@@ -193,6 +215,12 @@ describe('a template', () => {
     const row = { a: '{{b}} {} $& \\{}', b: 'B' };
     expect(await prompts('t.jsonl', JSON.stringify(row), { template: '{{a}}|{{ b }}|\\{}|\\{{b}}' })).toEqual([
       `${row.a}|B|{}|{{b}}`,
+    ]);
+  });
+
+  it('leaves {} as it is beside a field', async () => {
+    expect(await prompts('t.jsonl', '{"q":"1+1","gold":2}', { template: '{{q}} in \\boxed{}' })).toEqual([
+      '1+1 in \\boxed{}',
     ]);
   });
 

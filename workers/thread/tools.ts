@@ -2,9 +2,9 @@ import { messageOf } from '../../src/contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../../src/contract/message.js';
 import type { FileRules } from '../../src/contract/policy.js';
 import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
+import { toContent } from '../../src/tools/content.js';
 import type { LoopTools } from './loop.js';
 import type { Outbox } from './outbox.js';
-import { toContent } from './output.js';
 import type { UserCode } from './user-code/index.js';
 
 /** Makes its `AbortSignal` only for a tool that looks at it, since that costs more than many a tool. */

@@ -6,10 +6,11 @@ import type { Config } from '../../config/schema.js';
 import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
 import type { Task } from '../../contract/request.js';
-import type { Runtime, TaskPlan } from '../../contract/runtime.js';
+import type { Forecast, Runtime, TaskPlan } from '../../contract/runtime.js';
 import { ask } from '../ask.js';
 import { configure } from '../configure.js';
 import { type CommonFlags, overridesOf, runBudgetOf } from '../flags.js';
+import { forecastText } from '../output/forecast.js';
 import { note } from '../output/streams.js';
 import { counted, dollars, oneLine } from '../output/text.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
@@ -18,7 +19,7 @@ import { runPhase } from './phase.js';
 export interface ProviderFlags
   extends CommonFlags,
     TaskFlags,
-    Pick<Overrides, 'sandbox' | 'baseUrl' | 'api' | 'apiKeyEnv' | 'price'> {
+    Pick<Overrides, 'sandbox' | 'baseUrl' | 'api' | 'apiKeyEnv' | 'price' | 'tier'> {
   providers?: string[];
   concurrency?: number[];
   yes?: boolean;
@@ -44,6 +45,7 @@ export async function compareProviders(file: string, flags: ProviderFlags): Prom
 
   const tasks: Task[] = [];
   const plans = new Map(providers.map((provider): [string, TaskPlan[]] => [provider, []]));
+  const forecasts = new Map<string, Forecast>();
   const isChecked = await runPhase(config, async ({ runtime, stopped }) => {
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
     await new TaskInput(file, flags).feed(async (read) => {
@@ -52,11 +54,21 @@ export async function compareProviders(file: string, flags: ProviderFlags): Prom
         for (const [provider, planned] of plans) planned.push(planFor(runtime, { ...task, provider }, plans.size));
       }
     });
+    for (const provider of providers)
+      forecasts.set(
+        provider,
+        await runtime.forecast(
+          tasks.map((task) => ({ ...task, provider })),
+          { budget },
+        ),
+      );
   });
   if (!isChecked) return [];
+  if (tasks.length === 0) throw invalid('There is no task to compare the providers on.');
   if (tasks.some(({ provider }) => provider)) note('Every task goes to every provider, whichever it names itself.');
   await agree(
     new Map([...plans].map(([name, planned]) => [name, ceilingOf(planned, config, budget)])),
+    forecasts,
     tasks.length,
     flags,
   );
@@ -97,10 +109,18 @@ const withoutFallbacks = (config: Config): Config => ({
   ),
 });
 
-async function agree(ceilings: Map<string, Ceiling>, tasks: number, { yes }: ProviderFlags): Promise<void> {
+async function agree(
+  ceilings: Map<string, Ceiling>,
+  forecasts: Map<string, Forecast>,
+  tasks: number,
+  { yes }: ProviderFlags,
+): Promise<void> {
   if ([...ceilings.values()].every(({ isFree }) => isFree)) return;
   note(`This runs ${counted(tasks, 'task')} on each provider, and may spend:`);
-  for (const [name, ceiling] of ceilings) note(`  ${name}: ${describe(ceiling)}`);
+  for (const [name, ceiling] of ceilings) {
+    const forecast = !ceiling.isFree && forecasts.get(name);
+    note(`  ${name}: ${describe(ceiling)}${forecast ? `. Forecast: ${forecastText(forecast)}` : ''}`);
+  }
   note('--run-cost and --run-tokens set a cap for each provider. A child may pass a cap by its last step.');
   const agreed = yes ?? (await ask('Go on?'));
   if (!agreed) throw invalid(`Nothing was started.${agreed === undefined ? ' To spend that, pass --yes.' : ''}`);

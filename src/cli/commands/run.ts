@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Overrides } from '../../config/overrides.js';
 import type { Config } from '../../config/schema.js';
+import { takesTier } from '../../config/tier.js';
 import { invalid } from '../../contract/errors.js';
 import type { MergeOptions } from '../../contract/merge.js';
 import type { Json } from '../../contract/message.js';
@@ -46,6 +47,7 @@ Examples:
   offshoot run --prompt 'What does this project do?' --model claude-haiku-4-5
   offshoot run tasks.jsonl --model qwen3 --base-url http://127.0.0.1:8080/v1 --json
   offshoot run people.csv --prompt 'Write to {{name}} about {{topic}}' --format csv
+  offshoot run tickets.csv --name tickets --prompt-file classify.md --output-schema schema.json --no-tools --join
   git ls-files '*.ts' | offshoot run - --prompt 'Fix the lint errors in {}' \\
       --sandbox workspace-write --check 'npm test' --merge lint-fixes --run-cost 5`;
 
@@ -69,7 +71,7 @@ export function define(command: Command): void {
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
     .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))
-    .option('--dry-run', 'check the tasks and show where each would go')
+    .option('--dry-run', 'check the tasks, show where each would go, and forecast the cost')
     .addHelpText('after', EXAMPLES)
     .action(run);
 }
@@ -88,6 +90,8 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   // A dry run stores no run to keep these, and must still check its tasks against them.
   if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
   const merge = await mergeOf(flags, config);
+  if (flags.tier && !Object.values(config.models).some(takesTier))
+    note("Only models on OpenAI's APIs have a flex tier, so this run pays the usual price.");
   if (flags.isolation && config.sandbox === 'read-only')
     note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
 
@@ -96,9 +100,9 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
     const reuse = { name: flags.name, fresh: flags.fresh, limit: flags.limit, ignore: ownFiles(file) };
-    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags);
+    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags, reuse);
 
-    const launch = { ...origin, merge, taskFile: await stampOf(file) } as unknown as Json;
+    const launch = { ...origin, merge, taskFile: await stampOf(file), layout: await input.layout() } as unknown as Json;
     const options = { budget: runBudgetOf(flags), launch, ...reuse };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
     if (flags.detach) return inBackground(context, run, flags);

@@ -5,7 +5,7 @@ import { terminalSafe } from './text.js';
 type Columns = Record<string, (result: SubagentResult) => unknown>;
 
 /** Excel reads a file as UTF-8 only if it starts with this. */
-const BYTE_ORDER_MARK = '\ufeff';
+export const BYTE_ORDER_MARK = '\ufeff';
 
 /** The header comes with the first result, whose row names the columns of the input. */
 export function csvFormatter(fields: string[]): (result: SubagentResult) => string {
@@ -47,12 +47,17 @@ function spread(part: 'structured' | 'input', fields: string[]): Columns {
   return { ...columns, [part]: (result) => result[part] };
 }
 
-const row = (values: unknown[]): string => `${values.map(cell).join(',')}\n`;
+const row = (values: unknown[]): string =>
+  `${values.map((value) => cell(value, (text) => !/^\w+$/.test(text))).join(',')}\n`;
 
-function cell(value: unknown): string {
+/** A spreadsheet would run what starts like this. */
+const FORMULA = /^\s*[=+\-@＝＋－＠]/;
+/** A number with its sign, or a phone number, in which there is nothing to run. */
+const HARMLESS = /^\s*[+-][$€£]?\.?\d[\d.,]*( \d[\d.,]*)*(e[+-]?\d+)?%?\s*$/i;
+
+export function cell(value: unknown, needsQuotes: (text: string) => boolean): string {
   if (value === null || value === undefined || typeof value === 'number') return String(value ?? '');
   const text = terminalSafe(typeof value === 'string' ? value : JSON.stringify(value));
-  if (/^\w+$/.test(text)) return text;
-  // A spreadsheet would run what starts like a formula.
-  return `"${/^\s*[=+\-@＝＋－＠]/.test(text) ? "'" : ''}${text.replaceAll('"', '""')}"`;
+  const safe = FORMULA.test(text) && !HARMLESS.test(text) ? `'${text}` : text;
+  return needsQuotes(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }

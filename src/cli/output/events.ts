@@ -58,6 +58,8 @@ function entryOf(event: LoggedEvent): Entry | undefined {
       ];
     case 'state':
       return ['dim', event.state];
+    case 'shared':
+      return ['dim', 'its siblings begin with the same text, which is cached'];
     case 'shortened':
       return ['yellow', 'the context was full, so tool output was shortened'];
     case 'summary':

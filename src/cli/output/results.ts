@@ -34,6 +34,12 @@ export function formatter(format: ResultFormat, fields: string[] = []): (result:
   return format === 'json' ? jsonLine : asText;
 }
 
+export interface Formatter {
+  format(result: SubagentResult): string;
+  /** What follows the last result. */
+  end?(): string;
+}
+
 export class InOrder {
   private readonly held = new Map<number, SubagentResult>();
   private next = 0;

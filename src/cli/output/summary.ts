@@ -2,7 +2,7 @@ import { formatDuration } from '../../contract/budget.js';
 import { STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../contract/result.js';
 import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
 import { childOfBranch } from '../../worktree/branches.js';
-import { counted, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
+import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
 
 const EXAMPLES = 3;
 const HOUR_MS = 3_600_000;
@@ -51,6 +51,7 @@ export class ResultTally {
       ...(this.reused > 0 ? [`${this.reused} reused`] : []),
       counted(usage.steps, 'step'),
       ...spent(usage),
+      ...cachingOf(usage),
     ];
     const rows = STOP_REASONS.flatMap((reason) => {
       const { count, examples } = this.byReason.get(reason) ?? {};
@@ -108,4 +109,10 @@ export class ResultTally {
     const hours = Math.ceil((Math.max(...ends) - Date.now()) / HOUR_MS + 0.25);
     return hours > 0 ? ['Wait, and carry on:', resume(`${retry} --max-wait ${hours}h`)] : ['Try again:', resume(retry)];
   }
+}
+
+function cachingOf({ cachedTokens, inputTokens, saved = 0 }: Usage): string[] {
+  if (cachedTokens <= 0) return [];
+  const share = `${Math.round((100 * cachedTokens) / inputTokens)}% of input cached`;
+  return [saved > 0 ? `caching saved ${dollars(saved)} (${share})` : share];
 }

@@ -76,11 +76,11 @@ export function taskOfRow(row: Record<string, string>): Record<string, unknown> 
       task.input = row;
       // Tables of tickets have an effort of their own, such as "3 days", which is only data.
       if (plain(name) === 'effort' && writtenEffort.safeParse(cell).success) task.effort = cell;
-    } else if (cell !== '') {
+    } else if (cell.trim() !== '') {
       const target = column.key in LIMITS ? limits : task;
       if (column.key in target) throw invalid(`Two columns give the ${column.key}.`);
       try {
-        target[column.key] = column.read(cell);
+        target[column.key] = column.read(column.read === text ? cell : cell.trim());
       } catch (error) {
         throw invalid(`${name}: ${messageOf(error)}`);
       }

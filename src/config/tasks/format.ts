@@ -1,7 +1,6 @@
 import { extname } from 'node:path';
 import { invalid } from '../../contract/errors.js';
 import type { Source } from './source.js';
-import type { Template } from './template.js';
 
 export const TASK_FORMATS = ['jsonl', 'json', 'yaml', 'csv', 'tsv', 'lines'] as const;
 export type TaskFormat = (typeof TASK_FORMATS)[number];
@@ -23,10 +22,11 @@ export function formatOfName(file: string): TaskFormat | undefined {
   return EXTENSIONS[extension];
 }
 
-export function formatOfContent({ head }: Source, template: Template | undefined): TaskFormat {
-  if (template?.fields.length === 0) return 'lines';
+/** `fields` are those that the templates name, if the prompt is one. */
+export function formatOfContent({ head }: Source, fields: string[] | undefined): TaskFormat {
+  if (fields?.length === 0) return 'lines';
   if (/^\s*(\{|\[\s*[{"\]])/.test(head)) return 'json';
   if (/^(\s*#.*\n)*\s*(---\s*\n|-\s+\w+:\s|prompt:\s)/.test(head)) return 'yaml';
   const hasPromptColumn = /(^|[,;\t|])"?prompt"? *([,;\t|]|$)/im.test(head.split('\n', 5).join('\n'));
-  return template || hasPromptColumn ? 'csv' : 'lines';
+  return fields || hasPromptColumn ? 'csv' : 'lines';
 }

@@ -64,7 +64,7 @@ function strayText(rest: string): string {
 
 function parseItem(text: string, line: number, source: Source): unknown {
   try {
-    return JSON.parse(text, /\d{16}/.test(text) ? keepDigits : undefined);
+    return JSON.parse(text, /\d{16}/.test(text) ? keepingDigits(text) : undefined);
   } catch (error) {
     const [, cause = messageOf(error), position = 0] = /^(.*) in JSON at position (\d+)/s.exec(messageOf(error)) ?? [];
     const linesBefore = text.slice(0, Number(position)).split('\n').length - 1;
@@ -72,8 +72,11 @@ function parseItem(text: string, line: number, source: Source): unknown {
   }
 }
 
-/** Such a number is nearly always an id, which rounding would turn into another. */
-function keepDigits(key: string, value: unknown): unknown {
-  if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
-  throw new Error(`the number in "${key}" is too long to keep exactly, so put it in quotes`);
+/** A long run of digits is nearly always an id, which rounding would turn into another. `6.02e23` is not one. */
+function keepingDigits(text: string): (key: string, value: unknown) => unknown {
+  const ids = new Set(text.match(/(?<=[:,[]\s*)-?\d{16,}(?=\s*[,\]}])/g)?.map(Number));
+  return (key, value) => {
+    if (!ids.has(value as number) || Number.isSafeInteger(value)) return value;
+    throw new Error(`the number in "${key}" is too long to keep exactly, so put it in quotes`);
+  };
 }

@@ -11,18 +11,29 @@ export interface Source {
   name: string;
   head: string;
   chunks: AsyncIterable<string>;
+  /** How the file was saved, which `head` and `chunks` no longer show. */
+  saved: { hasBom: boolean; lineEnd: string };
   refuse(line: number, cause: string): SubagentError;
 }
 
 export interface Item {
   value: unknown;
+  /** The row with every column, and its cells as they stand in the file. */
+  written?(): Record<string, string>;
   line: number;
+}
+
+export interface Items {
+  items: AsyncIterable<Item> | Iterable<Item>;
+  table?: { delimiter: string; columns: { key: string; title: string }[] };
 }
 
 /** `-` is standard input. Unless the text is `verbatim`, every line end becomes `\n`. */
 export async function openSource(file: string, verbatim: boolean): Promise<Source> {
   const name = file === '-' ? 'standard input' : shortPath(file);
-  const rest = verbatim ? decode(file, name) : withPlainLineEnds(decode(file, name));
+  const saved = { hasBom: false, lineEnd: '\n' };
+  const text = decode(file, name, saved);
+  const rest = verbatim ? text : withPlainLineEnds(text);
   let head = '';
   while (head.length < HEAD_CHARS) {
     const next = await rest.next();
@@ -37,13 +48,16 @@ export async function openSource(file: string, verbatim: boolean): Promise<Sourc
       await rest.return();
     }
   }
-  return { name, head, chunks: chunks(), refuse: (line, cause) => invalid(`${name}:${line}: ${cause}`) };
+  return { name, head, saved, chunks: chunks(), refuse: (line, cause) => invalid(`${name}:${line}: ${cause}`) };
 }
 
-async function* decode(file: string, name: string): AsyncGenerator<string, void> {
+async function* decode(file: string, name: string, saved: Source['saved']): AsyncGenerator<string, void> {
   const decoder = utf8();
+  let isFirst = true;
   try {
     for await (const bytes of file === '-' ? process.stdin : createReadStream(file)) {
+      if (isFirst) Object.assign(saved, savedAs(bytes));
+      isFirst = false;
       yield decoder.decode(bytes, { stream: true });
     }
     yield decoder.decode();
@@ -51,6 +65,11 @@ async function* decode(file: string, name: string): AsyncGenerator<string, void>
     throw unreadable(name, error);
   }
 }
+
+const savedAs = (start: Buffer): Source['saved'] => ({
+  hasBom: start.toString('utf8', 0, 3) === '\ufeff',
+  lineEnd: start[start.indexOf('\n') - 1] === 0x0d ? '\r\n' : '\n',
+});
 
 async function* withPlainLineEnds(chunks: AsyncIterable<string>): AsyncGenerator<string, void> {
   let afterReturn = false;

@@ -1,76 +1,103 @@
-import { pipeline, Readable } from 'node:stream';
-import { CsvError, type Options, parse } from 'csv-parse';
-import { parse as parseAll } from 'csv-parse/sync';
 import { MAX_TASK_CHARS } from '../../contract/limits.js';
 import { unknownName } from '../../contract/schema.js';
 import { plain } from '../text.js';
-import { type Item, type Source, TOO_LONG } from './source.js';
+import { type Dialect, type Row, rowAt } from './rows.js';
+import { type Item, type Items, type Source, TOO_LONG } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** How many rows, a title among them, may stand above the header. */
 const HEADER_WITHIN = 20;
 const BAD_QUOTE = 'A cell that starts with a quote has no closing one. Write a quote inside quotes as "".';
-const DIALECT: Options = { record_delimiter: '\n', relax_quotes: true, relax_column_count: true };
-
-interface RawRow {
-  record: string[];
-  raw: string;
-}
 
 interface Header {
   delimiter: string;
   /** Counts rows from 0. */
   row: number;
   names: string[];
+  written: string[];
 }
 
-export async function* readTable(source: Source, wanted: string[]): AsyncGenerator<Item> {
-  if (source.head.trim() === '') return;
-  const header = findHeader(source, wanted);
+export function readTable(source: Source, wanted: string[], isTsv: boolean): Items {
+  if (source.head.trim() === '') return { items: [] };
+  const header = findHeader(source, wanted, isTsv);
+  const last = header.names.findLastIndex(Boolean);
+  // An index that pandas wrote has no name.
+  const columns = header.names
+    .slice(0, last + 1)
+    .map((name, at) => ({ key: name || `#${at + 1}`, title: header.written[at] ?? '' }));
   // In a table of one column, a comma is only a comma.
-  const delimiter = header.names.length > 1 ? header.delimiter : '\0';
-  let line = 1;
-  let row = 0;
-  // Lines are counted as rows are parsed, which runs ahead of the loop below, so that an error knows its line.
-  const on_record = ({ record, raw }: RawRow): Item => {
-    const item = { value: record, line };
-    if (record.some((cell) => cell.includes('\n') && !raw.includes(`"${cell.replaceAll('"', '""')}"`))) {
-      throw source.refuse(line, BAD_QUOTE);
-    }
-    line += record.join('').split('\n').length;
-    return item;
-  };
-  const parser = parse({
-    ...DIALECT,
-    delimiter,
-    ltrim: true,
-    raw: true,
-    max_record_size: MAX_TASK_CHARS,
-    // The parser's types do not know that `raw` changes what this is given.
-    on_record: on_record as never,
-  });
-  try {
-    for await (const item of pipeline(Readable.from(source.chunks), parser, () => {})) {
-      const cells = (item.value as string[]).map((cell) => cell.trim());
-      if (row++ <= header.row || cells.every((cell) => cell === '') || repeats(header, cells)) continue;
+  const dialect = dialectOf(header.names.length > 1 ? header.delimiter : '\0', isTsv);
+
+  async function* items(): AsyncGenerator<Item> {
+    let row = 0;
+    for await (const { cells, written, line } of rowsOf(source, dialect)) {
+      if (row++ <= header.row || cells.every((cell) => cell.trim() === '') || repeats(header, cells)) continue;
       const fault = misfit(header, cells);
-      if (fault) throw source.refuse(item.line, fault);
-      const entries = header.names.flatMap((name, index) => (name ? [[name, cells[index] ?? '']] : []));
-      yield { value: Object.fromEntries(entries), line: item.line };
+      if (fault) throw source.refuse(line, fault);
+      yield {
+        value: Object.fromEntries(header.names.flatMap((name, at) => (name ? [[name, cells[at] ?? '']] : []))),
+        written: () => Object.fromEntries(columns.map(({ key }, at) => [key, written[at] ?? ''])),
+        line,
+      };
     }
-  } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    const causes: Record<string, string> = { CSV_QUOTE_NOT_CLOSED: BAD_QUOTE, CSV_MAX_RECORD_SIZE: `${TOO_LONG}.` };
-    throw source.refuse(line, causes[error.code] ?? error.message);
   }
+  return {
+    items: items(),
+    table: { columns, delimiter: isTsv && header.names.length === 1 ? '\t' : header.delimiter },
+  };
 }
 
-function findHeader(source: Source, wanted: string[]): Header {
-  const rows = DELIMITERS.flatMap((delimiter) =>
-    parseAll(source.head, { ...DIALECT, delimiter, ltrim: true, to: HEADER_WITHIN, skip_records_with_error: true }).map(
-      (cells, row): Header => ({ delimiter, row, names: cells.map((cell) => cell.trim()) }),
-    ),
-  ).sort((a, b) => a.row - b.row || b.names.length - a.names.length);
+const dialectOf = (delimiter: string, isTsv: boolean): Dialect => ({
+  delimiter,
+  quotesAreOptional: isTsv || delimiter === '\t',
+});
+
+async function* rowsOf(source: Source, dialect: Dialect): AsyncGenerator<Row & { line: number }> {
+  let text = '';
+  let line = 1;
+  function* take(isWhole: boolean): Generator<Row & { line: number }> {
+    let at = 0;
+    while (at < text.length) {
+      const row = rowAt(text, at, dialect, isWhole);
+      if (row === 'incomplete') break;
+      if (row === 'bad-quote') throw source.refuse(line, BAD_QUOTE);
+      yield Object.assign(row, { line });
+      for (; at < row.end; at = text.indexOf('\n', at) + 1 || row.end) line++;
+    }
+    text = text.slice(at);
+  }
+  // A long row is tried again only once the text has doubled, so that it is not read again for each chunk.
+  let enough = 0;
+  for await (const chunk of source.chunks) {
+    text += chunk;
+    if (text.length < enough) continue;
+    yield* take(false);
+    if (text.length > MAX_TASK_CHARS) throw source.refuse(line, `${TOO_LONG}. Is a closing quote missing?`);
+    enough = 2 * text.length;
+  }
+  yield* take(true);
+}
+
+function firstRows({ head }: Source, dialect: Dialect): Header[] {
+  const rows: Header[] = [];
+  for (let at = 0; at < head.length && rows.length < HEADER_WITHIN; ) {
+    const row = rowAt(head, at, dialect, true);
+    if (typeof row === 'string') break;
+    rows.push({
+      delimiter: dialect.delimiter,
+      row: rows.length,
+      names: row.cells.map((cell) => cell.trim()),
+      written: row.written,
+    });
+    at = row.end;
+  }
+  return rows;
+}
+
+function findHeader(source: Source, wanted: string[], isTsv: boolean): Header {
+  const rows = DELIMITERS.flatMap((delimiter) => firstRows(source, dialectOf(delimiter, isTsv))).sort(
+    (a, b) => a.row - b.row || b.names.length - a.names.length,
+  );
   const lacks = ({ names }: Header): string[] =>
     wanted.filter((column) => !names.some((name) => plain(name) === plain(column)));
 

@@ -34,9 +34,17 @@ export class Template {
   /** `write` gives what stands for a value, whose placeholder is `at` that place in the text. */
   fill(input: Json, write: (value: string, at: number) => string = (value) => value): string {
     // One pass, so that braces in a value are never expanded.
-    return this.text.replace(PLACEHOLDER, (placeholder, escaped, field, at) =>
-      escaped ? placeholder.slice(1) : write(asText(field === undefined ? input : this.field(input, field)), at),
-    );
+    return this.text.replace(PLACEHOLDER, (placeholder, escaped, field, at) => {
+      if (escaped) return placeholder.slice(1);
+      if (field !== undefined) return write(asText(this.field(input, field)), at);
+      // Beside a field it is text, as in `\boxed{}`. The whole row could give away what the template leaves out.
+      return this.fields.length > 0 ? placeholder : write(asText(input), at);
+    });
+  }
+
+  /** All the fields that it names are empty. */
+  isBlankFor(input: Json): boolean {
+    return this.fields.length > 0 && this.fields.every((name) => asText(this.field(input, name)).trim() === '');
   }
 
   private field(input: Json, name: string): Json {

@@ -8,8 +8,17 @@ export type Adjustment =
   | 'use max_completion_tokens'
   | 'alternate roles'
   | 'sign calls'
-  | `omit ${'stream_options' | 'cache_control' | 'include'}`
+  | `omit ${(typeof OPTIONAL_FIELDS)[number] | 'include'}`
   | `no effort ${string}`
   | `${'outline' | 'open'} tool ${string}`;
+
+/** What we send of our own accord, and a request can do without. */
+export const OPTIONAL_FIELDS = [
+  'stream_options',
+  'cache_control',
+  'prompt_cache_key',
+  'prompt_cache_breakpoint',
+  'service_tier',
+] as const;
 
 export const NO_ADJUSTMENTS: Adjustments = new Set();

@@ -1,7 +1,8 @@
 import type { ModelConfig } from '../../config/schema.js';
+import { withoutTier } from '../../config/tier.js';
 import { EFFORTS } from '../../contract/model.js';
 import { type Complaint, type Model, ModelError, type Preamble } from '../model.js';
-import { type Adjustment, type Adjustments, NO_ADJUSTMENTS } from './adjustments.js';
+import { type Adjustment, type Adjustments, NO_ADJUSTMENTS, OPTIONAL_FIELDS } from './adjustments.js';
 import { effortAdjustments, nearestEffort, withoutEfforts } from './effort.js';
 import { RefusedMedia } from './media.js';
 import { RefusedReasoning } from './reasoning.js';
@@ -27,7 +28,7 @@ export function correctingModel(config: ModelConfig, preamble: Preamble, build: 
   return async (call) => {
     const used = known;
     model ??= build(
-      { ...config, effort: nearestEffort(config.effort, used) },
+      { ...(used.has('omit service_tier') ? withoutTier(config) : config), effort: nearestEffort(config.effort, used) },
       { ...preamble, tools: preamble.tools.map((tool) => offeredTool(tool, used)) },
       used,
     );
@@ -65,8 +66,13 @@ function adjustmentsFor(
     case 'any-effort':
       return effort ? withoutEfforts(EFFORTS) : [];
     case 'optional-field': {
-      if (config.api === 'openai-responses') return body.includes('"include"') ? ['omit include'] : [];
-      const fields = (['stream_options', 'cache_control'] as const).filter((field) => isChat && body.includes(field));
+      if (config.api === 'openai-responses' && body.includes('"include"')) return ['omit include'];
+      // Only `flex` is a wish. Any other tier is the user's demand.
+      const isOurs = (field: string): boolean =>
+        field === 'service_tier' ? config.options?.service_tier === 'flex' : isChat || field.startsWith('prompt_cache');
+      const fields = OPTIONAL_FIELDS.filter(
+        (field) => config.api.startsWith('openai-') && isOurs(field) && body.includes(field),
+      );
       return fields.map((field) => `omit ${field}` as const);
     }
     case 'limit-name':

@@ -139,6 +139,7 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return ended(status, event.result, seq);
     case 'descriptor':
     case 'print':
+    case 'shared':
     case 'shortened':
     case 'summary':
       return undefined;

@@ -8,6 +8,7 @@ import type { Store } from '../../store/store.js';
 import type { Events } from '../events.js';
 import type { Ownership } from '../run/ownership.js';
 import type { Runs } from '../run/runs.js';
+import type { TypedRuns } from '../run/typed-runs.js';
 import { commandSchema } from './commands.js';
 import type { Dispatcher } from './dispatcher.js';
 
@@ -20,13 +21,14 @@ interface ResumeParts {
   runs: Runs;
   ownership: Ownership;
   dispatcher: Dispatcher;
+  typedRuns: TypedRuns;
 }
 
 /** Has a run's owner finish it, and reads its results from the store, so that a slow reader costs no memory. */
 export async function* resume(
-  { store, events, runs, ownership, dispatcher }: ResumeParts,
+  { store, events, runs, ownership, dispatcher, typedRuns }: ResumeParts,
   asked: string | undefined,
-  options: ResumeOptions,
+  { outputSchema, ...options }: ResumeOptions,
 ): AsyncGenerator<SubagentResult, void> {
   const { draining } = ownership;
   draining.throwIfAborted();
@@ -40,8 +42,10 @@ export async function* resume(
   const given = new Set<number>();
   const isPaused = (): boolean => store.read.run(id)?.status === 'paused';
   let cursor = 0;
+  let hasFailures = false;
   try {
     const command = parse(commandSchema, { ...options, type: 'resume', id });
+    if (outputSchema) typedRuns.setForRun(id, outputSchema);
     let owner = await ownership.claim(id);
     await dispatcher.dispatch(id, command);
     while (!draining.aborted) {
@@ -55,10 +59,15 @@ export async function* resume(
         cursor = next;
         if (given.has(row)) continue;
         given.add(row);
-        yield result;
+        yield typedRuns.schemaOf(result) ? await typedRuns.parsed(result) : result;
+        hasFailures ||= result.stopReason !== 'completed';
         if (draining.aborted) break;
       }
-      if (isOver && !draining.aborted) return;
+      if (isOver && !draining.aborted) {
+        // Its schemas are of no more use, unless a task may yet be retried or go on.
+        if (!hasFailures && !store.read.hasOpenTurns(id)) typedRuns.forget(id);
+        return;
+      }
       const timer = setTimeout(wake, POLL_MS);
       await ended;
       clearTimeout(timer);

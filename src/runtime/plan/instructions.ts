@@ -50,7 +50,7 @@ export class ProjectInstructions {
     const known = derived.get(instructions);
     if (known) return known;
     // Providers keep what they prepare for a profile under its plan, so each profile has plans of its own.
-    const route = base.route.map(({ provider, plan }) => ({ provider, plan: { ...plan } }));
+    const route = base.route.map((place) => ({ ...place, plan: { ...place.plan } }));
     const profile = { ...base, route, instructions };
     if (derived.size >= MAX_CACHED) derived.clear();
     this.profiles.set(base, derived.set(instructions, profile));

@@ -11,6 +11,7 @@ import type { Workspace } from '../../workspace/workspace.js';
 import { repositoryFor } from '../../worktree/worktrees.js';
 import type { Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
+import { withAttachments } from './attachments.js';
 import { planBestOf, planCheck, requireCommands } from './check.js';
 import { folderFor } from './folder.js';
 import { ProjectInstructions } from './instructions.js';
@@ -67,7 +68,7 @@ export class Planner {
     const { origin, mode, parent } = placement;
     const { model, effort, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
     const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
-    const prompt = toBlocks(task.prompt);
+    let prompt = toBlocks(task.prompt);
     // It is redacted before it is shortened, since half of a key would not be recognised.
     const label = task.label ?? oneLine(this.redact(textOf(prompt, ' ')), 60);
     const provider = task.provider ?? agent?.provider ?? this.route(task, label);
@@ -88,7 +89,7 @@ export class Planner {
       escalate: task.escalate,
       ...mediaIn(prompt),
     };
-    const profile = this.profiles.get(request, parent?.descriptor);
+    let profile = this.profiles.get(request, parent?.descriptor);
 
     const depth = Math.max(parent?.descriptor.delegationDepth ?? 0, this.profiles.outer?.depth ?? 0) + 1;
     const limit = depthLimit(profile.policy.maxDepth);
@@ -100,6 +101,15 @@ export class Planner {
       task.cwd === undefined
         ? placement.cwd
         : folderFor(task.cwd, { ...placement, sandbox: profile.policy.sandbox }, this.workspace.rules);
+    if (task.attach) {
+      prompt = withAttachments(prompt, task.attach, {
+        cwd,
+        sandbox: profile.policy.sandbox,
+        rules: this.workspace.rules,
+      });
+      // The policy says what may be attached, and only then can the providers say whether they take it.
+      profile = this.profiles.get({ ...request, ...mediaIn(prompt) }, parent?.descriptor);
+    }
     const check = planCheck(task, cwd);
     if (check && origin === 'model' && parent) requireCommands(parent.descriptor.profile.policy);
     const bestOf = planBestOf(task, mode);

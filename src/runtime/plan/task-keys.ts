@@ -2,6 +2,7 @@ import { relative, resolve } from 'node:path';
 import { loadAgents } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
 import type { Profile } from '../../contract/child.js';
+import type { MediaBlock } from '../../contract/message.js';
 import { digestOf, digestOfFile, possiblePaths } from '../../files/digest.js';
 import type { ChildSpec } from './planner.js';
 import type { Registry } from './registry.js';
@@ -12,7 +13,9 @@ import type { Registry } from './registry.js';
  */
 export class TaskKeys {
   private readonly occurrences = new Map<string, number>();
+  private readonly media = new WeakMap<MediaBlock, string>();
   private readonly setups = new WeakMap<Profile, string>();
+  private availableDigest: string | undefined;
 
   constructor(
     private readonly registry: Registry,
@@ -34,7 +37,7 @@ export class TaskKeys {
     return setup;
   }
 
-  private contentOf({ descriptor, unstored, ...content }: ChildSpec): string {
+  private contentOf({ descriptor, unstored, prompt, ...content }: ChildSpec): string {
     const { profile, cwd, label, input, budget, ...rest } = descriptor;
     const files = possiblePaths(input).flatMap((path) => {
       const digest = digestOfFile(resolve(cwd, path));
@@ -44,12 +47,20 @@ export class TaskKeys {
     const isOpaque = profile.route.some(({ provider }) => !this.registry.get(provider).settingsOf);
     return digestOf([
       { ...rest, ...content, ...(isOpaque && { label, input }) },
+      prompt.map((block) => (block.type === 'text' ? block : this.digestOfMedia(block))),
       this.setupOf(profile),
       cwd === this.config.cwd ? '' : relative(this.config.cwd, cwd),
       files.sort(),
       // A task that completed was not touched by its budget, unless that stopped one of its children.
-      profile.policy.delegate ? budget : null,
+      profile.policy.delegate || rest.bestOf ? budget : null,
+      rest.bestOf?.judge && this.available,
     ]);
+  }
+
+  private digestOfMedia(block: MediaBlock): string {
+    const digest = this.media.get(block) ?? digestOf(block);
+    this.media.set(block, digest);
+    return digest;
   }
 
   private settingsOf(profile: Profile): unknown {
@@ -62,12 +73,13 @@ export class TaskKeys {
         registry.get(place.provider).settingsOf?.(plan) ?? [pinned, config.providers[place.provider]],
       ];
     });
-    const mayUse = profile.policy.delegate && [
-      config.models,
-      config.providers,
-      config.routes,
-      loadAgents(config).agents,
-    ];
-    return { ...profile, route, mayUse };
+    return { ...profile, route, available: profile.policy.delegate && this.available };
+  }
+
+  /** All that a task's children may be run with. */
+  private get available(): string {
+    const { models, providers, routes } = this.config;
+    this.availableDigest ??= digestOf([models, providers, routes, loadAgents(this.config).agents]);
+    return this.availableDigest;
   }
 }

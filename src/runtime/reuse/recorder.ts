@@ -29,6 +29,7 @@ export class SourceRecorder {
     try {
       if (event.type === 'reply') for (const call of callsOf(event.content)) this.called(child, call);
       else if (event.type === 'tool-result') this.returned(child, event.result);
+      else if (event.type === 'state' && child.descriptor.check) this.noteFolder(child);
       else if (event.type === 'result' && !event.result.reused) this.ended(child, event.result);
     } catch {
       this.note(child, { type: 'unknown' });

@@ -12,12 +12,21 @@ import type { ChildSpec, Planner } from '../plan/planner.js';
 import type { Match, NamedRuns } from '../reuse/reuse.js';
 import type { Forks } from './forks.js';
 import type { RunParts } from './runs.js';
+import type { TypedRuns } from './typed-runs.js';
 
 const SUBMIT_BATCH = 500;
 const UNBOUNDED_FIELDS = ['prompt', 'label', 'persona', 'input', 'context', 'history'] as const;
 
 export class TaskStarter {
-  constructor(private readonly parts: RunParts & { forks: Forks; named: NamedRuns; planner: Planner; cwd: string }) {}
+  constructor(
+    private readonly parts: RunParts & {
+      forks: Forks;
+      named: NamedRuns;
+      typedRuns: TypedRuns;
+      planner: Planner;
+      cwd: string;
+    },
+  ) {}
 
   plan(input: Task, runCapsCost: boolean, provider?: string): ChildSpec {
     const { forks, planner } = this.parts;
@@ -77,9 +86,7 @@ export class TaskStarter {
         const spec = this.plan(task, run.capsCost);
         const { signal, typed } = spec.unstored ?? {};
         if (signal) throw invalid('A task that is stored for later cannot have a signal.');
-        // What z.toJSONSchema gives is typed too, but its caller knows that only the JSON is kept.
-        if (typed && !('$schema' in typed))
-          throw invalid("A task that is stored for later cannot keep a schema's code; pass z.toJSONSchema(schema).");
+        if (typed) this.parts.typedRuns.setForTask(run.id, run.tasks, typed);
         const match = run.record.naming && (await this.match(run, spec));
         if (!run.isStored) await this.open(run, spec);
         lifecycle.draining.throwIfAborted();
@@ -98,6 +105,7 @@ export class TaskStarter {
       await store.commit();
       return run.tasks;
     } catch (error) {
+      this.parts.typedRuns.forget(run.id);
       if (run.isStored) {
         store.dropRun(run.id);
         await store.flushed();

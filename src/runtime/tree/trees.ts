@@ -24,6 +24,8 @@ export interface TreeSource {
   run(id: string): RunState;
   /** What the forks that programs made of a child have spent. They are in other trees, but under its caps. */
   spentByForks?(id: string): Amount;
+  /** The zod schema of a task that was stored for later. */
+  schemaOf?(task: Descriptor): TypedSchema | undefined;
 }
 
 export const unknownChild = (id: string): Error => invalid(`There is no child or run with the id "${id}".`);
@@ -120,7 +122,7 @@ export class Trees {
     }
     this.openAccounts(tree);
     for (const child of tree.members.values()) {
-      child.unstored.typed = this.schemas.get(child.id);
+      child.unstored.typed = this.schemas.get(child.id) ?? this.source.schemaOf?.(child.descriptor);
       this.schemas.delete(child.id);
       // Nobody else runs a tree that we load, so a turn that is at work was cut off by a crash.
       const { at } = child.status;

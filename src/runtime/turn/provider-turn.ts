@@ -191,6 +191,7 @@ export class ProviderTurn implements Turn {
         break;
       case 'artifact':
       case 'checkpoint':
+      case 'shared':
       case 'shortened':
       case 'summary':
         child.record(event);

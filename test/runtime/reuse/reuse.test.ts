@@ -136,6 +136,19 @@ test('a task that ran a command changes with any file but the ignored', async ()
   expect(await again()).toEqual([false]);
 });
 
+test('a task with a check changes with its command and with any file, and the best of several is reused', async () => {
+  const { runtime, cwd } = await setUp(() => 'done', { files: { 'a.txt': '1' } });
+  const tasks = (check) => [
+    { prompt: 'a', check },
+    { prompt: 'b', bestOf: 2, check: 'true' },
+  ];
+  await named(runtime, tasks('true'));
+  expect(await reused(runtime, tasks('true'))).toEqual([true, true]);
+  expect(await reused(runtime, tasks('test -f a.txt'))).toEqual([false, true]);
+  writeFileSync(join(cwd, 'a.txt'), '2');
+  expect(await reused(runtime, tasks('test -f a.txt'))).toEqual([false, false]);
+});
+
 test("what a task's child read counts, and a worktree's files stand for the originals", async () => {
   const script = (request) =>
     request.firstPrompt !== 'parent'

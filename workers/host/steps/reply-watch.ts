@@ -108,3 +108,24 @@ export class ReplyWatch {
     this.hangUp?.abort();
   }
 }
+
+/** Calls `began` once the backend has shown that it has read the prompt. Its first events may come before that. */
+export function tellingBeginning(model: Model, began: () => void): Model {
+  return (call) => {
+    let look: (() => PartialReply) | undefined;
+    return model({
+      ...call,
+      onBegin(soFar) {
+        look = soFar;
+        call.onBegin?.(soFar);
+      },
+      onData() {
+        call.onData?.();
+        const { written, reasonsUnseen, counts } = look?.() ?? {};
+        if (!written && !reasonsUnseen && !counts) return;
+        look = undefined;
+        began();
+      },
+    });
+  };
+}

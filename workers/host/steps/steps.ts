@@ -13,7 +13,7 @@ import { Context } from './context.js';
 import { HiddenCuts } from './hidden-cuts.js';
 import { hitWindow, SHORTEST_REPLY, USUAL_REPLY } from './limits.js';
 import type { PreparedModel } from './prepared-model.js';
-import { ReplyWatch } from './reply-watch.js';
+import { ReplyWatch, tellingBeginning } from './reply-watch.js';
 import { summaryRequest, transcriptOf } from './summary.js';
 
 /** How often one step's request is made smaller after a refusal, before that refusal stands. */
@@ -102,7 +102,10 @@ export class Steps {
   private watched(grant: Grant, model: Model, call: ModelCall): Promise<Reply> {
     const grow = (outputTokens: number): Promise<number> => this.channel.ask('grow', { outputTokens });
     this.watch = new ReplyWatch(grant, grow, this.model.reasonsSilently);
-    return this.watch.call(model, call);
+    return this.watch.call(
+      grant.tellsBeginning ? tellingBeginning(model, () => this.channel.send({ type: 'began' })) : model,
+      call,
+    );
   }
 
   private reportCutOff(): void {

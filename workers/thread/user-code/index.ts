@@ -1,10 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Tool, ToolContext, ToolDefinition } from '../../../src/contract/tool.js';
+import { describeTool, runUserTool } from '../../../src/tools/user-tool.js';
 import type { MemoryLimit } from '../memory-limit.js';
 import type { Outbox } from '../outbox.js';
 import { exited, uncaught } from '../protocol.js';
 import { LeakCheck } from './leak-check.js';
-import { describeTool, loadModule, runUserTool } from './modules.js';
+import { loadModule } from './modules.js';
 
 const MAX_PRINTED_CHARS = 300_000;
 

@@ -1,5 +1,5 @@
-import { messageOf } from '../../src/contract/errors.js';
-import { excerpt, MAX_WORD } from '../../src/contract/text.js';
+import { messageOf } from '../contract/errors.js';
+import { excerpt, MAX_WORD } from '../contract/text.js';
 
 const MAX_OUTPUT_CHARS = 60_000;
 const TAIL_CHARS = 5000;
