@@ -35,6 +35,11 @@ export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: C
       user: pinned.userTools,
       supervisor: names.filter((name) => !files.includes(name) && !pinned.userTools.includes(name)),
       endsTurn: tools.flatMap(({ name, endsTurn }) => (endsTurn ? name : [])),
+      // Children of a child that only reads can only read as well.
+      reads: [...(plan.tools ?? []), ...(profile.policy.sandbox === 'read-only' ? profile.tools : [])].flatMap(
+        ({ name, readOnly, endsTurn }) => (readOnly && !endsTurn ? name : []),
+      ),
+      delegation: profile.tools.flatMap(({ name, endsTurn }) => (endsTurn ? [] : name)),
     },
   };
   configs.set(plan, loopConfig);

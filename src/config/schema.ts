@@ -120,6 +120,12 @@ export const configSchema = strictObject({
   delegate: z.boolean().default(false),
   maxDepth: maxDepthSchema.default(3),
   concurrency: count.default(16),
+  worktree: strictObject({
+    /** A command that is run in each new worktree. */
+    setup: name.optional(),
+    /** Globs for ignored files that are copied into it. */
+    copy: z.union([name.transform((glob) => [glob]), z.array(name)]).default([]),
+  }).default({ copy: [] }),
   checkConcurrency: count.optional(),
   /** How long children wait for a backend that serves nobody. */
   maxWait: duration.default(15 * 60_000),

@@ -29,7 +29,8 @@ export interface StopCause {
 /**
  * A worktree's edits are on a `branch` or, if it was on another machine, in a `patch` for `git apply`. Files that git
  * ignored there are in the folder that `ignored` names or, from another machine, in the patch of `ignored-files`.
- * An `uncertain` file changed in a shared folder while both its command and another child's were running.
+ * An `uncertain` file changed in a shared folder while both its command and another child's were running. What is `aside`
+ * is not where one would look for it, such as a stash, and its `note` says where it is.
  */
 export type Artifact =
   | { type: 'file'; path: string }
@@ -37,7 +38,8 @@ export type Artifact =
   | { type: 'branch'; name: string }
   | { type: 'patch'; diff: string }
   | { type: 'ignored'; path: string }
-  | { type: 'ignored-files'; patch: string };
+  | { type: 'ignored-files'; patch: string }
+  | { type: 'aside'; name: string; note: string };
 
 export function describeArtifact(artifact: Artifact): string {
   switch (artifact.type) {
@@ -51,6 +53,8 @@ export function describeArtifact(artifact: Artifact): string {
       return `(patch of ${artifact.diff.length} characters)`;
     case 'ignored-files':
       return `(ignored files, as a patch of ${artifact.patch.length} characters)`;
+    case 'aside':
+      return `(${artifact.note})`;
     case 'ignored':
       return `(ignored files in ${artifact.path})`;
   }

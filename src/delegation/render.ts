@@ -34,6 +34,7 @@ export function resultItem(result: SubagentResult, tag = 'subagent-result'): Ite
     diagnostic: diagnostic && oneLine(diagnostic, 300),
     check: result.check && (result.check.passed ? 'passed' : 'failed'),
     branch: artifacts.find((artifact) => artifact.type === 'branch')?.name,
+    note: artifacts.find((artifact) => artifact.type === 'aside')?.note,
     changed: files.length > 0 ? files.slice(0, MAX_LISTED_FILES).join(', ') + more : undefined,
   };
   return { tag, attributes, id, text: structured === null ? output : JSON.stringify(structured) };

@@ -9,7 +9,7 @@ const NO_PROGRAMS: Record<string, string> = {
   'core.hooksPath': devNull,
   'core.fsmonitor': 'false',
   'core.splitIndex': 'false',
-  'core.sparseCheckout': 'false',
+  'index.sparse': 'false',
   'core.safecrlf': 'false',
   'protocol.allow': 'never',
   'submodule.recurse': 'false',
@@ -63,6 +63,11 @@ export class Git {
   /** For commands that read no working file, and so run no filter. */
   static forObjects(processes: Processes, repository: Repository): Git {
     return new Git(processes, repository, { ...NO_PROGRAMS, 'core.useReplaceRefs': 'false' });
+  }
+
+  /** For another repository, which has settings of its own. */
+  open(repository: Repository): Promise<Git> {
+    return Git.open(this.processes, repository);
   }
 
   at(repository: Repository): Git {

@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { Config, McpServerConfig } from '../config/schema.js';
 import { secretsOf } from '../config/secrets.js';
 import { fillVariables } from '../config/variables.js';
 import { attempt, invalid, messageOf } from '../contract/errors.js';
-import type { JsonSchema, ToolOutput } from '../contract/message.js';
-import { createRedactor } from '../contract/text.js';
+import type { JsonSchema, MediaBlock, ToolOutput } from '../contract/message.js';
+import { createRedactor, type Redactor } from '../contract/text.js';
 import type { ToolDefinition } from '../contract/tool.js';
+import { mediaOf } from '../files/media.js';
 import { networkEnvironment } from '../process/environment.js';
 import type { Processes } from '../process/processes.js';
 import { normalize } from '../schema/normalize.js';
@@ -15,6 +17,8 @@ import { withTimeLimit } from '../schema/time-limit.js';
 import { BoundedOutput } from '../tools/output.js';
 import { McpServer } from './server.js';
 import { httpTransport, SupervisedTransport } from './transports.js';
+
+const MAX_MEDIA = 20;
 
 type Runner = (args: Record<string, unknown>, signal: AbortSignal) => Promise<ToolOutput>;
 
@@ -68,7 +72,7 @@ export async function openMcpTools(
     definitions.push({ name, description: tool.description ?? '', parameters: tool.inputSchema, readOnly });
     runners.set(name, (args, signal) =>
       server.call(tool.name, repaired(tool.inputSchema, args), signal).then(
-        (result) => ({ content: bounded(redact(textOf(result))), ...(result.isError && { isError: true }) }),
+        (result) => outputOf(result, redact),
         (error) => ({
           content: bounded(redact(`The MCP server "${from}" failed. ${messageOf(error)}`)),
           isError: true,
@@ -97,15 +101,31 @@ function toolName(server: string, tool: string, taken: ReadonlyMap<string, unkno
   return `${name.slice(0, 55)}_${createHash('sha256').update(`${server}\0${tool}`).digest('hex').slice(0, 8)}`;
 }
 
-function textOf({ content = [], structuredContent }: CallToolResult): string {
-  if (content.length === 0) return structuredContent === undefined ? '' : JSON.stringify(structuredContent);
+function outputOf({ content = [], structuredContent, isError }: CallToolResult, redact: Redactor): ToolOutput {
+  const media: MediaBlock[] = [];
+  const shown = (base64: string, name = 'data'): string => {
+    const block = media.length < MAX_MEDIA && attempt(() => mediaOf(Buffer.from(base64, 'base64'), name));
+    if (block) media.push(block);
+    return block ? `[${name}]` : `[${name}, not shown]`;
+  };
   const parts = content.map((block) => {
     if (block.type === 'text') return block.text;
     if (block.type === 'resource_link') return `[${block.name}: ${block.uri}]`;
-    if (block.type !== 'resource') return `[${block.mimeType}, not shown]`;
-    return 'text' in block.resource ? block.resource.text : `[${block.resource.uri}, not shown]`;
+    if (block.type !== 'resource') return shown(block.data, block.mimeType);
+    return 'text' in block.resource ? block.resource.text : shown(block.resource.blob, block.resource.uri);
   });
-  return parts.join('\n');
+  // Servers are advised to send their data as text too, and many do.
+  const isRepeated = (part: string): boolean =>
+    isDeepStrictEqual(
+      attempt(() => JSON.parse(part)),
+      structuredContent,
+    );
+  if (structuredContent !== undefined && !parts.some(isRepeated)) parts.push(JSON.stringify(structuredContent));
+  return {
+    content: bounded(redact(parts.join('\n'))),
+    ...(media.length > 0 && { media }),
+    ...(isError && { isError }),
+  };
 }
 
 function bounded(text: string): string {

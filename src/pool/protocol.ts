@@ -36,6 +36,8 @@ export interface ToolNames {
   user: string[];
   supervisor: string[];
   endsTurn: string[];
+  reads: string[];
+  delegation: string[];
 }
 
 /** What a thread needs in order to run one child's tools. */

@@ -9,6 +9,9 @@ const SECRET = named(
   'id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\\.pub$)[^/]*$',
   '[^/]+\\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate)$',
   '[._]netrc|\\.pgpass|\\.pypirc|\\.git-credentials|\\.credentials\\.json|\\.claude\\.json|\\.vault-token',
+  '([^/]*[._-])?(credentials|secrets|client[_-]secrets?)\\.(json|ya?ml|toml|ini|xml|csv)$',
+  '(client_secret_[^/]*|service[_-]?account([_-]?key)?)\\.json$',
+  '(token\\.json|kubeconfig|\\.htpasswd|\\.s3cfg|\\.boto|\\.my\\.cnf)$',
   '\\.(ssh|gnupg|aws|azure|kube)',
   '\\.(docker/config\\.json|codex/auth\\.json|cargo/credentials(\\.toml)?|config/(gh|gcloud))',
 );

@@ -1,7 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { isWithin, upFrom } from '../files/paths.js';
+import { readIfThere } from '../files/io.js';
+import { isWithin, repositoryOf, upFrom } from '../files/paths.js';
+import { type Repository, repositoryAt } from '../git/repository.js';
 
 /** `/run`, `/var` and `/tmp` are left out: a read-only mount does not stop a connection to a socket. */
 export const SYSTEM = [
@@ -28,7 +30,7 @@ export function toolchains(path: string, root: string): string[] {
   const beside = bins
     .filter((bin) => ['bin', 'shims'].includes(basename(bin)))
     .flatMap((bin) => BESIDE_BIN.map((name) => join(dirname(bin), name)));
-  const packages = upFrom(root).map((folder) => join(folder, 'node_modules'));
+  const packages = [...upFrom(root).map((folder) => join(folder, 'node_modules')), ...borrowedBy(root)];
   return [...new Set([...packages, ...bins, ...beside, ...IN_HOME.map((name) => join(homedir(), name))])].filter(
     (folder) =>
       !isWithin(root, folder) &&
@@ -38,6 +40,17 @@ export function toolchains(path: string, root: string): string[] {
       // An earlier command may have left a link called `lib` that leads to something private.
       basename(realpathSync(folder)) === basename(folder),
   );
+}
+
+/** In git's own folder, which no sandboxed child can write. */
+export const borrowedFileOf = ({ gitDir }: Repository): string => join(gitDir, 'offshoot-packages');
+
+/** The `node_modules` of other checkouts that the links in this folder's worktree lead to. */
+export function borrowedBy(folder: string): string[] {
+  const top = repositoryOf(folder);
+  const repository = top && repositoryAt(top);
+  const listed = repository ? readIfThere(borrowedFileOf(repository)).split('\n') : [];
+  return listed.filter((path) => basename(path) === 'node_modules');
 }
 
 /** What a program needs to see of itself: the packages that it was installed among, or else its file. */

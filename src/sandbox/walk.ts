@@ -1,8 +1,10 @@
 import { type Dirent, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Ignore } from 'ignore';
+import { attempt } from '../contract/errors.js';
 import { entriesOf, readIfThere } from '../files/io.js';
 import { inside, isWithin, load, repositoryOf, slashed, upFrom } from '../files/paths.js';
+import { trackedIn } from '../git/tracked.js';
 import type { Access } from './access.js';
 
 export interface IgnoreFile {
@@ -22,22 +24,41 @@ export interface Found {
 
 const NEVER_ENTERED = new Set(['.git', 'node_modules']);
 
-/** The files under a folder that the child may read and git does not ignore, in order. Linked folders are skipped. */
-export function* walk(
+export interface WalkOptions {
+  depth?: number;
+  skipped?(why: 'ignored' | 'link' | 'secret', path: string): void;
+}
+
+/** The files under a folder that the child may read, and that git tracks or does not ignore, in order. */
+export function walk(
   access: Access,
-  folder: string,
-  depth = Number.POSITIVE_INFINITY,
-  inherited = ignoresAbove(access, folder),
+  start: string,
+  { depth = Number.POSITIVE_INFINITY, skipped }: WalkOptions = {},
 ): Generator<Found> {
-  const entries = entriesOf(folder);
-  const ignores = ignoresIn(folder, entries, inherited);
-  for (const entry of entries) {
-    const path = inside(folder, entry.name);
-    if (!isSearched(access, ignores, path, entry)) continue;
-    if (entry.isDirectory() && depth > 1) yield* walk(access, path, depth - 1, ignores);
-    const real = fileAt(access, path, entry);
-    if (real) yield { path, real };
+  const isTracked = trackedIn(start);
+
+  /** With no `inherited`, the folder is ignored, and is entered only for its tracked files. */
+  function* visit(folder: string, levels: number, inherited: IgnoreFile[] | undefined): Generator<Found> {
+    const entries = entriesOf(folder);
+    const ignores = inherited && ignoresIn(folder, entries, inherited);
+    for (const entry of entries) {
+      const path = inside(folder, entry.name);
+      const isPlain = ignores && isSearched(access, ignores, path, entry);
+      if (!isPlain) {
+        if (entry.name === '.git' || (access.isHidden(path) && access.isSecret(path, entry.isDirectory()))) continue;
+        const why = access.isSecret(path, entry.isDirectory()) ? 'secret' : isTracked(path) ? undefined : 'ignored';
+        if (why) {
+          skipped?.(why, path);
+          continue;
+        }
+      }
+      if (entry.isDirectory() && levels > 1) yield* visit(path, levels - 1, isPlain ? ignores : undefined);
+      const real = fileAt(access, path, entry);
+      if (real) yield { path, real };
+      else if (entry.isSymbolicLink() && attempt(() => statSync(path).isDirectory())) skipped?.('link', path);
+    }
   }
+  return visit(start, depth, ignoresAbove(access, start));
 }
 
 export function ignoresAbove(access: Access, start: string): IgnoreFile[] {

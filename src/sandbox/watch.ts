@@ -30,7 +30,13 @@ export async function watchFolder(
   const options: ScanOptions = { stamps: hasLocks ? listener !== undefined : 'only' };
   const changesBetween = listener && trackChanges(listener.childId, access);
   const before = await scanFolder(access, options);
-  const undoLocked = hasLocks && guardLockedPaths(processes, scope, before, options);
+  const renamed = (from: string, name: string): void =>
+    listener?.changed({
+      type: 'aside',
+      name,
+      note: `${from} appeared while a command ran, and was renamed to ${name}`,
+    });
+  const undoLocked = hasLocks && guardLockedPaths(processes, scope, before, options, renamed);
 
   async function finish(): Promise<string[]> {
     try {

@@ -26,6 +26,8 @@ export interface CallContext {
   env: Record<string, string>;
   signal: AbortSignal;
   watcher?: ChangeListener;
+  /** Keeps the network, whatever the sandbox. */
+  network?: boolean;
 }
 
 export interface Shell {
@@ -55,7 +57,7 @@ export interface Ended {
 
 /** Runs a shell command in a child's folder, under its sandbox. It throws if that sandbox cannot be had. */
 export async function runCommand(command: Command, context: CallContext, shell: Shell): Promise<Ended> {
-  const { cwd, sandbox, watcher, signal } = context;
+  const { cwd, sandbox, watcher, signal, network } = context;
   const { processes, rules } = shell;
   const env = { ...UNATTENDED, ...shell.env, ...context.env };
   const mark = randomUUID();
@@ -70,7 +72,7 @@ export async function runCommand(command: Command, context: CallContext, shell: 
     const options =
       sandbox === 'full-access'
         ? plain
-        : await confineCommand(plain, { processes, rules, sandbox, scan: watch.before });
+        : await confineCommand(plain, { processes, rules, sandbox, network, scan: watch.before });
     signal.throwIfAborted();
     ended = await waitFor(processes.start(options), command, mark, signal);
   } finally {

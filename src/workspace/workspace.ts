@@ -19,6 +19,7 @@ import type { CallContext } from '../tools/command.js';
 import { bashTool, FILE_TOOLS } from '../tools/definitions.js';
 import { ToolObjects } from '../tools/tool-objects.js';
 import { Worktrees } from '../worktree/worktrees.js';
+import { setupOf } from './setup.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
   const env = { ...baseEnvironment(), ...namedEnvironment(config.toolEnv) };
@@ -45,7 +46,10 @@ export class Workspace {
   ) {
     this.objects = new ToolObjects(config.toolObjects);
     this.rules = fileRules(config);
-    this.worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), this.rules);
+    this.worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), this.rules, {
+      copy: config.worktree.copy,
+      setup: setupOf(config, this),
+    });
     // A test suite often uses more than one core.
     this.checks = new CheckRunner(this, config.checkConcurrency ?? Math.max(2, Math.floor(availableParallelism() / 2)));
   }

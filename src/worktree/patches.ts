@@ -37,7 +37,7 @@ export async function patchedTree(git: Git, index: string, commit: string, patch
     await git.run(['read-tree', commit], { env });
     const input = Buffer.from(patch).toString('latin1');
     if (patch) await git.run(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input });
-    return await git.run(['write-tree'], { env });
+    return await git.run(['write-tree', '--missing-ok'], { env });
   } finally {
     await rm(index, { force: true });
   }

@@ -3,6 +3,7 @@ import { copyFile, readdir, realpath, rm, stat, utimes } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path';
 import { isWithin, repositoryOf, slashed } from '../files/paths.js';
 import { type Git, toText } from '../git/git.js';
+import { repositoryAt } from '../git/repository.js';
 import { DENIED } from '../sandbox/locked-paths.js';
 
 export interface SnapshotOptions {
@@ -32,6 +33,7 @@ export async function snapshot(git: Git, options: SnapshotOptions): Promise<stri
   await discard();
   try {
     await copyIndex(join(gitDir, 'index'), index);
+    if (flattens) await revealHidden(git, env, update);
     // Unlike `git add`, these run nothing inside submodules, whose settings we have not seen.
     const changes = await git.list(['diff-files', '-z', '--name-status', '--ignore-submodules=dirty'], { env });
     const changed = (deleted: boolean): string[] =>
@@ -56,7 +58,7 @@ export async function snapshot(git: Git, options: SnapshotOptions): Promise<stri
       ['--add', '--remove', '--replace'],
       paths.filter((path) => !withheld.has(path)),
     );
-    return await git.run(['write-tree'], { env });
+    return await git.run(['write-tree', '--missing-ok'], { env });
   } finally {
     await discard();
   }
@@ -91,9 +93,56 @@ async function filledSubmodules(git: Git, env: Record<string, string>): Promise<
   for (const entry of await git.list(['ls-files', '-z', '--stage'], { env })) {
     const path = entry.slice(entry.indexOf('\t') + 1);
     const names = entry.startsWith('160000') ? await readdir(join(top, toText(path))).catch((): string[] => []) : [];
-    if (names.length > 0 && !names.includes('.git')) filled.push(path);
+    if (names.includes('.git')) await requireNoWorkIn(git, toText(path));
+    else if (names.length > 0) filled.push(path);
   }
   return filled;
+}
+
+/** Our branch can hold only a submodule's commit id, and the submodule's own repository goes with the worktree. */
+async function requireNoWorkIn(git: Git, path: string): Promise<void> {
+  const repository = repositoryAt(join(git.repository.top, path));
+  const inner = repository && (await git.open(repository));
+  const hasWork =
+    !inner ||
+    (await inner.run(['status', '--porcelain', '--ignore-submodules=none'])) ||
+    (await inner.run([
+      'rev-list',
+      '-1',
+      'HEAD',
+      '--branches',
+      '--glob=refs/stas[h]',
+      '--not',
+      '--remotes',
+      '--tags',
+      ...(await pinned(git, inner, path)),
+    ]));
+  if (hasWork)
+    throw new Error(`the submodule ${path} has work that no branch here can hold. Commit and push it yourself`);
+}
+
+/** The commit that a submodule was checked out at, which may have been fetched by its id alone. */
+async function pinned(git: Git, inner: Git, path: string): Promise<string[]> {
+  const first = (await git.run(['reflog', '--format=%H', 'HEAD'])).split('\n').at(-1);
+  const commit = first && (await git.lookUp(`${first}:${path}`));
+  return commit && (await inner.lookUp(`${commit}^{commit}`)) ? [commit] : [];
+}
+
+/** A child can tell git to overlook a file's changes. Only what a sparse checkout has left out stays that way. */
+async function revealHidden(
+  git: Git,
+  env: Record<string, string>,
+  update: (flags: string[], paths: string[]) => Promise<void>,
+): Promise<void> {
+  const entries = (await git.list(['ls-files', '-z', '-v'], { env })).filter((entry) => /^[a-zS]/.test(entry));
+  const hidden = entries.filter(
+    (entry) => entry[0] === 'h' || existsSync(join(git.repository.top, toText(entry.slice(2)))),
+  );
+  for (const flag of ['--no-assume-unchanged', '--no-skip-worktree'])
+    await update(
+      [flag],
+      hidden.map((entry) => entry.slice(2)),
+    );
 }
 
 /** Git trusts a file's time only if the index is newer, so the copy must not look newer than it is. */
@@ -109,9 +158,23 @@ async function copyIndex(from: string, to: string): Promise<void> {
 export async function switchFiles(git: Git, index: string, from: string, to: string): Promise<void> {
   const env = { GIT_INDEX_FILE: index };
   try {
-    await git.run(['read-tree', from], { env });
-    await git.run(['update-index', '-q', '--refresh'], { env, isQuery: true });
-    await git.run(['read-tree', '--reset', '-u', to], { env });
+    const differing = (filter: string): Promise<string[]> =>
+      git.list([
+        'diff-tree',
+        '-r',
+        '-z',
+        '--name-only',
+        '--no-renames',
+        '--ignore-submodules',
+        `--diff-filter=${filter}`,
+        from,
+        to,
+      ]);
+    for (const path of await differing('D')) await rm(join(git.repository.top, toText(path)), { force: true });
+    const written = await differing('d');
+    if (written.length === 0) return;
+    await git.run(['read-tree', to], { env });
+    await git.run(['checkout-index', '--force', '-z', '--stdin'], { env, input: `${written.join('\0')}\0` });
   } finally {
     await rm(index, { force: true });
   }

@@ -12,9 +12,11 @@ import { type Repository, repositoryAt } from '../git/repository.js';
 import type { Processes } from '../process/processes.js';
 import { Access } from '../sandbox/access.js';
 import { isSecretFile } from '../sandbox/scan.js';
+import { setAside } from './aside.js';
 import { branchOf, findBranch, nameOf, trailerOf, turnTrailerOf, UNCOMMITTED } from './branches.js';
 import { IGNORED, keepIgnored, portableIgnored } from './ignored.js';
 import { applyPatch, changedFiles, makePatch, patchedTree } from './patches.js';
+import { momentBetween, type Preparation, prepare, writtenSince } from './prepare.js';
 import { snapshot, switchFiles } from './snapshot.js';
 
 /** Stored beside a worktree while it may hold edits that are not on a branch yet. */
@@ -25,6 +27,16 @@ interface WorktreeRecord {
   /** The commits that the child's first turn and this turn began from. */
   base: string;
   start: string;
+  /** Untracked files from before this time were put there for the child, and are not its work. */
+  readyAt?: number;
+}
+
+interface Entering {
+  /** The commit to start from, in place of what `cwd` holds. */
+  base?: string;
+  /** The child may have edits in this turn's worktree, so a new one will not do in its place. */
+  mayHaveEdits?: boolean;
+  signal?: AbortSignal;
 }
 
 export function repositoryFor(cwd: string): Repository {
@@ -41,6 +53,8 @@ export function repositoryFor(cwd: string): Repository {
 /** Gives each child a detached worktree for a turn, and a branch only once it has changed something. */
 export class Worktrees {
   private readonly work = new PQueue({ concurrency: 4 });
+  /** Apart from the other work, since a setup command may take minutes. */
+  private readonly creating = new PQueue({ concurrency: 4 });
   /** Git fails on finding another worktree half made or half removed. */
   private readonly registry = new PQueue({ concurrency: 1 });
   private readonly busy = new Map<string, Promise<unknown>>();
@@ -49,14 +63,17 @@ export class Worktrees {
     private readonly processes: Processes,
     readonly home: string,
     private readonly rules: FileRules,
+    private readonly preparation: Preparation,
   ) {}
 
   /** Makes the child's worktree, or finds it again after a crash or an earlier turn. Returns the folder to work in. */
-  enter(childId: string, cwd: string, base?: string, _signal?: AbortSignal): Promise<string> {
-    return this.inOrder(childId, async () => {
+  enter(childId: string, cwd: string, entering: Entering = {}): Promise<string> {
+    const enter = async (): Promise<string> => {
+      if (entering.mayHaveEdits) await this.requirePresent(childId, cwd);
       const found = await this.readRecord(childId);
-      return folderOf(found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd, base));
-    });
+      return folderOf(found && existsSync(found.worktree.top) ? found : await this.create(childId, cwd, entering));
+    };
+    return this.inOrder(childId, enter, this.creating);
   }
 
   /** Commits the child's edits to its branch, and removes the worktree. Files `reported` count even if ignored. */
@@ -68,15 +85,17 @@ export class Worktrees {
     title = `Edits of ${childId}`,
   ): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
+      await this.requirePresent(childId, cwd);
       const record = await this.readRecord(childId);
       const live = record && existsSync(record.worktree.top) ? record : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
       const kept = this.pathOf(childId, IGNORED);
       if (live) {
         await this.save(childId, git, live, reported, `${title}\n\n${turnTrailerOf(childId, turn)}`);
-        await keepIgnored(git, kept, pathsOf(live, reported));
+        await keepIgnored(git, kept, leftBeside(live, pathsOf(live, reported)));
       }
-      const artifacts = await this.artifacts(childId, git, record?.prefix ?? prefixOf(git, cwd));
+      const aside = live ? await setAside(childId, git, turn) : [];
+      const artifacts = [...(await this.artifacts(childId, git, record?.prefix ?? prefixOf(git, cwd))), ...aside];
       // The edits are safe, so it is no failure if the folder cannot be removed.
       await this.remove(childId, git).catch(() => {});
       return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
@@ -118,7 +137,12 @@ export class Worktrees {
       const record = await this.recordOf(childId);
       const git = await Git.open(this.processes, record.worktree);
       const store = (forced: string[]): Promise<string> =>
-        snapshot(git, { index: this.pathOf(childId, '.index'), flattens: isLast, forced });
+        snapshot(git, {
+          index: this.pathOf(childId, '.index'),
+          flattens: isLast,
+          forced,
+          takes: writtenSince(record.readyAt),
+        });
       const patch = (from: string, to: string): Promise<string> =>
         makePatch(git, from, to, this.pathOf(childId, '.attributes'));
       const written = pathsOf(record, reported);
@@ -130,11 +154,11 @@ export class Worktrees {
       if (!isLast) return artifacts;
 
       // Ignored files get their own patch, since it fails to apply if one, such as a build's output, exists already.
-      const portable = await portableIgnored(git, written);
+      const portable = await portableIgnored(git, leftBeside(record, written));
       const sent = [...written, ...portable];
       if (portable.length > 0) artifacts.push({ type: 'ignored-files', patch: await patch(tree, await store(sent)) });
       const kept = this.pathOf(childId, IGNORED);
-      await keepIgnored(git, kept, sent);
+      await keepIgnored(git, kept, leftBeside(record, sent));
       return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
     });
   }
@@ -156,10 +180,15 @@ export class Worktrees {
   /** Makes a patch the only edits in the child's worktree. */
   replaceEdits(childId: string, patch: string): Promise<void> {
     return this.inOrder(childId, async () => {
-      const { worktree, start } = await this.recordOf(childId);
+      const { worktree, start, readyAt } = await this.recordOf(childId);
       const git = await Git.open(this.processes, worktree);
       const index = this.pathOf(childId, '.index');
-      await switchFiles(git, index, await snapshot(git, { index }), await patchedTree(git, index, start, patch));
+      await switchFiles(
+        git,
+        index,
+        await snapshot(git, { index, takes: writtenSince(readyAt) }),
+        await patchedTree(git, index, start, patch),
+      );
     });
   }
 
@@ -183,8 +212,8 @@ export class Worktrees {
     await Promise.all(this.busy.values());
   }
 
-  private inOrder<T>(childId: string, work: () => Promise<T>): Promise<T> {
-    const result = Promise.resolve(this.busy.get(childId)).then(() => this.work.add(work));
+  private inOrder<T>(childId: string, work: () => Promise<T>, queue = this.work): Promise<T> {
+    const result = Promise.resolve(this.busy.get(childId)).then(() => queue.add(work));
     const forget = (): unknown => this.busy.get(childId) === done && this.busy.delete(childId);
     const done: Promise<unknown> = result.then(forget, forget);
     this.busy.set(childId, done);
@@ -194,6 +223,17 @@ export class Worktrees {
   /** `gc` removes what lies at such a path with the run whose id it begins with. */
   pathOf(childId: string, ending = ''): string {
     return join(this.home, nameOf(childId) + ending);
+  }
+
+  /** Someone has deleted its folder. Git may still know of it when our record has gone too. */
+  private async requirePresent(childId: string, cwd: string): Promise<void> {
+    const top = this.pathOf(childId);
+    if (existsSync(top)) return;
+    const repository = repositoryFor(cwd);
+    if (!(await this.readRecord(childId)) && !existsSync(join(repository.commonDir, 'worktrees', basename(top))))
+      return;
+    await this.remove(childId, Git.forObjects(this.processes, repository));
+    throw new Error(`Its worktree ${top} has vanished, with this turn's edits; retry the task with --restart.`);
   }
 
   private async recordOf(childId: string): Promise<WorktreeRecord> {
@@ -209,7 +249,7 @@ export class Worktrees {
     throw new Error(`The state folder has moved, so the edits in ${this.pathOf(childId)} must be recovered by hand.`);
   }
 
-  private async create(childId: string, cwd: string, base?: string): Promise<WorktreeRecord> {
+  private async create(childId: string, cwd: string, { base, signal }: Entering = {}): Promise<WorktreeRecord> {
     const git = await Git.open(this.processes, repositoryFor(cwd));
     const prefix = prefixOf(git, cwd);
     if (prefix && (await git.run(['check-ignore', '--', `./${prefix}`], { isQuery: true }))) {
@@ -224,9 +264,16 @@ export class Worktrees {
     await this.registry.add(() => register(git, top, start));
     const worktree = repositoryAt(top);
     if (!worktree) throw new Error(`git made no worktree in ${top}.`);
-    await git.at(worktree).run(['read-tree', '--reset', '-u', start]);
+    // Setup has the network, so it must not run what a model wrote. Such edits are checked out after it.
+    const hasEdits = earlier || base || isWithin(this.home, git.repository.top);
+    const first = (this.preparation.setup && hasEdits && (await git.lookUp('HEAD'))) || start;
+    const checkOut = (commit: string): Promise<string> => git.at(worktree).run(['read-tree', '--reset', '-u', commit]);
+    await checkOut(first);
+    const isPrepared = await prepare(git, worktree, this.preparation, signal);
+    if (this.preparation.setup) await checkOut(start);
+    const readyAt = isPrepared ? await momentBetween() : undefined;
 
-    const record: WorktreeRecord = { worktree, prefix, base: earlier?.base ?? start, start };
+    const record: WorktreeRecord = { worktree, prefix, base: earlier?.base ?? start, start, readyAt };
     await writeFile(this.pathOf(childId, '.new'), JSON.stringify(record), { flush: true });
     await rename(this.pathOf(childId, '.new'), this.pathOf(childId, '.json'));
     return record;
@@ -234,12 +281,14 @@ export class Worktrees {
 
   /** HEAD, or a commit on top of it with the uncommitted work. Untracked secrets stay out of history. */
   private async startingCommit(childId: string, git: Git): Promise<string> {
+    const { top } = git.repository;
+    const isOwn = writtenSince(isWithin(this.home, top) ? (await this.readRecord(basename(top)))?.readyAt : undefined);
     const rules = { ...this.rules, allowRead: [] };
     const access = new Access({ cwd: git.repository.top, sandbox: 'read-only', rules });
     const tree = await snapshot(git, {
       index: this.pathOf(childId, '.index'),
       skipsUnfiltered: true,
-      takes: (path) => !access.isSecret(path, false) && !isSecretFile(access, path),
+      takes: (path) => isOwn(path) && !access.isSecret(path, false) && !isSecretFile(access, path),
     });
     const head = await git.lookUp('HEAD');
     const header = head && (await git.run(['cat-file', 'commit', head]));
@@ -259,7 +308,12 @@ export class Worktrees {
     const { worktree, base, start } = record;
     const forced = pathsOf(record, reported);
     try {
-      const tree = await snapshot(git, { index: this.pathOf(childId, '.index'), flattens: true, forced });
+      const tree = await snapshot(git, {
+        index: this.pathOf(childId, '.index'),
+        flattens: true,
+        forced,
+        takes: writtenSince(record.readyAt),
+      });
       if (tree === (await git.lookUp(`${start}^{tree}`))) return;
       const commit = await git.commit(tree, start, `${message}\n${trailerOf(childId)}${base}`);
       const ref = `refs/heads/${branchOf(childId)}`;
@@ -296,6 +350,11 @@ export async function folderIn(top: string, prefix: string): Promise<string> {
 
 const pathsOf = ({ worktree, prefix }: WorktreeRecord, reported: readonly Artifact[]): string[] =>
   reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
+
+function leftBeside({ readyAt }: WorktreeRecord, saved: string[]): (file: string) => boolean {
+  const skipped = new Set(saved);
+  return (file) => !skipped.has(file) && writtenSince(readyAt)(file);
+}
 
 const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));
 

@@ -16,6 +16,10 @@ server.registerTool('sum', { inputSchema: sum }, ({ numbers, start = 0 }) =>
 server.registerTool('flood', {}, () => say('x'.repeat(1e6)));
 server.registerTool('hang', {}, () => new Promise(() => {}));
 server.registerTool('die', {}, () => process.exit(7));
+server.registerTool('chart', {}, () => ({
+  content: [...say('One order.').content, { type: 'image', mimeType: 'image/png', data: btoa('\x89PNG\r\n') }],
+  structuredContent: { orders: [77] },
+}));
 
 const [port] = process.argv.slice(2);
 if (port) {

@@ -32,6 +32,14 @@ test("a server's tools are offered under its name, on one connection for all", a
   expect((await call('mcp__test__flood', {})).content.length).toBeLessThan(41_000);
 });
 
+test("a result's structured data and images reach the model", async () => {
+  const { call } = await open(project(), { mcpServers: { test: stdio } });
+  expect(await call('mcp__test__chart', {})).toEqual({
+    content: 'One order.\n[image/png]\n{"orders":[77]}',
+    media: [{ type: 'image', mediaType: 'image/png', data: btoa('\x89PNG\r\n') }],
+  });
+});
+
 test('a server gets only the variables that it is given, and its keys stay out of results', async () => {
   vi.stubEnv('OTHER_API_KEY', 'SECRET');
   vi.stubEnv('ITS_TOKEN', 'a-dummy-token');

@@ -88,7 +88,9 @@ test.each(['read-only', 'workspace-write', 'full-access'] as const)(
       await expect(tool('grep', { path, pattern: '.' }), path).rejects.toThrow('allowRead');
       await expect(tool('write_file', { path, content: '' }), path).rejects.toThrow('Denied');
     }
-    expect(await tool('grep', { pattern: 'SECRET' })).toBe('No matches.');
+    expect(await tool('grep', { pattern: 'SECRET' })).toBe(
+      'No matches.\n[Files that may hold secrets were not searched.]',
+    );
     expect(await tool('glob', { pattern: '**' })).toBe('.npmrc\nnotes.txt\nservice.json');
     await expect(tool('read_file', { path: 'db' }, { cwd: join(cwd, 'state') })).rejects.toThrow('Denied');
   },
@@ -99,8 +101,24 @@ test('allowRead opens what it names, and no more', async () => {
   expect((await tool('grep', { pattern: 'SECRET' })).match(/^[^:]+/gm)).toEqual(['.env', 'app/prod.env', 'notes.txt']);
 });
 
+test.each(['credentials.json', 'app/prod-credentials.yml', 'client_secret_1.apps.json', 'secrets.toml', 'token.json'])(
+  '%s is a secret by its name',
+  async (path) => {
+    await expect((await open(project({ [path]: '{}' }))).tool('read_file', { path })).rejects.toThrow('allowRead');
+  },
+);
+
 test('files that only look like secrets are read', async () => {
-  const names = ['.env.example', 'env.ts', 'id_rsa.pub', '.env/lib/a.py', '.npmrc', 'keys.ts'];
+  const names = [
+    '.env.example',
+    'env.ts',
+    'id_rsa.pub',
+    '.env/lib/a.py',
+    '.npmrc',
+    'keys.ts',
+    'credentials.ts',
+    'credentials.example.json',
+  ];
   const cwd = project(Object.fromEntries(names.map((name) => [name, "'-----BEGIN PRIVATE KEY-----'"])));
   expect((await (await open(cwd)).tool('grep', { pattern: 'BEGIN' })).split('\n')).toHaveLength(names.length);
 });

@@ -141,7 +141,9 @@ test('a locked path that a command creates, or a link that it replaces, is undon
 test('a locked path that a command creates deeper down is undone too, and those that were there stay', async () => {
   const cwd = project({ 'old/.claude/settings.json': 'kept', 'src/a': 'kept' });
   const { bash } = await open(cwd);
-  const output = await bash('git init -q sub/deep; ln -s ../src sub/.husky; echo x > src/.mcp.json');
+  const output = await bash(
+    'git init -q sub/deep; touch sub/deep/.git/hooks/pre-commit; ln -s ../src sub/.husky; echo x > src/.mcp.json',
+  );
   expect(output).toMatchObject({ isError: true, content: expect.stringContaining('sub/deep/.git') });
   const paths = ['sub/deep/.git', 'sub/.husky', 'src/.mcp.json', 'old/.claude/settings.json', 'src/a'];
   expect(paths.filter((path) => existsSync(join(cwd, path)))).toEqual(['old/.claude/settings.json', 'src/a']);
@@ -149,7 +151,9 @@ test('a locked path that a command creates deeper down is undone too, and those 
 
 test('so is one among packages, whose own stay', async () => {
   const cwd = project({ 'node_modules/old/.husky/hook': 'kept' });
-  const output = await (await open(cwd)).bash('git init -q node_modules/new');
+  const output = await (await open(cwd)).bash(
+    'git init -q node_modules/new; touch node_modules/new/.git/hooks/pre-commit',
+  );
   expect(output).toMatchObject({ isError: true, content: '[Denied: node_modules/new/.git may not be written.]' });
   expect(['new/.git', 'old/.husky'].filter((path) => existsSync(join(cwd, 'node_modules', path)))).toEqual([
     'old/.husky',
@@ -194,4 +198,29 @@ test('an agent can be confined read-only, with the network and a folder of its o
   );
   expect((await processes.start(options).stdout.toArray()).join('')).toBe('reached');
   expect([join(cwd, 'here'), join(own, 'there')].map(existsSync)).toEqual([false, true]);
+});
+
+test.each(['workspace-write', 'full-access'])('a command can open its streams by name under %s', async (sandbox) => {
+  const { bash } = await open(project(), { sandbox });
+  const command = 'set -e; echo one > /dev/stderr; echo two > /dev/stdout; cat /dev/stdin; echo three';
+  expect(await bash(command)).toEqual({ content: 'one\ntwo\nthree' });
+});
+
+test.each([
+  [':', true],
+  [
+    'git remote add origin https://example.com/a.git; git -c user.name=a -c user.email=a@b commit --allow-empty -m a',
+    true,
+  ],
+  ['git config core.fsmonitor ./run', false],
+  ['touch .git/hooks/pre-commit', false],
+  ['echo /elsewhere > .git/objects/info/alternates', false],
+  ['ln -s /elsewhere .git/refs/link', false],
+])('a repository that appears during a command is left alone only if it can run nothing: %s', async (more, stays) => {
+  const cwd = project();
+  const seen = [];
+  await (await open(cwd)).bash(`git init -q mine; cd mine; ${more}`, {
+    watcher: { childId: 'a', changed: (each) => seen.push(each.type) },
+  });
+  expect([existsSync(join(cwd, 'mine/.git')), seen.includes('aside')]).toEqual([stays, !stays]);
 });

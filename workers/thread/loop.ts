@@ -20,6 +20,8 @@ export type Wait =
 export interface LoopTools {
   runsInSupervisor(name: string): boolean;
   endsTurn(name: string): boolean;
+  /** Neighbouring calls of one kind run side by side. Any other call runs alone. */
+  kindOf(name: string): 'read' | 'delegation' | undefined;
   /** Never rejects. */
   run(call: ToolCall): Promise<ToolOutput>;
   /** Has the supervisor start these now, so that they run beside the calls in this thread. */
@@ -35,9 +37,9 @@ export async function runLoop({ isAnswered, pending, succeeded }: Position, tool
   if (endedBy || isAnswered) return { for: 'nothing' };
   if (pending.length === 0) return { for: 'model' };
 
-  // Calls run side by side, except that one which may end the turn waits for those before it, and holds up the rest.
-  const ending = pending.findIndex(({ name }) => tools.endsTurn(name));
-  const group = ending < 0 ? pending : pending.slice(0, Math.max(1, ending));
+  const [kind, ...kinds] = pending.map(({ name }) => tools.kindOf(name));
+  const next = kinds.findIndex((each) => !kind || each !== kind);
+  const group = next < 0 ? pending : pending.slice(0, next + 1);
   const elsewhere = group.filter(({ name }) => tools.runsInSupervisor(name));
   const here = group.filter((call) => !elsewhere.includes(call));
 

@@ -55,7 +55,7 @@ export default async function serve({ work: first, port }: PoolTask): Promise<Fr
 async function perform(work: Work, stop: StopSignal): Promise<Outcomes[Work['type']]> {
   if (work.type === 'describe') return (await loadUserCode(work.modules)).describe(work.modules);
   if (work.type === 'file-call') {
-    const names = { files: [work.call.name], user: [], supervisor: [], endsTurn: [] };
+    const names = { files: [work.call.name], user: [], supervisor: [], endsTurn: [], reads: [], delegation: [] };
     return new ThreadTools(names, work.scope, { outbox, stop, rules: setup.rules, userCode }).run(work.call);
   }
   const { position, toolNames, scope } = work;

@@ -51,6 +51,11 @@ export class ThreadTools implements LoopTools {
     return this.names.endsTurn.includes(name);
   }
 
+  kindOf(name: string): 'read' | 'delegation' | undefined {
+    if (this.names.reads.includes(name)) return 'read';
+    return this.names.delegation.includes(name) ? 'delegation' : undefined;
+  }
+
   start(calls: ToolCall[]): void {
     this.thread.outbox.send({ type: 'start', calls });
   }

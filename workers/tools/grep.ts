@@ -1,13 +1,17 @@
 import { statSync } from 'node:fs';
+import { attempt } from '../../src/contract/errors.js';
 import { excerpt } from '../../src/contract/text.js';
-import { isBinary, readBytes } from '../../src/files/io.js';
-import { atAnyDepth, globMatcher, inside, slashed } from '../../src/files/paths.js';
+import { readBytes } from '../../src/files/io.js';
+import { inside, slashed } from '../../src/files/paths.js';
 import { type Access, secretError } from '../../src/sandbox/access.js';
 import { type Found, walk } from '../../src/sandbox/walk.js';
 import type { Arguments } from '../../src/tools/arguments.js';
+import { decode } from './encoding.js';
+import { fileFilter } from './globs.js';
 import { listed } from './listing.js';
-import { decode, linesOf } from './read.js';
+import { linesOf } from './read.js';
 import { matchesIn, mayMatch, type Search } from './ripgrep.js';
+import { Skipped } from './skipped.js';
 
 const MAX_LINE = 400;
 /** The paths that one command takes, well within each system's limit. */
@@ -28,35 +32,39 @@ export async function grep(args: Arguments, access: Access, signal: AbortSignal)
   const only = args.text('glob', '');
   const start = access.resolve(given, 'list');
   if (!statSync(start).isDirectory()) {
-    const bytes = readBytes(access.resolve(given, 'read'));
-    if (isBinary(bytes)) throw new Error(`${given} is not UTF-8 text, so it cannot be searched.`);
-    const text = decode(bytes);
+    const text = decode(readBytes(access.resolve(given, 'read')));
+    if (text === undefined) throw new Error(`${given} is not UTF-8 text, so it cannot be searched.`);
     if (access.holdsSecret(start, text)) throw secretError(given);
     return (await listed(matchingLines(search, [{ name: access.show(start), text }]))) || 'No matches.';
   }
 
-  const wanted = only && globMatcher(atAnyDepth(only));
+  const isWanted = only && fileFilter(only.replaceAll(inside(access.root, ''), '/'));
   const above = inside(start, '').length;
-  const unread: string[] = [];
+  const skipped = new Skipped(access);
+  let searched = 0;
   function* files(): Generator<Found> {
-    for (const file of walk(access, start))
-      if (!wanted || wanted(access.show(file.path)) || wanted(slashed(file.path.slice(above)))) yield file;
+    for (const file of walk(access, start, { skipped: skipped.add })) {
+      if (isWanted && !isWanted([access.show(file.path), slashed(file.path.slice(above))])) continue;
+      searched++;
+      yield file;
+    }
   }
   function* textsOf(found: Found[]): Generator<Text> {
     for (const { path, real } of found) {
-      const text = textOf(real);
-      if (text === undefined) unread.push(access.show(path));
-      else if (text && !access.holdsSecret(real, text)) yield { name: access.show(path), text };
+      const bytes = attempt(() => readBytes(real));
+      const text = bytes && decode(bytes);
+      if (text === undefined) skipped.add(bytes ? 'binary' : 'unreadable', path);
+      else if (access.holdsSecret(real, text)) skipped.add('secret', path);
+      else yield { name: access.show(path), text };
     }
   }
   async function* lines(): AsyncGenerator<string> {
     for await (const found of candidates(search, files()))
       for (const texts of batches(textsOf(found), TEXT_CHARS, ({ text }) => text)) yield* matchingLines(search, texts);
   }
-  const found = (await listed(lines())) || 'No matches.';
-  return unread.length
-    ? `${found}\n[Too large or unreadable, so not searched: ${unread.slice(0, 10).join(', ')}]`
-    : found;
+  const found = await listed(lines());
+  const none = only && searched === 0 ? `No file matches the glob ${only}, so nothing was searched.` : 'No matches.';
+  return (found || none) + skipped.notes(found !== '');
 }
 
 /** The files that may hold a match, in order. ripgrep looks through one batch while the walk finds the next. */
@@ -64,7 +72,9 @@ async function* candidates(search: Search, files: Iterable<Found>): AsyncGenerat
   let previous: Promise<Found[]> | undefined;
   for (const batch of batches(files, PATH_CHARS, ({ real }) => real)) {
     const paths = batch.map(({ real }) => real);
-    const picked = batch.length > FEW_FILES ? mayMatch(search, paths) : Promise.resolve(new Set(paths));
+    // ripgrep would not find such a pattern in a file that is not UTF-8.
+    const canPick = batch.length > FEW_FILES && !/[\u0080-\u00ff]/.test(search.pattern);
+    const picked = canPick ? mayMatch(search, paths) : Promise.resolve(new Set(paths));
     const next = picked.then((kept) => batch.filter(({ real }) => kept.has(real)));
     // The listing may be full before this one is asked for.
     next.catch(() => {});
@@ -107,13 +117,4 @@ function* batches<Item>(items: Iterable<Item>, chars: number, textOf: (item: Ite
     [batch, size] = [[], 0];
   }
   if (batch.length > 0) yield batch;
-}
-
-function textOf(path: string): string | undefined {
-  try {
-    const bytes = readBytes(path);
-    return isBinary(bytes) ? '' : decode(bytes);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,14 +1,11 @@
 import type { ToolOutput } from '../../src/contract/message.js';
 import { excerpt } from '../../src/contract/text.js';
-import { isBinary, readBytes } from '../../src/files/io.js';
+import { readBytes } from '../../src/files/io.js';
 import { mediaOf } from '../../src/files/media.js';
 import { type Access, secretError } from '../../src/sandbox/access.js';
 import type { Arguments } from '../../src/tools/arguments.js';
 import { MAX_OUTPUT } from '../../src/tools/definitions.js';
-
-const decoder = new TextDecoder();
-
-export const decode = (bytes: Buffer): string => decoder.decode(bytes);
+import { decode, whyNotUtf8 } from './encoding.js';
 
 /** Unlike `split`, this holds one line at a time. */
 export function* linesOf(text: string): Generator<string> {
@@ -28,8 +25,8 @@ export function readFile(args: Arguments, access: Access): string | ToolOutput {
   const bytes = readBytes(path);
   const media = mediaOf(bytes, given);
   if (media) return { content: `[${given}: ${media.mediaType}, ${bytes.length} bytes]`, media: [media] };
-  if (isBinary(bytes)) throw new Error(`${given} is not UTF-8 text (${bytes.length} bytes), so it cannot be shown.`);
   const text = decode(bytes);
+  if (text === undefined) throw new Error(`${given} is not UTF-8 text (${bytes.length} bytes), so it cannot be shown.`);
   if (access.holdsSecret(path, text)) throw secretError(given);
 
   const shown: string[] = [];
@@ -47,5 +44,7 @@ export function readFile(args: Arguments, access: Access): string | ToolOutput {
   if (offset > total) throw new Error(`${given} has only ${total} lines.`);
   const next = offset + shown.length;
   if (next <= total) shown.push(`[Lines ${offset}-${next - 1} of ${total}. Go on with offset ${next}.]`);
+  const cause = whyNotUtf8(bytes);
+  if (cause) shown.push(`[This file is not UTF-8 (${cause}), so the file tools cannot change it.]`);
   return shown.join('\n');
 }

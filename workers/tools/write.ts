@@ -1,8 +1,9 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { REDACTED } from '../../src/contract/text.js';
-import { isBinary, readBytes, readIfThere, replaceFile } from '../../src/files/io.js';
+import { readBytes, replaceFile } from '../../src/files/io.js';
 import { type Access, secretError } from '../../src/sandbox/access.js';
 import type { Arguments } from '../../src/tools/arguments.js';
+import { inStyleOf, whyNotUtf8 } from './encoding.js';
 import { linesOf } from './read.js';
 
 type Changed = (path: string) => void;
@@ -12,7 +13,7 @@ export function writeFile(args: Arguments, access: Access, changed: Changed): st
   const content = args.text('content');
   const path = access.resolve(given, 'write');
   if (path === access.root) throw new Error('The path must name a file.');
-  const old = readIfThere(path);
+  const old = existsSync(path) ? textToChange(path, given) : '';
   if (access.holdsSecret(path, old)) throw secretError(given);
   // The model read this mark where the file has a key, which writing its text back would destroy.
   if (old && content.split(REDACTED).length > old.split(REDACTED).length) {
@@ -20,9 +21,10 @@ export function writeFile(args: Arguments, access: Access, changed: Changed): st
       `${REDACTED} stands for text that is hidden from you. Change ${given} with edit_file, so that it stays.`,
     );
   }
-  replaceFile(path, () => content);
+  const text = inStyleOf(old, content);
+  replaceFile(path, () => text);
   changed(access.show(path));
-  return `Wrote ${Buffer.byteLength(content)} bytes to ${given}.`;
+  return `Wrote ${Buffer.byteLength(text)} bytes to ${given}.`;
 }
 
 export function editFile(args: Arguments, access: Access, changed: Changed): string {
@@ -35,27 +37,35 @@ export function editFile(args: Arguments, access: Access, changed: Changed): str
 
   let count = 0;
   replaceFile(path, () => {
-    const bytes = readBytes(path);
-    if (isBinary(bytes)) throw new Error(`${given} is not UTF-8 text, so it cannot be edited.`);
-    // One character a byte, so that whatever is not replaced stays as it was, in any encoding.
-    const text = bytes.toString('latin1');
+    const text = textToChange(path, given);
     if (access.holdsSecret(path, text)) throw secretError(given);
-    // A model sees no carriage returns, so its line breaks are taken to be the file's.
-    const isCrlf = text.includes('\r\n') && text.includes(toBytes(before, true));
-    const parts = text.split(toBytes(before, isCrlf));
-    count = parts.length - 1;
-    if (count === 0) throw new Error(`old_string is not in ${given}. ${hint(bytes.toString(), before)}`);
+    // A model sees no carriage returns, so its line breaks stand for either kind.
+    const pattern = new RegExp(before.split(/\r?\n/).map(asPattern).join('\\r?\\n'), 'g');
+    count = text.match(pattern)?.length ?? 0;
+    if (count === 0) throw new Error(`old_string is not in ${given}. ${hint(text, before)}`);
     if (count > 1 && !args.flag('replace_all')) {
       throw new Error(`old_string occurs ${count} times in ${given}. Add the lines around it, or set replace_all.`);
     }
-    return Buffer.from(parts.join(toBytes(after, isCrlf)), 'latin1');
+    return text.replace(pattern, (_, at) => (endsInCrlf(text, at) ? after.replace(/\r?\n/g, '\r\n') : after));
   });
   changed(access.show(path));
   return `Replaced ${count} ${count === 1 ? 'occurrence' : 'occurrences'} in ${given}.`;
 }
 
-const toBytes = (text: string, isCrlf: boolean): string =>
-  Buffer.from(isCrlf ? text.replace(/\r?\n/g, '\r\n') : text).toString('latin1');
+function textToChange(path: string, given: string): string {
+  const bytes = readBytes(path);
+  const cause = whyNotUtf8(bytes);
+  if (cause) throw new Error(`${given} is not UTF-8 text (${cause}), and this would damage it, so it is unchanged.`);
+  return bytes.toString();
+}
+
+const asPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+
+/** Of the line at this place or, if that is the last and has no end, of the one before. */
+function endsInCrlf(text: string, at: number): boolean {
+  const end = text.indexOf('\n', at);
+  return text[(end < 0 ? text.lastIndexOf('\n') : end) - 1] === '\r';
+}
 
 function hint(text: string, wanted: string): string {
   const first = wanted.trim().split('\n', 1)[0]?.trim();

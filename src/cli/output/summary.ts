@@ -5,6 +5,7 @@ import { childOfBranch } from '../../worktree/branches.js';
 import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
 
 const EXAMPLES = 3;
+const MAX_ASIDES = 10;
 const HOUR_MS = 3_600_000;
 const paint = painterFor(process.stderr);
 
@@ -18,6 +19,7 @@ export class ResultTally {
   private patched: string | undefined;
   /** For each backend that was given up on, the last result that says so. */
   private readonly outages = new Map<string, SubagentResult>();
+  private readonly asides: string[] = [];
   private readonly branches = { count: 0, example: '' };
 
   constructor(public tasks: number) {}
@@ -37,6 +39,9 @@ export class ResultTally {
     const group = this.byReason.get(result.stopReason) ?? { count: 0, examples: [] };
     if (group.count++ < EXAMPLES) group.examples.push(result);
     this.byReason.set(result.stopReason, group);
+    for (const artifact of result.artifacts)
+      if (artifact.type === 'aside' && this.asides.length < MAX_ASIDES)
+        this.asides.push(`${result.label}: ${artifact.note}`);
     if (result.outage) this.outages.set(result.outage.backend, result);
     const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
     if (branch && this.branches.count++ === 0) this.branches.example = branch.name;
@@ -64,7 +69,12 @@ export class ResultTally {
     const outages = [...this.outages].map(([backend, { diagnostic }]) =>
       paint('yellow', oneLine(`Gave up on ${backend}. ${diagnostic}`, 1000)),
     );
-    return [paint('bold', totals.join(' · ')), ...rows, ...outages];
+    return [
+      paint('bold', totals.join(' · ')),
+      ...rows,
+      ...outages,
+      ...this.asides.map((note) => paint('yellow', oneLine(note, 1000))),
+    ];
   }
 
   nextSteps(

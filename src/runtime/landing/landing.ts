@@ -137,7 +137,7 @@ export class Landing {
     const release = await runner.room(signal);
     try {
       await worktrees.discard(this.scratch, top);
-      const folder = await worktrees.enter(this.scratch, top, commit, signal);
+      const folder = await worktrees.enter(this.scratch, top, { base: commit, signal });
       for (const placed of checks) {
         const { check, cwd, answer } = placed;
         const context = {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { messageOf } from '../../contract/errors.js';
 import type { Logger } from '../../contract/logger.js';
 import type { Artifact, StopCause, SubagentResult } from '../../contract/result.js';
@@ -35,7 +36,10 @@ export async function endTurn(activation: Activation, parsed: unknown, parts: En
     try {
       fromWorktree = await worktrees.leave(child);
     } catch (error) {
-      cause ??= failed(`Its edits stay in ${child.cwd}, uncommitted`, error);
+      cause ??= failed(
+        existsSync(child.cwd) ? `Its edits stay in ${child.cwd}, uncommitted` : 'Its edits are lost',
+        error,
+      );
     }
   }
 

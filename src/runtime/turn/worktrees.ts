@@ -17,10 +17,12 @@ export function branchWorktrees(
   worksHere: (child: Child) => boolean,
 ): Worktrees {
   return {
-    enter: async (child, signal) =>
-      worksHere(child)
-        ? workspace.worktrees.enter(child.id, child.descriptor.cwd, child.descriptor.base, signal)
-        : child.descriptor.cwd,
+    async enter(child, signal) {
+      const { cwd, base } = child.descriptor;
+      return worksHere(child)
+        ? workspace.worktrees.enter(child.id, cwd, { base, signal, mayHaveEdits: child.status.hasReplied })
+        : cwd;
+    },
     leave: async (child) =>
       worksHere(child)
         ? workspace.worktrees.leave(

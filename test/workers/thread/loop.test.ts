@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { runLoop } from '../../../workers/thread/loop.js';
 
-/** `bash` runs in the supervisor, and so does `answer`, which ends the turn. A name that ends in `!` fails. */
+/** `bash` runs in the supervisor, and so do `fetch`, `subagent` and `answer`, which ends the turn. A name that ends in `!` fails. */
 function toolsThatRecord(events) {
   return {
-    runsInSupervisor: (name) => /^(bash|answer)/.test(name),
+    runsInSupervisor: (name) => /^(bash|answer|fetch|subagent)/.test(name),
     endsTurn: (name) => name.startsWith('answer'),
+    kindOf: (name) => ({ read: 'read', fetch: 'read', subagent: 'delegation' })[name],
     run: async ({ id }) => events.push(`run ${id}`) && { content: 'ok' },
     start: (calls) => events.push(`start ${calls.map(({ id }) => id)}`),
     log: ({ id }, { isError }) => events.push(`${isError ? 'skip' : 'log'} ${id}`),
@@ -29,7 +30,15 @@ it.each([
   ['a final answer', [], { isAnswered: true }, ['wait for nothing']],
   ['calls in the thread', ['read', 'read'], {}, ['run 0', 'run 1', 'log 0', 'log 1', 'wait for model']],
   ['a command', ['bash'], {}, ['wait for calls 0']],
-  ['both kinds of call', ['read', 'bash'], {}, ['start 1', 'run 0', 'log 0', 'wait for calls 1']],
+  [
+    'a write among reads',
+    ['read', 'write', 'read'],
+    {},
+    ['run 0', 'log 0', 'run 1', 'log 1', 'run 2', 'log 2', 'wait for model'],
+  ],
+  ['two commands', ['bash', 'bash'], {}, ['wait for calls 0']],
+  ['children, and then a read', ['subagent', 'subagent', 'read'], {}, ['wait for calls 0,1']],
+  ['reads in both places', ['read', 'fetch'], {}, ['start 1', 'run 0', 'log 0', 'wait for calls 1']],
   ['a call that may end the turn', ['read', 'answer', 'read'], {}, ['run 0', 'log 0', 'wait for calls 1']],
   ['a call that has ended the turn', ['read'], { succeeded: ['answer'] }, ['skip 0', 'wait for nothing']],
 ])('after %s', async (_, names, position, expected) => {

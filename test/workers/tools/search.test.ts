@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { open, PRIVATE_KEY, project, repository, write } from '../../support/workspace.js';
 
 const files = {
-  '.gitignore': '\ufeff*.log\r\nbuilt/\r\n',
+  '.gitignore': '\ufeff*.log\r\nbuilt/\r\nnode_modules\r\n',
   'a.ts': 'const Alpha = 1;\r\nalpha();\r\n',
   'a.log': 'alpha',
   'built/a.ts': 'alpha',
@@ -43,8 +43,35 @@ test('grep gives the path, number and text of each line', async () => {
   for (const args of [{ pattern: '(?i)ALPHA.*;$' }, { pattern: 'ALPHA', ignore_case: true }]) {
     expect(await tool('grep', { ...args, path: 'a.ts' })).toBe('a.ts:1:const Alpha = 1;\na.ts:2:alpha();');
   }
-  expect(await tool('grep', { pattern: 'omega' })).toBe('No matches.');
+  expect(await tool('grep', { pattern: 'omega', path: 'src/[id]' })).toBe('No matches.');
+  expect(await tool('grep', { pattern: 'omega' })).toMatch(
+    /^No matches.\n.*Ignored.*: a.log, built, node_modules, src.other.log\]\n.*Binary.*image.png/,
+  );
   await expect(tool('grep', { pattern: 'alpha(' })).rejects.toThrow('backslash');
+});
+
+test('files that git tracks are searched, whatever ignores them', async () => {
+  const cwd = repository({ 'build/pack.sh': 'hit', 'a.log': 'hit' });
+  write(cwd, { '.gitignore': 'build\n*.log', 'build/out': 'hit', 'b.log': 'hit' });
+  expect(await (await open(cwd)).tool('grep', { pattern: 'hit' })).toBe('a.log:1:hit\nbuild/pack.sh:1:hit');
+});
+
+const NAMES = ['a.js', 'a.test.ts', 'app/(shop)/[id]/p.ts', 'my docs/n.md'];
+
+test.each([
+  ['!*.ts', [0, 3]],
+  ['*.js,*.md', [0, 3]],
+  ['*.{js,md} !a.*', [3]],
+  ['*.{ts}, !*.test.ts', [2]],
+  ['app/(shop)/[id]/*.ts', [2]],
+  ['./app/', [2]],
+  ['my docs/*', [3]],
+])('grep takes the glob %s', async (glob, found) => {
+  const { tool } = await open(project(Object.fromEntries(NAMES.map((name) => [name, 'hit']))));
+  expect((await tool('grep', { pattern: 'hit', glob })).split('\n')).toEqual(found.map((n) => `${NAMES[n]}:1:hit`));
+  expect(await tool('grep', { pattern: 'hit', glob: '*.rs' })).toContain('nothing was searched');
+  for (const pattern of ['app/(shop)/**', '**/(shop)/*/*.ts', NAMES[2]])
+    expect(await tool('glob', { pattern })).toBe(NAMES[2]);
 });
 
 test('output is bounded, and a match in a long line is shown', async () => {
@@ -110,7 +137,12 @@ test('a search ignores just what git does', async () => {
       write(cwd, { '.gitignore': rules.join('\n') });
       const byGit = execFileSync('git', ['ls-files', '--others', '--exclude-standard'], { cwd, encoding: 'utf8' });
       const found = await tool('glob', { pattern: '**' });
-      expect(found.split('\n').sort()).toEqual((byGit.trim() || 'No files match.').split('\n').sort());
+      expect(
+        found
+          .replace(/\n\[Ignored.*/, '')
+          .split('\n')
+          .sort(),
+      ).toEqual((byGit.trim() || 'No files match.').split('\n').sort());
     }),
     { seed: 1, numRuns: 200 },
   );

@@ -28,7 +28,7 @@ test("keeps a file's mode, and leaves its hard links and stale drafts behind", a
 test('an edit changes no byte around it, and takes its text literally', async () => {
   const cwd = project();
   const { tool } = await open(cwd);
-  const bytes = fc.uint8Array({ min: 1, max: 255 }).filter((array) => !array.includes(10));
+  const bytes = fc.string({ unit: 'binary' }).map((text) => Buffer.from(text.replace(/[\0\n]/g, '')));
   const text = fc.string({ unit: fc.constantFrom('$', '&', '1', '\\', 'é', '🌱', '\n') });
   await fc.assert(
     fc.asyncProperty(bytes, text, bytes, async (before, new_string, after) => {
@@ -46,6 +46,29 @@ test('a file with CRLF is edited by the lines that the model saw, and keeps its 
   await tool('edit_file', { path: 'file', old_string: 'a\nb', new_string: 'x\ny' });
   await tool('edit_file', { path: 'file', old_string: 'c', new_string: 'c\nd' });
   expect(readFileSync(join(cwd, 'file'), 'utf8')).toBe('\ufeffx\r\ny\r\nc\r\nd\r\n');
+});
+
+test.each([
+  ['\ufeffa\r\nb\r\n', 'a\nx\nb\n', '\ufeffa\r\nx\r\nb\r\n'],
+  ['a\nb\r\nc\nd\n', 'a\nb\nx\nc\n', 'a\nb\r\nx\nc\n'],
+  ['a\n', 'a\r\n', 'a\r\n'],
+])('%j keeps its line ends and its mark when it is rewritten', async (file, content, written) => {
+  const cwd = project({ file });
+  await (await open(cwd)).tool('write_file', { path: 'file', content });
+  expect(readFileSync(join(cwd, 'file'), 'utf8')).toBe(written);
+});
+
+test.each([
+  ['another encoding', Buffer.from('Menü=1\n', 'latin1')],
+  ['UTF-16', Buffer.from('\ufeffMenü=1\n', 'utf16le')],
+])('a file in %s can be read and searched, and is never changed', async (cause, file) => {
+  const cwd = project({ file });
+  const { tool } = await open(cwd);
+  expect(await tool('read_file', { path: 'file' })).toMatch(/^1\tMenü=1\n\[This file is not UTF-8/);
+  expect(await tool('grep', { pattern: 'Menü' })).toBe('file:1:Menü=1');
+  await expect(tool('write_file', { path: 'file', content: 'new' })).rejects.toThrow(cause);
+  await expect(tool('edit_file', { path: 'file', old_string: '1', new_string: '2' })).rejects.toThrow(cause);
+  expect(readFileSync(join(cwd, 'file'))).toEqual(file);
 });
 
 test('an edit that is ambiguous or does not match changes nothing, and says what to do', async () => {
