@@ -13,7 +13,7 @@ async function runExample(name, script = () => 'unused') {
   const file = fileURLToPath(new URL(`../examples/${name}.mjs`, import.meta.url));
   const { stdout } = await promisify(execFile)(process.execPath, [file], {
     cwd,
-    env: { HOME: cwd, MODEL_URL: model.url },
+    env: { HOME: cwd, MODEL_URL: model.url, PATH: process.env.PATH },
   });
   return stdout.trim().split('\n');
 }
@@ -38,6 +38,18 @@ it('continuable', async () => {
 
 it('own-provider', async () => {
   expect(await runExample('own-provider')).toEqual(['completed: Liftoff', 'max-steps: 6…']);
+});
+
+it('migrate-and-land', async () => {
+  const lines = await runExample('migrate-and-land');
+  expect(lines).toContain('c.js: passed in round 2');
+  expect(lines.slice(3)).toEqual([
+    'a.js: merged',
+    'b.js: merged, once mended',
+    'c.js: merged',
+    'a.js uses const',
+    'b.js uses const',
+  ]);
 });
 
 it('service', async () => {

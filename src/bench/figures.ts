@@ -6,6 +6,8 @@ export interface Outcome extends Pick<SubagentResult, 'id' | 'label' | 'stopReas
   /** Shortened. The store has all of it. */
   output: string;
   queueMs: number;
+  /** Present if something says whether an answer is right. */
+  passed?: boolean;
   /** With its descendants'. */
   usage: Usage;
 }
@@ -14,6 +16,17 @@ export interface Percentiles {
   p50: number;
   p90: number;
   p99: number;
+}
+
+export interface Score {
+  passed: number;
+  passRate: number;
+  /** Holds the true rate 95 times in 100. */
+  interval: [low: number, high: number];
+  /** All that was spent, over the passes. Null with no pass, or no price. */
+  costPerPass: number | null;
+  tokensPerPass: number | null;
+  repeats: number;
 }
 
 /** One provider, or one concurrency. */
@@ -27,6 +40,7 @@ export interface Figures {
   /** Likewise, and null if none completed. */
   latencyMs: Percentiles | null;
   queueMs: Percentiles | null;
+  score?: Score;
   usage: Usage;
 }
 
@@ -76,7 +90,11 @@ export function figuresOf(name: string, outcomes: Outcome[], wallMs: number): Fi
 }
 
 /** Carries out a stored run. All its tasks count as queued from this moment. */
-export async function timeRun(runtime: Runtime, run: string): Promise<{ outcomes: Outcome[]; wallMs: number }> {
+export async function timeRun(
+  runtime: Runtime,
+  run: string,
+  passes?: (result: SubagentResult) => boolean,
+): Promise<{ outcomes: Outcome[]; wallMs: number }> {
   const began = performance.now();
   const waits = new Map<string, number>();
   const forget = runtime.on('subagent/start', ({ id, parentId }) => {
@@ -95,6 +113,7 @@ export async function timeRun(runtime: Runtime, run: string): Promise<{ outcomes
       output: output.length > OUTPUT_CHARS ? `${output.slice(0, OUTPUT_CHARS).toWellFormed()}…` : output,
       queueMs: Math.round(waits.get(id) ?? performance.now() - began),
       usage: treeUsage,
+      passed: passes?.(result),
     };
   }
   forget();

@@ -3,10 +3,13 @@ import { formatDuration } from '../contract/budget.js';
 import { tokensOf } from '../contract/usage.js';
 import type { Figures, Outcome, Report, Side } from './figures.js';
 import { type Html, html } from './html.js';
+import { plot } from './plot.js';
+import { isScored } from './score.js';
 import { STYLE } from './style.js';
 import { caveatOf, completedOf, costText, NONE, number, tableOf, tokensText, verdictOf } from './table.js';
 
 const COLOURS = ['#3b82f6', '#14a38b', '#e8892b', '#8b6be0', '#d6569b', '#7b8794'];
+const colourOf = (index: number): string => COLOURS[index % COLOURS.length] as string;
 const SHOWN_TASKS = 200;
 
 interface Chart {
@@ -61,7 +64,7 @@ const CHARTS: Record<Report['kind'], Chart[]> = {
 function chart({ title, hint, lengths, text }: Chart, { kind, sides }: Report): Html {
   const longest = Math.max(...sides.flatMap(lengths)) || 1;
   const bars = sides.map((side, index) => {
-    const colour = COLOURS[kind === 'machine' ? 0 : index % COLOURS.length] as string;
+    const colour = colourOf(kind === 'machine' ? 0 : index);
     const fills = lengths(side).map((length) => html`<i style="width:${((100 * length) / longest).toFixed(1)}%"></i>`);
     const name = kind === 'machine' ? `${side.name} at a time` : side.name;
     return html`<span>${name}</span><div class="track" style="--side:${colour}">${fills}</div><b>${text(side)}</b>`;
@@ -76,8 +79,10 @@ function table(kind: string, [head = [], ...rows]: (string | Html)[][]): Html {
   return html`<table class="${kind}"><thead><tr>${head.map((cell) => html`<th>${cell}</th>`)}</tr></thead><tbody>${body}</tbody></table>`;
 }
 
-const answer = ({ stopReason, durationMs, diagnostic, output }: Outcome): Html =>
-  html`<details><summary class="${stopReason}">${stopReason} <small>${formatDuration(durationMs)}</small></summary><p>${diagnostic ?? ''}</p><pre>${output}</pre></details>`;
+function answer({ stopReason, passed, durationMs, diagnostic, output }: Outcome): Html {
+  const ending = stopReason === 'completed' && passed === false ? 'wrong' : stopReason;
+  return html`<details><summary class="${ending}">${passed ? 'passed' : ending} <small>${formatDuration(durationMs)}</small></summary><p>${diagnostic ?? ''}</p><pre>${output}</pre></details>`;
+}
 
 function answers(sides: Side[]): Html {
   const tasks = sides[0]?.outcomes ?? [];
@@ -98,6 +103,7 @@ export const pageOf = (report: Report): string =>
 <style>${STYLE}</style>
 <header><p>Offshoot bench</p><h1>${verdictOf(report)}</h1><p>${caveatOf(report)}</p></header>
 <main>
+${report.kind === 'providers' && report.sides.some(isScored) ? plot(report.sides.filter(isScored), colourOf) : ''}
 ${CHARTS[report.kind].map((each) => chart(each, report))}
 <section class="wide">${table('figures', tableOf(report))}</section>
 ${report.kind === 'providers' ? answers(report.sides) : ''}

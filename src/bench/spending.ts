@@ -30,14 +30,17 @@ const dearest = (price: Price | undefined): number =>
       ) / 1e6
     : Infinity;
 
-function taskCeiling({ provider, model: asked, policy, budget }: TaskPlan, config: Config): Ceiling & { rate: number } {
+function taskCeiling(
+  { provider, model: asked, policy, budget, bestOf }: TaskPlan,
+  config: Config,
+): Ceiling & { rate: number } {
   const settings = providersOf(config).get(provider);
   const isOurs = settings?.type === 'spawn' || settings?.type === 'fork';
   const model = isOurs ? findModel(config, asked ?? settings.model ?? 'default') : undefined;
   const price = model ? knownPrice(model) : settings && 'price' in settings ? settings.price : undefined;
   // A child that delegates may pick any backend, and the default limit does not count its descendants.
   const rate = policy.delegate ? Infinity : dearest(price);
-  const tokens = budget.tokens ?? (policy.delegate ? Infinity : GUARDS.tokens);
+  const tokens = budget.tokens ?? (policy.delegate ? Infinity : GUARDS.tokens * (bestOf ? bestOf + 1 : 1));
   const priced = rate === 0 ? 0 : rate * tokens;
   return {
     isFree: !policy.delegate && model !== undefined && isLocal(model),

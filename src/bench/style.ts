@@ -24,6 +24,7 @@ section { padding: 1.1rem 1.25rem; border: 1px solid var(--line); border-radius:
 .track { position: relative; height: 1rem }
 .track i { position: absolute; inset: 0 auto 0 0; border-radius: 3px; background: var(--side) }
 .track i + i { opacity: .3 }
+svg text { fill: var(--muted); font-size: 13px } svg .name { fill: var(--text) } svg .grid { stroke: var(--line) }
 table { width: 100%; border-collapse: collapse }
 th, td { padding: .45rem .75rem; text-align: right; vertical-align: top; font-weight: 400 }
 tr > :first-child { padding-left: 0; text-align: left }

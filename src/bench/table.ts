@@ -2,6 +2,7 @@
 import { formatDuration } from '../contract/budget.js';
 import { tokensOf, type Usage } from '../contract/usage.js';
 import type { Figures, Report } from './figures.js';
+import { isScored, scoreVerdict } from './score.js';
 
 export const NONE = '–';
 /** A lower concurrency that comes this close to the best is the better choice. */
@@ -13,8 +14,11 @@ export const number = (value: number): string =>
 export const completedOf = ({ stopReasons }: Figures): number => stopReasons.completed ?? 0;
 const about = ({ estimated }: Usage): string => (estimated ? '~' : '');
 export const tokensText = (usage: Usage): string => about(usage) + number(tokensOf(usage));
-export const costText = (usage: Usage): string =>
-  usage.cost > 0 ? `${about(usage)}$${usage.cost.toFixed(usage.cost < 0.1 ? 4 : 2)}` : NONE;
+export const dollarsText = (cost: number): string =>
+  `$${cost > 0 && cost < 0.001 ? number(cost) : cost.toFixed(cost < 0.1 ? 4 : 2)}`;
+export const costText = (usage: Usage): string => (usage.cost > 0 ? about(usage) + dollarsText(usage.cost) : NONE);
+/** Only all is 100%. */
+export const percent = (share: number): string => `${Math.min(Math.round(100 * share), share < 1 ? 99 : 100)}%`;
 const time = (ms: number | undefined): string => (ms === undefined ? NONE : formatDuration(ms));
 
 type Row = [title: string, cell: (side: Figures) => string];
@@ -29,6 +33,16 @@ const SPEED: Row[] = [
   ...(['p50', 'p90', 'p99'] as const).map(
     (rank): Row => [`latency ${rank}`, ({ latencyMs }) => time(latencyMs?.[rank])],
   ),
+];
+
+const SCORE: Row[] = [
+  ['passed', ({ score, tasks }) => (score ? `${score.passed}/${tasks} (${percent(score.passRate)})` : NONE)],
+  ['95% interval', ({ score }) => score?.interval.map(percent).join('–') ?? NONE],
+  ['cost of a pass', ({ score, usage }) => costText({ ...usage, cost: score?.costPerPass ?? 0 })],
+  [
+    'tokens for a pass',
+    ({ score, usage }) => (score?.tokensPerPass ? about(usage) + number(score.tokensPerPass) : NONE),
+  ],
 ];
 
 const PRICE: Row[] = [
@@ -52,12 +66,20 @@ export function tableOf(report: Report): string[][] {
     .filter((reason) => reason !== 'completed')
     .map((reason): Row => [`ended as ${reason}`, ({ stopReasons }) => String(stopReasons[reason as 'error'] ?? 0)]);
   const head: Row = [kind === 'machine' ? 'concurrency' : 'provider', ({ name }) => name];
-  const rows = [head, ...SPEED, ...(kind === 'providers' ? PRICE : []), ...failures];
+  const rows = [
+    head,
+    ...(sides.some(isScored) ? SCORE : []),
+    ...SPEED,
+    ...(kind === 'providers' ? PRICE : []),
+    ...failures,
+  ];
   return rows.map(([title, cell]) => [title, ...sides.map(cell)]);
 }
 
 /** What the figures come to, in a sentence or two. */
 export function verdictOf({ kind, sides }: Report): string {
+  const scored = (sides as Figures[]).filter(isScored);
+  if (scored.length > 0) return scoreVerdict(scored);
   const fastest = sides.reduce((best, side): Figures => (side.perSecond > best.perSecond ? side : best));
   if (fastest.perSecond === 0) return 'No task completed.';
   if (kind === 'machine') {
@@ -82,4 +104,4 @@ export function verdictOf({ kind, sides }: Report): string {
 export const caveatOf = (report: Report): string =>
   report.kind === 'machine'
     ? `The model is scripted, and spreads each reply over ${formatDuration(report.delayMs)}. The threads, tools, budgets and store are real. Each child makes three model calls and fetches two pages of 4 KB.`
-    : 'Completed means that a child gave an answer, not that the answer is right. Speed and latency count completed tasks only.';
+    : `${report.sides.some(isScored) ? 'The cost of a pass includes what was spent on failures.' : 'Completed means that a child gave an answer, not that the answer is right: --check and --expect judge that.'} Speed and latency count completed tasks only.`;

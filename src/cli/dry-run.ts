@@ -47,7 +47,8 @@ function withModelId(plan: TaskPlan, config: Config): TaskPlan {
   return { ...plan, model: id ?? null };
 }
 
-function describe({ label, provider, fallback, model, effort, policy, budget }: TaskPlan, isReused = false): string {
+function describe(plan: TaskPlan, isReused = false): string {
+  const { label, provider, fallback, model, effort, policy, budget, check, escalate, bestOf } = plan;
   const limits = Object.entries(budget).map(
     ([name, limit]) => `${name} ${name === 'timeout' ? formatDuration(limit) : limit}`,
   );
@@ -57,6 +58,9 @@ function describe({ label, provider, fallback, model, effort, policy, budget }: 
     policy.sandbox,
     ...(policy.delegate ? ['may delegate'] : []),
     ...limits,
+    ...(bestOf ? [`best of ${bestOf}`] : []),
+    ...(escalate ? [`escalates to ${escalate.join(', then ')}`] : []),
+    ...(check ? [`check: ${check}`] : []),
   ];
   return `${oneLine(label, 60).padEnd(24)}  → ${isReused ? 'reused' : oneLine(facts.join(' · '), 400)}\n`;
 }

@@ -34,7 +34,7 @@ export class TaskInput {
   private hasCheck = false;
   private opened: Promise<TaskFile> | undefined;
   private readonly defaults: Partial<Task>;
-  private readonly prompt: string | undefined;
+  readonly prompt: string | undefined;
   /** A file that the user names outright is theirs to name, so no sandbox applies to it. */
   private readonly attached: Uint8Array[];
   private readonly attachedByRow: string[];

@@ -88,6 +88,10 @@ export interface TaskPlan {
   effort: Effort | null;
   policy: Policy;
   budget: Budget;
+  /** The command, with its values written in. */
+  check?: string;
+  escalate?: string[];
+  bestOf?: number;
 }
 
 export interface Range {

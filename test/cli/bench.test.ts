@@ -153,3 +153,43 @@ describe('offshoot bench with a file', () => {
     expect(JSON.parse(read('report.json')).sides.map(({ name }) => name)).toEqual(['a']);
   });
 });
+
+describe('offshoot bench with right answers', () => {
+  const rows = Array.from({ length: 12 }, (_, n) => ({ q: n, answer: `secret${n}` }));
+  /** The model `a` knows 4 answers, `b` 11 and `c` all 12. */
+  const knowing = ({ body, prompt }) => ({
+    text: Number(prompt) < { a: 4, b: 11, c: 12 }[body.model] ? `Secret${prompt}.` : 'no',
+  });
+
+  it('reports pass rates, the cost of a pass, and which models the tasks cannot tell apart', async () => {
+    const { run, write, model, read } = await pair(knowing, { price: PRICE });
+    write('quiz.csv', `q,answer\n${rows.map(({ q, answer }) => `${q},${answer}\n`).join('')}`);
+    const words =
+      'bench quiz.csv --config config.json --prompt {{q}} --expect {{answer}} --repeat 2 --out report --yes';
+    const { stdout } = await run([...words.split(' '), '--models', 'a,b,c', '--base-url', model.url]);
+    expect(stdout).toMatch(/passed +8.24 \(33%\) +22.24 \(92%\) +24.24 \(100%\)\n95% interval +14%–61%/);
+    expect(stdout).toContain('c passed 24 of 24. 12 tasks are too few to tell c from b.');
+    expect(JSON.parse(read('report.json')).sides[1].score.costPerPass).toBeCloseTo((24 * 0.02) / 22);
+    expect(read('report.html').match(/<circle/g)).toHaveLength(3);
+    expect(model.requests.filter(({ raw }) => raw.includes('secret'))).toEqual([]);
+  });
+
+  it('keeps the answers from the model', async () => {
+    const reading = ({ results }) =>
+      results.length > 0 ? { text: results[0] } : { calls: [{ name: 'read_file', args: { path: 'tasks.jsonl' } }] };
+    const { run, write, args, model } = await pair(reading);
+    write('tasks.jsonl', [{ prompt: 'Guess', answer: 'hush' }]);
+    expect((await run([...args, '--expect', '{{answer}}'])).stdout).toContain('No task passed.');
+    expect(await run([...args, '--expect', '{{answer}}', '--prompt', '{}'])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('whole row'),
+    });
+    expect(model.requests.filter(({ raw }) => raw.includes('hush'))).toEqual([]);
+  });
+
+  it('counts the tasks that pass a check', async () => {
+    const { run, args } = await pair(({ body }) => ({ text: body.model }));
+    const { json } = await run([...args, '--check', 'grep -q b', '--rounds', '1', '--json']);
+    expect(json[0].sides.map(({ score }) => score.passRate)).toEqual([0, 1]);
+  });
+});

@@ -66,6 +66,7 @@ describe('offshoot demo', () => {
     expect(json[0].output).toBe('3 children found 6 TODOs. A fork ranked them: Start with "limit attempts".');
     expect(json[4].output).toContain('keep the cart after a logout');
     expect(stderr).toContain('scripted');
+    expect(stderr).toMatch(/total.cjs failed the test.*tax.cjs {2}merged.*mended by.*passes on no-var/s);
     expect([status, readdirSync(cwd), readdirSync(home)]).toEqual([0, [], []]);
   });
 

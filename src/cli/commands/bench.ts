@@ -14,6 +14,7 @@ import {
   duration,
   flagValue,
   withBudgetFlags,
+  withCheckFlags,
   withEffortFlag,
   withModelFlags,
   withSandboxFlag,
@@ -31,7 +32,8 @@ const EXAMPLES = `
 Examples:
   offshoot bench
   offshoot bench --delay 500ms --concurrency 32,128,256
-  offshoot bench tasks.jsonl --providers spawn,codex,claude-code --run-tokens 500000`;
+  offshoot bench tasks.jsonl --providers spawn,codex,claude-code --run-tokens 500000
+  offshoot bench quiz.csv --prompt '{{question}}' --expect '{{answer}}' --models small,large`;
 
 const listOf =
   <T>(read: (text: string) => T) =>
@@ -55,8 +57,12 @@ export function define(command: Command): void {
     .option('--delay <duration>', 'how long the scripted model takes for a call (default: 1s)', duration)
     .optionsGroup('Comparing providers:')
     .option('--providers <a,b,…>', 'default: the default provider', listOf(name))
+    .option('--models <a,b,…>', "models from the config, or vendors' ids", listOf(name))
+    .option('--expect <template>', 'the right answer, such as {{answer}}, which the model never sees')
+    .option('--repeat <n>', 'run each task this many times', count)
     .option('-y, --yes', 'use paid backends without asking');
   withSandboxFlag(withEffortFlag(withModelFlags(withTaskFlags(command))));
+  withCheckFlags(command);
   withBudgetFlags(command)
     .optionsGroup('Output:')
     .option('--json', 'print the JSON in place of the table')

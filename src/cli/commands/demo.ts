@@ -5,7 +5,8 @@ import type { Command } from 'commander';
 import { resolveConfig } from '../../config/resolve.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { load } from '../../files/paths.js';
-import { writeProject } from '../demo/project.js';
+import { showMigration } from '../demo/migration.js';
+import { FILES, writeFiles } from '../demo/project.js';
 import { TASKS } from '../demo/script.js';
 import { serveScript } from '../demo/server.js';
 import { EXIT } from '../exit.js';
@@ -31,7 +32,7 @@ async function demo(flags: Flags): Promise<void> {
   const kept = flags.state || flags.config ? (await StateFolder.open(flags)).bare : undefined;
   const folder = mkdtempSync(join(tmpdir(), 'offshoot-demo-'));
   process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
-  writeProject(folder);
+  writeFiles(folder, FILES);
   const model = await serveScript();
   try {
     note(INTRODUCTION);
@@ -44,6 +45,9 @@ async function demo(flags: Flags): Promise<void> {
       concurrency: 8,
     });
     await supervise(config, (context) => show(context, flags, kept?.state));
+    if (process.exitCode !== EXIT.ok) return;
+    if (!(await showMigration(folder, model.url))) process.exitCode ||= EXIT.incomplete;
+    else note("With a real model: git ls-files | offshoot run - --prompt 'Review {}' --model NAME");
   } finally {
     model.close();
   }
@@ -65,6 +69,5 @@ async function show(context: CommandContext, flags: Flags, keptIn: string | unde
   }
   note('\nEach failure became a result, and no other task noticed.');
   if (keptIn) note(`See the tree with: ${commandFor(keptIn, 'list')}`);
-  note("With a real model: git ls-files | offshoot run - --prompt 'Review {}' --model NAME");
   return EXIT.ok;
 }

@@ -15,8 +15,8 @@ export const FILES: Record<string, string> = {
 
 export const FOLDERS = [...new Set(Object.keys(FILES).map((file) => dirname(file)))];
 
-export function writeProject(folder: string): void {
-  for (const [file, text] of Object.entries(FILES)) {
+export function writeFiles(folder: string, files: Record<string, string>): void {
+  for (const [file, text] of Object.entries(files)) {
     mkdirSync(join(folder, dirname(file)), { recursive: true });
     writeFileSync(join(folder, file), text);
   }

@@ -1,19 +1,8 @@
 import type { Task } from '../../contract/request.js';
 import type { SubagentStopReason } from '../../contract/result.js';
 import { counted } from '../output/text.js';
+import type { Move, Situation } from './move.js';
 import { FILES, FOLDERS } from './project.js';
-
-/** What the scripted model is asked: the last input, and the tool results since. */
-export interface Situation {
-  prompt: string;
-  results: string[];
-  seen: string[];
-}
-
-export interface Move {
-  text: string;
-  call?: [tool: string, args: object];
-}
 
 export const TASKS: { task: Task; expected: SubagentStopReason }[] = [
   { task: { label: 'lead', prompt: 'Plan the work on this shop.', delegate: true }, expected: 'completed' },

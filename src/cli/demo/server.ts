@@ -3,6 +3,7 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readBody } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
+import { migrationMove } from './migration-script.js';
 import { nextMove } from './script.js';
 
 interface ChatMessage {
@@ -34,11 +35,12 @@ async function answer(body: string, response: ServerResponse): Promise<void> {
       .slice(start)
       .filter(({ role }) => role === 'tool')
       .map(textOf);
-  const { text, call } = nextMove({
+  const situation = {
     prompt: textOf(messages[input] as ChatMessage),
     results: resultsFrom(input),
     seen: resultsFrom(0),
-  });
+  };
+  const { text, call } = migrationMove(situation) ?? nextMove(situation);
 
   const send = (chunk: object): boolean => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
   response.writeHead(200, { 'content-type': 'text/event-stream' });

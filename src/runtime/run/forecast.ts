@@ -9,10 +9,20 @@ import { Reuse, type ReuseParts } from '../reuse/reuse.js';
 import { Forecaster } from './forecaster.js';
 import type { TaskStarter } from './starter.js';
 
-export function toTaskPlan({ label, budget, profile }: Pick<Descriptor, 'label' | 'budget' | 'profile'>): TaskPlan {
-  const [provider = '', ...fallback] = profile.route.map((each) => each.provider);
-  const effort = profile.route[0]?.plan.effort ?? profile.effort ?? null;
-  return { label, provider, fallback, model: profile.model ?? null, effort, policy: profile.policy, budget };
+export function toTaskPlan(task: Pick<Descriptor, 'label' | 'budget' | 'profile' | 'check' | 'bestOf'>): TaskPlan {
+  const { label, budget, profile, check, bestOf } = task;
+  const { route, escalate, policy } = profile;
+  const escalation = route.findIndex((each) => each.escalation);
+  const [provider = '', ...fallback] = route
+    .slice(0, escalation < 0 ? undefined : escalation)
+    .map((each) => each.provider);
+  const effort = route[0]?.plan.effort ?? profile.effort ?? null;
+  const checking = {
+    ...(check && { check: check.shown }),
+    ...(escalate && { escalate }),
+    ...(bestOf && { bestOf: bestOf.count }),
+  };
+  return { label, provider, fallback, model: profile.model ?? null, effort, policy, budget, ...checking };
 }
 
 /** It reads the store through a connection of its own, since the runtime's would make one where there is none. */

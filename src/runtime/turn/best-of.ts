@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { canonical } from '../../checks/answers.js';
 import { textBlocks, textOf } from '../../contract/message.js';
 import type { StopCause, SubagentResult } from '../../contract/result.js';
 import { head } from '../../contract/text.js';
@@ -173,17 +174,9 @@ const resultOf = ({ status }: Child): SubagentResult | undefined =>
 const causeOf = ({ stopReason, diagnostic, outage }: SubagentResult): StopCause | undefined =>
   stopReason === 'completed' ? undefined : { stopReason, diagnostic: diagnostic ?? '', ...(outage && { outage }) };
 
-/** Letter case, spacing, a full stop and the order of keys make no difference. A tie goes to the earlier candidate. */
+/** A tie goes to the earlier candidate. */
 function mostCommon(candidates: Child[]): Child | undefined {
-  const sorted = (_: string, value: unknown): unknown =>
-    value?.constructor === Object
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  const votes = candidates.map(({ status: { structured, output } }) =>
-    structured === undefined
-      ? output.trim().toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '')
-      : JSON.stringify(structured, sorted),
-  );
+  const votes = candidates.map(({ status }) => canonical(answerOf(status)));
   const counts = votes.map((vote) => votes.filter((each) => each === vote).length);
   return candidates[counts.indexOf(Math.max(...counts))];
 }

@@ -34,6 +34,13 @@ export function continuing(subject: Subject) {
     expect(model.requests[2]?.raw).not.toContain('An earlier message');
   });
 
+  test('a failed check goes back into the same conversation', async () => {
+    const { run, model } = await stage(subject, ['Forty-one.', 'Forty-two.']);
+    const result = await run({ check: 'grep -q two || { echo Add one.; false; }' });
+    expect(result).toMatchObject({ stopReason: 'completed', output: 'Forty-two.', check: { passed: true, rounds: 2 } });
+    expect(model.requests[1]?.raw).toMatch(/Do the task\..*Forty-one\..*Add one\./s);
+  });
+
   test('a suspended child is carried on by resume, with the steps that it had finished', async () => {
     const { start, runtime, model, config } = await stage(subject, ({ cwd }) => [
       { calls: [subject.read(`${cwd}/notes.txt`)] },
