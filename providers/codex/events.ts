@@ -23,7 +23,6 @@ export class CodexEvents {
   /** The model has asked for a tool, so another step will follow this one. */
   private goesOn = false;
   private lastTotal = '';
-  private rejections = 0;
   private readonly commands = new Commands();
   /** When the last of the subscription's used-up limits is reset. */
   private resetsAt: number | undefined;
@@ -146,8 +145,8 @@ export class CodexEvents {
 
   private retry(error: TurnError): void {
     this.recorder.restart();
-    // One rejection may be an expired login, which Codex renews.
-    if (statusOf(error) === 401 && ++this.rejections > 1) this.ended.resolve(failureOf(error));
+    // Codex has tried to renew its login before it tells us of a rejection.
+    if (statusOf(error) === 401) this.ended.resolve(failureOf(error));
   }
 
   private outcomeOf({ status, error }: CodexTurn): TurnOutcome {

@@ -141,6 +141,14 @@ describe.each([
     await expect.poll(() => readdirSync(folder), { timeout: 30_000 }).toHaveLength(1);
   });
 
+  test('a token that is turned away is renewed, and the task goes on', async () => {
+    const error = { type: 'authentication_error', message: 'The token has expired' };
+    const answer = () =>
+      readFileSync(join(home, loginFile), 'utf8').includes('second') ? 'Done.' : { status: 401, error };
+    const { run, home } = await stage(subject, Array(6).fill(answer));
+    expect(await run()).toMatchObject({ stopReason: 'completed', output: 'Done.' });
+  });
+
   test('stopped while it renews its login, it has its result at once and still saves the new token', async () => {
     const { start, runtime, vendor, home, model } = await stage(subject, []);
     signIn(home, -60);
