@@ -12,19 +12,53 @@ export interface Answer {
   usage: Usage;
 }
 
-const LATEST = `SELECT a.setup, a.sources, a.usage, e.data FROM answers a
-  CROSS JOIN children c ON c.id = a.task LEFT JOIN events e ON e.id = c.result
-  WHERE a.name = ? AND a.key = ? ORDER BY a.rowid DESC LIMIT 1`;
+type Row = [row: number, key: string, setup: string, sources: string, usage: string, event: string];
 
-/** Nothing unless the latest task with this key completed. */
-export function latestAnswer(store: StoreReader, name: string, key: string): Answer | undefined {
-  const [[setup, sources = '', usage, event] = []] = store.rows<[string?, string?, string?, string?]>(
-    LATEST,
-    name,
-    key,
-  );
-  if (!setup || !usage || !event) return undefined;
-  return { setup, sources, usage: JSON.parse(usage), result: JSON.parse(event).result };
+const KEYS_AT_ONCE = 20_000;
+const MAX_READ_AHEAD = 256;
+
+const KEYS = `SELECT json_group_array(json_array(key, rowid)) FROM (
+  SELECT key, rowid FROM answers WHERE name = ? AND rowid > ? ORDER BY rowid LIMIT ${KEYS_AT_ONCE})`;
+const COMPLETED = `SELECT a.rowid, a.key, a.setup, a.sources, a.usage, e.data FROM answers a
+  CROSS JOIN children c ON c.id = a.task CROSS JOIN events e ON e.id = c.result
+  WHERE a.rowid >= ? AND a.rowid < ? AND a.setup IS NOT NULL`;
+
+/** What the runs of one name had stored when this was made. */
+export class EarlierAnswers {
+  /** Held here, since an index of hashes would be written and read at a random page for each task. */
+  private readonly latest = new Map<string, number>();
+  private block = { from: 0, to: 0, rows: new Map<number, Row>() };
+
+  constructor(
+    private readonly store: StoreReader,
+    name: string,
+  ) {
+    for (let after: number | undefined = 0; after !== undefined; ) {
+      const page: [string, number][] = JSON.parse(store.rows<[string]>(KEYS, name, after)[0]?.[0] ?? '[]');
+      for (const [key, row] of page) this.latest.set(key, row);
+      after = page[KEYS_AT_ONCE - 1]?.[1];
+    }
+  }
+
+  /** Nothing unless the latest task with this key completed. */
+  get(key: string): Answer | undefined {
+    const row = this.latest.get(key);
+    const found = row === undefined ? undefined : this.read(row);
+    // After `gc`, a row's number may be another's.
+    if (found?.[1] !== key) return undefined;
+    const [, , setup, sources, usage, event] = found;
+    return { setup, sources, usage: JSON.parse(usage), result: JSON.parse(event).result };
+  }
+
+  /** It reads further ahead for as long as the tasks come in the order that they had. */
+  private read(row: number): Row | undefined {
+    const { from, to } = this.block;
+    if (row < from || row >= to) {
+      const end = row + (row === to ? Math.min(2 * (to - from), MAX_READ_AHEAD) : 1);
+      this.block = { from: row, to: end, rows: new Map(this.store.rows<Row>(COMPLETED, row, end).map((each) => [each[0], each])) };
+    }
+    return this.block.rows.get(row);
+  }
 }
 
 /** A store of format 1 can be read and collected without being migrated. */

@@ -11,7 +11,7 @@ const NAMED_RUNS = `
     setup TEXT,                -- once it has completed: a hash of the config that it did so with
     usage TEXT                 -- and what that cost
   );
-  CREATE INDEX IF NOT EXISTS answers_by_key ON answers (name, key);
+  CREATE INDEX IF NOT EXISTS answers_by_name ON answers (name);
   CREATE INDEX IF NOT EXISTS runs_by_name ON runs (data ->> '$.naming.name');
 `;
 

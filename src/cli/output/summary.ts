@@ -52,7 +52,7 @@ export class ResultTally {
   summary({ elapsedMs, usage = this.usage }: { elapsedMs?: number; usage?: Usage } = {}): string[] {
     const tasks = `${this.done < this.tasks ? `${this.done} of ` : ''}${counted(this.tasks, 'task')}`;
     const totals = [
-      elapsedMs === undefined ? tasks : `${tasks} in ${formatDuration(elapsedMs)}`,
+      elapsedMs ? `${tasks} in ${formatDuration(elapsedMs)}` : tasks,
       ...(this.reused > 0 ? [`${this.reused} reused`] : []),
       counted(usage.steps, 'step'),
       ...spent(usage),

@@ -1,11 +1,19 @@
-import { relative, resolve } from 'node:path';
+import { relative, resolve, sep } from 'node:path';
 import { loadAgents } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
 import type { Profile } from '../../contract/child.js';
 import type { MediaBlock } from '../../contract/message.js';
 import { digestOf, digestOfFile, possiblePaths } from '../../files/digest.js';
+import { entriesOf } from '../../files/io.js';
 import type { ChildSpec } from './planner.js';
 import type { Registry } from './registry.js';
+
+const SEPARATOR = sep === '/' ? sep : /[/\\]/;
+const FEW_TASKS = 1000;
+const LISTING_MS = 1000;
+
+/** As a file system that ignores case compares names. */
+const folded = (name: string): string => name.normalize().toLowerCase();
 
 /**
  * Matches tasks by content: two get the same key if all that shapes their answers is the same. It starts from the whole
@@ -15,6 +23,7 @@ export class TaskKeys {
   private readonly occurrences = new Map<string, number>();
   private readonly media = new WeakMap<MediaBlock, string>();
   private readonly setups = new WeakMap<Profile, string>();
+  private listing: { cwd: string; at: number; names: Set<string> } | undefined;
   private availableDigest: string | undefined;
 
   constructor(
@@ -40,7 +49,7 @@ export class TaskKeys {
   private contentOf({ descriptor, unstored, prompt, ...content }: ChildSpec): string {
     const { profile, cwd, label, input, budget, ...rest } = descriptor;
     const files = possiblePaths(input).flatMap((path) => {
-      const digest = digestOfFile(resolve(cwd, path));
+      const digest = this.mayExist(cwd, path) && digestOfFile(resolve(cwd, path));
       return digest ? `${path} ${digest}` : [];
     });
     // No model sees these, but a provider that does not say what it goes by may.
@@ -55,6 +64,15 @@ export class TaskKeys {
       profile.policy.delegate || rest.bestOf ? budget : null,
       rest.bestOf?.judge && this.available,
     ]);
+  }
+
+  /** Most cells of a table name no file, and one listing says so far faster than a system call for each. */
+  private mayExist(cwd: string, path: string): boolean {
+    const [first = ''] = path.split(SEPARATOR, 1);
+    if (this.occurrences.size < FEW_TASKS || /^(\.{0,2}|\w:)$/.test(first)) return true;
+    if (this.listing?.cwd !== cwd || performance.now() - this.listing.at > LISTING_MS)
+      this.listing = { cwd, at: performance.now(), names: new Set(entriesOf(cwd).map(({ name }) => folded(name))) };
+    return this.listing.names.has(folded(first));
   }
 
   private digestOfMedia(block: MediaBlock): string {

@@ -1,5 +1,5 @@
 import type { ChildEvent } from '../../contract/log.js';
-import { type Answer, latestAnswer } from '../../store/answers.js';
+import { type Answer, EarlierAnswers } from '../../store/answers.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { Naming } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
@@ -26,6 +26,7 @@ export interface Match {
 export class Reuse {
   readonly keys: TaskKeys;
   readonly sources: Sources;
+  private answers: EarlierAnswers | undefined;
 
   constructor(
     parts: ReuseParts,
@@ -35,10 +36,11 @@ export class Reuse {
     this.sources = new Sources(parts, naming.ignore);
   }
 
-  async match(spec: ChildSpec, store: StoreReader | undefined): Promise<Match> {
+  async match(spec: ChildSpec, store: StoreReader): Promise<Match> {
     const { name, fresh } = this.naming;
     const key = this.keys.next(spec);
-    const earlier = store && latestAnswer(store, name ?? '', key);
+    this.answers ??= new EarlierAnswers(store, name ?? '');
+    const earlier = this.answers.get(key);
     if (!earlier || fresh || !name || !(await this.holds(earlier, spec))) return { key, earlier };
     const { structured } = earlier.result;
     const typed = spec.unstored?.typed;
