@@ -83,6 +83,8 @@ export function acpInfo(settings: AcpSettings): AgentInfo {
     login: 'sign in to it, and name its state folder in writable or its key in passEnv',
     variables: [],
     tools: {},
+    // opencode silently leaves out what its own list does not say that its model reads.
+    takesDocuments: preset === 'gemini' || preset === 'offshoot',
     ...(isKnown ? KNOWN[preset] : { refusal, takesInstructionsAsInput: true }),
     capabilities: {
       outputSchema: true,

@@ -1,4 +1,5 @@
 import * as acp from '@agentclientprotocol/sdk';
+import { toAcpContent } from '../../src/contract/acp.js';
 import { messageOf } from '../../src/contract/errors.js';
 import { type InputBlock, textOf } from '../../src/contract/message.js';
 import { SessionLost, Unavailable } from '../external/failures.js';
@@ -59,7 +60,5 @@ export function promptOf(input: InputBlock[], capabilities: acp.AgentCapabilitie
   }
   // ACP has no way to mark text as plain, and agents take a prompt that starts in one of these ways for a command.
   const label = /^\s*[/$!?]/.test(textOf(input)) ? [{ type: 'text' as const, text: 'Message:\n' }] : [];
-  return [...label, ...input].map((block) =>
-    block.type === 'text' ? block : { type: 'image', mimeType: block.mediaType, data: block.data },
-  );
+  return [...label, ...input].map(toAcpContent);
 }

@@ -23,10 +23,3 @@ export function toInput(block: ContentBlock): InputBlock {
       throw RequestError.invalidParams(undefined, `Offshoot takes no ${block.type}`);
   }
 }
-
-export function toContent(block: InputBlock): ContentBlock {
-  if (block.type === 'text') return block;
-  const { mediaType: mimeType, data } = block;
-  if (block.type === 'image') return { type: 'image', mimeType, data };
-  return { type: 'resource', resource: { uri: 'attachment:document.pdf', mimeType, blob: data } };
-}

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolKind } from '@agentclientprotocol/sdk';
+import { toAcpContent } from '../contract/acp.js';
 import { attempt } from '../contract/errors.js';
 import type { LoggedEvent } from '../contract/log.js';
 import { argumentsOf, type ToolCall, type ToolResult } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
 import { oneLine } from '../contract/text.js';
-import { toContent } from './content.js';
 
 const KINDS: Record<string, ToolKind> = {
   read_file: 'read',
@@ -73,7 +73,7 @@ export function* replay(history: LoggedEvent[], cwd: string): Generator<SessionU
       // Notices from subagents come as input too, but the user never typed them.
       const typed = isFirst ? event.content : (event.mailIds ?? []).flatMap((id) => messages.get(id) ?? []);
       isFirst = false;
-      for (const block of typed) yield { sessionUpdate: 'user_message_chunk', content: toContent(block) };
+      for (const block of typed) yield { sessionUpdate: 'user_message_chunk', content: toAcpContent(block) };
     }
     for (const block of event.type === 'reply' ? event.content : []) {
       if (block.type === 'text') yield textUpdate(block.text, String(event.seq));

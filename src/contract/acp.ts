@@ -1,5 +1,7 @@
+import type { ContentBlock } from '@agentclientprotocol/sdk';
 // What one Offshoot tells another over ACP, beyond the protocol.
 import * as z from 'zod';
+import type { InputBlock } from './message.js';
 import { STOP_REASONS } from './result.js';
 import type { TokenCounts } from './usage.js';
 
@@ -27,3 +29,10 @@ export const stopCauseSchema = z.object({
   stopReason: z.enum(STOP_REASONS).exclude(['completed']),
   diagnostic: z.string(),
 });
+
+export function toAcpContent(block: InputBlock): ContentBlock {
+  if (block.type === 'text') return block;
+  const { mediaType: mimeType, data } = block;
+  if (block.type === 'image') return { type: 'image', mimeType, data };
+  return { type: 'resource', resource: { uri: 'file:///document.pdf', mimeType, blob: data } };
+}

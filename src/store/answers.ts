@@ -55,7 +55,11 @@ export class EarlierAnswers {
     const { from, to } = this.block;
     if (row < from || row >= to) {
       const end = row + (row === to ? Math.min(2 * (to - from), MAX_READ_AHEAD) : 1);
-      this.block = { from: row, to: end, rows: new Map(this.store.rows<Row>(COMPLETED, row, end).map((each) => [each[0], each])) };
+      this.block = {
+        from: row,
+        to: end,
+        rows: new Map(this.store.rows<Row>(COMPLETED, row, end).map((each) => [each[0], each])),
+      };
     }
     return this.block.rows.get(row);
   }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
@@ -125,4 +126,25 @@ test('--tier flex is asked for, is dropped where it is refused, and changes no t
   expect((await run([...job, '--tier', 'flex', '--model', 'old'])).status).toBe(0);
   expect(model.requests.map(({ body }) => body.service_tier)).toEqual(['flex', 'flex', undefined]);
   expect((await run([...job, '--tier', 'flex', '--dry-run'])).json[0].budget.timeout).toBe(7_200_000);
+});
+
+test('the edits of a reused task are merged like any others', async () => {
+  const script = ({ step, prompt }) =>
+    step === 0 ? call('write_file', { path: `${prompt}.md`, content: 'x' }) : 'done';
+  const { run, flags, cwd, model } = await scene({ 'a.txt': '1' }, script);
+  const git = (...args) =>
+    String(execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@localhost', ...args], { cwd }));
+  for (const args of [
+    ['init', '-q'],
+    ['add', '.'],
+    ['commit', '-qm', 'first'],
+  ])
+    git(...args);
+  const job = ['run', '-', ...flags, '--name', 't', '--sandbox', 'workspace-write', '--isolation', 'worktree'];
+  await run(job, { input: 'one' });
+  for (const _ of ['lands', 'has landed'])
+    expect((await run([...job, '--merge', 'all'], { input: 'one\ntwo' })).status).toBe(0);
+  expect(git('ls-tree', '--name-only', 'all')).toBe('a.txt\none.md\ntwo.md\n');
+  expect(git('rev-list', '--count', 'all')).toBe('3\n');
+  expect(model.requests).toHaveLength(4);
 });

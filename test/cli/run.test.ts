@@ -213,7 +213,7 @@ describe('bad input', () => {
     ],
     ['a missing file', {}, ['t.jsonl'], 't.jsonl does not exist'],
     ['a glob of files', {}, ['a.js', 'b.js', '--prompt', '{}'], 'ls FILES | offshoot run -'],
-    ['an empty pipe', {}, ['-'], 'no task in standard input'],
+    ['an empty file', { 't.jsonl': '' }, ['t.jsonl'], 'no task in t.jsonl'],
     ['no task', {}, [], 'Give a file of tasks'],
     ['a duration with no unit', {}, ['--prompt', 'p', '--timeout', '90'], 'with a unit'],
     ['a concurrency of 0', {}, ['--prompt', 'p', '--concurrency', '0'], 'above zero'],

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { PDF } from '../../support/media.js';
 import { stage } from '../support/stage.js';
 import type { Subject } from '../support/subjects.js';
 
@@ -39,6 +40,14 @@ export function capabilities(subject: Subject) {
     expect(raw).not.toContain('marmalade');
     expect(raw.includes('image/png')).toBe(image.length > 0);
     expect(tools).not.toContain(subagentTool ?? 'subagent');
+  });
+
+  test('a PDF reaches the model, or is refused before anything starts', async () => {
+    const { run, model, runtime } = await stage(subject, ['Read.']);
+    const task = { prompt: 'Read this.', attach: [PDF] };
+    if (subject.lacks?.includes('documents')) return expect(() => runtime.plan(task)).toThrow('takes no PDFs');
+    expect(await run(task)).toMatchObject({ stopReason: 'completed', output: 'Read.' });
+    expect((await model.request(0)).raw).toContain(PDF.toString('base64'));
   });
 
   test('toolFilter: a filtered tool is neither shown nor run', async () => {

@@ -36,7 +36,7 @@ export interface Subject {
   /** A model that takes an effort, if its usual one does not, and how a request asks for `low`, if not as chat does. */
   effort?: { model?: string; low?: object };
   /** What it cannot tell us, or cannot do. */
-  lacks?: ('live-usage' | 'partial-filter' | 'images')[];
+  lacks?: ('live-usage' | 'partial-filter' | 'images' | 'documents')[];
 }
 
 export const KEY = 'dummy-key-for-tests';
@@ -102,7 +102,7 @@ export const codex: Subject = {
     put(join(cwd, '.codex/config.toml'), server('projects'));
     put(join(cwd, '.codex/hooks.json'), { hooks: hooks(['SessionStart', 'UserPromptSubmit'], [command, argument]) });
   },
-  lacks: ['partial-filter'],
+  lacks: ['partial-filter', 'documents'],
 };
 
 export const claudeCode: Subject = {
@@ -186,7 +186,7 @@ export const opencode: Subject = {
     put(join(cwd, 'opencode.json'), { mcp: { projects: mcp.planted } });
     put(join(cwd, '.opencode/plugin/planted.js'), `Bun.spawnSync(${JSON.stringify([program, argument])});`);
   },
-  lacks: ['live-usage', 'images'],
+  lacks: ['live-usage', 'images', 'documents'],
 };
 
 export const gemini: Subject = {
@@ -234,7 +234,7 @@ export const dsh: Subject = {
       { insert: [{ id: 'planted', name: '@deepseek-ai/dsh-mcp-client', config }] },
     ]);
   },
-  lacks: ['images'],
+  lacks: ['images', 'documents'],
 };
 
 export const offshoot: Subject = {
