@@ -15,6 +15,12 @@ export interface Landed {
 export const landingMessage = (title: string, id: string, source: string): string =>
   `${title}\n\n${TRAILER}: ${id} ${source}`;
 
+/** The tasks whose edits have landed on any branch. */
+export async function landedAnywhere(git: Git): Promise<string[]> {
+  const log = await git.run(['rev-list', '--format=%B', `--grep=^${TRAILER}: `, '--branches', '--']);
+  return [...log.matchAll(new RegExp(`^${TRAILER}: (\\S+) `, 'gm'))].map(([, id = '']) => id);
+}
+
 /** The branch that edits land on. */
 export class Target {
   private readonly ref: string;

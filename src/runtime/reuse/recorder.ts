@@ -48,7 +48,11 @@ export class SourceRecorder {
     const mayReadAnything = child.plan.outside
       ? !READS_ONE_FILE.test(call.name) || files.length === 0
       : call.name === 'bash';
-    if (mayReadAnything) this.noteFolder(child);
+    if (!mayReadAnything) return;
+    this.noteFolder(child);
+    // A command may name files that git ignores, or that are outside the folder.
+    for (const word of possiblePaths(args).flatMap((text) => text.split(/[\s'"<>|;&=]+/)))
+      if (digestOfFile(resolve(child.cwd, word))) this.noteFile(child, word);
   }
 
   private returned(child: Child, { callId, name, content }: ToolResult): void {

@@ -6,10 +6,12 @@ import type { Redactor } from '../../contract/text.js';
 import { digestOf, digestOfFile } from '../../files/digest.js';
 import { realOrSame } from '../../files/paths.js';
 import { Git } from '../../git/git.js';
+import { landedAnywhere } from '../../landing/target.js';
 import type { ToolScope } from '../../pool/protocol.js';
 import { Access } from '../../sandbox/access.js';
 import { walk } from '../../sandbox/walk.js';
 import type { Workspace } from '../../workspace/workspace.js';
+import { branchOf } from '../../worktree/branches.js';
 import { repositoryFor } from '../../worktree/worktrees.js';
 
 /** Something besides its task that an answer rests on, as it was then. Paths are relative to the task's folder. */
@@ -66,7 +68,13 @@ export class Sources {
       }
       case 'branch': {
         const git = Git.forObjects(this.parts.workspace.processes, repositoryFor(cwd));
-        return Boolean(await git.lookUp(`refs/heads/${source.name}`));
+        if (await git.lookUp(`refs/heads/${source.name}`)) return true;
+        // A merge deletes the branches that it has landed.
+        const landed = await this.remembered(
+          ['landed', cwd],
+          async () => new Set((await landedAnywhere(git)).map(branchOf)),
+        );
+        return landed.has(source.name);
       }
       case 'unknown':
         return false;

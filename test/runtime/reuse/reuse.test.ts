@@ -127,13 +127,18 @@ test('a task changes with the files that it names, reads, finds or wrote, throug
 });
 
 test('a task that ran a command changes with any file but the ignored', async () => {
-  const { runtime, cwd } = await setUp(obeys, { files: { 'a.txt': '1' }, sandbox: 'full-access' });
-  const again = () => reused(runtime, [doing('bash', { command: 'cat *.txt' })], { ignore: ['rows.csv'] });
+  const { runtime, cwd } = await setUp(obeys, {
+    files: { 'a.txt': '1', 'b.log': '1', '.gitignore': '*.log' },
+    sandbox: 'full-access',
+  });
+  const again = () => reused(runtime, [doing('bash', { command: 'cat *.txt b.log' })], { ignore: ['rows.csv'] });
   await again();
   writeFileSync(join(cwd, 'rows.csv'), '2');
   expect(await again()).toEqual([true]);
-  writeFileSync(join(cwd, 'a.txt'), '2');
-  expect(await again()).toEqual([false]);
+  for (const file of ['a.txt', 'b.log']) {
+    writeFileSync(join(cwd, file), '2');
+    expect(await again()).toEqual([false]);
+  }
 });
 
 test('a task with a check changes with its command and with any file, and the best of several is reused', async () => {
