@@ -134,6 +134,12 @@ async function respond(request: MockRequest, answer: MockAnswer, response: Serve
   else if (answer.then !== 'hang') response.end(rest.join(''));
 }
 
+/** A count close to a power of two looks like a prompt that was cut, and draws a request that no script expects. */
+function unlikeAWindow(tokens: number): number {
+  const window = 2 ** Math.round(Math.log2(tokens));
+  return window >= 1024 && tokens >= window - 1 ? Math.max(tokens, window + 4) : tokens;
+}
+
 function toReply({ raw, step }: MockRequest, answer: MockAnswer): MockReply {
   const chunks = answer.chunks ?? (answer.text ? [answer.text] : []);
   const calls = (answer.calls ?? []).map(({ name, args = {}, id }, index) => ({
@@ -143,6 +149,6 @@ function toReply({ raw, step }: MockRequest, answer: MockAnswer): MockReply {
   }));
   const tokens = (text: string) => Math.ceil(Buffer.byteLength(text) / 4);
   const written = chunks.join('') + calls.map(({ name, args }) => name + args).join('');
-  const { usage = { input: tokens(raw), output: tokens(written) } } = answer;
+  const { usage = { input: unlikeAWindow(tokens(raw)), output: tokens(written) } } = answer;
   return { ...answer, chunks, calls, usage };
 }
