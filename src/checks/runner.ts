@@ -2,7 +2,7 @@ import PQueue from 'p-queue';
 import { formatDuration } from '../contract/budget.js';
 import type { Check } from '../contract/check.js';
 import { messageOf } from '../contract/errors.js';
-import { oneLine } from '../contract/text.js';
+import { lastWords, oneLine } from '../contract/text.js';
 import { type CallContext, type Ended, runCommand, type Shell } from '../tools/command.js';
 
 export interface Verdict {
@@ -15,7 +15,7 @@ export interface Verdict {
 /** No child's work could make this check pass. */
 export class CheckCannotRun extends Error {
   constructor({ shown }: Check, cause: string) {
-    super(`The check "${oneLine(shown, 200)}" cannot run: ${oneLine(cause, 500)}`);
+    super(`The check "${oneLine(shown, 200)}" cannot run: ${lastWords(cause, 400)}`);
   }
 }
 

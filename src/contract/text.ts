@@ -27,6 +27,12 @@ export function oneLine(text: string, length: number): string {
   return line.length > length ? `${head(line, length - 1)}…` : line;
 }
 
+/** About the last `length` characters, on one line. A failure's cause is usually there. */
+export function lastWords(text: string, length: number): string {
+  const end = excerpt(text, Math.max(0, text.length - length));
+  return (end.length < text.length ? '…' : '') + end.replace(/\s+/g, ' ').trim();
+}
+
 export interface Redactor {
   <T>(value: T): T;
   /** How much of a text that is still arriving can be redacted now, whatever follows it. */

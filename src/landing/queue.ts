@@ -1,5 +1,5 @@
 import type { MergeResult } from '../contract/merge.js';
-import { oneLine } from '../contract/text.js';
+import { lastWords, oneLine } from '../contract/text.js';
 import type { Git } from '../git/git.js';
 import { type Change, mergeOnto, uncommittedIn, withMarkers } from './change.js';
 import { landingMessage, type Target } from './target.js';
@@ -126,4 +126,4 @@ const listed = (files: string[]): string => oneLine(files.join(', '), 300);
 const describe = (problem: Problem): string =>
   problem.status === 'conflict'
     ? `It conflicts in ${listed(problem.files)}.`
-    : `The merged tree fails the check${problem.output && `: ${oneLine(problem.output.slice(-300), 300)}`}${/[.\]]\s*$/.test(problem.output) ? '' : '.'}`;
+    : `The merged tree fails the check${problem.output && `: ${lastWords(problem.output, 300)}`}${/[.\]]\s*$/.test(problem.output) ? '' : '.'}`;

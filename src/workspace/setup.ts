@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.js';
-import { oneLine } from '../contract/text.js';
+import { lastWords, oneLine } from '../contract/text.js';
 import { networkEnvironment } from '../process/environment.js';
 import { runCommand, type Shell } from '../tools/command.js';
 import type { Preparation } from '../worktree/prepare.js';
@@ -14,7 +14,7 @@ export function setupOf({ worktree: { setup: text }, sandbox: widest }: Config, 
     const context = { cwd, sandbox, signal, network: true, env: networkEnvironment() } as const;
     const { output, ending } = await runCommand({ text, timeout: TIMEOUT_MS }, context, shell);
     if (ending.type === 'exit' && ending.status === 0) return;
-    const cause = ending.type === 'not-started' ? ending.cause : output.slice(-500) || ending.type;
-    throw new Error(`worktree.setup (${oneLine(text, 100)}) failed: ${oneLine(cause, 500)}`);
+    const cause = ending.type === 'not-started' ? ending.cause : output || ending.type;
+    throw new Error(`worktree.setup (${oneLine(text, 100)}) failed: ${lastWords(cause, 500)}`);
   };
 }

@@ -149,8 +149,7 @@ export class Landing {
         if (this.passes.size === 0) await runner.probe(check, context);
         const { passed, output, missing } = await runner.run(check, answer, context);
         this.passes.set(commit + keyOf(placed), passed);
-        if (missing && commit === (await this.settings.target.tip()))
-          throw new CheckCannotRun(check, output.slice(-400));
+        if (missing && commit === (await this.settings.target.tip())) throw new CheckCannotRun(check, output);
         if (!passed) return output;
       }
       return undefined;

@@ -61,7 +61,7 @@ export function mend(
     lifecycle.activateSubtree(mender);
     const forget = onAbort(
       signal,
-      () => lifecycle.draining.aborted || lifecycle.kill(mender, 'Its merge was stopped.'),
+      () => lifecycle.draining.aborted || task.run.paused.aborted || lifecycle.kill(mender, 'Its merge was stopped.'),
     );
     const result = await awaitResult(mender, () => 1, lifecycle.draining);
     forget();
@@ -73,6 +73,8 @@ export function mend(
       };
     const change = await changeOf(git, id, result.artifacts, workspace.worktrees.pathOf(id, '.index'));
     if (change) return { mender: id, commit: change.tip };
+    // It passed the check with the files as they were, so that check may fail only now and then.
+    if (problem.status === 'check-failed') return { mender: id, commit: problem.merged };
     return { mender: id, failure: 'A child was asked to mend it, but changed nothing.' };
   });
 }

@@ -113,7 +113,7 @@ export class Planner {
     const check = planCheck(task, cwd);
     if (check && origin === 'model' && parent) requireCommands(parent.descriptor.profile.policy);
     const bestOf = planBestOf(task, mode);
-    const mayClash = bestOf && profile.policy.sandbox !== 'read-only';
+    const mayClash = bestOf && profile.policy.sandbox !== 'read-only' && profile.policy.toolFilter.allow?.length !== 0;
     const isolation = task.isolation ?? agent?.isolation ?? (mayClash ? 'worktree' : undefined);
     if (isolation && !this.registry.get(provider).remote) repositoryFor(cwd);
     const typed = task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined;

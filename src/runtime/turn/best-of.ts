@@ -154,6 +154,8 @@ export class BestOf {
     const { trees, lifecycle } = this.parts;
     const hash = createHash('sha256').update(`${task.id} ${task.status.attempts.length} ${name}`).digest('hex');
     const id = `${task.run.id}-${hash.slice(0, 12)}`;
+    if (!trees.get(id) && task.descriptor.origin === 'model' && task.run.isAtChildLimit)
+      throw new Error('The run has started all of its subagents, so there is no room for its candidates.');
     const child = trees.get(id) ?? trees.create(spec(), task.run, task, id);
     lifecycle.activate(child);
     return child;

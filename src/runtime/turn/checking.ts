@@ -5,7 +5,7 @@ import { conversationOf } from '../../contract/conversation.js';
 import { textBlocks } from '../../contract/message.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
-import { oneLine } from '../../contract/text.js';
+import { lastWords, oneLine } from '../../contract/text.js';
 import { Access } from '../../sandbox/access.js';
 import type { CallContext } from '../../tools/command.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -106,7 +106,7 @@ export class Checking {
       this.stopOthers(child, error),
     );
     if (verdict.missing && !(await this.hasMentioned(child, verdict.missing)))
-      this.stopOthers(child, new CheckCannotRun(check, verdict.output.slice(-400)));
+      this.stopOthers(child, new CheckCannotRun(check, verdict.output));
     if (undone.length === 0) return verdict;
     return { ...verdict, output: `[Protected files were put back as they were: ${named(undone)}.]\n${verdict.output}` };
   }
@@ -152,7 +152,7 @@ const named = (paths: string[]): string =>
 export function checkFailed({ descriptor, check }: ChildStatus): StopCause {
   const { rounds = 1, output = '' } = check ?? {};
   const command = oneLine(descriptor.check?.shown ?? '', 200);
-  const ending = output && `: ${output.length > 300 ? '…' : ''}${oneLine(output.slice(-300), 300)}`;
+  const ending = output && `: ${lastWords(output, 300)}`;
   const times = rounds === 1 ? '' : ` ${rounds} times`;
   return { stopReason: 'check-failed', diagnostic: `The check "${command}" failed${times}${ending || '.'}` };
 }
