@@ -3,6 +3,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import type { Artifact } from '../contract/result.js';
 import { type Git, toText } from '../git/git.js';
+import { withIndex } from './scratch-index.js';
 
 const MAX_PATCH_BYTES = 32 * 2 ** 20;
 
@@ -32,13 +33,10 @@ export async function applyPatch(git: Git, patch: string): Promise<void> {
 
 /** The tree that a patch makes of a commit. It touches no working file, and `index` is a scratch file. */
 export async function patchedTree(git: Git, index: string, commit: string, patch: string): Promise<string> {
-  const env = { GIT_INDEX_FILE: index };
-  try {
+  return withIndex(index, async (env) => {
     await git.run(['read-tree', commit], { env });
     const input = Buffer.from(patch).toString('latin1');
     if (patch) await git.run(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input });
     return await git.run(['write-tree', '--missing-ok'], { env });
-  } finally {
-    await rm(index, { force: true });
-  }
+  });
 }

@@ -1,4 +1,4 @@
-import { constants, cpSync, lstatSync } from 'node:fs';
+import { constants, cpSync, lstatSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay, setImmediate as nextTick } from 'node:timers/promises';
 import { atAnyDepth, realPath } from '../files/paths.js';
@@ -13,8 +13,7 @@ export interface Preparation {
   setup?(top: string, signal?: AbortSignal): Promise<void>;
 }
 
-/** A file system's clock moves in steps of up to 10 ms. */
-const CLOCK_STEP_MS = 20;
+const CLOCK_STEP_MS = 4;
 const FILES_PER_TICK = 100;
 
 /** Adds what git does not check out. Says whether that was anything. */
@@ -31,11 +30,15 @@ export async function prepare(
   return hasLinks || copy.length > 0 || setup !== undefined;
 }
 
-/** A time after all that has been written so far, and before all that will be. */
-export async function momentBetween(): Promise<number> {
-  const now = Date.now() + 1;
-  await delay(CLOCK_STEP_MS);
-  return now;
+/** A time after all that has been written so far, and before all that will be, by the clock of `scratch`'s disk. */
+export async function momentBetween(scratch: string): Promise<number> {
+  const now = (): number => {
+    writeFileSync(scratch, 'now');
+    return lstatSync(scratch).ctimeMs;
+  };
+  const moment = now();
+  while (now() === moment) await delay(CLOCK_STEP_MS);
+  return moment;
 }
 
 /** Tells a child's own files from those that were put in its worktree before `readyAt`. */

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { copyFile, readdir, realpath, rm, stat, utimes } from 'node:fs/promises';
+import { copyFile, realpath, rm, stat, utimes } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { isWithin, repositoryOf, slashed } from '../files/paths.js';
 import { type Git, toText } from '../git/git.js';
-import { repositoryAt } from '../git/repository.js';
 import { DENIED } from '../sandbox/locked-paths.js';
+import { withIndex } from './scratch-index.js';
+import { filledSubmodules } from './submodules.js';
 
 export interface SnapshotOptions {
   /** A scratch file, so that the working tree's own index is never locked or changed. */
@@ -22,16 +23,11 @@ export interface SnapshotOptions {
 export async function snapshot(git: Git, options: SnapshotOptions): Promise<string> {
   const { index, takes, flattens, forced = [], skipsUnfiltered } = options;
   const { top, gitDir } = git.repository;
-  const env = { GIT_INDEX_FILE: index };
-  const update = async (flags: string[], paths: string[]): Promise<void> => {
-    if (paths.length > 0)
-      await git.run(['update-index', ...flags, '-z', '--stdin'], { env, input: `${paths.join('\0')}\0` });
-  };
-  const discard = (): Promise<unknown> =>
-    Promise.all([index, `${index}.lock`].map((file) => rm(file, { force: true })));
-
-  await discard();
-  try {
+  return withIndex(index, async (env) => {
+    const update = async (flags: string[], paths: string[]): Promise<void> => {
+      if (paths.length > 0)
+        await git.run(['update-index', ...flags, '-z', '--stdin'], { env, input: `${paths.join('\0')}\0` });
+    };
     await copyIndex(join(gitDir, 'index'), index);
     if (flattens) await revealHidden(git, env, update);
     // Unlike `git add`, these run nothing inside submodules, whose settings we have not seen.
@@ -59,9 +55,7 @@ export async function snapshot(git: Git, options: SnapshotOptions): Promise<stri
       paths.filter((path) => !withheld.has(path)),
     );
     return await git.run(['write-tree', '--missing-ok'], { env });
-  } finally {
-    await discard();
-  }
+  });
 }
 
 async function requireUnchanged(git: Git, env: Record<string, string>, paths: Set<string>): Promise<void> {
@@ -83,49 +77,6 @@ async function untracked(git: Git, env: Record<string, string>, flattens = false
   if (tries === 0) throw new Error(`${toText(nested.join(', '))} holds repositories that are nested too deeply`);
   for (const path of nested) await rm(join(git.repository.top, toText(path), '.git'), { recursive: true, force: true });
   return untracked(git, env, flattens, tries - 1);
-}
-
-/** A submodule's folder starts empty in a worktree, and git would overlook what a child then writes there. */
-async function filledSubmodules(git: Git, env: Record<string, string>): Promise<string[]> {
-  const { top } = git.repository;
-  if (!existsSync(join(top, '.gitmodules'))) return [];
-  const filled: string[] = [];
-  for (const entry of await git.list(['ls-files', '-z', '--stage'], { env })) {
-    const path = entry.slice(entry.indexOf('\t') + 1);
-    const names = entry.startsWith('160000') ? await readdir(join(top, toText(path))).catch((): string[] => []) : [];
-    if (names.includes('.git')) await requireNoWorkIn(git, toText(path));
-    else if (names.length > 0) filled.push(path);
-  }
-  return filled;
-}
-
-/** Our branch can hold only a submodule's commit id, and the submodule's own repository goes with the worktree. */
-async function requireNoWorkIn(git: Git, path: string): Promise<void> {
-  const repository = repositoryAt(join(git.repository.top, path));
-  const inner = repository && (await git.open(repository));
-  const hasWork =
-    !inner ||
-    (await inner.run(['status', '--porcelain', '--ignore-submodules=none'])) ||
-    (await inner.run([
-      'rev-list',
-      '-1',
-      'HEAD',
-      '--branches',
-      '--glob=refs/stas[h]',
-      '--not',
-      '--remotes',
-      '--tags',
-      ...(await pinned(git, inner, path)),
-    ]));
-  if (hasWork)
-    throw new Error(`the submodule ${path} has work that no branch here can hold. Commit and push it yourself`);
-}
-
-/** The commit that a submodule was checked out at, which may have been fetched by its id alone. */
-async function pinned(git: Git, inner: Git, path: string): Promise<string[]> {
-  const first = (await git.run(['reflog', '--format=%H', 'HEAD'])).split('\n').at(-1);
-  const commit = first && (await git.lookUp(`${first}:${path}`));
-  return commit && (await inner.lookUp(`${commit}^{commit}`)) ? [commit] : [];
 }
 
 /** A child can tell git to overlook a file's changes. Only what a sparse checkout has left out stays that way. */
@@ -156,8 +107,7 @@ async function copyIndex(from: string, to: string): Promise<void> {
 
 /** Changes the working files, which are as in the tree `from`, to the tree `to`. Only those that differ are touched. */
 export async function switchFiles(git: Git, index: string, from: string, to: string): Promise<void> {
-  const env = { GIT_INDEX_FILE: index };
-  try {
+  await withIndex(index, async (env) => {
     const differing = (filter: string): Promise<string[]> =>
       git.list([
         'diff-tree',
@@ -175,7 +125,5 @@ export async function switchFiles(git: Git, index: string, from: string, to: str
     if (written.length === 0) return;
     await git.run(['read-tree', to], { env });
     await git.run(['checkout-index', '--force', '-z', '--stdin'], { env, input: `${written.join('\0')}\0` });
-  } finally {
-    await rm(index, { force: true });
-  }
+  });
 }

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, join, relative, resolve } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { invalid, messageOf } from '../contract/errors.js';
 import type { FileRules } from '../contract/policy.js';
 import type { Artifact } from '../contract/result.js';
+import { readIfThere } from '../files/io.js';
 import { isWithin, realPath, repositoryOf, slashed } from '../files/paths.js';
 import { findGit, Git } from '../git/git.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
@@ -17,6 +17,7 @@ import { branchOf, findBranch, nameOf, trailerOf, turnTrailerOf, UNCOMMITTED } f
 import { IGNORED, keepIgnored, portableIgnored } from './ignored.js';
 import { applyPatch, changedFiles, makePatch, patchedTree } from './patches.js';
 import { momentBetween, type Preparation, prepare, writtenSince } from './prepare.js';
+import { register, unregister } from './registry.js';
 import { snapshot, switchFiles } from './snapshot.js';
 
 /** Stored beside a worktree while it may hold edits that are not on a branch yet. */
@@ -168,12 +169,21 @@ export class Worktrees {
     const git = await Git.open(this.processes, (await this.recordOf(childId)).worktree);
     const index = this.pathOf(childId, '.index');
     const store = (): Promise<string> => this.inOrder(childId, () => snapshot(git, { index, skipsUnfiltered: true }));
-    const before = await store();
+    const undo = async (before: string): Promise<void> => {
+      const after = await store();
+      if (after !== before) await this.inOrder(childId, () => switchFiles(git, index, after, before));
+    };
+    // A kill leaves the note behind, and the same work is then the next thing to be done here.
+    const note = this.pathOf(childId, '.undo');
+    const cutOff = readIfThere(note);
+    if (cutOff) await undo(cutOff);
+    const before = cutOff || (await store());
+    if (!cutOff) await writeFile(note, before);
     try {
       return await work();
     } finally {
-      const after = await store();
-      if (after !== before) await this.inOrder(childId, () => switchFiles(git, index, after, before));
+      await undo(before);
+      await rm(note, { force: true });
     }
   }
 
@@ -271,7 +281,7 @@ export class Worktrees {
     await checkOut(first);
     const isPrepared = await prepare(git, worktree, this.preparation, signal);
     if (this.preparation.setup) await checkOut(start);
-    const readyAt = isPrepared ? await momentBetween() : undefined;
+    const readyAt = isPrepared ? await momentBetween(this.pathOf(childId, '.new')) : undefined;
 
     const record: WorktreeRecord = { worktree, prefix, base: earlier?.base ?? start, start, readyAt };
     await writeFile(this.pathOf(childId, '.new'), JSON.stringify(record), { flush: true });
@@ -332,7 +342,7 @@ export class Worktrees {
   }
 
   private async remove(childId: string, git: Git): Promise<void> {
-    await rm(this.pathOf(childId, '.json'), { force: true });
+    for (const ending of ['.json', '.undo']) await rm(this.pathOf(childId, ending), { force: true });
     await this.registry.add(() => unregister(git, this.pathOf(childId)));
   }
 }
@@ -357,23 +367,3 @@ function leftBeside({ readyAt }: WorktreeRecord, saved: string[]): (file: string
 }
 
 const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));
-
-/** Other processes are not in our queue, so a collision with one is tried again. */
-async function register(git: Git, top: string, commit: string, tries = 6): Promise<void> {
-  try {
-    await git.run(['worktree', 'add', '--quiet', '--detach', '--no-checkout', top, commit]);
-  } catch (error) {
-    if (tries === 1) throw error;
-    await unregister(git, top);
-    await delay(20 + Math.random() * 100);
-    await register(git, top, commit, tries - 1);
-  }
-}
-
-/** Unlike `git worktree remove`, this also clears away one that a crash left half made. */
-async function unregister(git: Git, top: string): Promise<void> {
-  const entry = join(git.repository.commonDir, 'worktrees', basename(top));
-  const owner = await readFile(join(entry, 'gitdir'), 'utf8').catch(() => '');
-  const isOurs = !owner.trim() || basename(join(owner.trim(), '../..')) === 'worktrees';
-  for (const folder of isOurs ? [entry, top] : [top]) await rm(folder, { recursive: true, force: true });
-}

@@ -46,6 +46,19 @@ test('a sparse, partial clone stays sparse, and keeps what lies outside its cone
   expect(changed(await worktrees.leave('a', cwd))).toEqual(['in/a', 'out/c', 'out/d']);
 });
 
+test('what a check wrote before a kill is undone when it runs again', async () => {
+  const cwd = repository({ a: 'old' });
+  const { worktrees } = (await open(cwd)).workspace;
+  const folder = await worktrees.enter('a', cwd);
+  write(folder, { a: 'new' });
+  await new Promise((cutOff) =>
+    worktrees.undoing('a', () => new Promise(() => cutOff(write(folder, { a: 'spoilt', junk: '' })))),
+  );
+  const next = (await open(cwd)).workspace.worktrees;
+  expect(await next.undoing('a', async () => readFileSync(join(folder, 'a'), 'utf8'))).toBe('new');
+  expect(changed(await next.leave('a', cwd))).toEqual(['a']);
+});
+
 describe('worktree.setup and worktree.copy', () => {
   const files = {
     '.gitignore': 'local*',
