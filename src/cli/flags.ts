@@ -89,7 +89,7 @@ export const withTaskFlags = (command: Command): Command =>
     .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']));
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-export const names = (text: string, earlier: string[] = []): string[] => [
+const names = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...text.split(/\s*,\s*/).filter(Boolean),
 ];

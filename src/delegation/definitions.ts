@@ -53,7 +53,7 @@ export function delegationTools(choices: Choices): ToolDefinition[] {
     ...(choices.mayWrite
       ? [
           define(
-            'merge',
+            'merge_subagents',
             "Land completed subagents' worktree edits on one git branch. A conflict goes to a subagent to mend.",
             true,
           ),

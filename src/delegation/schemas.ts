@@ -48,8 +48,8 @@ export const SCHEMAS = {
     timeout_ms: optional(z.number().min(0)),
     offset: optional(z.number().min(0).describe('The character to start from')),
   }),
-  merge: strictObject({
-    into: z.string().min(1).describe('A new branch, or one that merge made'),
+  merge_subagents: strictObject({
+    into: z.string().min(1).describe('A new branch, or one that this tool made'),
     check: optional(
       z.string().describe("Shell command that the merged files must pass. Default: the subagents' checks"),
     ),

@@ -152,7 +152,7 @@ export class Delegator {
   }
 
   /** Gives nothing if the call ends first. The merge then goes on, unless the parent itself has been stopped. */
-  async merge({ into, check, subagent_ids }: Arguments<'merge'>): Promise<MergeResult[] | undefined> {
+  async merge({ into, check, subagent_ids }: Arguments<'merge_subagents'>): Promise<MergeResult[] | undefined> {
     const { self, call } = this;
     const { policy } = self.descriptor.profile;
     if (!this.parts.lander) throw unauthorized('You run on a cluster worker, where a branch would reach nobody.');

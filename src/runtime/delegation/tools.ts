@@ -48,9 +48,10 @@ const HANDLERS: Handlers = {
     return { content: show(parent, ids, { offset: Math.floor(offset ?? 0) }) };
   },
 
-  async merge(parent, args) {
+  async merge_subagents(parent, args) {
     const results = await parent.merge(args);
-    if (!results) return { content: 'The merge has not finished. Call merge again, with the same arguments.' };
+    if (!results)
+      return { content: 'The merge has not finished. Call merge_subagents again, with the same arguments.' };
     const merged = results.filter(({ status }) => status === 'merged').length;
     const others = results.flatMap(({ id, label, status, branch, diagnostic }) =>
       status === 'merged' ? [] : { subagent_id: id, label: oneLine(label, 60), status, branch, diagnostic },

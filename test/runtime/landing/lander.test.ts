@@ -203,11 +203,11 @@ describe("the user's own work", () => {
       isolation: 'worktree',
       check: 'grep a list',
     });
-    expect(await client.call('merge', { into: 'release' })).toMatchObject({
+    expect(await client.call('merge_subagents', { into: 'release' })).toMatchObject({
       isError: true,
       content: expect.stringContaining("user's own"),
     });
-    expect(JSON.parse((await client.call('merge', { into: 'out' })).content)).toMatchObject({ merged: 1 });
+    expect(JSON.parse((await client.call('merge_subagents', { into: 'out' })).content)).toMatchObject({ merged: 1 });
     expect(git(cwd, 'show', 'out:list')).toBe('a');
   });
 });
