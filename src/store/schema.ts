@@ -77,12 +77,13 @@ export const WRITES = {
   source: 'UPDATE answers SET sources = sources || ? WHERE task = ?',
   completed: 'UPDATE answers SET setup = ?, usage = ? WHERE task = ?',
   nothing: 'DELETE FROM meta WHERE 0',
+  dropAnswers: 'DELETE FROM answers WHERE task IN (SELECT id FROM children WHERE run = ?)',
   dropEvents: 'DELETE FROM events WHERE child IN (SELECT id FROM children WHERE run = ?)',
   dropChildren: 'DELETE FROM children WHERE run = ?',
   dropNeeds: 'DELETE FROM needs WHERE run = ?',
   dropRun: 'DELETE FROM runs WHERE id = ?',
 };
 
-export const DROP_RUN = ['dropEvents', 'dropChildren', 'dropNeeds', 'dropRun'] as const;
+export const DROP_RUN = ['dropAnswers', 'dropEvents', 'dropChildren', 'dropNeeds', 'dropRun'] as const;
 
 export type Write = [statement: keyof typeof WRITES, parameters: (string | number | null)[]];

@@ -107,6 +107,8 @@ export class TaskStarter {
     } catch (error) {
       this.parts.typedRuns.forget(run.id);
       if (run.isStored) {
+        // A child's row is written last in its commit, so one that is still on its way would be missed.
+        await store.flushed();
         store.dropRun(run.id);
         await store.flushed();
       }

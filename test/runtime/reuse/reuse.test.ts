@@ -212,3 +212,15 @@ test("createRun reuses too, and a zod schema's code judges what is reused", asyn
   expect(await run(1)).toMatchObject([{ reused: true, structured: { n: '1' } }]);
   expect(await run(2)).toMatchObject([{ structured: { n: '2' } }]);
 });
+
+test('a list that is refused half way costs none of the earlier answers', async () => {
+  const { runtime } = await setUp(() => 'ok');
+  await named(runtime, prompts('a', 'b'));
+  async function* faulty() {
+    yield { prompt: 'a' };
+    await runtime.idle();
+    yield* prompts('b', ' ');
+  }
+  await expect(named(runtime, faulty())).rejects.toThrow('prompt');
+  expect(await reused(runtime, prompts('a', 'b'))).toEqual([true, true]);
+});
