@@ -93,12 +93,13 @@ export class StateFolder {
     return this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data?.merge : undefined;
   }
 
-  /** The process that has a run keeps its own config, so a flag that names another would have no effect. */
-  async refuseOtherConfig(run: string): Promise<void> {
-    if (this.flags.config === undefined || !(await this.hasOwner(run))) return;
+  /** The process that has a run keeps its own config, so a flag that asks for another would have no effect. */
+  async refuseOtherConfig(run: string, { maxWait }: Pick<Overrides, 'maxWait'> = {}): Promise<void> {
+    const { config } = this.flags;
     const launch = launchSchema.safeParse(this.run(run).launch).data;
-    if (!launch || launch.file === projectConfig(this.flags).file) return;
-    const flag = this.flags.config === false ? '--no-config' : '--config';
+    const isOtherFile = config !== undefined && launch && launch.file !== projectConfig(this.flags).file;
+    if ((!isOtherFile && maxWait === undefined) || !(await this.hasOwner(run))) return;
+    const flag = !isOtherFile ? '--max-wait' : config === false ? '--no-config' : '--config';
     throw invalid(
       `Another process has the run ${run}, and keeps its own config. Leave out ${flag}, or end that process first. ` +
         `If it is offshoot run or resume, this ends it: ${this.command(`pause ${run}`)}`,

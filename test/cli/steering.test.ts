@@ -78,6 +78,7 @@ describe('on a live run', () => {
     for (const [args, message] of [
       [['resume', '--config', 'other.yaml'], 'keeps its own config'],
       [['send', 'a', 'more', '--config', 'other.yaml'], 'keeps its own config'],
+      [['resume', '--max-wait', '6h'], 'Leave out --max-wait'],
       [['resume', '--run-cost', '5'], 'needs a price'],
       [['resume', '--detach', '--format', 'csv'], "only the run's id"],
       [['run', 't.jsonl', '--detach', '--format', 'csv', ...flags], "only the run's id"],

@@ -70,7 +70,7 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
   refuseCsv(flags);
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
-  await state.refuseOtherConfig(run);
+  await state.refuseOtherConfig(run, { maxWait });
   if (state.store.vouchedFor) await noteIfTaskFileChanged(state.run(run));
   const limits = limitsOf(flags);
   const options: ResumeOptions = { retry, restart, budget, ...limits };
