@@ -224,6 +224,12 @@ describe('a template', () => {
     ]);
   });
 
+  it('names the empty cell that would leave a prompt empty', async () => {
+    await expect(read('t.csv', 'id,text\n1,hi\n2,\n', { template: '{{text}}' })).rejects.toThrow(
+      /t\.csv:3: This item has nothing in \{\{text\}\}/,
+    );
+  });
+
   it('treats a row as data, except for its label', async () => {
     expect(
       await read('t.csv', 'Cars\nLabel,Model,Top Speed\nold,T,70', { template: '{{model}} at {{top_speed}}' }),

@@ -28,7 +28,15 @@ export class Template {
       throw invalid(
         `With --prompt each item is only data, so this task's ${lost} would not apply. Drop one of the two.`,
       );
-    return { prompt: this.fill(input), label: this.label(input), input };
+    const prompt = this.fill(input);
+    if (prompt.trim() === '') {
+      const cause =
+        this.fields.length > 0 ? `has nothing in ${this.fields.map((name) => `{{${name}}}`).join(' or ')}` : 'is empty';
+      throw invalid(
+        `This item ${cause}, so its prompt would be empty. Fill it in or remove it, or add words to the prompt.`,
+      );
+    }
+    return { prompt, label: this.label(input), input };
   }
 
   /** `write` gives what stands for a value, whose placeholder is `at` that place in the text. */
