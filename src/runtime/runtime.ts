@@ -33,6 +33,7 @@ import { Forks } from './run/forks.js';
 import { Ownership } from './run/ownership.js';
 import { Retries } from './run/retries.js';
 import { Runs } from './run/runs.js';
+import { ServedBy } from './run/served-by.js';
 import { TaskStarter } from './run/starter.js';
 import { TypedRuns } from './run/typed-runs.js';
 import { closing } from './tree/lifecycle.js';
@@ -56,7 +57,10 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const named = new NamedRuns(shared, store);
   const engine = createEngine(shared, {
     store,
-    watch: named.watch,
+    watch(child, event) {
+      named.watch(child, event);
+      if (event.type === 'reply') servedBy.noteReplyTo(child);
+    },
     events,
     source: {
       logs: () => store.read,
@@ -82,9 +86,10 @@ export function runtimeOf(shared: SharedParts): Runtime {
   );
   const ownership = new Ownership(store, () => server.address(), draining, log);
   const runs: Runs = new Runs(store, ownership, config.runBudget, clock);
+  const servedBy: ServedBy = new ServedBy(runs, registry);
   const forks: Forks = new Forks(trees, runs, ownership, store);
   const runParts = { store, trees, runs, lifecycle };
-  const backlog = new Backlog({ ...runParts, slots, registry });
+  const backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
   const retries = new Retries({ ...runParts, registry, log, dropEdits: worktrees.dropEdits });
   const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots });

@@ -1,6 +1,8 @@
 import { onAbort } from '../contract/abort.js';
 import type { Backend } from '../contract/backend.js';
 import { formatDuration } from '../contract/budget.js';
+import type { ProviderPlan } from '../contract/child.js';
+import type { SubagentProvider } from '../contract/provider.js';
 import type { StopCause } from '../contract/result.js';
 import { oneLine, type Redactor } from '../contract/text.js';
 import { BackendHealth, type FailedCall, type HealthParts } from './backend-health.js';
@@ -56,10 +58,18 @@ export class BackendGate {
     return this.health.refusal;
   }
 
+  get waiting(): number {
+    return this.begun.size + this.newTasks.size;
+  }
+
+  /** Tells it that the backend has served before, so that an outage is not taken for a wrong address. */
+  assumeReachable(): void {
+    this.health.hasServed = true;
+  }
+
   get holdup(): string | undefined {
-    const { backend, limit, parts } = this;
+    const { backend, limit, parts, waiting: count } = this;
     const { outage, pausedUntil } = this.health;
-    const count = this.begun.size + this.newTasks.size;
     if (count === 0) return undefined;
     const now = parts.clock.now();
     const pause = pausedUntil > now ? `paused for ${formatDuration(pausedUntil - now)}` : undefined;
@@ -75,7 +85,7 @@ export class BackendGate {
 
   tryEnter(): Permit | undefined {
     const now = this.parts.clock.now();
-    const isIdle = this.inFlight.size + this.begun.size + this.newTasks.size === 0;
+    const isIdle = this.inFlight.size + this.waiting === 0;
     if (isIdle && now - this.usedAt > FORGET_MS) this.health.forget();
     this.usedAt = now;
     return this.begun.size === 0 && this.isOpen ? this.permit() : undefined;
@@ -152,7 +162,7 @@ export class BackendGate {
     this.cancelTimer?.();
     this.usedAt = clock.now();
     if (this.refusal) for (const waiter of [...this.begun, ...this.newTasks]) waiter();
-    while (this.begun.size + this.newTasks.size > 0 && this.isOpen) {
+    while (this.waiting > 0 && this.isOpen) {
       const waiter = this.next();
       if (!waiter) return;
       const permit = this.permit();
@@ -160,8 +170,7 @@ export class BackendGate {
       waiter(permit);
     }
     const pause = this.health.pausedUntil - this.usedAt;
-    if (this.begun.size + this.newTasks.size > 0 && pause > 0)
-      this.cancelTimer = clock.after(pause, () => this.admit());
+    if (this.waiting > 0 && pause > 0) this.cancelTimer = clock.after(pause, () => this.admit());
   }
 
   /** Neighbours in a task file may all draw the same server error, so the task that is farthest from them gets a try. */
@@ -175,6 +184,9 @@ export class BackendGate {
   }
 }
 
+export const backendOf = (provider: SubagentProvider, plan: ProviderPlan): Backend =>
+  provider.backendOf?.(plan) ?? { id: provider.name, name: provider.name };
+
 export class BackendGates {
   private readonly gates = new Map<string, BackendGate>();
 
@@ -184,6 +196,12 @@ export class BackendGates {
     const gate = this.gates.get(id) ?? new BackendGate(name, this.parts);
     this.gates.set(id, gate);
     return gate;
+  }
+
+  get mostWaiting(): number {
+    let most = 0;
+    for (const { waiting } of this.gates.values()) most = Math.max(most, waiting);
+    return most;
   }
 
   holdups(): string[] {

@@ -48,6 +48,8 @@ export class BackendHealth {
   /** The last call that was let in before the latest pause. Calls up to it fail together, and count as one. */
   lastBeforePause = 0;
   lastCall = 0;
+  /** In this process, or in an earlier one that had the same run. */
+  hasServed = false;
   private lastServed = 0;
   /** The failures that no later call's success has followed. */
   private streak: { firstCall: number; calls: number; children: number } | undefined;
@@ -67,6 +69,7 @@ export class BackendHealth {
 
   served(call: number): void {
     const { outage, streak } = this;
+    this.hasServed = true;
     this.lastServed = Math.max(this.lastServed, call);
     if (streak && call > streak.firstCall) this.streak = undefined;
     // A backend that limits how many calls run at once is well for as long as it finishes some.
@@ -95,7 +98,7 @@ export class BackendHealth {
 
   /** A backend that was never reached most likely has a wrong address, which is not worth waiting for. */
   private kindOf({ kind, isLastTry }: FailedCall): BackendTrouble['kind'] {
-    if (kind !== 'down' || this.lastServed > 0) return kind;
+    if (kind !== 'down' || this.hasServed) return kind;
     return isLastTry || this.outage?.kind === 'refusing' ? 'refusing' : 'failing';
   }
 
@@ -107,7 +110,7 @@ export class BackendHealth {
     const { streak } = this;
     streak.firstCall = Math.min(streak.firstCall, call);
     streak.calls++;
-    if (kind === 'refusing' || (this.lastServed > 0 && !isRetry)) streak.children++;
+    if (kind === 'refusing' || (this.hasServed && !isRetry)) streak.children++;
     // Failures come back sooner than answers, so a few among many calls in flight also look like a row.
     return streak.children >= CHILDREN_IN_A_ROW && streak.calls * 2 > call - streak.firstCall + 1;
   }

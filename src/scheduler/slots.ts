@@ -5,7 +5,7 @@ import type { SubagentProvider } from '../contract/provider.js';
 import { type QueuedRun, WorkQueue } from './work-queue.js';
 
 /** How many children may wait in memory before no more top-level tasks are let in. The rest stay in their source. */
-const MAX_WAITING = 1024;
+export const MAX_WAITING = 1024;
 
 /** A parent that was woken goes before all new work, or its own queued children would keep it from answering. */
 const WOKEN_PRIORITY = 1_000_000;
@@ -20,6 +20,7 @@ export class Slots {
   private readonly overall: WorkQueue;
   private readonly byProvider = new WeakMap<SubagentProvider, Map<string, PQueue>>();
   private waiting = 0;
+  private waitingForBackends = 0;
 
   constructor(readonly concurrency: number) {
     this.overall = new WorkQueue(concurrency);
@@ -28,6 +29,11 @@ export class Slots {
   /** Whether another top-level task would soon get a slot. Tasks that wait for a full provider hold up no others. */
   hasRoom(run: QueuedRun): boolean {
     return this.overall.hasRoom(run) && this.waiting < MAX_WAITING;
+  }
+
+  /** For a source that can only be read in order, and so cannot leave a paused backend's tasks for later. */
+  hasRoomForAnyBackend(run: QueuedRun): boolean {
+    return this.hasRoom(run) && this.waiting + this.waitingForBackends < MAX_WAITING;
   }
 
   /** The providers whose own limit keeps children waiting, although the overall one would let them work. */
@@ -66,13 +72,13 @@ export class Slots {
     return queue && this.take((hold) => queue.add(hold), signal);
   }
 
-  /** Counts a child that waits for something else among those that wait in memory. */
+  /** Counts a child that waits for its backend among those that wait in memory. */
   async countAsWaiting<T>(work: Promise<T>): Promise<T> {
-    this.waiting++;
+    this.waitingForBackends++;
     try {
       return await work;
     } finally {
-      this.waiting--;
+      this.waitingForBackends--;
       this.changes.notify();
     }
   }

@@ -17,6 +17,8 @@ type EventRow = [seq: number, at: number, data: string];
 const PAGE = 500;
 const EVENTS_PER_TICK = 64;
 const MAX_CACHED_PROFILES = 256;
+const LATEST_PROFILE = `(SELECT data ->> '$.descriptor.profile' FROM events
+  WHERE child = c.id AND data ->> 'type' IN ('descriptor', 'retry') ORDER BY seq DESC LIMIT 1)`;
 
 /** Opens a state folder for reading, while others write to it. Gives nothing if no run was ever stored there. */
 export function readStore(folder: string): StoreReader | undefined {
@@ -125,10 +127,10 @@ export class StoreReader {
   }
 
   /** The top-level task above each child of a run that has an open turn, so one may come up more than once. */
-  *openRoots(run: string): Generator<string> {
+  *openRoots(run: string, from = 0): Generator<{ row: number; root: string }> {
     const sql =
       'SELECT n, root FROM children INDEXED BY children_open WHERE run = ? AND open AND n > ? ORDER BY n LIMIT ?';
-    for (const [, root] of this.pages<[number, string]>(sql, run, 0)) yield root;
+    for (const [row, root] of this.pages<[number, string]>(sql, run, from - 1)) yield { row, root };
   }
 
   nextProviders(run: string): string[] {
@@ -139,10 +141,13 @@ export class StoreReader {
 
   /** The profiles that a run's unfinished children have now. */
   openProfiles(run: string): Profile[] {
-    const sql = `SELECT DISTINCT (SELECT data ->> '$.descriptor.profile' FROM events
-      WHERE child = c.id AND data ->> 'type' IN ('descriptor', 'retry') ORDER BY seq DESC LIMIT 1)
-      FROM children c INDEXED BY children_open WHERE run = ? AND open`;
+    const sql = `SELECT DISTINCT ${LATEST_PROFILE} FROM children c INDEXED BY children_open WHERE run = ? AND open`;
     return this.rows<[string]>(sql, run).map(([hash]) => this.profile(hash));
+  }
+
+  profileOf(id: string): Profile | undefined {
+    const sql = `SELECT ${LATEST_PROFILE} FROM children c WHERE id = ?`;
+    return this.rows<[string]>(sql, id).map(([hash]) => this.profile(hash))[0];
   }
 
   hasOpenTurns(run: string): boolean {

@@ -15,13 +15,15 @@ export interface RunRecord {
   /** In place of its runtime's. */
   concurrency?: number;
   naming?: Naming;
+  /** The names of the backends that have replied to its children. */
+  servedBy?: string[];
   /** How its front door can find the same configuration again. */
   launch: Json;
   /** `loading`: its tasks are still being stored, or that was cut off. `paused`: nobody may take it up unasked. */
   status: 'loading' | 'ready' | 'paused' | 'killed';
 }
 
-export type RunChanges = Partial<Pick<RunRecord, 'status' | 'budget' | 'concurrency'>>;
+export type RunChanges = Partial<Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy'>>;
 
 export interface StoredRun extends RunRecord {
   /** The socket of the supervisor that last took the run, which may be dead. */

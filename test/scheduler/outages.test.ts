@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { TestClock } from '../support/clock.js';
-import { call, collect, openRuntime, provider, setUp, tasks } from '../support/runtime.js';
+import { call, collect, never, openRuntime, provider, setUp, tasks } from '../support/runtime.js';
 import { eventually } from '../support/script.js';
 
 const HOUR = 3_600_000;
@@ -121,5 +121,39 @@ describe('an agent whose subscription is used up', () => {
     clock.advance(3 * HOUR);
     expect(reasons(await results)).toEqual(['completed']);
     expect(starts).toEqual([false, true, ...Array(19).fill(false)]);
+  });
+});
+
+describe('a stored run', () => {
+  it('goes on with other backends, however many tasks of a paused one come first', async () => {
+    const clock = new TestClock();
+    const start = clock.now();
+    const runtime = await openRuntime({ clock });
+    const limit = { stopReason: 'error', diagnostic: 'Later.', trouble: { kind: 'limited', retryAfterMs: 60_000 } };
+    runtime.registerProvider(provider('sick', async () => (clock.now() === start ? limit : { output: 'late' })));
+    runtime.registerProvider(provider('well', async () => ({ output: 'early' })));
+    const { run } = await runtime.submit([...tasks(1300, { provider: 'sick' }), { prompt: 'x', provider: 'well' }]);
+    const results = runtime.resume(run);
+    expect((await results.next()).value).toMatchObject({ output: 'early' });
+    await heldUp(runtime, /10[2-9]\d waiting/);
+    clock.advance(60_000);
+    expect((await collect(results)).map(({ output }) => output)).toEqual(Array(1300).fill('late'));
+  });
+
+  it('that is resumed during an outage waits for a backend that has served it, and for no other', async () => {
+    const { runtime, config, model } = await setUp(({ prompt }) => (prompt === 'task 0' ? 'ok' : never));
+    const [served, unserved] = [await runtime.submit(tasks(6)), await runtime.submit(tasks(6))];
+    await runtime.resume(served.run).next();
+    await runtime.suspend();
+    await model.close();
+
+    const resumed = async ({ run }) => {
+      const again = await openRuntime({ ...config, clock: new TestClock(30_000) });
+      const { diagnostic } = (await collect(again.resume(run))).at(-1);
+      await again.close();
+      return diagnostic;
+    };
+    expect(await resumed(served)).toContain('maxWait');
+    expect(await resumed(unserved)).not.toContain('maxWait');
   });
 });

@@ -1,36 +1,70 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { unlessAborted } from '../../contract/abort.js';
+import type { Backend } from '../../contract/backend.js';
 import { messageOf } from '../../contract/errors.js';
-import type { Slots } from '../../scheduler/slots.js';
+import { type BackendGates, backendOf } from '../../scheduler/backend-gate.js';
+import { MAX_WAITING, type Slots } from '../../scheduler/slots.js';
 import type { RunState } from '../child/run-state.js';
 import type { Registry } from '../plan/registry.js';
 import type { RunParts } from './runs.js';
 
 export const TASKS_PER_TICK = 128;
 
+/** The backends that a task would try, in order. */
+type Route = Backend[];
+
+const keyOf = (route: Route): string => route.map(({ id }) => id).join('\n');
+
 /** A run's unfinished top-level tasks, which wait in the store. */
 export class Backlog {
-  constructor(private readonly parts: RunParts & { slots: Slots; registry: Registry }) {}
+  constructor(private readonly parts: RunParts & { slots: Slots; gates: BackendGates; registry: Registry }) {}
 
   /** A run that needs a provider of the user's is refused without it, instead of failing task by task. */
   requireProviders(run: RunState): void {
     for (const name of this.parts.store.read.nextProviders(run.id)) this.parts.registry.get(name);
   }
 
-  async feed(run: RunState): Promise<void> {
+  /**
+   * Loads the tasks in order. Once too many wait for one backend, the rest of its tasks are left to a reader of their
+   * own, so that they keep no other backend's tasks in the store.
+   */
+  feed(run: RunState): Promise<void> {
+    const leftBehind = new Set<string>();
+    return this.load(run, 0, [], (root, row) => {
+      if (leftBehind.size === 0 && this.parts.gates.mostWaiting < MAX_WAITING) return true;
+      const route = this.routeOf(root);
+      const key = keyOf(route);
+      if (!leftBehind.has(key) && this.isCrowded(route)) {
+        leftBehind.add(key);
+        void this.load(run, row, route, (later) => keyOf(this.routeOf(later)) === key);
+      }
+      return !leftBehind.has(key);
+    });
+  }
+
+  /** Loads the tasks that it `takes`, from a row on, whenever the run and `route` have room. */
+  private async load(
+    run: RunState,
+    from: number,
+    route: Route,
+    takes: (root: string, row: number) => boolean,
+  ): Promise<void> {
     const { slots, lifecycle, trees, store } = this.parts;
     const { draining } = lifecycle;
     const { paused } = run;
     const isOver = (): boolean => draining.aborted || paused.aborted;
-    let loaded = 0;
+    const hasRoom = (): boolean => slots.hasRoom(run) && !this.isCrowded(route);
+    let read = 0;
     run.work++;
     try {
-      for (const root of store.read.openRoots(run.id)) {
-        while (!(slots.hasRoom(run) && run.begun.hasRoom) && !isOver())
-          await unlessAborted((slots.hasRoom(run) ? run : slots).changes.next(), paused);
-        if (isOver()) return;
-        await trees.with(root, (child) => lifecycle.activateSubtree(child));
-        if (++loaded % TASKS_PER_TICK === 0) await nextTick();
+      for (const { root, row } of store.read.openRoots(run.id, from)) {
+        if (takes(root, row)) {
+          while (!(hasRoom() && run.begun.hasRoom) && !isOver())
+            await unlessAborted((hasRoom() ? run : slots).changes.next(), paused);
+          if (isOver()) return;
+          await trees.with(root, (child) => lifecycle.activateSubtree(child));
+        }
+        if (++read % TASKS_PER_TICK === 0) await nextTick();
         if (isOver()) return;
       }
     } catch (error) {
@@ -38,5 +72,18 @@ export class Backlog {
     } finally {
       run.work--;
     }
+  }
+
+  private routeOf(task: string): Route {
+    const { store, registry } = this.parts;
+    return (store.read.profileOf(task)?.route ?? []).flatMap(({ provider, plan }) =>
+      registry.all.filter(({ name }) => name === provider).map((each) => backendOf(each, plan)),
+    );
+  }
+
+  /** A task waits for the first backend of its route that has not been given up on. */
+  private isCrowded(route: Route): boolean {
+    const gate = route.map((backend) => this.parts.gates.for(backend)).find(({ refusal }) => !refusal);
+    return gate !== undefined && gate.waiting >= MAX_WAITING;
   }
 }

@@ -55,8 +55,8 @@ export async function* fanOut(
         if (!isOpen()) break;
         await add(task, index++);
         if (index % TASKS_PER_TICK === 0) await nextTick();
-        while (isOpen() && (!slots.hasRoom(run) || !run.begun.hasRoom || ready.length > slots.concurrency))
-          await (slots.hasRoom(run) ? changes : slots.changes).next();
+        while (isOpen() && (!slots.hasRoomForAnyBackend(run) || !run.begun.hasRoom || ready.length > slots.concurrency))
+          await (slots.hasRoomForAnyBackend(run) ? changes : slots.changes).next();
         if (!isOpen()) break;
       }
     } catch (error) {

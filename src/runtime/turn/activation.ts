@@ -4,7 +4,7 @@ import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
 import { type Amount, subtractUsage } from '../../contract/usage.js';
 import { BackendCaller } from '../../scheduler/backend-caller.js';
-import type { BackendGates } from '../../scheduler/backend-gate.js';
+import { type BackendGates, backendOf } from '../../scheduler/backend-gate.js';
 import type { Place } from '../../scheduler/begun-tasks.js';
 import { timedOut } from '../../scheduler/causes.js';
 import { Deadline } from '../../scheduler/deadline.js';
@@ -69,7 +69,8 @@ export class Activation {
   /** Waits, with no slot, until this provider's backend may be called or is given up on. A new task stays `queued`. */
   async joinBackend(provider: SubagentProvider): Promise<void> {
     const { child, signal } = this;
-    const gate = this.parts.gates.for(provider.backendOf?.(child.plan) ?? { id: provider.name, name: provider.name });
+    const gate = this.parts.gates.for(backendOf(provider, child.plan));
+    if (child.run.record.servedBy?.includes(gate.backend)) gate.assumeReachable();
     this.caller = new BackendCaller(gate, signal, {
       isNewTask: () => !this.hasStarted && (!child.parent || child.parent.descriptor.mode === 'client'),
       wait: (work) =>
