@@ -2,15 +2,12 @@
 import type { Conversation } from '../../src/contract/conversation.js';
 import type { ToolCall } from '../../src/contract/message.js';
 import type { Turn } from '../../src/contract/provider.js';
-import type { LoopConfig } from '../../src/pool/protocol.js';
+import { type LoopConfig, mayNotRunTwice } from '../../src/pool/protocol.js';
 
 const CUT_OFF =
   'This call was cut off by a stop, a crash or a restart. It may or may not have taken effect; check before you repeat it.';
 
 type Checkpoint = { notBegun?: string[] } | null | undefined;
-
-export const mayNotRunTwice = ({ name }: ToolCall, { tools }: LoopConfig): boolean =>
-  tools.some((tool) => tool.name === name && !tool.readOnly);
 
 /** Notes that these calls are sure not to have begun, so that they are run when the turn goes on. */
 export function noteNotBegun(turn: Turn, config: LoopConfig, calls: ToolCall[]): void {

@@ -30,6 +30,9 @@ export interface LoopConfig {
   modules: string[];
 }
 
+export const mayNotRunTwice = ({ name }: ToolCall, { tools }: LoopConfig): boolean =>
+  tools.some((tool) => tool.name === name && !tool.readOnly);
+
 /** The names of a child's tools, by how they are run. */
 export interface ToolNames {
   files: string[];

@@ -1,7 +1,7 @@
 import type { Conversation } from '../../src/contract/conversation.js';
 import { callsOf, type ToolCall, type ToolResult, textBlocks } from '../../src/contract/message.js';
 import type { Redactor } from '../../src/contract/text.js';
-import type { AssignmentEnd, LoopConfig, ToolScope } from '../../src/pool/protocol.js';
+import { type AssignmentEnd, type LoopConfig, mayNotRunTwice, type ToolScope } from '../../src/pool/protocol.js';
 import type { Wait } from '../thread/loop.js';
 import type { Report } from '../thread/protocol.js';
 import type { HostAssignment } from './assignment.js';
@@ -65,8 +65,7 @@ export class HostTurn {
     const sent = new Promise<void>((resolve) => assignment.send({ type: 'reply', reply, arrival }, resolve));
     // It ends the turn itself after a reply that is not whole.
     if (reply.finish !== 'stop') return { type: 'stopped' };
-    const mayNotRunTwice = calls.some(({ name }) => config.tools.some((tool) => tool.name === name && !tool.readOnly));
-    if (mayNotRunTwice) await assignment.ask('stored', {});
+    if (calls.some((call) => mayNotRunTwice(call, config))) await assignment.ask('stored', {});
     else if (this.runsInThread(calls)) await sent;
     return undefined;
   }
