@@ -12,12 +12,6 @@ export async function callFileTool(
   scope: ToolScope,
   memoryMb = GUARDS.memoryMb,
 ): Promise<ToolOutput | undefined> {
-  const end = await pool.run({
-    assignment: { type: 'file-call', call, scope, memoryMb },
-    alone: false,
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-    activity: () => 'in a tool',
-    receive() {},
-  });
+  const end = await pool.runForNoChild({ type: 'file-call', call, scope, memoryMb }, TIMEOUT_MS);
   return end.type === 'called' ? end.output : undefined;
 }

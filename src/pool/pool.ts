@@ -98,6 +98,21 @@ export class Pool {
     });
   }
 
+  /** A host does not keep this process alive, and neither would `AbortSignal.timeout`. The timer here does. */
+  async runForNoChild(assignment: Assignment, timeoutMs: number): Promise<AssignmentEnd> {
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), timeoutMs);
+    const end = await this.run({
+      assignment,
+      alone: false,
+      signal: late.signal,
+      activity: () => 'in a tool',
+      receive() {},
+    });
+    clearTimeout(timer);
+    return end;
+  }
+
   private admit(): void {
     for (const place of this.waiting) if (place()) this.waiting.delete(place);
     if (this.waiting.size > 0) return;

@@ -18,16 +18,7 @@ export async function describeUserTools(
   const missing = modules.find((file) => !existsSync(file));
   if (missing) throw invalid(`tools: ${missing} does not exist.`);
 
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), LOAD_TIMEOUT_MS);
-  const end = await pool.run({
-    assignment: { type: 'describe', modules, memoryMb },
-    alone: false,
-    signal: late.signal,
-    activity: () => 'in a tool',
-    receive() {},
-  });
-  clearTimeout(timer);
+  const end = await pool.runForNoChild({ type: 'describe', modules, memoryMb }, LOAD_TIMEOUT_MS);
   if (end.type === 'described') return end.tools;
   const cause = 'cause' in end ? end.cause : `it was still loading after ${LOAD_TIMEOUT_MS / 1000}s`;
   const file = modules.find((each) => cause.startsWith(each));

@@ -148,3 +148,14 @@ test('the edits of a reused task are merged like any others', async () => {
   expect(git('rev-list', '--count', 'all')).toBe('3\n');
   expect(model.requests).toHaveLength(4);
 });
+
+test('a task that searched is reused by the next command, until the search finds something else', async () => {
+  const { run, write, flags } = await scene({ 'a.md': '' }, ({ step, results }) =>
+    step === 0 ? call('glob', { pattern: '*.md' }) : results[0],
+  );
+  const job = () => run(['run', '--prompt', 'List', '--name', 'list', '--json', ...flags]);
+  await job();
+  expect(await job()).toMatchObject({ status: 0, json: [{ reused: true }] });
+  write('b.md', '');
+  expect(await job()).toMatchObject({ status: 0, json: [{ output: expect.stringContaining('b.md') }] });
+});
