@@ -29,7 +29,7 @@ export async function summarize(
 
   function advice(): string[] {
     if (!status) return [`The run ${run} can no longer be read from its state folder.`];
-    if (tally.done >= tally.tasks) return tally.nextSteps(run, command, resume, merges);
+    if (tally.done >= tally.tasks) return tally.nextSteps(status, command, resume, merges);
     const left = counted(status.running + status.queued, 'task');
     if (status.state === 'suspended') return [`Suspended, with ${left} to go. Carry on with: ${resume()}`];
     if (status.state !== 'running') return [`The run has ended. For all of its results: ${results()}`];

@@ -17,11 +17,17 @@ export const outOfSteps = (maxSteps: number): StopCause => ({
   diagnostic: `It needed more than ${maxSteps} step${maxSteps === 1 ? '' : 's'}; raise budget.maxSteps, or give it less to do.`,
 });
 
+const RUN_ALLOWANCE = "The run's allowance";
+
+/** Whether it was the run's cap that ended a task, and not the task's own budget. */
+export const isRunCap = (diagnostic: string | null | undefined): boolean =>
+  diagnostic?.startsWith(RUN_ALLOWANCE) ?? false;
+
 export function outOfAllowance({ unit, limit, holder }: Allowance, childId: string): StopCause {
   const size = unit === 'tokens' ? `${limit.toLocaleString('en')} tokens` : `$${limit}`;
   const [whose, setting] =
     holder.kind === 'run'
-      ? ["The run's allowance", 'runBudget']
+      ? [RUN_ALLOWANCE, 'runBudget']
       : [holder.id === childId ? 'Its allowance' : `Its ancestor ${holder.id}'s allowance`, 'budget'];
   return {
     stopReason: unit === 'tokens' ? 'token-budget' : 'cost-budget',

@@ -23,3 +23,14 @@ it.each([
     expect(await run(command.split(' '))).toMatchObject({ status: 0, json: { length: 60 } });
   },
 );
+
+it('the summary of a run that reached its cap gives a command that gets further', async () => {
+  const model = await startMockModel(() => 'ok');
+  onTestFinished(() => model.close());
+  const { run } = project({ 't.jsonl': tasks(40) });
+  const flags = ['--base-url', model.url, '--model', 'mock', '--run-tokens', '3k', '--json'];
+  const completed = ({ json }) => json.filter(({ stopReason }) => stopReason === 'completed').length;
+  const first = await run(['run', 't.jsonl', ...flags]);
+  const [, command] = /With twice the cap: +offshoot (.*--run-tokens 6000.*)/.exec(first.stderr);
+  expect(completed(await run(command.split(' ')))).toBeGreaterThan(completed(first));
+});

@@ -1,6 +1,8 @@
 import { formatDuration } from '../../contract/budget.js';
 import { STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../contract/result.js';
+import type { RunStatus } from '../../contract/run-status.js';
 import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
+import { isRunCap } from '../../scheduler/causes.js';
 import { childOfBranch } from '../../worktree/branches.js';
 import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
 
@@ -19,6 +21,8 @@ export class ResultTally {
   private patched: string | undefined;
   /** For each backend that was given up on, the last result that says so. */
   private readonly outages = new Map<string, SubagentResult>();
+  /** The stop reasons that the run's own caps gave. */
+  private readonly capsReached = new Set<SubagentStopReason>();
   private readonly asides: string[] = [];
   private readonly branches = { count: 0, example: '' };
 
@@ -43,6 +47,7 @@ export class ResultTally {
       if (artifact.type === 'aside' && this.asides.length < MAX_ASIDES)
         this.asides.push(`${result.label}: ${artifact.note}`);
     if (result.outage) this.outages.set(result.outage.backend, result);
+    if (isRunCap(result.diagnostic)) this.capsReached.add(result.stopReason);
     const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
     if (branch && this.branches.count++ === 0) this.branches.example = branch.name;
     if (result.artifacts.some(({ type }) => type === 'patch')) this.patched ??= result.id;
@@ -78,7 +83,7 @@ export class ResultTally {
   }
 
   nextSteps(
-    run: string,
+    { run, caps }: Pick<RunStatus, 'run' | 'caps'>,
     command: (words: string) => string,
     resume: (words: string) => string,
     merges = false,
@@ -88,7 +93,7 @@ export class ResultTally {
     const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
     if (failed) {
       steps.push(['See what went wrong:', command(`history ${failed.id}`)]);
-      steps.push(this.retryStep(`--retry ${retryable.join(',')}`, resume));
+      steps.push(this.retryStep([`--retry ${retryable.join(',')}`, ...this.raised(caps)].join(' '), resume));
     }
     const { count, example } = this.branches;
     if (count > 0 && !merges) {
@@ -111,9 +116,18 @@ export class ResultTally {
     return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
   }
 
+  /** Under the same caps a retry would end at once, so these flags double the ones that were reached. */
+  private raised({ tokens, cost }: RunStatus['caps']): string[] {
+    return [
+      ...(tokens && this.capsReached.has('token-budget') ? [`--run-tokens ${2 * tokens}`] : []),
+      ...(cost && this.capsReached.has('cost-budget') ? [`--run-cost ${2 * cost}`] : []),
+    ];
+  }
+
   /** Trying again at once would only meet the same outage. */
   private retryStep(retry: string, resume: (words: string) => string): [string, string] {
-    if (this.outages.size === 0) return ['Try again:', resume(retry)];
+    if (this.outages.size === 0)
+      return [this.capsReached.size > 0 ? 'With twice the cap:' : 'Try again:', resume(retry)];
     const ends = [...this.outages.values()].map(({ outage }) => Date.parse(outage?.until ?? ''));
     if (ends.some(Number.isNaN)) return ['Once it is put right:', resume(retry)];
     const hours = Math.ceil((Math.max(...ends) - Date.now()) / HOUR_MS + 0.25);
