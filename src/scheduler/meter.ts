@@ -5,7 +5,7 @@ import { estimateContent, estimateText } from '../contract/estimate.js';
 import type { Progress } from '../contract/events.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { Logger } from '../contract/logger.js';
-import { callsOf, type InputBlock, type ReplyBlock, type ToolCall, textBlocks, textOf } from '../contract/message.js';
+import { callsOf, type InputBlock, type ReplyBlock, type ToolCall, textBlocks } from '../contract/message.js';
 import type { Arrival, ModelFailure, Produced, Reply } from '../contract/model.js';
 import type { Price } from '../contract/price.js';
 import type { Step, StepRequest, TurnOutcome } from '../contract/provider.js';
@@ -15,11 +15,12 @@ import type { Redactor } from '../contract/text.js';
 import { type Amount, type TokenCounts, toUsage, type Usage } from '../contract/usage.js';
 import { Allowance } from './allowance.js';
 import type { Permit } from './backend-gate.js';
-import { backoff } from './backoff.js';
-import { modelFailed, outOfAllowance, outOfSteps, troubleOf, unfinished } from './causes.js';
+import { modelFailed, outOfAllowance, outOfSteps, unfinished } from './causes.js';
 import { type Account, amountOf, NOTHING, type Reservation } from './ledger.js';
 import type { PastSteps, ServedStep } from './past-steps.js';
 import { worstCase } from './shares.js';
+import { StepRetries } from './step-retries.js';
+import { StreamedText } from './streamed-text.js';
 
 export interface MeteredChild {
   readonly id: string;
@@ -70,15 +71,9 @@ interface OpenStep {
 export class Meter {
   price: Price | undefined;
   isOnSubscription = false;
-  /** Streamed, and not in the log yet. */
-  private text = '';
-  /** The end of `text`, which is not shown while it may be the start of a key. */
-  private withheld = '';
-  /** What a failed try of this step had streamed. It is the output if the turn is stopped before more text comes. */
-  private discarded = '';
+  private readonly streamed: StreamedText;
+  private readonly retries: StepRetries;
   private step: OpenStep | undefined;
-  private retries = 0;
-  private retryDelayMs = 0;
   private closeAccount: () => void;
 
   constructor(
@@ -86,6 +81,8 @@ export class Meter {
     private readonly turn: MeteredTurn,
     private readonly parts: MeterParts,
   ) {
+    this.streamed = new StreamedText(parts.redact, (progress) => child.progress(progress));
+    this.retries = new StepRetries(child.id, parts.log);
     this.price = turn.price;
     this.closeAccount = turn.account.open();
   }
@@ -105,8 +102,7 @@ export class Meter {
   stream(text: string): void {
     if (!this.step) this.begin();
     if (!this.step) return;
-    this.text += text;
-    this.show(this.withheld + text, this.parts.redact.settled(this.withheld + text));
+    this.streamed.add(text);
     this.grow(estimateText(text));
   }
 
@@ -118,16 +114,13 @@ export class Meter {
 
   /** Takes the final answer that the provider returned, which may differ from what it streamed. */
   conclude(output: string): void {
-    if (output === (this.text || this.child.status.output)) return;
+    if (output === (this.streamed.text || this.child.status.output)) return;
     this.flush();
     this.stream(output);
   }
 
   restart(): void {
-    if (!this.text) return;
-    this.discarded = this.text;
-    this.text = this.withheld = '';
-    this.child.progress({ type: 'restart' });
+    this.streamed.restart();
   }
 
   toolCall(call: ToolCall): void {
@@ -152,7 +145,7 @@ export class Meter {
     // There is text left over only if the step's host died under it.
     this.restart();
     if (!this.mayStep()) return undefined;
-    if (this.retryDelayMs > 0) await sleep(this.retryDelayMs, signal, this.parts.clock);
+    if (this.retries.delayMs > 0) await sleep(this.retries.delayMs, signal, this.parts.clock);
     const isCapped = account.caps.length > 0;
     if (isCapped) await this.waitForEarlierTasks(request);
     const input = turn.takeMail();
@@ -197,11 +190,7 @@ export class Meter {
 
   /** The provider has returned, or was given up on. Text that a suspension cut off is not an answer, and is dropped. */
   close(): void {
-    if (this.isStopping) {
-      const { cutOff } = this.parts.redact;
-      this.text = cutOff(this.text || this.discarded);
-      this.withheld = cutOff(this.withheld);
-    }
+    if (this.isStopping) this.streamed.cutOff();
     if (this.isStopping || !this.turn.signal.aborted) this.flush();
     this.endOpenStep();
     this.closeAccount();
@@ -241,16 +230,16 @@ export class Meter {
 
   /** Records the text so far, and the tool calls that follow it. */
   private flush(...calls: ToolCall[]): void {
-    const content = [...(this.text ? textBlocks(this.text) : []), ...calls];
+    const { text } = this.streamed;
+    const content = [...(text ? textBlocks(text) : []), ...calls];
     if (content.length === 0) return;
-    this.recordReply(content, this.withheld);
+    this.streamed.end();
+    this.recordReply(content);
     this.grow(estimateContent(calls));
   }
 
   private finish(step: Required<OpenStep>, reply: Reply, arrival: Arrival | undefined): void {
-    const { redact } = this.parts;
     const { content, finish } = reply;
-    const unshown = textOf(content).slice(this.text.length - this.withheld.length);
     const shownTokens = content.reduce((sum, block) => sum + likelyTokens(textIn(block)), 0);
     const counts = reply.usage ?? {
       inputTokens: this.turn.past.forecast(step.reserved.size).likelyInput,
@@ -258,16 +247,13 @@ export class Meter {
       estimated: true,
     };
     const usage = toUsage(counts, this.price, 1);
-    if (finish === 'stop') this.recordReply(content, unshown, usage);
-    else this.recordReply(cutShort(content, redact), redact.cutOff(unshown), usage);
+    this.recordReply(this.streamed.endWith(content, finish === 'stop'), usage);
     this.served(step, { usage: counts, shownTokens, arrival });
     const cap = finish === 'length' && step.reserved.reservation.loweredBy;
     if (finish !== 'stop') this.turn.fail(cap ? outOfAllowance(cap, this.child.id) : unfinished(reply));
   }
 
-  private recordReply(content: ReplyBlock[], unshown: string, usage?: Usage): void {
-    this.show(unshown);
-    this.text = this.discarded = '';
+  private recordReply(content: ReplyBlock[], usage?: Usage): void {
     this.child.record({ type: 'reply', content, ...(usage && { usage }) });
     for (const call of callsOf(content))
       this.child.progress({ type: 'tool-call', callId: call.id, name: call.name, arguments: call.arguments });
@@ -280,7 +266,7 @@ export class Meter {
 
   private served({ reserved }: Required<OpenStep>, served: ServedStep): void {
     this.step = undefined;
-    this.retries = this.retryDelayMs = 0;
+    this.retries.reset();
     this.turn.afterStep();
     reserved.reservation.release(served);
     reserved.permit.served();
@@ -288,39 +274,13 @@ export class Meter {
 
   private fail(step: Required<OpenStep>, failure: ModelFailure, maxRetries: number): TurnOutcome | undefined {
     const { reservation, permit } = step.reserved;
-    const { kind, retryAfterMs, billed, usage, corrected, unanswered } = failure;
+    const { kind, billed, usage } = failure;
     this.step = undefined;
     if (usage || billed) this.charge(usage ?? this.unpaid(step), 0);
     reservation.release(usage && { usage, wasCut: usage.outputTokens >= reservation.outputTokens });
     this.child.progress({ type: 'step-failed', kind });
     this.restart();
-
-    this.retryDelayMs = 0;
-    const mayRetry = (kind === 'transient' || kind === 'unreachable') && this.retries < maxRetries;
-    const cause = modelFailed(failure);
-    const trouble = troubleOf(failure);
-    const call = trouble && {
-      ...trouble,
-      cause,
-      said: failure.message,
-      isRetry: this.retries > 0,
-      isLastTry: !mayRetry,
-    };
-    if (!call) permit.dropped();
-    const waitsForBackend = call && (unanswered ? permit.unanswered(call) : permit.failed(call));
-    if (waitsForBackend || corrected) return undefined;
-    if (mayRetry) {
-      this.retryDelayMs = Math.max(retryAfterMs ?? 0, backoff(this.retries++));
-      const fields = { id: this.child.id, cause: failure.message, delayMs: Math.round(this.retryDelayMs) };
-      this.parts.log('info', 'A model call failed, and will be tried again', fields);
-      return undefined;
-    }
-    return { ...cause, unavailable: kind === 'unavailable' || kind === 'unreachable' };
-  }
-
-  private show(text: string, length = text.length): void {
-    this.withheld = text.slice(length);
-    if (length > 0) this.child.progress({ type: 'text', text: text.slice(0, length) });
+    return this.retries.afterFailure(failure, permit, maxRetries);
   }
 
   /** Charges an estimate if the step's usage never came. */
@@ -375,9 +335,3 @@ export class Meter {
     if (allowance) this.turn.fail(outOfAllowance(allowance, this.child.id));
   }
 }
-
-/** The calls of a reply that was cut short may be half written, and so may a key. */
-const cutShort = (content: ReplyBlock[], { cutOff }: Redactor): ReplyBlock[] =>
-  content
-    .filter(({ type }) => type !== 'tool-call')
-    .map((block) => (block.type === 'text' ? { ...block, text: cutOff(block.text) } : block));
