@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { type Message, textBlocks } from '../../src/contract/message.js';
 import { history } from './histories.js';
-import { client, connect, user } from './support.js';
+import { client, connect, FORMATS, user } from './support.js';
 
 const assistant = (text: string): Message => ({ role: 'assistant', content: textBlocks(text) });
 const unmarked = (raw: string) => raw.replaceAll(',"cache_control":{"type":"ephemeral"}', '');
@@ -58,6 +58,17 @@ test("Anthropic's four breakpoints end the preamble, the inheritance, the last r
   expect(system[0].cache_control).toEqual({ type: 'ephemeral' });
   expect(messages.flatMap(({ content }, index) => (content.at(-1).cache_control ? index : []))).toEqual([1, 4, 6]);
 });
+
+test.each(FORMATS.slice(3))(
+  '$package marks the preamble, the head that siblings share, and the end',
+  async (format) => {
+    const { ask, requests } = await connect(format, () => 'Fine');
+    await ask([{ ...user('Rules\nRow 1'), shared: { blocks: 1, chars: 6 } } as Message, assistant('a'), user('More')]);
+    const { system, messages } = requests[0].body;
+    const marked = [...system, ...messages.flatMap(({ content }) => content)].filter((part) => part.cache_control);
+    expect(marked.map(({ text }) => text)).toEqual(['Be brief.', 'Rules\n', 'More']);
+  },
+);
 
 test("Anthropic's base may end in /v1 or not, and thinking is fitted under the limit", async () => {
   const options = { thinking: { type: 'enabled', budget_tokens: 10_000 } };

@@ -178,6 +178,13 @@ describe('escalation', () => {
     expect(git(cwd, 'diff', '--name-only', 'main', branchOf(result))).toBe('a');
   });
 
+  it("gives the next model the project's instructions too", async () => {
+    const { run, model } = await inRepository({ a: 'bad', 'AGENTS.md': 'Indent with tabs.' }, script);
+    expect((await run(task)).stopReason).toBe('completed');
+    const instructed = model.requests.filter(({ raw }) => raw.includes('Indent with tabs.'));
+    expect([...new Set(instructed.map(({ body }) => body.model))]).toEqual(['weak', 'strong']);
+  });
+
   it('is not for other failures, and refuses an unknown name', async () => {
     const { run, model } = await inRepository({ a: 'bad' }, () => ({ status: 401 }));
     expect((await run(task)).stopReason).toBe('error');
