@@ -23,6 +23,6 @@ export interface RunStatus {
   holdups: string[];
   /** From the start of its first task, until now or its last event. */
   elapsedMs: number;
-  /** An estimate. It is null until a task has completed, and while none is running. */
+  /** An estimate. It is null until a task has completed, and while none is running or a backend is paused. */
   leftMs: number | null;
 }

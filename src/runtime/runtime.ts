@@ -94,7 +94,11 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots });
   const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
-  const work = (): Work => ({ concurrency: config.concurrency, holdups: holdups() });
+  const work = (): Work => ({
+    concurrency: config.concurrency,
+    holdups: holdups(),
+    waitsForBackend: shared.gates.isAnyPaused,
+  });
   const commands = new Commands({ ...runParts, mailer, backlog, retries, steering, work, lander });
   const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;

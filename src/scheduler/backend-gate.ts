@@ -62,6 +62,10 @@ export class BackendGate {
     return this.begun.size + this.newTasks.size;
   }
 
+  get isPaused(): boolean {
+    return this.waiting > 0 && this.health.outage !== undefined;
+  }
+
   /** Tells it that the backend has served before, so that an outage is not taken for a wrong address. */
   assumeReachable(): void {
     this.health.hasServed = true;
@@ -196,6 +200,10 @@ export class BackendGates {
     const gate = this.gates.get(id) ?? new BackendGate(name, this.parts);
     this.gates.set(id, gate);
     return gate;
+  }
+
+  get isAnyPaused(): boolean {
+    return [...this.gates.values()].some(({ isPaused }) => isPaused);
   }
 
   get mostWaiting(): number {

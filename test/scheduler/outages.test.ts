@@ -140,6 +140,20 @@ describe('a stored run', () => {
     expect((await collect(results)).map(({ output }) => output)).toEqual(Array(1300).fill('late'));
   });
 
+  it('names no time left while its backend is paused', async () => {
+    const clock = new TestClock();
+    const { runtime } = await setUp(
+      ({ prompt }) => {
+        clock.advance(1);
+        return prompt === 'task 0' ? 'ok' : { status: 429, headers: { 'retry-after': '600' } };
+      },
+      { clock, concurrency: 1 },
+    );
+    await runtime.resume((await runtime.submit(tasks(3))).run).next();
+    await heldUp(runtime, /paused/);
+    expect(await runtime.status()).toMatchObject({ done: 1, running: 1, leftMs: null });
+  });
+
   it('that is resumed during an outage waits for a backend that has served it, and for no other', async () => {
     const { runtime, config, model } = await setUp(({ prompt }) => (prompt === 'task 0' ? 'ok' : never));
     const [served, unserved] = [await runtime.submit(tasks(6)), await runtime.submit(tasks(6))];

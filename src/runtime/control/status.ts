@@ -15,6 +15,8 @@ export interface Work {
   /** The runtime's own. */
   concurrency: number | null;
   holdups: string[];
+  /** Nobody can tell then how long the run will take. */
+  waitsForBackend?: boolean;
 }
 
 interface Standing {
@@ -63,7 +65,7 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
   const running = work ? started : 0;
   const queued = open - running;
   const span = spanOf(store, run);
-  const duration = running > 0 ? recentDuration(store, run) : null;
+  const duration = running > 0 && !work?.waitsForBackend ? recentDuration(store, run) : null;
   return {
     run,
     state,
