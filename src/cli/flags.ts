@@ -166,7 +166,7 @@ export const budgetOf = ({ maxSteps, tokens, cost, timeout }: BudgetFlags): Budg
   given({ maxSteps, tokens, cost, timeout });
 
 /** These are stored in the state folder, so they do not name it. */
-export const overridesOf = (flags: Overrides & BudgetFlags): Overrides =>
+export const overridesOf = (flags: Omit<Overrides, 'escalate'> & BudgetFlags): Overrides =>
   overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
 
 export const runBudgetOf = ({ runTokens, runCost }: BudgetFlags): RunBudget =>

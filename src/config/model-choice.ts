@@ -52,6 +52,14 @@ export function chooseModel(
   });
 }
 
+/** Those of `names` that the config lacks, but that are the ids of a vendor whose key is set. */
+export function vendorModels(names: string[], models: Record<string, ModelConfig>): Record<string, ModelConfig> {
+  const isServed = (name: string): boolean =>
+    VENDORS.some((vendor) => vendor.ids.test(name) && process.env[endpointOf(vendor).apiKeyEnv]);
+  const added = names.filter((name) => !findModel({ models }, name) && isServed(name));
+  return Object.fromEntries(added.map((model) => [model, chooseModel(models, undefined, { model })]));
+}
+
 /** Unlike an agent's, an alias that someone types must not fall back to an unrelated default. */
 function configuredAs(models: Record<string, ModelConfig>, name: string): ModelConfig | undefined {
   const found = findModel({ models }, name);

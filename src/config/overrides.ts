@@ -3,7 +3,7 @@ import { overlay } from '../contract/budget.js';
 import { invalid } from '../contract/errors.js';
 import { budgetSchema, effortSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
 import { unknownName } from '../contract/schema.js';
-import { chooseModel } from './model-choice.js';
+import { chooseModel, vendorModels } from './model-choice.js';
 import { providersOf } from './providers.js';
 import { type Config, priceSchema, type Settings } from './schema.js';
 import { withFlexTier } from './tier.js';
@@ -15,6 +15,7 @@ export const overridesSchema = z
     maxWait: z.number().positive(),
     provider: z.string(),
     model: z.string(),
+    escalate: z.array(z.string()),
     effort: effortSchema,
     baseUrl: z.string(),
     api: z.enum(['openai-chat', 'openai-responses', 'anthropic']),
@@ -33,9 +34,13 @@ export type Overrides = z.output<typeof overridesSchema>;
 
 export function applyOverrides(
   settings: Settings,
-  { tier, ...overrides }: Overrides,
+  { tier, escalate = [], ...overrides }: Overrides,
 ): Settings & Pick<Config, 'effort'> {
   const chosen = withChoices(settings, overrides);
+  // An external agent is given a vendor's id as it is.
+  const type = providersOf(chosen).get(chosen.defaultProvider)?.type;
+  if (type === 'spawn' || type === 'fork')
+    chosen.models = { ...chosen.models, ...vendorModels(escalate, chosen.models) };
   return tier ? overlay(withFlexTier(chosen), { maxWait: overrides.maxWait }) : chosen;
 }
 

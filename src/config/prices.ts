@@ -4,6 +4,10 @@ import { type Price, type Rates, scaledPrice } from '../contract/price.js';
 import type { ModelConfig } from './schema.js';
 
 const PRIVATE_HOST = /^([^.]+|(127|10|0|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+|.+\.(local|localhost|internal|lan))$/;
+const VENDOR_OF_KEY = new Map<string | undefined, string>([
+  ['ANTHROPIC_API_KEY', 'anthropic'],
+  ['OPENAI_API_KEY', 'openai'],
+]);
 /** Models whose rates are not for text. */
 const OTHER_MEDIA = /image|audio|realtime|tts|transcribe/;
 
@@ -16,16 +20,19 @@ const PRIORITY = 2;
 /** The list takes longer to load than a hundred children take to run. */
 const list = (): typeof List => createRequire(import.meta.url)('@pydantic/genai-prices');
 
-type PricedModel = Pick<ModelConfig, 'api' | 'model' | 'baseUrl' | 'package' | 'price' | 'options'>;
+type PricedModel = Pick<ModelConfig, 'api' | 'model' | 'baseUrl' | 'package' | 'price' | 'options' | 'apiKeyEnv'>;
 
 /**
  * The model's own `price`, or else its vendor's list price, in the service tier that its options ask for. A model that
- * the list lacks gets the dearest price of its family. A server of one's own has none.
+ * the list lacks gets the dearest price of its family. A server of one's own has none, unless it is sent a vendor's key,
+ * and so is a gateway in front of that vendor.
  */
 export function knownPrice(config: PricedModel): Price | undefined {
   if (config.price) return config.price;
-  if (config.baseUrl && PRIVATE_HOST.test(new URL(config.baseUrl).hostname)) return undefined;
-  const provider = list().findProvider(vendorOf(config));
+  const isPrivate = config.baseUrl && PRIVATE_HOST.test(new URL(config.baseUrl).hostname);
+  const direct = isPrivate ? undefined : list().findProvider(vendorOf(config));
+  const behindGateway = VENDOR_OF_KEY.get(config.apiKeyEnv);
+  const provider = direct ?? (behindGateway && list().findProvider({ providerId: behindGateway }));
   if (!provider) return undefined;
 
   const { service_tier, serviceTier, speed } = config.options ?? {};
@@ -36,7 +43,7 @@ export function knownPrice(config: PricedModel): Price | undefined {
   if (!standard || !model) return undefined;
   const tiers =
     provider.id === 'anthropic' ? anthropicTiers(standard, asked) : tiersOf(provider, model, standard, asked);
-  if (!listed) for (const price of [standard, ...Object.values(tiers)]) price.estimated = true;
+  if (!listed || !direct) for (const price of [standard, ...Object.values(tiers)]) price.estimated = true;
   return Object.keys(tiers).length > 1 ? { ...(tiers[asked] ?? standard), serviceTiers: tiers } : standard;
 }
 

@@ -28,6 +28,12 @@ test.each([
   expect(priceOf(model)).toBeUndefined();
 });
 
+test("a gateway that is sent a vendor's key is taken to charge that vendor's prices", () => {
+  const gateway = { baseUrl: 'http://127.0.0.1:4000/v1', apiKeyEnv: 'OPENAI_API_KEY' };
+  expect(priceOf({ ...gateway, model: 'gpt-4o-mini' })).toMatchObject({ input: 0.15, estimated: true });
+  expect(priceOf({ ...gateway, model: 'qwen3' })).toBeUndefined();
+});
+
 test("a model's own price wins", () => {
   expect(priceOf({ model: 'gpt-4o-mini', price: { input: 7, output: 9 } })).toEqual({ input: 7, output: 9 });
 });
