@@ -3,6 +3,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    // Tests spend much of their time waiting for processes, so no core is kept free.
+    maxWorkers: '100%',
     unstubEnvs: true,
     // These have commands of their own.
     exclude: ['test/conformance/**', 'test/package/**', 'test/servers/**', '**/node_modules/**'],

@@ -36,7 +36,7 @@ export const NEEDS = [
         env: { PATH: SYSTEM_PATH },
       }).status === 0,
     remedy: has('bwrap') ? 'Let bubblewrap make user namespaces.' : undefined,
-    what: 'the sandbox, doctor, full disks and the real agents',
+    what: ['the sandbox', 'checks and merging', 'full disks', 'the real agents'],
     tests: [
       'tools/bash',
       'workspace/end-to-end',
@@ -44,6 +44,10 @@ export const NEEDS = [
       'providers/external/misbehaviour',
       'providers/acp/turn',
       'cli/doctor',
+      'cli/merge',
+      'runtime/turn/checking',
+      'runtime/landing',
+      'recipes',
       'store/unwritable',
       'cli/worktrees',
       'conformance',
@@ -52,7 +56,7 @@ export const NEEDS = [
   {
     package: 'socat',
     isMet: has('socat'),
-    what: 'Claude Code',
+    what: 'the real agents',
     tests: ['claude-code', 'parents', 'together', 'orphans', 'quirks'].map((name) => `conformance/${name}`),
   },
   { package: 'redis-server', isMet: has('redis-server'), what: 'the cluster provider', tests: CLUSTER },

@@ -1,20 +1,34 @@
-// Runs every test that this machine has the programs for, and says what went untested. Under CI, none may be missing.
+// With no flag, runs the tests that need nothing but git. --all adds the rest, and --rest runs only those.
 import { spawnSync } from 'node:child_process';
-import { missing } from './needs.mjs';
+import { parseArgs } from 'node:util';
+import { missing, NEEDS } from './needs.mjs';
 
-const gaps = missing
-  .map(({ what, package: name, remedy = `Install the package ${name}.` }) => `Not tested: ${what}. ${remedy}`)
-  .join('\n');
-if (gaps) console.warn(gaps);
-if (gaps && process.env.CI) process.exit(1);
+/** These install what they test, and have runners of their own. */
+const SUITES = ['conformance', 'servers'];
 
-const skipped = missing.flatMap(({ tests }) => tests);
+const { all, rest } = parseArgs({ options: { all: { type: 'boolean' }, rest: { type: 'boolean' } } }).values;
+const heavy = NEEDS.filter((need) => need.package !== 'git');
+const leftOut = all || rest ? missing : [...new Set([...heavy, ...missing])];
+
+const list = (needs) => new Intl.ListFormat('en').format(new Set(needs.flatMap(({ what }) => what)));
+const notice =
+  all || rest
+    ? missing.map((need) => `Not tested: ${list([need])}. ${need.remedy ?? `Install ${need.package}.`}`).join('\n')
+    : `Left out: ${list(leftOut)}. "npm run test:all" runs those too.`;
+if (notice) console.warn(notice);
+if (missing.length > 0 && process.env.CI) process.exit(1);
+
+const testsOf = (needs) => [...new Set(needs.flatMap(({ tests }) => tests))];
+const skipped = testsOf(leftOut);
 const excludes = skipped.flatMap((name) => ['--exclude', `test/${name}{.test.ts,/**}`]);
-const suites = [['node_modules/vitest/vitest.mjs', 'run']];
-for (const name of ['conformance', 'servers']) if (!skipped.includes(name)) suites.push([`test/${name}/run.mjs`]);
+const only = rest ? testsOf(heavy).flatMap((name) => [`test/${name}.test.ts`, `test/${name}/`]) : [];
+const commands = [
+  ['node_modules/vitest/vitest.mjs', 'run', ...only],
+  ...SUITES.filter((name) => !skipped.includes(name)).map((name) => [`test/${name}/run.mjs`]),
+];
 
-const statuses = suites.map(
-  (suite) => spawnSync(process.execPath, [...suite, ...excludes], { stdio: 'inherit' }).status,
+const statuses = commands.map(
+  (command) => spawnSync(process.execPath, [...command, ...excludes], { stdio: 'inherit' }).status,
 );
-if (gaps) console.warn(gaps);
+if (notice) console.warn(notice);
 process.exitCode = statuses.every((status) => status === 0) ? 0 : 1;

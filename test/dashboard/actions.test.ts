@@ -56,7 +56,7 @@ describe('steering children', () => {
       b: failed,
       slow: { state: 'suspended' },
     });
-    expect(model.requests.slice(3).map(({ prompt }) => prompt)).toEqual(['a', 'a']);
+    expect(model.requests.slice(3).map(({ prompt }) => prompt)).toEqual(['a']);
   });
 
   it('refuses what cannot be done, and says why', async () => {

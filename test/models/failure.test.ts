@@ -81,7 +81,7 @@ test.each([
 
 test.each([
   [403, 'Your input was flagged', true],
-  [404, 'No endpoints found that support image input', true],
+  [404, 'No endpoints found for this request', true],
   [403, 'Your API key was reported as leaked', undefined],
   [404, 'model_not_found', undefined],
   [401, 'No', undefined],

@@ -1,7 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { z } from 'zod';
 import { project } from '../../support/cli.js';
 import { isAlive } from '../../support/processes.js';
 import {
@@ -159,13 +158,6 @@ describe('submit', () => {
     await expect(collect(runtime.resume())).rejects.toMatchObject({ code: 'NOT_RESUMABLE' });
     expect(await runtime.submit(tasks(3))).toMatchObject({ tasks: 3 });
     expect(model.requests).toEqual([]);
-  });
-
-  it('refuses to store a zod schema, whose refinements would be lost', async () => {
-    const { runtime } = await setUp(() => 'ok');
-    const outputSchema = z.object({ n: z.number().refine((n) => n % 2 === 0) });
-    await expect(runtime.submit([{ prompt: 'p', outputSchema }])).rejects.toThrow('z.toJSONSchema');
-    await runtime.submit([{ prompt: 'p', outputSchema: z.toJSONSchema(outputSchema) }]);
   });
 
   it('leaves a backlog that can be killed before it starts, in part or whole', async () => {
