@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { invalid, messageOf } from '../contract/errors.js';
 import { load } from '../files/paths.js';
 import { EXIT } from './exit.js';
-import { formatOf, type OutputFlags } from './flags.js';
+import { formatOf, type OutputFlags, outputWords } from './flags.js';
 import { note, print } from './output/streams.js';
 import { counted, jsonLine } from './output/text.js';
 import { POLL_MS, type StateFolder } from './state-folder.js';
@@ -59,6 +59,7 @@ export async function detach(
 export async function announce(state: StateFolder, run: string, flags: OutputFlags, how: string): Promise<number> {
   const { tasks } = state.store.counts(run);
   await print(formatOf(flags) === 'json' ? jsonLine({ run, tasks }) : `${run}\n`);
-  note(`The run of ${counted(tasks, 'task')} ${how}. For its results: ${state.command(`results ${run} --wait`)}`);
+  const results = state.command(['results', run, '--wait', ...outputWords(flags)].join(' '));
+  note(`The run of ${counted(tasks, 'task')} ${how}. For its results: ${results}`);
   return EXIT.ok;
 }

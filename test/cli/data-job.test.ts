@@ -114,6 +114,28 @@ test('a forecast holds the true cost, and narrows after a trial', async () => {
   expect(close.high / close.low).toBeLessThan(1.5);
 });
 
+test("a forecast goes by today's price, whatever its trial had", async () => {
+  const { run, flags } = await scene({ 't.txt': 'a\nb\nc\nd' });
+  const forecast = async (name, price) => {
+    const { stderr } = await run(['run', 't.txt', ...flags, '--name', name, '--price', price, '--dry-run']);
+    return Number(/to \$([\d.]+), going by 2/.exec(stderr)[1]);
+  };
+  await run(['run', 't.txt', ...flags, '--name', 'priced', '--limit', '2', '--price', '1000,2000']);
+  await run(['run', 't.txt', ...flags, '--name', 'unpriced', '--limit', '2']);
+  const cost = await forecast('priced', '1000,2000');
+  expect(await forecast('unpriced', '1000,2000')).toBe(cost);
+  expect((await forecast('priced', '2000,4000')) / cost).toBeCloseTo(2, 1);
+});
+
+test('flags that would do nothing are refused, and --detach keeps --join for the results', async () => {
+  const { run, flags } = await scene({ 't.txt': 'a' });
+  const job = ['run', 't.txt', ...flags];
+  expect(await run([...job, '--fresh'])).toMatchObject({ status: 2, stderr: expect.stringContaining('--name') });
+  expect(await run([...job, '--no-tools', '--delegate'])).toMatchObject({ status: 2 });
+  const [, command] = /For its results: offshoot (.*)/.exec((await run([...job, '--join', '--detach'])).stderr);
+  expect((await run(command.split(' '))).stdout).toContain('a\techo a\tcompleted');
+});
+
 test('--tier flex is asked for, is dropped where it is refused, and changes no task', async () => {
   const script = ({ body }) =>
     body.model === 'old' && body.service_tier

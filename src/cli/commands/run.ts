@@ -67,7 +67,9 @@ export function define(command: Command): void {
   withCandidateFlags(withCheckFlags(command))
     .option('--merge <branch>', "then land the completed tasks' edits on this branch; implies --isolation worktree")
     .option('--no-fix', 'with --merge: start no child to mend a conflict or a failure');
-  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).option('--delegate', 'let children start children');
+  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).addOption(
+    new Option('--delegate', 'let children start children').conflicts('noTools'),
+  );
   withOutputFlags(withBudgetFlags(command))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
     .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))
@@ -85,6 +87,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   }
   refuseCsv(flags);
   if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
+  if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
   const input = new TaskInput(file, flags.merge === undefined ? flags : { ...flags, isolation: 'worktree' });
   const { config, origin } = await configure(flags, overridesOf(flags));
   // A dry run stores no run to keep these, and must still check its tasks against them.

@@ -48,7 +48,10 @@ export class Forecaster {
     const group = this.groupOf(spec.descriptor.profile);
     const { tokens, density } = uncountedIn([...(spec.history ?? []), { role: 'user', content: spec.prompt }]);
     const firstTokens = group.preambleTokens + Math.ceil(tokens * density);
-    if (earlier) group.samples.push({ usage: earlier.usage, firstTokens });
+    if (earlier) {
+      const usage = hasOneModel(spec) && group.price ? repriced(earlier.usage, group.price) : earlier.usage;
+      group.samples.push({ usage, firstTokens });
+    }
     if (reused) {
       this.reused++;
       return;
@@ -89,6 +92,7 @@ export class Forecaster {
     const preambleTokens =
       SYSTEM_TOKENS[outside ? 'agent' : 'ours'] +
       likelyTokens(profile.persona ?? '') +
+      likelyTokens(profile.instructions || '') +
       estimateText(JSON.stringify([tools, profile.tools]));
     const group = { price, preambleTokens, lastPrompt: undefined, tasks: 0, firstTokens: 0, guess: NONE, samples: [] };
     this.groups.set(profile, group);
@@ -104,6 +108,20 @@ const mean = (values: number[]): number => sum(values) / values.length;
 function plus(a: Span, b: Span): Span {
   const add = (end: keyof Span): Amount => ({ tokens: a[end].tokens + b[end].tokens, cost: a[end].cost + b[end].cost });
   return { low: add('low'), high: add('high') };
+}
+
+/** Otherwise a part of its usage may have had another price than its own model's. */
+const hasOneModel = ({ descriptor: { profile, bestOf } }: ChildSpec): boolean =>
+  profile.route.length === 1 && !profile.route[0]?.plan.outside && !profile.policy.delegate && !bestOf?.judge;
+
+/** A trial may have had another price or tier, or none. Caching is taken to save the same share as it did then. */
+function repriced(usage: Usage, price: Price): Usage {
+  const { inputTokens, outputTokens, cachedTokens, steps, cost, saved = 0 } = usage;
+  const uncached = { inputTokens, outputTokens, requestTokens: inputTokens / Math.max(1, steps) };
+  return {
+    ...usage,
+    cost: cost > 0 ? (costOf(uncached, price) * cost) / (cost + saved) : costOf({ ...uncached, cachedTokens }, price),
+  };
 }
 
 /** From one short step that finds its shared head in the cache, to a long task that finds nothing there. */
