@@ -1,4 +1,4 @@
-// The system programs that tests drive. Run by itself, it prints the Debian packages that are missing.
+// The system programs that some tests drive, besides git, which is required. Run by itself, it prints the Debian packages that are missing.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
@@ -13,21 +13,6 @@ const CLUSTER = ['providers/cluster', 'dashboard/page/workers', 'conformance/clu
 
 /** Each of `tests` is a file or a folder under test/. */
 export const NEEDS = [
-  {
-    package: 'git',
-    isMet: has('git'),
-    what: 'worktrees, searches, the sandbox and the real agents',
-    tests: [
-      'workspace',
-      'worktree',
-      'sandbox/git-history',
-      'tools/bash',
-      'workers/tools/search',
-      'cli/worktrees',
-      'providers/cluster',
-      'conformance',
-    ],
-  },
   {
     package: 'bubblewrap',
     // A container or AppArmor may refuse it the namespaces that it needs.
@@ -82,4 +67,6 @@ export const NEEDS = [
 export const missing = NEEDS.filter(({ isMet }) => !isMet);
 
 if (process.argv[1] === import.meta.filename)
-  console.log(missing.flatMap((need) => (need.notInDebian ? [] : need.package)).join(' '));
+  console.log(
+    [...(has('git') ? [] : ['git']), ...missing.flatMap((need) => (need.notInDebian ? [] : need.package))].join(' '),
+  );

@@ -7,8 +7,7 @@ import { missing, NEEDS } from './needs.mjs';
 const SUITES = ['conformance', 'servers'];
 
 const { all, rest } = parseArgs({ options: { all: { type: 'boolean' }, rest: { type: 'boolean' } } }).values;
-const heavy = NEEDS.filter((need) => need.package !== 'git');
-const leftOut = all || rest ? missing : [...new Set([...heavy, ...missing])];
+const leftOut = all || rest ? missing : NEEDS;
 
 const list = (needs) => new Intl.ListFormat('en').format(new Set(needs.flatMap(({ what }) => what)));
 const notice =
@@ -21,7 +20,7 @@ if (missing.length > 0 && process.env.CI) process.exit(1);
 const testsOf = (needs) => [...new Set(needs.flatMap(({ tests }) => tests))];
 const skipped = testsOf(leftOut);
 const excludes = skipped.flatMap((name) => ['--exclude', `test/${name}{.test.ts,/**}`]);
-const only = rest ? testsOf(heavy).flatMap((name) => [`test/${name}.test.ts`, `test/${name}/`]) : [];
+const only = rest ? testsOf(NEEDS).flatMap((name) => [`test/${name}.test.ts`, `test/${name}/`]) : [];
 const commands = [
   ['node_modules/vitest/vitest.mjs', 'run', ...only],
   ...SUITES.filter((name) => !skipped.includes(name)).map((name) => [`test/${name}/run.mjs`]),

@@ -14,7 +14,6 @@ it('each test that a missing package leaves out exists', () => {
 });
 
 it.each([
-  ['git', /\('git'|\b(git|repository)\(/],
   ['redis-server', /startRedis\(/],
   ['openssl', /'openssl',/],
   ['chromium', /useBrowser\(/],
