@@ -1,6 +1,6 @@
 // Runs after tsc. It bundles the dashboard's page, and replaces the library and each entry that starts a process or a
 // thread with one file, since loading hundreds of small modules would be most of their start-up.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { build } from 'esbuild';
 
@@ -51,6 +51,18 @@ const page = await build({
   minify: true,
 });
 writeLicenses(`dist/${PAGE}/licenses.txt`, page);
+
+// What runs inside a script's engine is given to it as one text.
+const GUEST = 'workers/script/guest/main';
+await build({
+  ...common,
+  entryPoints: [`${GUEST}.ts`],
+  format: 'iife',
+  globalName: 'guest',
+  outfile: `dist/${GUEST}.js`,
+});
+// Not compiled with the rest, where a script's globals would hide our own mistakes.
+copyFileSync('src/script/globals.d.ts', 'dist/src/script/globals.d.ts');
 
 /** An `import` would be hoisted to the top of the bundle, and be loaded whether or not its importer ever is. */
 const requireOnUse = {

@@ -1,6 +1,7 @@
 import { type ClusterProvider, createClusterProvider } from '../providers/cluster/provider.js';
 import { createExternalProvider } from '../providers/external/index.js';
 import { createThreadProvider } from '../providers/threads/provider.js';
+import { workflowProvider } from '../providers/workflow/provider.js';
 import { providersOf } from './config/providers.js';
 import { resolveConfig } from './config/resolve.js';
 import type { Config, ProgramConfig } from './config/schema.js';
@@ -77,11 +78,12 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
       ...new Set([...TOOL_NAMES, ...workspace.tools('full-access').map(({ name }) => name)]),
       ...userTools.map(({ name }) => name),
     ];
-    const twice = [...toolNames, ...DELEGATION_TOOL_NAMES].find((name, index, all) => all.indexOf(name) < index);
+    const reserved = DELEGATION_TOOL_NAMES.filter((name) => name !== 'workflow');
+    const twice = [...toolNames, ...reserved].find((name, index, all) => all.indexOf(name) < index);
     if (twice) throw nameTaken(twice);
 
     const events = new Events(log);
-    const registry = new Registry(events);
+    const registry = new Registry(events, workflowProvider);
     const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact);
     const planner = new Planner(config, registry, workspace, profiles, redact);
     const slots = new Slots(config.concurrency);

@@ -26,7 +26,7 @@ export type { Price } from './contract/price.js';
 export type { Capabilities, Draft, ProviderEvent, SubagentProvider, Turn, TurnOutcome } from './contract/provider.js';
 export type { Task } from './contract/request.js';
 export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './contract/result.js';
-export type { RunStatus } from './contract/run-status.js';
+export type { PhaseStatus, RunStatus } from './contract/run-status.js';
 export type {
   ChildHandle,
   Forecast,
@@ -37,7 +37,9 @@ export type {
   Runtime,
   SubmitOptions,
   TaskPlan,
+  WorkflowOptions,
 } from './contract/runtime.js';
 export { defineTool, type Tool, type ToolContext, type ToolDefinition } from './contract/tool.js';
 export type { Usage } from './contract/usage.js';
+export type { ScriptSource, WorkflowPlan, WorkflowResult } from './contract/workflow.js';
 export { aiSdkTools, openAiAgentsTools } from './delegation/sdk.js';

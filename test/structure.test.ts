@@ -11,12 +11,12 @@ const LAYERS = [
   ['src/config', 'src/process', 'src/store', 'src/scheduler', 'src/delegation'],
   ['src/git', 'src/models'],
   ['src/sandbox'],
-  ['src/tools', 'src/worktree'],
+  ['src/tools', 'src/worktree', 'src/script'],
   ['src/mcp-client', 'src/checks', 'src/landing'],
   ['src/workspace', 'src/pool', 'workers/tools'],
-  ['workers/thread'],
+  ['workers/thread', 'workers/script'],
   ['workers/host'],
-  ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
+  ['agents', 'providers/threads', 'providers/cluster', 'providers/workflow', 'src/runtime'],
   ['src/compose'],
   ['src/index', 'src/mcp', 'src/acp', 'src/dashboard', 'src/telemetry', 'src/bench'],
   ['src/cli'],
@@ -24,7 +24,7 @@ const LAYERS = [
 
 /** The folders and files of `src/runtime`, from the bottom up. */
 const RUNTIME_LAYERS =
-  'log events child plan reuse tree landing delegation turn remote engine cluster-worker run control clients runtime'.split(
+  'log events child plan reuse tree landing delegation turn workflow remote engine cluster-worker run control clients runtime'.split(
     ' ',
   );
 

@@ -111,6 +111,13 @@ export const CONTENDERS = {
     title: 'Offshoot, threads: fresh',
     prepare: (spec) => library({ ...spec, config: { threads: 'fresh' } }),
   },
+  'offshoot-workflow': {
+    title: 'Offshoot, a workflow script',
+    prepare: (spec) => ({
+      words: script('offshoot-workflow', { ...spec, config: configOf(spec) }),
+      plan: { streams: true },
+    }),
+  },
   floor: plain('Bare HTTP loop (the floor)', 'floor', true),
   ripgrep: plain('The floor, with ripgrep as its tool', 'ripgrep', true),
   'agents-sdk': plain('OpenAI Agents SDK', 'agents-sdk', true),

@@ -5,6 +5,7 @@ import { forks, nested, scale, steps } from './size.mjs';
 import { cpu, external, start } from './speed.mjs';
 import { store } from './store.mjs';
 import { command, search } from './tools.mjs';
+import { workflow } from './workflow.mjs';
 
 export const SCENARIOS = {
   real,
@@ -16,6 +17,7 @@ export const SCENARIOS = {
   steps,
   nested,
   forks,
+  workflow,
   command,
   search,
   external,

@@ -6,7 +6,8 @@ import { EXIT } from './exit.js';
 import { formatOf, type OutputFlags, outputWords } from './flags.js';
 import { note, print } from './output/streams.js';
 import { counted, jsonLine } from './output/text.js';
-import { POLL_MS, type StateFolder } from './state-folder.js';
+import { POLL_MS, StateFolder } from './state-folder.js';
+import type { CommandContext } from './supervise.js';
 
 const MAX_ERROR_CHARS = 4000;
 
@@ -62,4 +63,14 @@ export async function announce(state: StateFolder, run: string, flags: OutputFla
   const results = state.command(['results', run, '--wait', ...outputWords(flags)].join(' '));
   note(`The run of ${counted(tasks, 'task')} ${how}. For its results: ${results}`);
   return EXIT.ok;
+}
+
+/** For a run that has just been stored. */
+export async function inBackground(
+  { runtime, config }: CommandContext,
+  run: string,
+  flags: OutputFlags,
+): Promise<number> {
+  await runtime.suspend();
+  return detach(await StateFolder.open({ state: config.state }), run, flags);
 }

@@ -11,6 +11,7 @@ type Load = () => Promise<{ define(command: Command): void }>;
 const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['demo', 'see it work, with a scripted model: no key, no network', () => import('./commands/demo.js')],
   ['run', 'fan out a file of tasks, or run one prompt', () => import('./commands/run.js')],
+  ['workflow', 'run a script whose stages are agents', () => import('./commands/workflow.js')],
   ['resume', 'finish a suspended run, or retry its failures', () => import('./commands/resume.js')],
   ['status', 'show how far a run has come, and what holds it up', () => import('./commands/status.js')],
   ['pause', 'suspend a run, from any terminal', () => import('./commands/pause.js')],

@@ -3,6 +3,7 @@ import { onAbort } from '../contract/abort.js';
 import type { Runtime } from '../contract/runtime.js';
 import { CROWD, collectSooner } from '../pool/heap-growth.js';
 import { EXIT } from './exit.js';
+import type { CommonFlags } from './flags.js';
 import { outputGone } from './output/streams.js';
 import { SIGNALS } from './signals.js';
 import { tracedRuntime } from './traces.js';
@@ -56,4 +57,15 @@ export async function supervise(config: Config, work: (context: CommandContext) 
   process.exitCode = EXIT.stopped;
   // A reader that has stalled would keep the process alive. What it misses, `resume` prints again.
   setTimeout(() => process.exit(), FLUSH_MS).unref();
+}
+
+/** As `supervise`. With `--ui` it also serves the dashboard, whose link `announce` prints. */
+export async function superviseWithUi(
+  config: Config,
+  flags: CommonFlags & { ui?: boolean },
+  work: (context: CommandContext, announce?: (run: string) => void) => Promise<number>,
+): Promise<void> {
+  if (!flags.ui) return supervise(config, work);
+  const { withDashboard } = await import('./dashboard.js');
+  await withDashboard(config.state, flags, (announce) => supervise(config, (context) => work(context, announce)));
 }

@@ -22,6 +22,8 @@ export interface ProviderPlan {
   effort?: Effort;
   /** Its model runs in an external agent, which may give up on a call. So the child is also sent a notice of each result. */
   outside?: boolean;
+  /** It is a workflow: it calls no model, and its children are its script's agents. */
+  runsScript?: true;
   /** Anything else that later turns must find unchanged. */
   pinned?: Json;
 }
@@ -56,6 +58,8 @@ export interface Descriptor {
   root: string;
   index: number | null;
   label: string;
+  /** The stage of its parent's script that started it. */
+  phase?: string;
   input?: Json;
   mode: ChildMode;
   parentSession: string | null;
@@ -87,6 +91,8 @@ export interface ChildSummary {
   index: number | null;
   depth: number;
   label: string;
+  /** Present for a workflow's agent that was started in one. */
+  phase?: string;
   provider: string;
   where?: string;
   mode: ChildMode;

@@ -10,6 +10,7 @@ export interface ChildRef {
   provider: string;
   label: string;
   depth: number;
+  phase?: string;
   agent?: string;
   model?: string;
   vendor?: string;
@@ -35,6 +36,8 @@ export interface RuntimeEvents {
   'subagent/progress': ChildRef & Progress;
   /** An external agent has said what it bills. */
   'subagent/login': ChildRef & { login: Login };
+  /** A workflow's script has logged a line, or did not get something that it asked for. */
+  'subagent/log': ChildRef & { text: string };
   'subagent/provider-added': { name: string };
   'subagent/provider-removed': { name: string };
 }

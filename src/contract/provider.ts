@@ -10,6 +10,7 @@ import type { Price } from './price.js';
 import type { ToSubmitter, ToWorker } from './remote.js';
 import type { Artifact, StopCause } from './result.js';
 import type { TokenCounts } from './usage.js';
+import type { WorkflowAgents } from './workflow.js';
 
 /** A request that needs a capability which its provider lacks is refused. */
 export interface Capabilities {
@@ -173,6 +174,8 @@ export interface Turn {
    * given up on; let that error out of `start`.
    */
   reserve(request: StepRequest): Promise<Step | undefined>;
+  /** For a provider whose plan `runsScript`: starts the script's agents as this child's children. */
+  openAgents(): Promise<WorkflowAgents>;
   /** For a `remote` provider: hands the turn and its subtree to the worker that `send` reaches, which is called `where`. */
   assign(where: string, send: (message: ToWorker) => void): RemoteTurn;
 }

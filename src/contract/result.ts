@@ -96,6 +96,14 @@ export interface SubagentResult<Structured = unknown> {
   treeUsage: Usage;
   /** Every attempt, this one last. Present after a fallback, an escalation or a retry. */
   attempts?: Attempt[];
+  /** Of a workflow: what its script returned, or null. */
+  value?: Json;
+  /** Of a workflow. `lost` ones gave no answer because of a cap, a backend or the config. */
+  agents?: { total: number; reused: number; lost: number };
+  /** Of a workflow: what its script asked for and did not get, such as an unknown option. */
+  notes?: string[];
+  /** Of a workflow's agent: when it first gave this result, in milliseconds since the epoch. A replay keeps that order. */
+  endedAt?: number;
   /** An earlier run of the same name gave this answer, so it used nothing. */
   reused?: true;
   /** The child was suspended, so this stands in for a result that `resume` will give. It is not stored. */

@@ -3,6 +3,13 @@ import type { Usage } from './usage.js';
 /** `suspended`: it has unfinished work, and no process is at work on it. */
 export type RunStatusState = 'running' | 'suspended' | 'ended' | 'killed';
 
+/** The agents that a run's scripts have started in one phase. */
+export interface PhaseStatus extends Pick<RunStatus, 'done' | 'failed' | 'running' | 'queued'> {
+  /** Null for those that were started before any. */
+  title: string | null;
+  agents: number;
+}
+
 /** Where a run stands. `tasks` is the sum of `done`, `failed`, `running` and `queued`. */
 export interface RunStatus {
   run: string;
@@ -15,6 +22,8 @@ export interface RunStatus {
   running: number;
   /** In a suspended run, every unfinished task. */
   queued: number;
+  /** Present once a workflow has started an agent, in the order that they began. */
+  phases?: PhaseStatus[];
   /** Of all its children, over all attempts. */
   usage: Usage;
   /** `concurrency` is null if none was set for the run, and no process is at work on it. */

@@ -12,6 +12,7 @@ import type { BudgetInput, Prompt, Task } from './request.js';
 import type { SubagentResult, SubagentStopReason } from './result.js';
 import type { RunStatus } from './run-status.js';
 import type { TypedSchema } from './tool.js';
+import type { ScriptSource, WorkflowPlan, WorkflowResult } from './workflow.js';
 
 export type Tasks<Structured = unknown> = Iterable<Task<Structured>> | AsyncIterable<Task<Structured>>;
 
@@ -116,7 +117,23 @@ export interface ForecastOptions extends Omit<SubmitOptions, 'launch'> {
   onTask?(task: Task, plan: TaskPlan & { reused?: true }): unknown;
 }
 
+export interface WorkflowOptions
+  extends ReuseOptions,
+    Pick<Task, 'label' | 'budget' | 'sandbox' | 'toolFilter' | 'delegate' | 'cwd' | 'context' | 'signal'> {
+  /** The script's `args`. */
+  args?: Json;
+  /** Laid over the config's. */
+  runBudget?: RunBudget;
+}
+
 export interface Runtime extends Starter {
+  /** Starts a script, as a child with its agents under it. Resolves once that is stored. */
+  workflow(
+    script: ScriptSource,
+    options?: WorkflowOptions,
+  ): Promise<Omit<ChildHandle, 'result'> & { result: Promise<WorkflowResult> }>;
+  /** Runs a script on made-up answers, and says which agents it asked for. It stores nothing. */
+  planWorkflow(script: ScriptSource, options?: WorkflowOptions): Promise<WorkflowPlan>;
   createRun(options?: RunOptions): Run;
   /** Queues a continuable child's next turn, whichever process owns it. Resolves once the message is stored. */
   followup(id: string, message: Prompt): Promise<{ messageId: string; result: Promise<SubagentResult> }>;

@@ -11,6 +11,12 @@ export const DELEGATION_TOOL_NAMES = [...Object.keys(SCHEMAS), STRUCTURED_OUTPUT
 /** These are sent with every step, so with hundreds of agents only names are listed, and with thousands none. */
 const MAX_CATALOGUE_CHARS = 4000;
 
+const WORKFLOW_DESCRIPTION =
+  'Run subagents in stages from a JavaScript script, and get what it returns. It begins `export const meta = ' +
+  '{name, description}`, may await and return, and has no imports, files, clock or randomness. Globals: args; ' +
+  'agent(prompt, {label, schema, provider, model, isolation, check}) gives text, an object if it has a JSON Schema, ' +
+  'or null on failure; parallel([() => …]); pipeline(items, ...stages) with stage(previous, item, index); phase(title).';
+
 export interface Choices {
   providers: readonly SubagentProvider[];
   defaultProvider: string;
@@ -44,6 +50,7 @@ export function delegationTools(choices: Choices): ToolDefinition[] {
   return [
     subagent,
     fanOut,
+    define('workflow', WORKFLOW_DESCRIPTION, true),
     define(
       'job_output',
       "Get subagents' latest results, or their progress so far. `wait` blocks until any or all have settled, " +

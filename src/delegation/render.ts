@@ -35,6 +35,7 @@ export function resultItem(result: SubagentResult, tag = 'subagent-result'): Ite
     check: result.check && (result.check.passed ? 'passed' : 'failed'),
     branch: artifacts.find((artifact) => artifact.type === 'branch')?.name,
     note: artifacts.find((artifact) => artifact.type === 'aside')?.note,
+    script_notes: result.notes?.length ? oneLine(result.notes.join(' '), 500) : undefined,
     changed: files.length > 0 ? files.slice(0, MAX_LISTED_FILES).join(', ') + more : undefined,
   };
   return { tag, attributes, id, text: structured === null ? output : JSON.stringify(structured) };

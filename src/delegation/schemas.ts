@@ -42,6 +42,13 @@ export const MAX_FAN_OUT = 1000;
 export const SCHEMAS = {
   subagent: strictObject({ ...task, run_in_background: flag, continuable: flag }),
   fan_out: strictObject({ tasks: z.array(taskSchema).min(1).max(MAX_FAN_OUT), run_in_background: flag }),
+  workflow: strictObject({
+    script: optional(z.string()),
+    name: optional(z.string().describe('Of a script in .claude/workflows')),
+    scriptPath: optional(z.string()),
+    args: optional(z.union([z.string(), z.record(z.string(), z.unknown()), z.array(z.unknown())])),
+    run_in_background: flag,
+  }),
   job_output: strictObject({
     subagent_ids: optional(z.array(id).max(MAX_FAN_OUT).describe('Default: all that are running or unread')),
     wait: optional(z.enum(['any', 'all'])),

@@ -10,6 +10,7 @@ import type { Planner } from './plan/planner.js';
 import type { Profiles } from './plan/profiles.js';
 import type { Registry } from './plan/registry.js';
 import { runsHere, SubtreeMirror } from './remote/mirror.js';
+import type { NamedRuns } from './reuse/reuse.js';
 import type { SourceParts } from './reuse/sources.js';
 import { Lifecycle } from './tree/lifecycle.js';
 import { Mailer, type WakePolicy } from './tree/mailer.js';
@@ -42,25 +43,32 @@ interface OwnParts
     Pick<TurnParts, 'joinCaps' | 'worktrees'>,
     Pick<DelegationParts, 'lander'> {
   source: TreeSource;
+  named?: NamedRuns;
 }
 
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
   { config, workspace, registry, profiles, planner, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
-  { store, events, watch, source, worktrees, joinCaps, lander }: OwnParts,
+  { store, events, watch, source, worktrees, joinCaps, lander, named }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, watch, redact, clock }, source);
   const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere, clock);
 
   const mailer = new Mailer(lifecycle, registry, wakePolicy);
   const announcer = new Announcer(events, log);
-  const delegation = { trees, lifecycle, mailer, planner, store, clock, lander };
+  const delegation = { trees, lifecycle, mailer, planner, store, clock, lander, rules: workspace.rules };
   const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd: config.cwd };
   const providerParts: ProviderTurnParts = {
     meter: { clock, redact, log },
     delegation,
     logs: source.logs,
     openRemote: (activation, where, send) => new SubtreeMirror(mirrorParts, activation, where, send),
+    async openAgents(workflow, turn) {
+      const { Agents } = await import('./workflow/agents.js');
+      const announceLog = (text: string): void => announcer.logged(workflow, redact(text));
+      const reuse = named?.forAgentsOf(workflow);
+      return new Agents(workflow, turn, { ...delegation, config, profiles, registry, reuse, announceLog });
+    },
     isUnderOuterCap: profiles.outer?.cap !== undefined,
   };
   const turnParts: TurnParts = {

@@ -36,6 +36,7 @@ import { Runs } from './run/runs.js';
 import { ServedBy } from './run/served-by.js';
 import { TaskStarter } from './run/starter.js';
 import { TypedRuns } from './run/typed-runs.js';
+import { workflows } from './run/workflows.js';
 import { closing } from './tree/lifecycle.js';
 import { unknownChild } from './tree/trees.js';
 import { branchWorktrees } from './turn/worktrees.js';
@@ -61,6 +62,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
       named.watch(child, event);
       if (event.type === 'reply') servedBy.noteReplyTo(child);
     },
+    named,
     events,
     source: {
       logs: () => store.read,
@@ -169,6 +171,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
 
   return {
     ...starterOf(() => runs.create()),
+
+    ...workflows(shared, runs, starter),
 
     createRun({ signal, ...options } = {}) {
       const run = Object.assign(runs.create(options), { signal });

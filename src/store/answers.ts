@@ -19,8 +19,11 @@ const MAX_READ_AHEAD = 256;
 
 const KEYS = `SELECT json_group_array(json_array(key, rowid)) FROM (
   SELECT key, rowid FROM answers WHERE name = ? AND rowid > ? ORDER BY rowid LIMIT ${KEYS_AT_ONCE})`;
+/** A workflow's agent is no top-level task, so its row does not point at its result. */
+const RESULT = `coalesce(c.result,
+  (SELECT id FROM events WHERE child = c.id AND data ->> 'type' = 'result' ORDER BY seq DESC LIMIT 1))`;
 const COMPLETED = `SELECT a.rowid, a.key, a.setup, a.sources, a.usage, e.data FROM answers a
-  CROSS JOIN children c ON c.id = a.task CROSS JOIN events e ON e.id = c.result
+  CROSS JOIN children c ON c.id = a.task CROSS JOIN events e ON e.id = ${RESULT}
   WHERE a.rowid >= ? AND a.rowid < ? AND a.setup IS NOT NULL`;
 
 /** What the runs of one name had stored when this was made. */

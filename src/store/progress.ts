@@ -1,4 +1,5 @@
 // How far a run has come, from the children's rows.
+import { WORKFLOW } from '../contract/workflow.js';
 import type { StoreReader } from './reader.js';
 
 /** How many of the latest results say how long a task takes. */
@@ -7,6 +8,9 @@ const RECENT_RESULTS = 200;
 /** A client is no task. The children that it started are its run's tasks. */
 const IS_TASK = `run = ?1 AND iif(root = id, data ->> 'mode' <> 'client',
   parent = (SELECT id FROM children WHERE id = ?1 || '-0' AND data ->> 'mode' = 'client'))`;
+
+const COUNTS = `count(*), total(data ->> 'stopReason' = 'completed'), total(open),
+  total(data ->> 'state' IN ('running', 'waiting'))`;
 
 export interface TaskCounts {
   tasks: number;
@@ -17,10 +21,18 @@ export interface TaskCounts {
 }
 
 export function countTasks(store: StoreReader, run: string): TaskCounts {
-  const sql = `SELECT count(*), total(data ->> 'stopReason' = 'completed'), total(open),
-    total(data ->> 'state' IN ('running', 'waiting')) FROM children WHERE ${IS_TASK}`;
+  const sql = `SELECT ${COUNTS} FROM children WHERE ${IS_TASK}`;
   const [[tasks, done, open, started] = [0, 0, 0, 0]] = store.rows<[number, number, number, number]>(sql, run);
   return { tasks, done, open, started };
+}
+
+/** As `countTasks`, for the agents of a run's workflows, by phase. */
+export function countPhases(store: StoreReader, run: string): (TaskCounts & { title: string | null })[] {
+  const sql = `SELECT data ->> 'phase', ${COUNTS} FROM children
+    WHERE parent IN (SELECT id FROM children WHERE run = ? AND data ->> 'provider' = ?) GROUP BY 1 ORDER BY min(n)`;
+  return store
+    .rows<[string | null, number, number, number, number]>(sql, run, WORKFLOW)
+    .map(([title, tasks, done, open, started]) => ({ title, tasks, done, open, started }));
 }
 
 /** When its first child started, and the time of its last event. Nothing if no child has started. */

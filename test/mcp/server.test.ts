@@ -14,7 +14,16 @@ describe.each(['legacy', 'modern'])('offshoot mcp, to a %s client', (era) => {
     const { client, call } = await connect(all, all.flags, { era, roots: ['/no/such/folder', join(all.cwd, 'sub')] });
     expect(client.getProtocolEra()).toBe(era);
     expect((await client.listTools()).tools.map(({ name }) => name)).toEqual([
-      ...['subagent', 'fan_out', 'job_output', 'job_kill', 'send_message', 'interrupt_agent', 'list_agents'],
+      ...[
+        'subagent',
+        'fan_out',
+        'workflow',
+        'job_output',
+        'job_kill',
+        'send_message',
+        'interrupt_agent',
+        'list_agents',
+      ],
     ]);
     const { text, isError } = await call('fan_out', { tasks: [task('a'), task('b')] });
     expect([isError, text.match(/marmalade/g)?.length]).toEqual([false, 2]);

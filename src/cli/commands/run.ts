@@ -7,7 +7,7 @@ import type { MergeOptions } from '../../contract/merge.js';
 import type { Json } from '../../contract/message.js';
 import type { SubmitOptions } from '../../contract/runtime.js';
 import { configure } from '../configure.js';
-import { detach, refuseCsv } from '../detach.js';
+import { inBackground, refuseCsv } from '../detach.js';
 import {
   type CommonFlags,
   count,
@@ -25,8 +25,7 @@ import {
 } from '../flags.js';
 import { note } from '../output/streams.js';
 import { report } from '../report.js';
-import { StateFolder } from '../state-folder.js';
-import { type CommandContext, supervise } from '../supervise.js';
+import { type CommandContext, superviseWithUi } from '../supervise.js';
 import { ownFiles, stampOf } from '../task-file.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
 
@@ -112,9 +111,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     announce?.(run);
     return report(context, { run, tasks, results: runtime.resume(run), flags, merge });
   }
-  if (!flags.ui) return supervise(config, work);
-  const { withDashboard } = await import('../dashboard.js');
-  await withDashboard(config.state, flags, (announce) => supervise(config, (context) => work(context, announce)));
+  await superviseWithUi(config, flags, work);
 }
 
 async function mergeOf({ merge: into, fix }: Flags, { cwd, sandbox }: Config): Promise<MergeOptions | undefined> {
@@ -123,9 +120,4 @@ async function mergeOf({ merge: into, fix }: Flags, { cwd, sandbox }: Config): P
     throw invalid('The sandbox is read-only, so there would be nothing to merge. Add --sandbox workspace-write.');
   await (await import('../merging.js')).verifyTarget(cwd, into);
   return { into, fix };
-}
-
-async function inBackground({ runtime, config }: CommandContext, run: string, flags: Flags): Promise<number> {
-  await runtime.suspend();
-  return detach(await StateFolder.open({ state: config.state }), run, flags);
 }

@@ -1,5 +1,7 @@
 import { formatDuration } from '../../contract/budget.js';
+import type { PhaseStatus } from '../../contract/run-status.js';
 import type { Usage } from '../../contract/usage.js';
+import { phaseText } from './status.js';
 import { compact, oneLine, type Paint, spent } from './text.js';
 
 export interface Activity {
@@ -23,18 +25,23 @@ export interface Snapshot {
   elapsedMs: number;
   leftMs: number | undefined;
   holdups: string[];
+  phases?: PhaseStatus[];
   roots: Iterable<Activity>;
 }
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const MAX_TREE_ROWS = 16;
+const MAX_PHASE_ROWS = 6;
 const DOING_WIDTH = 15;
 
 /** The live view's lines. It looks only at the children that fit, so thousands cost no more than a dozen. */
 export function frame(snapshot: Snapshot, size: { columns: number; rows: number }, paint: Paint): string[] {
   const { now, active, holdups } = snapshot;
   const warnings = holdups.slice(0, 2).map((holdup) => paint('yellow', `! ${oneLine(holdup, size.columns - 3)}`));
-  const room = Math.min(MAX_TREE_ROWS, size.rows - warnings.length - 7);
+  const phases = (snapshot.phases ?? [])
+    .slice(-MAX_PHASE_ROWS)
+    .map((phase) => paint(phase.running > 0 ? 'cyan' : 'dim', phaseText(phase)));
+  const room = Math.min(MAX_TREE_ROWS, size.rows - warnings.length - phases.length - 7);
   const labelWidth = Math.max(12, Math.min(40, size.columns - 44));
   const spinner = SPINNER[Math.floor(now / 100) % SPINNER.length] as string;
 
@@ -51,7 +58,7 @@ export function frame(snapshot: Snapshot, size: { columns: number; rows: number 
   const heading = paint('dim', ' '.repeat(labelWidth + DOING_WIDTH + 5) + figures('step', 'tokens', 'time'));
   const more = active > rows.length ? [paint('dim', `  and ${grouped(active - rows.length)} more`)] : [];
   const tree = rows.length > 0 ? [heading, ...rows, ...more, ''] : [];
-  return [...tree, ...warnings, ...progress(snapshot, size.columns, paint)];
+  return [...tree, ...phases, ...warnings, ...progress(snapshot, size.columns, paint)];
 }
 
 const figures = (step: string, tokens: string, time: string): string =>

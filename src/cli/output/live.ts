@@ -2,6 +2,7 @@ import type { RuntimeEvents } from '../../contract/events.js';
 import type { RunStatus } from '../../contract/run-status.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { addUsage, NO_USAGE, tokensOf } from '../../contract/usage.js';
+import { WORKFLOW } from '../../contract/workflow.js';
 import { type Activity, frame } from './frame.js';
 import type { ResultTally } from './summary.js';
 import { painterFor } from './text.js';
@@ -20,6 +21,9 @@ export class LiveView {
   private readonly statusTimer = setInterval(() => void this.follow(), STATUS_MS).unref();
   /** While another process runs the tasks, and no event comes here. */
   private followed: RunStatus | undefined;
+  private hasWorkflow = false;
+  /** From the store, which also counts the agents that are queued, or were reused. */
+  private phases: RunStatus['phases'];
   private readonly unsubscribe: (() => void)[];
   private usage = NO_USAGE;
   /** Top-level turns that ended in this process. Counting a resumed run's earlier results would inflate the rate. */
@@ -60,9 +64,10 @@ export class LiveView {
     this.show([]);
   }
 
-  private start({ id, parentId, label }: RuntimeEvents['subagent/start']): void {
+  private start({ id, parentId, label, phase, provider }: RuntimeEvents['subagent/start']): void {
+    this.hasWorkflow ||= provider === WORKFLOW;
     const activity: Activity = {
-      label,
+      label: phase ? `${phase} › ${label}` : label,
       startedAt: Date.now(),
       steps: 0,
       tokens: 0,
@@ -115,8 +120,11 @@ export class LiveView {
   }
 
   private async follow(): Promise<void> {
+    const isHere = this.active.size + this.ended > 0;
     // A store that cannot be read ends the command by itself.
-    this.followed = this.active.size + this.ended > 0 ? undefined : await this.status().catch(() => undefined);
+    const status = isHere && !this.hasWorkflow ? undefined : await this.status().catch(() => undefined);
+    this.followed = isHere ? undefined : status;
+    this.phases = status?.phases;
   }
 
   private draw(): void {
@@ -135,6 +143,7 @@ export class LiveView {
       elapsedMs,
       leftMs: this.ended >= 3 && done < tasks ? (elapsedMs / this.ended) * (tasks - done) : undefined,
       holdups: this.runtime.holdups(),
+      phases: this.phases,
       roots: this.roots,
       ...(followed && {
         active: followed.running,

@@ -1,10 +1,10 @@
 import type { Runtime } from '../../contract/runtime.js';
-import { oneLine } from './text.js';
+import { oneLine, terminalSafe } from './text.js';
 
 const LOOK_MS = 1000;
 
 /**
- * Says once what each agent bills, and which provider's own limit holds the run below its concurrency. Call what this
+ * Passes on what scripts log. Says once what each agent bills, and which provider's own limit holds the run below its concurrency. Call what this
  * returns when the run is over.
  */
 export function giveNotices(runtime: Pick<Runtime, 'on' | 'holdups'>, say: (line: string) => void): () => void {
@@ -14,11 +14,13 @@ export function giveNotices(runtime: Pick<Runtime, 'on' | 'holdups'>, say: (line
     said.add(line);
   };
   const forget = runtime.on('subagent/login', ({ provider, login }) => sayOnce(`${provider} bills ${login.name}.`));
+  const forgetLog = runtime.on('subagent/log', ({ text }) => say(terminalSafe(text)));
   const timer = setInterval(() => {
     for (const holdup of runtime.holdups()) if (holdup.endsWith('.concurrency)')) sayOnce(`${holdup}.`);
   }, LOOK_MS).unref();
   return () => {
     forget();
+    forgetLog();
     clearInterval(timer);
   };
 }

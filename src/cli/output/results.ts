@@ -11,16 +11,19 @@ const paint = painterFor(process.stdout);
 const checked = ({ check }: SubagentResult): string[] =>
   check?.passed ? [`passed its check in round ${check.rounds}`] : [];
 
+function workOf({ agents, usage }: SubagentResult): string {
+  if (!agents) return counted(usage.steps, 'step');
+  return counted(agents.total, 'agent') + (agents.reused > 0 ? `, ${agents.reused} reused` : '');
+}
+
 function asText(result: SubagentResult): string {
-  const { label, id, stopReason, output, structured, diagnostic, artifacts, usage, treeUsage, durationMs } = result;
+  const { label, id, stopReason, output, structured, diagnostic, artifacts, value, treeUsage, durationMs } = result;
   const { mark, style } = lookOf(stopReason);
-  const used = result.reused
-    ? ['reused']
-    : [counted(usage.steps, 'step'), ...spent(treeUsage), formatDuration(durationMs)];
+  const used = result.reused ? ['reused'] : [workOf(result), ...spent(treeUsage), formatDuration(durationMs)];
   const facts = [...used, ...checked(result), id].join(' · ');
   const changes = artifacts.map(describeArtifact);
   const body = [
-    terminalSafe(output).trimEnd(),
+    terminalSafe(value && typeof value === 'object' ? JSON.stringify(value, null, 2) : output).trimEnd(),
     structured === null ? '' : terminalSafe(JSON.stringify(structured, null, 2)),
     diagnostic ? paint(style, oneLine(diagnostic, 2000)) : '',
     changes.length > 0 ? paint('dim', `changed: ${oneLine(changes.join(' '), 2000)}`) : '',

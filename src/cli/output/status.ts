@@ -1,5 +1,5 @@
 import { formatDuration } from '../../contract/budget.js';
-import type { RunStatus } from '../../contract/run-status.js';
+import type { PhaseStatus, RunStatus } from '../../contract/run-status.js';
 import { counted, oneLine, painterFor, spent } from './text.js';
 
 const paint = painterFor(process.stdout);
@@ -13,11 +13,18 @@ export function capsText({ concurrency, tokens, cost }: Partial<RunStatus['caps'
   return caps.filter(Boolean).join(' · ');
 }
 
+const countsText = ({ done, failed, running, queued }: Omit<PhaseStatus, 'title' | 'agents'>): string =>
+  `${done} done · ${failed} failed · ${running} running · ${queued} queued`;
+
+export const phaseText = (phase: PhaseStatus): string =>
+  `${oneLine(phase.title ?? '(no phase)', 40)}: ${countsText(phase)}`;
+
 export function statusText(status: RunStatus): string {
-  const { run, state, tasks, done, failed, running, queued, usage, caps, holdups, elapsedMs, leftMs } = status;
+  const { run, state, tasks, phases = [], usage, caps, holdups, elapsedMs, leftMs } = status;
   const left = leftMs === null ? [] : [`about ${formatDuration(Math.ceil(leftMs / 1000) * 1000)} left`];
   const rows: [name: string, text: string][] = [
-    ['tasks', `${tasks}: ${done} done · ${failed} failed · ${running} running · ${queued} queued`],
+    ['tasks', `${tasks}: ${countsText(status)}`],
+    ...phases.map((phase): [string, string] => ['phase', phaseText(phase)]),
     ['usage', [counted(usage.steps, 'step'), ...spent(usage)].join(' · ')],
     ['caps', capsText(caps) || 'none'],
     ['time', [formatDuration(elapsedMs), ...left].join(' · ')],

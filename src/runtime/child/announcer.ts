@@ -21,6 +21,10 @@ export class Announcer {
     void stored.then(() => this.events.emit('subagent/login', { ...ref, login }));
   }
 
+  logged({ ref }: Child, text: string): void {
+    this.events.emit('subagent/log', { ...ref, text });
+  }
+
   end(child: Child, result: SubagentResult): void {
     const { stored, ref } = child;
     this.log('info', 'A turn ended', { ...ref, stopReason: result.stopReason, diagnostic: result.diagnostic });

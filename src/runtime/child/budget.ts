@@ -61,6 +61,6 @@ export function reserveForSummary(child: Child): void {
   const { account, status, plan, openBelow, runner } = child;
   const inputTokens = status.contextTokens + TOKENS_PER_CHILD * openBelow;
   account.reserveForSummary(
-    runner && openBelow > 0 ? worstCase(inputTokens, summaryTokens(child), plan.price) : NOTHING,
+    runner && openBelow > 0 && !plan.runsScript ? worstCase(inputTokens, summaryTokens(child), plan.price) : NOTHING,
   );
 }

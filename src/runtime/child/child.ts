@@ -89,7 +89,7 @@ export class Child {
   }
 
   get ref(): ChildRef {
-    const { id, parentSession: parentId, run, label, delegationDepth: depth, profile } = this.descriptor;
+    const { id, parentSession: parentId, run, label, phase, delegationDepth: depth, profile } = this.descriptor;
     const { model, vendor } = this.plan;
     return {
       id,
@@ -98,6 +98,7 @@ export class Child {
       provider: providerName(this.status),
       label,
       depth,
+      ...(phase && { phase }),
       agent: profile.agent,
       model,
       vendor,

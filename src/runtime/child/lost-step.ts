@@ -8,7 +8,8 @@ import type { Child } from './child.js';
  */
 export function chargeLostStep(child: Child, at?: number): void {
   const { status } = child;
-  if (status.state !== 'running' || status.answered || !status.awaitsReply || status.descriptor.bestOf) return;
+  const callsNoModel = status.descriptor.bestOf || child.plan.runsScript;
+  if (status.state !== 'running' || status.answered || !status.awaitsReply || callsNoModel) return;
   const { profile } = status.descriptor;
   const { price, tools } = child.plan;
   const spent = status.totalUsage;

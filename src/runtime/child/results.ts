@@ -1,7 +1,8 @@
 import { onAbort } from '../../contract/abort.js';
-import type { ChildSummary } from '../../contract/child.js';
+import type { ChildSummary, Descriptor } from '../../contract/child.js';
 import type { Artifact, StopCause, SubagentResult } from '../../contract/result.js';
 import { addUsage, NO_USAGE, subtractUsage } from '../../contract/usage.js';
+import { exactTime, type WorkflowReport } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from './child.js';
 import { isOpen, providerName, summarize, withArtifacts } from './status.js';
@@ -32,6 +33,33 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     usage: addUsage(status.retriedUsage, status.turnUsage),
     treeUsage: subtractUsage(child.treeUsage, status.reportedUsage),
     ...(status.attempts.length > 0 && { attempts: [...status.attempts, { provider, stopReason, diagnostic }] }),
+    ...(child.plan.runsScript && reportOf(child)),
+    ...(child.parent?.plan.runsScript && { endedAt: exactTime() }),
+  };
+}
+
+const NO_REPORT: WorkflowReport = { value: null, agents: { total: 0, reused: 0, lost: 0 }, notes: [] };
+
+/** A workflow's checkpoint is its report. Its `output` is its value, for those who read any child alike. */
+function reportOf({ status }: Child): WorkflowReport & { output: string } {
+  const report = (status.checkpoint as WorkflowReport | undefined) ?? NO_REPORT;
+  const { value } = report;
+  return { ...report, output: typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value) };
+}
+
+/** An earlier run's result, as that of a child which has used nothing. */
+export function reusedResult(earlier: SubagentResult, { id, run, index, label, input }: Descriptor): SubagentResult {
+  return {
+    ...earlier,
+    id,
+    run,
+    index,
+    label,
+    input,
+    durationMs: 0,
+    usage: NO_USAGE,
+    treeUsage: NO_USAGE,
+    reused: true,
   };
 }
 

@@ -117,7 +117,7 @@ export const providerName = ({ descriptor, routeIndex }: ChildStatus): string =>
   descriptor.profile.route[routeIndex]?.provider ?? descriptor.mode;
 
 export function summarize(status: ChildStatus): ChildSummary {
-  const { id, run, parentSession, index, delegationDepth, label, mode } = status.descriptor;
+  const { id, run, parentSession, index, delegationDepth, label, phase, mode } = status.descriptor;
   return {
     id,
     run,
@@ -125,6 +125,7 @@ export function summarize(status: ChildStatus): ChildSummary {
     index,
     depth: delegationDepth,
     label,
+    phase,
     provider: providerName(status),
     mode,
     state: status.state,

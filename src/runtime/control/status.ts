@@ -2,7 +2,7 @@
 import { invalid, messageOf } from '../../contract/errors.js';
 import type { RunStatus, RunStatusState } from '../../contract/run-status.js';
 import { askOwner } from '../../store/owner.js';
-import { countTasks, recentDuration, spanOf } from '../../store/progress.js';
+import { countPhases, countTasks, recentDuration, spanOf, type TaskCounts } from '../../store/progress.js';
 import type { StoreReader } from '../../store/reader.js';
 import { usageInRun } from '../../store/spending.js';
 import { unknownChild } from '../tree/trees.js';
@@ -61,19 +61,29 @@ export async function statusOf(store: StoreReader, run: string, now = Date.now()
 function figuresOf(store: StoreReader, run: string, { state, work }: Standing, now: number): RunStatus {
   const record = store.run(run);
   if (!record) throw unknownChild(run);
-  const { tasks, done, open, started } = countTasks(store, run);
-  const running = work ? started : 0;
-  const queued = open - running;
+  const split = ({
+    tasks,
+    done,
+    open,
+    started,
+  }: TaskCounts): Pick<RunStatus, 'done' | 'failed' | 'running' | 'queued'> => {
+    const running = work ? started : 0;
+    return { done, failed: tasks - done - open, running, queued: open - running };
+  };
+  const counts = countTasks(store, run);
+  const { done, failed, running, queued } = split(counts);
+  const phases = countPhases(store, run).map((phase) => ({ title: phase.title, agents: phase.tasks, ...split(phase) }));
   const span = spanOf(store, run);
   const duration = running > 0 && !work?.waitsForBackend ? recentDuration(store, run) : null;
   return {
     run,
     state,
-    tasks,
+    tasks: counts.tasks,
     done,
-    failed: tasks - done - open,
+    failed,
     running,
     queued,
+    ...(phases.length > 0 && { phases }),
     usage: usageInRun(store, run),
     caps: {
       concurrency: record.concurrency ?? work?.concurrency ?? null,

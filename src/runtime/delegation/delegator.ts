@@ -2,10 +2,12 @@ import { createHash } from 'node:crypto';
 import { abortOnAny, unlessAborted } from '../../contract/abort.js';
 import type { Clock } from '../../contract/clock.js';
 import { notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
-import type { MergeResult } from '../../contract/merge.js';
+import type { MergeResult, ParsedMergeOptions } from '../../contract/merge.js';
 import { textBlocks } from '../../contract/message.js';
+import type { FileRules } from '../../contract/policy.js';
 import { taskSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
+import type { ScriptSource } from '../../contract/workflow.js';
 import {
   type ChildView,
   type Item,
@@ -35,6 +37,7 @@ export interface DelegationParts {
   mailer: Mailer;
   store: LogWriter;
   clock: Clock;
+  rules: FileRules;
   /** A cluster worker has none, since a branch there would reach nobody. */
   lander?(): Promise<Lander>;
 }
@@ -103,6 +106,17 @@ export class Delegator {
     return id;
   }
 
+  async startWorkflow(source: ScriptSource, args: unknown, mode: 'foreground' | 'background'): Promise<string> {
+    const { cwd, descriptor } = this.self;
+    const [{ readScript }, { workflowTask }] = await Promise.all([
+      import('../../script/saved.js'),
+      import('../../script/task.js'),
+    ]);
+    const script = readScript(source, { cwd, sandbox: descriptor.profile.policy.sandbox, rules: this.parts.rules });
+    const { label: description, ...task } = workflowTask(script, args);
+    return this.start({ description, ...task }, mode, 0);
+  }
+
   /** Renders as many of the items as fit beside `taken` other characters. */
   render(items: Item[], taken: number, offset: number): Page {
     if (this.call.isOutside) return renderWithin(items, this.resultChars - taken, offset);
@@ -152,11 +166,14 @@ export class Delegator {
   }
 
   /** Gives nothing if the call ends first. The merge then goes on, unless the parent itself has been stopped. */
-  async merge({ into, check, subagent_ids }: Arguments<'merge_subagents'>): Promise<MergeResult[] | undefined> {
+  async merge({
+    subagent_ids,
+    ...options
+  }: Arguments<'merge_subagents'> & ParsedMergeOptions): Promise<MergeResult[] | undefined> {
     const { self, call } = this;
     const { policy } = self.descriptor.profile;
     if (!this.parts.lander) throw unauthorized('You run on a cluster worker, where a branch would reach nobody.');
-    if (check !== undefined) requireCommands(policy);
+    if (options.check !== undefined) requireCommands(policy);
     const children = subagent_ids?.length
       ? [...new Set(subagent_ids)]
           .map((id) => this.descendant(id))
@@ -164,7 +181,8 @@ export class Delegator {
       : this.parents.flatMap((parent) => parent.children).filter(({ descriptor }) => descriptor.isolation);
     if (children.length === 0) throw notResumable('None of your subagents has worked with isolation: "worktree".');
     const merging = (await this.parts.lander()).merge({
-      ...{ into, check, run: self.run.id, asker: self.id, ids: children.map(({ id }) => id) },
+      ...options,
+      ...{ run: self.run.id, asker: self.id, ids: children.map(({ id }) => id) },
       onlyOurBranches: policy.sandbox !== 'full-access',
       signal: self.descriptor.mode === 'client' ? undefined : call.signal,
     });

@@ -13,11 +13,14 @@ const json = (value: unknown): ToolOutput => ({ content: JSON.stringify(value) }
 const HANDLERS: Handlers = {
   async subagent(parent, { run_in_background, continuable, ...task }) {
     const mode = continuable ? 'continuable' : run_in_background ? 'background' : 'foreground';
-    const id = parent.start(task, mode, 0);
-    if (mode !== 'foreground') return json({ subagent_id: id });
-    await parent.wait([id], 'all');
-    const { result } = parent.view(id);
-    return { content: show(parent, [id]), isError: result !== undefined && result.stopReason !== 'completed' };
+    return answerOrId(parent, parent.start(task, mode, 0), mode);
+  },
+
+  async workflow(parent, { script, name, scriptPath, args, run_in_background }) {
+    const source = scriptPath ? { scriptPath } : (script ?? (name && { name }));
+    if (!source) throw new Error('Give a script, the name of a saved one, or a scriptPath.');
+    const mode = run_in_background ? 'background' : 'foreground';
+    return answerOrId(parent, await parent.startWorkflow(source, args, mode), mode);
   },
 
   async fan_out(parent, { tasks, run_in_background }) {
@@ -111,6 +114,13 @@ export async function delegate(parent: Delegator, name: string, args: unknown): 
   } catch (error) {
     return { content: messageOf(error), isError: true };
   }
+}
+
+async function answerOrId(parent: Delegator, id: string, mode: string): Promise<ToolOutput> {
+  if (mode !== 'foreground') return json({ subagent_id: id });
+  await parent.wait([id], 'all');
+  const { result } = parent.view(id);
+  return { content: show(parent, [id]), isError: result !== undefined && result.stopReason !== 'completed' };
 }
 
 const LEFT_OUT_BYTES = 100;

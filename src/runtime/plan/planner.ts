@@ -69,9 +69,8 @@ export class Planner {
     const { model, effort, persona, sandbox, toolFilter, delegate, maxDepth, input, context, history, signal } = task;
     const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
     let prompt = toBlocks(task.prompt);
-    // It is redacted before it is shortened, since half of a key would not be recognised.
-    const label = task.label ?? oneLine(this.redact(textOf(prompt, ' ')), 60);
-    const provider = task.provider ?? agent?.provider ?? this.route(task, label);
+    const label = this.labelOf(task);
+    const provider = this.providerFor(task, label);
     const outputSchema = task.outputSchema && outputSchemaOf(task.outputSchema);
     const request = {
       provider,
@@ -139,6 +138,16 @@ export class Planner {
       history,
       unstored: { providers: this.registry.providersOf(profile), typed, signal },
     };
+  }
+
+  providerFor(task: ParsedTask, label = this.labelOf(task)): string {
+    const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
+    return task.provider ?? agent?.provider ?? this.route(task, label);
+  }
+
+  /** It is redacted before it is shortened, since half of a key would not be recognised. */
+  private labelOf({ label, prompt }: ParsedTask): string {
+    return label ?? oneLine(this.redact(textOf(toBlocks(prompt), ' ')), 60);
   }
 
   private instructed(profile: Profile, task: ParsedTask, cwd: string, parent: Descriptor | undefined): Profile {

@@ -66,6 +66,10 @@ export class Profiles {
     return profile;
   }
 
+  hasAgent(name: string): boolean {
+    return this.agents.agents.some((each) => each.name === name);
+  }
+
   agent(name: string): AgentDefinition {
     const { agents, skipped } = this.agents;
     const agent = agents.find((each) => each.name === name);
@@ -93,7 +97,9 @@ export class Profiles {
       canBeWoken: mode !== 'client',
       mayWrite: policy.sandbox !== 'read-only',
     });
-    return tools.filter(({ name }) => permits(policy.toolFilter, name));
+    // A script must be no way around a filter that withholds subagents, and a user's own tool keeps its name.
+    const hasScripts = permits(policy.toolFilter, 'subagent') && !this.toolNames.includes('workflow');
+    return tools.filter(({ name }) => permits(policy.toolFilter, name) && (name !== 'workflow' || hasScripts));
   }
 
   private get agents(): ReturnType<typeof loadAgents> {

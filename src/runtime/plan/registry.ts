@@ -10,15 +10,29 @@ export class Registry {
   version = 0;
   private readonly providers = new Map<string, SubagentProvider>();
 
-  constructor(private readonly events: Events) {}
+  /** `unlisted` is found by its name, but is not among those that people and models choose from. */
+  constructor(
+    private readonly events: Events,
+    private readonly unlisted: SubagentProvider,
+  ) {
+    this.providers.set(unlisted.name, unlisted);
+  }
 
   get all(): SubagentProvider[] {
-    return [...this.providers.values()];
+    return [...this.providers.values()].filter((provider) => provider !== this.unlisted);
   }
 
   get(name: string): SubagentProvider {
     const provider = this.providers.get(name);
-    if (!provider) throw new SubagentError('NO_PROVIDER', unknownName('provider', name, [...this.providers.keys()]));
+    if (!provider)
+      throw new SubagentError(
+        'NO_PROVIDER',
+        unknownName(
+          'provider',
+          name,
+          this.all.map((each) => each.name),
+        ),
+      );
     return provider;
   }
 

@@ -72,12 +72,14 @@ export class SourceRecorder {
 
   private ended(child: Child, result: SubagentResult): void {
     const isInWorktree = [child, ...child.ancestors()].some(({ descriptor }) => descriptor.isolation);
+    // A script is always run again, and reuses its agents one by one.
+    const isTask = taskOf(child) === child && !child.plan.runsScript;
     // An answer that says what it wrote holds only while that is still there.
     for (const artifact of result.artifacts) {
-      if (artifact.type === 'branch' && !child.parent) this.note(child, artifact);
+      if (artifact.type === 'branch' && isTask) this.note(child, artifact);
       else if ('path' in artifact && !isInWorktree) this.noteFile(child, artifact.path, 'written');
     }
-    if (child.parent || result.stopReason !== 'completed') return;
+    if (!isTask || result.stopReason !== 'completed') return;
     this.store.completeAnswer(child.id, this.keys.setupOf(child.descriptor.profile), result.treeUsage);
   }
 
@@ -100,7 +102,11 @@ export class SourceRecorder {
   }
 }
 
-const taskOf = (child: Child): Child => [...child.ancestors()].at(-1) ?? child;
+/** Whose answer rests on what a child reads: its top-level task or, if that is a workflow, its agent. */
+function taskOf(child: Child): Child {
+  const [top = child, below = top] = [child, ...child.ancestors()].reverse();
+  return top.plan.runsScript ? below : top;
+}
 
 /** Where a child's path is from its task's folder. A file in a worktree stands for the one that it is a copy of. */
 function placeOf(child: Child, given: string): string {

@@ -22,18 +22,27 @@ export interface Match {
   reused?: { structured: unknown };
 }
 
+/** The same for the agents of one turn of a workflow, each of which is reused by itself. */
+export interface AgentReuse {
+  match(spec: ChildSpec): Promise<Match>;
+  /** Counts a call whose agent this run has already, so that the next one like it is a new sample. */
+  skip(spec: ChildSpec): void;
+  save(id: string, match: Match): void;
+  /** An agent may have changed files, which the next stage reads. */
+  lookAgain(): void;
+}
+
 /** Finds the earlier answers to the tasks of one run. */
 export class Reuse {
   readonly keys: TaskKeys;
-  readonly sources: Sources;
   private answers: EarlierAnswers | undefined;
 
   constructor(
     parts: ReuseParts,
     private readonly naming: Naming,
+    readonly sources = new Sources(parts, naming.ignore),
   ) {
     this.keys = new TaskKeys(parts.registry, parts.config);
-    this.sources = new Sources(parts, naming.ignore);
   }
 
   async match(spec: ChildSpec, store: StoreReader): Promise<Match> {
@@ -73,6 +82,24 @@ export class NamedRuns {
   /** Nothing for a run that has neither a name nor a limit. */
   match(run: RunState, spec: ChildSpec): Promise<Match> | undefined {
     return this.of(run)?.reuse.match(spec, this.store.read);
+  }
+
+  /** Nothing for a workflow that a model started, whose agents count as that model's task. */
+  forAgentsOf({ run, parent }: Child): AgentReuse | undefined {
+    const { naming } = run.record;
+    if (!naming || parent) return undefined;
+    // Each turn runs the script from its top, and so counts identical calls from 0.
+    const reuse = new Reuse(this.parts, naming, this.of(run)?.reuse.sources);
+    const unplaced = (spec: ChildSpec): ChildSpec => ({
+      ...spec,
+      descriptor: { ...spec.descriptor, parentSession: null, phase: undefined },
+    });
+    return {
+      match: (spec) => reuse.match(unplaced(spec), this.store.read),
+      skip: (spec) => void reuse.keys.next(unplaced(spec)),
+      save: (id, { key, reused, earlier }) => this.store.saveAnswer(id, naming.name ?? '', key, reused && earlier),
+      lookAgain: () => reuse.sources.forget(),
+    };
   }
 
   readonly watch = (child: Child, event: ChildEvent): void => this.of(child.run)?.recorder.saw(child, event);

@@ -94,6 +94,11 @@ export class Sources {
     });
   }
 
+  /** For when files are known to have changed. */
+  forget(): void {
+    this.recent.clear();
+  }
+
   private remembered<T>(what: unknown, look: () => T): T {
     const key = JSON.stringify(what);
     const known = this.recent.get(key);

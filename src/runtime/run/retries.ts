@@ -85,7 +85,7 @@ export class Retries {
       const { descriptor, status, parent } = child;
       const budget = child === task ? overlay(descriptor.budget, settings.budget) : descriptor.budget;
       // One that has done nothing yet starts again, so that it is back on the first provider of its route.
-      const goesOn = !restart && status.hasReplied && !descriptor.bestOf;
+      const goesOn = !restart && (status.hasReplied || child.plan.runsScript) && !descriptor.bestOf;
       const profile = profiles[index] ?? descriptor.profile;
       child.record({ type: 'retry', descriptor: { ...descriptor, profile, budget }, ...(goesOn && { goesOn }) });
       if (parent) collect(parent, new Set([noticeOf(child, false).id]));
@@ -107,17 +107,18 @@ export class Retries {
 
 const stopReasonOf = ({ status }: Child): SubagentStopReason | null => summarize(status).stopReason;
 
-/** The descendants that failed, and whose parent's model has not yet read of that. Parents come first. */
+/** The descendants that failed, and whose parent's model has not yet read of that. A script will read again of all. Parents come first. */
 function cutOffWith(parent: Child): Child[] {
   const { step, stoppedAt, hasReplied } = parent.status;
-  if (!hasReplied) return [];
+  const { runsScript } = parent.plan;
+  if (!hasReplied && !runsScript) return [];
   return parent.children.flatMap((child) => {
     const stopReason = stopReasonOf(child);
     const endedAt = child.status.endedAt ?? 0;
     const isAwaited = child.descriptor.mode !== 'foreground' || parent.plan.outside || step.unsettled > 0;
     // One that was aborted before its parent stopped was killed on purpose.
     const since = stopReason === 'aborted' ? stoppedAt : step.at;
-    return stopReason && stopReason !== 'completed' && isAwaited && endedAt >= since
+    return stopReason && stopReason !== 'completed' && (runsScript || (isAwaited && endedAt >= since))
       ? [child, ...cutOffWith(child)]
       : [];
   });

@@ -4,9 +4,8 @@ import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle, Tasks } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
-import { NO_USAGE } from '../../contract/usage.js';
 import type { Child } from '../child/child.js';
-import { awaitResult } from '../child/results.js';
+import { awaitResult, reusedResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
 import type { ChildSpec, Planner } from '../plan/planner.js';
 import type { Match, NamedRuns } from '../reuse/reuse.js';
@@ -127,9 +126,7 @@ export class TaskStarter {
     if (!match?.reused || !match.earlier) return undefined;
     const { descriptor } = spec;
     const child = this.parts.trees.write({ descriptor, prompt: [] }, run, undefined, id, index);
-    const own = { id, run: run.id, index, label: descriptor.label, input: descriptor.input };
-    const unspent = { durationMs: 0, usage: NO_USAGE, treeUsage: NO_USAGE, reused: true as const };
-    child.record({ type: 'result', result: { ...match.earlier.result, ...own, ...unspent } });
+    child.record({ type: 'result', result: reusedResult(match.earlier.result, child.descriptor) });
     return child;
   }
 

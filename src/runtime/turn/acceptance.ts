@@ -4,6 +4,7 @@ import { messageOf } from '../../contract/errors.js';
 import type { Rejection } from '../../contract/log.js';
 import { argumentsOf, type Json, type ToolCall, type ToolOutput, textBlocks } from '../../contract/message.js';
 import type { SubagentProvider } from '../../contract/provider.js';
+import type { SubagentResult } from '../../contract/result.js';
 import { oneLine } from '../../contract/text.js';
 import { STRUCTURED_OUTPUT } from '../../delegation/definitions.js';
 import { objectsIn } from '../../schema/json-in-text.js';
@@ -16,6 +17,12 @@ const MAX_INVALID_STEPS = 6;
 const MAX_IDENTICAL_STEPS = 3;
 const MAX_PROBLEM_CHARS = 2000;
 const NONE_GIVEN = 'none was given';
+
+const SCHEMA_REMEDY = 'simplify the outputSchema, or try another model.';
+
+/** It goes by the result alone, which may be a candidate's or have come from another machine. */
+export const isSchemaFailure = ({ stopReason, diagnostic }: SubagentResult): boolean =>
+  stopReason === 'error' && Boolean(diagnostic?.endsWith(SCHEMA_REMEDY));
 
 /** Decides whether a turn's answer is accepted. If it is not, the model is told why, until its tries are used up. */
 export class Acceptance {
@@ -74,7 +81,7 @@ export class Acceptance {
   }
 
   private giveUp(what: string, problem: string): void {
-    const diagnostic = `${what} (${oneLine(problem, MAX_PROBLEM_CHARS)}); simplify the outputSchema, or try another model.`;
+    const diagnostic = `${what} (${oneLine(problem, MAX_PROBLEM_CHARS)}); ${SCHEMA_REMEDY}`;
     this.activation.fail({ stopReason: 'error', diagnostic });
   }
 

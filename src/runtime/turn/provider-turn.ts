@@ -6,6 +6,7 @@ import { Conversation, conversationOf } from '../../contract/conversation.js';
 import { type InputBlock, type Json, type ToolOutput, textBlocks, textOf } from '../../contract/message.js';
 import type { ProviderEvent, RemoteTurn, Turn } from '../../contract/provider.js';
 import { head } from '../../contract/text.js';
+import type { WorkflowAgents } from '../../contract/workflow.js';
 import { toEnvironment } from '../../process/outer.js';
 import { Meter, type MeteredTurn, type MeterParts } from '../../scheduler/meter.js';
 import { modelOf, reserveForSummary } from '../child/budget.js';
@@ -26,6 +27,7 @@ export interface ProviderTurnParts {
   delegation: DelegationParts;
   logs(): LogReader;
   openRemote(activation: Activation, ...where: Parameters<Turn['assign']>): RemoteTurn;
+  openAgents(workflow: Child, turn: Turn): Promise<WorkflowAgents>;
   isUnderOuterCap: boolean;
 }
 
@@ -109,6 +111,8 @@ export class ProviderTurn implements Turn {
   };
 
   readonly reserve: Turn['reserve'] = async (request) => (this.closed ? undefined : this.meter.reserve(request));
+
+  readonly openAgents: Turn['openAgents'] = () => this.parts.openAgents(this.child, this);
 
   readonly assign: Turn['assign'] = (where, send) => {
     this.remote = this.parts.openRemote(this.activation, where, send);

@@ -69,7 +69,7 @@ export class ToolCalls {
 
   /** A resumed agent repeats a cut-off call under a new id. A key made from its arguments finds the same children. */
   private keyOf(name: string, args: unknown): string {
-    if (name !== 'subagent' && name !== 'fan_out') return randomUUID();
+    if (!['subagent', 'fan_out', 'workflow'].includes(name)) return randomUUID();
     const { turn, restarts } = this.child.status;
     const key = JSON.stringify([turn, restarts, this.turn.prompt, name, args]);
     this.repeats.set(key, (this.repeats.get(key) ?? 0) + 1);

@@ -1,0 +1,41 @@
+import { overlay } from '../../contract/budget.js';
+import { runBudgetSchema, type Task } from '../../contract/request.js';
+import type { Runtime, WorkflowOptions } from '../../contract/runtime.js';
+import { parse } from '../../contract/schema.js';
+import type { ScriptSource } from '../../contract/workflow.js';
+import type { SharedParts } from '../engine.js';
+import type { Runs } from './runs.js';
+import type { TaskStarter } from './starter.js';
+
+/** The library's ways to run a script. Each makes it a task of the `workflow` provider. */
+export function workflows(
+  shared: SharedParts,
+  runs: Runs,
+  starter: TaskStarter,
+): Pick<Runtime, 'workflow' | 'planWorkflow'> {
+  const { config, workspace } = shared;
+
+  async function taskOf(source: ScriptSource, options: WorkflowOptions): Promise<Task> {
+    const { args, name, fresh, ignore, runBudget, ...fields } = options;
+    const [{ readScript }, { workflowTask }] = await Promise.all([
+      import('../../script/saved.js'),
+      import('../../script/task.js'),
+    ]);
+    return overlay<Task>(workflowTask(readScript(source, { cwd: config.cwd }), args), fields);
+  }
+
+  return {
+    async workflow(source, options = {}) {
+      const { name, fresh, ignore, runBudget: budget } = options;
+      const task = await taskOf(source, options);
+      return starter.start(runs.create({ name, fresh, ignore, budget }), undefined, task) as never;
+    },
+
+    async planWorkflow(source, options = {}) {
+      const caps = overlay(config.runBudget, parse(runBudgetSchema, options.runBudget ?? {}));
+      const spec = starter.plan(await taskOf(source, options), caps.cost !== undefined);
+      const { dryRun } = await import('../workflow/dry-run.js');
+      return dryRun({ ...shared, rules: workspace.rules }, spec, caps, options.signal);
+    },
+  };
+}

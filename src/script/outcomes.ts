@@ -1,0 +1,30 @@
+import type { CallOutcome } from '../contract/workflow.js';
+import type { Delivery } from './protocol.js';
+
+/**
+ * The outcomes that a script has yet to get. Its prompts may depend on which agent ended first, as when it collects
+ * findings in a list, so a replay that changed the order would pay for those prompts again.
+ */
+export class Outcomes {
+  /** Latest first. */
+  private readonly sorted: (Delivery & CallOutcome)[] = [];
+
+  get size(): number {
+    return this.sorted.length;
+  }
+
+  add(call: number, outcome: CallOutcome): void {
+    let [low, high] = [0, this.sorted.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.sorted[middle] as CallOutcome).at > outcome.at) low = middle + 1;
+      else high = middle;
+    }
+    this.sorted.splice(low, 0, { ...outcome, call });
+  }
+
+  /** Of two with the same time, the one that was added first. */
+  takeEarliest(): Delivery | undefined {
+    return this.sorted.pop();
+  }
+}
