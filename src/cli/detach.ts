@@ -23,6 +23,22 @@ export async function detach(
   flags: OutputFlags,
   words: string[] = [],
 ): Promise<number> {
+  const { status, failure } = await resumeInBackground(state, run, words);
+  if (failure === undefined)
+    return announce(state, run, flags, status === undefined ? 'is going on in the background' : 'has ended');
+  note(`${failure}\noffshoot: The background process ended. The run is stored: ${state.command(`resume ${run}`)}`);
+  return status === EXIT.refused ? EXIT.refused : EXIT.incomplete;
+}
+
+/**
+ * Resolves once the run is going, or else with the process's exit `status`. If it left the run unfinished, `failure` is
+ * what it printed.
+ */
+export async function resumeInBackground(
+  state: StateFolder,
+  run: string,
+  words: string[],
+): Promise<{ status: number | null | undefined; failure?: string }> {
   const main = load.resolve('#built/src/cli/main');
   const args = [main, 'resume', run, '--json', '--state', state.folder, ...words];
   const child = spawn(process.execPath, args, {
@@ -47,13 +63,8 @@ export async function detach(
   child.stderr?.destroy();
   child.unref();
 
-  if (status === EXIT.refused || (status !== undefined && (await state.stateOf(run)) === 'suspended')) {
-    note(
-      `${errors.trimEnd()}\noffshoot: The background process ended. The run is stored: ${state.command(`resume ${run}`)}`,
-    );
-    return status === EXIT.refused ? EXIT.refused : EXIT.incomplete;
-  }
-  return announce(state, run, flags, status === undefined ? 'is going on in the background' : 'has ended');
+  const hasFailed = status === EXIT.refused || (status !== undefined && (await state.stateOf(run)) === 'suspended');
+  return { status, ...(hasFailed && { failure: errors.trimEnd() }) };
 }
 
 /** Prints the run's id, and how to get its results. */

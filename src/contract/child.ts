@@ -94,6 +94,8 @@ export interface ChildSummary {
   /** Present for a workflow's agent that was started in one. */
   phase?: string;
   provider: string;
+  /** The vendor's id for its model, if its provider knows that. */
+  model?: string;
   where?: string;
   mode: ChildMode;
   state: ChildState;

@@ -9,8 +9,9 @@ export type Mark = {
   | { type: 'input' }
   | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended' }
   | { type: 'spent'; tokens: number; cost: number }
-  /** `note` is the start of the diagnostic, or else of the output. */
-  | { type: 'result'; stopReason: SubagentStopReason; note: string }
+  | { type: 'checked'; passed: boolean; round: number }
+  /** `note` is the start of the diagnostic, or else of the output. It `hasEdits` if it left a branch or a patch. */
+  | { type: 'result'; stopReason: SubagentStopReason; note: string; hasEdits?: true }
 );
 
 export interface MarkedChild extends ChildSummary {

@@ -51,7 +51,7 @@ export const NO_USAGE: Usage = Object.freeze({
 export const tokensOf = (usage: TokenCounts): number => usage.inputTokens + usage.outputTokens;
 
 /** Rounded far below the price of one token, so that sums print as people expect. */
-const addDollars = (a = 0, b = 0): number => Math.round((a + b) * 1e12) / 1e12;
+export const addDollars = (a = 0, b = 0): number => Math.round((a + b) * 1e12) / 1e12;
 
 export function addUsage(a: Usage, b: Usage): Usage {
   const sum: Usage = {

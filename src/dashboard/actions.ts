@@ -1,7 +1,7 @@
 import { SubagentError } from '../contract/errors.js';
 import type { Runtime } from '../contract/runtime.js';
 
-/** `stop` has to work even where the run's config no longer does. */
+/** `stop` starts no work, and has to succeed even where the run's config no longer loads. */
 export type Purpose = 'work' | 'stop';
 export type OpenRuntime = (run: string, purpose: Purpose) => Promise<Runtime>;
 

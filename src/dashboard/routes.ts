@@ -1,16 +1,22 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import * as z from 'zod';
-import { budgetSchema, promptSchema } from '../contract/request.js';
+import { readCount, readDollars } from '../config/written.js';
+import { budgetSchema, promptSchema, runBudgetSchema } from '../contract/request.js';
 import type { Runtime } from '../contract/runtime.js';
 import { parse, strictObject } from '../contract/schema.js';
 import type { Actions, Purpose } from './actions.js';
+import type { Edits } from './edits.js';
 import { HttpError, notFound, readJson, sendJson } from './http.js';
 import { streamEvents } from './stream.js';
 import type { Views } from './views.js';
 
 export interface Services {
   views: Views;
+  edits: Edits;
   actions: Actions;
+  /** Resolves once some process is at work on the run. */
+  resume(run: string): Promise<void>;
+  closing: AbortSignal;
 }
 
 interface Call extends Services {
@@ -23,13 +29,28 @@ interface Call extends Services {
 const place = z.coerce.number().int().nonnegative().optional();
 const limit = z.coerce.number().int().min(1).max(2000).optional();
 
+/** People type limits into the page, so they are read as the command line reads them: `20k`, `$1.50`. */
+function readLimits(limits: unknown): unknown {
+  if (typeof limits !== 'object' || limits === null) return limits;
+  const read = ([name, value]: [string, unknown]): [string, unknown] =>
+    typeof value !== 'string' || name === 'timeout'
+      ? [name, value]
+      : [name, (name === 'cost' ? readDollars : readCount)(value.trim())];
+  return Object.fromEntries(Object.entries(limits).map(read));
+}
+
+const typed = <Schema extends z.ZodType>(schema: Schema) => z.preprocess(readLimits, schema);
+
 const INPUTS = {
   runs: strictObject({ before: place, limit }),
   list: strictObject({ after: place, limit }),
   history: strictObject({ from: place, limit }),
   events: strictObject({ run: z.string().optional(), after: place }),
   prompt: strictObject({ message: promptSchema }),
-  retry: strictObject({ budget: budgetSchema.optional(), restart: z.boolean().optional() }),
+  retry: strictObject({ budget: typed(budgetSchema).optional(), restart: z.boolean().optional() }),
+  set: typed(
+    strictObject({ concurrency: z.int().positive().optional(), runBudget: typed(runBudgetSchema).optional() }),
+  ),
 };
 
 const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
@@ -45,9 +66,11 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
     const { from, limit } = parse(INPUTS.history, input);
     return views.history(id, from, limit);
   },
-  'GET /api/events'({ views, input, request, response }) {
+  'GET /api/children/ID/diff': ({ edits, id }) => edits.diff(id),
+  'GET /api/runs/ID/landed': async (call) => ({ landed: await call.edits.landed(runOf(call)) }),
+  'GET /api/events'({ input, request, response, ...services }) {
     const after = request.headers['last-event-id'];
-    return streamEvents(views, response, parse(INPUTS.events, { ...(input as object), ...(after && { after }) }));
+    return streamEvents(services, response, parse(INPUTS.events, { ...(input as object), ...(after && { after }) }));
   },
   async 'POST /api/children/ID/prompt'(call) {
     const { message } = parse(INPUTS.prompt, call.input);
@@ -60,9 +83,16 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
   },
   'POST /api/children/ID/interrupt': (call) => onChild(call, 'stop', (runtime) => runtime.interrupt(call.id)),
   'POST /api/children/ID/kill': (call) => onChild(call, 'stop', (runtime) => runtime.kill(call.id)),
-  async 'POST /api/runs/ID/kill'(call) {
-    if (!(await call.views.run(call.id))) throw notFound(`run "${call.id}"`);
-    return onRun(call, call.id, 'stop', (runtime) => runtime.kill(call.id));
+  'POST /api/runs/ID/kill': (call) => onRun(call, runOf(call), 'stop', (runtime) => runtime.kill(call.id)),
+  'POST /api/runs/ID/pause': (call) => onRun(call, runOf(call), 'stop', (runtime) => runtime.pause(call.id)),
+  'POST /api/runs/ID/set'(call) {
+    const limits = parse(INPUTS.set, call.input);
+    return onRun(call, runOf(call), 'stop', (runtime) => runtime.set(call.id, limits));
+  },
+  'POST /api/runs/ID/resume'(call) {
+    const run = runOf(call);
+    requireOwnStore(call);
+    return call.resume(run);
   },
 };
 
@@ -80,17 +110,27 @@ export async function answer(
   if (!response.headersSent) sendJson(response, 200, body ?? {});
 }
 
+function runOf({ views, id }: Call): string {
+  if (!views.store?.run(id)) throw notFound(`run "${id}"`);
+  return id;
+}
+
 function onChild<T>(call: Call, purpose: Purpose, action: (runtime: Runtime) => Promise<T>): Promise<T> {
   return onRun(call, call.views.child(call.id).run, purpose, action);
 }
 
 function onRun<T>(
-  { views, actions }: Services,
+  services: Services,
   run: string,
   purpose: Purpose,
   action: (runtime: Runtime) => Promise<T>,
 ): Promise<T> {
-  if (views.store?.vouchedFor) return actions.take(run, purpose, action);
+  requireOwnStore(services);
+  return services.actions.take(run, purpose, action);
+}
+
+function requireOwnStore({ views }: Services): void {
+  if (views.store?.vouchedFor) return;
   throw new HttpError(
     403,
     'READ_ONLY',

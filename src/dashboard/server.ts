@@ -7,12 +7,14 @@ import { dirname, join } from 'node:path';
 import { invalid, messageOf } from '../contract/errors.js';
 import { load } from '../files/paths.js';
 import { Actions, type OpenRuntime } from './actions.js';
+import { Edits } from './edits.js';
 import { requireOwnOrigin, requireToken, SAFETY_HEADERS } from './guard.js';
 import { sendFailure } from './http.js';
-import { answer } from './routes.js';
+import { answer, type Services } from './routes.js';
 import { Views } from './views.js';
+import { Visitors } from './visitors.js';
 
-export interface DashboardOptions {
+export interface DashboardOptions extends Pick<Services, 'resume'> {
   folder: string;
   port?: number;
   openRuntime: OpenRuntime;
@@ -23,6 +25,7 @@ export interface Dashboard {
   token: string;
   /** The address to open. The token is in its fragment, which a browser sends to no server. */
   link(run?: string): string;
+  /** Open pages are first given the final state. */
   close(): Promise<void>;
 }
 
@@ -35,10 +38,14 @@ const ASSETS = new Map([
   ['/licenses.txt', ['licenses.txt', 'text/plain']],
 ] as [path: string, [file: string, type: string]][]);
 
-export async function serveDashboard({ folder, port = 0, openRuntime }: DashboardOptions): Promise<Dashboard> {
+export async function serveDashboard({ folder, port = 0, openRuntime, resume }: DashboardOptions): Promise<Dashboard> {
   const token = randomBytes(18).toString('base64url');
-  const services = { views: new Views(folder), actions: new Actions(openRuntime) };
-  const serving = new Set<Promise<void>>();
+  const views = new Views(folder);
+  const edits = new Edits(views);
+  const actions = new Actions(openRuntime);
+  const closing = new AbortController();
+  const services = { views, edits, actions, resume, closing: closing.signal };
+  const visitors = new Visitors();
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     for (const [name, value] of Object.entries(SAFETY_HEADERS)) response.setHeader(name, value);
@@ -51,9 +58,7 @@ export async function serveDashboard({ folder, port = 0, openRuntime }: Dashboar
   }
 
   const server = createServer((request, response) => {
-    const served = serve(request, response).catch((error) => sendFailure(response, error));
-    serving.add(served);
-    void served.then(() => serving.delete(served));
+    visitors.add(serve(request, response).catch((error) => sendFailure(response, error)));
   });
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
     throw invalid(`The dashboard cannot listen (${messageOf(error)}). Choose another port.`);
@@ -64,10 +69,16 @@ export async function serveDashboard({ folder, port = 0, openRuntime }: Dashboar
     token,
     link: (run) => `${origin}/#token=${token}${run ? `&run=${run}` : ''}`,
     async close() {
-      server.close().closeAllConnections();
-      await services.actions.close();
-      await Promise.all(serving);
-      services.views.close();
+      try {
+        await actions.close();
+        closing.abort();
+        await visitors.gone();
+      } finally {
+        server.close().closeAllConnections();
+        await visitors.served();
+        await edits.close();
+        views.close();
+      }
     },
   };
 }

@@ -15,7 +15,7 @@ const BATCH = 2000;
  * store, so a client can come back with it, even to another process, and miss nothing.
  */
 export async function streamEvents(
-  views: Views,
+  { views, closing }: { views: Views; closing: AbortSignal },
   response: ServerResponse,
   { run = null, after = views.cursor }: { run?: string | null; after?: number },
 ): Promise<void> {
@@ -40,7 +40,8 @@ export async function streamEvents(
   }
 
   for (let shown = { json: '', at: 0 }; !signal.aborted; await sleep(POLL_MS, signal)) {
-    if (cursor >= views.cursor && Date.now() - shown.at < RUNS_POLL_MS) continue;
+    const isLast = closing.aborted;
+    if (!isLast && cursor >= views.cursor && Date.now() - shown.at < RUNS_POLL_MS) continue;
     const runs = { ...(await views.runs()), followed: run === null ? null : await views.run(run) };
     const json = JSON.stringify(runs);
     // A run starts before its children and ends after them, or they would seem suspended in between.
@@ -48,5 +49,8 @@ export async function streamEvents(
     if (json !== shown.json) await send('runs', runs);
     shown = { json, at: Date.now() };
     if (runs.followed?.state === 'running') await catchUp();
+    if (!isLast) continue;
+    await send('closing', {});
+    if (!signal.aborted) await once(signal, 'abort');
   }
 }

@@ -99,10 +99,10 @@ export class Views {
     return children;
   }
 
-  private async viewOf(store: StoreReader, { id, createdAt, budget }: StoredRun): Promise<RunView> {
+  private async viewOf(store: StoreReader, { id, createdAt, budget, concurrency }: StoredRun): Promise<RunView> {
     const count = countUpTo(store, id, MAX_COUNTED + 1);
     const label = firstChild(store, id)?.label ?? '';
-    const { state } = await stateOf(store, id);
+    const { state, work } = await stateOf(store, id);
     return {
       id,
       createdAt,
@@ -110,6 +110,8 @@ export class Views {
       state,
       children: count > MAX_COUNTED ? null : count,
       budget,
+      concurrency: concurrency ?? work?.concurrency ?? null,
+      holdups: work?.holdups ?? [],
     };
   }
 }

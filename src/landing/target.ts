@@ -2,8 +2,11 @@ import { join } from 'node:path';
 import { invalid } from '../contract/errors.js';
 import { pathsIn, readIfThere } from '../files/io.js';
 import { type Git, toText } from '../git/git.js';
+import { CHILD_BRANCHES } from '../worktree/branches.js';
 
 const TRAILER = 'Offshoot-Task';
+/** A commit may seem older than its task, where a clock was set back. */
+const CLOCK_SLACK_MS = 86_400_000;
 
 /** What a task's commit on the target says of itself. It is the only record of a landing, so a kill cannot spoil one. */
 export interface Landed {
@@ -20,6 +23,24 @@ export async function landedAnywhere(git: Git): Promise<string[]> {
   const log = await git.run(['rev-list', '--format=%B', `--grep=^${TRAILER}: `, '--branches', '--']);
   return [...log.matchAll(new RegExp(`^${TRAILER}: (\\S+) `, 'gm'))].map(([, id = '']) => id);
 }
+
+/**
+ * By task, its latest landing since a time, and a branch that has it. Children's branches are left out, since a mender's
+ * starts from a commit that never landed.
+ */
+export async function landingsSince(git: Git, since: number): Promise<Map<string, Landed & { branch: string }>> {
+  const args = ['--no-show-signature', '--format=commit %H %S%n%B', ...landingsNoOlder(since)];
+  const log = toText(await git.run(['log', ...args, `--exclude=${CHILD_BRANCHES}`, '--branches', '--']));
+  const found = log.matchAll(new RegExp(`^commit ([\\da-f]{40,}) (\\S+)$[^]*?^${TRAILER}: (\\S+) (\\S+)$`, 'gm'));
+  return new Map(
+    [...found].reverse().map(([, commit = '', branch = '', id = '', source = '']) => [id, { commit, branch, source }]),
+  );
+}
+
+const landingsNoOlder = (since: number): string[] => [
+  `--max-age=${Math.floor(Math.max(0, since - CLOCK_SLACK_MS) / 1000)}`,
+  `--grep=^${TRAILER}: `,
+];
 
 /** The branch that edits land on. */
 export class Target {
@@ -63,8 +84,7 @@ export class Target {
 
   /** By task, the latest of its commits that is no older than `since`. */
   async landed(since: number): Promise<Map<string, Landed>> {
-    const args = ['--format=%B', `--max-age=${Math.floor(since / 1000)}`, `--grep=^${TRAILER}: `];
-    const log = await this.git.run(['rev-list', ...args, await this.tip(), '--']);
+    const log = await this.git.run(['rev-list', '--format=%B', ...landingsNoOlder(since), await this.tip(), '--']);
     const found = log.matchAll(new RegExp(`^commit ([\\da-f]{40,})$[^]*?^${TRAILER}: (\\S+) (\\S+)$`, 'gm'));
     return new Map([...found].reverse().map(([, commit = '', id = '', source = '']) => [id, { commit, source }]));
   }

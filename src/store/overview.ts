@@ -16,6 +16,7 @@ const MARK = `e.child, e.seq, e.at, CASE e.data ->> 'type'
   WHEN 'input' THEN '{"type":"input"}'
   WHEN 'retry' THEN '{"type":"retry"}'
   WHEN 'reply' THEN json_object('type', 'reply', 'usage', e.data -> 'usage')
+  WHEN 'checked' THEN json_remove(e.data, '$.output')
   WHEN 'usage' THEN e.data WHEN 'state' THEN e.data WHEN 'result' THEN e.data END`;
 
 /** The place of the latest event of any run. It only ever grows. */
@@ -100,9 +101,13 @@ function toMark(event: ChildEvent, seq: number, at: number): Mark | undefined {
       return event.usage
         ? { seq, at, type: 'spent', tokens: tokensOf(event.usage), cost: event.usage.cost }
         : undefined;
+    case 'checked':
+      return { seq, at, type: 'checked', passed: event.passed, round: event.rounds };
     case 'result': {
-      const { stopReason, diagnostic, output } = event.result;
-      return { seq, at, type: 'result', stopReason, note: oneLine(diagnostic ?? output, NOTE_CHARS) };
+      const { stopReason, diagnostic, output, artifacts } = event.result;
+      const note = oneLine(diagnostic ?? output, NOTE_CHARS);
+      const hasEdits = artifacts.some(({ type }) => type === 'branch' || type === 'patch');
+      return { seq, at, type: 'result', stopReason, note, ...(hasEdits && { hasEdits }) };
     }
     default:
       return undefined;

@@ -9,6 +9,19 @@ export const childOfBranch = (branch: string): string => branch.replace(/^offsho
 export const trailerOf = (childId: string): string => `Offshoot-Base: ${nameOf(childId)} `;
 export const turnTrailerOf = (childId: string, turn: number): string => `Offshoot-Turn: ${nameOf(childId)} ${turn}`;
 
+/** Matches children's branches. A child's id begins with its run's, which is nine characters with no vowel. */
+export const CHILD_BRANCHES = `offshoot-${'[!aeiou-]'.repeat(9)}-*`;
+
+/** The commit of each child's branch, by the branch's name. */
+export async function branchTips(git: Git): Promise<Map<string, string>> {
+  const refs = await git.run([
+    'for-each-ref',
+    '--format=%(refname:lstrip=2) %(objectname)',
+    `refs/heads/${CHILD_BRANCHES}`,
+  ]);
+  return new Map(refs.split('\n').map((line) => line.split(' ') as [string, string]));
+}
+
 /** A branch's commits name its base in a trailer, so no other record has to be kept between turns. */
 export async function findBranch(childId: string, git: Git): Promise<{ tip: string; base: string } | undefined> {
   const tip = await git.lookUp(`refs/heads/${branchOf(childId)}`);

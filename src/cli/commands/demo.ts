@@ -1,14 +1,8 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Command } from 'commander';
-import { resolveConfig } from '../../config/resolve.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { load } from '../../files/paths.js';
 import { showMigration } from '../demo/migration.js';
-import { FILES, writeFiles } from '../demo/project.js';
 import { TASKS } from '../demo/script.js';
-import { serveScript } from '../demo/server.js';
+import { demoLaunch, newDemoFolder, setUpDemo } from '../demo/setting.js';
 import { EXIT } from '../exit.js';
 import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
 import { note } from '../output/streams.js';
@@ -30,31 +24,20 @@ export function define(command: Command): void {
 
 async function demo(flags: Flags): Promise<void> {
   const kept = flags.state || flags.config ? (await StateFolder.open(flags)).bare : undefined;
-  const folder = mkdtempSync(join(tmpdir(), 'offshoot-demo-'));
-  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
-  writeFiles(folder, FILES);
-  const model = await serveScript();
-  try {
-    note(INTRODUCTION);
-    const config = resolveConfig({
-      cwd: folder,
-      ...(kept && { state: kept.state, stateIsNamed: kept.stateIsNamed }),
-      models: { default: { model: 'scripted', baseUrl: model.url } },
-      tools: [load.resolve('#built/src/cli/demo/tools')],
-      agents: [],
-      concurrency: 8,
-    });
-    await supervise(config, (context) => show(context, flags, kept?.state));
-    if (process.exitCode !== EXIT.ok) return;
-    if (!(await showMigration(folder, model.url))) process.exitCode ||= EXIT.incomplete;
-    else note("With a real model: git ls-files | offshoot run - --prompt 'Review {}' --model NAME");
-  } finally {
-    model.close();
-  }
+  const folder = newDemoFolder();
+  const { config, modelUrl } = await setUpDemo(folder, kept);
+  note(INTRODUCTION);
+  await supervise(config, (context) => show(context, flags, kept?.state));
+  if (process.exitCode !== EXIT.ok) return;
+  if (!(await showMigration(folder, modelUrl))) process.exitCode ||= EXIT.incomplete;
+  else note("With a real model: git ls-files | offshoot run - --prompt 'Review {}' --model NAME");
 }
 
 async function show(context: CommandContext, flags: Flags, keptIn: string | undefined): Promise<number> {
-  const { run, tasks } = await context.runtime.submit(TASKS.map(({ task }) => task));
+  const { run, tasks } = await context.runtime.submit(
+    TASKS.map(({ task }) => task),
+    { launch: demoLaunch(context.config.cwd) },
+  );
   let asScripted = 0;
   async function* results(): AsyncGenerator<SubagentResult> {
     for await (const result of context.runtime.resume(run)) {

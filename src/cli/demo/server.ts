@@ -14,17 +14,16 @@ interface ChatMessage {
 const textOf = ({ content }: ChatMessage): string =>
   typeof content === 'string' ? content : (content ?? []).map(({ text }) => text).join('\n');
 
-export async function serveScript(): Promise<{ url: string; close(): void }> {
+/** Gives the scripted model's address. The server does not keep this process alive. */
+export async function serveScript(): Promise<string> {
   const server = createServer((request, response) => {
     readBody(request)
       .then((body) => answer(body, response))
       .catch(() => response.destroy());
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
-    close: () => server.close().closeAllConnections(),
-  };
+  server.unref().on('connection', (socket) => socket.unref());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
 }
 
 async function answer(body: string, response: ServerResponse): Promise<void> {

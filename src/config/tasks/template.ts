@@ -9,6 +9,8 @@ import { plain } from '../text.js';
 const PLACEHOLDER = /(\\?)(?:\{\{\s*([^{}\s](?:[^{}\n]*[^{}\s])?)\s*\}\}|\{\})/g;
 const SAFEGUARDS = ['budget', 'toolFilter', 'sandbox', 'isolation', 'check', 'protect'];
 const LABEL_CHARS = 80;
+/** A path is not cut, since it is its end that tells it from others. */
+const PATH = /^(?=.*[\\/])\S{1,400}$/;
 
 /** Makes tasks from lines or rows. Those are only data: of their fields, none but `label` is a setting. */
 export class Template {
@@ -66,9 +68,8 @@ export class Template {
     if (!isObject(input)) return asText(input);
     const own = asText(lookUp(input, 'label') ?? null);
     const values = this.fields.length > 0 ? this.fields.map((name) => this.field(input, name)) : Object.values(input);
-    return (
-      own || [...(values.map(asText).find(Boolean) ?? '').slice(0, 2 * LABEL_CHARS)].slice(0, LABEL_CHARS).join('')
-    );
+    const first = values.map(asText).find(Boolean) ?? '';
+    return own || (PATH.test(first) ? first : [...first.slice(0, 2 * LABEL_CHARS)].slice(0, LABEL_CHARS).join(''));
   }
 }
 

@@ -1,11 +1,12 @@
 import { signal } from '@preact/signals';
-import { createParser } from 'eventsource-parser';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { Failure, StreamEvents } from '../api.js';
 
 const RECONNECT_MS = 1000;
 
 export const connection = signal<'up' | 'down' | 'refused'>('up');
 
+/** The server answered, and said no. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,
@@ -19,9 +20,13 @@ export const pause = (ms: number): Promise<void> => new Promise((resolve) => set
 
 async function request(path: string, options: RequestInit): Promise<Response> {
   const headers = { authorization: `Bearer ${localStorage.getItem('token')}` };
-  const response = await fetch(`/api/${path}`, { ...options, headers });
+  const response = await fetch(`/api/${path}`, { ...options, headers }).catch((cause) => {
+    if (!options.signal?.aborted) connection.value = 'down';
+    throw new Error('The dashboard did not answer. Check that "offshoot ui" is still running.', { cause });
+  });
   connection.value = response.status === 401 ? 'refused' : 'up';
   if (response.ok) return response;
+  if (response.status === 401) throw new Error('This page needs the new link that "offshoot ui" printed.');
   throw new ApiError(response.status, ((await response.json()) as Failure).error.message);
 }
 
@@ -31,7 +36,7 @@ export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> =>
 export const post = (path: string, body: object = {}): Promise<unknown> =>
   request(path, { method: 'POST', body: JSON.stringify(body) });
 
-/** Repeats `work` for as long as the server cannot be reached. What the server refuses is thrown. */
+/** Repeats `work` for as long as the server cannot be reached, or wants another token. What it refuses is thrown. */
 export async function persist(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
   while (!signal.aborted) {
     try {
@@ -39,13 +44,13 @@ export async function persist(signal: AbortSignal, work: () => Promise<void>): P
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof ApiError && error.status < 500) throw error;
-      connection.value = 'down';
+      if (connection.value === 'up') connection.value = 'down';
       await pause(RECONNECT_MS);
     }
   }
 }
 
-type Listeners = { [Name in keyof StreamEvents]: (data: StreamEvents[Name]) => void };
+type Listeners = { [Name in keyof StreamEvents]: (data: StreamEvents[Name]) => unknown };
 
 /** Follows the event stream, and resumes it from the last message. `EventSource` cannot send the token. */
 export function follow(
@@ -56,15 +61,19 @@ export function follow(
 ): Promise<void> {
   let cursor = after?.toString();
   return persist(signal, async () => {
-    const parser = createParser({
-      onEvent({ id, event, data }) {
-        listeners[event as keyof Listeners](JSON.parse(data));
-        cursor = id;
-      },
-    });
+    const hangUp = new AbortController();
     const query = new URLSearchParams({ run, ...(cursor && { after: cursor }) });
-    const { body } = await request(`events?${query}`, { signal });
-    await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+    const { body } = await request(`events?${query}`, { signal: AbortSignal.any([signal, hangUp.signal]) });
+    const messages = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+    await messages?.pipeTo(
+      new WritableStream({
+        async write({ id, event, data }) {
+          await listeners[event as keyof Listeners](JSON.parse(data));
+          cursor = id;
+          if (event === 'closing') hangUp.abort();
+        },
+      }),
+    );
     throw new Error('The stream ended.');
   });
 }

@@ -5,6 +5,7 @@ const hour = new Intl.DateTimeFormat(undefined, { hour: '2-digit', minute: '2-di
 
 export const count = (value: number): string => whole.format(value);
 export const compact = (value: number): string => short.format(value).replace('K', 'k');
+export const counted = (value: number, thing: string): string => `${count(value)} ${thing}${value === 1 ? '' : 's'}`;
 export const children = (value: number): string => `${count(value)} ${value === 1 ? 'child' : 'children'}`;
 export const dollars = (cost: number): string =>
   `$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : cost < 0.1 && cost > 0 ? 3 : 2)}`;

@@ -4,6 +4,7 @@ import './styles/layout.css';
 import './styles/timeline.css';
 import './styles/detail.css';
 import './styles/composer.css';
+import './styles/dialog.css';
 import { render } from 'preact';
 import { sync } from './sync.js';
 import { App } from './views/app.js';

@@ -1,6 +1,8 @@
 // Everything that the page knows, and what follows from it.
 import { computed, signal } from '@preact/signals';
-import type { RunsPage, RunView } from '../api.js';
+import { messageOf } from '../../contract/errors.js';
+import type { Landing, RunsPage, RunView } from '../api.js';
+import { type Address, address, go } from './address.js';
 import type { Row, Status } from './model/row.js';
 import { type Range, seriesOf } from './model/series.js';
 import { Tree } from './model/tree.js';
@@ -8,32 +10,69 @@ import { Tree } from './model/tree.js';
 const FOLLOWED_ROWS = 30;
 
 export const runs = signal<RunsPage | undefined>(undefined);
-/** With none chosen, the page follows the latest run. */
-export const chosenRun = signal<string | undefined>(undefined);
-export const chosenChild = signal<string | undefined>(undefined);
 export const run = signal<RunView | undefined>(undefined);
 /** The tree changes in place, so it is wrapped in a new object each time to notify its readers. */
 export const loaded = signal({ tree: new Tree(), isWhole: false });
+/** By child. */
+export const landed = signal<ReadonlyMap<string, Landing>>(new Map());
+/** The server said that it was closing, and sent all that it had. */
+export const hasClosed = signal(false);
 
-export const search = signal('');
-export const statuses = signal<ReadonlySet<Status>>(new Set());
 export const collapsed = signal<ReadonlySet<string>>(new Set());
 export const zoom = signal<Range | undefined>(undefined);
 export const follows = signal(true);
 export const now = signal(Date.now());
 export const toast = signal<{ text: string; isError: boolean } | undefined>(undefined);
 
-export const runId = computed(() => chosenRun.value ?? runs.value?.runs[0]?.id);
+/** With none chosen, the page follows the latest run. */
+export const runId = computed(() => address.value.run ?? runs.value?.runs[0]?.id);
+export const chosenChild = computed(() => address.value.child);
+export const chosenRow = computed(() => loaded.value.tree.rows.get(chosenChild.value ?? ''));
+export const chosenTab = computed(() => address.value.tab);
+export const search = computed(() => address.value.search ?? '');
+export const landedFilter = computed(() => address.value.landed);
+/** A figure's name, for the highest first, or with a minus before it for the lowest. */
+export const sort = computed(() => address.value.sort);
+const statusList = computed(() => address.value.status);
+export const statuses = computed(() => new Set(statusList.value ? (statusList.value.split(',') as Status[]) : []));
+
 export const isLive = computed(() => run.value?.state === 'running');
 export const origin = computed(() => run.value?.createdAt ?? 0);
 export const counts = computed(() => loaded.value.tree.counts(isLive.value));
 
-export const lines = computed(() =>
-  loaded.value.tree.lines({ search: search.value, statuses: statuses.value, collapsed: collapsed.value }, isLive.value),
-);
+const rowsThat = (test: (row: Row) => boolean): Row[] => [...loaded.value.tree.rows.values()].filter(test);
+/** A child's edits land as part of its parent's, if that has any. */
+const isLandable = (row: Row): boolean => row.hasEdits && !row.parent?.hasEdits;
+export const landable = computed(() => rowsThat(isLandable));
+export const continuable = computed(() => rowsThat((row) => row.takesMessages));
 
-/** A short list is easier to read standing still. */
-export const mayFollow = computed(() => isLive.value && lines.value.length > 100);
+/** What the list shows of each row, and sorts it by. */
+export const FIGURES = {
+  tokens: (row: Row): number => row.total.tokens,
+  cost: (row: Row): number => row.total.cost,
+  time: (row: Row): number => row.elapsed(openUntil(row)),
+};
+
+const sorted = computed(() => {
+  const { tree } = loaded.value;
+  const [, minus, name] = /^(-?)(tokens|cost|time)$/.exec(sort.value ?? '') ?? [];
+  const figure = name ? FIGURES[name as keyof typeof FIGURES] : undefined;
+  tree.sort(figure && (minus ? figure : (row) => -figure(row)));
+  return { tree };
+});
+
+export const lines = computed(() => {
+  const tests: ((row: Row) => boolean)[] = [];
+  if (landedFilter.value) {
+    const [ids, isWanted] = [landed.value, landedFilter.value === 'yes'];
+    tests.push((row) => isLandable(row) && ids.has(row.id) === isWanted);
+  }
+  const filter = { search: search.value, statuses: statuses.value, tests, collapsed: collapsed.value };
+  return sorted.value.tree.lines(filter, isLive.value);
+});
+
+/** A short list is easier to read standing still, and a sorted one has no front to follow. */
+export const mayFollow = computed(() => isLive.value && !sort.value && lines.value.length > 100);
 
 export const totals = computed(() => {
   const sum = { tokens: 0, cost: 0, subscriptionCost: 0, estimated: false, lastAt: origin.value };
@@ -81,12 +120,14 @@ export function toggled<T>(set: ReadonlySet<T>, item: T): Set<T> {
   return next;
 }
 
-/** Opening a child pins its run, so that a newer one does not take it away. */
-export function open(id: string | undefined): void {
-  if (id) chosenRun.value = runId.value;
-  chosenChild.value = id;
+/** Changes the view. That pins its run, so that a newer one does not take it away. */
+export const show = (changes: Address, how?: 'push' | 'replace'): void =>
+  go({ ...address.value, run: runId.value, ...changes }, how);
+
+export function open(child: string | undefined, how?: 'push' | 'replace'): void {
+  if (child !== chosenChild.value) show({ child }, how);
 }
 
 export const fail = (error: unknown): void => {
-  toast.value = { text: error instanceof Error ? error.message : String(error), isError: true };
+  toast.value = { text: messageOf(error), isError: true };
 };

@@ -1,31 +1,55 @@
 // Keeps the page's state in step with the server and the address bar.
-import { batch, effect, untracked } from '@preact/signals';
-import type { ChildrenPage, RunsPage } from '../api.js';
-import { ApiError, follow, get, persist } from './client.js';
-import { Tree } from './model/tree.js';
+import { batch, computed, effect, type ReadonlySignal, untracked } from '@preact/signals';
+import type { ChildrenPage, Landing, RunsPage } from '../api.js';
+import { go, readAddress } from './address.js';
+import { connection, follow, get, pause, persist } from './client.js';
+import { followLog, log, readLog } from './log.js';
+import { sizeOf, Tree } from './model/tree.js';
 import * as state from './state.js';
 
 const TICK_MS = 250;
+/** A landing leaves no event, so the server has to be asked. */
+const LANDED_POLL_MS = 3000;
 /** The first is small so that it paints at once. */
 const PAGE_SIZES = { first: 200, later: 2000 };
 
 export function sync(): void {
   readAddress();
-  addEventListener('hashchange', () => (readAddress() ? location.reload() : undefined));
-  effect(writeAddress);
-  effect(() => {
-    const id = state.runId.value;
-    const leaving = new AbortController();
-    untracked(() => watch(id, leaving.signal)).catch(giveUp);
-    return () => leaving.abort();
+  addEventListener('popstate', readAddress);
+  whileSame(state.runId, (id, signal) => watch(id, signal).catch(giveUp));
+  whileSame(state.chosenRow, (row, signal) => {
+    log.value = { child: row?.id, events: [], streaming: '' };
+    if (row) followLog(row, signal).catch(state.fail);
+  });
+  whileSame(runWithEdits, async (id, signal) => {
+    for (; id && !signal.aborted; await pause(LANDED_POLL_MS)) if (!document.hidden) await readLanded();
   });
   effect(() => {
-    const running = state.counts.value.get('running');
+    const running = connection.value === 'up' && sizeOf(state.counts.value.get('running'));
     document.title = running ? `${running} running · Offshoot` : 'Offshoot';
   });
   setInterval(() => {
-    if (!document.hidden) state.now.value = Date.now();
+    if (!document.hidden && connection.value === 'up') state.now.value = Date.now();
   }, TICK_MS);
+}
+
+/** Starts `work` for each value of a signal, and aborts it when the value changes. */
+function whileSame<T>(source: ReadonlySignal<T>, work: (value: T, signal: AbortSignal) => unknown): void {
+  effect(() => {
+    const { value } = source;
+    const leaving = new AbortController();
+    untracked(() => work(value, leaving.signal));
+    return () => leaving.abort();
+  });
+}
+
+const runWithEdits = computed(() => (state.landable.value.length > 0 ? state.runId.value : undefined));
+
+/** If git cannot say just now, what it last said stays. */
+async function readLanded(): Promise<void> {
+  const id = runWithEdits.value;
+  const page = id && (await get<{ landed: Landing[] }>(`runs/${encodeURIComponent(id)}/landed`).catch(() => undefined));
+  if (page && id === state.runId.value) state.landed.value = new Map(page.landed.map((each) => [each.id, each]));
 }
 
 export async function loadOlderRuns(): Promise<void> {
@@ -33,30 +57,12 @@ export async function loadOlderRuns(): Promise<void> {
   state.runs.value = { runs: [...(state.runs.value?.runs ?? []), ...runs], next };
 }
 
-function readAddress(): boolean {
-  const address = new URLSearchParams(location.hash.slice(1));
-  const token = address.get('token');
-  if (token) localStorage.setItem('token', token);
-  batch(() => {
-    state.chosenRun.value = address.get('run') ?? undefined;
-    state.chosenChild.value = address.get('child') ?? undefined;
-  });
-  return token !== null;
-}
-
-/** Without the token, so that it is in no screenshot or bookmark. */
-function writeAddress(): void {
-  const [run, child] = [state.chosenRun.value, state.chosenChild.value];
-  history.replaceState(null, '', run ? `#${new URLSearchParams({ run, ...(child && { child }) })}` : '/');
-}
-
 async function watch(id: string | undefined, signal: AbortSignal): Promise<void> {
   const tree = new Tree();
   batch(() => {
     state.loaded.value = { tree, isWhole: false };
     state.run.value = state.runs.value?.runs.find((run) => run.id === id);
-    state.statuses.value = new Set();
-    state.search.value = '';
+    state.landed.value = new Map();
     state.follows.value = state.chosenChild.value === undefined;
     state.zoom.value = undefined;
   });
@@ -68,6 +74,7 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
     {
       runs: ({ followed, ...page }) =>
         batch(() => {
+          state.hasClosed.value = false;
           state.run.value = followed ?? undefined;
           takeRuns(page);
         }),
@@ -77,6 +84,10 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
           state.now.value = Date.now();
           state.loaded.value = { tree, isWhole: true };
         });
+      },
+      async closing() {
+        await Promise.allSettled([readLog(), readLanded()]);
+        state.hasClosed.value = true;
       },
     },
     signal,
@@ -111,7 +122,6 @@ function takeRuns(newest: RunsPage): void {
 }
 
 function giveUp(error: unknown): void {
-  if (error instanceof ApiError && error.status === 401) return;
   state.fail(error);
-  state.chosenRun.value = state.chosenChild.value = undefined;
+  go({}, 'replace');
 }

@@ -127,6 +127,7 @@ export function summarize(status: ChildStatus): ChildSummary {
     label,
     phase,
     provider: providerName(status),
+    model: status.descriptor.profile.route[status.routeIndex]?.plan.model,
     mode,
     state: status.state,
     stopReason: isOpen(status) ? null : (status.results.at(-1)?.stopReason ?? null),

@@ -26,9 +26,6 @@ interface Settings extends Omit<ParsedMergeOptions, 'ids'> {
   signal: AbortSignal;
 }
 
-/** A commit may seem older than its task, where a clock was set back. */
-const CLOCK_SLACK_MS = 86_400_000;
-
 /** One merge of completed tasks, in one repository. */
 export class Landing {
   /** The id of the worktree that checks run in. A later merge clears away one that a kill has left. */
@@ -49,7 +46,7 @@ export class Landing {
   async run(tasks: Task[]): Promise<Map<string, TaskOutcome>> {
     const { git, target, fix = true, signal } = this.settings;
     this.sandbox = SANDBOXES.find((sandbox) => tasks.some((task) => task.sandbox === sandbox)) ?? 'read-only';
-    const since = tasks.some(({ result }) => result?.reused) ? 0 : (tasks[0]?.createdAt ?? 0) - CLOCK_SLACK_MS;
+    const since = tasks.some(({ result }) => result?.reused) ? 0 : (tasks[0]?.createdAt ?? 0);
     const landed = await target.landed(since);
     const outcomes = new Map<string, TaskOutcome>();
     const sources = new Map<string, string>();

@@ -19,8 +19,8 @@ export function useBrowser() {
   });
   afterAll(() => browser?.close());
 
-  return async (link: string) => {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 800 }, colorScheme: 'light' });
+  return async (link: string, width = 1440) => {
+    const page = await browser.newPage({ viewport: { width, height: 800 }, colorScheme: 'light' });
     page.setDefaultTimeout(60_000);
     const errors: string[] = [];
     const requests: string[] = [];
@@ -38,6 +38,9 @@ export function useBrowser() {
       page,
       rows,
       requests,
+      dialog: page.getByRole('dialog'),
+      box: page.getByRole('textbox', { name: 'Message' }),
+      focused: () => page.evaluate(() => document.activeElement.id),
       detail: page.getByRole('complementary'),
       row: (label: string) => rows.filter({ has: page.getByText(label, { exact: true }) }),
       press: (name: string | RegExp) => page.getByRole('button', { name, exact: true }).click(),

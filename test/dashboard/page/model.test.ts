@@ -1,11 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { NO_USAGE } from '../../../src/contract/usage.js';
+import { filesOf } from '../../../src/dashboard/page/model/diff.js';
+import { mentionIn, offersFor } from '../../../src/dashboard/page/model/mention.js';
 import { seriesOf, ticks } from '../../../src/dashboard/page/model/series.js';
 import { Tree } from '../../../src/dashboard/page/model/tree.js';
 import { useOf } from '../../../src/dashboard/page/model/use.js';
+import { git, repository, write } from '../../support/workspace.js';
 
 const SEEDED = { seed: 8 };
-const NO_FILTER = { search: '', statuses: new Set(), collapsed: new Set() };
+const NO_FILTER = { search: '', statuses: new Set(), tests: [], collapsed: new Set() };
 const child = (id, more = {}) => ({
   id,
   label: id,
@@ -13,6 +17,7 @@ const child = (id, more = {}) => ({
   parentId: null,
   state: 'running',
   createdAt: 0,
+  usage: NO_USAGE,
   marks: [],
   ...more,
 });
@@ -68,6 +73,52 @@ describe("the page's model", () => {
       expect(lines.map(({ row }) => row.id).sort()).toEqual([...wanted].sort());
     });
     fc.assert(property, SEEDED);
+  });
+
+  it("totals each row's tree however often its rows change, and sorts siblings without parting them from their parent", () => {
+    const property = fc.property(fc.array(fc.tuple(fc.nat(), fc.nat(50), fc.nat(50))), (nodes) => {
+      const version = (at) =>
+        nodes.map((node, index) =>
+          child(`c${index}`, { parentId: `c${(node[0] % (index + 1)) - 1}`, usage: { ...NO_USAGE, inputTokens: node[at] } }),
+        );
+      const tree = treeOf(version(1), version(2));
+      const shown = () => tree.lines(NO_FILTER, true).map(({ row }) => row);
+      const asMade = shown();
+      const sum = (row) => row.children.reduce((all, each) => all + sum(each), row.summary.usage.inputTokens);
+      tree.sort((row) => -row.total.tokens);
+      for (const parent of [undefined, ...asMade]) {
+        const siblings = shown().filter((row) => row.parent === parent);
+        expect(siblings.map(({ total }) => total.tokens)).toEqual(siblings.map(sum).sort((a, b) => b - a));
+      }
+      tree.sort(undefined);
+      expect(shown().map(({ id }) => id)).toEqual(asMade.map(({ id }) => id));
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('reads the longest name after @, and takes no name that two children share', () => {
+    const labels = ['bob two', 'Bob', 'twin', 'twin'];
+    const rows = [...treeOf(labels.map((label, index) => child(`c${index}`, { label }))).rows.values()];
+    const read = (text) => [mentionIn(rows, text)?.row.id, mentionIn(rows, text)?.message];
+    expect(read('@bob two words')).toEqual(['c0', 'words']);
+    expect(read('@BOB\ntwofold')).toEqual(['c1', 'twofold']);
+    expect(read('@c3 hello')).toEqual(['c3', 'hello']);
+    for (const text of ['@twin hello', '@bobby hello', '@bob']) expect(mentionIn(rows, text)).toBeUndefined();
+    expect(offersFor(rows, 'bob').map(({ id }) => id)).toEqual(['c1', 'c0']);
+  });
+
+  it("splits git's diff by file, whatever the files hold", () => {
+    const cwd = repository({ 'a b/x': '-- a\n', gone: 'bye\n', old: 'the same\n' });
+    git(cwd, 'mv', 'old', 'new');
+    git(cwd, 'rm', 'gone');
+    write(cwd, { 'a b/x': 'diff --git a/y b/y\n++ b/y\n', image: '\0\x01' });
+    git(cwd, 'add', '-A');
+    expect(filesOf(git(cwd, 'diff', '--cached', '-M'))).toMatchObject([
+      { path: 'a b/x', remark: '', added: 2, removed: 1 },
+      { path: 'gone', remark: 'deleted', removed: 1 },
+      { path: 'image', remark: 'new, binary', lines: [] },
+      { path: 'new', remark: 'renamed from old', lines: [] },
+    ]);
   });
 
   it('finds a child by the worker that it runs on', () => {

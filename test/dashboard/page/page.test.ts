@@ -115,14 +115,14 @@ describe('the page, in Chromium', () => {
     await eventually(() => page.getByRole('option').locator('bdi').allTextContents()).toEqual(['ann', 'bob']);
     await page.keyboard.type('a\n@nobody hello\n');
     await page.getByText('No continuable child has that name').waitFor();
-    await page.keyboard.press('Escape');
+    await page.keyboard.press('ControlOrMeta+a');
     await page.keyboard.type('@bob think hard\n');
     await detail.getByText('Thinking').waitFor();
 
     await press('Interrupt');
     await shows('ann completed', 'bob aborted', 'flaky error');
     await press('Kill');
-    await press('Kill for good?');
+    await press('Kill for good');
     await row('bob').getByTitle('Takes messages').waitFor({ state: 'detached' });
 
     isBroken = false;
@@ -183,7 +183,7 @@ describe('the page, in Chromium', () => {
     runtime.registerProvider(provider('idle', () => never));
     await runtime.submit(tasks(10_000, { provider: 'idle' }));
     const { page, rows, row, shows } = await visit(link);
-    await page.getByText('10,000 children').waitFor();
+    await page.getByText('10,000 tasks').waitFor();
     expect(await rows.count()).toBeLessThan(60);
 
     await page.getByRole('tree').press('End');
@@ -217,7 +217,7 @@ describe('the page, in Chromium', () => {
     await shows('editor ', 'aide completed');
     await page
       .getByRole('main')
-      .getByText(/^1 child ·/)
+      .getByText(/^1 task ·/)
       .waitFor();
   });
 

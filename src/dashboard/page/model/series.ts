@@ -24,9 +24,9 @@ export function seriesOf(rows: Iterable<Row>, { from, to }: Range, isLive: boole
 
   for (const row of rows) {
     for (const segment of row.segments) {
-      if (segment.phase !== 'running' && segment.phase !== 'waiting') continue;
-      add(changes[segment.phase], segment.from, 1);
-      if (segment.to !== null || !isLive) add(changes[segment.phase], segment.to ?? row.at, -1);
+      if (segment.activity !== 'running' && segment.activity !== 'waiting') continue;
+      add(changes[segment.activity], segment.from, 1);
+      if (segment.to !== null || !isLive) add(changes[segment.activity], segment.to ?? row.at, -1);
     }
     for (const { at, tokens, cost } of row.spending) {
       add(changes.tokens, at, tokens);

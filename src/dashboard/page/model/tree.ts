@@ -11,19 +11,28 @@ export interface Line {
 export interface Filter {
   search: string;
   statuses: ReadonlySet<Status>;
+  /** More tests that a row must pass. */
+  tests: ((row: Row) => boolean)[];
   collapsed: ReadonlySet<string>;
+}
+
+/** `tasks` are what `offshoot results` lists, and `delegated` the children under them. */
+export interface Count {
+  tasks: number;
+  delegated: number;
 }
 
 export class Tree {
   readonly rows = new Map<string, Row>();
   private readonly roots: Row[] = [];
+  private isSorted = false;
 
   /** Parents come before their children. A fork whose parent is in another run is a root here. */
   take(children: MarkedChild[]): void {
     for (const child of children) {
       let row = this.rows.get(child.id);
       if (!row) {
-        row = new Row(child, this.rows.get(child.parentId ?? ''));
+        row = new Row(child, this.rows.get(child.parentId ?? ''), this.rows.size);
         this.rows.set(child.id, row);
         if (!row.parent) this.roots.push(row);
       }
@@ -31,14 +40,35 @@ export class Tree {
     }
   }
 
+  /**
+   * Orders siblings by a key, lowest first, or else as they were made. It sorts in place, since sorting again after a
+   * small change then takes one pass.
+   */
+  sort(keyOf: ((row: Row) => number) | undefined): void {
+    if (!keyOf && !this.isSorted) return;
+    this.isSorted = keyOf !== undefined;
+    const keys = new Float64Array(this.rows.size);
+    if (keyOf) for (const row of this.rows.values()) keys[row.place] = keyOf(row);
+    const compare = (a: Row, b: Row): number => (keys[a.place] ?? 0) - (keys[b.place] ?? 0) || a.place - b.place;
+    this.roots.sort(compare);
+    for (const { children } of this.rows.values()) if (children.length > 1) children.sort(compare);
+  }
+
   /** In pre-order. A filter looks inside collapsed rows too. */
-  lines({ search, statuses, collapsed }: Filter, isLive: boolean): Line[] {
+  lines({ search, statuses, tests, collapsed }: Filter, isLive: boolean): Line[] {
     const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-    const isFiltered = words.length > 0 || statuses.size > 0;
+    const isFiltered = words.length + statuses.size + tests.length > 0;
     const lines: Line[] = [];
-    const visit = (row: Row, level: number): void => {
+    const isMatch = (row: Row): boolean => {
       const status = row.status(isLive);
-      const matches = (statuses.size === 0 || statuses.has(status)) && mentions(row, status, words);
+      return (
+        (statuses.size === 0 || statuses.has(status)) &&
+        tests.every((test) => test(row)) &&
+        words.every((word) => row.searchText.includes(word) || status.includes(word))
+      );
+    };
+    const visit = (row: Row, level: number): void => {
+      const matches = !isFiltered || isMatch(row);
       const length = lines.push({ row, level, matches });
       if (isFiltered || !collapsed.has(row.id)) for (const child of row.children) visit(child, level + 1);
       if (!matches && lines.length === length) lines.pop();
@@ -47,22 +77,17 @@ export class Tree {
     return lines;
   }
 
-  counts(isLive: boolean): Map<Status, number> {
-    const counts = new Map<Status, number>();
+  counts(isLive: boolean): Map<Status, Count> {
+    const counts = new Map<Status, Count>();
     for (const row of this.rows.values()) {
+      if (row.summary.mode === 'client') continue;
       const status = row.status(isLive);
-      if (row.summary.mode !== 'client') counts.set(status, (counts.get(status) ?? 0) + 1);
+      const count = counts.get(status) ?? { tasks: 0, delegated: 0 };
+      count[row.isTask ? 'tasks' : 'delegated']++;
+      counts.set(status, count);
     }
     return counts;
   }
 }
 
-function mentions(
-  { summary: { label, id, provider, where = '' }, note }: Row,
-  status: Status,
-  words: string[],
-): boolean {
-  if (words.length === 0) return true;
-  const text = `${label} ${id} ${provider} ${where} ${status} ${note}`.toLowerCase();
-  return words.every((word) => text.includes(word));
-}
+export const sizeOf = (count: Count | undefined): number => (count ? count.tasks + count.delegated : 0);

@@ -23,7 +23,7 @@ export function useOf(row: Row, budget: Budget, events: LoggedEvent[], openUntil
     each.spending.reduce((sum, mark) => sum + (mark.at >= retriedAt ? mark[unit] : 0), 0) +
     (budget[unit] === undefined ? 0 : each.children.reduce((sum, child) => sum + spent(child, unit), 0));
   const ms = row.segments
-    .filter(({ phase }) => phase === 'running' || (phase === 'waiting' && budget.timeout !== undefined))
+    .filter(({ activity }) => activity === 'running' || (activity === 'waiting' && budget.timeout !== undefined))
     .reduce((sum, { from, to }) => sum + (from >= turn.at ? (to ?? openUntil) - from : 0), 0);
   return { steps: turn.steps, ms, tokens: spent(row, 'tokens'), cost: spent(row, 'cost') };
 }

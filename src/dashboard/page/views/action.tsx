@@ -1,30 +1,42 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
-import { post } from '../client.js';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { rescueFocus } from '../focus.js';
 import { fail } from '../state.js';
+import { type Answers, asked, type Question } from './dialog.js';
 
 interface ActionProps {
   label: string;
-  path: string;
-  /** For what cannot be undone: what the button asks, before a second press does it. */
-  confirm?: string;
+  /** What to ask first. */
+  question?: Question | undefined;
+  act(answers: Answers): Promise<unknown>;
 }
 
-export function Action({ label, path, confirm }: ActionProps): VNode {
-  const stage = useSignal<'ready' | 'asking' | 'busy'>('ready');
-  async function press(): Promise<void> {
-    if (stage.value === 'busy') return;
-    stage.value = confirm && stage.value === 'ready' ? 'asking' : 'busy';
-    if (stage.value === 'asking') return;
-    await post(path).catch(fail);
-    stage.value = 'ready';
-  }
-  function leave(): void {
-    if (stage.value === 'asking') stage.value = 'ready';
+/** A button that changes something on the server. Often the change removes the button. */
+export function Action({ label, question, act }: ActionProps): VNode {
+  const button = useRef<HTMLButtonElement>(null);
+  const isBusy = useSignal(false);
+  useLayoutEffect(() => {
+    const element = button.current;
+    return () => {
+      if (document.activeElement === element) rescueFocus();
+    };
+  }, []);
+
+  async function press({ detail: clicks }: MouseEvent): Promise<void> {
+    // By the second click of a double one, another action may have taken this place.
+    if (isBusy.value || clicks > 1) return;
+    if (question) {
+      asked.value = { ...question, act };
+      return;
+    }
+    isBusy.value = true;
+    await act({}).catch(fail);
+    isBusy.value = false;
   }
   return (
-    <button type="button" class={stage.value} aria-disabled={stage.value === 'busy'} onClick={press} onBlur={leave}>
-      {stage.value === 'asking' ? confirm : label}
+    <button ref={button} type="button" aria-disabled={isBusy.value} onClick={press}>
+      {label}
     </button>
   );
 }

@@ -1,65 +1,72 @@
+import { signal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { connection } from '../client.js';
-import { chosenChild, loaded, open, run, runs, toast } from '../state.js';
+import { focus } from '../focus.js';
+import { chosenRow, loaded, open, run, runs, toast } from '../state.js';
 import { Composer } from './composer.js';
 import { Detail } from './detail.js';
+import { asked, Dialog } from './dialog.js';
 import { Filters } from './filters.js';
 import { Overview } from './overview.js';
+import { Reconnect } from './reconnect.js';
 import { Sidebar } from './sidebar.js';
 import { Timeline } from './timeline.js';
 
 const TOAST_MS = 4000;
+
+/** With no room beside the list, the open child goes between the list and the message box. The style sheets agree. */
+const narrow = matchMedia('(width < 760px)');
+const isNarrow = signal(narrow.matches);
+narrow.addEventListener('change', () => {
+  isNarrow.value = narrow.matches;
+});
 
 export function App(): VNode {
   useEffect(() => {
     addEventListener('keydown', onKey);
     return () => removeEventListener('keydown', onKey);
   }, []);
-  if (connection.value === 'refused') {
-    return (
-      <main class="empty">
-        <h1>This link has no valid token</h1>
-        <p>
-          Open the link that <code>offshoot ui</code> printed. It is a new one each time.
-        </p>
-      </main>
-    );
-  }
+  const isCutOff = connection.value !== 'up';
   return (
-    <div class="app">
-      <Sidebar />
-      {runs.value?.runs.length === 0 ? (
-        <main class="empty">
-          <h1>No runs yet</h1>
-          <p>
-            Start one with <code>offshoot run</code>, and it will show up here.
-          </p>
-        </main>
-      ) : (
-        <main>
-          {run.value && (
-            <>
-              <Overview run={run.value} />
-              <Filters />
-              <Timeline key={run.value.id} />
-              <Composer key={`${run.value.id} composer`} />
-            </>
-          )}
-        </main>
-      )}
-      <Chosen />
-      <Notices />
-    </div>
+    <>
+      {isCutOff && <Reconnect />}
+      <div class={isCutOff ? 'app cut-off' : 'app'}>
+        <Sidebar />
+        {runs.value?.runs.length === 0 ? (
+          <main class="empty">
+            <h1>No runs yet</h1>
+            <p>
+              Start one with <code>offshoot run</code>, and it will show up here.
+            </p>
+          </main>
+        ) : (
+          <main>
+            {run.value && (
+              <>
+                <Overview run={run.value} />
+                <Filters />
+                <Timeline key={run.value.id} />
+                {isNarrow.value && <Chosen />}
+                <Composer key={`${run.value.id} composer`} run={run.value.id} />
+              </>
+            )}
+          </main>
+        )}
+        {!isNarrow.value && <Chosen />}
+      </div>
+      {asked.value && <Dialog {...asked.value} />}
+      <Toast />
+    </>
   );
 }
 
 function Chosen(): VNode | null {
-  const row = loaded.value.tree.rows.get(chosenChild.value ?? '');
+  const row = loaded.value && chosenRow.value;
   return row ? <Detail key={row.id} row={row} version={row.version} /> : null;
 }
 
-function Notices(): VNode {
+function Toast(): VNode {
   const shown = toast.value;
   const dismiss = (): void => {
     toast.value = undefined;
@@ -70,7 +77,6 @@ function Notices(): VNode {
   }, [shown]);
   return (
     <div class="notices" role="status">
-      {connection.value === 'down' && <p class="error">The dashboard's server cannot be reached. Trying again…</p>}
       {shown && (
         <p class={shown.isError ? 'error' : ''}>
           {shown.text}
@@ -85,16 +91,18 @@ function Notices(): VNode {
 
 function onKey(event: KeyboardEvent): void {
   const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement;
-  const focus = (id: string): void => document.getElementById(id)?.focus();
-  if (event.defaultPrevented || event.metaKey) return;
+  if (event.defaultPrevented || event.metaKey || asked.value) return;
   if (event.key === 'Escape') {
+    // The browser would empty the search box.
+    event.preventDefault();
     if (!isTyping) open(undefined);
     focus('tree');
   } else if (event.key === '/' && !isTyping) {
     event.preventDefault();
     focus('search');
   } else if (event.key === '@' && !isTyping) {
-    // The character itself then lands in the box.
+    // The character itself then lands in the box, before any draft.
     focus('message');
+    (document.activeElement as HTMLTextAreaElement).setSelectionRange?.(0, 0);
   }
 }

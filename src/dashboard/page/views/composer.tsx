@@ -1,41 +1,46 @@
 import { useSignal } from '@preact/signals';
-import type { VNode } from 'preact';
+import type { TargetedEvent, VNode } from 'preact';
 import { post } from '../client.js';
+import { drafts, saveDraft } from '../drafts.js';
+import { focus } from '../focus.js';
+import { isNamed, mentionIn, offersFor } from '../model/mention.js';
 import type { Row } from '../model/row.js';
-import { chosenChild, fail, isLive, loaded, open, toast } from '../state.js';
-
-const MAX_OFFERS = 8;
+import { chosenRow, continuable, fail, isLive, loaded, open, toast } from '../state.js';
+import { Label } from './label.js';
 
 /** The message box. It addresses the child that is open, and `@` offers the others that take messages. */
-export function Composer(): VNode {
-  const text = useSignal('');
+export function Composer({ run }: { run: string }): VNode {
   const active = useSignal(0);
-  /** Fixed at the first keystroke, so that looking at another child does not redirect a draft. */
-  const addressee = useSignal<Row | undefined>(undefined);
+  /** Where the caret was left by typing, until the offers are dismissed. What is between `@` and there is a name. */
+  const caret = useSignal<number | undefined>(undefined);
   const isSending = useSignal(false);
-  const { rows } = loaded.value.tree;
-  const chosen = rows.get(chosenChild.value ?? '');
-  const to = addressee.value ?? (chosen?.takesMessages ? chosen : undefined);
-  const query = /^@(.*)/s.exec(text.value)?.[1];
-  const offers = query === undefined ? [] : offersFor(rows.values(), query.toLowerCase());
+  const { text, to: pinned } = drafts.value[run] ?? { text: '' };
+  const hasAt = text.startsWith('@');
+  const mention = hasAt ? mentionIn(continuable.value, text) : undefined;
+  const query = hasAt && caret.value ? text.slice(1, caret.value) : undefined;
+  const offers = query === undefined ? [] : offersFor(continuable.value, query);
+  const isOffering = query !== undefined && (offers.length > 0 || !mention);
+  const usual =
+    loaded.value.tree.rows.get(pinned ?? '') ?? (chosenRow.value?.takesMessages ? chosenRow.value : undefined);
+  const to = hasAt ? mention?.row : usual;
+  const message = (mention?.message ?? text).trim();
 
   function pick(row: Row): void {
-    addressee.value = undefined;
-    text.value = '';
+    saveDraft(run, { text: text.slice(caret.value).trimStart(), to: row.id });
+    caret.value = undefined;
     open(row.id);
-    document.getElementById('message')?.focus();
+    focus('message');
   }
 
   async function send(): Promise<void> {
-    const message = text.value.trim();
-    if (!message || query !== undefined || isSending.value) return;
-    if (!to) return fail('Choose a child first: start the message with @, and pick one.');
+    if (!message || isSending.value) return;
+    if (!to) return isOffering ? undefined : fail('Choose a child first: start the message with @, and pick one.');
     isSending.value = true;
     try {
       await post(`children/${to.id}/prompt`, { message });
       toast.value = { text: `Sent to ${to.summary.label}.`, isError: false };
-      text.value = '';
-      addressee.value = undefined;
+      saveDraft(run, { text: '' });
+      if (mention) open(to.id);
     } catch (error) {
       fail(error);
     }
@@ -46,41 +51,30 @@ export function Composer(): VNode {
     const { key } = event;
     const offer = offers[active.value];
     if (event.isComposing) return;
-    const isNamed = offers.length === 1 && [offer?.summary.label, offer?.id].includes(query);
-    if (offer && (key === 'Enter' || key === 'Tab' || (key === ' ' && isNamed))) pick(offer);
+    const isWholeName = offer && offers.length === 1 && isNamed(offer, query ?? '');
+    if (offer && (key === 'Enter' || key === 'Tab' || (key === ' ' && isWholeName))) pick(offer);
     else if (offer && (key === 'ArrowDown' || key === 'ArrowUp')) {
       active.value = (active.value + (key === 'ArrowDown' ? 1 : offers.length - 1)) % offers.length;
-    } else if (query !== undefined && key === 'Escape') text.value = '';
+    } else if (isOffering && key === 'Escape') caret.value = undefined;
     else if (key === 'Enter' && !event.shiftKey) void send();
     else return;
     event.preventDefault();
   }
 
+  function onInput({ currentTarget: { value, selectionEnd } }: TargetedEvent<HTMLTextAreaElement>): void {
+    saveDraft(run, { text: value, to: usual?.id });
+    caret.value = selectionEnd;
+    active.value = 0;
+  }
+
   return (
     <section class="composer" aria-label="Send a message">
-      {query !== undefined && (
-        <div id="offers" role="listbox" aria-label="Children that take messages">
-          {offers.map((row, place) => (
-            <button
-              key={row.id}
-              id={`offer-${place}`}
-              type="button"
-              role="option"
-              tabIndex={-1}
-              aria-selected={place === active.value}
-              onClick={() => pick(row)}
-            >
-              <i class="dot" data-status={row.status(isLive.value)} />
-              <bdi class="clip">{row.summary.label}</bdi>
-              <code class="muted">{row.id}</code>
-            </button>
-          ))}
-          {offers.length === 0 && (
-            <p class="muted">No continuable child {query ? 'has that name' : 'is in this run'}.</p>
-          )}
-        </div>
+      {isOffering && <Offers offers={offers} active={active.value} pick={pick} />}
+      {to && (
+        <span class="to">
+          @<Label text={to.summary.label} />
+        </span>
       )}
-      {to && <bdi class="to clip">@{to.summary.label}</bdi>}
       <textarea
         id="message"
         rows={1}
@@ -89,31 +83,38 @@ export function Composer(): VNode {
         aria-activedescendant={offers.length > 0 ? `offer-${active.value}` : undefined}
         placeholder={to ? 'Its next turn…' : 'Type @ to message a child'}
         readOnly={isSending.value}
-        value={text.value}
+        value={text}
         onKeyDown={onKeyDown}
-        onInput={({ currentTarget: { value } }) => {
-          text.value = value;
-          active.value = 0;
-          addressee.value = value && !value.startsWith('@') ? to : undefined;
-        }}
+        onInput={onInput}
       />
-      <button
-        type="button"
-        class="primary"
-        disabled={!to || !text.value.trim() || query !== undefined || isSending.value}
-        onClick={send}
-      >
+      <button type="button" class="primary" disabled={!to || !message || isSending.value} onClick={send}>
         Send
       </button>
     </section>
   );
 }
 
-function offersFor(rows: Iterable<Row>, query: string): Row[] {
-  const offers: Row[] = [];
-  for (const row of rows) {
-    if (row.takesMessages && (row.id === query || row.summary.label.toLowerCase().includes(query))) offers.push(row);
-    if (offers.length === MAX_OFFERS) break;
-  }
-  return offers;
+function Offers({ offers, active, pick }: { offers: Row[]; active: number; pick(row: Row): void }): VNode {
+  return (
+    <div id="offers" role="listbox" aria-label="Children that take messages">
+      {offers.map((row, place) => (
+        <button
+          key={row.id}
+          id={`offer-${place}`}
+          type="button"
+          role="option"
+          tabIndex={-1}
+          aria-selected={place === active}
+          onClick={() => pick(row)}
+        >
+          <i class="dot" data-status={row.status(isLive.value)} />
+          <Label text={row.summary.label} />
+          <code class="muted">{row.id}</code>
+        </button>
+      ))}
+      {offers.length === 0 && (
+        <p class="muted">No continuable child {continuable.value.length > 0 ? 'has that name' : 'is in this run'}.</p>
+      )}
+    </div>
+  );
 }

@@ -1,37 +1,64 @@
 import type { VNode } from 'preact';
+import { post } from '../client.js';
+import { focus } from '../focus.js';
+import { log } from '../log.js';
 import type { Row } from '../model/row.js';
-import { isLive, open } from '../state.js';
+import { chosenTab, isLive, open, show } from '../state.js';
 import { Action } from './action.js';
-import { Meters } from './meters.js';
+import { Changes } from './changes.js';
+import { Checks } from './checks.js';
+import type { Question } from './dialog.js';
+import { Label } from './label.js';
+import { Meters, TreeTotal } from './meters.js';
+import { Retry } from './retry.js';
 import { Transcript } from './transcript.js';
-import { useLog } from './use-log.js';
+
+const KILL: Question = {
+  title: 'Kill this child?',
+  text: 'It stops at once, with every child under it, and takes no more messages.',
+  confirm: 'Kill for good',
+};
+
+function close(): void {
+  open(undefined);
+  focus('tree');
+}
 
 /** A row changes in place, so it is `version` that makes this draw again. */
 export function Detail({ row }: { row: Row; version: number }): VNode {
-  const { id, label, provider, where, mode, state, stopReason } = row.summary;
-  const log = useLog(row);
+  const { id, label, provider, where, mode, state } = row.summary;
+  const { events, streaming } = log.value;
   const status = row.status(isLive.value);
-  const descriptor = log.events.findLast((event) => event.type === 'descriptor' || event.type === 'retry')?.descriptor;
-  const result = row.isOpen ? undefined : log.events.findLast((event) => event.type === 'result')?.result;
+  const descriptor = events.findLast((event) => event.type === 'descriptor' || event.type === 'retry')?.descriptor;
+  const lastResult = events.findLast((event) => event.type === 'result')?.result;
+  const result = row.isOpen ? undefined : lastResult;
   const profile = descriptor?.profile;
-  const model = profile?.route.find((each) => each.provider === provider)?.plan.model;
+  const model = row.summary.model ?? profile?.route.find((each) => each.provider === provider)?.plan.model;
   const facts = [provider, where, model, profile?.agent, profile?.policy.sandbox, mode !== 'foreground' && mode];
-  const mayRetry = !row.parent && stopReason !== null && stopReason !== 'completed';
+  const mayRetry = !row.parent && result && result.stopReason !== 'completed';
+
+  const panels = new Map([['transcript', <Transcript key="log" row={row} events={events} streaming={streaming} />]]);
+  if (descriptor?.check) panels.set('checks', <Checks check={descriptor.check} events={events} />);
+  if (lastResult?.artifacts.length) panels.set('changes', <Changes row={row} result={lastResult} />);
+  const tab = panels.has(chosenTab.value ?? '') ? chosenTab.value : undefined;
 
   return (
     <aside id="detail" class="detail" tabIndex={-1} aria-label="Child">
       <header>
         <div class="title">
-          <h2 class="clip">{label}</h2>
+          <h2>
+            <Label text={label} />
+          </h2>
           <span class="badge" data-status={status}>
             {status}
           </span>
-          <button type="button" class="quiet" aria-label="Close" onClick={() => open(undefined)}>
+          <button type="button" class="quiet" aria-label="Close" onClick={close}>
             ✕
           </button>
         </div>
         <p class="muted">{[...new Set(facts)].filter(Boolean).join(' · ')}</p>
-        {descriptor && mode !== 'client' && <Meters row={row} budget={descriptor.budget} events={log.events} />}
+        {descriptor && mode !== 'client' && <Meters row={row} budget={descriptor.budget} events={events} />}
+        <TreeTotal row={row} />
         {result?.diagnostic && (
           <p class="diagnostic" data-status={result.stopReason}>
             {result.diagnostic}
@@ -40,15 +67,30 @@ export function Detail({ row }: { row: Row; version: number }): VNode {
         <div class="actions">
           <code class="muted clip">{id}</code>
           {row.isOpen && mode === 'continuable' && (
-            <Action key="interrupt" label="Interrupt" path={`children/${id}/interrupt`} />
+            <Action key="interrupt" label="Interrupt" act={() => post(`children/${id}/interrupt`)} />
           )}
-          {mayRetry && <Action key="retry" label="Retry" path={`children/${id}/retry`} />}
+          {mayRetry && descriptor && <Retry key="retry" result={result} budget={descriptor.budget} />}
           {state !== 'ended' && (
-            <Action key="kill" label="Kill" confirm="Kill for good?" path={`children/${id}/kill`} />
+            <Action key="kill" label="Kill" question={KILL} act={() => post(`children/${id}/kill`)} />
           )}
         </div>
       </header>
-      <Transcript log={log} isRunning={status === 'running'} />
+      {panels.size > 1 && (
+        <div class="tabs" role="tablist">
+          {[...panels.keys()].map((name) => (
+            <button
+              key={name}
+              type="button"
+              role="tab"
+              aria-selected={name === (tab ?? 'transcript')}
+              onClick={() => show({ tab: name === 'transcript' ? undefined : name })}
+            >
+              {name}
+            </button>
+          ))}
+        </div>
+      )}
+      {panels.get(tab ?? 'transcript')}
     </aside>
   );
 }

@@ -1,8 +1,21 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { STOP_REASONS } from '../../../contract/result.js';
-import { count } from '../format.js';
+import { count, counted } from '../format.js';
 import type { Status } from '../model/row.js';
-import { counts, follows, mayFollow, search, statuses, toggled, zoom } from '../state.js';
+import { sizeOf } from '../model/tree.js';
+import {
+  counts,
+  follows,
+  landable,
+  landed,
+  landedFilter,
+  mayFollow,
+  search,
+  show,
+  statuses,
+  toggled,
+  zoom,
+} from '../state.js';
 
 const ORDER: Status[] = [...STOP_REASONS, 'running', 'waiting', 'suspended', 'queued'];
 
@@ -16,58 +29,97 @@ export function Filters(): VNode {
             key={status}
             data-status={status}
             hidden={!counts.value.has(status)}
-            style={{ flexGrow: counts.value.get(status) }}
+            style={{ flexGrow: sizeOf(counts.value.get(status)) }}
           />
         ))}
       </div>
       <div class="chips">
         {present.map((status) => (
-          <button
-            key={status}
-            type="button"
-            aria-pressed={statuses.value.has(status)}
-            onClick={() => {
-              statuses.value = toggled(statuses.value, status);
-            }}
-          >
-            <i class="dot" data-status={status} />
-            {status} <b>{count(counts.value.get(status) ?? 0)}</b>
-          </button>
+          <StatusChip key={status} status={status} />
         ))}
+        <LandedChips />
         {mayFollow.value && (
-          <button
-            type="button"
+          <Chip
             title="Scroll along with the children that are running"
-            aria-pressed={follows.value}
-            onClick={() => {
+            isOn={follows.value}
+            toggle={() => {
               follows.value = !follows.value;
             }}
           >
             Follow
-          </button>
+          </Chip>
         )}
         {zoom.value && (
-          <button
-            type="button"
-            aria-pressed
-            onClick={() => {
+          <Chip
+            isOn
+            toggle={() => {
               zoom.value = undefined;
             }}
           >
             Reset zoom
-          </button>
+          </Chip>
         )}
       </div>
       <input
         id="search"
         type="search"
         placeholder="Search"
-        aria-label="Search labels, ids, providers and results"
+        aria-label="Search labels, ids, models, providers and results"
         value={search.value}
-        onInput={({ currentTarget }) => {
-          search.value = currentTarget.value;
-        }}
+        onInput={({ currentTarget: { value } }) => show({ search: value }, search.value && value ? 'replace' : 'push')}
       />
     </section>
+  );
+}
+
+interface ChipProps {
+  title?: string;
+  isOn: boolean;
+  toggle(): void;
+  children: ComponentChildren;
+}
+
+const Chip = ({ title, isOn, toggle, children }: ChipProps): VNode => (
+  <button type="button" title={title} aria-pressed={isOn} onClick={toggle}>
+    {children}
+  </button>
+);
+
+/** Tasks are counted apart from the children that they started, so that the number is the one in `offshoot results`. */
+function StatusChip({ status }: { status: Status }): VNode {
+  const { tasks = 0, delegated = 0 } = counts.value.get(status) ?? {};
+  return (
+    <Chip
+      title={delegated > 0 ? `${counted(tasks, 'task')}, and ${count(delegated)} delegated` : undefined}
+      isOn={statuses.value.has(status)}
+      toggle={() => show({ status: [...toggled(statuses.value, status)].join() })}
+    >
+      <i class="dot" data-status={status} />
+      {status} <b>{count(tasks)}</b>
+      {delegated > 0 && <small> +{count(delegated)}</small>}
+    </Chip>
+  );
+}
+
+function LandedChips(): VNode {
+  const landings = landable.value.flatMap(({ id }) => landed.value.get(id) ?? []);
+  const branches = [...new Set(landings.map(({ branch }) => branch))];
+  const chips = [
+    ['yes', branches.length === 1 ? `landed on ${branches[0]}` : 'landed', landings.length],
+    ['no', 'not landed', landable.value.length - landings.length],
+  ] as const;
+  return (
+    <>
+      {chips.map(([value, name, size]) => {
+        const isOn = landedFilter.value === value;
+        return (
+          (size > 0 || isOn) && (
+            <Chip key={value} isOn={isOn} toggle={() => show({ landed: isOn ? undefined : value })}>
+              {name} <b>{count(size)}</b>
+            </Chip>
+          )
+        );
+      })}
+    </>
   );
 }

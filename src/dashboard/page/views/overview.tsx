@@ -1,16 +1,22 @@
 import type { VNode } from 'preact';
 import type { RunView } from '../../api.js';
-import { children, compact, count, dollars, duration, when } from '../format.js';
+import { connection } from '../client.js';
+import { compact, count, counted, dollars, duration, when } from '../format.js';
+import { type Count, sizeOf } from '../model/tree.js';
 import { counts, lifetime, loaded, series, totals } from '../state.js';
-import { Action } from './action.js';
 import { Chart } from './chart.js';
+import { RunControls } from './run-controls.js';
 
 export function Overview({ run }: { run: RunView }): VNode {
   const { tokens, cost, subscriptionCost, estimated } = totals.value;
-  const { budget, state } = run;
-  const all = [...counts.value.values()].reduce((sum, each) => sum + each, 0);
-  const waiting = counts.value.get('waiting') ?? 0;
+  const { budget, concurrency, holdups } = run;
+  const state = run.state === 'running' && connection.value !== 'up' ? 'was running' : run.state;
+  const waiting = sizeOf(counts.value.get('waiting'));
   const peak = Math.max(...series.value.running);
+  const pace = [
+    waiting > 0 ? `${count(waiting)} waiting` : peak > 0 && `peak ${count(peak)}`,
+    concurrency && `limit ${count(concurrency)}`,
+  ];
   const about = estimated ? '~' : '';
   return (
     <header class="overview">
@@ -22,19 +28,17 @@ export function Overview({ run }: { run: RunView }): VNode {
           {state}
         </span>
         <span class="muted clip">
-          {loaded.value.isWhole ? children(all) : `loading… ${count(all)}`} ·{' '}
-          {duration(lifetime.value.to - lifetime.value.from)} · started {when(run.createdAt)}
+          <Size /> · {duration(lifetime.value.to - lifetime.value.from)} · started {when(run.createdAt)}
         </span>
-        {state === 'suspended' && <code class="muted">offshoot resume {run.id}</code>}
-        {(state === 'running' || state === 'suspended') && (
-          <Action key={run.id} label="Kill run" confirm="Kill every child?" path={`runs/${run.id}/kill`} />
-        )}
+        <RunControls key={run.id} run={run} />
       </div>
+      {holdups.map((holdup, index) => (
+        <p key={index} class="banner" data-status="timeout">
+          <b>Held up</b> <span>{holdup}</span>
+        </p>
+      ))}
       <div class="cards">
-        <Card
-          value={`${count(counts.value.get('running') ?? 0)} running`}
-          aside={waiting > 0 ? `${count(waiting)} waiting` : peak > 0 ? `peak ${count(peak)}` : ''}
-        >
+        <Card value={`${count(sizeOf(counts.value.get('running')))} running`} aside={pace.filter(Boolean).join(' · ')}>
           <Chart names={['running', 'waiting']} format={count} />
         </Card>
         <Card value={`${about}${compact(tokens)} tokens`} aside={share(tokens, budget.tokens, compact)}>
@@ -48,6 +52,18 @@ export function Overview({ run }: { run: RunView }): VNode {
         </Card>
       </div>
     </header>
+  );
+}
+
+function Size(): VNode {
+  const sum = (kind: keyof Count): number => [...counts.value.values()].reduce((all, each) => all + each[kind], 0);
+  const [tasks, delegated] = [sum('tasks'), sum('delegated')];
+  if (!loaded.value.isWhole) return <>loading… {count(tasks + delegated)}</>;
+  if (delegated === 0) return <>{counted(tasks, 'task')}</>;
+  return (
+    <span title={'"offshoot results" lists the tasks. The delegated children are those that the tasks started.'}>
+      {counted(tasks, 'task')} + {count(delegated)} delegated
+    </span>
   );
 }
 

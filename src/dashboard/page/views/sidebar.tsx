@@ -4,11 +4,12 @@ import { children, count, when } from '../format.js';
 import { fail, runId, runs } from '../state.js';
 import { loadOlderRuns } from '../sync.js';
 import { switchTheme, theme } from '../theme.js';
+import { Label } from './label.js';
 
 export function Sidebar(): VNode {
   return (
     <nav class="sidebar" aria-label="Runs">
-      <a class="brand" href="/" title="Follow the latest run">
+      <a class="brand" href="/#" title="Follow the latest run">
         <img src="/icon.svg" alt="" width="20" height="20" />
         Offshoot
       </a>
@@ -16,7 +17,7 @@ export function Sidebar(): VNode {
         {runs.value?.runs.map((run) => (
           <a key={run.id} href={`#run=${run.id}`} aria-current={run.id === runId.value ? 'page' : undefined}>
             <i class="dot" data-status={run.state} role="img" aria-label={run.state} title={run.state} />
-            <span class="clip">{run.label || run.id}</span>
+            <Label text={run.label || run.id} />
             <small class="clip">
               {run.children === null ? `${count(MAX_COUNTED)}+ children` : children(run.children)} ·{' '}
               {when(run.createdAt)}

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { tokensOf } from '../../../contract/usage.js';
-import { compact, count, duration } from '../format.js';
-import type { Row } from '../model/row.js';
+import { compact, count, dollars } from '../format.js';
+import { isWork, type Row } from '../model/row.js';
 import type { Line } from '../model/tree.js';
-import { chosenChild, collapsed, isLive, open, openUntil, range, toggled } from '../state.js';
+import { chosenChild, collapsed, FIGURES, isLive, landed, open, openUntil, range, toggled } from '../state.js';
+import { Label } from './label.js';
+import { timeOf } from './meters.js';
 
 export const ROW_HEIGHT = 28;
 const INDENT = 16;
@@ -11,11 +12,13 @@ const INDENT = 16;
 export const percentAt = (at: number): number => (100 * (at - range.value.from)) / (range.value.to - range.value.from);
 
 export function TimelineRow({ line: { row, level, matches }, place }: { line: Line; place: number }): VNode {
-  const { id, label, provider, where, usage, mode } = row.summary;
+  const { id, label, mode } = row.summary;
+  const { tokens, cost } = row.total;
   const status = row.status(isLive.value);
   const isParent = row.children.length > 0;
   const isCollapsed = collapsed.value.has(id);
-  const elapsed = row.elapsed(openUntil(row));
+  const elapsed = FIGURES.time(row);
+  const totalled = isParent ? ' total' : '';
   function onClick({ target }: MouseEvent): void {
     if (isParent && (target as Element).matches('.twist')) collapsed.value = toggled(collapsed.value, id);
     else open(id);
@@ -35,18 +38,16 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
     >
       <span class="name" style={{ paddingLeft: `${level * INDENT}px` }}>
         <i class="twist" />
-        <bdi class="clip">{label}</bdi>
-        {isParent && <small>{count(row.children.length)}</small>}
-        {provider !== 'spawn' && <small class="tag">{provider}</small>}
-        {where && <small class="tag clip">{where}</small>}
-        {row.takesMessages && <small title="Takes messages">@</small>}
+        <Label text={label} />
+        <Tags row={row} version={row.version} />
       </span>
       <span class="status" data-status={status}>
         {mode !== 'client' && <i class="dot" />}
         {mode !== 'client' && status}
       </span>
-      <span class="figure">{tokensOf(usage) > 0 && compact(tokensOf(usage))}</span>
-      <span class="figure">{elapsed > 0 && duration(elapsed)}</span>
+      <span class={`figure tokens${totalled}`}>{tokens > 0 && compact(tokens)}</span>
+      <span class={`figure cost${totalled}`}>{cost > 0 && dollars(cost)}</span>
+      <span class="figure">{(elapsed > 0 || row.wasCutOff(isLive.value)) && timeOf(row, elapsed)}</span>
       <span class="track">
         {bars(row)}
         {!row.isOpen && status !== 'completed' && (
@@ -59,16 +60,45 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
   );
 }
 
+function Tags({ row }: { row: Row; version: number }): VNode {
+  const { provider, where } = row.summary;
+  const { check, children } = row;
+  const landing = landed.value.get(row.id);
+  return (
+    <>
+      {children.length > 0 && <small>{count(children.length)}</small>}
+      {provider !== 'spawn' && <small class="tag">{provider}</small>}
+      {where && <small class="tag clip">{where}</small>}
+      {row.takesMessages && <small title="Takes messages">@</small>}
+      {check && (
+        <small
+          class="tag"
+          data-status={check.passed ? 'completed' : 'check-failed'}
+          title={`The check ${check.passed ? 'passed' : 'failed'} in round ${check.round}`}
+        >
+          {check.passed ? '✓' : '✗'}
+          {check.round > 1 && ` ${check.round}`}
+        </small>
+      )}
+      {landing && (
+        <small class="tag" data-status="completed" title={`Landed on ${landing.branch}`}>
+          landed
+        </small>
+      )}
+    </>
+  );
+}
+
 function bars(row: Row): (VNode | false)[] {
-  return row.segments.map(({ phase, from, to, outcome }, index) => {
+  return row.segments.map((segment, index) => {
+    const { activity, from, to, outcome } = segment;
     const [left, right] = [Math.max(0, percentAt(from)), Math.min(100, percentAt(to ?? openUntil(row)))];
-    const isWork = phase === 'running' || phase === 'waiting';
     return (
       left <= right && (
         <i
           key={index}
-          class={`bar ${phase}`}
-          data-status={isWork ? (outcome ?? (isLive.value ? phase : 'suspended')) : phase}
+          class={`bar ${activity}`}
+          data-status={isWork(segment) ? (outcome ?? (isLive.value ? activity : 'suspended')) : activity}
           style={{ left: `${left}%`, width: `${right - left}%` }}
         />
       )

@@ -1,9 +1,26 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { focus } from '../focus.js';
 import { duration } from '../format.js';
 import { ticks } from '../model/series.js';
-import { chosenChild, collapsed, follows, front, lines, loaded, open, origin, range, toggled } from '../state.js';
+import {
+  chosenChild,
+  collapsed,
+  type FIGURES,
+  follows,
+  front,
+  lines,
+  loaded,
+  open,
+  origin,
+  range,
+  search,
+  show,
+  sort,
+  toggled,
+  totals,
+} from '../state.js';
 import { percentAt, ROW_HEIGHT, TimelineRow } from './timeline-row.js';
 
 const OVERSCAN = 8;
@@ -29,12 +46,13 @@ export function Timeline(): VNode {
     observer.observe(scroller.current as HTMLDivElement);
     return () => observer.disconnect();
   }, []);
+  useLayoutEffect(() => scroller.current?.scrollTo(0, 0), [sort.value, search.value]);
   useLayoutEffect(() => {
     const element = scroller.current as HTMLDivElement;
     const top = index * ROW_HEIGHT;
     if (index >= 0)
       element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW_HEIGHT - element.clientHeight));
-  }, [chosen, index >= 0]);
+  }, [chosen, index >= 0, view.value.height]);
 
   useLayoutEffect(() => {
     const element = scroller.current as HTMLDivElement;
@@ -53,29 +71,31 @@ export function Timeline(): VNode {
     const row = all[index]?.row;
     const moves: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: page, PageUp: -page };
     const move = moves[event.key];
-    const goTo = (place: number): void => open(all[Math.max(0, Math.min(all.length - 1, place))]?.row.id);
+    const step = (id: string | undefined): void => open(id, row ? 'replace' : 'push');
+    const goTo = (place: number): void => step(all[Math.max(0, Math.min(all.length - 1, place))]?.row.id);
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (move !== undefined) goTo(row ? index + move : topmost);
     else if (event.key === 'Home' || event.key === 'End') goTo(event.key === 'Home' ? 0 : all.length);
-    else if (event.key === 'Enter' && row) document.getElementById('detail')?.focus();
+    else if (event.key === 'Enter' && row) focus('detail');
     else if (row && (event.key === 'ArrowLeft' || event.key === 'ArrowRight')) {
       const isExpanded = !collapsed.value.has(row.id);
       const closes = event.key === 'ArrowLeft';
       if (row.children.length > 0 && isExpanded === closes) collapsed.value = toggled(collapsed.value, row.id);
-      else open(((closes ? row.parent : row.children[0]) ?? row).id);
+      else step(((closes ? row.parent : row.children[0]) ?? row).id);
     } else return;
     event.preventDefault();
     stopFollowing();
   }
 
   return (
-    <section class="timeline">
-      <div class="columns head" aria-hidden="true">
+    <section class={totals.value.cost > 0 ? 'timeline priced' : 'timeline'}>
+      <div class="columns head">
         <span>Child</span>
         <span>Status</span>
-        <span class="figure">Tokens</span>
-        <span class="figure">Time</span>
-        <span class="track">
+        <SortBy name="tokens" />
+        <SortBy name="cost" />
+        <SortBy name="time" />
+        <span class="track" aria-hidden="true">
           {times.map((at) => (
             <span key={at} style={{ left: `${percentAt(at)}%` }}>
               {percentAt(at) < 92 && duration(at - origin.value)}
@@ -110,5 +130,24 @@ export function Timeline(): VNode {
         {all.length === 0 && loaded.value.isWhole && <p class="empty">No child matches.</p>}
       </div>
     </section>
+  );
+}
+
+/** One press puts the highest first, the next the lowest, and a third goes back to the order in which they were made. */
+function SortBy({ name }: { name: keyof typeof FIGURES }): VNode {
+  const steps = [name, `-${name}`];
+  const step = steps.indexOf(sort.value ?? '');
+  return (
+    <button
+      type="button"
+      class={`figure ${name}`}
+      aria-label={`Sort by ${name}`}
+      aria-pressed={step >= 0}
+      title={name === 'time' ? undefined : "A parent's figure includes its children's"}
+      onClick={() => show({ sort: steps[step + 1] })}
+    >
+      {['↓', '↑'][step]}
+      {name}
+    </button>
   );
 }

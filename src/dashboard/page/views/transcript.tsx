@@ -1,30 +1,32 @@
-import { useSignal } from '@preact/signals';
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { LoggedEvent } from '../../../contract/log.js';
 import type { InputBlock, ToolCall, ToolResult } from '../../../contract/message.js';
 import { describeArtifact } from '../../../contract/result.js';
-import { head, oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/text.js';
+import { connection } from '../client.js';
 import { count, duration } from '../format.js';
-import type { Log } from './use-log.js';
+import type { Row } from '../model/row.js';
+import { isLive } from '../state.js';
+import { Text } from './text.js';
 
-const SHOWN_CHARS = 4000;
 /** Arguments this short fit in the line of their call. */
 const SUMMARY_CHARS = 24;
 const STICKY_PX = 40;
 
-/** Whatever a model or a tool wrote goes into text nodes, and nowhere else. */
-export function Transcript({ log: { events, streaming }, isRunning }: { log: Log; isRunning: boolean }): VNode {
+export function Transcript({ row, events, streaming }: { row: Row; events: LoggedEvent[]; streaming: string }): VNode {
+  const status = row.status(isLive.value);
+  const isAtWork = row.isOpen && status !== 'suspended';
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
-  const entries = useMemo(() => entriesOf(events), [events]);
+  const entries = useMemo(() => entriesOf(events, isAtWork), [events, isAtWork]);
   useLayoutEffect(() => {
     if (isAtEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [entries, streaming]);
   return (
     <div
       ref={box}
-      class="transcript"
+      class="panel"
       role="log"
       aria-label="Transcript"
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
@@ -32,12 +34,18 @@ export function Transcript({ log: { events, streaming }, isRunning }: { log: Log
       }}
     >
       {entries}
-      {isRunning && <p class="text streaming">{streaming}</p>}
+      {events.length === 0 && connection.value !== 'up' && (
+        <>
+          {row.note && <Text class="" text={row.note} />}
+          <Aside>The whole transcript needs the dashboard to be running</Aside>
+        </>
+      )}
+      {status === 'running' && <p class="text streaming">{streaming}</p>}
     </div>
   );
 }
 
-function entriesOf(events: LoggedEvent[]): ComponentChildren[] {
+function entriesOf(events: LoggedEvent[], isAtWork: boolean): ComponentChildren[] {
   // A call's id is unique only within its step, so each result goes to the latest call with that id.
   const latest = new Map<string, ToolCall>();
   const results = new Map<ToolCall | undefined, Answer>();
@@ -47,7 +55,8 @@ function entriesOf(events: LoggedEvent[]): ComponentChildren[] {
     for (const block of event.content) if (block.type === 'tool-call') latest.set(block.id, block);
   }
   const taken = new Set(events.flatMap((event) => (event.type === 'input' ? (event.mailIds ?? []) : [])));
-  return events.map((event) => entryOf(event, results, taken));
+  const lastEnd = events.findLast(({ type }) => type === 'result' || type === 'fallback')?.seq ?? 0;
+  return events.map((event) => entryOf(event, results, taken, isAtWork && event.seq > lastEnd));
 }
 
 type Answer = { result: ToolResult; at: number };
@@ -56,6 +65,7 @@ function entryOf(
   event: LoggedEvent,
   results: Map<ToolCall | undefined, Answer>,
   taken: Set<string>,
+  isUnderWay: boolean,
 ): ComponentChildren {
   switch (event.type) {
     case 'descriptor':
@@ -73,7 +83,7 @@ function entryOf(
     case 'reply':
       return event.content.map((block, index) => {
         if (block.type === 'tool-call')
-          return <Call key={index} call={block} at={event.at} answer={results.get(block)} />;
+          return <Call key={index} call={block} at={event.at} answer={results.get(block)} isUnderWay={isUnderWay} />;
         return (
           block.text.trim() && <Text key={index} class={block.type === 'text' ? '' : 'reasoning'} text={block.text} />
         );
@@ -84,6 +94,12 @@ function entryOf(
       return <Text class="printed" text={JSON.stringify(event.value, null, 2)} />;
     case 'artifact':
       return <Aside>Changed {describeArtifact(event.artifact)}</Aside>;
+    case 'checked':
+      return (
+        <p class="aside" data-status={event.passed ? 'completed' : 'check-failed'}>
+          The check {event.passed ? 'passed' : 'failed'} in round {event.rounds}
+        </p>
+      );
     case 'shortened':
       return <Aside>Tool output was shortened to make room</Aside>;
     case 'summary':
@@ -119,35 +135,23 @@ const inputText = (content: InputBlock[]): string =>
 
 const Aside = ({ children }: { children: ComponentChildren }): VNode => <p class="aside">{children}</p>;
 
-function Text({ text, class: kind }: { text: string; class: string }): VNode {
-  const isWhole = useSignal(text.length <= SHOWN_CHARS);
-  return (
-    <p class={`text ${kind}`}>
-      {isWhole.value ? text : `${head(text, SHOWN_CHARS)}… `}
-      {!isWhole.value && (
-        <button
-          type="button"
-          onClick={() => {
-            isWhole.value = true;
-          }}
-        >
-          Show all {count(text.length)} characters
-        </button>
-      )}
-    </p>
-  );
+interface CallProps {
+  call: ToolCall;
+  at: number;
+  answer: Answer | undefined;
+  /** Whether an answer may still come. */
+  isUnderWay: boolean;
 }
 
-function Call({ call, at, answer }: { call: ToolCall; at: number; answer: Answer | undefined }): VNode {
+function Call({ call, at, answer, isUnderWay }: CallProps): VNode {
+  const unanswered = isUnderWay ? 'no result yet' : 'did not finish';
   return (
     <details class="call">
       <summary>
         <i class="dot" data-status={answer ? (answer.result.isError ? 'error' : 'completed') : 'queued'} />
         <b>{oneLine(call.name, 40)}</b>
         <span class="clip muted">{oneLine(call.arguments, 200)}</span>
-        <small>
-          {answer ? `${answer.result.isError ? 'failed, ' : ''}${duration(answer.at - at)}` : 'no result yet'}
-        </small>
+        <small>{answer ? `${answer.result.isError ? 'failed, ' : ''}${duration(answer.at - at)}` : unanswered}</small>
       </summary>
       {call.arguments.length > SUMMARY_CHARS && <Text class="printed" text={call.arguments} />}
       {answer && <Text class="printed" text={answer.result.content} />}
