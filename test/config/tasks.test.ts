@@ -236,6 +236,12 @@ describe('a template', () => {
     ).toEqual([{ prompt: 'T at 70', label: 'old', input: { Label: 'old', Model: 'T', 'Top Speed': '70' } }]);
   });
 
+  it('cuts a long value to make a label, unless it is a path', async () => {
+    const [path, words] = [`${'deep/'.repeat(30)}a.ts`, 'and/or '.repeat(30).trim()];
+    const tasks = await read('t.csv', `file,n\n${path},1\n${words},2`, { template: '{{file}}' });
+    expect(tasks.map(({ label }) => label)).toEqual([path, words.slice(0, 80)]);
+  });
+
   it('reaches nested fields, and keeps numbers as they were written', async () => {
     expect(
       await prompts('t.yaml', '- { app: { version: 1.10 }, n: 3 }', { template: '{{app.version}} {{n}}' }),

@@ -21,7 +21,6 @@ export const pause = (ms: number): Promise<void> => new Promise((resolve) => set
 async function request(path: string, options: RequestInit): Promise<Response> {
   const headers = { authorization: `Bearer ${localStorage.getItem('token')}` };
   const response = await fetch(`/api/${path}`, { ...options, headers }).catch((cause) => {
-    if (!options.signal?.aborted) connection.value = 'down';
     throw new Error('The dashboard did not answer. Check that "offshoot ui" is still running.', { cause });
   });
   connection.value = response.status === 401 ? 'refused' : 'up';

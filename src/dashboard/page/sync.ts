@@ -28,6 +28,10 @@ export function sync(): void {
     const running = connection.value === 'up' && sizeOf(state.counts.value.get('running'));
     document.title = running ? `${running} running · Offshoot` : 'Offshoot';
   });
+  effect(() => {
+    // What failed while the server was away is old news once it is back.
+    if (connection.value === 'up') state.toast.value = undefined;
+  });
   setInterval(() => {
     if (!document.hidden && connection.value === 'up') state.now.value = Date.now();
   }, TICK_MS);

@@ -14,7 +14,12 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
   );
   const { link, launch, work, api } = await setUpDashboard(script, { sandbox: 'full-access' });
   work.write('list', 'first\n');
-  for (const args of [['init', '-b', 'main'], ['add', 'list'], ['commit', '-m', 'First']]) git(work.cwd, ...args);
+  for (const args of [
+    ['init', '-b', 'main'],
+    ['add', 'list'],
+    ['commit', '-m', 'First'],
+  ])
+    git(work.cwd, ...args);
   await launch([{ prompt: 'a' }, { prompt: 'b' }], '--isolation', 'worktree', '--check', '! grep wrong list').done;
   const { page, row, shows, press, detail } = await visit(link);
   const tab = (name: string) => page.getByRole('tab', { name }).click();
@@ -24,7 +29,9 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
   await row('a').getByTitle('The check passed in round 2').waitFor();
   await tab('checks');
   await detail.getByText('Round 1').click();
-  expect(await detail.getByRole('tabpanel').innerText()).toMatch(/grep wrong list.*Round 1.*failed\s+wrong.*Round 2.*passed/s);
+  expect(await detail.getByRole('tabpanel').innerText()).toMatch(
+    /grep wrong list.*Round 1.*failed\s+wrong.*Round 2.*passed/s,
+  );
   await tab('changes');
   await detail.getByText(/^Not landed/).waitFor();
   await eventually(diff).toEqual(['-first', '+<b>a é</b>']);
@@ -40,7 +47,10 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
   await eventually(diff).toEqual(['-first', '+<b>a é</b>']);
 
   const { a, b } = await api.children();
-  cpSync(join(work.cwd, '.offshoot'), join(work.cwd, 'copy'), { recursive: true, filter: (path) => !path.includes('owners') });
+  cpSync(join(work.cwd, '.offshoot'), join(work.cwd, 'copy'), {
+    recursive: true,
+    filter: (path) => !path.includes('owners'),
+  });
   const copy = (await startUi(work, '--state', 'copy')).api;
   expect(await copy.get(`runs/${a.run}/landed`)).toEqual({ landed: [] });
   expect(await copy.get(`children/${b.id}/diff`)).toEqual({ diff: null, isCut: false });

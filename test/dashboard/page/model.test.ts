@@ -79,7 +79,10 @@ describe("the page's model", () => {
     const property = fc.property(fc.array(fc.tuple(fc.nat(), fc.nat(50), fc.nat(50))), (nodes) => {
       const version = (at) =>
         nodes.map((node, index) =>
-          child(`c${index}`, { parentId: `c${(node[0] % (index + 1)) - 1}`, usage: { ...NO_USAGE, inputTokens: node[at] } }),
+          child(`c${index}`, {
+            parentId: `c${(node[0] % (index + 1)) - 1}`,
+            usage: { ...NO_USAGE, inputTokens: node[at] },
+          }),
         );
       const tree = treeOf(version(1), version(2));
       const shown = () => tree.lines(NO_FILTER, true).map(({ row }) => row);

@@ -56,7 +56,9 @@ describe('steering from the page', () => {
   });
 
   it("retries with more of what ran out, whether that was the task's limit or the run's", async () => {
-    const { link, launch, api } = await setUpDashboard(({ step }) => (step < 2 ? call('glob', { pattern: `${step}` }) : 'ok'));
+    const { link, launch, api } = await setUpDashboard(({ step }) =>
+      step < 2 ? call('glob', { pattern: `${step}` }) : 'ok',
+    );
     await launch([{ prompt: 'short', budget: { maxSteps: 1 } }]).done;
     const { page, row, shows, press, dialog, focused } = await visit(link);
     await row('short').click();

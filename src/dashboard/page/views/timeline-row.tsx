@@ -8,6 +8,8 @@ import { timeOf } from './meters.js';
 
 export const ROW_HEIGHT = 28;
 const INDENT = 16;
+/** In percent of the time axis. After a bar that ends later, a diagnostic would be cut to a word. */
+const NOTE_FITS_BEFORE = 70;
 
 export const percentAt = (at: number): number => (100 * (at - range.value.from)) / (range.value.to - range.value.from);
 
@@ -50,8 +52,8 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
       <span class="figure">{(elapsed > 0 || row.wasCutOff(isLive.value)) && timeOf(row, elapsed)}</span>
       <span class="track">
         {bars(row)}
-        {!row.isOpen && status !== 'completed' && (
-          <small class="why clip" style={{ left: `${Math.max(0, Math.min(100, percentAt(row.at)))}%` }}>
+        {!row.isOpen && status !== 'completed' && percentAt(row.at) < NOTE_FITS_BEFORE && (
+          <small class="why clip" style={{ left: `${Math.max(0, percentAt(row.at))}%` }}>
             {row.note}
           </small>
         )}
