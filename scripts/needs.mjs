@@ -60,7 +60,7 @@ export const NEEDS = [
       ? existsSync(CHROMIUM_PATH)
       : ['chromium', 'chromium-browser', 'google-chrome'].some((name) => has(name, PATH)),
     what: "the dashboard's page",
-    tests: ['dashboard/page/page', 'dashboard/page/workers'],
+    tests: ['dashboard/page'],
   },
 ];
 

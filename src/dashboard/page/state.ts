@@ -3,6 +3,7 @@ import { computed, signal } from '@preact/signals';
 import { messageOf } from '../../contract/errors.js';
 import type { Landing, RunsPage, RunView } from '../api.js';
 import { type Address, address, go } from './address.js';
+import { phasesOf } from './model/phases.js';
 import type { Row, Status } from './model/row.js';
 import { type Range, seriesOf } from './model/series.js';
 import { Tree } from './model/tree.js';
@@ -29,6 +30,7 @@ export const runId = computed(() => address.value.run ?? runs.value?.runs[0]?.id
 export const chosenChild = computed(() => address.value.child);
 export const chosenRow = computed(() => loaded.value.tree.rows.get(chosenChild.value ?? ''));
 export const chosenTab = computed(() => address.value.tab);
+export const chosenPhase = computed(() => address.value.phase);
 export const search = computed(() => address.value.search ?? '');
 export const landedFilter = computed(() => address.value.landed);
 /** A figure's name, for the highest first, or with a minus before it for the lowest. */
@@ -39,6 +41,7 @@ export const statuses = computed(() => new Set(statusList.value ? (statusList.va
 export const isLive = computed(() => run.value?.state === 'running');
 export const origin = computed(() => run.value?.createdAt ?? 0);
 export const counts = computed(() => loaded.value.tree.counts(isLive.value));
+export const phases = computed(() => phasesOf(loaded.value.tree.rows.values(), isLive.value));
 
 const rowsThat = (test: (row: Row) => boolean): Row[] => [...loaded.value.tree.rows.values()].filter(test);
 /** A child's edits land as part of its parent's, if that has any. */
@@ -63,6 +66,8 @@ const sorted = computed(() => {
 
 export const lines = computed(() => {
   const tests: ((row: Row) => boolean)[] = [];
+  const phase = chosenPhase.value;
+  if (phase) tests.push((row) => row.phase === phase);
   if (landedFilter.value) {
     const [ids, isWanted] = [landed.value, landedFilter.value === 'yes'];
     tests.push((row) => isLandable(row) && ids.has(row.id) === isWanted);

@@ -47,6 +47,17 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
   await eventually(diff).toEqual(['-first', '+<b>a é</b>']);
 
   const { a, b } = await api.children();
+  const landed = async () => (await api.get(`runs/${a.run}/landed`)).landed;
+  // A mender's branch starts from a commit like this one, which has not landed.
+  const trailer = `b\n\nOffshoot-Task: ${b.id} ${git(work.cwd, 'rev-parse', `offshoot-${b.id}`)}`;
+  git(
+    work.cwd,
+    'branch',
+    `offshoot-${b.run}-ab12`,
+    git(work.cwd, 'commit-tree', 'out^{tree}', '-p', 'out', '-m', trailer),
+  );
+  expect(await landed()).toEqual([{ id: a.id, branch: 'out', commit: merged.commit }]);
+
   cpSync(join(work.cwd, '.offshoot'), join(work.cwd, 'copy'), {
     recursive: true,
     filter: (path) => !path.includes('owners'),
@@ -54,4 +65,8 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
   const copy = (await startUi(work, '--state', 'copy')).api;
   expect(await copy.get(`runs/${a.run}/landed`)).toEqual({ landed: [] });
   expect(await copy.get(`children/${b.id}/diff`)).toEqual({ diff: null, isCut: false });
+
+  // As if it had edited more since.
+  git(work.cwd, 'branch', `offshoot-${a.id}`, `offshoot-${b.id}`);
+  expect(await landed()).toEqual([]);
 }, 120_000);

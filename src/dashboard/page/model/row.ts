@@ -60,9 +60,14 @@ export class Row {
     return (this.parent?.summary.mode ?? 'client') === 'client';
   }
 
+  /** The phase of the workflow's agent that it is, or that it is under. */
+  get phase(): string | undefined {
+    return this.summary.phase ?? this.parent?.phase;
+  }
+
   get searchText(): string {
-    const { label, id, provider, model, where } = this.summary;
-    this.text ??= [label, id, provider, model, where, this.note].join(' ').toLowerCase();
+    const { label, id, provider, model, where, phase } = this.summary;
+    this.text ??= [label, id, provider, model, where, phase, this.note].join(' ').toLowerCase();
     return this.text;
   }
 

@@ -9,6 +9,7 @@ import { Detail } from './detail.js';
 import { asked, Dialog } from './dialog.js';
 import { Filters } from './filters.js';
 import { Overview } from './overview.js';
+import { Phases } from './phases.js';
 import { Reconnect } from './reconnect.js';
 import { Sidebar } from './sidebar.js';
 import { Timeline } from './timeline.js';
@@ -45,6 +46,7 @@ export function App(): VNode {
             {run.value && (
               <>
                 <Overview run={run.value} />
+                <Phases />
                 <Filters />
                 <Timeline key={run.value.id} />
                 {isNarrow.value && <Chosen />}

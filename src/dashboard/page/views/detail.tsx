@@ -34,7 +34,15 @@ export function Detail({ row }: { row: Row; version: number }): VNode {
   const result = row.isOpen ? undefined : lastResult;
   const profile = descriptor?.profile;
   const model = row.summary.model ?? profile?.route.find((each) => each.provider === provider)?.plan.model;
-  const facts = [provider, where, model, profile?.agent, profile?.policy.sandbox, mode !== 'foreground' && mode];
+  const facts = [
+    row.phase,
+    provider,
+    where,
+    model,
+    profile?.agent,
+    profile?.policy.sandbox,
+    mode !== 'foreground' && mode,
+  ];
   const mayRetry = !row.parent && result && result.stopReason !== 'completed';
 
   const panels = new Map([['transcript', <Transcript key="log" row={row} events={events} streaming={streaming} />]]);

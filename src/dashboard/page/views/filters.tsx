@@ -1,5 +1,4 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { STOP_REASONS } from '../../../contract/result.js';
 import { count, counted } from '../format.js';
 import type { Status } from '../model/row.js';
 import { sizeOf } from '../model/tree.js';
@@ -16,23 +15,13 @@ import {
   toggled,
   zoom,
 } from '../state.js';
-
-const ORDER: Status[] = [...STOP_REASONS, 'running', 'waiting', 'suspended', 'queued'];
+import { Progress, STATUS_ORDER } from './progress.js';
 
 export function Filters(): VNode {
-  const present = ORDER.filter((status) => counts.value.has(status) || statuses.value.has(status));
+  const present = STATUS_ORDER.filter((status) => counts.value.has(status) || statuses.value.has(status));
   return (
     <section class="filters" aria-label="Filters">
-      <div class="progress">
-        {present.map((status) => (
-          <i
-            key={status}
-            data-status={status}
-            hidden={!counts.value.has(status)}
-            style={{ flexGrow: sizeOf(counts.value.get(status)) }}
-          />
-        ))}
-      </div>
+      <Progress sizeOf={(status) => sizeOf(counts.value.get(status))} />
       <div class="chips">
         {present.map((status) => (
           <StatusChip key={status} status={status} />

@@ -63,12 +63,13 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
 }
 
 function Tags({ row }: { row: Row; version: number }): VNode {
-  const { provider, where } = row.summary;
+  const { provider, where, phase } = row.summary;
   const { check, children } = row;
   const landing = landed.value.get(row.id);
   return (
     <>
       {children.length > 0 && <small>{count(children.length)}</small>}
+      {phase && <small class="tag clip">{phase}</small>}
       {provider !== 'spawn' && <small class="tag">{provider}</small>}
       {where && <small class="tag clip">{where}</small>}
       {row.takesMessages && <small title="Takes messages">@</small>}

@@ -56,7 +56,12 @@ function entriesOf(events: LoggedEvent[], isAtWork: boolean): ComponentChildren[
   }
   const taken = new Set(events.flatMap((event) => (event.type === 'input' ? (event.mailIds ?? []) : [])));
   const lastEnd = events.findLast(({ type }) => type === 'result' || type === 'fallback')?.seq ?? 0;
-  return events.map((event) => entryOf(event, results, taken, isAtWork && event.seq > lastEnd));
+  const entries = events.map((event) => entryOf(event, results, taken, isAtWork && event.seq > lastEnd));
+  // A workflow, a reused task and one with candidates all have an answer that no reply of theirs holds.
+  const last = events[lastEnd];
+  if (last?.type === 'result' && last.result.output && !events.some(({ type }) => type === 'reply'))
+    entries.splice(lastEnd, 0, <Text class="" text={last.result.output} />);
+  return entries;
 }
 
 type Answer = { result: ToolResult; at: number };

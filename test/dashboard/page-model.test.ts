@@ -1,12 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { NO_USAGE } from '../../../src/contract/usage.js';
-import { filesOf } from '../../../src/dashboard/page/model/diff.js';
-import { mentionIn, offersFor } from '../../../src/dashboard/page/model/mention.js';
-import { seriesOf, ticks } from '../../../src/dashboard/page/model/series.js';
-import { Tree } from '../../../src/dashboard/page/model/tree.js';
-import { useOf } from '../../../src/dashboard/page/model/use.js';
-import { git, repository, write } from '../../support/workspace.js';
+import { NO_USAGE } from '../../src/contract/usage.js';
+import { filesOf } from '../../src/dashboard/page/model/diff.js';
+import { mentionIn, offersFor } from '../../src/dashboard/page/model/mention.js';
+import { phasesOf } from '../../src/dashboard/page/model/phases.js';
+import { seriesOf, ticks } from '../../src/dashboard/page/model/series.js';
+import { Tree } from '../../src/dashboard/page/model/tree.js';
+import { useOf } from '../../src/dashboard/page/model/use.js';
+import { git, repository, write } from '../support/workspace.js';
 
 const SEEDED = { seed: 8 };
 const NO_FILTER = { search: '', statuses: new Set(), tests: [], collapsed: new Set() };
@@ -97,6 +98,19 @@ describe("the page's model", () => {
       expect(shown().map(({ id }) => id)).toEqual(asMade.map(({ id }) => id));
     });
     fc.assert(property, SEEDED);
+  });
+
+  it("counts what an agent's children spend in its phase, unless they are in one of their own", () => {
+    const spending = (inputTokens, more) => ({ usage: { ...NO_USAGE, inputTokens }, ...more });
+    const { rows } = treeOf([
+      child('agent', spending(1, { phase: 'Outer' })),
+      child('aide', spending(10, { parentId: 'agent' })),
+      child('nested', spending(100, { parentId: 'aide', phase: 'Inner' })),
+    ]);
+    expect(phasesOf(rows.values(), true)).toMatchObject([
+      { title: 'Outer', tokens: 11 },
+      { title: 'Inner', tokens: 100 },
+    ]);
   });
 
   it('reads the longest name after @, and takes no name that two children share', () => {
