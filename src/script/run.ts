@@ -10,7 +10,7 @@ import { oneLine } from '../contract/text.js';
 import { exactTime, type ScriptEnd, type ScriptHost, type Settle } from '../contract/workflow.js';
 import { load } from '../files/paths.js';
 import { Outcomes } from './outcomes.js';
-import { parseScript } from './parse.js';
+import { parseScript, type Script } from './parse.js';
 import type { Call, FromThread, Start, ThreadData } from './protocol.js';
 
 /** Claude Code's limit on the items of one `parallel` or `pipeline`. It rises with the limit on agents. */
@@ -47,6 +47,8 @@ class ScriptThread {
   private readonly worker: Worker;
   private readonly watch: NodeJS.Timeout;
   private readonly outcomes = new Outcomes();
+  /** So that all the calls of one script run the same text, even if an agent edits its file. */
+  private readonly scripts = new Map<string, Script>();
   private calls = 0;
   private agents = 0;
   private delivered = 0;
@@ -147,11 +149,18 @@ class ScriptThread {
         );
         break;
       case 'script':
-        settle({ value: parseScript(host.read(call.source)), at: 0 });
+        settle({ value: this.scriptAt(call.source), at: 0 });
         break;
       case 'timer':
         host.after(call.ms, settle);
     }
+  }
+
+  private scriptAt(source: Parameters<ScriptHost['read']>[0]): Script {
+    const key = JSON.stringify(source);
+    const script = this.scripts.get(key) ?? parseScript(this.run.host.read(source));
+    this.scripts.set(key, script);
+    return script;
   }
 
   /** In the next tick, by when every agent that has ended in this one is among the outcomes. */

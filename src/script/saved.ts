@@ -11,10 +11,13 @@ import { parseScript } from './parse.js';
 
 /** A script's text. Whoever has a `sandbox` may name only a file that it could read with its tools. */
 export function readScript(source: ScriptSource, asker: AccessScope | { cwd: string }): string {
-  if (typeof source === 'string') return source;
+  return typeof source === 'string' ? source : readText(fileOf(source, asker));
+}
+
+export function fileOf(source: Exclude<ScriptSource, string>, asker: AccessScope | { cwd: string }): string {
   if ('name' in source) return savedAs(source.name, asker.cwd);
   const { scriptPath } = source;
-  return readText('sandbox' in asker ? new Access(asker).resolve(scriptPath, 'read') : resolve(asker.cwd, scriptPath));
+  return 'sandbox' in asker ? new Access(asker).resolve(scriptPath, 'read') : resolve(asker.cwd, scriptPath);
 }
 
 /** From the working folder up to the root of its repository, and then the user's own. The nearest wins. */
@@ -27,7 +30,7 @@ function savedAs(name: string, cwd: string): string {
     const text = attempt(() => readText(file)) ?? '';
     try {
       const script = parseScript(text);
-      if (script.name === name) return text;
+      if (script.name === name) return file;
       names.add(script.name);
     } catch (error) {
       // Otherwise a typo in the one that was meant would run a namesake from further away.

@@ -1,11 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { project } from '../support/cli.js';
 import { startMockModel } from '../support/mock-model.js';
 import { call } from '../support/runtime.js';
 import { eventually, gate } from '../support/script.js';
-import { echo, scriptOf } from '../support/workflow.js';
+import { commitAll, echo, scriptOf } from '../support/workflow.js';
 
 async function setUp(files, script = echo) {
   const model = await startMockModel(script);
@@ -121,14 +120,7 @@ it('the example migrate-and-land lands its edits', async () => {
     if (firstPrompt.startsWith('List')) return call('structured_output', { files: ['b.js'] });
     return step === 0 ? call('write_file', { path: 'b.js', content: 'const' }) : 'done';
   });
-  const git = (...words) =>
-    execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t', ...words], { cwd, encoding: 'utf8' });
-  for (const words of [
-    ['init', '-q'],
-    ['add', '.'],
-    ['commit', '-qm', 'first'],
-  ])
-    git(...words);
+  const git = commitAll(cwd);
   const args = JSON.stringify({ change: 'const', check: 'grep const b.js' });
   const { json } = await workflow(
     example('migrate-and-land'),

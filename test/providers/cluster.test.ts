@@ -8,6 +8,7 @@ import { project } from '../support/cli.js';
 import { fleet, startWorker } from '../support/cluster.js';
 import { call, collect, event, FAULTY_TOOLS, never, openRuntime, tasks, temporaryFolder } from '../support/runtime.js';
 import { calls, eventually, gate, recite, subagent } from '../support/script.js';
+import { scriptOf } from '../support/workflow.js';
 
 const tokens = ({ inputTokens, outputTokens }) => inputTokens + outputTokens;
 const many = (count, prompt) =>
@@ -20,6 +21,25 @@ function clientOf({ url }) {
 }
 
 describe('a subtree on a worker', () => {
+  it("may be a workflow's agent, or hold a workflow", async () => {
+    const inner = scriptOf('phase("Far"); return agent("leaf")', 'inner');
+    const { hire, runtime } = await fleet(
+      { lead: [call('workflow', { script: inner }), recite] },
+      { home: { delegate: true, maxDepth: 4 }, worker: { maxDepth: 4 } },
+    );
+    await hire('one');
+    const body =
+      'phase("Near"); return [await agent("a", { model: "haiku" }), await agent("lead", { delegate: true })]';
+    const { id, value } = await (await runtime.workflow(scriptOf(body))).result;
+    expect(value).toEqual(['a done', expect.stringContaining('leaf done')]);
+    expect((await runtime.listDescendants(id)).map(({ label, phase, where }) => `${label} ${phase} ${where}`)).toEqual([
+      'a Near one',
+      'lead Near one',
+      'inner undefined one',
+      'leaf Far one',
+    ]);
+  });
+
   it('delegates, forks, reports and takes messages there, and is mirrored here with its place', async () => {
     const { hire, run, runtime, requestsOf } = await fleet({
       root: [

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { setUp } from './runtime.js';
 
 /** The body starts on line 2. */
@@ -5,6 +6,16 @@ export const scriptOf = (body, name = 'test') =>
   `export const meta = { name: '${name}', description: 'A test' };\n${body}`;
 
 export const echo = ({ prompt }) => `<${prompt}>`;
+
+/** Makes a repository of a folder, and gives the function that runs git there. */
+export function commitAll(cwd) {
+  const git = (...words) =>
+    execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t', ...words], { cwd, encoding: 'utf8' });
+  git('init', '-q');
+  git('add', '.');
+  git('commit', '-qm', 'first');
+  return git;
+}
 
 export async function setUpWorkflow(model = echo, config = {}) {
   const made = await setUp(model, config);

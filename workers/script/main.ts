@@ -11,7 +11,7 @@ const PAGES_PER_MB = 16;
 const [LEAST_MB, MOST_MB] = [16, 2048];
 const STACK_BYTES = 2 * MB;
 const MAX_LOGGED_CHARS = 256_000;
-/** About what the supervisor holds for a call, besides its text. */
+/** About what the supervisor holds for an unanswered call, besides its text. */
 const BYTES_PER_CALL = 2000;
 
 const { start, memoryMb } = workerData as ThreadData;
@@ -95,5 +95,8 @@ function advance(json: string): void {
   calls = [];
 }
 
-port.on('message', advance);
+port.on('message', (delivery: string) => {
+  calledBytes -= BYTES_PER_CALL;
+  advance(delivery);
+});
 advance(start);

@@ -1,10 +1,11 @@
 import { statSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import type { Overrides } from '../../config/overrides.js';
+import { readText } from '../../config/text.js';
 import { attempt, invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
 import type { WorkflowPlan } from '../../contract/workflow.js';
-import { readScript } from '../../script/saved.js';
+import { fileOf } from '../../script/saved.js';
 import { workflowTask } from '../../script/task.js';
 import { configure } from '../configure.js';
 import { inBackground } from '../detach.js';
@@ -70,7 +71,8 @@ export function define(command: Command): void {
 async function workflow(named: string, flags: Flags): Promise<void> {
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
   const isFile = /\.[cm]?[jt]s$|[\\/]/i.test(named) || attempt(() => statSync(named).isFile());
-  const script = readScript(isFile ? { scriptPath: named } : { name: named }, { cwd: process.cwd() });
+  const file = fileOf(isFile ? { scriptPath: named } : { name: named }, { cwd: process.cwd() });
+  const script = readText(file);
   const task = workflowTask(script, argsOf(flags.args));
   const { config, origin } = await configure(flags, overridesOf(flags));
   const budget = { ...runBudgetOf(flags), ...given({ children: flags.maxAgents }) };
@@ -82,7 +84,7 @@ async function workflow(named: string, flags: Flags): Promise<void> {
         await runtime.planWorkflow(script, { args: task.input, runBudget: budget, signal: stopped }),
         flags,
       );
-    const reuse = { name: flags.name, fresh: flags.fresh, ignore: ownFiles(isFile ? named : undefined) };
+    const reuse = { name: flags.name, fresh: flags.fresh, ignore: ownFiles(file) };
     const { run, tasks } = await runtime.submit([task], { budget, launch: origin as unknown as Json, ...reuse });
     if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);

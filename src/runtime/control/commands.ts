@@ -1,9 +1,11 @@
 import * as z from 'zod';
+import type { ChildSummary } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { strictObject } from '../../contract/schema.js';
+import { WORKFLOW } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
@@ -115,7 +117,7 @@ export class Commands {
       ? [...new Set(options.ids)]
           .flatMap((each) => store.read.child(each) ?? [])
           .sort((a, b) => a.createdAt - b.createdAt)
-      : [...store.read.tasks(id)].flatMap((task) => (task.mode === 'client' ? store.read.childrenOf(task.id) : task));
+      : [...store.read.tasks(id)].flatMap((task) => this.authorsOf(task));
     // A merge that a signal cut off has left its run paused, and only its mender is set going here.
     if (options.fix !== false) await runs.unpause(run);
     run.work++;
@@ -125,6 +127,16 @@ export class Commands {
       run.work--;
       await store.flushed();
     }
+  }
+
+  /** A client and a workflow edit nothing themselves. Of a workflow's agents, most only read. */
+  private authorsOf(task: ChildSummary): ChildSummary[] {
+    const { store, trees } = this.parts;
+    if (task.mode !== 'client' && task.provider !== WORKFLOW) return [task];
+    return store.read
+      .childrenOf(task.id)
+      .filter(({ id }) => task.mode === 'client' || trees.peek(id).descriptor.isolation)
+      .flatMap((child) => this.authorsOf(child));
   }
 
   private reply(child: Child, messageId: string): Promise<SubagentResult> {

@@ -26,8 +26,12 @@ export function workflows(
 
   return {
     async workflow(source, options = {}) {
-      const { name, fresh, ignore, runBudget: budget } = options;
+      const { name, fresh, runBudget: budget } = options;
       const task = await taskOf(source, options);
+      // Or an edit to the script would count as a change for each agent that ran a command in its folder.
+      const own =
+        typeof source === 'string' ? [] : [(await import('../../script/saved.js')).fileOf(source, { cwd: config.cwd })];
+      const ignore = [...own, ...(options.ignore ?? [])];
       return starter.start(runs.create({ name, fresh, ignore, budget }), undefined, task) as never;
     },
 

@@ -46,6 +46,7 @@ export class Agents implements WorkflowAgents {
   private readonly occurrences = new Map<string, number>();
   /** The id of the agent that left each branch. */
   private readonly branches = new Map<string, string>();
+  private hasMerged = false;
   private readonly over: AbortController;
 
   constructor(
@@ -79,7 +80,7 @@ export class Agents implements WorkflowAgents {
     if (known) {
       if (reuse) attempt(() => reuse.skip(this.planner.specOf(call)));
       if (!isOpen(known.status)) return this.settle(known, call, settle);
-      return window.add(() => this.follow(known, call, settle));
+      return window.addOpen(() => this.follow(known, call, settle));
     }
 
     const spec = this.planner.plan(call);
@@ -115,6 +116,7 @@ export class Agents implements WorkflowAgents {
       );
     const ids = (agents ?? asked.ids ?? [...branches.keys()]).map((each) => branches.get(each) ?? each);
     if (ids.length === 0) return [];
+    this.hasMerged = true;
     const call = { key: '', signal: this.over.signal, resultChars: () => 0 };
     return this.turn.wait(new Delegator(this.parts, [workflow], call).merge({ ...asked, subagent_ids: ids }));
   }
@@ -138,6 +140,9 @@ export class Agents implements WorkflowAgents {
     const { workflow, tally } = this;
     const { signal } = this.turn;
     this.over.abort();
+    // Claude Code's scripts never learn of their agents' branches, so nothing else would tell the user.
+    if (this.branches.size > 0 && !this.hasMerged)
+      tally.note(`Its agents left edits on branches. To land them: offshoot merge ${workflow.run.id} --into BRANCH`);
     this.turn.report({ type: 'checkpoint', data: tally.report(end) as unknown as Json });
     if (signal.aborted) return undefined;
     for (const child of workflow.openBelow > 0 ? workflow.children : [])

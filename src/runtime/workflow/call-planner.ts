@@ -31,6 +31,8 @@ const ANSWERS_A_PROGRAM =
 const BUILT_IN_AGENTS = new Map<string, Pick<ParsedTask, 'persona' | 'sandbox'>>([
   ['general-purpose', {}],
   ['claude', {}],
+  ['claude-code-guide', { sandbox: 'read-only' }],
+  ['statusline-setup', {}],
   ['Explore', { sandbox: 'read-only', persona: 'Search and read the files, and say what you found and where.' }],
   ['Plan', { sandbox: 'read-only', persona: 'Study the code, and give a plan: its steps, its files and its risks.' }],
 ]);

@@ -22,22 +22,27 @@ export class AgentWindow {
   /** `run` resolves once its agent has ended, and never rejects. */
   add(run: () => Promise<void>): void {
     this.held.add(run);
+    this.admit();
+  }
+
+  /** For an agent that is a child already, and so is not held back. */
+  addOpen(run: () => Promise<void>): void {
     if (!this.emptied) {
       this.emptied = deferred();
       this.wait(this.emptied.promise);
     }
-    this.admit();
+    this.open++;
+    void run().then(() => {
+      this.open--;
+      this.admit();
+    });
   }
 
   private admit(): void {
     for (const run of this.held) {
       if (this.open >= this.concurrency() + MAX_QUEUED) return;
       this.held.delete(run);
-      this.open++;
-      void run().then(() => {
-        this.open--;
-        this.admit();
-      });
+      this.addOpen(run);
     }
     if (this.open > 0) return;
     this.emptied?.resolve();

@@ -1,10 +1,9 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { call, collect, event, never, openRuntime, provider } from '../../support/runtime.js';
 import { eventually, gate, parts, recite } from '../../support/script.js';
-import { echo, scriptOf, setUpWorkflow } from '../../support/workflow.js';
+import { commitAll, echo, scriptOf, setUpWorkflow } from '../../support/workflow.js';
 
 const each = (items) => `parallel(${JSON.stringify(items)}.map((item) => () => agent(item)))`;
 
@@ -127,14 +126,7 @@ describe('options', () => {
       ({ firstPrompt, step }) => (step === 0 ? call('write_file', { path: firstPrompt, content: 'x' }) : 'done'),
       { sandbox: 'workspace-write', files: { kept: '' } },
     );
-    const git = (...words) =>
-      execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t', ...words], { cwd, encoding: 'utf8' });
-    for (const words of [
-      ['init', '-q'],
-      ['add', '.'],
-      ['commit', '-qm', 'first'],
-    ])
-      git(...words);
+    const git = commitAll(cwd);
     const body = `const results = await parallel([['a', 1], ['b', 2]].map(([file, bestOf]) => () =>
         agent.result(file, { isolation: 'worktree', check: 'test -f ' + file, bestOf })))
       return [results.map(({ branch, check }) => [typeof branch, check.passed]), (await merge(results, { into: 'landed' })).map(({ status }) => status)]`;
@@ -144,6 +136,17 @@ describe('options', () => {
     asked();
     expect([(await flow(body, { name: 'n' })).value, asked()]).toEqual([value, []]);
   });
+});
+
+it('says how to land the branches that a script left, and that lands them', async () => {
+  const { flow, runtime, cwd } = await setUpWorkflow(
+    parts({ edit: [call('write_file', { path: 'new', content: 'x' }), 'done'] }),
+    { sandbox: 'workspace-write', files: { kept: '' } },
+  );
+  commitAll(cwd);
+  const { run, notes } = await flow('await agent("read"); await agent("edit", { isolation: "worktree" })');
+  expect(notes).toEqual([expect.stringContaining(`offshoot merge ${run}`)]);
+  expect(await runtime.merge(run, { into: 'landed' })).toMatchObject([{ label: 'edit', status: 'merged' }]);
 });
 
 describe('lost agents', () => {
@@ -225,6 +228,19 @@ describe('never paying twice', () => {
     asked();
     await flow(edited, { name: 'n', fresh: true });
     expect(asked()).toHaveLength(5);
+  });
+
+  it('an edit to a saved script is no change to the folder that its checks ran in', async () => {
+    const { runtime, cwd, asked } = await setUpWorkflow();
+    mkdirSync(join(cwd, '.claude/workflows'), { recursive: true });
+    for (const last of ['b', 'c']) {
+      writeFileSync(
+        join(cwd, '.claude/workflows/s.js'),
+        scriptOf(`await agent('a', { check: 'true' }); await agent('${last}')`),
+      );
+      await (await runtime.workflow({ name: 'test' }, { name: 'n' })).result;
+    }
+    expect(asked()).toEqual(['a', 'b', 'c']);
   });
 
   it('an agent is done again once a file that it read has changed, and no other is', async () => {
