@@ -16,6 +16,8 @@ export class ServedBy {
   ) {}
 
   noteReplyTo(child: Child): void {
+    // One that was started on a worker called that worker's backend, and its plan here is only a stand-in.
+    if (child.descriptor.remote) return;
     const { run, plan } = child;
     const noted = this.noted.get(plan) ?? new WeakSet();
     const provider = noted.has(run) ? undefined : this.registry.providerOf(child);
