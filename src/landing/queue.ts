@@ -23,10 +23,10 @@ export type Problem = { onto: string; merged: string } & (
 export interface QueueParts<E extends Entry> {
   git: Git;
   target: Target;
-  /** Gives what the check printed if the commit, which adds these entries, fails it. */
+  /** Gives what the check printed if the commit, which holds these entries, fails it. */
   check(commit: string, entries: E[]): Promise<string | undefined>;
-  /** Whether an entry's check fails on a commit that lacks the entry, so that the entry is not to blame. */
-  failsAnyway(commit: string, entry: E): Promise<boolean>;
+  /** Whether the check fails on `problem.onto` too, so that the entry is not to blame. */
+  failsAnyway(problem: Problem, entry: E): Promise<boolean>;
   /** Gives a commit with the entry's edits as they should be on `problem.onto`, or else why there is none. */
   mend?(entry: E, problem: Problem): Promise<{ mender?: string; commit?: string; failure?: string }>;
   signal: AbortSignal;
@@ -36,6 +36,7 @@ export interface QueueParts<E extends Entry> {
 export class MergeQueue<E extends Entry> {
   private readonly outcomes = new Map<string, Outcome>();
   private readonly problems = new Map<string, Problem>();
+  private readonly landed: E[] = [];
 
   constructor(private readonly parts: QueueParts<E>) {}
 
@@ -71,9 +72,11 @@ export class MergeQueue<E extends Entry> {
     const clean = [...stacked.keys()];
     if (clean.length === 0) return;
 
-    const output = await check(top, clean);
+    // Entries may each have a check of their own, and a later one must not break what has landed.
+    const output = await check(top, [...clean, ...this.landed]);
     if (output === undefined) {
       if (!(await target.move(onto, top))) return this.land(batch);
+      this.landed.push(...clean);
       for (const [{ id }, commit] of stacked) {
         this.problems.delete(id);
         this.outcomes.set(id, { status: 'merged', commit, diagnostic: null });
@@ -101,7 +104,7 @@ export class MergeQueue<E extends Entry> {
       return unmerged(
         `It builds on your uncommitted work in ${listed(uncommitted)}; commit that to ${target.name} first.`,
       );
-    if (status === 'check-failed' && (await failsAnyway(onto, entry)))
+    if (status === 'check-failed' && (await failsAnyway(problem, entry)))
       return unmerged(`${target.name} fails it without these edits too.`);
     if (!mend) return unmerged();
 

@@ -26,3 +26,12 @@ it('leaves braces alone where they are escaped, or the task has no input', () =>
   expect(() => fillCheck('echo {{nam}}', { name: 'x' })).toThrow('name');
   expect(() => fillCheck('echo {}', 'a\0b')).toThrow('NUL');
 });
+
+it.each(['[[ 1 -eq {} ]] && echo 1', 'echo $(( {} ))', 'let n={}; echo $n', 'declare -i n={}; echo $n'])(
+  'refuses a value that %s would run',
+  (command) => {
+    expect(printed(command, '1')).toBe('1\n');
+    expect(() => fillCheck(command, 'a[$(echo 0)]')).toThrow('as code');
+    expect(printed('echo {}', 'a[$(echo 0)]')).toBe('a[$(echo 0)]\n');
+  },
+);

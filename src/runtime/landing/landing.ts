@@ -8,7 +8,7 @@ import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
 import { isWithin, realOrSame } from '../../files/paths.js';
 import type { Git } from '../../git/git.js';
 import { type Change, changeOf, sourceOfPatch } from '../../landing/change.js';
-import { MergeQueue, type Outcome } from '../../landing/queue.js';
+import { MergeQueue, type Outcome, type Problem } from '../../landing/queue.js';
 import { checkoutOf, type Landed, type Target } from '../../landing/target.js';
 import { branchOf } from '../../worktree/branches.js';
 import { folderIn } from '../../worktree/worktrees.js';
@@ -32,6 +32,8 @@ export class Landing {
   private readonly scratch: string;
   /** Whether a check passed, by commit and check. */
   private readonly passes = new Map<string, boolean>();
+  /** The check that each commit failed. */
+  private readonly failures = new Map<string, PlacedCheck>();
   /** A check runs what the tasks wrote, so it gets no more than the least of them had. */
   private sandbox: Sandbox = 'read-only';
 
@@ -59,13 +61,16 @@ export class Landing {
       else if (found.change) entries.push({ ...task, change: found.change });
     }
 
+    const earlier = tasks.filter(({ id }) => outcomes.get(id)?.status === 'merged');
     const queue = new MergeQueue<TaskEntry>({
       ...{ git, target, signal },
-      check: (commit, batch) => this.check(commit, this.checksOf(batch)),
-      failsAnyway: (commit, entry) => this.failsAnyway(commit, entry, tasks),
+      check: (commit, included) => this.check(commit, this.checksOf([...included, ...earlier])),
+      failsAnyway: (problem, entry) => this.failsAnyway(problem, entry, tasks),
       mend: fix
         ? (entry, problem) => {
-            const checks = [...(entry.check ? [entry.check] : []), ...this.checksOf([entry])];
+            const checks = [entry.check, ...this.checksOf([entry]), this.failures.get(problem.merged)].filter(
+              (each) => each !== undefined,
+            );
             return mend(this.parts, { git, entry, problem, checks, signal });
           }
         : undefined,
@@ -106,13 +111,13 @@ export class Landing {
   }
 
   /** A check that is one task's alone is meant to fail without that task's edits. */
-  private async failsAnyway(commit: string, entry: TaskEntry, tasks: Task[]): Promise<boolean> {
-    const [placed] = this.checksOf([entry]);
+  private async failsAnyway({ onto, merged }: Problem, entry: TaskEntry, tasks: Task[]): Promise<boolean> {
+    const placed = this.failures.get(merged);
     if (!placed) return false;
     const isShared =
       this.settings.check === placed.check.script ||
-      tasks.filter((task) => this.checksOf([task]).some((each) => keyOf(each) === keyOf(placed))).length > 1;
-    return isShared && !(this.passes.get(commit + keyOf(placed)) ?? (await this.check(commit, [placed])) === undefined);
+      this.checksOf(tasks.filter(({ id }) => id !== entry.id)).some((each) => keyOf(each) === keyOf(placed));
+    return isShared && !(this.passes.get(onto + keyOf(placed)) ?? (await this.check(onto, [placed])) === undefined);
   }
 
   /** The check that was given, with each task's values, or else the tasks' own. Equal ones are run once. */
@@ -147,7 +152,9 @@ export class Landing {
         const { passed, output, missing } = await runner.run(check, answer, context);
         this.passes.set(commit + keyOf(placed), passed);
         if (missing && commit === (await this.settings.target.tip())) throw new CheckCannotRun(check, output);
-        if (!passed) return output;
+        if (passed) continue;
+        this.failures.set(commit, placed);
+        return output;
       }
       return undefined;
     } finally {

@@ -81,6 +81,22 @@ describe('merging', () => {
     expect(show('a.part')).toBe('a\nb');
   });
 
+  it("lands nothing that breaks the check of a task that has landed", async () => {
+    const script = shellModel((request) => (isMender(request) ? 'mv b c' : request.prompt));
+    const { runtime, cwd } = await inRepository({ list: '' }, script);
+    const [{ run }] = await collect(
+      runtime.fanOut([
+        { label: 'a', prompt: 'echo > a', isolation: 'worktree', check: 'test -e a -a ! -e b' },
+        { label: 'b', prompt: 'echo > b', isolation: 'worktree', check: 'test -e b -o -e c' },
+      ]),
+    );
+    const merge = async (fix) => statuses(await runtime.merge(run, { into: 'out', fix }));
+    expect(await merge(false)).toEqual(['a merged', 'b check-failed']);
+    expect(await merge(false)).toEqual(['a merged', 'b check-failed']);
+    expect(await merge(true)).toEqual(['a merged', 'b merged']);
+    expect(git(cwd, 'ls-tree', '--name-only', 'out')).toBe('a\nc\nlist');
+  });
+
   it('pays no child where the target fails by itself, and refuses a check that cannot run', async () => {
     const { merge, model, branches } = await scene({ a: 'echo > x' });
     expect(await merge({ check: 'false' })).toMatchObject([
