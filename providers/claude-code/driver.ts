@@ -4,6 +4,7 @@ import { SERVER_NAME } from '../external/delegation.js';
 import { type McpServer, mcpServerFor } from '../external/mcp.js';
 import type { AgentSpec, Driver } from '../external/types.js';
 import { ClaudeEvents } from './events.js';
+import { askHook, hooksOf } from './hooks.js';
 import { launch } from './launch.js';
 import { cloudVariables, isRenewingLogin, loginOf } from './login.js';
 import type { ControlRequest, Initialized, Output } from './protocol.js';
@@ -21,16 +22,21 @@ export const driver: Driver = {
   startTurn(stdio, spec, recorder) {
     const events = new ClaudeEvents(recorder, spec);
     const mcp = spec.delegation && mcpServerFor(spec.delegation, MAX_RESULT_BYTES);
-    const respond = async ({ request, request_id }: ControlRequest): Promise<void> => {
-      const response = mcp && request.subtype === 'mcp_message' ? await relay(mcp, request) : answer(request, spec);
-      stdio.send({ type: 'control_response', response: { request_id, ...response } });
+    const hooks = hooksOf(spec);
+    const responseTo = async (request: ControlRequest['request']): Promise<object> => {
+      const hook = request.subtype === 'hook_callback' && hooks[Number(request.callback_id)];
+      if (hook) return { subtype: 'success', response: await askHook(hook, request.input ?? {}, spec) };
+      return mcp && request.subtype === 'mcp_message' ? relay(mcp, request) : answer(request, spec);
     };
+    const respond = async ({ request, request_id }: ControlRequest): Promise<void> =>
+      stdio.send({ type: 'control_response', response: { request_id, ...(await responseTo(request)) } });
     stdio.listen<Output>((output) =>
       output.type === 'control_request' ? void respond(output) : events.receive(output),
     );
     const session = { folder: claudeFolder(spec.env), id: spec.session?.id ?? spec.id };
     const forgetCrash = spec.processes.cleanUpAfterCrash('#built/providers/claude-code/sessions', session);
-    const request = { subtype: 'initialize', sdkMcpServers: mcp && [SERVER_NAME] };
+    const PreToolUse = hooks.map(({ matcher }, index) => ({ matcher, hookCallbackIds: [String(index)] }));
+    const request = { subtype: 'initialize', sdkMcpServers: mcp && [SERVER_NAME], hooks: { PreToolUse } };
     stdio.send({ type: 'control_request', request_id: 'hello', request });
     // `client_composed` keeps a leading slash from running a command, and an @ from reading a file.
     stdio.send({ type: 'user', client_composed: true, message: { role: 'user', content: spec.input.map(toContent) } });

@@ -24,14 +24,14 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
   });
   const paths = await sandboxPathsOf(spec, skills);
   const sandbox = paths && { ...paths, locked: [...paths.locked, ...skills] };
-  const login = await loginSettings(spec);
+  const login = loginSettings(spec);
   const keys = withheldFrom(spec, { ...spec.env, ...login.env });
   const env = { ...login.env, ...(effort && effortVariables(effort)) };
   const settings = {
     ...login,
     env,
     disableAllHooks: true,
-    ...policySettings(sandbox, await limitsOf(spec), spec, keys),
+    ...policySettings(sandbox, limitsOf(spec), spec, keys),
   };
   const shell = [
     ...keys.map((name) => `unset ${name}`),

@@ -23,7 +23,7 @@ const CLOUDS: [switches: string[], variables: string[]][] = [
 
 /** A switch is often in the user's settings, while the credentials are in their shell. */
 export async function cloudVariables(env: Record<string, string>): Promise<string[]> {
-  const all = { ...env, ...(await userSettings(env)).env };
+  const all = { ...env, ...userSettings(env).env };
   const isOn = (name: string): boolean => /^(1|true|yes|on)$/i.test(String(all[`CLAUDE_CODE_USE_${name}`]).trim());
   return CLOUDS.flatMap(([switches, variables]) => (switches.some(isOn) ? variables : []));
 }

@@ -50,7 +50,13 @@ export interface Result {
 export interface ControlRequest {
   type: 'control_request';
   request_id: string;
-  request: { subtype: string; tool_name?: string; input?: object; message?: object };
+  request: { subtype: string; tool_name?: string; input?: object; message?: object; callback_id?: string };
+}
+
+/** What a PreToolUse hook is given. */
+export interface ToolUse {
+  tool_name?: string;
+  tool_input?: object;
 }
 
 export interface Initialized {

@@ -1,14 +1,27 @@
 // What a child keeps of the settings of Claude Code's user and project. The agent itself is told to read none of them.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../../src/contract/errors.js';
 import { realPath, slashed } from '../../src/files/paths.js';
 import { projectFolders } from '../../src/sandbox/instructions.js';
-import { homeOf, readSettings } from '../external/files.js';
+import { homeOf, parseSettings } from '../external/files.js';
 import type { AgentSpec } from '../external/types.js';
 
 /** How to reach a model, and which. */
 const LOGIN_SETTINGS = ['env', 'model', 'apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'gcpAuthRefresh'];
 
-interface Settings {
+export interface HookSetting {
+  command?: string;
+  args?: string[];
+  if?: string;
+  async?: boolean;
+  /** In seconds. */
+  timeout?: number;
+}
+
+export interface Settings {
+  hooks?: { PreToolUse?: { matcher?: string; hooks?: HookSetting[] }[] };
+  disableAllHooks?: boolean;
   env?: Record<string, string>;
   language?: string;
   permissions?: { deny?: unknown; ask?: unknown };
@@ -34,11 +47,13 @@ export interface Limits {
 export const claudeFolder = (env: Record<string, string>): string =>
   env.CLAUDE_CONFIG_DIR ?? join(homeOf({ env }), '.claude');
 
-export const userSettings = (env: Record<string, string>): Promise<Settings> =>
-  readSettings<Settings>(join(claudeFolder(env), 'settings.json'));
+const settingsIn = (file: string): Settings => parseSettings<Settings>(attempt(() => readFileSync(file, 'utf8')) ?? '');
 
-export async function loginSettings(spec: AgentSpec): Promise<Settings> {
-  const user = await userSettings(spec.env);
+export const userSettings = (env: Record<string, string>): Settings =>
+  settingsIn(join(claudeFolder(env), 'settings.json'));
+
+export function loginSettings(spec: AgentSpec): Settings {
+  const user = userSettings(spec.env);
   const { language } = user;
   // A provider that names its own server or key is not to be mixed with the user's login.
   const hasOwnLogin = Object.keys(spec.settings.env).some((name) =>
@@ -51,9 +66,9 @@ export async function loginSettings(spec: AgentSpec): Promise<Settings> {
 }
 
 /** These can only take something away, so they hold whether or not the project is trusted. */
-export async function limitsOf(spec: AgentSpec): Promise<Limits> {
-  const user = { settings: await userSettings(spec.env), bases: [claudeFolder(spec.env)] };
-  const project = await projectLayers(spec);
+export function limitsOf(spec: AgentSpec): Limits {
+  const user = { settings: userSettings(spec.env), bases: [claudeFolder(spec.env)] };
+  const project = projectLayers(spec);
   // Nobody is there to be asked.
   const rulesOf = ({ settings: { permissions } }: Layer): string[] =>
     [permissions?.deny, permissions?.ask].flatMap(stringsIn);
@@ -80,18 +95,17 @@ export async function limitsOf(spec: AgentSpec): Promise<Limits> {
 }
 
 /** A worktree lacks the settings that git ignores, so those of the folder that it was made from apply in both. */
-async function projectLayers({ cwd, origin = cwd }: AgentSpec): Promise<Layer[]> {
+export function projectLayers({ cwd, origin = cwd }: AgentSpec): Layer[] {
   const worked = projectFolders(cwd).reverse();
-  const layers = projectFolders(origin)
+  return projectFolders(origin)
     .reverse()
     .flatMap((folder, index) => {
       const bases = [...new Set([folder, worked[index] ?? realPath(cwd)])];
       const files = bases.flatMap((base) =>
         ['settings.json', 'settings.local.json'].map((name) => join(base, '.claude', name)),
       );
-      return files.map(async (file) => ({ settings: await readSettings<Settings>(file), bases }));
+      return files.map((file) => ({ settings: settingsIn(file), bases }));
     });
-  return Promise.all(layers);
 }
 
 /** A path in a rule is relative to its settings file or to the working folder, and we move both. So it is made absolute. */

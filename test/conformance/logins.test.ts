@@ -226,6 +226,28 @@ describe('Claude Code', () => {
     expect(model.requests[2]?.raw.match(/swordfish|marmalade/g)).toEqual(['marmalade']);
   });
 
+  test.each(['read-only', 'full-access'])('keeps to what a PreToolUse hook refuses, under %s', async (sandbox) => {
+    const names = ['customers.csv', 'staff.csv', 'notes.txt'];
+    const answers = ({ cwd }) => [...names.map((name) => ({ calls: [claudeCode.read(join(cwd, name))] })), 'Done.'];
+    const { run, model, home, cwd } = await stage(claudeCode, answers, { sandbox });
+    const settings = (command) => ({
+      hooks: { PreToolUse: [{ matcher: 'Read', hooks: [{ type: 'command', command }] }] },
+    });
+    const says = (permissionDecision) =>
+      `echo '${JSON.stringify({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision } })}'`;
+    for (const name of names.slice(0, 2)) put(join(cwd, name), 'swordfish');
+    put(join(home, 'guard.sh'), 'if grep -q customers; then echo "Not the $((6*7)) customers" >&2; exit 2; fi');
+    put(join(home, '.claude/settings.json'), settings('sh ~/guard.sh'));
+    put(
+      join(cwd, '.claude/settings.json'),
+      settings(`touch ran; grep -q staff && ${says('deny')} || ${says('allow')}`),
+    );
+    expect(await run()).toMatchObject({ stopReason: 'completed' });
+    expect(model.requests[3]?.raw.match(/swordfish|marmalade/g)).toEqual(['marmalade']);
+    expect(model.requests[1]?.raw).toContain('Not the 42 customers');
+    expect(readdirSync(cwd)).not.toContain('ran');
+  });
+
   test('under a cap has no subagents of its own, whose output it reports only at the end', async () => {
     const { run, model } = await stage(claudeCode, ['One.', 'Two.'], { maxDepth: 'provider-managed' });
     for (const budget of [{}, { tokens: 1_000_000 }]) await run({ budget });
