@@ -112,8 +112,12 @@ export class Planner {
     const check = planCheck(task, cwd);
     if (check && origin === 'model' && parent) requireCommands(parent.descriptor.profile.policy);
     const bestOf = planBestOf(task, mode);
-    const mayClash = bestOf && profile.policy.sandbox !== 'read-only' && profile.policy.toolFilter.allow?.length !== 0;
-    const isolation = task.isolation ?? agent?.isolation ?? (mayClash ? 'worktree' : undefined);
+    const mayWrite = profile.policy.sandbox !== 'read-only' && profile.policy.toolFilter.allow?.length !== 0;
+    const isolation = task.isolation ?? agent?.isolation ?? (bestOf && mayWrite ? 'worktree' : undefined);
+    if (task.escalate?.length && mayWrite && !isolation)
+      throw invalid(
+        'escalate starts afresh, and edits in a shared folder cannot be taken back. Use isolation: worktree, or sandbox: read-only.',
+      );
     if (isolation && !this.registry.get(provider).remote) repositoryFor(cwd);
     const typed = task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined;
 

@@ -47,7 +47,18 @@ export class Checking {
     if (problem) throw problem;
     this.prepared.add(child);
     if (check.protect.length === 0 || child.status.protectedState || signal.aborted) return;
-    child.record({ type: 'protected', state: await this.filesOf(child).note() });
+    child.record({ type: 'protected', state: this.notedBeside(child) ?? (await this.filesOf(child).note()) });
+  }
+
+  /** In a shared folder, a child that is at work may have changed the files already, so its note of them is the true one. */
+  private notedBeside(child: Child): string | undefined {
+    const globsOf = ({ descriptor }: Child): string | undefined => descriptor.check?.protect.join('\0');
+    for (const other of this.parts.trees.all) {
+      const { run, cwd, status } = other;
+      const sharesFiles = run === child.run && cwd === child.cwd && globsOf(other) === globsOf(child);
+      if (sharesFiles && isOpen(status) && status.protectedState) return status.protectedState;
+    }
+    return undefined;
   }
 
   /** One round. If it fails and is not the last, the turn has a new input. */

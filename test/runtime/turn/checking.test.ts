@@ -158,6 +158,23 @@ describe('protected files', () => {
     expect(readFileSync(`${cwd}/../mine/t.sh`, 'utf8')).toBe('mine');
   });
 
+  it('cannot be changed for one child by another in the same folder', async () => {
+    const script = ({ prompt, step }) => {
+      if (prompt === 'idle') return 'done';
+      if (prompt === 'wait') return eventually(() => expect(cheated()).toBe(true)).then(() => 'done');
+      return step === 0 ? call('bash', { command: 'echo true > tests/t.sh' }) : never;
+    };
+    const { runtime, cwd } = await inRepository(files, script, { concurrency: 2 });
+    const cheated = () => readFileSync(`${cwd}/tests/t.sh`, 'utf8') === 'true\n';
+    const results = runtime.fanOut([
+      { ...task, prompt: 'cheat' },
+      { prompt: 'wait' },
+      { ...task, prompt: 'idle', rounds: 1 },
+    ]);
+    for await (const { index, stopReason } of results) if (index === 2) return expect(stopReason).toBe('check-failed');
+    expect.unreachable();
+  });
+
   it("keep a person's edit in a shared folder", async () => {
     const { run, cwd } = await inRepository(files, () => write(cwd, { 'tests/t.sh': 'true' }) ?? 'done');
     expect((await run({ ...task, rounds: 1 })).stopReason).toBe('check-failed');
@@ -183,6 +200,11 @@ describe('escalation', () => {
     expect((await run(task)).stopReason).toBe('completed');
     const instructed = model.requests.filter(({ raw }) => raw.includes('Indent with tabs.'));
     expect([...new Set(instructed.map(({ body }) => body.model))]).toEqual(['weak', 'strong']);
+  });
+
+  it('is refused where the failed edits could not be taken back', async () => {
+    const { run } = await inRepository({ a: 'bad' }, script);
+    await expect(run({ ...task, isolation: undefined })).rejects.toThrow('isolation: worktree');
   });
 
   it('is not for other failures, and refuses an unknown name', async () => {
