@@ -6,7 +6,8 @@ import { head, shellWord } from '../contract/text.js';
 import { MAX_COMMAND_BYTES } from '../tools/command.js';
 
 /** Where bash reads a word as arithmetic, it runs a command in an array's index, however the word was quoted. */
-const ARITHMETIC = /\(\(|\$\[|\[\[.*\s-(eq|ne|[lg][te]|v)\s|\$\{\w+(\[|:[^-=?+])|\b(let|(declare|local|typeset)\s+-\w*i\w*)\s/s;
+const ARITHMETIC =
+  /\(\(|\$\[|\[\[.*\s-(eq|ne|[lg][te]|v)\s|\$\{\w+(\[|:[^-=?+])|\b(let|(declare|local|typeset)\s+-\w*i\w*)\s/s;
 const INDEX_WITH_CODE = /\w\[.*[$`]/s;
 
 /** Makes a check from a command, whose `{}` and `{{name}}` stand for a task's `input`. With none, they are plain text. */
@@ -19,7 +20,9 @@ export function fillCheck(command: string, input: Json | undefined, timeout = CH
   const shown = fill((value, quote) => (quote ? value : shellWord(value)));
   const script = fill((value, quote) => {
     if (INDEX_WITH_CODE.test(value) && ARITHMETIC.test(command))
-      throw invalid(`check: bash's arithmetic could run ${shellWord(head(value, 80))} as code. Compare with test instead.`);
+      throw invalid(
+        `check: bash's arithmetic could run ${shellWord(head(value, 80))} as code. Compare with test instead.`,
+      );
     const name = `OFFSHOOT_VALUE_${Object.keys(env).length + 1}`;
     env[name] = value;
     return `${quote}"$${name}"${quote}`;

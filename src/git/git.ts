@@ -1,7 +1,12 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 import { devNull } from 'node:os';
+import { text } from 'node:stream/consumers';
 import { baseEnvironment, pickEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
+import { spawn } from '../process/spawn.js';
+import type { ProcessOptions } from '../process/supervised.js';
 import type { Repository } from './repository.js';
 
 /** A repository may be a stranger's, and its settings can name programs to run. These settings override those. */
@@ -24,6 +29,20 @@ const IDENTITY = {
   GIT_COMMITTER_NAME: 'Offshoot',
   GIT_COMMITTER_EMAIL: 'offshoot@localhost',
 };
+
+const UNSUPERVISED = {
+  extendEnv: false,
+  detached: true,
+  reject: false,
+  buffer: false,
+  stdin: 'ignore',
+  stdout: 'ignore',
+} as const;
+
+async function problemOf(child: ChildProcess): Promise<string | undefined> {
+  const [errors, [status, signal]] = await Promise.all([child.stderr && text(child.stderr), once(child, 'exit')]);
+  return status === 0 ? undefined : errors?.trim() || String(signal ?? status);
+}
 
 export const findGit = (): string | undefined => findExecutable('git', baseEnvironment());
 
@@ -81,16 +100,24 @@ export class Git {
     throw new Error(`git ${args[0]} failed in ${this.repository.top}: ${failure}`);
   }
 
-  async tryRun(
-    args: string[],
-    { input = '', env }: Invocation = {},
-  ): Promise<{ status: number | null; output: string; failure: string }> {
+  /**
+   * Git holds a lock while it changes a ref, and a kill would leave that in the user's repository. So this process is
+   * not supervised and has a session of its own: it outlives us by the moment that it needs.
+   */
+  async updateRef(args: string[]): Promise<void> {
+    const { command, args: all, ...options } = this.processFor(['update-ref', ...args]);
+    const { child, failure } = spawn(command, all, { ...options, ...UNSUPERVISED });
+    const problem = await (failure ?? problemOf(child));
+    if (problem) throw new Error(`git update-ref failed in ${this.repository.top}: ${problem}`);
+  }
+
+  private processFor(args: string[], env?: Record<string, string>): ProcessOptions {
     const { top, gitDir } = this.repository;
     const settings = Object.entries(this.settings).flatMap(([key, value], index) => [
       [`GIT_CONFIG_KEY_${index}`, key],
       [`GIT_CONFIG_VALUE_${index}`, value],
     ]);
-    const running = this.processes.start({
+    return {
       command: findGit() ?? 'git',
       args: [`--git-dir=${gitDir}`, `--work-tree=${top}`, ...args],
       cwd: top,
@@ -103,7 +130,14 @@ export class Git {
         GIT_ALLOW_PROTOCOL: 'none',
         ...env,
       },
-    });
+    };
+  }
+
+  async tryRun(
+    args: string[],
+    { input = '', env }: Invocation = {},
+  ): Promise<{ status: number | null; output: string; failure: string }> {
+    const running = this.processes.start(this.processFor(args, env));
     running.stdin.end(input, 'latin1');
     // Read to its end, since half a list of files would pass for a whole one.
     const [chunks, exit] = await Promise.all([running.stdout.toArray(), running.exited]);

@@ -94,7 +94,7 @@ export class Target {
     await this.requireUnused();
     const old = (await this.git.lookUp(this.ref)) && from;
     try {
-      await this.git.run(['update-ref', '-m', 'offshoot merge', this.ref, to, old]);
+      await this.git.updateRef(['-m', 'offshoot merge', this.ref, to, old]);
       return true;
     } catch (error) {
       if ((await this.git.lookUp(this.ref)) === old) throw error;

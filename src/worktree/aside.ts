@@ -34,7 +34,7 @@ export async function setAside(childId: string, git: Git, turn: number): Promise
     (await git.tryRun(['diff-index', '--quiet', commit, '--'])).status !== 0
   ) {
     const name = `${branchOf(childId)}-aside-${turn}`;
-    await git.run(['update-ref', `refs/heads/${name}`, commit]);
+    await git.updateRef([`refs/heads/${name}`, commit]);
     found.push({ type: 'aside', name, note: `a commit that it left behind is on the branch ${name}` });
   }
 

@@ -119,7 +119,7 @@ export class Worktrees {
       ]);
       const [first] = ofTurn.match(/[\da-f]+/g)?.slice(-1) ?? [];
       const before = turn === 1 ? branch.base : first ? await git.lookUp(`${first}^`) : branch.tip;
-      await git.run(before === branch.base ? ['update-ref', '-d', ref] : ['update-ref', ref, before]);
+      await git.updateRef(before === branch.base ? ['-d', ref] : [ref, before]);
     });
   }
 
@@ -211,7 +211,7 @@ export class Worktrees {
 
   async dropBranch(childId: string, cwd: string): Promise<void> {
     const git = Git.forObjects(this.processes, repositoryFor(cwd));
-    await this.registry.add(() => git.run(['update-ref', '-d', `refs/heads/${branchOf(childId)}`]));
+    await this.registry.add(() => git.updateRef(['-d', `refs/heads/${branchOf(childId)}`]));
   }
 
   discard(childId: string, cwd: string): Promise<void> {
@@ -329,7 +329,7 @@ export class Worktrees {
       const ref = `refs/heads/${branchOf(childId)}`;
       // Only we write this branch, so a lock on it is left from our own crash.
       await rm(join(worktree.commonDir, `${ref}.lock`), { force: true }).catch(() => {});
-      await git.run(['update-ref', ref, commit]);
+      await git.updateRef([ref, commit]);
     } catch (error) {
       throw new Error(`The edits could not be committed, and are still in ${worktree.top}: ${messageOf(error)}`);
     }

@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { shellModel } from '../support/edits.js';
 import { eventually, gate } from '../support/script.js';
@@ -35,6 +37,22 @@ it('run --merge lands what passed, and resume finishes it after a kill', async (
   expect(git(cwd, 'log', '--format=%s', 'out')).toBe("Add b\nAdd it's a\nFirst");
   expect(git(cwd, 'show', 'out:list')).toBe("first\nit's a\nb");
   expect(model.requests.filter(({ prompt, step }) => prompt.includes('conflict') && step === 0)).toHaveLength(2);
+});
+
+it('a kill while git moves the branch leaves no lock', async () => {
+  const { start, run, words, cwd } = await migration();
+  await run([...words, '--isolation', 'worktree'], { input: 'a\n' });
+  const real = execFileSync('which', ['git'], { encoding: 'utf8' }).trim();
+  const lock = `${cwd}/.git/refs/heads/out.lock`;
+  const slow = `case "$*" in *update-ref*heads/out*) : > ${lock}; until [ -e ${cwd}/go ]; do sleep 0.1; done; sleep 1; rm ${lock};; esac`;
+  mkdirSync(`${cwd}/bin`);
+  writeFileSync(`${cwd}/bin/git`, `#!/bin/sh\n${slow}\nexec ${real} "$@"\n`, { mode: 0o755 });
+  const first = start(['merge', '--into', 'out'], { env: { PATH: `${cwd}/bin:${process.env.PATH}` } });
+  await eventually(() => expect(existsSync(lock)).toBe(true));
+  first.process.kill('SIGKILL');
+  writeFileSync(`${cwd}/go`, '');
+  await eventually(() => expect(git(cwd, 'show', 'out:list')).toBe('first\na'));
+  expect(statuses(await run(['merge', '--into', 'out', '--json']))).toEqual(['a: merged']);
 });
 
 it('merge says what became of each task, and exits 0 only if all have landed', async () => {

@@ -169,7 +169,12 @@ export class Landing {
     if (outcome.mender) await this.parts.workspace.worktrees.dropBranch(outcome.mender, git.repository.top);
     if (!source || source.startsWith('patch-')) return;
     const mayGo = outcome.status === 'merged' && !isContinuable && !(await checkoutOf(git, branch));
-    const isGone = mayGo && (await git.tryRun(['update-ref', '-d', `refs/heads/${branch}`, source])).status === 0;
+    const isGone =
+      mayGo &&
+      (await git.updateRef(['-d', `refs/heads/${branch}`, source]).then(
+        () => true,
+        () => false,
+      ));
     if (!isGone) outcome.branch = branch;
   }
 }

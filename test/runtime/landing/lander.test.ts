@@ -81,7 +81,7 @@ describe('merging', () => {
     expect(show('a.part')).toBe('a\nb');
   });
 
-  it("lands nothing that breaks the check of a task that has landed", async () => {
+  it('lands nothing that breaks the check of a task that has landed', async () => {
     const script = shellModel((request) => (isMender(request) ? 'mv b c' : request.prompt));
     const { runtime, cwd } = await inRepository({ list: '' }, script);
     const [{ run }] = await collect(
