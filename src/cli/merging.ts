@@ -4,7 +4,7 @@ import { shellWord } from '../contract/text.js';
 import { Git } from '../git/git.js';
 import { Target } from '../landing/target.js';
 import { Processes } from '../process/processes.js';
-import { repositoryFor } from '../worktree/worktrees.js';
+import { repositoryFor } from '../worktree/location.js';
 import { EXIT } from './exit.js';
 import type { ResultFormat } from './output/results.js';
 import { note, print } from './output/streams.js';

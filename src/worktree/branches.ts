@@ -1,5 +1,10 @@
 import type { Git } from '../git/git.js';
 
+export interface Branch {
+  tip: string;
+  base: string;
+}
+
 /** The title of the commit that holds what the user had not committed when a child began. */
 export const UNCOMMITTED = 'Uncommitted work';
 
@@ -23,7 +28,7 @@ export async function branchTips(git: Git): Promise<Map<string, string>> {
 }
 
 /** A branch's commits name its base in a trailer, so no other record has to be kept between turns. */
-export async function findBranch(childId: string, git: Git): Promise<{ tip: string; base: string } | undefined> {
+export async function findBranch(childId: string, git: Git): Promise<Branch | undefined> {
   const tip = await git.lookUp(`refs/heads/${branchOf(childId)}`);
   if (!tip) return undefined;
   const trailer = trailerOf(childId);

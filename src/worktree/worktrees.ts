@@ -1,36 +1,27 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, join } from 'node:path';
 import PQueue from 'p-queue';
-import { invalid, messageOf } from '../contract/errors.js';
+import { invalid } from '../contract/errors.js';
 import type { FileRules } from '../contract/policy.js';
 import type { Artifact } from '../contract/result.js';
 import { readIfThere } from '../files/io.js';
-import { isWithin, realPath, repositoryOf, slashed } from '../files/paths.js';
-import { findGit, Git } from '../git/git.js';
-import { type Repository, repositoryAt } from '../git/repository.js';
+import { isWithin } from '../files/paths.js';
+import { Git } from '../git/git.js';
+import { repositoryAt } from '../git/repository.js';
 import type { Processes } from '../process/processes.js';
-import { Access } from '../sandbox/access.js';
-import { isSecretFile } from '../sandbox/scan.js';
 import { setAside } from './aside.js';
-import { branchOf, findBranch, nameOf, trailerOf, turnTrailerOf, UNCOMMITTED } from './branches.js';
-import { IGNORED, keepIgnored, portableIgnored } from './ignored.js';
-import { applyPatch, changedFiles, makePatch, patchedTree } from './patches.js';
+import { branchOf, findBranch, nameOf, turnTrailerOf } from './branches.js';
+import { artifactsOf, commitEdits, dropTurn } from './commits.js';
+import { diffOf } from './diff.js';
+import { IGNORED, keepIgnored } from './ignored.js';
+import { prefixOf, repositoryFor } from './location.js';
+import { applyPatch, makePatch, patchedTree } from './patches.js';
 import { momentBetween, type Preparation, prepare, writtenSince } from './prepare.js';
+import { folderOf, leftBeside, pathsOf, type WorktreeRecord } from './record.js';
 import { register, unregister } from './registry.js';
 import { snapshot, switchFiles } from './snapshot.js';
-
-/** Stored beside a worktree while it may hold edits that are not on a branch yet. */
-interface WorktreeRecord {
-  worktree: Repository;
-  /** The child's folder, from the top. */
-  prefix: string;
-  /** The commits that the child's first turn and this turn began from. */
-  base: string;
-  start: string;
-  /** Untracked files from before this time were put there for the child, and are not its work. */
-  readyAt?: number;
-}
+import { startingCommit } from './starting-commit.js';
 
 interface Entering {
   /** The commit to start from, in place of what `cwd` holds. */
@@ -38,17 +29,6 @@ interface Entering {
   /** The child may have edits in this turn's worktree, so a new one will not do in its place. */
   mayHaveEdits?: boolean;
   signal?: AbortSignal;
-}
-
-export function repositoryFor(cwd: string): Repository {
-  if (!findGit()) throw invalid('isolation: worktree needs git, which is not on the PATH.');
-  const top = repositoryOf(realPath(cwd));
-  const repository = top && repositoryAt(top);
-  if (repository) return repository;
-  const cause = top
-    ? `${top}/.git is not that folder's own; try git worktree repair`
-    : `${cwd} is in none; run git init`;
-  throw invalid(`isolation: worktree needs a git repository, and ${cause}.`);
 }
 
 /** Gives each child a detached worktree for a turn, and a branch only once it has changed something. */
@@ -91,12 +71,12 @@ export class Worktrees {
       const live = record && existsSync(record.worktree.top) ? record : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
       const kept = this.pathOf(childId, IGNORED);
-      if (live) {
-        await this.save(childId, git, live, reported, `${title}\n\n${turnTrailerOf(childId, turn)}`);
-        await keepIgnored(git, kept, leftBeside(live, pathsOf(live, reported)));
-      }
+      const message = `${title}\n\n${turnTrailerOf(childId, turn)}`;
+      const saved = live && (await commitEdits(childId, git, live, reported, this.pathOf(childId, '.index'), message));
+      if (live) await keepIgnored(git, kept, leftBeside(live, pathsOf(live, reported)));
       const aside = live ? await setAside(childId, git, turn) : [];
-      const artifacts = [...(await this.artifacts(childId, git, record?.prefix ?? prefixOf(git, cwd))), ...aside];
+      const branch = saved ?? (await findBranch(childId, git));
+      const artifacts = [...(await artifactsOf(childId, git, branch, record?.prefix ?? prefixOf(git, cwd))), ...aside];
       // The edits are safe, so it is no failure if the folder cannot be removed.
       await this.remove(childId, git).catch(() => {});
       return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
@@ -107,19 +87,9 @@ export class Worktrees {
   dropEdits(childId: string, cwd: string, turn: number): Promise<void> {
     return this.inOrder(childId, async () => {
       const git = await Git.open(this.processes, repositoryFor(cwd));
-      const ref = `refs/heads/${branchOf(childId)}`;
       await this.remove(childId, git);
       if (turn === 1) await rm(this.pathOf(childId, IGNORED), { recursive: true, force: true });
-      const branch = await findBranch(childId, git);
-      if (!branch) return;
-      const ofTurn = await git.run([
-        'rev-list',
-        `--grep=^${turnTrailerOf(childId, turn)}$`,
-        `${branch.base}..${branch.tip}`,
-      ]);
-      const [first] = ofTurn.match(/[\da-f]+/g)?.slice(-1) ?? [];
-      const before = turn === 1 ? branch.base : first ? await git.lookUp(`${first}^`) : branch.tip;
-      await git.updateRef(before === branch.base ? ['-d', ref] : [ref, before]);
+      await dropTurn(childId, git, turn);
     });
   }
 
@@ -137,30 +107,7 @@ export class Worktrees {
     return this.inOrder(childId, async () => {
       const record = await this.recordOf(childId);
       const git = await Git.open(this.processes, record.worktree);
-      const store = (forced: string[]): Promise<string> =>
-        snapshot(git, {
-          index: this.pathOf(childId, '.index'),
-          flattens: isLast,
-          forced,
-          takes: writtenSince(record.readyAt),
-        });
-      const patch = (from: string, to: string): Promise<string> =>
-        makePatch(git, from, to, this.pathOf(childId, '.attributes'));
-      const written = pathsOf(record, reported);
-      const tree = await store(written);
-      const artifacts: Artifact[] = [
-        { type: 'patch', diff: await patch(record.base, tree) },
-        ...(await changedFiles(git, record.base, tree, record.prefix)),
-      ];
-      if (!isLast) return artifacts;
-
-      // Ignored files get their own patch, since it fails to apply if one, such as a build's output, exists already.
-      const portable = await portableIgnored(git, leftBeside(record, written));
-      const sent = [...written, ...portable];
-      if (portable.length > 0) artifacts.push({ type: 'ignored-files', patch: await patch(tree, await store(sent)) });
-      const kept = this.pathOf(childId, IGNORED);
-      await keepIgnored(git, kept, leftBeside(record, sent));
-      return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
+      return diffOf(git, record, reported, isLast, (ending) => this.pathOf(childId, ending));
     });
   }
 
@@ -269,13 +216,17 @@ export class Worktrees {
     await mkdir(this.home, { recursive: true, mode: 0o700 });
 
     const earlier = await findBranch(childId, git);
-    const start = earlier?.tip ?? base ?? (await this.startingCommit(childId, git));
+    const origin = git.repository.top;
+    const isNested = isWithin(this.home, origin);
+    const parent = isNested && !earlier && !base ? await this.readRecord(basename(origin)) : undefined;
+    const start =
+      earlier?.tip ?? base ?? (await startingCommit(git, this.pathOf(childId, '.index'), this.rules, parent?.readyAt));
     const top = this.pathOf(childId);
     await this.registry.add(() => register(git, top, start));
     const worktree = repositoryAt(top);
     if (!worktree) throw new Error(`git made no worktree in ${top}.`);
     // Setup has the network, so it must not run what a model wrote. Such edits are checked out after it.
-    const hasEdits = earlier || base || isWithin(this.home, git.repository.top);
+    const hasEdits = earlier || base || isNested;
     const first = (this.preparation.setup && hasEdits && (await git.lookUp('HEAD'))) || start;
     const checkOut = (commit: string): Promise<string> => git.at(worktree).run(['read-tree', '--reset', '-u', commit]);
     await checkOut(first);
@@ -289,81 +240,8 @@ export class Worktrees {
     return record;
   }
 
-  /** HEAD, or a commit on top of it with the uncommitted work. Untracked secrets stay out of history. */
-  private async startingCommit(childId: string, git: Git): Promise<string> {
-    const { top } = git.repository;
-    const isOwn = writtenSince(isWithin(this.home, top) ? (await this.readRecord(basename(top)))?.readyAt : undefined);
-    const rules = { ...this.rules, allowRead: [] };
-    const access = new Access({ cwd: git.repository.top, sandbox: 'read-only', rules });
-    const tree = await snapshot(git, {
-      index: this.pathOf(childId, '.index'),
-      skipsUnfiltered: true,
-      takes: (path) => isOwn(path) && !access.isSecret(path, false) && !isSecretFile(access, path),
-    });
-    const head = await git.lookUp('HEAD');
-    const header = head && (await git.run(['cat-file', 'commit', head]));
-    if (header.startsWith(`tree ${tree}`)) return head;
-    // With HEAD's date, siblings get the very same commit, and so merge with each other cleanly.
-    const date = `@${/^committer .*> (\d+ \S+)$/m.exec(header)?.[1] ?? '0 +0000'}`;
-    return git.commit(tree, head, UNCOMMITTED, { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date });
-  }
-
-  private async save(
-    childId: string,
-    git: Git,
-    record: WorktreeRecord,
-    reported: readonly Artifact[],
-    message: string,
-  ): Promise<void> {
-    const { worktree, base, start } = record;
-    const forced = pathsOf(record, reported);
-    try {
-      const tree = await snapshot(git, {
-        index: this.pathOf(childId, '.index'),
-        flattens: true,
-        forced,
-        takes: writtenSince(record.readyAt),
-      });
-      if (tree === (await git.lookUp(`${start}^{tree}`))) return;
-      const commit = await git.commit(tree, start, `${message}\n${trailerOf(childId)}${base}`);
-      const ref = `refs/heads/${branchOf(childId)}`;
-      // Only we write this branch, so a lock on it is left from our own crash.
-      await rm(join(worktree.commonDir, `${ref}.lock`), { force: true }).catch(() => {});
-      await git.updateRef([ref, commit]);
-    } catch (error) {
-      throw new Error(`The edits could not be committed, and are still in ${worktree.top}: ${messageOf(error)}`);
-    }
-  }
-
-  private async artifacts(childId: string, git: Git, prefix: string): Promise<Artifact[]> {
-    const branch = await findBranch(childId, git);
-    if (!branch) return [];
-    return [{ type: 'branch', name: branchOf(childId) }, ...(await changedFiles(git, branch.base, branch.tip, prefix))];
-  }
-
   private async remove(childId: string, git: Git): Promise<void> {
     for (const ending of ['.json', '.undo']) await rm(this.pathOf(childId, ending), { force: true });
     await this.registry.add(() => unregister(git, this.pathOf(childId)));
   }
 }
-
-const folderOf = ({ worktree, prefix }: WorktreeRecord): Promise<string> => folderIn(worktree.top, prefix);
-
-/** A child may have made that folder into a link, and a sandbox is drawn around wherever its folder leads. */
-export async function folderIn(top: string, prefix: string): Promise<string> {
-  const folder = join(top, prefix);
-  if (!isWithin(top, realPath(folder)))
-    throw new Error(`${prefix} has become a link that leads out of the repository.`);
-  await mkdir(folder, { recursive: true });
-  return folder;
-}
-
-const pathsOf = ({ worktree, prefix }: WorktreeRecord, reported: readonly Artifact[]): string[] =>
-  reported.flatMap((each) => (each.type === 'file' ? resolve(worktree.top, prefix, each.path) : []));
-
-function leftBeside({ readyAt }: WorktreeRecord, saved: string[]): (file: string) => boolean {
-  const skipped = new Set(saved);
-  return (file) => !skipped.has(file) && writtenSince(readyAt)(file);
-}
-
-const prefixOf = (git: Git, cwd: string): string => slashed(relative(git.repository.top, realPath(cwd)));

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { repositoryFor } from '../../src/worktree/worktrees.js';
+import { repositoryFor } from '../../src/worktree/location.js';
 import { git, open, PRIVATE_KEY, project, repository, write } from '../support/workspace.js';
 
 const read = (...path: string[]) => readFileSync(join(...path), 'utf8');

@@ -4,7 +4,7 @@ import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import { budgetSchema, effortSchema } from '../../contract/request.js';
 import { parse } from '../../contract/schema.js';
-import { repositoryFor } from '../../worktree/worktrees.js';
+import { repositoryFor } from '../../worktree/location.js';
 import { replay } from '../child/transition.js';
 import type { SharedParts } from '../engine.js';
 import { folderFor } from '../plan/folder.js';

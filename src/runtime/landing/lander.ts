@@ -7,7 +7,7 @@ import type { MergeResult, ParsedMergeOptions } from '../../contract/merge.js';
 import type { Redactor } from '../../contract/text.js';
 import { Git } from '../../git/git.js';
 import { Target } from '../../landing/target.js';
-import { repositoryFor } from '../../worktree/worktrees.js';
+import { repositoryFor } from '../../worktree/location.js';
 import { Landing, type TaskOutcome } from './landing.js';
 import type { MenderParts } from './mender.js';
 import { type Task, taskOf, whySkipped } from './task.js';

@@ -11,7 +11,7 @@ import { type Change, changeOf, sourceOfPatch } from '../../landing/change.js';
 import { MergeQueue, type Outcome, type Problem } from '../../landing/queue.js';
 import { checkoutOf, type Landed, type Target } from '../../landing/target.js';
 import { branchOf } from '../../worktree/branches.js';
-import { folderIn } from '../../worktree/worktrees.js';
+import { folderIn } from '../../worktree/location.js';
 import { type MenderParts, mend } from './mender.js';
 import type { PlacedCheck, Task, TaskEntry } from './task.js';
 

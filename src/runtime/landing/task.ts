@@ -5,7 +5,7 @@ import type { Sandbox } from '../../contract/policy.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { Entry } from '../../landing/queue.js';
 import { childOfBranch } from '../../worktree/branches.js';
-import { repositoryFor } from '../../worktree/worktrees.js';
+import { repositoryFor } from '../../worktree/location.js';
 import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
 import { titleOf } from '../child/title.js';
 

@@ -8,7 +8,7 @@ import type { ParsedTask } from '../../contract/request.js';
 import { oneLine, type Redactor } from '../../contract/text.js';
 import { isTyped } from '../../contract/tool.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { repositoryFor } from '../../worktree/worktrees.js';
+import { repositoryFor } from '../../worktree/location.js';
 import type { Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
 import { withAttachments } from './attachments.js';

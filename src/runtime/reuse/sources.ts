@@ -12,7 +12,7 @@ import { Access } from '../../sandbox/access.js';
 import { walk } from '../../sandbox/walk.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { branchOf } from '../../worktree/branches.js';
-import { repositoryFor } from '../../worktree/worktrees.js';
+import { repositoryFor } from '../../worktree/location.js';
 
 /** Something besides its task that an answer rests on, as it was then. Paths are relative to the task's folder. */
 export type Source =
