@@ -1,6 +1,8 @@
-import { dirname, relative, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { FileRules, Sandbox } from '../contract/policy.js';
-import { atAnyDepth, globMatcher, inside, isWithin, realPath, slashed } from '../files/paths.js';
+import { atAnyDepth, globMatcher, inside, isWithin, realPath, repositoryOf, slashed } from '../files/paths.js';
+import { repositoryAt } from '../git/repository.js';
 import { holdsSecret, isLockedName, isSecretName, isStateName } from './protected.js';
 
 export interface AccessScope {
@@ -22,7 +24,9 @@ export class Access {
 
   constructor(readonly scope: AccessScope) {
     this.root = realPath(scope.cwd);
-    this.hidden = scope.rules.hidden.filter((path) => !isWithin(path, dirname(this.root)));
+    const hidden = scope.rules.hidden.filter((path) => !isWithin(path, dirname(this.root)));
+    // Only a worktree of ours lies inside a hidden folder.
+    this.hidden = hidden.length < scope.rules.hidden.length ? [...hidden, ...copiesOf(hidden, this.root)] : hidden;
     this.worktree = WORKTREE.exec(this.root)?.[0];
   }
 
@@ -78,6 +82,18 @@ export class Access {
     this.allowed ??= globMatcher(allowRead.map(atAnyDepth));
     return this.allowed(this.show(path)) || this.allowed(slashed(path));
   }
+}
+
+/** Where the worktree around `folder` has its copies of those paths that are in another checkout of its repository. */
+function copiesOf(paths: string[], folder: string): string[] {
+  const top = repositoryOf(folder);
+  const commonDir = top && repositoryAt(top)?.commonDir;
+  if (!commonDir) return [];
+  return paths.flatMap((path) => {
+    const other = repositoryOf(dirname(path));
+    const copy = other && repositoryAt(other)?.commonDir === commonDir && join(top, relative(other, path));
+    return copy && existsSync(copy) ? copy : [];
+  });
 }
 
 export const secretError = (given: string): Error =>

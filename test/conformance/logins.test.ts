@@ -314,6 +314,18 @@ describe('Codex', () => {
     expect(model.requests[0]?.raw.match(/MARK[a-z]+/g)).toEqual(['MARKmine', 'MARKproject']);
   });
 
+  test("keeps to its user's rules, and one that allows a command does not take it out of the sandbox", async () => {
+    const calls = ['touch made.txt', 'cat notes.txt'].map((line) => ({ calls: [codex.shell(line)] }));
+    const { run, model, cwd, home } = await stage(codexOnLogin, [...calls, 'Done.'], { sandbox: 'read-only' });
+    put(
+      join(home, '.codex/rules/default.rules'),
+      'prefix_rule(pattern=["touch"], decision="allow")\nprefix_rule(pattern=["cat"], decision="forbidden")',
+    );
+    expect(await run()).toMatchObject({ stopReason: 'completed' });
+    expect(readdirSync(cwd)).not.toContain('made.txt');
+    expect(model.requests[2]?.raw).not.toContain('marmalade');
+  });
+
   test('reads no file that a project denies, if its user has it trust that project', async () => {
     const calls = ['customers/list.csv', 'notes.txt'].map((name) => ({ calls: [codex.read(name)] }));
     const { run, model, cwd, home } = await stage(codexOnLogin, [...calls, 'Done.']);

@@ -108,3 +108,15 @@ test('a history that cannot be looked through is hidden whole', async () => {
   write(join(cwd, '.git'), { config: '[broken' });
   expect(await (await open(cwd)).bash('ls .git/objects')).toEqual({ content: '[No output.]' });
 });
+
+test.each([true, false])(
+  "a hidden file, such as a bench's answers, stays hidden in a worktree: %s",
+  async (isolated) => {
+    const cwd = repository({ 'quiz/answers.csv': 'SECRET\n', 'a.txt': 'one\n' });
+    const { bash, workspace } = await open(cwd, { hidden: [join(cwd, 'quiz/answers.csv')] });
+    const folder = isolated ? await workspace.worktrees.enter('child', cwd) : cwd;
+    const { content } = await bash(`cat quiz/answers.csv; git log -p; ${EVERYTHING}`, { cwd: folder });
+    expect(content).toContain('+one');
+    expect(content).not.toContain('SECRET');
+  },
+);
