@@ -132,6 +132,8 @@ export class LiveView {
     const { followed } = this;
     const now = Date.now();
     const elapsedMs = now - this.startedAt;
+    const holdups = this.runtime.holdups();
+    const isPredictable = this.ended >= 3 && done < tasks && holdups.length === 0;
     const snapshot = {
       now,
       tasks,
@@ -141,8 +143,8 @@ export class LiveView {
       waiting: [...this.active.values()].filter(({ activity }) => activity.waiting).length,
       usage: this.usage,
       elapsedMs,
-      leftMs: this.ended >= 3 && done < tasks ? (elapsedMs / this.ended) * (tasks - done) : undefined,
-      holdups: this.runtime.holdups(),
+      leftMs: isPredictable ? (elapsedMs / this.ended) * (tasks - done) : undefined,
+      holdups,
       phases: this.phases,
       roots: this.roots,
       ...(followed && {
