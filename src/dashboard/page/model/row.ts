@@ -2,6 +2,7 @@ import type { ChildSummary } from '../../../contract/child.js';
 import type { Mark, MarkedChild } from '../../../contract/mark.js';
 import type { SubagentStopReason } from '../../../contract/result.js';
 import { type Amount, addDollars, tokensOf } from '../../../contract/usage.js';
+import { WORKFLOW } from '../../../contract/workflow.js';
 
 export type Activity = Extract<Mark, { type: 'state' }>['state'];
 /** What a child is doing or else how its last turn ended. A client has no turns, and is `idle`. */
@@ -58,6 +59,10 @@ export class Row {
   /** A client is no task, and the children that it started are. */
   get isTask(): boolean {
     return (this.parent?.summary.mode ?? 'client') === 'client';
+  }
+
+  get isWorkflow(): boolean {
+    return this.summary.provider === WORKFLOW;
   }
 
   /** The phase of the workflow's agent that it is, or that it is under. */

@@ -43,6 +43,8 @@ export function Detail({ row }: { row: Row; version: number }): VNode {
     profile?.policy.sandbox,
     mode !== 'foreground' && mode,
   ];
+  // A workflow calls no model, so its default limits say nothing.
+  const hasMeters = mode !== 'client' && !(row.isWorkflow && Object.keys(descriptor?.budget ?? {}).length === 0);
   const mayRetry = !row.parent && result && result.stopReason !== 'completed';
 
   const panels = new Map([['transcript', <Transcript key="log" row={row} events={events} streaming={streaming} />]]);
@@ -65,7 +67,7 @@ export function Detail({ row }: { row: Row; version: number }): VNode {
           </button>
         </div>
         <p class="muted">{[...new Set(facts)].filter(Boolean).join(' · ')}</p>
-        {descriptor && mode !== 'client' && <Meters row={row} budget={descriptor.budget} events={events} />}
+        {descriptor && hasMeters && <Meters row={row} budget={descriptor.budget} events={events} />}
         <TreeTotal row={row} />
         {result?.diagnostic && (
           <p class="diagnostic" data-status={result.stopReason}>

@@ -84,8 +84,8 @@ function StatusChip({ status }: { status: Status }): VNode {
       toggle={() => show({ status: [...toggled(statuses.value, status)].join() })}
     >
       <i class="dot" data-status={status} />
-      {status} <b>{count(tasks)}</b>
-      {delegated > 0 && <small> +{count(delegated)}</small>}
+      {status} <b>{tasks === 0 && delegated > 0 ? `+${count(delegated)}` : count(tasks)}</b>
+      {tasks > 0 && delegated > 0 && <small> +{count(delegated)}</small>}
     </Chip>
   );
 }

@@ -36,11 +36,12 @@ export function TreeTotal({ row }: { row: Row }): VNode | null {
   const { descendants, total, summary } = loaded.value.tree.rows.get(row.id) ?? row;
   const amount = (tokens: number, cost: number): string =>
     `${compact(tokens)} tokens${total.cost > 0 ? `, ${dollars(cost)}` : ''}`;
+  const own = tokensOf(summary.usage);
   if (descendants === 0) return null;
   return (
     <p class="muted">
-      With the {children(descendants)} under it: <b>{amount(total.tokens, total.cost)}</b>. By itself:{' '}
-      {amount(tokensOf(summary.usage), summary.usage.cost)}.
+      With the {children(descendants)} under it: <b>{amount(total.tokens, total.cost)}</b>.
+      {own > 0 && ` By itself: ${amount(own, summary.usage.cost)}.`}
     </p>
   );
 }

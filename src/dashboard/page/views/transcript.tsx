@@ -26,7 +26,7 @@ export function Transcript({ row, events, streaming }: { row: Row; events: Logge
   return (
     <div
       ref={box}
-      class="panel"
+      class={row.isWorkflow ? 'panel script' : 'panel'}
       role="log"
       aria-label="Transcript"
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
