@@ -73,6 +73,14 @@ it('labelling a spreadsheet', async () => {
   expect(model.requests).toHaveLength(rows.length);
 });
 
+it('reviewing in stages', async () => {
+  const { type, read } = await terminal(({ prompt }) =>
+    call('structured_output', prompt.startsWith('List') ? { bugs: ['leak', 'typo'] } : { isReal: /leak/.test(prompt) }),
+  );
+  await type(commandsIn('recipes', 'Review in stages'));
+  expect(JSON.parse(read('review.json')).value).toEqual(['leak']);
+});
+
 it('choosing a backend', async () => {
   const { type, read } = await terminal(({ prompt, body }) => (body.model.includes('haiku') ? '2' : prompt.at(-1)), {
     'quiz.csv': 'question,answer\nSay 2,2\nSay 3,3\n',
