@@ -259,3 +259,8 @@ describe('a template', () => {
     await expect(read(name, text, { template })).rejects.toThrow(message);
   });
 });
+
+it('reads a list of protected files with commas or semicolons between them', async () => {
+  const [task] = await read('t.csv', 'prompt,check,protect\nFix it,make,"tests; package.json, *.{js,ts}"\n');
+  expect(task.protect).toEqual(['tests', 'package.json', '*.{js,ts}']);
+});

@@ -12,7 +12,7 @@ const json: Reader = (cell) => JSON.parse(cell);
 
 /** A comma inside a glob's braces separates nothing. */
 const list: Reader = (cell) =>
-  /^\[\s*"/.test(cell) ? JSON.parse(cell) : cell.split(/\s*[,\n](?![^{]*\})\s*/).filter(Boolean);
+  /^\[\s*"/.test(cell) ? JSON.parse(cell) : cell.split(/\s*[,;\n](?![^{]*\})\s*/).filter(Boolean);
 
 const yesOrNo: Reader = (cell) => {
   if (/^(true|yes|y|1)$/i.test(cell)) return true;
