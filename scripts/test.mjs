@@ -1,13 +1,14 @@
-// With no flag, runs the tests that need nothing but git. --all adds the rest, and --rest runs only those.
+// With no flag, runs the quick tests that need nothing but git. --all adds the rest, and --rest runs only those.
 import { spawnSync } from 'node:child_process';
 import { parseArgs } from 'node:util';
 import { missing, NEEDS } from './needs.mjs';
 
 /** These install what they test, and have runners of their own. */
 const SUITES = ['conformance', 'servers'];
+const EXTRAS = [...NEEDS, { what: 'load tests', tests: ['pool/containment', 'runtime/leaks', 'scheduler/caps'] }];
 
 const { all, rest } = parseArgs({ options: { all: { type: 'boolean' }, rest: { type: 'boolean' } } }).values;
-const leftOut = all || rest ? missing : NEEDS;
+const leftOut = all || rest ? missing : EXTRAS;
 
 const list = (needs) => new Intl.ListFormat('en').format(new Set(needs.flatMap(({ what }) => what)));
 const notice =
@@ -20,7 +21,7 @@ if (missing.length > 0 && process.env.CI) process.exit(1);
 const testsOf = (needs) => [...new Set(needs.flatMap(({ tests }) => tests))];
 const skipped = testsOf(leftOut);
 const excludes = skipped.flatMap((name) => ['--exclude', `test/${name}{.test.ts,/**}`]);
-const only = rest ? testsOf(NEEDS).flatMap((name) => [`test/${name}.test.ts`, `test/${name}/`]) : [];
+const only = rest ? testsOf(EXTRAS).flatMap((name) => [`test/${name}.test.ts`, `test/${name}/`]) : [];
 const commands = [
   ['node_modules/vitest/vitest.mjs', 'run', ...only],
   ...SUITES.filter((name) => !skipped.includes(name)).map((name) => [`test/${name}/run.mjs`]),

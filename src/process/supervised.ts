@@ -6,7 +6,8 @@ import { execa } from 'execa';
 import { within } from '../contract/within.js';
 import { spawn } from './spawn.js';
 
-const TAIL_BYTES = 4096;
+/** Enough for the cause of a crash to outlast the native stack trace that follows it. */
+const TAIL_BYTES = 16_384;
 /** How long the last output may take to be read. Only a stalled reader or an escaped descendant needs the limit. */
 const DRAIN_MS = 250;
 

@@ -20,7 +20,7 @@ describe('a supervised process', () => {
     const child = sh('echo out; head -c 20000000 /dev/zero >&2; echo last words >&2; exit 3');
     expect(await text(child.stdout)).toBe('out\n');
     expect(await child.exited).toEqual({ code: 3, signal: null });
-    expect(child.errorTail()).toHaveLength(4096);
+    expect(child.errorTail()).toHaveLength(16_384);
     expect(child.errorTail()).toMatch(/last words\n$/);
   });
 

@@ -69,9 +69,12 @@ export class Commands {
     },
   ) {}
 
-  /** Null unless we are at work on the run. */
-  workOn(run: string): Work | null {
-    return this.parts.runs.find(run)?.work ? this.parts.work() : null;
+  /** Null unless we are at work on the run. The asker will then read the store, so all that we did must be in it. */
+  async workOn(run: string): Promise<Work | null> {
+    const { runs, store, work } = this.parts;
+    if (runs.find(run)?.work) return work();
+    await store.flushed();
+    return null;
   }
 
   /** Gives those of these runs that we are using. The others may be deleted from the store. */
