@@ -8,6 +8,7 @@ import type { Delivery } from './protocol.js';
 export class Outcomes {
   /** Latest first. */
   private readonly sorted: (Delivery & CallOutcome)[] = [];
+  private offered: (Delivery & CallOutcome)[] = [];
 
   get size(): number {
     return this.sorted.length;
@@ -23,8 +24,14 @@ export class Outcomes {
     this.sorted.splice(low, 0, { ...outcome, call });
   }
 
-  /** Of two with the same time, the one that was added first. */
-  takeEarliest(): Delivery | undefined {
-    return this.sorted.pop();
+  /** Earliest first. Of two with the same time, the one that was added first. */
+  offer(most: number): Delivery[] {
+    this.offered = this.sorted.splice(-most).reverse();
+    return this.offered;
+  }
+
+  /** The rest of the last offer will be offered again. */
+  taken(count: number): void {
+    this.sorted.push(...this.offered.splice(0).slice(count).reverse());
   }
 }

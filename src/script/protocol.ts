@@ -24,12 +24,15 @@ export type Call =
   | { type: 'script'; source: { name: string } | { scriptPath: string } }
   | { type: 'timer'; ms: number };
 
-/** Calls are numbered from 0, in the order that they were made. It goes to the thread as JSON. */
+/** Calls are numbered from 0, in the order that they were made. The thread is sent lists of these, each as JSON. */
 export type Delivery = Omit<CallOutcome, 'at'> & { call: number };
 
 export type FromThread =
-  /** The script can do no more until it gets an outcome. Each of its new calls is JSON. */
-  | { type: 'waiting'; calls: string[] }
+  /**
+   * The script can do no more until it gets an outcome. Each of its new calls is JSON. It has `taken` deliveries only up
+   * to the first that led to a call, since that call's outcome may belong before the rest.
+   */
+  | { type: 'waiting'; calls: string[]; taken: number }
   | { type: 'log'; text: string }
   | { type: 'returned'; json: string }
   | { type: 'threw'; text: string }

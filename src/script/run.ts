@@ -20,6 +20,7 @@ const COMPUTE_MS = 30_000;
 const COMPUTE_MS_PER_AGENT = 10;
 const WATCH_MS = 250;
 const CALLS_PER_TICK = 128;
+const MAX_OFFER = 64;
 /** The engine must reach its own limit on recursion, which a script can catch, before the thread's stack is full. */
 const STACK_MB = 64;
 
@@ -52,6 +53,8 @@ class ScriptThread {
   private calls = 0;
   private agents = 0;
   private delivered = 0;
+  /** Waking the thread costs more than an outcome does, so it is offered about as many at once as it last took. */
+  private offerSize = 1;
   /** The script waits, and each of its calls has been looked up, so no earlier outcome can turn up. */
   private isWaiting = false;
   private isClosed = false;
@@ -90,6 +93,9 @@ class ScriptThread {
   private receive(message: FromThread, memoryMb: number): void {
     switch (message.type) {
       case 'waiting':
+        this.outcomes.taken(message.taken);
+        this.delivered += message.taken;
+        this.offerSize = Math.min(MAX_OFFER, message.calls.length > 0 ? message.taken + 1 : 2 * this.offerSize);
         void this.takeAll(message.calls);
         break;
       case 'log':
@@ -167,8 +173,7 @@ class ScriptThread {
   private deliverSoon(): void {
     this.isWaiting = false;
     setImmediate(() => {
-      this.delivered++;
-      this.worker.postMessage(JSON.stringify(this.outcomes.takeEarliest()));
+      this.worker.postMessage(this.outcomes.offer(this.offerSize).map((each) => JSON.stringify(each)));
     });
   }
 }

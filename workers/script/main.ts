@@ -91,12 +91,22 @@ function advance(json: string): void {
   } catch (error) {
     if (!isOverLimit()) throw error;
   }
-  post(isOverLimit() ? { type: 'out-of-memory' } : (end ?? { type: 'waiting', calls }));
+}
+
+function report(taken: number): void {
+  post(isOverLimit() ? { type: 'out-of-memory' } : (end ?? { type: 'waiting', calls, taken }));
   calls = [];
 }
 
-port.on('message', (delivery: string) => {
-  calledBytes -= BYTES_PER_CALL;
-  advance(delivery);
+port.on('message', (deliveries: string[]) => {
+  let taken = 0;
+  for (const delivery of deliveries) {
+    taken++;
+    calledBytes -= BYTES_PER_CALL;
+    advance(delivery);
+    if (calls.length > 0 || end || isOverLimit()) break;
+  }
+  report(taken);
 });
 advance(start);
+report(0);
