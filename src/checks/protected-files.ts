@@ -42,9 +42,15 @@ export class ProtectedFiles {
     private readonly copies: string,
   ) {}
 
-  /** Keeps a copy of the files as they are now, and gives the name of that state. */
-  async note(): Promise<string> {
-    return this.keep(Buffer.from(JSON.stringify(await this.list((bytes) => this.keep(bytes)))));
+  /** Keeps a copy of the files as they are now, and gives the name of that state and the globs that match no file. */
+  async note(): Promise<{ state: string; unmatched: string[] }> {
+    const listing = await this.list((bytes) => this.keep(bytes));
+    const paths = Object.keys(listing);
+    const unmatched = this.globs.filter((glob) => {
+      const matches = matcherOf([glob]);
+      return !paths.some((path) => matches(path));
+    });
+    return { state: this.keep(Buffer.from(JSON.stringify(listing))), unmatched };
   }
 
   /** What differs from a noted state. If that was noted on another machine, only the globs can be named. */
@@ -83,7 +89,7 @@ export class ProtectedFiles {
 
   private async list(name: (bytes: Buffer) => string): Promise<Listing> {
     const { access, globs } = this;
-    const matches = globMatcher(globs.flatMap((glob) => [glob, `${glob}/**`]));
+    const matches = matcherOf(globs);
     const bases = globs.map((glob) => (load('picomatch') as typeof import('picomatch')).scan(glob).base);
     const leadsToMatches = (folder: string): boolean =>
       bases.some((base) => !base || `${base}/`.startsWith(`${folder}/`) || folder.startsWith(`${base}/`));
@@ -116,5 +122,7 @@ export class ProtectedFiles {
     return hash;
   }
 }
+
+const matcherOf = (globs: string[]) => globMatcher(globs.flatMap((glob) => [glob, `${glob}/**`]));
 
 const hashOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');

@@ -36,7 +36,7 @@ export interface RuntimeEvents {
   'subagent/progress': ChildRef & Progress;
   /** An external agent has said what it bills. */
   'subagent/login': ChildRef & { login: Login };
-  /** A workflow's script has logged a line, or did not get something that it asked for. */
+  /** A workflow's script has logged a line, or a task did not get something that it asked for. */
   'subagent/log': ChildRef & { text: string };
   'subagent/provider-added': { name: string };
   'subagent/provider-removed': { name: string };

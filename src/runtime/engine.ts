@@ -4,7 +4,7 @@ import type { BackendGates } from '../scheduler/backend-gate.js';
 import type { Slots } from '../scheduler/slots.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Announcer } from './child/announcer.js';
-import type { ChildParts } from './child/child.js';
+import type { Child, ChildParts } from './child/child.js';
 import type { DelegationParts } from './delegation/delegator.js';
 import type { Planner } from './plan/planner.js';
 import type { Profiles } from './plan/profiles.js';
@@ -56,6 +56,7 @@ export function createEngine(
 
   const mailer = new Mailer(lifecycle, registry, wakePolicy);
   const announcer = new Announcer(events, log);
+  const announceLog = (child: Child, text: string): void => announcer.logged(child, redact(text));
   const delegation = { trees, lifecycle, mailer, planner, store, clock, lander, rules: workspace.rules };
   const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd: config.cwd };
   const providerParts: ProviderTurnParts = {
@@ -65,7 +66,6 @@ export function createEngine(
     openRemote: (activation, where, send) => new SubtreeMirror(mirrorParts, activation, where, send),
     async openAgents(workflow, turn) {
       const { Agents } = await import('./workflow/agents.js');
-      const announceLog = (text: string): void => announcer.logged(workflow, redact(text));
       const reuse = named?.forAgentsOf(workflow);
       return new Agents(workflow, turn, { ...delegation, config, profiles, registry, reuse, announceLog });
     },
@@ -80,7 +80,7 @@ export function createEngine(
     worktrees,
     joinCaps,
     log,
-    checking: new Checking({ ...providerParts, workspace, trees, lifecycle }),
+    checking: new Checking({ ...providerParts, workspace, trees, lifecycle, announceLog }),
     bestOf: (activation) => new BestOf(activation, { workspace, trees, lifecycle, planner, registry }),
     providerOf: (child) => registry.providerOf(child) ?? registry.get(child.ref.provider),
     openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),

@@ -26,6 +26,8 @@ export class RunState {
   );
   /** For each check that has been tried: why it cannot run, or nothing if it can. */
   readonly checkProblems = new Map<string, Promise<Error | undefined>>();
+  /** The `protect` patterns of which the user has been told that they match no file. */
+  readonly unmatchedGlobs = new Set<string>();
   private readonly past = new Map<string, PastSteps>();
   private pauser = new AbortController();
   private pausing: Promise<void> | undefined;

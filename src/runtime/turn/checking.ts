@@ -22,6 +22,7 @@ interface CheckingParts {
   lifecycle: Lifecycle;
   logs(): LogReader;
   isUnderOuterCap: boolean;
+  announceLog(child: Child, text: string): void;
 }
 
 const MAX_NAMED_FILES = 20;
@@ -47,7 +48,18 @@ export class Checking {
     if (problem) throw problem;
     this.prepared.add(child);
     if (check.protect.length === 0 || child.status.protectedState || signal.aborted) return;
-    child.record({ type: 'protected', state: this.notedBeside(child) ?? (await this.filesOf(child).note()) });
+    child.record({ type: 'protected', state: this.notedBeside(child) ?? (await this.note(child)) });
+  }
+
+  private async note(child: Child): Promise<string> {
+    const { state, unmatched } = await this.filesOf(child).note();
+    const said = child.run.unmatchedGlobs;
+    for (const glob of unmatched) {
+      if (said.has(glob)) continue;
+      said.add(glob);
+      this.parts.announceLog(child, `protect: "${glob.replace(/^\*\*\//, '')}" matches no file; check its spelling.`);
+    }
+    return state;
   }
 
   /** In a shared folder, a child that is at work may have changed the files already, so its note of them is the true one. */

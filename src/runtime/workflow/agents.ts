@@ -34,7 +34,7 @@ import { AgentWindow } from './window.js';
 export interface WorkflowParts extends DelegationParts, CallPlannerParts {
   /** Nothing unless the run has a name. */
   reuse: AgentReuse | undefined;
-  announceLog(text: string): void;
+  announceLog(child: Child, text: string): void;
 }
 
 /** Serves one turn of a workflow. Each agent is a child whose id comes from its call, so a replay finds it again. */
@@ -133,7 +133,7 @@ export class Agents implements WorkflowAgents {
 
   log(text: string): void {
     this.turn.report({ type: 'print', text: `${text}\n` });
-    this.parts.announceLog(text);
+    this.parts.announceLog(this.workflow, text);
   }
 
   async finish(end: ScriptEnd | undefined): Promise<StopCause | undefined> {

@@ -139,6 +139,15 @@ describe('protected files', () => {
     );
   });
 
+  it('are named once if a pattern matches no file', async () => {
+    const { runtime } = await inRepository(files, () => 'done');
+    const lines = [];
+    runtime.on('subagent/log', ({ text }) => lines.push(text));
+    const protect = ['tests', 't.sh', 'tsets', 'tests/*.js'];
+    await collect(runtime.fanOut(['a', 'b', 'c'].map((prompt) => ({ prompt, check: 'true', protect }))));
+    expect(lines).toEqual(['tsets', 'tests/*.js'].map((glob) => expect.stringContaining(`"${glob}" matches no file`)));
+  });
+
   it('cannot be changed from inside the check', async () => {
     const { run } = await inRepository(
       { ...files, build: '' },
