@@ -19,6 +19,9 @@ export const STOP_REASONS = [
 
 export type SubagentStopReason = (typeof STOP_REASONS)[number];
 
+/** How the diagnostic of a model that says nothing begins. */
+export const EMPTY_REPLY = 'The model gave an empty reply';
+
 export interface StopCause {
   stopReason: Exclude<SubagentStopReason, 'completed'>;
   /** One sentence: the cause, and what to change. */

@@ -1,5 +1,6 @@
 import type { Conversation } from '../../src/contract/conversation.js';
 import { callsOf, type Message, textOf } from '../../src/contract/message.js';
+import { EMPTY_REPLY } from '../../src/contract/result.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
 import type { Position } from '../thread/loop.js';
 
@@ -27,7 +28,7 @@ export function afterEmptyReply(conversation: Conversation): Advice | undefined 
   if (empty === 0) return undefined;
   return empty < MAX_EMPTY_REPLIES
     ? { reminder: 'Your reply was empty. Go on with the task, or give your final answer.' }
-    : { giveUp: `The model gave an empty reply ${empty} times in a row; reword the task, or try another model.` };
+    : { giveUp: `${EMPTY_REPLY} ${empty} times in a row; reword the task, or try another model.` };
 }
 
 function emptyReplies({ messages, data, answered }: Conversation): number {

@@ -56,7 +56,10 @@ export function define(command: Command): void {
     .option('--args <value>', "the script's args: JSON, or plain text")
     .option('--name <name>', 'pay only for the calls that are new or changed since the last run of this name')
     .option('--fresh', 'with --name: reuse nothing');
-  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).option('--delegate', 'let agents ask to start children');
+  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).option(
+    '--delegate',
+    'let the script give an agent delegate: true',
+  );
   withBudgetFlags(command)
     .option('--max-agents <n>', 'agents for the whole run (default: 1000)', count)
     .optionsGroup('Output:')

@@ -1,4 +1,5 @@
 import { overlay } from '../../contract/budget.js';
+import { invalid } from '../../contract/errors.js';
 import { runBudgetSchema, type Task } from '../../contract/request.js';
 import type { Runtime, WorkflowOptions } from '../../contract/runtime.js';
 import { parse } from '../../contract/schema.js';
@@ -6,6 +7,9 @@ import type { ScriptSource } from '../../contract/workflow.js';
 import type { SharedParts } from '../engine.js';
 import type { Runs } from './runs.js';
 import type { TaskStarter } from './starter.js';
+
+/** Any other would be ignored or, like `provider`, would have a model take the script for a prompt. */
+const TASK_FIELDS = ['label', 'budget', 'sandbox', 'toolFilter', 'delegate', 'cwd', 'context', 'signal'];
 
 /** The library's ways to run a script. Each makes it a task of the `workflow` provider. */
 export function workflows(
@@ -17,6 +21,9 @@ export function workflows(
 
   async function taskOf(source: ScriptSource, options: WorkflowOptions): Promise<Task> {
     const { args, name, fresh, ignore, runBudget, ...fields } = options;
+    for (const [field, value] of Object.entries(fields))
+      if (value !== undefined && !TASK_FIELDS.includes(field))
+        throw invalid(`A workflow has no option "${field}". Set its agents' backend in the config, or in agent().`);
     const [{ readScript }, { workflowTask }] = await Promise.all([
       import('../../script/saved.js'),
       import('../../script/task.js'),

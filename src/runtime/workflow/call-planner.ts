@@ -39,6 +39,9 @@ const BUILT_IN_AGENTS = new Map<string, Pick<ParsedTask, 'persona' | 'sandbox'>>
 
 const CLAUDE_FAMILY = /^(haiku|sonnet|opus|fable)/i;
 
+const isUnsupported = (error: unknown): boolean =>
+  error instanceof SubagentError && error.code === 'UNSUPPORTED_CAPABILITY';
+
 /** Turns a script's `agent()` into a child's spec, or refuses it. A script is planned as a model is: it can only narrow. */
 export class CallPlanner {
   constructor(
@@ -51,7 +54,7 @@ export class CallPlanner {
     try {
       return this.specOf(call);
     } catch (error) {
-      throw this.tally.refused(error, this.isConfigAtFault(call));
+      throw this.tally.refused(error, isUnsupported(error) || this.isConfigAtFault(call));
     }
   }
 
@@ -63,16 +66,20 @@ export class CallPlanner {
     try {
       spec = this.place({ ...task, persona });
     } catch (error) {
-      if (!(error instanceof SubagentError && error.code === 'UNSUPPORTED_CAPABILITY')) throw error;
+      if (!isUnsupported(error)) throw error;
       spec = this.place(task);
     }
     spec.descriptor.phase = call.phase && oneLine(String(call.phase), 200);
     return spec;
   }
 
-  /** Whether the plainest agent would be refused too, as with no model, or no price for a cap. */
-  private isConfigAtFault({ prompt, options: { label, provider } }: AgentCall): boolean {
-    const task = attempt(() => this.taskOf({ type: 'agent', prompt, options: { label, provider } }));
+  /** Whether any agent would be refused where this one is to run, as with no model, price or repository. */
+  private isConfigAtFault({
+    prompt,
+    options: { label, provider, model, agent, agentType, isolation },
+  }: AgentCall): boolean {
+    const options = { label, provider, model, agent, agentType, isolation };
+    const task = attempt(() => this.taskOf({ type: 'agent', prompt, options }));
     return task !== undefined && !attempt(() => this.place(task));
   }
 

@@ -90,7 +90,27 @@ describe('a workflow is a child', () => {
   });
 });
 
+it('says once where a throw was dropped, in parallel, pipeline or a timer', async () => {
+  const { flow, runtime } = await setUpWorkflow();
+  const lines = [];
+  runtime.on('subagent/log', ({ text }) => lines.push(text));
+  const { value } = await flow(`setTimeout(() => { throw 'late' }); await new Promise((done) => setTimeout(done, 5))
+    await parallel([() => { throw new Error('no') }])
+    return pipeline([1, 2], (n) => n.a.b)`);
+  expect(value).toEqual([null, null]);
+  expect(lines).toEqual(
+    [/timer.*line 2: late/, /parallel.*line 3: Error: no/, /pipeline.*line 4: TypeError/].map((text) =>
+      expect.stringMatching(text),
+    ),
+  );
+});
+
 describe('options', () => {
+  it.each([{ provider: 'spawn' }, { model: 'other' }])('of the workflow itself do not include %j', async (options) => {
+    const { flow } = await setUpWorkflow();
+    await expect(flow('return 1', options)).rejects.toThrow(`no option "${Object.keys(options)}"`);
+  });
+
   it('says once what it ignores, and which model stands in', async () => {
     const { flow, model, config } = await setUpWorkflow();
     const body = `for (const model of ['haiku', 'haiku', 'claude-x']) await agent('a', { model, stallMs: 1, context: 1 })`;
@@ -168,6 +188,33 @@ describe('lost agents', () => {
     expect((await flow('(await agent("a")).length')).diagnostic).toMatch(
       /lost 1 of its 1 .*Bad day.*line 2: TypeError/,
     );
+  });
+
+  it.each([
+    ['needs a price', { model: 'haiku' }],
+    ['needs a git repository', { isolation: 'worktree' }],
+    ['does not support outputSchema', { provider: 'plain', schema: { type: 'object' } }],
+  ])('count where only some cannot run: %s', async (cause, options) => {
+    const { config } = await setUpWorkflow();
+    const haiku = config.models.default;
+    const runtime = await openRuntime({
+      ...config,
+      models: { haiku, default: { ...haiku, price: { input: 1, output: 1 } } },
+    });
+    const capabilities = { sandbox: true, depthLimit: true };
+    runtime.registerProvider(provider('plain', async () => ({ output: '' }), { capabilities }));
+    const script = scriptOf('return parallel([() => agent("a"), () => agent("b", args)])');
+    const { result } = await runtime.workflow(script, { args: options, runBudget: options.model && { cost: 5 } });
+    expect(await result).toMatchObject({
+      ...{ stopReason: 'error', value: ['<a>', null], agents: { lost: 1 } },
+      diagnostic: expect.stringContaining(cause),
+    });
+  });
+
+  it('to empty replies give what they give in Claude Code', async () => {
+    const { flow } = await setUpWorkflow(() => '');
+    const body = `return [await agent('a'), await agent('b', { schema: { type: 'object' } }).catch(() => 'threw')]`;
+    expect(await flow(body)).toMatchObject({ stopReason: 'error', value: ['', 'threw'] });
   });
 
   it('to a config with no model count, but a mistake of the script does not', async () => {

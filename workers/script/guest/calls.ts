@@ -25,13 +25,15 @@ export class Calls {
     this.open.delete(delivery.call);
   }
 
-  timers(): object {
+  timers(dropped: (where: string, error: unknown) => void): object {
     const set = new Set<number>();
     return {
       setTimeout: (callback: (...values: unknown[]) => void, ms: unknown, ...values: unknown[]): number => {
         const id = this.count + 1;
         set.add(id);
-        void this.make({ type: 'timer', ms: Number(ms) || 0 }).then(() => set.delete(id) && callback(...values));
+        void this.make({ type: 'timer', ms: Number(ms) || 0 })
+          .then(() => set.delete(id) && callback(...values))
+          .catch((error) => dropped('a timer', error));
         return id;
       },
       clearTimeout: (id: number): void => void set.delete(id),

@@ -14,7 +14,7 @@ export function copy(value: unknown, copies = new Map<unknown, object>()): unkno
   return made;
 }
 
-export function combinators(maxItems: number): object {
+export function combinators(maxItems: number, dropped: (where: string, error: unknown) => void): object {
   function listOf(name: string, items: unknown): unknown[] {
     if (!Array.isArray(items)) throw new TypeError(`${name}() expects an array.`);
     if (items.length > maxItems)
@@ -26,20 +26,29 @@ export function combinators(maxItems: number): object {
     if (values.some((value) => typeof value !== 'function')) throw new TypeError(message);
   }
 
-  const all = async (work: Promise<unknown>[]): Promise<unknown> =>
-    copy(await Promise.all(work.map((each) => each.catch(() => null))));
+  const all = async (name: string, work: Promise<unknown>[]): Promise<unknown> => {
+    const toNull = (error: unknown): null => {
+      dropped(`${name}()`, error);
+      return null;
+    };
+    return copy(await Promise.all(work.map((each) => each.catch(toNull))));
+  };
 
   return {
     async parallel(thunks: unknown): Promise<unknown> {
       const list = listOf('parallel', thunks);
       requireFunctions(list, 'parallel() expects functions, such as () => agent(…), not promises.');
-      return all((list as (() => unknown)[]).map(async (thunk) => thunk()));
+      return all(
+        'parallel',
+        (list as (() => unknown)[]).map(async (thunk) => thunk()),
+      );
     },
 
     async pipeline(items: unknown, ...stages: Stage[]): Promise<unknown> {
       const list = listOf('pipeline', items);
       requireFunctions(stages, 'pipeline() expects each stage to be a function.');
       return all(
+        'pipeline',
         list.map(async (item, index) => {
           let value = await item;
           for (const stage of stages) if (value !== null) value = await stage(value, item, index);

@@ -23,6 +23,7 @@ export function install(bridge: Bridge): (json: string) => void {
   const calls = new Calls(bridge);
   const { parse, stringify } = JSON;
   const names = new Set<string>();
+  const droppedAt = new Set<string>();
   let thrown: { value: unknown; place: string } | undefined;
 
   /** What differs between a script and one that it runs. A script may declare any of these names for itself. */
@@ -66,9 +67,17 @@ export function install(bridge: Bridge): (json: string) => void {
     return thrown && thrown.value === error ? thrown.place : undefined;
   }
 
+  /** The script goes on, so a bug in a stage would otherwise show only as a list of nulls. Once for each line. */
+  function dropped(where: string, error: unknown): void {
+    const place = placeOf(error) ?? 'the script';
+    if (droppedAt.has(place)) return;
+    droppedAt.add(place);
+    bridge.log(`Went on after a throw in ${where}: ${place}: ${show(error).slice(0, 500)}`);
+  }
+
   function begin({ args, maxItems, tokenCap, ...script }: Start): void {
     const log = (...values: unknown[]): void => bridge.log(values.map(show).join(' '));
-    Object.assign(globalThis, combinators(maxItems), calls.timers(), {
+    Object.assign(globalThis, combinators(maxItems, dropped), calls.timers(dropped), {
       log,
       console: { log, info: log, debug: log, warn: log, error: log },
       budget: {
