@@ -103,7 +103,7 @@ export interface SubagentResult<Structured = unknown> {
   value?: Json;
   /** Of a workflow. `lost` ones gave no answer because of a cap, a backend or the config. */
   agents?: { total: number; reused: number; lost: number };
-  /** Of a workflow: what its script asked for and did not get, such as an unknown option. */
+  /** Of a workflow: what its script did not get, such as an unknown option, and throws that it went on after. */
   notes?: string[];
   /** Of a workflow's agent: when it first gave this result, in milliseconds since the epoch. A replay keeps that order. */
   endedAt?: number;

@@ -62,6 +62,8 @@ export interface ScriptHost {
   read(source: Exclude<ScriptSource, string>): string;
   after(ms: number, settle: Settle): void;
   log(text: string): void;
+  /** Adds to the result's `notes`. */
+  note(text: string): void;
 }
 
 export type ScriptEnd = { value: Json } | StopCause;

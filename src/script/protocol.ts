@@ -33,7 +33,7 @@ export type FromThread =
    * to the first that led to a call, since that call's outcome may belong before the rest.
    */
   | { type: 'waiting'; calls: string[]; taken: number }
-  | { type: 'log'; text: string }
+  | { type: 'log' | 'note'; text: string }
   | { type: 'returned'; json: string }
   | { type: 'threw'; text: string }
   | { type: 'out-of-memory' };
@@ -42,6 +42,7 @@ export type FromThread =
 export interface Bridge {
   call(json: string): void;
   log(text: string): void;
+  note(text: string): void;
   returned(json: string): void;
   threw(text: string): void;
   intl(json: string): string;

@@ -101,6 +101,9 @@ class ScriptThread {
       case 'log':
         this.run.host.log(message.text);
         break;
+      case 'note':
+        this.run.host.note(oneLine(message.text, 500));
+        break;
       case 'returned':
         this.returned(message.json);
         break;

@@ -43,17 +43,20 @@ let end: FromThread | undefined;
 const isOverLimit = (): boolean => isOutOfMemory || calledBytes > memoryMb * MB;
 runtime.setInterruptHandler(isOverLimit);
 
+function say(type: 'log' | 'note', text: string): void {
+  const room = MAX_LOGGED_CHARS - logged;
+  logged += text.length + 20;
+  if (room > 0) post({ type, text: text.slice(0, room) });
+  if (room > 0 && logged >= MAX_LOGGED_CHARS) post({ type: 'log', text: '[Further output is dropped.]' });
+}
+
 const bridge: Record<keyof Bridge, (...texts: string[]) => unknown> = {
   call(json = '') {
     calledBytes += json.length + BYTES_PER_CALL;
     if (!isOverLimit()) calls.push(json);
   },
-  log(text = '') {
-    const room = MAX_LOGGED_CHARS - logged;
-    logged += text.length + 20;
-    if (room > 0) post({ type: 'log', text: text.slice(0, room) });
-    if (room > 0 && logged >= MAX_LOGGED_CHARS) post({ type: 'log', text: '[Further output is dropped.]' });
-  },
+  log: (text = '') => say('log', text),
+  note: (text = '') => say('note', text),
   returned(json = '') {
     end ??= { type: 'returned', json };
   },

@@ -136,6 +136,10 @@ export class Agents implements WorkflowAgents {
     this.parts.announceLog(this.workflow, text);
   }
 
+  note(text: string): void {
+    this.tally.note(text);
+  }
+
   async finish(end: ScriptEnd | undefined): Promise<StopCause | undefined> {
     const { workflow, tally } = this;
     const { signal } = this.turn;

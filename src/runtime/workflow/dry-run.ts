@@ -63,6 +63,7 @@ export async function dryRun(
     read: (source) => readScript(source, { cwd, sandbox: profile.policy.sandbox, rules: parts.rules }),
     after: (ms, settle) => settle({ at: now + ms }),
     log() {},
+    note: (text) => tally.note(text),
   };
   const text = textOf(workflow.prompt);
   const end = await runScript({ text, args, host, signal, memoryMb: budget.memoryMb, computeMs: budget.timeout });

@@ -91,14 +91,13 @@ describe('a workflow is a child', () => {
 });
 
 it('says once where a throw was dropped, in parallel, pipeline or a timer', async () => {
-  const { flow, runtime } = await setUpWorkflow();
-  const lines = [];
-  runtime.on('subagent/log', ({ text }) => lines.push(text));
-  const { value } = await flow(`setTimeout(() => { throw 'late' }); await new Promise((done) => setTimeout(done, 5))
+  const { flow } = await setUpWorkflow();
+  const { value, notes } =
+    await flow(`setTimeout(() => { throw 'late' }); await new Promise((done) => setTimeout(done, 5))
     await parallel([() => { throw new Error('no') }])
     return pipeline([1, 2], (n) => n.a.b)`);
   expect(value).toEqual([null, null]);
-  expect(lines).toEqual(
+  expect(notes).toEqual(
     [/timer.*line 2: late/, /parallel.*line 3: Error: no/, /pipeline.*line 4: TypeError/].map((text) =>
       expect.stringMatching(text),
     ),

@@ -4,6 +4,7 @@ import type { Bridge, Call, Delivery } from '../../../src/script/protocol.js';
 export class Calls {
   tokens = 0;
   private count = 0;
+  private readonly agentFailures = new WeakSet<object>();
   private readonly open = new Map<number, (delivery: Delivery) => void>();
 
   constructor(private readonly bridge: Bridge) {}
@@ -11,12 +12,18 @@ export class Calls {
   make(call: Call): Promise<unknown> {
     // Made now, while the script's line is on the stack.
     const failure = new Error();
+    if (call.type === 'agent') this.agentFailures.add(failure);
     this.bridge.call(JSON.stringify(call));
     return new Promise((resolve, reject) => {
       this.open.set(this.count++, ({ value, error }) =>
         error === undefined ? resolve(value) : reject(Object.assign(failure, { message: error })),
       );
     });
+  }
+
+  /** The supervisor tells of those itself. */
+  isAgentFailure(error: unknown): boolean {
+    return this.agentFailures.has(error as object);
   }
 
   settle(delivery: Delivery): void {

@@ -70,9 +70,9 @@ export function install(bridge: Bridge): (json: string) => void {
   /** The script goes on, so a bug in a stage would otherwise show only as a list of nulls. Once for each line. */
   function dropped(where: string, error: unknown): void {
     const place = placeOf(error) ?? 'the script';
-    if (droppedAt.has(place)) return;
+    if (droppedAt.has(place) || calls.isAgentFailure(error)) return;
     droppedAt.add(place);
-    bridge.log(`Went on after a throw in ${where}: ${place}: ${show(error).slice(0, 500)}`);
+    bridge.note(`It went on after a throw in ${where}: ${place}: ${show(error).slice(0, 500)}`);
   }
 
   function begin({ args, maxItems, tokenCap, ...script }: Start): void {
