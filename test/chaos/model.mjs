@@ -3,6 +3,9 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { WIDTH } from './plan.mjs';
 
+/** A talker ends its answer so if it was told that a turn of its listener was refused. */
+export const REFUSED = ' and a refusal';
+
 const textOf = ({ content }) =>
   typeof content === 'string' ? content : (content ?? []).map(({ text }) => text).join('\n');
 const below = (kind, name) => Array.from({ length: WIDTH }, (_, index) => `${kind} ${name}.${index}`);
@@ -35,7 +38,7 @@ function play(messages, step) {
     const [, subagent_id = 'refused'] = /"subagent_id":"(.+?)"/.exec(told) ?? [];
     return ['one', 'two'].map((message) => ['send_message', { subagent_id, message }]);
   }
-  if (step > 0) return heard();
+  if (step > 0) return heard() + (kind === 'talker' && told.includes('HTTP 401') ? REFUSED : '');
   return [
     [
       'fan_out',

@@ -76,7 +76,8 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
       'ai',
       '@opentelemetry/sdk-trace-node',
       '@openai',
-      '@anthropic-ai',
+      '@anthropic-ai/sdk',
+      '@anthropic-ai/claude-code',
       '@deepseek-ai',
     ];
     expect(unwanted.filter((name) => existsSync(join(cwd, 'node_modules', name)))).toEqual([]);

@@ -190,11 +190,11 @@ function replied(
 ): Partial<ChildStatus> {
   const names = callsOf(content).map(({ name }) => name);
   const text = textOf(content);
+  // What is left of a reply that was cut off may be from before the latest news.
+  const at = status.stop ? status.step.at : status.at;
   // An external agent's step can come in pieces.
   const earlier =
-    status.step.open > 0
-      ? status.step
-      : { number: status.step.number + 1, seq, at: status.at, calls: 0, open: 0, unsettled: 0 };
+    status.step.open > 0 ? status.step : { number: status.step.number + 1, seq, at, calls: 0, open: 0, unsettled: 0 };
   return {
     ...(usage && spent(status, usage)),
     hasReplied: true,

@@ -34,6 +34,21 @@ describe('a retry goes on from the log', () => {
     expect([result.usage, result.treeUsage]).toEqual([spent, spent]);
   });
 
+  it('with a child that failed while its parent was writing a reply that was then cut off', async () => {
+    const clock = new TestClock();
+    const script = parts({
+      root: [calls(subagent('below', { run_in_background: true })), once({ text: 'half', then: 'hang' }, 'whole')],
+      below: [once({ status: 400 }, 'mended')],
+    });
+    const { runtime } = await setUp(script, { delegate: true, clock });
+    const { run } = await runtime.submit([{ prompt: 'root', budget: { timeout: TIMEOUT } }]);
+    const seen = [event(runtime, 'subagent/end'), event(runtime, 'subagent/progress', ({ text }) => text === 'half')];
+    void Promise.all(seen).then(() => clock.advance(TIMEOUT));
+    await collect(runtime.resume(run));
+    const [{ id }] = await collect(runtime.resume(run, { retry: ['timeout'] }));
+    expect(await runtime.listChildren(id)).toMatchObject([{ stopReason: 'completed' }]);
+  });
+
   it.each([false, true])('with the children that were cut off with it (background: %s)', async (run_in_background) => {
     const clock = new TestClock();
     const script = parts({
