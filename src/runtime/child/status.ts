@@ -64,7 +64,7 @@ export interface ChildStatus extends AttemptStatus {
   where: string | undefined;
 
   inbox: readonly Mail[];
-  /** The reports and notices that it had not read when it ended. */
+  /** The mail that it had not read when it ended. */
   unreadAtEnd: readonly Mail[];
   /** After an interrupt, queued messages are not read until another message comes. */
   messagesPaused: boolean;

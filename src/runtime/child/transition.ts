@@ -252,14 +252,18 @@ function restarted(status: ChildStatus, failed: Attempt): Partial<ChildStatus> {
 function retried(status: ChildStatus, event: Extract<ChildEvent, { type: 'retry' }>): Partial<ChildStatus> {
   const { provider, stopReason, diagnostic, treeUsage } = status.results.at(-1) as SubagentResult;
   const failed = { provider, stopReason, diagnostic };
-  const messages = status.inbox.filter(({ kind }) => kind === 'message');
+  const { inbox, unreadAtEnd } = status;
+  // A kill empties the inbox, but what had been acknowledged is still to be delivered.
+  const unread = [...unreadAtEnd, ...inbox.filter(({ id }) => !unreadAtEnd.some((mail) => mail.id === id))];
+  const messages = unread.filter(({ kind }) => kind === 'message');
   const { state, turnUsage, elapsedMs, workedMs, endedAt } = NEW_TURN;
   return {
     ...(event.goesOn
-      ? wentOn(status, failed, messages)
+      ? wentOn(status, failed, unread)
       : { ...restarted(status, failed), routeIndex: status.turn === 1 ? 0 : status.routeIndex, inbox: messages }),
     ...{ state, turnUsage, elapsedMs, workedMs, endedAt },
     descriptor: event.descriptor,
+    messagesPaused: false,
     results: status.results.slice(0, -1),
     // The next result replaces the last one, and so takes over what that had reported.
     retriedUsage: addUsage(status.retriedUsage, status.turnUsage),
@@ -268,12 +272,8 @@ function retried(status: ChildStatus, event: Extract<ChildEvent, { type: 'retry'
   };
 }
 
-function wentOn(status: ChildStatus, failed: Attempt, messages: Mail[]): Partial<ChildStatus> {
-  const { step, inbox, unreadAtEnd } = status;
-  const news = [
-    ...unreadAtEnd,
-    ...inbox.filter(({ id, kind }) => kind !== 'message' && !unreadAtEnd.some((mail) => mail.id === id)),
-  ];
+function wentOn(status: ChildStatus, failed: Attempt, unread: Mail[]): Partial<ChildStatus> {
+  const { step } = status;
   // An external agent makes no call again, but goes on from its own session.
   const open = status.descriptor.profile.route[status.routeIndex]?.plan.outside ? 0 : step.unsettled;
   return {
@@ -283,7 +283,7 @@ function wentOn(status: ChildStatus, failed: Attempt, messages: Mail[]): Partial
     check: undefined,
     step: { ...step, open },
     awaitsReply: open === 0 && !status.answered,
-    inbox: [...news.map((mail) => (mail.kind === 'notice' ? { ...mail, wakes: true } : mail)), ...messages],
+    inbox: unread.map((mail) => (mail.kind === 'notice' ? { ...mail, wakes: true } : mail)),
   };
 }
 
@@ -302,7 +302,7 @@ function ended(status: ChildStatus, result: SubagentResult, seq: number): Partia
     resultSeq: seq,
     finishedLength: status.seq,
     inbox: goesOn ? inbox : [],
-    unreadAtEnd: status.inbox.filter(({ kind }) => kind !== 'message'),
+    unreadAtEnd: status.inbox,
     messagesPaused: status.messagesPaused || result.stopReason === 'aborted',
     reportedUsage: addUsage(status.reportedUsage, result.treeUsage),
   };

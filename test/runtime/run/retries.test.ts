@@ -49,6 +49,23 @@ describe('a retry goes on from the log', () => {
     expect(await runtime.listChildren(id)).toMatchObject([{ stopReason: 'completed' }]);
   });
 
+  it('with the messages that a child had not read when it was stopped with its parent', async () => {
+    const clock = new TestClock();
+    const send = ({ results }) => call('send_message', { ...JSON.parse(results[0]), message: 'later' });
+    const script = parts({
+      root: [calls(subagent('below', { continuable: true })), send, 'done'],
+      below: [once(never, 'first'), 'second'],
+    });
+    const { runtime, requestsOf } = await setUp(script, { delegate: true, clock });
+    const { run } = await runtime.submit([{ prompt: 'root', budget: { timeout: TIMEOUT } }]);
+    const first = collect(runtime.resume(run));
+    await eventually(() => expect([requestsOf('root').length, requestsOf('below').length]).toEqual([3, 1]));
+    clock.advance(TIMEOUT);
+    await first;
+    await collect(runtime.resume(run, { retry: ['timeout'] }));
+    expect(requestsOf('below').map(({ prompt }) => prompt)).toEqual(['below', 'below', 'later']);
+  });
+
   it.each([false, true])('with the children that were cut off with it (background: %s)', async (run_in_background) => {
     const clock = new TestClock();
     const script = parts({
