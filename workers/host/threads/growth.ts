@@ -8,7 +8,7 @@ export const PATIENCE_MS = 40;
 const LONG_TASK_MS = 500;
 const LONG_TASK_FACTOR = 4;
 /** The pool may have one more thread for each this much of a usual task's time: short tasks gain nothing from many. */
-const MS_PER_THREAD = { idleCores: 2, busyCores: 25 };
+const MS_PER_THREAD = { idleCores: 2, busyCores: 100 };
 /** How much one task's time counts in the usual time. */
 const WEIGHT = 0.05;
 /** The system counts idle time in ticks of 10 ms, so it is read over at least this long. */
@@ -35,7 +35,7 @@ export interface Load {
 
 /** Decides when a pool may start threads. On busy cores, more threads only slow down those that there are. */
 export class Growth {
-  private sample = { at: 0, idleMs: 0, idleCores: 0 };
+  private sample = { at: Number.NEGATIVE_INFINITY, idleMs: 0, idleCores: 0 };
   private usualMs: number | undefined;
 
   taskTook(ms: number): void {

@@ -20,5 +20,5 @@ it('makes up for threads that are stuck, a few at a time', () => {
 });
 
 it('does not take the tasks of an overloaded machine for stuck', () => {
-  expect(limitAfter(500, 700)).toBe(20 + cores);
+  expect(limitAfter(500, 700)).toBe(5 + cores);
 });
