@@ -1,4 +1,5 @@
 // One contender, once, in a folder and a home of its own.
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -33,8 +34,11 @@ function expectedRequests({ children, steps = 3, widths = [], historyBytes }) {
   return children * steps + parents * 2 + (historyBytes ? 1 : 0);
 }
 
-/** `spec` is the workload: `children`, `concurrency`, and whatever else the contender or the model should know. */
-export function trial({ model, under = [], profile }, name, spec) {
+/**
+ * `spec` is the workload: `children`, `concurrency`, and whatever else the contender or the model should know.
+ * With `whileHeld`, the model keeps back every answer until all children wait for theirs and that function has ended.
+ */
+export function trial({ model, under = [], profile }, name, spec, whileHeld) {
   return inNewPlace(async (place) => {
     if (spec.files) fillRepository(place, spec.files);
     const {
@@ -45,12 +49,17 @@ export function trial({ model, under = [], profile }, name, spec) {
     } = CONTENDERS[name].prepare({ ...spec, url: model.url, profile }, place);
     const workload = { ...spec, ...plan };
     const marks = steadyPart(spec);
-    await model.ask('plan', { plan: { ...workload, marks, cwd: place.cwd } });
+    await model.ask('plan', { plan: { ...workload, marks, cwd: place.cwd, hold: whileHeld && spec.children } });
+    const held =
+      whileHeld &&
+      once(model.events, 'held')
+        .then(whileHeld)
+        .finally(() => model.ask('release'));
 
     const run = measure([...under, ...words], { cwd: place.cwd, env: { ...place.env, ...env } });
     const steady = [];
     model.events.on('mark', (mark) => steady.push({ ...mark, ...run.sample() }));
-    const total = await run.finished.finally(() => run.stop('SIGKILL'));
+    const [total, extra] = await Promise.all([run.finished, held]).finally(() => run.stop('SIGKILL'));
     const tally = await model.ask('tally');
     model.events.removeAllListeners('mark');
 
@@ -81,6 +90,7 @@ export function trial({ model, under = [], profile }, name, spec) {
         warmPerSecond: ((to.answers - from.answers) / (to.at - from.at)) * 1000,
       }),
       ...reported,
+      ...extra,
     };
   });
 }

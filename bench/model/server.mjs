@@ -88,6 +88,10 @@ const COMMANDS = {
   drop() {
     held = [];
   },
+  release() {
+    for (const send of held) send();
+    held = undefined;
+  },
   tally() {
     const { user, system } = process.cpuUsage(cpuBefore);
     return { ...tally, cpuMs: (user + system) / 1000 };
