@@ -5,7 +5,20 @@ import { missing, NEEDS } from './needs.mjs';
 
 /** These install what they test, and have runners of their own. */
 const SUITES = ['conformance', 'servers'];
-const EXTRAS = [...NEEDS, { what: 'load tests', tests: ['pool/containment', 'runtime/leaks', 'scheduler/caps'] }];
+const EXTRAS = [
+  ...NEEDS,
+  {
+    what: 'load tests',
+    tests: [
+      'pool/containment',
+      'runtime/leaks',
+      'scheduler/caps',
+      'script/run',
+      'providers/threads/shared-prefixes',
+      'telemetry/export',
+    ],
+  },
+];
 
 const { all, rest } = parseArgs({ options: { all: { type: 'boolean' }, rest: { type: 'boolean' } } }).values;
 const leftOut = all || rest ? missing : EXTRAS;
