@@ -22,6 +22,19 @@ describe('a model', () => {
     expect(model.requests.length).toBeLessThan(60 + 70);
   });
 
+  it('that refuses everyone does not fail a resumed task whose answer was already stored', async () => {
+    const clock = new TestClock();
+    const { runtime, config } = await setUp(({ prompt }) => (prompt === 'paid' ? 'ok' : { status: 401 }), { clock });
+    const { run } = await runtime.submit([{ prompt: 'paid' }]);
+    runtime.on('subagent/progress', ({ type }) => type === 'usage' && void runtime.suspend());
+    expect(await collect(runtime.resume(run))).toEqual([]);
+    await runtime.suspend();
+
+    const later = await openRuntime({ ...config, concurrency: 1 });
+    expect((await collect(later.fanOut(tasks(8)))).at(-1).outage).toBeDefined();
+    expect(await collect(later.resume(run))).toMatchObject([{ stopReason: 'completed', output: 'ok' }]);
+  });
+
   it('that is paused keeps no slot from another key, and its new tasks stay queued with their time unspent', async () => {
     const clock = new TestClock();
     const start = clock.now();

@@ -123,11 +123,13 @@ async function answer(
   acceptance: Acceptance,
   parts: TurnParts,
   resumed: boolean,
+  isAfterOutage = false,
 ): Promise<boolean> {
   const { child, signal } = activation;
   await child.stored;
   // A resumed turn may only have calls to finish, but an external agent would call its model before it could be stopped.
-  const exhausted = resumed && !child.plan.outside ? undefined : child.account.exhausted;
+  const mayNeedNoModel = resumed && !child.plan.outside;
+  const exhausted = mayNeedNoModel ? undefined : child.account.exhausted;
   if (exhausted) activation.fail(outOfAllowance(exhausted, child.id));
   if (signal.aborted) return false;
 
@@ -136,12 +138,13 @@ async function answer(
   const refusal = await backend.enter();
   if (signal.aborted) return false;
   const turn = parts.openTurn(activation, acceptance, resumed);
-  const outcome = refusal ? { ...refusal, unavailable: true } : await startProvider(provider, turn, parts.clock);
+  const isRefused = refusal && (isAfterOutage || !mayNeedNoModel);
+  const outcome = isRefused ? { ...refusal, unavailable: true } : await startProvider(provider, turn, parts.clock);
   const failure = isFailure(outcome) ? outcome : undefined;
   const cause = failure && causeOf(failure);
   if (cause && failure.trouble && backend.failed(failure.trouble, cause)) {
     turn.closeForOutage();
-    return answer(activation, acceptance, parts, true);
+    return answer(activation, acceptance, parts, true, true);
   }
   // A worker has run the check, and whether the task is escalated is decided here.
   if (cause?.stopReason === 'check-failed' && child.status.check?.isLast) {
