@@ -3,6 +3,8 @@ import { invalid } from './errors.js';
 /** Above what one model request can hold, images included. */
 export const MAX_TASK_CHARS = 32 * 2 ** 20;
 export const MAX_NESTING = 64;
+/** In tokens. Nearly every server takes this limit, and nearly every reply fits it. */
+export const USUAL_REPLY = 8192;
 
 /** Why a value cannot be taken in, if it cannot. Whatever parses, redacts or stores it later may then recurse freely. */
 export function excessOf(value: unknown): string | undefined {

@@ -1,10 +1,9 @@
 import { MAX_DENSITY } from '../contract/density.js';
+import { USUAL_REPLY } from '../contract/limits.js';
 import type { Arrival, Produced } from '../contract/model.js';
 import type { StepSize } from '../contract/remote.js';
 import { costOf, type TokenCounts } from '../contract/usage.js';
 
-/** Nearly every reply fits in this. */
-export const USUAL_REPLY = 8192;
 const LEAST_SHARE = 64;
 /** For the error in an estimate that counts have corrected. */
 const MARGIN = 1.25;

@@ -1,8 +1,10 @@
 // How much of one cap a step gets for its reply.
+
+import { USUAL_REPLY } from '../contract/limits.js';
 import type { Price } from '../contract/price.js';
 import type { Cap, StepSize } from '../contract/remote.js';
 import { type Amount, costOf } from '../contract/usage.js';
-import { type Forecast, USUAL_REPLY } from './past-steps.js';
+import type { Forecast } from './past-steps.js';
 
 /** The part of a cap that is not shared out. It is for replies that grow, or need a second try. */
 export const UNSHARED = 0.25;

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { abortOnAny, unlessAborted } from '../../contract/abort.js';
 import type { Clock } from '../../contract/clock.js';
 import { notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
@@ -17,10 +16,10 @@ import {
   STEP_RESULT_CHARS,
 } from '../../delegation/render.js';
 import type { Arguments, DelegatedTask } from '../../delegation/schemas.js';
-
 import { aborted } from '../../scheduler/causes.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child, LogWriter } from '../child/child.js';
+import { derivedId } from '../child/derived-id.js';
 import { newsFor, noticeOf } from '../child/inbox.js';
 import { isOpen, summarize } from '../child/status.js';
 import type { Lander } from '../landing/lander.js';
@@ -222,7 +221,7 @@ export class Delegator {
   }
 
   private derive(item: number): string {
-    return createHash('sha256').update(`${this.self.id} ${this.call.key} ${item}`).digest('hex').slice(0, 12);
+    return derivedId(this.self.id, this.call.key, item);
   }
 }
 

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { join, relative } from 'node:path';
 import { allOf, fillCheck } from '../../checks/fill.js';
 import { onAbort } from '../../contract/abort.js';
@@ -12,6 +11,7 @@ import type { Problem } from '../../landing/queue.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { makePatch } from '../../worktree/patches.js';
 import type { Child } from '../child/child.js';
+import { derivedId } from '../child/derived-id.js';
 import { awaitResult } from '../child/results.js';
 import { isOpen } from '../child/status.js';
 import { currentTier } from '../plan/escalation.js';
@@ -50,10 +50,8 @@ export function mend(
     if (task.descriptor.remote) return { failure: 'It was started on a worker, so no child here can mend it.' };
     if (task.run.paused.aborted || task.run.record.status === 'killed')
       return { failure: `Its run is ${task.run.record.status}, so no child can mend it.` };
-    const idOf = (attempt: number): string => {
-      const hash = createHash('sha256').update(`${entry.id} ${entry.change.source} ${problem.onto} ${attempt}`);
-      return `${task.run.id}-${hash.digest('hex').slice(0, 12)}`;
-    };
+    const idOf = (attempt: number): string =>
+      `${task.run.id}-${derivedId(entry.id, entry.change.source, problem.onto, attempt)}`;
     let attempt = 0;
     while (await isSpent(git, trees.get(idOf(attempt)))) attempt++;
     const id = idOf(attempt);

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { canonical } from '../../checks/answers.js';
 import { textBlocks, textOf } from '../../contract/message.js';
 import type { StopCause, SubagentResult } from '../../contract/result.js';
@@ -6,6 +5,7 @@ import { head } from '../../contract/text.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Child } from '../child/child.js';
+import { derivedId } from '../child/derived-id.js';
 import { answerOf, isOpen } from '../child/status.js';
 import { currentTier } from '../plan/escalation.js';
 import type { ChildSpec, Planner } from '../plan/planner.js';
@@ -152,8 +152,7 @@ export class BestOf {
   private child(name: string, spec: () => ChildSpec): Child {
     const { task } = this;
     const { trees, lifecycle } = this.parts;
-    const hash = createHash('sha256').update(`${task.id} ${task.status.attempts.length} ${name}`).digest('hex');
-    const id = `${task.run.id}-${hash.slice(0, 12)}`;
+    const id = `${task.run.id}-${derivedId(task.id, task.status.attempts.length, name)}`;
     if (!trees.get(id) && task.descriptor.origin === 'model' && task.run.isAtChildLimit)
       throw new Error('The run has started all of its subagents, so there is no room for its candidates.');
     const child = trees.get(id) ?? trees.create(spec(), task.run, task, id);

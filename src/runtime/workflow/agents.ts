@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { abortOnAny, onAbort } from '../../contract/abort.js';
 import { attempt, unauthorized } from '../../contract/errors.js';
 import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
@@ -21,6 +20,7 @@ import { digestOf } from '../../files/digest.js';
 import { outOfAllowance } from '../../scheduler/causes.js';
 import { readScript } from '../../script/saved.js';
 import type { Child } from '../child/child.js';
+import { derivedId } from '../child/derived-id.js';
 import { reusedResult } from '../child/results.js';
 import { isOpen } from '../child/status.js';
 import { type DelegationParts, Delegator } from '../delegation/delegator.js';
@@ -161,8 +161,7 @@ export class Agents implements WorkflowAgents {
     const content = digestOf([prompt, options]);
     const occurrence = this.occurrences.get(content) ?? 0;
     this.occurrences.set(content, occurrence + 1);
-    const hash = createHash('sha256').update(`${id} ${status.restarts} ${content} ${occurrence}`).digest('hex');
-    return `${run.id}-${hash.slice(0, 12)}`;
+    return `${run.id}-${derivedId(id, status.restarts, content, occurrence)}`;
   }
 
   private async follow(child: Child, call: AgentCall, settle: Settle): Promise<void> {

@@ -1,12 +1,11 @@
 import type { ModelConfig } from '../../../src/config/schema.js';
+import { USUAL_REPLY } from '../../../src/contract/limits.js';
 import type { ModelFailure } from '../../../src/contract/model.js';
 import { type TokenCounts, tokensOf } from '../../../src/contract/usage.js';
 import { configuredOutputLimit, requiredOutputLimit, thinksByBudget } from '../../../src/models/output-limit.js';
 
 /** What a reply with no limit is taken to need at most. */
 const LONGEST_REPLY = 128_000;
-/** Nearly every server takes this limit, and nearly every reply fits it. */
-export const USUAL_REPLY = 8192;
 /** The lowest limit that every API takes. */
 export const SHORTEST_REPLY = 16;
 /** No server's context is smaller. */
