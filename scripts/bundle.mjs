@@ -4,10 +4,10 @@ import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { isBuiltin } from 'node:module';
 import { build } from 'esbuild';
 
-const PAGE = 'src/dashboard/page';
+const PAGE = 'src/frontends/dashboard/page';
 const ENTRIES = [
   'src/index.ts',
-  'src/cli/main.ts',
+  'src/frontends/cli/main.ts',
   'src/store/writer.ts',
   'workers/host/main.ts',
   'workers/thread/main.ts',
@@ -53,7 +53,7 @@ const page = await build({
 writeLicenses(`dist/${PAGE}/licenses.txt`, page);
 
 // What runs inside a script's engine is given to it as one text.
-const GUEST = 'workers/script/guest/main';
+const GUEST = 'workers/workflow/guest/main';
 await build({
   ...common,
   entryPoints: [`${GUEST}.ts`],
@@ -62,7 +62,7 @@ await build({
   outfile: `dist/${GUEST}.js`,
 });
 // Not compiled with the rest, where a script's globals would hide our own mistakes.
-copyFileSync('src/script/globals.d.ts', 'dist/src/script/globals.d.ts');
+copyFileSync('src/runtime/workflow/script/globals.d.ts', 'dist/src/runtime/workflow/script/globals.d.ts');
 
 /** An `import` would be hoisted to the top of the bundle, and be loaded whether or not its importer ever is. */
 const requireOnUse = {

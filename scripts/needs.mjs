@@ -9,7 +9,7 @@ export const SYSTEM_PATH = '/usr/bin:/bin';
 const has = (program, path = SYSTEM_PATH) => path.split(delimiter).some((folder) => existsSync(join(folder, program)));
 
 const { CHROMIUM_PATH, PATH = '' } = process.env;
-const CLUSTER = ['providers/cluster', 'dashboard/page/workers', 'conformance/cluster'];
+const CLUSTER = ['providers/cluster', 'frontends/dashboard/page/workers', 'conformance/cluster'];
 
 /** Each of `tests` is a file or a folder under test/. */
 export const NEEDS = [
@@ -23,25 +23,25 @@ export const NEEDS = [
     remedy: has('bwrap') ? 'Let bubblewrap make user namespaces.' : undefined,
     what: ['the sandbox', 'worktrees', 'checks and merging', 'named runs', 'full disks', 'the real agents'],
     tests: [
-      'tools/bash',
+      'workspace/tools/bash',
       'workspace/end-to-end',
-      'sandbox/git-history',
+      'workspace/sandbox/git-history',
       'providers/external/misbehaviour',
       'providers/acp/turn',
-      'cli/doctor',
-      'cli/merge',
-      'cli/bench',
-      'cli/workflow',
+      'frontends/cli/doctor',
+      'frontends/cli/merge',
+      'frontends/cli/bench',
+      'frontends/cli/workflow',
       'runtime/workflow/agents',
       'examples',
-      'sandbox/macos',
-      'worktree',
+      'workspace/sandbox/macos',
+      'workspace/worktrees',
       'runtime/reuse',
-      'runtime/turn/checking',
-      'runtime/landing',
+      'runtime/checks',
+      'runtime/merge',
       'recipes',
       'store/unwritable',
-      'cli/worktrees',
+      'frontends/cli/worktrees',
       'conformance',
     ],
   },
@@ -67,7 +67,7 @@ export const NEEDS = [
       ? existsSync(CHROMIUM_PATH)
       : ['chromium', 'chromium-browser', 'google-chrome'].some((name) => has(name, PATH)),
     what: "the dashboard's page",
-    tests: ['dashboard/page'],
+    tests: ['frontends/dashboard/page'],
   },
 ];
 

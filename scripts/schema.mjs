@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { configSchema } from '../dist/src/config/schema.js';
-import { duration } from '../dist/src/contract/schema.js';
+import { duration } from '../dist/src/contract/parse.js';
 
 function descriptionsIn(markdown) {
   const rows = markdown.split('\n').map((line) => line.split('|').map((cell) => cell.trim()));

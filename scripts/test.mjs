@@ -13,9 +13,9 @@ const EXTRAS = [
       'pool/containment',
       'runtime/leaks',
       'scheduler/caps',
-      'script/run',
+      'runtime/workflow/script/run',
       'providers/threads/shared-prefixes',
-      'telemetry/export',
+      'frontends/telemetry/export',
     ],
   },
 ];

@@ -1,17 +1,12 @@
 import { type ClusterProvider, createClusterProvider } from '../providers/cluster/provider.js';
 import { createExternalProvider } from '../providers/external/index.js';
 import { createThreadProvider } from '../providers/threads/provider.js';
-import { workflowProvider } from '../providers/workflow/provider.js';
 import { providersOf } from './config/providers.js';
 import { resolveConfig } from './config/resolve.js';
 import type { Config, ProgramConfig } from './config/schema.js';
 import { secretsOf } from './config/secrets.js';
-import { type Clock, systemClock } from './contract/clock.js';
 import { invalid } from './contract/errors.js';
 import type { Runtime } from './contract/runtime.js';
-import { createRedactor } from './contract/text.js';
-import { DELEGATION_TOOL_NAMES } from './delegation/definitions.js';
-import { isOutOfDescriptors } from './files/descriptors.js';
 import { callFileTool } from './pool/file-call.js';
 import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
@@ -24,10 +19,15 @@ import { Planner } from './runtime/plan/planner.js';
 import { Profiles } from './runtime/plan/profiles.js';
 import { Registry } from './runtime/plan/registry.js';
 import { runtimeOf } from './runtime/runtime.js';
+import { DELEGATION_TOOL_NAMES } from './runtime/served-tools/definitions.js';
+import { workflowProvider } from './runtime/workflow/provider.js';
 import { BackendGates } from './scheduler/backend-gate.js';
 import { Slots } from './scheduler/slots.js';
-import { TOOL_NAMES } from './tools/definitions.js';
-import { nameTaken } from './tools/tool-objects.js';
+import { type Clock, systemClock } from './util/clock.js';
+import { isOutOfDescriptors } from './util/files/descriptors.js';
+import { createRedactor } from './util/text.js';
+import { TOOL_NAMES } from './workspace/tools/definitions.js';
+import { nameTaken } from './workspace/tools/tool-objects.js';
 import { openWorkspace, type Workspace } from './workspace/workspace.js';
 
 /** For the store, a pool host and a command, with a few to spare. */

@@ -42,4 +42,4 @@ export type {
 export { defineTool, type Tool, type ToolContext, type ToolDefinition } from './contract/tool.js';
 export type { Usage } from './contract/usage.js';
 export type { ScriptSource, WorkflowPlan, WorkflowResult } from './contract/workflow.js';
-export { aiSdkTools, openAiAgentsTools } from './delegation/sdk.js';
+export { aiSdkTools, openAiAgentsTools } from './frontends/agent-sdks.js';

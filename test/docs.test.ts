@@ -82,7 +82,7 @@ it('every command and flag in a shell example exists', async () => {
 });
 
 it("every Claude or GPT model in an example is one that its vendor's SDK lists, and has not deprecated", () => {
-  const sources = ['examples', 'src/cli'].flatMap((folder) =>
+  const sources = ['examples', 'src/frontends/cli'].flatMap((folder) =>
     readdirSync(folder, { recursive: true, encoding: 'utf8' }).flatMap((name) =>
       /\.(ts|mjs)$/.test(name) ? join(folder, name) : [],
     ),

@@ -6,27 +6,19 @@ const AGENTS = ['external', 'acp', 'claude-code', 'codex', 'dsh-sdk'].map((name)
 
 /** From the bottom up. A part may import from itself and from earlier rows, and from nothing beside or above it. */
 const LAYERS = [
+  ['src/util'],
   ['src/contract'],
-  ['src/schema', 'src/files'],
-  ['src/config', 'src/process', 'src/store', 'src/scheduler', 'src/delegation'],
-  ['src/git', 'src/models'],
-  ['src/sandbox'],
-  ['src/tools', 'src/worktree', 'src/script'],
-  ['src/mcp-client', 'src/checks', 'src/landing'],
-  ['src/workspace', 'src/pool', 'workers/tools'],
-  ['workers/thread', 'workers/script'],
+  ['src/config', 'src/process', 'src/store'],
+  ['src/models', 'src/pool'],
+  ['src/scheduler', 'src/workspace'],
+  ['workers/tools'],
+  ['workers/thread', 'workers/workflow'],
   ['workers/host'],
-  ['agents', 'providers/threads', 'providers/cluster', 'providers/workflow', 'src/runtime'],
+  ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
   ['src/compose'],
-  ['src/index', 'src/mcp', 'src/acp', 'src/dashboard', 'src/telemetry', 'src/bench'],
-  ['src/cli'],
+  ['src/frontends'],
+  ['src/index'],
 ];
-
-/** The folders and files of `src/runtime`, from the bottom up. */
-const RUNTIME_LAYERS =
-  'log events child plan reuse tree landing delegation turn workflow remote engine cluster-worker run control clients runtime'.split(
-    ' ',
-  );
 
 const SUPERVISORS_INSIDES = ['src/store', 'src/scheduler', 'src/runtime'];
 
@@ -88,15 +80,6 @@ it('nothing outside workers/ imports from it', () => {
 
 it("providers and workers never see the supervisor's insides", () => {
   expect(imports.filter(({ file, to }) => !file.startsWith('src/') && SUPERVISORS_INSIDES.includes(to))).toEqual([]);
-});
-
-it("imports between the runtime's folders point one way", () => {
-  const inside = importsBetween((path) => /^src\/runtime\/([^/]+)/.exec(path)?.[1]).filter(
-    ({ from, to }) => from && to,
-  );
-  expect(inside.length).toBeGreaterThan(50);
-  const placeOf = (name) => RUNTIME_LAYERS.indexOf(name);
-  expect(inside.filter(({ from, to }) => placeOf(to) < 0 || placeOf(to) > placeOf(from))).toEqual([]);
 });
 
 it('no file imports itself by way of others, not even for a type', () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { check, promptOf } from '../workload.mjs';
 
 export const ROOT = join(import.meta.dirname, '../..');
-export const OFFSHOOT = [process.execPath, join(ROOT, 'dist/src/cli/main.js')];
+export const OFFSHOOT = [process.execPath, join(ROOT, 'dist/src/frontends/cli/main.js')];
 const AGENTS = join(ROOT, 'test/agents/node_modules');
 const PLATFORM = `${process.platform}-${process.arch}`;
 

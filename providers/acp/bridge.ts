@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { McpServerStdio } from '@agentclientprotocol/sdk';
-import { onAbort } from '../../src/contract/abort.js';
-import { onLines } from '../../src/contract/lines.js';
-import { parseObject } from '../../src/schema/json-in-text.js';
+import { parseObject } from '../../src/models/schema/json-in-text.js';
+import { onAbort } from '../../src/util/abort.js';
+import { onLines } from '../../src/util/lines.js';
 import { type Delegation, SERVER_NAME } from '../external/delegation.js';
 import { mcpServerFor } from '../external/mcp.js';
 

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { parseObject } from '../../src/schema/json-in-text.js';
+import { parseObject } from '../../src/models/schema/json-in-text.js';
 import type { AgentSpec } from '../external/types.js';
 import type { TurnRecord } from './preset.js';
 

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pathsIn, readIfThere } from '../../src/files/io.js';
-import { realOrSame } from '../../src/files/paths.js';
+import { pathsIn, readIfThere } from '../../src/util/files/io.js';
+import { realOrSame } from '../../src/util/files/paths.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { homeOf, readSettings, scratchFile } from '../external/files.js';
 import { isConfined } from '../external/sandbox.js';

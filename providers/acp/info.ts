@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { canConfine } from '../../src/sandbox/confine.js';
+import { canConfine } from '../../src/workspace/sandbox/confine.js';
 import {
   EDIT,
   GLOB,
@@ -60,7 +60,7 @@ const CANNOT_CONFINE =
   'cannot be fully confined, since the commands of an agent with no preset keep the network and its key; ' +
   'set sandbox: files-only on it to confine its files alone, or sandbox: provider-managed to trust its own limits';
 
-const OUR_ENTRY = /dist[/\\]src[/\\]cli[/\\]main\.js$/;
+const OUR_ENTRY = /dist[/\\]src[/\\]frontends[/\\]cli[/\\]main\.js$/;
 
 export function presetOf({ preset, command, args = [] }: AcpSettings): NonNullable<AcpSettings['preset']> {
   if (preset) return preset;

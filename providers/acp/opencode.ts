@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { pathsIn } from '../../src/files/io.js';
-import { isWithin, realPath, repositoryOf, upFrom } from '../../src/files/paths.js';
-import { projectFolders } from '../../src/sandbox/instructions.js';
+import { pathsIn } from '../../src/util/files/io.js';
+import { isWithin, realPath, repositoryOf, upFrom } from '../../src/util/files/paths.js';
+import { projectFolders } from '../../src/workspace/sandbox/instructions.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { Unavailable } from '../external/failures.js';
 import { homeOf, parseSettings, readSettings, scratchFile } from '../external/files.js';

@@ -1,5 +1,5 @@
 import type * as acp from '@agentclientprotocol/sdk';
-import { nearestOf } from '../../src/contract/effort.js';
+import { nearestOf } from '../../src/models/effort.js';
 import type { AgentSpec } from '../external/types.js';
 
 export type Choice = Pick<AgentSpec, 'model' | 'effort'>;

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
-import { attempt } from '../../src/contract/errors.js';
-import { Access } from '../../src/sandbox/access.js';
-import { fileRules } from '../../src/sandbox/rules.js';
+import { attempt } from '../../src/util/errors.js';
+import { Access } from '../../src/workspace/sandbox/access.js';
+import { fileRules } from '../../src/workspace/sandbox/rules.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { isConfined } from '../external/sandbox.js';
 import type { AgentSpec } from '../external/types.js';

@@ -1,8 +1,7 @@
 import { type ClientConnection, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
-import { stopCauseSchema } from '../../src/contract/acp.js';
-import { estimateContent } from '../../src/contract/estimate.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
+import { estimateContent } from '../../src/models/estimate.js';
 import { cutShort, endedEarly, type Failure, modelFailure, outOfSteps, quote, refused } from '../external/failures.js';
 import { priceFor } from '../external/model.js';
 import type { Recorder } from '../external/recorder.js';
@@ -12,6 +11,7 @@ import { NO_TOKENS } from '../external/usage.js';
 import { bridge } from './bridge.js';
 import { connect } from './connection.js';
 import { countsOf, type FinalUsage } from './final-usage.js';
+import { stopCauseSchema } from './offshoot-extensions.js';
 import { mayCall } from './permissions.js';
 import type { Preset, TurnRecord } from './preset.js';
 import { describe, initialize, isSignedOut, openSession, promptOf } from './session.js';

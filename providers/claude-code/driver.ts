@@ -1,5 +1,5 @@
-import { attempt } from '../../src/contract/errors.js';
 import type { InputBlock } from '../../src/contract/message.js';
+import { attempt } from '../../src/util/errors.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { type McpServer, mcpServerFor } from '../external/mcp.js';
 import type { AgentSpec, Driver } from '../external/types.js';

@@ -1,8 +1,8 @@
-import { deferred } from '../../src/contract/deferred.js';
 import type { Price } from '../../src/contract/price.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import { costOf, type TokenCounts } from '../../src/contract/usage.js';
 import { type ClaudeUsage, countsOfClaude } from '../../src/models/anthropic-usage.js';
+import { deferred } from '../../src/util/deferred.js';
 import { cutShort, endedEarly, modelFailure, outOfSteps, refused, SessionLost, usedUp } from '../external/failures.js';
 import { priceFor } from '../external/model.js';
 import type { Recorder } from '../external/recorder.js';

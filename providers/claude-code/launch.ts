@@ -1,9 +1,9 @@
 import { basename, dirname, join } from 'node:path';
 import type { Effort } from '../../src/contract/model.js';
-import { realPath } from '../../src/files/paths.js';
 import { THINKING_BUDGETS } from '../../src/models/anthropic-thinking.js';
-import { asPatterns, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
-import { quoted } from '../../src/sandbox/agent-shell.js';
+import { realPath } from '../../src/util/files/paths.js';
+import { asPatterns, type SandboxPaths } from '../../src/workspace/sandbox/agent-paths.js';
+import { quoted } from '../../src/workspace/sandbox/agent-shell.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { withheldFrom } from '../external/environment.js';
 import { scratchFile } from '../external/files.js';

@@ -2,7 +2,7 @@
 // session is moved to a folder that belongs to no project.
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathsIn } from '../../src/files/io.js';
+import { pathsIn } from '../../src/util/files/io.js';
 
 export interface Session {
   /** Claude Code's own, such as `~/.claude`. */

@@ -1,9 +1,9 @@
 // What a child keeps of the settings of Claude Code's user and project. The agent itself is told to read none of them.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../../src/contract/errors.js';
-import { realPath, slashed } from '../../src/files/paths.js';
-import { projectFolders } from '../../src/sandbox/instructions.js';
+import { attempt } from '../../src/util/errors.js';
+import { realPath, slashed } from '../../src/util/files/paths.js';
+import { projectFolders } from '../../src/workspace/sandbox/instructions.js';
 import { homeOf, parseSettings } from '../external/files.js';
 import type { AgentSpec } from '../external/types.js';
 

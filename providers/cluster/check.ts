@@ -1,5 +1,5 @@
 import type { Config } from '../../src/config/schema.js';
-import { messageOf } from '../../src/contract/errors.js';
+import { messageOf } from '../../src/util/errors.js';
 import { describeNeed, fits, readAdverts } from './offers.js';
 import type { ClusterSettings } from './provider.js';
 import { connect, PREFIX } from './redis.js';

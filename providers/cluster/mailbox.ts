@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Redis } from 'ioredis';
-import { sleep } from '../../src/contract/abort.js';
+import { sleep } from '../../src/util/abort.js';
 import { PREFIX } from './redis.js';
 import { refusalOf } from './refusals.js';
 

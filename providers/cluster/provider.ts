@@ -1,9 +1,10 @@
 import type { ProviderConfig } from '../../src/config/schema.js';
-import { unlessAborted } from '../../src/contract/abort.js';
-import { messageOf, SubagentError } from '../../src/contract/errors.js';
-import type { Logger } from '../../src/contract/logger.js';
+import { SubagentError } from '../../src/contract/errors.js';
 import { permits } from '../../src/contract/policy.js';
 import { ALL_CAPABILITIES, type SubagentProvider } from '../../src/contract/provider.js';
+import { unlessAborted } from '../../src/util/abort.js';
+import { messageOf } from '../../src/util/errors.js';
+import type { Logger } from '../../src/util/logger.js';
 import type { Submitter } from './submitter.js';
 
 export type ClusterSettings = Extract<ProviderConfig, { type: 'cluster' }>;

@@ -1,7 +1,8 @@
 import { isIP } from 'node:net';
 import type { Redis } from 'ioredis';
-import { invalid, messageOf } from '../../src/contract/errors.js';
-import { within } from '../../src/contract/within.js';
+import { invalid } from '../../src/contract/errors.js';
+import { messageOf } from '../../src/util/errors.js';
+import { within } from '../../src/util/within.js';
 import { refusalOf } from './refusals.js';
 
 export const PREFIX = 'offshoot';

@@ -1,6 +1,6 @@
-import { messageOf } from '../../src/contract/errors.js';
-import type { Logger } from '../../src/contract/logger.js';
-import { oneLine } from '../../src/contract/text.js';
+import { messageOf } from '../../src/util/errors.js';
+import type { Logger } from '../../src/util/logger.js';
+import { oneLine } from '../../src/util/text.js';
 
 /** By the first word of the server's error. */
 const REMEDIES: Record<string, string> = {

@@ -1,9 +1,9 @@
 import type { Queue } from 'bullmq';
-import { onAbort, sleep } from '../../src/contract/abort.js';
-import { deferred } from '../../src/contract/deferred.js';
-import type { Logger } from '../../src/contract/logger.js';
 import type { RemoteTurn, Turn, TurnOutcome } from '../../src/contract/provider.js';
-import { within } from '../../src/contract/within.js';
+import { onAbort, sleep } from '../../src/util/abort.js';
+import { deferred } from '../../src/util/deferred.js';
+import type { Logger } from '../../src/util/logger.js';
+import { within } from '../../src/util/within.js';
 import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { type Advert, describeNeed, fits, type Need, readAdverts } from './offers.js';
 import type { JobData, WireToSubmitter, WireToWorker } from './protocol.js';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Job, Worker } from 'bullmq';
 import PQueue from 'p-queue';
-import { deferred } from '../../src/contract/deferred.js';
-import type { Logger } from '../../src/contract/logger.js';
 import type { RunSubtree, WorkerSubtree } from '../../src/contract/remote.js';
-import { within } from '../../src/contract/within.js';
+import { deferred } from '../../src/util/deferred.js';
+import type { Logger } from '../../src/util/logger.js';
+import { within } from '../../src/util/within.js';
 import { GOODBYE_MS, Mailbox } from './mailbox.js';
 import { ADVERT_MS, type Advert, advertise, queueOf, withdraw } from './offers.js';
 import type { JobData, WireToSubmitter, WireToWorker } from './protocol.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server as HttpServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { deferred } from '../../src/contract/deferred.js';
+import { deferred } from '../../src/util/deferred.js';
 import { connectRpc } from '../external/rpc.js';
 import type { AgentStdio } from '../external/stdio.js';
 import type { AgentSpec, HandshakeResult } from '../external/types.js';

@@ -1,6 +1,6 @@
-import { messageOf } from '../../src/contract/errors.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
+import { messageOf } from '../../src/util/errors.js';
 import { SessionLost } from '../external/failures.js';
 import { priceFor } from '../external/model.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';

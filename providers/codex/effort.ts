@@ -1,5 +1,5 @@
-import { nearestOf } from '../../src/contract/effort.js';
 import type { Effort } from '../../src/contract/model.js';
+import { nearestOf } from '../../src/models/effort.js';
 import type { Rpc } from '../external/rpc.js';
 
 interface Catalog {

@@ -1,6 +1,6 @@
-import { deferred } from '../../src/contract/deferred.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
+import { deferred } from '../../src/util/deferred.js';
 import {
   cutShort,
   endedEarly,

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Login } from '../../src/contract/backend.js';
-import { attempt } from '../../src/contract/errors.js';
-import { readIfThere } from '../../src/files/io.js';
-import { realOrSame } from '../../src/files/paths.js';
+import { attempt } from '../../src/util/errors.js';
+import { readIfThere } from '../../src/util/files/io.js';
+import { realOrSame } from '../../src/util/files/paths.js';
 import { homeOf } from '../external/files.js';
 import type { AgentSpec } from '../external/types.js';
 import type { AccountState, UserConfig } from './protocol.js';

@@ -1,6 +1,6 @@
 import { readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
-import { attempt } from '../../src/contract/errors.js';
+import { attempt } from '../../src/util/errors.js';
 import type { Rpc } from '../external/rpc.js';
 import { CLIENT } from '../external/stdio.js';
 import type { AccountState, UserConfig } from './protocol.js';

@@ -1,5 +1,5 @@
 // `codex resume` passes over archived threads, so a child's is archived between its turns.
-import { messageOf } from '../../src/contract/errors.js';
+import { messageOf } from '../../src/util/errors.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';
 import type { AgentStdio } from '../external/stdio.js';
 import { initialize } from './server.js';

@@ -1,8 +1,8 @@
 import { join, relative } from 'node:path';
 import type { JsonSchema } from '../../src/contract/message.js';
-import { realPath, upFrom } from '../../src/files/paths.js';
-import { asPatterns, looksLikePattern, type SandboxPaths } from '../../src/sandbox/agent-paths.js';
-import { installationOf } from '../../src/sandbox/toolchains.js';
+import { realPath, upFrom } from '../../src/util/files/paths.js';
+import { asPatterns, looksLikePattern, type SandboxPaths } from '../../src/workspace/sandbox/agent-paths.js';
+import { installationOf } from '../../src/workspace/sandbox/toolchains.js';
 import { withheldFrom } from '../external/environment.js';
 import { homeOf } from '../external/files.js';
 import { withUsersOwn } from '../external/instructions.js';

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../src/contract/errors.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
+import { messageOf } from '../../src/util/errors.js';
 import { SessionLost } from '../external/failures.js';
 import { readSettings } from '../external/files.js';
 import { connectRpc, type Rpc } from '../external/rpc.js';

@@ -1,8 +1,8 @@
 import type { BackendTrouble } from '../../src/contract/backend.js';
-import { deferred } from '../../src/contract/deferred.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
-import { parseObject } from '../../src/schema/json-in-text.js';
+import { parseObject } from '../../src/models/schema/json-in-text.js';
+import { deferred } from '../../src/util/deferred.js';
 import { cutShort, endedEarly, modelFailure, refused, withTrouble } from '../external/failures.js';
 import type { Recorder } from '../external/recorder.js';
 import { dsh } from './info.js';

@@ -1,4 +1,4 @@
-import { canConfine } from '../../src/sandbox/confine.js';
+import { canConfine } from '../../src/workspace/sandbox/confine.js';
 import { EDIT, GLOB, GREP, NOTES, READ, SHELL, SUBAGENTS, WEB, WRITE } from '../external/tools.js';
 import type { AgentInfo, ExternalSettings } from '../external/types.js';
 

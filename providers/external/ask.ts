@@ -1,5 +1,5 @@
 import type { Policy } from '../../src/contract/policy.js';
-import { within } from '../../src/contract/within.js';
+import { within } from '../../src/util/within.js';
 import { died } from './failures.js';
 import { type ConfiguredAgent, withAgent } from './launch.js';
 import { modelFor } from './model.js';

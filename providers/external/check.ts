@@ -1,6 +1,6 @@
 import type { Login } from '../../src/contract/backend.js';
-import { messageOf } from '../../src/contract/errors.js';
 import type { Policy } from '../../src/contract/policy.js';
+import { messageOf } from '../../src/util/errors.js';
 import { askAgent } from './ask.js';
 import { quote } from './failures.js';
 import { agentInfoOf, refusalOf } from './index.js';

@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from 'node:util';
-import { MAX_TIMER_MS } from '../../src/contract/abort.js';
 import type { BackendTrouble } from '../../src/contract/backend.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { StopCause } from '../../src/contract/result.js';
-import { excerpt } from '../../src/contract/text.js';
 import type { ProcessExit } from '../../src/process/supervised.js';
+import { MAX_TIMER_MS } from '../../src/util/abort.js';
+import { excerpt } from '../../src/util/text.js';
 import type { AgentInfo } from './types.js';
 
 export type Failure = Extract<TurnOutcome, StopCause>;

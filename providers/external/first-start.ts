@@ -1,6 +1,6 @@
-import { unlessAborted } from '../../src/contract/abort.js';
-import { deferred } from '../../src/contract/deferred.js';
-import { within } from '../../src/contract/within.js';
+import { unlessAborted } from '../../src/util/abort.js';
+import { deferred } from '../../src/util/deferred.js';
+import { within } from '../../src/util/within.js';
 
 const MAX_WAIT_MS = 30_000;
 

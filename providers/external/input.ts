@@ -1,6 +1,6 @@
 import { type InputBlock, type JsonSchema, type Message, textBlocks } from '../../src/contract/message.js';
 import type { Turn } from '../../src/contract/provider.js';
-import { objectInProse, objectsIn } from '../../src/schema/json-in-text.js';
+import { objectInProse, objectsIn } from '../../src/models/schema/json-in-text.js';
 
 const CARRY_ON =
   'You were cut off while you worked on the message below, perhaps before you saw it. Carry on with it, and check before you repeat anything that may already have taken effect.';

@@ -1,8 +1,8 @@
 import { isTrusted } from '../../src/config/discover.js';
 import type { Profile } from '../../src/contract/child.js';
 import { type InputBlock, textBlocks } from '../../src/contract/message.js';
-import { Instructions } from '../../src/sandbox/instructions.js';
-import { fileRules } from '../../src/sandbox/rules.js';
+import { Instructions } from '../../src/workspace/sandbox/instructions.js';
+import { fileRules } from '../../src/workspace/sandbox/rules.js';
 import type { AgentInfo, AgentSpec } from './types.js';
 
 const joined = (...texts: (string | false | undefined)[]): string | undefined =>

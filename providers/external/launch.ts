@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
-import { realPath } from '../../src/files/paths.js';
 import { findExecutable } from '../../src/process/executable.js';
 import { fromEnvironment } from '../../src/process/outer.js';
 import type { Supervised } from '../../src/process/supervised.js';
-import { fileRules } from '../../src/sandbox/rules.js';
-import { trackStandIns } from '../../src/sandbox/stand-ins.js';
-import { type ChangeListener, type FolderWatch, watchFolder } from '../../src/sandbox/watch.js';
+import { realPath } from '../../src/util/files/paths.js';
+import { fileRules } from '../../src/workspace/sandbox/rules.js';
+import { trackStandIns } from '../../src/workspace/sandbox/stand-ins.js';
+import { type ChangeListener, type FolderWatch, watchFolder } from '../../src/workspace/sandbox/watch.js';
 import { agentEnvironment } from './environment.js';
 import { notInstalled, Unavailable } from './failures.js';
 import { confineAgent } from './sandbox.js';

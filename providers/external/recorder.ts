@@ -1,12 +1,12 @@
 import { relative, resolve } from 'node:path';
 import type { Login } from '../../src/contract/backend.js';
-import { estimateText } from '../../src/contract/estimate.js';
 import type { Json } from '../../src/contract/message.js';
 import type { Price } from '../../src/contract/price.js';
 import type { Turn } from '../../src/contract/provider.js';
-import { excerpt } from '../../src/contract/text.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
-import { markWriting } from '../../src/sandbox/changes.js';
+import { estimateText } from '../../src/models/estimate.js';
+import { excerpt } from '../../src/util/text.js';
+import { markWriting } from '../../src/workspace/sandbox/changes.js';
 import { NO_TOKENS, UsageTally } from './usage.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { shownOutputSchema } from '../../src/contract/child.js';
-import { messageOf } from '../../src/contract/errors.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Artifact } from '../../src/contract/result.js';
-import { within } from '../../src/contract/within.js';
 import type { Supervised } from '../../src/process/supervised.js';
+import { messageOf } from '../../src/util/errors.js';
+import { within } from '../../src/util/within.js';
 import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';

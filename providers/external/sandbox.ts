@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { ProcessOptions } from '../../src/process/supervised.js';
-import { type SandboxPaths, sandboxPaths } from '../../src/sandbox/agent-paths.js';
-import { writeOfflineShell } from '../../src/sandbox/agent-shell.js';
-import { type Confinement, confine } from '../../src/sandbox/confine.js';
-import { fileRules } from '../../src/sandbox/rules.js';
-import { installationOf } from '../../src/sandbox/toolchains.js';
+import { type SandboxPaths, sandboxPaths } from '../../src/workspace/sandbox/agent-paths.js';
+import { writeOfflineShell } from '../../src/workspace/sandbox/agent-shell.js';
+import { type Confinement, confine } from '../../src/workspace/sandbox/confine.js';
+import { fileRules } from '../../src/workspace/sandbox/rules.js';
+import { installationOf } from '../../src/workspace/sandbox/toolchains.js';
 import { withheldFrom } from './environment.js';
 import { homeOf } from './files.js';
 import type { AgentSpec, Launch } from './types.js';

@@ -1,6 +1,6 @@
 import { providersOf } from '../../src/config/providers.js';
 import { providerSchema } from '../../src/config/schema.js';
-import { messageOf } from '../../src/contract/errors.js';
+import { messageOf } from '../../src/util/errors.js';
 import { removeSession } from '../claude-code/sessions.js';
 import { claudeFolder } from '../claude-code/settings.js';
 import { deleteThreads } from '../codex/sessions.js';

@@ -1,8 +1,8 @@
-import { deferred } from '../../src/contract/deferred.js';
-import { onLines } from '../../src/contract/lines.js';
-import { excerpt } from '../../src/contract/text.js';
+import { parseObject } from '../../src/models/schema/json-in-text.js';
 import type { Supervised } from '../../src/process/supervised.js';
-import { parseObject } from '../../src/schema/json-in-text.js';
+import { deferred } from '../../src/util/deferred.js';
+import { onLines } from '../../src/util/lines.js';
+import { excerpt } from '../../src/util/text.js';
 
 /** Room for a message that holds several images. */
 const MAX_MESSAGE_CHARS = 32 * 2 ** 20;

@@ -1,6 +1,6 @@
-import { estimateText } from '../../src/contract/estimate.js';
 import type { Turn } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
+import { estimateText } from '../../src/models/estimate.js';
 
 const COUNTS = [
   'inputTokens',

@@ -1,4 +1,3 @@
-import { onAbort } from '../../src/contract/abort.js';
 import { GUARDS } from '../../src/contract/budget.js';
 import type { Conversation } from '../../src/contract/conversation.js';
 import { callsOf, type ToolCall } from '../../src/contract/message.js';
@@ -7,6 +6,7 @@ import { BackendRefusal } from '../../src/contract/provider.js';
 import type { Activity } from '../../src/pool/host.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { Answer, AssignmentEnd, FromAssignment, LoopConfig, StepSize } from '../../src/pool/protocol.js';
+import { onAbort } from '../../src/util/abort.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { noteNotBegun } from './cut-off-calls.js';
 import type { Lead } from './shared-prefixes.js';

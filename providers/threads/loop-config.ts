@@ -3,10 +3,10 @@ import type { Config } from '../../src/config/schema.js';
 import { withoutTier } from '../../src/config/tier.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import type { Turn } from '../../src/contract/provider.js';
-import { digestOfFile } from '../../src/files/digest.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
-import { loadedBy } from '../../src/sandbox/imports.js';
-import { FILE_TOOLS } from '../../src/tools/definitions.js';
+import { digestOfFile } from '../../src/util/files/digest.js';
+import { loadedBy } from '../../src/workspace/sandbox/imports.js';
+import { FILE_TOOLS } from '../../src/workspace/tools/definitions.js';
 import { asConfiguredNow, modelToCall, type Pinned, pinnedOf } from './pinned.js';
 
 /** The same for every child, and with nothing of its place in the tree, so that a fork can begin as its parent did. */

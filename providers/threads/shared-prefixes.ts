@@ -1,13 +1,13 @@
-import { sleep, unlessAborted } from '../../src/contract/abort.js';
 import { GUARDS } from '../../src/contract/budget.js';
 import type { Conversation } from '../../src/contract/conversation.js';
-import { type Deferred, deferred } from '../../src/contract/deferred.js';
-import { estimateContent, estimateMessages, estimateText } from '../../src/contract/estimate.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import type { Turn } from '../../src/contract/provider.js';
-import { beginsWith, commonHead, placeOf } from '../../src/contract/shared-head.js';
-import { within } from '../../src/contract/within.js';
+import { estimateContent, estimateMessages, estimateText } from '../../src/models/estimate.js';
+import { beginsWith, commonHead, placeOf } from '../../src/models/shared-head.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
+import { sleep, unlessAborted } from '../../src/util/abort.js';
+import { type Deferred, deferred } from '../../src/util/deferred.js';
+import { within } from '../../src/util/within.js';
 
 /** Few vendors cache less. */
 const MIN_TOKENS = 1024;

@@ -1,7 +1,7 @@
-import { unlessAborted } from '../../src/contract/abort.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Pool } from '../../src/pool/pool.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
+import { unlessAborted } from '../../src/util/abort.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { AssignedTurn } from './assigned-turn.js';
 import { answerCutOffCalls } from './cut-off-calls.js';

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { AgentDefinition } from '../contract/agent.js';
-import { messageOf } from '../contract/errors.js';
-import { load } from '../files/paths.js';
+import { messageOf } from '../util/errors.js';
+import { load } from '../util/files/paths.js';
 import { defineAgent } from './agents/definition.js';
 import type { Config } from './schema.js';
 import { readText } from './text.js';

@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
 import { invalid } from '../contract/errors.js';
-import { NEEDS_UNIT } from '../contract/schema.js';
+import { NEEDS_UNIT } from '../contract/parse.js';
 import { describeIssues, type ValidationIssue } from '../contract/tool.js';
-import { isObject } from '../schema/keywords.js';
+import { isObject } from '../util/objects.js';
 import { absolutePaths } from './paths.js';
 import { type ConfigInput, configSchema } from './schema.js';
 import { readText, shortPath } from './text.js';

@@ -1,5 +1,5 @@
 import { invalid } from '../contract/errors.js';
-import { parse } from '../contract/schema.js';
+import { parse } from '../contract/parse.js';
 import { defaultApi } from './api.js';
 import { findModel } from './models.js';
 import { type ModelConfig, modelSchema } from './schema.js';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { overlay } from '../contract/budget.js';
 import { invalid } from '../contract/errors.js';
+import { unknownName } from '../contract/parse.js';
 import { budgetSchema, effortSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
-import { unknownName } from '../contract/schema.js';
 import { chooseModel, vendorModels } from './model-choice.js';
 import { providersOf } from './providers.js';
 import { type Config, priceSchema, type Settings } from './schema.js';

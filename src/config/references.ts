@@ -1,4 +1,4 @@
-import { unknownName } from '../contract/schema.js';
+import { unknownName } from '../contract/parse.js';
 import type { ValidationIssue } from '../contract/tool.js';
 import { findModel } from './models.js';
 import { providersOf } from './providers.js';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { isObject } from '../schema/keywords.js';
+import { isObject } from '../util/objects.js';
 
 /** The file that `name` means to a module at `from`, even if its package exports nothing to `require`. */
 export function resolvePackage(name: string, from: string): string {

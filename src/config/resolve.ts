@@ -1,7 +1,8 @@
 import { join, resolve } from 'node:path';
-import { attempt, invalid } from '../contract/errors.js';
-import { parse } from '../contract/schema.js';
+import { invalid } from '../contract/errors.js';
+import { parse } from '../contract/parse.js';
 import { describeIssues } from '../contract/tool.js';
+import { attempt } from '../util/errors.js';
 import { absolutePaths, CONFIG_NAMES, userAgents, userFolder } from './paths.js';
 import { brokenReferences } from './references.js';
 import { resolvePackage } from './resolve-package.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Effort } from '../contract/model.js';
+import { duration, strictObject } from '../contract/parse.js';
 import { budgetSchema, effortSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
-import { duration, strictObject } from '../contract/schema.js';
 import type { AnyTool } from '../contract/tool.js';
 import { defaultApi } from './api.js';
 import { headersSchema } from './headers.js';

@@ -1,8 +1,9 @@
-import { invalid, messageOf } from '../contract/errors.js';
+import { invalid } from '../contract/errors.js';
 import type { Json } from '../contract/message.js';
+import { NEEDS_UNIT } from '../contract/parse.js';
 import { type Task, taskSchema } from '../contract/request.js';
-import { NEEDS_UNIT } from '../contract/schema.js';
-import { isObject } from '../schema/keywords.js';
+import { messageOf } from '../util/errors.js';
+import { isObject } from '../util/objects.js';
 import { taskOfRow } from './tasks/columns.js';
 import { formatOfContent, formatOfName, type TaskFormat } from './tasks/format.js';
 import { readJson } from './tasks/json.js';

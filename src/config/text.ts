@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { relative } from 'node:path';
-import { invalid, messageOf } from '../contract/errors.js';
+import { invalid } from '../contract/errors.js';
+import { messageOf } from '../util/errors.js';
 
 export const MB = 1024 * 1024;
 

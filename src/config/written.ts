@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { attempt, invalid } from '../contract/errors.js';
+import { invalid } from '../contract/errors.js';
+import { duration, durationText } from '../contract/parse.js';
 import type { Price } from '../contract/price.js';
 import { budgetSchema, effortSchema } from '../contract/request.js';
-import { duration, durationText } from '../contract/schema.js';
-import { isObject } from '../schema/keywords.js';
+import { attempt } from '../util/errors.js';
+import { isObject } from '../util/objects.js';
 import { plain } from './text.js';
 
 /** A person who writes `timeout: 90` may mean seconds or minutes, so only programs can leave the unit out. */

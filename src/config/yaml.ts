@@ -1,5 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml';
-import { invalid, messageOf } from '../contract/errors.js';
+import { invalid } from '../contract/errors.js';
+import { messageOf } from '../util/errors.js';
 
 export interface YamlDocument {
   document: Document.Parsed;

@@ -1,3 +1,4 @@
+import { WeakCache } from '../util/weak-cache.js';
 import type { ChildEvent } from './log.js';
 import {
   callsOf,
@@ -10,7 +11,6 @@ import {
 } from './message.js';
 import { shorten } from './shortening.js';
 import type { ToolDefinition } from './tool.js';
-import { WeakCache } from './weak-cache.js';
 
 const UNANSWERED = 'The turn was stopped before this call returned. It may or may not have taken effect.';
 const SUMMARISED = 'Your context was full, so this summary stands in for your earlier steps. Go on from it.';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { duration, strictObject } from './schema.js';
+import { duration, strictObject } from './parse.js';
 
 export const mergeOptionsSchema = strictObject({
   /** The branch. It is made from HEAD if it does not exist. */

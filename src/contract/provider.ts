@@ -1,7 +1,6 @@
 import type { Backend, BackendTrouble, Login } from './backend.js';
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
-import type { Uncounted } from './density.js';
 import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, SharedHead, ToolCall, ToolOutput, ToolResult } from './message.js';
 import type { Arrival, Effort, ModelFailure, Produced, Reply } from './model.js';
@@ -9,7 +8,7 @@ import type { Policy } from './policy.js';
 import type { Price } from './price.js';
 import type { ToSubmitter, ToWorker } from './remote.js';
 import type { Artifact, StopCause } from './result.js';
-import type { TokenCounts } from './usage.js';
+import type { TokenCounts, Uncounted } from './usage.js';
 import type { WorkflowAgents } from './workflow.js';
 
 /** A request that needs a capability which its provider lacks is refused. */

@@ -1,11 +1,11 @@
 // A cluster worker runs a child and its whole subtree for the submitter, which is the runtime that owns the run. The
 // worker stores nothing: it sends each event to the submitter, and treats it as stored once the submitter says so.
-import type { Uncounted } from './density.js';
+
 import type { Progress } from './events.js';
 import type { ChildEvent, LoggedEvent, Mail, StopKind } from './log.js';
 import type { Price } from './price.js';
 import type { StopCause } from './result.js';
-import type { Amount, TokenCounts } from './usage.js';
+import type { Amount, TokenCounts, Uncounted } from './usage.js';
 
 /** All that a worker starts from. It names models, providers and folders, and holds no key and no code. */
 export interface Snapshot {

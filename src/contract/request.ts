@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { Json, JsonSchema } from './message.js';
 import { EFFORTS } from './model.js';
+import { duration, strictObject } from './parse.js';
 import { SANDBOXES } from './policy.js';
-import { duration, strictObject } from './schema.js';
 import type { TypedSchema } from './tool.js';
 
 const count = z.int().positive();

@@ -1,5 +1,5 @@
+import { head } from '../util/text.js';
 import { argumentsOf, type Message, type ReplyBlock, type ToolResult } from './message.js';
-import { head } from './text.js';
 
 /** One way of making room in a full context. The log keeps what the model no longer sees. */
 export interface Shortening {

@@ -34,6 +34,14 @@ export interface TokenCounts {
   estimated?: boolean;
 }
 
+/** Text that no backend has counted. */
+export interface Uncounted {
+  /** At four bytes a token. */
+  tokens: number;
+  /** How many times as many it looks likely to have: 1 for prose and code, 1.5 for Chinese, 3 for base64. */
+  density: number;
+}
+
 export interface Amount {
   tokens: number;
   cost: number;

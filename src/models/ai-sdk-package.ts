@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { fetch, type RequestInit } from 'undici';
 import type { ModelConfig } from '../config/schema.js';
-import { messageOf } from '../contract/errors.js';
+import { messageOf } from '../util/errors.js';
 import { connectionsTo } from './connections.js';
 import { ModelError } from './model.js';
 

@@ -1,12 +1,12 @@
 // What each vendor must be sent so that it caches what siblings share.
 import { createHash } from 'node:crypto';
 import type { ModelConfig } from '../config/schema.js';
-import { estimateText } from '../contract/estimate.js';
 import type { InputBlock, Message } from '../contract/message.js';
-import { splitAt } from '../contract/shared-head.js';
 import type { Adjustments } from './corrections/adjustments.js';
+import { estimateText } from './estimate.js';
 import { once } from './history.js';
 import type { ModelCall, Preamble } from './model.js';
+import { splitAt } from './shared-head.js';
 
 const MIN_CACHED_TOKENS = 1024;
 

@@ -1,7 +1,7 @@
-import { MAX_TIMER_MS } from '../contract/abort.js';
 import { formatDuration } from '../contract/budget.js';
-import { attempt } from '../contract/errors.js';
 import type { ModelFailure, StatedSizes } from '../contract/model.js';
+import { MAX_TIMER_MS } from '../util/abort.js';
+import { attempt } from '../util/errors.js';
 import { fieldsOf, isObject } from './history.js';
 import type { WireFailure } from './model.js';
 import { wordingOf } from './wordings.js';

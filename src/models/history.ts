@@ -1,6 +1,6 @@
 import type { InputBlock, Json, MediaBlock, Message, ReplyBlock, ToolCall, ToolResult } from '../contract/message.js';
-import { parseObject } from '../schema/json-in-text.js';
-import { isObject as isRecord } from '../schema/keywords.js';
+import { isObject as isRecord } from '../util/objects.js';
+import { parseObject } from './schema/json-in-text.js';
 
 /** Sent where a vendor refuses an empty message. */
 export const NOTHING = '(empty)';

@@ -1,8 +1,8 @@
-import { textIn } from '../contract/density.js';
 import type { Message, ReplyBlock } from '../contract/message.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { ToolDefinition } from '../contract/tool.js';
 import type { TokenCounts } from '../contract/usage.js';
+import { textIn } from './density.js';
 
 /** What every request of a child begins with. Many children share one, and so one `Model`. */
 export interface Preamble {

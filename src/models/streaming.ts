@@ -2,8 +2,8 @@ import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
-import { deferred } from '../contract/deferred.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
+import { deferred } from '../util/deferred.js';
 import { connectionsTo } from './connections.js';
 import {
   CUT_SHORT,

@@ -1,9 +1,9 @@
-import { attempt } from '../contract/errors.js';
 import type { Json, JsonSchema } from '../contract/message.js';
-import { flatten } from '../schema/flatten.js';
-import { HOLDS_LIST, HOLDS_NAMED, mapValues, type Schema, type Subschema } from '../schema/keywords.js';
-import { normalize } from '../schema/normalize.js';
+import { attempt } from '../util/errors.js';
 import { fieldsOf, isObject, type JsonObject } from './history.js';
+import { flatten } from './schema/flatten.js';
+import { HOLDS_LIST, HOLDS_NAMED, mapValues, type Schema, type Subschema } from './schema/keywords.js';
+import { normalize } from './schema/normalize.js';
 
 const TYPES: Json[] = ['object', 'array', 'string', 'number', 'integer', 'boolean'];
 

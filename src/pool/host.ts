@@ -1,10 +1,10 @@
 import { createRequire } from 'node:module';
 import type { Duplex } from 'node:stream';
 import type { Message } from '../contract/message.js';
-import { oneLine } from '../contract/text.js';
 import { baseEnvironment, networkEnvironment } from '../process/environment.js';
 import type { Processes } from '../process/processes.js';
 import type { ProcessExit, Supervised } from '../process/supervised.js';
+import { oneLine } from '../util/text.js';
 import { Link } from './link.js';
 import {
   type Assignment,

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { onLines } from '../contract/lines.js';
+import { onLines } from '../util/lines.js';
 
 /** Messages between two processes. All that are sent in one turn of the event loop travel as one line of JSON. */
 export class Link<In, Out> {

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
-import { onAbort } from '../contract/abort.js';
 import type { Processes } from '../process/processes.js';
+import { onAbort } from '../util/abort.js';
 import { type Activity, Host, type HostListener } from './host.js';
 import { FILES_FOR_MODELS, freeMemory, spareFiles } from './limits.js';
 import {

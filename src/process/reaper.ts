@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
-import { load } from '../files/paths.js';
+import { load } from '../util/files/paths.js';
 
 /** We send the shell one line at most, so its second `read` returns only when we have died and the pipe has closed. */
 const WAIT_THEN_RUN = 'read -r cleanups; read _; exec "$@" "$cleanups"';

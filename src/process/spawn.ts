@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { execa, type Options } from 'execa';
-import { lacksDescriptors, OUT_OF_DESCRIPTORS } from '../contract/errors.js';
+import { lacksDescriptors, OUT_OF_DESCRIPTORS } from '../util/errors.js';
 
 export interface Spawned {
   child: ChildProcess;

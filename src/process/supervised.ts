@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { type Duplex, PassThrough, type Readable, type Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { execa } from 'execa';
-import { within } from '../contract/within.js';
+import { within } from '../util/within.js';
 import { spawn } from './spawn.js';
 
 /** Enough for the cause of a crash to outlast the native stack trace that follows it. */

@@ -1,8 +1,10 @@
 import type { Config } from '../config/schema.js';
-import type { Logger } from '../contract/logger.js';
 import type { BackendGates } from '../scheduler/backend-gate.js';
 import type { Slots } from '../scheduler/slots.js';
+import type { Logger } from '../util/logger.js';
 import type { Workspace } from '../workspace/workspace.js';
+import { BestOf } from './best-of/best-of.js';
+import { Checking } from './checks/checking.js';
 import { Announcer } from './child/announcer.js';
 import type { Child, ChildParts } from './child/child.js';
 import type { DelegationParts } from './delegation/delegator.js';
@@ -15,8 +17,6 @@ import type { SourceParts } from './reuse/sources.js';
 import { Lifecycle } from './tree/lifecycle.js';
 import { Mailer, type WakePolicy } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
-import { BestOf } from './turn/best-of.js';
-import { Checking } from './turn/checking.js';
 import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
 import { runTurn, type TurnParts } from './turn/run-turn.js';
 

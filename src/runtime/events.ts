@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
-import { messageOf } from '../contract/errors.js';
 import type { RuntimeEvents } from '../contract/events.js';
-import type { Logger } from '../contract/logger.js';
+import { messageOf } from '../util/errors.js';
+import type { Logger } from '../util/logger.js';
 
 /** Listeners are the user's code, so one that throws or rejects is logged and changes nothing. */
 export class Events {

@@ -1,7 +1,7 @@
 import type { Logger as Pino } from 'pino';
-import type { Logger } from '../contract/logger.js';
-import type { Redactor } from '../contract/text.js';
-import { load } from '../files/paths.js';
+import { load } from '../util/files/paths.js';
+import type { Logger } from '../util/logger.js';
+import type { Redactor } from '../util/text.js';
 
 const LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '../contract/errors.js';
 import { refuseExcess } from '../contract/limits.js';
 import type { LoggedEvent } from '../contract/log.js';
+import { parse } from '../contract/parse.js';
 import { budgetSchema, promptSchema, type Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
 import type { Runtime, Starter } from '../contract/runtime.js';
-import { parse } from '../contract/schema.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
 import { spentByForks } from '../store/spending.js';
 import { Store } from '../store/store.js';
+import { messageOf } from '../util/errors.js';
 import { capHoldups } from './child/budget.js';
 import { emptyResult } from './child/results.js';
 import type { RunState } from './child/run-state.js';
@@ -20,10 +20,10 @@ import { Dispatcher } from './control/dispatcher.js';
 import { resume } from './control/resume.js';
 import { runControls, storeIfNew } from './control/run-controls.js';
 import { ControlServer } from './control/socket.js';
-import { refuseIfRunning, type Work } from './control/status.js';
 import { asPaused, Steering } from './control/steering.js';
 import { createEngine, type SharedParts } from './engine.js';
-import type { Lander } from './landing/lander.js';
+import type { Lander } from './merge/merger.js';
+import { refuseIfRunning, type Work } from './read/status.js';
 import { worksHere } from './remote/mirror.js';
 import { NamedRuns } from './reuse/reuse.js';
 import { Backlog } from './run/backlog.js';
@@ -78,7 +78,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   let loadedLander: Promise<Lander> | undefined;
   function lander(): Promise<Lander> {
     const parts = { workspace, trees, lifecycle, registry, redact, clock, cwd: config.cwd };
-    loadedLander ??= import('./landing/lander.js').then(({ Lander }) => new Lander(parts));
+    loadedLander ??= import('./merge/merger.js').then(({ Lander }) => new Lander(parts));
     return loadedLander;
   }
   const { draining } = lifecycle;

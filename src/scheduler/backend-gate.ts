@@ -1,10 +1,10 @@
-import { onAbort } from '../contract/abort.js';
 import type { Backend } from '../contract/backend.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ProviderPlan } from '../contract/child.js';
 import type { SubagentProvider } from '../contract/provider.js';
 import type { StopCause } from '../contract/result.js';
-import { oneLine, type Redactor } from '../contract/text.js';
+import { onAbort } from '../util/abort.js';
+import { oneLine, type Redactor } from '../util/text.js';
 import { BackendHealth, type FailedCall, type HealthParts } from './backend-health.js';
 import { CallLimit } from './call-limit.js';
 

@@ -1,7 +1,7 @@
 import type { BackendTrouble } from '../contract/backend.js';
-import type { Clock } from '../contract/clock.js';
-import type { Logger } from '../contract/logger.js';
 import type { StopCause } from '../contract/result.js';
+import type { Clock } from '../util/clock.js';
+import type { Logger } from '../util/logger.js';
 import { backoff } from './backoff.js';
 import { outageOutlasted } from './causes.js';
 

@@ -1,6 +1,6 @@
-import { onAbort } from '../contract/abort.js';
 import type { SubagentStopReason } from '../contract/result.js';
 import type { Amount } from '../contract/usage.js';
+import { onAbort } from '../util/abort.js';
 import type { Allowance } from './allowance.js';
 
 /** Until one has completed, a task is taken to need this many times what it has come to so far. */

@@ -2,7 +2,7 @@ import type { BackendTrouble } from '../contract/backend.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { StopCause } from '../contract/result.js';
-import { oneLine } from '../contract/text.js';
+import { oneLine } from '../util/text.js';
 import type { Allowance } from './allowance.js';
 
 export const aborted = (diagnostic: string): StopCause => ({ stopReason: 'aborted', diagnostic });

@@ -1,5 +1,5 @@
 import { GUARDS } from '../contract/budget.js';
-import type { Clock } from '../contract/clock.js';
+import type { Clock } from '../util/clock.js';
 
 /** A turn's time limit. A timeout that someone set counts waiting too; the default one counts only working time. */
 export class Deadline {

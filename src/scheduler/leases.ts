@@ -1,8 +1,9 @@
 // A cluster worker leases one step's worst case at a time. More would sit unused on one worker while another went short.
-import { unlessAborted } from '../contract/abort.js';
-import { deferred } from '../contract/deferred.js';
+
 import type { Cap, ToSubmitter, ToWorker } from '../contract/remote.js';
 import type { TokenCounts } from '../contract/usage.js';
+import { unlessAborted } from '../util/abort.js';
+import { deferred } from '../util/deferred.js';
 import { Allowance } from './allowance.js';
 import { Account, NOTHING, type RemoteCaps } from './ledger.js';
 import type { PastSteps, ServedStep } from './past-steps.js';

@@ -1,8 +1,8 @@
-import { onAbort } from '../contract/abort.js';
-import { deferred } from '../contract/deferred.js';
 import type { Price } from '../contract/price.js';
 import type { StepSize } from '../contract/remote.js';
 import { type Amount, tokensOf, type Usage } from '../contract/usage.js';
+import { onAbort } from '../util/abort.js';
+import { deferred } from '../util/deferred.js';
 import { Allowance, type WaitingStep } from './allowance.js';
 import type { Forecast, PastSteps, ServedStep } from './past-steps.js';
 import { costsIn, outputFrom, type Room, type StepCosts, UNSHARED, worstCase } from './shares.js';

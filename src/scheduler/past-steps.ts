@@ -1,8 +1,8 @@
-import { MAX_DENSITY } from '../contract/density.js';
 import { USUAL_REPLY } from '../contract/limits.js';
 import type { Arrival, Produced } from '../contract/model.js';
 import type { StepSize } from '../contract/remote.js';
 import { costOf, type TokenCounts } from '../contract/usage.js';
+import { MAX_DENSITY } from '../models/density.js';
 
 const LEAST_SHARE = 64;
 /** For the error in an estimate that counts have corrected. */

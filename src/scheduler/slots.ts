@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
-import { onAbort } from '../contract/abort.js';
-import { Changes } from '../contract/deferred.js';
 import type { SubagentProvider } from '../contract/provider.js';
+import { onAbort } from '../util/abort.js';
+import { Changes } from '../util/deferred.js';
 import { type QueuedRun, WorkQueue } from './work-queue.js';
 
 /** How many children may wait in memory before no more top-level tasks are let in. The rest stay in their source. */

@@ -1,6 +1,6 @@
-import type { Logger } from '../contract/logger.js';
 import type { ModelFailure } from '../contract/model.js';
 import type { TurnOutcome } from '../contract/provider.js';
+import type { Logger } from '../util/logger.js';
 import type { Permit } from './backend-gate.js';
 import { backoff } from './backoff.js';
 import { modelFailed, troubleOf } from './causes.js';

@@ -1,6 +1,6 @@
 import type { Progress } from '../contract/events.js';
 import { type ReplyBlock, textOf } from '../contract/message.js';
-import type { Redactor } from '../contract/text.js';
+import type { Redactor } from '../util/text.js';
 
 /** The text of a reply that is not in the log yet. It is shown as it comes, except for what may be the start of a key. */
 export class StreamedText {

@@ -1,9 +1,9 @@
 // The dashboard's queries. Each query is bounded by its page, however much is stored.
 import type { ChildState, ChildSummary } from '../contract/child.js';
 import type { ChildEvent } from '../contract/log.js';
-import type { Mark, MarkedChild } from '../contract/mark.js';
-import { oneLine } from '../contract/text.js';
 import { tokensOf } from '../contract/usage.js';
+import { oneLine } from '../util/text.js';
+import type { Mark, MarkedChild } from './mark.js';
 import type { StoreReader } from './reader.js';
 import type { StoredRun } from './records.js';
 

@@ -3,9 +3,9 @@ import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, rmdirSync, 
 import { connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { onAbort } from '../contract/abort.js';
 import { StoreError, SubagentError, type SubagentErrorCode } from '../contract/errors.js';
-import { onLines } from '../contract/lines.js';
+import { onAbort } from '../util/abort.js';
+import { onLines } from '../util/lines.js';
 
 export type Answer = { value: unknown } | { code: SubagentErrorCode | undefined; message: string };
 

@@ -4,7 +4,7 @@ import type { ChildSummary, Profile } from '../contract/child.js';
 import type { ChildEvent, LoggedEvent } from '../contract/log.js';
 import type { InputBlock, Message } from '../contract/message.js';
 import type { SubagentResult } from '../contract/result.js';
-import { WeakCache } from '../contract/weak-cache.js';
+import { WeakCache } from '../util/weak-cache.js';
 import { type Connection, connect, connectToSnapshot, type Database, type Statement } from './database.js';
 import { isVouchedFor, storeFile } from './folder.js';
 import { refuseOtherMachines } from './presence.js';

@@ -1,7 +1,7 @@
 // SQLite says "disk I/O error" or "unable to open" whatever the cause, so this looks at the folder itself.
 import { accessSync, constants, statfsSync } from 'node:fs';
-import { messageOf, OUT_OF_DESCRIPTORS } from '../contract/errors.js';
-import { isOutOfDescriptors } from '../files/descriptors.js';
+import { messageOf, OUT_OF_DESCRIPTORS } from '../util/errors.js';
+import { isOutOfDescriptors } from '../util/files/descriptors.js';
 
 /** SQLite needs 32 KB to open a store, and a write that failed gives back what it had taken. */
 const FULL_BELOW_BYTES = 256 * 1024;

@@ -1,6 +1,6 @@
 // The store's thread: it commits each batch as one transaction, so that the supervisor never waits for the disk.
 import { parentPort, workerData } from 'node:worker_threads';
-import { messageOf } from '../contract/errors.js';
+import { messageOf } from '../util/errors.js';
 import { checkpoint, connect, type Statement, transaction } from './database.js';
 import { Reserve } from './reserve.js';
 import { WRITES, type Write } from './schema.js';

@@ -1,8 +1,8 @@
 import type { Config } from '../config/schema.js';
-import { lastWords, oneLine } from '../contract/text.js';
 import { networkEnvironment } from '../process/environment.js';
-import { runCommand, type Shell } from '../tools/command.js';
-import type { Preparation } from '../worktree/prepare.js';
+import { lastWords, oneLine } from '../util/text.js';
+import { runCommand, type Shell } from './tools/command.js';
+import type { Preparation } from './worktrees/prepare.js';
 
 const TIMEOUT_MS = 30 * 60_000;
 

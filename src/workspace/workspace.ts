@@ -1,32 +1,32 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { CheckRunner } from '../checks/runner.js';
 import type { Config } from '../config/schema.js';
-import { attempt, messageOf } from '../contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../contract/message.js';
 import type { FileRules, Sandbox } from '../contract/policy.js';
 import type { ToolContext, ToolDefinition } from '../contract/tool.js';
-import { realPath } from '../files/paths.js';
-import type { McpTools } from '../mcp-client/tools.js';
 import { baseEnvironment, namedEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
-import { markWriting } from '../sandbox/changes.js';
-import { tryConfinement, whyNotConfined } from '../sandbox/commands.js';
-import { fileRules } from '../sandbox/rules.js';
-import { runBash } from '../tools/bash.js';
-import type { CallContext } from '../tools/command.js';
-import { bashTool, FILE_TOOLS } from '../tools/definitions.js';
-import { ToolObjects } from '../tools/tool-objects.js';
-import { Worktrees } from '../worktree/worktrees.js';
+import { attempt, messageOf } from '../util/errors.js';
+import { realPath } from '../util/files/paths.js';
+import { CheckRunner } from './checks/runner.js';
+import type { McpTools } from './mcp-servers/tools.js';
+import { markWriting } from './sandbox/changes.js';
+import { tryConfinement, whyNotConfined } from './sandbox/commands.js';
+import { fileRules } from './sandbox/rules.js';
 import { setupOf } from './setup.js';
+import { runBash } from './tools/bash.js';
+import type { CallContext } from './tools/command.js';
+import { bashTool, FILE_TOOLS } from './tools/definitions.js';
+import { ToolObjects } from './tools/tool-objects.js';
+import { Worktrees } from './worktrees/worktrees.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
   const env = { ...baseEnvironment(), ...namedEnvironment(config.toolEnv) };
   if (config.sandbox !== 'read-only') await tryConfinement(processes);
   const hasServers = Object.keys(config.mcpServers).length > 0;
   const mcp = hasServers
-    ? await (await import('../mcp-client/tools.js')).openMcpTools(config, processes, env)
+    ? await (await import('./mcp-servers/tools.js')).openMcpTools(config, processes, env)
     : undefined;
   return new Workspace(config, processes, env, mcp);
 }

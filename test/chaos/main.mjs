@@ -12,7 +12,7 @@ import { startModel } from './model.mjs';
 import { makePlan } from './plan.mjs';
 import { processesLeft, read } from './processes.mjs';
 
-const CLI = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
+const CLI = fileURLToPath(new URL('../../dist/src/frontends/cli/main.js', import.meta.url));
 const TOOLS = fileURLToPath(new URL('../support/faulty-tools.mjs', import.meta.url));
 const ORPHAN_MS = 5000;
 

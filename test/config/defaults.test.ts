@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { resolveConfig } from '../../src/config/resolve.js';
 import { GUARDS } from '../../src/contract/budget.js';
-import { scene } from '../cli/support.js';
+import { scene } from '../frontends/cli/support.js';
 import { call, setUp } from '../support/runtime.js';
 import { calls, parts, recite, subagent } from '../support/script.js';
 

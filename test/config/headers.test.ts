@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { resolveConfig } from '../../src/config/resolve.js';
 import { secretsOf } from '../../src/config/secrets.js';
-import { scene } from '../cli/support.js';
+import { scene } from '../frontends/cli/support.js';
 import { call, openRuntime, setUp } from '../support/runtime.js';
 
 afterEach(() => vi.unstubAllEnvs());

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { deferred } from '../../src/contract/deferred.js';
+import { deferred } from '../../src/util/deferred.js';
 import { TestClock, TIMEOUT } from '../support/clock.js';
 import { call, FAULTY_TOOLS, setUp } from '../support/runtime.js';
 

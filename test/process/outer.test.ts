@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { scene } from '../cli/support.js';
-import { connect, task } from '../mcp/support.js';
+import { scene } from '../frontends/cli/support.js';
+import { connect, task } from '../frontends/mcp/support.js';
 import { CLI } from '../support/cli.js';
 
 describe('an Offshoot inside a child', () => {

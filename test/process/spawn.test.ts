@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { dirname } from 'node:path';
 import { expect, it } from 'vitest';
-import { scene } from '../cli/support.js';
+import { scene } from '../frontends/cli/support.js';
 import { CLI } from '../support/cli.js';
 
 function withFileLimit(limit, args, { cwd, home }) {

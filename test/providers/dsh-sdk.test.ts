@@ -1,7 +1,10 @@
 import { expect, it, vi } from 'vitest';
 import { openRuntime } from '../support/runtime.js';
 
-vi.mock('../../src/sandbox/confine.js', async (original) => ({ ...(await original()), canConfine: () => false }));
+vi.mock('../../src/workspace/sandbox/confine.js', async (original) => ({
+  ...(await original()),
+  canConfine: () => false,
+}));
 
 it('is refused where it cannot be confined, unless its provider manages the sandbox', async () => {
   const runtime = await openRuntime({

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { beforeEach, describe, expect, it } from 'vitest';
-import { sleep } from '../../src/contract/abort.js';
 import { BackendGate } from '../../src/scheduler/backend-gate.js';
+import { sleep } from '../../src/util/abort.js';
 import { TestClock } from '../support/clock.js';
 
 const MINUTE = 60_000;

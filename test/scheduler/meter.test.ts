@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { textBlocks } from '../../src/contract/message.js';
-import { createRedactor } from '../../src/contract/text.js';
 import { addUsage, NO_USAGE, tokensOf } from '../../src/contract/usage.js';
 import { Allowance } from '../../src/scheduler/allowance.js';
 import { BackendCaller } from '../../src/scheduler/backend-caller.js';
@@ -9,6 +8,7 @@ import { BackendGate } from '../../src/scheduler/backend-gate.js';
 import { Account, amountOf } from '../../src/scheduler/ledger.js';
 import { Meter } from '../../src/scheduler/meter.js';
 import { PastSteps } from '../../src/scheduler/past-steps.js';
+import { createRedactor } from '../../src/util/text.js';
 import { TestClock } from '../support/clock.js';
 
 const KEY = 'sk-a-secret-of-some-length';

@@ -2,7 +2,7 @@ import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { StoreError } from '../../src/index.js';
-import { tasks as labelled, scene } from '../cli/support.js';
+import { tasks as labelled, scene } from '../frontends/cli/support.js';
 import { captureLogs } from '../support/logs.js';
 import { collect, setUp, tasks } from '../support/runtime.js';
 

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
-import { scene } from '../cli/support.js';
+import { scene } from '../frontends/cli/support.js';
 import { CLI } from '../support/cli.js';
 import { tasks } from '../support/runtime.js';
 

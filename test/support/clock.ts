@@ -1,4 +1,4 @@
-import type { Clock } from '../../src/contract/clock.js';
+import type { Clock } from '../../src/util/clock.js';
 
 /** Shorter than the default timeout, so that letting it pass stops only the children that were given it. */
 export const TIMEOUT = 60_000;

@@ -123,7 +123,7 @@ test("the model's key reaches the model, and no command", async () => {
 
 test("children share an MCP server's process", async () => {
   const mcpServers = {
-    test: { command: process.execPath, args: [join(import.meta.dirname, '../mcp-client/mcp-server.mjs')] },
+    test: { command: process.execPath, args: [join(import.meta.dirname, './mcp-servers/mcp-server.mjs')] },
   };
   const { run } = await start({ cwd: project(), mcpServers }, ({ results }) => results[0] ?? use('mcp__test__pid'));
   const results = await Promise.all([1, 2, 3].map(() => run({ prompt: 'Go' })));

@@ -1,9 +1,7 @@
 // A pool host: the process between the supervisor and the threads. It does their waiting, and dies in their place.
 import { Socket } from 'node:net';
 import { Conversation } from '../../src/contract/conversation.js';
-import { messageOf } from '../../src/contract/errors.js';
 import type { Message } from '../../src/contract/message.js';
-import { createRedactor, type Redactor } from '../../src/contract/text.js';
 import { CROWD, collectSooner } from '../../src/pool/heap-growth.js';
 import { Link } from '../../src/pool/link.js';
 import {
@@ -14,6 +12,8 @@ import {
   overMemory,
   type ToHost,
 } from '../../src/pool/protocol.js';
+import { messageOf } from '../../src/util/errors.js';
+import { createRedactor, type Redactor } from '../../src/util/text.js';
 import { HostAssignment, type Send } from './assignment.js';
 import { prepareModel } from './steps/prepared-model.js';
 import { FileCallWatch } from './threads/file-call-watch.js';

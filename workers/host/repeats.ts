@@ -1,5 +1,5 @@
 import type { ToolCall, ToolResult } from '../../src/contract/message.js';
-import { oneLine } from '../../src/contract/text.js';
+import { oneLine } from '../../src/util/text.js';
 import type { Advice } from './position.js';
 
 /** Checking something a few times is normal. */

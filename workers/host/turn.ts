@@ -1,7 +1,7 @@
 import type { Conversation } from '../../src/contract/conversation.js';
 import { callsOf, type ToolCall, type ToolResult, textBlocks } from '../../src/contract/message.js';
-import type { Redactor } from '../../src/contract/text.js';
 import { type AssignmentEnd, type LoopConfig, mayNotRunTwice, type ToolScope } from '../../src/pool/protocol.js';
+import type { Redactor } from '../../src/util/text.js';
 import type { Wait } from '../thread/loop.js';
 import type { Report } from '../thread/protocol.js';
 import type { HostAssignment } from './assignment.js';

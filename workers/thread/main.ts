@@ -2,8 +2,8 @@
 import { once } from 'node:events';
 import { getHeapStatistics } from 'node:v8';
 import { type MessagePort, workerData } from 'node:worker_threads';
-import { messageOf } from '../../src/contract/errors.js';
 import { overMemory } from '../../src/pool/protocol.js';
+import { messageOf } from '../../src/util/errors.js';
 import { runLoop } from './loop.js';
 import { MemoryLimit } from './memory-limit.js';
 import { Outbox } from './outbox.js';

@@ -1,11 +1,11 @@
 // What a pool host and its threads say to each other.
 import type { MessagePort } from 'node:worker_threads';
-import { messageOf } from '../../src/contract/errors.js';
 import type { ToolCall, ToolOutput } from '../../src/contract/message.js';
 import type { FileRules } from '../../src/contract/policy.js';
 import type { ProviderEvent } from '../../src/contract/provider.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
 import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
+import { messageOf } from '../../src/util/errors.js';
 import type { Position, Wait } from './loop.js';
 
 export interface ThreadSetup {

@@ -1,8 +1,8 @@
-import { messageOf } from '../../src/contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../../src/contract/message.js';
 import type { FileRules } from '../../src/contract/policy.js';
 import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
-import { toContent } from '../../src/tools/content.js';
+import { messageOf } from '../../src/util/errors.js';
+import { toContent } from '../../src/workspace/tools/content.js';
 import type { LoopTools } from './loop.js';
 import type { Outbox } from './outbox.js';
 import type { UserCode } from './user-code/index.js';

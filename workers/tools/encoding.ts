@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { isBinary } from '../../src/files/io.js';
+import { isBinary } from '../../src/util/files/io.js';
 
 const BYTE_ORDER_MARK = '\ufeff';
 const UTF16: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };

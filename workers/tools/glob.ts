@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { globMatcher, inside, load, slashed } from '../../src/files/paths.js';
-import type { Access } from '../../src/sandbox/access.js';
-import { walk } from '../../src/sandbox/walk.js';
-import type { Arguments } from '../../src/tools/arguments.js';
+import { globMatcher, inside, load, slashed } from '../../src/util/files/paths.js';
+import type { Access } from '../../src/workspace/sandbox/access.js';
+import { walk } from '../../src/workspace/sandbox/walk.js';
+import type { Arguments } from '../../src/workspace/tools/arguments.js';
 import { asWritten } from './globs.js';
 import { listed } from './listing.js';
 import { Skipped } from './skipped.js';

@@ -1,4 +1,4 @@
-import { atAnyDepth, globMatcher } from '../../src/files/paths.js';
+import { atAnyDepth, globMatcher } from '../../src/util/files/paths.js';
 
 /** Parentheses are part of a name, as in `app/(shop)`, unless they follow one of `@?+*!`. `{ts}` is `ts`, as in ripgrep. */
 export const asWritten = (glob: string): string =>

@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
-import { attempt } from '../../src/contract/errors.js';
-import { excerpt } from '../../src/contract/text.js';
-import { readBytes } from '../../src/files/io.js';
-import { inside, slashed } from '../../src/files/paths.js';
-import { type Access, secretError } from '../../src/sandbox/access.js';
-import { type Found, walk } from '../../src/sandbox/walk.js';
-import type { Arguments } from '../../src/tools/arguments.js';
+import { attempt } from '../../src/util/errors.js';
+import { readBytes } from '../../src/util/files/io.js';
+import { inside, slashed } from '../../src/util/files/paths.js';
+import { excerpt } from '../../src/util/text.js';
+import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
+import { type Found, walk } from '../../src/workspace/sandbox/walk.js';
+import type { Arguments } from '../../src/workspace/tools/arguments.js';
 import { decode } from './encoding.js';
 import { fileFilter } from './globs.js';
 import { listed } from './listing.js';

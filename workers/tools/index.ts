@@ -1,8 +1,8 @@
 import type { ToolOutput } from '../../src/contract/message.js';
-import { MAX_FILE_BYTES } from '../../src/files/io.js';
-import { Access, type AccessScope } from '../../src/sandbox/access.js';
-import { Arguments } from '../../src/tools/arguments.js';
-import { FILE_TOOLS } from '../../src/tools/definitions.js';
+import { MAX_FILE_BYTES } from '../../src/util/files/io.js';
+import { Access, type AccessScope } from '../../src/workspace/sandbox/access.js';
+import { Arguments } from '../../src/workspace/tools/arguments.js';
+import { FILE_TOOLS } from '../../src/workspace/tools/definitions.js';
 import { glob } from './glob.js';
 import { grep } from './grep.js';
 import { readFile } from './read.js';

@@ -1,4 +1,4 @@
-import { MAX_OUTPUT } from '../../src/tools/definitions.js';
+import { MAX_OUTPUT } from '../../src/workspace/tools/definitions.js';
 
 export const MAX_RESULTS = 1000;
 

@@ -1,4 +1,4 @@
-import type { Access } from '../../src/sandbox/access.js';
+import type { Access } from '../../src/workspace/sandbox/access.js';
 
 const MAX_NAMED = 8;
 

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
-import { REDACTED } from '../../src/contract/text.js';
-import { readBytes, replaceFile } from '../../src/files/io.js';
-import { type Access, secretError } from '../../src/sandbox/access.js';
-import type { Arguments } from '../../src/tools/arguments.js';
+import { readBytes, replaceFile } from '../../src/util/files/io.js';
+import { REDACTED } from '../../src/util/text.js';
+import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
+import type { Arguments } from '../../src/workspace/tools/arguments.js';
 import { inStyleOf, whyNotUtf8 } from './encoding.js';
 import { linesOf } from './read.js';
 

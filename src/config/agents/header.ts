@@ -1,6 +1,6 @@
-import { attempt } from '../../contract/errors.js';
-import { load } from '../../files/paths.js';
-import { isObject } from '../../schema/keywords.js';
+import { attempt } from '../../util/errors.js';
+import { load } from '../../util/files/paths.js';
+import { isObject } from '../../util/objects.js';
 
 export interface AgentFile {
   fields: [key: string, value: unknown][];

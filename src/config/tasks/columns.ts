@@ -1,6 +1,7 @@
 import { distance } from 'fastest-levenshtein';
-import { invalid, messageOf } from '../../contract/errors.js';
-import { unknownName } from '../../contract/schema.js';
+import { invalid } from '../../contract/errors.js';
+import { unknownName } from '../../contract/parse.js';
+import { messageOf } from '../../util/errors.js';
 import { plain } from '../text.js';
 import { readCount, readDollars, writtenEffort } from '../written.js';
 

@@ -1,5 +1,5 @@
-import { messageOf } from '../../contract/errors.js';
 import { MAX_NESTING, MAX_TASK_CHARS } from '../../contract/limits.js';
+import { messageOf } from '../../util/errors.js';
 import { type Item, type Source, TOO_LONG } from './source.js';
 
 /**

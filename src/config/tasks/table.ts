@@ -1,5 +1,5 @@
 import { MAX_TASK_CHARS } from '../../contract/limits.js';
-import { unknownName } from '../../contract/schema.js';
+import { unknownName } from '../../contract/parse.js';
 import { plain } from '../text.js';
 import { type Dialect, type Row, rowAt } from './rows.js';
 import { type Item, type Items, type Source, TOO_LONG } from './source.js';

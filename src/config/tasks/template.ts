@@ -1,8 +1,8 @@
 import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
+import { unknownName } from '../../contract/parse.js';
 import type { Task } from '../../contract/request.js';
-import { unknownName } from '../../contract/schema.js';
-import { isObject } from '../../schema/keywords.js';
+import { isObject } from '../../util/objects.js';
 import { plain } from '../text.js';
 
 /** `{}` or `{{field}}`. A backslash before one keeps it as text. */

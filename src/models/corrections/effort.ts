@@ -1,5 +1,5 @@
-import { nearestOf } from '../../contract/effort.js';
 import { EFFORTS, type Effort } from '../../contract/model.js';
+import { nearestOf } from '../effort.js';
 import type { Adjustment, Adjustments } from './adjustments.js';
 
 const LISTED = /(?:supported (?:values|levels)|must be|should be|one of)(.{0,160})/i;

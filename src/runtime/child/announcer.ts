@@ -1,6 +1,6 @@
 import type { Login } from '../../contract/backend.js';
-import type { Logger } from '../../contract/logger.js';
 import type { SubagentResult } from '../../contract/result.js';
+import type { Logger } from '../../util/logger.js';
 import type { Events } from '../events.js';
 import type { Child } from './child.js';
 import { suspendedResult } from './results.js';

@@ -1,10 +1,10 @@
 import { GUARDS } from '../../contract/budget.js';
-import { charsFor } from '../../contract/estimate.js';
 import { type Amount, subtractUsage } from '../../contract/usage.js';
-import { STEP_RESULT_CHARS } from '../../delegation/render.js';
+import { charsFor } from '../../models/estimate.js';
 import { type Allowance, allowancesFor } from '../../scheduler/allowance.js';
 import { Account, amountOf, NOTHING } from '../../scheduler/ledger.js';
 import { worstCase } from '../../scheduler/shares.js';
+import { STEP_RESULT_CHARS } from '../served-tools/render.js';
 import type { Child } from './child.js';
 import { providerName } from './status.js';
 

@@ -2,8 +2,8 @@
 import type { Mail } from '../../contract/log.js';
 import { type InputBlock, textBlocks } from '../../contract/message.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { oneLine } from '../../contract/text.js';
-import { type Item, MIN_NEWS_CHARS, renderMost, resultItem, STEP_RESULT_CHARS } from '../../delegation/render.js';
+import { oneLine } from '../../util/text.js';
+import { type Item, MIN_NEWS_CHARS, renderMost, resultItem, STEP_RESULT_CHARS } from '../served-tools/render.js';
 import { resultChars } from './budget.js';
 import type { Child } from './child.js';
 

@@ -1,5 +1,5 @@
-import { estimateText } from '../../contract/estimate.js';
 import { tokensOf, toUsage } from '../../contract/usage.js';
+import { estimateText } from '../../models/estimate.js';
 import type { Child } from './child.js';
 
 /**

@@ -1,9 +1,9 @@
-import { onAbort } from '../../contract/abort.js';
 import type { ChildSummary, Descriptor } from '../../contract/child.js';
 import type { Artifact, StopCause, SubagentResult } from '../../contract/result.js';
 import { addUsage, NO_USAGE, subtractUsage } from '../../contract/usage.js';
 import { exactTime, type WorkflowReport } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
+import { onAbort } from '../../util/abort.js';
 import type { Child } from './child.js';
 import { isOpen, providerName, summarize, withArtifacts } from './status.js';
 

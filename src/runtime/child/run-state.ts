@@ -1,10 +1,10 @@
 import { GUARDS } from '../../contract/budget.js';
-import { Changes } from '../../contract/deferred.js';
 import { type Allowance, allowancesFor } from '../../scheduler/allowance.js';
 import { BegunTasks } from '../../scheduler/begun-tasks.js';
 import { NOTHING, type RemoteCaps } from '../../scheduler/ledger.js';
 import { PastSteps } from '../../scheduler/past-steps.js';
 import type { RunRecord } from '../../store/records.js';
+import { Changes } from '../../util/deferred.js';
 
 export class RunState {
   readonly id: string;

@@ -1,5 +1,5 @@
 import { textOf } from '../../contract/message.js';
-import { oneLine } from '../../contract/text.js';
+import { oneLine } from '../../util/text.js';
 import type { ChildStatus } from './status.js';
 
 /** For a commit: the first line of what was asked, after the task's label unless the line already says that. */

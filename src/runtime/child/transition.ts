@@ -1,9 +1,9 @@
 import type { Descriptor } from '../../contract/child.js';
-import { estimateContent } from '../../contract/estimate.js';
 import type { ChildEvent, LoggedEvent, Mail, StopKind } from '../../contract/log.js';
 import { callsOf, type InputBlock, type ToolResult, textOf } from '../../contract/message.js';
 import type { Attempt, StopCause, SubagentResult } from '../../contract/result.js';
 import { addUsage, NO_USAGE, subtractUsage, tokensOf, type Usage } from '../../contract/usage.js';
+import { estimateContent } from '../../models/estimate.js';
 import { type AttemptStatus, type ChildStatus, isAtWork, isOpen, withArtifact } from './status.js';
 
 const NEW_ATTEMPT: AttemptStatus = {

@@ -1,12 +1,12 @@
 import type { Descriptor } from '../../contract/child.js';
 import { unauthorized } from '../../contract/errors.js';
 import { isWider } from '../../contract/policy.js';
-import type { ChildView } from '../../delegation/render.js';
 import { isAlive } from '../../store/owner.js';
 import type { Store } from '../../store/store.js';
 import type { Child } from '../child/child.js';
 import { isOpen } from '../child/status.js';
 import type { Ownership } from '../run/ownership.js';
+import type { ChildView } from '../served-tools/render.js';
 import type { Trees } from '../tree/trees.js';
 
 /** How many earlier clients a listing looks at. The children of older ones can still be named by their ids. */

@@ -1,10 +1,10 @@
-import { protectedGlobs } from '../../checks/protected-files.js';
 import type { Descriptor } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
+import { parse } from '../../contract/parse.js';
 import { budgetSchema, effortSchema } from '../../contract/request.js';
-import { parse } from '../../contract/schema.js';
-import { repositoryFor } from '../../worktree/location.js';
+import { protectedGlobs } from '../../workspace/checks/protected-files.js';
+import { repositoryFor } from '../../workspace/worktrees/location.js';
 import { replay } from '../child/transition.js';
 import type { SharedParts } from '../engine.js';
 import { folderFor } from '../plan/folder.js';

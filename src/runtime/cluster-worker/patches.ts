@@ -1,6 +1,6 @@
-import { messageOf } from '../../contract/errors.js';
-import type { Logger } from '../../contract/logger.js';
 import type { Artifact } from '../../contract/result.js';
+import { messageOf } from '../../util/errors.js';
+import type { Logger } from '../../util/logger.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Child } from '../child/child.js';
 import type { Worktrees } from '../turn/worktrees.js';

@@ -1,8 +1,8 @@
 import { relative } from 'node:path';
-import { type Deferred, deferred } from '../../contract/deferred.js';
 import { StoreError } from '../../contract/errors.js';
 import type { ChildEvent, LoggedEvent } from '../../contract/log.js';
 import type { ToSubmitter } from '../../contract/remote.js';
+import { type Deferred, deferred } from '../../util/deferred.js';
 import type { Child, LogWriter } from '../child/child.js';
 import { withNamesOnly } from '../remote/wire.js';
 import type { LogReader } from '../tree/trees.js';

@@ -1,9 +1,9 @@
 import type { Descriptor } from '../../contract/child.js';
-import { messageOf } from '../../contract/errors.js';
 import type { RuntimeEvents } from '../../contract/events.js';
 import type { RunSubtree, Snapshot, ToWorker, WorkerSubtree } from '../../contract/remote.js';
 import { LeaseRequests } from '../../scheduler/leases.js';
 import { NOTHING } from '../../scheduler/ledger.js';
+import { messageOf } from '../../util/errors.js';
 import { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
 import { replay } from '../child/transition.js';

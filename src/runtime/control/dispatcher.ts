@@ -1,9 +1,9 @@
-import { sleep } from '../../contract/abort.js';
+import { parse } from '../../contract/parse.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { parse } from '../../contract/schema.js';
 import { askOwner } from '../../store/owner.js';
 import type { RunChanges, RunRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
+import { sleep } from '../../util/abort.js';
 import type { Ownership } from '../run/ownership.js';
 import { closing } from '../tree/lifecycle.js';
 import { type Command, type Commands, requestSchema } from './commands.js';

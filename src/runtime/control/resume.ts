@@ -1,10 +1,10 @@
-import { onAbort } from '../../contract/abort.js';
-import { Changes } from '../../contract/deferred.js';
 import { notResumable } from '../../contract/errors.js';
+import { parse } from '../../contract/parse.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
-import { parse } from '../../contract/schema.js';
 import type { Store } from '../../store/store.js';
+import { onAbort } from '../../util/abort.js';
+import { Changes } from '../../util/deferred.js';
 import type { Events } from '../events.js';
 import type { Ownership } from '../run/ownership.js';
 import type { Runs } from '../run/runs.js';

@@ -1,14 +1,14 @@
 import * as z from 'zod';
-import type { Clock } from '../../contract/clock.js';
 import { invalid } from '../../contract/errors.js';
 import { mergeOptionsSchema } from '../../contract/merge.js';
+import { parse } from '../../contract/parse.js';
 import type { Runtime } from '../../contract/runtime.js';
-import { parse } from '../../contract/schema.js';
+import type { Clock } from '../../util/clock.js';
+import { storedResults } from '../read/results.js';
+import { statusOf } from '../read/status.js';
 import type { RunParts } from '../run/runs.js';
 import { limitsSchema } from './commands.js';
 import type { Dispatcher } from './dispatcher.js';
-import { storedResults } from './results.js';
-import { statusOf } from './status.js';
 import { asPaused, withLimits } from './steering.js';
 
 /** Only what reads may leave its run out, and mean the latest. */

@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { chmodSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { dirname } from 'node:path';
-import { messageOf, StoreError, SubagentError } from '../../contract/errors.js';
+import { StoreError, SubagentError } from '../../contract/errors.js';
 import { type Answer, firstLine, newAddress } from '../../store/owner.js';
 import { describeTrouble } from '../../store/trouble.js';
+import { messageOf } from '../../util/errors.js';
 
 /** The socket on which a run's owner takes commands: one line of JSON in, and one out. */
 export class ControlServer {

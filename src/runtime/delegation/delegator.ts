@@ -1,12 +1,21 @@
-import { abortOnAny, unlessAborted } from '../../contract/abort.js';
-import type { Clock } from '../../contract/clock.js';
 import { notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
 import type { MergeResult, ParsedMergeOptions } from '../../contract/merge.js';
 import { textBlocks } from '../../contract/message.js';
+import { parse } from '../../contract/parse.js';
 import type { FileRules } from '../../contract/policy.js';
 import { taskSchema } from '../../contract/request.js';
-import { parse } from '../../contract/schema.js';
 import type { ScriptSource } from '../../contract/workflow.js';
+import { aborted } from '../../scheduler/causes.js';
+import { abortOnAny, unlessAborted } from '../../util/abort.js';
+import type { Clock } from '../../util/clock.js';
+import { reserveForSummary } from '../child/budget.js';
+import type { Child, LogWriter } from '../child/child.js';
+import { derivedId } from '../child/derived-id.js';
+import { newsFor, noticeOf } from '../child/inbox.js';
+import { isOpen, summarize } from '../child/status.js';
+import type { Lander } from '../merge/merger.js';
+import { requireCommands } from '../plan/check.js';
+import type { Planner } from '../plan/planner.js';
 import {
   type ChildView,
   type Item,
@@ -14,17 +23,8 @@ import {
   renderMost,
   renderWithin,
   STEP_RESULT_CHARS,
-} from '../../delegation/render.js';
-import type { Arguments, DelegatedTask } from '../../delegation/schemas.js';
-import { aborted } from '../../scheduler/causes.js';
-import { reserveForSummary } from '../child/budget.js';
-import type { Child, LogWriter } from '../child/child.js';
-import { derivedId } from '../child/derived-id.js';
-import { newsFor, noticeOf } from '../child/inbox.js';
-import { isOpen, summarize } from '../child/status.js';
-import type { Lander } from '../landing/lander.js';
-import { requireCommands } from '../plan/check.js';
-import type { Planner } from '../plan/planner.js';
+} from '../served-tools/render.js';
+import type { Arguments, DelegatedTask } from '../served-tools/schemas.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Trees } from '../tree/trees.js';
@@ -108,8 +108,8 @@ export class Delegator {
   async startWorkflow(source: ScriptSource, args: unknown, mode: 'foreground' | 'background'): Promise<string> {
     const { cwd, descriptor } = this.self;
     const [{ readScript }, { workflowTask }] = await Promise.all([
-      import('../../script/saved.js'),
-      import('../../script/task.js'),
+      import('../workflow/script/saved.js'),
+      import('../workflow/script/task.js'),
     ]);
     const script = readScript(source, { cwd, sandbox: descriptor.profile.policy.sandbox, rules: this.parts.rules });
     const { label: description, ...task } = workflowTask(script, args);

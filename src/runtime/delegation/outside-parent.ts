@@ -1,9 +1,9 @@
-import { abortOnAny } from '../../contract/abort.js';
 import type { ToolReply } from '../../contract/client.js';
-import { head } from '../../contract/text.js';
-import { type ChildView, MIN_NEWS_CHARS, renderWithin, sizeOf } from '../../delegation/render.js';
+import { abortOnAny } from '../../util/abort.js';
+import { head } from '../../util/text.js';
 import type { Child } from '../child/child.js';
 import { collect, type News, newsFor, newsItem } from '../child/inbox.js';
+import { type ChildView, MIN_NEWS_CHARS, renderWithin, sizeOf } from '../served-tools/render.js';
 import { type DelegationParts, Delegator } from './delegator.js';
 import { delegate } from './tools.js';
 

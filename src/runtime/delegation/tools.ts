@@ -1,9 +1,9 @@
-import { messageOf } from '../../contract/errors.js';
 import type { ToolOutput } from '../../contract/message.js';
-import { oneLine } from '../../contract/text.js';
 import { tokensOf } from '../../contract/usage.js';
-import { sizeOf, viewItem } from '../../delegation/render.js';
-import { type Arguments, parseArguments, type ToolName } from '../../delegation/schemas.js';
+import { messageOf } from '../../util/errors.js';
+import { oneLine } from '../../util/text.js';
+import { sizeOf, viewItem } from '../served-tools/render.js';
+import { type Arguments, parseArguments, type ToolName } from '../served-tools/schemas.js';
 import type { Delegator } from './delegator.js';
 
 type Handlers = { [Name in ToolName]: (parent: Delegator, args: Arguments<Name>) => ToolOutput | Promise<ToolOutput> };

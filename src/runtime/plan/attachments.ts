@@ -1,9 +1,10 @@
-import { invalid, messageOf } from '../../contract/errors.js';
+import { invalid } from '../../contract/errors.js';
 import { refuseExcess } from '../../contract/limits.js';
 import type { InputBlock, MediaBlock } from '../../contract/message.js';
-import { readBytes } from '../../files/io.js';
-import { mediaOf } from '../../files/media.js';
-import { Access, type AccessScope } from '../../sandbox/access.js';
+import { messageOf } from '../../util/errors.js';
+import { readBytes } from '../../util/files/io.js';
+import { Access, type AccessScope } from '../../workspace/sandbox/access.js';
+import { mediaOf } from '../../workspace/tools/media.js';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'does not exist',

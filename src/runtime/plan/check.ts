@@ -1,10 +1,10 @@
-import { fillCheck } from '../../checks/fill.js';
-import { protectedGlobs } from '../../checks/protected-files.js';
 import { CHECK_DEFAULTS, type CheckPlan } from '../../contract/check.js';
 import type { ChildMode, Descriptor } from '../../contract/child.js';
 import { invalid, unauthorized } from '../../contract/errors.js';
 import { type Policy, permits } from '../../contract/policy.js';
 import type { ParsedTask } from '../../contract/request.js';
+import { fillCheck } from '../../workspace/checks/fill.js';
+import { protectedGlobs } from '../../workspace/checks/protected-files.js';
 
 const NEED_A_CHECK = ['protect', 'escalate'] as const;
 

@@ -3,7 +3,7 @@ import { providersOf } from '../../config/providers.js';
 import type { Config } from '../../config/schema.js';
 import type { Profile } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
-import { unknownName } from '../../contract/schema.js';
+import { unknownName } from '../../contract/parse.js';
 import type { ChildStatus } from '../child/status.js';
 import type { Registry } from './registry.js';
 

@@ -3,7 +3,7 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type { Descriptor } from '../../contract/child.js';
 import { invalid, unauthorized } from '../../contract/errors.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
-import { isWithin } from '../../files/paths.js';
+import { isWithin } from '../../util/files/paths.js';
 
 type Requester = Pick<Descriptor, 'cwd' | 'origin'> & { sandbox: Sandbox };
 

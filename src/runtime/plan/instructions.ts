@@ -1,10 +1,10 @@
 import { isTrusted } from '../../config/discover.js';
 import type { Profile } from '../../contract/child.js';
-import { attempt } from '../../contract/errors.js';
 import { type FileRules, type Policy, permits } from '../../contract/policy.js';
-import type { Redactor } from '../../contract/text.js';
-import { Instructions, SKILL_FOLDERS } from '../../sandbox/instructions.js';
-import { FILE_TOOLS, TOOL_NAMES } from '../../tools/definitions.js';
+import { attempt } from '../../util/errors.js';
+import type { Redactor } from '../../util/text.js';
+import { Instructions, SKILL_FOLDERS } from '../../workspace/sandbox/instructions.js';
+import { FILE_TOOLS, TOOL_NAMES } from '../../workspace/tools/definitions.js';
 
 /** A fan-out reads a folder's files once, and a server that runs for days still sees them change. */
 const FRESH_MS = 1000;

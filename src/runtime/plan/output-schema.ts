@@ -1,13 +1,14 @@
-import { invalid, messageOf } from '../../contract/errors.js';
+import { invalid } from '../../contract/errors.js';
 import { excessOf } from '../../contract/limits.js';
 import type { JsonSchema } from '../../contract/message.js';
 import { type TypedSchema, toJsonSchema } from '../../contract/tool.js';
-import { type Checked, check } from '../../schema/check.js';
-import { flatten } from '../../schema/flatten.js';
-import type { Schema } from '../../schema/keywords.js';
-import { normalize } from '../../schema/normalize.js';
-import { withTimeLimit } from '../../schema/time-limit.js';
-import { describesObject } from '../../schema/types.js';
+import { type Checked, check } from '../../models/schema/check.js';
+import { flatten } from '../../models/schema/flatten.js';
+import type { Schema } from '../../models/schema/keywords.js';
+import { normalize } from '../../models/schema/normalize.js';
+import { withTimeLimit } from '../../models/schema/time-limit.js';
+import { describesObject } from '../../models/schema/types.js';
+import { messageOf } from '../../util/errors.js';
 
 const MAX_SCHEMA_CHARS = 200_000;
 

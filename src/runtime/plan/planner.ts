@@ -5,10 +5,10 @@ import { invalid, SubagentDepthError, unauthorized } from '../../contract/errors
 import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
 import { mediaIn } from '../../contract/provider.js';
 import type { ParsedTask } from '../../contract/request.js';
-import { oneLine, type Redactor } from '../../contract/text.js';
 import { isTyped } from '../../contract/tool.js';
+import { oneLine, type Redactor } from '../../util/text.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { repositoryFor } from '../../worktree/location.js';
+import { repositoryFor } from '../../workspace/worktrees/location.js';
 import type { Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
 import { withAttachments } from './attachments.js';

@@ -4,20 +4,20 @@ import type { AgentDefinition } from '../../contract/agent.js';
 import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
 import type { JsonSchema } from '../../contract/message.js';
+import { unknownName } from '../../contract/parse.js';
 import { isFiltered, type Policy, permits } from '../../contract/policy.js';
 import type { Capabilities, Draft, SubagentProvider } from '../../contract/provider.js';
 import type { ParsedTask } from '../../contract/request.js';
-import { unknownName } from '../../contract/schema.js';
-import type { Redactor } from '../../contract/text.js';
 import type { ToolDefinition } from '../../contract/tool.js';
+import type { OuterChild } from '../../process/outer.js';
+import type { Redactor } from '../../util/text.js';
 import {
   agentsAbout,
   DELEGATION_TOOL_NAMES,
   delegationTools,
   reportTool,
   structuredOutputTool,
-} from '../../delegation/definitions.js';
-import type { OuterChild } from '../../process/outer.js';
+} from '../served-tools/definitions.js';
 import { escalationTo } from './escalation.js';
 import { shownSchemaOf } from './output-schema.js';
 import { narrowPolicy } from './policy.js';

@@ -1,7 +1,7 @@
 import type { Profile } from '../../contract/child.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
+import { unknownName } from '../../contract/parse.js';
 import type { SubagentProvider } from '../../contract/provider.js';
-import { unknownName } from '../../contract/schema.js';
 import type { Child } from '../child/child.js';
 import { providerName } from '../child/status.js';
 import type { Events } from '../events.js';

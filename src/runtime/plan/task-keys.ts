@@ -3,8 +3,8 @@ import { loadAgents } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
 import type { Profile } from '../../contract/child.js';
 import type { MediaBlock } from '../../contract/message.js';
-import { digestOf, digestOfFile, possiblePaths } from '../../files/digest.js';
-import { entriesOf } from '../../files/io.js';
+import { digestOf, digestOfFile, possiblePaths } from '../../util/files/digest.js';
+import { entriesOf } from '../../util/files/io.js';
 import type { ChildSpec } from './planner.js';
 import type { Registry } from './registry.js';
 

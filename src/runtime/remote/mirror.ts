@@ -1,7 +1,5 @@
 import { relative } from 'node:path';
-import { onAbort } from '../../contract/abort.js';
 import type { Descriptor } from '../../contract/child.js';
-import { deferred } from '../../contract/deferred.js';
 import type { ChildEvent, LoggedEvent } from '../../contract/log.js';
 import { textBlocks } from '../../contract/message.js';
 import type { RemoteTurn, TurnOutcome } from '../../contract/provider.js';
@@ -9,6 +7,8 @@ import type { ToSubmitter, ToWorker } from '../../contract/remote.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { outOfAllowance } from '../../scheduler/causes.js';
 import { Leases } from '../../scheduler/leases.js';
+import { onAbort } from '../../util/abort.js';
+import { deferred } from '../../util/deferred.js';
 import type { Announcer } from '../child/announcer.js';
 import { capsAbove } from '../child/budget.js';
 import type { Child, LogWriter, Runner } from '../child/child.js';

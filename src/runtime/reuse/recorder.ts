@@ -1,11 +1,11 @@
 import { relative, resolve } from 'node:path';
-import { attempt } from '../../contract/errors.js';
 import type { ChildEvent } from '../../contract/log.js';
 import { argumentsOf, callsOf, type ToolCall, type ToolResult } from '../../contract/message.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { digestOf, digestOfFile, possiblePaths } from '../../files/digest.js';
-import { isWithin } from '../../files/paths.js';
 import type { Store } from '../../store/store.js';
+import { attempt } from '../../util/errors.js';
+import { digestOf, digestOfFile, possiblePaths } from '../../util/files/digest.js';
+import { isWithin } from '../../util/files/paths.js';
 import type { Child } from '../child/child.js';
 import type { TaskKeys } from '../plan/task-keys.js';
 import type { Source, Sources } from './sources.js';

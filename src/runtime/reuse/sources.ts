@@ -2,17 +2,17 @@ import { resolve } from 'node:path';
 import type { Config } from '../../config/schema.js';
 import type { Descriptor } from '../../contract/child.js';
 import type { ToolCall, ToolOutput } from '../../contract/message.js';
-import type { Redactor } from '../../contract/text.js';
-import { digestOf, digestOfFile } from '../../files/digest.js';
-import { realOrSame } from '../../files/paths.js';
-import { Git } from '../../git/git.js';
-import { landedAnywhere } from '../../landing/target.js';
 import type { ToolScope } from '../../pool/protocol.js';
-import { Access } from '../../sandbox/access.js';
-import { walk } from '../../sandbox/walk.js';
+import { digestOf, digestOfFile } from '../../util/files/digest.js';
+import { realOrSame } from '../../util/files/paths.js';
+import type { Redactor } from '../../util/text.js';
+import { Git } from '../../workspace/git/git.js';
+import { Access } from '../../workspace/sandbox/access.js';
+import { walk } from '../../workspace/sandbox/walk.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { branchOf } from '../../worktree/branches.js';
-import { repositoryFor } from '../../worktree/location.js';
+import { branchOf } from '../../workspace/worktrees/branches.js';
+import { repositoryFor } from '../../workspace/worktrees/location.js';
+import { landedAnywhere } from '../merge/target.js';
 
 /** Something besides its task that an answer rests on, as it was then. Paths are relative to the task's folder. */
 export type Source =

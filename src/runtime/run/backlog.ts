@@ -1,9 +1,9 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { unlessAborted } from '../../contract/abort.js';
 import type { Backend } from '../../contract/backend.js';
-import { messageOf } from '../../contract/errors.js';
 import { type BackendGates, backendOf } from '../../scheduler/backend-gate.js';
 import { MAX_WAITING, type Slots } from '../../scheduler/slots.js';
+import { unlessAborted } from '../../util/abort.js';
+import { messageOf } from '../../util/errors.js';
 import type { RunState } from '../child/run-state.js';
 import type { Registry } from '../plan/registry.js';
 import type { RunParts } from './runs.js';

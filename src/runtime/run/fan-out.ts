@@ -1,11 +1,11 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { onAbort } from '../../contract/abort.js';
-import { messageOf } from '../../contract/errors.js';
 import type { Task } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { Tasks } from '../../contract/runtime.js';
-import type { Redactor } from '../../contract/text.js';
 import type { Slots } from '../../scheduler/slots.js';
+import { onAbort } from '../../util/abort.js';
+import { messageOf } from '../../util/errors.js';
+import type { Redactor } from '../../util/text.js';
 import type { Child } from '../child/child.js';
 import { emptyResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';

@@ -1,8 +1,8 @@
 import { overlay } from '../../contract/budget.js';
 import type { Descriptor } from '../../contract/child.js';
+import { parse } from '../../contract/parse.js';
 import { namingSchema, runBudgetSchema } from '../../contract/request.js';
 import type { Forecast, ForecastOptions, TaskPlan, Tasks } from '../../contract/runtime.js';
-import { parse } from '../../contract/schema.js';
 import { hasAnswers } from '../../store/answers.js';
 import { readStore } from '../../store/reader.js';
 import { Reuse, type ReuseParts } from '../reuse/reuse.js';

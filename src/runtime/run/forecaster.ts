@@ -1,12 +1,12 @@
 import { GUARDS, type RunBudget } from '../../contract/budget.js';
 import type { Profile } from '../../contract/child.js';
-import { likelyTokens, uncountedIn } from '../../contract/density.js';
-import { estimateContent, estimateText } from '../../contract/estimate.js';
 import type { InputBlock } from '../../contract/message.js';
 import type { Price } from '../../contract/price.js';
 import type { Forecast, Range } from '../../contract/runtime.js';
-import { commonHead } from '../../contract/shared-head.js';
 import { type Amount, costOf, tokensOf, type Usage } from '../../contract/usage.js';
+import { likelyTokens, uncountedIn } from '../../models/density.js';
+import { estimateContent, estimateText } from '../../models/estimate.js';
+import { commonHead } from '../../models/shared-head.js';
 import type { ChildSpec } from '../plan/planner.js';
 import type { Match } from '../reuse/reuse.js';
 

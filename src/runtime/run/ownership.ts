@@ -1,7 +1,7 @@
 import { notResumable } from '../../contract/errors.js';
-import type { Logger } from '../../contract/logger.js';
 import { isAlive } from '../../store/owner.js';
 import type { Store } from '../../store/store.js';
+import type { Logger } from '../../util/logger.js';
 import { unknownChild } from '../tree/trees.js';
 
 /** Each run has one owner, which is known by the address of its socket. This takes over runs whose owner is dead. */

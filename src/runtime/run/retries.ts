@@ -1,8 +1,8 @@
 import { type Budget, overlay } from '../../contract/budget.js';
 import type { Profile } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
-import type { Logger } from '../../contract/logger.js';
 import type { SubagentStopReason } from '../../contract/result.js';
+import type { Logger } from '../../util/logger.js';
 import type { Child } from '../child/child.js';
 import { collect, noticeOf } from '../child/inbox.js';
 import type { RunState } from '../child/run-state.js';

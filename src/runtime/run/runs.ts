@@ -1,14 +1,14 @@
 import { randomInt } from 'node:crypto';
 import { overlay, type RunBudget } from '../../contract/budget.js';
-import type { Clock } from '../../contract/clock.js';
 import { notResumable } from '../../contract/errors.js';
+import { parse } from '../../contract/parse.js';
 import { namingSchema, runBudgetSchema } from '../../contract/request.js';
 import type { SubmitOptions } from '../../contract/runtime.js';
-import { parse } from '../../contract/schema.js';
 import { NOTHING } from '../../scheduler/ledger.js';
 import type { RunChanges } from '../../store/records.js';
 import { spentUnderRun, startedByModels } from '../../store/spending.js';
 import type { Store } from '../../store/store.js';
+import type { Clock } from '../../util/clock.js';
 import { RunState } from '../child/run-state.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import { type Trees, unknownChild } from '../tree/trees.js';

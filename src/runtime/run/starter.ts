@@ -1,9 +1,9 @@
 import { invalid } from '../../contract/errors.js';
 import { refuseExcess } from '../../contract/limits.js';
+import { parse } from '../../contract/parse.js';
 import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle, Tasks } from '../../contract/runtime.js';
-import { parse } from '../../contract/schema.js';
 import type { Child } from '../child/child.js';
 import { awaitResult, reusedResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';

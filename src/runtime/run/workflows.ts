@@ -1,8 +1,8 @@
 import { overlay } from '../../contract/budget.js';
 import { invalid } from '../../contract/errors.js';
+import { parse } from '../../contract/parse.js';
 import { runBudgetSchema, type Task } from '../../contract/request.js';
 import type { Runtime, WorkflowOptions } from '../../contract/runtime.js';
-import { parse } from '../../contract/schema.js';
 import type { ScriptSource } from '../../contract/workflow.js';
 import type { SharedParts } from '../engine.js';
 import type { Runs } from './runs.js';
@@ -25,8 +25,8 @@ export function workflows(
       if (value !== undefined && !TASK_FIELDS.includes(field))
         throw invalid(`A workflow has no option "${field}". Set its agents' backend in the config, or in agent().`);
     const [{ readScript }, { workflowTask }] = await Promise.all([
-      import('../../script/saved.js'),
-      import('../../script/task.js'),
+      import('../workflow/script/saved.js'),
+      import('../workflow/script/task.js'),
     ]);
     return overlay<Task>(workflowTask(readScript(source, { cwd: config.cwd }), args), fields);
   }
@@ -37,7 +37,9 @@ export function workflows(
       const task = await taskOf(source, options);
       // Or an edit to the script would count as a change for each agent that ran a command in its folder.
       const own =
-        typeof source === 'string' ? [] : [(await import('../../script/saved.js')).fileOf(source, { cwd: config.cwd })];
+        typeof source === 'string'
+          ? []
+          : [(await import('../workflow/script/saved.js')).fileOf(source, { cwd: config.cwd })];
       const ignore = [...own, ...(options.ignore ?? [])];
       return starter.start(runs.create({ name, fresh, ignore, budget }), undefined, task) as never;
     },

@@ -1,8 +1,8 @@
-import type { Clock } from '../../contract/clock.js';
 import { SubagentError } from '../../contract/errors.js';
 import type { StopKind } from '../../contract/log.js';
 import type { StopCause } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
+import type { Clock } from '../../util/clock.js';
 import type { Child } from '../child/child.js';
 import type { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';

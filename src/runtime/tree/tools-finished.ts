@@ -1,5 +1,5 @@
-import type { Clock } from '../../contract/clock.js';
-import { within } from '../../contract/within.js';
+import type { Clock } from '../../util/clock.js';
+import { within } from '../../util/within.js';
 import type { Child } from '../child/child.js';
 
 /** How long a suspension waits for tools that are running. */

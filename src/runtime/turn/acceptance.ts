@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
-import { unlessAborted } from '../../contract/abort.js';
-import { messageOf } from '../../contract/errors.js';
 import type { Rejection } from '../../contract/log.js';
 import { argumentsOf, type Json, type ToolCall, type ToolOutput, textBlocks } from '../../contract/message.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { oneLine } from '../../contract/text.js';
-import { STRUCTURED_OUTPUT } from '../../delegation/definitions.js';
-import { objectsIn } from '../../schema/json-in-text.js';
+import { objectsIn } from '../../models/schema/json-in-text.js';
+import { unlessAborted } from '../../util/abort.js';
+import { messageOf } from '../../util/errors.js';
+import { oneLine } from '../../util/text.js';
 import { checkOutput } from '../plan/output-schema.js';
+import { STRUCTURED_OUTPUT } from '../served-tools/definitions.js';
 import type { Activation } from './activation.js';
 
 const MAX_REMINDERS = 2;

@@ -1,5 +1,4 @@
 import type { Login } from '../../contract/backend.js';
-import type { Clock } from '../../contract/clock.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
 import { type Amount, subtractUsage } from '../../contract/usage.js';
@@ -10,6 +9,7 @@ import { timedOut } from '../../scheduler/causes.js';
 import { Deadline } from '../../scheduler/deadline.js';
 import { amountOf } from '../../scheduler/ledger.js';
 import { Slot, type Slots } from '../../scheduler/slots.js';
+import type { Clock } from '../../util/clock.js';
 import type { Announcer } from '../child/announcer.js';
 import type { Child } from '../child/child.js';
 import type { Lifecycle } from '../tree/lifecycle.js';

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { messageOf } from '../../contract/errors.js';
-import type { Logger } from '../../contract/logger.js';
 import type { Artifact, StopCause, SubagentResult } from '../../contract/result.js';
+import { messageOf } from '../../util/errors.js';
+import type { Logger } from '../../util/logger.js';
+import type { Checking } from '../checks/checking.js';
 import type { Announcer } from '../child/announcer.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
@@ -9,7 +10,6 @@ import { artifactsOf, resultOf, suspendedResult } from '../child/results.js';
 import { stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Activation } from './activation.js';
-import type { Checking } from './checking.js';
 import type { Worktrees } from './worktrees.js';
 
 export interface EndingParts {

@@ -1,5 +1,5 @@
-import type { Logger } from '../../contract/logger.js';
 import type { StopCause } from '../../contract/result.js';
+import type { Logger } from '../../util/logger.js';
 import type { Child } from '../child/child.js';
 import type { ChildStatus } from '../child/status.js';
 

@@ -1,14 +1,14 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { onAbort } from '../../contract/abort.js';
 import { GUARDS } from '../../contract/budget.js';
 import type { Descriptor, ProviderPlan } from '../../contract/child.js';
 import { Conversation, conversationOf } from '../../contract/conversation.js';
 import { type InputBlock, type Json, type ToolOutput, textBlocks, textOf } from '../../contract/message.js';
 import type { ProviderEvent, RemoteTurn, Turn } from '../../contract/provider.js';
-import { head } from '../../contract/text.js';
 import type { WorkflowAgents } from '../../contract/workflow.js';
 import { toEnvironment } from '../../process/outer.js';
 import { Meter, type MeteredTurn, type MeterParts } from '../../scheduler/meter.js';
+import { onAbort } from '../../util/abort.js';
+import { head } from '../../util/text.js';
 import { modelOf, reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
 import { deliverWithStep } from '../child/inbox.js';

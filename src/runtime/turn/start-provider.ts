@@ -1,10 +1,10 @@
-import { unlessAborted } from '../../contract/abort.js';
-import type { Clock } from '../../contract/clock.js';
-import { messageOf } from '../../contract/errors.js';
 import type { SubagentProvider, Turn, TurnOutcome } from '../../contract/provider.js';
 import { BackendRefusal } from '../../contract/provider.js';
 import { STOP_REASONS, type StopCause } from '../../contract/result.js';
-import { within } from '../../contract/within.js';
+import { unlessAborted } from '../../util/abort.js';
+import type { Clock } from '../../util/clock.js';
+import { messageOf } from '../../util/errors.js';
+import { within } from '../../util/within.js';
 
 /** How long a stopped provider has to report its last text and usage. A result never waits longer than this. */
 const GRACE_MS = 850;

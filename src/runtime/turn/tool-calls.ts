@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '../../contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../../contract/message.js';
 import type { Turn } from '../../contract/provider.js';
-import { STRUCTURED_OUTPUT } from '../../delegation/definitions.js';
+import { messageOf } from '../../util/errors.js';
 import { resultChars } from '../child/budget.js';
 import type { Child } from '../child/child.js';
 import { collect } from '../child/inbox.js';
 import { type DelegationParts, Delegator } from '../delegation/delegator.js';
 import { OutsideParent } from '../delegation/outside-parent.js';
 import { delegate } from '../delegation/tools.js';
+import { STRUCTURED_OUTPUT } from '../served-tools/definitions.js';
 import type { Acceptance } from './acceptance.js';
 
 /** Runs the tools that the runtime serves, for one `start` of a provider: delegation and `structured_output`. */

@@ -1,11 +1,10 @@
-import { abortOnAny, onAbort } from '../../contract/abort.js';
-import { attempt, unauthorized } from '../../contract/errors.js';
+import { unauthorized } from '../../contract/errors.js';
 import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
 import type { Json } from '../../contract/message.js';
+import { parse } from '../../contract/parse.js';
 import { permits } from '../../contract/policy.js';
 import type { Turn } from '../../contract/provider.js';
 import type { StopCause, SubagentResult } from '../../contract/result.js';
-import { parse } from '../../contract/schema.js';
 import { tokensOf, type Usage } from '../../contract/usage.js';
 import {
   type AgentCall,
@@ -16,9 +15,10 @@ import {
   type Settle,
   type WorkflowAgents,
 } from '../../contract/workflow.js';
-import { digestOf } from '../../files/digest.js';
 import { outOfAllowance } from '../../scheduler/causes.js';
-import { readScript } from '../../script/saved.js';
+import { abortOnAny, onAbort } from '../../util/abort.js';
+import { attempt } from '../../util/errors.js';
+import { digestOf } from '../../util/files/digest.js';
 import type { Child } from '../child/child.js';
 import { derivedId } from '../child/derived-id.js';
 import { reusedResult } from '../child/results.js';
@@ -28,6 +28,7 @@ import type { ChildSpec } from '../plan/planner.js';
 import type { AgentReuse } from '../reuse/reuse.js';
 import { CallPlanner, type CallPlannerParts } from './call-planner.js';
 import { outcomeOf } from './outcome.js';
+import { readScript } from './script/saved.js';
 import { Tally, tooManyAgents } from './tally.js';
 import { AgentWindow } from './window.js';
 

@@ -3,17 +3,17 @@ import type { Descriptor } from '../../contract/child.js';
 import { shownOutputSchema } from '../../contract/child.js';
 import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
 import { textOf } from '../../contract/message.js';
+import { parse } from '../../contract/parse.js';
 import type { FileRules } from '../../contract/policy.js';
-import { parse } from '../../contract/schema.js';
 import type { AgentCall, ScriptHost, WorkflowPlan } from '../../contract/workflow.js';
-import { exampleOf } from '../../schema/example.js';
-import { runScript } from '../../script/run.js';
-import { readScript } from '../../script/saved.js';
+import { exampleOf } from '../../models/schema/example.js';
 import { emptyResult } from '../child/results.js';
 import { initialStatus } from '../child/transition.js';
 import type { ChildSpec } from '../plan/planner.js';
 import { CallPlanner, type CallPlannerParts } from './call-planner.js';
 import { outcomeOf } from './outcome.js';
+import { runScript } from './script/run.js';
+import { readScript } from './script/saved.js';
 import { Tally, tooManyAgents } from './tally.js';
 
 /** What each made-up answer adds to `budget.spent()`, so that a loop which goes by the budget ends. */

@@ -1,7 +1,7 @@
-import { messageOf } from '../../contract/errors.js';
 import type { StopCause, SubagentResult, SubagentStopReason } from '../../contract/result.js';
-import { oneLine } from '../../contract/text.js';
 import type { ScriptEnd, WorkflowReport } from '../../contract/workflow.js';
+import { messageOf } from '../../util/errors.js';
+import { oneLine } from '../../util/text.js';
 import { isSchemaFailure } from '../turn/acceptance.js';
 
 const MAX_NOTES = 50;

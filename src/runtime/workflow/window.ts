@@ -1,4 +1,4 @@
-import { type Deferred, deferred } from '../../contract/deferred.js';
+import { type Deferred, deferred } from '../../util/deferred.js';
 
 /** As many as top-level tasks may, so that agents which wait for a full provider hold up no others. */
 const MAX_QUEUED = 1024;

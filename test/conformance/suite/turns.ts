@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { expect, test } from 'vitest';
-import { instrument } from '../../../src/telemetry/index.js';
+import { instrument } from '../../../src/frontends/telemetry/index.js';
 import { processesWith } from '../../support/processes.js';
 import { stage } from '../support/stage.js';
 import type { Subject } from '../support/subjects.js';

@@ -6,7 +6,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, it, onTestFinished } from 'vitest';
 import { bridge } from '../../../providers/acp/bridge.js';
 import { mayCall } from '../../../providers/acp/permissions.js';
-import { reportTool } from '../../../src/delegation/definitions.js';
+import { reportTool } from '../../../src/runtime/served-tools/definitions.js';
 import { temporaryFolder } from '../../support/runtime.js';
 import { eventually } from '../../support/script.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { textBlocks, textOf } from '../../../src/contract/message.js';
-import { beginsWith, commonHead, placeOf, splitAt } from '../../../src/contract/shared-head.js';
+import { beginsWith, commonHead, placeOf, splitAt } from '../../../src/models/shared-head.js';
 import { cachingVendor } from '../../support/prompt-cache.js';
 import { call, collect, setUp } from '../../support/runtime.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { unlessAborted } from '../../../src/contract/abort.js';
+import { unlessAborted } from '../../../src/util/abort.js';
 import { call, collect, never, openRuntime, provider, setUp, temporaryFolder } from '../../support/runtime.js';
 import { gate, parts, untilState } from '../../support/script.js';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { sizeOf } from '../../../src/delegation/render.js';
+import { sizeOf } from '../../../src/runtime/served-tools/render.js';
 import { event, openRuntime, provider, temporaryFolder } from '../../support/runtime.js';
 import { eventually, gate } from '../../support/script.js';
 

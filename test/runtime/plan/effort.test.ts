@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scene } from '../../cli/support.js';
+import { scene } from '../../frontends/cli/support.js';
 import { call, openRuntime, provider, setUp, temporaryFolder } from '../../support/runtime.js';
 
 const agent = (effort: string) => `---\nname: thinker\neffort: ${effort}\n---\nThink.`;

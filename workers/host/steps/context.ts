@@ -1,10 +1,10 @@
 import type { Conversation } from '../../../src/contract/conversation.js';
-import { type Uncounted, uncountedIn } from '../../../src/contract/density.js';
-import { estimateMessages } from '../../../src/contract/estimate.js';
 import type { Message } from '../../../src/contract/message.js';
 import type { StatedSizes } from '../../../src/contract/model.js';
 import { MIN_RESULT_CHARS, type Shortening, shorten } from '../../../src/contract/shortening.js';
-import { type TokenCounts, tokensOf } from '../../../src/contract/usage.js';
+import { type TokenCounts, tokensOf, type Uncounted } from '../../../src/contract/usage.js';
+import { uncountedIn } from '../../../src/models/density.js';
+import { estimateMessages } from '../../../src/models/estimate.js';
 
 // Shares of the context window.
 /** Past this, room is made, which leaves the rest for the reply. */

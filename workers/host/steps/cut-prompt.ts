@@ -1,6 +1,6 @@
-import { estimateMessages, fewestTokens } from '../../../src/contract/estimate.js';
 import { type Message, textBlocks } from '../../../src/contract/message.js';
 import type { ModelFailure } from '../../../src/contract/model.js';
+import { estimateMessages, fewestTokens } from '../../../src/models/estimate.js';
 import { SMALLEST_WINDOW } from './limits.js';
 
 /** At least a token a word, in every tokenizer. */

@@ -1,4 +1,4 @@
-import { estimateText } from '../../../src/contract/estimate.js';
+import { estimateText } from '../../../src/models/estimate.js';
 import { createModel } from '../../../src/models/index.js';
 import type { Model } from '../../../src/models/model.js';
 import { mayHideOutput, reasonsSilently } from '../../../src/models/unseen-output.js';

@@ -1,8 +1,8 @@
-import { onAbort } from '../../../src/contract/abort.js';
-import { likelyTokens } from '../../../src/contract/density.js';
 import type { Arrival, Produced, Reply } from '../../../src/contract/model.js';
+import { likelyTokens } from '../../../src/models/density.js';
 import { type Model, type ModelCall, ModelError, type PartialReply } from '../../../src/models/model.js';
 import type { Grant } from '../../../src/pool/protocol.js';
+import { onAbort } from '../../../src/util/abort.js';
 
 /** More than this at once was made before any of it was sent. */
 const BURST_CHARS = 4000;

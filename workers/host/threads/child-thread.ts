@@ -1,8 +1,8 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import { type Deferred, deferred } from '../../../src/contract/deferred.js';
-import { messageOf } from '../../../src/contract/errors.js';
-import { within } from '../../../src/contract/within.js';
 import { overMemory } from '../../../src/pool/protocol.js';
+import { type Deferred, deferred } from '../../../src/util/deferred.js';
+import { messageOf } from '../../../src/util/errors.js';
+import { within } from '../../../src/util/within.js';
 import {
   exited,
   type FromThread,

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Tool, ToolContext, ToolDefinition } from '../../../src/contract/tool.js';
-import { describeTool, runUserTool } from '../../../src/tools/user-tool.js';
+import { describeTool, runUserTool } from '../../../src/workspace/tools/user-tool.js';
 import type { MemoryLimit } from '../memory-limit.js';
 import type { Outbox } from '../outbox.js';
 import { exited, uncaught } from '../protocol.js';

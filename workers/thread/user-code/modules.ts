@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
-import { messageOf } from '../../../src/contract/errors.js';
 import type { Tool } from '../../../src/contract/tool.js';
-import { checkTool } from '../../../src/tools/user-tool.js';
+import { messageOf } from '../../../src/util/errors.js';
+import { checkTool } from '../../../src/workspace/tools/user-tool.js';
 
 export async function loadModule(file: string): Promise<Tool[]> {
   const url = pathToFileURL(file).href;

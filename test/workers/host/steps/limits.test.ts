@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { deferred } from '../../../../src/contract/deferred.js';
+import { deferred } from '../../../../src/util/deferred.js';
 import { collect, setUp, tasks } from '../../../support/runtime.js';
 
 /** A model whose reply takes this many tokens, reasoning included. */

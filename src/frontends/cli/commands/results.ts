@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+import { storedResults } from '../../../runtime/read/results.js';
+import { EXIT } from '../exit.js';
+import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
+import { note, outputGone } from '../output/streams.js';
+import { ResultTally } from '../output/summary.js';
+import { counted } from '../output/text.js';
+import { printResults } from '../print-results.js';
+import { StateFolder } from '../state-folder.js';
+import { summarize } from '../summarize.js';
+
+type Flags = CommonFlags & OutputFlags & { wait?: boolean; failed?: boolean };
+
+export function define(command: Command): void {
+  command
+    .description('Prints the results that a run has so far, one for each task. It starts nothing.')
+    .argument('[run]', 'default: the latest')
+    .option('--wait', 'print the rest as they come, and then the summary')
+    .option('--failed', 'only those of tasks that did not complete');
+  withOutputFlags(command).action(results);
+}
+
+async function results(id: string | undefined, flags: Flags): Promise<void> {
+  const state = await StateFolder.open(flags);
+  const run = state.run(id).id;
+  const tally = new ResultTally(state.store.counts(run).tasks);
+  const results = storedResults(state.store, run, { wait: flags.wait, signal: outputGone });
+  await printResults({ run, results, flags }, state.folder, tally);
+  // A program may have added tasks meanwhile.
+  if (flags.wait) tally.tasks = state.store.counts(run).tasks;
+  process.exitCode = tally.allCompleted ? EXIT.ok : EXIT.incomplete;
+  if (outputGone.aborted) return;
+  if (flags.wait) return summarize(state.folder, { run, flags }, tally);
+
+  const left = tally.tasks - tally.done;
+  if (flags.failed && tally.failures.length === 0) note('No task has failed.');
+  if (left <= 0) return;
+  const advice =
+    (await state.stateOf(run)) === 'suspended'
+      ? `The run is suspended; carry on with: ${state.command(`resume ${run}`)}`
+      : `The run is going on; wait with: ${state.command(`results ${run} --wait`)}`;
+  note(`No result yet for ${counted(left, 'task')}. ${advice}`);
+}

@@ -1,0 +1,123 @@
+import { type Command, Option } from 'commander';
+import type { Overrides } from '../../../config/overrides.js';
+import type { Config } from '../../../config/schema.js';
+import { takesTier } from '../../../config/tier.js';
+import { invalid } from '../../../contract/errors.js';
+import type { MergeOptions } from '../../../contract/merge.js';
+import type { Json } from '../../../contract/message.js';
+import type { SubmitOptions } from '../../../contract/runtime.js';
+import { configure } from '../configure.js';
+import { inBackground, refuseCsv } from '../detach.js';
+import {
+  type CommonFlags,
+  count,
+  type OutputFlags,
+  overridesOf,
+  runBudgetOf,
+  withBackendFlags,
+  withBudgetFlags,
+  withCandidateFlags,
+  withCheckFlags,
+  withMaxWaitFlag,
+  withOutputFlags,
+  withPolicyFlags,
+  withTaskFlags,
+} from '../flags.js';
+import { note } from '../output/streams.js';
+import { report } from '../report.js';
+import { type CommandContext, superviseWithUi } from '../supervise.js';
+import { ownFiles, stampOf } from '../task-file.js';
+import { type TaskFlags, TaskInput } from '../task-input.js';
+
+type Flags = CommonFlags &
+  OutputFlags &
+  TaskFlags &
+  Overrides &
+  Pick<SubmitOptions, 'name' | 'fresh' | 'limit'> & {
+    detach?: boolean;
+    dryRun?: boolean;
+    ui?: boolean;
+    merge?: string;
+    fix: boolean;
+  };
+
+const EXAMPLES = `
+Examples:
+  offshoot run --prompt 'What does this project do?' --model claude-haiku-4-5
+  offshoot run tasks.jsonl --model qwen3 --base-url http://127.0.0.1:8080/v1 --json
+  offshoot run people.csv --prompt 'Write to {{name}} about {{topic}}' --format csv
+  offshoot run tickets.csv --name tickets --prompt-file classify.md --output-schema schema.json --no-tools --join
+  git ls-files '*.ts' | offshoot run - --prompt 'Fix the lint errors in {}' \\
+      --sandbox workspace-write --check 'npm test' --merge lint-fixes --run-cost 5`;
+
+export function define(command: Command): void {
+  command
+    .description("Runs each task as a child, and prints one result for each. A task's own fields win over the flags.")
+    .argument('[tasks]', 'a JSON Lines, JSON, YAML, CSV, TSV or text file; - is standard input')
+    .allowExcessArguments();
+  withTaskFlags(command.optionsGroup('Tasks:')).option(
+    '--continuable',
+    'keep each child for more turns (see: offshoot send)',
+  );
+  command
+    .option('--name <name>', 'do only the tasks that are new or changed since the last run of this name')
+    .option('--fresh', 'with --name: reuse nothing')
+    .option('--limit <n>', 'do only the first tasks, as a trial', count);
+  withCandidateFlags(withCheckFlags(command))
+    .option('--merge <branch>', "then land the completed tasks' edits on this branch; implies --isolation worktree")
+    .option('--no-fix', 'with --merge: start no child to mend a conflict or a failure');
+  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).addOption(
+    new Option('--delegate', 'let children start children').conflicts('noTools'),
+  );
+  withOutputFlags(withBudgetFlags(command))
+    .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
+    .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))
+    .option('--dry-run', 'check the tasks, show where each would go, and forecast the cost')
+    .addHelpText('after', EXAMPLES)
+    .action(run);
+}
+
+async function run(file: string | undefined, flags: Flags, { args }: Command): Promise<void> {
+  if (args.length > 1) {
+    throw invalid(
+      `Expected one file of tasks, not ${args.length} arguments. Put a prompt in quotes. ` +
+        "For a task on each file: ls FILES | offshoot run - --prompt 'Review {}'",
+    );
+  }
+  refuseCsv(flags);
+  if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
+  if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
+  const input = new TaskInput(file, flags.merge === undefined ? flags : { ...flags, isolation: 'worktree' });
+  const { config, origin } = await configure(flags, overridesOf(flags));
+  // A dry run stores no run to keep these, and must still check its tasks against them.
+  if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
+  const merge = await mergeOf(flags, config);
+  if (flags.tier && !Object.values(config.models).some(takesTier))
+    note("Only models on OpenAI's APIs have a flex tier, so this run pays the usual price.");
+  if (flags.isolation && config.sandbox === 'read-only')
+    note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
+
+  async function work(context: CommandContext, announce?: (run: string) => void): Promise<number> {
+    const { runtime, stopped } = context;
+    // Reading may be blocked on a pipe that never ends.
+    if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
+    const reuse = { name: flags.name, fresh: flags.fresh, limit: flags.limit, ignore: ownFiles(file) };
+    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags, reuse);
+
+    const launch = { ...origin, merge, taskFile: await stampOf(file), layout: await input.layout() } as unknown as Json;
+    const options = { budget: runBudgetOf(flags), launch, ...reuse };
+    const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
+    if (flags.detach) return inBackground(context, run, flags);
+    announce?.(run);
+    return report(context, { run, tasks, results: runtime.resume(run), flags, merge });
+  }
+  await superviseWithUi(config, flags, work);
+}
+
+async function mergeOf({ merge: into, fix }: Flags, { cwd, sandbox }: Config): Promise<MergeOptions | undefined> {
+  if (into === undefined) return undefined;
+  if (sandbox === 'read-only')
+    throw invalid('The sandbox is read-only, so there would be nothing to merge. Add --sandbox workspace-write.');
+  await (await import('../merging.js')).verifyTarget(cwd, into);
+  return { into, fix };
+}

@@ -1,0 +1,28 @@
+import { resolve } from 'node:path';
+import { isTrusted, projectFile } from '../../config/discover.js';
+import { loadConfig, type Origin } from '../../config/load.js';
+import type { Overrides } from '../../config/overrides.js';
+import type { Config } from '../../config/schema.js';
+import { type CommonFlags, given } from './flags.js';
+
+/** The configuration for a command that starts work. An untrusted project file is asked about, or refused. */
+export async function configure(
+  flags: CommonFlags,
+  overrides: Overrides = {},
+): Promise<{ config: Config; origin: Origin }> {
+  const { file, untrusted } = projectConfig(flags);
+  const agreed = untrusted && (await (await import('./trust.js')).askToTrust(untrusted));
+  const origin = { cwd: process.cwd(), ...given({ file: agreed ? untrusted : file }), overrides };
+  return { config: await loadWith(origin, flags), origin };
+}
+
+/** An origin is stored in the state folder and so does not name it. That comes from the flags. */
+export const loadWith = (origin: Origin, { state }: CommonFlags): Promise<Config> =>
+  loadConfig({ ...origin, overrides: { ...origin.overrides, ...(state && { state: resolve(state) }) } });
+
+export function projectConfig({ config }: CommonFlags): { file?: string; untrusted?: string } {
+  if (config === false) return {};
+  if (config !== undefined) return { file: resolve(config) };
+  const file = projectFile(process.cwd());
+  return !file || isTrusted(process.cwd()) ? { file } : { untrusted: file };
+}

@@ -1,0 +1,66 @@
+import { findModel } from '../../config/models.js';
+import type { Config } from '../../config/schema.js';
+import { formatDuration } from '../../contract/budget.js';
+import { invalid } from '../../contract/errors.js';
+import type { ForecastOptions, SubmitOptions, TaskPlan } from '../../contract/runtime.js';
+import { EXIT } from './exit.js';
+import { formatOf, type OutputFlags } from './flags.js';
+import { forecastText } from './output/forecast.js';
+import { capsText } from './output/status.js';
+import { note, outputGone, print } from './output/streams.js';
+import { counted, jsonLine, oneLine } from './output/text.js';
+import type { CommandContext } from './supervise.js';
+import type { TaskInput } from './task-input.js';
+
+const TRIAL_TASKS = 10;
+
+export async function dryRun(
+  { runtime, config }: CommandContext,
+  input: TaskInput,
+  flags: OutputFlags,
+  reuse: SubmitOptions,
+): Promise<number> {
+  const format = formatOf(flags);
+  if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
+  let index = 0;
+  const onTask: ForecastOptions['onTask'] = async ({ prompt }, planned) => {
+    outputGone.throwIfAborted();
+    const plan = { ...planned, ...withModelId(planned, config) };
+    await print(format === 'json' ? jsonLine({ index: index++, ...plan, prompt }) : describe(plan, plan.reused));
+  };
+  const forecast = await input.feed((tasks) => runtime.forecast(tasks, { ...reuse, onTask }));
+  const caps = capsText({ concurrency: config.concurrency, ...config.runBudget });
+  const reused = forecast.reused > 0 ? `, and ${forecast.reused} would be reused` : '';
+  note(`${counted(forecast.tasks, 'task')} would run (${caps})${reused}. Nothing was started.`);
+  const isRough = forecast.samples === 0 && forecast.tasks > TRIAL_TASKS;
+  note(
+    `Forecast: ${forecastText(forecast)}.${isRough ? ` For a closer one, first run it with --limit ${TRIAL_TASKS}.` : ''}`,
+  );
+  return EXIT.ok;
+}
+
+/** A plan has only the name that the task asked for, which may be an alias or none. */
+function withModelId(plan: TaskPlan, config: Config): TaskPlan {
+  const { type = plan.provider, model } = config.providers[plan.provider] ?? {};
+  const name = plan.model ?? model;
+  const id = type === 'spawn' || type === 'fork' ? findModel(config, name ?? 'default')?.model : name;
+  return { ...plan, model: id ?? null };
+}
+
+function describe(plan: TaskPlan, isReused = false): string {
+  const { label, provider, fallback, model, effort, policy, budget, check, escalate, bestOf } = plan;
+  const limits = Object.entries(budget).map(
+    ([name, limit]) => `${name} ${name === 'timeout' ? formatDuration(limit) : limit}`,
+  );
+  const facts = [
+    [model ? `${provider} (${model})` : provider, ...fallback].join(', then '),
+    ...(effort ? [`effort ${effort}`] : []),
+    policy.sandbox,
+    ...(policy.delegate ? ['may delegate'] : []),
+    ...limits,
+    ...(bestOf ? [`best of ${bestOf}`] : []),
+    ...(escalate ? [`escalates to ${escalate.join(', then ')}`] : []),
+    ...(check ? [`check: ${check}`] : []),
+  ];
+  return `${oneLine(label, 60).padEnd(24)}  → ${isReused ? 'reused' : oneLine(facts.join(' · '), 400)}\n`;
+}

@@ -1,0 +1,142 @@
+import { formatDuration } from '../../../contract/budget.js';
+import { STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../../contract/result.js';
+import type { RunStatus } from '../../../contract/run-status.js';
+import { addUsage, NO_USAGE, type Usage } from '../../../contract/usage.js';
+import { isRunCap } from '../../../scheduler/causes.js';
+import { childOfBranch } from '../../../workspace/worktrees/branches.js';
+import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
+
+const EXAMPLES = 3;
+const MAX_ASIDES = 10;
+const HOUR_MS = 3_600_000;
+const paint = painterFor(process.stderr);
+
+/** What a run's results add up to. It keeps a few examples, however many results there are. */
+export class ResultTally {
+  done = 0;
+  usage = NO_USAGE;
+  private reused = 0;
+  readonly byReason = new Map<SubagentStopReason, { count: number; examples: SubagentResult[] }>();
+  /** A task whose edits came back from another machine. */
+  private patched: string | undefined;
+  /** For each backend that was given up on, the last result that says so. */
+  private readonly outages = new Map<string, SubagentResult>();
+  /** The stop reasons that the run's own caps gave. */
+  private readonly capsReached = new Set<SubagentStopReason>();
+  private readonly asides: string[] = [];
+  private readonly branches = { count: 0, example: '' };
+
+  constructor(public tasks: number) {}
+
+  get allCompleted(): boolean {
+    return this.done >= this.tasks && this.failures.length === 0;
+  }
+
+  get failures(): SubagentStopReason[] {
+    return STOP_REASONS.filter((reason) => reason !== 'completed' && this.byReason.has(reason));
+  }
+
+  add(result: SubagentResult): void {
+    this.done++;
+    if (result.reused) this.reused++;
+    this.usage = addUsage(this.usage, result.treeUsage);
+    const group = this.byReason.get(result.stopReason) ?? { count: 0, examples: [] };
+    if (group.count++ < EXAMPLES) group.examples.push(result);
+    this.byReason.set(result.stopReason, group);
+    for (const artifact of result.artifacts)
+      if (artifact.type === 'aside' && this.asides.length < MAX_ASIDES)
+        this.asides.push(`${result.label}: ${artifact.note}`);
+    if (result.outage) this.outages.set(result.outage.backend, result);
+    if (isRunCap(result.diagnostic)) this.capsReached.add(result.stopReason);
+    const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
+    if (branch && this.branches.count++ === 0) this.branches.example = branch.name;
+    if (result.artifacts.some(({ type }) => type === 'patch')) this.patched ??= result.id;
+  }
+
+  /** The run's own `usage` also counts the tasks that have no result yet, and every turn of the others. */
+  summary({ elapsedMs, usage = this.usage }: { elapsedMs?: number; usage?: Usage } = {}): string[] {
+    const tasks = `${this.done < this.tasks ? `${this.done} of ` : ''}${counted(this.tasks, 'task')}`;
+    const totals = [
+      elapsedMs ? `${tasks} in ${formatDuration(elapsedMs)}` : tasks,
+      ...(this.reused > 0 ? [`${this.reused} reused`] : []),
+      counted(usage.steps, 'step'),
+      ...spent(usage),
+      ...cachingOf(usage),
+    ];
+    const rows = STOP_REASONS.flatMap((reason) => {
+      const { count, examples } = this.byReason.get(reason) ?? {};
+      if (!count || !examples) return [];
+      const { mark, style } = lookOf(reason);
+      const labels = [...examples.map(({ label }) => oneLine(label, 24)), ...(count > EXAMPLES ? ['…'] : [])];
+      const row = paint(style, `  ${mark} ${String(count).padStart(String(this.tasks).length)} ${reason}`);
+      return reason === 'completed' ? row : `${row}${' '.repeat(14 - reason.length)}${paint('dim', labels.join(', '))}`;
+    });
+    const outages = [...this.outages].map(([backend, { diagnostic }]) =>
+      paint('yellow', oneLine(`Gave up on ${backend}. ${diagnostic}`, 1000)),
+    );
+    return [
+      paint('bold', totals.join(' · ')),
+      ...rows,
+      ...outages,
+      ...this.asides.map((note) => paint('yellow', oneLine(note, 1000))),
+    ];
+  }
+
+  nextSteps(
+    { run, caps }: Pick<RunStatus, 'run' | 'caps'>,
+    command: (words: string) => string,
+    resume: (words: string) => string,
+    merges = false,
+  ): string[] {
+    const steps: [string, string][] = [];
+    const retryable = this.failures.filter((reason) => reason !== 'aborted');
+    const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
+    if (failed) {
+      steps.push(['See what went wrong:', command(`history ${failed.id}`)]);
+      steps.push(this.retryStep([`--retry ${retryable.join(',')}`, ...this.raised(caps)].join(' '), resume));
+    }
+    const { count, example } = this.branches;
+    if (count > 0 && !merges) {
+      const branch = shellWord(example);
+      steps.push([
+        `${counted(count, 'task')} left edits:`,
+        `git branch --list ${shellWord(example.replace(/[^/-]*$/, '*'))}`,
+      ]);
+      // Each of a child's turns is a commit that names it. What the user had not committed is one that does not.
+      const turns = `--grep='^Offshoot-Turn: ${childOfBranch(example)} ' HEAD..${branch}`;
+      steps.push(['Review one:', `git log -p ${turns}`], ['Merge it:', `git merge ${branch}`]);
+      steps.push(['Or, on a dirty tree:', `git cherry-pick $(git rev-list --reverse ${turns})`]);
+    }
+    if ((count > 0 || this.patched) && !merges)
+      steps.push(['Land them all:', command(`merge ${run} --into offshoot/${run}`)]);
+    if (this.patched && !merges) {
+      const filter = `select(.id == "${this.patched}").artifacts[] | .diff // empty`;
+      steps.push(['Apply a patch:', `${command(`results ${run} --json`)} | jq -j ${shellWord(filter)} | git apply`]);
+    }
+    return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
+  }
+
+  /** Under the same caps a retry would end at once, so these flags double the ones that were reached. */
+  private raised({ tokens, cost }: RunStatus['caps']): string[] {
+    return [
+      ...(tokens && this.capsReached.has('token-budget') ? [`--run-tokens ${2 * tokens}`] : []),
+      ...(cost && this.capsReached.has('cost-budget') ? [`--run-cost ${2 * cost}`] : []),
+    ];
+  }
+
+  /** Trying again at once would only meet the same outage. */
+  private retryStep(retry: string, resume: (words: string) => string): [string, string] {
+    if (this.outages.size === 0)
+      return [this.capsReached.size > 0 ? 'With twice the cap:' : 'Try again:', resume(retry)];
+    const ends = [...this.outages.values()].map(({ outage }) => Date.parse(outage?.until ?? ''));
+    if (ends.some(Number.isNaN)) return ['Once it is put right:', resume(retry)];
+    const hours = Math.ceil((Math.max(...ends) - Date.now()) / HOUR_MS + 0.25);
+    return hours > 0 ? ['Wait, and carry on:', resume(`${retry} --max-wait ${hours}h`)] : ['Try again:', resume(retry)];
+  }
+}
+
+function cachingOf({ cachedTokens, inputTokens, saved = 0 }: Usage): string[] {
+  if (cachedTokens <= 0) return [];
+  const share = `${Math.round((100 * cachedTokens) / inputTokens)}% of input cached`;
+  return [saved > 0 ? `caching saved ${dollars(saved)} (${share})` : share];
+}

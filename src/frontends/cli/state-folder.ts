@@ -1,0 +1,144 @@
+import { basename, resolve } from 'node:path';
+import * as z from 'zod';
+import { type Overrides, overridesSchema } from '../../config/overrides.js';
+import { resolveConfig } from '../../config/resolve.js';
+import type { Config } from '../../config/schema.js';
+import { shortPath } from '../../config/text.js';
+import type { ChildSummary } from '../../contract/child.js';
+import { invalid, type SubagentError } from '../../contract/errors.js';
+import { type MergeOptions, mergeOptionsSchema } from '../../contract/merge.js';
+import type { RunStatusState } from '../../contract/run-status.js';
+import { stateOf } from '../../runtime/read/status.js';
+import { copiedIn } from '../../store/folder.js';
+import { isAlive } from '../../store/owner.js';
+import { readStore, type StoreReader } from '../../store/reader.js';
+import type { StoredRun } from '../../store/records.js';
+import { configure, loadWith, projectConfig } from './configure.js';
+import type { CommonFlags } from './flags.js';
+import { shellWord } from './output/text.js';
+
+export const POLL_MS = 100;
+
+const launchSchema = z.object({
+  cwd: z.string(),
+  file: z.string().optional(),
+  overrides: overridesSchema,
+  merge: mergeOptionsSchema.optional(),
+  editorServers: z.array(z.string()).default([]),
+});
+
+export const commandFor = (state: string, words: string): string =>
+  `offshoot ${words}${state === resolve('.offshoot') ? '' : ` --state ${shellWord(shortPath(state))}`}`;
+
+/** The state folder that the flags lead to, for the commands that work on earlier runs. */
+export class StateFolder {
+  readonly folder: string;
+  readonly reader: StoreReader | undefined;
+
+  private constructor(
+    /** Enough of a configuration to reach the folder, and no more. */
+    readonly bare: Config,
+    private readonly flags: CommonFlags,
+    private readonly untrusted?: string,
+  ) {
+    this.folder = bare.state;
+    this.reader = readStore(this.folder);
+  }
+
+  static async open(flags: CommonFlags): Promise<StateFolder> {
+    if (flags.state) return new StateFolder(resolveConfig({ state: flags.state }), flags);
+    const { file, untrusted } = projectConfig(flags);
+    const { state, stateIsNamed } = await loadWith({ cwd: process.cwd(), file, overrides: {} }, flags);
+    return new StateFolder(resolveConfig({ state, stateIsNamed }), flags, untrusted);
+  }
+
+  get store(): StoreReader {
+    if (!this.reader) throw this.missing('no run');
+    return this.reader;
+  }
+
+  run(id?: string): StoredRun {
+    const run = id === undefined ? this.store.latestRun() : this.store.findRun(id);
+    if (!run) throw this.missing(id === undefined ? 'no run' : `no run "${id}"`);
+    return run;
+  }
+
+  child(name: string): ChildSummary {
+    const found = this.store.child(name);
+    if (found) return found;
+    const labelled: ChildSummary[] = [];
+    for (const task of this.store.tasks(this.run().id)) if (task.label === name) labelled.push(task);
+    if (labelled.length > 1)
+      throw invalid(`${labelled.length} tasks are labelled "${name}". Give an id from: ${this.command('list')}`);
+    if (!labelled[0]) throw this.missing(`no child "${name}"`);
+    return labelled[0];
+  }
+
+  /** Whether a living process has the run, and so carries out every command on it. */
+  hasOwner(run: string): Promise<boolean> {
+    return isAlive(this.store.ownerOf(run));
+  }
+
+  async stateOf(run: string): Promise<RunStatusState> {
+    return (await stateOf(this.store, run)).state;
+  }
+
+  /** False for a run that a program started, which keeps its configuration to itself. */
+  hasLaunch(run: string): boolean {
+    return launchSchema.safeParse(this.run(run).launch).success;
+  }
+
+  /** What `run --merge` asked for. */
+  mergeOf(run: string): MergeOptions | undefined {
+    return this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data?.merge : undefined;
+  }
+
+  /** The process that has a run keeps its own config, so a flag that asks for another would have no effect. */
+  async refuseOtherConfig(run: string, { maxWait }: Pick<Overrides, 'maxWait'> = {}): Promise<void> {
+    const { config } = this.flags;
+    const launch = launchSchema.safeParse(this.run(run).launch).data;
+    const isOtherFile = config !== undefined && launch && launch.file !== projectConfig(this.flags).file;
+    if ((!isOtherFile && maxWait === undefined) || !(await this.hasOwner(run))) return;
+    const flag = !isOtherFile ? '--max-wait' : config === false ? '--no-config' : '--config';
+    throw invalid(
+      `Another process has the run ${run}, and keeps its own config. Leave out ${flag}, or end that process first. ` +
+        `If it is offshoot run or resume, this ends it: ${this.command(`pause ${run}`)}`,
+    );
+  }
+
+  /** The configuration that a run was started with. What a copied store says about that is ignored. */
+  async configOf(run: string, overrides: Overrides = {}): Promise<Config> {
+    if (!this.store.vouchedFor && !this.bare.stateIsNamed) throw copiedIn(this.folder);
+    const launch = this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data : undefined;
+    const config = launch
+      ? await loadWith(
+          {
+            ...launch,
+            ...(this.flags.config !== undefined && { file: projectConfig(this.flags).file }),
+            overrides: { ...launch.overrides, ...overrides },
+          },
+          this.flags,
+        )
+      : (await configure(this.flags, overrides)).config;
+    const absent = launch?.editorServers.find((name) => !Object.hasOwn(config.mcpServers, name));
+    if (absent !== undefined && !(await this.hasOwner(run))) {
+      throw invalid(
+        `The run ${run} has tools from its editor's MCP server "${absent}", whose settings may hold keys and are not stored. ` +
+          'Carry it on in the editor, or add a server of that name to mcpServers in your config.',
+      );
+    }
+    return { ...config, state: this.folder, stateIsNamed: this.bare.stateIsNamed };
+  }
+
+  command(words: string): string {
+    return commandFor(this.folder, words);
+  }
+
+  missing(what: string): SubagentError {
+    const name = this.untrusted && basename(this.untrusted);
+    const hint = name
+      ? ` ${name} is not trusted and was not read; if it names the state folder, pass --config ${name}.`
+      : '';
+    return invalid(`There is ${what} in ${shortPath(this.folder)}.${hint}`);
+  }
+}

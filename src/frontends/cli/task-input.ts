@@ -1,0 +1,157 @@
+import { existsSync, fstatSync, readFileSync } from 'node:fs';
+import type { TaskFormat } from '../../config/tasks/format.js';
+import { Template } from '../../config/tasks/template.js';
+import type { Layout, TaskFile } from '../../config/tasks.js';
+import { MB, readText } from '../../config/text.js';
+import { invalid, SubagentError } from '../../contract/errors.js';
+import type { JsonSchema } from '../../contract/message.js';
+import type { Task } from '../../contract/request.js';
+import { attachmentOf } from '../../runtime/plan/attachments.js';
+import { messageOf } from '../../util/errors.js';
+import { isObject } from '../../util/objects.js';
+import { type BudgetFlags, budgetOf, given } from './flags.js';
+import { oneLine, shellWord } from './output/text.js';
+
+export interface TaskFlags
+  extends BudgetFlags,
+    Pick<Task, 'provider' | 'model' | 'effort' | 'agent' | 'isolation' | 'continuable'>,
+    Pick<Task, 'check' | 'checkTimeout' | 'rounds' | 'protect' | 'escalate' | 'bestOf' | 'judge'> {
+  prompt?: string;
+  promptFile?: string;
+  attach?: string[];
+  label?: string;
+  noTools?: boolean;
+  join?: boolean;
+  inputFormat?: TaskFormat;
+  null?: boolean;
+
+  outputSchema?: string;
+}
+
+const MAX_PROMPT_BYTES = 8 * MB;
+
+export class TaskInput {
+  private where: string | undefined;
+  private hasCheck = false;
+  private opened: Promise<TaskFile> | undefined;
+  private readonly defaults: Partial<Task>;
+  readonly prompt: string | undefined;
+  /** A file that the user names outright is theirs to name, so no sandbox applies to it. */
+  private readonly attached: Uint8Array[];
+  private readonly attachedByRow: string[];
+
+  constructor(
+    private readonly file: string | undefined,
+    private readonly flags: TaskFlags,
+  ) {
+    const { promptFile, attach = [] } = flags;
+    this.prompt = promptFile === undefined ? flags.prompt : readText(promptFile, MAX_PROMPT_BYTES).replace(/\n$/, '');
+    if (file === undefined) checkLonePrompt({ ...flags, prompt: this.prompt });
+    else if (this.prompt === undefined) refuseIfPrompt(file);
+    this.attachedByRow = attach.filter((path) => file !== undefined && new Template(path).hasPlaceholder);
+    this.attached = attach.filter((path) => !this.attachedByRow.includes(path)).map(readAttachment);
+    const { provider, agent, isolation, continuable } = flags;
+    const outputSchema = flags.outputSchema === undefined ? undefined : readSchema(flags.outputSchema);
+    // Otherwise these flags only replace the defaults, which an agent's own would win over.
+    const { model, effort }: TaskFlags = agent ? flags : {};
+    const { check, checkTimeout, rounds, protect, escalate, bestOf, judge } = flags;
+    const checking = { check, checkTimeout, rounds, protect, escalate, bestOf, judge };
+    const toolFilter = flags.noTools ? { allow: [] } : undefined;
+    this.defaults = given({
+      provider,
+      agent,
+      model,
+      effort,
+      isolation,
+      continuable,
+      outputSchema,
+      toolFilter,
+      ...checking,
+    });
+  }
+
+  /** How the file is laid out, if each task keeps its row for `--join`. */
+  async layout(): Promise<Layout | undefined> {
+    const keepsRows = this.flags.join || this.prompt !== undefined;
+    return keepsRows && this.file !== undefined ? (await this.open(this.file)).layout : undefined;
+  }
+
+  /** `take` must check each task before it reads the next. If it refuses one, the error gets the file and line. */
+  async feed<T>(take: (tasks: AsyncIterable<Task>) => Promise<T>): Promise<T> {
+    try {
+      return await take(this.tasks());
+    } catch (error) {
+      if (!(error instanceof SubagentError) || !this.where) throw error;
+      throw new SubagentError(error.code, `${this.where}: ${error.message}`);
+    }
+  }
+
+  private open(file: string): Promise<TaskFile> {
+    const { inputFormat: format, null: nul, label, join: keepsItems } = this.flags;
+    const options = { template: this.prompt, format, nul, label, attach: this.attachedByRow, keepsItems };
+    this.opened ??= import('../../config/tasks.js').then(({ openTasks }) => openTasks(file, options));
+    return this.opened;
+  }
+
+  private async *tasks(): AsyncGenerator<Task> {
+    yield* this.read();
+    const idle = (['protect', 'escalate'] as const).find((name) => this.flags[name]);
+    if (idle && !this.hasCheck) throw invalid(`--${idle} applies only to tasks with a check; add --check.`);
+  }
+
+  private async *read(): AsyncGenerator<Task> {
+    if (this.file === undefined) return yield this.complete({ prompt: this.prompt ?? '', label: this.flags.label });
+    for await (const { task, where } of (await this.open(this.file)).tasks) {
+      this.where = where;
+      yield this.complete(task);
+      this.where = undefined;
+    }
+  }
+
+  private complete(task: Task): Task {
+    const { budget = {} } = task;
+    // In a file where only some tasks have a check, these flags are for those.
+    const { protect, escalate, ...unchecked } = this.defaults;
+    const isChecked = (task.check ?? this.flags.check) !== undefined;
+    this.hasCheck ||= isChecked;
+    const whole = {
+      ...(isChecked ? this.defaults : unchecked),
+      ...task,
+      budget: isObject(budget) ? { ...budgetOf(this.flags), ...budget } : budget,
+    };
+    // A task's own list of tools wins, but one that only denies some must not bring back the rest.
+    if (this.flags.noTools && isObject(task.toolFilter)) whole.toolFilter = { allow: [], ...task.toolFilter };
+    if (this.attached.length > 0) whole.attach = [...this.attached, ...[task.attach ?? []].flat()];
+    return whole;
+  }
+}
+
+function readAttachment(path: string): Buffer {
+  // Checked here, where the error can name the file.
+  return Buffer.from(attachmentOf(path, () => readFileSync(path)).data, 'base64');
+}
+
+function refuseIfPrompt(file: string): void {
+  if (/\s/.test(file) && !/\.(jsonl?|ndjson|ya?ml|[ct]sv|txt)$/i.test(file) && !existsSync(file))
+    throw invalid(
+      `There is no file called ${shellWord(oneLine(file, 80))}. To run that as a task, put --prompt before it.`,
+    );
+}
+
+function checkLonePrompt({ prompt, inputFormat, null: nul, join }: TaskFlags): void {
+  if (prompt === undefined) throw invalid('Give a file of tasks, - for standard input, or one task with --prompt.');
+  if (join) throw invalid('--join needs a file of tasks, or - for standard input.');
+  if (inputFormat || nul) throw invalid('-0 and --input-format need a file of tasks, or - for standard input.');
+  if (/\{\}|\{\{.+\}\}/.test(prompt) && fstatSync(0).isFIFO()) {
+    throw invalid('To fill the prompt from the pipe, add - after "run". To send it as it is, add </dev/null.');
+  }
+}
+
+function readSchema(fileOrJson: string): JsonSchema {
+  const text = /^\s*\{/.test(fileOrJson) ? fileOrJson : readText(fileOrJson);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw invalid(`--output-schema is not valid JSON: ${messageOf(error)}.`);
+  }
+}

@@ -1,0 +1,26 @@
+import { useSignal } from '@preact/signals';
+import type { VNode } from 'preact';
+import { head } from '../../../../util/text.js';
+import { count } from '../format.js';
+
+const SHOWN_CHARS = 4000;
+
+/** What a model or a tool wrote. It goes into a text node, and nowhere else. */
+export function Text({ text, class: kind }: { text: string; class: string }): VNode {
+  const isWhole = useSignal(text.length <= SHOWN_CHARS);
+  return (
+    <p class={`text ${kind}`}>
+      {isWhole.value ? text : `${head(text, SHOWN_CHARS)}… `}
+      {!isWhole.value && (
+        <button
+          type="button"
+          onClick={() => {
+            isWhole.value = true;
+          }}
+        >
+          Show all {count(text.length)} characters
+        </button>
+      )}
+    </p>
+  );
+}

@@ -1,0 +1,165 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import type { LoggedEvent } from '../../../../contract/log.js';
+import type { InputBlock, ToolCall, ToolResult } from '../../../../contract/message.js';
+import { describeArtifact } from '../../../../contract/result.js';
+import { oneLine } from '../../../../util/text.js';
+import { connection } from '../client.js';
+import { count, duration } from '../format.js';
+import type { Row } from '../model/row.js';
+import { isLive } from '../state.js';
+import { Text } from './text.js';
+
+/** Arguments this short fit in the line of their call. */
+const SUMMARY_CHARS = 24;
+const STICKY_PX = 40;
+
+export function Transcript({ row, events, streaming }: { row: Row; events: LoggedEvent[]; streaming: string }): VNode {
+  const status = row.status(isLive.value);
+  const isAtWork = row.isOpen && status !== 'suspended';
+  const box = useRef<HTMLDivElement>(null);
+  const isAtEnd = useRef(true);
+  const entries = useMemo(() => entriesOf(events, isAtWork), [events, isAtWork]);
+  useLayoutEffect(() => {
+    if (isAtEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
+  }, [entries, streaming]);
+  return (
+    <div
+      ref={box}
+      class={row.isWorkflow ? 'panel script' : 'panel'}
+      role="log"
+      aria-label="Transcript"
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+        isAtEnd.current = scrollHeight - scrollTop - clientHeight < STICKY_PX;
+      }}
+    >
+      {entries}
+      {events.length === 0 && connection.value !== 'up' && (
+        <>
+          {row.note && <Text class="" text={row.note} />}
+          <Aside>The whole transcript needs the dashboard to be running</Aside>
+        </>
+      )}
+      {status === 'running' && <p class="text streaming">{streaming}</p>}
+    </div>
+  );
+}
+
+function entriesOf(events: LoggedEvent[], isAtWork: boolean): ComponentChildren[] {
+  // A call's id is unique only within its step, so each result goes to the latest call with that id.
+  const latest = new Map<string, ToolCall>();
+  const results = new Map<ToolCall | undefined, Answer>();
+  for (const event of events) {
+    if (event.type === 'tool-result') results.set(latest.get(event.result.callId), event);
+    if (event.type !== 'reply') continue;
+    for (const block of event.content) if (block.type === 'tool-call') latest.set(block.id, block);
+  }
+  const taken = new Set(events.flatMap((event) => (event.type === 'input' ? (event.mailIds ?? []) : [])));
+  const lastEnd = events.findLast(({ type }) => type === 'result' || type === 'fallback')?.seq ?? 0;
+  const entries = events.map((event) => entryOf(event, results, taken, isAtWork && event.seq > lastEnd));
+  // A workflow, a reused task and one with candidates all have an answer that no reply of theirs holds.
+  const last = events[lastEnd];
+  if (last?.type === 'result' && last.result.output && !events.some(({ type }) => type === 'reply'))
+    entries.splice(lastEnd, 0, <Text class="" text={last.result.output} />);
+  return entries;
+}
+
+type Answer = { result: ToolResult; at: number };
+
+function entryOf(
+  event: LoggedEvent,
+  results: Map<ToolCall | undefined, Answer>,
+  taken: Set<string>,
+  isUnderWay: boolean,
+): ComponentChildren {
+  switch (event.type) {
+    case 'descriptor':
+      return event.descriptor.seedLength > 0 && <Aside>Forked from its parent's conversation</Aside>;
+    case 'seed':
+      return <Aside>Forked from {count(event.messages.length)} earlier messages</Aside>;
+    case 'input':
+      return <Text class="input" text={inputText(event.content)} />;
+    case 'mail': {
+      const { mail } = event;
+      return (
+        mail.kind === 'message' && !taken.has(mail.id) && <Text class="input unread" text={inputText(mail.content)} />
+      );
+    }
+    case 'reply':
+      return event.content.map((block, index) => {
+        if (block.type === 'tool-call')
+          return <Call key={index} call={block} at={event.at} answer={results.get(block)} isUnderWay={isUnderWay} />;
+        return (
+          block.text.trim() && <Text key={index} class={block.type === 'text' ? '' : 'reasoning'} text={block.text} />
+        );
+      });
+    case 'print':
+      return <Text class="printed" text={event.text} />;
+    case 'structured':
+      return <Text class="printed" text={JSON.stringify(event.value, null, 2)} />;
+    case 'artifact':
+      return <Aside>Changed {describeArtifact(event.artifact)}</Aside>;
+    case 'checked':
+      return (
+        <p class="aside" data-status={event.passed ? 'completed' : 'check-failed'}>
+          The check {event.passed ? 'passed' : 'failed'} in round {event.rounds}
+        </p>
+      );
+    case 'shortened':
+      return <Aside>Tool output was shortened to make room</Aside>;
+    case 'summary':
+      return (
+        <>
+          <Aside>The work so far was summarised to make room</Aside>
+          <Text class="reasoning" text={event.text} />
+        </>
+      );
+    case 'fallback':
+      return (
+        <Aside>
+          Falling back from {event.failed.provider}: {event.failed.diagnostic}
+        </Aside>
+      );
+    case 'retry':
+      return <Aside>A new attempt, {event.goesOn ? 'which goes on from here' : 'from the start'}</Aside>;
+    case 'state':
+      return event.state === 'suspended' && <Aside>Suspended</Aside>;
+    case 'result':
+      return (
+        <p class="aside status" data-status={event.result.stopReason} title={event.result.diagnostic ?? undefined}>
+          {event.result.stopReason} after {duration(event.result.durationMs)}
+        </p>
+      );
+    default:
+      return null;
+  }
+}
+
+const inputText = (content: InputBlock[]): string =>
+  content.map((block) => (block.type === 'text' ? block.text : `[${block.mediaType}]`)).join('\n\n');
+
+const Aside = ({ children }: { children: ComponentChildren }): VNode => <p class="aside">{children}</p>;
+
+interface CallProps {
+  call: ToolCall;
+  at: number;
+  answer: Answer | undefined;
+  /** Whether an answer may still come. */
+  isUnderWay: boolean;
+}
+
+function Call({ call, at, answer, isUnderWay }: CallProps): VNode {
+  const unanswered = isUnderWay ? 'no result yet' : 'did not finish';
+  return (
+    <details class="call">
+      <summary>
+        <i class="dot" data-status={answer ? (answer.result.isError ? 'error' : 'completed') : 'queued'} />
+        <b>{oneLine(call.name, 40)}</b>
+        <span class="clip muted">{oneLine(call.arguments, 200)}</span>
+        <small>{answer ? `${answer.result.isError ? 'failed, ' : ''}${duration(answer.at - at)}` : unanswered}</small>
+      </summary>
+      {call.arguments.length > SUMMARY_CHARS && <Text class="printed" text={call.arguments} />}
+      {answer && <Text class="printed" text={answer.result.content} />}
+    </details>
+  );
+}

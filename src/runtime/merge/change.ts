@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import type { Artifact } from '../../contract/result.js';
+import { type Git, toText } from '../../workspace/git/git.js';
+import { findBranch, UNCOMMITTED } from '../../workspace/worktrees/branches.js';
+import { patchedTree } from '../../workspace/worktrees/patches.js';
+
+/** Edits, as the difference between two commits. A branch and a cluster worker's patch both come to this. */
+export interface Change {
+  base: string;
+  tip: string;
+  /** The same for the same edits. */
+  source: string;
+}
+
+export interface Merged {
+  /** With markers in the files that conflict. */
+  tree: string;
+  conflicts: string[];
+}
+
+/** Gives nothing if the child has no edits, or no longer has its branch. `index` is a scratch file. */
+export async function changeOf(
+  git: Git,
+  id: string,
+  artifacts: Artifact[],
+  index: string,
+): Promise<Change | undefined> {
+  const patch = artifacts.find((each) => each.type === 'patch')?.diff;
+  if (!patch) {
+    const branch = await findBranch(id, git);
+    return branch && { ...branch, source: branch.tip };
+  }
+  const base = await git.lookUp('HEAD');
+  const tip = await git.commit(await patchedTree(git, index, base, patch), base, 'A patch');
+  return { base, tip, source: sourceOfPatch(patch) };
+}
+
+export const sourceOfPatch = (patch: string): string => `patch-${createHash('sha256').update(patch).digest('hex')}`;
+
+/** Only what the change itself did is merged, so what its base has beyond `onto` stays out. No working file is touched. */
+export async function mergeOnto(git: Git, onto: string, { base, tip }: Change): Promise<Merged> {
+  // Both sides then have `base` as their nearest ancestor.
+  const ours = await git.commit(`${onto}^{tree}`, base, 'The target');
+  const args = ['merge-tree', '--write-tree', '-z', '--name-only', ours, tip];
+  const { status, output, failure } = await git.tryRun(args);
+  const [tree = '', ...rest] = output.split('\0');
+  if (!/^[\da-f]+$/.test(tree)) throw new Error(`git could not merge ${tip}: ${failure}`);
+  const files = rest.slice(0, rest.indexOf('')).map(toText);
+  // Some conflicts, such as a folder that was split in two, belong to no file.
+  return { tree, conflicts: status === 0 || files.length > 0 ? files : ['.'] };
+}
+
+/** The files that the change edits although the user had uncommitted work in them, which `onto` still lacks. */
+export async function uncommittedIn(git: Git, onto: string, { base, tip }: Change): Promise<string[]> {
+  const [subject, parent] = (await git.run(['rev-list', '-1', '--no-commit-header', '--format=%s%n%P', base])).split(
+    '\n',
+  );
+  if (subject !== UNCOMMITTED || !parent) return [];
+  const differing = (other: string): Promise<string[]> =>
+    git.list(['diff-tree', '-r', '-z', '--name-only', '--no-renames', base, other]);
+  const [edited = [], ...others] = await Promise.all([tip, parent, onto].map(differing));
+  return edited.filter((path) => others.every((paths) => paths.includes(path))).map(toText);
+}
+
+/** Those of the files that still have the markers of a conflict. */
+export async function withMarkers(git: Git, commit: string, files: string[]): Promise<string[]> {
+  if (files.length === 0) return [];
+  const args = ['--literal-pathspecs', 'grep', '-lzE', MARKER, commit, '--', ...files];
+  return (await git.list(args, { isQuery: true })).map((found) => toText(found).slice(commit.length + 1));
+}
+
+export const MARKER = '^(<{7,}|>{7,}) [0-9a-f]{40}';

@@ -1,0 +1,74 @@
+import { isAbsolute, join, relative, sep } from 'node:path';
+import type { Check } from '../../contract/check.js';
+import type { Json } from '../../contract/message.js';
+import type { Sandbox } from '../../contract/policy.js';
+import type { SubagentResult } from '../../contract/result.js';
+import { childOfBranch } from '../../workspace/worktrees/branches.js';
+import { repositoryFor } from '../../workspace/worktrees/location.js';
+import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
+import { titleOf } from '../child/title.js';
+import type { Entry } from './queue.js';
+
+/** A check, with the folder of the user's checkout that it belongs to, and the answer that it reads. */
+export interface PlacedCheck {
+  check: Check;
+  cwd: string;
+  answer: string;
+}
+
+/** What landing needs to know of a child. */
+export interface Task {
+  id: string;
+  author: string;
+  label: string;
+  title: string;
+  createdAt: number;
+  /** Its folder in the user's checkout. */
+  cwd: string;
+  sandbox: Sandbox;
+  isContinuable: boolean;
+  input: Json | undefined;
+  answer: string;
+  check: PlacedCheck | undefined;
+  result: SubagentResult | undefined;
+}
+
+export type TaskEntry = Task & Entry;
+
+/** `worktrees` is the folder that holds them, and `rootCwd` that of the top-level task above the child. */
+export function taskOf(status: ChildStatus, rootCwd: string, worktrees: string): Task {
+  const { id, label, input, check, profile, mode, remote } = status.descriptor;
+  const steps = relative(worktrees, status.descriptor.cwd);
+  const isInWorktree = !steps.startsWith('..') && !isAbsolute(steps);
+  const cwd = remote
+    ? rootCwd
+    : isInWorktree
+      ? join(repositoryFor(rootCwd).top, ...steps.split(sep).slice(1))
+      : status.descriptor.cwd;
+  const result = isOpen(status) ? undefined : status.results.at(-1);
+  const answer = result ? answerOf({ output: result.output, structured: result.structured ?? undefined }) : '';
+  const branch = result?.artifacts.find((each) => each.type === 'branch');
+  return {
+    id,
+    author: branch ? childOfBranch(branch.name) : id,
+    label,
+    title: titleOf(status),
+    createdAt: status.createdAt,
+    cwd,
+    sandbox: profile.policy.sandbox,
+    isContinuable: mode === 'continuable',
+    input,
+    answer,
+    check: check && { check, cwd, answer },
+    result,
+  };
+}
+
+export function whySkipped({ result }: Task): string | undefined {
+  if (!result) return 'It has not finished.';
+  if (result.stopReason !== 'completed') return `It ended as ${result.stopReason}.`;
+  if (result.artifacts.some(({ type }) => type === 'branch' || type === 'patch')) return undefined;
+  return result.artifacts.some(({ type }) => type === 'file')
+    ? 'It had no worktree of its own.'
+    : 'It changed nothing.';
+}

@@ -1,0 +1,99 @@
+// Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
+import { invalid } from '../../contract/errors.js';
+import type { RunStatus, RunStatusState } from '../../contract/run-status.js';
+import { askOwner } from '../../store/owner.js';
+import { countPhases, countTasks, recentDuration, spanOf, type TaskCounts } from '../../store/progress.js';
+import type { StoreReader } from '../../store/reader.js';
+import { usageInRun } from '../../store/spending.js';
+import { messageOf } from '../../util/errors.js';
+import { unknownChild } from '../tree/trees.js';
+
+/** An owner that is busy or stopped must not hold up a look at its run. */
+const ANSWER_MS = 2000;
+
+/** What only the process that is at work on a run knows. */
+export interface Work {
+  /** The runtime's own. */
+  concurrency: number | null;
+  holdups: string[];
+  /** Nobody can tell then how long the run will take. */
+  waitsForBackend?: boolean;
+}
+
+interface Standing {
+  state: RunStatusState;
+  work?: Work;
+}
+
+/** Gives nothing unless a process is at work on the run. One may own a run, and yet leave it suspended. */
+export async function workOn(store: StoreReader, run: string): Promise<Work | undefined> {
+  const signal = AbortSignal.timeout(ANSWER_MS);
+  const unknown = (why: string): Work => ({ concurrency: null, holdups: [why] });
+  try {
+    const answer = await askOwner<Work | null>(store.ownerOf(run), { type: 'work', id: run }, signal);
+    if (typeof answer === 'object') return answer.value ?? undefined;
+    return signal.aborted ? unknown('The process that has the run does not answer; it is busy, or stopped') : undefined;
+  } catch (error) {
+    // That is no proof that it has gone.
+    return unknown(`The process that has the run cannot be asked: ${messageOf(error)}`);
+  }
+}
+
+export async function stateOf(store: StoreReader, run: string): Promise<Standing> {
+  const work = store.hasOpenTurns(run) ? await workOn(store, run) : undefined;
+  if (work) return { state: 'running', work };
+  if (store.run(run)?.status === 'killed') return { state: 'killed' };
+  // Read again, since the owner may have finished it meanwhile.
+  return { state: store.hasOpenTurns(run) ? 'suspended' : 'ended' };
+}
+
+/** Two runs of one name at once would both pay for the tasks that neither has finished. */
+export async function refuseIfRunning(store: StoreReader, name: string): Promise<void> {
+  const run = store.findRun(name);
+  if (run && (await stateOf(store, run.id)).state === 'running')
+    throw invalid(`The run ${run.id}, named ${name}, is still at work. Wait for it, or pause it first.`);
+}
+
+export async function statusOf(store: StoreReader, run: string, now = Date.now()): Promise<RunStatus> {
+  const standing = await stateOf(store, run);
+  return store.atOnce(() => figuresOf(store, run, standing, now));
+}
+
+function figuresOf(store: StoreReader, run: string, { state, work }: Standing, now: number): RunStatus {
+  const record = store.run(run);
+  if (!record) throw unknownChild(run);
+  const split = ({
+    tasks,
+    done,
+    open,
+    started,
+  }: TaskCounts): Pick<RunStatus, 'done' | 'failed' | 'running' | 'queued'> => {
+    const running = work ? started : 0;
+    return { done, failed: tasks - done - open, running, queued: open - running };
+  };
+  const counts = countTasks(store, run);
+  const { done, failed, running, queued } = split(counts);
+  const phases = countPhases(store, run).map((phase) => ({ title: phase.title, agents: phase.tasks, ...split(phase) }));
+  const span = spanOf(store, run);
+  const duration = running > 0 && !work?.waitsForBackend ? recentDuration(store, run) : null;
+  return {
+    run,
+    state,
+    tasks: counts.tasks,
+    done,
+    failed,
+    running,
+    queued,
+    ...(phases.length > 0 && { phases }),
+    usage: usageInRun(store, run),
+    caps: {
+      concurrency: record.concurrency ?? work?.concurrency ?? null,
+      tokens: record.budget.tokens ?? null,
+      cost: record.budget.cost ?? null,
+    },
+    holdups: work?.holdups ?? [],
+    elapsedMs: span ? Math.max(span.to, work ? now : 0) - span.from : 0,
+    // Those that are running are half done, on average.
+    leftMs: duration === null ? null : Math.round(duration * (queued / running + 0.5)),
+  };
+}

@@ -1,0 +1,19 @@
+import type { ChildSummary } from '../contract/child.js';
+import type { SubagentStopReason } from '../contract/result.js';
+
+/** What an event of a child's log leaves on a timeline. `seq` and `at` are the event's. */
+export type Mark = {
+  seq: number;
+  at: number;
+} /** It was told something, or retried. If it had no open turn, it now has one, and is queued. */ & (
+  | { type: 'input' }
+  | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended' }
+  | { type: 'spent'; tokens: number; cost: number }
+  | { type: 'checked'; passed: boolean; round: number }
+  /** `note` is the start of the diagnostic, or else of the output. It `hasEdits` if it left a branch or a patch. */
+  | { type: 'result'; stopReason: SubagentStopReason; note: string; hasEdits?: true }
+);
+
+export interface MarkedChild extends ChildSummary {
+  marks: Mark[];
+}

@@ -1,0 +1,81 @@
+import PQueue from 'p-queue';
+import { formatDuration } from '../../contract/budget.js';
+import type { Check } from '../../contract/check.js';
+import { messageOf } from '../../util/errors.js';
+import { lastWords, oneLine } from '../../util/text.js';
+import { type CallContext, type Ended, runCommand, type Shell } from '../tools/command.js';
+
+export interface Verdict {
+  passed: boolean;
+  output: string;
+  /** The program or script that the shell could not find or execute, if that is why it failed. */
+  missing?: string;
+}
+
+/** No child's work could make this check pass. */
+export class CheckCannotRun extends Error {
+  constructor({ shown }: Check, cause: string) {
+    super(`The check "${oneLine(shown, 200)}" cannot run: ${lastWords(cause, 400)}`);
+  }
+}
+
+/** As bash, dash and env word it. */
+const MISSING = /([^\s:'‘’]+)['’]?: (?:(?:command )?not found|No such file or directory|Permission denied)$/m;
+const PROGRAM = /^\s*(?:\w+=[\w./:-]*\s+)*(\w[\w.+-]*)(?=\s+[^\s(]|\s*$)/;
+
+/** Runs checks, no more at once than the machine can carry. */
+export class CheckRunner {
+  private readonly queue: PQueue;
+
+  constructor(
+    private readonly shell: Shell,
+    concurrency: number,
+  ) {
+    this.queue = new PQueue({ concurrency });
+  }
+
+  get isFull(): boolean {
+    return this.queue.pending >= this.queue.concurrency;
+  }
+
+  /** Waits for room to run a check, which is taken until what this gives is called. */
+  room(signal: AbortSignal): Promise<() => void> {
+    return new Promise((resolve, reject) => {
+      this.queue.add(() => new Promise<void>((release) => resolve(release)), { signal }).catch(reject);
+    });
+  }
+
+  /** Throws if the sandbox, the command's syntax or its program rules the check out. It runs nothing of the check. */
+  async probe(check: Check, context: CallContext): Promise<void> {
+    const program = PROGRAM.exec(check.script)?.[1] ?? 'bash';
+    const script = `"$BASH" -n -c "$SCRIPT" && { type ${program} >/dev/null 2>&1 || ! echo "${program} was not found on the PATH."; }`;
+    const { passed, output } = await this.run({ ...check, script, env: { SCRIPT: check.script } }, '', context);
+    if (!passed) throw new CheckCannotRun(check, output);
+  }
+
+  /** `input` is the check's standard input. */
+  async run(check: Check, input: string, context: CallContext): Promise<Verdict> {
+    const { script: text, timeout } = check;
+    let ended: Ended;
+    try {
+      ended = await runCommand(
+        { text, timeout, input },
+        { ...context, env: { ...context.env, ...check.env } },
+        this.shell,
+      );
+    } catch (error) {
+      context.signal.throwIfAborted();
+      throw new CheckCannotRun(check, messageOf(error));
+    }
+    context.signal.throwIfAborted();
+    const { output, ending } = ended;
+    if (ending.type === 'not-started') throw new CheckCannotRun(check, ending.cause);
+    if (ending.type !== 'exit') {
+      const note =
+        ending.type === 'signal' ? `was ended by ${ending.signal}` : `timed out after ${formatDuration(timeout)}`;
+      return { passed: false, output: `${output}\n[The check ${note}.]`.trimStart() };
+    }
+    const missing = [126, 127].includes(ending.status) ? MISSING.exec(output)?.[1] : undefined;
+    return { passed: ending.status === 0, output, missing };
+  }
+}

@@ -1,0 +1,196 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { FileRules, Sandbox } from '../../contract/policy.js';
+import { baseEnvironment } from '../../process/environment.js';
+import { findExecutable } from '../../process/executable.js';
+import type { Processes } from '../../process/processes.js';
+import type { ProcessOptions } from '../../process/supervised.js';
+import { isWithin, outermost, upFrom } from '../../util/files/paths.js';
+import { repositoryAt } from '../git/repository.js';
+import { Access } from './access.js';
+import { censorHistories } from './git-history.js';
+import { isSettings } from './protected.js';
+import { type Scan, scanFolder, secretsIn } from './scan.js';
+import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
+
+export interface Confinement {
+  sandbox: Exclude<Sandbox, 'full-access'>;
+  rules: FileRules;
+  processes: Processes;
+  /** A scan that was just made with these rules, so that no other is needed. */
+  scan?: Scan;
+  /** Keeps the network, for an agent that must reach its model. */
+  network?: boolean;
+  /** A folder with a `bash` that starts sandboxes of its own. It is shown as `SHELL_FOLDER`. */
+  shell?: string;
+  /** More paths to see, besides the system, the toolchains on the PATH, the program itself and its folder. */
+  readable?: string[];
+  /** More paths to write. Those that do not exist are passed over. */
+  writable?: string[];
+}
+
+/** Not in /tmp, which an agent's own sandbox may cover. */
+export const SHELL_FOLDER = '/run/offshoot-shell';
+
+const ISOLATION = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
+/** Root cannot make a user namespace once it has dropped its capabilities, but any other user can. */
+const NESTING = process.getuid?.() === 0 ? ['--unshare-user', '--uid', '65534', '--gid', '65534'] : [];
+const KERNEL = ['--proc', '/proc', '--dev', '/dev'];
+/** bubblewrap takes 9,000 arguments. */
+const MAX_ARGUMENTS = 8000;
+
+let probed: { bwrap: string | undefined } | undefined;
+
+/** Being installed is not enough: containers and some distributions forbid the namespaces that it needs. */
+function bubblewrap(): string | undefined {
+  if (probed) return probed.bwrap;
+  const folders = [{ PATH: '/usr/bin:/usr/local/bin' }, baseEnvironment()];
+  const bwrap = process.platform === 'linux' ? folders.map((env) => findExecutable('bwrap', env)).find(Boolean) : '';
+  const trial = [...ISOLATION, '--ro-bind', '/', '/', ...KERNEL, '/bin/sh', '-c', ':'];
+  probed = { bwrap: bwrap && spawnSync(bwrap, trial, { env: {}, stdio: 'ignore' }).status === 0 ? bwrap : undefined };
+  return probed.bwrap;
+}
+
+export const canConfine = (): boolean => bubblewrap() !== undefined;
+
+/** Wraps a command so that the operating system holds it to the same rules as the file tools. */
+export async function confine(
+  options: ProcessOptions & { cwd: string },
+  confinement: Confinement,
+): Promise<ProcessOptions> {
+  const bwrap = bubblewrap();
+  if (!bwrap) throw new Error('Commands cannot be confined here; that needs Linux, bubblewrap and user namespaces.');
+  const { cwd, env, args = [] } = options;
+  const { sandbox, rules, processes, network, shell } = confinement;
+  const access = new Access({ cwd, sandbox, rules });
+  const { root } = access;
+  const program = findExecutable(options.command, env, cwd);
+  const commonDir = repositoryAt(root)?.commonDir;
+  const writes = sandbox === 'workspace-write' && !access.isLocked(root) && !access.isHidden(root);
+
+  const readable = [
+    ...toolchains(env.PATH ?? '', root),
+    ...(program ? installationOf(program) : []),
+    ...(commonDir ? [commonDir] : []),
+    ...(confinement.readable ?? []),
+    // Often a link into /run.
+    ...(network && existsSync('/etc/resolv.conf') ? [realpathSync('/etc/resolv.conf')] : []),
+  ].filter((path) => !isWithin(root, path));
+  const writable = confinement.writable ?? [];
+
+  // A project or a home may lie within the system's folders, as /usr/src/app does.
+  const projects = upFrom(root).filter((folder) =>
+    ['.git', '.offshoot'].some((name) => existsSync(join(folder, name))),
+  );
+  const covered = [homedir(), ...projects.reverse(), ...rules.hidden.filter((path) => isWithin(path, root))].filter(
+    (path) => path !== root && existsSync(path) && SYSTEM.some((system) => path !== system && isWithin(system, path)),
+  );
+  const home = env.HOME && env.HOME !== '/' && !isWithin('/dev', env.HOME) && existsSync(env.HOME) ? [env.HOME] : [];
+  const scratch = ['/tmp', ...home.filter((path) => !SYSTEM.includes(path))];
+  const isShown = (path: string): boolean =>
+    SYSTEM.some((system) => isWithin(system, path)) && !covered.some((folder) => isWithin(folder, path));
+  const outside = outermost(readable.filter((path) => !isShown(path)));
+
+  const found = confinement.scan ?? (await scanFolder(access));
+  const ownSecrets = secretsIn(access, found);
+  const histories = await censorHistories(processes, access, found);
+  // `git diff` stops at a tracked path that is not a file.
+  const mayBeTracked = (path: string): boolean => histories.some(({ copy }) => copy) || isSettings(path);
+  const blank = ownSecrets.some(mayBeTracked) ? await blankFile(processes) : undefined;
+  const seen = [...SYSTEM, ...outside, ...writable];
+  const outerSecrets = [...SYSTEM_SECRETS, ...access.hidden].filter(
+    (path) => !isWithin(root, path) && !isWithin(path, root) && seen.some((each) => isWithin(each, path)),
+  );
+  const lockedOutside = rules.locked.filter((path) => writable.some((folder) => isWithin(folder, path)));
+  const locked = writes ? [...found.locked, ...rules.locked.filter((path) => isWithinWithoutLinks(root, path))] : [];
+
+  const mounts = [
+    ...SYSTEM.flatMap(bind('--ro-bind-try')),
+    ...[...scratch, ...covered].flatMap((path) => ['--tmpfs', path]),
+    ...outside.flatMap(bind('--ro-bind-try')),
+    ...writable.flatMap(bind('--bind-try')),
+    ...bind(writes ? '--bind' : '--ro-bind')(root),
+    ...(writes ? foldersAbove([...locked, ...ownSecrets], root).flatMap(bind('--bind-try')) : []),
+    ...outermost([...locked, ...lockedOutside]).flatMap(bind('--ro-bind-try')),
+    ...histories.flatMap(({ objects, copy }) => (copy ? ['--ro-bind', copy, objects] : mask(objects))),
+    ...outermost([...outerSecrets, ...ownSecrets]).flatMap((path) =>
+      mask(path, mayBeTracked(path) ? blank : undefined),
+    ),
+    ...(shell ? ['--ro-bind', shell, SHELL_FOLDER] : []),
+    ...KERNEL,
+    ...(root === '/' ? [] : ['--remount-ro', '/']),
+  ];
+  if (mounts.length > MAX_ARGUMENTS) {
+    throw new Error(`${cwd} holds too many secret or locked files to confine a command; work in a smaller folder.`);
+  }
+  const flags = [
+    ...ISOLATION,
+    ...(network ? ['--share-net'] : []),
+    ...(shell ? NESTING : []),
+    ...mounts,
+    '--chdir',
+    root,
+  ];
+  return {
+    ...options,
+    command: bwrap,
+    args: [...flags, '--', program ?? options.command, ...args],
+    env: { ...env, TMPDIR: '/tmp' },
+  };
+}
+
+/**
+ * The words to put before a command that already runs in a sandbox, so that it also loses the network and the `hidden`
+ * paths. It gets its own user namespace, so it cannot look into the processes around it.
+ */
+export function offline(hidden: string[]): string[] {
+  const isolation = ['--unshare-user', '--unshare-net', '--cap-drop', 'ALL'];
+  return [
+    bubblewrap() ?? 'bwrap',
+    ...isolation,
+    '--dev-bind',
+    '/',
+    '/',
+    ...outermost(hidden).flatMap((path) => mask(path)),
+    '--',
+  ];
+}
+
+const bind =
+  (flag: string) =>
+  (path: string): string[] => [flag, path, path];
+
+const isWithinWithoutLinks = (root: string, path: string): boolean =>
+  isWithin(root, path) && existsSync(path) && realpathSync(path) === path;
+
+/** A mount point cannot be renamed, so mounting these stops a protected file from being moved out of the way. */
+function foldersAbove(paths: string[], root: string): string[] {
+  const folders = paths.flatMap((path) =>
+    upFrom(dirname(path)).filter((each) => each !== root && isWithin(root, each)),
+  );
+  return [...new Set(folders)].sort();
+}
+
+/** Hides a path. Settings files read as empty, since git and npm would stop at a file that they cannot open. */
+function mask(path: string, blank?: string): string[] {
+  const stats = existsSync(path) && statSync(path);
+  if (!stats) return [];
+  if (stats.isDirectory()) return ['--tmpfs', path, '--remount-ro', path];
+  if (blank) return ['--ro-bind', blank, path];
+  return [isSettings(path) ? '--dev-bind' : '--ro-bind', '/dev/null', path];
+}
+
+const blanks = new WeakMap<Processes, string>();
+
+/** An empty file that all commands share, so none may write it. */
+async function blankFile(processes: Processes): Promise<string> {
+  const known = blanks.get(processes);
+  if (known && existsSync(known)) return known;
+  const file = join(await processes.scratch(), 'blank');
+  await writeFile(file, '');
+  blanks.set(processes, file);
+  return file;
+}

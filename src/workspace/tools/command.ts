@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import type { FileRules, Sandbox } from '../../contract/policy.js';
+import { findExecutable } from '../../process/executable.js';
+import type { Processes } from '../../process/processes.js';
+import type { Supervised } from '../../process/supervised.js';
+import { onAbort } from '../../util/abort.js';
+import { confineCommand } from '../sandbox/commands.js';
+import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
+import { BoundedOutput } from './output.js';
+
+/** Linux takes 128 KB in one argument. */
+export const MAX_COMMAND_BYTES = 120_000;
+const UNATTENDED = { TERM: 'dumb', NO_COLOR: '1', PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' };
+
+/**
+ * Node gives a process sockets, which cannot be opened as `/dev/stdout`, so the command gets pipes. One pipe keeps output
+ * and errors in their order. What it leaves in the background holds that pipe open, so a mark tells of its end.
+ */
+const RELAY = `{ "$BASH" --norc -c "$1" bash 2>&1; printf '\\0%s %s\\0' "$0" $?; } 2>/dev/null | cat`;
+const MARK_CHARS = 50;
+
+export interface CallContext {
+  cwd: string;
+  sandbox: Sandbox;
+  /** Added to the environment of any process that the call starts. */
+  env: Record<string, string>;
+  signal: AbortSignal;
+  watcher?: ChangeListener;
+  /** Keeps the network, whatever the sandbox. */
+  network?: boolean;
+}
+
+export interface Shell {
+  processes: Processes;
+  rules: FileRules;
+  env: Record<string, string>;
+}
+
+export interface Command {
+  text: string;
+  timeout: number;
+  input?: string;
+}
+
+export type Ending =
+  | { type: 'exit'; status: number }
+  | { type: 'signal'; signal: string }
+  | { type: 'timeout' | 'aborted' }
+  | { type: 'not-started'; cause: string };
+
+export interface Ended {
+  output: string;
+  ending: Ending;
+  /** The locked paths that it wrote, which have been undone. */
+  denied: string[];
+}
+
+/** Runs a shell command in a child's folder, under its sandbox. It throws if that sandbox cannot be had. */
+export async function runCommand(command: Command, context: CallContext, shell: Shell): Promise<Ended> {
+  const { cwd, sandbox, watcher, signal, network } = context;
+  const { processes, rules } = shell;
+  const env = { ...UNATTENDED, ...shell.env, ...context.env };
+  const mark = randomUUID();
+  const script = command.input ? `cat | ${RELAY}` : `exec </dev/null; ${RELAY}`;
+  // `--norc`: bash takes a socket as its input to mean ssh.
+  const args = ['--norc', '-c', script, mark, command.text];
+  const plain = { command: findExecutable('bash', env) ?? 'bash', args, cwd, env };
+  const watch = await watchFolder(processes, { cwd, sandbox, rules }, watcher);
+  let ended: Omit<Ended, 'denied'>;
+  let denied: string[];
+  try {
+    const options =
+      sandbox === 'full-access'
+        ? plain
+        : await confineCommand(plain, { processes, rules, sandbox, network, scan: watch.before });
+    signal.throwIfAborted();
+    ended = await waitFor(processes.start(options), command, mark, signal);
+  } finally {
+    denied = await watch.finish();
+  }
+  return { ...ended, denied };
+}
+
+async function waitFor(
+  running: Supervised,
+  { timeout, input }: Command,
+  mark: string,
+  signal: AbortSignal,
+): Promise<Omit<Ended, 'denied'>> {
+  const output = new BoundedOutput();
+  let ending: Ending | undefined;
+  const end = (how: Ending): void => {
+    ending ??= how;
+    void running.stop(0);
+  };
+  const markPattern = new RegExp(`\0${mark} (\\d+)\0`);
+  let held = '';
+  running.stdin.end(input);
+  running.stdout.setEncoding('utf8').on('data', (text) => {
+    const [before = '', status, after = ''] = (held + text).split(markPattern);
+    output.add((before + after).slice(0, -MARK_CHARS));
+    held = (before + after).slice(-MARK_CHARS);
+    if (status) end({ type: 'exit', status: Number(status) });
+  });
+
+  const timer = setTimeout(end, timeout, { type: 'timeout' });
+  const forget = onAbort(signal, () => end({ type: 'aborted' }));
+  const exit = await running.exited;
+  clearTimeout(timer);
+  forget();
+  output.add(held);
+  // With no mark, either the command killed its whole group, or the shell or the sandbox never came to run it.
+  const cause = exit.spawnError ?? running.errorTail().trim();
+  if (exit.signal) ending ??= { type: 'signal', signal: exit.signal };
+  ending ??= cause ? { type: 'not-started', cause } : { type: 'exit', status: exit.code || 1 };
+  return { output: String(output).trimEnd(), ending };
+}
