@@ -1,10 +1,10 @@
+import { mediaOf } from '../../src/contract/media.js';
 import type { ToolOutput } from '../../src/contract/message.js';
 import { readBytes } from '../../src/util/files/io.js';
 import { excerpt } from '../../src/util/text.js';
 import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
 import type { Arguments } from '../../src/workspace/tools/arguments.js';
 import { MAX_OUTPUT } from '../../src/workspace/tools/definitions.js';
-import { mediaOf } from '../../src/workspace/tools/media.js';
 import { decode, whyNotUtf8 } from './encoding.js';
 
 /** Unlike `split`, this holds one line at a time. */

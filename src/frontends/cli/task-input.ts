@@ -1,4 +1,5 @@
 import { existsSync, fstatSync, readFileSync } from 'node:fs';
+import { attachmentOf } from '../../config/tasks/attachment.js';
 import type { TaskFormat } from '../../config/tasks/format.js';
 import { Template } from '../../config/tasks/template.js';
 import type { Layout, TaskFile } from '../../config/tasks.js';
@@ -6,7 +7,6 @@ import { MB, readText } from '../../config/text.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
 import type { JsonSchema } from '../../contract/message.js';
 import type { Task } from '../../contract/request.js';
-import { attachmentOf } from '../../runtime/plan/attachments.js';
 import { messageOf } from '../../util/errors.js';
 import { isObject } from '../../util/objects.js';
 import { type BudgetFlags, budgetOf, given } from './flags.js';

@@ -1,17 +1,8 @@
-import { invalid } from '../../contract/errors.js';
+import { attachmentOf } from '../../config/tasks/attachment.js';
 import { refuseExcess } from '../../contract/limits.js';
 import type { InputBlock, MediaBlock } from '../../contract/message.js';
-import { messageOf } from '../../util/errors.js';
 import { readBytes } from '../../util/files/io.js';
 import { Access, type AccessScope } from '../../workspace/sandbox/access.js';
-import { mediaOf } from '../../workspace/tools/media.js';
-
-const CAUSES: Record<string, string> = {
-  ENOENT: 'does not exist',
-  EISDIR: 'is a folder',
-  ENXIO: 'is not a regular file',
-  EFBIG: 'is too large',
-};
 
 /** Tasks that are given the same bytes get one block, which is then hashed and stored once. */
 const blocks = new WeakMap<Uint8Array, MediaBlock>();
@@ -38,14 +29,3 @@ function fromBytes(bytes: Uint8Array): MediaBlock {
 
 const fromFile = (path: string, access: Access): MediaBlock =>
   attachmentOf(path, () => readBytes(access.resolve(path, 'read')));
-
-export function attachmentOf(name: string, read: () => Buffer): MediaBlock {
-  try {
-    const block = mediaOf(read(), name);
-    if (block) return block;
-    throw new Error(`${name} is not a PNG, JPEG, GIF, WebP or PDF file.`);
-  } catch (error) {
-    const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''];
-    throw invalid(`attach: ${cause ? `${name} ${cause}.` : messageOf(error)}`);
-  }
-}

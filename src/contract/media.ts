@@ -1,4 +1,4 @@
-import type { MediaBlock } from '../../contract/message.js';
+import type { MediaBlock } from './message.js';
 
 /** In base64 this still fits the 32 MB that vendors take in one request. */
 const MAX_MEDIA_BYTES = 20 * 2 ** 20;
