@@ -36,23 +36,23 @@ Object.defineProperty(globalThis, CHECK_MEMORY, {
 });
 
 /** The task goes on, and so keeps the thread, for as long as the thread is not fit for another child. */
-export default async function serve({ work: first, port }: PoolTask): Promise<FromThread[]> {
+export default async function serve({ work: first, port, env }: PoolTask): Promise<FromThread[]> {
   const stop = new StopSignal();
   outbox.port = port?.on('message', ({ type }: ToThread) => type === 'stop' && stop.abort());
   for (let work: ToThread = first; ; [work] = await once(port as MessagePort, 'message')) {
     if (work.type === 'stop') continue;
-    const last = await perform(work, stop).then(
+    const last = await perform(work, stop, env).then(
       (outcome): FromThread => ({ type: 'done', outcome }),
       (error): FromThread => ({ type: 'crashed', cause: messageOf(error) }),
     );
-    const isClean = !port || !userCode || (await userCode.leftNothing());
+    const isFree = last.type === 'done' && setup.isReused && (!port || !userCode || (await userCode.leave()));
     outbox.add(last);
-    if (last.type === 'done' && isClean && setup.isReused) return outbox.close();
+    if (isFree) return outbox.close();
     outbox.flush();
   }
 }
 
-async function perform(work: Work, stop: StopSignal): Promise<Outcomes[Work['type']]> {
+async function perform(work: Work, stop: StopSignal, env: PoolTask['env']): Promise<Outcomes[Work['type']]> {
   if (work.type === 'describe') return (await loadUserCode(work.modules)).describe(work.modules);
   if (work.type === 'file-call') {
     const names = { files: [work.call.name], user: [], supervisor: [], endsTurn: [], reads: [], delegation: [] };
@@ -61,7 +61,7 @@ async function perform(work: Work, stop: StopSignal): Promise<Outcomes[Work['typ
   const { position, toolNames, scope } = work;
   if (scope && position.pending.some(({ name }) => toolNames.user.includes(name))) {
     Object.assign(process.env, scope.env);
-    await loadUserCode(scope.modules);
+    (await loadUserCode(scope.modules)).enter(env);
   }
   return runLoop(position, new ThreadTools(toolNames, scope, { outbox, stop, rules: setup.rules, userCode }));
 }

@@ -26,10 +26,14 @@ export interface Outcomes {
   'file-call': ToolOutput;
 }
 
+/** What a child's tools have written to `process.env`. A variable that they deleted is undefined. */
+export type EnvChanges = Map<string, string | undefined>;
+
 /** A piscina task. It has a port unless it will run no tool and then leave its thread. */
 export interface PoolTask {
   work: Work;
   port: MessagePort | undefined;
+  env: EnvChanges | undefined;
 }
 
 export type ToThread = Work | { type: 'stop' };
@@ -38,7 +42,11 @@ export type Report = { type: 'event'; event: ProviderEvent } | { type: 'start'; 
 
 /** `done` is the task's result or, if the child keeps the thread for its next work, a message on the port. */
 export type FromThread =
-  Report | { type: 'alive' } | { type: 'crashed'; cause: string } | { type: 'done'; outcome: Outcomes[Work['type']] };
+  | Report
+  | { type: 'alive' }
+  | { type: 'env'; env: EnvChanges }
+  | { type: 'crashed'; cause: string }
+  | { type: 'done'; outcome: Outcomes[Work['type']] };
 
 /** The name of the global function that has a thread check its memory. It gives the bytes that the thread holds. */
 export const CHECK_MEMORY = 'offshootCheckMemory';

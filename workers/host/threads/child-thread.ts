@@ -4,6 +4,7 @@ import { type Deferred, deferred } from '../../../src/util/deferred.js';
 import { messageOf } from '../../../src/util/errors.js';
 import { within } from '../../../src/util/within.js';
 import {
+  type EnvChanges,
   exited,
   type FromThread,
   type Outcomes,
@@ -29,6 +30,8 @@ export interface ThreadListener {
  */
 export class ChildThread implements WatchedThread {
   private heardAt = 0;
+  /** It goes with the child from one thread to the next. */
+  private env: EnvChanges | undefined;
   private task: (RunningTask & { port: MessagePort | undefined }) | undefined;
   private outcome: Deferred<Outcomes[Work['type']]> | undefined;
 
@@ -76,7 +79,7 @@ export class ChildThread implements WatchedThread {
   private begin(work: Work): void {
     const needsPort = work.type === 'describe' || work.scope !== undefined || !this.pool.reusesThreads;
     const { port1: port, port2 } = needsPort ? new MessageChannel() : ({} as Partial<MessageChannel>);
-    const task = { ...this.pool.run({ work, port: port2 }), port };
+    const task = { ...this.pool.run({ work, port: port2, env: this.env }), port };
     this.task = task;
     this.heardAt = performance.now();
     port?.on('message', (messages: FromThread[]) => this.task === task && this.receive(messages));
@@ -103,6 +106,7 @@ export class ChildThread implements WatchedThread {
     for (const message of messages) {
       if (message.type === 'crashed') this.listener.crashed(message.cause);
       else if (message.type === 'done') this.outcome?.resolve(message.outcome);
+      else if (message.type === 'env') this.env = message.env;
       else if (message.type !== 'alive') this.listener.reported(message);
     }
   }

@@ -3,7 +3,9 @@ import type { Tool, ToolContext, ToolDefinition } from '../../../src/contract/to
 import { describeTool, runUserTool } from '../../../src/workspace/tools/user-tool.js';
 import type { MemoryLimit } from '../memory-limit.js';
 import type { Outbox } from '../outbox.js';
-import { exited, uncaught } from '../protocol.js';
+import { type EnvChanges, exited, uncaught } from '../protocol.js';
+import { enterEnvironment } from './environment.js';
+import { GlobalsCheck } from './globals-check.js';
 import { LeakCheck } from './leak-check.js';
 import { loadModule } from './modules.js';
 
@@ -15,6 +17,8 @@ export class UserCode {
   /** The child whose call set going the code that is running now. */
   private readonly origin = new AsyncLocalStorage<string>();
   private readonly leaks = new LeakCheck(() => this.origin.getStore() !== undefined);
+  private readonly globals = new GlobalsCheck();
+  private leaveEnvironment: (() => EnvChanges) | undefined;
   /** The child that has the thread, until it has left nothing there. */
   private childId: string | undefined;
   private childrenServed = 0;
@@ -43,10 +47,19 @@ export class UserCode {
         : end(`A tool sent ${signal ?? 'SIGTERM'} to its own process; fix the tool.`);
   }
 
-  /** Called before each step's calls. */
+  /** What a module sets up as it loads is there for every child. */
   async load(files: string[]): Promise<void> {
     this.printed = 0;
-    for (const file of files) if (!this.modules.has(file)) this.modules.set(file, await loadModule(file));
+    for (const file of files) {
+      if (this.modules.has(file)) continue;
+      this.modules.set(file, await loadModule(file));
+      this.globals.accept();
+    }
+  }
+
+  /** Called before each step's calls. A child that has kept the thread has its variables in place already. */
+  enter(env: EnvChanges = new Map()): void {
+    this.leaveEnvironment ??= enterEnvironment(env);
   }
 
   describe(files: string[]): ToolDefinition[] {
@@ -67,11 +80,15 @@ export class UserCode {
     }
   }
 
-  /** Whether nothing is left of the child's calls that could touch the next child. */
-  async leftNothing(): Promise<boolean> {
-    const isClear = (await this.leaks.isClear()) && this.memory.leavesRoom && !this.isDamaged;
-    if (isClear) this.childId = undefined;
-    return isClear;
+  /** Readies the thread for the next child, and says whether it could. If not, this child finds it as it left it. */
+  async leave(): Promise<boolean> {
+    if (!(await this.leaks.isClear()) || !this.memory.leavesRoom || this.isDamaged) return false;
+    if (this.leaveEnvironment) {
+      if (!this.globals.isUnchanged) return false;
+      this.outbox.add({ type: 'env', env: this.leaveEnvironment() });
+    }
+    this.childId = this.leaveEnvironment = undefined;
+    return true;
   }
 
   /** Whether the code that is running now is there for an earlier child, or for none. */

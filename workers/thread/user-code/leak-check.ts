@@ -66,6 +66,8 @@ export class LeakCheck {
       } catch (error) {
         clearInterval(timer);
         throw error;
+      } finally {
+        Reflect.deleteProperty(globalThis, TICK);
       }
     };
     return true;
