@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { expect, it } from 'vitest';
 import { call, collect, FAULTY_TOOLS, setUp, tasks } from '../../support/runtime.js';
 import { eventually, gate, parts, subagent } from '../../support/script.js';
@@ -54,4 +55,21 @@ it('a child that has left something live keeps its thread, which no other child 
   await leaves;
   const [[before, after], [other]] = ['leaves', 'other'].map((prompt) => places(requestsOf(prompt).at(-1)));
   expect([after.threadId === before.threadId, other.threadId === before.threadId]).toEqual([true, false]);
+});
+
+it('a burst of short calls does not get a thread for each', async () => {
+  const all = gate();
+  const { runtime, model } = await setUp(parts({ task: [all.step(whoami), 'done'] }), {
+    tools: [FAULTY_TOOLS],
+    concurrency: 400,
+  });
+  const results = collect(runtime.fanOut(tasks(400)));
+  await eventually(() => expect(model.requests).toHaveLength(400));
+  all.open();
+  await results;
+  const seen = model.requests.flatMap(places);
+  const threadsPerHost =
+    new Set(seen.map(({ pid, threadId }) => `${pid} ${threadId}`)).size / new Set(seen.map(({ pid }) => pid)).size;
+  expect(seen).toHaveLength(400);
+  expect(threadsPerHost).toBeLessThan(availableParallelism() + 40);
 });

@@ -22,8 +22,8 @@ export interface RunningTask {
 }
 
 /**
- * The threads with one memory limit, which is fixed when a thread starts. Piscina would start a thread for every task
- * that finds none idle, so tasks queue in front of it, and it may grow only when one of them has waited too long.
+ * The threads with one memory limit, which is fixed when a thread starts. Piscina starts a thread for every task that
+ * finds none idle. So tasks queue in front of it, and the pool grows by letting through some that have waited too long.
  */
 export class ThreadPool {
   readonly reusesThreads: boolean;
@@ -48,7 +48,7 @@ export class ThreadPool {
     this.piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve('#built/workers/thread/main'),
       minThreads: 0,
-      maxThreads: 1,
+      maxThreads: Number.POSITIVE_INFINITY,
       idleTimeout: IDLE_MS,
       // What a tools module keeps running, such as a database pool, needs the thread's event loop to turn.
       atomics: 'disabled',
@@ -58,8 +58,10 @@ export class ThreadPool {
       execArgv: [],
       workerData: { rules, memoryMb, isReused: reuseThreads } satisfies ThreadSetup,
     });
-    this.piscina.on('workerCreate', ({ id }) => this.readyThreads.add(id) && this.resize());
-    this.piscina.on('workerDestroy', () => queueMicrotask(() => this.resize()));
+    this.piscina.on('workerCreate', ({ id }) => this.readyThreads.add(id));
+    // Piscina tells of a change before it has updated its own list of threads.
+    for (const change of ['workerCreate', 'workerDestroy'])
+      this.piscina.on(change, () => queueMicrotask(() => this.resize()));
     // A thread that dies with no task is simply gone. But if it was still starting, piscina keeps a task waiting for it.
     this.piscina.on('error', (error) => {
       if (this.piscina.queueSize > 0) throw error;
@@ -95,12 +97,13 @@ export class ThreadPool {
   }
 
   private resize(): void {
-    const { threads } = this.piscina;
-    const [oldest] = this.waiting;
-    const ready = threads.filter(({ threadId }) => this.readyThreads.has(threadId));
+    const ready = this.piscina.threads.filter(({ threadId }) => this.readyThreads.has(threadId));
     this.readyThreads.clear();
     for (const { threadId } of ready) this.readyThreads.add(threadId);
+    this.queue.concurrency = Math.max(1, ready.length);
 
+    const { threads } = this.piscina;
+    const [oldest] = this.waiting;
     const now = performance.now();
     const shortOf = oldest && ready.length > 0 ? shortage(threads.length) : undefined;
     if (shortOf !== this.shortOf) this.tell({ type: 'threads-limited', by: shortOf });
@@ -111,16 +114,17 @@ export class ThreadPool {
       const runningMs = [...this.running].map(({ since }) => now - since);
       const load = { waitedMs: now - oldest.since, runningMs, readyThreads: ready.length };
       const limit = this.reusesThreads ? this.growth.limit(load) : ready.length + availableParallelism();
-      if (limit > threads.length) this.allow(shortOf ? threads.length + 1 : limit);
+      if (limit > threads.length) this.startThreads(shortOf ? 1 : limit - threads.length);
     }
-    this.allow(Math.max(1, this.threadCount));
     clearTimeout(this.timer);
     this.timer = this.waiting.size > 0 ? setTimeout(() => this.resize(), PATIENCE_MS / 2) : undefined;
   }
 
-  private allow(threads: number): void {
-    this.piscina.options.maxThreads = threads;
-    this.queue.concurrency = threads;
+  /** No thread is idle while tasks wait, so each task that is let through starts one. */
+  private startThreads(count: number): void {
+    const { concurrency, pending } = this.queue;
+    this.queue.concurrency = pending + count;
+    this.queue.concurrency = concurrency;
   }
 
   private watchEnding(end: () => void): void {
