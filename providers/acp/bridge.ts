@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { McpServerStdio } from '@agentclientprotocol/sdk';
+import type { JSONRPCMessage } from '@modelcontextprotocol/server';
 import { parseObject } from '../../src/models/schema/json-in-text.js';
 import { onAbort } from '../../src/util/abort.js';
 import { onLines } from '../../src/util/lines.js';
 import { type Delegation, SERVER_NAME } from '../external/delegation.js';
-import { mcpServerFor } from '../external/mcp.js';
 
 /** Below the sizes at which the agents that we know shorten a result. */
 const MAX_RESULT_BYTES = 20_000;
@@ -25,7 +25,7 @@ const RELAY =
 export async function bridge(delegation: Delegation, scratch: string): Promise<McpServerStdio> {
   const password = randomUUID();
   const path = process.platform === 'win32' ? `\\\\.\\pipe\\offshoot-${randomUUID()}` : join(scratch, 'mcp');
-  const server = createServer((socket) => serveSocket(socket, delegation, password));
+  const server = createServer((socket) => void serveSocket(socket, delegation, password));
   await once(server.listen({ path, exclusive: true }), 'listening');
   onAbort(delegation.over, () => server.close());
   const env = [
@@ -35,19 +35,18 @@ export async function bridge(delegation: Delegation, scratch: string): Promise<M
   return { name: SERVER_NAME, command: process.execPath, args: ['-e', RELAY], env };
 }
 
-function serveSocket(socket: Socket, delegation: Delegation, password: string): void {
-  const send = (message: object | null): void => void (message && socket.write(`${JSON.stringify(message)}\n`));
-  const closed = new AbortController();
-  const serve: Delegation['serve'] = (name, args, options) =>
-    delegation.serve(name, args, { ...options, lost: AbortSignal.any([closed.signal, options.lost ?? closed.signal]) });
-  const mcp = mcpServerFor({ ...delegation, serve }, MAX_RESULT_BYTES, send);
+async function serveSocket(socket: Socket, delegation: Delegation, password: string): Promise<void> {
   onAbort(delegation.over, () => socket.destroy());
-  socket.on('error', () => {}).on('close', () => closed.abort());
+  socket.on('error', () => {});
+  const { serveTools } = await import('../external/mcp.js');
+  const tools = await serveTools(delegation, MAX_RESULT_BYTES);
+  tools.onmessage = (message): void => void socket.write(`${JSON.stringify(message)}\n`);
+  socket.on('close', () => void tools.close());
 
   let isAdmitted = false;
   const receive = (line: string, isCut: boolean): void => {
     if (socket.destroyed) return;
-    if (isAdmitted && !isCut) void mcp(parseObject(line) ?? {}).then(send);
+    if (isAdmitted && !isCut) void tools.send((parseObject(line) ?? {}) as JSONRPCMessage);
     else if (line.trim() === password) isAdmitted = true;
     else socket.destroy();
   };

@@ -58,7 +58,11 @@ export class AcpTurn implements RunningTurn {
 
   private async run(): Promise<TurnOutcome> {
     const { agent, spec, preset, recorder, updates } = this;
-    const { agentCapabilities } = await initialize(agent);
+    // The MCP SDK loads while the agent starts.
+    const [{ agentCapabilities }] = await Promise.all([
+      initialize(agent),
+      spec.delegation && import('../external/mcp.js'),
+    ]);
     const prompt = promptOf(spec.input, agentCapabilities);
     const servers = spec.delegation ? [await bridge(spec.delegation, spec.scratch)] : [];
     const sessionId = await openSession(agent, spec, preset.takesModel ? {} : spec, servers, agentCapabilities);

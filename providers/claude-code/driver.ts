@@ -1,18 +1,15 @@
 import type { InputBlock } from '../../src/contract/message.js';
 import { attempt } from '../../src/util/errors.js';
 import { SERVER_NAME } from '../external/delegation.js';
-import { type McpServer, mcpServerFor } from '../external/mcp.js';
 import type { AgentSpec, Driver } from '../external/types.js';
 import { ClaudeEvents } from './events.js';
 import { askHook, hooksOf } from './hooks.js';
 import { launch } from './launch.js';
 import { cloudVariables, isRenewingLogin, loginOf } from './login.js';
+import { relayMcp } from './mcp-relay.js';
 import type { ControlRequest, Initialized, Output } from './protocol.js';
 import { cleanUp, removeSession } from './sessions.js';
 import { claudeFolder } from './settings.js';
-
-/** It moves a result of over 50,000 characters to a file. */
-const MAX_RESULT_BYTES = 40_000;
 
 export const driver: Driver = {
   launch,
@@ -21,12 +18,14 @@ export const driver: Driver = {
 
   startTurn(stdio, spec, recorder) {
     const events = new ClaudeEvents(recorder, spec);
-    const mcp = spec.delegation && mcpServerFor(spec.delegation, MAX_RESULT_BYTES);
+    const mcp = spec.delegation && relayMcp(spec.delegation);
     const hooks = hooksOf(spec);
     const responseTo = async (request: ControlRequest['request']): Promise<object> => {
       const hook = request.subtype === 'hook_callback' && hooks[Number(request.callback_id)];
       if (hook) return { subtype: 'success', response: await askHook(hook, request.input ?? {}, spec) };
-      return mcp && request.subtype === 'mcp_message' ? relay(mcp, request) : answer(request, spec);
+      if (!mcp || request.subtype !== 'mcp_message') return answer(request, spec);
+      const relay = await mcp;
+      return { subtype: 'success', response: { mcp_response: await relay(request.message ?? {}) } };
     };
     const respond = async ({ request, request_id }: ControlRequest): Promise<void> =>
       stdio.send({ type: 'control_response', response: { request_id, ...(await responseTo(request)) } });
@@ -66,12 +65,6 @@ export const driver: Driver = {
     return { version, signedOut, login: loginOf(account) };
   },
 };
-
-/** Its control channel carries MCP for a server that lives in our process. Even a notification needs a response. */
-async function relay(mcp: McpServer, { message = {} }: ControlRequest['request']): Promise<object> {
-  const mcp_response = (await mcp(message)) ?? { jsonrpc: '2.0', id: 0, result: {} };
-  return { subtype: 'success', response: { mcp_response } };
-}
 
 function answer(request: ControlRequest['request'], { policy, tools }: AgentSpec): object {
   if (request.subtype !== 'can_use_tool') return { subtype: 'error', error: `Unknown request ${request.subtype}` };

@@ -61,3 +61,19 @@ it.each([
   const job = { policy: { sandbox: 'read-only' }, delegation: { tools: [reportTool()] } };
   expect(mayCall({ toolCallId: '1', kind: 'other', title }, job)).toBe(isAllowed);
 });
+
+it('goes on after lines that are not MCP, and passes on that its agent has gone', async () => {
+  const { env, calls } = await open();
+  const call = {
+    jsonrpc: '2.0',
+    id: 1,
+    method: 'tools/call',
+    params: { name: 'report', arguments: { message: 'hold' } },
+  };
+  const noise = ['no JSON', '{}', '{"id":7}', '{"jsonrpc":"2.0","id":8,"method":"tools/call"}'];
+  const socket = connect(env.OFFSHOOT_BRIDGE);
+  socket.write([env.OFFSHOOT_BRIDGE_PASS, ...noise, JSON.stringify(call), ''].join('\n'));
+  await eventually(() => expect(calls).toHaveLength(1));
+  socket.destroy();
+  await eventually(() => expect(calls[0].aborted).toBe(true));
+});
