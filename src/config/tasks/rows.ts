@@ -1,5 +1,5 @@
-// Splits CSV and TSV text into rows. It is ours because a cell must come back both as it was meant and as it was
-// written, and because a TSV file may or may not use quotes.
+// Splits CSV and TSV text into rows. csv-parse cannot give a cell both as it was meant and as it was written, nor read
+// TSV in which only some opening quotes are closed. This file's test shows both.
 
 export interface Row {
   /** A quoted cell exactly, and any other without the space around it. */
