@@ -1,4 +1,4 @@
-import { expectedAnswer, REFUSED } from './model.mjs';
+import { isRightAnswer } from './model.mjs';
 import { TOOL_FAULTS } from './plan.mjs';
 
 const repeated = (items) => {
@@ -27,10 +27,8 @@ export function audit({ plan, printed, listed, effects, usage, seen }) {
     const [kind, name, fault] = label.split(' ');
     // Three hosts that are killed under one call look, from inside, like a tool that kills its host.
     if (TOOL_FAULTS[fault] === 'timeout' && stopReason === 'crashed') return /3 times.*SIGKILL/.test(diagnostic);
-    if (kind === 'faulty') return TOOL_FAULTS[fault].includes(stopReason);
-    // Each refused turn has had its result. A retry opens only the last of them again.
-    if (output.endsWith(REFUSED)) return output.includes(`${name}.0.two`);
-    if (kind !== 'leaf') return output === expectedAnswer(label);
+    if (kind === 'faulty') return TOOL_FAULTS[fault].split(' or ').includes(stopReason);
+    if (kind !== 'leaf') return isRightAnswer(label, output);
     return output === `<${name} unsure>` || (output === `<${name} wrote>` && written.has(name));
   };
 

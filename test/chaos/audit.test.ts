@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { temporaryFolder } from '../support/runtime.js';
 import { eventually } from '../support/script.js';
 import { audit } from './audit.mjs';
@@ -57,6 +57,70 @@ it.each([
   const run = soundRun();
   spoil(run);
   expect(failed(run)).toEqual([check]);
+});
+
+describe('an exemption', () => {
+  /** A sound run with this in place of its last task. */
+  function withResult(result) {
+    const run = soundRun();
+    set(run.printed[1][2], result);
+    return run;
+  }
+  const talker = (turns, refusals = 0) => ({
+    label: 'talker t2',
+    output: `<t2 heard ${turns.map((turn) => `t2.0.${turn}`)}>${' and a refusal'.repeat(refusals)}`,
+  });
+  const crashed = (fault, diagnostic) => ({ label: `faulty f0 ${fault}`, stopReason: 'crashed', diagnostic });
+  const KILLED = 'It lost its host 3 times inside a tool. It was ended by SIGKILL.';
+
+  it.each([
+    talker(['listener', 'one', 'two']),
+    talker(['listener', 'one', 'two'], 1),
+    talker(['listener', 'two'], 1),
+    talker(['two'], 2),
+    crashed('spin', KILLED),
+    crashed('lateThrow', 'late'),
+    { label: 'leaf t2', output: '<t2 unsure>' },
+  ])('lets %j pass', (result) => expect(failed(withResult(result))).toEqual([]));
+
+  it.each([
+    talker(['listener', 'two']),
+    talker(['listener', 'two', 'two'], 1),
+    talker(['listener', 'one', 'one', 'two'], 1),
+    talker(['listener', 'one'], 1),
+    talker(['two'], 1),
+    { label: 'foreground t2', output: '<t2 heard t2.0,t2.0.two> and a refusal' },
+    crashed('spin', KILLED.replace('3', '2')),
+    crashed('spin', KILLED.replace('SIGKILL', 'SIGABRT')),
+    crashed('throw', KILLED),
+    { label: 'faulty f0 lateThrow', stopReason: 'timeout' },
+    { label: 'leaf t2', output: '<t0 unsure>' },
+  ])('does not cover %j', (result) => expect(failed(withResult(result))).toEqual(['wrong results']));
+
+  it.each([
+    [{ stopReason: 'error', diagnostic: 'HTTP 401' }, []],
+    [{ stopReason: 'error', diagnostic: 'HTTP 500' }, ['results doubled']],
+    [{ stopReason: 'crashed', diagnostic: 'HTTP 401' }, ['results doubled']],
+  ])('lets a retry change only a result whose key was refused: %j', (earlier, checks) => {
+    const run = soundRun();
+    set(run.printed[0][0], earlier);
+    expect(failed(run)).toEqual(checks);
+  });
+
+  it.each([
+    [303, []],
+    [304, ['wrong totals']],
+    [286, []],
+    [285, ['wrong totals']],
+  ])('lets a charge of 300 stand for a bill of %i only within its margin', (billed, checks) => {
+    expect(failed(set(soundRun(), { seen: { tokens: billed, repaid: [] } }))).toEqual(checks);
+  });
+
+  it('of a leaf that is unsure does not cover a second effect', () => {
+    const run = withResult({ label: 'leaf t2', output: '<t2 unsure>' });
+    run.effects.push('t2', 't2');
+    expect(failed(run)).toEqual(['results doubled']);
+  });
 });
 
 it.runIf(process.platform === 'linux')('finds a process that is left, even in a session of its own', async () => {

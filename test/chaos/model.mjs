@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { WIDTH } from './plan.mjs';
 
-/** A talker ends its answer so if it was told that a turn of its listener was refused. */
-export const REFUSED = ' and a refusal';
+/** A talker's answer ends with this once for each turn of its listener that it was told was refused. */
+const REFUSED = ' and a refusal';
 
 const textOf = ({ content }) =>
   typeof content === 'string' ? content : (content ?? []).map(({ text }) => text).join('\n');
@@ -38,7 +38,7 @@ function play(messages, step) {
     const [, subagent_id = 'refused'] = /"subagent_id":"(.+?)"/.exec(told) ?? [];
     return ['one', 'two'].map((message) => ['send_message', { subagent_id, message }]);
   }
-  if (step > 0) return heard() + (kind === 'talker' && told.includes('HTTP 401') ? REFUSED : '');
+  if (step > 0) return heard() + REFUSED.repeat(kind === 'talker' ? told.split('HTTP 401').length - 1 : 0);
   return [
     [
       'fan_out',
@@ -50,14 +50,18 @@ function play(messages, step) {
   ];
 }
 
-/** The answer that a healthy parent must give: every child heard from, once. */
-export function expectedAnswer(prompt) {
+/**
+ * A healthy parent has heard from every child, once. A talker may miss one turn of its listener for each refusal, but
+ * never the last: a retry opens that one again.
+ */
+export function isRightAnswer(prompt, answer) {
   const [kind, name] = prompt.split(' ');
-  const names =
-    kind === 'talker'
-      ? ['listener', 'one', 'two'].map((turn) => `${name}.0.${turn}`)
-      : below('', name).map((each) => each.trim());
-  return `<${name} heard ${names.join(',')}>`;
+  const heard = (parts) => `<${name} heard ${parts.map((part) => `${name}.${part}`).join(',')}>`;
+  if (kind !== 'talker') return answer === heard(Array.from({ length: WIDTH }, (_, index) => index));
+  const refusals = answer.split(REFUSED).length - 1;
+  return [['0.listener', '0.one'], ['0.listener'], ['0.one'], []]
+    .filter((earlier) => earlier.length + refusals >= 2)
+    .some((earlier) => answer === heard([...earlier, '0.two']) + REFUSED.repeat(refusals));
 }
 
 const chunk = (delta, finish_reason = null, usage = undefined) =>
