@@ -51,7 +51,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     );
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
-  const log = createLogger(redact);
+  const log = createLogger(redact, config.logger);
   const processes = new Processes();
   const pool = new Pool(processes);
   let workspace: Workspace | undefined;

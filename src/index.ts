@@ -1,5 +1,7 @@
 export { createRuntime } from './compose.js';
 
+export { type LoadConfigOptions, loadConfig } from './config/load-config.js';
+export { type LoadTasksOptions, loadTasks } from './config/load-tasks.js';
 export type { ProgramConfig as Config } from './config/schema.js';
 export type { Backend, BackendTrouble, Login, Outage } from './contract/backend.js';
 

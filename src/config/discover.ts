@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, mkdirSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { invalid } from '../contract/errors.js';
 import { CONFIG_NAMES, userFolder } from './paths.js';
 import { readText } from './text.js';
@@ -22,6 +22,14 @@ const entryFor = (folder: string): string => JSON.stringify(realpathSync(folder)
 /** Trust does not reach the folders inside, where strangers' repositories get cloned. */
 export const isTrusted = (folder: string): boolean =>
   existsSync(trustFile()) && readText(trustFile()).split('\n').includes(entryFor(folder));
+
+/** A file that the user names is theirs to name, and `false` names none. The folder's own needs the folder to be trusted. */
+export function chooseFile(folder: string, named: string | false | undefined): { file?: string; untrusted?: string } {
+  if (named === false) return {};
+  if (named !== undefined) return { file: resolve(folder, named) };
+  const file = projectFile(folder);
+  return !file || isTrusted(folder) ? { file } : { untrusted: file };
+}
 
 export function trust(folder: string): void {
   mkdirSync(userFolder(), { recursive: true, mode: 0o700 });

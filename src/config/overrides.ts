@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { overlay } from '../contract/budget.js';
 import { invalid } from '../contract/errors.js';
-import { unknownName } from '../contract/parse.js';
+import { duration, unknownName } from '../contract/parse.js';
 import { budgetSchema, effortSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
 import { chooseModel, vendorModels } from './model-choice.js';
 import { providersOf } from './providers.js';
@@ -12,7 +12,7 @@ export const overridesSchema = z
   .object({
     state: z.string(),
     concurrency: z.int().positive(),
-    maxWait: z.number().positive(),
+    maxWait: duration,
     provider: z.string(),
     model: z.string(),
     escalate: z.array(z.string()),
@@ -30,6 +30,7 @@ export const overridesSchema = z
   })
   .partial();
 
+export type OverridesInput = z.input<typeof overridesSchema>;
 export type Overrides = z.output<typeof overridesSchema>;
 
 export function applyOverrides(

@@ -18,9 +18,12 @@ export function resolveConfig(input: ProgramConfig & Partial<Omit<Config, keyof 
     packages: chosen,
     editor,
     effort,
+    logger,
     toolObjects = [],
     ...settings
   } = input;
+  if (logger !== undefined && typeof logger?.isLevelEnabled !== 'function')
+    throw invalid('logger: Expected a pino logger.');
   const objects = Array.isArray(settings.tools) ? settings.tools.filter((tool) => typeof tool === 'object') : [];
   const modules = objects.length > 0 ? settings.tools?.filter((tool) => typeof tool !== 'object') : settings.tools;
   const parsed = parse(configSchema, { ...settings, tools: modules });
@@ -42,6 +45,7 @@ export function resolveConfig(input: ProgramConfig & Partial<Omit<Config, keyof 
     toolObjects: [...toolObjects, ...objects],
     editor,
     effort,
+    logger,
     packages,
     agents: [...new Set(agents)],
     state: config.state ?? join(cwd, '.offshoot'),

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import * as z from 'zod';
 import type { Effort } from '../contract/model.js';
 import { duration, strictObject } from '../contract/parse.js';
@@ -137,8 +138,10 @@ export const configSchema = strictObject({
 });
 
 export type ConfigInput = z.input<typeof configSchema>;
-/** A program may also give tools themselves, where a file can only name their modules. */
-export type ProgramConfig = Omit<ConfigInput, 'tools'> & { tools?: (string | AnyTool)[] };
+/** What we use of a pino logger. */
+export type ProgramLogger = Pick<Logger, 'debug' | 'info' | 'warn' | 'error' | 'isLevelEnabled'>;
+/** A program may also give a logger, and tools themselves where a file can only name their modules. */
+export type ProgramConfig = Omit<ConfigInput, 'tools'> & { tools?: (string | AnyTool)[]; logger?: ProgramLogger };
 export type Settings = z.output<typeof configSchema>;
 export type ModelConfig = z.output<typeof modelSchema>;
 export type ProviderConfig = z.output<typeof providerSchema>;
@@ -148,6 +151,7 @@ export type McpServerConfig = z.output<typeof mcpServerSchema>;
 export interface Config extends Settings {
   agents: string[];
   toolObjects: AnyTool[];
+  logger?: ProgramLogger;
   state: string;
   /** Whether the user named the state folder. If so, its store is trusted even if it was copied here. */
   stateIsNamed: boolean;

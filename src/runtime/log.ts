@@ -1,18 +1,19 @@
-import type { Logger as Pino } from 'pino';
+import type { ProgramLogger } from '../config/schema.js';
 import { load } from '../util/files/paths.js';
 import type { Logger } from '../util/logger.js';
 import type { Redactor } from '../util/text.js';
 
-const LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+const LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 
-/** Logs to standard error, from the level in `OFFSHOOT_LOG`. Most runs log nothing, and so never load pino. */
-export function createLogger(redact: Redactor): Logger {
+/** Logs to the program's own logger, or else to standard error, from the level in `OFFSHOOT_LOG`. */
+export function createLogger(redact: Redactor, own?: ProgramLogger): Logger {
   const wanted = process.env.OFFSHOOT_LOG?.toLowerCase();
   const threshold = LEVELS.indexOf(LEVELS.find((level) => level === wanted) ?? 'warn');
-  let logger: Pino | undefined;
+  let logger = own;
   return (level, message, fields = {}) => {
-    if (LEVELS.indexOf(level) < threshold) return;
-    logger ??= load('pino')({ name: 'offshoot', level: 'debug' }, process.stderr) as Pino;
+    if (own ? !own.isLevelEnabled(level) : LEVELS.indexOf(level) < threshold) return;
+    // Most runs log nothing, and so never load pino.
+    logger ??= load('pino')({ name: 'offshoot', level: 'debug' }, process.stderr) as ProgramLogger;
     logger[level](redact(fields), redact(message));
   };
 }

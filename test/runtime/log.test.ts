@@ -1,3 +1,4 @@
+import { pino } from 'pino';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createRuntime } from '../../src/compose.js';
 import { Store } from '../../src/store/store.js';
@@ -43,4 +44,29 @@ it('logs a store that fails, once', async () => {
   await (await runtime.start('mine', { prompt: 'x' })).result;
   for (const cause of ['the disk is full', 'it still is']) append.mock.contexts[0].fail(cause);
   expect(logs).toMatchObject([{ level: 50, cause: expect.stringContaining('the disk is full') }]);
+});
+
+it("logs to the program's own logger alone, at its level and with keys redacted", async () => {
+  const ours = captureLogs('debug');
+  const key = 'a-dummy-key-of-some-length';
+  vi.stubEnv('MOCK_KEY', key);
+  const lines = [];
+  const logger = pino({ level: 'error' }, { write: (line) => lines.push(JSON.parse(line)) }).child({ part: 'mine' });
+  const { runtime, run } = await setUp(() => 'ok', { logger, model: { apiKeyEnv: 'MOCK_KEY' } });
+  await run('x');
+  expect(lines).toEqual([]);
+
+  logger.level = 'info';
+  runtime.on('subagent/start', () => {
+    throw new Error(`it knew ${key}`);
+  });
+  await run('x');
+  expect(lines).toContainEqual(expect.objectContaining({ part: 'mine', msg: 'A turn ended' }));
+  expect(JSON.stringify(lines)).toContain('it knew [redacted]');
+  expect(JSON.stringify(lines)).not.toContain(key);
+  expect(ours).toEqual([]);
+});
+
+it('refuses a logger that is not one of pino', async () => {
+  await expect(createRuntime({ logger: console })).rejects.toThrow('logger: Expected a pino logger');
 });

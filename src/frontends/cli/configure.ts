@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { isTrusted, projectFile } from '../../config/discover.js';
-import { loadConfig, type Origin } from '../../config/load.js';
+import { chooseFile } from '../../config/discover.js';
+import { layerConfig, type Origin } from '../../config/layers.js';
 import type { Overrides } from '../../config/overrides.js';
 import type { Config } from '../../config/schema.js';
 import { type CommonFlags, given } from './flags.js';
@@ -18,11 +18,7 @@ export async function configure(
 
 /** An origin is stored in the state folder and so does not name it. That comes from the flags. */
 export const loadWith = (origin: Origin, { state }: CommonFlags): Promise<Config> =>
-  loadConfig({ ...origin, overrides: { ...origin.overrides, ...(state && { state: resolve(state) }) } });
+  layerConfig({ ...origin, overrides: { ...origin.overrides, ...(state && { state: resolve(state) }) } });
 
-export function projectConfig({ config }: CommonFlags): { file?: string; untrusted?: string } {
-  if (config === false) return {};
-  if (config !== undefined) return { file: resolve(config) };
-  const file = projectFile(process.cwd());
-  return !file || isTrusted(process.cwd()) ? { file } : { untrusted: file };
-}
+export const projectConfig = ({ config }: CommonFlags): ReturnType<typeof chooseFile> =>
+  chooseFile(process.cwd(), config);

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { isInstalled } from '../../../providers/external/index.js';
 import { isTrusted, projectFile } from '../../config/discover.js';
 import type { FolderConfig } from '../../config/folder-config.js';
-import type { Origin } from '../../config/load.js';
+import type { Origin } from '../../config/layers.js';
 import type { Overrides } from '../../config/overrides.js';
 import { CONFIG_NAMES, userAgents, userStateFolder } from '../../config/paths.js';
 import { providersOf } from '../../config/providers.js';

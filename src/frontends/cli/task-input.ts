@@ -1,10 +1,11 @@
 import { existsSync, fstatSync, readFileSync } from 'node:fs';
 import { attachmentOf } from '../../config/tasks/attachment.js';
 import type { TaskFormat } from '../../config/tasks/format.js';
+import { withPlace } from '../../config/tasks/place.js';
 import { Template } from '../../config/tasks/template.js';
 import type { Layout, TaskFile } from '../../config/tasks.js';
 import { MB, readText } from '../../config/text.js';
-import { invalid, SubagentError } from '../../contract/errors.js';
+import { invalid } from '../../contract/errors.js';
 import type { JsonSchema } from '../../contract/message.js';
 import type { Task } from '../../contract/request.js';
 import { messageOf } from '../../util/errors.js';
@@ -81,8 +82,7 @@ export class TaskInput {
     try {
       return await take(this.tasks());
     } catch (error) {
-      if (!(error instanceof SubagentError) || !this.where) throw error;
-      throw new SubagentError(error.code, `${this.where}: ${error.message}`);
+      throw withPlace(error, this.where);
     }
   }
 

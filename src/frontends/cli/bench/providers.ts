@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Origin } from '../../../config/load.js';
+import type { Origin } from '../../../config/layers.js';
 import type { Overrides } from '../../../config/overrides.js';
 import type { Config } from '../../../config/schema.js';
 import { invalid } from '../../../contract/errors.js';

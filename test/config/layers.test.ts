@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { isTrusted, projectFile, trust } from '../../src/config/discover.js';
-import { loadConfig } from '../../src/config/load.js';
+import { layerConfig } from '../../src/config/layers.js';
 import type { Overrides } from '../../src/config/overrides.js';
 import { project } from '../support/cli.js';
 
@@ -13,7 +13,8 @@ function setUp(files: Parameters<typeof project>[0] = {}, env: Record<string, st
   const folder = project(files);
   for (const name of Object.keys(process.env)) if (/_API_KEY$|_BASE_URL$|^XDG_/.test(name)) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries({ HOME: folder.home, ...env })) vi.stubEnv(name, value);
-  const load = (overrides: Overrides = {}) => loadConfig({ cwd: folder.cwd, file: projectFile(folder.cwd), overrides });
+  const load = (overrides: Overrides = {}) =>
+    layerConfig({ cwd: folder.cwd, file: projectFile(folder.cwd), overrides });
   return { ...folder, load };
 }
 

@@ -17,7 +17,7 @@ export interface Origin {
   overrides: Overrides;
 }
 
-export async function loadConfig({ cwd, file, overrides }: Origin): Promise<Config> {
+export async function layerConfig({ cwd, file, overrides }: Origin): Promise<Config> {
   const paths = [...new Set([userFile(), file].filter((path) => path !== undefined))];
   // The YAML parser is loaded only where there is a file for it.
   const files = paths.length > 0 ? paths.map((await import('./file.js')).readConfigFile) : [];
