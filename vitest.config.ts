@@ -5,6 +5,7 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     // Tests spend much of their time waiting for processes, so no core is kept free.
     maxWorkers: '100%',
+    tags: [{ name: 'load', description: 'Slow or heavy, so npm test leaves it out.' }],
     unstubEnvs: true,
     // These have commands of their own.
     exclude: ['test/conformance/**', 'test/package/**', 'test/servers/**', '**/node_modules/**'],

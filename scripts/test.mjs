@@ -5,14 +5,14 @@ import { missing, NEEDS } from './needs.mjs';
 
 /** These install what they test, and have runners of their own. */
 const SUITES = ['conformance', 'servers'];
+/** Of these, only the tests with the tag "load" are left out. */
+const PARTLY_QUICK = ['test/pool/containment.test.ts', 'test/scheduler/caps.test.ts'];
 const EXTRAS = [
   ...NEEDS,
   {
     what: 'load tests',
     tests: [
-      'pool/containment',
       'runtime/leaks',
-      'scheduler/caps',
       'runtime/workflow/script/run',
       'providers/threads/shared-prefixes',
       'frontends/telemetry/export',
@@ -34,9 +34,12 @@ if (missing.length > 0 && process.env.CI) process.exit(1);
 const testsOf = (needs) => [...new Set(needs.flatMap(({ tests }) => tests))];
 const skipped = testsOf(leftOut);
 const excludes = skipped.flatMap((name) => ['--exclude', `test/${name}{.test.ts,/**}`]);
-const only = rest ? testsOf(EXTRAS).flatMap((name) => [`test/${name}.test.ts`, `test/${name}/`]) : [];
+const only = rest
+  ? [...PARTLY_QUICK, ...testsOf(EXTRAS).flatMap((name) => [`test/${name}.test.ts`, `test/${name}/`])]
+  : [];
+const tags = all || rest ? [] : ['--tagsFilter', '!load'];
 const commands = [
-  ['node_modules/vitest/vitest.mjs', 'run', ...only],
+  ['node_modules/vitest/vitest.mjs', 'run', ...only, ...tags],
   ...SUITES.filter((name) => !skipped.includes(name)).map((name) => [`test/${name}/run.mjs`]),
 ];
 

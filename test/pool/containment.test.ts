@@ -6,6 +6,10 @@ import { deferred } from '../../src/util/deferred.js';
 import { TestClock, TIMEOUT } from '../support/clock.js';
 import { call, FAULTY_TOOLS, setUp } from '../support/runtime.js';
 
+// Two cores make one host. With more, a crowd would be spread too thin to count as one.
+vi.mock('node:os', async (original) => ({ ...(await original()), availableParallelism: () => 2 }));
+
+const LOAD = { tags: ['load'] };
 const WAIT = { timeout: 60_000, interval: 20 };
 const obey = ({ prompt, results }) => results[0] ?? { calls: [JSON.parse(prompt)] };
 const task = (name, args, budget) => ({ prompt: JSON.stringify({ name, args }), budget });
@@ -61,7 +65,7 @@ describe('a tool that never returns', () => {
     },
   );
 
-  it("and fills libuv's pool does not hang a sibling's file calls", async () => {
+  it("and fills libuv's pool does not hang a sibling's file calls", LOAD, async () => {
     const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS], files: { 'plain.txt': 'text' } });
     const controller = new AbortController();
     const calls = [{ name: 'fault', args: { kind: 'fifo', path: fifo(cwd), times: 40 } }];
@@ -76,7 +80,7 @@ describe('a tool that never returns', () => {
     expect(await clogger).toMatchObject({ stopReason: 'aborted' });
   });
 
-  it('has its host killed once the others have left it', async () => {
+  it('has its host killed once the others have left it', LOAD, async () => {
     const clock = new TestClock();
     const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS], clock });
     const { pid } = JSON.parse((await run(task('whoami'))).output);
@@ -87,23 +91,31 @@ describe('a tool that never returns', () => {
 });
 
 describe('a tool that crashes', () => {
+  async function expectCrash(kind, cause) {
+    const { result } = await amongSiblings(() => task('fault', { kind }, { memoryMb: 64 }));
+    expect(result).toMatchObject({ stopReason: 'crashed', diagnostic: expect.stringMatching(cause) });
+  }
+
   it.each([
     ['exit', /exit code 3/],
     ['signal', /SIGKILL/],
     ['abortHost', /SIGABRT/],
     ['killHost', /SIGKILL/],
-    ...['objects', 'array', 'map', 'parse', 'split'].map((kind) => [kind, /memory limit of 64 MB/]),
-  ])('by %s gives crashed with the cause, and its siblings complete', async (kind, cause) => {
-    const { result } = await amongSiblings(() => task('fault', { kind }, { memoryMb: 64 }));
-    expect(result).toMatchObject({ stopReason: 'crashed', diagnostic: expect.stringMatching(cause) });
-  });
+    ['objects', /memory limit of 64 MB/],
+  ])('by %s gives crashed with the cause, and its siblings complete', expectCrash);
+
+  it.each(['array', 'map', 'parse', 'split'])(
+    'by a huge %s passes its memory limit, and its siblings complete',
+    LOAD,
+    (kind) => expectCrash(kind, /memory limit of 64 MB/),
+  );
 
   it('as the lone suspect is crashed at once, even if it may not run twice', async () => {
     const { result } = await amongSiblings(() => task('unsafe_fault', { kind: 'abortHost' }), { inTool: 0 });
     expect(result).toMatchObject({ stopReason: 'crashed', usage: { steps: 1 } });
   });
 
-  it.each(['buffers', 'buffersSync'])('by hoarding %s is stopped near its limit', async (kind) => {
+  it.each(['buffers', 'buffersSync'])('by hoarding %s is stopped near its limit', LOAD, async (kind) => {
     const { result, cwd } = await amongSiblings((cwd) =>
       task('unsafe_fault', { kind, path: join(cwd, 'held') }, { memoryMb: 200 }),
     );
@@ -111,7 +123,7 @@ describe('a tool that crashes', () => {
     expect(statSync(join(cwd, 'held')).size * 8).toSatisfy((mb) => mb > 150 && mb < 1500);
   });
 
-  it('by hoarding is told apart from a sibling that only spins', async () => {
+  it('by hoarding is told apart from a sibling that only spins', LOAD, async () => {
     const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS] });
     const controller = new AbortController();
     const spinner = run({
@@ -128,6 +140,7 @@ describe('a tool that crashes', () => {
 
   it.each(['busy', 'blocked'])(
     'is not a small one that is %s while its siblings grow within their limits',
+    LOAD,
     async (kind) => {
       const { run, cwd } = await setUp(obey, { tools: [FAULTY_TOOLS] });
       const [path, until] = [join(cwd, 'kept'), join(cwd, 'go')];
@@ -150,7 +163,7 @@ describe('a tool that crashes', () => {
     },
   );
 
-  it('is not one that only makes garbage', async () => {
+  it('is not one that only makes garbage', LOAD, async () => {
     const { run } = await setUp(obey, { tools: [FAULTY_TOOLS] });
     expect(await run(task('fault', { kind: 'garbage' }, { memoryMb: 48 }))).toMatchObject({ stopReason: 'completed' });
   });
@@ -172,32 +185,37 @@ it('after its host is killed, a call that may not run twice is not run again, an
   expect(readFileSync(join(cwd, 'effects.log'), 'utf8')).toBe('once\n');
 });
 
-it('loses no result when a host dies with a crowd in flight, and gives none of them a host of its own', async () => {
-  const [thinking, inTool] = [2000, 20];
-  const { promise: until, resolve: finish } = deferred();
-  const answer = ({ prompt, step, results }) => {
-    if (prompt.startsWith('think')) return { text: prompt, until };
-    return [call('whoami'), call('meet', { make: prompt, until: 'go' }), call('whoami')][step] ?? results[0];
-  };
-  const { runtime, cwd, model } = await setUp(answer, { tools: [FAULTY_TOOLS], concurrency: thinking + inTool });
-  const prompts = (kind, length) => Array.from({ length }, (_, index) => `${kind}-${index}`);
-  const tasks = [...prompts('tool', inTool), ...prompts('think', thinking)].map((prompt) => ({ prompt }));
-  const results = [];
-  const ended = (async () => {
-    for await (const result of runtime.fanOut(tasks)) results[result.index] = result;
-  })();
-  await vi.waitFor(() => {
-    expect(model.requests).toHaveLength(thinking + 2 * inTool);
-    for (const prompt of prompts('tool', inTool)) statSync(join(cwd, prompt));
-  }, WAIT);
-  const pidsIn = (texts) => new Set(texts.map((text) => JSON.parse(text).pid));
-  const killed = pidsIn(model.requests.flatMap((request) => request.results));
-  for (const pid of killed) process.kill(pid, 'SIGKILL');
-  writeFileSync(join(cwd, 'go'), '');
-  finish();
-  await ended;
+it(
+  'loses no result when a host dies with a crowd in flight, and gives none of them a host of its own',
+  LOAD,
+  async () => {
+    const [thinking, inTool] = [2000, 20];
+    const { promise: until, resolve: finish } = deferred();
+    const answer = ({ prompt, step, results }) => {
+      if (prompt.startsWith('think')) return { text: prompt, until };
+      return [call('whoami'), call('meet', { make: prompt, until: 'go' }), call('whoami')][step] ?? results[0];
+    };
+    const { runtime, cwd, model } = await setUp(answer, { tools: [FAULTY_TOOLS], concurrency: thinking + inTool });
+    const prompts = (kind, length) => Array.from({ length }, (_, index) => `${kind}-${index}`);
+    const tasks = [...prompts('tool', inTool), ...prompts('think', thinking)].map((prompt) => ({ prompt }));
+    const results = [];
+    const ended = (async () => {
+      for await (const result of runtime.fanOut(tasks)) results[result.index] = result;
+    })();
+    await vi.waitFor(() => {
+      expect(model.requests).toHaveLength(thinking + 2 * inTool);
+      for (const prompt of prompts('tool', inTool)) statSync(join(cwd, prompt));
+    }, WAIT);
+    const pidsIn = (texts) => new Set(texts.map((text) => JSON.parse(text).pid));
+    const killed = pidsIn(model.requests.flatMap((request) => request.results));
+    for (const pid of killed) process.kill(pid, 'SIGKILL');
+    writeFileSync(join(cwd, 'go'), '');
+    finish();
+    await ended;
 
-  expect(results.slice(inTool).map(({ output }) => output)).toEqual(prompts('think', thinking));
-  expect(results.filter(({ stopReason }) => stopReason !== 'completed')).toEqual([]);
-  expect(pidsIn(results.slice(0, inTool).map(({ output }) => output)).size).toBeLessThan(inTool);
-});
+    expect(results.slice(inTool).map(({ output }) => output)).toEqual(prompts('think', thinking));
+    expect(results.filter(({ stopReason }) => stopReason !== 'completed')).toEqual([]);
+    const nextHosts = pidsIn(results.slice(0, inTool).map(({ output }) => output));
+    expect([killed.size, nextHosts.size]).toEqual([1, 1]);
+  },
+);

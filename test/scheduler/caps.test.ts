@@ -7,6 +7,7 @@ import { TestClock, TIMEOUT } from '../support/clock.js';
 import { call, collect, event, openRuntime, provider, setUp, tasks } from '../support/runtime.js';
 import { eventually, gate } from '../support/script.js';
 
+const LOAD = { tags: ['load'] };
 const completed = (results) => results.filter(({ stopReason }) => stopReason === 'completed').length;
 const charged = (results) => results.reduce((sum, { treeUsage }) => sum + tokensOf(treeUsage), 0);
 const base64 = (seed, bytes) => createHash('shake256', { outputLength: bytes }).update(`${seed}`).digest('base64');
@@ -29,7 +30,7 @@ describe.each(WIRE_FORMATS)('on $api', (format) => {
     expect(bill.tokens()).toEqual(within(95_000, 101_000));
   });
 
-  it('the reasoning of a stream that breaks is charged', async () => {
+  it('the reasoning of a stream that breaks is charged', LOAD, async () => {
     const want = () => ({ tokens: 6000, as: 'reasoning', then: 'end' });
     const clock = new TestClock(60_000);
     const { bill, results } = await capped(want, { tokens: 100_000 }, tasks(16), { clock });
@@ -38,7 +39,7 @@ describe.each(WIRE_FORMATS)('on $api', (format) => {
     expect(bill.tokens()).toEqual(within(format.api === 'openai-responses' ? 70_000 : 95_000, 101_000));
   });
 
-  it('a step that times out is charged for its reasoning, with no cap too', async () => {
+  it('a step that times out is charged for its reasoning, with no cap too', LOAD, async () => {
     const clock = new TestClock();
     const { run, runtime } = await setUp(() => ({ reasoning: 'abc '.repeat(5000), text: 'So', then: 'hang' }), {
       model: { ...format, apiKeyEnv: 'MOCK_KEY' },
@@ -49,7 +50,7 @@ describe.each(WIRE_FORMATS)('on $api', (format) => {
     expect(usage).toMatchObject({ outputTokens: within(5000, 5010), estimated: true });
   });
 
-  it('a first wave of base64 cannot pass a cap, although prose came before it', async () => {
+  it('a first wave of base64 cannot pass a cap, although prose came before it', LOAD, async () => {
     const list = [...tasks(4), ...tasks(32).map((_, index) => ({ prompt: base64(index, 30_000) }))];
     const model = { price: { input: 3, output: 15 }, maxOutputTokens: 50 };
     const { bill, results } = await capped(() => ({ tokens: 20 }), { cost: 1 }, list, { model, concurrency: 32 });
@@ -57,7 +58,7 @@ describe.each(WIRE_FORMATS)('on $api', (format) => {
     expect((bill.input * 3 + bill.output * 15) / 1e6).toEqual(within(0.9, 1.01));
   });
 
-  it('a cap with room lets all run at once', async () => {
+  it('a cap with room lets all run at once', LOAD, async () => {
     const together = gate();
     let answered = 0;
     async function want() {
@@ -69,13 +70,13 @@ describe.each(WIRE_FORMATS)('on $api', (format) => {
     expect([completed(await scene.results), scene.bill.cut]).toEqual([40, 0]);
   });
 
-  it('a reservation grows with a reply that can be seen, so a long one is paid for once', async () => {
+  it('a reservation grows with a reply that can be seen, so a long one is paid for once', LOAD, async () => {
     const want = ({ prompt }) => ({ tokens: prompt === 'task 12' ? 5000 : 300, as: 'trickled text' });
     const { bill, results, model } = await capped(want, { tokens: 26_000 }, tasks(16), { concurrency: 4 });
     expect([completed(await results), model.requests.length, bill.cut]).toEqual([16, 16, 0]);
   });
 
-  it('replies that all outgrow their reservations are hung up on before they pass the cap', async () => {
+  it('replies that all outgrow their reservations are hung up on before they pass the cap', LOAD, async () => {
     const want = ({ prompt }) => ({ tokens: Number(prompt.slice(5)) < 8 ? 100 : 5000, as: 'trickled text' });
     const { bill, results } = await capped(want, { tokens: 50_000 }, tasks(32));
     expect(charged(await results)).toEqual(within(bill.tokens() * 0.97, bill.tokens() * 1.03));
@@ -83,7 +84,7 @@ describe.each(WIRE_FORMATS)('on $api', (format) => {
   });
 });
 
-describe("60% of a run's need", () => {
+describe("60% of a run's need", LOAD, () => {
   it.each([
     [3, 16],
     [3, 64],
