@@ -1,4 +1,4 @@
-import { isRightAnswer } from './model.mjs';
+import { allowedAnswers } from './model.mjs';
 import { TOOL_FAULTS } from './plan.mjs';
 
 const repeated = (items) => {
@@ -28,7 +28,7 @@ export function audit({ plan, printed, listed, effects, usage, seen }) {
     // Three hosts that are killed under one call look, from inside, like a tool that kills its host.
     if (TOOL_FAULTS[fault] === 'timeout' && stopReason === 'crashed') return /3 times.*SIGKILL/.test(diagnostic);
     if (kind === 'faulty') return TOOL_FAULTS[fault].split(' or ').includes(stopReason);
-    if (kind !== 'leaf') return isRightAnswer(label, output);
+    if (kind !== 'leaf') return allowedAnswers(label).includes(output);
     return output === `<${name} unsure>` || (output === `<${name} wrote>` && written.has(name));
   };
 

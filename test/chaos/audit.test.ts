@@ -66,18 +66,19 @@ describe('an exemption', () => {
     set(run.printed[1][2], result);
     return run;
   }
-  const talker = (turns, refusals = 0) => ({
+  const talker = (turns, ending = '') => ({
     label: 'talker t2',
-    output: `<t2 heard ${turns.map((turn) => `t2.0.${turn}`)}>${' and a refusal'.repeat(refusals)}`,
+    output: `<t2 heard ${turns.map((turn) => `t2.0.${turn}`)}>${ending}`,
   });
   const crashed = (fault, diagnostic) => ({ label: `faulty f0 ${fault}`, stopReason: 'crashed', diagnostic });
+  const REFUSED = ' and a refusal';
   const KILLED = 'It lost its host 3 times inside a tool. It was ended by SIGKILL.';
 
   it.each([
     talker(['listener', 'one', 'two']),
-    talker(['listener', 'one', 'two'], 1),
-    talker(['listener', 'two'], 1),
-    talker(['two'], 2),
+    talker(['listener', 'one', 'two'], REFUSED),
+    talker(['listener', 'two'], REFUSED),
+    talker(['two'], REFUSED),
     crashed('spin', KILLED),
     crashed('lateThrow', 'late'),
     { label: 'leaf t2', output: '<t2 unsure>' },
@@ -85,10 +86,10 @@ describe('an exemption', () => {
 
   it.each([
     talker(['listener', 'two']),
-    talker(['listener', 'two', 'two'], 1),
-    talker(['listener', 'one', 'one', 'two'], 1),
-    talker(['listener', 'one'], 1),
-    talker(['two'], 1),
+    talker(['listener', 'two', 'two'], REFUSED),
+    talker(['listener', 'one', 'one', 'two'], REFUSED),
+    talker(['listener', 'one'], REFUSED),
+    talker(['two', 'two'], REFUSED),
     { label: 'foreground t2', output: '<t2 heard t2.0,t2.0.two> and a refusal' },
     crashed('spin', KILLED.replace('3', '2')),
     crashed('spin', KILLED.replace('SIGKILL', 'SIGABRT')),

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { WIDTH } from './plan.mjs';
 
-/** A talker's answer ends with this once for each turn of its listener that it was told was refused. */
+/** A talker ends its answer so if it was told that a turn of its listener was refused. */
 const REFUSED = ' and a refusal';
 
 const textOf = ({ content }) =>
@@ -38,7 +38,7 @@ function play(messages, step) {
     const [, subagent_id = 'refused'] = /"subagent_id":"(.+?)"/.exec(told) ?? [];
     return ['one', 'two'].map((message) => ['send_message', { subagent_id, message }]);
   }
-  if (step > 0) return heard() + REFUSED.repeat(kind === 'talker' ? told.split('HTTP 401').length - 1 : 0);
+  if (step > 0) return heard() + (kind === 'talker' && told.includes('HTTP 401') ? REFUSED : '');
   return [
     [
       'fan_out',
@@ -51,17 +51,17 @@ function play(messages, step) {
 }
 
 /**
- * A healthy parent has heard from every child, once. A talker may miss one turn of its listener for each refusal, but
- * never the last: a retry opens that one again.
+ * A healthy parent has heard from every child, once. After a refusal a talker may have missed earlier turns of its
+ * listener, but never the last: a retry opens that one again.
  */
-export function isRightAnswer(prompt, answer) {
+export function allowedAnswers(prompt) {
   const [kind, name] = prompt.split(' ');
   const heard = (parts) => `<${name} heard ${parts.map((part) => `${name}.${part}`).join(',')}>`;
-  if (kind !== 'talker') return answer === heard(Array.from({ length: WIDTH }, (_, index) => index));
-  const refusals = answer.split(REFUSED).length - 1;
-  return [['0.listener', '0.one'], ['0.listener'], ['0.one'], []]
-    .filter((earlier) => earlier.length + refusals >= 2)
-    .some((earlier) => answer === heard([...earlier, '0.two']) + REFUSED.repeat(refusals));
+  if (kind !== 'talker') return [heard(Array.from({ length: WIDTH }, (_, index) => index))];
+  const answers = [['0.listener', '0.one'], ['0.listener'], ['0.one'], []].map((earlier) =>
+    heard([...earlier, '0.two']),
+  );
+  return [answers[0], ...answers.map((answer) => answer + REFUSED)];
 }
 
 const chunk = (delta, finish_reason = null, usage = undefined) =>
