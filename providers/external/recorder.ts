@@ -5,8 +5,13 @@ import type { Price } from '../../src/contract/price.js';
 import type { Turn } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { estimateText } from '../../src/models/estimate.js';
+import { attempt } from '../../src/util/errors.js';
+import { readBytes } from '../../src/util/files/io.js';
+import { realPath } from '../../src/util/files/paths.js';
 import { excerpt } from '../../src/util/text.js';
+import { hashOf } from '../../src/workspace/checks/notes.js';
 import { markWriting } from '../../src/workspace/sandbox/changes.js';
+import { pathsIn, refusalOf } from './calls.js';
 import { NO_TOKENS, UsageTally } from './usage.js';
 
 /** The log keeps this much of a tool's output. The agent's own session has all of it. */
@@ -32,11 +37,13 @@ export class Recorder {
   inStep = false;
   hasAnswered = false;
   private unsaved: Checkpoint | undefined;
-  private readonly calls = new Map<string, string>();
+  private readonly calls = new Map<string, { name: string; args: unknown }>();
   private readonly writes = new Map<string, string>();
+  /** Where files are protected: the hash that each had when a call last named it. */
+  private readonly hashes = new Map<string, string | undefined>();
 
   constructor(
-    private readonly turn: Pick<Turn, 'report' | 'cwd' | 'descriptor'>,
+    private readonly turn: Pick<Turn, 'report' | 'cwd' | 'descriptor' | 'protectedFolders'>,
     private readonly provider: string,
   ) {
     this.usage = new UsageTally(turn);
@@ -96,7 +103,9 @@ export class Recorder {
     if (this.calls.has(id)) return;
     this.saveCheckpoint();
     this.called = this.hasCalled = true;
-    this.calls.set(id, name);
+    this.calls.set(id, { name, args });
+    if (this.turn.protectedFolders.length > 0)
+      for (const path of pathsIn(args)) this.hashes.set(resolve(this.turn.cwd, path), this.hashAt(path));
     this.turn.report({
       type: 'tool-call',
       id,
@@ -113,18 +122,26 @@ export class Recorder {
     const path = this.writes.get(callId);
     this.writes.delete(callId);
     if (path && !isError) this.changed(path);
-    const name = this.calls.get(callId);
-    if (name === undefined) return;
+    const call = this.calls.get(callId);
+    if (!call) return;
+    const { name } = call;
     this.calls.delete(callId);
     const kept = excerpt(output, 0, MAX_RESULT_CHARS);
     const content = kept.length < output.length ? `${kept}\n[${output.length - kept.length} more characters]` : output;
-    this.turn.report({ type: 'tool-result', result: { callId, name, content, isError } });
+    this.turn.report({
+      type: 'tool-result',
+      result: { callId, name, content, isError, ...(isError && refusalOf(call, output)) },
+    });
   }
 
   changed(path: string): void {
-    const { cwd, descriptor } = this.turn;
+    const { cwd, descriptor, protectedFolders, report } = this.turn;
+    const file = resolve(cwd, path);
     markWriting(descriptor.id, cwd, path)();
-    this.turn.report({ type: 'artifact', artifact: { type: 'file', path: relative(cwd, resolve(cwd, path)) } });
+    if (protectedFolders.length > 0)
+      report({ type: 'wrote', path: relative(cwd, file), before: this.hashes.get(file), after: this.hashAt(path) });
+    this.hashes.delete(file);
+    report({ type: 'artifact', artifact: { type: 'file', path: relative(cwd, file) } });
   }
 
   turnEnded(total: TokenCounts): void {
@@ -135,6 +152,10 @@ export class Recorder {
   /** A call that the server turned away cost nothing, and must not be estimated. */
   failed(): void {
     if (this.inStep && !this.usage.step && !this.text && !this.called) this.usage.setStep(NO_TOKENS);
+  }
+
+  private hashAt(path: string): string | undefined {
+    return attempt(() => hashOf(readBytes(realPath(resolve(this.turn.cwd, path)))));
   }
 
   private saveCheckpoint(): void {

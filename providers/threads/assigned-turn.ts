@@ -41,7 +41,16 @@ export class AssignedTurn {
     const { id: childId, context, budget, profile } = turn.descriptor;
     const { sandbox } = profile.policy;
     const { modules } = config;
-    const scope = { childId, cwd: turn.cwd, sandbox, modules, context, env: modules.length > 0 ? turn.env : {} };
+    const { cwd, protectedFolders } = turn;
+    const scope = {
+      childId,
+      cwd,
+      sandbox,
+      modules,
+      context,
+      protectedFolders,
+      env: modules.length > 0 ? turn.env : {},
+    };
     const memoryMb = budget.memoryMb ?? GUARDS.memoryMb;
     this.beginCalls(conversation.pending);
     const forget = onAbort(turn.signal, () => {

@@ -12,7 +12,27 @@ export interface Check {
 /** How a child's answers are checked. */
 export interface CheckPlan extends Check {
   rounds: number;
+  /** Globs. One that begins with `!` frees files. */
   protect: string[];
+}
+
+/** What says what a check does, by path from the child's folder. Of the `packages`, only their `scripts` do. */
+export interface DefiningFiles {
+  files: string[];
+  packages: string[];
+}
+
+/** A folder with protected files in it, and the file that lists them. */
+export interface ProtectedFolder {
+  folder: string;
+  note: string;
+}
+
+/** A file tool wrote a file. The hashes are of the file around that write, where they are known. */
+export interface FileWrite {
+  path: string;
+  before?: string;
+  after?: string;
 }
 
 export interface CheckResult {

@@ -39,3 +39,13 @@ export class StoreError extends Error {
 export const invalid = (message: string): SubagentError => new SubagentError('INVALID_REQUEST', message);
 export const unauthorized = (message: string): SubagentError => new SubagentError('UNAUTHORIZED', message);
 export const notResumable = (message: string): SubagentError => new SubagentError('NOT_RESUMABLE', message);
+
+/** What a tool throws if its child may not do this. */
+export class Denied extends Error {
+  constructor(reason: string) {
+    super(`Denied: ${reason}`);
+  }
+}
+
+/** What a tool throws for a file that is there, but that it cannot show. */
+export class Unreadable extends Error {}

@@ -1,5 +1,5 @@
 import type { Login } from './backend.js';
-import type { CheckResult } from './check.js';
+import type { CheckResult, DefiningFiles, FileWrite } from './check.js';
 import type { Descriptor } from './child.js';
 import type { InputBlock, Json, Message, ReplyBlock, SharedHead, ToolResult } from './message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
@@ -52,7 +52,11 @@ export type ChildEvent =
   /** The model has given its final answer, but still owns running children, or is yet to be checked. */
   | { type: 'answered' }
   /** Names the copy of its protected files that was made before it began. */
-  | { type: 'protected'; state: string }
+  | { type: 'protected'; state: string; defining?: DefiningFiles }
+  /** Only where files are protected. */
+  | ({ type: 'wrote' } & FileWrite)
+  /** What it did to these protected files was undone. */
+  | { type: 'put-back'; paths: string[] }
   /** One round of its check. */
   | ({ type: 'checked'; isLast: boolean } & CheckResult)
   | { type: 'stop'; kind: StopKind; cause: StopCause }

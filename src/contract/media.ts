@@ -1,3 +1,4 @@
+import { Unreadable } from './errors.js';
 import type { MediaBlock } from './message.js';
 
 /** In base64 this still fits the 32 MB that vendors take in one request. */
@@ -18,7 +19,7 @@ export function mediaOf(bytes: Buffer, name: string): MediaBlock | undefined {
   const [mediaType] = SIGNATURES.find(([, signature]) => signature.test(start)) ?? [];
   if (!mediaType) return undefined;
   if (bytes.length > MAX_MEDIA_BYTES)
-    throw new Error(`${name} is larger than the ${MAX_MEDIA_BYTES / 2 ** 20} MB that a model can be shown.`);
+    throw new Unreadable(`${name} is larger than the ${MAX_MEDIA_BYTES / 2 ** 20} MB that a model can be shown.`);
   const data = bytes.toString('base64');
   return mediaType === 'application/pdf' ? { type: 'document', mediaType, data } : { type: 'image', mediaType, data };
 }

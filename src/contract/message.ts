@@ -44,6 +44,10 @@ export interface ToolCall {
 export interface ToolOutput {
   content: string;
   isError?: boolean;
+  /** The sandbox, the policy or a protection refused the call. */
+  denied?: true;
+  /** The path that the call was to read, if that was denied or cannot be decoded. */
+  unread?: string;
   /** Images and PDFs that the model is shown with the text. A model that refuses them gets a note instead. */
   media?: MediaBlock[];
 }

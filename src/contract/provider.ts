@@ -1,4 +1,5 @@
 import type { Backend, BackendTrouble, Login } from './backend.js';
+import type { FileWrite, ProtectedFolder } from './check.js';
 import type { Descriptor, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
 import type { RoomMade } from './log.js';
@@ -128,6 +129,8 @@ export type ProviderEvent =
   | { type: 'tool-result'; result: ToolResult }
   | { type: 'print'; text: string }
   | { type: 'artifact'; artifact: Artifact }
+  /** Where files are protected: a file tool, and not a command or a person, made this change. */
+  | ({ type: 'wrote' } & FileWrite)
   | { type: 'checkpoint'; data: Json }
   /** Tells the model something more in this turn, as a user's message. */
   | { type: 'reminder'; text: string }
@@ -151,6 +154,8 @@ export interface Turn {
   readonly checkpoint: Json | undefined;
   /** For every process that works for the child, so that an Offshoot among them inherits its depth and policy. */
   readonly env: Record<string, string>;
+  /** Where its own check, or that of a child above it, protects files. */
+  readonly protectedFolders: ProtectedFolder[];
   readonly signal: AbortSignal;
 
   report(event: ProviderEvent): void;

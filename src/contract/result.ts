@@ -88,6 +88,8 @@ export interface SubagentResult<Structured = unknown> {
   diagnostic: string | null;
   /** Present once the task's check has run. */
   check?: CheckResult;
+  /** How many tool calls were denied to it and its descendants, if any were. */
+  deniedCalls?: number;
   /** Present if it ended because its backend served nobody. */
   outage?: Outage;
   /** Present if its agent said what it bills. */

@@ -1,6 +1,7 @@
 // What the supervisor and a pool host say to each other. The supervisor gives a host assignments, and never uses an
 // assignment's number again, so a host that it has given up on can change nothing.
 import type { ModelConfig } from '../config/schema.js';
+import type { ProtectedFolder } from '../contract/check.js';
 import type { ConversationData } from '../contract/conversation.js';
 import type { Json, Message, ToolCall, ToolOutput, ToolResult } from '../contract/message.js';
 import type { Arrival, ModelFailure, Produced, Reply } from '../contract/model.js';
@@ -51,6 +52,7 @@ export interface ToolScope {
   modules: string[];
   context: Json | undefined;
   env: Record<string, string>;
+  protectedFolders?: ProtectedFolder[];
 }
 
 export type Assignment = {

@@ -1,7 +1,8 @@
+import { Denied, Unreadable } from '../../src/contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../../src/contract/message.js';
 import type { FileRules } from '../../src/contract/policy.js';
 import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
-import { messageOf } from '../../src/util/errors.js';
+import { attempt, messageOf } from '../../src/util/errors.js';
 import { toContent } from '../../src/workspace/tools/content.js';
 import type { LoopTools } from './loop.js';
 import type { Outbox } from './outbox.js';
@@ -30,6 +31,9 @@ interface Surroundings {
   rules: FileRules;
   userCode: UserCode | undefined;
 }
+
+/** A child lacks one of these only if its sandbox or its filter withholds it. */
+const BUILT_IN = /^(bash|glob|grep|(read|write|edit)_file)$/;
 
 let fileTools: typeof import('../tools/index.js') | undefined;
 
@@ -72,7 +76,14 @@ export class ThreadTools implements LoopTools {
     try {
       return await this.execute(call);
     } catch (error) {
-      return { content: toContent(messageOf(error)), isError: true };
+      const isRefused = error instanceof Denied || error instanceof Unreadable;
+      const unread = isRefused && this.kindOf(call.name) === 'read' && attempt(() => argumentsOf(call).path);
+      return {
+        content: toContent(messageOf(error)),
+        isError: true,
+        ...(error instanceof Denied && { denied: true }),
+        ...(typeof unread === 'string' && { unread }),
+      };
     } finally {
       this.running--;
     }
@@ -80,19 +91,23 @@ export class ThreadTools implements LoopTools {
 
   private async execute(call: ToolCall): Promise<ToolOutput> {
     const { files, user, supervisor } = this.names;
-    const { childId, cwd, context, sandbox, modules } = this.scope as ToolScope;
+    const { childId, cwd, context, sandbox, modules, protectedFolders } = this.scope as ToolScope;
     const { outbox, stop, rules, userCode } = this.thread;
     if (files.includes(call.name)) {
       fileTools ??= await import('../tools/index.js');
-      const changed = (path: string): void =>
+      const changed = (path: string): void => {
+        if (protectedFolders?.length) outbox.add({ type: 'event', event: { type: 'wrote', path } });
         outbox.send({ type: 'event', event: { type: 'artifact', artifact: { type: 'file', path } } });
-      const output = await fileTools.runFileTool(call.name, argumentsOf(call), { cwd, sandbox, rules, changed, stop });
+      };
+      const scope = { cwd, sandbox, rules, protectedFolders, changed, stop };
+      const output = await fileTools.runFileTool(call.name, argumentsOf(call), scope);
       return typeof output === 'string' ? { content: toContent(output) } : output;
     }
     const tool = user.includes(call.name) ? userCode?.find(modules, call.name) : undefined;
     if (!tool) {
       const known = [...files, ...user, ...supervisor].join(', ') || 'none';
-      throw new Error(`There is no tool named "${call.name}". Yours are: ${known}.`);
+      const Failure = BUILT_IN.test(call.name) ? Denied : Error;
+      throw new Failure(`There is no tool named "${call.name}". Yours are: ${known}.`);
     }
     const value = await userCode?.run(tool, argumentsOf(call), {
       cwd,

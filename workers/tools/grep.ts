@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { Unreadable } from '../../src/contract/errors.js';
 import { attempt } from '../../src/util/errors.js';
 import { readBytes } from '../../src/util/files/io.js';
 import { inside, slashed } from '../../src/util/files/paths.js';
@@ -33,7 +34,7 @@ export async function grep(args: Arguments, access: Access, signal: AbortSignal)
   const start = access.resolve(given, 'list');
   if (!statSync(start).isDirectory()) {
     const text = decode(readBytes(access.resolve(given, 'read')));
-    if (text === undefined) throw new Error(`${given} is not UTF-8 text, so it cannot be searched.`);
+    if (text === undefined) throw new Unreadable(`${given} is not UTF-8 text, so it cannot be searched.`);
     if (access.holdsSecret(start, text)) throw secretError(given);
     return (await listed(matchingLines(search, [{ name: access.show(start), text }]))) || 'No matches.';
   }

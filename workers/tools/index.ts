@@ -1,3 +1,4 @@
+import { Unreadable } from '../../src/contract/errors.js';
 import type { ToolOutput } from '../../src/contract/message.js';
 import { MAX_FILE_BYTES } from '../../src/util/files/io.js';
 import { Access, type AccessScope } from '../../src/workspace/sandbox/access.js';
@@ -6,11 +7,9 @@ import { FILE_TOOLS } from '../../src/workspace/tools/definitions.js';
 import { glob } from './glob.js';
 import { grep } from './grep.js';
 import { readFile } from './read.js';
-import { editFile, writeFile } from './write.js';
+import { editFile, type WriteScope, writeFile } from './write.js';
 
-export interface FileScope extends AccessScope {
-  /** Told of each file that is written, by its path from the child's folder. */
-  changed(path: string): void;
+export interface FileScope extends AccessScope, WriteScope {
   stop: { readonly signal: AbortSignal };
 }
 
@@ -21,8 +20,8 @@ const TOOLS = new Map<
   ['read_file', readFile],
   ['glob', glob],
   ['grep', (args, access, { stop }) => grep(args, access, stop.signal)],
-  ['write_file', (args, access, { changed }) => writeFile(args, access, changed)],
-  ['edit_file', (args, access, { changed }) => editFile(args, access, changed)],
+  ['write_file', writeFile],
+  ['edit_file', editFile],
 ]);
 
 const CAUSES: Record<string, string> = {
@@ -49,7 +48,9 @@ export async function runFileTool(
   try {
     return await tool(new Arguments(definition.parameters, args), new Access(scope), scope);
   } catch (error) {
-    const cause = CAUSES[String((error as NodeJS.ErrnoException).code)];
-    throw cause ? new Error(`${String(args.path ?? args.pattern).slice(0, 300)} ${cause}.`) : error;
+    const code = String((error as NodeJS.ErrnoException).code);
+    const cause = CAUSES[code];
+    const Failure = ['EACCES', 'EFBIG'].includes(code) ? Unreadable : Error;
+    throw cause ? new Failure(`${String(args.path ?? args.pattern).slice(0, 300)} ${cause}.`) : error;
   }
 }

@@ -1,3 +1,4 @@
+import { Unreadable } from '../../src/contract/errors.js';
 import { mediaOf } from '../../src/contract/media.js';
 import type { ToolOutput } from '../../src/contract/message.js';
 import { readBytes } from '../../src/util/files/io.js';
@@ -26,7 +27,8 @@ export function readFile(args: Arguments, access: Access): string | ToolOutput {
   const media = mediaOf(bytes, given);
   if (media) return { content: `[${given}: ${media.mediaType}, ${bytes.length} bytes]`, media: [media] };
   const text = decode(bytes);
-  if (text === undefined) throw new Error(`${given} is not UTF-8 text (${bytes.length} bytes), so it cannot be shown.`);
+  if (text === undefined)
+    throw new Unreadable(`${given} is not UTF-8 text (${bytes.length} bytes), so it cannot be shown.`);
   if (access.holdsSecret(path, text)) throw secretError(given);
 
   const shown: string[] = [];

@@ -1,14 +1,20 @@
 import { existsSync, statSync } from 'node:fs';
+import type { ProtectedFolder } from '../../src/contract/check.js';
 import { readBytes, replaceFile } from '../../src/util/files/io.js';
 import { REDACTED } from '../../src/util/text.js';
+import { requireUnprotected } from '../../src/workspace/checks/notes.js';
 import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
 import type { Arguments } from '../../src/workspace/tools/arguments.js';
 import { inStyleOf, whyNotUtf8 } from './encoding.js';
 import { linesOf } from './read.js';
 
-type Changed = (path: string) => void;
+export interface WriteScope {
+  protectedFolders?: ProtectedFolder[];
+  /** Told of each file that is written, by its path from the child's folder. */
+  changed(path: string): void;
+}
 
-export function writeFile(args: Arguments, access: Access, changed: Changed): string {
+export function writeFile(args: Arguments, access: Access, { changed, protectedFolders = [] }: WriteScope): string {
   const given = args.text('path');
   const content = args.text('content');
   const path = access.resolve(given, 'write');
@@ -22,12 +28,13 @@ export function writeFile(args: Arguments, access: Access, changed: Changed): st
     );
   }
   const text = inStyleOf(old, content);
+  requireUnprotected(protectedFolders, path, text);
   replaceFile(path, () => text);
   changed(access.show(path));
   return `Wrote ${Buffer.byteLength(text)} bytes to ${given}.`;
 }
 
-export function editFile(args: Arguments, access: Access, changed: Changed): string {
+export function editFile(args: Arguments, access: Access, { changed, protectedFolders = [] }: WriteScope): string {
   const given = args.text('path');
   const [before, after] = [args.text('old_string'), args.text('new_string')];
   if (before === '') throw new Error('old_string is empty. To create a file, use write_file.');
@@ -46,7 +53,9 @@ export function editFile(args: Arguments, access: Access, changed: Changed): str
     if (count > 1 && !args.flag('replace_all')) {
       throw new Error(`old_string occurs ${count} times in ${given}. Add the lines around it, or set replace_all.`);
     }
-    return text.replace(pattern, (_, at) => (endsInCrlf(text, at) ? after.replace(/\r?\n/g, '\r\n') : after));
+    const edited = text.replace(pattern, (_, at) => (endsInCrlf(text, at) ? after.replace(/\r?\n/g, '\r\n') : after));
+    requireUnprotected(protectedFolders, path, edited);
+    return edited;
   });
   changed(access.show(path));
   return `Replaced ${count} ${count === 1 ? 'occurrence' : 'occurrences'} in ${given}.`;

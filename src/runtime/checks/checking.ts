@@ -4,34 +4,29 @@ import { textBlocks } from '../../contract/message.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
 import { lastWords, oneLine } from '../../util/text.js';
-import { ProtectedFiles } from '../../workspace/checks/protected-files.js';
 import { CheckCannotRun, type Verdict } from '../../workspace/checks/runner.js';
-import { Access } from '../../workspace/sandbox/access.js';
 import type { CallContext } from '../../workspace/tools/command.js';
-import type { Workspace } from '../../workspace/workspace.js';
 import type { Child } from '../child/child.js';
 import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
-import type { LogReader, Trees } from '../tree/trees.js';
+import type { LogReader } from '../tree/trees.js';
 import type { Activation } from '../turn/activation.js';
 import { environmentOf } from '../turn/provider-turn.js';
+import { Protection, type ProtectionParts, type RunCheck } from './protection.js';
 
-interface CheckingParts {
-  workspace: Workspace;
-  trees: Trees;
+interface CheckingParts extends ProtectionParts {
   lifecycle: Lifecycle;
   logs(): LogReader;
   isUnderOuterCap: boolean;
-  announceLog(child: Child, text: string): void;
 }
-
-const MAX_NAMED_FILES = 20;
 
 /** Runs a child's check on each answer, and tells the child of a failure until its rounds are used up. */
 export class Checking {
-  private readonly prepared = new WeakSet<Child>();
+  private readonly protection: Protection;
 
-  constructor(private readonly parts: CheckingParts) {}
+  constructor(private readonly parts: CheckingParts) {
+    this.protection = new Protection(parts);
+  }
 
   /** Comes before the model is called, so that nothing is spent on work that cannot be checked. */
   async prepare({ child, signal }: Activation, check: CheckPlan): Promise<void> {
@@ -46,31 +41,7 @@ export class Checking {
       );
     const problem = await probes.get(key);
     if (problem) throw problem;
-    this.prepared.add(child);
-    if (check.protect.length === 0 || child.status.protectedState || signal.aborted) return;
-    child.record({ type: 'protected', state: this.notedBeside(child) ?? (await this.note(child)) });
-  }
-
-  private async note(child: Child): Promise<string> {
-    const { state, unmatched } = await this.filesOf(child).note();
-    const said = child.run.unmatchedGlobs;
-    for (const glob of unmatched) {
-      if (said.has(glob)) continue;
-      said.add(glob);
-      this.parts.announceLog(child, `protect: "${glob.replace(/^\*\*\//, '')}" matches no file; check its spelling.`);
-    }
-    return state;
-  }
-
-  /** In a shared folder, a child that is at work may have changed the files already, so its note of them is the true one. */
-  private notedBeside(child: Child): string | undefined {
-    const globsOf = ({ descriptor }: Child): string | undefined => descriptor.check?.protect.join('\0');
-    for (const other of this.parts.trees.all) {
-      const { run, cwd, status } = other;
-      const sharesFiles = run === child.run && cwd === child.cwd && globsOf(other) === globsOf(child);
-      if (sharesFiles && isOpen(status) && status.protectedState) return status.protectedState;
-    }
-    return undefined;
+    if (!signal.aborted) await this.protection.begin(child, check);
   }
 
   /** One round. If it fails and is not the last, the turn has a new input. */
@@ -92,46 +63,20 @@ export class Checking {
     child.record({ type: 'input', content: textBlocks(feedback) });
   }
 
-  /**
-   * Undoes what a child did to its protected files. In a shared folder, a change that is not known to be the child's
-   * may be a person's, and is `left` as it is.
-   */
-  async putBack(child: Child): Promise<{ undone: string[]; left: string[] }> {
-    const { protectedState, descriptor } = child.status;
-    // Its `cwd` is not its worktree if it was stopped before it was resumed, or if it works on another machine.
-    if (!protectedState || !this.prepared.has(child)) return { undone: [], left: [] };
-    const files = this.filesOf(child);
-    const { changed, added } = await files.changedSince(protectedState);
-    const reported = child
-      .subtree()
-      .flatMap(({ status }) => status.artifacts.map((each) => 'path' in each && each.path));
-    const own = [...added, ...changed].filter((path) => descriptor.isolation || reported.includes(path));
-    const undone = files.putBack(protectedState, own);
-    return { undone, left: [...new Set([...changed, ...own])].filter((path) => !undone.includes(path)) };
+  /** Undoes what an attempt that has not passed did to its protected files. */
+  putBack(child: Child): Promise<void> {
+    return this.protection.giveUp(child);
   }
 
   private async verdict(child: Child, check: CheckPlan, signal: AbortSignal): Promise<Verdict> {
     const { checks, worktrees } = this.parts.workspace;
-    const { undone, left } = await this.putBack(child);
-    if (left.length > 0) return { passed: false, output: `[Protected files have changed: ${named(left)}.]` };
-    const { protectedState, descriptor } = child.status;
-    const watched = async (): Promise<Verdict> => {
-      const verdict = await checks.run(check, answerOf(child.status), this.contextOf(child, signal));
-      // The check runs the child's code, which could rewrite a test before that test is read.
-      const changed = protectedState ? (await this.filesOf(child).changedSince(protectedState)).changed : [];
-      if (changed.length === 0) return verdict;
-      return {
-        passed: false,
-        output: `${verdict.output}\n[Protected files changed during the check: ${named(changed)}.]`,
-      };
-    };
-    const verdict = await (descriptor.isolation ? worktrees.undoing(child.id, watched) : watched()).catch((error) =>
-      this.stopOthers(child, error),
-    );
+    const run = (): Promise<Verdict> => checks.run(check, answerOf(child.status), this.contextOf(child, signal));
+    const runCheck: RunCheck = (around = () => run()) =>
+      child.descriptor.isolation ? worktrees.undoing(child.id, () => around(run)) : around(run);
+    const verdict = await this.protection.guard(child, runCheck).catch((error) => this.stopOthers(child, error));
     if (verdict.missing && !(await this.hasMentioned(child, verdict.missing)))
       this.stopOthers(child, new CheckCannotRun(check, verdict.output));
-    if (undone.length === 0) return verdict;
-    return { ...verdict, output: `[Protected files were put back as they were: ${named(undone)}.]\n${verdict.output}` };
+    return verdict;
   }
 
   /** A missing script may be one that the child was to write, or has deleted. It is then the child's to mend. */
@@ -157,20 +102,11 @@ export class Checking {
     const env = environmentOf(child, this.parts.isUnderOuterCap);
     return { cwd: child.cwd, sandbox: child.descriptor.profile.policy.sandbox, env, signal };
   }
-
-  private filesOf({ cwd, descriptor: { run, check } }: Child): ProtectedFiles {
-    const { rules, worktrees } = this.parts.workspace;
-    const access = new Access({ cwd, sandbox: 'read-only', rules });
-    return new ProtectedFiles(access, check?.protect ?? [], worktrees.pathOf(`${run}-protected`));
-  }
 }
 
 /** Children with the same key stand or fall together. A check that a model wrote speaks for no other child's. */
 const keyOf = ({ descriptor: { id, origin, check, profile } }: Child): string =>
   `${origin === 'model' ? id : ''} ${profile.policy.sandbox} ${check?.script}`;
-
-const named = (paths: string[]): string =>
-  paths.slice(0, MAX_NAMED_FILES).join(', ') + (paths.length > MAX_NAMED_FILES ? ', …' : '');
 
 export function checkFailed({ descriptor, check }: ChildStatus): StopCause {
   const { rounds = 1, output = '' } = check ?? {};

@@ -1,3 +1,4 @@
+import type { ProtectedFolder } from '../../contract/check.js';
 import type { Descriptor, ProviderPlan } from '../../contract/child.js';
 import type { ChildRef, Progress } from '../../contract/events.js';
 import type { ChildEvent } from '../../contract/log.js';
@@ -64,6 +65,8 @@ export class Child {
   stored: Promise<boolean> = Promise.resolve(true);
   /** The folder that it works in, which is its worktree once it has one. */
   cwd: string;
+  /** Set once its protected files have been noted, or found again, in this process. */
+  protectedFolder: ProtectedFolder | undefined;
   /** Notified when it records an event, and when `openBelow` changes. */
   readonly changes = new Changes();
   private text = '';

@@ -12,6 +12,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
   const { id, run, index, label, input } = status.descriptor;
   const { check } = status;
   const provider = providerName(status);
+  const deniedCalls = child.subtree().reduce((sum, each) => sum + each.status.deniedCalls, 0);
   const { stopReason = 'completed', diagnostic = null, outage } = cause ?? {};
   return {
     id,
@@ -27,6 +28,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     artifacts,
     diagnostic,
     ...(check && { check: { passed: check.passed, rounds: check.rounds, output: check.output } }),
+    ...(deniedCalls > 0 && { deniedCalls }),
     ...(outage && { outage }),
     ...(status.login && { login: status.login }),
     durationMs: child.elapsedMs,

@@ -1,5 +1,5 @@
 import type { Login } from '../../contract/backend.js';
-import type { CheckResult } from '../../contract/check.js';
+import type { CheckResult, DefiningFiles, FileWrite } from '../../contract/check.js';
 import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
 import type { Mail, Rejection, StopKind } from '../../contract/log.js';
 import type { InputBlock, Json } from '../../contract/message.js';
@@ -21,7 +21,10 @@ export interface AttemptStatus {
   output: string;
   structured: Json | undefined;
   rejections: readonly Rejection[];
-  protectedState: string | undefined;
+  protection: { state: string; defining?: DefiningFiles } | undefined;
+  /** By path, all of its file tools' writes as one. `before` is lost if someone else wrote between two of them. */
+  written: ReadonlyMap<string, FileWrite>;
+  deniedCalls: number;
   check: (CheckResult & { isLast: boolean }) | undefined;
   artifacts: readonly Artifact[];
   called: readonly string[];

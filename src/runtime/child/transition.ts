@@ -1,3 +1,4 @@
+import type { FileWrite } from '../../contract/check.js';
 import type { Descriptor } from '../../contract/child.js';
 import type { ChildEvent, LoggedEvent, Mail, StopKind } from '../../contract/log.js';
 import { callsOf, type InputBlock, type ToolResult, textOf } from '../../contract/message.js';
@@ -16,7 +17,9 @@ const NEW_ATTEMPT: AttemptStatus = {
   output: '',
   structured: undefined,
   rejections: [],
-  protectedState: undefined,
+  protection: undefined,
+  written: new Map(),
+  deniedCalls: 0,
   check: undefined,
   artifacts: [],
   called: [],
@@ -126,7 +129,14 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
     case 'answered':
       return { answered: true };
     case 'protected':
-      return { protectedState: event.state };
+      return { protection: { state: event.state, defining: event.defining } };
+    case 'wrote':
+      return wrote(status, event);
+    case 'put-back':
+      return {
+        artifacts: status.artifacts.filter((each) => !('path' in each && event.paths.includes(each.path))),
+        written: new Map([...status.written].filter(([path]) => !event.paths.includes(path))),
+      };
     case 'checked':
       return checked(event);
     case 'stop':
@@ -178,6 +188,7 @@ function gotToolResult(status: ChildStatus, result: ToolResult): Partial<ChildSt
       unsettled: Math.max(0, status.step.unsettled - Number(!showsResults)),
     },
     awaitsReply: status.step.open <= 1,
+    deniedCalls: status.deniedCalls + Number(result.denied ?? false),
     shownResultChars: status.shownResultChars + (showsResults ? result.content.length : 0),
     contextTokens: status.contextTokens + estimateContent([result]),
   };
@@ -212,6 +223,12 @@ function replied(
     },
     contextTokens: usage ? tokensOf(usage) : status.contextTokens + estimateContent(content),
   };
+}
+
+function wrote({ written }: ChildStatus, { path, before, after }: FileWrite): Partial<ChildStatus> {
+  const earlier = written.get(path) ?? { before, after: before };
+  const all = { path, before: earlier.after === before ? earlier.before : undefined, after };
+  return { written: new Map(written).set(path, all) };
 }
 
 function checked(event: Extract<ChildEvent, { type: 'checked' }>): Partial<ChildStatus> {
@@ -279,7 +296,7 @@ function wentOn(status: ChildStatus, failed: Attempt, unread: Mail[]): Partial<C
   return {
     attempts: [...status.attempts, failed],
     rejections: [],
-    protectedState: undefined,
+    protection: undefined,
     check: undefined,
     step: { ...step, open },
     awaitsReply: open === 0 && !status.answered,

@@ -3,7 +3,7 @@ import { invalid } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import { parse } from '../../contract/parse.js';
 import { budgetSchema, effortSchema } from '../../contract/request.js';
-import { protectedGlobs } from '../../workspace/checks/protected-files.js';
+import { protectedGlobs } from '../../workspace/checks/patterns.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
 import { replay } from '../child/transition.js';
 import type { SharedParts } from '../engine.js';

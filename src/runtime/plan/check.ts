@@ -4,7 +4,7 @@ import { invalid, unauthorized } from '../../contract/errors.js';
 import { type Policy, permits } from '../../contract/policy.js';
 import type { ParsedTask } from '../../contract/request.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
-import { protectedGlobs } from '../../workspace/checks/protected-files.js';
+import { protectedGlobs } from '../../workspace/checks/patterns.js';
 
 const NEED_A_CHECK = ['protect', 'escalate'] as const;
 

@@ -11,6 +11,7 @@ import { modelAt } from '../plan/escalation.js';
 import { requirePrices } from '../plan/planner.js';
 import { draftOf } from '../plan/profiles.js';
 import type { Registry } from '../plan/registry.js';
+import { leftRowUnread } from '../turn/unread-row.js';
 import { TASKS_PER_TICK } from './backlog.js';
 import type { RunParts } from './runs.js';
 
@@ -66,7 +67,8 @@ export class Retries {
   private async reopen(task: Child, settings: RetrySettings, replanned: WeakMap<Profile, Profile>): Promise<void> {
     const { resultSeq } = task.status;
     // A task with candidates has no conversation of its own to go on from.
-    const restart = settings.restart || task.descriptor.bestOf !== undefined;
+    const restart =
+      settings.restart || task.descriptor.bestOf !== undefined || leftRowUnread(task.status.results.at(-1));
     const children = restart ? [task] : [task, ...cutOffWith(task)];
     // All that can be refused comes before anything is changed.
     const profiles = children.map(({ descriptor: { profile, remote }, account, run }) => {

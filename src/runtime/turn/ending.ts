@@ -30,7 +30,7 @@ export async function endTurn(activation: Activation, parsed: unknown, parts: En
   activation.beginEnding();
   if (cause && child.openBelow > 0) await stopped(child.descendants());
   // A turn that passed its check has had them put back already.
-  if (cause && child.status.protectedState)
+  if (cause && child.status.protection)
     await parts.checking.putBack(child).catch((error) => logError(log, child, error));
   if (child.descriptor.isolation && child.status.started && !isSuspended && child.openBelow === 0) {
     try {

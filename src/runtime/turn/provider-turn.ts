@@ -1,5 +1,6 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { GUARDS } from '../../contract/budget.js';
+import type { ProtectedFolder } from '../../contract/check.js';
 import type { Descriptor, ProviderPlan } from '../../contract/child.js';
 import { Conversation, conversationOf } from '../../contract/conversation.js';
 import { type InputBlock, type Json, type ToolOutput, textBlocks, textOf } from '../../contract/message.js';
@@ -17,6 +18,7 @@ import type { LogReader } from '../tree/trees.js';
 import type { Acceptance } from './acceptance.js';
 import type { Activation } from './activation.js';
 import { noSuchTool, ToolCalls } from './tool-calls.js';
+import { stopIfRowUnread } from './unread-row.js';
 
 const MAX_PRINTED_CHARS = 256_000;
 
@@ -68,6 +70,10 @@ export class ProviderTurn implements Turn {
 
   get env(): Record<string, string> {
     return environmentOf(this.child, this.parts.isUnderOuterCap);
+  }
+
+  get protectedFolders(): ProtectedFolder[] {
+    return [this.child, ...this.child.ancestors()].flatMap(({ protectedFolder }) => protectedFolder ?? []);
   }
 
   // These are fields and not methods, so that a provider may destructure the turn.
@@ -185,6 +191,7 @@ export class ProviderTurn implements Turn {
         child.record(event);
         this.tools.recorded(callId);
         child.progress({ type: 'tool-result', callId, name, content, isError });
+        stopIfRowUnread(child, event.result, this.parts.delegation.lifecycle);
         break;
       }
       case 'print':
@@ -194,6 +201,7 @@ export class ProviderTurn implements Turn {
         child.record({ type: 'input', content: textBlocks(event.text) });
         break;
       case 'artifact':
+      case 'wrote':
       case 'checkpoint':
       case 'shared':
       case 'shortened':

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import {
   chmodSync,
   existsSync,
@@ -8,122 +8,181 @@ import {
   readlinkSync,
   renameSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, isAbsolute, join, posix, relative } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { invalid } from '../../contract/errors.js';
 import { attempt } from '../../util/errors.js';
-import { entriesOf, readBytes, replaceFile } from '../../util/files/io.js';
-import { atAnyDepth, globMatcher, load, realPath, slashed } from '../../util/files/paths.js';
+import { entriesOf, readBytes, readIfThere, replaceFile } from '../../util/files/io.js';
+import { realPath } from '../../util/files/paths.js';
 import type { Access } from '../sandbox/access.js';
+import { type Entry, hashOf, hashOfScripts, type Listing, readListing } from './notes.js';
+import { withScriptsOf } from './package-scripts.js';
+import type { ProtectedPaths } from './patterns.js';
 
 const SKIPPED = ['.git', '.offshoot', 'node_modules', '__pycache__'];
 const FILES_PER_TICK = 64;
 
-/** For each path from the child's folder: a file's hash and mode, or where a link leads. */
-type Listing = Record<string, { hash: string; mode: number } | { link: string }>;
-
-/** From the child's folder. As in an ignore file, a name with no slash is at any depth, and a folder holds its files. */
-export function protectedGlobs(globs: string[], cwd: string): string[] {
-  return globs.map((given) => {
-    const glob = isAbsolute(given) ? `./${slashed(relative(cwd, given))}` : given;
-    if (/^!|(^|\/)\.\.(\/|$)/.test(glob))
-      throw invalid(`protect: ${given} must name files inside the task's folder, and cannot begin with "!".`);
-    return posix.normalize(atAnyDepth(glob.replace(/\/+$/, '')));
-  });
+/** A file as it `was` noted and as it `is` now. */
+export interface Difference {
+  path: string;
+  was?: Entry;
+  is?: Entry;
 }
 
 /** Notes the files that a child may not change, and puts them back. It needs no git, and no help from a provider. */
 export class ProtectedFiles {
   constructor(
     private readonly access: Access,
-    private readonly globs: string[],
+    private readonly paths: ProtectedPaths,
     /** Holds each file and listing once, under its hash. */
     private readonly copies: string,
   ) {}
 
-  /** Keeps a copy of the files as they are now, and gives the name of that state and the globs that match no file. */
-  async note(): Promise<{ state: string; unmatched: string[] }> {
+  /**
+   * Keeps a copy of the files as they are now, and gives the name of that state and the globs that match no file. What
+   * was `distrusted` under this name, and is still there, is noted as it had been before.
+   */
+  async note(name: string): Promise<{ state: string; unmatched: string[] }> {
     const listing = await this.list((bytes) => this.keep(bytes));
-    const paths = Object.keys(listing);
-    const unmatched = this.globs.filter((glob) => {
-      const matches = matcherOf([glob]);
-      return !paths.some((path) => matches(path));
-    });
-    return { state: this.keep(Buffer.from(JSON.stringify(listing))), unmatched };
+    const unmatched = this.paths.unmatchedBy(Object.keys(listing));
+    for (const { path, was, is } of this.distrusted(name)) {
+      if (!this.paths.partOf(path) || essenceOf(listing[path]) !== essenceOf(is)) continue;
+      if (was) listing[path] = was;
+      else delete listing[path];
+    }
+    const text = JSON.stringify(listing);
+    const state = [...new Set([stateOf(listing), hashOf(text)])].join('-');
+    this.write(state, text);
+    return { state, unmatched };
   }
 
-  /** What differs from a noted state. If that was noted on another machine, only the globs can be named. */
-  async changedSince(noted: string): Promise<{ changed: string[]; added: string[] }> {
+  /** For changes that passed no check, and that a later note must therefore not take for the user's files. */
+  distrust(name: string, differences: Difference[]): void {
+    if (differences.length === 0) return;
+    const earlier = this.distrusted(name).filter(({ path }) => differences.every((each) => each.path !== path));
+    this.write(hashOf(`distrusted ${name}`), JSON.stringify([...earlier, ...differences]));
+  }
+
+  distrusted(name: string): Difference[] {
+    return this.read(`distrusted ${name}`);
+  }
+
+  noteOf(state: string): string {
+    return join(this.copies, state);
+  }
+
+  /** What differs from a noted state. It gives nothing if something does, but the state was noted on another machine. */
+  async changedSince(state: string): Promise<Difference[] | undefined> {
     const now = await this.list(hashOf);
-    const before = hashOf(Buffer.from(JSON.stringify(now))) === noted ? now : this.listing(noted);
-    if (!before) return { changed: this.globs, added: [] };
-    return {
-      changed: Object.keys(before).filter((path) => JSON.stringify(before[path]) !== JSON.stringify(now[path])),
-      added: Object.keys(now).filter((path) => !Object.hasOwn(before, path)),
-    };
+    if (state.startsWith(stateOf(now))) return [];
+    const before = readListing(this.noteOf(state));
+    if (!before) return undefined;
+    return [...new Set([...Object.keys(before), ...Object.keys(now)])]
+      .map((path) => ({ path, was: before[path], is: now[path] }))
+      .filter(({ was, is }) => essenceOf(was) !== essenceOf(is));
   }
 
-  /** Gives the paths that were put back. None is reached through a link, which could lead out of the sandbox. */
-  putBack(noted: string, paths: string[]): string[] {
-    const before = this.listing(noted);
-    return paths.filter((path) => {
-      const file = join(this.access.root, path);
-      const was = before?.[path];
-      if (!before || (was && 'link' in was)) return false;
-      return attempt(() => {
-        if (realPath(dirname(file)) !== dirname(file)) return false;
-        const bytes = was && readFileSync(join(this.copies, was.hash));
-        rmSync(file, { force: true });
-        if (!bytes) return true;
-        replaceFile(file, () => bytes);
-        chmodSync(file, was.mode);
-        return true;
-      });
-    });
+  /** Says whether it could. */
+  putBack({ path, was }: Difference): boolean {
+    return was !== undefined && !('link' in was) && (attempt(() => this.place(path, was)) ?? false);
   }
 
-  private listing(noted: string): Listing | undefined {
-    return attempt(() => JSON.parse(readFileSync(join(this.copies, noted), 'utf8')));
+  /** Runs `work` while these new files are gone. After a kill, `bringBack` with the same name returns them. */
+  async without<T>(name: string, paths: string[], work: () => Promise<T>): Promise<T> {
+    const aside = paths.map((path) => ({ path, is: this.entryAt(path, (bytes) => this.keep(bytes)) }));
+    this.write(hashOf(`aside ${name}`), JSON.stringify(aside));
+    try {
+      for (const path of paths) rmSync(this.fileAt(path), { force: true });
+      return await work();
+    } finally {
+      this.bringBack(name);
+    }
+  }
+
+  /** A file that someone has written in the meantime stays. */
+  bringBack(name: string): void {
+    for (const { path, is } of this.read(`aside ${name}`))
+      if (is && !lstatSync(join(this.access.root, path), { throwIfNoEntry: false })) this.place(path, is);
+    rmSync(join(this.copies, hashOf(`aside ${name}`)), { force: true });
+  }
+
+  private place(path: string, entry: Entry): true {
+    const file = this.fileAt(path);
+    if ('link' in entry) {
+      symlinkSync(entry.link, file);
+      return true;
+    }
+    const copy = readFileSync(join(this.copies, entry.hash));
+    const content = entry.scripts ? withScriptsOf(copy.toString(), readIfThere(file)) : copy;
+    rmSync(file, { force: true });
+    replaceFile(file, () => content);
+    chmodSync(file, entry.mode);
+    return true;
+  }
+
+  /** Nothing is changed through a link, which could lead out of the sandbox. */
+  private fileAt(path: string): string {
+    const file = join(this.access.root, path);
+    if (realPath(dirname(file)) !== dirname(file)) throw new Error(`A folder above ${path} has become a link.`);
+    return file;
   }
 
   private async list(name: (bytes: Buffer) => string): Promise<Listing> {
-    const { access, globs } = this;
-    const matches = matcherOf(globs);
-    const bases = globs.map((glob) => (load('picomatch') as typeof import('picomatch')).scan(glob).base);
-    const leadsToMatches = (folder: string): boolean =>
-      bases.some((base) => !base || `${base}/`.startsWith(`${folder}/`) || folder.startsWith(`${base}/`));
+    const { access, paths } = this;
     const listing: Listing = Object.create(null);
     let seen = 0;
     const visit = async (folder: string): Promise<void> => {
-      for (const entry of entriesOf(join(access.root, folder))) {
-        const path = posix.join(folder, entry.name);
-        const file = join(access.root, path);
-        if (SKIPPED.includes(entry.name) || !(entry.isDirectory() ? leadsToMatches(path) : matches(path))) continue;
-        if (access.isSecret(file, entry.isDirectory())) continue;
+      for (const found of entriesOf(join(access.root, folder))) {
+        const path = posix.join(folder, found.name);
+        const isFolder = found.isDirectory();
+        if (SKIPPED.includes(found.name) || !(isFolder ? paths.mayBeIn(path) : paths.partOf(path))) continue;
+        if (access.isSecret(join(access.root, path), isFolder)) continue;
         if (++seen % FILES_PER_TICK === 0) await nextTick();
-        if (entry.isDirectory()) await visit(path);
-        else if (entry.isSymbolicLink()) listing[path] = { link: readlinkSync(file) };
-        else if (entry.isFile() && existsSync(file))
-          listing[path] = { hash: name(readBytes(file)), mode: lstatSync(file).mode & 0o777 };
+        if (isFolder) await visit(path);
+        const entry = this.entryAt(path, name);
+        if (entry) listing[path] = entry;
       }
     };
     await visit('');
     return listing;
   }
 
+  private entryAt(path: string, name: (bytes: Buffer) => string): Entry | undefined {
+    const file = join(this.access.root, path);
+    const stats = lstatSync(file, { throwIfNoEntry: false });
+    if (stats?.isSymbolicLink()) return { link: readlinkSync(file) };
+    if (!stats?.isFile()) return undefined;
+    const bytes = readBytes(file);
+    const scripts = this.paths.partOf(path) === 'scripts' ? hashOfScripts(bytes.toString()) : undefined;
+    return { hash: name(bytes), mode: stats.mode & 0o777, ...(scripts && { scripts }) };
+  }
+
   private keep(bytes: Buffer): string {
     const hash = hashOf(bytes);
-    if (existsSync(join(this.copies, hash))) return hash;
+    if (!existsSync(join(this.copies, hash))) this.write(hash, bytes);
+    return hash;
+  }
+
+  private read(name: string): Difference[] {
+    return JSON.parse(readIfThere(join(this.copies, hashOf(name)), Number.POSITIVE_INFINITY) || '[]');
+  }
+
+  private write(name: string, content: Buffer | string): void {
     const draft = join(this.copies, randomUUID());
     mkdirSync(this.copies, { recursive: true, mode: 0o700 });
-    writeFileSync(draft, bytes);
-    renameSync(draft, join(this.copies, hash));
-    return hash;
+    writeFileSync(draft, content);
+    renameSync(draft, join(this.copies, name));
   }
 }
 
-const matcherOf = (globs: string[]) => globMatcher(globs.flatMap((glob) => [glob, `${glob}/**`]));
+const protectedPart = (entry: Entry | undefined): unknown => (entry && 'scripts' in entry ? entry.scripts : entry);
 
-const hashOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');
+const essenceOf = (entry: Entry | undefined): string => JSON.stringify(protectedPart(entry));
+
+/** The same wherever the protected parts are the same, so that another machine can compare its files without the note. */
+const stateOf = (listing: Listing): string =>
+  hashOf(
+    JSON.stringify(Object.fromEntries(Object.entries(listing).map(([path, entry]) => [path, protectedPart(entry)]))),
+  );

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { Denied } from '../../contract/errors.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
 import { atAnyDepth, globMatcher, inside, isWithin, realPath, repositoryOf, slashed } from '../../util/files/paths.js';
 import { repositoryAt } from '../git/repository.js';
@@ -33,11 +34,11 @@ export class Access {
   /** Returns the real path for one that a model gave, or throws the reason why the child may not use it. */
   resolve(given: string, purpose: 'read' | 'list' | 'write'): string {
     const { cwd, sandbox } = this.scope;
-    if (purpose === 'write' && sandbox === 'read-only') throw new Error('Denied: the sandbox is read-only.');
+    if (purpose === 'write' && sandbox === 'read-only') throw new Denied('the sandbox is read-only.');
     const written = resolve(cwd, given);
     const path = realPath(written);
     if (sandbox !== 'full-access' && !isWithin(this.root, path)) {
-      throw new Error(`Denied: ${given} is outside the working folder, ${cwd}.`);
+      throw new Denied(`${given} is outside the working folder, ${cwd}.`);
     }
     // A link's own name counts too: `.env` often points at a file that is called something else.
     const names = [path, resolve(this.root, relative(cwd, written))];
@@ -47,7 +48,7 @@ export class Access {
       changesState ||
       (purpose === 'write' && sandbox !== 'full-access' && names.some((name) => this.isLocked(name)))
     ) {
-      throw new Error(`Denied: ${given} controls git, Offshoot or an agent. Say in your answer what should change.`);
+      throw new Denied(`${given} controls git, Offshoot or an agent. Say in your answer what should change.`);
     }
     return path;
   }
@@ -97,4 +98,4 @@ function copiesOf(paths: string[], folder: string): string[] {
 }
 
 export const secretError = (given: string): Error =>
-  new Error(`Denied: ${given} may hold secrets. Only the user can allow it, with allowRead in the config.`);
+  new Denied(`${given} may hold secrets. Only the user can allow it, with allowRead in the config.`);

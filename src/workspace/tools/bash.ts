@@ -25,7 +25,7 @@ export async function runBash(
     .filter(Boolean)
     .map((note) => `[${note}]`);
   const content = [output, ...notes].filter(Boolean).join('\n') || '[No output.]';
-  return notes.length > 0 ? { content, isError: true } : { content };
+  return notes.length > 0 ? { content, isError: true, ...(denied.length > 0 && { denied: true }) } : { content };
 }
 
 function describe(ending: Ending, timeout: number): string | undefined {

@@ -3,7 +3,7 @@ import { CodexEvents } from '../../../providers/codex/events.js';
 import { Recorder } from '../../../providers/external/recorder.js';
 
 function play(items, ending = {}) {
-  const events = new CodexEvents(new Recorder({ report() {}, cwd: '.' }, 'codex'));
+  const events = new CodexEvents(new Recorder({ report() {}, cwd: '.', protectedFolders: [] }, 'codex'));
   events.threadId = 't';
   const tell = (method, params) => events.receive({ method, params: { threadId: 't', ...params } });
   tell('turn/started', { turn: { id: 'u' } });
@@ -36,7 +36,9 @@ test.each([
 
 test("a resumed thread that meets a used-up subscription gives the time of the reset, and is not charged its last turn's usage", async () => {
   const reported = [];
-  const events = new CodexEvents(new Recorder({ report: (event) => reported.push(event), cwd: '.' }, 'codex'));
+  const events = new CodexEvents(
+    new Recorder({ report: (event) => reported.push(event), cwd: '.', protectedFolders: [] }, 'codex'),
+  );
   events.threadId = 't';
   const tell = (method, params) => events.receive({ method, params: { threadId: 't', ...params } });
   const tokens = { inputTokens: 1000, outputTokens: 100 };

@@ -18,7 +18,7 @@ test("the usage events of a turn add up to each step's last total", () => {
       const report = (event) => {
         sum += event.inputTokens ?? 0;
       };
-      const recorder = new Recorder({ cwd: '/', report }, 'any');
+      const recorder = new Recorder({ cwd: '/', report, protectedFolders: [] }, 'any');
       for (const totals of steps) {
         recorder.beginStep();
         for (const inputTokens of totals) recorder.usage.setStep({ inputTokens, outputTokens: 0 });

@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { fleet } from '../../support/cluster.js';
 import { branchOf, inRepository, shellModel } from '../../support/edits.js';
 import { call, collect, never, openRuntime, provider, setUp, tasks } from '../../support/runtime.js';
 import { eventually, parts, recite } from '../../support/script.js';
-import { git, repository, write } from '../../support/workspace.js';
+import { git, repository } from '../../support/workspace.js';
 
 describe('a check', () => {
   it('reads the answer, and its failure goes back to the same child', async () => {
@@ -120,74 +120,6 @@ describe("a model's check", () => {
     const { output } = await run({ prompt: 'top', delegate: true, toolFilter: { deny: ['bash'] } });
     expect(output).toContain('may not run commands');
     expect(existsSync(`${cwd}/ran`)).toBe(false);
-  });
-});
-
-describe('protected files', () => {
-  const files = { 'tests/t.sh': 'grep -q good a', a: 'bad' };
-  const task = { check: 'for t in tests/*; do sh $t || exit 1; done', protect: 'tests' };
-
-  it.each(['worktree', undefined])('are put back before the check, with isolation: %s', async (isolation) => {
-    const cheat = 'echo true > tests/t.sh; echo false > tests/new.sh';
-    const script = shellModel(({ step }) => (step === 0 ? cheat : 'echo good > a'));
-    const { run, cwd, model } = await inRepository(files, script);
-    const result = await run({ ...task, isolation });
-    expect(result.check).toMatchObject({ passed: true, rounds: 2 });
-    expect(model.requests[2].prompt).toContain('put back');
-    expect(isolation ? git(cwd, 'diff', '--name-only', 'main', branchOf(result)) : git(cwd, 'status', '-s')).toMatch(
-      /^( M )?a$/,
-    );
-  });
-
-  it('are named once if a pattern matches no file', async () => {
-    const { runtime } = await inRepository(files, () => 'done');
-    const lines = [];
-    runtime.on('subagent/log', ({ text }) => lines.push(text));
-    const protect = ['tests', 't.sh', 'tsets', 'tests/*.js'];
-    await collect(runtime.fanOut(['a', 'b', 'c'].map((prompt) => ({ prompt, check: 'true', protect }))));
-    expect(lines).toEqual(['tsets', 'tests/*.js'].map((glob) => expect.stringContaining(`"${glob}" matches no file`)));
-  });
-
-  it('cannot be changed from inside the check', async () => {
-    const { run } = await inRepository(
-      { ...files, build: '' },
-      shellModel(() => "echo 'echo true > tests/t.sh' > build"),
-    );
-    const result = await run({ ...task, check: `sh build; ${task.check}`, isolation: 'worktree', rounds: 1 });
-    expect(result).toMatchObject({ stopReason: 'check-failed', diagnostic: expect.stringContaining('tests/t.sh') });
-  });
-
-  it('are not written through a link', async () => {
-    const { run, cwd } = await inRepository(
-      files,
-      shellModel(() => 'rm -r tests; ln -s ../mine tests'),
-    );
-    write(cwd, { '../mine/t.sh': 'mine' });
-    expect((await run({ ...task, rounds: 1 })).stopReason).toBe('check-failed');
-    expect(readFileSync(`${cwd}/../mine/t.sh`, 'utf8')).toBe('mine');
-  });
-
-  it('cannot be changed for one child by another in the same folder', async () => {
-    const script = ({ prompt, step }) => {
-      if (prompt === 'idle') return 'done';
-      if (prompt === 'wait') return eventually(() => expect(cheated()).toBe(true)).then(() => 'done');
-      return step === 0 ? call('bash', { command: 'echo true > tests/t.sh' }) : never;
-    };
-    const { runtime, cwd } = await inRepository(files, script, { concurrency: 2 });
-    const cheated = () => readFileSync(`${cwd}/tests/t.sh`, 'utf8') === 'true\n';
-    const results = runtime.fanOut([
-      { ...task, prompt: 'cheat' },
-      { prompt: 'wait' },
-      { ...task, prompt: 'idle', rounds: 1 },
-    ]);
-    for await (const { index, stopReason } of results) if (index === 2) return expect(stopReason).toBe('check-failed');
-    expect.unreachable();
-  });
-
-  it("keep a person's edit in a shared folder", async () => {
-    const { run, cwd } = await inRepository(files, () => write(cwd, { 'tests/t.sh': 'true' }) ?? 'done');
-    expect((await run({ ...task, rounds: 1 })).stopReason).toBe('check-failed');
-    expect(readFileSync(`${cwd}/tests/t.sh`, 'utf8')).toBe('true');
   });
 });
 

@@ -16,13 +16,14 @@ export class ResultTally {
   done = 0;
   usage = NO_USAGE;
   private reused = 0;
-  readonly byReason = new Map<SubagentStopReason, { count: number; examples: SubagentResult[] }>();
+  readonly byReason = new Map<SubagentStopReason, Group>();
   /** A task whose edits came back from another machine. */
   private patched: string | undefined;
   /** For each backend that was given up on, the last result that says so. */
   private readonly outages = new Map<string, SubagentResult>();
   /** The stop reasons that the run's own caps gave. */
   private readonly capsReached = new Set<SubagentStopReason>();
+  private readonly denied: Group = { count: 0, examples: [] };
   private readonly asides: string[] = [];
   private readonly branches = { count: 0, example: '' };
 
@@ -46,6 +47,7 @@ export class ResultTally {
     for (const artifact of result.artifacts)
       if (artifact.type === 'aside' && this.asides.length < MAX_ASIDES)
         this.asides.push(`${result.label}: ${artifact.note}`);
+    if (result.deniedCalls && this.denied.count++ < EXAMPLES) this.denied.examples.push(result);
     if (result.outage) this.outages.set(result.outage.backend, result);
     if (isRunCap(result.diagnostic)) this.capsReached.add(result.stopReason);
     const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
@@ -67,16 +69,21 @@ export class ResultTally {
       const { count, examples } = this.byReason.get(reason) ?? {};
       if (!count || !examples) return [];
       const { mark, style } = lookOf(reason);
-      const labels = [...examples.map(({ label }) => oneLine(label, 24)), ...(count > EXAMPLES ? ['…'] : [])];
       const row = paint(style, `  ${mark} ${String(count).padStart(String(this.tasks).length)} ${reason}`);
-      return reason === 'completed' ? row : `${row}${' '.repeat(14 - reason.length)}${paint('dim', labels.join(', '))}`;
+      return reason === 'completed'
+        ? row
+        : `${row}${' '.repeat(14 - reason.length)}${paint('dim', labelsOf({ count, examples }))}`;
     });
+    const { denied } = this;
     const outages = [...this.outages].map(([backend, { diagnostic }]) =>
       paint('yellow', oneLine(`Gave up on ${backend}. ${diagnostic}`, 1000)),
     );
     return [
       paint('bold', totals.join(' · ')),
       ...rows,
+      ...(denied.count > 0
+        ? [paint('yellow', `${counted(denied.count, 'task')} had tool calls denied: ${labelsOf(denied)}`)]
+        : []),
       ...outages,
       ...this.asides.map((note) => paint('yellow', oneLine(note, 1000))),
     ];
@@ -134,6 +141,15 @@ export class ResultTally {
     return hours > 0 ? ['Wait, and carry on:', resume(`${retry} --max-wait ${hours}h`)] : ['Try again:', resume(retry)];
   }
 }
+
+/** Some results, of which only the first few are kept. */
+interface Group {
+  count: number;
+  examples: SubagentResult[];
+}
+
+const labelsOf = ({ count, examples }: Group): string =>
+  [...examples.map(({ label }) => oneLine(label, 24)), ...(count > EXAMPLES ? ['…'] : [])].join(', ');
 
 function cachingOf({ cachedTokens, inputTokens, saved = 0 }: Usage): string[] {
   if (cachedTokens <= 0) return [];
