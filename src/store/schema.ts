@@ -75,6 +75,7 @@ export const WRITES = {
   need: 'INSERT OR IGNORE INTO needs (run, needed) VALUES (?, ?)',
   answer: 'INSERT INTO answers (task, name, key, sources, setup, usage) VALUES (?, ?, ?, ?, ?, ?)',
   source: 'UPDATE answers SET sources = sources || ? WHERE task = ?',
+  rekey: "UPDATE answers SET key = ? || substr(key, instr(key, '.')) WHERE task = ?",
   completed: 'UPDATE answers SET setup = ?, usage = ? WHERE task = ?',
   nothing: 'DELETE FROM meta WHERE 0',
   dropAnswers: 'DELETE FROM answers WHERE task IN (SELECT id FROM children WHERE run = ?)',

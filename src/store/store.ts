@@ -107,6 +107,11 @@ export class Store {
     this.commits.write('source', [`${JSON.stringify(source)}\n`, task]);
   }
 
+  /** Replaces all of its key but the count of identical tasks. */
+  rekeyAnswer(task: string, content: string): void {
+    this.commits.write('rekey', [content, task]);
+  }
+
   completeAnswer(task: string, setup: string, usage: Usage): void {
     this.commits.write('completed', [setup, JSON.stringify(usage), task]);
   }

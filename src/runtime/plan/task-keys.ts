@@ -1,8 +1,8 @@
 import { relative, resolve, sep } from 'node:path';
 import { loadAgents } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
-import type { Profile } from '../../contract/child.js';
-import type { MediaBlock } from '../../contract/message.js';
+import type { Descriptor, Profile } from '../../contract/child.js';
+import type { InputBlock, MediaBlock } from '../../contract/message.js';
 import { digestOf, digestOfFile, possiblePaths } from '../../util/files/digest.js';
 import { entriesOf } from '../../util/files/io.js';
 import type { ChildSpec } from './planner.js';
@@ -37,6 +37,12 @@ export class TaskKeys {
     const occurrence = this.occurrences.get(content) ?? 0;
     this.occurrences.set(content, occurrence + 1);
     return `${content}.${occurrence}`;
+  }
+
+  /** The key of a task that has begun, less its count, for the files of its row as they are now. */
+  contentNow({ id, run, root, index, ...descriptor }: Descriptor, prompt: InputBlock[]): string {
+    this.listing = undefined;
+    return this.contentOf({ descriptor, prompt });
   }
 
   /** The part of a key that comes from the config: models, tools and the system prompt, as they are now. */

@@ -10,7 +10,7 @@ import type { ChildSpec } from '../plan/planner.js';
 import type { Registry } from '../plan/registry.js';
 import { TaskKeys } from '../plan/task-keys.js';
 import { SourceRecorder } from './recorder.js';
-import { type Source, type SourceParts, Sources } from './sources.js';
+import { type SourceParts, Sources } from './sources.js';
 
 export type ReuseParts = SourceParts & { registry: Registry };
 
@@ -64,9 +64,7 @@ export class Reuse {
     if (descriptor.mode === 'continuable') return false;
     // It may have been resumed or retried under another config than the one in its key.
     if (setup !== this.keys.setupOf(descriptor.profile)) return false;
-    for (const line of sources.split('\n'))
-      if (line && !(await this.sources.isUnchanged(JSON.parse(line) as Source, descriptor))) return false;
-    return true;
+    return this.sources.areUnchanged(sources, descriptor);
   }
 }
 

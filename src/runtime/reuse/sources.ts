@@ -1,31 +1,49 @@
 import { resolve } from 'node:path';
 import type { Config } from '../../config/schema.js';
+import type { Check } from '../../contract/check.js';
 import type { Descriptor } from '../../contract/child.js';
 import type { ToolCall, ToolOutput } from '../../contract/message.js';
 import type { ToolScope } from '../../pool/protocol.js';
 import { digestOf, digestOfFile } from '../../util/files/digest.js';
 import { realOrSame } from '../../util/files/paths.js';
 import type { Redactor } from '../../util/text.js';
+import { scriptsRunBy } from '../../workspace/checks/defining-files.js';
 import { Git } from '../../workspace/git/git.js';
 import { Access } from '../../workspace/sandbox/access.js';
-import { walk } from '../../workspace/sandbox/walk.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { branchOf } from '../../workspace/worktrees/branches.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
 import { landedAnywhere } from '../merge/target.js';
+import { digestOfIgnored, type RepositoryState, repositoryState } from './repository.js';
 
-/** Something besides its task that an answer rests on, as it was then. Paths are relative to the task's folder. */
-export type Source =
-  /** With no digest, there was no such file. */
-  | { type: 'file'; path: string; digest?: string }
-  /** A call of `glob` or `grep`, and what it found. */
-  | { type: 'search'; name: string; arguments: string; cwd: string; digest: string }
-  /** All of the task's folder, since a command may have read any of it. */
-  | { type: 'folder'; digest: string }
+/** A call of `glob` or `grep`, and what it found. The digest is `without` the files that the task itself changed. */
+export interface Search {
+  type: 'search';
+  name: string;
+  arguments: string;
+  cwd: string;
+  digest: string;
+  without?: string[];
+}
+
+/**
+ * Something besides its task that an answer rests on, as it was then. Paths are relative to the task's folder. After the
+ * task's own edit, a source `replaces` the earlier one that has this digest.
+ */
+export type Source = { replaces?: string } & (
+  | /** With no digest, there was no such file. */ { type: 'file'; path: string; digest?: string }
+  | Search
+  /** It ran a command or a check, which may have read anything. Only then does the `repository` count. */
+  | { type: 'command' }
+  /** With no digest, it changed while the task ran, or is too large. */
+  | { type: 'repository'; digest?: string }
+  /** The ignored files of a glob or a folder that a command named. */
+  | { type: 'ignored'; pattern: string; digest: string }
   /** The branch that has its edits. */
   | { type: 'branch'; name: string }
-  /** We lost track, so the answer is never reused. */
-  | { type: 'unknown' };
+  /** We lost track, so the answer is never reused. A `folder` says nothing of HEAD or the index, and so is no better. */
+  | { type: 'unknown' | 'folder' }
+);
 
 export interface SourceParts {
   config: Config;
@@ -37,8 +55,10 @@ export interface SourceParts {
 /** Many tasks ask the same within moments. A run that goes on for longer must see what has changed. */
 const REMEMBERED_MS = 5000;
 const MAX_REMEMBERED = 10_000;
-/** The supervisor does nothing else while it reads a folder. */
-const MAX_FOLDER_FILES = 50_000;
+/** A task that works looks at a repository of up to this many files afresh each time. */
+const FEW_FILES = 500;
+/** What a search says of itself, besides its results. */
+const SEARCH_NOTE = /^(\[[A-Z]\w* .*\]|No (matches|files? match).*)$/;
 
 /** Looks at sources as they are now, for one run. */
 export class Sources {
@@ -52,19 +72,43 @@ export class Sources {
     this.ignored = ignore.map((path) => realOrSame(resolve(parts.config.cwd, path)));
   }
 
-  async isUnchanged(source: Source, task: Pick<Descriptor, 'cwd' | 'profile'>): Promise<boolean> {
-    const { cwd } = task;
+  /** `lines` are an answer's sources, as they were stored. */
+  async areUnchanged(lines: string, task: Pick<Descriptor, 'cwd' | 'profile'>): Promise<boolean> {
+    const sources = new Map<string | undefined, Source>();
+    for (const line of lines.split('\n')) {
+      if (!line) continue;
+      const { replaces, ...source }: Source = JSON.parse(line);
+      sources.delete(replaces);
+      sources.set(digestOf(source), source);
+    }
+    const hasCommand = [...sources.values()].some(({ type }) => type === 'command');
+    for (const source of sources.values())
+      if ((hasCommand || source.type !== 'repository') && !(await this.isUnchanged(source, task))) return false;
+    return true;
+  }
+
+  private async isUnchanged(source: Source, task: Pick<Descriptor, 'cwd' | 'profile'>): Promise<boolean> {
+    const cwd = this.remembered(['real', task.cwd], () => realOrSame(task.cwd));
     switch (source.type) {
       case 'file':
         return digestOfFile(resolve(cwd, source.path)) === source.digest;
-      case 'folder':
-        return digestOf(this.folder(cwd)) === digestOf(source);
+      case 'command':
+        return true;
+      case 'repository':
+        return source.digest !== undefined && this.recentRepository(cwd)?.digest === source.digest;
+      case 'ignored': {
+        const state = this.recentRepository(cwd);
+        const { pattern, digest } = source;
+        return this.remembered([cwd, pattern], () => state && digestOfIgnored(state, cwd, pattern)) === digest;
+      }
       case 'search': {
         const call: ToolCall = { type: 'tool-call', id: '', name: source.name, arguments: source.arguments };
         const { sandbox } = task.profile.policy;
         const scope = { childId: '', cwd: resolve(cwd, source.cwd), sandbox, modules: [], context: undefined, env: {} };
         const output = await this.remembered([call, scope], () => this.parts.runFileTool(call, scope));
-        return output !== undefined && digestOf(this.parts.redact(output.content)) === source.digest;
+        return (
+          output !== undefined && digestOfSearch(this.parts.redact(output.content), source.without) === source.digest
+        );
       }
       case 'branch': {
         const git = Git.forObjects(this.parts.workspace.processes, repositoryFor(cwd));
@@ -77,26 +121,29 @@ export class Sources {
         return landed.has(source.name);
       }
       case 'unknown':
+      case 'folder':
         return false;
     }
   }
 
-  /** The files that git does not ignore. */
-  folder(cwd: string): Source {
-    return this.remembered(cwd, (): Source => {
-      const access = new Access({ cwd, sandbox: 'read-only', rules: this.parts.workspace.rules });
-      const files: string[] = [];
-      for (const { path, real } of walk(access, access.root)) {
-        if (files.length === MAX_FOLDER_FILES) return { type: 'unknown' };
-        if (!this.ignored.includes(real)) files.push(`${access.show(path)} ${digestOfFile(real)}`);
-      }
-      return { type: 'folder', digest: digestOf(files) };
-    });
+  repository(cwd: string): RepositoryState | undefined {
+    const key = JSON.stringify(cwd);
+    const known = this.recent.get(key)?.value as RepositoryState | undefined;
+    if (known && known.files.size <= FEW_FILES) this.recent.delete(key);
+    return this.recentRepository(cwd);
+  }
+
+  scriptsRunBy(check: Check, cwd: string): string[] {
+    return scriptsRunBy(check, new Access({ cwd, sandbox: 'read-only', rules: this.parts.workspace.rules }));
   }
 
   /** For when files are known to have changed. */
   forget(): void {
     this.recent.clear();
+  }
+
+  private recentRepository(cwd: string): RepositoryState | undefined {
+    return this.remembered(cwd, () => repositoryState(cwd, this.parts.workspace.rules, this.ignored));
   }
 
   private remembered<T>(what: unknown, look: () => T): T {
@@ -108,4 +155,11 @@ export class Sources {
     this.recent.set(key, { at: performance.now(), value });
     return value;
   }
+}
+
+export function digestOfSearch(output: string, without: string[] | undefined): string {
+  if (!without) return digestOf(output);
+  const isLeftOut = (line: string): boolean =>
+    SEARCH_NOTE.test(line) || without.some((path) => line === path || line.startsWith(`${path}:`));
+  return digestOf(output.split('\n').filter((line) => !isLeftOut(line)));
 }

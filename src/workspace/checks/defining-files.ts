@@ -4,6 +4,7 @@ import type { Check, DefiningFiles } from '../../contract/check.js';
 import { attempt } from '../../util/errors.js';
 import { isBinary, readIfThere } from '../../util/files/io.js';
 import { isWithin, realOrSame, upFrom } from '../../util/files/paths.js';
+import { shellWord } from '../../util/text.js';
 import type { Access } from '../sandbox/access.js';
 import { walk } from '../sandbox/walk.js';
 import { simpleCommands } from '../tools/command-line.js';
@@ -30,9 +31,17 @@ export function definingFiles({ script, env }: Pick<Check, 'script' | 'env'>, ac
   return { files: shown(search.files), packages: shown(search.packages) };
 }
 
+/** The command lines of the `package.json` scripts that a check runs. */
+export function scriptsRunBy({ script, env }: Pick<Check, 'script' | 'env'>, access: Access): string[] {
+  const search = new Search(access, env);
+  search.inLine(script, access.root);
+  return search.lines;
+}
+
 class Search {
   readonly files = new Set<string>();
   readonly packages = new Set<string>();
+  readonly lines: string[] = [];
   private readonly followed = new Set<string>();
   private hasRunSomething = false;
 
@@ -42,12 +51,10 @@ class Search {
   ) {}
 
   inLine(line: string, start: string): void {
-    let folder = start;
-    for (const { words, inputs } of simpleCommands(line, this.env)) {
+    for (const { words, inputs, folder } of simpleCommands(line, this.env)) {
       const at = words.findIndex((word) => !PREFIX.test(word));
       const [program, ...args] = at < 0 ? [] : words.slice(at);
-      if (program === 'cd') folder = resolve(folder, args[0] ?? '.');
-      else if (program) this.inCommand(program, [...args, ...inputs], folder);
+      if (program && program !== 'cd') this.inCommand(program, [...args, ...inputs], resolve(start, folder));
     }
   }
 
@@ -104,6 +111,7 @@ class Search {
         const line = scripts[name];
         if (typeof line !== 'string' || this.followed.has(`${file} ${name}`)) continue;
         this.followed.add(`${file} ${name}`);
+        this.lines.push(`cd ${shellWord(dirname(file))}; ${line}`);
         this.inLine(line, dirname(file));
       }
     }

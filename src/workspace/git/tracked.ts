@@ -2,28 +2,54 @@ import { spawnSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { baseEnvironment } from '../../process/environment.js';
+import { digestOf } from '../../util/files/digest.js';
 import { inside, repositoryOf, slashed } from '../../util/files/paths.js';
 import { findGit } from './git.js';
-import { repositoryAt } from './repository.js';
+import { type Repository, repositoryAt } from './repository.js';
 
-let last: { stamp: string; paths: Set<string> } | undefined;
+interface Index {
+  stamp: string;
+  /** The tracked files, and the folders above them. */
+  paths: Set<string>;
+  digest: string;
+}
 
-/** Tells whether git tracks a path in this folder's repository, or anything below it. Git is run once for each index. */
+let last: Index | undefined;
+
+/** Tells whether git tracks a path in this folder's repository, or anything below it. */
 export function trackedIn(folder: string): (path: string) => boolean {
   const top = repositoryOf(folder);
-  const gitDir = top && repositoryAt(top)?.gitDir;
-  const index = gitDir && statSync(join(gitDir, 'index'), { throwIfNoEntry: false });
-  if (!top || !index) return () => false;
-  const stamp = [top, index.ino, index.mtimeMs, index.size].join();
+  const repository = top && repositoryAt(top);
+  if (!repository) return () => false;
+  let index: Index | undefined;
   return (path) => {
-    if (last?.stamp !== stamp) last = { stamp, paths: list(top, gitDir) };
-    return last.paths.has(slashed(path.slice(inside(top, '').length)));
+    index ??= indexOf(repository);
+    return index.paths.has(slashed(path.slice(inside(top, '').length)));
   };
 }
 
-function list(top: string, gitDir: string): Set<string> {
+/** Of what is staged. Unlike the index file, it stays the same when `git status` only refreshes times. */
+export const digestOfIndex = (repository: Repository): string => indexOf(repository).digest;
+
+/** Git is run once for each version of the index file. */
+function indexOf(repository: Repository): Index {
+  const stats = statSync(join(repository.gitDir, 'index'), { throwIfNoEntry: false });
+  const stamp = [repository.top, stats?.ino, stats?.mtimeMs, stats?.size].join();
+  if (last?.stamp === stamp) return last;
+  const entries = stats ? list(repository) : '';
+  const paths = new Set<string>();
+  for (const entry of entries.split('\0')) {
+    const file = entry.slice(entry.indexOf('\t') + 1);
+    for (let path = file; path && !paths.has(path); path = path.slice(0, Math.max(0, path.lastIndexOf('/'))))
+      paths.add(path);
+  }
+  last = { stamp, paths, digest: digestOf(entries) };
+  return last;
+}
+
+function list({ top, gitDir }: Repository): string {
   // A repository's settings could otherwise name a program to run, or fetch from somewhere.
-  const args = [`--git-dir=${gitDir}`, `--work-tree=${top}`, '-c', 'core.fsmonitor=false', 'ls-files', '-z'];
+  const args = [`--git-dir=${gitDir}`, `--work-tree=${top}`, '-c', 'core.fsmonitor=false', 'ls-files', '--stage', '-z'];
   const env = { ...baseEnvironment(), GIT_ALLOW_PROTOCOL: 'none' };
   const { stdout } = spawnSync(findGit() ?? 'git', args, {
     cwd: top,
@@ -32,9 +58,5 @@ function list(top: string, gitDir: string): Set<string> {
     maxBuffer: 2 ** 28,
     timeout: 30_000,
   });
-  const paths = new Set<string>();
-  for (const file of stdout?.split('\0') ?? [])
-    for (let path = file; path && !paths.has(path); path = path.slice(0, Math.max(0, path.lastIndexOf('/'))))
-      paths.add(path);
-  return paths;
+  return stdout ?? '';
 }

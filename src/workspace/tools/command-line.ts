@@ -1,3 +1,5 @@
+import { isAbsolute, join } from 'node:path';
+
 /** One program of a command line, with its quotes removed. */
 export interface SimpleCommand {
   /** The program, and then its arguments. */
@@ -6,6 +8,8 @@ export interface SimpleCommand {
   inputs: string[];
   /** The files of `>` and `>>`. */
   outputs: string[];
+  /** Where the `cd`s before it lead, from the folder that the line starts in. */
+  folder: string;
 }
 
 const TOKEN = /#.*|(\d*>&\d*-?|&?>>?\|?|\d+>>?|<+)|([;&|()`\n])|((?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s;&|()`<>\\])+)/g;
@@ -17,11 +21,11 @@ export function simpleCommands(line: string, env: Record<string, string> = {}): 
   const commands: SimpleCommand[] = [];
   const variables = { ...env };
   let command: SimpleCommand | undefined;
-  let list: keyof SimpleCommand = 'words';
+  let list: 'words' | 'inputs' | 'outputs' = 'words';
   for (const [, redirection, separator, word] of line.replaceAll('\\\n', '').matchAll(TOKEN)) {
     if (separator) command = undefined;
     if (word !== undefined) {
-      if (!command) commands.push({ words: [], inputs: [], outputs: [] });
+      if (!command) commands.push({ words: [], inputs: [], outputs: [], folder: folderAfter(commands.at(-1)) });
       command = commands.at(-1) as SimpleCommand;
       command[list].push(unquoted(word, variables));
       const [, name, value = ''] = /^(\w+)=(.*)/s.exec(command.words.length === 1 ? word : '') ?? [];
@@ -30,6 +34,10 @@ export function simpleCommands(line: string, env: Record<string, string> = {}): 
     list = !redirection || redirection.includes('>&') ? 'words' : redirection.includes('<') ? 'inputs' : 'outputs';
   }
   return commands;
+}
+
+function folderAfter({ words: [program, to] = [], folder = '.' }: Partial<SimpleCommand> = {}): string {
+  return program !== 'cd' || !to ? folder : isAbsolute(to) ? to : join(folder, to);
 }
 
 function unquoted(word: string, env: Record<string, string>): string {
