@@ -40,13 +40,13 @@ const library = (spec) => ({
   },
 });
 
-function commandLine(spec, place) {
+function commandLine(spec, place, flags = []) {
   const tasks = Array.from({ length: spec.children }, (_, id) =>
     JSON.stringify({ prompt: promptOf('child', id, spec.promptBytes) }),
   );
   const config = put(place, 'config.json', JSON.stringify(configOf(spec)));
   return {
-    words: [...OFFSHOOT, 'run', put(place, 'tasks.jsonl', tasks.join('\n')), '--config', config, '--json'],
+    words: [...OFFSHOOT, 'run', put(place, 'tasks.jsonl', tasks.join('\n')), '--config', config, '--json', ...flags],
     read(stdout) {
       const results = stdout
         .trim()
@@ -107,6 +107,8 @@ const claudeCode = ({ url }, { env }) => ({
 export const CONTENDERS = {
   offshoot: { title: 'Offshoot', prepare: library },
   'offshoot-cli': { title: 'Offshoot, command line', prepare: commandLine },
+  // The exit status is 1 unless every task has landed.
+  'offshoot-merge': { title: 'Offshoot', prepare: (spec, place) => commandLine(spec, place, ['--merge', 'merged']) },
   'offshoot-fresh': {
     title: 'Offshoot, threads: fresh',
     prepare: (spec) => library({ ...spec, config: { threads: 'fresh' } }),

@@ -1,4 +1,5 @@
 // Picks each reply from the request's own history, and checks what the contender sent back.
+import { fileOf } from '../harness/repository.mjs';
 import { answerOf, FILE_TEXT, pageOf, promptOf, valueFor } from '../workload.mjs';
 
 const TASK = /BENCH (\w+) ([\d.]+)/;
@@ -16,6 +17,11 @@ const TOOLS = {
   read_file: (_key, path) => ({ name: 'read_file', args: { path }, expected: FILE_TEXT }),
   glob: () => ({ name: 'glob', args: { pattern: '**/file*00.ts' }, expected: 'file100.ts' }),
   grep: () => ({ name: 'grep', args: { pattern: FILE_TEXT }, expected: `file0.ts:21:// ${FILE_TEXT}` }),
+  edit_file: (key) => ({
+    name: 'edit_file',
+    args: { path: fileOf(Number.parseInt(key, 10)), old_string: 'const value0 ', new_string: 'const first ' },
+    expected: 'Replaced 1',
+  }),
   bash: () => ({ name: 'bash', args: { command: 'true' }, expected: '[No output.]' }),
   spin: () => ({ name: 'spin', args: {} }),
 };

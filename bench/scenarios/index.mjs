@@ -6,6 +6,7 @@ import { cpu, external, start } from './speed.mjs';
 import { store } from './store.mjs';
 import { command, search } from './tools.mjs';
 import { workflow } from './workflow.mjs';
+import { worktrees } from './worktrees.mjs';
 
 export const SCENARIOS = {
   real,
@@ -20,6 +21,7 @@ export const SCENARIOS = {
   workflow,
   command,
   search,
+  worktrees,
   external,
   store,
   timeout,

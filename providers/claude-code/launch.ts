@@ -3,7 +3,7 @@ import type { Effort } from '../../src/contract/model.js';
 import { THINKING_BUDGETS } from '../../src/models/anthropic-thinking.js';
 import { realPath } from '../../src/util/files/paths.js';
 import { asPatterns, type SandboxPaths } from '../../src/workspace/sandbox/agent-paths.js';
-import { quoted } from '../../src/workspace/sandbox/agent-shell.js';
+import { exportLines } from '../../src/workspace/sandbox/agent-shell.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { withheldFrom } from '../external/environment.js';
 import { scratchFile } from '../external/files.js';
@@ -33,10 +33,7 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
     disableAllHooks: true,
     ...policySettings(sandbox, limitsOf(spec), spec, keys),
   };
-  const shell = [
-    ...keys.map((name) => `unset ${name}`),
-    ...Object.entries(sandbox?.env ?? {}).map(([name, value]) => `export ${name}=${quoted(value)}`),
-  ];
+  const shell = [...keys.map((name) => `unset ${name}`), ...exportLines({ ...spec.commandEnv, ...sandbox?.env })];
   const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
   return {
     args: [
@@ -90,7 +87,7 @@ function policySettings(paths: SandboxPaths | undefined, limits: Limits, spec: A
     // Our answer to a command that asks to leave that sandbox would be yes.
     return { permissions: { deny }, sandbox: usersOwn && { ...usersOwn, filesystem, allowUnsandboxedCommands: false } };
   }
-  const { readable, hidden, locked } = paths;
+  const { readable, caches, hidden, locked } = paths;
   // A rule is a gitignore pattern, which starts with two slashes for an absolute path.
   const rules = (tool: string, paths: string[]): string[] =>
     paths.flatMap(asPatterns).map((pattern) => `${tool}(/${pattern})`);
@@ -102,7 +99,8 @@ function policySettings(paths: SandboxPaths | undefined, limits: Limits, spec: A
       allowUnsandboxedCommands: false,
       filesystem: {
         denyRead: [...(process.platform === 'darwin' ? ['/Users', '/Volumes'] : ['/']), ...denyRead],
-        allowRead: [realPath(spec.cwd), ...readable],
+        allowRead: [realPath(spec.cwd), ...readable, ...caches],
+        allowWrite: caches,
         denyWrite,
       },
       // Unsetting a key in the shell leaves it in /proc, as the environment of the sandbox's own processes.

@@ -71,7 +71,7 @@ export async function threadOptions(spec: AgentSpec, server: Server, provider: o
       ...(!tools.includes('web_search') && { web_search: 'disabled' }),
       shell_environment_policy: {
         exclude: [...withheldFrom(spec, env), ...(config.shell_environment_policy?.exclude ?? [])],
-        set: { TMPDIR: scratch, ...sandbox?.env },
+        set: { TMPDIR: scratch, ...spec.commandEnv, ...sandbox?.env },
       },
     },
   };
@@ -83,7 +83,7 @@ function filesystem(sandbox: SandboxPaths | undefined, mayWork: boolean, scratch
   return {
     ...each([':minimal', ...sandbox.readable.filter((path) => !looksLikePattern(path))], 'read'),
     ':workspace_roots': { '.': writes ? 'write' : 'read' },
-    ...(writes && { [scratch]: 'write', ...each(sandbox.locked, 'read') }),
+    ...(writes && { ...each([scratch, ...sandbox.caches], 'write'), ...each(sandbox.locked, 'read') }),
     ...each(sandbox.hidden.flatMap(asPatterns), 'deny'),
   };
 }

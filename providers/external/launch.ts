@@ -4,8 +4,10 @@ import { findExecutable } from '../../src/process/executable.js';
 import { fromEnvironment } from '../../src/process/outer.js';
 import type { Supervised } from '../../src/process/supervised.js';
 import { realPath } from '../../src/util/files/paths.js';
+import { reachOf } from '../../src/workspace/sandbox/reach.js';
 import { fileRules } from '../../src/workspace/sandbox/rules.js';
 import { trackStandIns } from '../../src/workspace/sandbox/stand-ins.js';
+import { toolchainEnvironment } from '../../src/workspace/sandbox/toolchain-data.js';
 import { type ChangeListener, type FolderWatch, watchFolder } from '../../src/workspace/sandbox/watch.js';
 import { agentEnvironment } from './environment.js';
 import { notInstalled, Unavailable } from './failures.js';
@@ -18,7 +20,10 @@ export interface ConfiguredAgent extends Services {
   settings: ExternalSettings;
 }
 
-export type AgentRequest = Omit<AgentSpec, 'id' | 'settings' | 'program' | 'tools' | keyof Services | 'scratch'> & {
+export type AgentRequest = Omit<
+  AgentSpec,
+  'id' | 'settings' | 'program' | 'tools' | 'reach' | 'commandEnv' | keyof Services | 'scratch'
+> & {
   signal?: AbortSignal;
   watcher?: ChangeListener;
 };
@@ -56,10 +61,32 @@ export async function withAgent<T>(
   let removeStandIns: (() => void) | undefined;
   try {
     const tools = allowedTools(info.tools, policy, fromEnvironment(request.env)?.cap !== undefined);
-    const spec = { ...request, id: randomUUID(), settings, config, processes, program, env, tools, scratch };
-    const launch = await driver.launch(spec);
-    const options = { command: program, args: launch.args, cwd, env: { ...env, ...launch.env } };
     const usual = fileRules(config);
+    const scope = { cwd, sandbox: policy.sandbox, rules: usual };
+    const reach = await reachOf(processes, scope, { ...toolchainEnvironment(), ...env }, { scratch });
+    const commandEnv = Object.fromEntries(Object.entries(reach.env).filter(([name, value]) => env[name] !== value));
+    const spec = {
+      ...request,
+      id: randomUUID(),
+      settings,
+      config,
+      processes,
+      program,
+      env,
+      reach,
+      commandEnv,
+      tools,
+      scratch,
+    };
+    const launch = await driver.launch(spec);
+    // Those variables lead to the child's files, so the agent itself gets them only if it can do no more than its commands.
+    const isAsFree = launch.confine ? !launch.confine.logins : policy.sandbox === 'full-access';
+    const options = {
+      command: program,
+      args: launch.args,
+      cwd,
+      env: { ...env, ...(isAsFree && commandEnv), ...launch.env },
+    };
     const rules = { ...usual, hidden: [...usual.hidden, ...(launch.confine?.hidden ?? [])] };
     watch = await watchFolder(processes, { cwd, sandbox: policy.sandbox, rules }, watcher);
     if (policy.sandbox === 'workspace-write') removeStandIns = trackStandIns(realPath(cwd));

@@ -14,12 +14,8 @@ import type { AgentSpec, Launch } from './types.js';
 export async function sandboxPathsOf(spec: AgentSpec, readable: string[]): Promise<SandboxPaths | undefined> {
   const { sandbox } = spec.policy;
   if (sandbox === 'full-access') return undefined;
-  const agent = {
-    readable: [...installationOf(spec.program), ...readable],
-    home: homeOf(spec),
-    path: spec.env.PATH ?? '',
-  };
-  return sandboxPaths(spec.processes, { cwd: spec.cwd, sandbox, rules: fileRules(spec.config) }, agent);
+  const agent = { readable: [...installationOf(spec.program), ...readable], home: homeOf(spec) };
+  return sandboxPaths(spec.processes, { cwd: spec.cwd, sandbox, rules: fileRules(spec.config) }, spec.reach, agent);
 }
 
 export const isConfined = ({ policy, settings }: AgentSpec): boolean =>
@@ -37,13 +33,15 @@ export async function confineAgent(
     path !== undefined && isAbsolute(path) && existsSync(path);
   const scripts = (settings.args ?? []).filter(isThere).flatMap(installationOf);
   const certificates = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.SSL_CERT_DIR].filter(isThere);
-  const shell = logins && (await writeOfflineShell(scratch, options, logins, withheldFrom(spec, options.env)));
+  const shell =
+    logins && (await writeOfflineShell(scratch, options, logins, withheldFrom(spec, options.env), spec.commandEnv));
   return confine(
     { ...options, env: { ...options.env, ...shell?.env } },
     {
       ...folder,
       sandbox: policy.sandbox as Confinement['sandbox'],
       processes: spec.processes,
+      reach: spec.reach,
       network: true,
       shell: shell?.folder,
       readable: [scratch, ...scripts, ...certificates, ...readable],

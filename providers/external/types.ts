@@ -3,6 +3,7 @@ import type { Login } from '../../src/contract/backend.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provider.js';
 import type { Processes } from '../../src/process/processes.js';
+import type { Reach } from '../../src/workspace/sandbox/reach.js';
 import type { Delegation } from './delegation.js';
 import type { AgentSession, Recorder } from './recorder.js';
 import type { AgentStdio } from './stdio.js';
@@ -41,6 +42,9 @@ export interface AgentSpec extends Draft, Services {
   /** The folder that `cwd` is a worktree of, if it is one. */
   readonly origin?: string;
   readonly env: Record<string, string>;
+  /** What its commands reach, and the variables that they need besides `env`. */
+  readonly reach: Reach;
+  readonly commandEnv: Record<string, string>;
   /** The agent's own names for the tools that the policy allows. */
   readonly tools: string[];
   /** The child's own cap in dollars, unless the user has set a price that the agent does not know. */

@@ -23,6 +23,7 @@ export const overridesSchema = z
     price: priceSchema,
     tier: z.literal('flex'),
     sandbox: sandboxSchema,
+    readable: z.array(z.string()),
     instructions: z.boolean(),
     delegate: z.boolean(),
     maxDepth: maxDepthSchema,
@@ -46,14 +47,19 @@ export function applyOverrides(
 }
 
 function withChoices(settings: Settings, overrides: Overrides): Settings & Pick<Config, 'effort'> {
-  const { provider, model, baseUrl, api, apiKeyEnv, price, budget, ...simple } = overrides;
+  const { provider, model, baseUrl, api, apiKeyEnv, price, budget, readable = [], ...simple } = overrides;
   const known = providersOf(settings);
   if (provider !== undefined && !known.has(provider)) {
     throw invalid(`--provider: ${unknownName('provider', provider, [...known.keys()])}`);
   }
   const defaultProvider = provider ?? settings.defaultProvider;
 
-  const result = { ...overlay(settings, simple), defaultProvider, budget: { ...settings.budget, ...budget } };
+  const result = {
+    ...overlay(settings, simple),
+    readable: [...settings.readable, ...readable],
+    defaultProvider,
+    budget: { ...settings.budget, ...budget },
+  };
   const namesEndpoint = (baseUrl ?? api ?? apiKeyEnv) !== undefined;
   const chosen = known.get(defaultProvider);
   if ((model === undefined && !namesEndpoint && !price) || !chosen) return result;

@@ -28,6 +28,9 @@ export function absolutePaths<Written extends ConfigInput>(settings: Written, ba
   if (copy.cwd) copy.cwd = path(copy.cwd);
   if (copy.state) copy.state = path(copy.state);
   if (copy.tools) copy.tools = copy.tools.map(path);
+  if (copy.readable) copy.readable = copy.readable.map(path);
+  // A relative one is a path in each worktree.
+  if (copy.cache) copy.cache = copy.cache.map((text) => (text.startsWith('~') ? path(text) : text));
   if (copy.agents) copy.agents = copy.agents.map(path);
   for (const model of Object.values(copy.models ?? {})) {
     if (model.package) model.package = pathOrName(model.package);

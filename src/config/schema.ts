@@ -113,6 +113,10 @@ export const configSchema = strictObject({
   toolEnv: z.array(name).default([]),
   /** Globs for files that tools may read although they look like secrets. */
   allowRead: z.array(name).default([]),
+  /** More folders that confined commands may read. */
+  readable: z.array(name).default([]),
+  /** More build caches that last from task to task: ignored paths in the project, or absolute ones outside it. */
+  cache: z.array(name).default([]),
   mcpServers: z.record(name, mcpServerSchema).default({}),
   agents: z.array(name).optional(),
   sandbox: sandboxSchema.default('read-only'),

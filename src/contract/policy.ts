@@ -35,4 +35,6 @@ export interface FileRules {
   hidden: string[];
   locked: string[];
   allowRead: string[];
+  /** What commands get besides: the config's `readable` and `cache`, and the folder of the caches that children share. */
+  commands?: { readable: string[]; cache: string[]; cacheHome: string };
 }

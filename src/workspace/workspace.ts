@@ -14,6 +14,7 @@ import type { McpTools } from './mcp-servers/tools.js';
 import { markWriting } from './sandbox/changes.js';
 import { tryConfinement, whyNotConfined } from './sandbox/commands.js';
 import { fileRules } from './sandbox/rules.js';
+import { toolchainEnvironment } from './sandbox/toolchain-data.js';
 import { setupOf } from './setup.js';
 import { runBash } from './tools/bash.js';
 import type { CallContext } from './tools/command.js';
@@ -22,7 +23,7 @@ import { ToolObjects } from './tools/tool-objects.js';
 import { Worktrees } from './worktrees/worktrees.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
-  const env = { ...baseEnvironment(), ...namedEnvironment(config.toolEnv) };
+  const env = { ...baseEnvironment(), ...toolchainEnvironment(), ...namedEnvironment(config.toolEnv) };
   if (config.sandbox !== 'read-only') await tryConfinement(processes);
   const hasServers = Object.keys(config.mcpServers).length > 0;
   const mcp = hasServers
@@ -46,10 +47,19 @@ export class Workspace {
   ) {
     this.objects = new ToolObjects(config.toolObjects);
     this.rules = fileRules(config);
-    this.worktrees = new Worktrees(processes, join(realPath(config.state), 'worktrees'), this.rules, {
-      copy: config.worktree.copy,
-      setup: setupOf(config, this),
-    });
+    this.worktrees = new Worktrees(
+      processes,
+      join(realPath(config.state), 'worktrees'),
+      this.rules,
+      {
+        copy: config.worktree.copy,
+        env,
+        readable: config.readable,
+        isSetupConfined: config.sandbox !== 'full-access',
+        setup: setupOf(config, this),
+      },
+      config.sandbox,
+    );
     // A test suite often uses more than one core.
     this.checks = new CheckRunner(this, config.checkConcurrency ?? Math.max(2, Math.floor(availableParallelism() / 2)));
   }
@@ -88,7 +98,7 @@ export class Workspace {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.worktrees.settled(), this.mcp?.close()]);
+    await Promise.all([this.worktrees.close(), this.mcp?.close()]);
   }
 }
 

@@ -72,6 +72,7 @@ test('twenty children edit in twenty worktrees and run a command, some fail, and
   ]);
   expect(results[0].output).toBe(' M file0.js');
   expect(git(cwd, 'status', '--porcelain')).toBe('');
+  await runtime.close();
   expect(readdirSync(join(cwd, '.offshoot/worktrees'))).toEqual([]);
   for (const [index, name] of names.entries()) {
     expect(results[index].artifacts.slice(1)).toEqual([name, `${name}.log`].map((path) => ({ type: 'file', path })));

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Overrides, overridesSchema } from '../../config/overrides.js';
 import { TASK_FORMATS } from '../../config/tasks/format.js';
@@ -140,8 +141,15 @@ export const withMaxWaitFlag = (command: Command): Command =>
 export const withSandboxFlag = (command: Command): Command =>
   command.addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES));
 
+export const withReadableFlag = (command: Command): Command =>
+  command.option(
+    '--readable <path>',
+    'a folder that commands may read (repeatable)',
+    (path, earlier: string[] = []) => [...earlier, resolve(path)],
+  );
+
 export const withPolicyFlags = (command: Command): Command =>
-  withSandboxFlag(command.optionsGroup('Policy:'))
+  withReadableFlag(withSandboxFlag(command.optionsGroup('Policy:')))
     .option('--max-depth <n>', 'how deep children may nest (default: 3)', count)
     // Commander would otherwise make it true by default, and so override the config.
     .addOption(new Option('--instructions').hideHelp())

@@ -130,7 +130,7 @@ export class Landing {
     return [...new Map(checks.map((each) => [keyOf(each), each])).values()];
   }
 
-  /** Each time in a new worktree, so that nothing which one check leaves behind can make the next one pass. */
+  /** Each time in a new worktree with empty caches, so that nothing which a task or a check has left can make it pass. */
   private async check(commit: string, checks: PlacedCheck[]): Promise<string | undefined> {
     if (checks.length === 0) return undefined;
     const { worktrees, checks: runner } = this.parts.workspace;
@@ -139,7 +139,12 @@ export class Landing {
     const release = await runner.room(signal);
     try {
       await worktrees.discard(this.scratch, top);
-      const folder = await worktrees.enter(this.scratch, top, { base: commit, signal });
+      const folder = await worktrees.enter(this.scratch, top, {
+        base: commit,
+        sandbox: this.sandbox,
+        isCold: true,
+        signal,
+      });
       for (const placed of checks) {
         const { check, cwd, answer } = placed;
         const context = {

@@ -18,9 +18,14 @@ export function branchWorktrees(
 ): Worktrees {
   return {
     async enter(child, signal) {
-      const { cwd, base } = child.descriptor;
+      const { cwd, base, profile } = child.descriptor;
       return worksHere(child)
-        ? workspace.worktrees.enter(child.id, cwd, { base, signal, mayHaveEdits: child.status.hasReplied })
+        ? workspace.worktrees.enter(child.id, cwd, {
+            base,
+            signal,
+            sandbox: profile.policy.sandbox,
+            mayHaveEdits: child.status.hasReplied,
+          })
         : cwd;
     },
     leave: async (child) =>

@@ -1,8 +1,14 @@
+import { createHash } from 'node:crypto';
+import { relative } from 'node:path';
 import PQueue from 'p-queue';
 import { formatDuration } from '../../contract/budget.js';
 import type { Check } from '../../contract/check.js';
 import { messageOf } from '../../util/errors.js';
+import { realPath } from '../../util/files/paths.js';
 import { lastWords, oneLine } from '../../util/text.js';
+import { movesFolders } from '../sandbox/commands.js';
+import { worktreeAround } from '../sandbox/origin.js';
+import { editableInstalls, redirectVariables } from '../sandbox/redirect.js';
 import { type CallContext, type Ended, runCommand, type Shell } from '../tools/command.js';
 
 export interface Verdict {
@@ -23,9 +29,15 @@ export class CheckCannotRun extends Error {
 const MISSING = /([^\s:'‘’]+)['’]?: (?:(?:command )?not found|No such file or directory|Permission denied)$/m;
 const PROGRAM = /^\s*(?:\w+=[\w./:-]*\s+)*(\w[\w.+-]*)(?=\s+[^\s(]|\s*$)/;
 
+/** Python then does not load what leads an outside environment to the worktree. */
+const DROPS_PYTHONPATH = /\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\bpython[\d.]* +-[a-zA-Z]*[IE]|\benv +-i\b/;
+
+const MAX_PASSES = 200;
+
 /** Runs checks, no more at once than the machine can carry. */
 export class CheckRunner {
   private readonly queue: PQueue;
+  private readonly passes = new Map<string, Verdict>();
 
   constructor(
     private readonly shell: Shell,
@@ -47,10 +59,40 @@ export class CheckRunner {
 
   /** Throws if the sandbox, the command's syntax or its program rules the check out. It runs nothing of the check. */
   async probe(check: Check, context: CallContext): Promise<void> {
+    this.requireOwnCode(check, context);
     const program = PROGRAM.exec(check.script)?.[1] ?? 'bash';
     const script = `"$BASH" -n -c "$SCRIPT" && { type ${program} >/dev/null 2>&1 || ! echo "${program} was not found on the PATH."; }`;
     const { passed, output } = await this.run({ ...check, script, env: { SCRIPT: check.script } }, '', context);
     if (!passed) throw new CheckCannotRun(check, output);
+  }
+
+  /** Throws if the check would test the user's files in place of the child's. */
+  requireOwnCode(check: Check, { cwd, sandbox }: CallContext): void {
+    const folder = realPath(cwd);
+    const worktree = !movesFolders(sandbox) && DROPS_PYTHONPATH.test(check.script) && worktreeAround(folder);
+    const [install] = worktree ? editableInstalls(redirectVariables(this.shell.env, worktree), worktree, folder) : [];
+    if (!install) return;
+    throw new CheckCannotRun(
+      check,
+      `it drops PYTHONPATH, so ${install} would make it test your files and not the child's. Keep $PYTHONPATH, or use a venv in the project.`,
+    );
+  }
+
+  /**
+   * As `run`, unless the check has already passed on this input, in a worktree with this fingerprint. One that is not
+   * confined may depend on anything, and is always run.
+   */
+  async runOnce(check: Check, input: string, context: CallContext, fingerprint: string | undefined): Promise<Verdict> {
+    const worktree = context.sandbox !== 'full-access' && fingerprint && worktreeAround(realPath(context.cwd));
+    // A check may read which child it is run for.
+    if (!worktree || /OFFSHOOT_(?!VALUE_)/.test(check.script)) return this.run(check, input, context);
+    const folder = relative(worktree.top, realPath(context.cwd));
+    const parts = [fingerprint, folder, context.sandbox, check.script, check.env, check.timeout, input];
+    const key = createHash('sha256').update(JSON.stringify(parts)).digest('base64');
+    const verdict = this.passes.get(key) ?? (await this.run(check, input, context));
+    if (verdict.passed) this.passes.set(key, verdict);
+    for (const oldest of [...this.passes.keys()].slice(0, -MAX_PASSES)) this.passes.delete(oldest);
+    return verdict;
   }
 
   /** `input` is the check's standard input. */

@@ -1,6 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { devNull } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { baseEnvironment, pickEnvironment } from '../../process/environment.js';
 import { findExecutable } from '../../process/executable.js';
@@ -8,20 +7,7 @@ import type { Processes } from '../../process/processes.js';
 import { spawn } from '../../process/spawn.js';
 import type { ProcessOptions } from '../../process/supervised.js';
 import type { Repository } from './repository.js';
-
-/** A repository may be a stranger's, and its settings can name programs to run. These settings override those. */
-const NO_PROGRAMS: Record<string, string> = {
-  'core.hooksPath': devNull,
-  'core.fsmonitor': 'false',
-  'core.splitIndex': 'false',
-  'index.sparse': 'false',
-  'core.safecrlf': 'false',
-  'protocol.allow': 'never',
-  'submodule.recurse': 'false',
-};
-
-/** In place of a merge driver that the repository's config names. Its labels are shaped like git's own. */
-const PLAIN_MERGE = `git merge-file -L ${'0'.repeat(40)} -L base -L ${'1'.repeat(40)} %A %O %B`;
+import { NO_PROGRAMS, overridesOf, PROGRAM_KEYS, type Setting, type Settings } from './settings.js';
 
 const IDENTITY = {
   GIT_AUTHOR_NAME: 'Offshoot',
@@ -58,28 +44,16 @@ export class Git {
   private constructor(
     private readonly processes: Processes,
     readonly repository: Repository,
-    private readonly settings: Record<string, string>,
+    private readonly settings: Settings,
   ) {}
 
   /** The user's own filters, such as Git LFS, still run; those that the repository's config defines do not. */
   static async open(processes: Processes, repository: Repository): Promise<Git> {
-    const query = ['config', '-z', '--show-scope', '--name-only', '--get-regexp', '^(filter|merge|lfs\\.extension)\\.'];
-    const listed = await new Git(processes, repository, NO_PROGRAMS).run(query, { isQuery: true });
-    const own = [
-      ...toText(listed).matchAll(/(?<=^|\0)(?:local|worktree)\0([^\0]+\.)(clean|smudge|process|driver)(?=\0)/g),
-    ];
-    const off = own.flatMap(([, section, key]) =>
-      key === 'driver'
-        ? [[`${section}${key}`, PLAIN_MERGE]]
-        : [
-            [`${section}${key}`, ''],
-            [`${section}required`, 'false'],
-          ],
-    );
-    return new Git(processes, repository, { ...NO_PROGRAMS, ...Object.fromEntries(off) });
+    const named = await new Git(processes, repository, NO_PROGRAMS).settingsLike(PROGRAM_KEYS);
+    return new Git(processes, repository, { ...NO_PROGRAMS, ...overridesOf(named) });
   }
 
-  /** For commands that read no working file, and so run no filter. */
+  /** For commands that touch no working file, index or ref, and so run no filter and no hook. */
   static forObjects(processes: Processes, repository: Repository): Git {
     return new Git(processes, repository, { ...NO_PROGRAMS, 'core.useReplaceRefs': 'false' });
   }
@@ -123,7 +97,7 @@ export class Git {
       cwd: top,
       env: {
         ...baseEnvironment(),
-        ...pickEnvironment(['GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)']),
+        ...pickEnvironment(['GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)', 'GIT_LFS_SKIP_SMUDGE']),
         ...Object.fromEntries(settings),
         ...IDENTITY,
         GIT_CONFIG_COUNT: String(settings.length / 2),
@@ -147,6 +121,14 @@ export class Git {
 
   async list(args: string[], invocation?: Invocation): Promise<string[]> {
     return (await this.run(args, invocation)).split('\0').slice(0, -1);
+  }
+
+  /** The settings whose keys match a regular expression. One with no value means `true`. */
+  async settingsLike(keys: string, flags: string[] = []): Promise<Setting[]> {
+    const listed = await this.run(['config', ...flags, '-z', '--show-scope', '--get-regexp', keys], { isQuery: true });
+    return [...toText(listed).matchAll(/([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)].map(
+      ([, scope = '', key = '', value = 'true']) => ({ scope, key, value }),
+    );
   }
 
   /** Those of the paths that belong to a filter which we do not run. */

@@ -2,8 +2,18 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { Denied } from '../../contract/errors.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
-import { atAnyDepth, globMatcher, inside, isWithin, realPath, repositoryOf, slashed } from '../../util/files/paths.js';
+import {
+  atAnyDepth,
+  globMatcher,
+  inside,
+  isWithin,
+  realOrSame,
+  realPath,
+  repositoryOf,
+  slashed,
+} from '../../util/files/paths.js';
 import { repositoryAt } from '../git/repository.js';
+import { movePath, movesInto, type Worktree, worktreeAround } from './origin.js';
 import { holdsSecret, isLockedName, isSecretName, isStateName } from './protected.js';
 
 export interface AccessScope {
@@ -35,9 +45,16 @@ export class Access {
   resolve(given: string, purpose: 'read' | 'list' | 'write'): string {
     const { cwd, sandbox } = this.scope;
     if (purpose === 'write' && sandbox === 'read-only') throw new Denied('the sandbox is read-only.');
-    const written = resolve(cwd, given);
-    const path = realPath(written);
-    if (sandbox !== 'full-access' && !isWithin(this.root, path)) {
+    const { written, path, worktree } = this.follow(resolve(cwd, given));
+    const isPackage = worktree?.borrowed.some(({ source }) => isWithin(realOrSame(source), path));
+    if (
+      worktree &&
+      purpose === 'write' &&
+      (isPackage || (isWithin(worktree.checkout, path) && !isWithin(worktree.top, path)))
+    ) {
+      throw new Denied(`${given} leads to the user's own files, which a child in a worktree never changes.`);
+    }
+    if (sandbox !== 'full-access' && !isWithin(this.root, path) && !isPackage) {
       throw new Denied(`${given} is outside the working folder, ${cwd}.`);
     }
     // A link's own name counts too: `.env` often points at a file that is called something else.
@@ -51,6 +68,16 @@ export class Access {
       throw new Denied(`${given} controls git, Offshoot or an agent. Say in your answer what should change.`);
     }
     return path;
+  }
+
+  /** In a worktree, a path into the user's checkout means the child's copy. */
+  private follow(asked: string): { written: string; path: string; worktree?: Worktree } {
+    const real = realPath(asked);
+    const worktree = isWithin(this.root, real) ? undefined : worktreeAround(this.root);
+    if (!worktree) return { written: asked, path: real };
+    const moves = movesInto(worktree);
+    const written = movePath(asked, moves);
+    return { written, path: realPath(movePath(realPath(written), moves)), worktree };
   }
 
   isSecret(path: string, isFolder: boolean): boolean {

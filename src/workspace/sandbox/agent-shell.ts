@@ -7,6 +7,9 @@ import { offline, SHELL_FOLDER } from './confine.js';
 
 export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
+export const exportLines = (variables: Record<string, string>): string[] =>
+  Object.entries(variables).map(([name, value]) => `export ${name}=${quoted(value)}`);
+
 /**
  * A confined agent keeps the network and its login, which its commands must not have. So it is given a `bash` that
  * drops both. Returns the folder of that `bash`, and the variables that make the agent find it.
@@ -16,6 +19,7 @@ export async function writeOfflineShell(
   { cwd, env }: { cwd: string; env: Record<string, string> },
   logins: string[],
   withheldVariables: string[],
+  variables: Record<string, string>,
 ): Promise<{ folder: string; env: Record<string, string> } | undefined> {
   const bash = findExecutable('bash', env);
   if (!bash) return undefined;
@@ -28,6 +32,7 @@ export async function writeOfflineShell(
     `case $1 in [!-]*) exec ${quoted(bash)} "$@" ;; esac`,
     // Not left to bubblewrap, whose own environment a command can read.
     ...withheldVariables.map((name) => `unset ${name}`),
+    ...exportLines(variables),
     `SHELL=${quoted(bash)} exec ${[...offline([SHELL_FOLDER, ...hidden]), bash].map(quoted).join(' ')} "$@"`,
   ];
   await writeFile(join(folder, 'bash'), `${script.join('\n')}\n`, { mode: 0o700 });

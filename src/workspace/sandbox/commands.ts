@@ -1,4 +1,5 @@
 // How the bash tool is confined on this machine.
+import type { Sandbox } from '../../contract/policy.js';
 import type { Processes } from '../../process/processes.js';
 import type { ProcessOptions } from '../../process/supervised.js';
 import { type Confinement, canConfine, confine } from './confine.js';
@@ -29,6 +30,9 @@ export function whyNotConfined(): string | undefined {
   if (trial) return trial.fault;
   return canConfine() ? undefined : NEEDS_BUBBLEWRAP;
 }
+
+/** Whether a command under this sandbox sees its worktree at the path of the user's checkout. */
+export const movesFolders = (sandbox: Sandbox): boolean => sandbox !== 'full-access' && process.platform === 'linux';
 
 export async function confineCommand(
   options: ProcessOptions & { cwd: string },

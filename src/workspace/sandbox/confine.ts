@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
 import { baseEnvironment } from '../../process/environment.js';
 import { findExecutable } from '../../process/executable.js';
@@ -11,10 +11,14 @@ import type { ProcessOptions } from '../../process/supervised.js';
 import { isWithin, outermost, upFrom } from '../../util/files/paths.js';
 import { repositoryAt } from '../git/repository.js';
 import { Access } from './access.js';
+import { mountsOnWorktree, movesOf } from './checkout-view.js';
 import { censorHistories } from './git-history.js';
+import { censoredConfig } from './git-settings.js';
+import { type Moves, movePath, moveText } from './origin.js';
 import { isSettings } from './protected.js';
+import { type Reach, reachOf } from './reach.js';
 import { type Scan, scanFolder, secretsIn } from './scan.js';
-import { installationOf, SYSTEM, SYSTEM_SECRETS, toolchains } from './toolchains.js';
+import { installationOf, SYSTEM, SYSTEM_SECRETS } from './toolchains.js';
 
 export interface Confinement {
   sandbox: Exclude<Sandbox, 'full-access'>;
@@ -22,6 +26,8 @@ export interface Confinement {
   processes: Processes;
   /** A scan that was just made with these rules, so that no other is needed. */
   scan?: Scan;
+  /** If it has been worked out already. */
+  reach?: Reach;
   /** Keeps the network, for an agent that must reach its model. */
   network?: boolean;
   /** A folder with a `bash` that starts sandboxes of its own. It is shown as `SHELL_FOLDER`. */
@@ -63,26 +69,39 @@ export async function confine(
 ): Promise<ProcessOptions> {
   const bwrap = bubblewrap();
   if (!bwrap) throw new Error('Commands cannot be confined here; that needs Linux, bubblewrap and user namespaces.');
-  const { cwd, env, args = [] } = options;
+  const { cwd, args = [] } = options;
   const { sandbox, rules, processes, network, shell } = confinement;
   const access = new Access({ cwd, sandbox, rules });
   const { root } = access;
-  const program = findExecutable(options.command, env, cwd);
+  const reach = confinement.reach ?? (await reachOf(processes, access.scope, options.env));
+  // An agent is told the real path of its folder, and only its commands get the variables that lead there.
+  const { worktree, env } = reach.movesFolders ? reach : { worktree: undefined, env: options.env };
+  const moves = reach.movesFolders ? movesOf(worktree, rules.commands?.cacheHome) : [];
+  const at = (path: string): string => movePath(path, moves);
+  const bind =
+    (flag: string) =>
+    (path: string): string[] => [flag, path, at(path)];
+  const program = findExecutable(options.command, options.env, cwd);
   const commonDir = repositoryAt(root)?.commonDir;
   const writes = sandbox === 'workspace-write' && !access.isLocked(root) && !access.isHidden(root);
 
-  const readable = [
-    ...toolchains(env.PATH ?? '', root),
+  const wanted = [
+    ...reach.readable,
+    ...(worktree ? [] : (reach.worktree?.borrowed.map(({ source }) => source) ?? [])),
     ...(program ? installationOf(program) : []),
     ...(commonDir ? [commonDir] : []),
     ...(confinement.readable ?? []),
     // Often a link into /run.
     ...(network && existsSync('/etc/resolv.conf') ? [realpathSync('/etc/resolv.conf')] : []),
   ].filter((path) => !isWithin(root, path));
+  const isBehindWorktree = (path: string): boolean =>
+    worktree !== undefined && isWithin(worktree.checkout, path) && at(path) === path;
+  const readable = wanted.filter((path) => !isBehindWorktree(path));
+  const lent = outermost(wanted.filter((path) => isBehindWorktree(path) && existsSync(path)));
   const writable = confinement.writable ?? [];
 
   // A project or a home may lie within the system's folders, as /usr/src/app does.
-  const projects = upFrom(root).filter((folder) =>
+  const projects = [...upFrom(root), ...(worktree ? [worktree.checkout] : [])].filter((folder) =>
     ['.git', '.offshoot'].some((name) => existsSync(join(folder, name))),
   );
   const covered = [homedir(), ...projects.reverse(), ...rules.hidden.filter((path) => isWithin(path, root))].filter(
@@ -92,33 +111,54 @@ export async function confine(
   const scratch = ['/tmp', ...home.filter((path) => !SYSTEM.includes(path))];
   const isShown = (path: string): boolean =>
     SYSTEM.some((system) => isWithin(system, path)) && !covered.some((folder) => isWithin(folder, path));
-  const outside = outermost(readable.filter((path) => !isShown(path)));
+  const isMoved = (path: string): boolean => at(path) !== path;
+  const outside = [
+    ...outermost(readable.filter((path) => !isMoved(path) && !isShown(path))),
+    ...outermost(readable.filter(isMoved)),
+  ];
+  const caches = reach.caches.flatMap(({ folder, inPlaceOf }) => ['--bind', folder, inPlaceOf ?? at(folder)]);
 
   const found = confinement.scan ?? (await scanFolder(access));
   const ownSecrets = secretsIn(access, found);
   const histories = await censorHistories(processes, access, found);
-  // `git diff` stops at a tracked path that is not a file.
-  const mayBeTracked = (path: string): boolean => histories.some(({ copy }) => copy) || isSettings(path);
-  const blank = ownSecrets.some(mayBeTracked) ? await blankFile(processes) : undefined;
   const seen = [...SYSTEM, ...outside, ...writable];
-  const outerSecrets = [...SYSTEM_SECRETS, ...access.hidden].filter(
-    (path) => !isWithin(root, path) && !isWithin(path, root) && seen.some((each) => isWithin(each, path)),
+  const outerSecrets = [...SYSTEM_SECRETS, ...access.hidden, ...reach.hidden].filter(
+    (path) =>
+      !isWithin(root, path) &&
+      !isWithin(path, root) &&
+      (isBehindWorktree(path) ? lent : seen).some((each) => isWithin(each, path)),
   );
   const lockedOutside = rules.locked.filter((path) => writable.some((folder) => isWithin(folder, path)));
   const locked = writes ? [...found.locked, ...rules.locked.filter((path) => isWithinWithoutLinks(root, path))] : [];
+  const hasCopy = histories.some(({ copy }) => copy);
+  const masks: string[] = [];
+  for (const path of outermost([...outerSecrets, ...ownSecrets])) {
+    const isGitConfig = basename(path) === 'config' && isSettings(path) && existsSync(path);
+    // `git diff` stops at a tracked path that is not a file.
+    const mayBeTracked = ownSecrets.includes(path) && (hasCopy || isSettings(path));
+    const standIn = isGitConfig
+      ? await censoredConfig(processes, path)
+      : mayBeTracked
+        ? await blankFile(processes)
+        : undefined;
+    masks.push(...mask(path, standIn, moves));
+  }
 
   const mounts = [
-    ...SYSTEM.flatMap(bind('--ro-bind-try')),
+    ...SYSTEM.flatMap((path) => ['--ro-bind-try', path, path]),
     ...[...scratch, ...covered].flatMap((path) => ['--tmpfs', path]),
+    // A cache may stand in for a folder that holds toolchains, as ~/.cache does.
+    ...caches,
     ...outside.flatMap(bind('--ro-bind-try')),
     ...writable.flatMap(bind('--bind-try')),
     ...bind(writes ? '--bind' : '--ro-bind')(root),
     ...(writes ? foldersAbove([...locked, ...ownSecrets], root).flatMap(bind('--bind-try')) : []),
     ...outermost([...locked, ...lockedOutside]).flatMap(bind('--ro-bind-try')),
-    ...histories.flatMap(({ objects, copy }) => (copy ? ['--ro-bind', copy, objects] : mask(objects))),
-    ...outermost([...outerSecrets, ...ownSecrets]).flatMap((path) =>
-      mask(path, mayBeTracked(path) ? blank : undefined),
+    ...(worktree ? mountsOnWorktree(worktree, root, lent, moves) : []),
+    ...histories.flatMap(({ objects, copy }) =>
+      copy ? ['--ro-bind', copy, at(objects)] : mask(objects, undefined, moves),
     ),
+    ...masks,
     ...(shell ? ['--ro-bind', shell, SHELL_FOLDER] : []),
     ...KERNEL,
     ...(root === '/' ? [] : ['--remount-ro', '/']),
@@ -132,13 +172,19 @@ export async function confine(
     ...(shell ? NESTING : []),
     ...mounts,
     '--chdir',
-    root,
+    at(root),
   ];
+  const variables = Object.entries(env).map(([name, value]): [string, string] => [name, moveText(value, moves)]);
+  // The loader would take bubblewrap's own libraries from there, and a child may have written them.
+  const forLoader = variables.filter(([name]) => name.startsWith('LD_'));
   return {
     ...options,
     command: bwrap,
-    args: [...flags, '--', program ?? options.command, ...args],
-    env: { ...env, TMPDIR: '/tmp' },
+    args: [
+      ...[...flags, ...forLoader.flatMap((pair) => ['--setenv', ...pair])],
+      ...['--', program ?? options.command, ...args.map((arg) => moveText(arg, moves))],
+    ],
+    env: { ...Object.fromEntries(variables.filter((pair) => !forLoader.includes(pair))), TMPDIR: '/tmp' },
   };
 }
 
@@ -159,10 +205,6 @@ export function offline(hidden: string[]): string[] {
   ];
 }
 
-const bind =
-  (flag: string) =>
-  (path: string): string[] => [flag, path, path];
-
 const isWithinWithoutLinks = (root: string, path: string): boolean =>
   isWithin(root, path) && existsSync(path) && realpathSync(path) === path;
 
@@ -175,12 +217,13 @@ function foldersAbove(paths: string[], root: string): string[] {
 }
 
 /** Hides a path. Settings files read as empty, since git and npm would stop at a file that they cannot open. */
-function mask(path: string, blank?: string): string[] {
+function mask(path: string, standIn?: string, moves: Moves = []): string[] {
   const stats = existsSync(path) && statSync(path);
   if (!stats) return [];
-  if (stats.isDirectory()) return ['--tmpfs', path, '--remount-ro', path];
-  if (blank) return ['--ro-bind', blank, path];
-  return [isSettings(path) ? '--dev-bind' : '--ro-bind', '/dev/null', path];
+  const at = movePath(path, moves);
+  if (stats.isDirectory()) return ['--tmpfs', at, '--remount-ro', at];
+  if (standIn) return ['--ro-bind', standIn, at];
+  return [isSettings(path) ? '--dev-bind' : '--ro-bind', '/dev/null', at];
 }
 
 const blanks = new WeakMap<Processes, string>();

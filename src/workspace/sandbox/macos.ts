@@ -6,6 +6,7 @@ import { isWithin, realOrSame, realPath } from '../../util/files/paths.js';
 import type { AccessScope } from './access.js';
 import { asPatterns, looksLikePattern, sandboxPaths } from './agent-paths.js';
 import { quoted } from './agent-shell.js';
+import { reachOf } from './reach.js';
 
 /** Where people's files are. The rest is the system, which programs need in more places than we could list. */
 const PERSONAL = ['/Users', '/Volumes', '/Network', '/private/tmp', '/private/var/folders', '/private/var/root'];
@@ -22,14 +23,15 @@ export async function confineOnMacOS(
   const root = realPath(scope.cwd);
   if (looksLikePattern(root)) throw new Error(`Commands cannot be confined in ${root}, whose name has *, ? or [ ].`);
   const { SandboxManager } = await import('@anthropic-ai/sandbox-runtime');
-  const paths = await sandboxPaths(processes, scope, { readable: [], home: homedir(), path: env.PATH ?? '' });
   const scratch = realPath(await processes.scratch());
+  const reach = await reachOf(processes, scope, env, { scratch });
+  const paths = await sandboxPaths(processes, scope, reach, { readable: [], home: homedir() });
   const ours = scope.rules.hidden.filter((path) => !isWithin(path, root));
   const hidden = [...paths.hidden, ...ours].flatMap(asPatterns);
   const filesystem = {
     denyRead: [...PERSONAL, KEYCHAINS, realOrSame(homedir()), realOrSame(tmpdir()), ...hidden],
-    allowRead: [root, scratch, ...paths.readable.filter((path) => !looksLikePattern(path))],
-    allowWrite: [scratch, ...(paths.isWritable ? [root] : [])],
+    allowRead: [root, scratch, ...paths.caches, ...paths.readable.filter((path) => !looksLikePattern(path))],
+    allowWrite: [scratch, ...paths.caches, ...(paths.isWritable ? [root] : [])],
     denyWrite: [...hidden, ...paths.locked, ...SHARED],
   };
   const script = [
@@ -39,5 +41,5 @@ export async function confineOnMacOS(
   ];
   const network = { allowedDomains: [], deniedDomains: [] };
   const wrapped = await SandboxManager.wrapWithSandbox(script.join('\n'), shell, { filesystem, network });
-  return { ...options, args: ['--norc', '-c', wrapped], env: { ...env, ...paths.env } };
+  return { ...options, args: ['--norc', '-c', wrapped], env: { ...reach.env, ...paths.env } };
 }

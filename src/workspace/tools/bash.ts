@@ -1,5 +1,9 @@
 import { formatDuration } from '../../contract/budget.js';
+import { Denied } from '../../contract/errors.js';
 import type { ToolOutput } from '../../contract/message.js';
+import { realPath } from '../../util/files/paths.js';
+import { movesFolders } from '../sandbox/commands.js';
+import { movesInto, moveText, worktreeAround } from '../sandbox/origin.js';
 import { Arguments } from './arguments.js';
 import { type CallContext, type Ending, MAX_COMMAND_BYTES, runCommand, type Shell } from './command.js';
 import { BASH_PARAMETERS } from './definitions.js';
@@ -18,6 +22,13 @@ export async function runBash(
   const timeout = Math.min(args.count('timeout_ms', DEFAULT_TIMEOUT), MAX_TIMEOUT);
   if (text.includes('\0') || Buffer.byteLength(text) > MAX_COMMAND_BYTES) {
     throw new Error('A command can hold neither a NUL nor more than 120 KB. Write a script to a file, and run that.');
+  }
+  // Rewriting the path could spoil a text that the command writes.
+  const worktree = movesFolders(context.sandbox) ? undefined : worktreeAround(realPath(context.cwd));
+  if (worktree && moveText(text, movesInto(worktree)) !== text) {
+    throw new Denied(
+      `${worktree.checkout} is the user's checkout, and you work in a copy. Use ${worktree.top} in its place, or a relative path.`,
+    );
   }
 
   const { output, ending, denied } = await runCommand({ text, timeout }, context, shell);

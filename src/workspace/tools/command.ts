@@ -4,7 +4,10 @@ import { findExecutable } from '../../process/executable.js';
 import type { Processes } from '../../process/processes.js';
 import type { Supervised } from '../../process/supervised.js';
 import { onAbort } from '../../util/abort.js';
-import { confineCommand } from '../sandbox/commands.js';
+import { confineCommand, movesFolders } from '../sandbox/commands.js';
+import { notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
+import { movesInto, moveText } from '../sandbox/origin.js';
+import { reachOf } from '../sandbox/reach.js';
 import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
 import { BoundedOutput } from './output.js';
 
@@ -26,6 +29,8 @@ export interface CallContext {
   env: Record<string, string>;
   signal: AbortSignal;
   watcher?: ChangeListener;
+  /** Tells the user of a setting that a command needed. */
+  tell?(note: string): void;
   /** Keeps the network, whatever the sandbox. */
   network?: boolean;
 }
@@ -55,30 +60,38 @@ export interface Ended {
   denied: string[];
 }
 
+type Outcome = Omit<Ended, 'denied'>;
+
 /** Runs a shell command in a child's folder, under its sandbox. It throws if that sandbox cannot be had. */
 export async function runCommand(command: Command, context: CallContext, shell: Shell): Promise<Ended> {
   const { cwd, sandbox, watcher, signal, network } = context;
   const { processes, rules } = shell;
   const env = { ...UNATTENDED, ...shell.env, ...context.env };
+  const scope = { cwd, sandbox, rules };
+  const reach = await reachOf(processes, scope, env, { movesFolders: movesFolders(sandbox) });
+  const text = reach.worktree ? moveText(command.text, movesInto(reach.worktree)) : command.text;
   const mark = randomUUID();
   const script = command.input ? `cat | ${RELAY}` : `exec </dev/null; ${RELAY}`;
   // `--norc`: bash takes a socket as its input to mean ssh.
-  const args = ['--norc', '-c', script, mark, command.text];
+  const args = ['--norc', '-c', script, mark, text];
   const plain = { command: findExecutable('bash', env) ?? 'bash', args, cwd, env };
-  const watch = await watchFolder(processes, { cwd, sandbox, rules }, watcher);
-  let ended: Omit<Ended, 'denied'>;
+  const watch = await watchFolder(processes, scope, watcher);
+  let ended: Outcome;
   let denied: string[];
   try {
     const options =
       sandbox === 'full-access'
-        ? plain
-        : await confineCommand(plain, { processes, rules, sandbox, network, scan: watch.before });
+        ? { ...plain, env: reach.env }
+        : await confineCommand(plain, { processes, rules, sandbox, network, reach, scan: watch.before });
     signal.throwIfAborted();
     ended = await waitFor(processes.start(options), command, mark, signal);
   } finally {
     denied = await watch.finish();
   }
-  return { ...ended, denied };
+  const hasFailed = ended.ending.type === 'exit' && ended.ending.status !== 0;
+  const notes = hasFailed ? notesOnHiddenPaths(ended.output, scope, reach) : [];
+  for (const note of notes) context.tell?.(note);
+  return { ...ended, output: [ended.output, ...notes.map((note) => `[${note}]`)].join('\n'), denied };
 }
 
 async function waitFor(
@@ -86,7 +99,7 @@ async function waitFor(
   { timeout, input }: Command,
   mark: string,
   signal: AbortSignal,
-): Promise<Omit<Ended, 'denied'>> {
+): Promise<Outcome> {
   const output = new BoundedOutput();
   let ending: Ending | undefined;
   const end = (how: Ending): void => {

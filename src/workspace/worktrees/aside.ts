@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import type { Artifact } from '../../contract/result.js';
-import { readIfThere } from '../../util/files/io.js';
 import type { Git } from '../git/git.js';
 import { statOf } from '../sandbox/stamps.js';
 import { branchOf } from './branches.js';
@@ -11,22 +10,32 @@ interface Move {
   action: string;
 }
 
-const movesIn = (reflog: string): Move[] =>
-  [...readIfThere(reflog).matchAll(/^\w+ (\w+) .*> (\d+) \S+(?:\t(.*))?$/gm)].map(
-    ([, to = '', seconds, action = '']) => ({
-      to,
-      seconds: Number(seconds),
-      action,
-    }),
-  );
+/** The latest first. Git is asked, since a reftable repository has no log files. */
+async function movesOf(git: Git, ref: string): Promise<Move[]> {
+  const log = await git.run([
+    'log',
+    '--walk-reflogs',
+    '--ignore-missing',
+    '--no-show-signature',
+    '--date=unix',
+    '--format=%H %gd %gs',
+    ref,
+    '--',
+  ]);
+  return [...log.matchAll(/^(\w+) \S+@\{(\d+)\} (.*)$/gm)].map(([, to = '', seconds, action = '']) => ({
+    to,
+    seconds: Number(seconds),
+    action,
+  }));
+}
 
 /** Work that a child's own git commands took out of its files: a commit that it left behind, and its stashes. */
 export async function setAside(childId: string, git: Git, turn: number): Promise<Artifact[]> {
-  const { gitDir, commonDir } = git.repository;
-  const moves = movesIn(join(gitDir, 'logs', 'HEAD'));
+  const { gitDir } = git.repository;
+  const moves = await movesOf(git, 'HEAD');
   const found: Artifact[] = [];
 
-  const commit = moves.findLast(({ action }) => action.startsWith('commit'))?.to;
+  const commit = moves.find(({ action }) => action.startsWith('commit'))?.to;
   const isKept = (): Promise<string> => git.run(['merge-base', `${commit}`, 'HEAD'], { isQuery: true }).catch(() => '');
   if (
     commit &&
@@ -40,8 +49,10 @@ export async function setAside(childId: string, git: Git, turn: number): Promise
 
   // All worktrees share one stash, but stashing also sets ORIG_HEAD in the one that it was done in.
   const timeOf = (file: string): number => Math.floor((statOf(join(gitDir, file))?.mtimeMs ?? 0) / 1000);
-  for (const { to: name, seconds } of movesIn(join(commonDir, 'logs', 'refs', 'stash')))
-    if (seconds >= timeOf('gitdir') && seconds <= timeOf('ORIG_HEAD') + 1)
+  const isInTable = timeOf('reftable') > 0 && (await git.lookUp('ORIG_HEAD'));
+  const lastReset = timeOf(isInTable ? 'reftable' : 'ORIG_HEAD');
+  for (const { to: name, seconds } of lastReset ? (await movesOf(git, 'refs/stash')).reverse() : [])
+    if (seconds >= timeOf('gitdir') && seconds <= lastReset + 1)
       found.push({
         type: 'aside',
         name,

@@ -29,8 +29,8 @@ async function listIgnored(git: Git, isLeft: IsLeft): Promise<string[]> {
   });
 }
 
-/** Moves those files out of a worktree that is about to go, into a new folder in `keep`. */
-export async function keepIgnored(git: Git, keep: string, isLeft: IsLeft): Promise<void> {
+/** Moves those files out of a worktree that is about to go, into a new folder in `keep`. Says if there were any. */
+export async function keepIgnored(git: Git, keep: string, isLeft: IsLeft): Promise<boolean> {
   const { top } = git.repository;
   const paths = await listIgnored(git, isLeft);
   // A folder for each turn, so that nothing is moved through a link that an earlier one left.
@@ -41,6 +41,7 @@ export async function keepIgnored(git: Git, keep: string, isLeft: IsLeft): Promi
     await mkdir(within(target, dirname(path)), { recursive: true });
     await rename(within(top, path), within(target, path));
   }
+  return paths.length > 0;
 }
 
 export async function portableIgnored(git: Git, isLeft: IsLeft): Promise<string[]> {

@@ -1,33 +1,106 @@
-import { constants, cpSync, lstatSync, writeFileSync } from 'node:fs';
+import { constants, cpSync, existsSync, lstatSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay, setImmediate as nextTick } from 'node:timers/promises';
-import { atAnyDepth, realPath } from '../../util/files/paths.js';
+import { atAnyDepth, isWithin, realPath } from '../../util/files/paths.js';
 import { type Git, toText } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
+import { movesInto, type Origin, originFileOf, worktreeAround } from '../sandbox/origin.js';
 import { isStateName } from '../sandbox/protected.js';
-import { linkPackages } from './packages.js';
+import { isVenv, sitePackagesOf } from '../sandbox/python.js';
+import { stampOf, statOf } from '../sandbox/stamps.js';
+import { installationsIn } from '../sandbox/toolchains.js';
+import { Environments, environmentsAmong, relocate } from './environments.js';
 
 export interface Preparation {
   copy: string[];
+  /** The environment of the user's commands, and the folders that the config shows them. */
+  env: Record<string, string>;
+  readable: string[];
+  isSetupConfined: boolean;
   /** Runs `worktree.setup` in a folder, and throws if that fails. */
   setup?(top: string, signal?: AbortSignal): Promise<void>;
 }
 
+/** What a worktree needs of a checkout's ignored files, by their paths from its top. */
+export interface Needs {
+  environments: string[];
+  copies: string[];
+  /** Changes when any of them is replaced, or a package is installed. */
+  stamp: string;
+}
+
+/** Ignored files that choose a toolchain or that an installer wrote, without which a project's tests run differently. */
+const ALWAYS_COPIED =
+  /(^|\/)(\.(python|node|java)-version|\.tool-versions|\.nvmrc|go\.work(\.sum)?|Cargo\.lock|\.pnp\.[\w.]+|\.yarn(\/[^/]+)?|[^/]+\.egg-info|_version\.py)$/;
 const CLOCK_STEP_MS = 4;
 const FILES_PER_TICK = 100;
 
-/** Adds what git does not check out. Says whether that was anything. */
-export async function prepare(
-  origin: Git,
-  worktree: Repository,
-  preparation: Preparation,
-  signal?: AbortSignal,
-): Promise<boolean> {
-  const { copy, setup } = preparation;
-  if (copy.length > 0) await copyIgnored(origin, worktree.top, copy);
-  const hasLinks = await linkPackages(origin, worktree);
-  await setup?.(worktree.top, signal);
-  return hasLinks || copy.length > 0 || setup !== undefined;
+/** The outermost paths that git ignores in a checkout. */
+export async function ignoredIn(git: Git): Promise<string[]> {
+  const listed = await git.list(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
+  return listed.map((path) => toText(path).replace(/\/$/, '')).filter((path) => !isStateName(path));
+}
+
+export async function needsOf(source: Git, { copy }: Preparation, home: string): Promise<Needs> {
+  const { top } = source.repository;
+  const isOurs = (path: string): boolean => !isWithin(home, top) && isWithin(home, join(top, path));
+  const ignored = (await ignoredIn(source)).filter((path) => !isOurs(path));
+  const environments = environmentsAmong(ignored, top);
+  const named = (await listCopies(source, copy)).filter((path) => !isOurs(path));
+  const copies = [...ignored.filter((path) => ALWAYS_COPIED.test(path)), ...named];
+  const installed = environments.map((path) => join(top, path)).flatMap((path) => [path, ...sitePackagesOf(path)]);
+  const stamps = [...installed, ...copies.map((path) => join(top, path))].map((path) => stampOf(statOf(path)));
+  return { environments, copies, stamp: stamps.join() };
+}
+
+export interface Preparing extends Preparation {
+  /** Its commands are not confined, so they could write through a link. */
+  isUnconfined: boolean;
+  isCold: boolean;
+  signal?: AbortSignal;
+}
+
+/** Adds to a worktree what git does not check out. `from` is the top of the checkout that it is made from. */
+export async function prepare(from: string, git: Git, needs: Needs, preparing: Preparing): Promise<Origin> {
+  const { setup, env, readable, isUnconfined, isCold, signal } = preparing;
+  const { top } = git.repository;
+  const parent = worktreeAround(from);
+  const checkout = parent?.checkout ?? from;
+  await copyFiles(from, top, needs.copies);
+
+  const isFree = (path: string): boolean =>
+    realPath(join(top, path)) === join(top, path) && existsSync(dirname(join(top, path)));
+  const environments = needs.environments.filter(isFree);
+  const borrowed = [...(parent?.borrowed ?? [])];
+  const bringer = new Environments(from, top);
+  for (const path of environments) {
+    // A parent's links are copied as they are.
+    if (isUnconfined || setup || parent) await bringer.copy(path);
+    else borrowed.push(...(await bringer.link(path)));
+  }
+  const lent = [...installationsIn(checkout, env), ...readable].filter((path) => isWithin(checkout, path));
+  const shared = lent.filter((path) => !existsSync(top + path.slice(checkout.length)));
+  const parents = parent ? [...parent.parents, from] : [];
+
+  const settle = (environments: string[], isCold: boolean): Origin => {
+    const isOwn = (path: string): boolean => !borrowed.some(({ at }) => isWithin(path, at));
+    const hasOwnVenv = environments.some((path) => isOwn(path) && isVenv(join(top, path)));
+    return settleIn(git.repository, { checkout, parents, environments, borrowed, shared, hasOwnVenv, isCold });
+  };
+  if (!setup) return settle(environments, isCold);
+  // It has the network, so it must not run what a child has left in a cache.
+  settle(environments, true);
+  await setup(top, signal);
+  return settle(environmentsAmong(await ignoredIn(git), top), isCold);
+}
+
+/** Notes a worktree's origin, and makes its environments name the worktree in place of the checkout or a `former` path. */
+export function settleIn(worktree: Repository, origin: Origin, former?: string): Origin {
+  const { top } = worktree;
+  writeFileSync(originFileOf(worktree), JSON.stringify(origin));
+  const moves = movesInto({ ...origin, ...worktree });
+  for (const path of origin.environments) relocate(join(top, path), former ? [[former, top]] : moves);
+  return origin;
 }
 
 /** A time after all that has been written so far, and before all that will be, by the clock of `scratch`'s disk. */
@@ -48,18 +121,28 @@ export const writtenSince =
     readyAt === undefined ||
     (lstatSync(path, { throwIfNoEntry: false })?.ctimeMs ?? Number.POSITIVE_INFINITY) > readyAt;
 
-async function copyIgnored(origin: Git, to: string, copy: string[]): Promise<void> {
+async function listCopies(source: Git, copy: string[]): Promise<string[]> {
+  if (copy.length === 0) return [];
   const globs = copy.map((glob) => atAnyDepth(glob.replace(/\/$/, '')).replace(/^\.?\//, ''));
   const others = copy.some((glob) => glob.includes('node_modules')) ? [] : [':(exclude,glob)**/node_modules/**'];
-  const listed = await origin.list([
+  const listed = await source.list([
     ...['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--'],
     ...globs.flatMap((glob) => [`:(glob)${glob}`, `:(glob)${glob}/**`]),
     ...others,
   ]);
-  for (const [n, path] of listed.map(toText).entries()) {
-    const [source, target] = [join(origin.repository.top, path), join(to, path)];
-    if (path.endsWith('/') || isStateName(path) || realPath(dirname(target)) !== dirname(target)) continue;
-    cpSync(source, target, { recursive: true, force: false, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE });
+  return listed.map(toText).filter((path) => !path.endsWith('/') && !isStateName(path));
+}
+
+async function copyFiles(from: string, to: string, paths: string[]): Promise<void> {
+  for (const [n, path] of paths.entries()) {
+    const target = join(to, path);
+    if (realPath(dirname(target)) !== dirname(target)) continue;
+    cpSync(join(from, path), target, {
+      recursive: true,
+      force: false,
+      verbatimSymlinks: true,
+      mode: constants.COPYFILE_FICLONE,
+    });
     if (n % FILES_PER_TICK === 0) await nextTick();
   }
 }

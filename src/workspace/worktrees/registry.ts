@@ -2,23 +2,28 @@ import { readFile, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Git } from '../git/git.js';
+import { type Repository, repositoryAt } from '../git/repository.js';
 
-/** Other processes are not in our queue, so a collision with one is tried again. */
-export async function register(git: Git, top: string, commit: string, tries = 6): Promise<void> {
+/** Makes a worktree with no files, in place of any that is there. A collision with another process is tried again. */
+export async function register(git: Git, top: string, commit: string, tries = 6): Promise<Repository> {
+  await unregister(git, top);
+  await rm(top, { recursive: true, force: true });
   try {
     await git.run(['worktree', 'add', '--quiet', '--detach', '--no-checkout', top, commit]);
   } catch (error) {
     if (tries === 1) throw error;
-    await unregister(git, top);
     await delay(20 + Math.random() * 100);
-    await register(git, top, commit, tries - 1);
+    return register(git, top, commit, tries - 1);
   }
+  const worktree = repositoryAt(top);
+  if (!worktree) throw new Error(`git made no worktree in ${top}.`);
+  return worktree;
 }
 
-/** Unlike `git worktree remove`, this also clears away one that a crash left half made. */
+/** Makes git forget a worktree, even one that a crash left half made. Its files stay. */
 export async function unregister(git: Git, top: string): Promise<void> {
   const entry = join(git.repository.commonDir, 'worktrees', basename(top));
   const owner = await readFile(join(entry, 'gitdir'), 'utf8').catch(() => '');
   const isOurs = !owner.trim() || basename(join(owner.trim(), '../..')) === 'worktrees';
-  for (const folder of isOurs ? [entry, top] : [top]) await rm(folder, { recursive: true, force: true });
+  if (isOurs) await rm(entry, { recursive: true, force: true });
 }

@@ -3,21 +3,23 @@ import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import PQueue from 'p-queue';
 import { invalid } from '../../contract/errors.js';
-import type { FileRules } from '../../contract/policy.js';
+import type { FileRules, Sandbox } from '../../contract/policy.js';
 import type { Artifact } from '../../contract/result.js';
 import type { Processes } from '../../process/processes.js';
 import { readIfThere } from '../../util/files/io.js';
 import { isWithin } from '../../util/files/paths.js';
 import { Git } from '../git/git.js';
-import { repositoryAt } from '../git/repository.js';
+import { extrasOf } from '../sandbox/origin.js';
 import { setAside } from './aside.js';
 import { branchOf, findBranch, nameOf, turnTrailerOf } from './branches.js';
+import { withinCaches } from './build-caches.js';
 import { artifactsOf, commitEdits, dropTurn } from './commits.js';
 import { diffOf } from './diff.js';
 import { IGNORED, keepIgnored } from './ignored.js';
 import { prefixOf, repositoryFor } from './location.js';
+import { Maker } from './maker.js';
 import { applyPatch, makePatch, patchedTree } from './patches.js';
-import { momentBetween, type Preparation, prepare, writtenSince } from './prepare.js';
+import { type Preparation, writtenSince } from './prepare.js';
 import { folderOf, leftBeside, pathsOf, type WorktreeRecord } from './record.js';
 import { register, unregister } from './registry.js';
 import { snapshot, switchFiles } from './snapshot.js';
@@ -28,6 +30,10 @@ interface Entering {
   base?: string;
   /** The child may have edits in this turn's worktree, so a new one will not do in its place. */
   mayHaveEdits?: boolean;
+  /** That of the commands that will run in it. By default, the widest that the config allows. */
+  sandbox?: Sandbox;
+  /** It gets nothing that any child has left, not even a build cache. */
+  isCold?: boolean;
   signal?: AbortSignal;
 }
 
@@ -38,14 +44,18 @@ export class Worktrees {
   private readonly creating = new PQueue({ concurrency: 4 });
   /** Git fails on finding another worktree half made or half removed. */
   private readonly registry = new PQueue({ concurrency: 1 });
+  private readonly maker: Maker;
   private readonly busy = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly processes: Processes,
     readonly home: string,
     private readonly rules: FileRules,
-    private readonly preparation: Preparation,
-  ) {}
+    preparation: Preparation,
+    private readonly sandbox: Sandbox,
+  ) {
+    this.maker = new Maker(processes, home, rules, preparation);
+  }
 
   /** Makes the child's worktree, or finds it again after a crash or an earlier turn. Returns the folder to work in. */
   enter(childId: string, cwd: string, entering: Entering = {}): Promise<string> {
@@ -73,12 +83,18 @@ export class Worktrees {
       const kept = this.pathOf(childId, IGNORED);
       const message = `${title}\n\n${turnTrailerOf(childId, turn)}`;
       const saved = live && (await commitEdits(childId, git, live, reported, this.pathOf(childId, '.index'), message));
-      if (live) await keepIgnored(git, kept, leftBeside(live, pathsOf(live, reported)));
+      const written = live ? pathsOf(live, reported) : [];
+      const isCached = withinCaches(this.pathOf(childId), this.rules.commands?.cache);
+      const isLeft = live && leftBeside(live, written);
+      const hadIgnored = isLeft && (await keepIgnored(git, kept, (file) => !isCached(file) && isLeft(file)));
       const aside = live ? await setAside(childId, git, turn) : [];
       const branch = saved ?? (await findBranch(childId, git));
       const artifacts = [...(await artifactsOf(childId, git, branch, record?.prefix ?? prefixOf(git, cwd))), ...aside];
+      // A cache would carry such a file to the next child.
+      const isReusable = live && !written.some(isCached);
       // The edits are safe, so it is no failure if the folder cannot be removed.
-      await this.remove(childId, git).catch(() => {});
+      const recycle = (): Promise<void> => this.maker.recycle(this.pathOf(childId), Boolean(hadIgnored));
+      await this.remove(childId, git, isReusable ? recycle : undefined).catch(() => {});
       return existsSync(kept) ? [...artifacts, { type: 'ignored', path: kept }] : artifacts;
     });
   }
@@ -111,8 +127,11 @@ export class Worktrees {
     });
   }
 
-  /** Runs `work`, and then undoes what that changed in the child's worktree, apart from what git ignores. */
-  async undoing<T>(childId: string, work: () => Promise<T>): Promise<T> {
+  /**
+   * Runs `work`, and then undoes what that changed in the child's worktree, apart from what git ignores. `work` gets
+   * a text that is the same for worktrees with the same files, where that can be told.
+   */
+  async undoing<T>(childId: string, work: (fingerprint?: string) => Promise<T>): Promise<T> {
     const git = await Git.open(this.processes, (await this.recordOf(childId)).worktree);
     const index = this.pathOf(childId, '.index');
     const store = (): Promise<string> => this.inOrder(childId, () => snapshot(git, { index, skipsUnfiltered: true }));
@@ -127,7 +146,7 @@ export class Worktrees {
     const before = cutOff || (await store());
     if (!cutOff) await writeFile(note, before);
     try {
-      return await work();
+      return await work(await this.maker.fingerprint(git, before).catch(() => undefined));
     } finally {
       await undo(before);
       await rm(note, { force: true });
@@ -156,8 +175,13 @@ export class Worktrees {
     return branch ? makePatch(git, branch.base, branch.tip, this.pathOf(childId, '.attributes')) : '';
   }
 
+  /** The ignored files and folders of a checkout that its worktrees do not get. */
+  async leftOut(cwd: string): Promise<string[]> {
+    return this.maker.leftOut(await Git.open(this.processes, repositoryFor(cwd)));
+  }
+
   async dropBranch(childId: string, cwd: string): Promise<void> {
-    const git = Git.forObjects(this.processes, repositoryFor(cwd));
+    const git = await Git.open(this.processes, repositoryFor(cwd));
     await this.registry.add(() => git.updateRef(['-d', `refs/heads/${branchOf(childId)}`]));
   }
 
@@ -165,8 +189,9 @@ export class Worktrees {
     return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
   }
 
-  async settled(): Promise<void> {
+  async close(): Promise<void> {
     await Promise.all(this.busy.values());
+    await this.maker.close();
   }
 
   private inOrder<T>(childId: string, work: () => Promise<T>, queue = this.work): Promise<T> {
@@ -206,7 +231,8 @@ export class Worktrees {
     throw new Error(`The state folder has moved, so the edits in ${this.pathOf(childId)} must be recovered by hand.`);
   }
 
-  private async create(childId: string, cwd: string, { base, signal }: Entering = {}): Promise<WorktreeRecord> {
+  private async create(childId: string, cwd: string, entering: Entering = {}): Promise<WorktreeRecord> {
+    const { base, signal, sandbox = this.sandbox, isCold = false } = entering;
     const git = await Git.open(this.processes, repositoryFor(cwd));
     const prefix = prefixOf(git, cwd);
     if (prefix && (await git.run(['check-ignore', '--', `./${prefix}`], { isQuery: true }))) {
@@ -222,17 +248,11 @@ export class Worktrees {
     const start =
       earlier?.tip ?? base ?? (await startingCommit(git, this.pathOf(childId, '.index'), this.rules, parent?.readyAt));
     const top = this.pathOf(childId);
-    await this.registry.add(() => register(git, top, start));
-    const worktree = repositoryAt(top);
-    if (!worktree) throw new Error(`git made no worktree in ${top}.`);
-    // Setup has the network, so it must not run what a model wrote. Such edits are checked out after it.
-    const hasEdits = earlier || base || isNested;
-    const first = (this.preparation.setup && hasEdits && (await git.lookUp('HEAD'))) || start;
-    const checkOut = (commit: string): Promise<string> => git.at(worktree).run(['read-tree', '--reset', '-u', commit]);
-    await checkOut(first);
-    const isPrepared = await prepare(git, worktree, this.preparation, signal);
-    if (this.preparation.setup) await checkOut(start);
-    const readyAt = isPrepared ? await momentBetween(this.pathOf(childId, '.new')) : undefined;
+    const { worktree, readyAt } = await this.maker.make({
+      ...{ source: git, start, sandbox, isCold, signal },
+      hasEdits: Boolean(earlier || base || isNested),
+      register: () => this.registry.add(() => register(git, top, start)),
+    });
 
     const record: WorktreeRecord = { worktree, prefix, base: earlier?.base ?? start, start, readyAt };
     await writeFile(this.pathOf(childId, '.new'), JSON.stringify(record), { flush: true });
@@ -240,8 +260,13 @@ export class Worktrees {
     return record;
   }
 
-  private async remove(childId: string, git: Git): Promise<void> {
-    for (const ending of ['.json', '.undo']) await rm(this.pathOf(childId, ending), { force: true });
-    await this.registry.add(() => unregister(git, this.pathOf(childId)));
+  /** `recycle` may take the files, once no record speaks of them. */
+  private async remove(childId: string, git: Git, recycle?: () => Promise<void>): Promise<void> {
+    const top = this.pathOf(childId);
+    for (const ending of ['.json', '.undo']) await rm(top + ending, { force: true });
+    await recycle?.().catch(() => {});
+    this.maker.forget(top);
+    await this.registry.add(() => unregister(git, top));
+    for (const folder of [top, extrasOf(top)]) await rm(folder, { recursive: true, force: true });
   }
 }

@@ -40,6 +40,7 @@ test('an unchanged worktree leaves nothing behind', async () => {
   expect(await workspace.worktrees.leave('a', cwd)).toEqual([]);
   expect(git(cwd, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
   expect(git(cwd, 'worktree', 'list').split('\n')).toHaveLength(1);
+  await workspace.close();
   expect(readdirSync(join(cwd, '.offshoot/worktrees'))).toEqual([]);
 });
 

@@ -6,11 +6,12 @@ import { secretsOf } from '../../../config/secrets.js';
 import { Processes } from '../../../process/processes.js';
 import { createRedactor } from '../../../util/text.js';
 import { configure } from '../configure.js';
+import { checkCommand } from '../doctor/command.js';
 import type { Finding } from '../doctor/finding.js';
 import { checkModel } from '../doctor/models.js';
 import { checkProvider, checkSandbox } from '../doctor/providers.js';
 import { EXIT } from '../exit.js';
-import { type CommonFlags, overridesOf, withProviderFlags } from '../flags.js';
+import { type CommonFlags, overridesOf, withProviderFlags, withReadableFlag, withSandboxFlag } from '../flags.js';
 import { print } from '../output/streams.js';
 import { jsonLine, oneLine, painterFor } from '../output/text.js';
 
@@ -21,23 +22,27 @@ const MARKS = { ok: ['green', '✓'], warning: ['yellow', '!'], broken: ['red', 
 const paint = painterFor(process.stdout);
 
 export function define(command: Command): void {
-  withProviderFlags(command)
+  withReadableFlag(withSandboxFlag(withProviderFlags(command)))
+    .option('--check <command>', 'run this in your shell and in a confined worktree, and explain any difference')
     .optionsGroup('Output:')
     .description('Checks each model and provider, and says how to fix what is wrong. It spends no tokens.')
     .option('--json', 'one JSON object a line')
     .action(doctor);
 }
 
-async function doctor(flags: CommonFlags & Overrides & { json?: boolean }): Promise<void> {
+async function doctor(flags: CommonFlags & Overrides & { json?: boolean; check?: string }): Promise<void> {
   const { config } = await configure(flags, overridesOf(flags));
   const redact = createRedactor(secretsOf(config));
   const processes = new Processes();
   const queue = new PQueue({ concurrency: AGENTS_AT_ONCE });
-  const checks = [
-    ...Object.entries(config.models).map(([name, model]) => checkModel(name, model)),
-    ...[...providersOf(config)].map((provider) => queue.add(() => checkProvider(provider, config, processes))),
-    checkSandbox(config, processes),
-  ];
+  const checks =
+    flags.check !== undefined
+      ? [checkCommand(flags.check, config, processes)]
+      : [
+          ...Object.entries(config.models).map(([name, model]) => checkModel(name, model)),
+          ...[...providersOf(config)].map((provider) => queue.add(() => checkProvider(provider, config, processes))),
+          checkSandbox(config, processes),
+        ];
   for (const check of checks) {
     const finding = await check;
     const { problem, warning } = finding;

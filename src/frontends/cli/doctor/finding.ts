@@ -1,7 +1,7 @@
 import type { Login } from '../../../contract/backend.js';
 
 export interface Finding {
-  kind: 'model' | 'provider' | 'sandbox';
+  kind: 'model' | 'provider' | 'sandbox' | 'check';
   name: string;
   /** `absent`: not there, but nothing in the config asks for it. */
   status: 'ok' | 'broken' | 'absent';

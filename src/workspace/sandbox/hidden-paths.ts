@@ -1,0 +1,46 @@
+// Tells a command that failed for want of a path which setting would show it.
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, relative, resolve } from 'node:path';
+import { attempt } from '../../util/errors.js';
+import { isWithin, realOrSame } from '../../util/files/paths.js';
+import { Access, type AccessScope } from './access.js';
+import { movePath } from './origin.js';
+import type { Reach } from './reach.js';
+import { SYSTEM } from './toolchains.js';
+
+const MISSED = /no such file|not found|not exist|n't exist|cannot (find|open|access)|can't open|ENOENT|not permitted/i;
+const PATH = /[\w.@+~-]*(?:\/[\w.@+-]+)+/g;
+const ALWAYS_THERE = [...SYSTEM, '/dev', '/proc', '/run/offshoot'];
+const MAX_PATHS = 200;
+const MAX_NOTES = 3;
+
+/** A sentence for each path that the output complains of, and that exists for the user but not for the command. */
+export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktree, readable }: Reach): string[] {
+  const complaints = output.split('\n').filter((line) => line.length < 2000 && MISSED.test(line));
+  const named = new Set(complaints.flatMap((line) => line.match(PATH) ?? []).map((path) => path.replace(/\.$/, '')));
+  const access = new Access(scope);
+  const shown = [access.root, ...ALWAYS_THERE, ...readable];
+
+  function noteOn(given: string): string | undefined {
+    const asked = resolve(access.root, given.replace(/^~(?=\/)/, homedir()));
+    const users = worktree ? movePath(asked, [[worktree.top, worktree.checkout]]) : asked;
+    if (!existsSync(users) || access.isSecret(realOrSame(users), true) || access.isSecret(users, false))
+      return undefined;
+    if (worktree && isWithin(worktree.checkout, users)) {
+      const name = relative(worktree.checkout, users);
+      if (!existsSync(resolve(worktree.top, name)))
+        return `${name} is in the user's checkout, but not in this worktree. If git ignores it, worktree.copy: [${name}] in the config brings it along.`;
+      if (isWithin(access.root, resolve(worktree.top, name))) return undefined;
+    }
+    const isShown = shown.some((folder) => isWithin(folder, users) || isWithin(users, folder));
+    if (scope.sandbox === 'full-access' || isShown) return undefined;
+    const isFolder = attempt(() => statSync(users).isDirectory());
+    const folder = isFolder || isWithin(dirname(users), homedir()) ? users : dirname(users);
+    return `${users} exists, but the sandbox hides it. The user can show it with --readable ${folder}, or readable in the config.`;
+  }
+  return [...named]
+    .slice(0, MAX_PATHS)
+    .flatMap((path) => noteOn(path) ?? [])
+    .slice(0, MAX_NOTES);
+}

@@ -1,0 +1,152 @@
+import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test, vi } from 'vitest';
+import { git, open, PRIVATE_KEY, project, repository, write } from '../../support/workspace.js';
+
+const SANDBOXES = ['workspace-write', 'full-access'] as const;
+
+function programs(folder: string, scripts: Record<string, string>) {
+  for (const [name, script] of Object.entries(scripts)) {
+    write(folder, { [name]: script.startsWith('#!') ? script : `#!/bin/sh\n${script}\n` });
+    chmodSync(join(folder, name), 0o755);
+  }
+}
+
+function home(files = {}) {
+  const folder = project(files);
+  vi.stubEnv('HOME', folder);
+  return folder;
+}
+
+describe.each(SANDBOXES)('in a worktree, under %s', (sandbox) => {
+  async function inWorktree(cwd: string, settings = {}) {
+    const opened = await open(cwd, { sandbox, ...settings });
+    const folder = await opened.workspace.worktrees.enter('a', cwd);
+    const context = { cwd: folder, sandbox, env: {}, signal: new AbortController().signal };
+    const check = (script: string) =>
+      opened.workspace.checks.run({ script, shown: script, env: {}, timeout: 60_000 }, '', context);
+    return { ...opened, folder, check };
+  }
+
+  test("a path into the checkout means the child's copy", async () => {
+    const cwd = repository({ a: 'users' });
+    symlinkSync(cwd, join(cwd, '../alias'));
+    const { tool, bash, check, folder } = await inWorktree(cwd);
+    await tool('write_file', { path: `${cwd}/a`, content: 'first' }, { cwd: folder });
+    await tool('edit_file', { path: `${cwd}/../alias/a`, old_string: 'first', new_string: 'childs' }, { cwd: folder });
+    expect(await tool('grep', { pattern: 's', path: cwd }, { cwd: folder })).toBe('a:1:childs');
+    expect(await check(`cat ${cwd}/a`)).toMatchObject({ passed: true, output: 'childs' });
+    const { content } = await bash(`echo ! >> ${cwd}/a; cat ${folder}/a`, { cwd: folder });
+    expect(content).toMatch(sandbox === 'full-access' ? `Use ${folder} in its place` : 'childs!');
+    expect(readFileSync(join(cwd, 'a'), 'utf8')).toBe('users');
+  });
+
+  test("nothing writes through to the user's packages, and tools can keep their caches among them", async () => {
+    const cwd = repository({ '.gitignore': 'node_modules', 'node_modules/dep/a': 'users' });
+    const { tool, bash, folder } = await inWorktree(cwd);
+    expect(await tool('read_file', { path: 'node_modules/dep/a' }, { cwd: folder })).toContain('users');
+    await tool('write_file', { path: 'node_modules/dep/a', content: 'new' }, { cwd: folder }).catch(() => {});
+    await bash('echo new > node_modules/dep/a; rm node_modules/dep/a', { cwd: folder });
+    expect(await bash('mkdir node_modules/.cache', { cwd: folder })).not.toHaveProperty('isError');
+    expect([
+      readFileSync(join(cwd, 'node_modules/dep/a'), 'utf8'),
+      existsSync(join(cwd, 'node_modules/.cache')),
+    ]).toEqual(['users', false]);
+  });
+
+  test('setup can change a package, and a copied one keeps the rest', async () => {
+    const packages = { 'node_modules/a/x': 'a', 'node_modules/b/x': 'b', '.venv/pyvenv.cfg': '', '.venv/lib/x': 'v' };
+    const cwd = repository({ '.gitignore': 'node_modules\n.venv', ...packages });
+    const all = 'cat node_modules/[ab]/x .venv/lib/x';
+    const setup = 'printf A > node_modules/a/x; printf V > .venv/lib/x';
+    for (const [worktree, output] of [
+      [{ setup }, 'AbV'],
+      [{ copy: ['node_modules/a'] }, 'abv'],
+    ] as const) {
+      const { check, workspace } = await inWorktree(cwd, { worktree });
+      expect(await check(all)).toMatchObject({ output });
+      expect(await workspace.worktrees.leave('a', cwd)).toEqual([]);
+    }
+  });
+
+  test("a program in the checkout is the child's, or else fails and does not give way to another", async () => {
+    const cwd = repository({ '.gitignore': 'built' });
+    programs(cwd, { 'bin/mine': 'echo users', 'built/true': 'echo users' });
+    vi.stubEnv('PATH', `${cwd}/bin:${cwd}/built:${process.env.PATH}`);
+    const { check, folder } = await inWorktree(cwd);
+    programs(folder, { 'bin/mine': 'echo childs' });
+    expect(await check('mine')).toMatchObject({ output: 'childs' });
+    expect(await check('env true')).toMatchObject({ passed: false, output: expect.stringContaining('worktree.copy') });
+  });
+
+  test('a toolchain that is installed in the checkout is there', async () => {
+    const cwd = repository({ '.gitignore': 'env', 'env/conda-meta/history': '', 'env/share/data': 'data' });
+    programs(cwd, { 'env/bin/mine': 'cat "$(dirname "$0")/../share/data"' });
+    vi.stubEnv('PATH', `${cwd}/env/bin:${process.env.PATH}`);
+    expect(await (await inWorktree(cwd)).check('mine')).toMatchObject({ output: 'data' });
+  });
+
+  test('a failure on an ignored file names worktree.copy', async () => {
+    const { check } = await inWorktree(repository({ '.gitignore': 'local', 'local/data': '' }));
+    expect((await check('cat local/data')).output).toContain('worktree.copy: [local/data]');
+  });
+});
+
+test('links, interpreters and variables lead to toolchains in the home folder, and not to their credentials', async () => {
+  const folder = home({
+    ...{ 'sdk/src/fmt/a': 'sdk ', 'py/lib/a': 'py ', 'cargo/registry/a': 'cargo ', 'cargo/credentials.toml': 'SECRET' },
+    ...{ '.cache/ms-playwright/a': 'browser ', '.m2/settings.xml': '<password>SECRET</password>', notes: 'SECRET' },
+  });
+  programs(folder, {
+    'sdk/bin/go': 'cat ~/sdk/src/fmt/a',
+    'py/bin/interpreter': 'cat ~/py/lib/a',
+    '.local/bin/script': `#!${folder}/py/bin/interpreter\n`,
+    true: 'echo mine',
+  });
+  symlinkSync('../../sdk/bin/go', join(folder, '.local/bin/go'));
+  symlinkSync('../../notes', join(folder, '.local/bin/notes'));
+  vi.stubEnv('PATH', `${folder}/.local/bin:${folder}:/usr/bin:/bin`);
+  vi.stubEnv('CARGO_HOME', `${folder}/cargo`);
+  const { bash } = await open(project());
+  const all = 'go; script; cat $CARGO_HOME/*/a ~/.cache/*/a; env true; grep -rs SECRET ~ ~/.local/bin/notes; :';
+  expect(await bash(all)).toEqual({ content: 'sdk py cargo browser mine' });
+});
+
+test("a child's own links and venvs show it nothing more", async () => {
+  const folder = home({ 'private/lib/a': 'SECRET' });
+  programs(folder, { 'private/bin/python3': 'echo SECRET' });
+  const cwd = project({ '.venv/pyvenv.cfg': `home = ${folder}/private/bin`, '.venv/bin/a': '' });
+  symlinkSync(`${folder}/private/bin/python3`, join(cwd, '.venv/bin/python'));
+  vi.stubEnv('PATH', `${cwd}/.venv/bin:/usr/bin:/bin`);
+  expect(await (await open(cwd)).bash('grep -rs SECRET ~; :')).toEqual({ content: '[No output.]' });
+});
+
+test('readable shows a folder without its secrets, and a failure for want of it says so', async () => {
+  const folder = home({ 'data/a': 'data', 'data/.env': 'SECRET', 'data/deploy': PRIVATE_KEY, '.ssh/id_rsa': 'SECRET' });
+  const cwd = repository({ '.gitignore': 'big', 'big/a': ' big' });
+  const told: string[] = [];
+  const { content } = await (await open(cwd)).bash('cat ~/data/a ~/.ssh/id_rsa ~/none/a', {
+    tell: (note) => told.push(note),
+  });
+  expect(told).toEqual([expect.stringContaining(`--readable ${folder}/data,`)]);
+  expect(content).toContain(told[0]);
+
+  const { bash, workspace } = await open(cwd, { readable: ['~/data', 'big'] });
+  const worktree = await workspace.worktrees.enter('a', cwd);
+  const all = 'cat ~/data/a big/a; grep -rs SECRET ~; touch ~/data/b big/b 2>/dev/null || echo " closed"';
+  expect(await bash(all, { cwd: worktree })).toEqual({ content: 'data big closed' });
+});
+
+test("a confined git has the user's settings for files, and none of their tokens", async () => {
+  home({
+    '.gitconfig': '[core]\nautocrlf = true\nexcludesFile = ~/ignore\n[http]\nextraHeader = SECRET\n',
+    ignore: 'junk',
+  });
+  const cwd = repository({ a: 'one\n' });
+  git(cwd, 'config', 'http.extraHeader', 'SECRET');
+  const { bash, workspace } = await open(cwd);
+  const script = 'touch a junk; git status --short; git config --list | grep -e SECRET -e formatversion';
+  expect(await bash(script, { cwd: await workspace.worktrees.enter('a', cwd) })).toEqual({
+    content: 'core.repositoryformatversion=0',
+  });
+});
