@@ -27,6 +27,7 @@ export const NEEDS = [
       'workspace/end-to-end',
       'workspace/sandbox/git-history',
       'workspace/sandbox/reach',
+      'workspace/checks/passes',
       'projects',
       'providers/external/misbehaviour',
       'providers/acp/turn',

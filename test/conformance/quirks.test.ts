@@ -1,10 +1,11 @@
 import { execSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { processesWith } from '../support/processes.js';
-import { put } from './support/folders.js';
-import { stage } from './support/stage.js';
+import { git, project, write } from '../support/workspace.js';
+import { makeFolders, put } from './support/folders.js';
+import { open, stage, startModel } from './support/stage.js';
 import { claudeCode, codex, dsh, gemini, KEY, opencode } from './support/subjects.js';
 
 const unfinished = { text: 'Half', then: 'end' as const };
@@ -186,3 +187,35 @@ test.each([opencode, gemini, dsh])("$name: a command has neither the network nor
   const seen = readFileSync(join(cwd, 'seen.txt'), 'utf8');
   expect([seen.includes(KEY), seen.match(/no way|reached/)?.[0]]).toEqual([false, 'no way']);
 });
+
+const IN_EACH_SANDBOX = [codex, claudeCode, gemini].flatMap((subject) =>
+  (['workspace-write', 'full-access'] as const).map((sandbox) => ({ subject, sandbox })),
+);
+
+test.each(IN_EACH_SANDBOX)(
+  "$subject.name's commands in a worktree find the child's code, readable folders and caches, under $sandbox",
+  async ({ subject, sandbox }) => {
+    const data = project({
+      'data.txt': 'from-outside',
+      'bin/go': '#!/bin/sh\ntouch "$GOCACHE/entry" && echo cache-works',
+    });
+    chmodSync(join(data, 'bin/go'), 0o755);
+    const folders = makeFolders();
+    const { cwd } = folders;
+    const model = await startModel([{ calls: [subject.shell('sh probe.sh')] }, 'Done.']);
+    put(join(cwd, 'probe.sh'), `echo childs-code > code; tool; cat ${data}/data.txt; go`);
+    write(cwd, {
+      '.gitignore': '.venv',
+      code: 'users-code',
+      '.venv/pyvenv.cfg': '',
+      '.venv/bin/tool': `#!/bin/sh\ncat ${cwd}/code`,
+    });
+    chmodSync(join(cwd, '.venv/bin/tool'), 0o755);
+    for (const args of [['init'], ['add', '.'], ['commit', '-m', 'First']]) git(cwd, ...args);
+    const own = subject.provider(model.url, folders);
+    own.env.PATH = `${cwd}/.venv/bin:${data}/bin:${own.env.PATH}`;
+    const runtime = await open({ cwd, sandbox, readable: [data], providers: { subject: own } });
+    await (await runtime.start('subject', { prompt: 'Do the task.', isolation: 'worktree' })).result;
+    expect(model.requests[1]?.results.join()).toMatch(/childs-code.*from-outside.*cache-works/s);
+  },
+);

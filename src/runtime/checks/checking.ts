@@ -4,6 +4,7 @@ import { textBlocks } from '../../contract/message.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
 import { lastWords, oneLine } from '../../util/text.js';
+import { Passes } from '../../workspace/checks/passes.js';
 import { CheckCannotRun, type Verdict } from '../../workspace/checks/runner.js';
 import type { CallContext } from '../../workspace/tools/command.js';
 import type { Child } from '../child/child.js';
@@ -23,6 +24,7 @@ interface CheckingParts extends ProtectionParts {
 /** Runs a child's check on each answer, and tells the child of a failure until its rounds are used up. */
 export class Checking {
   private readonly protection: Protection;
+  private readonly passes = new Passes();
 
   constructor(private readonly parts: CheckingParts) {
     this.protection = new Protection(parts);
@@ -70,12 +72,24 @@ export class Checking {
 
   private async verdict(child: Child, check: CheckPlan, signal: AbortSignal): Promise<Verdict> {
     const { checks, worktrees } = this.parts.workspace;
-    const run = (): Promise<Verdict> => checks.run(check, answerOf(child.status), this.contextOf(child, signal));
+    const [answer, context] = [answerOf(child.status), this.contextOf(child, signal)];
+    const runs: [conditions: object, Verdict][] = [];
+    const run = async (): Promise<Verdict> => {
+      // A check that is not confined may depend on anything.
+      const files =
+        child.descriptor.isolation && context.sandbox !== 'full-access' && (await worktrees.fingerprint(child.id));
+      const conditions = { run: child.descriptor.run, files, check, answer };
+      const verdict = (files && this.passes.get(conditions)) || (await checks.run(check, answer, context));
+      if (files && verdict.passed) runs.push([conditions, verdict]);
+      return verdict;
+    };
     const runCheck: RunCheck = (around = () => run()) =>
       child.descriptor.isolation ? worktrees.undoing(child.id, () => around(run)) : around(run);
     const verdict = await this.protection.guard(child, runCheck).catch((error) => this.stopOthers(child, error));
     if (verdict.missing && !(await this.hasMentioned(child, verdict.missing)))
       this.stopOthers(child, new CheckCannotRun(check, verdict.output));
+    // Only now is it known that the check left the protected files alone.
+    if (verdict.passed) for (const passed of runs) this.passes.add(...passed);
     return verdict;
   }
 

@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-import { relative } from 'node:path';
 import PQueue from 'p-queue';
 import { formatDuration } from '../../contract/budget.js';
 import type { Check } from '../../contract/check.js';
@@ -32,12 +30,9 @@ const PROGRAM = /^\s*(?:\w+=[\w./:-]*\s+)*(\w[\w.+-]*)(?=\s+[^\s(]|\s*$)/;
 /** Python then does not load what leads an outside environment to the worktree. */
 const DROPS_PYTHONPATH = /\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\bpython[\d.]* +-[a-zA-Z]*[IE]|\benv +-i\b/;
 
-const MAX_PASSES = 200;
-
 /** Runs checks, no more at once than the machine can carry. */
 export class CheckRunner {
   private readonly queue: PQueue;
-  private readonly passes = new Map<string, Verdict>();
 
   constructor(
     private readonly shell: Shell,
@@ -76,23 +71,6 @@ export class CheckRunner {
       check,
       `it drops PYTHONPATH, so ${install} would make it test your files and not the child's. Keep $PYTHONPATH, or use a venv in the project.`,
     );
-  }
-
-  /**
-   * As `run`, unless the check has already passed on this input, in a worktree with this fingerprint. One that is not
-   * confined may depend on anything, and is always run.
-   */
-  async runOnce(check: Check, input: string, context: CallContext, fingerprint: string | undefined): Promise<Verdict> {
-    const worktree = context.sandbox !== 'full-access' && fingerprint && worktreeAround(realPath(context.cwd));
-    // A check may read which child it is run for.
-    if (!worktree || /OFFSHOOT_(?!VALUE_)/.test(check.script)) return this.run(check, input, context);
-    const folder = relative(worktree.top, realPath(context.cwd));
-    const parts = [fingerprint, folder, context.sandbox, check.script, check.env, check.timeout, input];
-    const key = createHash('sha256').update(JSON.stringify(parts)).digest('base64');
-    const verdict = this.passes.get(key) ?? (await this.run(check, input, context));
-    if (verdict.passed) this.passes.set(key, verdict);
-    for (const oldest of [...this.passes.keys()].slice(0, -MAX_PASSES)) this.passes.delete(oldest);
-    return verdict;
   }
 
   /** `input` is the check's standard input. */

@@ -92,8 +92,8 @@ export class Maker {
     return outermost(await ignoredIn(source)).filter((path) => !isGiven(path) && !isCache(path, true));
   }
 
-  /** Names all that a worktree holds, caches aside, if `tree` and how it was prepared tell the whole of that. */
-  async fingerprint(git: Git, tree: string): Promise<string | undefined> {
+  /** How a worktree was prepared, if git can see all that has changed in it since, caches aside. */
+  async keyIfPlain(git: Git): Promise<string | undefined> {
     const { top } = git.repository;
     const ready = this.reusable.get(top);
     if (!ready) return undefined;
@@ -103,7 +103,7 @@ export class Maker {
     if (changed.some((path) => statOf(join(top, path))?.isDirectory())) return undefined;
     const input = Buffer.from(touched.map((path) => `./${path}\0`).join('')).toString('latin1');
     const ignored = touched.length > 0 && (await git.run(['check-ignore', '-z', '--stdin'], { input, isQuery: true }));
-    return ignored ? undefined : ready.key + tree;
+    return ignored ? undefined : ready.key;
   }
 
   /** Keeps the files of a worktree whose edits are safe, if it can. */

@@ -127,11 +127,24 @@ export class Worktrees {
     });
   }
 
-  /**
-   * Runs `work`, and then undoes what that changed in the child's worktree, apart from what git ignores. `work` gets
-   * a text that is the same for worktrees with the same files, where that can be told.
-   */
-  async undoing<T>(childId: string, work: (fingerprint?: string) => Promise<T>): Promise<T> {
+  /** A text that is the same for children whose folders hold the same files, where that can be told. */
+  fingerprint(childId: string): Promise<string | undefined> {
+    return this.inOrder(childId, async () => {
+      const { worktree, prefix } = await this.recordOf(childId);
+      const git = await Git.open(this.processes, worktree);
+      const key = await this.maker.keyIfPlain(git).catch(() => undefined);
+      if (!key) return undefined;
+      const index = this.pathOf(childId, '.index');
+      // It throws if a change needs a filter that we do not run, and would be missing from the tree.
+      return snapshot(git, { index }).then(
+        (tree) => [key, prefix, tree].join(),
+        () => undefined,
+      );
+    });
+  }
+
+  /** Runs `work`, and then undoes what that changed in the child's worktree, apart from what git ignores. */
+  async undoing<T>(childId: string, work: () => Promise<T>): Promise<T> {
     const git = await Git.open(this.processes, (await this.recordOf(childId)).worktree);
     const index = this.pathOf(childId, '.index');
     const store = (): Promise<string> => this.inOrder(childId, () => snapshot(git, { index, skipsUnfiltered: true }));
@@ -146,7 +159,7 @@ export class Worktrees {
     const before = cutOff || (await store());
     if (!cutOff) await writeFile(note, before);
     try {
-      return await work(await this.maker.fingerprint(git, before).catch(() => undefined));
+      return await work();
     } finally {
       await undo(before);
       await rm(note, { force: true });

@@ -227,3 +227,11 @@ describe("the user's own work", () => {
     expect(git(cwd, 'show', 'out:list')).toBe('a');
   });
 });
+
+it('what a task has left in a cache does not make its merge pass', async () => {
+  const plant = 'echo new > a; mkdir target; touch target/CACHEDIR.TAG target/ok ~/kept/ok';
+  const task = { check: 'test -e target/ok -o -e ~/kept/ok' };
+  const { results, merge } = await scene({ a: plant }, { files: { '.gitignore': 'target' }, cache: ['~/kept'], task });
+  expect(results[0].stopReason).toBe('completed');
+  expect(statuses(await merge({ fix: false }))).toEqual(['a check-failed']);
+});
