@@ -121,6 +121,8 @@ export const CONTENDERS = {
     }),
   },
   floor: plain('Bare HTTP loop (the floor)', 'floor', true),
+  // Its scenario starts it, since it calls no model.
+  script: { title: 'A script that adds a worktree for each' },
   ripgrep: plain('The floor, with ripgrep as its tool', 'ripgrep', true),
   'agents-sdk': plain('OpenAI Agents SDK', 'agents-sdk', true),
   'ai-sdk': plain('Vercel AI SDK', 'ai-sdk', true),

@@ -8,20 +8,15 @@ import { atMost, caseOf } from './common.mjs';
 const SCRIPT = join(import.meta.dirname, '../contenders/worktrees.sh');
 const SIZES = { few: 1, many: 5 };
 
-const script = (children, files, variant) => ({
-  key: `script/${variant}`,
-  title: `A script that adds a worktree for each, ${variant}`,
-  contender: 'script',
-  run: () =>
-    inNewPlace(async (place) => {
-      fillRepository(place, files);
-      const edited = Array.from({ length: children }, (_, id) => fileOf(id));
-      const { wallMs } = await measure(['bash', SCRIPT, ...edited], place).finished;
-      const changed = execFileSync('git', ['diff', '--name-only', 'HEAD', 'merged'], { ...place, encoding: 'utf8' });
-      if (changed.trim().split('\n').length !== children) throw new Error(`The script merged only ${changed}`);
-      return { children, wallMs };
-    }),
-});
+const runScript = (children, files) =>
+  inNewPlace(async (place) => {
+    fillRepository(place, files);
+    const edited = Array.from({ length: children }, (_, id) => fileOf(id));
+    const { wallMs } = await measure(['bash', SCRIPT, ...edited], place).finished;
+    const changed = execFileSync('git', ['diff', '--name-only', 'HEAD', 'merged'], { ...place, encoding: 'utf8' });
+    if (changed.trim().split('\n').length !== children) throw new Error(`The script merged only ${changed}`);
+    return { children, wallMs };
+  });
 
 export const worktrees = {
   title: 'One-line edits in worktrees and their merge, in a repository of 8,903 files: 40 tasks, and 200',
@@ -39,7 +34,10 @@ export const worktrees = {
         steps: 2,
         config: { sandbox: 'workspace-write' },
       };
-      return [caseOf('offshoot-merge', spec, { variant }), script(children, files, variant)];
+      return [
+        caseOf('offshoot-merge', spec, { variant }),
+        caseOf('script', spec, { variant, run: () => runScript(children, files) }),
+      ];
     }),
   columns: { wallMs: 'ms in all' },
   targets(median) {
