@@ -9,11 +9,14 @@ export function read(file) {
   }
 }
 
-/** Every process of a run has its home folder, and no other process does. Gives those that outlive `ms`. */
-export async function processesLeft(home, ms) {
+/** Every process of a run has its home folder, and no other process does. Gives those that outlive `ms`, if their command line `counts`. */
+export async function processesLeft(home, ms, counts = () => true) {
   const find = () =>
     readdirSync('/proc').filter(
-      (pid) => /^\d+$/.test(pid) && read(`/proc/${pid}/environ`).split('\0').includes(`HOME=${home}`),
+      (pid) =>
+        /^\d+$/.test(pid) &&
+        read(`/proc/${pid}/environ`).split('\0').includes(`HOME=${home}`) &&
+        counts(read(`/proc/${pid}/cmdline`)),
     );
   for (const until = Date.now() + ms; find().length > 0 && Date.now() < until; ) await sleep(25);
   return find().map((pid) => `${pid} ${read(`/proc/${pid}/cmdline`)}`);
