@@ -148,6 +148,8 @@ async function carryOut(world, command) {
 
   if (interrupted && interruption.stops) {
     invariants.hasStopped(tipAtStop, tip(), during.type);
+    // By the time of this answer, the model has had each request that was on its way at the stop.
+    await offshoot.call('children', run.id, 0);
     command.stoppedAt = model.log.length;
     await act(world, during.action);
     command.usersTip = tip();

@@ -122,7 +122,7 @@ export function usersFilesAreKept(world, { run }) {
 export async function nothingIsOpen({ offshoot, project }, run) {
   const { status, below } = await offshoot.call('children', run.id, run.tasks.length);
   const open = below.filter(({ state }) => state !== 'ended').map(({ label, state }) => `${label} is ${state}`);
-  if (open.length > 0 || status.done < run.tasks.length)
+  if (open.length > 0 || status.done + status.failed < run.tasks.length)
     throw new Fault('6. A child is left open.', `${status.state} ${open.join(', ')}`);
   if (project.worktrees().length > 0) throw new Fault('6. A worktree is left.', project.worktrees().join(' '));
 }
