@@ -56,7 +56,8 @@ export class Offshoot extends EventEmitter {
     const child = fork(new URL('./driver.mjs', import.meta.url), [JSON.stringify(this.settings)], {
       cwd: this.home,
       env: { HOME: this.home, PATH: '/usr/bin:/bin' },
-      execArgv: [],
+      // A small process is quicker to fork.
+      execArgv: ['--max-semi-space-size=2'],
     });
     const waiting = new Map();
     const exited = once(child, 'exit').then(() => {
