@@ -1,9 +1,9 @@
+import type { BackendOrder } from '../../src/contract/acp-extensions.js';
 import { fromEnvironment, toEnvironment } from '../../src/process/outer.js';
 import { fileRules } from '../../src/workspace/sandbox/rules.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import { scratchFile } from '../external/files.js';
 import type { AgentSpec } from '../external/types.js';
-import type { BackendOrder } from './offshoot-extensions.js';
 import type { Preset } from './preset.js';
 
 export const offshoot: Preset = {

@@ -1,10 +1,10 @@
 import * as acp from '@agentclientprotocol/sdk';
+import { toAcpContent } from '../../src/contract/acp-extensions.js';
 import { type InputBlock, textOf } from '../../src/contract/message.js';
 import { messageOf } from '../../src/util/errors.js';
 import { SessionLost, Unavailable } from '../external/failures.js';
 import { CLIENT } from '../external/stdio.js';
 import type { AgentSpec } from '../external/types.js';
-import { toAcpContent } from './offshoot-extensions.js';
 import { type Choice, setOptions } from './options.js';
 
 const AUTH_REQUIRED = -32000;

@@ -1,4 +1,5 @@
 import { type ClientConnection, type PromptResponse, RequestError } from '@agentclientprotocol/sdk';
+import { stopCauseSchema } from '../../src/contract/acp-extensions.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { TokenCounts } from '../../src/contract/usage.js';
 import { estimateContent } from '../../src/models/estimate.js';
@@ -11,7 +12,6 @@ import { NO_TOKENS } from '../external/usage.js';
 import { bridge } from './bridge.js';
 import { connect } from './connection.js';
 import { countsOf, type FinalUsage } from './final-usage.js';
-import { stopCauseSchema } from './offshoot-extensions.js';
 import { mayCall } from './permissions.js';
 import type { Preset, TurnRecord } from './preset.js';
 import { describe, initialize, isSignedOut, openSession, promptOf } from './session.js';

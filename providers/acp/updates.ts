@@ -1,6 +1,6 @@
 import type { SessionUpdate, ToolCallUpdate, UsageUpdate } from '@agentclientprotocol/sdk';
+import type { Metered } from '../../src/contract/acp-extensions.js';
 import type { Recorder } from '../external/recorder.js';
-import type { Metered } from './offshoot-extensions.js';
 import { pathsOf, WRITES } from './permissions.js';
 import type { Metering } from './preset.js';
 

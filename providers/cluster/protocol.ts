@@ -21,4 +21,4 @@ export type WireToSubmitter = { assignment: string } & (
 export type WireToWorker = { assignment: string } & ({ type: 'gone' } | ToWorker);
 
 /** Raised with any change to these messages or to the events in them. Only equal versions find each other. */
-export const VERSION = 2;
+export const VERSION = 3;

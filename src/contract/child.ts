@@ -73,6 +73,14 @@ export interface Descriptor {
   base?: string;
   check?: CheckPlan;
   bestOf?: { count: number; judge?: string };
+  /** It works on its parent's own task. No model started it, so none is told of it. */
+  role?: 'candidate' | 'judge' | 'mender';
+  /** Of a mender: the branch, the commit that the task was merged onto, and the files that conflicted. */
+  mends?: { into: string; onto: string; conflicts: string[] };
+  /** Of a named run's task that edits: the same in each run of that name, until its own prompt or settings change. */
+  identity?: string;
+  /** Of a workflow: the file that its script was read from. */
+  scriptFile?: string;
   /** It was started on another machine, runs only there, and its `cwd` is relative to its parent's. */
   remote?: true;
   context?: Json;

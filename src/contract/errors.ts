@@ -37,6 +37,7 @@ export class StoreError extends Error {
 }
 
 export const invalid = (message: string): SubagentError => new SubagentError('INVALID_REQUEST', message);
+export const unknownChild = (id: string): SubagentError => invalid(`There is no child or run with the id "${id}".`);
 export const unauthorized = (message: string): SubagentError => new SubagentError('UNAUTHORIZED', message);
 export const notResumable = (message: string): SubagentError => new SubagentError('NOT_RESUMABLE', message);
 

@@ -1,6 +1,7 @@
 import type { Login } from './backend.js';
 import type { CheckResult, DefiningFiles, FileWrite } from './check.js';
 import type { Descriptor } from './child.js';
+import type { MergeResult } from './merge.js';
 import type { InputBlock, Json, Message, ReplyBlock, SharedHead, ToolResult } from './message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
 import type { Shortening } from './shortening.js';
@@ -23,6 +24,12 @@ export type StopKind = 'interrupt' | 'failure' | 'kill';
 
 /** The context was full. A summary stands in for the first messages, as many as it `replaces`, except for the task. */
 export type RoomMade = ({ type: 'shortened' } & Shortening) | { type: 'summary'; text: string; replaces: number };
+
+export interface ScriptMerge {
+  call: string;
+  results: MergeResult[];
+  settledAt: number;
+}
 
 /** Everything that happens to a child. Its state and its conversation are both folds over these. */
 export type ChildEvent =
@@ -59,11 +66,16 @@ export type ChildEvent =
   | { type: 'put-back'; paths: string[] }
   /** One round of its check. */
   | ({ type: 'checked'; isLast: boolean } & CheckResult)
+  /** What one of a script's `merge` calls gave, and when, so that a replay gets the same. */
+  | ({ type: 'merged' } & ScriptMerge)
   | { type: 'stop'; kind: StopKind; cause: StopCause }
   /** The task starts again on the next provider of its route, or is escalated `to` a later one, on the same budget. */
   | { type: 'fallback'; failed: Attempt; to?: number }
-  /** A new attempt, with a whole budget. It starts again from the turn's input, unless it `goesOn` from its last step. */
-  | { type: 'retry'; descriptor: Descriptor; goesOn?: true }
+  /**
+   * A new attempt, with a whole budget. It starts again from the turn's input, unless it `goesOn` from its last step. A
+   * workflow whose file has been mended gets that `script` in place of its input.
+   */
+  | { type: 'retry'; descriptor: Descriptor; goesOn?: true; script?: string }
   | { type: 'result'; result: SubagentResult };
 
 /** `seq` counts a child's events from 0, and `at` is milliseconds since the epoch. */

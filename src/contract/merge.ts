@@ -4,12 +4,12 @@ import { duration, strictObject } from './parse.js';
 export const mergeOptionsSchema = strictObject({
   /** The branch. It is made from HEAD if it does not exist. */
   into: z.string().min(1),
-  /** What the merged tree must pass. By default, the checks of the tasks that are being landed. */
+  /** What the merged tree must pass. By default, the checks of the tasks that are being merged. */
   check: z.string().regex(/\S/, 'Expected some text').optional(),
   checkTimeout: duration.optional(),
   /** With false, no child is started to mend a conflict or a failure. */
   fix: z.boolean().optional(),
-  /** The children to land, of any depth. By default, the run's top-level tasks. */
+  /** The children to merge, of any depth. By default, the run's top-level tasks. */
   ids: z.array(z.string()).optional(),
 });
 
@@ -28,6 +28,13 @@ export interface MergeResult {
   branch?: string;
   /** The child that was asked to mend it. */
   mender?: string;
-  /** Why it was not merged. */
+  /** Why it was not merged, or why these very edits were not needed. */
   diagnostic: string | null;
+}
+
+/** A child whose edits are on a branch that they were merged into. */
+export interface MergedChild {
+  id: string;
+  branch: string;
+  commit: string;
 }

@@ -22,11 +22,25 @@ export type SubagentStopReason = (typeof STOP_REASONS)[number];
 /** How the diagnostic of a model that says nothing begins. */
 export const EMPTY_REPLY = 'The model gave an empty reply';
 
+export const RUN_ALLOWANCE = "The run's allowance";
+
+/** Whether it was the run's cap that ended a task, and not the task's own budget. */
+export const isRunCap = (diagnostic: string | null | undefined): boolean =>
+  diagnostic?.startsWith(RUN_ALLOWANCE) ?? false;
+
 export interface StopCause {
   stopReason: Exclude<SubagentStopReason, 'completed'>;
   /** One sentence: the cause, and what to change. */
   diagnostic: string;
   outage?: Outage;
+}
+
+/** Nothing for an outcome that is `completed`. */
+export function causeOf(outcome: Pick<SubagentResult, 'stopReason' | 'diagnostic' | 'outage'>): StopCause | undefined {
+  const { stopReason, diagnostic, outage } = outcome;
+  return stopReason === 'completed'
+    ? undefined
+    : { stopReason, diagnostic: diagnostic ?? '', ...(outage && { outage }) };
 }
 
 /**
@@ -43,6 +57,10 @@ export type Artifact =
   | { type: 'ignored'; path: string }
   | { type: 'ignored-files'; patch: string }
   | { type: 'aside'; name: string; note: string };
+
+/** Whether these hold a worktree's edits. */
+export const hasEdits = (artifacts: readonly Artifact[]): boolean =>
+  artifacts.some(({ type }) => type === 'branch' || type === 'patch');
 
 export function describeArtifact(artifact: Artifact): string {
   switch (artifact.type) {
@@ -103,8 +121,9 @@ export interface SubagentResult<Structured = unknown> {
   attempts?: Attempt[];
   /** Of a workflow: what its script returned, or null. */
   value?: Json;
-  /** Of a workflow. `lost` ones gave no answer because of a cap, a backend or the config. */
-  agents?: { total: number; reused: number; lost: number };
+  /** Of a workflow. `lost` ones gave no answer because of a cap, a backend or the config.
+   * `unanswered` counts all that gave `null` or threw, those included, by their stop reasons. */
+  agents?: { total: number; reused: number; lost: number; unanswered?: Partial<Record<SubagentStopReason, number>> };
   /** Of a workflow: what its script did not get, such as an unknown option, and throws that it went on after. */
   notes?: string[];
   /** Of a workflow's agent: when it first gave this result, in milliseconds since the epoch. A replay keeps that order. */

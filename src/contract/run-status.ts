@@ -1,6 +1,6 @@
 import type { Usage } from './usage.js';
 
-/** `suspended`: it has unfinished work, and no process is at work on it. */
+/** A run that is merging is `running`. `suspended`: it has unfinished tasks or a merge to do, and no process is at work on it. */
 export type RunStatusState = 'running' | 'suspended' | 'ended' | 'killed';
 
 /** The agents that a run's scripts have started in one phase. */
@@ -24,6 +24,8 @@ export interface RunStatus {
   queued: number;
   /** Present once a workflow has started an agent, in the order that they began. */
   phases?: PhaseStatus[];
+  /** Present if the run ends with a merge: the branch. */
+  into?: string;
   /** Of all its children, over all attempts. */
   usage: Usage;
   /** `concurrency` is null if none was set for the run, and no process is at work on it. */

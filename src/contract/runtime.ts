@@ -35,6 +35,8 @@ export interface ReuseOptions {
 export interface SubmitOptions extends Omit<RunOptions, 'signal'> {
   /** Takes only the first tasks, as a trial. */
   limit?: number;
+  /** Each task gets a worktree, and whoever finishes the run then merges it. */
+  merge?: Omit<MergeOptions, 'ids'>;
 }
 
 export interface RunOptions extends ReuseOptions {
@@ -132,6 +134,11 @@ export interface Runtime extends Starter {
     script: ScriptSource,
     options?: WorkflowOptions,
   ): Promise<Omit<ChildHandle, 'result'> & { result: Promise<WorkflowResult> }>;
+  /** Stores a workflow for `resume` to carry out, as `submit` stores tasks. */
+  submitWorkflow(
+    script: ScriptSource,
+    options?: Omit<WorkflowOptions, 'signal'> & Pick<RunOptions, 'launch'>,
+  ): Promise<{ run: string; tasks: number }>;
   /** Runs a script on made-up answers, and says which agents it asked for. It stores nothing. */
   planWorkflow(script: ScriptSource, options?: WorkflowOptions): Promise<WorkflowPlan>;
   createRun(options?: RunOptions): Run;
@@ -139,7 +146,7 @@ export interface Runtime extends Starter {
   followup(id: string, message: Prompt): Promise<{ messageId: string; result: Promise<SubagentResult> }>;
   /** Stops the current turn, and resolves once that is stored. */
   interrupt(id: string): Promise<void>;
-  /** Stops a child or a run and everything under it for good, and resolves once they have ended. */
+  /** Stops a child or a run and everything under it for good, and resolves once they have ended. A finished run stays as it is. */
   kill(id: string): Promise<void>;
   /** Starts a new attempt at one top-level task that failed, and resolves once that is stored. */
   retry(id: string, options?: Pick<ResumeOptions, 'budget' | 'restart'>): Promise<void>;
@@ -156,8 +163,11 @@ export interface Runtime extends Starter {
   /**
    * Finishes a run (by default the latest), and gives one result per top-level task, earlier ones first. If another
    * process owns the run, it follows that one, and takes over should it die. It ends early on `pause` and `suspend`.
+   * A run with a `merge` ends once that is done, and this throws if it could not be.
    */
   resume<S = unknown>(run?: string, options?: ResumeOptions<S>): AsyncGenerator<SubagentResult<S>, void>;
+  /** Has the process that owns a run resume it, and says whether there is one. Nothing runs here. */
+  resumeInOwner(run: string, options?: Omit<ResumeOptions, 'outputSchema'>): Promise<boolean>;
   /** Suspends one run, whichever process owns it, and resolves once its turns have stopped. `resume` carries it on. */
   pause(run: string): Promise<void>;
   /** Changes a run's limits at once, whichever process owns it. */
@@ -170,10 +180,12 @@ export interface Runtime extends Starter {
    */
   results(run?: string, options?: { wait?: boolean; failed?: boolean }): AsyncGenerator<SubagentResult, void>;
   /**
-   * Lands the edits of a run's completed tasks on a branch, and says what became of each. It is safe to repeat, and
+   * Merges the edits of a run's completed tasks into a branch, and says what became of each. It is safe to repeat, and
    * rejects if the branch or the check cannot be used. With no run, it takes the latest.
    */
   merge(run: string | undefined, options: MergeOptions): Promise<MergeResult[]>;
+  /** What became of each task in the merge that a run was submitted with. It is empty until that merge is done. */
+  mergeResults(run?: string): Promise<MergeResult[]>;
   /** Gives the delegation tools to an agent loop that runs elsewhere. */
   attach(options?: ClientOptions): Promise<Client>;
 
@@ -192,7 +204,7 @@ export interface Runtime extends Starter {
     scope?: { parent?: string },
   ): () => void;
 
-  /** Resolves once no child is at work here, including those that other processes sent messages to. */
+  /** Resolves once no child or merge is at work here, including those that other processes sent messages to. */
   idle(): Promise<void>;
   /** Closes the runtime, and leaves unfinished children for `resume`. With `pause`, no process that follows takes them over. */
   suspend(options?: { pause?: boolean }): Promise<void>;

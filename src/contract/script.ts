@@ -4,9 +4,16 @@ import type { AgentCall, CallOutcome, MergeCall } from './workflow.js';
 /** The function that each `throw` of a script passes its value through. */
 export const THROWING = '__throwing';
 
-export interface Start {
+export interface Script {
   name: string;
+  /** The body of an async function. Each line is where it was in the script. */
   body: string;
+  /** For errors: the script as it was written, and its file or else its name. */
+  text: string;
+  shownAs: string;
+}
+
+export interface Start extends Script {
   args?: unknown;
   maxItems: number;
   tokenCap: number | null;

@@ -7,6 +7,12 @@ export const WORKFLOW = 'workflow';
 /** A script's text, the `meta.name` of a saved one, or its file. */
 export type ScriptSource = string | { name: string } | { scriptPath: string };
 
+export interface ScriptText {
+  text: string;
+  /** Where it was read from. */
+  file?: string;
+}
+
 /** What a workflow's result has besides any child's. */
 export type WorkflowReport = Required<Pick<SubagentResult, 'value' | 'agents' | 'notes'>>;
 
@@ -57,9 +63,9 @@ export interface ScriptHost {
   readonly tokenCap: number | null;
   /** By the time that it resolves, it has called `settle` if the outcome was known already. */
   agent(call: AgentCall, settle: Settle): Promise<void>;
-  merge(call: MergeCall): Promise<unknown>;
-  /** The text of another script. */
-  read(source: Exclude<ScriptSource, string>): string;
+  merge(call: MergeCall, settle: Settle): void;
+  /** Another script. */
+  read(source: Exclude<ScriptSource, string>): ScriptText;
   after(ms: number, settle: Settle): void;
   log(text: string): void;
   /** Adds to the result's `notes`. */

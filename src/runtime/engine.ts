@@ -3,7 +3,7 @@ import type { BackendGates } from '../scheduler/backend-gate.js';
 import type { Slots } from '../scheduler/slots.js';
 import type { Logger } from '../util/logger.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { BestOf } from './best-of/best-of.js';
+import { chooseBest } from './best-of/choose.js';
 import { Checking } from './checks/checking.js';
 import { Announcer } from './child/announcer.js';
 import type { Child, ChildParts } from './child/child.js';
@@ -14,7 +14,8 @@ import type { Registry } from './plan/registry.js';
 import { runsHere, SubtreeMirror } from './remote/mirror.js';
 import type { NamedRuns } from './reuse/reuse.js';
 import type { SourceParts } from './reuse/sources.js';
-import { Lifecycle } from './tree/lifecycle.js';
+import { Children } from './tree/children.js';
+import { Lifecycle, type RunTurn } from './tree/lifecycle.js';
 import { Mailer, type WakePolicy } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
 import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
@@ -37,27 +38,33 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
   release(): Promise<void>;
 }
 
-/** What differs between a runtime's own children and a subtree that it runs as a cluster worker. */
+/** What differs between a runtime's own children, a subtree that it runs as a cluster worker, and a dry run. */
 interface OwnParts
   extends Pick<ChildParts, 'store' | 'events' | 'watch'>,
     Pick<TurnParts, 'joinCaps' | 'worktrees'>,
-    Pick<DelegationParts, 'lander'> {
+    Pick<DelegationParts, 'merge'> {
   source: TreeSource;
   named?: NamedRuns;
+  /** For a dry run. */
+  inPlaceOfTurn?: RunTurn;
 }
 
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
   { config, workspace, registry, profiles, planner, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
-  { store, events, watch, source, worktrees, joinCaps, lander, named }: OwnParts,
+  { store, events, watch, source, worktrees, joinCaps, merge, named, inPlaceOfTurn }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, watch, redact, clock }, source);
-  const lifecycle = new Lifecycle((child, signal) => runTurn(child, signal, turnParts), runsHere, clock);
-
+  const lifecycle = new Lifecycle(
+    inPlaceOfTurn ?? ((child, signal) => runTurn(child, signal, turnParts)),
+    runsHere,
+    clock,
+  );
+  const children = new Children(trees, lifecycle.draining);
   const mailer = new Mailer(lifecycle, registry, wakePolicy);
   const announcer = new Announcer(events, log);
   const announceLog = (child: Child, text: string): void => announcer.logged(child, redact(text));
-  const delegation = { trees, lifecycle, mailer, planner, store, clock, lander, rules: workspace.rules };
+  const delegation = { trees, children, lifecycle, mailer, planner, store, clock, merge, rules: workspace.rules };
   const mirrorParts = { trees, lifecycle, mailer, announcer, store, logs: source.logs, cwd: config.cwd };
   const providerParts: ProviderTurnParts = {
     meter: { clock, redact, log },
@@ -81,7 +88,7 @@ export function createEngine(
     joinCaps,
     log,
     checking: new Checking({ ...providerParts, workspace, trees, lifecycle, announceLog }),
-    bestOf: (activation) => new BestOf(activation, { workspace, trees, lifecycle, planner, registry }),
+    chooseBest: (activation, acceptance) => chooseBest(activation, acceptance, { ...delegation, workspace }),
     providerOf: (child) => registry.providerOf(child) ?? registry.get(child.ref.provider),
     openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),
     mailer,

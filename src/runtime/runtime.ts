@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { unknownChild } from '../contract/errors.js';
 import { refuseExcess } from '../contract/limits.js';
 import type { LoggedEvent } from '../contract/log.js';
 import { parse } from '../contract/parse.js';
 import { budgetSchema, promptSchema, type Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
-import type { Runtime, Starter } from '../contract/runtime.js';
+import type { ChildHandle, Runtime, Starter } from '../contract/runtime.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
 import { spentByForks } from '../store/spending.js';
@@ -22,14 +23,14 @@ import { runControls, storeIfNew } from './control/run-controls.js';
 import { ControlServer } from './control/socket.js';
 import { asPaused, Steering } from './control/steering.js';
 import { createEngine, type SharedParts } from './engine.js';
-import type { Lander } from './merge/merger.js';
-import { refuseIfRunning, type Work } from './read/status.js';
+import type { Work } from './read/status.js';
 import { worksHere } from './remote/mirror.js';
 import { NamedRuns } from './reuse/reuse.js';
 import { Backlog } from './run/backlog.js';
 import { fanOut } from './run/fan-out.js';
 import { forecast, toTaskPlan } from './run/forecast.js';
 import { Forks } from './run/forks.js';
+import { RunMerges } from './run/merges.js';
 import { Ownership } from './run/ownership.js';
 import { Retries } from './run/retries.js';
 import { Runs } from './run/runs.js';
@@ -38,7 +39,6 @@ import { TaskStarter } from './run/starter.js';
 import { TypedRuns } from './run/typed-runs.js';
 import { workflows } from './run/workflows.js';
 import { closing } from './tree/lifecycle.js';
-import { unknownChild } from './tree/trees.js';
 import { branchWorktrees } from './turn/worktrees.js';
 
 /** Connects the parts that own runs, and gives them their public face. */
@@ -61,6 +61,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
     watch(child, event) {
       named.watch(child, event);
       if (event.type === 'reply') servedBy.noteReplyTo(child);
+      if (event.type === 'result' && !child.parent && child.run.record.status !== 'loading')
+        merges.taskEnded(child.run);
     },
     named,
     events,
@@ -72,36 +74,31 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
     worktrees,
     joinCaps: (child) => forks.joinCaps(child),
-    lander,
+    merge: (request) => merges.merge(request),
   });
   const { trees, lifecycle, mailer } = engine;
-  let loadedLander: Promise<Lander> | undefined;
-  function lander(): Promise<Lander> {
-    const parts = { workspace, trees, lifecycle, registry, redact, clock, cwd: config.cwd };
-    loadedLander ??= import('./merge/merger.js').then(({ Lander }) => new Lander(parts));
-    return loadedLander;
-  }
   const { draining } = lifecycle;
   const server = new ControlServer(
     () => store.writableFolder,
     (command) => dispatcher.serve(command),
   );
   const ownership = new Ownership(store, () => server.address(), draining, log);
-  const runs: Runs = new Runs(store, ownership, config.runBudget, clock);
+  const runs: Runs = new Runs({ ...shared, store, ownership, onIdle: (run) => merges.finishIfWanted(run) });
   const servedBy: ServedBy = new ServedBy(runs, registry);
   const forks: Forks = new Forks(trees, runs, ownership, store);
   const runParts = { store, trees, runs, lifecycle };
   const backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
-  const retries = new Retries({ ...runParts, registry, log, dropEdits: worktrees.dropEdits });
+  const retries = new Retries({ ...runParts, profiles, log, dropEdits: worktrees.dropEdits });
   const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, cwd: config.cwd });
-  const steering = new Steering({ ...runParts, slots });
+  const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, cwd: config.cwd });
+  const steering = new Steering({ ...runParts, slots, merges });
   const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
   const work = (): Work => ({
     concurrency: config.concurrency,
     holdups: holdups(),
     waitsForBackend: shared.gates.isAnyPaused,
   });
-  const commands = new Commands({ ...runParts, mailer, backlog, retries, steering, work, lander });
+  const commands = new Commands({ ...runParts, mailer, backlog, retries, steering, work, merges });
   const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;
 
@@ -121,15 +118,21 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const runOf = async (id: string): Promise<string> => (await read(id)).child(id)?.run ?? id;
 
   // The casts only carry a zod schema's type from the task to its result.
-  const starterOf = (run: () => RunState): Starter =>
-    ({
-      start: async (provider: string | undefined, task: Task) => starter.start(run(), provider, task),
+  function starterOf(runOfNext: () => RunState): Starter {
+    async function start(provider: string | undefined, task: Task): Promise<ChildHandle> {
+      draining.throwIfAborted();
+      const run = runOfNext();
+      return starter.start(run, starter.plan(run, task, provider));
+    }
+    return {
+      start,
       async startContinuable(provider: string | undefined, task: Task) {
-        const handle = await starter.start(run(), provider, { ...task, continuable: true });
+        const handle = await start(provider, { ...task, continuable: true });
         return { ...handle, childId: handle.id };
       },
-      fanOut: (tasks: Iterable<Task>) => fanOut({ ...runParts, starter, slots, redact }, run(), tasks),
-    }) as Starter;
+      fanOut: (tasks: Iterable<Task>) => fanOut({ ...runParts, starter, slots, redact }, runOfNext(), tasks),
+    } as Starter;
+  }
 
   async function kill(id: string): Promise<void> {
     await storeIfNew(runParts, id);
@@ -146,17 +149,15 @@ export function runtimeOf(shared: SharedParts): Runtime {
     do {
       await trees.loading;
       await lifecycle.idle();
+      await merges.idle();
       await store.flushed();
-    } while (!lifecycle.isIdle);
+    } while (!lifecycle.isIdle || !merges.isIdle);
   }
 
   async function close(unfinished: 'abort' | 'suspend' | 'pause'): Promise<void> {
-    const toPause = new Set(
-      unfinished === 'pause' ? trees.all.map(({ run }) => run).filter((run) => run.work > 0) : [],
-    );
+    const toPause = new Set(unfinished === 'pause' ? runs.all.filter((run) => run.isAtWork) : []);
     lifecycle.halt(unfinished === 'abort' ? 'abort' : 'suspend', closing());
     await idle();
-    await (await loadedLander)?.settled();
     for (const run of toPause) await runs.update(run, asPaused(run.record));
     await shared.release();
     await store.close();
@@ -175,7 +176,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     ...workflows(shared, runs, starter),
 
     createRun({ signal, ...options } = {}) {
-      const run = Object.assign(runs.create(options), { signal });
+      const run = Object.assign(runs.create(options), { signal, takesMoreTasks: true });
       return { id: run.id, ...starterOf(() => run) };
     },
 
@@ -203,13 +204,13 @@ export function runtimeOf(shared: SharedParts): Runtime {
       await dispatcher.dispatch(await runOf(id), { type: 'retry', id, restart, budget: parse(budgetSchema, budget) });
     },
 
-    plan: (task) => toTaskPlan(starter.plan(task, config.runBudget.cost !== undefined).descriptor),
-    forecast: (tasks, options = {}) => forecast(shared, starter, tasks, options),
+    plan: (task) => toTaskPlan(starter.plan(runs.create(), task).descriptor),
+    forecast: async (tasks, { onTask, ...options } = {}) =>
+      forecast(shared, starter, runs.create(options), tasks, onTask),
 
-    async submit(tasks, options = {}) {
+    async submit(tasks, options) {
       const run = runs.create(options);
-      if (options.name !== undefined) await refuseIfRunning(store.read, options.name);
-      return { run: run.id, tasks: await starter.submit(run, tasks) };
+      return starter.submit(run, tasks, (task) => starter.plan(run, task));
     },
 
     resume: ((run, options = {}) =>

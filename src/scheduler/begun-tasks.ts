@@ -16,7 +16,7 @@ export interface Place {
   leave(stopReason: SubagentStopReason | undefined): void;
 }
 
-interface Task {
+interface Spender {
   spent(): Amount;
   /** What it will have spent after the step that it last asked for. */
   reach: Amount;
@@ -28,7 +28,7 @@ interface Task {
  * that began before it. The earliest always goes on.
  */
 export class BegunTasks {
-  private readonly tasks = new Set<Task>();
+  private readonly tasks = new Set<Spender>();
   private readonly completed = { count: 0, tokens: 0, cost: 0 };
   private waiting = 0;
   /** What each cap had left when it could not pay for a task's step. Until that changes, waiting gains nothing. */
@@ -51,7 +51,7 @@ export class BegunTasks {
   }
 
   join(spent: () => Amount): Place {
-    const task: Task = { spent, reach: spent(), wake: undefined };
+    const task: Spender = { spent, reach: spent(), wake: undefined };
     this.tasks.add(task);
     let before = task.reach;
     return {
@@ -81,7 +81,7 @@ export class BegunTasks {
     if (this.waiting > 0) this.walk(({ wake }) => void wake?.());
   }
 
-  private wait(task: Task, signal: AbortSignal): Promise<void> {
+  private wait(task: Spender, signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       this.waiting++;
       task.wake = () => {
@@ -96,7 +96,7 @@ export class BegunTasks {
   }
 
   /** Visits the tasks that may go on, until `isLast` says so. If a cap ends the walk first, it gives that cap. */
-  private walk(isLast: (task: Task) => boolean | undefined): Allowance | undefined {
+  private walk(isLast: (task: Spender) => boolean | undefined): Allowance | undefined {
     const caps = this.caps()
       .map((cap) => ({ cap, left: cap.limit - cap.spent }))
       .filter(({ cap, left }) => left > 0 && left !== this.leftAtRefusal.get(cap));
@@ -112,7 +112,7 @@ export class BegunTasks {
     return undefined;
   }
 
-  private stillNeeds(task: Task, unit: keyof Amount): number {
+  private stillNeeds(task: Spender, unit: keyof Amount): number {
     const { count, [unit]: total } = this.completed;
     const spent = task.spent()[unit];
     const reach = Math.max(spent, task.reach[unit]);

@@ -1,7 +1,7 @@
 import type { BackendTrouble } from '../contract/backend.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
-import type { StopCause } from '../contract/result.js';
+import { RUN_ALLOWANCE, type StopCause } from '../contract/result.js';
 import { oneLine } from '../util/text.js';
 import type { Allowance } from './allowance.js';
 
@@ -16,12 +16,6 @@ export const outOfSteps = (maxSteps: number): StopCause => ({
   stopReason: 'max-steps',
   diagnostic: `It needed more than ${maxSteps} step${maxSteps === 1 ? '' : 's'}; raise budget.maxSteps, or give it less to do.`,
 });
-
-const RUN_ALLOWANCE = "The run's allowance";
-
-/** Whether it was the run's cap that ended a task, and not the task's own budget. */
-export const isRunCap = (diagnostic: string | null | undefined): boolean =>
-  diagnostic?.startsWith(RUN_ALLOWANCE) ?? false;
 
 export function outOfAllowance({ unit, limit, holder }: Allowance, childId: string): StopCause {
   const size = unit === 'tokens' ? `${limit.toLocaleString('en')} tokens` : `$${limit}`;

@@ -4,6 +4,7 @@ import type { Usage } from '../contract/usage.js';
 import type { StoreReader } from './reader.js';
 
 export interface Answer {
+  key: string;
   result: SubagentResult;
   setup: string;
   /** One JSON value a line. */
@@ -48,9 +49,7 @@ export class EarlierAnswers {
     const row = this.latest.get(key);
     const found = row === undefined ? undefined : this.read(row);
     // After `gc`, a row's number may be another's.
-    if (found?.[1] !== key) return undefined;
-    const [, , setup, sources, usage, event] = found;
-    return { setup, sources, usage: JSON.parse(usage), result: JSON.parse(event).result };
+    return found?.[1] === key ? toAnswer(found) : undefined;
   }
 
   /** It reads further ahead for as long as the tasks come in the order that they had. */
@@ -68,6 +67,13 @@ export class EarlierAnswers {
   }
 }
 
-/** A store of format 1 can be read and collected without being migrated. */
-export const hasAnswers = (store: StoreReader): boolean =>
-  store.rows("SELECT 1 FROM sqlite_schema WHERE name = 'answers'").length > 0;
+/** The answers of a name that left edits on a branch or in a patch, oldest first. */
+export function answersWithEdits(store: StoreReader, name: string): Answer[] {
+  const sql = `${COMPLETED} AND a.name = ? AND EXISTS (
+    SELECT 1 FROM json_each(e.data, '$.result.artifacts') WHERE value ->> 'type' IN ('branch', 'patch')) ORDER BY a.rowid`;
+  return store.rows<Row>(sql, 0, Number.MAX_SAFE_INTEGER, name).map(toAnswer);
+}
+
+function toAnswer([, key, setup, sources, usage, event]: Row): Answer {
+  return { key, setup, sources, usage: JSON.parse(usage), result: JSON.parse(event).result };
+}

@@ -1,4 +1,4 @@
-import type { Artifact } from '../contract/result.js';
+import { type Artifact, hasEdits } from '../contract/result.js';
 import type { StoreReader } from './reader.js';
 
 /** A child whose latest result has edits from a worktree: on a branch, or in a patch. */
@@ -7,8 +7,7 @@ export interface Editor {
   createdAt: number;
   /** Its own working folder, and then its top-level task's. */
   folders: string[];
-  branch: string | undefined;
-  patch: string | undefined;
+  artifacts: Artifact[];
 }
 
 const cwdOf = (child: string): string =>
@@ -23,8 +22,6 @@ export function editors(store: StoreReader, run: string, only?: string): Editor[
   const rows = store.rows<[string, number, string, string, string]>(sql, only ?? run);
   return rows.flatMap(([id, createdAt, cwd, rootCwd, json]) => {
     const artifacts: Artifact[] = JSON.parse(json);
-    const branch = artifacts.find((each) => each.type === 'branch')?.name;
-    const patch = artifacts.find((each) => each.type === 'patch')?.diff;
-    return branch || patch ? { id, createdAt, folders: [cwd, rootCwd], branch, patch } : [];
+    return hasEdits(artifacts) ? { id, createdAt, folders: [cwd, rootCwd], artifacts } : [];
   });
 }

@@ -1,4 +1,3 @@
-import { hasAnswers } from './answers.js';
 import { Deleter } from './deleter.js';
 import { copiedIn, storeFile } from './folder.js';
 import { askOwner, removeDeadSockets } from './owner.js';
@@ -14,8 +13,8 @@ export interface GcOptions {
   dryRun?: boolean;
   /** Whether someone chose the folder. */
   named?: boolean;
-  /** Removes what these runs have left outside the store. */
-  removeFiles?(runs: string[]): Promise<void>;
+  /** Removes what these runs have left outside the store. `folders` are where they worked, unless the store was copied here. */
+  removeFiles?(runs: string[], folders: string[]): Promise<void>;
   /** Removes what their children's checkpoints point at. It is not called for a store that was copied here. */
   removeSessions?(checkpoints: unknown[]): Promise<void>;
 }
@@ -54,6 +53,12 @@ const IS_ORPHAN = 'run NOT IN (SELECT id FROM runs)';
 const ORPHANED_ANSWERS = `DELETE FROM answers WHERE rowid IN (
   SELECT rowid FROM answers WHERE task NOT IN (SELECT id FROM children) LIMIT ?)`;
 
+const ORPHANED_MERGES = `DELETE FROM merges WHERE rowid IN (SELECT rowid FROM merges WHERE ${IS_ORPHAN} LIMIT ?)`;
+
+const ORPHANS_FOLDERS = `
+  SELECT DISTINCT e.data ->> '$.descriptor.cwd' FROM children CROSS JOIN events e ON e.child = children.id AND e.seq = 0
+  WHERE ${IS_ORPHAN} AND root = children.id`;
+
 const ORPHANS_SESSIONS = `
   SELECT DISTINCT e.data -> 'data' FROM children CROSS JOIN events e ON e.child = children.id
   WHERE ${IS_ORPHAN} AND e.data ->> 'type' = 'checkpoint' AND e.data -> '$.data.session' IS NOT NULL`;
@@ -85,7 +90,8 @@ async function remove(folder: string, options: GcOptions): Promise<GcReport> {
       deleter.db.prepare(`DELETE FROM runs WHERE id ${LISTED}`).run([JSON.stringify(removed)]);
       return accept;
     });
-    await options.removeFiles?.(store.rows<[string]>(`SELECT DISTINCT run FROM children WHERE ${IS_ORPHAN}`).flat());
+    const runs = store.rows<[string]>(`SELECT DISTINCT run FROM children WHERE ${IS_ORPHAN}`).flat();
+    await options.removeFiles?.(runs, store.vouchedFor ? store.rows<[string]>(ORPHANS_FOLDERS).flat() : []);
     const checkpoints = store.rows<[string]>(ORPHANS_SESSIONS).map(([json]) => JSON.parse(json));
     if (checkpoints.length > 0) await options.removeSessions?.(checkpoints);
     await removeOrphans(deleter, store);
@@ -175,7 +181,8 @@ async function removeOrphans(deleter: Deleter, store: StoreReader): Promise<void
     };
   });
   for (const sql of [
-    ...(hasAnswers(store) ? [ORPHANED_ANSWERS] : []),
+    ...(store.hasTable('answers') ? [ORPHANED_ANSWERS] : []),
+    ...(store.hasTable('merges') ? [ORPHANED_MERGES] : []),
     `DELETE FROM needs WHERE (run, needed) IN (SELECT run, needed FROM needs WHERE ${IS_ORPHAN} LIMIT ?)`,
     'DELETE FROM shared WHERE hash IN (SELECT hash FROM shared WHERE hash NOT IN (SELECT needed FROM needs) LIMIT ?)',
   ]) {

@@ -1,9 +1,11 @@
 // The dashboard's queries. Each query is bounded by its page, however much is stored.
+
 import type { ChildState, ChildSummary } from '../contract/child.js';
 import type { ChildEvent } from '../contract/log.js';
+import type { Mark, MarkedChild } from '../contract/mark.js';
+import { hasEdits } from '../contract/result.js';
 import { tokensOf } from '../contract/usage.js';
 import { oneLine } from '../util/text.js';
-import type { Mark, MarkedChild } from './mark.js';
 import type { StoreReader } from './reader.js';
 import type { StoredRun } from './records.js';
 
@@ -106,8 +108,7 @@ function toMark(event: ChildEvent, seq: number, at: number): Mark | undefined {
     case 'result': {
       const { stopReason, diagnostic, output, artifacts } = event.result;
       const note = oneLine(diagnostic ?? output, NOTE_CHARS);
-      const hasEdits = artifacts.some(({ type }) => type === 'branch' || type === 'patch');
-      return { seq, at, type: 'result', stopReason, note, ...(hasEdits && { hasEdits }) };
+      return { seq, at, type: 'result', stopReason, note, ...(hasEdits(artifacts) && { hasEdits: true }) };
     }
     default:
       return undefined;

@@ -192,6 +192,11 @@ export class StoreReader {
     }
   }
 
+  /** A store of an older format can be read and collected without being migrated. */
+  hasTable(name: 'answers' | 'merges'): boolean {
+    return this.rows('SELECT 1 FROM sqlite_schema WHERE name = ?', name).length > 0;
+  }
+
   /** All that `read` reads is of one moment, while others write. */
   atOnce<T>(read: () => T): T {
     this.db.exec('BEGIN');

@@ -2,11 +2,20 @@ import type * as z from 'zod';
 import type { RunBudget } from '../contract/budget.js';
 import type { Descriptor } from '../contract/child.js';
 import type { ChildEvent } from '../contract/log.js';
+import type { ParsedMergeOptions } from '../contract/merge.js';
 import type { InputBlock, Json } from '../contract/message.js';
 import type { namingSchema } from '../contract/request.js';
 
 /** Of a run whose answers are kept: for reuse if it has a name, and for forecasts if it is only a trial. */
 export type Naming = z.output<typeof namingSchema>;
+
+/** The merge that a run ends with. */
+export interface RunMerge {
+  options: Omit<ParsedMergeOptions, 'ids'>;
+  /** `verifying`: it was done, and a resume looks at the branch again, without paying for any mender. */
+  state: 'due' | 'verifying' | 'done' | 'failed';
+  failure?: string;
+}
 
 export interface RunRecord {
   id: string;
@@ -15,6 +24,9 @@ export interface RunRecord {
   /** In place of its runtime's. */
   concurrency?: number;
   naming?: Naming;
+  merge?: RunMerge;
+  /** Its owner is merging it, unless that owner has died. */
+  isMerging?: boolean;
   /** The names of the backends that have replied to its children. */
   servedBy?: string[];
   /** How its front door can find the same configuration again. */
@@ -23,7 +35,9 @@ export interface RunRecord {
   status: 'loading' | 'ready' | 'paused' | 'killed';
 }
 
-export type RunChanges = Partial<Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy'>>;
+export type RunChanges = Partial<
+  Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy' | 'merge' | 'isMerging'>
+>;
 
 export interface StoredRun extends RunRecord {
   /** The socket of the supervisor that last took the run, which may be dead. */

@@ -1,5 +1,5 @@
 /** Stored as `user_version`. Any change to the tables or to stored events raises it, and comes with a migration. */
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 
 const NAMED_RUNS = `
   -- A row for each task of a run that has a name or a limit.
@@ -15,9 +15,32 @@ const NAMED_RUNS = `
   CREATE INDEX IF NOT EXISTS runs_by_name ON runs (data ->> '$.naming.name');
 `;
 
+const MERGES = `
+  -- What the latest merge into each branch made of each child.
+  CREATE TABLE IF NOT EXISTS merges (
+    run TEXT NOT NULL,
+    target TEXT NOT NULL,
+    child TEXT NOT NULL,
+    tries INTEGER NOT NULL,    -- how many merges have come to an end with it
+    data TEXT NOT NULL,        -- a MergeResult
+    UNIQUE (run, target, child)
+  );
+`;
+
+/** Format 2 kept a run's merge among the command line's settings, and knew a mender by its base alone. */
+const OWN_MERGES = `
+  UPDATE runs SET data = json_set(json_remove(data, '$.launch.merge'), '$.merge', json_object(
+    'options', data -> '$.launch.merge',
+    'state', iif(EXISTS (SELECT 1 FROM children WHERE run = runs.id AND open), 'due', 'done')))
+  WHERE data ->> '$.launch.merge.into' IS NOT NULL;
+  UPDATE events SET data = json_set(data, '$.descriptor.role', 'mender')
+  WHERE seq = 0 AND child IN (SELECT id FROM children WHERE root <> id) AND data ->> '$.descriptor.base' IS NOT NULL;
+`;
+
 /** What brings a store up to each version from the one before. */
 export const MIGRATIONS: Record<number, string> = {
   2: NAMED_RUNS,
+  3: MERGES + OWN_MERGES,
 };
 
 export const TABLES = `
@@ -60,6 +83,7 @@ export const TABLES = `
   -- The shared values and other runs that a run's logs point at.
   CREATE TABLE IF NOT EXISTS needs (run TEXT NOT NULL, needed TEXT NOT NULL, PRIMARY KEY (run, needed)) WITHOUT ROWID;
   ${NAMED_RUNS}
+  ${MERGES}
 `;
 
 export const WRITES = {
@@ -77,6 +101,7 @@ export const WRITES = {
   source: 'UPDATE answers SET sources = sources || ? WHERE task = ?',
   rekey: "UPDATE answers SET key = ? || substr(key, instr(key, '.')) WHERE task = ?",
   completed: 'UPDATE answers SET setup = ?, usage = ? WHERE task = ?',
+  merge: 'INSERT OR REPLACE INTO merges (run, target, child, tries, data) VALUES (?, ?, ?, ?, ?)',
   nothing: 'DELETE FROM meta WHERE 0',
   dropAnswers: 'DELETE FROM answers WHERE task IN (SELECT id FROM children WHERE run = ?)',
   dropEvents: 'DELETE FROM events WHERE child IN (SELECT id FROM children WHERE run = ?)',

@@ -45,5 +45,7 @@ export function usageInRun(store: StoreReader, run: string): Usage {
 }
 
 export function startedByModels(store: StoreReader, run: string): number {
-  return store.rows<[number]>('SELECT count(*) FROM children WHERE run = ? AND root <> id', run)[0]?.[0] ?? 0;
+  const sql = `SELECT count(*) FROM children c CROSS JOIN events e ON e.child = c.id AND e.seq = 0
+    WHERE c.run = ? AND c.root <> c.id AND e.data ->> '$.descriptor.origin' = 'model'`;
+  return store.rows<[number]>(sql, run)[0]?.[0] ?? 0;
 }

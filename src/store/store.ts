@@ -6,6 +6,7 @@ import type { Usage } from '../contract/usage.js';
 import type { Answer } from './answers.js';
 import { Commits } from './commits.js';
 import { prepareFolder, storeFile } from './folder.js';
+import type { StoredMerge } from './merges.js';
 import { readStore, StoreReader } from './reader.js';
 import type { PackedEvent, RunChanges, RunRecord } from './records.js';
 import { DROP_RUN } from './schema.js';
@@ -114,6 +115,10 @@ export class Store {
 
   completeAnswer(task: string, setup: string, usage: Usage): void {
     this.commits.write('completed', [setup, JSON.stringify(usage), task]);
+  }
+
+  saveMerge(run: string, target: string, { result, tries }: StoredMerge): void {
+    this.commits.write('merge', [run, target, result.id, tries, JSON.stringify(result)]);
   }
 
   dropRun(run: string): void {

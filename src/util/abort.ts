@@ -36,8 +36,8 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Aborts with any of `signals`, or after `ms`. Abort it when it is no longer needed, to remove its listeners and timer. */
 export function abortOnAny(
   signals: (AbortSignal | undefined)[],
-  ms: number | undefined,
-  clock: Clock,
+  ms?: number,
+  clock: Clock = systemClock,
 ): AbortController {
   const controller = new AbortController();
   const abort = (): void => controller.abort();

@@ -2,7 +2,6 @@
 import { Socket } from 'node:net';
 import { Conversation } from '../../src/contract/conversation.js';
 import type { Message } from '../../src/contract/message.js';
-import { CROWD, collectSooner } from '../../src/pool/heap-growth.js';
 import { Link } from '../../src/pool/link.js';
 import {
   type Assignment,
@@ -13,6 +12,7 @@ import {
   type ToHost,
 } from '../../src/pool/protocol.js';
 import { messageOf } from '../../src/util/errors.js';
+import { CROWD, collectSooner } from '../../src/util/heap-growth.js';
 import { createRedactor, type Redactor } from '../../src/util/text.js';
 import { HostAssignment, type Send } from './assignment.js';
 import { prepareModel } from './steps/prepared-model.js';

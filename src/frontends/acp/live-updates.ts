@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { SessionUpdate } from '@agentclientprotocol/sdk';
-import type { Metered } from '../../../providers/acp/offshoot-extensions.js';
+import type { Metered } from '../../contract/acp-extensions.js';
 import type { RuntimeEvents } from '../../contract/events.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { tokensOf } from '../../contract/usage.js';

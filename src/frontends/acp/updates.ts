@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolKind } from '@agentclientprotocol/sdk';
-import { toAcpContent } from '../../../providers/acp/offshoot-extensions.js';
+import { toAcpContent } from '../../contract/acp-extensions.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import { argumentsOf, type ToolCall, type ToolResult } from '../../contract/message.js';
 import type { SubagentResult } from '../../contract/result.js';

@@ -2,7 +2,6 @@ import { createRuntime } from '../../compose.js';
 import type { Config } from '../../config/schema.js';
 import { notResumable, SubagentError } from '../../contract/errors.js';
 import type { Runtime } from '../../contract/runtime.js';
-import { askOwner } from '../../store/owner.js';
 import type { Purpose } from '../dashboard/actions.js';
 import { type Dashboard, serveDashboard } from '../dashboard/server.js';
 import { resumeInBackground } from './background.js';
@@ -19,7 +18,7 @@ export function openDashboard(folder: string, flags: CommonFlags, port?: number)
   const found = { ...flags, state: folder };
   async function inFolder<T>(work: (state: StateFolder) => Promise<T>): Promise<T> {
     const state = await StateFolder.open(found);
-    return work(state).finally(() => state.reader?.close());
+    return work(state).finally(() => state.opened?.close());
   }
   return serveDashboard({
     folder,
@@ -48,7 +47,7 @@ export async function withDashboard(
 }
 
 async function runtimeFor(state: StateFolder, flags: CommonFlags, run: string, purpose: Purpose): Promise<Runtime> {
-  const isLive = await state.hasOwner(run);
+  const isLive = await state.view.hasOwner(run);
   // A live owner does the work, so its run's keys and tools are needed only if it dies meanwhile.
   const mayLackConfig = isLive || purpose === 'stop';
   if (isLive && purpose === 'stop') return createRuntime(state.bare);
@@ -66,7 +65,7 @@ const demos = new Map<string, Promise<{ config: Config }>>();
 async function configOf(state: StateFolder, flags: CommonFlags, run: string): Promise<Config> {
   if (state.hasLaunch(run) || flags.config) return state.configOf(run);
   const folder = demoFolderOf(state.run(run).launch);
-  if (!folder || (!demos.has(folder) && (await state.hasOwner(run)))) throw startedByProgram(run);
+  if (!folder || (!demos.has(folder) && (await state.view.hasOwner(run)))) throw startedByProgram(run);
   const demo = demos.get(folder) ?? setUpDemo(folder, state.bare);
   demos.set(folder, demo);
   return (await demo).config;
@@ -75,7 +74,7 @@ async function configOf(state: StateFolder, flags: CommonFlags, run: string): Pr
 /** As `resume --detach`, so that the run outlasts the dashboard, and is merged if that was asked for. */
 async function resume(state: StateFolder, flags: CommonFlags, run: string): Promise<void> {
   if (!state.hasLaunch(run) && !flags.config) {
-    if (typeof (await askOwner(state.store.ownerOf(run), { type: 'resume', id: run })) === 'object') return;
+    if (await state.resumeInOwner(run)) return;
     throw startedByProgram(run);
   }
   const { failure } = await resumeInBackground(state, run, state.hasLaunch(run) ? [] : ['--config', `${flags.config}`]);

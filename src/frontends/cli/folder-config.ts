@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { accessSync, constants, existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { isInstalled } from '../../../providers/external/index.js';
+import { isInstalled } from '../../admin/installed.js';
 import { isTrusted, projectFile } from '../../config/discover.js';
 import type { FolderConfig } from '../../config/folder-config.js';
 import type { Origin } from '../../config/layers.js';
@@ -10,8 +10,7 @@ import { CONFIG_NAMES, userAgents, userStateFolder } from '../../config/paths.js
 import { providersOf } from '../../config/providers.js';
 import type { Config } from '../../config/schema.js';
 import { invalid } from '../../contract/errors.js';
-import { holdsLinks } from '../../store/folder.js';
-import { readStore } from '../../store/reader.js';
+import { StoreView } from '../../runtime/read/view.js';
 import { loadWith } from './configure.js';
 import type { CommonFlags } from './flags.js';
 
@@ -76,17 +75,11 @@ function defaultProviderOf(config: Config, preferred: string | undefined): strin
   });
 }
 
-/** A repository can ship a store, or links in place of its files. */
 function isOurs(state: string): boolean {
   try {
     const stats = lstatSync(state, { throwIfNoEntry: false });
     accessSync(stats ? state : dirname(state), constants.W_OK);
-    if (!stats) return true;
-    if (!stats.isDirectory() || holdsLinks(state)) return false;
-    const reader = readStore(state);
-    const isVouchedFor = reader?.vouchedFor ?? true;
-    reader?.close();
-    return isVouchedFor;
+    return !stats || (stats.isDirectory() && !StoreView.cameFromElsewhere(state));
   } catch {
     return false;
   }

@@ -1,6 +1,5 @@
 import type { RunStatus } from '../../contract/run-status.js';
 import { tokensOf } from '../../contract/usage.js';
-import { hasEndedAs } from '../../store/progress.js';
 import { capsText } from './output/status.js';
 import { note } from './output/streams.js';
 import { spent } from './output/text.js';
@@ -20,7 +19,7 @@ export function noteLimits(state: StateFolder, { run, state: runState, caps, usa
     note(`It has used ${spent(usage).join(' and ')} already, so no task can take another step.`);
     return;
   }
-  const reasons = ['token-budget', 'cost-budget'].filter((reason) => hasEndedAs(state.store, run, [reason]));
+  const reasons = ['token-budget', 'cost-budget'].filter((reason) => state.view.hasEndedAs(run, [reason]));
   if (reasons.length > 0)
     note(
       `Tasks that a cap has ended stay so. Retry them with: ${state.command(`resume ${run} --retry ${reasons.join()}`)}`,

@@ -1,10 +1,7 @@
+import { SubagentError } from '../../contract/errors.js';
 import { MERGE_STATUSES, type MergeOptions, type MergeResult } from '../../contract/merge.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { Processes } from '../../process/processes.js';
-import { Target } from '../../runtime/merge/target.js';
 import { shellWord } from '../../util/text.js';
-import { Git } from '../../workspace/git/git.js';
-import { repositoryFor } from '../../workspace/worktrees/location.js';
 import { EXIT } from './exit.js';
 import type { ResultFormat } from './output/results.js';
 import { note, print } from './output/streams.js';
@@ -12,22 +9,12 @@ import { counted, indent, jsonLine, oneLine, type Paint, painterFor } from './ou
 import { commandFor } from './state-folder.js';
 import type { CommandContext } from './supervise.js';
 
-/** So that a branch which nothing could land on is refused before any task is paid for. */
-export async function verifyTarget(cwd: string, branch: string): Promise<void> {
-  const processes = new Processes();
-  try {
-    await new Target(Git.forObjects(processes, repositoryFor(cwd)), branch).verify();
-  } finally {
-    await processes.close();
-  }
-}
-
-/** Lands a run, has `show` print the results, and gives the exit status. */
+/** For `offshoot merge`. Gives the exit status. */
 export async function mergeRun(
   { runtime, config, stopped }: CommandContext,
   run: string,
   options: MergeOptions,
-  show: (results: MergeResult[]) => Promise<void>,
+  json: boolean | undefined,
 ): Promise<number> {
   const { into, check } = options;
   const again = commandFor(
@@ -36,10 +23,17 @@ export async function mergeRun(
   );
   note(`Merging into ${into}…`);
   const results = await runtime.merge(run, options).catch((error) => {
-    if (stopped.aborted) note(`What has landed stays. Carry on with: ${again}`);
+    if (stopped.aborted) note(`What is merged stays. Carry on with: ${again}`);
+    // Another process has stopped it, so this is no refusal.
+    if (error instanceof SubagentError && error.code === 'NOT_RESUMABLE') process.exitCode = EXIT.incomplete;
     throw error;
   });
-  await show(results);
+  for (const result of results) await print(json ? jsonLine(result) : mergeText(result));
+  return sumUp(results, into);
+}
+
+/** Gives the exit status. */
+function sumUp(results: MergeResult[], into: string): number {
   const counts = MERGE_STATUSES.map(
     (status) => [status, results.filter((each) => each.status === status).length] as const,
   );
@@ -64,30 +58,29 @@ export function mergeText(result: MergeResult, paint: Paint = painterFor(process
   return `${title.trimEnd()}\n${diagnostic ? `${indent(oneLine(diagnostic, 2000))}\n` : ''}`;
 }
 
-/** For `run --merge`. Results in JSON have been held back, and each now gets its task's `status` and `merge`. */
-export async function mergeAfterRun(
-  context: CommandContext,
+/**
+ * For a run that ends with a merge, once it has a result for each task. Results in JSON have been held back, and each now
+ * gets its task's `status` and `merge`. Gives the exit status.
+ */
+export async function reportMerge(
+  { runtime }: CommandContext,
   run: string,
-  options: MergeOptions,
+  into: string,
   format: ResultFormat,
 ): Promise<number> {
-  let merges: MergeResult[] = [];
-  const printJson = async (): Promise<void> => {
+  const merges = await runtime.mergeResults(run);
+  if (format === 'text') for (const result of merges) await print(mergeText(result));
+  if (format === 'csv') for (const result of merges) note(mergeText(result, painterFor(process.stderr)).trimEnd());
+  if (format === 'json') {
     const byId = new Map(merges.map((each) => [each.id, each]));
     const results: SubagentResult[] = [];
-    for await (const result of context.runtime.results(run)) results.push(result);
+    for await (const result of runtime.results(run)) results.push(result);
     for (const result of results.sort((a, b) => (a.index ?? 0) - (b.index ?? 0))) {
       const { id, label, status, ...merge } = byId.get(result.id) ?? {};
       await print(jsonLine({ ...result, ...(status && { status, merge }) }));
     }
-  };
-  try {
-    return await mergeRun(context, run, options, async (results) => {
-      merges = results;
-      if (format === 'text') for (const result of results) await print(mergeText(result));
-      if (format === 'csv') for (const result of results) note(mergeText(result, painterFor(process.stderr)).trimEnd());
-    });
-  } finally {
-    if (format === 'json' && !context.stopped.aborted) await printJson();
   }
+  if (merges.length > 0) return sumUp(merges, into);
+  if ((await runtime.status(run)).state === 'killed') note(`The run was killed, so it is not all merged into ${into}.`);
+  return EXIT.incomplete;
 }

@@ -2,7 +2,7 @@ import type { Layout } from '../../config/tasks.js';
 import { shownOutputSchema } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { SubagentResult } from '../../contract/result.js';
-import { readStore, type StoreReader } from '../../store/reader.js';
+import { StoreView } from '../../runtime/read/view.js';
 import { formatOf, type OutputFlags } from './flags.js';
 import { type Formatter, formatter, InOrder } from './output/results.js';
 import { print } from './output/streams.js';
@@ -40,20 +40,15 @@ export async function printResults(
 async function formatterFor(flags: OutputFlags, state: string, run: string): Promise<Formatter> {
   const format = formatOf(flags);
   if (!flags.join && format !== 'csv') return { format: formatter(format) };
-  const store = readStore(state);
-  const [fields, launch] = [store ? schemaFields(store, run) : [], store?.run(run)?.launch];
-  store?.close();
+  const view = StoreView.open(state);
+  // Of the first task's output schema. The first result cannot tell them, since its task may have failed.
+  const [first, launch] = [view?.firstTask(run), view?.stored.run(run)?.launch];
+  const fields = Object.keys((first && shownOutputSchema(first.profile)?.properties) || {});
+  await view?.close();
   if (!flags.join) return { format: formatter(format, fields) };
   const { layout } = (launch ?? {}) as { layout?: Layout };
   if (!layout) throw invalid('--join needs a run that was started on a file, with --join or a template.');
   const chosen = { text: layout.format, json: 'jsonl', csv: 'csv' } as const;
   const table = layout.table && format === 'csv' ? { ...layout.table, delimiter: ',' } : layout.table;
   return (await import('./output/join.js')).joinFormatter({ ...layout, table, format: chosen[format] }, fields);
-}
-
-/** Of the first task's output schema. The first result cannot tell them, since its task may have failed. */
-function schemaFields(store: StoreReader, run: string): string[] {
-  const [task] = store.tasks(run);
-  const first = task && store.history(task.id, 0, 1)[0];
-  return Object.keys((first?.type === 'descriptor' && shownOutputSchema(first.descriptor.profile)?.properties) || {});
 }

@@ -1,5 +1,6 @@
-import { StoreError } from '../../contract/errors.js';
-import type { MergeOptions } from '../../contract/merge.js';
+import { StoreError, SubagentError } from '../../contract/errors.js';
+import type { SubagentResult } from '../../contract/result.js';
+import { StoreView } from '../../runtime/read/view.js';
 import { unlessAborted } from '../../util/abort.js';
 import { EXIT } from './exit.js';
 import { formatOf } from './flags.js';
@@ -13,30 +14,42 @@ import type { CommandContext } from './supervise.js';
 
 export interface Report extends Printable, Summarized {
   tasks: number;
-  /** Lands the run once it is whole. */
-  merge?: MergeOptions;
 }
 
 export async function report(
   context: CommandContext,
-  { run, tasks, results, flags, temporary, merge }: Report,
+  { run, tasks, results, flags, temporary }: Report,
 ): Promise<number> {
   const { runtime, config, stopped } = context;
   const tally = new ResultTally(tasks);
+  const stored = StoreView.open(config.state);
+  const into = stored?.stored.run(run)?.merge?.options.into;
+  await stored?.close();
   const view = await liveView(context, run, tally);
   // A program gets one line for each task, so that line waits until it can tell of the merge too.
-  const waitsForMerge = merge && formatOf(flags) === 'json';
+  const waitsForMerge = into !== undefined && formatOf(flags) === 'json';
   const write = async (text: string): Promise<void> => {
     if (waitsForMerge) return;
     await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
   };
-  const endNotices = giveNotices(runtime, (line) => (view ? view.above(() => note(line)) : note(line)));
+  const say = (line: string): void => void (view ? view.above(() => note(line)) : note(line));
+  const endNotices = giveNotices(runtime, say);
+  /** The last result is followed by the merge, which may take long. */
+  async function* withMergeNote(): AsyncGenerator<SubagentResult> {
+    for await (const result of results) {
+      yield result;
+      if (tally.done === tasks) say(`Merging into ${into}…`);
+    }
+  }
+  let mergeFailure: SubagentError | undefined;
   try {
-    await printResults({ run, results, flags }, config.state, tally, write);
+    await printResults({ run, results: into ? withMergeNote() : results, flags }, config.state, tally, write);
   } catch (error) {
-    if (!(error instanceof StoreError)) throw error;
-    view?.close();
-    note(`offshoot: ${error.message}`);
+    if (into && error instanceof SubagentError && tally.done >= tasks) mergeFailure = error;
+    else if (error instanceof StoreError) {
+      view?.close();
+      note(`offshoot: ${error.message}`);
+    } else throw error;
   } finally {
     endNotices();
     view?.close();
@@ -44,17 +57,13 @@ export async function report(
 
   const isWhole = tally.done >= tasks && !stopped.aborted;
   if (!isWhole) await runtime.suspend();
-  await summarize(config.state, { run, flags, temporary, merges: merge !== undefined }, tally);
-  if (merge && isWhole) {
-    // Whatever the merge meets, work has been done.
-    process.exitCode = EXIT.incomplete;
-    const status = await (await import('./merging.js')).mergeAfterRun(context, run, merge, formatOf(flags));
-    await runtime.idle();
-    return status;
-  }
+  await summarize(config.state, { run, flags, temporary }, tally);
+  if (mergeFailure) note(`offshoot: ${mergeFailure.message}`);
+  if (!isWhole) return tally.allCompleted && !into ? EXIT.ok : EXIT.incomplete;
+  const merged = into && (await (await import('./merging.js')).reportMerge(context, run, into, formatOf(flags)));
   // Other processes may have sent this one work.
-  if (isWhole) await runtime.idle();
-  return tally.allCompleted ? EXIT.ok : EXIT.incomplete;
+  await runtime.idle();
+  return typeof merged === 'number' ? merged : tally.allCompleted ? EXIT.ok : EXIT.incomplete;
 }
 
 async function liveView({ runtime }: CommandContext, run: string, tally: ResultTally): Promise<LiveView | undefined> {

@@ -6,13 +6,9 @@ import type { Config } from '../../config/schema.js';
 import { shortPath } from '../../config/text.js';
 import type { ChildSummary } from '../../contract/child.js';
 import { invalid, type SubagentError } from '../../contract/errors.js';
-import { type MergeOptions, mergeOptionsSchema } from '../../contract/merge.js';
 import type { RunStatusState } from '../../contract/run-status.js';
-import { stateOf } from '../../runtime/read/status.js';
-import { copiedIn } from '../../store/folder.js';
-import { isAlive } from '../../store/owner.js';
-import { readStore, type StoreReader } from '../../store/reader.js';
-import type { StoredRun } from '../../store/records.js';
+import type { ResumeOptions } from '../../contract/runtime.js';
+import { copiedIn, type StoredRun, StoreView } from '../../runtime/read/view.js';
 import { configure, loadWith, projectConfig } from './configure.js';
 import type { CommonFlags } from './flags.js';
 import { shellWord } from './output/text.js';
@@ -23,7 +19,6 @@ const launchSchema = z.object({
   cwd: z.string(),
   file: z.string().optional(),
   overrides: overridesSchema,
-  merge: mergeOptionsSchema.optional(),
   editorServers: z.array(z.string()).default([]),
 });
 
@@ -33,7 +28,7 @@ export const commandFor = (state: string, words: string): string =>
 /** The state folder that the flags lead to, for the commands that work on earlier runs. */
 export class StateFolder {
   readonly folder: string;
-  readonly reader: StoreReader | undefined;
+  readonly opened: StoreView | undefined;
 
   private constructor(
     /** Enough of a configuration to reach the folder, and no more. */
@@ -42,7 +37,7 @@ export class StateFolder {
     private readonly untrusted?: string,
   ) {
     this.folder = bare.state;
-    this.reader = readStore(this.folder);
+    this.opened = StoreView.open(this.folder);
   }
 
   static async open(flags: CommonFlags): Promise<StateFolder> {
@@ -52,9 +47,13 @@ export class StateFolder {
     return new StateFolder(resolveConfig({ state, stateIsNamed }), flags, untrusted);
   }
 
-  get store(): StoreReader {
-    if (!this.reader) throw this.missing('no run');
-    return this.reader;
+  get view(): StoreView {
+    if (!this.opened) throw this.missing('no run');
+    return this.opened;
+  }
+
+  get store(): StoreView['stored'] {
+    return this.view.stored;
   }
 
   run(id?: string): StoredRun {
@@ -74,13 +73,8 @@ export class StateFolder {
     return labelled[0];
   }
 
-  /** Whether a living process has the run, and so carries out every command on it. */
-  hasOwner(run: string): Promise<boolean> {
-    return isAlive(this.store.ownerOf(run));
-  }
-
   async stateOf(run: string): Promise<RunStatusState> {
-    return (await stateOf(this.store, run)).state;
+    return (await this.view.stateOf(run)).state;
   }
 
   /** False for a run that a program started, which keeps its configuration to itself. */
@@ -88,17 +82,12 @@ export class StateFolder {
     return launchSchema.safeParse(this.run(run).launch).success;
   }
 
-  /** What `run --merge` asked for. */
-  mergeOf(run: string): MergeOptions | undefined {
-    return this.store.vouchedFor ? launchSchema.safeParse(this.run(run).launch).data?.merge : undefined;
-  }
-
   /** The process that has a run keeps its own config, so a flag that asks for another would have no effect. */
   async refuseOtherConfig(run: string, { maxWait }: Pick<Overrides, 'maxWait'> = {}): Promise<void> {
     const { config } = this.flags;
     const launch = launchSchema.safeParse(this.run(run).launch).data;
     const isOtherFile = config !== undefined && launch && launch.file !== projectConfig(this.flags).file;
-    if ((!isOtherFile && maxWait === undefined) || !(await this.hasOwner(run))) return;
+    if ((!isOtherFile && maxWait === undefined) || !(await this.view.hasOwner(run))) return;
     const flag = !isOtherFile ? '--max-wait' : config === false ? '--no-config' : '--config';
     throw invalid(
       `Another process has the run ${run}, and keeps its own config. Leave out ${flag}, or end that process first. ` +
@@ -121,13 +110,19 @@ export class StateFolder {
         )
       : (await configure(this.flags, overrides)).config;
     const absent = launch?.editorServers.find((name) => !Object.hasOwn(config.mcpServers, name));
-    if (absent !== undefined && !(await this.hasOwner(run))) {
+    if (absent !== undefined && !(await this.view.hasOwner(run))) {
       throw invalid(
         `The run ${run} has tools from its editor's MCP server "${absent}", whose settings may hold keys and are not stored. ` +
           'Carry it on in the editor, or add a server of that name to mcpServers in your config.',
       );
     }
     return { ...config, state: this.folder, stateIsNamed: this.bare.stateIsNamed };
+  }
+
+  /** Says whether a living process has the run, and took the options. */
+  async resumeInOwner(run: string, options?: ResumeOptions): Promise<boolean> {
+    const runtime = await (await import('../../compose.js')).createRuntime(this.bare);
+    return runtime.resumeInOwner(run, options).finally(() => runtime.close());
   }
 
   command(words: string): string {

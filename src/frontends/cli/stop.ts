@@ -14,7 +14,7 @@ export async function stopWith(
   const stopOn = (config: Config): Promise<void> =>
     supervise(config, ({ runtime }) => stop(runtime).then(() => EXIT.ok));
   // A live run's owner does the work, so nothing of its config need be started here.
-  if (await state.hasOwner(run)) return stopOn(state.bare);
+  if (await state.view.hasOwner(run)) return stopOn(state.bare);
   try {
     await stopOn(await state.configOf(run));
   } catch (error) {

@@ -1,7 +1,6 @@
 import { StoreError } from '../../contract/errors.js';
 import type { RunStatus } from '../../contract/run-status.js';
-import { statusOf } from '../../runtime/read/status.js';
-import { readStore } from '../../store/reader.js';
+import { StoreView } from '../../runtime/read/view.js';
 import { type OutputFlags, outputWords } from './flags.js';
 import type { ResultTally } from './output/summary.js';
 import { counted } from './output/text.js';
@@ -12,14 +11,12 @@ export interface Summarized {
   flags: OutputFlags;
   /** The run will not outlive the command, so no next step is suggested. */
   temporary?: boolean;
-  /** Its edits are about to be merged, so no way to do that is suggested. */
-  merges?: boolean;
 }
 
 /** Writes the summary of the results that were printed, and what to do next. That goes by the run as it is stored now. */
 export async function summarize(
   folder: string,
-  { run, flags, temporary, merges }: Summarized,
+  { run, flags, temporary }: Summarized,
   tally: ResultTally,
 ): Promise<void> {
   const status = await statusIn(folder, run);
@@ -29,6 +26,9 @@ export async function summarize(
 
   function advice(): string[] {
     if (!status) return [`The run ${run} can no longer be read from its state folder.`];
+    const merges = status.into !== undefined;
+    if (tally.done >= tally.tasks && merges && status.state === 'suspended')
+      return [`The merge into ${status.into} is not finished. Carry on with: ${resume()}`];
     if (tally.done >= tally.tasks) return tally.nextSteps(status, command, resume, merges);
     const left = counted(status.running + status.queued, 'task');
     if (status.state === 'suspended') return [`Suspended, with ${left} to go. Carry on with: ${resume()}`];
@@ -44,11 +44,11 @@ export async function summarize(
 /** Opens the store anew, since it may have been deleted. */
 async function statusIn(folder: string, run: string): Promise<RunStatus | undefined> {
   try {
-    const store = readStore(folder);
+    const view = StoreView.open(folder);
     try {
-      return store?.run(run) && (await statusOf(store, run));
+      return view?.stored.run(run) && (await view.statusOf(run));
     } finally {
-      store?.close();
+      await view?.close();
     }
   } catch (error) {
     if (error instanceof StoreError) return undefined;

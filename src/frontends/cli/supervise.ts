@@ -1,7 +1,7 @@
 import type { Config } from '../../config/schema.js';
 import type { Runtime } from '../../contract/runtime.js';
-import { CROWD, collectSooner } from '../../pool/heap-growth.js';
 import { onAbort } from '../../util/abort.js';
+import { CROWD, collectSooner } from '../../util/heap-growth.js';
 import { EXIT } from './exit.js';
 import type { CommonFlags } from './flags.js';
 import { outputGone } from './output/streams.js';

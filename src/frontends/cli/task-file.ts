@@ -2,10 +2,11 @@ import { createHash } from 'node:crypto';
 import { createReadStream, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { shortPath } from '../../config/text.js';
-import type { StoredRun } from '../../store/records.js';
+import { readText, shortPath } from '../../config/text.js';
+import type { StoredRun } from '../../runtime/read/view.js';
 import { attempt } from '../../util/errors.js';
 import { note } from './output/streams.js';
+import type { StateFolder } from './state-folder.js';
 
 const stampSchema = z.object({ path: z.string(), digest: z.string() });
 
@@ -28,6 +29,15 @@ export async function noteIfTaskFileChanged({ launch, naming }: StoredRun): Prom
   const advice = naming?.name ? `run it again with --name ${naming.name}` : 'start a new run';
   note(
     `${shortPath(now.path)} has changed since this run began, and the run keeps the tasks that it had. For the file as it is now, ${advice}.`,
+  );
+}
+
+export function noteIfScriptChanged(state: StateFolder, run: string): void {
+  const script = state.view.scriptOf(run);
+  if (!script || (attempt(() => readText(script.file)) ?? script.text) === script.text) return;
+  note(
+    `${shortPath(script.file)} has changed since this run began, and the run keeps the script that it had. ` +
+      `Once that has ended as error, this runs the new one, and keeps the agents that were paid for: ${state.command(`resume ${run} --retry error`)}`,
   );
 }
 

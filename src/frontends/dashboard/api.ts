@@ -3,8 +3,8 @@
 import type { RunBudget } from '../../contract/budget.js';
 import type { ChildSummary } from '../../contract/child.js';
 import type { LoggedEvent } from '../../contract/log.js';
+import type { MarkedChild } from '../../contract/mark.js';
 import type { RunStatusState } from '../../contract/run-status.js';
-import type { MarkedChild } from '../../store/mark.js';
 
 /** A list of runs counts no further, so that it costs the same however large they are. */
 export const MAX_COUNTED = 1000;
@@ -53,13 +53,6 @@ export interface DiffPage {
   /** Null if the child left no branch or patch, or its branch is gone and never landed. */
   diff: string | null;
   isCut: boolean;
-}
-
-/** A child whose edits are on a branch that they were merged into. */
-export interface Landing {
-  id: string;
-  branch: string;
-  commit: string;
 }
 
 export interface StreamEvents {

@@ -5,14 +5,12 @@ import { parse, strictObject } from '../../contract/parse.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import type { Runtime } from '../../contract/runtime.js';
 import type { Actions, Purpose } from './actions.js';
-import type { Edits } from './edits.js';
 import { HttpError, notFound, readJson, sendJson } from './http.js';
 import { streamEvents } from './stream.js';
 import type { Views } from './views.js';
 
 export interface Services {
   views: Views;
-  edits: Edits;
   actions: Actions;
   /** Resolves once some process is at work on the run. */
   resume(run: string): Promise<void>;
@@ -66,8 +64,11 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
     const { from, limit } = parse(INPUTS.history, input);
     return views.history(id, from, limit);
   },
-  'GET /api/children/ID/diff': ({ edits, id }) => edits.diff(id),
-  'GET /api/runs/ID/landed': async (call) => ({ landed: await call.edits.landed(runOf(call)) }),
+  'GET /api/children/ID/diff': ({ views, id }) => views.diff(id),
+  'GET /api/runs/ID/landed': async (call) => {
+    const run = runOf(call);
+    return { landed: await call.views.store?.mergedIn(run) };
+  },
   'GET /api/events'({ input, request, response, ...services }) {
     const after = request.headers['last-event-id'];
     return streamEvents(services, response, parse(INPUTS.events, { ...(input as object), ...(after && { after }) }));
@@ -111,7 +112,7 @@ export async function answer(
 }
 
 function runOf({ views, id }: Call): string {
-  if (!views.store?.run(id)) throw notFound(`run "${id}"`);
+  if (!views.store?.stored.run(id)) throw notFound(`run "${id}"`);
   return id;
 }
 
@@ -130,7 +131,7 @@ function onRun<T>(
 }
 
 function requireOwnStore({ views }: Services): void {
-  if (views.store?.vouchedFor) return;
+  if (views.store?.stored.vouchedFor) return;
   throw new HttpError(
     403,
     'READ_ONLY',

@@ -8,7 +8,6 @@ import { invalid } from '../../contract/errors.js';
 import { messageOf } from '../../util/errors.js';
 import { load } from '../../util/files/paths.js';
 import { Actions, type OpenRuntime } from './actions.js';
-import { Edits } from './edits.js';
 import { requireOwnOrigin, requireToken, SAFETY_HEADERS } from './guard.js';
 import { sendFailure } from './http.js';
 import { answer, type Services } from './routes.js';
@@ -42,10 +41,9 @@ const ASSETS = new Map([
 export async function serveDashboard({ folder, port = 0, openRuntime, resume }: DashboardOptions): Promise<Dashboard> {
   const token = randomBytes(18).toString('base64url');
   const views = new Views(folder);
-  const edits = new Edits(views);
   const actions = new Actions(openRuntime);
   const closing = new AbortController();
-  const services = { views, edits, actions, resume, closing: closing.signal };
+  const services = { views, actions, resume, closing: closing.signal };
   const visitors = new Visitors();
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -77,8 +75,7 @@ export async function serveDashboard({ folder, port = 0, openRuntime, resume }: 
       } finally {
         server.close().closeAllConnections();
         await visitors.served();
-        await edits.close();
-        views.close();
+        await views.close();
       }
     },
   };

@@ -1,50 +1,44 @@
 import type { ChildSummary } from '../../contract/child.js';
-import { stateOf, workOn } from '../../runtime/read/status.js';
-import type { MarkedChild } from '../../store/mark.js';
+import type { MarkedChild } from '../../contract/mark.js';
+import { type StoredRun, StoreView, trueState } from '../../runtime/read/view.js';
+import { head } from '../../util/text.js';
 import {
-  changedChildren,
-  childrenPage,
-  countUpTo,
-  firstChild,
-  latestCursor,
-  runsPage,
-  trueState,
-} from '../../store/overview.js';
-import { askOwner } from '../../store/owner.js';
-import { readStore, type StoreReader } from '../../store/reader.js';
-import type { StoredRun } from '../../store/records.js';
-import { type ChildrenPage, type HistoryPage, MAX_COUNTED, type RunsPage, type RunView } from './api.js';
+  type ChildrenPage,
+  type DiffPage,
+  type HistoryPage,
+  MAX_COUNTED,
+  MAX_DIFF_CHARS,
+  type RunsPage,
+  type RunView,
+} from './api.js';
 import { notFound } from './http.js';
-
-/** An owner that is busy or stopped must not hold up a transcript. */
-const PEEK_TIMEOUT_MS = 1000;
 
 /** Everything that the dashboard shows. It reads the store, and loads no runtime and no agent. */
 export class Views {
-  private opened: StoreReader | undefined;
+  private opened: StoreView | undefined;
 
   constructor(private readonly folder: string) {}
 
   /** The dashboard may be up before the first run is. */
-  get store(): StoreReader | undefined {
-    if (!this.opened || this.opened.isStale) this.opened = readStore(this.folder);
+  get store(): StoreView | undefined {
+    if (!this.opened || this.opened.stored.isStale) this.opened = StoreView.open(this.folder);
     return this.opened;
   }
 
   get cursor(): number {
-    return this.store ? latestCursor(this.store) : 0;
+    return this.store?.cursor ?? 0;
   }
 
   async runs(before = Number.MAX_SAFE_INTEGER, limit = 20): Promise<RunsPage> {
     const { store } = this;
     if (!store) return { runs: [], next: null };
-    const { runs, next } = runsPage(store, before, limit);
+    const { runs, next } = store.runsPage(before, limit);
     return { runs: await Promise.all(runs.map((run) => this.viewOf(store, run))), next };
   }
 
   async run(id: string): Promise<RunView | null> {
     const { store } = this;
-    const run = store?.run(id);
+    const run = store?.stored.run(id);
     return store && run ? this.viewOf(store, run) : null;
   }
 
@@ -52,16 +46,16 @@ export class Views {
     const { store, cursor } = this;
     const run = await this.run(id);
     if (!store || !run) throw notFound(`run "${id}"`);
-    const { children, next } = childrenPage(store, id, after, limit);
+    const { children, next } = store.childrenPage(id, after, limit);
     return { run, children: await this.withTrueStates(children), next, cursor };
   }
 
   async changes(run: string | null, after: number, upTo: number): Promise<MarkedChild[]> {
-    return this.store ? this.withTrueStates(changedChildren(this.store, run, after, upTo)) : [];
+    return this.store ? this.withTrueStates(this.store.changedChildren(run, after, upTo)) : [];
   }
 
   child(id: string): ChildSummary {
-    const child = this.store?.child(id);
+    const child = this.store?.stored.child(id);
     if (!child) throw notFound(`child "${id}"`);
     return child;
   }
@@ -69,23 +63,21 @@ export class Views {
   async history(id: string, from = 0, limit = 200): Promise<HistoryPage> {
     const child = this.child(id);
     await this.withTrueStates([child]);
-    const events = this.store?.history(id, from, from + limit + 1) ?? [];
+    const events = this.store?.stored.history(id, from, from + limit + 1) ?? [];
     const next = events.splice(limit)[0]?.seq ?? null;
     // Asked after the log is read, so that no text is in both.
-    const streaming = next === null && child.state === 'running' ? await this.peek(child) : '';
+    const streaming = (next === null && child.state === 'running' && (await this.store?.streamedBy(child))) || '';
     return { child, events, next, streaming };
   }
 
-  close(): void {
-    this.opened?.close();
+  async diff(id: string): Promise<DiffPage> {
+    this.child(id);
+    const diff = await this.store?.diffOf(id);
+    return { diff: diff ? head(diff, MAX_DIFF_CHARS) : null, isCut: (diff?.length ?? 0) > MAX_DIFF_CHARS };
   }
 
-  private async peek({ id, run }: ChildSummary): Promise<string> {
-    const signal = AbortSignal.timeout(PEEK_TIMEOUT_MS);
-    const answer = await askOwner<string>(this.store?.ownerOf(run) ?? null, { type: 'peek', id }, signal).catch(
-      () => 'lost' as const,
-    );
-    return typeof answer === 'object' ? answer.value : '';
+  async close(): Promise<void> {
+    await this.opened?.close();
   }
 
   private async withTrueStates<Child extends ChildSummary>(children: Child[]): Promise<Child[]> {
@@ -93,16 +85,16 @@ export class Views {
     const running = new Map<string, boolean>();
     for (const child of children) {
       if (!store || child.stopReason !== null) continue;
-      if (!running.has(child.run)) running.set(child.run, (await workOn(store, child.run)) !== undefined);
+      if (!running.has(child.run)) running.set(child.run, await store.isAtWork(child.run));
       child.state = trueState(child.state, running.get(child.run) === true);
     }
     return children;
   }
 
-  private async viewOf(store: StoreReader, { id, createdAt, budget, concurrency }: StoredRun): Promise<RunView> {
-    const count = countUpTo(store, id, MAX_COUNTED + 1);
-    const label = firstChild(store, id)?.label ?? '';
-    const { state, work } = await stateOf(store, id);
+  private async viewOf(store: StoreView, { id, createdAt, budget, concurrency }: StoredRun): Promise<RunView> {
+    const count = store.countUpTo(id, MAX_COUNTED + 1);
+    const label = store.firstTask(id)?.label ?? '';
+    const { state, work } = await store.stateOf(id);
     return {
       id,
       createdAt,

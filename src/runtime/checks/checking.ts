@@ -33,7 +33,7 @@ export class Checking {
   /** Comes before the model is called, so that nothing is spent on work that cannot be checked. */
   async prepare({ child, signal }: Activation, check: CheckPlan): Promise<void> {
     const probes = child.run.checkProblems;
-    const key = keyOf(child);
+    const key = programKeyOf(child);
     // Other children wait for this probe too, so it does not end with this child's turn.
     const context = this.contextOf(child, new AbortController().signal);
     if (!probes.has(key))
@@ -41,13 +41,13 @@ export class Checking {
         key,
         this.parts.workspace.checks.probe(check, context).catch((error) => error),
       );
-    const problem = await probes.get(key);
+    const problem = (await probes.get(key)) ?? (await probes.get(keyOf(child)));
     if (problem) throw problem;
     if (!signal.aborted) await this.protection.begin(child, check);
   }
 
   /** One round. If it fails and is not the last, the turn has a new input. */
-  async judge(activation: Activation, check: CheckPlan, provider: SubagentProvider): Promise<void> {
+  async runRound(activation: Activation, check: CheckPlan, provider: SubagentProvider): Promise<void> {
     const { child, signal } = activation;
     const { checks } = this.parts.workspace;
     if (!child.status.answered) child.record({ type: 'answered' });
@@ -118,9 +118,12 @@ export class Checking {
   }
 }
 
-/** Children with the same key stand or fall together. A check that a model wrote speaks for no other child's. */
-const keyOf = ({ descriptor: { id, origin, check, profile } }: Child): string =>
-  `${origin === 'model' ? id : ''} ${profile.policy.sandbox} ${check?.script}`;
+/** Children with the same key have the same syntax and program. A check that a model wrote speaks for no other child's. */
+const programKeyOf = ({ descriptor: { id, origin, cwd, check, profile } }: Child): string =>
+  JSON.stringify([origin === 'model' ? id : '', profile.policy.sandbox, cwd, check?.script]);
+
+/** Children with the same key run the very same command, values included, and so stand or fall together. */
+const keyOf = (child: Child): string => `${programKeyOf(child)} ${child.descriptor.check?.shown}`;
 
 export function checkFailed({ descriptor, check }: ChildStatus): StopCause {
   const { rounds = 1, output = '' } = check ?? {};

@@ -58,9 +58,9 @@ export function resultChars(child: Child): number {
 
 /** While a parent has running children, this keeps them from spending what its next step will need. */
 export function reserveForSummary(child: Child): void {
-  const { account, status, plan, openBelow, runner } = child;
+  const { account, status, plan, kind, openBelow, runner } = child;
   const inputTokens = status.contextTokens + TOKENS_PER_CHILD * openBelow;
   account.reserveForSummary(
-    runner && openBelow > 0 && !plan.runsScript ? worstCase(inputTokens, summaryTokens(child), plan.price) : NOTHING,
+    runner && openBelow > 0 && kind.callsModel ? worstCase(inputTokens, summaryTokens(child), plan.price) : NOTHING,
   );
 }

@@ -3,6 +3,7 @@ import type { Descriptor, ProviderPlan } from '../../contract/child.js';
 import type { ChildRef, Progress } from '../../contract/events.js';
 import type { ChildEvent } from '../../contract/log.js';
 import type { SubagentProvider } from '../../contract/provider.js';
+import type { SubagentResult } from '../../contract/result.js';
 import type { TypedSchema } from '../../contract/tool.js';
 import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
 import { Account, amountOf } from '../../scheduler/ledger.js';
@@ -12,8 +13,9 @@ import type { Clock } from '../../util/clock.js';
 import { Changes } from '../../util/deferred.js';
 import type { Redactor } from '../../util/text.js';
 import type { Events } from '../events.js';
+import { type Kind, kindOf } from './kind.js';
 import type { RunState } from './run-state.js';
-import { type ChildStatus, isAtWork, isOpen, providerName, summarize } from './status.js';
+import { type ChildStatus, isAtWork, isOpen, lastResult, providerName, summarize } from './status.js';
 import { transition } from './transition.js';
 import type { Tree } from './tree.js';
 
@@ -39,6 +41,8 @@ export interface Unstored {
   providers?: SubagentProvider[];
   typed?: TypedSchema;
   signal?: AbortSignal;
+  /** Of an answer that is reused: `structured` as the task's zod schema parses it, and what it first cost. */
+  reused?: { structured: unknown; usage: Usage };
 }
 
 /** Whoever is running a child's turn. A child has one at a time. */
@@ -89,6 +93,20 @@ export class Child {
 
   get plan(): ProviderPlan {
     return this.descriptor.profile.route[this.status.routeIndex]?.plan ?? {};
+  }
+
+  get kind(): Kind {
+    return kindOf(this.descriptor);
+  }
+
+  /** Whether it is one of its run's tasks. A client is none, but the children that it starts are. */
+  get isTask(): boolean {
+    return !this.parent || this.parent.kind.name === 'client';
+  }
+
+  /** Of its latest turn, unless one is open. */
+  get result(): SubagentResult | undefined {
+    return lastResult(this.status);
   }
 
   get ref(): ChildRef {

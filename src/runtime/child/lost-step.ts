@@ -8,8 +8,7 @@ import type { Child } from './child.js';
  */
 export function chargeLostStep(child: Child, at?: number): void {
   const { status } = child;
-  const callsNoModel = status.descriptor.bestOf || child.plan.runsScript;
-  if (status.state !== 'running' || status.answered || !status.awaitsReply || callsNoModel) return;
+  if (status.state !== 'running' || status.answered || !status.awaitsReply || !child.kind.callsModel) return;
   const { profile } = status.descriptor;
   const { price, tools } = child.plan;
   const spent = status.totalUsage;

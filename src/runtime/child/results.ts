@@ -35,8 +35,8 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     usage: addUsage(status.retriedUsage, status.turnUsage),
     treeUsage: subtractUsage(child.treeUsage, status.reportedUsage),
     ...(status.attempts.length > 0 && { attempts: [...status.attempts, { provider, stopReason, diagnostic }] }),
-    ...(child.plan.runsScript && reportOf(child)),
-    ...(child.parent?.plan.runsScript && { endedAt: exactTime() }),
+    ...(child.kind.name === 'workflow' && reportOf(child)),
+    ...(child.parent?.kind.name === 'workflow' && { endedAt: exactTime() }),
   };
 }
 

@@ -14,12 +14,15 @@ export class RunState {
   tasks = 0;
   signal: AbortSignal | undefined;
   isStored = false;
+  /** A program here has its handle, and may yet add tasks. */
+  takesMoreTasks = false;
   /** By `gc`, while a program still has its handle. The next child that it starts stores the run again. */
   mayBeDeleted = false;
   /** Notified when its status, its budget or its room for tasks changes. A `fanOut` uses it for its own changes too. */
   readonly changes = new Changes();
-  /** How many of its turns are being run here, and how many sources are feeding it tasks. */
-  work = 0;
+  private work = 0;
+  /** Is called in the tick in which its last work ends, and so may begin more before anyone sees the run idle. */
+  onIdle: ((run: RunState) => void) | undefined;
   readonly begun = new BegunTasks(
     () => this.allowances,
     () => this.changes.notify(),
@@ -42,6 +45,19 @@ export class RunState {
     this.allowances = allowancesFor(record.budget, spent, { kind: 'run', id: record.id });
     this.delegated = spent.children;
     if (record.status === 'paused') this.pauser.abort();
+  }
+
+  /** Whether this process is running one of its turns, feeding it tasks or merging it. */
+  get isAtWork(): boolean {
+    return this.work > 0;
+  }
+
+  /** The run is at work until what this returns is called. */
+  beginWork(): () => void {
+    this.work++;
+    return () => {
+      if (--this.work === 0) this.onIdle?.(this);
+    };
   }
 
   /** Aborts once the run is paused, and then none of its turns starts. After `unpause` it is a new signal. */
@@ -77,10 +93,6 @@ export class RunState {
 
   get childLimit(): number {
     return this.record.budget.children ?? GUARDS.children;
-  }
-
-  get isAtChildLimit(): boolean {
-    return this.delegated >= this.childLimit;
   }
 
   get capsCost(): boolean {

@@ -1,7 +1,7 @@
 import type { Login } from '../../contract/backend.js';
 import type { CheckResult, DefiningFiles, FileWrite } from '../../contract/check.js';
 import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
-import type { Mail, Rejection, StopKind } from '../../contract/log.js';
+import type { Mail, Rejection, ScriptMerge, StopKind } from '../../contract/log.js';
 import type { InputBlock, Json } from '../../contract/message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from '../../contract/result.js';
 import type { Usage } from '../../contract/usage.js';
@@ -57,6 +57,7 @@ export interface ChildStatus extends AttemptStatus {
   stoppedAt: number;
   routeIndex: number;
   checkpoint: Json | undefined;
+  merges: readonly ScriptMerge[];
   login: Login | undefined;
   contextTokens: number;
   /**
@@ -88,6 +89,9 @@ export interface ChildStatus extends AttemptStatus {
 }
 
 export const isOpen = ({ state }: { state: ChildState }): boolean => state !== 'idle' && state !== 'ended';
+
+export const lastResult = (status: ChildStatus): SubagentResult | undefined =>
+  isOpen(status) ? undefined : status.results.at(-1);
 
 export const answerOf = ({ structured, output }: { structured: unknown; output: string }): string =>
   structured === undefined ? output : JSON.stringify(structured);
@@ -133,7 +137,7 @@ export function summarize(status: ChildStatus): ChildSummary {
     model: status.descriptor.profile.route[status.routeIndex]?.plan.model,
     mode,
     state: status.state,
-    stopReason: isOpen(status) ? null : (status.results.at(-1)?.stopReason ?? null),
+    stopReason: lastResult(status)?.stopReason ?? null,
     usage: status.totalUsage,
     where: status.where,
     createdAt: status.createdAt,

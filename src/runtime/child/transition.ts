@@ -1,10 +1,11 @@
 import type { FileWrite } from '../../contract/check.js';
 import type { Descriptor } from '../../contract/child.js';
 import type { ChildEvent, LoggedEvent, Mail, StopKind } from '../../contract/log.js';
-import { callsOf, type InputBlock, type ToolResult, textOf } from '../../contract/message.js';
+import { callsOf, type InputBlock, type ToolResult, textBlocks, textOf } from '../../contract/message.js';
 import type { Attempt, StopCause, SubagentResult } from '../../contract/result.js';
 import { addUsage, NO_USAGE, subtractUsage, tokensOf, type Usage } from '../../contract/usage.js';
 import { estimateContent } from '../../models/estimate.js';
+import { kindOf } from './kind.js';
 import { type AttemptStatus, type ChildStatus, isAtWork, isOpen, withArtifact } from './status.js';
 
 const NEW_ATTEMPT: AttemptStatus = {
@@ -56,6 +57,7 @@ const INITIAL: ChildStatus = {
   stoppedAt: 0,
   routeIndex: 0,
   checkpoint: undefined,
+  merges: [],
   login: undefined,
   contextTokens: 0,
   step: { number: 0, seq: 0, at: 0, calls: 0, open: 0, unsettled: 0 },
@@ -139,6 +141,8 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       };
     case 'checked':
       return checked(event);
+    case 'merged':
+      return { merges: [...status.merges, event] };
     case 'stop':
       return stopped(status, event.kind, event.cause);
     case 'fallback':
@@ -279,6 +283,9 @@ function retried(status: ChildStatus, event: Extract<ChildEvent, { type: 'retry'
       ? wentOn(status, failed, unread)
       : { ...restarted(status, failed), routeIndex: status.turn === 1 ? 0 : status.routeIndex, inbox: messages }),
     ...{ state, turnUsage, elapsedMs, workedMs, endedAt },
+    ...(event.script !== undefined && { task: textBlocks(event.script), input: textBlocks(event.script) }),
+    // A merge that left something out is one of the things that are tried again.
+    merges: status.merges.filter(({ results }) => results.every((each) => each.status === 'merged')),
     descriptor: event.descriptor,
     messagesPaused: false,
     results: status.results.slice(0, -1),
@@ -294,6 +301,7 @@ function wentOn(status: ChildStatus, failed: Attempt, unread: Mail[]): Partial<C
   // An external agent makes no call again, but goes on from its own session.
   const open = status.descriptor.profile.route[status.routeIndex]?.plan.outside ? 0 : step.unsettled;
   return {
+    ...(!kindOf(status.descriptor).callsModel && { answered: false, output: '', structured: undefined, artifacts: [] }),
     attempts: [...status.attempts, failed],
     rejections: [],
     protection: undefined,

@@ -1,18 +1,15 @@
 import * as z from 'zod';
-import type { ChildSummary } from '../../contract/child.js';
-import { invalid } from '../../contract/errors.js';
 import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
 import { strictObject } from '../../contract/parse.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
-import { WORKFLOW } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
-import type { Lander } from '../merge/merger.js';
 import { toBlocks } from '../plan/planner.js';
 import type { Work } from '../read/status.js';
 import type { Backlog } from '../run/backlog.js';
+import type { RunMerges } from '../run/merges.js';
 import type { Retries } from '../run/retries.js';
 import type { RunParts } from '../run/runs.js';
 import { stopped } from '../tree/lifecycle.js';
@@ -64,7 +61,7 @@ export class Commands {
       backlog: Backlog;
       retries: Retries;
       steering: Steering;
-      lander(): Promise<Lander>;
+      merges: RunMerges;
       work(): Work;
     },
   ) {}
@@ -72,7 +69,7 @@ export class Commands {
   /** Null unless we are at work on the run. The asker will then read the store, so all that we did must be in it. */
   async workOn(run: string): Promise<Work | null> {
     const { runs, store, work } = this.parts;
-    if (runs.find(run)?.work) return work();
+    if (runs.find(run)?.isAtWork) return work();
     await store.flushed();
     return null;
   }
@@ -85,7 +82,7 @@ export class Commands {
       ...[...this.underWay].map(({ id }) => store.read.child(id)?.run ?? id),
     ]);
     for (const run of ids.flatMap((id) => runs.find(id) ?? [])) {
-      if (run.work > 0 || run.record.status === 'loading') used.add(run.id);
+      if (run.isAtWork || run.record.status === 'loading') used.add(run.id);
       else run.mayBeDeleted = true;
     }
     return ids.filter((id) => used.has(id));
@@ -112,34 +109,10 @@ export class Commands {
   }
 
   private async merge({ id, options }: Extract<Command, { type: 'merge' }>): Promise<MergeResult[]> {
-    const { runs, store, lander } = this.parts;
-    const run = runs.get(id);
-    const stranger = options.ids?.find((each) => store.read.child(each)?.run !== id);
-    if (stranger !== undefined) throw invalid(`ids: the run ${id} has no child "${stranger}".`);
-    const tasks = options.ids
-      ? [...new Set(options.ids)]
-          .flatMap((each) => store.read.child(each) ?? [])
-          .sort((a, b) => a.createdAt - b.createdAt)
-      : [...store.read.tasks(id)].flatMap((task) => this.authorsOf(task));
+    const { runs, merges } = this.parts;
     // A merge that a signal cut off has left its run paused, and only its mender is set going here.
-    if (options.fix !== false) await runs.unpause(run);
-    run.work++;
-    try {
-      return await (await lander()).merge({ ...options, run: id, ids: tasks.map((task) => task.id) });
-    } finally {
-      run.work--;
-      await store.flushed();
-    }
-  }
-
-  /** A client and a workflow edit nothing themselves. Of a workflow's agents, most only read. */
-  private authorsOf(task: ChildSummary): ChildSummary[] {
-    const { store, trees } = this.parts;
-    if (task.mode !== 'client' && task.provider !== WORKFLOW) return [task];
-    return store.read
-      .childrenOf(task.id)
-      .filter(({ id }) => task.mode === 'client' || trees.peek(id).descriptor.isolation)
-      .flatMap((child) => this.authorsOf(child));
+    if (options.fix !== false) await runs.unpause(runs.get(id));
+    return merges.merge({ ...options, run: id });
   }
 
   private reply(child: Child, messageId: string): Promise<SubagentResult> {
@@ -166,12 +139,14 @@ export class Commands {
   }
 
   private async killRun(id: string): Promise<void> {
-    const { runs, trees, store, lifecycle } = this.parts;
+    const { runs, trees, store, lifecycle, merges, steering } = this.parts;
     const run = runs.get(id);
+    if (await steering.isFinished(run)) return;
     await runs.unpause(run);
     await runs.update(run, { status: 'killed' });
     // Those in memory go first, since they may be spending.
     for (const child of trees.all) if (child.run === run && !child.parent) lifecycle.activateSubtree(child);
+    await merges.stop(run);
     await store.commit();
     const kill = (child: Child): Promise<void> => {
       lifecycle.activateSubtree(child);
@@ -193,12 +168,13 @@ export class Commands {
     budget = {},
     ...limits
   }: Extract<Command, { type: 'resume' }>): Promise<void> {
-    const { runs, backlog, retries, steering } = this.parts;
+    const { runs, backlog, retries, steering, merges } = this.parts;
     const run = runs.get(id);
     backlog.requireProviders(run);
     if (limits.concurrency || Object.keys(limits.runBudget ?? {}).length > 0) await steering.set(run, limits);
     if (retry.length > 0) await retries.all(run, retry, { budget, restart });
     await runs.unpause(run);
+    await merges.resumed(run);
     void backlog.feed(run);
   }
 }

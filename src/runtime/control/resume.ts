@@ -1,4 +1,4 @@
-import { notResumable } from '../../contract/errors.js';
+import { invalid, notResumable } from '../../contract/errors.js';
 import { parse } from '../../contract/parse.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
@@ -32,7 +32,7 @@ export async function* resume(
 ): AsyncGenerator<SubagentResult, void> {
   const { draining } = ownership;
   draining.throwIfAborted();
-  const id = asked === undefined ? store.read.runs(1)[0]?.id : (store.read.findRun(asked)?.id ?? asked);
+  const id = asked === undefined ? store.read.latestRun()?.id : (store.read.findRun(asked)?.id ?? asked);
   if (id === undefined) throw notResumable('No run has been stored here yet.');
 
   const changes = new Changes();
@@ -41,6 +41,11 @@ export async function* resume(
   // A continuable task may take more turns meanwhile, but it is given once.
   const given = new Set<number>();
   const isPaused = (): boolean => store.read.run(id)?.status === 'paused';
+  const hasWorkLeft = (): boolean => {
+    if (store.read.hasOpenTurns(id)) return true;
+    const { status, merge } = store.read.run(id) ?? {};
+    return status === 'ready' && (merge?.state === 'due' || merge?.state === 'verifying');
+  };
   let cursor = 0;
   let hasFailures = false;
   try {
@@ -51,10 +56,10 @@ export async function* resume(
     while (!draining.aborted) {
       const ended = changes.next();
       // A message may have lifted a pause before it was seen here, and left the rest of the run suspended.
-      const isLeft = owner === undefined && !runs.find(id)?.work;
+      const isLeft = owner === undefined && !runs.find(id)?.isAtWork;
       if (isLeft) await store.flushed();
       if (draining.aborted) break;
-      const isOver = isLeft || !store.read.hasOpenTurns(id) || isPaused();
+      const isOver = isLeft || !hasWorkLeft() || isPaused();
       for (const { row, result, cursor: next } of store.read.results(id, cursor)) {
         cursor = next;
         if (given.has(row)) continue;
@@ -66,6 +71,8 @@ export async function* resume(
       if (isOver && !draining.aborted) {
         // Its schemas are of no more use, unless a task may yet be retried or go on.
         if (!hasFailures && !store.read.hasOpenTurns(id)) typedRuns.forget(id);
+        const failure = store.read.run(id)?.merge?.failure;
+        if (failure) throw invalid(failure);
         return;
       }
       const timer = setTimeout(wake, POLL_MS);

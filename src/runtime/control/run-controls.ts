@@ -3,13 +3,15 @@ import { invalid } from '../../contract/errors.js';
 import { mergeOptionsSchema } from '../../contract/merge.js';
 import { parse } from '../../contract/parse.js';
 import type { Runtime } from '../../contract/runtime.js';
+import { storedMerges } from '../../store/merges.js';
+import { askOwner } from '../../store/owner.js';
 import type { Clock } from '../../util/clock.js';
 import { storedResults } from '../read/results.js';
 import { statusOf } from '../read/status.js';
 import type { RunParts } from '../run/runs.js';
-import { limitsSchema } from './commands.js';
+import { commandSchema, limitsSchema } from './commands.js';
 import type { Dispatcher } from './dispatcher.js';
-import { asPaused, withLimits } from './steering.js';
+import { pausedIfUnfinished, withLimits } from './steering.js';
 
 /** Only what reads may leave its run out, and mean the latest. */
 const named = z.string('Expected the id of a run.');
@@ -26,7 +28,7 @@ export async function storeIfNew({ store, runs, lifecycle }: RunParts, id: strin
 /** The methods of a runtime that look at or steer a whole run, whoever owns it. */
 export function runControls(
   parts: RunParts & { dispatcher: Dispatcher; clock: Clock },
-): Pick<Runtime, 'pause' | 'set' | 'status' | 'results' | 'merge'> {
+): Pick<Runtime, 'pause' | 'set' | 'status' | 'results' | 'merge' | 'mergeResults' | 'resumeInOwner'> {
   const { store, lifecycle, dispatcher, clock } = parts;
 
   async function idOf(asked: string | undefined): Promise<string> {
@@ -41,7 +43,23 @@ export function runControls(
   }
 
   return {
-    pause: async (run) => dispatcher.steer({ type: 'pause', id: await idOf(parse(named, run)) }, asPaused),
+    async pause(run) {
+      const id = await idOf(parse(named, run));
+      await dispatcher.steer({ type: 'pause', id }, (record) => pausedIfUnfinished(store.read, record));
+    },
+
+    async resumeInOwner(run, options) {
+      const command = parse(commandSchema, { ...options, type: 'resume', id: await idOf(parse(named, run)) });
+      return typeof (await askOwner(store.read.ownerOf(command.id), command)) === 'object';
+    },
+
+    async mergeResults(run) {
+      const id = await idOf(run);
+      const { merge } = store.read.run(id) ?? {};
+      return merge?.state === 'done'
+        ? storedMerges(store.read, id, merge.options.into).map(({ result }) => result)
+        : [];
+    },
 
     async set(run, asked) {
       const limits = parse(limitsSchema, asked);

@@ -3,16 +3,27 @@ import type { RunLimits } from '../../contract/runtime.js';
 import { type Amount, tokensOf } from '../../contract/usage.js';
 import { Allowance } from '../../scheduler/allowance.js';
 import type { Slots } from '../../scheduler/slots.js';
+import { hasUnendedChildren } from '../../store/progress.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { RunChanges, RunRecord } from '../../store/records.js';
 import { spentUnderRun } from '../../store/spending.js';
 import type { Child } from '../child/child.js';
 import type { RunState } from '../child/run-state.js';
 import { requirePrices } from '../plan/planner.js';
+import { isUnfinished } from '../read/status.js';
+import type { RunMerges } from '../run/merges.js';
 import type { RunParts } from '../run/runs.js';
+
+/** Whether a run has nothing left to stop, as far as the store can tell. Killing or pausing it would only relabel it. */
+const isOver = (store: StoreReader, run: string): boolean =>
+  !isUnfinished(store, run) && !hasUnendedChildren(store, run);
 
 /** What `pause` changes in a run's record. */
 export const asPaused = ({ status }: RunRecord): RunChanges => (status === 'killed' ? {} : { status: 'paused' });
+
+/** The same for a run that no process has. */
+export const pausedIfUnfinished = (store: StoreReader, record: RunRecord): RunChanges =>
+  isOver(store, record.id) ? {} : asPaused(record);
 
 /** What new limits change in a run's record. A cost cap that its unfinished children could not be held to is refused. */
 export function withLimits(
@@ -27,13 +38,24 @@ export function withLimits(
 
 /** Pauses the runs that we own, and changes their limits while they are going. */
 export class Steering {
-  constructor(private readonly parts: RunParts & { slots: Slots }) {}
+  constructor(private readonly parts: RunParts & { slots: Slots; merges: RunMerges }) {}
+
+  async isFinished(run: RunState): Promise<boolean> {
+    const { store } = this.parts;
+    const mayGoOn = (): boolean => run.isAtWork || run.takesMoreTasks;
+    if (mayGoOn()) return false;
+    await store.commit();
+    return !mayGoOn() && isOver(store.read, run.id);
+  }
 
   async pause(run: RunState): Promise<void> {
-    if (run.record.status === 'killed') return;
-    const { lifecycle, runs } = this.parts;
-    // Stored last, so that whoever sees the run paused also sees the results that came while it stopped.
-    await run.pause(() => lifecycle.suspendRun(run).then(() => runs.update(run, asPaused(run.record))));
+    if (run.record.status === 'killed' || (await this.isFinished(run))) return;
+    const { lifecycle, runs, merges } = this.parts;
+    await run.pause(async () => {
+      await Promise.all([lifecycle.suspendRun(run), merges.stop(run)]);
+      // Stored last, so that whoever sees the run paused also sees the results that came while it stopped.
+      await runs.update(run, asPaused(run.record));
+    });
   }
 
   async set(run: RunState, limits: RunLimits): Promise<void> {

@@ -1,4 +1,4 @@
-import { notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
+import { notResumable, unauthorized } from '../../contract/errors.js';
 import type { MergeResult, ParsedMergeOptions } from '../../contract/merge.js';
 import { textBlocks } from '../../contract/message.js';
 import { parse } from '../../contract/parse.js';
@@ -10,10 +10,9 @@ import { abortOnAny, unlessAborted } from '../../util/abort.js';
 import type { Clock } from '../../util/clock.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child, LogWriter } from '../child/child.js';
-import { derivedId } from '../child/derived-id.js';
 import { newsFor, noticeOf } from '../child/inbox.js';
 import { isOpen, summarize } from '../child/status.js';
-import type { Lander } from '../merge/merger.js';
+import type { MergeRequest } from '../merge/request.js';
 import { requireCommands } from '../plan/check.js';
 import type { Planner } from '../plan/planner.js';
 import {
@@ -25,6 +24,7 @@ import {
   STEP_RESULT_CHARS,
 } from '../served-tools/render.js';
 import type { Arguments, DelegatedTask } from '../served-tools/schemas.js';
+import { type Children, derivedId } from '../tree/children.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Trees } from '../tree/trees.js';
@@ -32,13 +32,14 @@ import type { Trees } from '../tree/trees.js';
 export interface DelegationParts {
   planner: Planner;
   trees: Trees;
+  children: Children;
   lifecycle: Lifecycle;
   mailer: Mailer;
   store: LogWriter;
   clock: Clock;
   rules: FileRules;
   /** A cluster worker has none, since a branch there would reach nobody. */
-  lander?(): Promise<Lander>;
+  merge?(request: MergeRequest): Promise<MergeResult[]>;
 }
 
 interface Call {
@@ -77,32 +78,22 @@ export class Delegator {
   }
 
   /** Gives the child's id. The same `item` of the same call always names the same child. */
-  start(
+  async start(
     { description, output_schema, ...task }: DelegatedTask,
     mode: 'foreground' | 'background' | 'continuable',
     item: number,
-  ): string {
-    const { self } = this;
-    const { run, status, cwd, account } = self;
-    const { planner, trees, lifecycle } = this.parts;
-    const id = `${run.id}-${this.derive(item)}`;
-    if (trees.get(id)) return id;
-    if (lifecycle.draining.aborted || status.stop || status.state === 'ended') {
-      throw new SubagentError('DRAINING', 'You are being stopped, and can start no more subagents.');
-    }
-    if (run.isAtChildLimit) {
-      throw unauthorized(
-        `This run has started all ${run.childLimit} of its subagents (runBudget.children); do the work yourself.`,
-      );
-    }
-    const parsed = parse(taskSchema, { ...task, label: description, outputSchema: output_schema });
-    const costIsCapped = account.caps.some(({ unit }) => unit === 'cost');
-    const spec = planner.plan(parsed, { origin: 'model', mode, parent: status, cwd, costIsCapped });
-    const child = trees.create(spec, run, self, id);
+  ): Promise<string> {
+    const { planner, children, lifecycle } = this.parts;
+    const child = await children.make(this.self, {
+      key: [this.call.key, item],
+      plan(under) {
+        const parsed = parse(taskSchema, { ...task, label: description, outputSchema: output_schema });
+        return planner.plan(parsed, { origin: 'model', mode, ...under });
+      },
+    });
     if (mode === 'foreground') this.foreground.push(child);
-    reserveForSummary(self);
     lifecycle.activate(child);
-    return id;
+    return child.id;
   }
 
   async startWorkflow(source: ScriptSource, args: unknown, mode: 'foreground' | 'background'): Promise<string> {
@@ -111,8 +102,8 @@ export class Delegator {
       import('../workflow/script/saved.js'),
       import('../workflow/script/task.js'),
     ]);
-    const script = readScript(source, { cwd, sandbox: descriptor.profile.policy.sandbox, rules: this.parts.rules });
-    const { label: description, ...task } = workflowTask(script, args);
+    const { text } = readScript(source, { cwd, sandbox: descriptor.profile.policy.sandbox, rules: this.parts.rules });
+    const { label: description, ...task } = workflowTask(text, args);
     return this.start({ description, ...task }, mode, 0);
   }
 
@@ -171,19 +162,17 @@ export class Delegator {
   }: Arguments<'merge_subagents'> & ParsedMergeOptions): Promise<MergeResult[] | undefined> {
     const { self, call } = this;
     const { policy } = self.descriptor.profile;
-    if (!this.parts.lander) throw unauthorized('You run on a cluster worker, where a branch would reach nobody.');
+    if (!this.parts.merge) throw unauthorized('You run on a cluster worker, where a branch would reach nobody.');
     if (options.check !== undefined) requireCommands(policy);
     const children = subagent_ids?.length
-      ? [...new Set(subagent_ids)]
-          .map((id) => this.descendant(id))
-          .sort((a, b) => a.status.createdAt - b.status.createdAt)
+      ? subagent_ids.map((id) => this.descendant(id))
       : this.parents.flatMap((parent) => parent.children).filter(({ descriptor }) => descriptor.isolation);
     if (children.length === 0) throw notResumable('None of your subagents has worked with isolation: "worktree".');
-    const merging = (await this.parts.lander()).merge({
+    const merging = this.parts.merge({
       ...options,
       ...{ run: self.run.id, asker: self.id, ids: children.map(({ id }) => id) },
       onlyOurBranches: policy.sandbox !== 'full-access',
-      signal: self.descriptor.mode === 'client' ? undefined : call.signal,
+      signal: self.kind.name === 'client' ? undefined : call.signal,
     });
     merging.catch(() => {});
     return unlessAborted(merging, call.signal);
@@ -204,14 +193,14 @@ export class Delegator {
   send(id: string, message: string): void {
     const child = this.descendant(id);
     if (!this.parents.includes(child.parent as Child)) throw unauthorized(`Only its direct parent may send to ${id}.`);
-    this.parts.mailer.send(child, this.derive(0), textBlocks(message));
+    this.parts.mailer.send(child, this.mailId, textBlocks(message));
     reserveForSummary(this.self);
   }
 
   report(text: string, wakes: boolean): void {
     const { parent, id } = this.self;
     if (!parent || parent.status.state === 'ended') throw notResumable('Your parent has ended.');
-    this.parts.mailer.post(parent, { kind: 'report', id: this.derive(0), from: id, text, wakes });
+    this.parts.mailer.post(parent, { kind: 'report', id: this.mailId, from: id, text, wakes });
   }
 
   private descendant(id: string): Child {
@@ -220,12 +209,12 @@ export class Delegator {
     throw unauthorized(`${id} is not one of your subagents; list_agents shows their ids.`);
   }
 
-  private derive(item: number): string {
-    return derivedId(this.self.id, this.call.key, item);
+  /** The same when the call is replayed, so that its mail is not posted twice. */
+  private get mailId(): string {
+    return derivedId(this.self, [this.call.key, 0]);
   }
 }
 
-function viewOf({ status, streamed }: Child): ChildView {
-  const result = isOpen(status) ? undefined : status.results.at(-1);
+function viewOf({ status, streamed, result }: Child): ChildView {
   return { ...summarize(status), result, progress: streamed || status.output };
 }

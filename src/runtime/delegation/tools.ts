@@ -13,7 +13,7 @@ const json = (value: unknown): ToolOutput => ({ content: JSON.stringify(value) }
 const HANDLERS: Handlers = {
   async subagent(parent, { run_in_background, continuable, ...task }) {
     const mode = continuable ? 'continuable' : run_in_background ? 'background' : 'foreground';
-    return answerOrId(parent, parent.start(task, mode, 0), mode);
+    return answerOrId(parent, await parent.start(task, mode, 0), mode);
   },
 
   async workflow(parent, { script, name, scriptPath, args, run_in_background }) {
@@ -28,7 +28,7 @@ const HANDLERS: Handlers = {
     const refused: { task: number; error: string }[] = [];
     for (const [item, task] of tasks.entries()) {
       try {
-        ids.push(parent.start(task, run_in_background ? 'background' : 'foreground', item));
+        ids.push(await parent.start(task, run_in_background ? 'background' : 'foreground', item));
       } catch (error) {
         refused.push({ task: item, error: messageOf(error) });
       }

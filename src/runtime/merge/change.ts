@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto';
 import type { Artifact } from '../../contract/result.js';
 import { type Git, toText } from '../../workspace/git/git.js';
-import { findBranch, UNCOMMITTED } from '../../workspace/worktrees/branches.js';
+import { branchAt, UNCOMMITTED } from '../../workspace/worktrees/branches.js';
 import { patchedTree } from '../../workspace/worktrees/patches.js';
+import { sourceOfPatch } from '../read/merged.js';
+import { commitOf } from './kept-commits.js';
 
 /** Edits, as the difference between two commits. A branch and a cluster worker's patch both come to this. */
 export interface Change {
@@ -18,7 +19,7 @@ export interface Merged {
   conflicts: string[];
 }
 
-/** Gives nothing if the child has no edits, or no longer has its branch. `index` is a scratch file. */
+/** Gives nothing if the child has no edits, or their commit is gone. `index` is a scratch file. */
 export async function changeOf(
   git: Git,
   id: string,
@@ -27,18 +28,19 @@ export async function changeOf(
 ): Promise<Change | undefined> {
   const patch = artifacts.find((each) => each.type === 'patch')?.diff;
   if (!patch) {
-    const branch = await findBranch(id, git);
-    return branch && { ...branch, source: branch.tip };
+    const tip = await commitOf(git, id);
+    return tip ? { ...(await branchAt(id, git, tip)), source: tip } : undefined;
   }
   const base = await git.lookUp('HEAD');
   const tip = await git.commit(await patchedTree(git, index, base, patch), base, 'A patch');
   return { base, tip, source: sourceOfPatch(patch) };
 }
 
-export const sourceOfPatch = (patch: string): string => `patch-${createHash('sha256').update(patch).digest('hex')}`;
+export const isAncestor = async (git: Git, older: string, newer: string): Promise<boolean> =>
+  (await git.tryRun(['merge-base', '--is-ancestor', older, newer])).status === 0;
 
 /** Only what the change itself did is merged, so what its base has beyond `onto` stays out. No working file is touched. */
-export async function mergeOnto(git: Git, onto: string, { base, tip }: Change): Promise<Merged> {
+export async function mergeOnto(git: Git, onto: string, { base, tip }: Pick<Change, 'base' | 'tip'>): Promise<Merged> {
   // Both sides then have `base` as their nearest ancestor.
   const ours = await git.commit(`${onto}^{tree}`, base, 'The target');
   const args = ['merge-tree', '--write-tree', '-z', '--name-only', ours, tip];

@@ -1,138 +1,163 @@
 import { join, relative } from 'node:path';
-import { CHECK_DEFAULTS } from '../../contract/check.js';
+import { CHECK_DEFAULTS, type CheckPlan } from '../../contract/check.js';
 import { textBlocks, textOf } from '../../contract/message.js';
-import type { SubagentResult } from '../../contract/result.js';
 import { onAbort } from '../../util/abort.js';
-import { shellWord } from '../../util/text.js';
+import { messageOf } from '../../util/errors.js';
+import { head, shellWord } from '../../util/text.js';
 import { allOf, fillCheck } from '../../workspace/checks/fill.js';
-import type { Git } from '../../workspace/git/git.js';
+import { type Git, toText } from '../../workspace/git/git.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { makePatch } from '../../workspace/worktrees/patches.js';
 import type { Child } from '../child/child.js';
-import { derivedId } from '../child/derived-id.js';
 import { awaitResult } from '../child/results.js';
-import { isOpen } from '../child/status.js';
-import { currentTier } from '../plan/escalation.js';
-import type { ChildSpec } from '../plan/planner.js';
+import type { Planner } from '../plan/planner.js';
 import type { Registry } from '../plan/registry.js';
-import type { Lifecycle } from '../tree/lifecycle.js';
+import type { ChildKey, Children } from '../tree/children.js';
+import { type Lifecycle, stopped } from '../tree/lifecycle.js';
 import type { Trees } from '../tree/trees.js';
-import { changeOf, MARKER } from './change.js';
-import type { Problem } from './queue.js';
-import type { PlacedCheck, TaskEntry } from './task.js';
+import { changeOf, MARKER, withMarkers } from './change.js';
+import type { MergeEntry, PlacedCheck } from './mergeable.js';
+import { type Losses, type Mended, type Problem, whatWasLost } from './queue.js';
+
+/** Of the task's edits to files that have no markers. */
+const MAX_SHOWN_DIFF = 20_000;
 
 export interface MenderParts {
   workspace: Workspace;
   trees: Trees;
+  children: Children;
+  planner: Planner;
   lifecycle: Lifecycle;
   registry: Registry;
 }
 
 interface Mending {
   git: Git;
-  entry: TaskEntry;
+  into: string;
+  entry: MergeEntry;
   problem: Problem;
+  losses: Losses | undefined;
   checks: PlacedCheck[];
+  /** The same when a merge that was cut off is carried on, so that it finds its mender and pays for nothing twice. */
+  key: ChildKey;
   signal: AbortSignal;
 }
 
-/**
- * Has a new child of the task mend it, on the task's provider and under its caps. Its id follows from the problem, so a
- * merge that is run again after a kill finds the child that it had started, and pays for nothing twice.
- */
-export function mend(
-  parts: MenderParts,
-  mending: Mending,
-): Promise<{ mender?: string; commit?: string; failure?: string }> {
-  const { trees, lifecycle, workspace } = parts;
-  const { git, entry, problem, signal } = mending;
-  return trees.with(entry.id, async (task) => {
+/** Has a child of the task mend it, on the task's backend and under its caps. */
+export function mend(parts: MenderParts, mending: Mending): Promise<Mended> {
+  const { trees, children, lifecycle, workspace } = parts;
+  const { git, entry, key, signal } = mending;
+  return trees.with(entry.id, async (task): Promise<Mended> => {
     if (task.descriptor.remote) return { failure: 'It was started on a worker, so no child here can mend it.' };
-    if (task.run.paused.aborted || task.run.record.status === 'killed')
-      return { failure: `Its run is ${task.run.record.status}, so no child can mend it.` };
-    const idOf = (attempt: number): string =>
-      `${task.run.id}-${derivedId(entry.id, entry.change.source, problem.onto, attempt)}`;
-    let attempt = 0;
-    while (await isSpent(git, trees.get(idOf(attempt)))) attempt++;
-    const id = idOf(attempt);
-    const mender = trees.get(id) ?? (await create(parts, mending, task, id));
+    if (task.run.record.status === 'killed') return { failure: 'Its run is killed, so no child can mend it.' };
+    const mender = children.find(task, key) ?? (await create(parts, mending, task).catch(messageOf));
+    if (typeof mender === 'string') {
+      signal.throwIfAborted();
+      return { failure: `No child could be started to mend it. ${mender}` };
+    }
+
     lifecycle.activateSubtree(mender);
-    const forget = onAbort(
-      signal,
-      () => lifecycle.draining.aborted || task.run.paused.aborted || lifecycle.kill(mender, 'Its merge was stopped.'),
-    );
-    const result = await awaitResult(mender, () => 1, lifecycle.draining);
+    const isSuspended = (): boolean => lifecycle.draining.aborted || task.run.paused.aborted;
+    const forget = onAbort(signal, () => isSuspended() || lifecycle.kill(mender, 'Its merge was stopped.'));
+    const { id, stopReason, diagnostic, artifacts } = await awaitResult(mender, () => 1, lifecycle.draining);
     forget();
     signal.throwIfAborted();
-    if (result.stopReason !== 'completed')
-      return {
-        mender: id,
-        failure: `A child was asked to mend it, and ended as ${result.stopReason}. ${result.diagnostic}`,
-      };
-    const change = await changeOf(git, id, result.artifacts, workspace.worktrees.pathOf(id, '.index'));
-    if (change) return { mender: id, commit: change.tip };
-    // It passed the check with the files as they were, so that check may fail only now and then.
-    if (problem.status === 'check-failed') return { mender: id, commit: problem.merged };
-    return { mender: id, failure: 'A child was asked to mend it, but changed nothing.' };
+    if (stopReason !== 'completed')
+      return { mender: id, failure: `A child was asked to mend it, and ended as ${stopReason}. ${diagnostic}` };
+
+    const { base: merged = '', mends } = mender.descriptor;
+    const problem = { ...mending.problem, ...mends, merged };
+    const change = await changeOf(git, id, artifacts, workspace.worktrees.pathOf(id, '.index'));
+    // With no change, it passed its check on the files as they were, so that check may fail only now and then.
+    return { mender: id, commit: change?.tip ?? merged, problem };
   });
 }
 
-/** Whether an earlier merge has tried what this child had to offer. */
-async function isSpent(git: Git, mender: Child | undefined): Promise<boolean> {
-  if (!mender || isOpen(mender.status)) return false;
-  const { stopReason, artifacts } = mender.status.results.at(-1) as SubagentResult;
-  const branch = artifacts.find((each) => each.type === 'branch');
-  if (stopReason !== 'completed') return true;
-  return branch ? !(await git.lookUp(`refs/heads/${branch.name}`)) : !artifacts.some(({ type }) => type === 'patch');
+/** Once a merge is over, a task's menders have no more to do, and their branches are of no use. */
+export function dismissMenders(
+  { trees, lifecycle, workspace }: MenderParts,
+  git: Git,
+  id: string,
+  into: string,
+): Promise<void> {
+  return trees.with(id, async ({ children }) => {
+    const menders = children.filter(
+      ({ descriptor: { role, mends } }) => role === 'mender' && (mends?.into ?? into) === into,
+    );
+    for (const mender of menders) lifecycle.kill(mender, 'Its merge has no more need of it.');
+    await stopped(menders);
+    for (const mender of menders)
+      if (mender.result?.artifacts.some(({ type }) => type === 'branch'))
+        await workspace.worktrees.dropBranch(mender.id, git.repository.top);
+  });
 }
 
 async function create(
-  { trees, registry, workspace }: MenderParts,
+  { children, planner, registry, workspace }: MenderParts,
   mending: Mending,
   task: Child,
-  id: string,
 ): Promise<Child> {
-  const { git, problem } = mending;
+  const { git, into, entry, problem, key } = mending;
+  const { onto, merged, conflicts } = problem;
+  const prompt = textBlocks(await promptOf(task, mending));
   // A worker lacks our commits, so it starts from its own checkout and a patch.
   const diff =
     registry.providerOf(task)?.remote &&
-    (await makePatch(git, await git.lookUp('HEAD'), problem.merged, workspace.worktrees.pathOf(id, '.attributes')));
-  const mender = trees.create(specOf(task, mending), task.run, task, id);
+    (await makePatch(git, await git.lookUp('HEAD'), merged, workspace.worktrees.pathOf(task.id, '.attributes')));
+  const plan = () =>
+    planner.planPartOf(task, {
+      ...{ role: 'mender', label: `mend ${entry.label}`, mends: { into, onto, conflicts }, prompt, narrowing: {} },
+      ...{ cwd: entry.cwd, isolation: 'worktree', base: merged, check: checkOf(task, mending) },
+    });
+  const mender = await children.make(task, { key, plan });
   if (diff) mender.record({ type: 'artifact', artifact: { type: 'patch', diff } });
   return mender;
 }
 
-function specOf({ status }: Child, { git, entry: { cwd }, problem, checks }: Mending): ChildSpec {
-  const { id, label, origin, delegationDepth, context, budget, check } = status.descriptor;
-  const { outputSchema, ...profile } = currentTier(status);
-  const files =
-    problem.status === 'conflict' ? problem.files.map((file) => relative(cwd, join(git.repository.top, file))) : [];
+const fromFolder = ({ git, entry }: Mending, files: string[]): string[] =>
+  files.map((file) => relative(entry.cwd, join(git.repository.top, file)));
+
+function checkOf({ descriptor: { check } }: Child, mending: Mending): CheckPlan | undefined {
+  const files = fromFolder(mending, mending.problem.conflicts);
   const noMarkers = {
     ...fillCheck(`! grep -sHnE '${MARKER}' -- ${files.map(shellWord).join(' ')} | grep .`, undefined),
     shown: '(look for conflict markers)',
   };
   const all = [
     ...(files.length > 0 ? [{ check: noMarkers, answer: '' }] : []),
-    ...checks.filter((each) => each.cwd === cwd),
+    ...mending.checks.filter((each) => each.cwd === mending.entry.cwd),
   ];
+  if (all.length === 0) return undefined;
+  return { ...allOf(all), rounds: check?.rounds ?? CHECK_DEFAULTS.rounds, protect: check?.protect ?? [] };
+}
+
+async function promptOf({ status }: Child, mending: Mending): Promise<string> {
+  const { entry, problem, losses } = mending;
   const trouble =
-    problem.status === 'conflict'
-      ? `These files conflict: ${files.join(', ')}. Resolve each conflict so that both sides' changes survive, and leave no markers. ` +
+    problem.conflicts.length > 0
+      ? `These files conflict: ${fromFolder(mending, problem.conflicts).join(', ')}. Resolve each conflict so that both sides' changes survive, and leave no markers. ` +
         "Between the markers, the others' version comes first and the task's second."
       : `The merged files fail their check. Fix that, and keep both the task's changes and the others'. The check printed:\n${problem.output}`;
-  const prompt =
-    `The edits for the task below were merged with other people's, and your folder holds the result. ${trouble}\n\n` +
-    `The task, which is otherwise done:\n${textOf(status.task, '\n\n') || label}`;
-  return {
-    descriptor: {
-      ...{ label: `mend ${label}`, mode: 'foreground', parentSession: id, origin, delegationDepth, seedLength: 0 },
-      ...{ cwd, isolation: 'worktree', base: problem.merged, context, budget },
-      check:
-        all.length > 0
-          ? { ...allOf(all), rounds: check?.rounds ?? CHECK_DEFAULTS.rounds, protect: check?.protect ?? [] }
-          : undefined,
-      profile: { ...profile, policy: { ...profile.policy, delegate: false }, tools: [] },
-    },
-    prompt: textBlocks(prompt),
-  };
+  return [
+    `The edits for the task below were merged with other people's, and your folder holds the result. ${trouble}`,
+    await unmarkedConflicts(mending),
+    losses && `An earlier try was refused, since it left out ${whatWasLost(losses)}. Both sides' changes must survive.`,
+    `The task, which is otherwise done:\n${textOf(status.task, '\n\n') || entry.label}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+/** Git can put no markers in a binary file, a lock file that is never merged, a link, or a file that one side deleted. */
+async function unmarkedConflicts(mending: Mending): Promise<string | undefined> {
+  const { git, entry, problem } = mending;
+  const marked = await withMarkers(git, problem.merged, problem.conflicts);
+  const files = problem.conflicts.filter((file) => !marked.includes(file));
+  if (files.length === 0) return undefined;
+  const args = ['--literal-pathspecs', 'diff-tree', '-r', '-p', '--no-ext-diff', '--no-textconv'];
+  const diff = toText(await git.run([...args, entry.change.base, entry.change.tip, '--', ...files]));
+  return (
+    `These have no markers, and hold only one side: ${fromFolder(mending, files).join(', ')}. ` +
+    `Bring in the other side's change, by generating the file again if a tool makes it. The task changed them so:\n${head(diff, MAX_SHOWN_DIFF)}`
+  );
 }

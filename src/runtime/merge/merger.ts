@@ -1,98 +1,129 @@
 import { mkdir } from 'node:fs/promises';
 import PQueue from 'p-queue';
-import { invalid, SubagentError, unauthorized } from '../../contract/errors.js';
-import type { MergeResult, ParsedMergeOptions } from '../../contract/merge.js';
-import { abortOnAny } from '../../util/abort.js';
-import type { Clock } from '../../util/clock.js';
+import type { ChildSummary } from '../../contract/child.js';
+import { invalid, notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
+import type { MergeResult } from '../../contract/merge.js';
+import { WORKFLOW } from '../../contract/workflow.js';
+import { storedMerges } from '../../store/merges.js';
+import type { Store } from '../../store/store.js';
 import { messageOf } from '../../util/errors.js';
 import type { Redactor } from '../../util/text.js';
 import { Git } from '../../workspace/git/git.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
-import type { MenderParts } from './mender.js';
-import { Landing, type TaskOutcome } from './repository-merge.js';
+import { dismissMenders, type MenderParts } from './mender.js';
+import { type Mergeable, mergeableOf, whySkipped } from './mergeable.js';
+import { RepositoryMerge, type TaskOutcome } from './repository-merge.js';
+import type { MergeRequest } from './request.js';
 import { Target } from './target.js';
-import { type Task, taskOf, whySkipped } from './task.js';
 
-export interface MergeRequest extends Omit<ParsedMergeOptions, 'ids'> {
-  run: string;
-  /** Oldest first. */
-  ids: string[];
-  /** The child that asks. `check` runs in its folder, in place of the config's. */
-  asker?: string;
-  /** For a model under a sandbox, which may not move the user's own branches. */
-  onlyOurBranches?: boolean;
-  signal?: AbortSignal;
-}
+export type MergerParts = MenderParts & { store: Store; cwd: string; redact: Redactor };
 
-type LanderParts = MenderParts & { cwd: string; redact: Redactor; clock: Clock };
-
-/** Lands children's edits on a branch, for the owner of their run. Asking again carries on where a kill left off. */
-export class Lander {
+/** Merges children's edits into a branch, for the owner of their run. Asking again carries on where a kill left off. */
+export class Merger {
   private readonly queues = new Map<string, PQueue>();
 
-  constructor(private readonly parts: LanderParts) {}
+  constructor(private readonly parts: MergerParts) {}
 
   /** Merges into one branch take turns. Another process is kept out by the branch itself, which moves by compare-and-swap. */
-  merge(request: MergeRequest): Promise<MergeResult[]> {
+  merge(request: MergeRequest, signal: AbortSignal): Promise<MergeResult[]> {
     const { into } = request;
     const queue = this.queues.get(into) ?? new PQueue({ concurrency: 1 }).on('idle', () => this.queues.delete(into));
     this.queues.set(into, queue);
     return queue.add(async () => {
-      const { lifecycle, redact, clock } = this.parts;
-      const over = abortOnAny([lifecycle.draining, request.signal], undefined, clock);
+      const { lifecycle, redact } = this.parts;
       try {
-        return redact(await this.mergeAll(request, over.signal));
+        signal.throwIfAborted();
+        return await this.mergeAll(request, signal);
       } catch (error) {
         lifecycle.draining.throwIfAborted();
+        if (signal.aborted) throw notResumable(`The merge into ${into} was stopped. What it has merged stays.`);
         throw error instanceof SubagentError ? error : invalid(redact(messageOf(error)));
-      } finally {
-        over.abort();
       }
     });
   }
 
-  async settled(): Promise<void> {
-    await Promise.all([...this.queues.values()].map((queue) => queue.onIdle()));
-  }
-
-  private taskOf(id: string): Task {
-    const { trees, workspace } = this.parts;
-    const status = trees.peek(id);
-    const { root, cwd } = status.descriptor;
-    return taskOf(status, root === id ? cwd : trees.peek(root).descriptor.cwd, workspace.worktrees.home);
-  }
-
   private async mergeAll(request: MergeRequest, signal: AbortSignal): Promise<MergeResult[]> {
-    const { workspace } = this.parts;
-    const tasks = request.ids.map((id) => this.taskOf(id));
-    const cwd = request.asker ? this.taskOf(request.asker).cwd : this.parts.cwd;
+    const { workspace, store, redact } = this.parts;
+    const { run, into, onlyVerifies } = request;
+    await store.commit();
+    const tasks = this.idsOf(request).map((id) => this.mergeableOf(id));
+    const cwd = request.asker ? this.mergeableOf(request.asker).cwd : this.parts.cwd;
     const ready = tasks.filter((task) => !whySkipped(task));
     const tops = new Map(ready.map((task) => [task, repositoryFor(task.cwd).top]));
-    const targets: [Git, Target][] = [];
-    for (const top of new Set(ready.length > 0 ? tops.values() : [cwd])) {
-      const git = await Git.open(workspace.processes, repositoryFor(top));
-      const target = new Target(git, request.into);
-      await target.verify();
-      if (request.onlyOurBranches && !(await target.isOurs()))
-        throw unauthorized(`The branch ${request.into} is the user's own. Merge into a new one.`);
-      targets.push([git, target]);
-    }
+    const targets = await this.targetsIn(ready.length > 0 ? tops.values() : [cwd], request);
+    const tasksIn = (git: Git): Mergeable[] => ready.filter((task) => tops.get(task) === git.repository.top);
 
+    const before = new Map(storedMerges(store.read, run, into).map((each) => [each.result.id, each]));
+    const triesOf = (id: string): number => before.get(id)?.tries ?? 0;
     const outcomes = new Map<string, TaskOutcome>();
     await mkdir(workspace.worktrees.home, { recursive: true, mode: 0o700 });
     for (const [git, target] of targets) {
-      const own = ready.filter((task) => tops.get(task) === git.repository.top);
-      const landing = new Landing(this.parts, { ...request, git, target, cwd, signal });
-      if (own.length > 0) for (const [id, outcome] of await landing.run(own)) outcomes.set(id, outcome);
+      const fix = request.fix !== false && !onlyVerifies;
+      const merge = new RepositoryMerge(this.parts, { ...request, fix, git, target, cwd, triesOf, signal });
+      if (tasksIn(git).length > 0) for (const [id, outcome] of await merge.run(tasksIn(git))) outcomes.set(id, outcome);
     }
-    return tasks.map((task) => {
+
+    const results = tasks.map((task): MergeResult => {
       const { id, label, result } = task;
       const branch = result?.artifacts.find((each) => each.type === 'branch')?.name;
-      return {
-        id,
-        label,
-        ...(outcomes.get(id) ?? { status: 'skipped', branch, diagnostic: whySkipped(task) ?? null }),
-      };
+      const outcome = outcomes.get(id) ?? { status: 'skipped', branch, diagnostic: whySkipped(task) ?? null };
+      const earlier = before.get(id)?.result;
+      // The earlier one also tells what its mender made of it.
+      const stands = onlyVerifies && earlier?.mender && earlier.status !== 'merged' && outcome.status !== 'merged';
+      return stands ? earlier : redact({ id, label, ...outcome });
     });
+    for (const result of results) store.saveMerge(run, into, { result, tries: triesOf(result.id) + 1 });
+    // Only now, since a merge that is cut off before this needs its menders' branches again.
+    await store.commit();
+    for (const [git] of targets)
+      for (const { id } of tasksIn(git))
+        if (store.read.childrenOf(id).length > 0) await dismissMenders(this.parts, git, id, into);
+    return results;
+  }
+
+  private async targetsIn(
+    folders: Iterable<string>,
+    { into, onlyOurBranches }: MergeRequest,
+  ): Promise<[Git, Target][]> {
+    const targets: [Git, Target][] = [];
+    for (const folder of new Set(folders)) {
+      const git = await Git.open(this.parts.workspace.processes, repositoryFor(folder));
+      const target = new Target(git, into);
+      await target.verify();
+      if (onlyOurBranches && !(await target.isOurs()))
+        throw unauthorized(`The branch ${into} is the user's own. Merge into a new one.`);
+      targets.push([git, target]);
+    }
+    return targets;
+  }
+
+  /** Oldest first. */
+  private idsOf({ run, ids, asker }: MergeRequest): string[] {
+    const { read } = this.parts.store;
+    if (!ids) return [...read.tasks(run)].flatMap((task) => this.editorsOf(task)).map(({ id }) => id);
+    const children = [...new Set(ids)].map((id) => {
+      const child = read.child(id);
+      // A client may have taken over the children of an earlier one, which are in another run.
+      if (!child || (child.run !== run && !asker)) throw invalid(`ids: the run ${run} has no child "${id}".`);
+      return child;
+    });
+    return children.sort((a, b) => a.createdAt - b.createdAt).map(({ id }) => id);
+  }
+
+  /** A client and a workflow edit nothing themselves. Of a workflow's agents, most only read. */
+  private editorsOf(task: ChildSummary): ChildSummary[] {
+    const { store, trees } = this.parts;
+    if (task.mode !== 'client' && task.provider !== WORKFLOW) return [task];
+    return store.read
+      .childrenOf(task.id)
+      .filter(({ id }) => task.mode === 'client' || trees.peek(id).descriptor.isolation)
+      .flatMap((child) => this.editorsOf(child));
+  }
+
+  private mergeableOf(id: string): Mergeable {
+    const { trees, workspace } = this.parts;
+    const status = trees.peek(id);
+    const { root, cwd } = status.descriptor;
+    return mergeableOf(status, root === id ? cwd : trees.peek(root).descriptor.cwd, workspace.worktrees.home);
   }
 }

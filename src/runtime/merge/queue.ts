@@ -1,69 +1,104 @@
 import type { MergeResult } from '../../contract/merge.js';
 import { lastWords, oneLine } from '../../util/text.js';
 import type { Git } from '../../workspace/git/git.js';
+import { mergeMessage, type Trailers } from '../read/merged.js';
 import { type Change, mergeOnto, uncommittedIn, withMarkers } from './change.js';
-import { landingMessage, type Target } from './target.js';
+import { lostChanges, pathsChanged } from './lost-changes.js';
+import type { Target } from './target.js';
 
-export interface Entry {
+export interface Entry extends Omit<Trailers, 'source'> {
   id: string;
-  /** The child that made the edits. It is an earlier run's if the task was reused. */
-  author: string;
   title: string;
   change: Change;
 }
 
 export type Outcome = Pick<MergeResult, 'status' | 'commit' | 'mender' | 'diagnostic'>;
 
-/** Why an entry did not land on the commit `onto`. The commit `merged` has its edits, and the markers of any conflict. */
-export type Problem = { onto: string; merged: string } & (
-  | { status: 'conflict'; files: string[] }
-  | { status: 'check-failed'; output: string }
-);
+/** Why an entry was not merged onto the commit `onto`. The commit `merged` has its edits, and the markers of any conflict. */
+export interface Problem {
+  onto: string;
+  merged: string;
+  /** With none, the check failed, and printed `output`. */
+  conflicts: string[];
+  output?: string;
+}
+
+/** The files in which a mender left out the task's changes, and the others'. */
+export interface Losses {
+  task: string[];
+  others: string[];
+}
+
+/** What a mender made of a problem. That may be an earlier one than it was asked about, if the merge was cut off. */
+export type Mended = { mender: string; commit: string; problem: Problem } | { mender?: string; failure: string };
 
 export interface QueueParts<E extends Entry> {
   git: Git;
   target: Target;
+  /** For when someone else has moved the target: the outcomes of those entries that it now holds. */
+  lookAgain(tip: string, entries: E[]): Promise<Map<string, Outcome>>;
   /** Gives what the check printed if the commit, which holds these entries, fails it. */
   check(commit: string, entries: E[]): Promise<string | undefined>;
   /** Whether the check fails on `problem.onto` too, so that the entry is not to blame. */
   failsAnyway(problem: Problem, entry: E): Promise<boolean>;
-  /** Gives a commit with the entry's edits as they should be on `problem.onto`, or else why there is none. */
-  mend?(entry: E, problem: Problem): Promise<{ mender?: string; commit?: string; failure?: string }>;
+  /** `round` counts an entry's menders from 0, and `losses` are those of the one before. */
+  mend?(entry: E, problem: Problem, round: number, losses: Losses | undefined): Promise<Mended>;
   signal: AbortSignal;
 }
 
-/** Lands entries in their order. The target only ever moves to a commit that has passed the check. */
+/** One more for a mender that drops a side, and the rest for a target that moves meanwhile. */
+const MAX_MENDERS = 4;
+
+/** Merges entries in their order. The target only ever moves to a commit that has passed the check. */
 export class MergeQueue<E extends Entry> {
   private readonly outcomes = new Map<string, Outcome>();
   private readonly problems = new Map<string, Problem>();
-  private readonly landed: E[] = [];
 
-  constructor(private readonly parts: QueueParts<E>) {}
+  /** `tip` is the commit of the target that the entries are known to be missing from. */
+  constructor(
+    private readonly parts: QueueParts<E>,
+    private readonly entries: E[],
+    private tip: string,
+  ) {}
 
-  async run(entries: E[]): Promise<Map<string, Outcome>> {
-    await this.land(entries);
-    // One at a time, each on all that has landed. Mended side by side, they would conflict with each other again.
-    for (const entry of entries) {
+  async run(): Promise<Map<string, Outcome>> {
+    await this.merge(this.entries);
+    // One at a time, each on all that is merged. Mended side by side, they would conflict with each other again.
+    for (const entry of this.entries) {
       const earlier = this.problems.get(entry.id);
-      if (earlier && earlier.onto !== (await this.parts.target.tip())) await this.land([entry]);
+      if (earlier && earlier.onto !== (await this.parts.target.tip())) await this.merge([entry]);
       const problem = this.problems.get(entry.id);
-      if (problem) this.outcomes.set(entry.id, await this.mend(entry, problem));
+      if (problem) this.settle(entry.id, await this.mend(entry, problem));
     }
     return this.outcomes;
   }
 
+  private settle(id: string, outcome: Outcome): void {
+    this.problems.delete(id);
+    this.outcomes.set(id, outcome);
+  }
+
+  /** Another process may be merging the very same tasks. */
+  private async currentTip(): Promise<string> {
+    const tip = await this.parts.target.tip();
+    if (tip === this.tip) return tip;
+    const left = this.entries.filter(({ id }) => !this.outcomes.has(id));
+    for (const [id, outcome] of await this.parts.lookAgain(tip, left)) this.settle(id, outcome);
+    this.tip = tip;
+    return tip;
+  }
+
   /** Checks a batch as a whole, and each half of it if that fails. */
-  private async land(batch: E[]): Promise<void> {
+  private async merge(batch: E[]): Promise<void> {
     const { git, target, check, signal } = this.parts;
-    const onto = await target.tip();
+    const onto = await this.currentTip();
     const stacked = new Map<E, string>();
     let top = onto;
-    for (const entry of batch) {
+    for (const entry of batch.filter(({ id }) => !this.outcomes.has(id))) {
       signal.throwIfAborted();
       const { tree, conflicts } = await mergeOnto(git, top, entry.change);
-      const merged = await git.commit(tree, top, landingMessage(entry.title, entry.author, entry.change.source));
-      if (conflicts.length > 0)
-        this.problems.set(entry.id, { status: 'conflict', files: conflicts, onto: top, merged });
+      const merged = await git.commit(tree, top, mergeMessage(entry.title, { ...entry, source: entry.change.source }));
+      if (conflicts.length > 0) this.problems.set(entry.id, { conflicts, onto: top, merged });
       else {
         stacked.set(entry, merged);
         top = merged;
@@ -72,61 +107,100 @@ export class MergeQueue<E extends Entry> {
     const clean = [...stacked.keys()];
     if (clean.length === 0) return;
 
-    // Entries may each have a check of their own, and a later one must not break what has landed.
-    const output = await check(top, [...clean, ...this.landed]);
+    // Entries may each have a check of their own, and a later one must not break what is merged.
+    const earlier = this.entries.filter(({ id }) => this.outcomes.get(id)?.status === 'merged');
+    const output = await check(top, [...clean, ...earlier]);
+    signal.throwIfAborted();
     if (output === undefined) {
-      if (!(await target.move(onto, top))) return this.land(batch);
-      this.landed.push(...clean);
-      for (const [{ id }, commit] of stacked) {
-        this.problems.delete(id);
-        this.outcomes.set(id, { status: 'merged', commit, diagnostic: null });
-      }
+      if (!(await target.move(onto, top))) return this.merge(batch);
+      this.tip = top;
+      for (const [{ id, mender }, commit] of stacked)
+        this.settle(id, { status: 'merged', commit, ...(mender && { mender }), diagnostic: null });
     } else if (clean.length === 1) {
-      for (const { id } of clean) this.problems.set(id, { status: 'check-failed', output, onto, merged: top });
+      for (const { id } of clean) this.problems.set(id, { conflicts: [], output, onto, merged: top });
     } else {
       const half = batch.indexOf(clean[Math.ceil(clean.length / 2)] as E);
-      await this.land(batch.slice(0, half));
-      await this.land(batch.slice(half));
+      await this.merge(batch.slice(0, half));
+      await this.merge(batch.slice(half));
     }
   }
 
-  private async mend(entry: E, problem: Problem): Promise<Outcome> {
-    const { git, target, mend, failsAnyway } = this.parts;
-    const { status, onto } = problem;
-    const unmerged = (more?: string, mender?: string): Outcome => ({
-      status,
-      ...(mender && { mender }),
-      diagnostic: [describe(problem), more].filter(Boolean).join(' '),
-    });
-    // Those files hold the user's uncommitted lines now, and a child would keep them.
-    const uncommitted = status === 'conflict' ? await uncommittedIn(git, onto, entry.change) : [];
-    if (uncommitted.length > 0)
-      return unmerged(
-        `It builds on your uncommitted work in ${listed(uncommitted)}; commit that to ${target.name} first.`,
-      );
-    if (status === 'check-failed' && (await failsAnyway(problem, entry)))
-      return unmerged(`${target.name} fails it without these edits too.`);
-    if (!mend) return unmerged();
+  private async mend(entry: E, first: Problem): Promise<Outcome> {
+    const { git, mend } = this.parts;
+    const hopeless = await this.whyNoChildCanMend(entry, first);
+    if (hopeless || !mend) return unmerged(first, hopeless);
 
-    const { mender, commit, failure } = await mend(entry, problem);
-    if (!commit) return unmerged(failure, mender);
-    const marked = await withMarkers(git, commit, problem.status === 'conflict' ? problem.files : []);
-    if (marked.length > 0)
-      return unmerged(`A child was asked to mend it, but left markers in ${listed(marked)}.`, mender);
-    if ((await git.lookUp(`${commit}^{tree}`)) === (await git.lookUp(`${onto}^{tree}`)))
-      return unmerged('A child was asked to mend it, but only undid its edits.', mender);
-    const tip = await git.commit(`${commit}^{tree}`, onto, 'Mended');
-    await this.land([{ ...entry, change: { ...entry.change, base: onto, tip } }]);
-    const left = this.problems.get(entry.id);
-    if (left)
-      return { status: left.status, mender, diagnostic: `${describe(left)} That is after a child tried to mend it.` };
-    return { ...(this.outcomes.get(entry.id) as Outcome), mender };
+    let problem = first;
+    let losses: Losses | undefined;
+    for (let round = 0; ; round++) {
+      const mended = await mend(entry, problem, round, losses);
+      if ('failure' in mended) return unmerged(problem, mended.failure, mended.mender);
+      const { mender, commit } = mended;
+      const { onto, conflicts } = mended.problem;
+      const isLast = round + 1 === MAX_MENDERS;
+      const marked = await withMarkers(git, commit, conflicts);
+      if (marked.length > 0)
+        return unmerged(problem, `A child was asked to mend it, but left markers in ${listed(marked)}.`, mender);
+
+      const lost = await lossesIn(git, entry.change, mended);
+      if (lost && (losses || isLast)) return { ...unmerged(problem, describeLosses(lost), mender), status: 'conflict' };
+      losses = lost;
+      if (lost) continue;
+
+      const tip = await git.commit(`${commit}^{tree}`, onto, 'Mended');
+      await this.merge([{ ...entry, mender, change: { ...entry.change, base: onto, tip } }]);
+      const left = this.problems.get(entry.id);
+      if (!left) return this.outcomes.get(entry.id) as Outcome;
+      if (left.onto === onto || isLast) return unmerged(left, 'That is after a child tried to mend it.', mender);
+      problem = left;
+    }
   }
+
+  private async whyNoChildCanMend(entry: E, problem: Problem): Promise<string | undefined> {
+    const { git, target, failsAnyway } = this.parts;
+    if (problem.conflicts.length === 0)
+      return (await failsAnyway(problem, entry)) ? `${target.name} fails it without these edits too.` : undefined;
+    // Those files hold the user's uncommitted lines now, and a child would keep them.
+    const uncommitted = await uncommittedIn(git, problem.onto, entry.change);
+    if (uncommitted.length === 0) return undefined;
+    return `It builds on your uncommitted work in ${listed(uncommitted)}; commit that to ${target.name} first.`;
+  }
+}
+
+/** Compares a mender's work with both sides, wherever git's own merge failed or the mender changed it. */
+async function lossesIn(
+  git: Git,
+  { base, tip }: Change,
+  { commit: result, problem }: Extract<Mended, { commit: string }>,
+): Promise<Losses | undefined> {
+  const { onto, merged, conflicts } = problem;
+  const suspect = [...new Set([...conflicts, ...(await pathsChanged(git, merged, result))])];
+  const task = await lostChanges(git, { base, side: tip, other: onto, result }, suspect);
+  const others = await lostChanges(git, { base, side: onto, other: tip, result }, suspect);
+  return task.length + others.length > 0 ? { task, others } : undefined;
 }
 
 const listed = (files: string[]): string => oneLine(files.join(', '), 300);
 
-const describe = (problem: Problem): string =>
-  problem.status === 'conflict'
-    ? `It conflicts in ${listed(problem.files)}.`
-    : `The merged tree fails the check${problem.output && `: ${lastWords(problem.output, 300)}`}${/[.\]]\s*$/.test(problem.output) ? '' : '.'}`;
+export const whatWasLost = ({ task, others }: Losses): string =>
+  [
+    task.length > 0 && `the task's change to ${listed(task)}`,
+    others.length > 0 && `the others' change to ${listed(others)}`,
+  ]
+    .filter(Boolean)
+    .join(', and ');
+
+const describeLosses = (losses: Losses): string =>
+  `A child tried twice to mend it, but left out ${whatWasLost(losses)}.`;
+
+function unmerged({ conflicts, output = '' }: Problem, more?: string, mender?: string): Outcome {
+  const what =
+    conflicts.length > 0
+      ? `It conflicts in ${listed(conflicts)}.`
+      : `The merged tree fails the check${output && `: ${lastWords(output, 300)}`}${/[.\]]\s*$/.test(output) ? '' : '.'}`;
+  return {
+    status: conflicts.length > 0 ? 'conflict' : 'check-failed',
+    ...(mender && { mender }),
+    diagnostic: [what, more].filter(Boolean).join(' '),
+  };
+}

@@ -2,18 +2,19 @@ import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
 import type { ParsedMergeOptions } from '../../contract/merge.js';
 import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
-import { messageOf } from '../../util/errors.js';
 import { isWithin, realOrSame } from '../../util/files/paths.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
 import { CheckCannotRun } from '../../workspace/checks/runner.js';
 import type { Git } from '../../workspace/git/git.js';
 import { branchOf } from '../../workspace/worktrees/branches.js';
 import { folderIn } from '../../workspace/worktrees/location.js';
-import { type Change, changeOf, sourceOfPatch } from './change.js';
+import type { Change } from './change.js';
+import { keepCommit } from './kept-commits.js';
 import { type MenderParts, mend } from './mender.js';
-import { MergeQueue, type Outcome, type Problem } from './queue.js';
-import { checkoutOf, type Landed, type Target } from './target.js';
-import type { PlacedCheck, Task, TaskEntry } from './task.js';
+import type { Mergeable, MergeEntry, PlacedCheck } from './mergeable.js';
+import { type Losses, type Mended, MergeQueue, type Outcome, type Problem, type QueueParts } from './queue.js';
+import { type Standing, TargetHistory } from './standing.js';
+import { checkoutOf, type Target } from './target.js';
 
 export type TaskOutcome = Outcome & { branch?: string };
 
@@ -23,11 +24,13 @@ interface Settings extends Omit<ParsedMergeOptions, 'ids'> {
   target: Target;
   /** The folder of `check`. */
   cwd: string;
+  /** How many earlier merges into this branch have come to an end with a task. Each of those had its own menders. */
+  triesOf(task: string): number;
   signal: AbortSignal;
 }
 
 /** One merge of completed tasks, in one repository. */
-export class Landing {
+export class RepositoryMerge {
   /** The id of the worktree that checks run in. A later merge clears away one that a kill has left. */
   private readonly scratch: string;
   /** Whether a check passed, by commit and check. */
@@ -45,73 +48,54 @@ export class Landing {
     this.scratch = `${run}-merge-${createHash('sha256').update(into).digest('hex').slice(0, 8)}`;
   }
 
-  async run(tasks: Task[]): Promise<Map<string, TaskOutcome>> {
+  async run(tasks: Mergeable[]): Promise<Map<string, TaskOutcome>> {
     const { git, target, fix = true, signal } = this.settings;
     this.sandbox = SANDBOXES.find((sandbox) => tasks.some((task) => task.sandbox === sandbox)) ?? 'read-only';
-    const since = tasks.some(({ result }) => result?.reused) ? 0 : (tasks[0]?.createdAt ?? 0);
-    const landed = await target.landed(since);
-    const outcomes = new Map<string, TaskOutcome>();
-    const sources = new Map<string, string>();
-    const entries: TaskEntry[] = [];
-    for (const task of tasks) {
-      signal.throwIfAborted();
-      const found = await this.find(task, landed.get(task.author));
-      if (found.change) sources.set(task.id, found.change.source);
-      if (found.outcome) outcomes.set(task.id, found.outcome);
-      else if (found.change) entries.push({ ...task, change: found.change });
-    }
-
-    const earlier = tasks.filter(({ id }) => outcomes.get(id)?.status === 'merged');
-    const queue = new MergeQueue<TaskEntry>({
+    const tip = await target.tip();
+    const standings = await this.standingsAt(tip, tasks);
+    const entries = tasks.flatMap((task) => {
+      const { outcome, change } = standings.get(task.id) ?? {};
+      return change && !outcome ? { ...task, change } : [];
+    });
+    const earlier = tasks.filter(({ id }) => standings.get(id)?.outcome?.status === 'merged');
+    const parts: QueueParts<MergeEntry> = {
       ...{ git, target, signal },
+      lookAgain: async (moved, left) => outcomesIn(await this.standingsAt(moved, left)),
       check: (commit, included) => this.check(commit, this.checksOf([...included, ...earlier])),
       failsAnyway: (problem, entry) => this.failsAnyway(problem, entry, tasks),
-      mend: fix
-        ? (entry, problem) => {
-            const checks = [entry.check, ...this.checksOf([entry]), this.failures.get(problem.merged)].filter(
-              (each) => each !== undefined,
-            );
-            return mend(this.parts, { git, entry, problem, checks, signal });
-          }
-        : undefined,
-    });
-    for (const [id, outcome] of await queue.run(entries)) outcomes.set(id, outcome);
-    for (const task of tasks) await this.tidy(task, outcomes.get(task.id) as TaskOutcome, sources.get(task.id));
+      mend: fix ? (...asked) => this.mend(...asked) : undefined,
+    };
+    const outcomes: Map<string, TaskOutcome> = outcomesIn(standings);
+    for (const [id, outcome] of await new MergeQueue(parts, entries, tip).run()) outcomes.set(id, outcome);
+    if ([...outcomes.values()].some(({ status }) => status === 'merged')) await target.create();
+    for (const task of tasks)
+      await this.tidy(task, outcomes.get(task.id) as TaskOutcome, standings.get(task.id)?.change);
     return outcomes;
   }
 
-  /** A task's edits that are not on the target yet, or else its outcome. */
-  private async find(task: Task, landed: Landed | undefined): Promise<{ change?: Change; outcome?: Outcome }> {
-    const { git } = this.settings;
-    const artifacts = task.result?.artifacts ?? [];
-    const merged: Outcome = { status: 'merged', commit: landed?.commit, diagnostic: null };
-    const patch = artifacts.find((each) => each.type === 'patch')?.diff;
-    if (patch && landed?.source === sourceOfPatch(patch)) return { outcome: merged };
-    let change: Change | undefined;
-    try {
-      change = await changeOf(
-        git,
-        task.author,
-        artifacts,
-        this.parts.workspace.worktrees.pathOf(this.scratch, '.index'),
-      );
-    } catch (error) {
-      if (!patch) throw error;
-      return { outcome: { status: 'conflict', diagnostic: `Its patch does not apply to HEAD: ${messageOf(error)}` } };
+  private async standingsAt(tip: string, tasks: Mergeable[]): Promise<Map<string, Standing>> {
+    const { git, into, signal } = this.settings;
+    const history = await TargetHistory.at(git, into, tip, tasks);
+    const index = this.parts.workspace.worktrees.pathOf(this.scratch, '.index');
+    const standings = new Map<string, Standing>();
+    for (const task of tasks) {
+      signal.throwIfAborted();
+      standings.set(task.id, await history.standingOf(task, index));
     }
-    if (!change) {
-      const diagnostic = `Its branch ${branchOf(task.author)} is gone; it may have been merged into another one.`;
-      return { outcome: landed ? merged : { status: 'skipped', diagnostic } };
-    }
-    if (landed?.source === change.source) return { change, outcome: merged };
-    // Its earlier turns are in, so only the later ones are left.
-    const earlier = landed && !patch && (await git.lookUp(`${landed.source}^{commit}`));
-    const goesOn = earlier && (await git.run(['merge-base', earlier, change.tip], { isQuery: true })) === earlier;
-    return { change: goesOn ? { ...change, base: earlier } : change };
+    return standings;
+  }
+
+  private mend(entry: MergeEntry, problem: Problem, round: number, losses: Losses | undefined): Promise<Mended> {
+    const { git, into, triesOf, signal } = this.settings;
+    const checks = [entry.check, ...this.checksOf([entry]), this.failures.get(problem.merged)].filter(
+      (each) => each !== undefined,
+    );
+    const key = [into, entry.change.source, triesOf(entry.id), round];
+    return mend(this.parts, { git, into, entry, problem, losses, checks, key, signal });
   }
 
   /** A check that is one task's alone is meant to fail without that task's edits. */
-  private async failsAnyway({ onto, merged }: Problem, entry: TaskEntry, tasks: Task[]): Promise<boolean> {
+  private async failsAnyway({ onto, merged }: Problem, entry: MergeEntry, tasks: Mergeable[]): Promise<boolean> {
     const placed = this.failures.get(merged);
     if (!placed) return false;
     const isShared =
@@ -121,7 +105,7 @@ export class Landing {
   }
 
   /** The check that was given, with each task's values, or else the tasks' own. Equal ones are run once. */
-  private checksOf(tasks: Task[]): PlacedCheck[] {
+  private checksOf(tasks: Mergeable[]): PlacedCheck[] {
     const { check: command, checkTimeout, git, cwd: given } = this.settings;
     const cwd = isWithin(git.repository.top, realOrSame(given)) ? given : git.repository.top;
     const checks = tasks.flatMap(({ check, input, answer }) =>
@@ -167,21 +151,21 @@ export class Landing {
     }
   }
 
-  /** A branch goes only if it is still at the very commit that has landed, and nobody needs it for more work. */
-  private async tidy({ author, isContinuable }: Task, outcome: TaskOutcome, source: string | undefined): Promise<void> {
-    const { git } = this.settings;
-    const branch = branchOf(author);
-    if (outcome.mender) await this.parts.workspace.worktrees.dropBranch(outcome.mender, git.repository.top);
-    if (!source || source.startsWith('patch-')) return;
-    const mayGo = outcome.status === 'merged' && !isContinuable && !(await checkoutOf(git, branch));
-    const isGone =
-      mayGo &&
-      (await git.updateRef(['-d', `refs/heads/${branch}`, source]).then(
-        () => true,
-        () => false,
-      ));
-    if (!isGone) outcome.branch = branch;
+  /** A branch goes only if it is still at the very commit that is merged, and nobody needs it for more work. */
+  private async tidy(task: Mergeable, outcome: TaskOutcome, change: Change | undefined): Promise<void> {
+    const { git, run } = this.settings;
+    if (!change || change.source !== change.tip) return;
+    const branch = branchOf(task.author);
+    const isMerged = outcome.status === 'merged';
+    if (isMerged) await keepCommit(git, run, task.author, change.tip);
+    // With a diagnostic, an earlier run's edits are on the target in place of these.
+    if (isMerged && !outcome.diagnostic && !task.isContinuable && !(await checkoutOf(git, branch)))
+      await git.updateRef(['-d', `refs/heads/${branch}`, change.tip]).catch(() => {});
+    if (await git.lookUp(`refs/heads/${branch}`)) outcome.branch = branch;
   }
 }
+
+const outcomesIn = (standings: Map<string, Standing>): Map<string, Outcome> =>
+  new Map([...standings].flatMap(([id, { outcome }]) => (outcome ? [[id, outcome]] : [])));
 
 const keyOf = ({ cwd, check }: PlacedCheck): string => `\0${cwd}\0${check.shown}`;

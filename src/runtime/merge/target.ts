@@ -1,48 +1,16 @@
 import { join } from 'node:path';
 import { invalid } from '../../contract/errors.js';
+import type { Processes } from '../../process/processes.js';
 import { pathsIn, readIfThere } from '../../util/files/io.js';
-import { type Git, toText } from '../../workspace/git/git.js';
-import { CHILD_BRANCHES } from '../../workspace/worktrees/branches.js';
+import { Git, toText } from '../../workspace/git/git.js';
+import { repositoryFor } from '../../workspace/worktrees/location.js';
+import { isMergeMessage } from '../read/merged.js';
 
-const TRAILER = 'Offshoot-Task';
-/** A commit may seem older than its task, where a clock was set back. */
-const CLOCK_SLACK_MS = 86_400_000;
+/** Throws if nothing could be merged into this branch, so that a run is refused before any task is paid for. */
+export const verifyTarget = (processes: Processes, cwd: string, branch: string): Promise<void> =>
+  new Target(Git.forObjects(processes, repositoryFor(cwd)), branch).verify();
 
-/** What a task's commit on the target says of itself. It is the only record of a landing, so a kill cannot spoil one. */
-export interface Landed {
-  commit: string;
-  /** Names the edits that it was made from. */
-  source: string;
-}
-
-export const landingMessage = (title: string, id: string, source: string): string =>
-  `${title}\n\n${TRAILER}: ${id} ${source}`;
-
-/** The tasks whose edits have landed on any branch. */
-export async function landedAnywhere(git: Git): Promise<string[]> {
-  const log = await git.run(['rev-list', '--format=%B', `--grep=^${TRAILER}: `, '--branches', '--']);
-  return [...log.matchAll(new RegExp(`^${TRAILER}: (\\S+) `, 'gm'))].map(([, id = '']) => id);
-}
-
-/**
- * By task, its latest landing since a time, and a branch that has it. Children's branches are left out, since a mender's
- * starts from a commit that never landed.
- */
-export async function landingsSince(git: Git, since: number): Promise<Map<string, Landed & { branch: string }>> {
-  const args = ['--no-show-signature', '--format=commit %H %S%n%B', ...landingsNoOlder(since)];
-  const log = toText(await git.run(['log', ...args, `--exclude=${CHILD_BRANCHES}`, '--branches', '--']));
-  const found = log.matchAll(new RegExp(`^commit ([\\da-f]{40,}) (\\S+)$[^]*?^${TRAILER}: (\\S+) (\\S+)$`, 'gm'));
-  return new Map(
-    [...found].reverse().map(([, commit = '', branch = '', id = '', source = '']) => [id, { commit, branch, source }]),
-  );
-}
-
-const landingsNoOlder = (since: number): string[] => [
-  `--max-age=${Math.floor(Math.max(0, since - CLOCK_SLACK_MS) / 1000)}`,
-  `--grep=^${TRAILER}: `,
-];
-
-/** The branch that edits land on. */
+/** The branch that edits are merged into. */
 export class Target {
   private readonly ref: string;
 
@@ -53,8 +21,8 @@ export class Target {
     this.ref = `refs/heads/${name}`;
   }
 
-  /** Throws if nothing could land here, and changes nothing. Gives the commit that the first edits would land on. */
-  async verify(): Promise<string> {
+  /** Throws if nothing could be merged here, and changes nothing. */
+  async verify(): Promise<void> {
     const { git, name, ref } = this;
     const [major = 0, minor = 0] = (await git.run(['version'])).match(/\d+/g)?.map(Number) ?? [];
     if (major * 100 + minor < 238) throw invalid(`Merging needs git 2.38 or later, and this is ${major}.${minor}.`);
@@ -67,26 +35,26 @@ export class Target {
         throw invalid(`Git cannot have a branch ${name} beside ${other.replace('refs/heads/', '')}.`);
     }
     await this.requireUnused();
-    const start = (await git.lookUp(ref)) || (await git.lookUp('HEAD'));
-    if (!start) throw invalid(`There is no commit yet to make the branch ${name} from; commit something first.`);
-    return start;
+    if (!(await this.tip()))
+      throw invalid(`There is no commit yet to make the branch ${name} from; commit something first.`);
   }
 
-  /** Whether it is new, or was last moved by a landing. */
+  /** Whether it is new, or was last moved by a merge. */
   async isOurs(): Promise<boolean> {
-    if (!(await this.git.lookUp(this.ref))) return true;
-    return (await this.git.run(['rev-list', '-1', '--format=%B', this.ref, '--'])).includes(`\n${TRAILER}: `);
+    const tip = await this.existingTip();
+    return !tip || isMergeMessage(await this.git.run(['rev-list', '-1', '--format=%B', tip, '--']));
   }
 
+  /** The commit that the next edits go onto. */
   async tip(): Promise<string> {
-    return (await this.git.lookUp(this.ref)) || this.git.lookUp('HEAD');
+    return (await this.existingTip()) || this.git.lookUp('HEAD');
   }
 
-  /** By task, the latest of its commits that is no older than `since`. */
-  async landed(since: number): Promise<Map<string, Landed>> {
-    const log = await this.git.run(['rev-list', '--format=%B', ...landingsNoOlder(since), await this.tip(), '--']);
-    const found = log.matchAll(new RegExp(`^commit ([\\da-f]{40,})$[^]*?^${TRAILER}: (\\S+) (\\S+)$`, 'gm'));
-    return new Map([...found].reverse().map(([, commit = '', id = '', source = '']) => [id, { commit, source }]));
+  /** Makes the branch where it would start, if it is not there yet. */
+  async create(): Promise<void> {
+    if (await this.git.lookUp(this.ref)) return;
+    const tip = await this.tip();
+    await this.move(tip, tip);
   }
 
   /** Says whether it moved. It does not if someone else has moved it from `from` meanwhile. */
@@ -100,6 +68,17 @@ export class Target {
       if ((await this.git.lookUp(this.ref)) === old) throw error;
       return false;
     }
+  }
+
+  /** In a fresh clone it may exist only on a remote. As for `git switch`, that is `origin` or the only one that has it. */
+  private async existingTip(): Promise<string> {
+    const { git, name } = this;
+    const found = (await git.lookUp(this.ref)) || (await git.lookUp(`refs/remotes/origin/${name}`));
+    if (found) return found;
+    const remote = await git.run(['for-each-ref', '--format=%(objectname)', `refs/remotes/*/${name}`]);
+    const [tip = '', other] = new Set(remote.split('\n'));
+    if (other) throw invalid(`Several remotes have a branch ${name}. Make yours from the right one first.`);
+    return tip;
   }
 
   private async requireUnused(): Promise<void> {

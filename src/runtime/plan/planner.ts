@@ -5,19 +5,21 @@ import { invalid, SubagentDepthError, unauthorized } from '../../contract/errors
 import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
 import { mediaIn } from '../../contract/provider.js';
 import type { ParsedTask } from '../../contract/request.js';
+import type { SubagentResult } from '../../contract/result.js';
 import { isTyped } from '../../contract/tool.js';
 import { oneLine, type Redactor } from '../../util/text.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
-import type { Unstored } from '../child/child.js';
+import type { Child, Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
 import { withAttachments } from './attachments.js';
 import { planBestOf, planCheck, requireCommands } from './check.js';
+import { currentTier } from './escalation.js';
 import { folderFor } from './folder.js';
 import { ProjectInstructions } from './instructions.js';
 import { outputSchemaOf } from './output-schema.js';
 import { depthLimit } from './policy.js';
-import { type Profiles, unsupported } from './profiles.js';
+import { inheritedFrom, type Narrowing, type Profiles, unsupported } from './profiles.js';
 import type { Registry } from './registry.js';
 
 export interface Placement {
@@ -33,6 +35,16 @@ export interface ChildSpec {
   prompt: InputBlock[];
   history?: Message[];
   unstored?: Unstored;
+  /** In a run that keeps its answers: `save` notes the child as one of those, and `reused` is what it need not redo. */
+  answer?: { save(id: string): void; reused?: Unstored['reused'] & { result: SubagentResult } };
+}
+
+type OwnFields = 'cwd' | 'input' | 'seedLength' | 'isolation' | 'base' | 'check' | 'mends';
+
+export interface PartOfTask extends Required<Pick<Descriptor, 'label' | 'role'>>, Partial<Pick<Descriptor, OwnFields>> {
+  prompt: InputBlock[];
+  typed?: Unstored['typed'];
+  narrowing?: Narrowing;
 }
 
 export const toBlocks = (prompt: string | InputBlock[]): InputBlock[] =>
@@ -86,6 +98,7 @@ export class Planner {
       maxDepth,
       outputSchema,
       escalate: task.escalate,
+      parentPlace: parent?.routeIndex,
       ...mediaIn(prompt),
     };
     let profile = this.profiles.get(request, parent?.descriptor);
@@ -144,6 +157,22 @@ export class Planner {
     };
   }
 
+  /**
+   * A child that works on its parent's own task. It has that task's backend, context, instructions, policy and budget,
+   * and differs only as `work` says.
+   */
+  planPartOf({ status, cwd, unstored }: Child, { prompt, typed, narrowing, ...work }: PartOfTask): ChildSpec {
+    const { id, origin, delegationDepth, context, budget } = status.descriptor;
+    const tier = currentTier(status);
+    const profile = narrowing ? this.profiles.narrowed(tier, narrowing) : tier;
+    const kept = { parentSession: id, origin, delegationDepth, cwd, context, budget, profile };
+    return {
+      descriptor: { mode: 'foreground', seedLength: 0, ...kept, ...work },
+      prompt,
+      unstored: { typed, providers: unstored.providers?.slice(status.routeIndex) },
+    };
+  }
+
   providerFor(task: ParsedTask, label = this.labelOf(task)): string {
     const agent = task.agent === undefined ? undefined : this.profiles.agent(task.agent);
     return task.provider ?? agent?.provider ?? this.route(task, label);
@@ -155,7 +184,7 @@ export class Planner {
   }
 
   private instructed(profile: Profile, task: ParsedTask, cwd: string, parent: Descriptor | undefined): Profile {
-    const above = parent?.mode === 'client' ? undefined : parent?.profile;
+    const above = inheritedFrom(parent);
     const isWanted = task.instructions ?? (above?.instructions !== false && this.config.instructions);
     const isFork = above && this.registry.get(profile.route[0]?.provider ?? '').inheritsParentContext;
     return this.instructions.addTo(profile, cwd, isWanted, isFork ? above : undefined);

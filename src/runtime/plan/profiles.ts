@@ -1,7 +1,7 @@
 import { loadAgents } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
 import type { AgentDefinition } from '../../contract/agent.js';
-import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
+import type { ChildMode, Descriptor, Profile, ProviderPlan } from '../../contract/child.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
 import type { JsonSchema } from '../../contract/message.js';
 import { unknownName } from '../../contract/parse.js';
@@ -18,7 +18,7 @@ import {
   reportTool,
   structuredOutputTool,
 } from '../served-tools/definitions.js';
-import { escalationTo } from './escalation.js';
+import { escalationTo, modelAt } from './escalation.js';
 import { shownSchemaOf } from './output-schema.js';
 import { narrowPolicy } from './policy.js';
 import type { Registry } from './registry.js';
@@ -36,9 +36,22 @@ export interface ProfileRequest
   outputSchema: JsonSchema | undefined;
   hasImages?: boolean;
   hasDocuments?: boolean;
+  /** Where its parent is in its own route, after any fallback or escalation. */
+  parentPlace?: number;
   /** On a cluster worker: the submitter's policy, which this one must keep to as well. */
   within?: Policy;
 }
+
+export interface Narrowing {
+  /** In place of the task's own. It is left out if a provider cannot take one. */
+  outputSchema?: JsonSchema;
+  /** It reviews the task's work, so it writes nothing and does not play the task's persona. */
+  reviews?: boolean;
+}
+
+/** A client only passes on the config's policy, so its children are planned as top-level tasks. */
+export const inheritedFrom = (parent: Descriptor | undefined): Profile | undefined =>
+  parent?.mode === 'client' ? undefined : parent?.profile;
 
 /** Settles what a child runs with, and refuses what its providers cannot honour. Equal requests share one profile. */
 export class Profiles {
@@ -64,6 +77,30 @@ export class Profiles {
     if (siblings.size >= MAX_CACHED) siblings.clear();
     siblings.set(key, profile);
     return profile;
+  }
+
+  /** The same backend and instructions, for a child that starts no others and gives another kind of answer. */
+  narrowed(profile: Profile, { outputSchema: wanted, reviews }: Narrowing): Profile {
+    const providers = this.registry.providersOf(profile);
+    const allCan = (what: keyof Capabilities): boolean => providers.every(({ capabilities }) => capabilities[what]);
+    const outputSchema = allCan('outputSchema') ? wanted : undefined;
+    const sandbox = reviews && allCan('sandbox') ? 'read-only' : profile.policy.sandbox;
+    const changes = {
+      ...(reviews && { agent: undefined, persona: undefined }),
+      policy: { ...profile.policy, sandbox, delegate: false },
+      outputSchema,
+      tools: outputSchema ? [structuredOutputTool(shownSchemaOf(outputSchema))] : [],
+    };
+    return this.replanned({ ...profile, ...changes }, (own) => own);
+  }
+
+  /** Has each provider of a route plan again. One that names no model takes that of the plan which `parentOf` gives. */
+  replanned(profile: Profile, parentOf: (own: ProviderPlan) => ProviderPlan | undefined): Profile {
+    const route = profile.route.map((place, index) => {
+      const draft = { ...draftOf(profile), model: modelAt(profile, index), parent: parentOf(place.plan) };
+      return { ...place, plan: this.registry.get(place.provider).plan?.(draft) ?? {} };
+    });
+    return { ...profile, route };
   }
 
   hasAgent(name: string): boolean {
@@ -120,8 +157,8 @@ export class Profiles {
     ]);
     const providers = places.map(({ provider }) => registry.get(provider));
     const agent = request.agent === undefined ? undefined : this.agent(request.agent);
-    // A client only passes on the config's policy, so its children are treated as top-level tasks.
-    const inherited = parent?.mode === 'client' ? undefined : parent?.profile;
+    const inherited = inheritedFrom(parent);
+    const parentPlace = inherited?.route[request.parentPlace ?? 0];
     const forked = first.inheritsParentContext ? inherited : undefined;
     this.checkToolNames(request, providers);
 
@@ -134,8 +171,7 @@ export class Profiles {
     const persona = this.redact([agent?.persona, request.persona].filter(Boolean).join('\n\n')) || forked?.persona;
     const model = request.model ?? agent?.model;
     // Vendors cache a prompt for one effort, so a child that carries on with its parent's model keeps that too.
-    const followsParent =
-      (model ?? 'inherit') === 'inherit' && (forked || inherited?.route[0]?.provider === first.name);
+    const followsParent = (model ?? 'inherit') === 'inherit' && (forked || parentPlace?.provider === first.name);
     const effort = request.effort ?? agent?.effort ?? (followsParent ? inherited?.effort : undefined) ?? config.effort;
     const outputSchema = this.redact(request.outputSchema);
     const answerTool = outputSchema && structuredOutputTool(shownSchemaOf(outputSchema));
@@ -160,7 +196,7 @@ export class Profiles {
         policy,
         hasImages: request.hasImages,
         hasDocuments: request.hasDocuments,
-        parent: inherited?.route[0]?.plan,
+        parent: parentPlace?.plan,
       };
       if (request.mode === 'continuable') prepareContinuable(provider, draft);
       if (provider.inheritsParentContext !== first.inheritsParentContext)

@@ -1,12 +1,11 @@
 // Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
-import { invalid } from '../../contract/errors.js';
+import { unknownChild } from '../../contract/errors.js';
 import type { RunStatus, RunStatusState } from '../../contract/run-status.js';
 import { askOwner } from '../../store/owner.js';
 import { countPhases, countTasks, recentDuration, spanOf, type TaskCounts } from '../../store/progress.js';
 import type { StoreReader } from '../../store/reader.js';
 import { usageInRun } from '../../store/spending.js';
 import { messageOf } from '../../util/errors.js';
-import { unknownChild } from '../tree/trees.js';
 
 /** An owner that is busy or stopped must not hold up a look at its run. */
 const ANSWER_MS = 2000;
@@ -20,7 +19,7 @@ export interface Work {
   waitsForBackend?: boolean;
 }
 
-interface Standing {
+export interface Standing {
   state: RunStatusState;
   work?: Work;
 }
@@ -40,19 +39,15 @@ export async function workOn(store: StoreReader, run: string): Promise<Work | un
 }
 
 export async function stateOf(store: StoreReader, run: string): Promise<Standing> {
-  const work = store.hasOpenTurns(run) ? await workOn(store, run) : undefined;
+  const work = isUnfinished(store, run) || store.run(run)?.isMerging ? await workOn(store, run) : undefined;
   if (work) return { state: 'running', work };
   if (store.run(run)?.status === 'killed') return { state: 'killed' };
   // Read again, since the owner may have finished it meanwhile.
-  return { state: store.hasOpenTurns(run) ? 'suspended' : 'ended' };
+  return { state: isUnfinished(store, run) ? 'suspended' : 'ended' };
 }
 
-/** Two runs of one name at once would both pay for the tasks that neither has finished. */
-export async function refuseIfRunning(store: StoreReader, name: string): Promise<void> {
-  const run = store.findRun(name);
-  if (run && (await stateOf(store, run.id)).state === 'running')
-    throw invalid(`The run ${run.id}, named ${name}, is still at work. Wait for it, or pause it first.`);
-}
+export const isUnfinished = (store: StoreReader, run: string): boolean =>
+  store.hasOpenTurns(run) || ['due', 'failed'].includes(store.run(run)?.merge?.state ?? '');
 
 export async function statusOf(store: StoreReader, run: string, now = Date.now()): Promise<RunStatus> {
   const standing = await stateOf(store, run);
@@ -85,6 +80,7 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
     running,
     queued,
     ...(phases.length > 0 && { phases }),
+    ...(record.merge && { into: record.merge.options.into }),
     usage: usageInRun(store, run),
     caps: {
       concurrency: record.concurrency ?? work?.concurrency ?? null,

@@ -4,7 +4,7 @@ import type { ChildEvent, LoggedEvent } from '../../contract/log.js';
 import { textBlocks } from '../../contract/message.js';
 import type { RemoteTurn, TurnOutcome } from '../../contract/provider.js';
 import type { ToSubmitter, ToWorker } from '../../contract/remote.js';
-import type { SubagentResult } from '../../contract/result.js';
+import type { StopCause, SubagentResult } from '../../contract/result.js';
 import { outOfAllowance } from '../../scheduler/causes.js';
 import { Leases } from '../../scheduler/leases.js';
 import { onAbort } from '../../util/abort.js';
@@ -16,7 +16,9 @@ import { hasMail } from '../child/inbox.js';
 import { chargeLostStep } from '../child/lost-step.js';
 import { suspendedResult } from '../child/results.js';
 import { inheritedLength, isOpen, withArtifacts } from '../child/status.js';
+import type { ChildSpec } from '../plan/planner.js';
 import type { Registry } from '../plan/registry.js';
+import { childLimitFor } from '../tree/children.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { LogReader, Trees } from '../tree/trees.js';
@@ -56,7 +58,7 @@ export class SubtreeMirror implements RemoteTurn {
   private readonly members = new Map<string, Child>();
   private readonly leases: Leases;
   private readonly started = new Set<Child>();
-  private readonly overLimit = new Set<Child>();
+  private readonly overLimit = new Map<Child, StopCause>();
   private early: ToWorker[] | undefined = [];
   private isMirroring = false;
   private isClosed = false;
@@ -197,10 +199,8 @@ export class SubtreeMirror implements RemoteTurn {
     }
     if (event.type === 'result' && this.started.delete(child))
       announcer.end(child, child.status.results.at(-1) as SubagentResult);
-    if (event.type === 'input' && this.overLimit.delete(child)) {
-      const diagnostic = 'The run has started all of its subagents; raise runBudget.children.';
-      lifecycle.stop(child, 'kill', { stopReason: 'error', diagnostic });
-    }
+    const overLimit = event.type === 'input' && this.overLimit.get(child);
+    if (overLimit && this.overLimit.delete(child)) lifecycle.stop(child, 'kill', overLimit);
   }
 
   private record(child: Child, event: ChildEvent): void {
@@ -213,12 +213,12 @@ export class SubtreeMirror implements RemoteTurn {
     const parent = this.members.get(sent.parentSession ?? '');
     if (!parent || this.parts.trees.get(id)) return;
     const seedLength = inherit ? inheritedLength(parent.status, inherit) : 0;
-    // Several workers may each have seen room for the last one.
-    const isOverLimit = sent.origin === 'model' && parent.run.isAtChildLimit;
-    const descriptor = { ...sent, seedLength, remote: true } as const;
-    const child = this.parts.trees.create({ descriptor, prompt: [] }, parent.run, parent, id);
+    const spec: ChildSpec = { descriptor: { ...sent, seedLength, remote: true }, prompt: [] };
+    // The worker has made the child already, but several workers may each have seen room for the last one.
+    const overLimit = childLimitFor(parent, spec);
+    const child = this.parts.trees.create(spec, parent.run, parent, id);
     this.attach(child);
-    if (isOverLimit) this.overLimit.add(child);
+    if (overLimit) this.overLimit.set(child, overLimit);
   }
 
   private conclude({ stopReason, diagnostic, outage, structured, artifacts }: SubagentResult): void {

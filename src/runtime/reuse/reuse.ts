@@ -1,3 +1,4 @@
+import type { Descriptor } from '../../contract/child.js';
 import type { ChildEvent } from '../../contract/log.js';
 import { type Answer, EarlierAnswers } from '../../store/answers.js';
 import type { StoreReader } from '../../store/reader.js';
@@ -9,6 +10,8 @@ import { checkOutput } from '../plan/output-schema.js';
 import type { ChildSpec } from '../plan/planner.js';
 import type { Registry } from '../plan/registry.js';
 import { TaskKeys } from '../plan/task-keys.js';
+import type { ChildReuse } from '../tree/children.js';
+import { Identities, NamedTarget } from './named-target.js';
 import { SourceRecorder } from './recorder.js';
 import { type SourceParts, Sources } from './sources.js';
 
@@ -16,6 +19,8 @@ export type ReuseParts = SourceParts & { registry: Registry };
 
 export interface Match {
   key: string;
+  /** What the child's descriptor gets, although no key of the task as it was written has it. */
+  placed?: Pick<Descriptor, 'identity' | 'base'>;
   /** What the same task gave last time, whether or not that still holds. */
   earlier?: Answer;
   /** Present if that is reused. `structured` is as the task's zod schema parses it. */
@@ -23,11 +28,7 @@ export interface Match {
 }
 
 /** The same for the agents of one turn of a workflow, each of which is reused by itself. */
-export interface AgentReuse {
-  match(spec: ChildSpec): Promise<Match>;
-  /** Counts a call whose agent this run has already, so that the next one like it is a new sample. */
-  skip(spec: ChildSpec): void;
-  save(id: string, match: Match): void;
+export interface AgentReuse extends ChildReuse {
   /** An agent may have changed files, which the next stage reads. */
   lookAgain(): void;
 }
@@ -35,26 +36,61 @@ export interface AgentReuse {
 /** Finds the earlier answers to the tasks of one run. */
 export class Reuse {
   readonly keys: TaskKeys;
+  private readonly identities: Identities | undefined;
   private answers: EarlierAnswers | undefined;
+  private target: Promise<NamedTarget> | undefined;
 
+  /** `into` is the branch that the run will be merged into. */
   constructor(
-    parts: ReuseParts,
+    private readonly parts: ReuseParts,
     private readonly naming: Naming,
+    private readonly into: string | undefined,
     readonly sources = new Sources(parts, naming.ignore),
   ) {
     this.keys = new TaskKeys(parts.registry, parts.config);
+    this.identities = naming.name ? new Identities(naming.name, parts.config.cwd) : undefined;
+  }
+
+  /** Counts a task that the run has already, so that the next one like it is a new sample. */
+  skip(spec: ChildSpec): void {
+    this.keys.next(spec);
+    this.identities?.next(spec);
   }
 
   async match(spec: ChildSpec, store: StoreReader): Promise<Match> {
+    const { parts, into } = this;
+    const { name, fresh } = this.naming;
+    const identity = this.identities?.next(spec);
+    const match = await this.matchByKey(spec, store);
+    if (!name || !identity) return match;
+    if (into === undefined) return { ...match, placed: { identity } };
+
+    this.target ??= NamedTarget.open(parts, store, name, into);
+    const target = await this.target;
+    // A task that is merged is done, whatever else has changed in the repository.
+    const merged = !fresh && spec.descriptor.mode !== 'continuable' && target.mergedAnswer(identity, match.earlier);
+    const settled = merged ? await this.ifItFits(merged.key, merged, spec) : match;
+    const isLocal = !parts.registry.providersOf(spec.descriptor.profile).some(({ remote }) => remote);
+    const base = !settled.reused && isLocal && target.baseFor(spec.descriptor);
+    if (!base) return { ...settled, placed: { identity } };
+    const fromTarget = await this.matchByKey({ ...spec, descriptor: { ...spec.descriptor, base } }, store);
+    return { ...fromTarget, placed: { identity, base } };
+  }
+
+  private async matchByKey(spec: ChildSpec, store: StoreReader): Promise<Match> {
     const { name, fresh } = this.naming;
     const key = this.keys.next(spec);
     this.answers ??= new EarlierAnswers(store, name ?? '');
     const earlier = this.answers.get(key);
     if (!earlier || fresh || !name || !(await this.holds(earlier, spec))) return { key, earlier };
+    return this.ifItFits(key, earlier, spec);
+  }
+
+  private async ifItFits(key: string, earlier: Answer, spec: ChildSpec): Promise<Match> {
     const { structured } = earlier.result;
     const typed = spec.unstored?.typed;
     if (!typed) return { key, earlier, reused: { structured } };
-    // A schema's code is in no key, so it judges the answer again.
+    // A schema's code is in no key, so it checks the answer again.
     const checked = await checkOutput(spec.descriptor.profile.outputSchema ?? {}, typed, structured);
     return 'problem' in checked ? { key, earlier } : { key, earlier, reused: { structured: checked.parsed } };
   }
@@ -77,9 +113,10 @@ export class NamedRuns {
     private readonly store: Store,
   ) {}
 
-  /** Nothing for a run that has neither a name nor a limit. */
-  match(run: RunState, spec: ChildSpec): Promise<Match> | undefined {
-    return this.of(run)?.reuse.match(spec, this.store.read);
+  /** A run that has neither a name nor a limit keeps no answers, and so has nothing to wait for. */
+  match(run: RunState, spec: ChildSpec): ChildSpec | Promise<ChildSpec> {
+    const reuse = this.of(run)?.reuse;
+    return reuse?.match(spec, this.store.read).then((match) => this.withAnswer(run, spec, match)) ?? spec;
   }
 
   /** Nothing for a workflow that a model started, whose agents count as that model's task. */
@@ -87,25 +124,30 @@ export class NamedRuns {
     const { naming } = run.record;
     if (!naming || parent) return undefined;
     // Each turn runs the script from its top, and so counts identical calls from 0.
-    const reuse = new Reuse(this.parts, naming, this.of(run)?.reuse.sources);
+    const reuse = new Reuse(this.parts, naming, undefined, this.of(run)?.reuse.sources);
     const unplaced = (spec: ChildSpec): ChildSpec => ({
       ...spec,
       descriptor: { ...spec.descriptor, parentSession: null, phase: undefined },
     });
     return {
-      match: (spec) => reuse.match(unplaced(spec), this.store.read),
-      skip: (spec) => void reuse.keys.next(unplaced(spec)),
-      save: (id, { key, reused, earlier }) => this.store.saveAnswer(id, naming.name ?? '', key, reused && earlier),
+      match: async (spec) => this.withAnswer(run, spec, await reuse.match(unplaced(spec), this.store.read)),
+      skip: (spec) => reuse.skip(unplaced(spec)),
       lookAgain: () => reuse.sources.forget(),
     };
   }
 
   readonly watch = (child: Child, event: ChildEvent): void => this.of(child.run)?.recorder.saw(child, event);
 
+  private withAnswer(run: RunState, spec: ChildSpec, { key, placed, earlier, reused }: Match): ChildSpec {
+    const save = (id: string): void => this.store.saveAnswer(id, run.record.naming?.name ?? '', key, reused && earlier);
+    const descriptor = placed ? { ...spec.descriptor, ...placed } : spec.descriptor;
+    return { ...spec, descriptor, answer: { save, reused: reused && earlier && { ...earlier, ...reused } } };
+  }
+
   private of(run: RunState): { reuse: Reuse; recorder: SourceRecorder } | undefined {
-    const { naming } = run.record;
+    const { naming, merge } = run.record;
     if (naming && !this.known.has(run)) {
-      const reuse = new Reuse(this.parts, naming);
+      const reuse = new Reuse(this.parts, naming, merge?.options.into);
       this.known.set(run, { reuse, recorder: new SourceRecorder(this.store, reuse.keys, reuse.sources) });
     }
     return naming && this.known.get(run);

@@ -11,9 +11,10 @@ import { scriptsRunBy } from '../../workspace/checks/defining-files.js';
 import { Git } from '../../workspace/git/git.js';
 import { Access } from '../../workspace/sandbox/access.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { branchOf } from '../../workspace/worktrees/branches.js';
+import { childOfBranch } from '../../workspace/worktrees/branches.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
-import { landedAnywhere } from '../merge/target.js';
+import { commitOf } from '../merge/kept-commits.js';
+import { ALL_BRANCHES, Merges } from '../read/merged.js';
 import { digestOfIgnored, type RepositoryState, repositoryState } from './repository.js';
 
 /** A call of `glob` or `grep`, and what it found. The digest is `without` the files that the task itself changed. */
@@ -112,13 +113,10 @@ export class Sources {
       }
       case 'branch': {
         const git = Git.forObjects(this.parts.workspace.processes, repositoryFor(cwd));
-        if (await git.lookUp(`refs/heads/${source.name}`)) return true;
-        // A merge deletes the branches that it has landed.
-        const landed = await this.remembered(
-          ['landed', cwd],
-          async () => new Set((await landedAnywhere(git)).map(branchOf)),
-        );
-        return landed.has(source.name);
+        const author = childOfBranch(source.name);
+        if (await commitOf(git, author)) return true;
+        // Its commit on a branch that it was merged into has its edits too.
+        return (await this.remembered(['merges', cwd], () => Merges.in(git, ALL_BRANCHES))).of(author) !== undefined;
       }
       case 'unknown':
       case 'folder':

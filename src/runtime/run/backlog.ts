@@ -1,14 +1,12 @@
-import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Backend } from '../../contract/backend.js';
 import { type BackendGates, backendOf } from '../../scheduler/backend-gate.js';
 import { MAX_WAITING, type Slots } from '../../scheduler/slots.js';
-import { unlessAborted } from '../../util/abort.js';
+import { abortOnAny } from '../../util/abort.js';
 import { messageOf } from '../../util/errors.js';
 import type { RunState } from '../child/run-state.js';
 import type { Registry } from '../plan/registry.js';
+import { feed, limitsOnTasks } from '../tree/feed.js';
 import type { RunParts } from './runs.js';
-
-export const TASKS_PER_TICK = 128;
 
 /** The backends that a task would try, in order. */
 type Route = Backend[];
@@ -50,27 +48,18 @@ export class Backlog {
     takes: (root: string, row: number) => boolean,
   ): Promise<void> {
     const { slots, lifecycle, trees, store } = this.parts;
-    const { draining } = lifecycle;
-    const { paused } = run;
-    const isOver = (): boolean => draining.aborted || paused.aborted;
-    const hasRoom = (): boolean => slots.hasRoom(run) && !this.isCrowded(route);
-    let read = 0;
-    run.work++;
+    const over = abortOnAny([lifecycle.draining, run.paused]);
     try {
-      for (const { root, row } of store.read.openRoots(run.id, from)) {
-        if (takes(root, row)) {
-          while (!(hasRoom() && run.begun.hasRoom) && !isOver())
-            await unlessAborted((hasRoom() ? run : slots).changes.next(), paused);
-          if (isOver()) return;
-          await trees.with(root, (child) => lifecycle.activateSubtree(child));
-        }
-        if (++read % TASKS_PER_TICK === 0) await nextTick();
-        if (isOver()) return;
-      }
+      await feed(run, {
+        items: store.read.openRoots(run.id, from),
+        start: ({ root, row }) => takes(root, row) && trees.with(root, (task) => lifecycle.activateSubtree(task)),
+        limits: [...limitsOnTasks(run, slots), { hasRoom: () => !this.isCrowded(route), changes: slots.changes }],
+        signal: over.signal,
+      });
     } catch (error) {
       store.fail(`the run ${run.id} cannot be read back (${messageOf(error)})`);
     } finally {
-      run.work--;
+      over.abort();
     }
   }
 

@@ -1,15 +1,14 @@
-import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Task } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { Tasks } from '../../contract/runtime.js';
 import type { Slots } from '../../scheduler/slots.js';
-import { onAbort } from '../../util/abort.js';
+import { abortOnAny, onAbort } from '../../util/abort.js';
 import { messageOf } from '../../util/errors.js';
 import type { Redactor } from '../../util/text.js';
 import type { Child } from '../child/child.js';
 import { emptyResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
-import { TASKS_PER_TICK } from './backlog.js';
+import { feed, limitsOnTasks } from '../tree/feed.js';
 import type { RunParts } from './runs.js';
 import type { TaskStarter } from './starter.js';
 
@@ -25,17 +24,15 @@ export async function* fanOut(
   const { changes, paused } = run;
   const running = new Map<Child, Promise<void>>();
   const ready: SubagentResult[] = [];
-  let isReading = true;
   let thrown: { error: unknown } | undefined;
-  const ends = [draining, paused, run.signal];
-  const isOpen = (): boolean => isReading && !ends.some((signal) => signal?.aborted) && run.record.status !== 'killed';
+  let read = 0;
 
-  async function add(task: Task, index: number): Promise<void> {
+  async function start(task: Task): Promise<void> {
+    const index = read++;
     try {
-      const spec = starter.plan(task, run.capsCost);
-      const match = run.record.naming && (await starter.match(run, spec));
-      if (!isOpen()) return;
-      const { child, result } = starter.launch(run, spec, match, index);
+      const spec = await starter.prepare(run, task);
+      if (!isReading()) return;
+      const { child, result } = starter.launch(run, spec, index);
       const taken = result.then((settled) => {
         running.delete(child);
         ready.push(settled);
@@ -48,30 +45,24 @@ export async function* fanOut(
     }
   }
 
-  async function feed(): Promise<void> {
-    let index = 0;
-    try {
-      for await (const task of tasks) {
-        if (!isOpen()) break;
-        await add(task, index++);
-        if (index % TASKS_PER_TICK === 0) await nextTick();
-        while (isOpen() && (!slots.hasRoomForAnyBackend(run) || !run.begun.hasRoom || ready.length > slots.concurrency))
-          await (slots.hasRoomForAnyBackend(run) ? changes : slots.changes).next();
-        if (!isOpen()) break;
-      }
-    } catch (error) {
-      thrown = { error };
-    }
-    isReading = false;
-    changes.notify();
-  }
-
+  await runs.admit(run);
   await runs.open(run);
-  const listeners = ends.map((signal) => onAbort(signal, () => changes.notify()));
-  run.work++;
-  void feed();
+  const over = abortOnAny([draining, paused, run.signal]);
+  const isReading = (): boolean => !over.signal.aborted && run.record.status !== 'killed';
+  onAbort(over.signal, () => changes.notify());
+  const limits = [
+    ...limitsOnTasks(run, slots),
+    { hasRoom: () => slots.hasRoomForAnyBackend(run), changes: slots.changes },
+    { hasRoom: () => ready.length <= slots.concurrency, changes },
+  ];
+  feed(run, { items: tasks, isConsumed: true, start, limits, signal: over.signal })
+    .catch((error) => {
+      thrown = { error };
+    })
+    .then(() => over.abort());
   try {
-    while (ready.length > 0 || running.size > 0 || isOpen()) {
+    while (ready.length > 0 || running.size > 0 || isReading()) {
+      if (!isReading()) over.abort();
       const result = ready.shift();
       if (!result) await changes.next();
       else {
@@ -82,10 +73,7 @@ export async function* fanOut(
     if (thrown) throw thrown.error;
     if (store.failure) throw store.failure;
   } finally {
-    isReading = false;
-    changes.notify();
-    run.work--;
-    for (const forget of listeners) forget();
+    over.abort();
     if (!draining.aborted && !paused.aborted)
       for (const child of running.keys()) lifecycle.kill(child, 'Its caller stopped reading results.');
     await Promise.all(running.values());

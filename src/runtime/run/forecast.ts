@@ -1,13 +1,11 @@
-import { overlay } from '../../contract/budget.js';
 import type { Descriptor } from '../../contract/child.js';
-import { parse } from '../../contract/parse.js';
-import { namingSchema, runBudgetSchema } from '../../contract/request.js';
 import type { Forecast, ForecastOptions, TaskPlan, Tasks } from '../../contract/runtime.js';
-import { hasAnswers } from '../../store/answers.js';
-import { readStore } from '../../store/reader.js';
+import { readStore, type StoreReader } from '../../store/reader.js';
+import type { RunState } from '../child/run-state.js';
 import { Reuse, type ReuseParts } from '../reuse/reuse.js';
+import { admit } from './admission.js';
 import { Forecaster } from './forecaster.js';
-import type { TaskStarter } from './starter.js';
+import { storable, type TaskStarter } from './starter.js';
 
 export function toTaskPlan(task: Pick<Descriptor, 'label' | 'budget' | 'profile' | 'check' | 'bestOf'>): TaskPlan {
   const { label, budget, profile, check, bestOf } = task;
@@ -25,29 +23,42 @@ export function toTaskPlan(task: Pick<Descriptor, 'label' | 'budget' | 'profile'
   return { label, provider, fallback, model: profile.model ?? null, effort, policy, budget, ...checking };
 }
 
-/** It reads the store through a connection of its own, since the runtime's would make one where there is none. */
-export async function forecast(
+/** For a dry run. It reads through a connection of its own, since the runtime's would make a store where there is none. */
+export async function withoutStoring<T>(
+  parts: ReuseParts,
+  run: RunState,
+  work: (store: StoreReader | undefined) => Promise<T>,
+): Promise<T> {
+  const opened = readStore(parts.config.state);
+  try {
+    const store = opened?.vouchedFor || parts.config.stateIsNamed ? opened : undefined;
+    await admit(run.record, store, parts);
+    return await work(store);
+  } finally {
+    opened?.close();
+  }
+}
+
+/** Takes the tasks through all that `submit` would, for a run that is never stored. */
+export function forecast(
   parts: ReuseParts,
   starter: TaskStarter,
+  run: RunState,
   tasks: Tasks,
-  { onTask, budget = {}, ...options }: ForecastOptions,
+  onTask: ForecastOptions['onTask'],
 ): Promise<Forecast> {
-  const naming = parse(namingSchema, options);
-  const caps = overlay(parts.config.runBudget, parse(runBudgetSchema, budget));
-  const [reuse, forecaster] = [new Reuse(parts, naming), new Forecaster()];
-  const store = readStore(parts.config.state);
-  try {
-    const earlier = store && (store.vouchedFor || parts.config.stateIsNamed) && hasAnswers(store) ? store : undefined;
+  const { naming = {}, merge, budget } = run.record;
+  const [reuse, forecaster] = [new Reuse(parts, naming, merge?.options.into), new Forecaster()];
+  return withoutStoring(parts, run, async (store) => {
+    const earlier = store?.hasTable('answers') ? store : undefined;
     let count = 0;
     for await (const task of tasks) {
-      const spec = starter.plan(task, caps.cost !== undefined);
+      const spec = storable(starter.plan(run, task));
       const match = earlier && (await reuse.match(spec, earlier));
       forecaster.add(spec, match ?? {});
       await onTask?.(task, { ...toTaskPlan(spec.descriptor), ...(match?.reused && { reused: true }) });
       if (++count === naming.limit) break;
     }
-    return forecaster.total(caps);
-  } finally {
-    store?.close();
-  }
+    return forecaster.total(budget);
+  });
 }

@@ -111,8 +111,8 @@ function plus(a: Span, b: Span): Span {
 }
 
 /** Otherwise a part of its usage may have had another price than its own model's. */
-const hasOneModel = ({ descriptor: { profile, bestOf } }: ChildSpec): boolean =>
-  profile.route.length === 1 && !profile.route[0]?.plan.outside && !profile.policy.delegate && !bestOf?.judge;
+const hasOneModel = ({ descriptor: { profile } }: ChildSpec): boolean =>
+  profile.route.length === 1 && !profile.route[0]?.plan.outside && !profile.policy.delegate;
 
 /** A trial may have had another price or tier, or none. Caching is taken to save the same share as it did then. */
 function repriced(usage: Usage, price: Price): Usage {

@@ -1,8 +1,7 @@
-import { notResumable } from '../../contract/errors.js';
+import { notResumable, unknownChild } from '../../contract/errors.js';
 import { isAlive } from '../../store/owner.js';
 import type { Store } from '../../store/store.js';
 import type { Logger } from '../../util/logger.js';
-import { unknownChild } from '../tree/trees.js';
 
 /** Each run has one owner, which is known by the address of its socket. This takes over runs whose owner is dead. */
 export class Ownership {

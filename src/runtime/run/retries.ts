@@ -6,13 +6,10 @@ import type { Logger } from '../../util/logger.js';
 import type { Child } from '../child/child.js';
 import { collect, noticeOf } from '../child/inbox.js';
 import type { RunState } from '../child/run-state.js';
-import { summarize } from '../child/status.js';
-import { modelAt } from '../plan/escalation.js';
 import { requirePrices } from '../plan/planner.js';
-import { draftOf } from '../plan/profiles.js';
-import type { Registry } from '../plan/registry.js';
+import type { Profiles } from '../plan/profiles.js';
+import { TASKS_PER_TICK } from '../tree/feed.js';
 import { leftRowUnread } from '../turn/unread-row.js';
-import { TASKS_PER_TICK } from './backlog.js';
 import type { RunParts } from './runs.js';
 
 export interface RetrySettings {
@@ -25,7 +22,7 @@ export interface RetrySettings {
 export class Retries {
   constructor(
     private readonly parts: RunParts & {
-      registry: Registry;
+      profiles: Profiles;
       log: Logger;
       /** Drops the edits that a child's latest turn has left on its branch. */
       dropEdits(child: Child): Promise<void>;
@@ -66,30 +63,39 @@ export class Retries {
 
   private async reopen(task: Child, settings: RetrySettings, replanned: WeakMap<Profile, Profile>): Promise<void> {
     const { resultSeq } = task.status;
-    // A task with candidates has no conversation of its own to go on from.
-    const restart =
-      settings.restart || task.descriptor.bestOf !== undefined || leftRowUnread(task.status.results.at(-1));
+    const restart = settings.restart || leftRowUnread(task.result);
     const children = restart ? [task] : [task, ...cutOffWith(task)];
     // All that can be refused comes before anything is changed.
-    const profiles = children.map(({ descriptor: { profile, remote }, account, run }) => {
-      if (remote) return profile;
-      const current = replanned.get(profile) ?? this.replan(profile);
-      replanned.set(profile, current);
+    const profiles = new Map<Child | undefined, Profile>();
+    for (const child of children) {
+      const { descriptor, account, run } = child;
+      if (descriptor.remote) continue;
+      const profile = this.replan(child, profiles.get(child.parent), replanned);
       const capsCost = run.capsCost || account.caps.some(({ unit }) => unit === 'cost');
-      if (capsCost || settings.budget.cost !== undefined) requirePrices(current);
-      return current;
-    });
-    if (restart && task.descriptor.isolation) await this.parts.dropEdits(task);
+      if (capsCost || settings.budget.cost !== undefined) requirePrices(profile);
+      profiles.set(child, profile);
+    }
+    const script =
+      task.descriptor.scriptFile && (await import('../workflow/script/saved.js')).mendedScript(task.status);
+    // One that calls no model takes on its children's edits again.
+    for (const child of children)
+      if ((restart || !child.kind.callsModel) && child.descriptor.isolation) await this.parts.dropEdits(child);
     // Someone else may have retried it, or sent it a message, meanwhile.
     if (!stopReasonOf(task) || task.status.resultSeq !== resultSeq) return;
 
-    for (const [index, child] of children.entries()) {
-      const { descriptor, status, parent } = child;
+    for (const child of children) {
+      const { descriptor, parent } = child;
       const budget = child === task ? overlay(descriptor.budget, settings.budget) : descriptor.budget;
       // One that has done nothing yet starts again, so that it is back on the first provider of its route.
-      const goesOn = !restart && (status.hasReplied || child.plan.runsScript) && !descriptor.bestOf;
-      const profile = profiles[index] ?? descriptor.profile;
-      child.record({ type: 'retry', descriptor: { ...descriptor, profile, budget }, ...(goesOn && { goesOn }) });
+      const goesOn = !restart && mayGoOn(child);
+      const profile = profiles.get(child) ?? descriptor.profile;
+      const mended = child === task && script ? { script } : {};
+      child.record({
+        type: 'retry',
+        descriptor: { ...descriptor, profile, budget },
+        ...(goesOn && { goesOn }),
+        ...mended,
+      });
       if (parent) collect(parent, new Set([noticeOf(child, false).id]));
     }
     this.parts.trees.openAccounts(task.tree);
@@ -98,29 +104,36 @@ export class Retries {
   }
 
   /** People mend their config before they retry, so a new attempt takes its model and tools from the current config. */
-  private replan(profile: Profile): Profile {
-    const route = profile.route.map((place, index) => {
-      const draft = { ...draftOf(profile), model: modelAt(profile, index) };
-      return { ...place, plan: this.parts.registry.get(place.provider).plan?.(draft) ?? {} };
-    });
-    return { ...profile, route };
+  private replan({ descriptor }: Child, parent: Profile | undefined, replanned: WeakMap<Profile, Profile>): Profile {
+    const { profiles, trees } = this.parts;
+    const { profile, parentSession } = descriptor;
+    const above = parentSession ? trees.peek(parentSession) : undefined;
+    // A child that named no model has its parent's, and must not move to the default one.
+    const parentPlan = above && (parent ?? above.descriptor.profile).route[above.routeIndex]?.plan;
+    const current = (above ? undefined : replanned.get(profile)) ?? profiles.replanned(profile, () => parentPlan);
+    if (!above) replanned.set(profile, current);
+    return current;
   }
 }
 
-const stopReasonOf = ({ status }: Child): SubagentStopReason | null => summarize(status).stopReason;
+const stopReasonOf = ({ result }: Child): SubagentStopReason | undefined => result?.stopReason;
+
+/** One whose every candidate failed its check has nothing to keep, and may have been escalated. */
+const mayGoOn = ({ kind, status, result }: Child): boolean =>
+  kind.callsModel ? status.hasReplied : result?.stopReason !== 'check-failed';
 
 /** The descendants that failed, and whose parent's model has not yet read of that. A script will read again of all. Parents come first. */
 function cutOffWith(parent: Child): Child[] {
   const { step, stoppedAt, hasReplied } = parent.status;
-  const { runsScript } = parent.plan;
-  if (!hasReplied && !runsScript) return [];
+  const { retriedChildren } = parent.kind;
+  if (retriedChildren === 'none' || (retriedChildren === 'unread' && !hasReplied)) return [];
   return parent.children.flatMap((child) => {
     const stopReason = stopReasonOf(child);
     const endedAt = child.status.endedAt ?? 0;
     const isAwaited = child.descriptor.mode !== 'foreground' || parent.plan.outside || step.unsettled > 0;
     // One that was aborted before its parent stopped was killed on purpose.
     const since = stopReason === 'aborted' ? stoppedAt : step.at;
-    return stopReason && stopReason !== 'completed' && (runsScript || (isAwaited && endedAt >= since))
+    return stopReason && stopReason !== 'completed' && (retriedChildren === 'all' || (isAwaited && endedAt >= since))
       ? [child, ...cutOffWith(child)]
       : [];
   });

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
-import { overlay, type RunBudget } from '../../contract/budget.js';
-import { notResumable } from '../../contract/errors.js';
+import { overlay } from '../../contract/budget.js';
+import { notResumable, unknownChild } from '../../contract/errors.js';
+import { mergeOptionsSchema } from '../../contract/merge.js';
 import { parse } from '../../contract/parse.js';
 import { namingSchema, runBudgetSchema } from '../../contract/request.js';
 import type { SubmitOptions } from '../../contract/runtime.js';
@@ -8,10 +9,11 @@ import { NOTHING } from '../../scheduler/ledger.js';
 import type { RunChanges } from '../../store/records.js';
 import { spentUnderRun, startedByModels } from '../../store/spending.js';
 import type { Store } from '../../store/store.js';
-import type { Clock } from '../../util/clock.js';
 import { RunState } from '../child/run-state.js';
+import type { SharedParts } from '../engine.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
-import { type Trees, unknownChild } from '../tree/trees.js';
+import type { Trees } from '../tree/trees.js';
+import { admit } from './admission.js';
 import type { Ownership } from './ownership.js';
 
 export interface RunParts {
@@ -20,6 +22,14 @@ export interface RunParts {
   runs: Runs;
   lifecycle: Lifecycle;
 }
+
+interface RunsParts extends Pick<SharedParts, 'config' | 'workspace' | 'clock'> {
+  store: Store;
+  ownership: Ownership;
+  onIdle(run: RunState): void;
+}
+
+const runMergeSchema = mergeOptionsSchema.omit({ ids: true });
 
 /** No vowels, so no words, and nothing that is misread. */
 const ALPHABET = 'bcdfghjkmnpqrstvwxz23456789';
@@ -34,24 +44,28 @@ export class Runs {
     (id) => this.known.get(id)?.deref() ?? this.known.delete(id),
   );
 
-  constructor(
-    private readonly store: Store,
-    private readonly ownership: Ownership,
-    private readonly defaultBudget: RunBudget,
-    private readonly clock: Clock,
-  ) {}
+  constructor(private readonly parts: RunsParts) {}
 
-  create({ budget: asked = {}, launch = null, ...options }: SubmitOptions = {}): RunState {
-    const budget = overlay(this.defaultBudget, parse(runBudgetSchema, asked));
+  create({ budget: asked = {}, launch = null, merge: into, ...options }: SubmitOptions = {}): RunState {
+    const { config, clock } = this.parts;
+    const budget = overlay(config.runBudget, parse(runBudgetSchema, asked));
     const naming = (options.name ?? options.limit) === undefined ? undefined : parse(namingSchema, options);
+    const merge = into && { options: parse(runMergeSchema, into), state: 'due' as const };
     return this.remember(
-      new RunState({ id: newId(), createdAt: this.clock.now(), budget, naming, launch, status: 'ready' }),
+      new RunState({ id: newId(), createdAt: clock.now(), budget, naming, merge, launch, status: 'ready' }),
     );
+  }
+
+  /** Throws if the run may not begin. Most runs have no rule to be held to, and so nothing to wait for. */
+  admit(run: RunState): Promise<void> | undefined {
+    const { naming, merge } = run.record;
+    if (run.isStored || !(naming?.name ?? merge)) return undefined;
+    return admit(run.record, naming?.name ? this.parts.store.read : undefined, this.parts);
   }
 
   /** Resolves once children can be added to a run. The run itself is stored with the first of them. */
   async open(run: RunState): Promise<void> {
-    const { draining, address } = this.ownership;
+    const { draining, address } = this.parts.ownership;
     draining.throwIfAborted();
     const owner = await address();
     draining.throwIfAborted();
@@ -60,7 +74,7 @@ export class Runs {
         `The run ${run.id} is paused, and takes no more work until someone resumes it (offshoot resume ${run.id}).`,
       );
     }
-    if (!run.isStored || run.mayBeDeleted) this.store.saveRun(run.record, owner);
+    if (!run.isStored || run.mayBeDeleted) this.parts.store.saveRun(run.record, owner);
     run.isStored = true;
     run.mayBeDeleted = false;
   }
@@ -68,7 +82,7 @@ export class Runs {
   async update(run: RunState, changes: RunChanges): Promise<void> {
     Object.assign(run.record, changes);
     run.changes.notify();
-    this.store.saveRun(run.record, await this.ownership.address());
+    this.parts.store.saveRun(run.record, await this.parts.ownership.address());
   }
 
   /** Lets a paused run's turns start again. It starts none itself. */
@@ -78,6 +92,10 @@ export class Runs {
     if (run.record.status === 'paused') await this.update(run, { status: 'ready' });
   }
 
+  get all(): RunState[] {
+    return [...this.known.values()].flatMap((run) => run.deref() ?? []);
+  }
+
   find(id: string): RunState | undefined {
     return this.known.get(id)?.deref();
   }
@@ -85,7 +103,7 @@ export class Runs {
   get(id: string): RunState {
     const known = this.find(id);
     if (known) return known;
-    const { read } = this.store;
+    const { read } = this.parts.store;
     const stored = read.run(id);
     if (!stored) throw unknownChild(id);
     const { owner, ...record } = stored;
@@ -96,12 +114,13 @@ export class Runs {
 
   /** Lets go of a run that has no child in memory, so that any process can take it at once. */
   async release(id: string): Promise<void> {
-    this.store.replaceOwner(id, await this.ownership.address(), null);
+    this.parts.store.replaceOwner(id, await this.parts.ownership.address(), null);
     this.known.delete(id);
   }
 
   private remember(run: RunState): RunState {
     this.known.set(run.id, new WeakRef(run));
+    run.onIdle = this.parts.onIdle;
     this.collected.register(run, run.id);
     return run;
   }

@@ -38,10 +38,10 @@ export class Lifecycle {
     child.runner = controller;
     if (child.status.stop) controller.abort();
     child.tree.hold();
-    child.run.work++;
+    const endWork = child.run.beginWork();
     const done = this.runTurn(child, controller.signal).then(() => {
       this.active.delete(controller);
-      child.run.work--;
+      endWork();
       child.tree.release();
     });
     this.active.set(controller, { child, done });
@@ -50,7 +50,10 @@ export class Lifecycle {
   /** Activates every open turn in a child's subtree, deepest first. In a killed run, it kills them instead. */
   activateSubtree(child: Child): void {
     if (child.run.record.status === 'killed') this.kill(child, 'Its run was killed.');
-    for (const each of child.subtree().reverse()) this.activate(each);
+    // A turn that begins at its top activates each child when it finds that it still needs it.
+    const findsItsOwn = isOpen(child.status) && !child.kind.callsModel && !child.status.stop;
+    if (!findsItsOwn) for (const below of child.children.toReversed()) this.activateSubtree(below);
+    this.activate(child);
   }
 
   /** Stops a child's turn, or with `kill` the child itself. Its descendants are stopped first, and end first. */

@@ -48,9 +48,8 @@ export class Mailer {
   /** Tells a parent that its child has settled. A call that waits in the foreground gets the result by itself. */
   notifyParent(child: Child): void {
     const { parent, descriptor } = child;
-    // No model started a candidate or a mender, so none is told of it.
-    if (!parent || parent.descriptor.bestOf || descriptor.base) return;
-    const mayMissIt = parent.descriptor.mode === 'client' || parent.plan.outside;
+    if (!parent || descriptor.role) return;
+    const mayMissIt = parent.kind.name === 'client' || parent.plan.outside;
     if (descriptor.mode === 'foreground' && !mayMissIt) return;
     // An interrupt ends a foreground child too, and that child's notice must not start the parent again.
     const spared = descriptor.mode === 'foreground' ? undefined : 'interrupt';

@@ -1,11 +1,12 @@
 import type { Descriptor } from '../../contract/child.js';
-import { invalid } from '../../contract/errors.js';
+import { unknownChild } from '../../contract/errors.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import type { TypedSchema } from '../../contract/tool.js';
 import type { Amount } from '../../contract/usage.js';
 import { accountOf } from '../child/budget.js';
 import { Child, type ChildParts } from '../child/child.js';
 import { chargeLostStep } from '../child/lost-step.js';
+import { reusedResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
 import { type ChildStatus, isAtWork } from '../child/status.js';
 import { initialStatus, replay } from '../child/transition.js';
@@ -27,8 +28,6 @@ export interface TreeSource {
   /** The zod schema of a task that was stored for later. */
   schemaOf?(task: Descriptor): TypedSchema | undefined;
 }
-
-export const unknownChild = (id: string): Error => invalid(`There is no child or run with the id "${id}".`);
 
 /** The children that are in memory. All others are in the store, and come back from there on demand. */
 export class Trees {
@@ -82,13 +81,13 @@ export class Trees {
   create(spec: ChildSpec, run: RunState, parent: Child | undefined, id: string, index: number | null = null): Child {
     if (parent && spec.descriptor.origin === 'model') run.delegated++;
     const child = this.write(spec, run, parent, id, index);
-    child.unstored = spec.unstored ?? {};
+    child.unstored = { ...spec.unstored, reused: spec.answer?.reused };
     child.account = accountOf(child);
     this.add(child);
     return child;
   }
 
-  /** Stores a new child without keeping it, as a run's backlog. */
+  /** Stores a new child without keeping it, as a run's backlog. One whose answer is reused has ended, with no turn. */
   write(spec: ChildSpec, run: RunState, parent: Child | undefined, id: string, index: number | null): Child {
     const { store, redact, clock } = this.parts;
     const { profile, cwd, ...own } = spec.descriptor;
@@ -97,8 +96,13 @@ export class Trees {
     const tree = parent?.tree ?? new Tree(store, this.unload);
     const child = new Child(this.parts, run, tree, parent, initialStatus(descriptor, clock.now()));
     store.append(child, 0, child.status.at, { type: 'descriptor', descriptor });
-    if (spec.history?.length) child.record({ type: 'seed', messages: spec.history });
-    if (spec.prompt.length > 0) child.record({ type: 'input', content: spec.prompt });
+    spec.answer?.save(id);
+    const reused = spec.answer?.reused;
+    if (reused) child.record({ type: 'result', result: reusedResult(reused.result, descriptor) });
+    else {
+      if (spec.history?.length) child.record({ type: 'seed', messages: spec.history });
+      if (spec.prompt.length > 0) child.record({ type: 'input', content: spec.prompt });
+    }
     return child;
   }
 

@@ -31,15 +31,15 @@ export class Acceptance {
 
   constructor(private readonly activation: Pick<Activation, 'child' | 'signal' | 'isWorking' | 'fail'>) {}
 
-  async judgeCall(call: ToolCall): Promise<ToolOutput> {
+  async acceptCall(call: ToolCall): Promise<ToolOutput> {
     const problem = await this.offerCall(call);
     if (!problem) return { content: 'Accepted.' };
     if (this.isUndecided) this.rejectCall(call, problem);
     return { content: `That does not match the schema: ${problem}`, isError: true };
   }
 
-  /** Judges the answer that a provider ended with. If that is not accepted, the turn has a new input or has failed. */
-  async judgeAnswer(structured: unknown, provider: SubagentProvider): Promise<boolean> {
+  /** Takes the answer that a provider ended with. If that is not accepted, the turn has a new input or has failed. */
+  async acceptAnswer(structured: unknown, provider: SubagentProvider): Promise<boolean> {
     const { child, signal } = this.activation;
     const { status } = child;
     if (!status.descriptor.profile.outputSchema || status.structured !== undefined) return true;

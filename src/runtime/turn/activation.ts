@@ -8,6 +8,7 @@ import type { Place } from '../../scheduler/begun-tasks.js';
 import { timedOut } from '../../scheduler/causes.js';
 import { Deadline } from '../../scheduler/deadline.js';
 import { amountOf } from '../../scheduler/ledger.js';
+import { worstCase } from '../../scheduler/shares.js';
 import { Slot, type Slots } from '../../scheduler/slots.js';
 import type { Clock } from '../../util/clock.js';
 import type { Announcer } from '../child/announcer.js';
@@ -49,14 +50,26 @@ export class Activation {
     if (!this.signal.aborted) this.parts.lifecycle.stop(this.child, 'failure', cause);
   };
 
+  /** Waits for a slot of this provider, for the tasks that began earlier under the run's cap, and for the backend. */
+  async leaveQueue(provider: SubagentProvider): Promise<void> {
+    await this.takeSlot(provider);
+    const { status, plan } = this.child;
+    const earlierTasks = this.waitForEarlierTasks(worstCase(status.contextTokens, 0, plan.price));
+    if (earlierTasks) {
+      this.releaseSlot();
+      await (this.hasStarted ? this.waitForCap(earlierTasks, 'keeps its slot') : earlierTasks);
+      await this.takeSlot(provider);
+    }
+    await this.joinBackend(provider);
+    // Such a provider has a queue of its own, and says when the turn leaves that.
+    if (!provider.remote) this.enter('running');
+  }
+
   /** Queues for a slot of this provider, in place of any that it has. */
-  takeSlot(provider: SubagentProvider): Promise<void> {
+  private takeSlot(provider: SubagentProvider): Promise<void> {
     this.releaseSlot();
     const { child } = this;
-    // A candidate is as deep as its task for `maxDepth`, but must go before the tasks that have not begun.
-    const depth =
-      child.descriptor.delegationDepth + [...child.ancestors()].filter(({ descriptor }) => descriptor.bestOf).length;
-    this.slot = new Slot(this.parts.slots, child.run, provider, depth, this.signal);
+    this.slot = new Slot(this.parts.slots, child.run, provider, queueDepth(child), this.signal);
     return this.slot.take();
   }
 
@@ -67,12 +80,12 @@ export class Activation {
   }
 
   /** Waits, with no slot, until this provider's backend may be called or is given up on. A new task stays `queued`. */
-  async joinBackend(provider: SubagentProvider): Promise<void> {
+  private async joinBackend(provider: SubagentProvider): Promise<void> {
     const { child, signal } = this;
     const gate = this.parts.gates.for(backendOf(provider, child.plan));
     if (child.run.record.servedBy?.includes(gate.backend)) gate.assumeReachable();
     this.caller = new BackendCaller(gate, signal, {
-      isNewTask: () => !this.hasStarted && (!child.parent || child.parent.descriptor.mode === 'client'),
+      isNewTask: () => !this.hasStarted && child.isTask,
       wait: (work) =>
         this.hasStarted || !this.slot ? this.wait(work, 'gives up its slot') : this.slot.standAside(work),
     });
@@ -118,7 +131,7 @@ export class Activation {
   /** Gives nothing if the child may spend `next` now. A top-level task may have to wait for those that began before it. */
   waitForEarlierTasks(next: Amount): Promise<void> | undefined {
     const { child } = this;
-    if (child.parent && child.parent.descriptor.mode !== 'client') return undefined;
+    if (!child.isTask) return undefined;
     this.place ??= child.run.begun.join(() => amountOf(subtractUsage(child.treeUsage, child.status.reportedUsage)));
     return this.place.waitToSpend(next, this.signal);
   }
@@ -141,3 +154,7 @@ export class Activation {
     this.place?.leave(this.signal.aborted ? this.child.status.stop?.cause.stopReason : 'completed');
   }
 }
+
+/** A candidate is as deep as its task for `maxDepth`, but must go before the tasks that have not begun. */
+const queueDepth = ({ parent, descriptor }: Child): number =>
+  Math.max(descriptor.delegationDepth, parent ? queueDepth(parent) + 1 : 0);

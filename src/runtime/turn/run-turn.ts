@@ -1,29 +1,29 @@
 import type { SubagentProvider } from '../../contract/provider.js';
-import type { StopCause } from '../../contract/result.js';
-import { outOfAllowance } from '../../scheduler/causes.js';
-import { worstCase } from '../../scheduler/shares.js';
 import { onAbort } from '../../util/abort.js';
 import { messageOf } from '../../util/errors.js';
-import type { BestOf } from '../best-of/best-of.js';
 import { checkFailed } from '../checks/checking.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
+import { deliver, isWoken, newsFor, nextMessage } from '../child/inbox.js';
 import { nextTier } from '../plan/escalation.js';
+import { LimitReached } from '../tree/children.js';
 import { Acceptance } from './acceptance.js';
 import { Activation, type ActivationParts } from './activation.js';
+import { type AnswerParts, askProvider } from './ask-provider.js';
 import { type EndingParts, endTurn } from './ending.js';
-import { fallBack, mayFallBack } from './fallback.js';
-import type { ProviderTurn } from './provider-turn.js';
-import { isFailure, startProvider } from './start-provider.js';
-import { waitForChildren } from './wait-for-children.js';
+import { fallBack } from './fallback.js';
 
-export interface TurnParts extends ActivationParts, EndingParts {
+export interface TurnParts extends ActivationParts, AnswerParts, EndingParts {
   providerOf(child: Child): SubagentProvider;
-  bestOf(activation: Activation): BestOf;
-  openTurn(activation: Activation, acceptance: Acceptance, resumed: boolean): ProviderTurn;
+  /** Has the task's candidates answer, and records the best answer as its own, or else fails the turn. */
+  chooseBest(activation: Activation, acceptance: Acceptance): Promise<void>;
   /** Resolves once the child spends from all the caps above it. It gives nothing if the child already does. */
   joinCaps?(child: Child): Promise<void> | undefined;
 }
+
+/** Each phase does its work and names the next. A stop or a suspension ends the turn in any of them. */
+type Phase = 'starting' | 'answering' | 'choosing' | 'waitingForChildren' | 'checking' | 'escalating';
+type Next = Promise<Phase | 'ending'>;
 
 /** Takes one open turn to its result, or to a suspension. This is the one path for every provider. It never rejects. */
 export async function runTurn(child: Child, signal: AbortSignal, parts: TurnParts): Promise<void> {
@@ -31,135 +31,108 @@ export async function runTurn(child: Child, signal: AbortSignal, parts: TurnPart
   const acceptance = new Acceptance(activation);
   const kill = (): void => parts.lifecycle.kill(child, 'Its caller aborted it.');
   const listeners = [child.unstored.signal, child.run.signal].map((each) => onAbort(each, kill));
-  await work(activation, acceptance, parts).catch((error) =>
-    activation.fail({ stopReason: 'error', diagnostic: messageOf(error) }),
-  );
+  try {
+    const phases = new Phases(activation, acceptance, parts);
+    if (child.status.state === 'suspended') child.record({ type: 'state', state: 'queued' });
+    const joining = parts.joinCaps?.(child);
+    if (joining) await joining;
+    reserveForSummary(child);
+    for (let phase: Awaited<Next> = 'starting'; phase !== 'ending' && !signal.aborted; ) phase = await phases[phase]();
+  } catch (error) {
+    activation.fail(error instanceof LimitReached ? error.stop : { stopReason: 'error', diagnostic: messageOf(error) });
+  }
   for (const forget of listeners) forget();
   await endTurn(activation, acceptance.parsed, parts);
 }
 
-async function work(activation: Activation, acceptance: Acceptance, parts: TurnParts): Promise<void> {
-  const { child, signal } = activation;
-  let resumed = child.status.started;
-  if (child.status.state === 'suspended') child.record({ type: 'state', state: 'queued' });
-  const joining = parts.joinCaps?.(child);
-  if (joining) await joining;
-  reserveForSummary(child);
-  await begin(activation, parts);
-  for (; !signal.aborted; resumed = false) {
-    const { check, bestOf } = child.descriptor;
-    const hasCandidates = bestOf && !parts.providerOf(child).remote;
-    if (!child.status.answered && !child.status.check?.isLast) {
-      if (!(await (hasCandidates ? choose : answer)(activation, acceptance, parts, resumed))) continue;
+class Phases implements Record<Phase, () => Next> {
+  private readonly child: Child;
+  /** The provider was given the turn's latest input before, and was cut off. */
+  private isResumed = false;
+
+  constructor(
+    private readonly activation: Activation,
+    private readonly acceptance: Acceptance,
+    private readonly parts: TurnParts,
+  ) {
+    this.child = activation.child;
+  }
+
+  /** Gets an attempt its slot, its backend and its worktree. One that was suspended goes on where its log stands. */
+  async starting(): Next {
+    const { activation, child, parts } = this;
+    const { signal } = activation;
+    const { isolation, check } = child.descriptor;
+    const provider = parts.providerOf(child);
+    const { started, answered } = child.status;
+    this.isResumed = started && !answered;
+
+    await activation.leaveQueue(provider);
+    if (!signal.aborted && isolation) child.cwd = await parts.worktrees.enter(child, signal);
+    if (child.kind.name === 'best-of' && !provider.remote) return 'choosing';
+    if (!signal.aborted && check && !provider.remote) await parts.checking.prepare(activation, check);
+    return answered || child.status.check?.isLast ? 'waitingForChildren' : 'answering';
+  }
+
+  /** The provider runs the model and its tools, until there is an answer that fits the task's schema. */
+  async answering(): Next {
+    const { activation, acceptance, parts, isResumed } = this;
+    this.isResumed = false;
+    switch (await askProvider(parts.providerOf(this.child), { activation, acceptance, isResumed }, parts)) {
+      case 'answered':
+        return 'waitingForChildren';
+      case 'not accepted':
+        return 'answering';
+      case 'fell back':
+        return 'starting';
     }
-    if (hasCandidates) await parts.bestOf(activation).dropBranches();
-    else if (await waitForChildren(activation)) continue;
-    if (signal.aborted || !check || child.status.check?.passed) return;
-    if (child.status.check?.isLast) await escalate(activation, parts);
-    else await parts.checking.judge(activation, check, parts.providerOf(child));
   }
-}
 
-/** Gets an attempt all that it needs, on the provider that it is on now. */
-async function begin(activation: Activation, parts: TurnParts): Promise<void> {
-  const { child, signal } = activation;
-  const { isolation, check, bestOf } = child.descriptor;
-  await leaveQueue(activation, parts);
-  if (!signal.aborted && isolation) child.cwd = await parts.worktrees.enter(child, signal);
-  if (!signal.aborted && check && !bestOf && !parts.providerOf(child).remote)
-    await parts.checking.prepare(activation, check);
-}
-
-/** After its last round, a task starts afresh on the next provider that it may be escalated to, or has failed. */
-async function escalate(activation: Activation, parts: TurnParts): Promise<void> {
-  const { child, signal } = activation;
-  const cause = checkFailed(child.status);
-  const to = nextTier(child.status);
-  if (to < 0 || child.account.exhausted) return activation.fail(cause);
-  await parts.checking.putBack(child);
-  if (child.descriptor.isolation) await parts.worktrees.dropEdits(child);
-  if (signal.aborted) return;
-  fallBack(child, cause, parts.log, to);
-  await begin(activation, parts);
-}
-
-/** As `answer`, for a task whose candidates answer for it. */
-async function choose(activation: Activation, acceptance: Acceptance, parts: TurnParts): Promise<boolean> {
-  const { child } = activation;
-  const { best, cause } = (await parts.bestOf(activation).choose()) ?? {};
-  if (!best) return false;
-  if (best.structured !== null) await acceptance.offer(best.structured);
-  if (best.check) child.record({ type: 'checked', ...best.check, isLast: true });
-  if (cause && cause.stopReason !== 'check-failed') activation.fail(cause);
-  else child.record({ type: 'answered' });
-  return child.stored;
-}
-
-async function leaveQueue(activation: Activation, { providerOf }: TurnParts): Promise<void> {
-  if (activation.signal.aborted) return;
-  const provider = providerOf(activation.child);
-  await activation.takeSlot(provider);
-  const { status, plan } = activation.child;
-  const earlierTasks = activation.waitForEarlierTasks(worstCase(status.contextTokens, 0, plan.price));
-  if (earlierTasks) {
-    activation.releaseSlot();
-    await (activation.hasStarted ? activation.waitForCap(earlierTasks, 'keeps its slot') : earlierTasks);
-    await activation.takeSlot(provider);
+  /** In place of `answering`, for a task with `bestOf`. Its candidates have each been checked already. */
+  async choosing(): Next {
+    await this.parts.chooseBest(this.activation, this.acceptance);
+    return 'checking';
   }
-  await activation.joinBackend(provider);
-  // Such a provider has a queue of its own, and says when the turn leaves that.
-  if (!provider.remote) activation.enter('running');
-}
 
-const causeOf = ({ stopReason, diagnostic, outage }: StopCause): StopCause => ({
-  stopReason,
-  diagnostic,
-  ...(outage && { outage }),
-});
+  /** A parent that has answered does not end while a descendant is running, and answers again if they have news. */
+  async waitingForChildren(): Next {
+    const { activation, child } = this;
+    // An accepted structured output is final, and so is the answer of a check's last round.
+    const listens = child.status.structured === undefined && !child.status.check?.isLast;
+    if (child.openBelow === 0)
+      return listens && newsFor(child).some(({ wakes }) => wakes) && deliver(child) ? 'answering' : 'checking';
 
-/** Starts the provider, again after each outage, and says whether that left the turn with an accepted answer. */
-async function answer(
-  activation: Activation,
-  acceptance: Acceptance,
-  parts: TurnParts,
-  resumed: boolean,
-  isAfterOutage = false,
-): Promise<boolean> {
-  const { child, signal } = activation;
-  await child.stored;
-  // A resumed turn may only have calls to finish, but an external agent would call its model before it could be stopped.
-  const mayNeedNoModel = resumed && !child.plan.outside;
-  const exhausted = mayNeedNoModel ? undefined : child.account.exhausted;
-  if (exhausted) activation.fail(outOfAllowance(exhausted, child.id));
-  if (signal.aborted) return false;
-
-  const provider = parts.providerOf(child);
-  const { backend } = activation;
-  const refusal = await backend.enter();
-  if (signal.aborted) return false;
-  const turn = parts.openTurn(activation, acceptance, resumed);
-  const isRefused = refusal && (isAfterOutage || !mayNeedNoModel);
-  const outcome = isRefused ? { ...refusal, unavailable: true } : await startProvider(provider, turn, parts.clock);
-  const failure = isFailure(outcome) ? outcome : undefined;
-  const cause = failure && causeOf(failure);
-  if (cause && failure.trouble && backend.failed(failure.trouble, cause)) {
-    turn.closeForOutage();
-    return answer(activation, acceptance, parts, true, true);
+    if (!child.status.answered) child.record({ type: 'answered' });
+    const hasMail = (): boolean => listens && isWoken(child);
+    const settled = child.until(() => child.openBelow === 0 || hasMail(), activation.signal);
+    await activation.wait(settled, 'gives up its slot');
+    if (activation.signal.aborted || !hasMail()) return 'waitingForChildren';
+    deliver(child, nextMessage(child));
+    return 'answering';
   }
-  // A worker has run the check, and whether the task is escalated is decided here.
-  if (cause?.stopReason === 'check-failed' && child.status.check?.isLast) {
-    backend.served();
-    turn.close(undefined);
-    return true;
-  }
-  const fallsBack = !signal.aborted && failure?.unavailable && mayFallBack(child.status);
-  if (cause && !fallsBack) activation.fail(cause);
-  const completed = signal.aborted || isFailure(outcome) ? undefined : outcome;
-  if (!signal.aborted && !failure) backend.served();
-  turn.close(completed?.output);
 
-  if (!fallsBack) return !signal.aborted && acceptance.judgeAnswer(completed?.structured, provider);
-  fallBack(child, failure, parts.log);
-  await begin(activation, parts);
-  return false;
+  /** One round of the task's check. A failure goes back to the model, until the rounds are used up. */
+  async checking(): Next {
+    const { activation, child, parts } = this;
+    const { check } = child.descriptor;
+    if (!check) return 'ending';
+    if (!child.status.check?.isLast) await parts.checking.runRound(activation, check, parts.providerOf(child));
+    if (child.status.check?.passed) return 'ending';
+    return child.status.check?.isLast ? 'escalating' : 'answering';
+  }
+
+  /** After its last round, a task starts afresh on the next provider that it may be escalated to, or has failed. */
+  async escalating(): Next {
+    const { activation, child, parts } = this;
+    const cause = checkFailed(child.status);
+    const to = nextTier(child.status);
+    if (to < 0 || child.account.exhausted) {
+      activation.fail(cause);
+      return 'ending';
+    }
+    await parts.checking.putBack(child);
+    if (child.descriptor.isolation) await parts.worktrees.dropEdits(child);
+    if (!activation.signal.aborted) fallBack(child, cause, parts.log, to);
+    return 'starting';
+  }
 }

@@ -30,7 +30,7 @@ export class ToolCalls {
     const { child } = this;
     try {
       if (!child.descriptor.profile.tools.some((tool) => tool.name === name)) return noSuchTool(name);
-      if (name === STRUCTURED_OUTPUT) return await this.acceptance.judgeCall(call);
+      if (name === STRUCTURED_OUTPUT) return await this.acceptance.acceptCall(call);
       const args = argumentsOf(call);
       const { number, calls } = child.status.step;
       const share = (): number => resultChars(child) / Math.max(1, calls);

@@ -1,36 +1,34 @@
 import { unauthorized } from '../../contract/errors.js';
+import type { ScriptMerge } from '../../contract/log.js';
 import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
 import type { Json } from '../../contract/message.js';
 import { parse } from '../../contract/parse.js';
 import { permits } from '../../contract/policy.js';
 import type { Turn } from '../../contract/provider.js';
 import type { StopCause, SubagentResult } from '../../contract/result.js';
-import { tokensOf, type Usage } from '../../contract/usage.js';
+import { tokensOf } from '../../contract/usage.js';
 import {
   type AgentCall,
   exactTime,
   type MergeCall,
   type ScriptEnd,
   type ScriptHost,
+  type ScriptText,
   type Settle,
   type WorkflowAgents,
 } from '../../contract/workflow.js';
-import { outOfAllowance } from '../../scheduler/causes.js';
 import { abortOnAny, onAbort } from '../../util/abort.js';
-import { attempt } from '../../util/errors.js';
+import { messageOf } from '../../util/errors.js';
 import { digestOf } from '../../util/files/digest.js';
 import type { Child } from '../child/child.js';
-import { derivedId } from '../child/derived-id.js';
-import { reusedResult } from '../child/results.js';
-import { isOpen } from '../child/status.js';
 import { type DelegationParts, Delegator } from '../delegation/delegator.js';
-import type { ChildSpec } from '../plan/planner.js';
 import type { AgentReuse } from '../reuse/reuse.js';
+import { type ChildKey, LimitReached, placementUnder } from '../tree/children.js';
 import { CallPlanner, type CallPlannerParts } from './call-planner.js';
+import { OpenAgents } from './open-agents.js';
 import { outcomeOf } from './outcome.js';
 import { readScript } from './script/saved.js';
-import { Tally, tooManyAgents } from './tally.js';
-import { AgentWindow } from './window.js';
+import { Tally } from './tally.js';
 
 export interface WorkflowParts extends DelegationParts, CallPlannerParts {
   /** Nothing unless the run has a name. */
@@ -43,7 +41,7 @@ export class Agents implements WorkflowAgents {
   readonly tokenCap: number | null;
   private readonly tally = new Tally((note) => this.log(note));
   private readonly planner: CallPlanner;
-  private readonly window: AgentWindow;
+  private readonly open: OpenAgents;
   private readonly occurrences = new Map<string, number>();
   /** The id of the agent that left each branch. */
   private readonly branches = new Map<string, string>();
@@ -56,14 +54,11 @@ export class Agents implements WorkflowAgents {
     private readonly parts: WorkflowParts,
   ) {
     const { account, run } = workflow;
-    const placement = () => ({
-      parent: workflow.status,
-      cwd: workflow.cwd,
-      costIsCapped: account.caps.some(({ unit }) => unit === 'cost'),
-    });
-    this.planner = new CallPlanner(parts, placement, this.tally);
-    this.over = abortOnAny([turn.signal], undefined, parts.clock);
-    this.window = new AgentWindow(() => run.concurrency ?? parts.config.concurrency, turn.wait);
+    const { lifecycle, config } = parts;
+    this.planner = new CallPlanner(parts, this.tally);
+    this.over = abortOnAny([turn.signal]);
+    const concurrency = (): number => run.concurrency ?? config.concurrency;
+    this.open = new OpenAgents(workflow, { lifecycle, concurrency, wait: turn.wait, signal: this.over.signal });
     const caps = account.caps.flatMap(({ unit, limit }) => (unit === 'tokens' ? limit : []));
     this.tokenCap = caps.length > 0 ? Math.min(...caps) : null;
   }
@@ -73,56 +68,71 @@ export class Agents implements WorkflowAgents {
   }
 
   async agent(call: AgentCall, settle: Settle): Promise<void> {
-    const { trees, lifecycle, reuse } = this.parts;
-    const { workflow, window } = this;
-    const id = this.idOf(call);
-    this.tally.agents.total++;
-    const known = trees.get(id);
-    if (known) {
-      if (reuse) attempt(() => reuse.skip(this.planner.specOf(call)));
-      if (!isOpen(known.status)) return this.settle(known, call, settle);
-      return window.addOpen(() => this.follow(known, call, settle));
+    const { children, reuse } = this.parts;
+    const { workflow, planner, tally } = this;
+    tally.agents.total++;
+    let agent: Child;
+    try {
+      agent = await children.make(workflow, {
+        key: this.keyOf([call.prompt, call.options]),
+        plan: (under) => planner.plan(call, under),
+        reuse,
+      });
+    } catch (error) {
+      throw error instanceof LimitReached
+        ? tally.lose(error.stop)
+        : tally.refused(error, planner.isConfigAtFault(error, call, placementUnder(workflow)));
     }
-
-    const spec = this.planner.plan(call);
-    const match = reuse && (await reuse.match(spec));
-    if (this.over.signal.aborted) return;
-    if (workflow.run.delegated + window.waiting >= this.maxAgents) throw this.tally.lose(tooManyAgents(this.maxAgents));
-    const create = (made: ChildSpec): Child => {
-      if (match) reuse?.save(id, match);
-      return trees.create(made, workflow.run, workflow, id);
+    if (this.over.signal.aborted && !this.turn.signal.aborted) return this.stop(agent);
+    if (agent.result) return this.settle(agent, call, settle);
+    const onEnd = (): void => {
+      if (agent.descriptor.profile.policy.sandbox !== 'read-only') reuse?.lookAgain();
+      this.settle(agent, call, settle);
     };
-    if (match?.reused && match.earlier) {
-      const child = create({ descriptor: spec.descriptor, prompt: [] });
-      child.record({ type: 'result', result: reusedResult(match.earlier.result, child.descriptor) });
-      return this.settle(child, call, settle, match.earlier.usage);
-    }
-    const { exhausted } = workflow.account;
-    if (exhausted) throw this.tally.lose(outOfAllowance(exhausted, workflow.id));
-    window.add(async () => {
-      if (this.over.signal.aborted) return;
-      const child = create(spec);
-      lifecycle.activate(child);
-      await this.follow(child, call, settle);
-    });
+    this.open.add({ agent, onEnd });
   }
 
-  async merge({ agents, options }: MergeCall): Promise<MergeResult[] | undefined> {
-    const { workflow, branches } = this;
+  merge(call: MergeCall, settle: Settle): void {
+    const { workflow } = this;
+    const ids = this.agentsIn(call);
+    // An agent that has been retried since has other edits.
+    const turns = ids.map((id) => this.parts.trees.get(id)?.status.resultSeq);
+    const key = this.keyOf([ids, turns, call.options]).join(' ');
+    const give = ({ results, settledAt }: ScriptMerge): void => settle({ value: results, at: settledAt });
+    this.hasMerged ||= ids.length > 0;
+    const earlier = workflow.status.merges.find((each) => each.call === key);
+    if (earlier) return void give(earlier);
+    this.mergeNow(ids, call.options).then(
+      (results) => {
+        if (!results || this.over.signal.aborted) return;
+        const merged = { call: key, results, settledAt: exactTime() };
+        workflow.record({ type: 'merged', ...merged });
+        give(merged);
+      },
+      // A merge that a pause has stopped is no answer, and is made again when the script is resumed.
+      (error) => workflow.run.paused.aborted || settle({ error: messageOf(error), at: exactTime() }),
+    );
+  }
+
+  private agentsIn({ agents, options }: MergeCall): string[] {
+    const named = agents ?? parse(mergeOptionsSchema, options).ids ?? [...this.branches.keys()];
+    return named.map((each) => this.branches.get(each) ?? each);
+  }
+
+  private async mergeNow(ids: string[], options: MergeCall['options']): Promise<MergeResult[] | undefined> {
+    const { workflow } = this;
     const { sandbox, toolFilter } = workflow.descriptor.profile.policy;
     const asked = parse(mergeOptionsSchema, options);
     if (sandbox === 'read-only' || !permits(toolFilter, 'merge_subagents'))
       throw unauthorized(
         'This workflow may not merge. It needs the sandbox workspace-write, and the tool merge_subagents.',
       );
-    const ids = (agents ?? asked.ids ?? [...branches.keys()]).map((each) => branches.get(each) ?? each);
     if (ids.length === 0) return [];
-    this.hasMerged = true;
     const call = { key: '', signal: this.over.signal, resultChars: () => 0 };
     return this.turn.wait(new Delegator(this.parts, [workflow], call).merge({ ...asked, subagent_ids: ids }));
   }
 
-  read(source: Parameters<ScriptHost['read']>[0]): string {
+  read(source: Parameters<ScriptHost['read']>[0]): ScriptText {
     const { cwd, descriptor } = this.workflow;
     return readScript(source, { cwd, sandbox: descriptor.profile.policy.sandbox, rules: this.parts.rules });
   }
@@ -147,37 +157,31 @@ export class Agents implements WorkflowAgents {
     this.over.abort();
     // Claude Code's scripts never learn of their agents' branches, so nothing else would tell the user.
     if (this.branches.size > 0 && !this.hasMerged)
-      tally.note(`Its agents left edits on branches. To land them: offshoot merge ${workflow.run.id} --into BRANCH`);
+      tally.note(`Its agents left edits on branches. To merge them: offshoot merge ${workflow.run.id} --into BRANCH`);
     this.turn.report({ type: 'checkpoint', data: tally.report(end) as unknown as Json });
     if (signal.aborted) return undefined;
-    for (const child of workflow.openBelow > 0 ? workflow.children : [])
-      this.parts.lifecycle.kill(child, 'Its script ended without waiting for it.');
+    for (const agent of workflow.openBelow > 0 ? workflow.children : []) this.stop(agent);
     await workflow.until(() => workflow.openBelow === 0, signal);
     return tally.causeOf(end);
   }
 
   /** From the call as it was written, and not from its plan, which changes when an agent edits CLAUDE.md or an input. */
-  private idOf({ prompt, options }: AgentCall): string {
-    const { id, run, status } = this.workflow;
-    const content = digestOf([prompt, options]);
+  private keyOf(call: unknown[]): ChildKey {
+    const content = digestOf(call);
     const occurrence = this.occurrences.get(content) ?? 0;
     this.occurrences.set(content, occurrence + 1);
-    return `${run.id}-${derivedId(id, status.restarts, content, occurrence)}`;
+    return [this.workflow.status.restarts, content, occurrence];
   }
 
-  private async follow(child: Child, call: AgentCall, settle: Settle): Promise<void> {
-    const { signal } = this.over;
-    await child.until(() => !isOpen(child.status), signal);
-    if (signal.aborted) return;
-    if (child.descriptor.profile.policy.sandbox !== 'read-only') this.parts.reuse?.lookAgain();
-    this.settle(child, call, settle);
+  private stop(agent: Child): void {
+    this.parts.lifecycle.kill(agent, 'Its script ended without waiting for it.');
   }
 
-  private settle(child: Child, call: AgentCall, settle: Settle, firstCost?: Usage): void {
-    const result = child.status.results.at(-1) as SubagentResult;
-    const usage = firstCost ?? result.treeUsage;
+  private settle(child: Child, call: AgentCall, settle: Settle): void {
+    const result = child.result as SubagentResult;
+    const usage = child.unstored.reused?.usage ?? result.treeUsage;
     const outcome = outcomeOf(result, call);
-    this.tally.ended(result);
+    this.tally.ended(result, outcome);
     for (const artifact of result.artifacts) {
       if (artifact.type === 'branch') this.branches.set(artifact.name, child.id);
       else if (artifact.type === 'patch') this.branches.set(child.id, child.id);

@@ -9,9 +9,10 @@ import { effortSchema, type ParsedTask, taskSchema } from '../../contract/reques
 import { type AgentCall, WORKFLOW } from '../../contract/workflow.js';
 import { attempt } from '../../util/errors.js';
 import { oneLine } from '../../util/text.js';
-import type { ChildSpec, Placement, Planner } from '../plan/planner.js';
+import type { ChildSpec, Planner } from '../plan/planner.js';
 import type { Profiles } from '../plan/profiles.js';
 import type { Registry } from '../plan/registry.js';
+import type { Under } from '../tree/children.js';
 import type { Tally } from './tally.js';
 
 export interface CallPlannerParts {
@@ -47,45 +48,34 @@ const isUnsupported = (error: unknown): boolean =>
 export class CallPlanner {
   constructor(
     private readonly parts: CallPlannerParts,
-    private readonly placement: () => Pick<Placement, 'parent' | 'cwd' | 'costIsCapped'>,
     private readonly tally: Tally,
   ) {}
 
-  plan(call: AgentCall): ChildSpec {
-    try {
-      return this.specOf(call);
-    } catch (error) {
-      throw this.tally.refused(error, isUnsupported(error) || this.isConfigAtFault(call));
-    }
-  }
-
-  /** Tells nobody of a refusal. */
-  specOf(call: AgentCall): ChildSpec {
+  plan(call: AgentCall, under: Under): ChildSpec {
     const task = this.taskOf(call);
     const persona = [task.persona, ANSWERS_A_PROGRAM].filter(Boolean).join('\n\n');
     let spec: ChildSpec;
     try {
-      spec = this.place({ ...task, persona });
+      spec = this.place({ ...task, persona }, under);
     } catch (error) {
       if (!isUnsupported(error)) throw error;
-      spec = this.place(task);
+      spec = this.place(task, under);
     }
     spec.descriptor.phase = call.phase && oneLine(String(call.phase), 200);
     return spec;
   }
 
   /** Whether any agent would be refused where this one is to run, as with no model, price or repository. */
-  private isConfigAtFault({
-    prompt,
-    options: { label, provider, model, agent, agentType, isolation },
-  }: AgentCall): boolean {
+  isConfigAtFault(error: unknown, { prompt, options: all }: AgentCall, under: Under): boolean {
+    if (isUnsupported(error)) return true;
+    const { label, provider, model, agent, agentType, isolation } = all;
     const options = { label, provider, model, agent, agentType, isolation };
     const task = attempt(() => this.taskOf({ type: 'agent', prompt, options }));
-    return task !== undefined && !attempt(() => this.place(task));
+    return task !== undefined && !attempt(() => this.place(task, under));
   }
 
-  private place(task: ParsedTask): ChildSpec {
-    return this.parts.planner.plan(task, { origin: 'model', mode: 'foreground', ...this.placement() });
+  private place(task: ParsedTask, under: Under): ChildSpec {
+    return this.parts.planner.plan(task, { origin: 'model', mode: 'foreground', ...under });
   }
 
   private taskOf({ prompt, options }: AgentCall): ParsedTask {

@@ -1,101 +1,129 @@
-import { GUARDS, type RunBudget } from '../../contract/budget.js';
-import type { Descriptor } from '../../contract/child.js';
 import { shownOutputSchema } from '../../contract/child.js';
-import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
+import type { MergeResult } from '../../contract/merge.js';
 import { textOf } from '../../contract/message.js';
-import { parse } from '../../contract/parse.js';
-import type { FileRules } from '../../contract/policy.js';
-import type { AgentCall, ScriptHost, WorkflowPlan } from '../../contract/workflow.js';
+import type { ProviderEvent } from '../../contract/provider.js';
+import type { StopCause, SubagentResult } from '../../contract/result.js';
+import { NO_USAGE } from '../../contract/usage.js';
+import type { WorkflowPlan, WorkflowReport } from '../../contract/workflow.js';
 import { exampleOf } from '../../models/schema/example.js';
-import { emptyResult } from '../child/results.js';
-import { initialStatus } from '../child/transition.js';
+import { abortOnAny } from '../../util/abort.js';
+import type { Clock } from '../../util/clock.js';
+import { candidatesOf } from '../best-of/candidates.js';
+import { judgeOf } from '../best-of/judge.js';
+import type { Child } from '../child/child.js';
+import { resultOf } from '../child/results.js';
+import type { RunState } from '../child/run-state.js';
+import type { DelegationParts } from '../delegation/delegator.js';
+import { createEngine, type SharedParts } from '../engine.js';
+import { Events } from '../events.js';
+import { verifyTarget } from '../merge/target.js';
 import type { ChildSpec } from '../plan/planner.js';
-import { CallPlanner, type CallPlannerParts } from './call-planner.js';
-import { outcomeOf } from './outcome.js';
+import type { LimitReached } from '../tree/children.js';
+import { Agents } from './agents.js';
 import { runScript } from './script/run.js';
-import { readScript } from './script/saved.js';
-import { Tally, tooManyAgents } from './tally.js';
 
 /** What each made-up answer adds to `budget.spent()`, so that a loop which goes by the budget ends. */
 const TOKENS_PER_AGENT = 10_000;
 
-/** Runs a script on made-up answers. Each call is planned as a real one is, and nothing is stored or started. */
-export async function dryRun(
-  parts: CallPlannerParts & { rules: FileRules },
-  workflow: ChildSpec,
-  caps: RunBudget,
-  signal: AbortSignal | undefined,
-): Promise<WorkflowPlan> {
-  const { cwd, budget, label: name, input: args, profile } = workflow.descriptor;
-  const parent = initialStatus({ ...workflow.descriptor, id: '', run: '', root: '', index: 0 }, 0);
-  const costIsCapped = (caps.cost ?? budget.cost) !== undefined;
-  const tally = new Tally(() => {});
-  const planner = new CallPlanner(parts, () => ({ parent, cwd, costIsCapped }), tally);
-  const phases = new Map<string | null, WorkflowPlan['phases'][number]>();
-  const made = new Map<string, MergeResult>();
-  let [agents, now] = [0, 0];
+/** Runs a script as a real run does, with the same rules, except that nothing is stored and each turn's answer is made up. */
+export async function dryRun(shared: SharedParts, run: RunState, spec: ChildSpec): Promise<WorkflowPlan> {
+  const { workspace } = shared;
+  const engine: DelegationParts = createEngine(shared, {
+    store: { append() {}, flushed: async () => true, failure: undefined },
+    events: new Events(shared.log),
+    source: { logs: () => ({ history: () => [], events: () => [], tree: () => [] }), run: () => run },
+    worktrees: { enter: async ({ cwd }) => cwd, leave: async () => [], dropEdits: async () => {} },
+    async inPlaceOfTurn(child) {
+      const cause = await startParts(child, { ...engine, workspace }).catch((error: LimitReached) => error.stop);
+      child.runner = undefined;
+      child.record({ type: 'result', result: madeUp(child, child.status.stop?.cause ?? cause) });
+    },
+    async merge({ into, ids = [] }) {
+      await verifyTarget(workspace.processes, spec.descriptor.cwd, into);
+      return ids.map(
+        (id): MergeResult => ({
+          id,
+          label: engine.trees.peek(id).descriptor.label,
+          status: 'merged',
+          diagnostic: null,
+        }),
+      );
+    },
+  });
+  const workflow = engine.trees.create(spec, run, undefined, `${run.id}-0`, 0);
+  workflow.tree.hold();
 
-  function count({ phase, profile: { route } }: ChildSpec['descriptor']): void {
-    const title = phase ?? null;
+  // A timer fires as soon as no agent is open, so that a script which waits for minutes takes none.
+  const clock: Clock = {
+    ...shared.clock,
+    after(_, fire) {
+      void workflow.until(() => workflow.openBelow === 0).then(fire);
+      return () => {};
+    },
+  };
+  const { signal } = abortOnAny([spec.unstored?.signal]);
+  const report = (event: ProviderEvent): void => void (event.type === 'checkpoint' && workflow.record(event));
+  const parts = { ...shared, ...engine, clock, reuse: undefined, announceLog() {} };
+  const host = new Agents(workflow, { signal, wait: (work) => work, report }, parts);
+  const { label: name, input: args, budget } = spec.descriptor;
+  const text = textOf(spec.prompt);
+  const end = await runScript({
+    text,
+    file: spec.descriptor.scriptFile,
+    args,
+    host,
+    signal,
+    memoryMb: budget.memoryMb,
+    computeMs: budget.timeout,
+  });
+  const cause = await host.finish(end);
+  spec.unstored?.signal?.throwIfAborted();
+  const { value, notes } = workflow.status.checkpoint as unknown as WorkflowReport;
+  const { children } = workflow;
+  return {
+    name,
+    agents: children.length,
+    phases: phasesOf(children),
+    value,
+    notes,
+    diagnostic: cause?.diagnostic ?? null,
+  };
+}
+
+/** The candidates and the judge of an agent with `bestOf` count against the run's limit too. */
+async function startParts(agent: Child, parts: DelegationParts & Pick<SharedParts, 'workspace'>): Promise<undefined> {
+  const { bestOf } = agent.descriptor;
+  try {
+    if (bestOf) await candidatesOf(agent, parts);
+    if (bestOf?.judge) await judgeOf(agent, [], parts);
+  } finally {
+    for (const part of agent.children) parts.lifecycle.activate(part);
+  }
+  return undefined;
+}
+
+function madeUp(child: Child, cause: StopCause | undefined): SubagentResult {
+  const { id, profile, isolation, check } = child.descriptor;
+  if (cause) return resultOf(child, cause, []);
+  const schema = shownOutputSchema(profile);
+  return {
+    ...resultOf(child, undefined, isolation ? [{ type: 'branch', name: id }] : []),
+    output: 'A made-up answer.',
+    structured: schema ? exampleOf(schema) : null,
+    treeUsage: { ...NO_USAGE, outputTokens: TOKENS_PER_AGENT },
+    ...(check && { check: { passed: true, rounds: 1, output: '' } }),
+  };
+}
+
+function phasesOf(agents: Child[]): WorkflowPlan['phases'] {
+  const phases = new Map<string | null, WorkflowPlan['phases'][number]>();
+  for (const { ref } of agents) {
+    const title = ref.phase ?? null;
     const counted = phases.get(title) ?? { title, agents: 0, backends: [] };
-    const backend = [route[0]?.provider, route[0]?.plan.model].filter(Boolean).join(' ');
+    const backend = [ref.provider, ref.model].filter(Boolean).join(' ');
     if (!counted.backends.includes(backend)) counted.backends.push(backend);
     counted.agents++;
     phases.set(title, counted);
   }
-
-  const host: ScriptHost = {
-    maxAgents: caps.children ?? GUARDS.children,
-    tokenCap: caps.tokens ?? budget.tokens ?? null,
-    async agent(call, settle) {
-      tally.agents.total++;
-      const { descriptor } = planner.plan(call);
-      if (agents === host.maxAgents) throw tally.lose(tooManyAgents(agents));
-      const id = `made-up-${++agents}`;
-      count(descriptor);
-      if (descriptor.isolation) made.set(id, { id, label: descriptor.label, status: 'merged', diagnostic: null });
-      settle({ ...madeUp(id, descriptor, call), at: ++now, tokens: TOKENS_PER_AGENT });
-    },
-    async merge({ agents: ids, options }) {
-      parse(mergeOptionsSchema, options);
-      return (ids ?? [...made.keys()]).flatMap((id) => made.get(id) ?? []);
-    },
-    read: (source) => readScript(source, { cwd, sandbox: profile.policy.sandbox, rules: parts.rules }),
-    after: (ms, settle) => settle({ at: now + ms }),
-    log() {},
-    note: (text) => tally.note(text),
-  };
-  const text = textOf(workflow.prompt);
-  const end = await runScript({ text, args, host, signal, memoryMb: budget.memoryMb, computeMs: budget.timeout });
-  signal?.throwIfAborted();
-  const { value, notes } = tally.report(end);
-  return {
-    name,
-    agents,
-    phases: [...phases.values()],
-    value,
-    notes,
-    diagnostic: tally.causeOf(end)?.diagnostic ?? null,
-  };
-}
-
-function madeUp(
-  id: string,
-  { label, profile, isolation, check }: Pick<Descriptor, 'label' | 'profile' | 'isolation' | 'check'>,
-  call: AgentCall,
-): object {
-  const schema = shownOutputSchema(profile);
-  const provider = profile.route[0]?.provider ?? '';
-  return outcomeOf(
-    {
-      ...emptyResult({ id, run: '', index: null, label, provider }, { stopReason: 'error', diagnostic: '' }),
-      stopReason: 'completed',
-      diagnostic: null,
-      output: 'A made-up answer.',
-      structured: schema ? exampleOf(schema) : null,
-      artifacts: isolation ? [{ type: 'branch', name: id }] : [],
-      ...(check && { check: { passed: true, rounds: 1, output: '' } }),
-    },
-    call,
-  );
+  return [...phases.values()];
 }

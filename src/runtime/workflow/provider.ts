@@ -13,7 +13,7 @@ export const workflowProvider: SubagentProvider = {
   async start(turn) {
     const { prompt: text, descriptor, signal } = turn;
     const [{ runScript }, host] = await Promise.all([import('./script/run.js'), turn.openAgents()]);
-    const { input: args, budget } = descriptor;
-    return host.finish(await runScript({ text, args, host, signal, memoryMb: budget.memoryMb }));
+    const { input: args, budget, scriptFile: file } = descriptor;
+    return host.finish(await runScript({ text, file, args, host, signal, memoryMb: budget.memoryMb }));
   },
 };

@@ -30,7 +30,10 @@ export async function branchTips(git: Git): Promise<Map<string, string>> {
 /** A branch's commits name its base in a trailer, so no other record has to be kept between turns. */
 export async function findBranch(childId: string, git: Git): Promise<Branch | undefined> {
   const tip = await git.lookUp(`refs/heads/${branchOf(childId)}`);
-  if (!tip) return undefined;
+  return tip ? branchAt(childId, git, tip) : undefined;
+}
+
+export async function branchAt(childId: string, git: Git, tip: string): Promise<Branch> {
   const trailer = trailerOf(childId);
   const message = await git.run(['rev-list', '-1', '--format=%B', '--fixed-strings', `--grep=${trailer}`, tip]);
   return { tip, base: message.split(trailer)[1]?.match(/^[\da-f]+/)?.[0] ?? tip };

@@ -44,10 +44,10 @@ describe('a workflow is a child', () => {
     expect((await runtime.listChildren(id)).map(({ stopReason }) => stopReason)).toEqual(['aborted', 'aborted']);
   });
 
-  it('that completes without an agent that it never awaited', async () => {
+  it('that stops an agent that it never awaited', async () => {
     const { flow, runtime } = await setUpWorkflow(({ prompt }) => (prompt === 'slow' ? never : 'quick'));
     const { id, stopReason, value } = await flow('agent("slow"); return agent("b")');
-    expect([stopReason, value]).toEqual(['completed', 'quick']);
+    expect([stopReason, value]).toEqual(['error', null]);
     expect((await runtime.listChildren(id)).map((child) => child.stopReason)).toEqual(['aborted', 'completed']);
   });
 
@@ -60,7 +60,7 @@ describe('a workflow is a child', () => {
     );
     const { value, agents, diagnostic } = await flow('return pipeline([...Array(1201).keys()], (n) => agent("n" + n))');
     expect(value).toEqual([...Array.from({ length: 1200 }, (_, n) => `n${n}`), null]);
-    expect([agents.lost, diagnostic]).toEqual([1, expect.stringContaining('all 1200 of its agents')]);
+    expect([agents.lost, diagnostic]).toEqual([1, expect.stringContaining('all 1200 of its subagents')]);
   });
 
   it('of a model or a client, through the workflow tool', async () => {

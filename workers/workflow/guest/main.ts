@@ -1,12 +1,12 @@
 // This folder runs inside the engine, beside the script. The script may tamper with it, so no limit is kept here.
-import { type Bridge, type Delivery, type Start, THROWING } from '../../../src/contract/script.js';
+import { type Bridge, type Delivery, type Script, type Start, THROWING } from '../../../src/contract/script.js';
 import { limitBuiltIns } from './built-ins.js';
 import { Calls } from './calls.js';
 import { combinators, copy } from './combinators.js';
 import { installIntl } from './intl.js';
 
 type Options = Record<string, unknown>;
-type Script = Pick<Start, 'name' | 'body'>;
+type Place = { script: Script; line: number };
 
 const isObject = (value: unknown): value is Options => typeof value === 'object' && value !== null;
 
@@ -18,16 +18,18 @@ function show(value: unknown): string {
   }
 }
 
+const nameOf = (place: Place | undefined): string | undefined => place && `${place.script.shownAs}, line ${place.line}`;
+
 /** Gives the function that takes the thread's messages: a `Start`, and then each `Delivery`. */
 export function install(bridge: Bridge): (json: string) => void {
   const calls = new Calls(bridge);
   const { parse, stringify } = JSON;
-  const names = new Set<string>();
+  const scripts = new Map<string, Script>();
   const droppedAt = new Set<string>();
-  let thrown: { value: unknown; place: string } | undefined;
+  let thrown: { value: unknown; place: Place } | undefined;
 
   /** What differs between a script and one that it runs. A script may declare any of these names for itself. */
-  function ownGlobals({ name }: Script, args: unknown, outer: { phase?: string } | undefined): Options {
+  function ownGlobals(script: Script, args: unknown, outer: { phase?: string } | undefined): Options {
     const current = { phase: outer?.phase };
     const start = (whole: boolean) => async (prompt: unknown, given?: unknown) => {
       const { phase = current.phase, ...options } = isObject(given) ? given : {};
@@ -46,7 +48,7 @@ export function install(bridge: Bridge): (json: string) => void {
         return copy(await run((await calls.make({ type: 'script', source })) as Script, copy(passed), current));
       },
       [THROWING](line: number, value: unknown): unknown {
-        thrown = { value, place: `${name}, line ${line}` };
+        thrown = { value, place: { script, line } };
         return value;
       },
     };
@@ -55,21 +57,24 @@ export function install(bridge: Bridge): (json: string) => void {
   async function run(script: Script, args: unknown, outer?: { phase?: string }): Promise<unknown> {
     const own = ownGlobals(script, args, outer);
     if (!outer) Object.assign(globalThis, own);
-    names.add(script.name);
+    scripts.set(script.name, script);
     const compiled = bridge.compile(`(${Object.keys(own)}) => async function () {${script.body}\n}`, script.name);
     if (typeof compiled !== 'function') throw compiled;
     return compiled(...Object.values(own))();
   }
 
-  function placeOf(error: unknown): string | undefined {
+  function placeOf(error: unknown): Place | undefined {
     const frames = String(isObject(error) ? error.stack : '').matchAll(/^\s*at (?:.*? \()?(.*):(\d+):\d+\)?$/gm);
-    for (const [, name = '', line] of frames) if (names.has(name)) return `${name}, line ${line}`;
+    for (const [, name = '', line] of frames) {
+      const script = scripts.get(name);
+      if (script) return { script, line: Number(line) };
+    }
     return thrown && thrown.value === error ? thrown.place : undefined;
   }
 
   /** The script goes on, so a bug in a stage would otherwise show only as a list of nulls. Once for each line. */
   function dropped(where: string, error: unknown): void {
-    const place = placeOf(error) ?? 'the script';
+    const place = nameOf(placeOf(error)) ?? 'the script';
     if (droppedAt.has(place) || calls.isAgentFailure(error)) return;
     droppedAt.add(place);
     bridge.note(`It went on after a throw in ${where}: ${place}: ${show(error).slice(0, 500)}`);
@@ -92,11 +97,19 @@ export function install(bridge: Bridge): (json: string) => void {
       },
     });
     run(script, args)
-      .then((value) => bridge.returned(stringify(copy(value)) ?? 'null'))
-      .catch((error) => bridge.threw(`${placeOf(error) ?? script.name}: ${show(error)}`));
+      .then((value) => {
+        calls.requireAwaited();
+        bridge.returned(stringify(copy(value)) ?? 'null');
+      })
+      .catch((error) => {
+        const place = placeOf(error);
+        const written = place?.script.text.split('\n')[place.line - 1]?.trim().slice(0, 200);
+        bridge.threw(`${nameOf(place) ?? script.shownAs}: ${show(error)}${written ? ` (in: ${written})` : ''}`);
+      });
   }
 
   installIntl(bridge);
+  calls.watchRaces();
   limitBuiltIns();
   return (json) => {
     const message: Start | Delivery = parse(json);

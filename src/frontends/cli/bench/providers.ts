@@ -7,7 +7,7 @@ import type { Json } from '../../../contract/message.js';
 import type { Task } from '../../../contract/request.js';
 import type { SubagentResult } from '../../../contract/result.js';
 import type { Forecast, Runtime, TaskPlan } from '../../../contract/runtime.js';
-import { isRight } from '../../../models/answers.js';
+import { isRight } from '../../../util/answers.js';
 import { figuresOf, type Side, timeRun } from '../../bench/figures.js';
 import { scoreOf } from '../../bench/score.js';
 import { type Ceiling, ceilingOf } from '../../bench/spending.js';

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
-import { type BackendOrder, backendOrderSchema } from '../../../../providers/acp/offshoot-extensions.js';
 import type { FolderConfig } from '../../../config/folder-config.js';
 import type { Overrides } from '../../../config/overrides.js';
 import { readText } from '../../../config/text.js';
+import { type BackendOrder, backendOrderSchema } from '../../../contract/acp-extensions.js';
 import { parse } from '../../../contract/parse.js';
 import { serveAcp } from '../../acp/agent.js';
 import { overridesOf, runBudgetOf, withBudgetFlags } from '../flags.js';

@@ -1,8 +1,6 @@
 import { type Command, Option } from 'commander';
+import { type GcReport, removeOldRuns } from '../../../admin/gc.js';
 import { durationText, parse } from '../../../contract/parse.js';
-import { Processes } from '../../../process/processes.js';
-import { collectGarbage, type GcReport } from '../../../store/gc.js';
-import { removeLeftovers } from '../../../workspace/worktrees/leftovers.js';
 import { loadWith, projectConfig } from '../configure.js';
 import { type CommonFlags, flagValue } from '../flags.js';
 import { note, print, printAll } from '../output/streams.js';
@@ -44,26 +42,18 @@ export function define(command: Command): void {
 
 async function gc(flags: Flags): Promise<void> {
   const { olderThan, unfinished, names, dryRun } = flags;
-  const { folder, reader, bare } = await StateFolder.open(flags);
-  reader?.close();
-  const report = await collectGarbage(folder, {
+  const { folder, opened, bare } = await StateFolder.open(flags);
+  await opened?.close();
+  const report = await removeOldRuns(folder, {
     before: Date.now() - olderThan,
     unfinished,
     names,
     dryRun,
     named: bare.stateIsNamed,
-    removeFiles: (runs) => removeLeftovers(folder, runs),
-    removeSessions: (checkpoints) => removeAgentSessions(checkpoints, flags),
+    loadConfig: () => loadWith({ cwd: process.cwd(), file: projectConfig(flags).file, overrides: {} }, flags),
+    onProblem: (problem) => note(oneLine(problem, 1000)),
   });
   if (flags.json) return print(jsonLine(report));
   await printAll(report.kept.map(({ run, reason }) => `Kept ${oneLine(run)}: ${REASONS[reason]}.\n`));
   await print(`${dryRun ? 'Would remove' : 'Removed'} ${counted(report.removed.length, 'run')}.\n`);
-}
-
-async function removeAgentSessions(checkpoints: unknown[], flags: CommonFlags): Promise<void> {
-  const { removeSessions } = await import('../../../../providers/external/sessions.js');
-  const config = await loadWith({ cwd: process.cwd(), file: projectConfig(flags).file, overrides: {} }, flags);
-  const processes = new Processes();
-  const problems = await removeSessions(checkpoints, { config, processes }).finally(() => processes.close());
-  for (const problem of problems) note(oneLine(problem, 1000));
 }

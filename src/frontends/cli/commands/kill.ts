@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { hasUnendedChildren } from '../../../store/progress.js';
 import type { CommonFlags } from '../flags.js';
 import { note } from '../output/streams.js';
 import { StateFolder } from '../state-folder.js';
@@ -17,11 +16,10 @@ async function kill(name: string, flags: CommonFlags): Promise<void> {
   const child = state.store.findRun(name) ? undefined : state.child(name);
   const run = child?.run ?? state.run(name).id;
   const id = child?.id ?? run;
-  // Killing a finished run would only relabel it, unless its program can still add tasks.
-  if (!child && !hasUnendedChildren(state.store, run) && !(await state.hasOwner(run)))
-    return note(`${id} had already ended.`);
+  const wasKilled = !child && (await state.stateOf(run)) === 'killed';
   await stopWith(state, run, async (runtime) => {
     await runtime.kill(id);
-    note(child?.state === 'ended' ? `${id} had already ended.` : `Killed ${id}.`);
+    const hadEnded = child ? child.state === 'ended' : wasKilled || (await runtime.status(run)).state !== 'killed';
+    note(hadEnded ? `${id} had already ended.` : `Killed ${id}.`);
   });
 }

@@ -1,10 +1,7 @@
 import type { Command } from 'commander';
 import type { ChildSummary } from '../../../contract/child.js';
 import type { RunStatusState } from '../../../contract/run-status.js';
-import { countUpTo, trueState } from '../../../store/overview.js';
-import type { StoreReader } from '../../../store/reader.js';
-import type { StoredRun } from '../../../store/records.js';
-import { spentInRun } from '../../../store/spending.js';
+import { type StoredRun, type StoreView, trueState } from '../../../runtime/read/view.js';
 import type { CommonFlags } from '../flags.js';
 import { note, printAll } from '../output/streams.js';
 import { compact, counted, dollars, jsonLine, lookOf, oneLine, painterFor, spent } from '../output/text.js';
@@ -33,7 +30,7 @@ async function list(id: string | undefined, flags: Flags): Promise<void> {
   const isWhole = flags.all || flags.json || flags.runs;
   const runs = id
     ? [state.run(id)]
-    : (state.reader?.runs(isWhole ? undefined : GLANCE) ?? []).filter(({ status }) => status !== 'loading');
+    : (state.opened?.stored.runs(isWhole ? undefined : GLANCE) ?? []).filter(({ status }) => status !== 'loading');
   if (runs.length === 0) note(state.missing('no run').message);
   for (const run of isWhole ? runs.toReversed() : runs.slice(0, 1))
     await printAll(lines(state, run, await state.stateOf(run.id), flags, isWhole ? Infinity : GLANCE));
@@ -48,9 +45,9 @@ function* lines(
   limit: number,
 ): Generator<string> {
   const { store } = state;
-  if (limit === GLANCE && countUpTo(store, run.id, MAX_TOTALLED + 1) > MAX_TOTALLED)
+  if (limit === GLANCE && state.view.countUpTo(run.id, MAX_TOTALLED + 1) > MAX_TOTALLED)
     yield `${heading(run, runState)}\n`;
-  else if (runs || !json) yield runLine(store, run, runState, json);
+  else if (runs || !json) yield runLine(state.view, run, runState, json);
   if (runs) return;
   let shown = 0;
   for (const task of store.tasks(run.id)) {
@@ -65,7 +62,12 @@ function* lines(
   }
 }
 
-function* tree(store: StoreReader, child: ChildSummary, branch = '', stem = ''): Generator<[string, ChildSummary]> {
+function* tree(
+  store: StoreView['stored'],
+  child: ChildSummary,
+  branch = '',
+  stem = '',
+): Generator<[string, ChildSummary]> {
   yield [branch, child];
   const children = store.childrenOf(child.id);
   for (const next of children) {
@@ -84,10 +86,10 @@ function heading(run: StoredRun, runState: RunStatusState, totals: string[] = []
   return `${paint('bold', `run ${oneLine(run.id)}`)}  ${runState}  ${paint('dim', facts)}`;
 }
 
-function runLine(store: StoreReader, run: StoredRun, runState: RunStatusState, json = false): string {
+function runLine(view: StoreView, run: StoredRun, runState: RunStatusState, json = false): string {
   const { id, createdAt } = run;
-  const { tasks } = store.counts(id);
-  const { tokens, cost } = spentInRun(store, id);
+  const { tasks } = view.stored.counts(id);
+  const { tokens, cost } = view.spentIn(id);
   if (json) return jsonLine({ run: id, name: run.naming?.name, createdAt, state: runState, tasks, tokens, cost });
   // An MCP client's run has children, and no task.
   const totals = [

@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
 import { type CommonFlags, duration, given } from '../flags.js';
-import { mergeRun, mergeText } from '../merging.js';
-import { print } from '../output/streams.js';
-import { jsonLine } from '../output/text.js';
+import { mergeRun } from '../merging.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 
@@ -11,7 +9,7 @@ type Flags = CommonFlags & { into: string; check?: string; checkTimeout?: number
 export function define(command: Command): void {
   command
     .description(
-      "Lands the edits of a run's completed tasks on one branch, one commit for each. Your files stay as they are.",
+      "Merges the edits of a run's completed tasks into one branch, one commit for each. Your files stay as they are.",
     )
     .argument('[run]', 'default: the latest')
     .requiredOption('--into <branch>', 'made from HEAD if it does not exist')
@@ -29,8 +27,6 @@ async function merge(id: string | undefined, flags: Flags): Promise<void> {
   const run = state.run(id).id;
   await state.refuseOtherConfig(run);
   await supervise(await state.configOf(run), (context) =>
-    mergeRun(context, run, { into, ...given({ check, checkTimeout, fix }) }, async (results) => {
-      for (const result of results) await print(json ? jsonLine(result) : mergeText(result));
-    }),
+    mergeRun(context, run, { into, ...given({ check, checkTimeout, fix }) }, json),
   );
 }

@@ -17,13 +17,13 @@ async function pause(id: string, flags: CommonFlags): Promise<void> {
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
   const before = await state.stateOf(run);
-  // A program may still add tasks to a run that has none under way.
-  if (before === 'killed' || (before === 'ended' && !(await state.hasOwner(run))))
-    return note(`The run ${run} had already ended.`);
-
   await supervise(state.bare, async ({ runtime }) => {
     await runtime.pause(run);
     const { queued } = await runtime.status(run);
+    if (state.run(run).status !== 'paused') {
+      note(`The run ${run} had already ended.`);
+      return EXIT.ok;
+    }
     const done = before === 'suspended' ? `The run ${run} was already suspended` : `Paused ${run}`;
     note(`${done}, with ${counted(queued, 'task')} to go. Carry on with: ${state.command(`resume ${run}`)}`);
     return EXIT.ok;

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { storedResults } from '../../../runtime/read/results.js';
 import { EXIT } from '../exit.js';
 import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
 import { note, outputGone } from '../output/streams.js';
@@ -24,7 +23,7 @@ async function results(id: string | undefined, flags: Flags): Promise<void> {
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
   const tally = new ResultTally(state.store.counts(run).tasks);
-  const results = storedResults(state.store, run, { wait: flags.wait, signal: outputGone });
+  const results = state.view.results(run, { wait: flags.wait, signal: outputGone });
   await printResults({ run, results, flags }, state.folder, tally);
   // A program may have added tasks meanwhile.
   if (flags.wait) tally.tasks = state.store.counts(run).tasks;

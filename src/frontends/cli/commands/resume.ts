@@ -3,9 +3,6 @@ import { invalid } from '../../../contract/errors.js';
 import { unknownName } from '../../../contract/parse.js';
 import { STOP_REASONS, type SubagentStopReason } from '../../../contract/result.js';
 import type { ResumeOptions } from '../../../contract/runtime.js';
-import { statusOf } from '../../../runtime/read/status.js';
-import { askOwner } from '../../../store/owner.js';
-import { hasEndedAs } from '../../../store/progress.js';
 import { announce, detach, refuseCsv } from '../detach.js';
 import {
   type BudgetFlags,
@@ -27,7 +24,7 @@ import { note } from '../output/streams.js';
 import { report } from '../report.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
-import { noteIfTaskFileChanged } from '../task-file.js';
+import { noteIfScriptChanged, noteIfTaskFileChanged } from '../task-file.js';
 
 type Flags = CommonFlags &
   OutputFlags &
@@ -72,17 +69,18 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
   const run = state.run(id).id;
   await state.refuseOtherConfig(run, { maxWait });
   if (state.store.vouchedFor) await noteIfTaskFileChanged(state.run(run));
+  if (state.store.vouchedFor && !retry) noteIfScriptChanged(state, run);
   const limits = limitsOf(flags);
   const options: ResumeOptions = { retry, restart, budget, ...limits };
   const before = await state.stateOf(run);
-  if (retry && !hasEndedAs(state.store, run, retry))
+  if (retry && !state.view.hasEndedAs(run, retry))
     note(`No task has ended as ${retry.join(' or ')}, so none is retried.`);
   else if (limits && !retry && before !== 'running' && before !== 'suspended')
     note('The run has no unfinished task, so its new limits count only for a later --retry.');
 
   if (flags.detach) {
-    const isTaken = before === 'running' && (await tellOwner(state, run, options));
-    if (isTaken && limits) noteLimits(state, await statusOf(state.store, run));
+    const isTaken = before === 'running' && (await state.resumeInOwner(run, options));
+    if (isTaken && limits) noteLimits(state, await state.view.statusOf(run));
     process.exitCode = isTaken
       ? await announce(state, run, flags, 'is going on in another process already')
       : await detach(state, run, flags, wordsOf(command));
@@ -91,13 +89,8 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
   if (before === 'running') note('Another process is at work on the run, so this one follows it.');
   const { tasks } = state.store.counts(run);
   await supervise(await state.configOf(run, given({ concurrency, maxWait })), (context) =>
-    report(context, { run, tasks, results: context.runtime.resume(run, options), flags, merge: state.mergeOf(run) }),
+    report(context, { run, tasks, results: context.runtime.resume(run, options), flags }),
   );
-}
-
-/** Says whether the run's owner took the options. */
-async function tellOwner(state: StateFolder, run: string, options: ResumeOptions): Promise<boolean> {
-  return typeof (await askOwner(state.store.ownerOf(run), { ...options, type: 'resume', id: run })) === 'object';
 }
 
 /** The flags that were given, for the process in the background. It has an output and a state folder of its own. */

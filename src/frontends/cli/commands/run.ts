@@ -1,9 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Overrides } from '../../../config/overrides.js';
-import type { Config } from '../../../config/schema.js';
 import { takesTier } from '../../../config/tier.js';
 import { invalid } from '../../../contract/errors.js';
-import type { MergeOptions } from '../../../contract/merge.js';
 import type { Json } from '../../../contract/message.js';
 import type { SubmitOptions } from '../../../contract/runtime.js';
 import { configure } from '../configure.js';
@@ -64,7 +62,7 @@ export function define(command: Command): void {
     .option('--fresh', 'with --name: reuse nothing')
     .option('--limit <n>', 'do only the first tasks, as a trial', count);
   withCandidateFlags(withCheckFlags(command))
-    .option('--merge <branch>', "then land the completed tasks' edits on this branch; implies --isolation worktree")
+    .option('--merge <branch>', "then merge the completed tasks' edits into this branch; implies --isolation worktree")
     .option('--no-fix', 'with --merge: start no child to mend a conflict or a failure');
   withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).addOption(
     new Option('--delegate', 'let children start children').conflicts('noTools'),
@@ -87,11 +85,11 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   refuseCsv(flags);
   if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
-  const input = new TaskInput(file, flags.merge === undefined ? flags : { ...flags, isolation: 'worktree' });
+  const input = new TaskInput(file, flags);
   const { config, origin } = await configure(flags, overridesOf(flags));
   // A dry run stores no run to keep these, and must still check its tasks against them.
   if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
-  const merge = await mergeOf(flags, config);
+  const merge = flags.merge === undefined ? undefined : { into: flags.merge, fix: flags.fix };
   if (flags.tier && !Object.values(config.models).some(takesTier))
     note("Only models on OpenAI's APIs have a flex tier, so this run pays the usual price.");
   if (flags.isolation && config.sandbox === 'read-only')
@@ -101,23 +99,15 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     const { runtime, stopped } = context;
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
-    const reuse = { name: flags.name, fresh: flags.fresh, limit: flags.limit, ignore: ownFiles(file) };
+    const reuse = { name: flags.name, fresh: flags.fresh, limit: flags.limit, ignore: ownFiles(file), merge };
     if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags, reuse);
 
-    const launch = { ...origin, merge, taskFile: await stampOf(file), layout: await input.layout() } as unknown as Json;
+    const launch = { ...origin, taskFile: await stampOf(file), layout: await input.layout() } as unknown as Json;
     const options = { budget: runBudgetOf(flags), launch, ...reuse };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
     if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);
-    return report(context, { run, tasks, results: runtime.resume(run), flags, merge });
+    return report(context, { run, tasks, results: runtime.resume(run), flags });
   }
   await superviseWithUi(config, flags, work);
-}
-
-async function mergeOf({ merge: into, fix }: Flags, { cwd, sandbox }: Config): Promise<MergeOptions | undefined> {
-  if (into === undefined) return undefined;
-  if (sandbox === 'read-only')
-    throw invalid('The sandbox is read-only, so there would be nothing to merge. Add --sandbox workspace-write.');
-  await (await import('../merging.js')).verifyTarget(cwd, into);
-  return { into, fix };
 }

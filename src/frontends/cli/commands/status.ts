@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { statusOf } from '../../../runtime/read/status.js';
 import type { CommonFlags } from '../flags.js';
 import { statusText } from '../output/status.js';
 import { note, print } from '../output/streams.js';
@@ -16,7 +15,7 @@ export function define(command: Command): void {
 
 async function status(id: string | undefined, flags: CommonFlags & { json?: boolean }): Promise<void> {
   const state = await StateFolder.open(flags);
-  const status = await statusOf(state.store, state.run(id).id);
+  const status = await state.view.statusOf(state.run(id).id);
   if (flags.json) return print(jsonLine(status));
   await print(statusText(status));
   if (status.failed > 0) note(`See the failures with: ${state.command(`results ${status.run} --failed`)}`);

@@ -26,7 +26,7 @@ function readPort(text: string): number {
 async function ui(id: string | undefined, flags: Flags): Promise<void> {
   const state = await StateFolder.open(flags);
   const run = id && state.run(id).id;
-  state.reader?.close();
+  await state.opened?.close();
   const dashboard = await openDashboard(state.folder, flags, flags.port);
   const signalled = nextSignal();
   const { origin, token } = dashboard;

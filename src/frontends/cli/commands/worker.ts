@@ -1,14 +1,10 @@
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
-import { connect } from '../../../../providers/cluster/redis.js';
-import { offerOf, workerConfig } from '../../../../providers/cluster/serving.js';
-import { ClusterWorker } from '../../../../providers/cluster/worker.js';
-import { compose } from '../../../compose.js';
+import { asClusterWorker } from '../../../admin/worker.js';
 import { overridesSchema } from '../../../config/overrides.js';
 import { redisUrl } from '../../../config/schema.js';
 import { invalid } from '../../../contract/errors.js';
 import { durationText, parse } from '../../../contract/parse.js';
-import { subtreeRunner } from '../../../runtime/cluster-worker/subtree.js';
 import { sleep } from '../../../util/abort.js';
 import { configure } from '../configure.js';
 import { type CommonFlags, flagValue, withBackendFlags, withMaxWaitFlag } from '../flags.js';
@@ -38,18 +34,11 @@ export function define(command: Command): void {
 async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_000, ...flags }: Flags): Promise<void> {
   if (!url) throw invalid('Say which Redis to serve, with --url or OFFSHOOT_REDIS_URL.');
   const address = parse(redisUrl, url);
-  const config = workerConfig((await configure(flags, parse(overridesSchema.omit({ state: true }), flags))).config);
-  const shared = await compose(config);
-  try {
-    const offer = offerOf(config, shared.profiles.toolNames);
-    const cluster = await connect({ url: address });
-    const runSubtree = subtreeRunner(shared);
-    const self = { where: name, capacity: config.concurrency, offer };
-    const worker = new ClusterWorker(cluster, runSubtree, self, shared.log);
+  const loaded = await configure(flags, parse(overridesSchema.omit({ state: true }), flags));
+  await asClusterWorker(loaded.config, { url: address, name }, async ({ worker, cluster, providers, config }) => {
     const signalled = nextSignal(DRAIN_SIGNALS);
-    const providers = Object.keys(offer.providers).join(', ');
     note(
-      `Worker ${name} is serving ${cluster.name}: ${config.concurrency} at a time, up to ${config.sandbox}, on ${providers}.`,
+      `Worker ${name} is serving ${cluster}: ${config.concurrency} at a time, up to ${config.sandbox}, on ${providers.join(', ')}.`,
     );
 
     await signalled;
@@ -57,8 +46,5 @@ async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_00
     const waiting = new AbortController();
     await Promise.race([worker.drain(), nextSignal(DRAIN_SIGNALS, waiting.signal), sleep(drain, waiting.signal)]);
     waiting.abort();
-    await worker.close();
-  } finally {
-    await shared.release();
-  }
+  });
 }

@@ -1,12 +1,10 @@
 import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { Overrides } from '../../../config/overrides.js';
-import { readText } from '../../../config/text.js';
 import { invalid } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/message.js';
 import type { WorkflowPlan } from '../../../contract/workflow.js';
-import { fileOf } from '../../../runtime/workflow/script/saved.js';
-import { workflowTask } from '../../../runtime/workflow/script/task.js';
 import { attempt } from '../../../util/errors.js';
 import { configure } from '../configure.js';
 import { inBackground } from '../detach.js';
@@ -75,28 +73,23 @@ export function define(command: Command): void {
 async function workflow(named: string, flags: Flags): Promise<void> {
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
   const isFile = /\.[cm]?[jt]s$|[\\/]/i.test(named) || attempt(() => statSync(named).isFile());
-  const file = fileOf(isFile ? { scriptPath: named } : { name: named }, { cwd: process.cwd() });
-  const script = readText(file);
-  const task = workflowTask(script, argsOf(flags.args));
+  const source = isFile ? { scriptPath: resolve(named) } : { name: named };
+  const args = argsOf(flags.args);
   const { config, origin } = await configure(flags, overridesOf(flags));
   const budget = { ...runBudgetOf(flags), ...given({ children: flags.maxAgents }) };
 
   await superviseWithUi(config, flags, async (context, announce) => {
     const { runtime, stopped } = context;
-    if (flags.dryRun)
-      return showPlan(
-        await runtime.planWorkflow(script, { args: task.input, runBudget: budget, signal: stopped }),
-        flags,
-      );
-    const reuse = { name: flags.name, fresh: flags.fresh, ignore: ownFiles(file) };
-    const { run, tasks } = await runtime.submit([task], { budget, launch: origin as unknown as Json, ...reuse });
+    const options = { args, runBudget: budget, name: flags.name, fresh: flags.fresh, ignore: ownFiles(undefined) };
+    if (flags.dryRun) return showPlan(await runtime.planWorkflow(source, { ...options, signal: stopped }), flags);
+    const { run, tasks } = await runtime.submitWorkflow(source, { ...options, launch: origin as unknown as Json });
     if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);
     return report(context, { run, tasks, results: runtime.resume(run), flags });
   });
 }
 
-function argsOf(text: string | undefined): unknown {
+function argsOf(text: string | undefined): Json | undefined {
   if (text === undefined) return undefined;
   const parsed = attempt(() => JSON.parse(text));
   if (parsed !== undefined) return parsed;

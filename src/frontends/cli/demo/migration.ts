@@ -1,10 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { baseEnvironment, canConfine, findGit } from '../../../admin/installed.js';
 import { resolveConfig } from '../../../config/resolve.js';
-import { baseEnvironment } from '../../../process/environment.js';
 import { shellWord } from '../../../util/text.js';
-import { findGit } from '../../../workspace/git/git.js';
-import { canConfine } from '../../../workspace/sandbox/confine.js';
 import { runPhase } from '../bench/phase.js';
 import { mergeText } from '../merging.js';
 import { note } from '../output/streams.js';
@@ -15,7 +13,7 @@ import { writeFiles } from './project.js';
 const BRANCH = 'no-var';
 const INTRODUCTION = `
 Now a migration: three children replace "var", each in a git worktree, and a test checks
-each edit. One edit is wrong, and two conflict. All must land on one branch.
+each edit. One edit is wrong, and two conflict. All must be merged into one branch.
 `;
 
 /** Says whether it went as scripted. Where git cannot make the repository, it is left out. */
@@ -50,7 +48,7 @@ export async function showMigration(folder: string, modelUrl: string): Promise<b
     isolation: 'worktree' as const,
     check,
   }));
-  let hasLanded = false;
+  let isMerged = false;
   await runPhase(resolveConfig({ cwd, models, agents: [], sandbox }), async ({ runtime }) => {
     const run = runtime.createRun();
     for await (const { label, check, diagnostic } of run.fanOut(tasks)) {
@@ -60,8 +58,8 @@ export async function showMigration(folder: string, modelUrl: string): Promise<b
     note(`\nMerging into ${BRANCH}:`);
     const merges = await runtime.merge(run.id, { into: BRANCH });
     for (const merge of merges) note(mergeText(merge, painterFor(process.stderr)).trimEnd());
-    hasLanded = merges.every(({ status }) => status === 'merged');
+    isMerged = merges.every(({ status }) => status === 'merged');
   });
-  if (hasLanded) note(`\nThe test passes on ${BRANCH}:\n${git('log', '--format=  %h %s', BRANCH)}`);
-  return hasLanded;
+  if (isMerged) note(`\nThe test passes on ${BRANCH}:\n${git('log', '--format=  %h %s', BRANCH)}`);
+  return isMerged;
 }

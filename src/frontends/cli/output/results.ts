@@ -1,7 +1,7 @@
 import { formatDuration } from '../../../contract/budget.js';
 import { describeArtifact, type SubagentResult } from '../../../contract/result.js';
 import { csvFormatter } from './csv.js';
-import { counted, indent, jsonLine, lookOf, oneLine, painterFor, spent, terminalSafe } from './text.js';
+import { counted, indent, jsonLine, lookOf, oneLine, painterFor, spent, terminalSafe, unansweredText } from './text.js';
 
 export const RESULT_FORMATS = ['text', 'json', 'csv'] as const;
 export type ResultFormat = (typeof RESULT_FORMATS)[number];
@@ -13,7 +13,8 @@ const checked = ({ check }: SubagentResult): string[] =>
 
 function workOf({ agents, usage }: SubagentResult): string {
   if (!agents) return counted(usage.steps, 'step');
-  return counted(agents.total, 'agent') + (agents.reused > 0 ? `, ${agents.reused} reused` : '');
+  const reused = agents.reused > 0 ? [`${agents.reused} reused`] : [];
+  return [counted(agents.total, 'agent'), ...reused, ...unansweredText(agents.unanswered)].join(', ');
 }
 
 function asText(result: SubagentResult): string {

@@ -1,10 +1,9 @@
 import { formatDuration } from '../../../contract/budget.js';
-import { STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../../contract/result.js';
+import { isRunCap, STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../../contract/result.js';
 import type { RunStatus } from '../../../contract/run-status.js';
 import { addUsage, NO_USAGE, type Usage } from '../../../contract/usage.js';
-import { isRunCap } from '../../../scheduler/causes.js';
-import { childOfBranch } from '../../../workspace/worktrees/branches.js';
-import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent } from './text.js';
+import { childOfBranch } from '../../../runtime/read/view.js';
+import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent, unansweredText } from './text.js';
 
 const EXAMPLES = 3;
 const MAX_ASIDES = 10;
@@ -48,6 +47,9 @@ export class ResultTally {
       if (artifact.type === 'aside' && this.asides.length < MAX_ASIDES)
         this.asides.push(`${result.label}: ${artifact.note}`);
     if (result.deniedCalls && this.denied.count++ < EXAMPLES) this.denied.examples.push(result);
+    for (const text of unansweredText(result.agents?.unanswered))
+      if (this.asides.length < MAX_ASIDES)
+        this.asides.push(`${result.label}: of its ${result.agents?.total} agents, ${text}.`);
     if (result.outage) this.outages.set(result.outage.backend, result);
     if (isRunCap(result.diagnostic)) this.capsReached.add(result.stopReason);
     const branch = result.artifacts.find((artifact) => artifact.type === 'branch');

@@ -58,3 +58,12 @@ export function lookOf(stopReason: SubagentStopReason): { mark: string; style: S
 }
 
 export { shellWord } from '../../../util/text.js';
+
+/** For a workflow's agents. It gives nothing if all of them answered. */
+export function unansweredText(byReason: Record<string, number> = {}): string[] {
+  const counts = Object.entries(byReason);
+  const total = counts.reduce((sum, [, count]) => sum + count, 0);
+  return total > 0
+    ? [`${total} gave no answer (${counts.map(([reason, count]) => `${count} ${reason}`).join(', ')})`]
+    : [];
+}

@@ -1,7 +1,9 @@
 // Everything that the page knows, and what follows from it.
+
 import { computed, signal } from '@preact/signals';
+import type { MergedChild } from '../../../contract/merge.js';
 import { messageOf } from '../../../util/errors.js';
-import type { Landing, RunsPage, RunView } from '../api.js';
+import type { RunsPage, RunView } from '../api.js';
 import { type Address, address, go } from './address.js';
 import { phasesOf } from './model/phases.js';
 import type { Row, Status } from './model/row.js';
@@ -15,7 +17,7 @@ export const run = signal<RunView | undefined>(undefined);
 /** The tree changes in place, so it is wrapped in a new object each time to notify its readers. */
 export const loaded = signal({ tree: new Tree(), isWhole: false });
 /** By child. */
-export const landed = signal<ReadonlyMap<string, Landing>>(new Map());
+export const landed = signal<ReadonlyMap<string, MergedChild>>(new Map());
 /** The server said that it was closing, and sent all that it had. */
 export const hasClosed = signal(false);
 

@@ -1,6 +1,8 @@
 // Keeps the page's state in step with the server and the address bar.
+
 import { batch, computed, effect, type ReadonlySignal, untracked } from '@preact/signals';
-import type { ChildrenPage, Landing, RunsPage } from '../api.js';
+import type { MergedChild } from '../../../contract/merge.js';
+import type { ChildrenPage, RunsPage } from '../api.js';
 import { go, readAddress } from './address.js';
 import { connection, follow, get, pause, persist } from './client.js';
 import { followLog, log, readLog } from './log.js';
@@ -52,7 +54,8 @@ const runWithEdits = computed(() => (state.landable.value.length > 0 ? state.run
 /** If git cannot say just now, what it last said stays. */
 async function readLanded(): Promise<void> {
   const id = runWithEdits.value;
-  const page = id && (await get<{ landed: Landing[] }>(`runs/${encodeURIComponent(id)}/landed`).catch(() => undefined));
+  const page =
+    id && (await get<{ landed: MergedChild[] }>(`runs/${encodeURIComponent(id)}/landed`).catch(() => undefined));
   if (page && id === state.runId.value) state.landed.value = new Map(page.landed.map((each) => [each.id, each]));
 }
 

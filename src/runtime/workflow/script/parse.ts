@@ -2,7 +2,7 @@ import type { AnyNode, Program } from 'acorn';
 import * as z from 'zod';
 import { invalid } from '../../../contract/errors.js';
 import { parse } from '../../../contract/parse.js';
-import { THROWING } from '../../../contract/script.js';
+import { type Script, THROWING } from '../../../contract/script.js';
 import { messageOf } from '../../../util/errors.js';
 import { load } from '../../../util/files/paths.js';
 
@@ -21,14 +21,8 @@ const REFUSED: Partial<Record<AnyNode['type'], string>> = {
   WithStatement: 'use with',
 };
 
-export interface Script {
-  name: string;
-  /** The body of an async function. Each line is where it was in the script. */
-  body: string;
-}
-
 /** Reads a script without running any of it, or throws a `SubagentError` that names the line. */
-export function parseScript(text: string): Script {
+export function parseScript(text: string): Pick<Script, 'name' | 'body'> {
   if (text.length > MAX_SCRIPT_CHARS) throw invalid(`A script may have ${MAX_SCRIPT_CHARS} characters at most.`);
   const [first, ...statements] = programOf(text).body;
   const declared = first?.type === 'ExportNamedDeclaration' && first.declaration;

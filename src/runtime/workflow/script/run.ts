@@ -1,17 +1,18 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
+import { shortPath } from '../../../config/text.js';
 import { formatDuration, GUARDS } from '../../../contract/budget.js';
 import { excessOf, refuseExcess } from '../../../contract/limits.js';
 import type { StopCause } from '../../../contract/result.js';
-import type { Call, FromThread, Start, ThreadData } from '../../../contract/script.js';
-import { exactTime, type ScriptEnd, type ScriptHost, type Settle } from '../../../contract/workflow.js';
+import type { Call, FromThread, Script, Start, ThreadData } from '../../../contract/script.js';
+import type { ScriptEnd, ScriptHost, ScriptText, Settle } from '../../../contract/workflow.js';
 import { unlessAborted } from '../../../util/abort.js';
 import { deferred } from '../../../util/deferred.js';
 import { messageOf } from '../../../util/errors.js';
 import { load } from '../../../util/files/paths.js';
 import { oneLine } from '../../../util/text.js';
 import { Outcomes } from './outcomes.js';
-import { parseScript, type Script } from './parse.js';
+import { parseScript } from './parse.js';
 
 /** Claude Code's limit on the items of one `parallel` or `pipeline`. It rises with the limit on agents. */
 const MAX_ITEMS = 4096;
@@ -24,8 +25,7 @@ const MAX_OFFER = 64;
 /** The engine must reach its own limit on recursion, which a script can catch, before the thread's stack is full. */
 const STACK_MB = 64;
 
-export interface ScriptRun {
-  text: string;
+export interface ScriptRun extends ScriptText {
   args: unknown;
   host: ScriptHost;
   signal?: AbortSignal;
@@ -41,6 +41,11 @@ export async function runScript(run: ScriptRun): Promise<ScriptEnd | undefined> 
   } finally {
     await thread.close();
   }
+}
+
+function scriptOf({ text, file }: ScriptText): Script {
+  const parsed = parseScript(text);
+  return { ...parsed, text, shownAs: file ? shortPath(file) : parsed.name };
 }
 
 class ScriptThread {
@@ -60,9 +65,9 @@ class ScriptThread {
   private isClosed = false;
 
   constructor(private readonly run: ScriptRun) {
-    const { text, args, host, memoryMb = GUARDS.memoryMb } = run;
+    const { text, file, args, host, memoryMb = GUARDS.memoryMb } = run;
     const maxItems = Math.max(MAX_ITEMS, host.maxAgents);
-    const start: Start = { ...parseScript(text), args, maxItems, tokenCap: host.tokenCap };
+    const start: Start = { ...scriptOf({ text, file }), args, maxItems, tokenCap: host.tokenCap };
     this.worker = new Worker(load.resolve('#built/workers/workflow/main'), {
       workerData: { start: JSON.stringify(start), memoryMb } satisfies ThreadData,
       env: {},
@@ -152,10 +157,7 @@ class ScriptThread {
         this.agents++;
         break;
       case 'merge':
-        host.merge(call).then(
-          (value) => settle({ value, at: exactTime() }),
-          (error) => settle({ error: messageOf(error), at: exactTime() }),
-        );
+        host.merge(call, settle);
         break;
       case 'script':
         settle({ value: this.scriptAt(call.source), at: 0 });
@@ -167,7 +169,7 @@ class ScriptThread {
 
   private scriptAt(source: Parameters<ScriptHost['read']>[0]): Script {
     const key = JSON.stringify(source);
-    const script = this.scripts.get(key) ?? parseScript(this.run.host.read(source));
+    const script = this.scripts.get(key) ?? scriptOf(this.run.host.read(source));
     this.scripts.set(key, script);
     return script;
   }

@@ -1,8 +1,8 @@
 import type { ChildSummary } from '../../../../contract/child.js';
+import type { Mark, MarkedChild } from '../../../../contract/mark.js';
 import type { SubagentStopReason } from '../../../../contract/result.js';
 import { type Amount, addDollars, tokensOf } from '../../../../contract/usage.js';
 import { WORKFLOW } from '../../../../contract/workflow.js';
-import type { Mark, MarkedChild } from '../../../../store/mark.js';
 
 export type Activity = Extract<Mark, { type: 'state' }>['state'];
 /** What a child is doing or else how its last turn ended. A client has no turns, and is `idle`. */

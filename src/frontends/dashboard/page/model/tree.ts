@@ -1,4 +1,4 @@
-import type { MarkedChild } from '../../../../store/mark.js';
+import type { MarkedChild } from '../../../../contract/mark.js';
 import { Row, type Status } from './row.js';
 
 export interface Line {

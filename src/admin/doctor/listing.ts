@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { isAzureHost, isOpenAiHost } from '../../../config/api.js';
-import { unknownName } from '../../../contract/parse.js';
+import { isAzureHost, isOpenAiHost } from '../../config/api.js';
+import { unknownName } from '../../contract/parse.js';
 import type { Verdict } from './finding.js';
 import { checkLlamaCpp, checkOllama } from './local-servers.js';
 import type { ModelServer } from './model-server.js';

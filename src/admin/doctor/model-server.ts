@@ -1,9 +1,9 @@
 import { fetch } from 'undici';
-import type { ModelConfig } from '../../../config/schema.js';
-import { anthropicFormat } from '../../../models/anthropic-request.js';
-import { connectionsTo } from '../../../models/connections.js';
-import { openAiAddress } from '../../../models/openai-address.js';
-import { messageOf } from '../../../util/errors.js';
+import type { ModelConfig } from '../../config/schema.js';
+import { anthropicFormat } from '../../models/anthropic-request.js';
+import { connectionsTo } from '../../models/connections.js';
+import { openAiAddress } from '../../models/openai-address.js';
+import { messageOf } from '../../util/errors.js';
 
 const TIMEOUT_MS = 15_000;
 

@@ -1,4 +1,4 @@
-import { attempt } from '../util/errors.js';
+import { attempt } from './errors.js';
 
 const sorted = (_: string, value: unknown): unknown =>
   value?.constructor === Object

@@ -1,10 +1,10 @@
-import { checkAgent } from '../../../../providers/external/check.js';
-import { agentInfoOf } from '../../../../providers/external/index.js';
-import { findModel } from '../../../config/models.js';
-import type { Config, ProviderConfig } from '../../../config/schema.js';
-import { ALL_CAPABILITIES, type Capabilities } from '../../../contract/provider.js';
-import type { Processes } from '../../../process/processes.js';
-import { NEEDS_BUBBLEWRAP, tryConfinement, whyNotConfined } from '../../../workspace/sandbox/commands.js';
+import { checkAgent } from '../../../providers/external/check.js';
+import { agentInfoOf } from '../../../providers/external/index.js';
+import { findModel } from '../../config/models.js';
+import type { Config, ProviderConfig } from '../../config/schema.js';
+import { ALL_CAPABILITIES, type Capabilities } from '../../contract/provider.js';
+import type { Processes } from '../../process/processes.js';
+import { NEEDS_BUBBLEWRAP, tryConfinement, whyNotConfined } from '../../workspace/sandbox/commands.js';
 import type { Finding } from './finding.js';
 
 const namesOf = (capabilities: Capabilities): string[] => [
@@ -31,7 +31,7 @@ export async function checkProvider(
   });
 
   if (settings.type === 'cluster') {
-    const { version, problem } = await (await import('../../../../providers/cluster/check.js')).checkCluster(
+    const { version, problem } = await (await import('../../../providers/cluster/check.js')).checkCluster(
       settings,
       config,
     );

@@ -1,4 +1,4 @@
-import type { Login } from '../../../contract/backend.js';
+import type { Login } from '../../contract/backend.js';
 
 export interface Finding {
   kind: 'model' | 'provider' | 'sandbox' | 'check';

@@ -1,5 +1,5 @@
-import type { ChildSummary } from '../contract/child.js';
-import type { SubagentStopReason } from '../contract/result.js';
+import type { ChildSummary } from './child.js';
+import type { SubagentStopReason } from './result.js';
 
 /** What an event of a child's log leaves on a timeline. `seq` and `at` are the event's. */
 export type Mark = {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { isRight } from '../../src/models/answers.js';
+import { isRight } from '../../src/util/answers.js';
 
 it.each([
   ['Paris', ' **paris**.\n', true],

@@ -2,11 +2,11 @@ import { isAbsolute, join, relative, sep } from 'node:path';
 import type { Check } from '../../contract/check.js';
 import type { Json } from '../../contract/message.js';
 import type { Sandbox } from '../../contract/policy.js';
-import type { SubagentResult } from '../../contract/result.js';
-import { childOfBranch } from '../../workspace/worktrees/branches.js';
+import { hasEdits, type SubagentResult } from '../../contract/result.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
-import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
+import { answerOf, type ChildStatus, lastResult } from '../child/status.js';
 import { titleOf } from '../child/title.js';
+import { authorOf } from '../read/merged.js';
 import type { Entry } from './queue.js';
 
 /** A check, with the folder of the user's checkout that it belongs to, and the answer that it reads. */
@@ -16,10 +16,11 @@ export interface PlacedCheck {
   answer: string;
 }
 
-/** What landing needs to know of a child. */
-export interface Task {
+/** What a merge needs to know of a child. */
+export interface Mergeable {
   id: string;
   author: string;
+  identity: string | undefined;
   label: string;
   title: string;
   createdAt: number;
@@ -33,11 +34,11 @@ export interface Task {
   result: SubagentResult | undefined;
 }
 
-export type TaskEntry = Task & Entry;
+export type MergeEntry = Mergeable & Entry;
 
 /** `worktrees` is the folder that holds them, and `rootCwd` that of the top-level task above the child. */
-export function taskOf(status: ChildStatus, rootCwd: string, worktrees: string): Task {
-  const { id, label, input, check, profile, mode, remote } = status.descriptor;
+export function mergeableOf(status: ChildStatus, rootCwd: string, worktrees: string): Mergeable {
+  const { id, label, input, check, profile, mode, remote, identity } = status.descriptor;
   const steps = relative(worktrees, status.descriptor.cwd);
   const isInWorktree = !steps.startsWith('..') && !isAbsolute(steps);
   const cwd = remote
@@ -45,12 +46,12 @@ export function taskOf(status: ChildStatus, rootCwd: string, worktrees: string):
     : isInWorktree
       ? join(repositoryFor(rootCwd).top, ...steps.split(sep).slice(1))
       : status.descriptor.cwd;
-  const result = isOpen(status) ? undefined : status.results.at(-1);
+  const result = lastResult(status);
   const answer = result ? answerOf({ output: result.output, structured: result.structured ?? undefined }) : '';
-  const branch = result?.artifacts.find((each) => each.type === 'branch');
   return {
     id,
-    author: branch ? childOfBranch(branch.name) : id,
+    author: authorOf(id, result?.artifacts ?? []),
+    identity,
     label,
     title: titleOf(status),
     createdAt: status.createdAt,
@@ -64,10 +65,10 @@ export function taskOf(status: ChildStatus, rootCwd: string, worktrees: string):
   };
 }
 
-export function whySkipped({ result }: Task): string | undefined {
+export function whySkipped({ result }: Mergeable): string | undefined {
   if (!result) return 'It has not finished.';
   if (result.stopReason !== 'completed') return `It ended as ${result.stopReason}.`;
-  if (result.artifacts.some(({ type }) => type === 'branch' || type === 'patch')) return undefined;
+  if (hasEdits(result.artifacts)) return undefined;
   return result.artifacts.some(({ type }) => type === 'file')
     ? 'It had no worktree of its own.'
     : 'It changed nothing.';

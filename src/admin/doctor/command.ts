@@ -1,13 +1,13 @@
 // Runs a command as the user would and as a check would, and finds out by experiment why the two differ.
-import type { Config } from '../../../config/schema.js';
-import { CHECK_DEFAULTS } from '../../../contract/check.js';
-import type { Sandbox } from '../../../contract/policy.js';
-import type { Processes } from '../../../process/processes.js';
-import { messageOf } from '../../../util/errors.js';
-import { lastWords } from '../../../util/text.js';
-import { fillCheck } from '../../../workspace/checks/fill.js';
-import { runCommand } from '../../../workspace/tools/command.js';
-import { openWorkspace, type Workspace } from '../../../workspace/workspace.js';
+import type { Config } from '../../config/schema.js';
+import { CHECK_DEFAULTS } from '../../contract/check.js';
+import type { Sandbox } from '../../contract/policy.js';
+import type { Processes } from '../../process/processes.js';
+import { messageOf } from '../../util/errors.js';
+import { lastWords } from '../../util/text.js';
+import { fillCheck } from '../../workspace/checks/fill.js';
+import { runCommand } from '../../workspace/tools/command.js';
+import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
 import type { Finding } from './finding.js';
 
 interface Attempt {

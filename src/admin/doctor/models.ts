@@ -1,7 +1,7 @@
-import { filledHeaders } from '../../../config/headers.js';
-import type { ModelConfig } from '../../../config/schema.js';
-import { connectionsTo, proxyProblem } from '../../../models/connections.js';
-import { messageOf } from '../../../util/errors.js';
+import { filledHeaders } from '../../config/headers.js';
+import type { ModelConfig } from '../../config/schema.js';
+import { connectionsTo, proxyProblem } from '../../models/connections.js';
+import { messageOf } from '../../util/errors.js';
 import type { Finding, Verdict } from './finding.js';
 import { checkListing } from './listing.js';
 import { addressOf, ModelServer } from './model-server.js';
@@ -25,7 +25,7 @@ async function examine(written: ModelConfig): Promise<Verdict> {
   const model = { ...written, headers: filledHeaders(written.headers) };
   if (model.api !== 'ai-sdk') return checkListing(new ModelServer(model, key));
 
-  const { packageProblem } = await import('../../../models/ai-sdk-package.js');
+  const { packageProblem } = await import('../../models/ai-sdk-package.js');
   // This throws if the address needs a proxy, and that is malformed. A package's own address always needs it.
   if (model.baseUrl) connectionsTo(new URL(model.baseUrl));
   return { problem: (await packageProblem(model, key)) ?? (model.baseUrl ? undefined : proxyProblem()) };

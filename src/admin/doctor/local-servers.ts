@@ -1,6 +1,6 @@
 // What Ollama and llama.cpp tell through routes of their own.
 import * as z from 'zod';
-import type { ModelConfig } from '../../../config/schema.js';
+import type { ModelConfig } from '../../config/schema.js';
 import type { Verdict } from './finding.js';
 import type { ModelServer } from './model-server.js';
 

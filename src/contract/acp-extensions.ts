@@ -1,9 +1,9 @@
 import type { ContentBlock } from '@agentclientprotocol/sdk';
 // What one Offshoot tells another over ACP, beyond the protocol.
 import * as z from 'zod';
-import type { InputBlock } from '../../src/contract/message.js';
-import { STOP_REASONS } from '../../src/contract/result.js';
-import type { TokenCounts } from '../../src/contract/usage.js';
+import type { InputBlock } from './message.js';
+import { STOP_REASONS } from './result.js';
+import type { TokenCounts } from './usage.js';
 
 /** The file that `offshoot acp --backend-of` names. Depth, sandbox and tools come in the environment. */
 export const backendOrderSchema = z.object({

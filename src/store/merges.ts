@@ -1,0 +1,15 @@
+// What merges have said of each child. Git knows what is on a branch, but not why something is missing from it.
+import type { MergeResult } from '../contract/merge.js';
+import type { StoreReader } from './reader.js';
+
+export interface StoredMerge {
+  result: MergeResult;
+  tries: number;
+}
+
+/** Oldest child first. */
+export function storedMerges(store: StoreReader, run: string, target: string): StoredMerge[] {
+  const sql = `SELECT m.tries, m.data FROM merges m CROSS JOIN children c ON c.id = m.child
+    WHERE m.run = ? AND m.target = ? ORDER BY c.n`;
+  return store.rows<[number, string]>(sql, run, target).map(([tries, data]) => ({ tries, result: JSON.parse(data) }));
+}
