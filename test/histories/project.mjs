@@ -42,11 +42,11 @@ const ENV = {
 };
 
 /** Each file's text, or where it leads, by its path. */
-function filesIn(folder, prefix = '', files = {}) {
+function filesIn(folder, skips = () => false, prefix = '', files = {}) {
   for (const entry of readdirSync(join(folder, prefix), { withFileTypes: true })) {
     const path = join(prefix, entry.name);
-    if (entry.name === '.git') continue;
-    if (entry.isDirectory()) filesIn(folder, path, files);
+    if (entry.name === '.git' || skips(entry.name)) continue;
+    if (entry.isDirectory()) filesIn(folder, skips, path, files);
     else files[path] = entry.isFile() ? readFileSync(join(folder, path), 'latin1') : readlinkSync(join(folder, path));
   }
   return files;
@@ -106,11 +106,11 @@ export class Project {
     return this.#clones.get(tip);
   }
 
-  /** All that is the user's own. */
-  snapshot() {
+  /** All that is the user's own. While a command is at work, a file tool's draft may come and go. */
+  snapshot({ isAtWork = false } = {}) {
     const ofGit = ['HEAD', 'index', 'refs/heads/main', 'refs/heads/other'].map((name) => `.git/${name}`);
     const bytesOf = (path) => existsSync(join(this.cwd, path)) && readFileSync(join(this.cwd, path), 'latin1');
-    return { ...filesIn(this.cwd), ...Object.fromEntries(ofGit.map((path) => [path, bytesOf(path)])) };
+    return { ...filesIn(this.cwd, (name) => isAtWork && name.endsWith('.offshoot-draft')), ...Object.fromEntries(ofGit.map((path) => [path, bytesOf(path)])) };
   }
 
   worktrees() {

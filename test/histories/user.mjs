@@ -19,7 +19,7 @@ function save({ project, usersFiles }, path, line) {
 
 const inCheckout = (script) => async (world, action) => {
   await world.project.sh(script(action, world));
-  world.usersFiles = world.project.snapshot();
+  world.usersFiles = world.project.snapshot({ isAtWork: true });
 };
 
 /** `worktrees` and `inPlace` are an action's weights in histories of such tasks. One that is `between` commands never runs during one. */
