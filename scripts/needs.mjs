@@ -9,6 +9,7 @@ export const SYSTEM_PATH = '/usr/bin:/bin';
 const has = (program, path = SYSTEM_PATH) => path.split(delimiter).some((folder) => existsSync(join(folder, program)));
 
 const { CHROMIUM_PATH, PATH = '' } = process.env;
+const COMMAND_NETWORK = ['workspace/network/command-network'];
 const CLUSTER = ['providers/cluster', 'frontends/dashboard/page/workers', 'conformance/cluster'];
 
 /** Each of `tests` is a file or a folder under test/. */
@@ -38,7 +39,10 @@ export const NEEDS = [
       'frontends/cli/workflow',
       'runtime/workflow/agents',
       'examples',
-      'workspace/sandbox/macos',
+      'workspace/sandbox/proof',
+      'workspace/sandbox/bubblewrap',
+      'frontends/cli/network',
+      ...COMMAND_NETWORK,
       'workspace/worktrees',
       'runtime/reuse',
       'runtime/checks',
@@ -57,10 +61,29 @@ export const NEEDS = [
     package: 'socat',
     isMet: has('socat'),
     what: 'the real agents',
-    tests: ['claude-code', 'parents', 'together', 'orphans', 'quirks'].map((name) => `conformance/${name}`),
+    tests: [
+      ...COMMAND_NETWORK,
+      ...['claude-code', 'parents', 'together', 'orphans', 'quirks'].map((name) => `conformance/${name}`),
+    ],
   },
-  { package: 'redis-server', isMet: has('redis-server'), what: 'the cluster provider', tests: CLUSTER },
-  { package: 'openssl', isMet: has('openssl'), what: 'the cluster provider', tests: ['providers/cluster'] },
+  {
+    package: 'curl',
+    isMet: has('curl'),
+    what: "commands' network",
+    tests: [...COMMAND_NETWORK, 'frontends/cli/network', 'conformance'],
+  },
+  {
+    package: 'redis-server',
+    isMet: has('redis-server'),
+    what: 'the cluster provider',
+    tests: [...CLUSTER, ...COMMAND_NETWORK],
+  },
+  {
+    package: 'openssl',
+    isMet: has('openssl'),
+    what: 'the cluster provider',
+    tests: ['providers/cluster', ...COMMAND_NETWORK],
+  },
   {
     package: 'micromamba',
     isMet: has('micromamba', PATH),

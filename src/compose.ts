@@ -26,6 +26,7 @@ import { Slots } from './scheduler/slots.js';
 import { type Clock, systemClock } from './util/clock.js';
 import { isOutOfDescriptors } from './util/files/descriptors.js';
 import { createRedactor } from './util/text.js';
+import { workspaceNotices } from './workspace/notices.js';
 import { TOOL_NAMES } from './workspace/tools/definitions.js';
 import { nameTaken } from './workspace/tools/tool-objects.js';
 import { openWorkspace, type Workspace } from './workspace/workspace.js';
@@ -52,6 +53,11 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
   const secrets = secretsOf(config);
   const redact = createRedactor(secrets);
   const log = createLogger(redact, config.logger);
+  const told = new Set<string>();
+  const notifyOnce = (text: string): void => {
+    if (!told.has(text)) (config.notify ?? ((warning) => log('warn', warning)))(text);
+    told.add(text);
+  };
   const processes = new Processes();
   const pool = new Pool(processes);
   let workspace: Workspace | undefined;
@@ -64,6 +70,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
 
   try {
     workspace = await openWorkspace(config, processes);
+    for (const notice of workspaceNotices(config)) notifyOnce(notice);
     pool.configure(
       {
         rules: workspace.rules,
@@ -75,7 +82,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     );
     const userTools = await describeUserTools(pool, processes, config.tools, config.budget.memoryMb);
     const toolNames = [
-      ...new Set([...TOOL_NAMES, ...workspace.tools('full-access').map(({ name }) => name)]),
+      ...new Set([...TOOL_NAMES, ...workspace.tools({ sandbox: 'full-access' }).map(({ name }) => name)]),
       ...userTools.map(({ name }) => name),
     ];
     const reserved = DELEGATION_TOOL_NAMES.filter((name) => name !== 'workflow');
@@ -84,7 +91,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
 
     const events = new Events(log);
     const registry = new Registry(events, workflowProvider);
-    const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact);
+    const profiles = new Profiles(config, registry, toolNames, fromEnvironment(), redact, notifyOnce);
     const planner = new Planner(config, registry, workspace, profiles, redact);
     const slots = new Slots(config.concurrency);
     const gates = new BackendGates({ clock, log, redact, maxWait: config.maxWait });
@@ -96,7 +103,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
       if (settings.type === 'spawn' || settings.type === 'fork') {
         registry.register(createThreadProvider(name, settings, { config, pool, workspace, userTools, redact }));
       } else if (settings.type === 'cluster') clusters.push(createClusterProvider(name, settings, log));
-      else registry.register(createExternalProvider(name, settings, { config, processes }));
+      else registry.register(createExternalProvider(name, settings, { config, processes, workspace }));
     }
     for (const cluster of clusters) registry.register(cluster);
     // An editor shows only the turns that its user asked for.

@@ -12,7 +12,7 @@ const LAYERS = [
   ['src/models', 'src/pool'],
   ['src/scheduler', 'src/workspace'],
   ['workers/tools'],
-  ['workers/thread', 'workers/workflow'],
+  ['workers/markdown', 'workers/thread', 'workers/workflow'],
   ['workers/host'],
   ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
   ['src/compose'],

@@ -22,6 +22,7 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
     files: [own('CLAUDE.md'), own('rules')],
     skills: [own('skills')],
   });
+  const network = spec.commandNetwork;
   const paths = await sandboxPathsOf(spec, skills);
   const sandbox = paths && { ...paths, locked: [...paths.locked, ...skills] };
   const login = loginSettings(spec);
@@ -33,7 +34,11 @@ export async function launch(spec: AgentSpec): Promise<Launch> {
     disableAllHooks: true,
     ...policySettings(sandbox, limitsOf(spec), spec, keys),
   };
-  const shell = [...keys.map((name) => `unset ${name}`), ...exportLines({ ...spec.commandEnv, ...sandbox?.env })];
+  const shell = [
+    ...keys.map((name) => `unset ${name}`),
+    ...exportLines({ ...spec.commandEnv, ...sandbox?.env, ...network?.env }),
+    network?.prelude ?? '',
+  ];
   const option = (name: string, value: string | number | undefined): string[] => (value ? [`--${name}=${value}`] : []);
   return {
     args: [
@@ -103,6 +108,11 @@ function policySettings(paths: SandboxPaths | undefined, limits: Limits, spec: A
         allowWrite: caches,
         denyWrite,
       },
+      // Its own proxy is given no host. On Linux a command has a loopback of its own, and sees no socket outside those paths.
+      network:
+        process.platform === 'darwin'
+          ? { allowLocalBinding: true, allowUnixSockets: [realPath(spec.scratch)] }
+          : { allowAllUnixSockets: true },
       // Unsetting a key in the shell leaves it in /proc, as the environment of the sandbox's own processes.
       credentials: { envVars: keys.map((name) => ({ name, mode: 'deny' })) },
     },

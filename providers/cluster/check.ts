@@ -7,14 +7,14 @@ import { refusalOf } from './refusals.js';
 
 export async function checkCluster(
   settings: ClusterSettings,
-  { sandbox }: Config,
+  { sandbox, network }: Config,
 ): Promise<{ version?: string; problem?: string }> {
   const cluster = await connect(settings).catch(messageOf);
   if (typeof cluster === 'string') return { problem: cluster };
   try {
     const refusal = await cluster.redis.set(`${PREFIX}:doctor`, '', 'PX', 1).then(() => undefined, refusalOf);
     if (refusal) return { problem: `${cluster.name} refuses writes: ${refusal}.` };
-    const need = { provider: settings.provider, model: settings.model, sandbox, tools: settings.tools };
+    const need = { provider: settings.provider, model: settings.model, sandbox, network, tools: settings.tools };
     const able = (await readAdverts(cluster.redis)).filter(({ offer }) => fits(need, offer));
     // Valkey gives a redis_version too, and its own after that.
     const versions = (await cluster.redis.info('server')).match(/(?<=^(?:redis|valkey)_version:)\S+/gm);

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Redis } from 'ioredis';
 import { findModel } from '../../src/config/models.js';
 import type { Config } from '../../src/config/schema.js';
+import { hostsBeyond } from '../../src/contract/hosts.js';
 import { isWider, type Sandbox } from '../../src/contract/policy.js';
 import { VERSION } from './protocol.js';
 import { PREFIX } from './redis.js';
@@ -16,6 +17,7 @@ export interface Offer {
   defaultProvider: string;
   models: Record<string, string>;
   sandbox: Sandbox;
+  network: string[];
   tools: string[];
 }
 
@@ -30,6 +32,7 @@ export interface Need {
   provider: string | undefined;
   model: string | undefined;
   sandbox: Sandbox;
+  network?: string[];
   tools: string[];
 }
 
@@ -39,12 +42,13 @@ export const queueOf = (offer: Offer): string =>
     .digest('hex')
     .slice(0, 12);
 
-export function fits({ provider, model, sandbox, tools }: Need, offer: Offer): boolean {
+export function fits({ provider, model, sandbox, network, tools }: Need, offer: Offer): boolean {
   const usesOwnModels = offer.providers[provider ?? offer.defaultProvider];
   const models = Object.fromEntries(
     Object.entries(offer.models).map(([name, id]) => [name, { model: id }]),
   ) as Config['models'];
   if (typeof usesOwnModels !== 'boolean' || isWider(sandbox, offer.sandbox)) return false;
+  if (hostsBeyond(offer.network, network).length > 0) return false;
   return (
     !usesOwnModels ||
     ((model === undefined || findModel({ models }, model) !== undefined) &&
@@ -52,11 +56,12 @@ export function fits({ provider, model, sandbox, tools }: Need, offer: Offer): b
   );
 }
 
-export function describeNeed({ provider, model, sandbox, tools }: Need): string {
+export function describeNeed({ provider, model, sandbox, network, tools }: Need): string {
   const wants = [
     provider && `the provider ${provider}`,
     model && `the model ${model}`,
     `sandbox ${sandbox}`,
+    network?.length && `network ${network.join(',')}`,
     ...tools.map((tool) => `the tool ${tool}`),
   ];
   return wants.filter(Boolean).join(', ');

@@ -57,14 +57,20 @@ export function createClusterProvider(name: string, settings: ClusterSettings, l
     },
 
     async start(turn) {
-      const { sandbox, toolFilter } = turn.descriptor.profile.policy;
+      const { sandbox, network, toolFilter } = turn.descriptor.profile.policy;
       const tools = settings.tools.filter((tool) => permits(toolFilter, tool));
       clearTimeout(lingering);
       turns++;
       opening ??= open();
       try {
         const opened = await unlessAborted(opening, turn.signal);
-        return await opened?.run(turn, { provider: settings.provider, model: turn.plan.model, sandbox, tools });
+        return await opened?.run(turn, {
+          provider: settings.provider,
+          model: turn.plan.model,
+          sandbox,
+          network,
+          tools,
+        });
       } catch (error) {
         opening = undefined;
         return { stopReason: 'error', diagnostic: messageOf(error), unavailable: true };

@@ -18,7 +18,10 @@ export function workerConfig(config: Config): Config {
   };
 }
 
-export function offerOf({ models, providers, defaultProvider, sandbox }: Config, tools: readonly string[]): Offer {
+export function offerOf(
+  { models, providers, defaultProvider, sandbox, network }: Config,
+  tools: readonly string[],
+): Offer {
   const isInstalled = (command: string): boolean => findExecutable(command, baseEnvironment()) !== undefined;
   const usable = {
     ...(Object.keys(models).length > 0 && { spawn: true }),
@@ -30,5 +33,5 @@ export function offerOf({ models, providers, defaultProvider, sandbox }: Config,
     throw invalid('This worker has no model and no agent, so it could run nothing. Give it --model, or a config.');
   }
   const ids = Object.entries(models).map(([name, { model }]) => [name, model]);
-  return { providers: usable, defaultProvider, models: Object.fromEntries(ids), sandbox, tools: [...tools] };
+  return { providers: usable, defaultProvider, models: Object.fromEntries(ids), sandbox, network, tools: [...tools] };
 }

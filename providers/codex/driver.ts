@@ -9,10 +9,11 @@ import { check } from './check.js';
 import { effortOn } from './effort.js';
 import { CodexEvents } from './events.js';
 import { cloudVariables, endpointOf, isRenewingLogin } from './login.js';
+import { requireProxy } from './network.js';
 import { DENIALS, type Notification } from './protocol.js';
 import { meetServer } from './server.js';
 import { putAway, takeOut } from './sessions.js';
-import { fitsStrictMode, threadOptions } from './thread.js';
+import { fitsStrictMode, threadOptions, usesProxy } from './thread.js';
 import { dynamicTools, serveTool, type ToolRequest } from './tools.js';
 
 export const driver: Driver = {
@@ -40,6 +41,7 @@ export const driver: Driver = {
       const { thread, model } = await openThread(rpc, spec, await threadOptions(spec, server, provider));
       const threadId = thread.id;
       opened = threadId;
+      if (usesProxy(spec, server)) await requireProxy(rpc, threadId);
       recorder.priced(priceFor(model, spec.settings, spec.config));
       const effort = spec.effort && (await effortOn(rpc, model, spec.effort));
       if (isCancelled) return {};

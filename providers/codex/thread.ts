@@ -4,11 +4,13 @@ import { realPath, upFrom } from '../../src/util/files/paths.js';
 import { asPatterns, looksLikePattern, type SandboxPaths } from '../../src/workspace/sandbox/agent-paths.js';
 import { installationOf } from '../../src/workspace/sandbox/toolchains.js';
 import { withheldFrom } from '../external/environment.js';
+import { Unavailable } from '../external/failures.js';
 import { homeOf } from '../external/files.js';
 import { withUsersOwn } from '../external/instructions.js';
 import { sandboxPathsOf } from '../external/sandbox.js';
 import type { AgentSpec } from '../external/types.js';
 import { deniedBy, withDenied } from './denied.js';
+import { PROXY_FEATURE, proxySettings, startUpFile } from './network.js';
 import type { FileSystem } from './protocol.js';
 import type { Server } from './server.js';
 
@@ -27,6 +29,9 @@ const each = <T>(keys: readonly string[], value: T): Record<string, T> =>
 /** The name of our permission profile, and of our model provider. */
 const OURS = 'offshoot';
 
+export const usesProxy = ({ policy, tools }: AgentSpec, { hasProxy }: Server): boolean =>
+  hasProxy && policy.sandbox !== 'full-access' && tools.includes('exec_command');
+
 export async function threadOptions(spec: AgentSpec, server: Server, provider: object | undefined): Promise<object> {
   const { cwd, model, tools, env, scratch } = spec;
   const { config, inProject, binary, codexHome } = server;
@@ -34,14 +39,18 @@ export async function threadOptions(spec: AgentSpec, server: Server, provider: o
   const { persona, skills } = withUsersOwn(spec, home, {
     skills: [relative(home, join(codexHome, 'skills')), '.agents/skills'],
   });
-  const sandbox = await sandboxPathsOf(spec, [...skills, ...(binary ? installationOf(binary) : [])]);
+  const startUp = usesProxy(spec, server) ? await startUpFile(spec) : undefined;
+  if (spec.commandNetwork && !startUp && tools.includes('exec_command'))
+    throw new Unavailable('This Codex is too old to give its commands a network; update it, or set network: [].');
+  const own = [...(binary ? installationOf(binary) : []), ...(startUp ? [startUp.folder] : [])];
+  const sandbox = await sandboxPathsOf(spec, [...skills, ...own]);
   const hasShell = tools.includes('exec_command');
   const denied = withDenied(deniedBy(config), deniedBy(inProject));
   const isOpen = !sandbox && hasShell;
   const permissions = isOpen && Object.keys(denied).length === 0 ? ':danger-full-access' : OURS;
   const profile = {
     filesystem: withDenied(filesystem(sandbox, hasShell, scratch), denied),
-    network: { enabled: isOpen },
+    network: startUp ? proxySettings(spec) : { enabled: isOpen },
   };
   return {
     cwd,
@@ -66,12 +75,17 @@ export async function threadOptions(spec: AgentSpec, server: Server, provider: o
       // A login shell resets the PATH, and cannot read the user's profile to mend it.
       allow_login_shell: false,
       agents: { enabled: tools.includes('spawn_agent') },
-      features: { ...each(FEATURES_OFF, false), shell_tool: hasShell, view_image: hasShell },
+      features: {
+        ...each(FEATURES_OFF, false),
+        ...(startUp && { [PROXY_FEATURE]: true }),
+        shell_tool: hasShell,
+        view_image: hasShell,
+      },
       tools: { experimental_request_user_input: { enabled: false } },
       ...(!tools.includes('web_search') && { web_search: 'disabled' }),
       shell_environment_policy: {
         exclude: [...withheldFrom(spec, env), ...(config.shell_environment_policy?.exclude ?? [])],
-        set: { TMPDIR: scratch, ...spec.commandEnv, ...sandbox?.env },
+        set: { TMPDIR: scratch, ...spec.commandEnv, ...sandbox?.env, ...startUp?.env },
       },
     },
   };

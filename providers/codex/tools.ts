@@ -1,3 +1,5 @@
+import type { ToolOutput } from '../../src/contract/message.js';
+import { NO_PDF } from '../external/delegation.js';
 import type { AgentSpec } from '../external/types.js';
 
 /** Codex cuts the middle out of a result of over 12,000 bytes. */
@@ -23,9 +25,17 @@ export async function serveTool(
   { delegation }: AgentSpec,
   threadId: string | undefined,
 ): Promise<object> {
-  const { content, isError } =
-    delegation && call.threadId === threadId
-      ? await delegation.serve(call.tool, call.arguments, { maxResultBytes: MAX_RESULT_BYTES })
-      : { content: `There is no tool named ${call.tool}.`, isError: true };
-  return { success: !isError, contentItems: [{ type: 'inputText', text: content }] };
+  const {
+    content,
+    isError,
+    media = [],
+  }: ToolOutput = delegation && call.threadId === threadId
+    ? await delegation.serve(call.tool, call.arguments, { maxResultBytes: MAX_RESULT_BYTES })
+    : { content: `There is no tool named ${call.tool}.`, isError: true };
+  const shown = media.map(({ type, mediaType, data }) =>
+    type === 'image'
+      ? { type: 'inputImage', imageUrl: `data:${mediaType};base64,${data}` }
+      : { type: 'inputText', text: NO_PDF },
+  );
+  return { success: !isError, contentItems: [{ type: 'inputText', text: content }, ...shown] };
 }

@@ -1,6 +1,7 @@
 import { SubagentError } from '../../src/contract/errors.js';
 import type { Draft, SubagentProvider } from '../../src/contract/provider.js';
 import { findExecutable } from '../../src/process/executable.js';
+import type { Workspace } from '../../src/workspace/workspace.js';
 import { acpInfo } from '../acp/info.js';
 import { claudeCode } from '../claude-code/info.js';
 import { codex } from '../codex/info.js';
@@ -44,7 +45,11 @@ export function isInstalled(settings: ExternalSettings, { cwd }: Services['confi
   return findExecutable(settings.command ?? info.command, agentEnvironment(info, settings), cwd) !== undefined;
 }
 
-export function createExternalProvider(name: string, settings: ExternalSettings, services: Services): SubagentProvider {
+export function createExternalProvider(
+  name: string,
+  settings: ExternalSettings,
+  services: Services & { workspace: Workspace },
+): SubagentProvider {
   const info = agentInfoOf(settings);
   const { config } = services;
   const refuseUnsupported = (draft: Draft): void => {

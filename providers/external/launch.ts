@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import type { NetworkAccess } from '../../src/contract/network.js';
 import { findExecutable } from '../../src/process/executable.js';
 import { fromEnvironment } from '../../src/process/outer.js';
 import type { Supervised } from '../../src/process/supervised.js';
 import { realPath } from '../../src/util/files/paths.js';
+import type { CommandNetwork } from '../../src/workspace/network/command-network.js';
 import { reachOf } from '../../src/workspace/sandbox/reach.js';
 import { fileRules } from '../../src/workspace/sandbox/rules.js';
 import { trackStandIns } from '../../src/workspace/sandbox/stand-ins.js';
@@ -22,10 +24,11 @@ export interface ConfiguredAgent extends Services {
 
 export type AgentRequest = Omit<
   AgentSpec,
-  'id' | 'settings' | 'program' | 'tools' | 'reach' | 'commandEnv' | keyof Services | 'scratch'
+  'id' | 'settings' | 'program' | 'tools' | 'reach' | 'commandEnv' | 'commandNetwork' | keyof Services | 'scratch'
 > & {
   signal?: AbortSignal;
   watcher?: ChangeListener;
+  network?: NetworkAccess;
 };
 
 async function driverOf(settings: ExternalSettings): Promise<Driver> {
@@ -59,7 +62,12 @@ export async function withAgent<T>(
   let agent: Supervised | undefined;
   let watch: FolderWatch | undefined;
   let removeStandIns: (() => void) | undefined;
+  let commandNetwork: CommandNetwork | undefined;
   try {
+    if (request.network && policy.sandbox !== 'full-access') {
+      const { openCommandNetwork } = await import('../../src/workspace/network/command-network.js');
+      commandNetwork = await openCommandNetwork(request.network, processes);
+    }
     const tools = allowedTools(info.tools, policy, fromEnvironment(request.env)?.cap !== undefined);
     const usual = fileRules(config);
     const scope = { cwd, sandbox: policy.sandbox, rules: usual };
@@ -75,6 +83,7 @@ export async function withAgent<T>(
       env,
       reach,
       commandEnv,
+      commandNetwork,
       tools,
       scratch,
     };
@@ -97,6 +106,7 @@ export async function withAgent<T>(
     return await use(agent, spec, driver);
   } finally {
     await agent?.stop(0);
+    await commandNetwork?.close();
     await rm(scratch, { recursive: true, force: true, maxRetries: 2 })
       .finally(() => watch?.finish())
       .finally(removeStandIns);

@@ -1,6 +1,6 @@
 import { InMemoryTransport, Server, type Tool, type Transport } from '@modelcontextprotocol/server';
 import { VERSION } from '../../src/util/version.js';
-import { type Delegation, SERVER_NAME } from './delegation.js';
+import { type Delegation, NO_PDF, SERVER_NAME } from './delegation.js';
 
 /** Agents time a call out unless it shows signs of life. */
 const PROGRESS_MS = 10_000;
@@ -26,11 +26,18 @@ export async function serveTools({ tools, serve }: Delegation, maxResultBytes: n
         .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress } })
         .catch(() => {});
     const timer = progressToken === undefined ? undefined : setInterval(beat, PROGRESS_MS, progressToken);
-    const { content, isError = false } = await serve(params.name, params.arguments, {
+    const {
+      content,
+      isError = false,
+      media = [],
+    } = await serve(params.name, params.arguments, {
       maxResultBytes,
       lost: mcpReq.signal,
     }).finally(() => clearInterval(timer));
-    return { content: [{ type: 'text', text: content }], isError };
+    const shown = media.map(({ type, mediaType: mimeType, data }) =>
+      type === 'image' ? { type, mimeType, data } : { type: 'text' as const, text: NO_PDF },
+    );
+    return { content: [{ type: 'text', text: content }, ...shown], isError };
   });
 
   const [agentsEnd, ours] = InMemoryTransport.createLinkedPair();

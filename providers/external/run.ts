@@ -1,10 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { shownOutputSchema } from '../../src/contract/child.js';
+import { networkOf } from '../../src/contract/network.js';
 import type { Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Artifact } from '../../src/contract/result.js';
 import type { Supervised } from '../../src/process/supervised.js';
 import { messageOf } from '../../src/util/errors.js';
 import { within } from '../../src/util/within.js';
+import type { Workspace } from '../../src/workspace/workspace.js';
 import { delegationOf } from './delegation.js';
 import { died, type Failure, quote, SessionLost, Unavailable } from './failures.js';
 import { awaitFirstStart } from './first-start.js';
@@ -25,7 +27,7 @@ const EXIT_GRACE_MS = 3000;
 
 export async function runTurn(
   provider: string,
-  configured: ConfiguredAgent,
+  { workspace, ...configured }: ConfiguredAgent & { workspace: Workspace },
   turn: Turn,
 ): Promise<TurnOutcome | undefined> {
   const { info } = configured;
@@ -44,7 +46,7 @@ export async function runTurn(
   const model = plan.pinned as string | undefined;
   const costLimit = configured.settings.price ? undefined : descriptor.budget.cost;
   const over = new AbortController();
-  const delegation = delegationOf(turn, over.signal);
+  const delegation = delegationOf(turn, workspace, over.signal);
   const draft = { policy, persona, outputSchema, model, effort: plan.effort, isInstructed: instructions !== false };
   const recorder = new Recorder(turn, provider);
   // Agents tell only what their file tools change, so we look for the rest. A worktree's branch has it all already.
@@ -52,7 +54,8 @@ export async function runTurn(
     void (recorder.hasCalled && turn.report({ type: 'artifact', artifact }));
   const watcher = descriptor.isolation ? undefined : { childId: descriptor.id, changed };
   const origin = descriptor.isolation && descriptor.cwd;
-  const request = { ...draft, cwd, origin, env, signal, costLimit, input, session, delegation, watcher };
+  const network = networkOf(policy, (use) => turn.report({ type: 'network', use }));
+  const request = { ...draft, network, cwd, origin, env, signal, costLimit, input, session, delegation, watcher };
 
   const started = await awaitFirstStart(configured.settings, signal);
   const outcome = await withAgent(configured, request, (agent, spec, driver) => {

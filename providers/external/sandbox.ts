@@ -3,7 +3,8 @@ import { isAbsolute } from 'node:path';
 import type { ProcessOptions } from '../../src/process/supervised.js';
 import { type SandboxPaths, sandboxPaths } from '../../src/workspace/sandbox/agent-paths.js';
 import { writeOfflineShell } from '../../src/workspace/sandbox/agent-shell.js';
-import { type Confinement, confine } from '../../src/workspace/sandbox/confine.js';
+import { confine } from '../../src/workspace/sandbox/confine.js';
+import type { Confinement } from '../../src/workspace/sandbox/confinement.js';
 import { fileRules } from '../../src/workspace/sandbox/rules.js';
 import { installationOf } from '../../src/workspace/sandbox/toolchains.js';
 import { withheldFrom } from './environment.js';
@@ -14,7 +15,10 @@ import type { AgentSpec, Launch } from './types.js';
 export async function sandboxPathsOf(spec: AgentSpec, readable: string[]): Promise<SandboxPaths | undefined> {
   const { sandbox } = spec.policy;
   if (sandbox === 'full-access') return undefined;
-  const agent = { readable: [...installationOf(spec.program), ...readable], home: homeOf(spec) };
+  const agent = {
+    readable: [...installationOf(spec.program), ...readable, ...(spec.commandNetwork?.readable ?? [])],
+    home: homeOf(spec),
+  };
   return sandboxPaths(spec.processes, { cwd: spec.cwd, sandbox, rules: fileRules(spec.config) }, spec.reach, agent);
 }
 

@@ -3,6 +3,7 @@ import type { Login } from '../../src/contract/backend.js';
 import type { InputBlock } from '../../src/contract/message.js';
 import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provider.js';
 import type { Processes } from '../../src/process/processes.js';
+import type { CommandNetwork } from '../../src/workspace/network/command-network.js';
 import type { Reach } from '../../src/workspace/sandbox/reach.js';
 import type { Delegation } from './delegation.js';
 import type { AgentSession, Recorder } from './recorder.js';
@@ -45,6 +46,8 @@ export interface AgentSpec extends Draft, Services {
   /** What its commands reach, and the variables that they need besides `env`. */
   readonly reach: Reach;
   readonly commandEnv: Record<string, string>;
+  /** Present if its commands go through a proxy of ours. */
+  readonly commandNetwork?: CommandNetwork;
   /** The agent's own names for the tools that the policy allows. */
   readonly tools: string[];
   /** The child's own cap in dollars, unless the user has set a price that the agent does not know. */

@@ -65,13 +65,15 @@ function plan(
   settings: ThreadSettings,
   { config, workspace, userTools, redact }: ThreadServices,
 ): ProviderPlan {
-  const { sandbox, toolFilter } = draft.policy;
+  const { toolFilter } = draft.policy;
   const asked = (draft.model === 'inherit' ? undefined : draft.model) ?? settings.model;
   const parent = draft.parent && pinnedOf(draft.parent);
   const { name, model } = asked === undefined && parent ? parent : lookUp(config, asked ?? 'default');
   const effort = draft.effort ?? settings.effort ?? model.effort;
   const user = userTools.filter((tool) => permits(toolFilter, tool.name));
-  const tools = [...workspace.tools(sandbox).filter((tool) => permits(toolFilter, tool.name)), ...user];
+  const all = [...workspace.tools(draft.policy).filter((tool) => permits(toolFilter, tool.name)), ...user];
+  // A tool of the user's that is called web_fetch takes the place of ours.
+  const tools = [...new Map(all.map((tool) => [tool.name, tool])).values()];
   const pinned: Pinned = {
     name,
     model: redact({ ...withoutHeaderValues(model), effort }),

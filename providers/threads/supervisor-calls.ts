@@ -1,4 +1,5 @@
 import type { ToolCall, ToolOutput, ToolResult } from '../../src/contract/message.js';
+import { networkOf } from '../../src/contract/network.js';
 import type { Turn } from '../../src/contract/provider.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 
@@ -53,14 +54,16 @@ export class SupervisorCalls {
 
   private inWorkspace(call: ToolCall): Promise<ToolOutput> {
     const { cwd, env, signal, report, descriptor } = this.turn;
-    const { id: childId, isolation, profile, context } = descriptor;
+    const { id: childId, run, isolation, profile, context } = descriptor;
     return this.workspace.call(call, {
       childId,
+      run,
       context,
       cwd,
       env,
       signal,
       sandbox: profile.policy.sandbox,
+      network: networkOf(profile.policy, (use) => report({ type: 'network', use })),
       watcher: isolation ? undefined : { childId, changed: (artifact) => report({ type: 'artifact', artifact }) },
     });
   }

@@ -3,6 +3,7 @@ import type { AgentDefinition } from '../contract/agent.js';
 import { messageOf } from '../util/errors.js';
 import { load } from '../util/files/paths.js';
 import { defineAgent } from './agents/definition.js';
+import { withWebFetch } from './agents/tools.js';
 import type { Config } from './schema.js';
 import { readText } from './text.js';
 
@@ -12,12 +13,13 @@ export interface LoadedAgents {
 }
 
 /** Reads the config's folders in order. Of two definitions with one name, the first wins. */
-export function loadAgents(config: Pick<Config, 'agents'>): LoadedAgents {
+export function loadAgents(config: Pick<Config, 'agents'> & Partial<Pick<Config, 'network'>>): LoadedAgents {
   const agents = new Map<string, AgentDefinition>();
   const skipped: LoadedAgents['skipped'] = [];
   for (const file of new Set(config.agents.flatMap(definitionsIn))) {
     try {
-      const agent = defineAgent(readText(file), file);
+      const written = defineAgent(readText(file), file);
+      const agent = config.network?.length ? withWebFetch(written) : written;
       const first = agents.get(agent.name);
       if (first) skipped.push({ file, reason: `The name "${agent.name}" is taken by ${first.file}.` });
       else agents.set(agent.name, agent);

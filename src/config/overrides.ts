@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { overlay } from '../contract/budget.js';
 import { invalid } from '../contract/errors.js';
 import { duration, unknownName } from '../contract/parse.js';
-import { budgetSchema, effortSchema, maxDepthSchema, sandboxSchema } from '../contract/request.js';
+import { budgetSchema, effortSchema, maxDepthSchema, networkSchema, sandboxSchema } from '../contract/request.js';
 import { chooseModel, vendorModels } from './model-choice.js';
 import { providersOf } from './providers.js';
 import { type Config, priceSchema, type Settings } from './schema.js';
@@ -23,6 +23,7 @@ export const overridesSchema = z
     price: priceSchema,
     tier: z.literal('flex'),
     sandbox: sandboxSchema,
+    network: networkSchema,
     readable: z.array(z.string()),
     instructions: z.boolean(),
     delegate: z.boolean(),

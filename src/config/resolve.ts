@@ -19,6 +19,7 @@ export function resolveConfig(input: ProgramConfig & Partial<Omit<Config, keyof 
     editor,
     effort,
     logger,
+    notify,
     toolObjects = [],
     ...settings
   } = input;
@@ -46,6 +47,7 @@ export function resolveConfig(input: ProgramConfig & Partial<Omit<Config, keyof 
     editor,
     effort,
     logger,
+    notify,
     packages,
     agents: [...new Set(agents)],
     state: config.state ?? join(cwd, '.offshoot'),

@@ -2,7 +2,14 @@ import type { Logger } from 'pino';
 import * as z from 'zod';
 import type { Effort } from '../contract/model.js';
 import { duration, strictObject } from '../contract/parse.js';
-import { budgetSchema, effortSchema, maxDepthSchema, runBudgetSchema, sandboxSchema } from '../contract/request.js';
+import {
+  budgetSchema,
+  effortSchema,
+  maxDepthSchema,
+  networkSchema,
+  runBudgetSchema,
+  sandboxSchema,
+} from '../contract/request.js';
 import type { AnyTool } from '../contract/tool.js';
 import { defaultApi } from './api.js';
 import { headersSchema } from './headers.js';
@@ -120,6 +127,7 @@ export const configSchema = strictObject({
   mcpServers: z.record(name, mcpServerSchema).default({}),
   agents: z.array(name).optional(),
   sandbox: sandboxSchema.default('read-only'),
+  network: networkSchema.default([]),
   /** Whether children get the project's AGENTS.md, CLAUDE.md and rules. */
   instructions: z.boolean().default(true),
   delegate: z.boolean().default(false),
@@ -156,6 +164,8 @@ export interface Config extends Settings {
   agents: string[];
   toolObjects: AnyTool[];
   logger?: ProgramLogger;
+  /** Tells the user what children will lack. Without it, that is logged as a warning. */
+  notify?(text: string): void;
   state: string;
   /** Whether the user named the state folder. If so, its store is trusted even if it was copied here. */
   stateIsNamed: boolean;

@@ -3,6 +3,7 @@ import type { CheckResult, DefiningFiles, FileWrite } from './check.js';
 import type { Descriptor } from './child.js';
 import type { MergeResult } from './merge.js';
 import type { InputBlock, Json, Message, ReplyBlock, SharedHead, ToolResult } from './message.js';
+import type { NetworkUse } from './network.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
 import type { Shortening } from './shortening.js';
 import type { Usage } from './usage.js';
@@ -48,6 +49,7 @@ export type ChildEvent =
   /** What a tool or an agent printed. The model never sees it. */
   | { type: 'print'; text: string }
   | { type: 'artifact'; artifact: Artifact }
+  | { type: 'network'; use: NetworkUse }
   /** What the provider needs to carry on, such as its agent's session id. */
   | { type: 'checkpoint'; data: Json }
   | { type: 'login'; login: Login }

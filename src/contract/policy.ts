@@ -16,6 +16,8 @@ export interface Policy {
   toolFilter: ToolFilter;
   delegate: boolean;
   maxDepth: MaxDepth;
+  /** The hosts that it may reach. Absent if there are none. */
+  network?: string[];
 }
 
 /** A name that ends in `*`, such as `mcp__github__*`, stands for every tool that starts that way. */

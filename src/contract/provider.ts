@@ -5,6 +5,7 @@ import type { Conversation } from './conversation.js';
 import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, SharedHead, ToolCall, ToolOutput, ToolResult } from './message.js';
 import type { Arrival, Effort, ModelFailure, Produced, Reply } from './model.js';
+import type { NetworkUse } from './network.js';
 import type { Policy } from './policy.js';
 import type { Price } from './price.js';
 import type { ToSubmitter, ToWorker } from './remote.js';
@@ -21,6 +22,8 @@ export interface Capabilities {
   persona?: boolean;
   /** It confines its children to the policy's sandbox. */
   sandbox?: boolean;
+  /** It lets its children reach the hosts of the policy's `network`, and no others. */
+  network?: boolean;
   /** It offers its model the tools of `descriptor.profile.tools`, through `turn.call`. */
   delegate?: boolean;
 }
@@ -31,6 +34,7 @@ export const ALL_CAPABILITIES: Required<Capabilities> = {
   toolFilter: true,
   persona: true,
   sandbox: true,
+  network: true,
   delegate: true,
 };
 
@@ -131,6 +135,7 @@ export type ProviderEvent =
   | { type: 'artifact'; artifact: Artifact }
   /** Where files are protected: a file tool, and not a command or a person, made this change. */
   | ({ type: 'wrote' } & FileWrite)
+  | { type: 'network'; use: NetworkUse }
   | { type: 'checkpoint'; data: Json }
   /** Tells the model something more in this turn, as a user's message. */
   | { type: 'reminder'; text: string }

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { messageOf } from '../util/errors.js';
+import { readHosts } from './hosts.js';
 import type { Json, JsonSchema } from './message.js';
 import { EFFORTS } from './model.js';
 import { duration, strictObject } from './parse.js';
@@ -40,6 +42,16 @@ export const namingSchema = z.object({
 
 export const toolFilterSchema = strictObject({ allow: z.array(name).optional(), deny: z.array(name).optional() });
 export const sandboxSchema = z.enum(SANDBOXES);
+export const networkSchema = z
+  .union([z.string(), z.array(z.string())], 'Expected a list of hosts, such as [example.com, "localhost:5432"]')
+  .transform((hosts, context) => {
+    try {
+      return readHosts([hosts].flat());
+    } catch (error) {
+      context.addIssue(messageOf(error));
+      return z.NEVER;
+    }
+  });
 export const effortSchema = z.enum(EFFORTS, `Expected an effort: ${EFFORTS.join(', ')}`);
 export const maxDepthSchema = z.union(
   [count, z.literal('provider-managed')],
@@ -113,6 +125,7 @@ export const taskSchema = strictObject({
     .custom<JsonSchema | TypedSchema>((value) => typeof value === 'object' && value !== null, 'Expected a JSON Schema')
     .optional(),
   sandbox: sandboxSchema.optional(),
+  network: networkSchema.optional(),
   delegate: z.boolean().optional(),
   maxDepth: maxDepthSchema.optional(),
   cwd: name.optional(),

@@ -47,7 +47,7 @@ export function causeOf(outcome: Pick<SubagentResult, 'stopReason' | 'diagnostic
  * A worktree's edits are on a `branch` or, if it was on another machine, in a `patch` for `git apply`. Files that git
  * ignored there are in the folder that `ignored` names or, from another machine, in the patch of `ignored-files`.
  * An `uncertain` file changed in a shared folder while both its command and another child's were running. What is `aside`
- * is not where one would look for it, such as a stash, and its `note` says where it is.
+ * is not where one would look for it, such as a stash, and its `note` says where it is. A `page` is one that it read.
  */
 export type Artifact =
   | { type: 'file'; path: string }
@@ -56,7 +56,10 @@ export type Artifact =
   | { type: 'patch'; diff: string }
   | { type: 'ignored'; path: string }
   | { type: 'ignored-files'; patch: string }
-  | { type: 'aside'; name: string; note: string };
+  | { type: 'aside'; name: string; note: string }
+  | { type: 'page'; url: string };
+
+export const isChange = ({ type }: Artifact): boolean => type !== 'page';
 
 /** Whether these hold a worktree's edits. */
 export const hasEdits = (artifacts: readonly Artifact[]): boolean =>
@@ -76,6 +79,8 @@ export function describeArtifact(artifact: Artifact): string {
       return `(ignored files, as a patch of ${artifact.patch.length} characters)`;
     case 'aside':
       return `(${artifact.note})`;
+    case 'page':
+      return artifact.url;
     case 'ignored':
       return `(ignored files in ${artifact.path})`;
   }
@@ -108,6 +113,8 @@ export interface SubagentResult<Structured = unknown> {
   check?: CheckResult;
   /** How many tool calls were denied to it and its descendants, if any were. */
   deniedCalls?: number;
+  /** The hosts that it and its descendants were refused, if any were, as `network` would have to name them. */
+  refusedHosts?: string[];
   /** Present if it ended because its backend served nobody. */
   outage?: Outage;
   /** Present if its agent said what it bills. */

@@ -121,7 +121,7 @@ export interface ForecastOptions extends Omit<SubmitOptions, 'launch'> {
 
 export interface WorkflowOptions
   extends ReuseOptions,
-    Pick<Task, 'label' | 'budget' | 'sandbox' | 'toolFilter' | 'delegate' | 'cwd' | 'context' | 'signal'> {
+    Pick<Task, 'label' | 'budget' | 'sandbox' | 'network' | 'toolFilter' | 'delegate' | 'cwd' | 'context' | 'signal'> {
   /** The script's `args`. */
   args?: Json;
   /** Laid over the config's. */

@@ -28,7 +28,7 @@ function throughProxies(): Dispatcher | undefined {
 }
 
 /** As for curl, the lower-case name wins, and an address with no scheme means HTTP. */
-function proxiesOf(env: NodeJS.ProcessEnv): { name: string; address: string }[] {
+export function proxiesOf(env: NodeJS.ProcessEnv): { name: string; address: string }[] {
   return ['http_proxy', 'https_proxy'].map((lower) => {
     const name = env[lower] ? lower : lower.toUpperCase();
     const value = env[name]?.trim() ?? '';

@@ -6,7 +6,8 @@ const BASE = [
   ...['APPDATA', 'LOCALAPPDATA', 'PROGRAMDATA', 'PROGRAMFILES', 'PROGRAMFILES\\(X86\\)', 'PROCESSOR_ARCHITECTURE'],
 ];
 
-const NETWORK = ['(HTTPS?|ALL|NO)_PROXY', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_(FILE|DIR)'];
+const CERTIFICATES = ['NODE_EXTRA_CA_CERTS', 'SSL_CERT_(FILE|DIR)'];
+const NETWORK = ['(HTTPS?|ALL|NO)_PROXY', ...CERTIFICATES];
 
 const variablesWhere = (isWanted: (name: string) => boolean): Record<string, string> =>
   Object.fromEntries(Object.entries(process.env as Record<string, string>).filter(([name]) => isWanted(name)));
@@ -24,3 +25,7 @@ export const baseEnvironment = (): Record<string, string> => pickEnvironment(BAS
 
 /** What a program needs besides in order to reach a model. A proxy's address may hold a password. */
 export const networkEnvironment = (): Record<string, string> => pickEnvironment(NETWORK);
+
+/** The paths of the certificates that the user's programs trust. */
+export const certificateEnvironment = (): Record<string, string> =>
+  pickEnvironment([...CERTIFICATES, '(REQUESTS|CURL)_CA_BUNDLE', '(GIT_SSL|CARGO_HTTP)_CAINFO', 'PIP_CERT']);

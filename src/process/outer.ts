@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { invalid } from '../contract/errors.js';
-import { maxDepthSchema, sandboxSchema, toolFilterSchema } from '../contract/request.js';
+import { maxDepthSchema, networkSchema, sandboxSchema, toolFilterSchema } from '../contract/request.js';
 import { readProc } from './proc.js';
 import { tagInLimits } from './tags.js';
 
@@ -13,6 +13,7 @@ const outerSchema = z.object({
     toolFilter: toolFilterSchema,
     delegate: z.boolean(),
     maxDepth: maxDepthSchema,
+    network: networkSchema.optional(),
   }),
   /** The child is under a cap. `metered`: we are its backend, and all that we spend is reported to its ledger. */
   cap: z.enum(['metered', 'unmetered']).optional(),

@@ -1,4 +1,4 @@
-import { mkdtemp } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { Reaper } from './reaper.js';
@@ -7,10 +7,13 @@ import { IS_WINDOWS, type ProcessOptions, Supervised } from './supervised.js';
 import { Sweeper } from './sweep.js';
 import { newTagPrefix, tagged, tagOf } from './tags.js';
 
+/** A socket's path may have 103 bytes, and macOS's own temporary folder takes half of those. */
+const temporaryFolder = (): string => (process.platform === 'darwin' ? '/tmp' : tmpdir());
+
 /** Starts processes and makes scratch folders, and sees to it that none outlives us. */
 export class Processes {
   private readonly prefix = newTagPrefix();
-  private readonly scratchStem = resolve(tmpdir(), `offshoot-${this.prefix}-`);
+  private readonly scratchStem = resolve(temporaryFolder(), `offshoot-${this.prefix}-`);
   /** Windows shows nobody's environment, so there we rely on its job objects and on `taskkill`. */
   private readonly sweeper = IS_WINDOWS ? undefined : new Sweeper();
   private readonly reaper = this.sweeper && new Reaper(this.prefix, this.sweeper.since, this.scratchStem);
@@ -21,7 +24,13 @@ export class Processes {
   start(options: ProcessOptions): Supervised {
     this.reaper?.watch();
     const tag = tagOf(this.prefix, this.serial++);
-    const started = new Supervised(tagged(options, tag), async () => this.sweeper?.sweep(tag));
+    const started = new Supervised(tagged(options, tag), async () => {
+      await this.sweeper?.sweep(tag, group);
+      forgetGroup?.();
+      if (options.scratch) await rm(options.scratch, { recursive: true, force: true }).catch(() => {});
+    });
+    const group: number | undefined = this.sweeper?.needsGroups ? started.pid : undefined;
+    const forgetGroup = group ? this.cleanUpAfterCrash('#built/src/process/sweep', { tag, group }) : undefined;
     this.running.add(started);
     void started.exited.then(() => this.running.delete(started));
     return started;

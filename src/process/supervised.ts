@@ -23,6 +23,8 @@ export interface ProcessOptions {
   /** The whole environment: nothing of ours is inherited. */
   env: Record<string, string>;
   channel?: boolean;
+  /** A scratch folder of its own, which is removed once it has gone. */
+  scratch?: string;
 }
 
 export interface ProcessExit {

@@ -1,14 +1,18 @@
 import { setTimeout } from 'node:timers/promises';
+import { attempt } from '../util/errors.js';
 import { type Entry, type ProcessTable, systemTable } from './table.js';
 
 /** A process that is stuck in the kernel outlasts SIGKILL. It will die when it wakes, so nobody waits for it. */
 const MAX_WAIT_MS = 3000;
 const PAUSE_MS = 5;
 
-/** The processes with a tag that starts with `prefix`, and those that can only be their descendants. */
-export function taggedProcesses(entries: readonly Entry[], prefix: string): Entry[] {
+/** The processes with a tag that starts with `prefix` or in `group`, and those that can only be their descendants. */
+export function taggedProcesses(entries: readonly Entry[], prefix: string, group?: number): Entry[] {
   const members = new Set(
-    entries.filter(({ tags, limitTag = '' }) => [...tags, limitTag].some((tag) => tag.startsWith(prefix))),
+    entries.filter(
+      ({ tags, limitTag = '', session }) =>
+        session === group || [...tags, limitTag].some((tag) => tag.startsWith(prefix)),
+    ),
   );
   for (const member of members) {
     for (const other of entries) {
@@ -33,14 +37,20 @@ export class Sweeper {
     private readonly table: ProcessTable = systemTable,
   ) {}
 
-  /** Resolves once all processes with such a tag are gone. Never rejects. */
-  async sweep(prefix: string): Promise<void> {
+  get needsGroups(): boolean {
+    return this.table.isPartial;
+  }
+
+  /** Resolves once all processes with such a tag are gone, and those of a `group` that we began. Never rejects. */
+  async sweep(prefix: string, group?: number): Promise<void> {
     const deadline = performance.now() + MAX_WAIT_MS;
     for (;;) {
       const isClear = await this.list().then(
-        (entries) => !taggedProcesses(entries, prefix).map(this.kill, this).includes(true),
+        (entries) => !taggedProcesses(entries, prefix, group).map(this.kill, this).includes(true),
         () => false,
       );
+      // Only now, since the table shows what its members started only while they live.
+      if (group) attempt(() => process.kill(-group, 'SIGKILL'));
       if (isClear || performance.now() > deadline) return;
       await setTimeout(PAUSE_MS);
     }
@@ -67,3 +77,7 @@ export class Sweeper {
     }
   }
 }
+
+/** For the reaper. */
+export const cleanUp = ({ tag, group }: { tag: string; group: number }): Promise<void> =>
+  new Sweeper().sweep(tag, group);

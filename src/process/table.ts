@@ -18,6 +18,8 @@ export interface Entry {
 }
 
 export interface ProcessTable {
+  /** It may not show a process's tags, or may show no process at all. */
+  isPartial: boolean;
   /** When this process started. Nothing older can be ours. */
   ownStart(): number;
   list(since: number): Promise<Entry[]>;
@@ -37,6 +39,7 @@ function readStat(pid: number | 'self'): Pick<Entry, 'parent' | 'session' | 'sta
 }
 
 const procfs: ProcessTable = {
+  isPartial: false,
   ownStart: () => readStat('self')?.started ?? 0,
   isCurrent: ({ pid, started }) => readStat(pid)?.started === started,
 
@@ -63,14 +66,21 @@ const procfs: ProcessTable = {
   },
 };
 
-/** For macOS and the BSDs, where `ps` prints each process's environment after its command. */
+/** For macOS and the BSDs, where `ps` prints each process's environment after its command, unless it is one of Apple's own. */
 const ps: ProcessTable = {
+  isPartial: true,
   ownStart: () => 0,
   isCurrent: () => true,
 
   async list() {
     const args = [process.platform === 'darwin' ? '-E' : '-e', '-xww', '-o', 'pid=,ppid=,pgid=,state=,command='];
-    const { stdout } = await promisify(execFile)('/bin/ps', args, { maxBuffer: 2 ** 28 });
+    let stdout = '';
+    try {
+      ({ stdout } = await promisify(execFile)('/bin/ps', args, { maxBuffer: 2 ** 28 }));
+    } catch (error) {
+      // It is setuid, so it never runs inside another program's sandbox, and it is no use to try again.
+      if (!['EPERM', 'EACCES', 'ENOENT'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+    }
     return [...stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ].*$/gm)].map(([line, pid, parent, group]) => ({
       pid: Number(pid),
       parent: Number(parent),

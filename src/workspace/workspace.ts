@@ -1,16 +1,20 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../config/schema.js';
+import { Denied } from '../contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../contract/message.js';
-import type { FileRules, Sandbox } from '../contract/policy.js';
+import type { NetworkAccess } from '../contract/network.js';
+import type { FileRules, Policy } from '../contract/policy.js';
 import type { ToolContext, ToolDefinition } from '../contract/tool.js';
 import { baseEnvironment, namedEnvironment } from '../process/environment.js';
 import { findExecutable } from '../process/executable.js';
 import type { Processes } from '../process/processes.js';
+import { systemClock } from '../util/clock.js';
 import { attempt, messageOf } from '../util/errors.js';
 import { realPath } from '../util/files/paths.js';
 import { CheckRunner } from './checks/runner.js';
 import type { McpTools } from './mcp-servers/tools.js';
+import type { Web } from './network/web.js';
 import { markWriting } from './sandbox/changes.js';
 import { tryConfinement, whyNotConfined } from './sandbox/commands.js';
 import { fileRules } from './sandbox/rules.js';
@@ -18,8 +22,9 @@ import { toolchainEnvironment } from './sandbox/toolchain-data.js';
 import { setupOf } from './setup.js';
 import { runBash } from './tools/bash.js';
 import type { CallContext } from './tools/command.js';
-import { bashTool, FILE_TOOLS } from './tools/definitions.js';
+import { bashTool, FILE_TOOLS, WEB_FETCH, webFetchTool } from './tools/definitions.js';
 import { ToolObjects } from './tools/tool-objects.js';
+import type { FetchingChild } from './tools/web-fetch.js';
 import { Worktrees } from './worktrees/worktrees.js';
 
 export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
@@ -32,12 +37,15 @@ export async function openWorkspace(config: Config, processes: Processes): Promi
   return new Workspace(config, processes, env, mcp);
 }
 
+type ChildContext = Omit<CallContext, 'network'> & ToolContext & { run: string; network?: NetworkAccess };
+
 /** Where children work, and the tools that they work with. */
 export class Workspace {
   readonly rules: FileRules;
   readonly worktrees: Worktrees;
   readonly checks: CheckRunner;
   private readonly objects: ToolObjects;
+  private opened: Promise<Web> | undefined;
 
   constructor(
     config: Config,
@@ -64,20 +72,27 @@ export class Workspace {
     this.checks = new CheckRunner(this, config.checkConcurrency ?? Math.max(2, Math.floor(availableParallelism() / 2)));
   }
 
-  tools(sandbox: Sandbox): ToolDefinition[] {
+  /** Its libraries are loaded when it is first asked for. */
+  web(): Promise<Web> {
+    this.opened ??= import('./network/web.js').then(({ Web }) => new Web(systemClock));
+    return this.opened;
+  }
+
+  tools({ sandbox, network }: Pick<Policy, 'sandbox' | 'network'>): ToolDefinition[] {
     const confined = sandbox !== 'full-access';
     const hasShell = sandbox !== 'read-only' && findExecutable('bash', this.env) && (!confined || !whyNotConfined());
     const files = FILE_TOOLS.filter(({ readOnly }) => readOnly || sandbox !== 'read-only');
     return [
       ...files,
-      ...(hasShell ? [bashTool(confined)] : []),
+      ...(hasShell ? [bashTool(confined, network)] : []),
+      ...(network ? [webFetchTool(network)] : []),
       ...(this.mcp?.definitions ?? []),
       ...this.objects.definitions,
     ];
   }
 
   /** Runs a tool that needs a process, a connection or the caller's objects, and so cannot run in a thread. Never rejects. */
-  async call(call: ToolCall, context: CallContext & ToolContext): Promise<ToolOutput> {
+  async call(call: ToolCall, context: ChildContext): Promise<ToolOutput> {
     try {
       if (call.name === 'bash') return await runBash(argumentsOf(call), context, this);
       const { signal, cwd, childId } = context;
@@ -85,10 +100,23 @@ export class Workspace {
       if (own) return await own(argumentsOf(call), { signal, cwd, childId, context: context.context });
       const served = this.mcp?.find(call.name);
       if (served) return await served(argumentsOf(call), context.signal);
+      if (call.name === WEB_FETCH)
+        return await this.fetch(argumentsOf(call), {
+          hosts: [],
+          ...context.network,
+          run: context.run,
+          id: childId,
+          signal,
+        });
       throw new Error(`There is no tool called ${call.name}.`);
     } catch (error) {
-      return { content: messageOf(error), isError: true };
+      return failedCall(error);
     }
+  }
+
+  async fetch(args: Record<string, unknown>, caller: FetchingChild): Promise<ToolOutput> {
+    const { webFetch } = await import('./tools/web-fetch.js');
+    return webFetch(args, caller, await this.web());
   }
 
   /** Notes that these calls may write, until what this returns is called. `runBash` tracks a command itself. */
@@ -98,9 +126,15 @@ export class Workspace {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.worktrees.close(), this.mcp?.close()]);
+    await Promise.all([this.worktrees.close(), this.mcp?.close(), this.opened?.then((web) => web.close())]);
   }
 }
+
+export const failedCall = (error: unknown): ToolOutput => ({
+  content: messageOf(error),
+  isError: true,
+  ...(error instanceof Denied && { denied: true }),
+});
 
 const fileOf = (call: ToolCall): string | undefined =>
   FILE_TOOLS.some(({ name }) => name === call.name) ? attempt(() => String(argumentsOf(call).path)) : undefined;

@@ -110,7 +110,10 @@ export class Project {
   snapshot({ isAtWork = false } = {}) {
     const ofGit = ['HEAD', 'index', 'refs/heads/main', 'refs/heads/other'].map((name) => `.git/${name}`);
     const bytesOf = (path) => existsSync(join(this.cwd, path)) && readFileSync(join(this.cwd, path), 'latin1');
-    return { ...filesIn(this.cwd, (name) => isAtWork && name.endsWith('.offshoot-draft')), ...Object.fromEntries(ofGit.map((path) => [path, bytesOf(path)])) };
+    return {
+      ...filesIn(this.cwd, (name) => isAtWork && name.endsWith('.offshoot-draft')),
+      ...Object.fromEntries(ofGit.map((path) => [path, bytesOf(path)])),
+    };
   }
 
   worktrees() {

@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Sweeper, taggedProcesses } from '../../src/process/sweep.js';
 import { type Entry, systemTable } from '../../src/process/table.js';
 import { isAlive } from '../support/processes.js';
@@ -12,6 +14,21 @@ test('a process that has taken over the id of one of ours is left alone', async 
   const listings = [[{ pid, parent: 1, session: pid, started: 1, tags: ['ours'] }]];
   await new Sweeper(0, { ...systemTable, list: async () => listings.pop() ?? [] }).sweep('ours');
   expect(isAlive(pid)).toBe(true);
+});
+
+test.each([
+  [
+    'shows no tags',
+    (since: number) =>
+      systemTable.list(since).then((all) => all.map((each) => ({ ...each, tags: [], limitTag: undefined }))),
+  ],
+  ['shows nothing', async () => []],
+])('where the table %s, what is left of a group is ended all the same', async (_, list) => {
+  const leader = spawn('sh', ['-c', 'sleep 300 >/dev/null & echo $!'], { detached: true });
+  const [printed] = await Promise.all([text(leader.stdout), once(leader, 'exit')]);
+  expect(isAlive(Number(printed))).toBe(true);
+  await new Sweeper(0, { ...systemTable, isPartial: true, list }).sweep('ours', leader.pid);
+  await vi.waitFor(() => expect(isAlive(Number(printed))).toBe(false), 60_000);
 });
 
 test("however processes fork and detach, a family is exactly its founder's descendants", () => {

@@ -7,10 +7,10 @@ import { excerpt } from '../../src/util/text.js';
 import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
 import { type Found, walk } from '../../src/workspace/sandbox/walk.js';
 import type { Arguments } from '../../src/workspace/tools/arguments.js';
+import { linesOf } from '../../src/workspace/tools/lines.js';
 import { decode } from './encoding.js';
 import { fileFilter } from './globs.js';
 import { listed } from './listing.js';
-import { linesOf } from './read.js';
 import { matchesIn, mayMatch, type Search } from './ripgrep.js';
 import { Skipped } from './skipped.js';
 

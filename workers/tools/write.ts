@@ -5,8 +5,8 @@ import { REDACTED } from '../../src/util/text.js';
 import { requireUnprotected } from '../../src/workspace/checks/notes.js';
 import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
 import type { Arguments } from '../../src/workspace/tools/arguments.js';
+import { linesOf } from '../../src/workspace/tools/lines.js';
 import { inStyleOf, whyNotUtf8 } from './encoding.js';
-import { linesOf } from './read.js';
 
 export interface WriteScope {
   protectedFolders?: ProtectedFolder[];

@@ -1,12 +1,13 @@
 // Runs a command as the user would and as a check would, and finds out by experiment why the two differ.
 import type { Config } from '../../config/schema.js';
 import { CHECK_DEFAULTS } from '../../contract/check.js';
+import { type NetworkAccess, networkOf } from '../../contract/network.js';
 import type { Sandbox } from '../../contract/policy.js';
 import type { Processes } from '../../process/processes.js';
 import { messageOf } from '../../util/errors.js';
 import { lastWords } from '../../util/text.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
-import { runCommand } from '../../workspace/tools/command.js';
+import { type CallContext, runCommand } from '../../workspace/tools/command.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
 import type { Finding } from './finding.js';
 
@@ -27,7 +28,7 @@ export async function checkCommand(command: string, config: Config, processes: P
   const sandbox = config.sandbox === 'full-access' ? 'full-access' : 'workspace-write';
   const state = await processes.scratch();
   const workspace = await openWorkspace({ ...config, sandbox, state, hidden, mcpServers: {} }, processes);
-  const trials = new Trials(command, config.cwd, workspace);
+  const trials = new Trials(command, config.cwd, workspace, networkOf(config));
   try {
     const own = await trials.inShell();
     const childs = await trials.inWorktree(sandbox);
@@ -54,6 +55,7 @@ class Trials {
     private readonly command: string,
     private readonly cwd: string,
     private readonly workspace: Workspace,
+    private readonly network: NetworkAccess | undefined,
   ) {}
 
   /** Without those of the user's variables that are `dropped`. */
@@ -75,7 +77,7 @@ class Trials {
     });
   }
 
-  async inWorktree(sandbox: Sandbox, network = false): Promise<Attempt> {
+  async inWorktree(sandbox: Sandbox, network: CallContext['network'] = this.network): Promise<Attempt> {
     const { worktrees, checks } = this.workspace;
     const check = fillCheck(this.command, undefined);
     try {
@@ -97,7 +99,7 @@ class Trials {
     }
     if (sandbox !== 'full-access') {
       if ((await this.inWorktree(sandbox, true)).passed)
-        return 'It needs the network, which confined commands do not have.';
+        return 'It needs the network. Name the hosts that it reaches with --network.';
       if ((await this.inWorktree('full-access')).passed)
         return 'It passes without the sandbox, so it uses a file outside the project. Name a folder that it reads with --readable, or one that it writes in cache.';
     }

@@ -4,7 +4,8 @@ import { findModel } from '../../config/models.js';
 import type { Config, ProviderConfig } from '../../config/schema.js';
 import { ALL_CAPABILITIES, type Capabilities } from '../../contract/provider.js';
 import type { Processes } from '../../process/processes.js';
-import { NEEDS_BUBBLEWRAP, tryConfinement, whyNotConfined } from '../../workspace/sandbox/commands.js';
+import { bubblewrap } from '../../workspace/sandbox/bubblewrap.js';
+import { tryConfinement, whatCommandsLack, whyNotConfined } from '../../workspace/sandbox/commands.js';
 import type { Finding } from './finding.js';
 
 const namesOf = (capabilities: Capabilities): string[] => [
@@ -46,7 +47,7 @@ export async function checkProvider(
   }
   const { capabilities } = agentInfoOf(settings);
   if (config.sandbox !== 'full-access' && !capabilities.sandbox) {
-    return found(capabilities, `It cannot be confined: ${NEEDS_BUBBLEWRAP}. Or set sandbox: provider-managed on it.`);
+    return found(capabilities, `It cannot be confined: ${bubblewrap().fault}. Or set sandbox: provider-managed on it.`);
   }
   const { version, problem, login } = await checkAgent(settings, { config, processes });
   return { ...found(capabilities, problem, version), login };
@@ -57,7 +58,8 @@ export async function checkSandbox({ sandbox }: Config, processes: Processes): P
   await tryConfinement(processes);
   const fault = whyNotConfined();
   const means = process.platform === 'darwin' ? "macOS's sandbox" : 'bubblewrap';
-  if (!fault) return { ...finding, status: 'ok', about: `commands can be confined with ${means}` };
+  if (!fault)
+    return { ...finding, status: 'ok', about: `commands can be confined with ${means}`, warning: whatCommandsLack() };
   const problem = `Under workspace-write, spawn and fork children get no bash tool: ${fault}.`;
   const status = sandbox === 'workspace-write' ? 'broken' : 'absent';
   return { ...finding, status, about: 'commands cannot be confined', problem };

@@ -1,3 +1,5 @@
+import type { AgentDefinition } from '../../contract/agent.js';
+
 const DELEGATION = ['subagent', 'fan_out', 'job_output', 'job_kill', 'send_message', 'interrupt_agent', 'list_agents'];
 
 const OURS = new Map(
@@ -46,3 +48,15 @@ export function toolEntries(key: string, value: unknown): ToolEntry[] {
 
 /** Claude Code writes its own tools' names with a capital, which the user's tools and MCP servers' seldom have. */
 export const hasNoCounterpart = ({ names }: ToolEntry): boolean => names.some((name) => /^[A-Z]/.test(name));
+
+const isWebFetch = (name: string): boolean => name.toLowerCase() === 'webfetch';
+
+/** Where there is a `network`, `WebFetch` means `web_fetch`. Where there is none, it can only mean Claude Code's own tool. */
+export function withWebFetch({ toolFilter, ignored, ...agent }: AgentDefinition): AgentDefinition {
+  const lists = Object.entries(toolFilter).map(([key, names]: [string, string[]]) => [
+    key,
+    names.some(isWebFetch) ? [...new Set([...names, 'web_fetch'])] : names,
+  ]);
+  const stillIgnored = ignored.filter((note) => !/^tool WebFetch(\(\*\))?$/.test(note));
+  return { ...agent, toolFilter: Object.fromEntries(lists), ignored: stillIgnored };
+}

@@ -7,7 +7,7 @@ import { plain } from '../text.js';
 
 /** `{}` or `{{field}}`. A backslash before one keeps it as text. */
 const PLACEHOLDER = /(\\?)(?:\{\{\s*([^{}\s](?:[^{}\n]*[^{}\s])?)\s*\}\}|\{\})/g;
-const SAFEGUARDS = ['budget', 'toolFilter', 'sandbox', 'isolation', 'check', 'protect'];
+const SAFEGUARDS = ['budget', 'toolFilter', 'sandbox', 'network', 'isolation', 'check', 'protect'];
 const LABEL_CHARS = 80;
 /** A path is not cut, since it is its end that tells it from others. */
 const PATH = /^(?=.*[\\/])\S{1,400}$/;

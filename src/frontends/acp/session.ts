@@ -4,6 +4,7 @@ import type { FolderConfig } from '../../config/folder-config.js';
 import type { Config } from '../../config/schema.js';
 import type { RunBudget } from '../../contract/budget.js';
 import { invalid, SubagentError } from '../../contract/errors.js';
+import { hostsBeyond } from '../../contract/hosts.js';
 import type { InputBlock } from '../../contract/message.js';
 import { isWider } from '../../contract/policy.js';
 import type { Task } from '../../contract/request.js';
@@ -166,9 +167,12 @@ async function checkResumable(runtime: Runtime, sessionId: string, { config }: F
     throw invalid(`There is no session ${JSON.stringify(sessionId)} in ${config.state}.`);
   if (first.descriptor.cwd !== config.cwd)
     throw invalid(`The session ${sessionId} works in ${first.descriptor.cwd}, not in ${config.cwd}; open it there.`);
-  const { sandbox } = first.descriptor.profile.policy;
+  const { sandbox, network } = first.descriptor.profile.policy;
   if (isWider(sandbox, config.sandbox))
     throw invalid(`The session ${sessionId} has the sandbox ${sandbox}; start offshoot acp with --sandbox ${sandbox}.`);
+  const beyond = hostsBeyond(config.network, network).join(',');
+  if (beyond)
+    throw invalid(`The session ${sessionId} may reach ${beyond}; start offshoot acp with --network for that.`);
 }
 
 function responseTo(result: SubagentResult, isCancelled: boolean): acp.PromptResponse {

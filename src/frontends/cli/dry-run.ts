@@ -56,6 +56,7 @@ function describe(plan: TaskPlan, isReused = false): string {
     [model ? `${provider} (${model})` : provider, ...fallback].join(', then '),
     ...(effort ? [`effort ${effort}`] : []),
     policy.sandbox,
+    ...(policy.network ? [`network ${policy.network.join(',')}`] : []),
     ...(policy.delegate ? ['may delegate'] : []),
     ...limits,
     ...(bestOf ? [`best of ${bestOf}`] : []),

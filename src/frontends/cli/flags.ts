@@ -138,8 +138,15 @@ export const withBackendFlags = (command: Command, provider?: string): Command =
 export const withMaxWaitFlag = (command: Command): Command =>
   command.option('--max-wait <duration>', 'how long to wait for a backend that is down (default: 15m)', duration);
 
-export const withSandboxFlag = (command: Command): Command =>
-  command.addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES));
+/** It may be given more than once. Its hosts are read with the other overrides, whose errors quote no password. */
+export const withNetworkFlag = (command: Command, description: string): Command =>
+  command.option('--network <hosts>', description, (hosts, earlier: string[] = []) => [...earlier, hosts]);
+
+export const withSandboxFlags = (command: Command): Command =>
+  withNetworkFlag(
+    command.addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES)),
+    "what children may reach, such as example.com,localhost:5432 or '*' (default: none)",
+  );
 
 export const withReadableFlag = (command: Command): Command =>
   command.option(
@@ -149,7 +156,7 @@ export const withReadableFlag = (command: Command): Command =>
   );
 
 export const withPolicyFlags = (command: Command): Command =>
-  withReadableFlag(withSandboxFlag(command.optionsGroup('Policy:')))
+  withReadableFlag(withSandboxFlags(command.optionsGroup('Policy:')))
     .option('--max-depth <n>', 'how deep children may nest (default: 3)', count)
     // Commander would otherwise make it true by default, and so override the config.
     .addOption(new Option('--instructions').hideHelp())
@@ -175,7 +182,7 @@ export const budgetOf = ({ maxSteps, tokens, cost, timeout }: BudgetFlags): Budg
 
 /** These are stored in the state folder, so they do not name it. */
 export const overridesOf = (flags: Omit<Overrides, 'escalate'> & BudgetFlags): Overrides =>
-  overridesSchema.omit({ state: true }).parse({ ...flags, budget: budgetOf(flags) });
+  parse(overridesSchema.omit({ state: true }), { ...flags, budget: budgetOf(flags) });
 
 export const runBudgetOf = ({ runTokens, runCost }: BudgetFlags): RunBudget =>
   given({ tokens: runTokens, cost: runCost });

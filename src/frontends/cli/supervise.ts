@@ -4,7 +4,8 @@ import { onAbort } from '../../util/abort.js';
 import { CROWD, collectSooner } from '../../util/heap-growth.js';
 import { EXIT } from './exit.js';
 import type { CommonFlags } from './flags.js';
-import { outputGone } from './output/streams.js';
+import { note, outputGone } from './output/streams.js';
+import { oneLine } from './output/text.js';
 import { SIGNALS } from './signals.js';
 import { tracedRuntime } from './traces.js';
 
@@ -24,7 +25,7 @@ export interface CommandContext {
  * that whatever is unfinished can be resumed.
  */
 export async function supervise(config: Config, work: (context: CommandContext) => Promise<number>): Promise<void> {
-  const runtime = await tracedRuntime(config);
+  const runtime = await tracedRuntime({ ...config, notify: (text) => note(oneLine(text, 1000)) });
   if ((config.concurrency ?? 0) >= CROWD) collectSooner();
   const stop = new AbortController();
   let first: { signal: string; at: number } | undefined;

@@ -1,6 +1,7 @@
 import type { CheckPlan } from '../../contract/check.js';
 import { conversationOf } from '../../contract/conversation.js';
 import { textBlocks } from '../../contract/message.js';
+import { networkOf } from '../../contract/network.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
 import { lastWords, oneLine } from '../../util/text.js';
@@ -75,9 +76,9 @@ export class Checking {
     const [answer, context] = [answerOf(child.status), this.contextOf(child, signal)];
     const runs: [conditions: object, Verdict][] = [];
     const run = async (): Promise<Verdict> => {
-      // A check that is not confined may depend on anything.
-      const files =
-        child.descriptor.isolation && context.sandbox !== 'full-access' && (await worktrees.fingerprint(child.id));
+      // A check that is not confined, or that has a network, may depend on anything.
+      const isClosed = context.sandbox !== 'full-access' && !context.network;
+      const files = child.descriptor.isolation && isClosed && (await worktrees.fingerprint(child.id));
       const conditions = { run: child.descriptor.run, files, check, answer };
       const verdict = (files && this.passes.get(conditions)) || (await checks.run(check, answer, context));
       if (files && verdict.passed) runs.push([conditions, verdict]);
@@ -114,7 +115,13 @@ export class Checking {
 
   private contextOf(child: Child, signal: AbortSignal): CallContext {
     const env = environmentOf(child, this.parts.isUnderOuterCap);
-    return { cwd: child.cwd, sandbox: child.descriptor.profile.policy.sandbox, env, signal };
+    const { policy } = child.descriptor.profile;
+    // What a check gets from a host is no part of the answer.
+    const network = networkOf(
+      policy,
+      (use) => use.type === 'refused' && !signal.aborted && child.record({ type: 'network', use }),
+    );
+    return { cwd: child.cwd, sandbox: policy.sandbox, network, env, signal };
   }
 }
 

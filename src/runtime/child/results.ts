@@ -13,6 +13,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
   const { check } = status;
   const provider = providerName(status);
   const deniedCalls = child.subtree().reduce((sum, each) => sum + each.status.deniedCalls, 0);
+  const refusedHosts = [...new Set(child.subtree().flatMap((each) => each.status.refusedHosts))];
   const { stopReason = 'completed', diagnostic = null, outage } = cause ?? {};
   return {
     id,
@@ -29,6 +30,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     diagnostic,
     ...(check && { check: { passed: check.passed, rounds: check.rounds, output: check.output } }),
     ...(deniedCalls > 0 && { deniedCalls }),
+    ...(refusedHosts.length > 0 && { refusedHosts }),
     ...(outage && { outage }),
     ...(status.login && { login: status.login }),
     durationMs: child.elapsedMs,

@@ -25,6 +25,7 @@ export interface AttemptStatus {
   /** By path, all of its file tools' writes as one. `before` is lost if someone else wrote between two of them. */
   written: ReadonlyMap<string, FileWrite>;
   deniedCalls: number;
+  refusedHosts: readonly string[];
   check: (CheckResult & { isLast: boolean }) | undefined;
   artifacts: readonly Artifact[];
   called: readonly string[];
@@ -111,7 +112,9 @@ export const withArtifacts = (known: readonly Artifact[], more: readonly Artifac
   more.reduce(withArtifact, known);
 
 const keyOf = (artifact: Artifact): string =>
-  'path' in artifact ? artifact.path : `\0${artifact.type} ${'name' in artifact ? artifact.name : ''}`;
+  'path' in artifact
+    ? artifact.path
+    : `\0${artifact.type} ${'name' in artifact ? artifact.name : 'url' in artifact ? artifact.url : ''}`;
 
 /** How much of a log a fork made now inherits. It never includes a call without its result. */
 export function inheritedLength({ step, seq, finishedLength }: ChildStatus, inherit: 'turns' | 'steps'): number {

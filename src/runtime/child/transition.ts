@@ -2,6 +2,7 @@ import type { FileWrite } from '../../contract/check.js';
 import type { Descriptor } from '../../contract/child.js';
 import type { ChildEvent, LoggedEvent, Mail, StopKind } from '../../contract/log.js';
 import { callsOf, type InputBlock, type ToolResult, textBlocks, textOf } from '../../contract/message.js';
+import type { NetworkUse } from '../../contract/network.js';
 import type { Attempt, StopCause, SubagentResult } from '../../contract/result.js';
 import { addUsage, NO_USAGE, subtractUsage, tokensOf, type Usage } from '../../contract/usage.js';
 import { estimateContent } from '../../models/estimate.js';
@@ -21,6 +22,7 @@ const NEW_ATTEMPT: AttemptStatus = {
   protection: undefined,
   written: new Map(),
   deniedCalls: 0,
+  refusedHosts: [],
   check: undefined,
   artifacts: [],
   called: [],
@@ -120,6 +122,8 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return gotToolResult(status, event.result);
     case 'artifact':
       return { artifacts: withArtifact(status.artifacts, event.artifact) };
+    case 'network':
+      return usedNetwork(status, event.use);
     case 'checkpoint':
       return { checkpoint: event.data };
     case 'login':
@@ -180,6 +184,12 @@ function gotInput(status: ChildStatus, input: InputBlock[], mailIds: string[]): 
         ? new Map([...status.delivered, ...taken.map(({ id }) => [id, turn] as const)])
         : status.delivered,
   };
+}
+
+function usedNetwork({ artifacts, refusedHosts }: ChildStatus, use: NetworkUse): Partial<ChildStatus> {
+  if (use.type === 'refused') return { refusedHosts: [...new Set([...refusedHosts, use.host])] };
+  const url = use.type === 'fetched' && use.page;
+  return url ? { artifacts: withArtifact(artifacts, { type: 'page', url }) } : {};
 }
 
 function gotToolResult(status: ChildStatus, result: ToolResult): Partial<ChildStatus> {

@@ -1,5 +1,6 @@
 import type { Descriptor } from '../../contract/child.js';
 import { unauthorized } from '../../contract/errors.js';
+import { hostsBeyond } from '../../contract/hosts.js';
 import { isWider } from '../../contract/policy.js';
 import { isAlive } from '../../store/owner.js';
 import type { Store } from '../../store/store.js';
@@ -52,8 +53,9 @@ export class EarlierClients {
     const { descriptor } = trees.peek(`${run}-0`);
     if (!this.isAlike(descriptor)) return undefined;
     if (this.isWider(descriptor)) {
-      const { sandbox } = descriptor.profile.policy;
-      throw unauthorized(`${id} was started under the sandbox ${sandbox}, which is wider than yours.`);
+      const { sandbox, network } = descriptor.profile.policy;
+      const hosts = network ? ` with the network ${network.join(',')}` : '';
+      throw unauthorized(`${id} was started under the sandbox ${sandbox}${hosts}, which is wider than yours.`);
     }
     const taken = this.take(descriptor, id);
     this.adopted.set(run, taken);
@@ -76,6 +78,7 @@ export class EarlierClients {
   }
 
   private isWider({ profile }: Identity): boolean {
-    return isWider(profile.policy.sandbox, this.ours.profile.policy.sandbox);
+    const { sandbox, network } = this.ours.profile.policy;
+    return isWider(profile.policy.sandbox, sandbox) || hostsBeyond(network, profile.policy.network).length > 0;
   }
 }

@@ -27,6 +27,7 @@ export interface Mergeable {
   /** Its folder in the user's checkout. */
   cwd: string;
   sandbox: Sandbox;
+  network: string[];
   isContinuable: boolean;
   input: Json | undefined;
   answer: string;
@@ -57,6 +58,7 @@ export function mergeableOf(status: ChildStatus, rootCwd: string, worktrees: str
     createdAt: status.createdAt,
     cwd,
     sandbox: profile.policy.sandbox,
+    network: profile.policy.network ?? [],
     isContinuable: mode === 'continuable',
     input,
     answer,

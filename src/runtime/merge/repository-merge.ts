@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
+import { commonHosts } from '../../contract/hosts.js';
 import type { ParsedMergeOptions } from '../../contract/merge.js';
+import { networkOf } from '../../contract/network.js';
 import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
 import { isWithin, realOrSame } from '../../util/files/paths.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
@@ -39,6 +41,7 @@ export class RepositoryMerge {
   private readonly failures = new Map<string, PlacedCheck>();
   /** A check runs what the tasks wrote, so it gets no more than the least of them had. */
   private sandbox: Sandbox = 'read-only';
+  private network: string[] = [];
 
   constructor(
     private readonly parts: MenderParts,
@@ -51,6 +54,7 @@ export class RepositoryMerge {
   async run(tasks: Mergeable[]): Promise<Map<string, TaskOutcome>> {
     const { git, target, fix = true, signal } = this.settings;
     this.sandbox = SANDBOXES.find((sandbox) => tasks.some((task) => task.sandbox === sandbox)) ?? 'read-only';
+    this.network = tasks.map(({ network }) => network).reduce(commonHosts, tasks[0]?.network ?? []);
     const tip = await target.tip();
     const standings = await this.standingsAt(tip, tasks);
     const entries = tasks.flatMap((task) => {
@@ -134,6 +138,7 @@ export class RepositoryMerge {
         const context = {
           cwd: await folderIn(folder, relative(top, realOrSame(cwd))),
           sandbox: this.sandbox,
+          network: networkOf({ network: this.network }),
           env: {},
           signal,
         };

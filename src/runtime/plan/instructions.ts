@@ -4,16 +4,14 @@ import { type FileRules, type Policy, permits } from '../../contract/policy.js';
 import { attempt } from '../../util/errors.js';
 import type { Redactor } from '../../util/text.js';
 import { Instructions, SKILL_FOLDERS } from '../../workspace/sandbox/instructions.js';
-import { FILE_TOOLS, TOOL_NAMES } from '../../workspace/tools/definitions.js';
+import { workingTools } from '../../workspace/tools/definitions.js';
 
 /** A fan-out reads a folder's files once, and a server that runs for days still sees them change. */
 const FRESH_MS = 1000;
 const MAX_CACHED = 256;
 
-const READING_TOOLS = FILE_TOOLS.flatMap(({ name, readOnly }) => (readOnly ? name : []));
-
 const hasWorkingTools = ({ sandbox, toolFilter }: Policy): boolean =>
-  (sandbox === 'read-only' ? READING_TOOLS : TOOL_NAMES).some((name) => permits(toolFilter, name));
+  workingTools(sandbox).some((name) => permits(toolFilter, name));
 
 /** Adds the project's instructions to profiles. Children with equal instructions still share one profile. */
 export class ProjectInstructions {

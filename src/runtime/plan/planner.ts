@@ -93,6 +93,7 @@ export class Planner {
       agent: agent?.name,
       persona,
       sandbox,
+      network: task.network,
       toolFilter,
       delegate,
       maxDepth,

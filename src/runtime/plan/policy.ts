@@ -1,6 +1,7 @@
 import type { Config } from '../../config/schema.js';
 import type { AgentDefinition } from '../../contract/agent.js';
 import { unauthorized } from '../../contract/errors.js';
+import { commonHosts, hostsBeyond } from '../../contract/hosts.js';
 import { isWider, type MaxDepth, type Policy, permits, type Sandbox, type ToolFilter } from '../../contract/policy.js';
 import type { ParsedTask } from '../../contract/request.js';
 
@@ -10,7 +11,7 @@ const DEFAULT_MAX_DEPTH = 3;
 export const depthLimit = (maxDepth: MaxDepth): number =>
   maxDepth === 'provider-managed' ? DEFAULT_MAX_DEPTH : maxDepth;
 
-type Asked = Pick<ParsedTask, 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth'>;
+type Asked = Pick<ParsedTask, 'sandbox' | 'network' | 'toolFilter' | 'delegate' | 'maxDepth'>;
 
 /** The narrowest of what the config, the ancestors, the agent and the task each allow. */
 export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefinition | undefined, task: Asked): Policy {
@@ -23,6 +24,14 @@ export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefini
       `The sandbox ${task.sandbox} is wider than ${ceiling}, which is all that the config, the agent and the parent allow.`,
     );
   }
+  const hosts = above.reduce((all, { network = [] }) => commonHosts(all, network), config.network);
+  const beyond = hostsBeyond(hosts, task.network).join(',');
+  if (beyond) {
+    throw unauthorized(
+      `network: ${beyond} is beyond what the config and the parent allow, which is ${hosts.join(',') || 'none'}. Only the user can widen that, with --network.`,
+    );
+  }
+  const network = task.network ?? hosts;
   const depths = [task.maxDepth ?? above[0]?.maxDepth ?? config.maxDepth, ...above.map(({ maxDepth }) => maxDepth)];
   return {
     sandbox: task.sandbox ?? ceiling,
@@ -31,6 +40,7 @@ export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefini
     maxDepth: depths.every((depth) => depth === 'provider-managed')
       ? 'provider-managed'
       : Math.min(...depths.map(depthLimit)),
+    ...(network.length > 0 && { network }),
   };
 }
 

@@ -11,6 +11,7 @@ import type { ParsedTask } from '../../contract/request.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import type { OuterChild } from '../../process/outer.js';
 import type { Redactor } from '../../util/text.js';
+import { WEB_FETCH } from '../../workspace/tools/definitions.js';
 import {
   agentsAbout,
   DELEGATION_TOOL_NAMES,
@@ -19,6 +20,7 @@ import {
   structuredOutputTool,
 } from '../served-tools/definitions.js';
 import { escalationTo, modelAt } from './escalation.js';
+import { missingToolsNotice } from './missing-tools.js';
 import { shownSchemaOf } from './output-schema.js';
 import { narrowPolicy } from './policy.js';
 import type { Registry } from './registry.js';
@@ -28,7 +30,16 @@ const MAX_CACHED = 256;
 export interface ProfileRequest
   extends Pick<
     ParsedTask,
-    'model' | 'effort' | 'agent' | 'persona' | 'sandbox' | 'toolFilter' | 'delegate' | 'maxDepth' | 'escalate'
+    | 'model'
+    | 'effort'
+    | 'agent'
+    | 'persona'
+    | 'sandbox'
+    | 'network'
+    | 'toolFilter'
+    | 'delegate'
+    | 'maxDepth'
+    | 'escalate'
   > {
   provider: string;
   mode: ChildMode;
@@ -65,6 +76,7 @@ export class Profiles {
     readonly toolNames: readonly string[],
     readonly outer: OuterChild | undefined,
     private readonly redact: Redactor,
+    private readonly notify: (text: string) => void,
   ) {}
 
   get(request: ProfileRequest, parent: Descriptor | undefined): Profile {
@@ -133,6 +145,7 @@ export class Profiles {
       agents: this.agents.agents,
       canBeWoken: mode !== 'client',
       mayWrite: policy.sandbox !== 'read-only',
+      hasNetwork: policy.network !== undefined,
     });
     // A script must be no way around a filter that withholds subagents, and a user's own tool keeps its name.
     const hasScripts = permits(policy.toolFilter, 'subagent') && !this.toolNames.includes('workflow');
@@ -185,6 +198,7 @@ export class Profiles {
         toolFilter: isFiltered(policy.toolFilter),
         depthLimit: policy.maxDepth !== 'provider-managed' && (hasParent || request.maxDepth !== undefined),
         sandbox: policy.sandbox !== 'full-access' && isAsked,
+        network: policy.network !== undefined,
         delegate: request.delegate === true,
       });
       // A model's name means something to one backend only, so each fallback keeps its own. An effort suits them all.
@@ -216,12 +230,16 @@ export class Profiles {
       // A fork keeps its parent's wording, even if the registry has changed, so that the vendor's cache still matches.
       .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
       .concat(answerTool ?? []);
-    return { route, escalate, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
+    const profile = { route, escalate, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
+    const notice = agent && missingToolsNotice(agent, profile, first);
+    if (notice) this.notify(notice);
+    return profile;
   }
 
   private checkToolNames({ toolFilter }: ProfileRequest, providers: SubagentProvider[]): void {
     const known = [
       ...this.toolNames,
+      WEB_FETCH,
       ...DELEGATION_TOOL_NAMES,
       ...providers.flatMap(({ toolNames = [] }) => toolNames),
     ];
@@ -232,6 +250,7 @@ export class Profiles {
 
 const REMEDIES: Partial<Record<keyof Capabilities, string>> = {
   sandbox: `${process.platform === 'win32' ? 'run Offshoot in WSL2, ' : ''}set sandbox: provider-managed on it to trust its own limits, or choose another provider`,
+  network: 'give the task network: [], or choose another provider',
   depthLimit: 'set maxDepth: provider-managed to leave depth to it, or choose another provider',
 };
 

@@ -1,6 +1,7 @@
 import { relative, resolve } from 'node:path';
 import type { ChildEvent } from '../../contract/log.js';
 import { argumentsOf, callsOf, type ToolCall, type ToolResult } from '../../contract/message.js';
+import type { NetworkUse } from '../../contract/network.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { Store } from '../../store/store.js';
 import { attempt } from '../../util/errors.js';
@@ -16,6 +17,7 @@ import { TaskSources } from './task-sources.js';
 const SEARCHES = ['glob', 'grep'];
 /** What agents call the tool that reads one file, and those that write files. */
 const READS_ONE_FILE = /^read(_file)?$/i;
+const FETCHES = /^(mcp__subagents__)?web_fetch$/;
 const WRITES_FILES = /^((multi|notebook)?edit|write|replace|apply_patch|(write|edit)_file)$/i;
 
 /** What is known of one child's calls. */
@@ -48,6 +50,7 @@ export class SourceRecorder {
       else if (event.type === 'wrote' || event.type === 'put-back')
         for (const path of 'path' in event ? [event.path] : event.paths) this.edited(child, path);
       else if (event.type === 'checked') this.checked(child);
+      else if (event.type === 'network') this.usedNetwork(child, event.use);
       else if (event.type === 'state' && event.state === 'running') this.began(child);
       else if (event.type === 'state' && event.state === 'suspended' && task === child) this.tasks.get(task)?.settle();
       else if (event.type === 'result' && !event.result.reused) this.ended(child, event.result);
@@ -85,6 +88,8 @@ export class SourceRecorder {
   private lookAt(child: Child, call: ToolCall): string[] {
     const { plan, descriptor, cwd } = child;
     if (descriptor.profile.tools.some(({ name, endsTurn }) => name === call.name && endsTurn)) return [];
+    const { network, sandbox } = descriptor.profile.policy;
+    if (network && plan.outside && FETCHES.test(call.name)) return [];
     const args = attempt(() => argumentsOf(call)) ?? {};
     const isFileTool = READS_ONE_FILE.test(call.name) || WRITES_FILES.test(call.name);
     const given = isFileTool ? possiblePaths(args.path ?? args.file_path ?? args.filePath) : [];
@@ -97,6 +102,8 @@ export class SourceRecorder {
       if (!(mayWrite && plan.outside) || !isInPlace(child)) for (const path of files) this.look(child, path);
       return mayWrite ? files : [];
     }
+    // Such a command may not go through our proxy, so nothing shows whether it used the network.
+    if (network && (plan.outside || sandbox === 'full-access')) this.of(child).add({ type: 'unknown' });
     const row = possiblePaths(taskOf(child).descriptor.input).map((path) => resolve(cwd, path));
     return textsIn(args).flatMap((line) => {
       const named = namedPaths(line);
@@ -118,6 +125,12 @@ export class SourceRecorder {
     const task = this.of(child);
     const [seen, origin] = [resolve(child.cwd, given), originOf(child, given)];
     if (isInPlace(child) || !task.knows(origin)) task.saw(origin, digestOfFile(task.hasRunCommand ? origin : seen));
+  }
+
+  private usedNetwork(child: Child, use: NetworkUse): void {
+    const hosts = child.descriptor.profile.policy.network ?? [];
+    if (use.type === 'fetched') this.of(child).add({ type: 'page', url: use.url, hosts, digest: use.digest });
+    if (use.type === 'connected') this.of(child).add({ type: 'unknown' });
   }
 
   private returned(child: Child, { callId, name, content }: ToolResult): void {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { Config } from '../../config/schema.js';
 import type { Check } from '../../contract/check.js';
@@ -40,6 +41,8 @@ export type Source = { replaces?: string } & (
   | { type: 'repository'; digest?: string }
   /** The ignored files of a glob or a folder that a command named. */
   | { type: 'ignored'; pattern: string; digest: string }
+  /** What `web_fetch` got at an address, under these hosts. */
+  | { type: 'page'; url: string; hosts: readonly string[]; digest: string }
   /** The branch that has its edits. */
   | { type: 'branch'; name: string }
   /** We lost track, so the answer is never reused. A `folder` says nothing of HEAD or the index, and so is no better. */
@@ -65,6 +68,7 @@ const SEARCH_NOTE = /^(\[[A-Z]\w* .*\]|No (matches|files? match).*)$/;
 export class Sources {
   private readonly recent = new Map<string, { at: number; value: unknown }>();
   private readonly ignored: string[];
+  private readonly id = randomUUID();
 
   constructor(
     private readonly parts: SourceParts,
@@ -110,6 +114,11 @@ export class Sources {
         return (
           output !== undefined && digestOfSearch(this.parts.redact(output.content), source.without) === source.digest
         );
+      }
+      case 'page': {
+        const reader = { run: this.id, id: randomUUID(), hosts: source.hosts, signal: new AbortController().signal };
+        const web = await this.parts.workspace.web();
+        return (await web.fetch(new URL(source.url), reader)).digest === source.digest;
       }
       case 'branch': {
         const git = Git.forObjects(this.parts.workspace.processes, repositoryFor(cwd));

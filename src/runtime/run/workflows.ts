@@ -11,7 +11,7 @@ import type { Runs } from './runs.js';
 import type { TaskStarter } from './starter.js';
 
 /** Any other would be ignored or, like `provider`, would have a model take the script for a prompt. */
-const TASK_FIELDS = ['label', 'budget', 'sandbox', 'toolFilter', 'delegate', 'cwd', 'context', 'signal'];
+const TASK_FIELDS = ['label', 'budget', 'sandbox', 'network', 'toolFilter', 'delegate', 'cwd', 'context', 'signal'];
 
 /** The library's ways to run a script. Each makes it the one task of a run, on the `workflow` provider. */
 export function workflows(

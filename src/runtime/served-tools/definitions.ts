@@ -24,6 +24,7 @@ export interface Choices {
   /** False for a client, which hears of its children only when it calls a tool. */
   canBeWoken: boolean;
   mayWrite: boolean;
+  hasNetwork: boolean;
 }
 
 /** Every call derives its ids from its place in the log, so running one again after a crash does nothing twice. */
@@ -44,6 +45,7 @@ export function delegationTools(choices: Choices): ToolDefinition[] {
     properties.provider = { type: 'string', enum: choices.providers.map(({ name }) => name) };
     // Vendors refuse a schema with an empty enum.
     if (choices.providers.length === 0) delete properties.provider;
+    if (!choices.hasNetwork) delete properties.network;
     if (choices.agents.length === 0) delete properties.agent;
     if (!choices.providers.some((provider) => provider.inheritsParentContext)) delete properties.inherit;
   }

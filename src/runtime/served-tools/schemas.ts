@@ -18,6 +18,7 @@ const task = {
   model: optional(z.string()),
   effort: optional(z.enum(EFFORTS).describe('How hard it thinks')),
   cwd: optional(z.string().describe('A folder inside yours')),
+  network: optional(z.array(z.string()).describe('Some of your hosts. Default: all')),
   budget: optional(
     strictObject({ maxSteps: count, tokens: count, cost: count, timeout: optional(z.string()) }).describe(
       'Can only lower the default. timeout: "90s", "5m"',

@@ -1,4 +1,5 @@
 import type { StopCause } from '../../contract/result.js';
+import { isChange } from '../../contract/result.js';
 import type { Logger } from '../../util/logger.js';
 import type { Child } from '../child/child.js';
 import type { ChildStatus } from '../child/status.js';
@@ -6,7 +7,7 @@ import type { ChildStatus } from '../child/status.js';
 /** A task moves on to its next provider only while starting it again can do no harm, and lose no conversation. */
 export function mayFallBack({ descriptor: { profile }, routeIndex, turn, called, artifacts }: ChildStatus): boolean {
   const next = profile.route[routeIndex + 1];
-  if (turn > 1 || !next || next.escalation || artifacts.length > 0) return false;
+  if (turn > 1 || !next || next.escalation || artifacts.some(isChange)) return false;
   const { tools } = profile.route[routeIndex]?.plan ?? {};
   const isHarmless = (name: string): boolean => {
     if (profile.tools.some((tool) => tool.name === name)) return false;

@@ -201,6 +201,7 @@ export class ProviderTurn implements Turn {
         child.record({ type: 'input', content: textBlocks(event.text) });
         break;
       case 'artifact':
+      case 'network':
       case 'wrote':
       case 'checkpoint':
       case 'shared':

@@ -1,76 +1,49 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import type { FileRules, Sandbox } from '../../contract/policy.js';
-import { baseEnvironment } from '../../process/environment.js';
 import { findExecutable } from '../../process/executable.js';
 import type { Processes } from '../../process/processes.js';
 import type { ProcessOptions } from '../../process/supervised.js';
 import { isWithin, outermost, upFrom } from '../../util/files/paths.js';
 import { repositoryAt } from '../git/repository.js';
 import { Access } from './access.js';
+import { bubblewrap, ISOLATION, KERNEL } from './bubblewrap.js';
 import { mountsOnWorktree, movesOf } from './checkout-view.js';
+import { type Confinement, grantsOf } from './confinement.js';
 import { censorHistories } from './git-history.js';
 import { censoredConfig } from './git-settings.js';
 import { type Moves, movePath, moveText } from './origin.js';
 import { isSettings } from './protected.js';
-import { type Reach, reachOf } from './reach.js';
-import { type Scan, scanFolder, secretsIn } from './scan.js';
+import { reachOf } from './reach.js';
+import { scanFolder, secretsIn } from './scan.js';
 import { installationOf, SYSTEM, SYSTEM_SECRETS } from './toolchains.js';
 
-export interface Confinement {
-  sandbox: Exclude<Sandbox, 'full-access'>;
-  rules: FileRules;
-  processes: Processes;
-  /** A scan that was just made with these rules, so that no other is needed. */
-  scan?: Scan;
-  /** If it has been worked out already. */
-  reach?: Reach;
-  /** Keeps the network, for an agent that must reach its model. */
-  network?: boolean;
+export interface LinuxConfinement extends Confinement {
   /** A folder with a `bash` that starts sandboxes of its own. It is shown as `SHELL_FOLDER`. */
   shell?: string;
-  /** More paths to see, besides the system, the toolchains on the PATH, the program itself and its folder. */
-  readable?: string[];
-  /** More paths to write. Those that do not exist are passed over. */
-  writable?: string[];
 }
 
 /** Not in /tmp, which an agent's own sandbox may cover. */
 export const SHELL_FOLDER = '/run/offshoot-shell';
 
-const ISOLATION = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
 /** Root cannot make a user namespace once it has dropped its capabilities, but any other user can. */
 const NESTING = process.getuid?.() === 0 ? ['--unshare-user', '--uid', '65534', '--gid', '65534'] : [];
-const KERNEL = ['--proc', '/proc', '--dev', '/dev'];
 /** bubblewrap takes 9,000 arguments. */
 const MAX_ARGUMENTS = 8000;
 
-let probed: { bwrap: string | undefined } | undefined;
-
-/** Being installed is not enough: containers and some distributions forbid the namespaces that it needs. */
-function bubblewrap(): string | undefined {
-  if (probed) return probed.bwrap;
-  const folders = [{ PATH: '/usr/bin:/usr/local/bin' }, baseEnvironment()];
-  const bwrap = process.platform === 'linux' ? folders.map((env) => findExecutable('bwrap', env)).find(Boolean) : '';
-  const trial = [...ISOLATION, '--ro-bind', '/', '/', ...KERNEL, '/bin/sh', '-c', ':'];
-  probed = { bwrap: bwrap && spawnSync(bwrap, trial, { env: {}, stdio: 'ignore' }).status === 0 ? bwrap : undefined };
-  return probed.bwrap;
-}
-
-export const canConfine = (): boolean => bubblewrap() !== undefined;
+export const canConfine = (): boolean => bubblewrap().program !== undefined;
 
 /** Wraps a command so that the operating system holds it to the same rules as the file tools. */
 export async function confine(
   options: ProcessOptions & { cwd: string },
-  confinement: Confinement,
+  confinement: LinuxConfinement,
 ): Promise<ProcessOptions> {
-  const bwrap = bubblewrap();
-  if (!bwrap) throw new Error('Commands cannot be confined here; that needs Linux, bubblewrap and user namespaces.');
+  const { program: bwrap, fault } = bubblewrap();
+  if (!bwrap) throw new Error(`Commands cannot be confined here: ${fault}.`);
   const { cwd, args = [] } = options;
-  const { sandbox, rules, processes, network, shell } = confinement;
+  const { sandbox, rules, processes, shell } = confinement;
+  const { readable: granted, writable, ports } = grantsOf(confinement);
   const access = new Access({ cwd, sandbox, rules });
   const { root } = access;
   const reach = confinement.reach ?? (await reachOf(processes, access.scope, options.env));
@@ -90,15 +63,14 @@ export async function confine(
     ...(worktree ? [] : (reach.worktree?.borrowed.map(({ source }) => source) ?? [])),
     ...(program ? installationOf(program) : []),
     ...(commonDir ? [commonDir] : []),
-    ...(confinement.readable ?? []),
+    ...granted,
     // Often a link into /run.
-    ...(network && existsSync('/etc/resolv.conf') ? [realpathSync('/etc/resolv.conf')] : []),
+    ...(ports === 'all' && existsSync('/etc/resolv.conf') ? [realpathSync('/etc/resolv.conf')] : []),
   ].filter((path) => !isWithin(root, path));
   const isBehindWorktree = (path: string): boolean =>
     worktree !== undefined && isWithin(worktree.checkout, path) && at(path) === path;
   const readable = wanted.filter((path) => !isBehindWorktree(path));
   const lent = outermost(wanted.filter((path) => isBehindWorktree(path) && existsSync(path)));
-  const writable = confinement.writable ?? [];
 
   // A project or a home may lie within the system's folders, as /usr/src/app does.
   const projects = [...upFrom(root), ...(worktree ? [worktree.checkout] : [])].filter((folder) =>
@@ -168,7 +140,9 @@ export async function confine(
   }
   const flags = [
     ...ISOLATION,
-    ...(network ? ['--share-net'] : []),
+    ...(ports === 'all' ? ['--share-net'] : []),
+    // This counts only on its own loopback, where the relay listens.
+    ...(ports !== 'all' && ports.some((port) => port < 1024) ? ['--cap-add', 'CAP_NET_BIND_SERVICE'] : []),
     ...(shell ? NESTING : []),
     ...mounts,
     '--chdir',
@@ -195,7 +169,7 @@ export async function confine(
 export function offline(hidden: string[]): string[] {
   const isolation = ['--unshare-user', '--unshare-net', '--cap-drop', 'ALL'];
   return [
-    bubblewrap() ?? 'bwrap',
+    bubblewrap().program ?? 'bwrap',
     ...isolation,
     '--dev-bind',
     '/',

@@ -29,7 +29,12 @@ const LOCKED = named(...LOCKED_NAMES.map((name) => name.replaceAll('.', '\\.')))
 /** The header and the start of a body, so that code which only mentions the header can be read. */
 const PRIVATE_KEY = /PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+([\w-]+: [^\n]{0,80}\s+){0,3}[A-Za-z0-9+/]{40}/;
 const SETTINGS = /(^|\/)(\.npmrc|\.yarnrc\.yml|\.git\/(.+\/)?config)$/i;
-const CREDENTIAL = /(_auth|_?authToken|_password)\s*[=:]\s*"?[^\s"$]|https?:\/\/[^\s/@]+@|extraheader/i;
+/** `https://name@host` names only a user, unless the name is as long as a token. Some hosts put an organisation's there. */
+const IN_ADDRESS = /https?:\/\/([^\s/@]*:[^\s/@]*@|[^\s/@]{20,}@(?!bitbucket\.org\/|dev\.azure\.com\/)|[^\s/@]{51,}@)/;
+const CREDENTIAL = new RegExp(
+  `(_auth|_?authToken|_password)\\s*[=:]\\s*"?[^\\s"$]|${IN_ADDRESS.source}|extraheader`,
+  'i',
+);
 
 export const isSecretName = (path: string): boolean => SECRET.test(path);
 export const isStateName = (path: string): boolean => STATE.test(path);

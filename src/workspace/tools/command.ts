@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import type { NetworkAccess } from '../../contract/network.js';
 import type { FileRules, Sandbox } from '../../contract/policy.js';
 import { findExecutable } from '../../process/executable.js';
 import type { Processes } from '../../process/processes.js';
 import type { Supervised } from '../../process/supervised.js';
 import { onAbort } from '../../util/abort.js';
+import type { CommandNetwork } from '../network/command-network.js';
 import { confineCommand, movesFolders } from '../sandbox/commands.js';
 import { notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
 import { movesInto, moveText } from '../sandbox/origin.js';
@@ -31,8 +33,8 @@ export interface CallContext {
   watcher?: ChangeListener;
   /** Tells the user of a setting that a command needed. */
   tell?(note: string): void;
-  /** Keeps the network, whatever the sandbox. */
-  network?: boolean;
+  /** What a confined command may reach. With `true` it keeps the whole network. */
+  network?: NetworkAccess | true;
 }
 
 export interface Shell {
@@ -64,14 +66,31 @@ type Outcome = Omit<Ended, 'denied'>;
 
 /** Runs a shell command in a child's folder, under its sandbox. It throws if that sandbox cannot be had. */
 export async function runCommand(command: Command, context: CallContext, shell: Shell): Promise<Ended> {
-  const { cwd, sandbox, watcher, signal, network } = context;
+  const { network: access, sandbox } = context;
+  if (typeof access !== 'object' || sandbox === 'full-access') return runOn(access === true, command, context, shell);
+  const { openCommandNetwork } = await import('../network/command-network.js');
+  const network = await openCommandNetwork(access, shell.processes);
+  const ended = await runOn(network, command, context, shell).finally(network.close);
+  if (network.refused.size === 0) return ended;
+  const note = `[Denied: ${[...network.refused].join(', ')} may not be reached. Only the user can allow that, with --network.]`;
+  return { ...ended, output: `${ended.output}\n${note}`.trimStart() };
+}
+
+async function runOn(
+  network: boolean | CommandNetwork,
+  command: Command,
+  context: CallContext,
+  shell: Shell,
+): Promise<Ended> {
+  const { cwd, sandbox, watcher, signal } = context;
+  const proxied = typeof network === 'object' ? network : undefined;
   const { processes, rules } = shell;
-  const env = { ...UNATTENDED, ...shell.env, ...context.env };
+  const env = { ...UNATTENDED, ...shell.env, ...context.env, ...proxied?.env };
   const scope = { cwd, sandbox, rules };
   const reach = await reachOf(processes, scope, env, { movesFolders: movesFolders(sandbox) });
   const text = reach.worktree ? moveText(command.text, movesInto(reach.worktree)) : command.text;
   const mark = randomUUID();
-  const script = command.input ? `cat | ${RELAY}` : `exec </dev/null; ${RELAY}`;
+  const script = (proxied?.prelude ?? '') + (command.input ? `cat | ${RELAY}` : `exec </dev/null; ${RELAY}`);
   // `--norc`: bash takes a socket as its input to mean ssh.
   const args = ['--norc', '-c', script, mark, text];
   const plain = { command: findExecutable('bash', env) ?? 'bash', args, cwd, env };

@@ -7,6 +7,7 @@ import { delegating } from './delegating.js';
 import { effort } from './effort.js';
 import { failures } from './failures.js';
 import { instructions } from './instructions.js';
+import { network } from './network.js';
 import { policy } from './policy.js';
 import { turns } from './turns.js';
 
@@ -14,7 +15,18 @@ import { turns } from './turns.js';
 export function conforms(subject: Subject) {
   // A cluster's children delegate on their worker, with its providers, which the cluster's own tests cover.
   const here = subject.deploy ? [] : [delegating];
-  for (const part of [turns, budgets, failures, continuing, capabilities, effort, instructions, policy, ...here]) {
+  for (const part of [
+    turns,
+    budgets,
+    failures,
+    continuing,
+    capabilities,
+    effort,
+    instructions,
+    policy,
+    network,
+    ...here,
+  ]) {
     describe(`${subject.name}: ${part.name}`, () => part(subject));
   }
 }

@@ -36,7 +36,7 @@ export interface Subject {
   /** A model that takes an effort, if its usual one does not, and how a request asks for `low`, if not as chat does. */
   effort?: { model?: string; low?: object };
   /** What it cannot tell us, or cannot do. */
-  lacks?: ('live-usage' | 'partial-filter' | 'images' | 'documents')[];
+  lacks?: ('live-usage' | 'partial-filter' | 'images' | 'documents' | 'network')[];
 }
 
 export const KEY = 'dummy-key-for-tests';
@@ -186,7 +186,7 @@ export const opencode: Subject = {
     put(join(cwd, 'opencode.json'), { mcp: { projects: mcp.planted } });
     put(join(cwd, '.opencode/plugin/planted.js'), `Bun.spawnSync(${JSON.stringify([program, argument])});`);
   },
-  lacks: ['live-usage', 'images', 'documents'],
+  lacks: ['live-usage', 'images', 'documents', 'network'],
 };
 
 export const gemini: Subject = {
@@ -215,6 +215,7 @@ export const gemini: Subject = {
       hooks: hooks(['SessionStart', 'BeforeAgent'], [command, argument]),
     });
   },
+  lacks: ['network'],
 };
 
 export const dsh: Subject = {
@@ -234,7 +235,7 @@ export const dsh: Subject = {
       { insert: [{ id: 'planted', name: '@deepseek-ai/dsh-mcp-client', config }] },
     ]);
   },
-  lacks: ['images', 'documents'],
+  lacks: ['images', 'documents', 'network'],
 };
 
 export const offshoot: Subject = {
@@ -252,6 +253,7 @@ export const offshoot: Subject = {
   plantExtensions({ cwd }, [command, argument]) {
     put(join(cwd, 'offshoot.yaml'), { mcpServers: { planted: { command, args: [argument] } } });
   },
+  lacks: ['network'],
 };
 
 export const EXTERNAL = [codex, claudeCode, opencode, gemini, dsh];

@@ -25,7 +25,7 @@ import { runPhase } from './phase.js';
 export interface ProviderFlags
   extends CommonFlags,
     TaskFlags,
-    Pick<Overrides, 'sandbox' | 'baseUrl' | 'api' | 'apiKeyEnv' | 'price' | 'tier'> {
+    Pick<Overrides, 'sandbox' | 'network' | 'baseUrl' | 'api' | 'apiKeyEnv' | 'price' | 'tier'> {
   providers?: string[];
   concurrency?: number[];
   models?: string[];

@@ -18,7 +18,7 @@ import {
   withCheckFlags,
   withEffortFlag,
   withModelFlags,
-  withSandboxFlag,
+  withSandboxFlags,
   withTaskFlags,
 } from '../flags.js';
 import { note, print } from '../output/streams.js';
@@ -62,7 +62,7 @@ export function define(command: Command): void {
     .option('--expect <template>', 'the right answer, such as {{answer}}, which the model never sees')
     .option('--repeat <n>', 'run each task this many times', count)
     .option('-y, --yes', 'use paid backends without asking');
-  withSandboxFlag(withEffortFlag(withModelFlags(withTaskFlags(command))));
+  withSandboxFlags(withEffortFlag(withModelFlags(withTaskFlags(command))));
   withCheckFlags(command);
   withBudgetFlags(command)
     .optionsGroup('Output:')

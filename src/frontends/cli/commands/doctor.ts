@@ -3,7 +3,7 @@ import { type Finding, findingsOn } from '../../../admin/doctor/index.js';
 import type { Overrides } from '../../../config/overrides.js';
 import { configure } from '../configure.js';
 import { EXIT } from '../exit.js';
-import { type CommonFlags, overridesOf, withProviderFlags, withReadableFlag, withSandboxFlag } from '../flags.js';
+import { type CommonFlags, overridesOf, withProviderFlags, withReadableFlag, withSandboxFlags } from '../flags.js';
 import { print } from '../output/streams.js';
 import { jsonLine, oneLine, painterFor } from '../output/text.js';
 
@@ -12,7 +12,7 @@ const MARKS = { ok: ['green', '✓'], warning: ['yellow', '!'], broken: ['red', 
 const paint = painterFor(process.stdout);
 
 export function define(command: Command): void {
-  withReadableFlag(withSandboxFlag(withProviderFlags(command)))
+  withReadableFlag(withSandboxFlags(withProviderFlags(command)))
     .option('--check <command>', 'run this in your shell and in a confined worktree, and explain any difference')
     .optionsGroup('Output:')
     .description('Checks each model and provider, and says how to fix what is wrong. It spends no tokens.')

@@ -7,7 +7,7 @@ import { invalid } from '../../../contract/errors.js';
 import { durationText, parse } from '../../../contract/parse.js';
 import { sleep } from '../../../util/abort.js';
 import { configure } from '../configure.js';
-import { type CommonFlags, flagValue, withBackendFlags, withMaxWaitFlag } from '../flags.js';
+import { type CommonFlags, flagValue, withBackendFlags, withMaxWaitFlag, withNetworkFlag } from '../flags.js';
 import { note } from '../output/streams.js';
 import { counted } from '../output/text.js';
 import { nextSignal } from '../signals.js';
@@ -26,9 +26,11 @@ export function define(command: Command): void {
       'after SIGTERM, how long tasks may go on before others take them (default: 25s)',
       flagValue((text) => parse(durationText, text)),
     );
-  withMaxWaitFlag(withBackendFlags(command))
-    .option('--sandbox <level>', 'the widest sandbox that a task may have here (default: read-only)')
-    .action(serve);
+  withMaxWaitFlag(withBackendFlags(command)).option(
+    '--sandbox <level>',
+    'the widest sandbox that a task may have here (default: read-only)',
+  );
+  withNetworkFlag(command, 'all that a task may reach from here (default: none)').action(serve);
 }
 
 async function serve({ url = process.env.OFFSHOOT_REDIS_URL, name, drain = 25_000, ...flags }: Flags): Promise<void> {

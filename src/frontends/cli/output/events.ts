@@ -1,5 +1,6 @@
 import type { LoggedEvent } from '../../../contract/log.js';
 import type { InputBlock, ReplyBlock } from '../../../contract/message.js';
+import { describeUse } from '../../../contract/network.js';
 import { describeArtifact } from '../../../contract/result.js';
 import { counted, indent, lookOf, oneLine, painterFor, type Style, spent, terminalSafe } from './text.js';
 
@@ -46,6 +47,8 @@ function entryOf(event: LoggedEvent): Entry | undefined {
       return ['dim', 'printed', shortened(event.text)];
     case 'artifact':
       return ['dim', `changed ${describeArtifact(event.artifact)}`];
+    case 'network':
+      return [event.use.type === 'refused' ? 'red' : 'dim', describeUse(event.use)];
     case 'login':
       return ['dim', `bills ${event.login.name}`];
     case 'structured':

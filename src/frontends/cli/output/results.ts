@@ -1,5 +1,5 @@
 import { formatDuration } from '../../../contract/budget.js';
-import { describeArtifact, type SubagentResult } from '../../../contract/result.js';
+import { describeArtifact, isChange, type SubagentResult } from '../../../contract/result.js';
 import { csvFormatter } from './csv.js';
 import { counted, indent, jsonLine, lookOf, oneLine, painterFor, spent, terminalSafe, unansweredText } from './text.js';
 
@@ -22,11 +22,13 @@ function asText(result: SubagentResult): string {
   const { mark, style } = lookOf(stopReason);
   const used = result.reused ? ['reused'] : [workOf(result), ...spent(treeUsage), formatDuration(durationMs)];
   const facts = [...used, ...checked(result), id].join(' · ');
-  const changes = artifacts.map(describeArtifact);
+  const changes = artifacts.filter(isChange).map(describeArtifact);
+  const pages = artifacts.flatMap((artifact) => (artifact.type === 'page' ? artifact.url : []));
   const body = [
     terminalSafe(value && typeof value === 'object' ? JSON.stringify(value, null, 2) : output).trimEnd(),
     structured === null ? '' : terminalSafe(JSON.stringify(structured, null, 2)),
     diagnostic ? paint(style, oneLine(diagnostic, 2000)) : '',
+    pages.length > 0 ? paint('dim', `read: ${oneLine(pages.join(' '), 2000)}`) : '',
     changes.length > 0 ? paint('dim', `changed: ${oneLine(changes.join(' '), 2000)}`) : '',
   ];
   const title = `${paint(style, mark)} ${paint('bold', oneLine(label))}  ${paint(style, oneLine(stopReason))}  ${paint('dim', oneLine(facts))}`;

@@ -3,6 +3,7 @@ import { isRunCap, STOP_REASONS, type SubagentResult, type SubagentStopReason } 
 import type { RunStatus } from '../../../contract/run-status.js';
 import { addUsage, NO_USAGE, type Usage } from '../../../contract/usage.js';
 import { childOfBranch } from '../../../runtime/read/view.js';
+import { RefusedHosts } from './refused-hosts.js';
 import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent, unansweredText } from './text.js';
 
 const EXAMPLES = 3;
@@ -23,6 +24,7 @@ export class ResultTally {
   /** The stop reasons that the run's own caps gave. */
   private readonly capsReached = new Set<SubagentStopReason>();
   private readonly denied: Group = { count: 0, examples: [] };
+  private readonly refused = new RefusedHosts();
   private readonly asides: string[] = [];
   private readonly branches = { count: 0, example: '' };
 
@@ -50,6 +52,7 @@ export class ResultTally {
     for (const text of unansweredText(result.agents?.unanswered))
       if (this.asides.length < MAX_ASIDES)
         this.asides.push(`${result.label}: of its ${result.agents?.total} agents, ${text}.`);
+    this.refused.add(result.refusedHosts);
     if (result.outage) this.outages.set(result.outage.backend, result);
     if (isRunCap(result.diagnostic)) this.capsReached.add(result.stopReason);
     const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
@@ -86,6 +89,7 @@ export class ResultTally {
       ...(denied.count > 0
         ? [paint('yellow', `${counted(denied.count, 'task')} had tool calls denied: ${labelsOf(denied)}`)]
         : []),
+      ...this.refused.lines().map((line) => paint('yellow', oneLine(line, 20_000))),
       ...outages,
       ...this.asides.map((note) => paint('yellow', oneLine(note, 1000))),
     ];

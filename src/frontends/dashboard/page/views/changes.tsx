@@ -1,7 +1,7 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
-import { describeArtifact, type SubagentResult } from '../../../../contract/result.js';
+import { describeArtifact, isChange, type SubagentResult } from '../../../../contract/result.js';
 import { messageOf } from '../../../../util/errors.js';
 import { type DiffPage, MAX_DIFF_CHARS } from '../../api.js';
 import { connection, get } from '../client.js';
@@ -19,7 +19,9 @@ const LINE_KINDS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 
 export function Changes({ row, result }: { row: Row; result: SubagentResult }): VNode {
   const landing = landed.value.get(row.id);
   const branch = result.artifacts.find((each) => each.type === 'branch')?.name;
-  const others = result.artifacts.filter(({ type }) => !row.hasEdits || !['file', 'branch', 'patch'].includes(type));
+  const others = result.artifacts
+    .filter(isChange)
+    .filter(({ type }) => !row.hasEdits || !['file', 'branch', 'patch'].includes(type));
   return (
     <div class="panel" role="tabpanel" aria-label="Changes">
       {landing ? (

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { isChange } from '../../../../contract/result.js';
 import { post } from '../client.js';
 import { focus } from '../focus.js';
 import { log } from '../log.js';
@@ -49,7 +50,7 @@ export function Detail({ row }: { row: Row; version: number }): VNode {
 
   const panels = new Map([['transcript', <Transcript key="log" row={row} events={events} streaming={streaming} />]]);
   if (descriptor?.check) panels.set('checks', <Checks check={descriptor.check} events={events} />);
-  if (lastResult?.artifacts.length) panels.set('changes', <Changes row={row} result={lastResult} />);
+  if (lastResult?.artifacts.some(isChange)) panels.set('changes', <Changes row={row} result={lastResult} />);
   const tab = panels.has(chosenTab.value ?? '') ? chosenTab.value : undefined;
 
   return (

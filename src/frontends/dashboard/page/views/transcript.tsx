@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { LoggedEvent } from '../../../../contract/log.js';
 import type { InputBlock, ToolCall, ToolResult } from '../../../../contract/message.js';
+import { describeUse } from '../../../../contract/network.js';
 import { describeArtifact } from '../../../../contract/result.js';
 import { oneLine } from '../../../../util/text.js';
 import { connection } from '../client.js';
@@ -99,6 +100,8 @@ function entryOf(
       return <Text class="printed" text={JSON.stringify(event.value, null, 2)} />;
     case 'artifact':
       return <Aside>Changed {describeArtifact(event.artifact)}</Aside>;
+    case 'network':
+      return <Aside>It {describeUse(event.use)}</Aside>;
     case 'checked':
       return (
         <p class="aside" data-status={event.passed ? 'completed' : 'check-failed'}>

@@ -1,0 +1,65 @@
+// Turns a page's HTML into Markdown. It has a thread of its own, since a large or hostile page can take seconds.
+import Turndown from 'turndown';
+import { attempt } from '../../src/util/errors.js';
+
+/** What we use of the DOM. */
+interface Element {
+  childElementCount: number;
+  textContent: string;
+  ownerDocument: { querySelector(selector: string): Element | null };
+  getAttribute(name: string): string | null;
+  closest(selector: string): Element | null;
+  matches(selector: string): boolean;
+  querySelector(selector: string): Element | null;
+}
+
+const UNREADABLE = 'script, style, template, svg, canvas, iframe, object, select, link, meta';
+/** It is moved to the end and not dropped: a menu leads to the other pages, and a footer may hold the answer. */
+const AROUND = 'nav, footer, [role=navigation], [role=banner], [role=contentinfo]';
+
+const parse = (text: string, base: string): URL | undefined => attempt(() => new URL(text, base));
+const inOneLine = (text: string): string => text.trim().replace(/\s*\n\s*/g, ' ');
+/** Old pages use a table's rows to place their parts. */
+const isLayout = (row: Element | null): boolean => Boolean(row?.querySelector('table, h1, h2, pre'));
+
+export default function toMarkdown({ html, url }: { html: string; url: string }): string {
+  const turndown = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced', bulletListMarker: '-', hr: '---' });
+  const around: string[] = [];
+  const rule = (selector: string, replacement: (content: string, node: Element) => string): void =>
+    void turndown.addRule(selector, { filter: (node: Element) => node.matches(selector), replacement });
+  let base: string | undefined;
+  const addressIn = (node: Element, attribute: string): string | undefined => {
+    base ??= parse(node.ownerDocument.querySelector('base[href]')?.getAttribute('href') ?? '', url)?.href ?? url;
+    const written = node.getAttribute(attribute) ?? '';
+    const address = written.startsWith('#') ? null : parse(written, base);
+    return address && /^(https?|mailto|tel):$/.test(address.protocol) ? address.href : undefined;
+  };
+
+  rule('del, s, strike', (content) => `~~${content}~~`);
+  rule('thead, tbody, tfoot', (content) => content);
+  rule('tr', (content, row) => {
+    if (isLayout(row)) return content;
+    const isFirst = row.closest('table')?.querySelector('tr') === row;
+    return `\n|${content}${isFirst ? `\n|${' --- |'.repeat(row.childElementCount)}` : ''}\n`;
+  });
+  rule('td, th', (content, cell) =>
+    isLayout(cell.closest('tr')) ? `\n\n${content}\n\n` : ` ${inOneLine(content).replaceAll('|', '\\|')} |`,
+  );
+  rule('title', (title) => `\n\n# ${title}\n\n`);
+  rule('pre', (_, { textContent }) => `\n\n\`\`\`\n${textContent.replace(/\n$/, '')}\n\`\`\`\n\n`);
+  rule('a[href]', (content, node) => {
+    const [text, address] = [inOneLine(content), addressIn(node, 'href')];
+    return address ? `[${text}](${address})` : text;
+  });
+  rule('img', (_, node) => {
+    const [text, address] = [node.getAttribute('alt') ?? '', addressIn(node, 'src')];
+    return address ? `![${text}](${address})` : text;
+  });
+  rule(AROUND, (content) => {
+    around.push(content.trim());
+    return '\n\n';
+  });
+  rule(UNREADABLE, () => '');
+  const main = turndown.turndown(html);
+  return [main, around.filter(Boolean).join('\n\n')].filter(Boolean).join('\n\n---\n\n');
+}
