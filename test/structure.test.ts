@@ -16,9 +16,18 @@ const LAYERS = [
   ['workers/host'],
   ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
   ['src/compose'],
+  ['src/admin'],
   ['src/frontends'],
   ['src/index'],
 ];
+
+/** The runtime's own folders, in the same order. */
+const RUNTIME_LAYERS =
+  `log events served-tools child read plan tree checks merge reuse workflow/script delegation turn best-of
+  workflow remote engine cluster-worker run control clients runtime`.split(/\s+/);
+
+/** Besides the public runtime and the read-only view of the store, a front door sees only what belongs to no one. */
+const FOR_FRONT_DOORS = /^src\/(compose$|runtime\/read\/view$|(frontends|admin|contract|config|util)\/)/;
 
 const SUPERVISORS_INSIDES = ['src/store', 'src/scheduler', 'src/runtime'];
 
@@ -80,6 +89,20 @@ it('nothing outside workers/ imports from it', () => {
 
 it("providers and workers never see the supervisor's insides", () => {
   expect(imports.filter(({ file, to }) => !file.startsWith('src/') && SUPERVISORS_INSIDES.includes(to))).toEqual([]);
+});
+
+it("imports between the runtime's folders point one way", () => {
+  const folderOf = (path) => /^src\/runtime\/(workflow\/script|[^/]+)/.exec(path)?.[1];
+  const inside = importsBetween(folderOf).filter(({ from, to }) => from && to);
+  expect(inside.length).toBeGreaterThan(50);
+  const placeOf = (name) => RUNTIME_LAYERS.indexOf(name);
+  expect(inside.filter(({ from, to }) => placeOf(to) < 0 || placeOf(to) > placeOf(from))).toEqual([]);
+});
+
+it('front doors use only the public runtime and one view of the store', () => {
+  const used = importsBetween((path) => path).filter(({ file }) => file.startsWith('src/frontends/'));
+  expect(used.length).toBeGreaterThan(100);
+  expect(used.filter(({ to }) => !FOR_FRONT_DOORS.test(to))).toEqual([]);
 });
 
 it('no file imports itself by way of others, not even for a type', () => {

@@ -1,5 +1,6 @@
 import { copyFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'libsql';
 import { expect, it } from 'vitest';
 import { readStore } from '../../src/store/reader.js';
 import { FORMAT_VERSION } from '../../src/store/schema.js';
@@ -31,4 +32,20 @@ it.each(versions)('a store of format %i opens whole, and its children go on', as
   ]);
   await (await runtime.followup(forked.id, 'more')).result;
   expect(model.requests.at(-1).raw).toMatch(/A pirate.*talker answered.*second turn answered.*forked answered.*more/s);
+});
+
+it("the merge that format 2 kept among the command line's settings becomes the run's own", async () => {
+  const state = temporaryFolder();
+  copyFileSync(join(FIXTURES, 'format-2.db'), join(state, 'store.db'));
+  const db = new Database(join(state, 'store.db'));
+  db.exec(`UPDATE runs SET data = json_set(data, '$.launch', json('{"merge": {"into": "out"}, "other": 1}'))`);
+  db.close();
+  await setUp(() => 'ok', { state });
+
+  const [options, launch] = [{ into: 'out' }, { other: 1 }];
+  const runs = readStore(state).runs();
+  expect(runs.map(({ merge, launch }) => ({ merge, launch }))).toEqual([
+    { merge: { options, state: 'due' }, launch },
+    { merge: { options, state: 'done' }, launch },
+  ]);
 });

@@ -9,17 +9,23 @@ import { Passes } from '../../workspace/checks/passes.js';
 import { CheckCannotRun, type Verdict } from '../../workspace/checks/runner.js';
 import type { CallContext } from '../../workspace/tools/command.js';
 import type { Child } from '../child/child.js';
+import { environmentOf } from '../child/environment.js';
 import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { LogReader } from '../tree/trees.js';
-import type { Activation } from '../turn/activation.js';
-import { environmentOf } from '../turn/provider-turn.js';
 import { Protection, type ProtectionParts, type RunCheck } from './protection.js';
 
 interface CheckingParts extends ProtectionParts {
   lifecycle: Lifecycle;
   logs(): LogReader;
   isUnderOuterCap: boolean;
+}
+
+/** What a check needs of the turn that it is a part of. */
+interface CheckedTurn {
+  child: Child;
+  signal: AbortSignal;
+  waitForCap<T>(work: Promise<T>, slot: 'keeps its slot'): Promise<T>;
 }
 
 /** Runs a child's check on each answer, and tells the child of a failure until its rounds are used up. */
@@ -32,7 +38,7 @@ export class Checking {
   }
 
   /** Comes before the model is called, so that nothing is spent on work that cannot be checked. */
-  async prepare({ child, signal }: Activation, check: CheckPlan): Promise<void> {
+  async prepare({ child, signal }: CheckedTurn, check: CheckPlan): Promise<void> {
     const probes = child.run.checkProblems;
     const key = programKeyOf(child);
     // Other children wait for this probe too, so it does not end with this child's turn.
@@ -48,12 +54,12 @@ export class Checking {
   }
 
   /** One round. If it fails and is not the last, the turn has a new input. */
-  async runRound(activation: Activation, check: CheckPlan, provider: SubagentProvider): Promise<void> {
-    const { child, signal } = activation;
+  async runRound(turn: CheckedTurn, check: CheckPlan, provider: SubagentProvider): Promise<void> {
+    const { child, signal } = turn;
     const { checks } = this.parts.workspace;
     if (!child.status.answered) child.record({ type: 'answered' });
     const release = await (checks.isFull
-      ? activation.waitForCap(checks.room(signal), 'keeps its slot')
+      ? turn.waitForCap(checks.room(signal), 'keeps its slot')
       : checks.room(signal));
     const { passed, output } = await this.verdict(child, check, signal).finally(release);
     const round = (child.status.check?.rounds ?? 0) + 1;

@@ -1,11 +1,12 @@
 import { type Git, toText } from '../../workspace/git/git.js';
 import { type Hunk, losesAHunk } from './lost-words.js';
 
-/** Commits: where two sides began, the side in question, the other side, and what was made of the two. */
+/** Commits: where two sides began, the side in question, the other side, and what git and then a mender made of the two. */
 export interface Sides {
   base: string;
   side: string;
   other: string;
+  merged: string;
   result: string;
 }
 
@@ -47,11 +48,11 @@ export const pathsChanged = async (git: Git, from: string, to: string): Promise<
  */
 export async function lostChanges(
   git: Git,
-  { base, side, other, result }: Sides,
+  { base, side, other, merged, result }: Sides,
   suspect: string[],
 ): Promise<string[]> {
   const [changes, others] = await Promise.all([changesBetween(git, base, side), changesBetween(git, base, other)]);
-  const files = new Files(git, result);
+  const files = new Files(git, result, merged);
   const othersByPath = new Map(others.map((change) => [change.from, change]));
   const meant = new Set(suspect.map((path) => path.replace(MOVED_ASIDE, '')));
   const lost: string[] = [];
@@ -78,9 +79,8 @@ async function isLost(
   if (now?.id === after.id || before?.id === after.id) return false;
 
   // The file is gone, but the mender or the other side may have moved what was in it.
-  const elsewhere = now
-    ? []
-    : await Promise.all(suspect.flatMap((each) => (MOVED_ASIDE.test(each) ? [] : files.entry(each))));
+  const places = now ? [] : suspect.filter((each) => !MOVED_ASIDE.test(each));
+  const elsewhere = await Promise.all(places.map((each) => files.entry(each)));
   if (!before && elsewhere.some((entry) => entry?.id === after.id)) return false;
 
   const rival = theirs ? theirs.after : before;
@@ -89,21 +89,25 @@ async function isLost(
     return !now || now.id === rival?.id || now.id === before?.id;
   if (!now && side === '') return true;
   const hunks = before ? await files.hunks(before, after) : [{ removed: '', added: side }];
-  const moved = await Promise.all(elsewhere.map((entry) => files.text(entry)));
-  return losesAHunk(hunks, { base, side, other, result }, moved.join('\n'));
+  const unmended = await Promise.all(places.flatMap((each, index) => (elsewhere[index] ? files.unmended(each) : [])));
+  const moved = { before: await files.joined(unmended), after: await files.joined(elsewhere) };
+  return losesAHunk(hunks, { base, side, other, result }, moved);
 }
 
 class Files {
   constructor(
     private readonly git: Git,
     private readonly result: string,
+    private readonly merged: string,
   ) {}
 
-  /** In the result. A folder is no file. */
-  async entry(path: string): Promise<Entry | undefined> {
-    const [mode, type, id] = (await this.git.run(['--literal-pathspecs', 'ls-tree', this.result, '--', path])).split(
-      /\s/,
-    );
+  unmended(path: string): Promise<Entry | undefined> {
+    return this.entry(path, this.merged);
+  }
+
+  /** A folder is no file. */
+  async entry(path: string, commit = this.result): Promise<Entry | undefined> {
+    const [mode, type, id] = (await this.git.run(['--literal-pathspecs', 'ls-tree', commit, '--', path])).split(/\s/);
     return type === 'tree' ? undefined : entryOf(mode, id);
   }
 
@@ -112,6 +116,10 @@ class Files {
     if (!entry) return '';
     const text = entry.mode.startsWith('100') ? await this.git.run(['cat-file', 'blob', entry.id]) : undefined;
     return text?.includes('\0') ? undefined : text;
+  }
+
+  async joined(entries: (Entry | undefined)[]): Promise<string> {
+    return (await Promise.all(entries.map((entry) => this.text(entry)))).join('\n');
   }
 
   async hunks(before: Entry, after: Entry): Promise<Hunk[]> {

@@ -25,16 +25,19 @@ function countsIn(text: string): Counts {
 
 /**
  * Whether any of a side's hunks has left no trace in the result. It goes by words and not by lines, since an honest
- * resolution often joins both sides' changes in one line. `elsewhere` is text that the change may have been moved to.
+ * resolution often joins both sides' changes in one line. `elsewhere` is the text that the change may have been moved to,
+ * before and after the mender's work.
  */
-export function losesAHunk(hunks: Hunk[], versions: Versions, elsewhere = ''): boolean {
-  const [base, side, other, result, moved] = [
+export function losesAHunk(hunks: Hunk[], versions: Versions, elsewhere = { before: '', after: '' }): boolean {
+  const [base, side, other, result, wasElsewhere, isElsewhere] = [
     countsIn(versions.base),
     countsIn(versions.side),
     countsIn(versions.other),
     countsIn(versions.result),
-    countsIn(elsewhere),
+    countsIn(elsewhere.before),
+    countsIn(elsewhere.after),
   ];
+  const moved: Counts = (word) => Math.max(0, isElsewhere(word) - wasElsewhere(word));
   return hunks.some(({ removed, added }) => {
     const [before, after] = [countsIn(removed), countsIn(added)];
     const gained = wordsIn(added).filter((word) => after(word) > before(word));

@@ -175,8 +175,8 @@ async function lossesIn(
 ): Promise<Losses | undefined> {
   const { onto, merged, conflicts } = problem;
   const suspect = [...new Set([...conflicts, ...(await pathsChanged(git, merged, result))])];
-  const task = await lostChanges(git, { base, side: tip, other: onto, result }, suspect);
-  const others = await lostChanges(git, { base, side: onto, other: tip, result }, suspect);
+  const task = await lostChanges(git, { base, side: tip, other: onto, merged, result }, suspect);
+  const others = await lostChanges(git, { base, side: onto, other: tip, merged, result }, suspect);
   return task.length + others.length > 0 ? { task, others } : undefined;
 }
 

@@ -81,7 +81,7 @@ export class TargetHistory {
     const { tree, conflicts } = await mergeOnto(git, tip, { base, tip: commit });
     if (conflicts.length === 0) return tree !== (await git.lookUp(`${tip}^{tree}`));
     const paths = await pathsChanged(git, base, commit);
-    const lost = await lostChanges(git, { base, side: commit, other: base, result: tip }, paths);
+    const lost = await lostChanges(git, { base, side: commit, other: base, merged: base, result: tip }, paths);
     return paths.every((path) => lost.includes(path));
   }
 

@@ -52,7 +52,7 @@ export function workflows(
 
     async planWorkflow(source, options) {
       const { run, spec } = await plan(source, options);
-      const { dryRun } = await import('../workflow/dry-run.js');
+      const { dryRun } = await import('./workflow-plan.js');
       return withoutStoring(shared, run, () => dryRun(shared, run, spec));
     },
   };

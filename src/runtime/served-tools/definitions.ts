@@ -63,7 +63,7 @@ export function delegationTools(choices: Choices): ToolDefinition[] {
       ? [
           define(
             'merge_subagents',
-            "Land completed subagents' worktree edits on one git branch. A conflict goes to a subagent to mend.",
+            "Merge completed subagents' worktree edits into one git branch. A conflict goes to a subagent to mend.",
             true,
           ),
         ]

@@ -6,12 +6,12 @@ import { Conversation, conversationOf } from '../../contract/conversation.js';
 import { type InputBlock, type Json, type ToolOutput, textBlocks, textOf } from '../../contract/message.js';
 import type { ProviderEvent, RemoteTurn, Turn } from '../../contract/provider.js';
 import type { WorkflowAgents } from '../../contract/workflow.js';
-import { toEnvironment } from '../../process/outer.js';
 import { Meter, type MeteredTurn, type MeterParts } from '../../scheduler/meter.js';
 import { onAbort } from '../../util/abort.js';
 import { head } from '../../util/text.js';
 import { modelOf, reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
+import { environmentOf } from '../child/environment.js';
 import { deliverWithStep } from '../child/inbox.js';
 import type { DelegationParts } from '../delegation/delegator.js';
 import type { LogReader } from '../tree/trees.js';
@@ -223,12 +223,6 @@ export class ProviderTurn implements Turn {
       text: text.length > room ? `${head(text, room)}\n[Further output is dropped.]` : text,
     });
   }
-}
-
-export function environmentOf({ account, run, descriptor }: Child, isUnderOuterCap: boolean): Record<string, string> {
-  const { delegationDepth: depth, profile } = descriptor;
-  const isCapped = account.caps.length > 0 || run.record.budget.children !== undefined || isUnderOuterCap;
-  return toEnvironment({ depth, policy: profile.policy, cap: isCapped ? 'unmetered' : undefined });
 }
 
 function meteredTurn(activation: Activation): MeteredTurn {

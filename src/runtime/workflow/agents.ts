@@ -94,7 +94,8 @@ export class Agents implements WorkflowAgents {
 
   merge(call: MergeCall, settle: Settle): void {
     const { workflow } = this;
-    const ids = this.agentsIn(call);
+    // A replay meets the agents in another order than they ended in.
+    const ids = this.agentsIn(call).sort();
     // An agent that has been retried since has other edits.
     const turns = ids.map((id) => this.parts.trees.get(id)?.status.resultSeq);
     const key = this.keyOf([ids, turns, call.options]).join(' ');

@@ -9,7 +9,8 @@ export const workflowProvider: SubagentProvider = {
   // A script keeps its thread and its memory while it waits.
   resident: true,
   concurrency: 16,
-  plan: () => ({ runsScript: true, reportsCost: true }),
+  // An agent that names no model stays on the model of whoever started the script.
+  plan: ({ parent }) => ({ runsScript: true, reportsCost: true, pinned: parent?.pinned }),
   async start(turn) {
     const { prompt: text, descriptor, signal } = turn;
     const [{ runScript }, host] = await Promise.all([import('./script/run.js'), turn.openAgents()]);

@@ -95,6 +95,16 @@ describe('a check that cannot run', () => {
     expect(model.requests.length).toBeLessThanOrEqual(2);
   });
 
+  it('stops no task that has another folder or other values', async () => {
+    const cwd = repository({ 'a/test.sh': 'true', 'b/other': '' });
+    const { runtime } = await setUp(() => 'ok', { cwd, concurrency: 1 });
+    const byFolder = ['b', 'a'].map((folder) => ({ prompt: 'x', cwd: folder, check: 'bash test.sh' }));
+    const byValue = ['b', 'a'].map((input) => ({ prompt: 'x', input, check: 'bash {}/test.sh' }));
+    const results = await collect(runtime.resume((await runtime.submit([...byFolder, ...byValue])).run));
+    const reasons = results.sort((a, b) => a.index - b.index).map(({ stopReason }) => stopReason);
+    expect(reasons).toEqual(['error', 'completed', 'error', 'completed']);
+  });
+
   it('is not one whose script the child was to write', async () => {
     const { run } = await setUp(() => 'ok');
     expect((await run({ prompt: 'Write build.sh', check: './build.sh' })).stopReason).toBe('check-failed');

@@ -79,7 +79,7 @@ describe.each(Object.keys(INTERFACES))('under a task from %s', (through) => {
     const written = {
       models: { default: { baseUrl: hosted.url, model: 'hosted' }, local: { baseUrl: local.url, model: 'local' } },
       providers: { private: { type: 'spawn', model: 'local' } },
-      ...{ sandbox: 'workspace-write', delegate: true, tools: ['./tools.mjs'], budget: { maxSteps: 2 } },
+      ...{ sandbox: 'workspace-write', delegate: true, maxDepth: 4, tools: ['./tools.mjs'], budget: { maxSteps: 2 } },
     };
     const place = project({ 'offshoot.json': written, 'tools.mjs': TOOLS, 'AGENTS.md': 'NOTES', list: 'first\n' });
     commitAll(place.cwd);

@@ -2,7 +2,7 @@
 import { signal } from '@preact/signals';
 import { exportDrafts, importDrafts } from './drafts.js';
 
-const FIELDS = ['run', 'child', 'tab', 'status', 'phase', 'landed', 'search', 'sort'] as const;
+const FIELDS = ['run', 'child', 'tab', 'status', 'phase', 'merged', 'search', 'sort'] as const;
 const LINK = /^(http:\/\/(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?)\/?#token=([\w-]+)/;
 
 export type Address = Partial<Record<(typeof FIELDS)[number], string>>;

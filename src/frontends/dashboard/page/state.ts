@@ -17,7 +17,7 @@ export const run = signal<RunView | undefined>(undefined);
 /** The tree changes in place, so it is wrapped in a new object each time to notify its readers. */
 export const loaded = signal({ tree: new Tree(), isWhole: false });
 /** By child. */
-export const landed = signal<ReadonlyMap<string, MergedChild>>(new Map());
+export const merged = signal<ReadonlyMap<string, MergedChild>>(new Map());
 /** The server said that it was closing, and sent all that it had. */
 export const hasClosed = signal(false);
 
@@ -34,7 +34,7 @@ export const chosenRow = computed(() => loaded.value.tree.rows.get(chosenChild.v
 export const chosenTab = computed(() => address.value.tab);
 export const chosenPhase = computed(() => address.value.phase);
 export const search = computed(() => address.value.search ?? '');
-export const landedFilter = computed(() => address.value.landed);
+export const mergedFilter = computed(() => address.value.merged);
 /** A figure's name, for the highest first, or with a minus before it for the lowest. */
 export const sort = computed(() => address.value.sort);
 const statusList = computed(() => address.value.status);
@@ -46,9 +46,9 @@ export const counts = computed(() => loaded.value.tree.counts(isLive.value));
 export const phases = computed(() => phasesOf(loaded.value.tree.rows.values(), isLive.value));
 
 const rowsThat = (test: (row: Row) => boolean): Row[] => [...loaded.value.tree.rows.values()].filter(test);
-/** A child's edits land as part of its parent's, if that has any. */
-const isLandable = (row: Row): boolean => row.hasEdits && !row.parent?.hasEdits;
-export const landable = computed(() => rowsThat(isLandable));
+/** A child's edits are merged as part of its parent's, if that has any. */
+const isMergeable = (row: Row): boolean => row.hasEdits && !row.parent?.hasEdits;
+export const mergeable = computed(() => rowsThat(isMergeable));
 export const continuable = computed(() => rowsThat((row) => row.takesMessages));
 
 /** What the list shows of each row, and sorts it by. */
@@ -70,9 +70,9 @@ export const lines = computed(() => {
   const tests: ((row: Row) => boolean)[] = [];
   const phase = chosenPhase.value;
   if (phase) tests.push((row) => row.phase === phase);
-  if (landedFilter.value) {
-    const [ids, isWanted] = [landed.value, landedFilter.value === 'yes'];
-    tests.push((row) => isLandable(row) && ids.has(row.id) === isWanted);
+  if (mergedFilter.value) {
+    const [ids, isWanted] = [merged.value, mergedFilter.value === 'yes'];
+    tests.push((row) => isMergeable(row) && ids.has(row.id) === isWanted);
   }
   const filter = { search: search.value, statuses: statuses.value, tests, collapsed: collapsed.value };
   return sorted.value.tree.lines(filter, isLive.value);

@@ -10,8 +10,8 @@ import { sizeOf, Tree } from './model/tree.js';
 import * as state from './state.js';
 
 const TICK_MS = 250;
-/** A landing leaves no event, so the server has to be asked. */
-const LANDED_POLL_MS = 3000;
+/** A merge leaves no event, so the server has to be asked. */
+const MERGED_POLL_MS = 3000;
 /** The first is small so that it paints at once. */
 const PAGE_SIZES = { first: 200, later: 2000 };
 
@@ -24,7 +24,7 @@ export function sync(): void {
     if (row) followLog(row, signal).catch(state.fail);
   });
   whileSame(runWithEdits, async (id, signal) => {
-    for (; id && !signal.aborted; await pause(LANDED_POLL_MS)) if (!document.hidden) await readLanded();
+    for (; id && !signal.aborted; await pause(MERGED_POLL_MS)) if (!document.hidden) await readMerged();
   });
   effect(() => {
     const running = connection.value === 'up' && sizeOf(state.counts.value.get('running'));
@@ -49,14 +49,14 @@ function whileSame<T>(source: ReadonlySignal<T>, work: (value: T, signal: AbortS
   });
 }
 
-const runWithEdits = computed(() => (state.landable.value.length > 0 ? state.runId.value : undefined));
+const runWithEdits = computed(() => (state.mergeable.value.length > 0 ? state.runId.value : undefined));
 
 /** If git cannot say just now, what it last said stays. */
-async function readLanded(): Promise<void> {
+async function readMerged(): Promise<void> {
   const id = runWithEdits.value;
   const page =
     id && (await get<{ landed: MergedChild[] }>(`runs/${encodeURIComponent(id)}/landed`).catch(() => undefined));
-  if (page && id === state.runId.value) state.landed.value = new Map(page.landed.map((each) => [each.id, each]));
+  if (page && id === state.runId.value) state.merged.value = new Map(page.landed.map((each) => [each.id, each]));
 }
 
 export async function loadOlderRuns(): Promise<void> {
@@ -69,7 +69,7 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
   batch(() => {
     state.loaded.value = { tree, isWhole: false };
     state.run.value = state.runs.value?.runs.find((run) => run.id === id);
-    state.landed.value = new Map();
+    state.merged.value = new Map();
     state.follows.value = state.chosenChild.value === undefined;
     state.zoom.value = undefined;
   });
@@ -93,7 +93,7 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
         });
       },
       async closing() {
-        await Promise.allSettled([readLog(), readLanded()]);
+        await Promise.allSettled([readLog(), readMerged()]);
         state.hasClosed.value = true;
       },
     },

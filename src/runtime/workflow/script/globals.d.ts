@@ -37,7 +37,7 @@ declare global {
   function phase(title: string): void;
   function log(...values: unknown[]): void;
   function workflow(script: string | { scriptPath: string }, args?: unknown): Promise<Untyped>;
-  /** Lands these agents' branches, or else all that have been left so far. */
+  /** Merges these agents' branches, or else all that have been left so far. */
   function merge(agents: readonly (AgentResult | string | null)[], options: MergeOptions): Promise<MergeResult[]>;
   function merge(options: MergeOptions): Promise<MergeResult[]>;
   const args: Untyped;

@@ -8,7 +8,7 @@ import { useBrowser } from './browser.js';
 
 const visit = useBrowser();
 
-it("shows each round of a check, a child's diff, and what has landed", async () => {
+it("shows each round of a check, a child's diff, and what is merged", async () => {
   const script = shellModel(({ prompt, firstPrompt }) =>
     prompt === 'a' ? 'echo wrong > list' : `echo "<b>${firstPrompt} é</b>" > list`,
   );
@@ -33,22 +33,22 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
     /grep wrong list.*Round 1.*failed\s+wrong.*Round 2.*passed/s,
   );
   await tab('changes');
-  await detail.getByText(/^Not landed/).waitFor();
+  await detail.getByText(/^Not merged/).waitFor();
   await eventually(diff).toEqual(['-first', '+<b>a é</b>']);
 
   const [merged] = (await work.run(['merge', '--into', 'out', '--no-fix', '--json'])).json;
-  await detail.getByText(`Landed on out as ${merged.commit.slice(0, 10)}`).waitFor();
-  await press('not landed 1');
+  await detail.getByText(`Merged into out as ${merged.commit.slice(0, 10)}`).waitFor();
+  await press('not merged 1');
   await shows('b completed');
-  await press('landed on out 1');
+  await press('merged into out 1');
   await shows('a completed');
   // Its branch is gone now.
   await page.reload();
   await eventually(diff).toEqual(['-first', '+<b>a é</b>']);
 
   const { a, b } = await api.children();
-  const landed = async () => (await api.get(`runs/${a.run}/landed`)).landed;
-  // A mender's branch starts from a commit like this one, which has not landed.
+  const listed = async () => (await api.get(`runs/${a.run}/landed`)).landed;
+  // A mender's branch starts from a commit like this one, which is not merged.
   const trailer = `b\n\nOffshoot-Task: ${b.id} ${git(work.cwd, 'rev-parse', `offshoot-${b.id}`)}`;
   git(
     work.cwd,
@@ -56,7 +56,7 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
     `offshoot-${b.run}-ab12`,
     git(work.cwd, 'commit-tree', 'out^{tree}', '-p', 'out', '-m', trailer),
   );
-  expect(await landed()).toEqual([{ id: a.id, branch: 'out', commit: merged.commit }]);
+  expect(await listed()).toEqual([{ id: a.id, branch: 'out', commit: merged.commit }]);
 
   cpSync(join(work.cwd, '.offshoot'), join(work.cwd, 'copy'), {
     recursive: true,
@@ -68,5 +68,5 @@ it("shows each round of a check, a child's diff, and what has landed", async () 
 
   // As if it had edited more since.
   git(work.cwd, 'branch', `offshoot-${a.id}`, `offshoot-${b.id}`);
-  expect(await landed()).toEqual([]);
+  expect(await listed()).toEqual([]);
 }, 120_000);

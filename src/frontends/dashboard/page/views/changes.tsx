@@ -8,32 +8,32 @@ import { connection, get } from '../client.js';
 import { count } from '../format.js';
 import { type FileDiff, filesOf } from '../model/diff.js';
 import type { Row } from '../model/row.js';
-import { landed } from '../state.js';
+import { merged } from '../state.js';
 import { Label } from './label.js';
 
 /** In a longer diff, each file starts folded. */
 const UNFOLDED_LINES = 1500;
 const LINE_KINDS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
-/** What a child's latest result changed, and whether that has landed. */
+/** What a child's latest result changed, and whether that is merged. */
 export function Changes({ row, result }: { row: Row; result: SubagentResult }): VNode {
-  const landing = landed.value.get(row.id);
+  const merge = merged.value.get(row.id);
   const branch = result.artifacts.find((each) => each.type === 'branch')?.name;
   const others = result.artifacts
     .filter(isChange)
     .filter(({ type }) => !row.hasEdits || !['file', 'branch', 'patch'].includes(type));
   return (
     <div class="panel" role="tabpanel" aria-label="Changes">
-      {landing ? (
+      {merge ? (
         <p class="diagnostic" data-status="completed">
-          Landed on <code>{landing.branch}</code> as <code>{landing.commit.slice(0, 10)}</code>
+          Merged into <code>{merge.branch}</code> as <code>{merge.commit.slice(0, 10)}</code>
         </p>
       ) : row.hasEdits ? (
-        <p class="muted">Not landed. Its edits are {branch ? <code>on {branch}</code> : 'in a patch'}.</p>
+        <p class="muted">Not merged. Its edits are {branch ? <code>on {branch}</code> : 'in a patch'}.</p>
       ) : (
         <p class="muted">It left no branch, so there is no diff. It changed:</p>
       )}
-      {row.hasEdits && <Diff key={result} id={row.id} commit={landing?.commit} />}
+      {row.hasEdits && <Diff key={result} id={row.id} commit={merge?.commit} />}
       {others.map(describeArtifact).map((text) => (
         <code key={text} class="text">
           {text}

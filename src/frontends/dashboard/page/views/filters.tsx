@@ -5,10 +5,10 @@ import { sizeOf } from '../model/tree.js';
 import {
   counts,
   follows,
-  landable,
-  landed,
-  landedFilter,
   mayFollow,
+  mergeable,
+  merged,
+  mergedFilter,
   search,
   show,
   statuses,
@@ -26,7 +26,7 @@ export function Filters(): VNode {
         {present.map((status) => (
           <StatusChip key={status} status={status} />
         ))}
-        <LandedChips />
+        <MergedChips />
         {mayFollow.value && (
           <Chip
             title="Scroll along with the children that are running"
@@ -90,20 +90,20 @@ function StatusChip({ status }: { status: Status }): VNode {
   );
 }
 
-function LandedChips(): VNode {
-  const landings = landable.value.flatMap(({ id }) => landed.value.get(id) ?? []);
-  const branches = [...new Set(landings.map(({ branch }) => branch))];
+function MergedChips(): VNode {
+  const merges = mergeable.value.flatMap(({ id }) => merged.value.get(id) ?? []);
+  const branches = [...new Set(merges.map(({ branch }) => branch))];
   const chips = [
-    ['yes', branches.length === 1 ? `landed on ${branches[0]}` : 'landed', landings.length],
-    ['no', 'not landed', landable.value.length - landings.length],
+    ['yes', branches.length === 1 ? `merged into ${branches[0]}` : 'merged', merges.length],
+    ['no', 'not merged', mergeable.value.length - merges.length],
   ] as const;
   return (
     <>
       {chips.map(([value, name, size]) => {
-        const isOn = landedFilter.value === value;
+        const isOn = mergedFilter.value === value;
         return (
           (size > 0 || isOn) && (
-            <Chip key={value} isOn={isOn} toggle={() => show({ landed: isOn ? undefined : value })}>
+            <Chip key={value} isOn={isOn} toggle={() => show({ merged: isOn ? undefined : value })}>
               {name} <b>{count(size)}</b>
             </Chip>
           )

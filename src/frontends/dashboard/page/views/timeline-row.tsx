@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { compact, count, dollars } from '../format.js';
 import { isWork, type Row } from '../model/row.js';
 import type { Line } from '../model/tree.js';
-import { chosenChild, collapsed, FIGURES, isLive, landed, open, openUntil, range, toggled } from '../state.js';
+import { chosenChild, collapsed, FIGURES, isLive, merged, open, openUntil, range, toggled } from '../state.js';
 import { Label } from './label.js';
 import { timeOf } from './meters.js';
 
@@ -65,7 +65,7 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
 function Tags({ row }: { row: Row; version: number }): VNode {
   const { provider, where, phase } = row.summary;
   const { check, children } = row;
-  const landing = landed.value.get(row.id);
+  const merge = merged.value.get(row.id);
   return (
     <>
       {children.length > 0 && <small>{count(children.length)}</small>}
@@ -83,9 +83,9 @@ function Tags({ row }: { row: Row; version: number }): VNode {
           {check.round > 1 && ` ${check.round}`}
         </small>
       )}
-      {landing && (
-        <small class="tag" data-status="completed" title={`Landed on ${landing.branch}`}>
-          landed
+      {merge && (
+        <small class="tag" data-status="completed" title={`Merged into ${merge.branch}`}>
+          merged
         </small>
       )}
     </>

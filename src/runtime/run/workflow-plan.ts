@@ -19,8 +19,8 @@ import { Events } from '../events.js';
 import { verifyTarget } from '../merge/target.js';
 import type { ChildSpec } from '../plan/planner.js';
 import type { LimitReached } from '../tree/children.js';
-import { Agents } from './agents.js';
-import { runScript } from './script/run.js';
+import { Agents } from '../workflow/agents.js';
+import { runScript } from '../workflow/script/run.js';
 
 /** What each made-up answer adds to `budget.spent()`, so that a loop which goes by the budget ends. */
 const TOKENS_PER_AGENT = 10_000;
