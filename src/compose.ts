@@ -12,6 +12,7 @@ import { Pool } from './pool/pool.js';
 import { describeUserTools } from './pool/user-tools.js';
 import { fromEnvironment } from './process/outer.js';
 import { Processes } from './process/processes.js';
+import { CheckTrials } from './runtime/checks/trials.js';
 import type { SharedParts } from './runtime/engine.js';
 import { Events } from './runtime/events.js';
 import { createLogger } from './runtime/log.js';
@@ -114,6 +115,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     return {
       ...planning,
       runFileTool,
+      trials: new CheckTrials(workspace),
       config,
       workspace,
       events,

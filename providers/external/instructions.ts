@@ -1,6 +1,6 @@
 import { isTrusted } from '../../src/config/discover.js';
-import type { Profile } from '../../src/contract/child.js';
 import { type InputBlock, textBlocks } from '../../src/contract/message.js';
+import type { Turn } from '../../src/contract/provider.js';
 import { Instructions } from '../../src/workspace/sandbox/instructions.js';
 import { fileRules } from '../../src/workspace/sandbox/rules.js';
 import type { AgentInfo, AgentSpec } from './types.js';
@@ -8,13 +8,20 @@ import type { AgentInfo, AgentSpec } from './types.js';
 const joined = (...texts: (string | false | undefined)[]): string | undefined =>
   texts.filter(Boolean).join('\n\n') || undefined;
 
-/** The project's instructions go after the persona or, where an agent cannot take them there, before the prompt. */
+/**
+ * The project's instructions and the briefing go after the persona or, where an agent cannot take them there, before the
+ * prompt. Such an agent knows the date and its folder, so a prompt that needs no more stays bare: it may be a command.
+ */
 export function placeInstructions(
   { takesInstructionsAsInput }: AgentInfo,
-  { persona, instructions }: Profile,
+  { descriptor: { profile, check }, briefing }: Turn,
 ): { persona: string | undefined; opening: InputBlock[] } {
-  if (!instructions || !takesInstructionsAsInput) return { persona: joined(persona, instructions), opening: [] };
-  return { persona, opening: textBlocks(`${instructions}\n\nYour task:\n\n`) };
+  const { persona, instructions } = profile;
+  if (!takesInstructionsAsInput) return { persona: joined(persona, instructions, briefing), opening: [] };
+  return {
+    persona,
+    opening: instructions || check ? textBlocks(`${joined(instructions, briefing)}\n\nYour task:\n\n`) : [],
+  };
 }
 
 /** Adds what an agent keeps for its user under `home`. Returns the folders of its skills too, to be made readable. */

@@ -33,7 +33,7 @@ export async function runTurn(
   const { info } = configured;
   const { cwd, env, signal, descriptor, plan } = turn;
   const { policy, instructions } = descriptor.profile;
-  const { persona, opening } = placeInstructions(info, descriptor.profile);
+  const { persona, opening } = placeInstructions(info, turn);
   const outputSchema = shownOutputSchema(descriptor.profile);
   const saved = turn.checkpoint as Checkpoint | undefined;
   const session = saved?.provider === provider ? saved.session : undefined;

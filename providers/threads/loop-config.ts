@@ -14,11 +14,15 @@ const SYSTEM_PROMPT =
   'You are a subagent. Do the task that you are given, with the tools that you have; nobody can answer questions or ' +
   'approve anything. Your last message is all that your parent will see, so make it complete, and to the point.';
 
-const configs = new WeakMap<ProviderPlan, LoopConfig>();
+const MAX_BRIEFINGS = 64;
+
+/** By plan and briefing. */
+const configs = new WeakMap<ProviderPlan, Map<string, LoopConfig>>();
 let made = 0;
 
-export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: Config): LoopConfig {
-  const known = configs.get(plan);
+export function loopConfigFor({ plan, briefing, descriptor: { profile } }: Turn, config: Config): LoopConfig {
+  const siblings = configs.get(plan) ?? new Map<string, LoopConfig>();
+  const known = siblings.get(briefing);
   if (known) return known;
   const pinned = pinnedOf(plan) as Pinned;
   const tools = [...(plan.tools ?? []), ...profile.tools];
@@ -27,7 +31,7 @@ export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: C
   const loopConfig: LoopConfig = {
     id: ++made,
     ...modelToCall(pinned, config),
-    system: [profile.persona, SYSTEM_PROMPT, profile.instructions].filter(Boolean).join('\n\n'),
+    system: [profile.persona, SYSTEM_PROMPT, profile.instructions, briefing].filter(Boolean).join('\n\n'),
     tools,
     modules: pinned.modules,
     toolNames: {
@@ -42,7 +46,8 @@ export function loopConfigFor({ plan, descriptor: { profile } }: Turn, config: C
       delegation: profile.tools.flatMap(({ name, endsTurn }) => (endsTurn ? [] : name)),
     },
   };
-  configs.set(plan, loopConfig);
+  if (siblings.size >= MAX_BRIEFINGS) siblings.clear();
+  configs.set(plan, siblings.set(briefing, loopConfig));
   return loopConfig;
 }
 

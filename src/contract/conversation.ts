@@ -1,5 +1,5 @@
 import { WeakCache } from '../util/weak-cache.js';
-import type { ChildEvent } from './log.js';
+import type { CheckBriefing, ChildEvent } from './log.js';
 import {
   callsOf,
   type InputBlock,
@@ -22,6 +22,9 @@ export interface ConversationData {
   /** The place of the message that opened the latest turn. */
   task: number;
 }
+
+export const withBriefing = (task: InputBlock[], briefing: CheckBriefing | undefined): InputBlock[] =>
+  briefing && !briefing.isShared ? [...task, ...textBlocks(`\n\n${briefing.text}`)] : task;
 
 /** What a model sees of a log. Pool hosts and the store build it by the same rules, so a replay sends the same bytes. */
 export class Conversation {
@@ -84,6 +87,12 @@ export class Conversation {
       case 'shared': {
         const task = this.data.messages[this.data.task];
         if (task?.role === 'user') this.data.messages[this.data.task] = { ...task, shared: event.head };
+        break;
+      }
+      case 'briefed': {
+        const task = this.data.messages[this.data.task];
+        if (task?.role === 'user' && !event.isShared)
+          this.data.messages[this.data.task] = { ...task, content: withBriefing(task.content, event) };
         break;
       }
       case 'shortened':

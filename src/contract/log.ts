@@ -32,6 +32,12 @@ export interface ScriptMerge {
   settledAt: number;
 }
 
+/** If siblings share it, it is a part of the system prompt. Otherwise it follows the task. */
+export interface CheckBriefing {
+  text: string;
+  isShared: boolean;
+}
+
 /** Everything that happens to a child. Its state and its conversation are both folds over these. */
 export type ChildEvent =
   | { type: 'descriptor'; descriptor: Descriptor }
@@ -62,6 +68,8 @@ export type ChildEvent =
   | { type: 'answered' }
   /** Names the copy of its protected files that was made before it began. */
   | { type: 'protected'; state: string; defining?: DefiningFiles }
+  /** What it is told of its check before it begins. */
+  | ({ type: 'briefed' } & CheckBriefing)
   /** Only where files are protected. */
   | ({ type: 'wrote' } & FileWrite)
   /** What it did to these protected files was undone. */

@@ -37,6 +37,8 @@ export interface FileRules {
   hidden: string[];
   locked: string[];
   allowRead: string[];
+  /** The folder of the worktrees, which also has the files of checks' long output. */
+  worktrees?: string;
   /** What commands get besides: the config's `readable` and `cache`, and the folder of the caches that children share. */
   commands?: { readable: string[]; cache: string[]; cacheHome: string };
 }

@@ -153,6 +153,8 @@ export interface Turn {
   readonly input: InputBlock[];
   /** The text of `input`. */
   readonly prompt: string;
+  /** For the system prompt: the date, the child's folder, and its check if its siblings have the same. */
+  readonly briefing: string;
   /** An earlier `start` for this same input was cut off by a suspension, a crash or an outage. */
   readonly resumed: boolean;
   /** The last checkpoint that was reported. */

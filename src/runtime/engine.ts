@@ -5,6 +5,7 @@ import type { Logger } from '../util/logger.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { chooseBest } from './best-of/choose.js';
 import { Checking } from './checks/checking.js';
+import type { CheckTrials } from './checks/trials.js';
 import { Announcer } from './child/announcer.js';
 import type { Child, ChildParts } from './child/child.js';
 import type { DelegationParts } from './delegation/delegator.js';
@@ -28,6 +29,7 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
   registry: Registry;
   profiles: Profiles;
   planner: Planner;
+  trials: CheckTrials;
   slots: Slots;
   gates: BackendGates;
   log: Logger;
@@ -51,7 +53,7 @@ interface OwnParts
 
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
-  { config, workspace, registry, profiles, planner, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
+  { config, workspace, registry, profiles, planner, trials, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
   { store, events, watch, source, worktrees, joinCaps, merge, named, inPlaceOfTurn }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, watch, redact, clock }, source);
@@ -87,7 +89,7 @@ export function createEngine(
     worktrees,
     joinCaps,
     log,
-    checking: new Checking({ ...providerParts, workspace, trees, lifecycle, announceLog }),
+    checking: new Checking({ ...providerParts, workspace, trees, lifecycle, trials, redact, announceLog }),
     chooseBest: (activation, acceptance) => chooseBest(activation, acceptance, { ...delegation, workspace }),
     providerOf: (child) => registry.providerOf(child) ?? registry.get(child.ref.provider),
     openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),

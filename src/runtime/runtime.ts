@@ -43,7 +43,7 @@ import { branchWorktrees } from './turn/worktrees.js';
 
 /** Connects the parts that own runs, and gives them their public face. */
 export function runtimeOf(shared: SharedParts): Runtime {
-  const { config, workspace, events, registry, profiles, planner, slots, redact, clock, log } = shared;
+  const { config, workspace, events, registry, profiles, planner, trials, slots, redact, clock, log } = shared;
   const store: Store = new Store({
     folder: config.state,
     named: config.stateIsNamed,
@@ -88,8 +88,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const forks: Forks = new Forks(trees, runs, ownership, store);
   const runParts = { store, trees, runs, lifecycle };
   const backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
-  const retries = new Retries({ ...runParts, profiles, log, dropEdits: worktrees.dropEdits });
-  const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, cwd: config.cwd });
+  const retries = new Retries({ ...runParts, profiles, trials, log, dropEdits: worktrees.dropEdits });
+  const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, trials, config });
   const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots, merges });
   const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];

@@ -40,10 +40,10 @@ it("the merge that format 2 kept among the command line's settings becomes the r
   const db = new Database(join(state, 'store.db'));
   db.exec(`UPDATE runs SET data = json_set(data, '$.launch', json('{"merge": {"into": "out"}, "other": 1}'))`);
   db.close();
-  await setUp(() => 'ok', { state });
+  await (await setUp(() => 'ok', { state })).run({ prompt: 'opens it for writing' });
 
   const [options, launch] = [{ into: 'out' }, { other: 1 }];
-  const runs = readStore(state).runs();
+  const runs = readStore(state).runs().slice(1);
   expect(runs.map(({ merge, launch }) => ({ merge, launch }))).toEqual([
     { merge: { options, state: 'due' }, launch },
     { merge: { options, state: 'done' }, launch },

@@ -4,7 +4,7 @@ import { globMatcher, inside, load, slashed } from '../../src/util/files/paths.j
 import type { Access } from '../../src/workspace/sandbox/access.js';
 import { walk } from '../../src/workspace/sandbox/walk.js';
 import type { Arguments } from '../../src/workspace/tools/arguments.js';
-import { asWritten } from './globs.js';
+import { asWritten, readingsOf } from './globs.js';
 import { listed } from './listing.js';
 import { Skipped } from './skipped.js';
 
@@ -20,7 +20,7 @@ export async function glob(args: Arguments, access: Access): Promise<string> {
   }
 
   const rest = scanned.glob ? asWritten(scanned.glob) : '**';
-  const matches = globMatcher(rest);
+  const matches = globMatcher(readingsOf(rest));
   const depth = rest.includes('**') ? undefined : rest.split('/').length;
   const above = inside(start, '').length;
   const skipped = new Skipped(access);

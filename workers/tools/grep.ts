@@ -10,11 +10,12 @@ import type { Arguments } from '../../src/workspace/tools/arguments.js';
 import { linesOf } from '../../src/workspace/tools/lines.js';
 import { decode } from './encoding.js';
 import { fileFilter } from './globs.js';
-import { listed } from './listing.js';
+import { listed, MAX_RESULTS } from './listing.js';
 import { matchesIn, mayMatch, type Search } from './ripgrep.js';
 import { Skipped } from './skipped.js';
 
 const MAX_LINE = 400;
+const MAX_CONTEXT = 50;
 /** The paths that one command takes, well within each system's limit. */
 const PATH_CHARS = process.platform === 'win32' ? 24_000 : 200_000;
 const TEXT_CHARS = 2 ** 21;
@@ -26,9 +27,16 @@ interface Text {
   text: string;
 }
 
+interface Shown {
+  context: number;
+  filesOnly: boolean;
+}
+
 export async function grep(args: Arguments, access: Access, signal: AbortSignal): Promise<string> {
   const { rgPath } = await import('@vscode/ripgrep');
   const search: Search = { rgPath, pattern: args.text('pattern'), ignoreCase: args.flag('ignore_case'), signal };
+  const shown = { context: Math.min(args.count('context', 0), MAX_CONTEXT), filesOnly: args.flag('files_only') };
+  const limit = args.count('limit', MAX_RESULTS);
   const given = args.text('path', '.');
   const only = args.text('glob', '');
   const start = access.resolve(given, 'list');
@@ -36,7 +44,7 @@ export async function grep(args: Arguments, access: Access, signal: AbortSignal)
     const text = decode(readBytes(access.resolve(given, 'read')));
     if (text === undefined) throw new Unreadable(`${given} is not UTF-8 text, so it cannot be searched.`);
     if (access.holdsSecret(start, text)) throw secretError(given);
-    return (await listed(matchingLines(search, [{ name: access.show(start), text }]))) || 'No matches.';
+    return (await listed(matches(search, [{ name: access.show(start), text }], shown), limit)) || 'No matches.';
   }
 
   const isWanted = only && fileFilter(only.replaceAll(inside(access.root, ''), '/'));
@@ -61,9 +69,9 @@ export async function grep(args: Arguments, access: Access, signal: AbortSignal)
   }
   async function* lines(): AsyncGenerator<string> {
     for await (const found of candidates(search, files()))
-      for (const texts of batches(textsOf(found), TEXT_CHARS, ({ text }) => text)) yield* matchingLines(search, texts);
+      for (const texts of batches(textsOf(found), TEXT_CHARS, ({ text }) => text)) yield* matches(search, texts, shown);
   }
-  const found = await listed(lines());
+  const found = await listed(lines(), limit);
   const none = only && searched === 0 ? `No file matches the glob ${only}, so nothing was searched.` : 'No matches.';
   return (found || none) + skipped.notes(found !== '');
 }
@@ -86,17 +94,27 @@ async function* candidates(search: Search, files: Iterable<Found>): AsyncGenerat
 }
 
 /** Matches the texts as one, since each run of ripgrep costs a process. */
-async function* matchingLines(search: Search, texts: Text[]): AsyncGenerator<string> {
+async function* matches(search: Search, texts: Text[], { context, filesOnly }: Shown): AsyncGenerator<string> {
   const joined = texts.map(({ text }) => (!text || text.endsWith('\n') ? text : `${text}\n`)).join('');
-  const offsets = new Map((await matchesIn(search, joined)).map(({ line, offset }) => [line, offset]));
-  let overall = 0;
+  const found = await matchesIn(search, joined, filesOnly ? undefined : MAX_RESULTS + 1);
+  const offsets = new Map(found.map(({ line, offset }) => [line, offset]));
+  let first = 0;
   for (const { name, text } of texts) {
-    let number = 0;
-    for (const line of linesOf(text)) {
-      const offset = offsets.get(overall++);
-      number++;
-      if (offset !== undefined) yield `${name}:${number}:${around(line, offset)}`;
+    const lines = [...linesOf(text)];
+    const offsetAt = (index: number): number | undefined => offsets.get(first + index);
+    const show = (index: number): string => {
+      const mark = offsetAt(index) === undefined ? '-' : ':';
+      return `${name}${mark}${index + 1}${mark}${around(lines[index] as string, offsetAt(index) ?? 0)}`;
+    };
+    const hits = [...lines.keys()].filter((index) => offsetAt(index) !== undefined);
+    if (filesOnly && hits.length > 0) yield name;
+    let shownTo = 0;
+    for (const [place, hit] of filesOnly ? [] : hits.entries()) {
+      const from = Math.max(shownTo, hit - context);
+      shownTo = Math.min(hit + context + 1, hits[place + 1] ?? lines.length);
+      yield Array.from({ length: shownTo - from }, (_, index) => show(from + index)).join('\n');
     }
+    first += lines.length;
   }
 }
 

@@ -1,6 +1,5 @@
 // ripgrep only matches. Which files are searched, and what is shown of them, is for the sandbox to decide.
 import { execFile } from 'node:child_process';
-import { MAX_RESULTS } from './listing.js';
 
 export interface Search {
   rgPath: string;
@@ -23,9 +22,15 @@ export async function mayMatch(search: Search, paths: string[]): Promise<Set<str
   return new Set(isWhole ? stdout.split('\0') : paths);
 }
 
-/** One more than a search may list, at most. */
-export async function matchesIn(search: Search, text: string): Promise<Match[]> {
-  const flags = ['--text', '--encoding=none', '--column', '--max-columns=1', `--max-count=${MAX_RESULTS + 1}`, '-'];
+export async function matchesIn(search: Search, text: string, most: number | undefined): Promise<Match[]> {
+  const flags = [
+    '--text',
+    '--encoding=none',
+    '--column',
+    '--max-columns=1',
+    ...(most ? [`--max-count=${most}`] : []),
+    '-',
+  ];
   const { stdout, isWhole } = await ripgrep(search, flags, text);
   if (!isWhole) throw new Error('The pattern backtracks too much to be matched; make it simpler.');
   return [...stdout.matchAll(/^(\d+):(?:(\d+):)?/gm)].map(([, line, column = 1]) => ({

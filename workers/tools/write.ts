@@ -5,8 +5,8 @@ import { REDACTED } from '../../src/util/text.js';
 import { requireUnprotected } from '../../src/workspace/checks/notes.js';
 import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
 import type { Arguments } from '../../src/workspace/tools/arguments.js';
-import { linesOf } from '../../src/workspace/tools/lines.js';
 import { inStyleOf, whyNotUtf8 } from './encoding.js';
+import { nearestText } from './nearest-text.js';
 
 export interface WriteScope {
   protectedFolders?: ProtectedFolder[];
@@ -49,7 +49,7 @@ export function editFile(args: Arguments, access: Access, { changed, protectedFo
     // A model sees no carriage returns, so its line breaks stand for either kind.
     const pattern = new RegExp(before.split(/\r?\n/).map(asPattern).join('\\r?\\n'), 'g');
     count = text.match(pattern)?.length ?? 0;
-    if (count === 0) throw new Error(`old_string is not in ${given}. ${hint(text, before)}`);
+    if (count === 0) throw new Error(`old_string is not in ${given}. ${nearestText(text, before)}`);
     if (count > 1 && !args.flag('replace_all')) {
       throw new Error(`old_string occurs ${count} times in ${given}. Add the lines around it, or set replace_all.`);
     }
@@ -74,14 +74,4 @@ const asPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, 
 function endsInCrlf(text: string, at: number): boolean {
   const end = text.indexOf('\n', at);
   return text[(end < 0 ? text.lastIndexOf('\n') : end) - 1] === '\r';
-}
-
-function hint(text: string, wanted: string): string {
-  const first = wanted.trim().split('\n', 1)[0]?.trim();
-  let number = 0;
-  for (const line of linesOf(text)) {
-    number++;
-    if (first && line.includes(first)) return `Its start is on line ${number}: read from there, and copy it exactly.`;
-  }
-  return 'Read the file again, and copy the text exactly, without line numbers.';
 }

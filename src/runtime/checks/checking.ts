@@ -1,22 +1,30 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import type { CheckPlan } from '../../contract/check.js';
 import { conversationOf } from '../../contract/conversation.js';
 import { textBlocks } from '../../contract/message.js';
 import { networkOf } from '../../contract/network.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { StopCause } from '../../contract/result.js';
-import { lastWords, oneLine } from '../../util/text.js';
+import { lastWords, oneLine, type Redactor } from '../../util/text.js';
 import { Passes } from '../../workspace/checks/passes.js';
 import { CheckCannotRun, type Verdict } from '../../workspace/checks/runner.js';
+import { CHECK_OUTPUT } from '../../workspace/sandbox/access.js';
 import type { CallContext } from '../../workspace/tools/command.js';
 import type { Child } from '../child/child.js';
 import { environmentOf } from '../child/environment.js';
 import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { LogReader } from '../tree/trees.js';
+import { briefingOn } from './briefing.js';
 import { Protection, type ProtectionParts, type RunCheck } from './protection.js';
+import { type CheckTrials, mayWrite } from './trials.js';
 
 interface CheckingParts extends ProtectionParts {
   lifecycle: Lifecycle;
+  trials: CheckTrials;
+  redact: Redactor;
   logs(): LogReader;
   isUnderOuterCap: boolean;
 }
@@ -38,7 +46,8 @@ export class Checking {
   }
 
   /** Comes before the model is called, so that nothing is spent on work that cannot be checked. */
-  async prepare({ child, signal }: CheckedTurn, check: CheckPlan): Promise<void> {
+  async prepare(turn: CheckedTurn, check: CheckPlan): Promise<void> {
+    const { child, signal } = turn;
     const probes = child.run.checkProblems;
     const key = programKeyOf(child);
     // Other children wait for this probe too, so it does not end with this child's turn.
@@ -50,7 +59,31 @@ export class Checking {
       );
     const problem = (await probes.get(key)) ?? (await probes.get(keyOf(child)));
     if (problem) throw problem;
-    if (!signal.aborted) await this.protection.begin(child, check);
+    const isNew = !child.status.checkBriefing && child.status.step.number === 0;
+    const trial = isNew ? await this.tryFirst(turn, check) : undefined;
+    if (signal.aborted) return;
+    await this.protection.begin(child, check);
+    const defining = child.status.protection?.defining;
+    if (isNew)
+      child.record({
+        type: 'briefed',
+        ...briefingOn({ check, mayWrite: mayWrite(child.descriptor), defining, trial }),
+      });
+  }
+
+  /** Without an answer, a check can only tell of files that the child may change. A mender has been told already. */
+  private async tryFirst(turn: CheckedTurn, check: CheckPlan): Promise<Verdict | undefined> {
+    const { child, signal } = turn;
+    const { descriptor, run } = child;
+    if (!mayWrite(descriptor) || descriptor.role === 'mender') return undefined;
+    const trying = this.parts.trials.verdictOn({ ...descriptor, check }, this.contextOf(child, signal).env, signal);
+    const trial = await turn.waitForCap(trying, 'keeps its slot');
+    if (trial?.passed === false && run.isFirstNotice(`fails ${check.script}`))
+      this.parts.announceLog(
+        child,
+        `The check "${oneLine(check.shown, 200)}" already fails, before any task's work. The tasks are told how.`,
+      );
+    return trial;
   }
 
   /** One round. If it fails and is not the last, the turn has a new input. */
@@ -61,15 +94,26 @@ export class Checking {
     const release = await (checks.isFull
       ? turn.waitForCap(checks.room(signal), 'keeps its slot')
       : checks.room(signal));
-    const { passed, output } = await this.verdict(child, check, signal).finally(release);
+    const { passed, output, whole } = await this.verdict(child, check, signal).finally(release);
     const round = (child.status.check?.rounds ?? 0) + 1;
     const isLast = passed || round >= check.rounds || !provider.prepareContinuable;
     child.record({ type: 'checked', passed, rounds: round, output, isLast });
     if (isLast) return;
+    const rest =
+      whole && !child.plan.outside
+        ? `\n[All of it is in ${await this.save(child, whole)}, which grep and read_file can open.]`
+        : '';
     const feedback =
-      `Your work failed its check (round ${round} of ${check.rounds}):\n\n$ ${check.shown}\n${output || '[No output.]'}\n\n` +
+      `Your work failed its check (round ${round} of ${check.rounds}):\n\n$ ${check.shown}\n${output || '[No output.]'}${rest}\n\n` +
       'Fix the cause, and then give your whole answer again. The check gets that answer on standard input.';
     child.record({ type: 'input', content: textBlocks(feedback) });
+  }
+
+  private async save({ id }: Child, output: string): Promise<string> {
+    const path = this.parts.workspace.worktrees.pathOf(id, `-${randomUUID()}${CHECK_OUTPUT}`);
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await writeFile(path, this.parts.redact(output));
+    return path;
   }
 
   /** Undoes what an attempt that has not passed did to its protected files. */
@@ -93,7 +137,7 @@ export class Checking {
     const runCheck: RunCheck = (around = () => run()) =>
       child.descriptor.isolation ? worktrees.undoing(child.id, () => around(run)) : around(run);
     const verdict = await this.protection.guard(child, runCheck).catch((error) => this.stopOthers(child, error));
-    if (verdict.missing && !(await this.hasMentioned(child, verdict.missing)))
+    if (verdict.missing && !(await this.hasMentioned(child, verdict.missing.name)))
       this.stopOthers(child, new CheckCannotRun(check, verdict.output));
     // Only now is it known that the check left the protected files alone.
     if (verdict.passed) for (const passed of runs) this.passes.add(...passed);

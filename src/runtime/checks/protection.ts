@@ -132,12 +132,8 @@ export class Protection {
 
   private async note(child: Child, defining: DefiningFiles): Promise<string> {
     const { state, unmatched } = await this.filesOf(child, defining).note(placeOf(child));
-    const said = child.run.unmatchedGlobs;
-    for (const glob of unmatched) {
-      if (said.has(glob)) continue;
-      said.add(glob);
+    for (const glob of unmatched.filter((each) => child.run.isFirstNotice(`protect ${each}`)))
       this.parts.announceLog(child, `protect: "${glob.replace(/^\*\*\//, '')}" matches no file; check its spelling.`);
-    }
     return state;
   }
 

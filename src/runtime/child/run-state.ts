@@ -29,8 +29,7 @@ export class RunState {
   );
   /** For each check that has been tried: why it cannot run, or nothing if it can. */
   readonly checkProblems = new Map<string, Promise<Error | undefined>>();
-  /** The `protect` patterns of which the user has been told that they match no file. */
-  readonly unmatchedGlobs = new Set<string>();
+  private readonly notices = new Set<string>();
   private readonly past = new Map<string, PastSteps>();
   private pauser = new AbortController();
   private pausing: Promise<void> | undefined;
@@ -79,6 +78,11 @@ export class RunState {
     if (pauser !== this.pauser) return;
     this.pausing = undefined;
     this.pauser = new AbortController();
+  }
+
+  /** True once for each subject, so that the user is told of it once. */
+  isFirstNotice(subject: string): boolean {
+    return !this.notices.has(subject) && Boolean(this.notices.add(subject));
   }
 
   get concurrency(): number | undefined {

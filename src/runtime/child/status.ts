@@ -1,7 +1,7 @@
 import type { Login } from '../../contract/backend.js';
 import type { CheckResult, DefiningFiles, FileWrite } from '../../contract/check.js';
 import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
-import type { Mail, Rejection, ScriptMerge, StopKind } from '../../contract/log.js';
+import type { CheckBriefing, Mail, Rejection, ScriptMerge, StopKind } from '../../contract/log.js';
 import type { InputBlock, Json } from '../../contract/message.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from '../../contract/result.js';
 import type { Usage } from '../../contract/usage.js';
@@ -58,6 +58,7 @@ export interface ChildStatus extends AttemptStatus {
   stoppedAt: number;
   routeIndex: number;
   checkpoint: Json | undefined;
+  checkBriefing: CheckBriefing | undefined;
   merges: readonly ScriptMerge[];
   login: Login | undefined;
   contextTokens: number;

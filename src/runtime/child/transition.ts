@@ -59,6 +59,7 @@ const INITIAL: ChildStatus = {
   stoppedAt: 0,
   routeIndex: 0,
   checkpoint: undefined,
+  checkBriefing: undefined,
   merges: [],
   login: undefined,
   contextTokens: 0,
@@ -136,6 +137,8 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return { answered: true };
     case 'protected':
       return { protection: { state: event.state, defining: event.defining } };
+    case 'briefed':
+      return { checkBriefing: { text: event.text, isShared: event.isShared } };
     case 'wrote':
       return wrote(status, event);
     case 'put-back':

@@ -40,10 +40,15 @@ export const isAncestor = async (git: Git, older: string, newer: string): Promis
   (await git.tryRun(['merge-base', '--is-ancestor', older, newer])).status === 0;
 
 /** Only what the change itself did is merged, so what its base has beyond `onto` stays out. No working file is touched. */
-export async function mergeOnto(git: Git, onto: string, { base, tip }: Pick<Change, 'base' | 'tip'>): Promise<Merged> {
+export async function mergeOnto(
+  git: Git,
+  onto: string,
+  { base, tip }: Pick<Change, 'base' | 'tip'>,
+  markers: 'merge' | 'diff3' = 'merge',
+): Promise<Merged> {
   // Both sides then have `base` as their nearest ancestor.
   const ours = await git.commit(`${onto}^{tree}`, base, 'The target');
-  const args = ['merge-tree', '--write-tree', '-z', '--name-only', ours, tip];
+  const args = ['-c', `merge.conflictStyle=${markers}`, 'merge-tree', '--write-tree', '-z', '--name-only', ours, tip];
   const { status, output, failure } = await git.tryRun(args);
   const [tree = '', ...rest] = output.split('\0');
   if (!/^[\da-f]+$/.test(tree)) throw new Error(`git could not merge ${tip}: ${failure}`);

@@ -15,12 +15,13 @@ import type { Registry } from '../plan/registry.js';
 import type { ChildKey, Children } from '../tree/children.js';
 import { type Lifecycle, stopped } from '../tree/lifecycle.js';
 import type { Trees } from '../tree/trees.js';
-import { changeOf, MARKER, withMarkers } from './change.js';
+import { changeOf, MARKER, mergeOnto, withMarkers } from './change.js';
 import type { MergeEntry, PlacedCheck } from './mergeable.js';
 import { type Losses, type Mended, type Problem, whatWasLost } from './queue.js';
 
-/** Of the task's edits to files that have no markers. */
+/** Of the conflicts, and of the task's edits to files that have no markers. */
 const MAX_SHOWN_DIFF = 20_000;
+const MAX_SHOWN_MESSAGES = 6000;
 
 export interface MenderParts {
   workspace: Workspace;
@@ -140,12 +141,44 @@ async function promptOf({ status }: Child, mending: Mending): Promise<string> {
       : `The merged files fail their check. Fix that, and keep both the task's changes and the others'. The check printed:\n${problem.output}`;
   return [
     `The edits for the task below were merged with other people's, and your folder holds the result. ${trouble}`,
+    await conflictsWithBase(mending),
     await unmarkedConflicts(mending),
+    await othersWork(mending),
     losses && `An earlier try was refused, since it left out ${whatWasLost(losses)}. Both sides' changes must survive.`,
     `The task, which is otherwise done:\n${textOf(status.task, '\n\n') || entry.label}`,
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+/** Each conflict once more, with the text that both sides began from between them. */
+async function conflictsWithBase(mending: Mending): Promise<string | undefined> {
+  const { git, entry, problem } = mending;
+  const files = await withMarkers(git, problem.merged, problem.conflicts);
+  if (files.length === 0) return undefined;
+  const { tree } = await mergeOnto(git, problem.onto, entry.change, 'diff3');
+  const shown: string[] = [];
+  for (const file of files) {
+    const text = toText(await git.run(['cat-file', 'blob', `${tree}:${file}`]).catch(() => ''));
+    shown.push(`In ${fromFolder(mending, [file])}:`, ...(text.match(/^<{7,} .*?^>{7,}/gms) ?? []));
+  }
+  return `Here are the conflicts, with the base version that both began from after |||||||:\n${head(shown.join('\n'), MAX_SHOWN_DIFF)}`;
+}
+
+/** The latest commits on the other side, or those that touched the files in conflict. A merged task's commit has its task. */
+async function othersWork({ git, entry, problem: { onto, conflicts } }: Mending): Promise<string | undefined> {
+  const args = [
+    '--literal-pathspecs',
+    'log',
+    '-5',
+    '--no-show-signature',
+    '--format=%B',
+    `${entry.change.base}..${onto}`,
+  ];
+  const messages = toText(await git.run([...args, '--', ...conflicts]))
+    .replace(/^Offshoot-\w+: .*\n/gm, '')
+    .trim();
+  return messages && `What the others were doing:\n${head(messages, MAX_SHOWN_MESSAGES)}`;
 }
 
 /** Git can put no markers in a binary file, a lock file that is never merged, a link, or a file that one side deleted. */

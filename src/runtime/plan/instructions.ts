@@ -10,7 +10,7 @@ import { workingTools } from '../../workspace/tools/definitions.js';
 const FRESH_MS = 1000;
 const MAX_CACHED = 256;
 
-const hasWorkingTools = ({ sandbox, toolFilter }: Policy): boolean =>
+export const hasWorkingTools = ({ sandbox, toolFilter }: Policy): boolean =>
   workingTools(sandbox).some((name) => permits(toolFilter, name));
 
 /** Adds the project's instructions to profiles. Children with equal instructions still share one profile. */

@@ -167,6 +167,10 @@ export class Sources {
 export function digestOfSearch(output: string, without: string[] | undefined): string {
   if (!without) return digestOf(output);
   const isLeftOut = (line: string): boolean =>
-    SEARCH_NOTE.test(line) || without.some((path) => line === path || line.startsWith(`${path}:`));
+    SEARCH_NOTE.test(line) || without.some((path) => line === path || isLineOf(path, line));
   return digestOf(output.split('\n').filter((line) => !isLeftOut(line)));
 }
+
+/** A match is `path:12:text`, and a line around one is `path-12-text`. */
+const isLineOf = (path: string, line: string): boolean =>
+  line.startsWith(path) && /^(:|-\d+-)/.test(line.slice(path.length));

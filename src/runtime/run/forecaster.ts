@@ -11,7 +11,7 @@ import type { ChildSpec } from '../plan/planner.js';
 import type { Match } from '../reuse/reuse.js';
 
 // Until a task has finished, these are what a short and a long one are taken to be.
-const SYSTEM_TOKENS = { ours: 60, agent: 12_000 };
+const SYSTEM_TOKENS = { ours: 90, agent: 12_000 };
 const REPLY_TOKENS = { short: 10, long: 1000, reasoned: 4000 };
 const STEPS_WITH_TOOLS = 8;
 const TOKENS_FROM_A_STEP = 2000;

@@ -3,6 +3,7 @@ import type { Profile } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { SubagentStopReason } from '../../contract/result.js';
 import type { Logger } from '../../util/logger.js';
+import type { CheckTrials } from '../checks/trials.js';
 import type { Child } from '../child/child.js';
 import { collect, noticeOf } from '../child/inbox.js';
 import type { RunState } from '../child/run-state.js';
@@ -23,6 +24,7 @@ export class Retries {
   constructor(
     private readonly parts: RunParts & {
       profiles: Profiles;
+      trials: CheckTrials;
       log: Logger;
       /** Drops the edits that a child's latest turn has left on its branch. */
       dropEdits(child: Child): Promise<void>;
@@ -100,6 +102,7 @@ export class Retries {
     }
     this.parts.trees.openAccounts(task.tree);
     task.run.checkProblems.clear();
+    this.parts.trials.forget();
     this.parts.log('info', 'A task is retried', task.ref);
   }
 

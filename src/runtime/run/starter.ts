@@ -1,9 +1,11 @@
+import type { Config } from '../../config/schema.js';
 import { invalid } from '../../contract/errors.js';
 import { refuseExcess } from '../../contract/limits.js';
 import { parse } from '../../contract/parse.js';
 import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle } from '../../contract/runtime.js';
+import { type CheckTrials, RunTrials } from '../checks/trials.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
@@ -23,7 +25,8 @@ export class TaskStarter {
       named: NamedRuns;
       typedRuns: TypedRuns;
       planner: Planner;
-      cwd: string;
+      trials: CheckTrials;
+      config: Pick<Config, 'cwd' | 'notify'>;
     },
   ) {}
 
@@ -39,7 +42,7 @@ export class TaskStarter {
     const lineage = task.parent === undefined ? [] : forks.lineage(task.parent);
     const [parent] = lineage;
     const costIsCapped = run.capsCost || forks.isCapped(lineage, 'cost');
-    const cwd = parent?.descriptor.cwd ?? this.parts.cwd;
+    const cwd = parent?.descriptor.cwd ?? this.parts.config.cwd;
     const mode = task.continuable ? 'continuable' : 'foreground';
     return planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
   }
@@ -77,11 +80,16 @@ export class TaskStarter {
     const { store, runs, trees, lifecycle, named } = this.parts;
     await runs.admit(run);
     run.record.status = 'loading';
+    const trials = new RunTrials(this.parts.trials, lifecycle.draining, (text) => this.parts.config.notify?.(text));
     let earlier: Promise<unknown> | undefined;
     try {
       for await (const task of tasks) {
         const spec = await named.match(run, storable(plan(task)));
-        const typed = spec.unstored?.typed;
+        const { descriptor, answer, unstored } = spec;
+        const { check } = descriptor;
+        if (check && !answer?.reused && !unstored?.providers?.[0]?.remote)
+          await trials.add({ ...descriptor, check, run: run.id });
+        const typed = unstored?.typed;
         if (typed) this.parts.typedRuns.setForTask(run.id, run.tasks, typed);
         if (!run.isStored) await this.open(run, spec);
         lifecycle.draining.throwIfAborted();
@@ -92,6 +100,7 @@ export class TaskStarter {
         await earlier;
         earlier = stored;
       }
+      trials.end();
       await runs.open(run);
       await runs.update(run, { status: 'ready' });
       await runs.release(run.id);

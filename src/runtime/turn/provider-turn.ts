@@ -2,7 +2,7 @@ import { setImmediate as nextTick } from 'node:timers/promises';
 import { GUARDS } from '../../contract/budget.js';
 import type { ProtectedFolder } from '../../contract/check.js';
 import type { Descriptor, ProviderPlan } from '../../contract/child.js';
-import { Conversation, conversationOf } from '../../contract/conversation.js';
+import { Conversation, conversationOf, withBriefing } from '../../contract/conversation.js';
 import { type InputBlock, type Json, type ToolOutput, textBlocks, textOf } from '../../contract/message.js';
 import type { ProviderEvent, RemoteTurn, Turn } from '../../contract/provider.js';
 import type { WorkflowAgents } from '../../contract/workflow.js';
@@ -17,6 +17,7 @@ import type { DelegationParts } from '../delegation/delegator.js';
 import type { LogReader } from '../tree/trees.js';
 import type { Acceptance } from './acceptance.js';
 import type { Activation } from './activation.js';
+import { briefingOf } from './briefing.js';
 import { noSuchTool, ToolCalls } from './tool-calls.js';
 import { stopIfRowUnread } from './unread-row.js';
 
@@ -55,13 +56,23 @@ export class ProviderTurn implements Turn {
   ) {
     ({ child: this.child, signal: this.signal } = activation);
     ({ descriptor: this.descriptor, plan: this.plan, cwd: this.cwd } = this.child);
-    this.input = this.child.status.input;
+    const { input, task, turn, checkBriefing } = this.child.status;
+    this.input = turn === 1 && input === task ? withBriefing(task, checkBriefing) : input;
     this.meter = new Meter(this.child, meteredTurn(activation), parts.meter);
     this.tools = new ToolCalls(this.child, this, acceptance, parts.delegation);
   }
 
   get prompt(): string {
     return textOf(this.input, '\n\n');
+  }
+
+  /** Our own tools take a path into the user's checkout to mean the worktree, so those siblings are all told one folder. */
+  get briefing(): string {
+    return briefingOf(
+      this.child.status,
+      this.plan.outside ? this.cwd : this.descriptor.cwd,
+      this.parts.delegation.trees,
+    );
   }
 
   get checkpoint(): Json | undefined {
@@ -91,7 +102,7 @@ export class ProviderTurn implements Turn {
     // Before its first reply, a child that inherits nothing has seen only its task.
     if (status.turn === 1 && status.finishedLength === 0 && status.step.seq === 0 && status.input === status.task) {
       return new Conversation({
-        messages: [{ role: 'user', content: status.task }],
+        messages: [{ role: 'user', content: withBriefing(status.task, status.checkBriefing) }],
         results: [],
         inherited: 0,
         task: 0,

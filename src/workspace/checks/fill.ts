@@ -32,6 +32,9 @@ export function fillCheck(command: string, input: Json | undefined, timeout = CH
   return { shown, script, env, timeout };
 }
 
+export const hasValues = ({ env }: Check): boolean =>
+  Object.keys(env).some((name) => name.startsWith('OFFSHOOT_VALUE_'));
+
 /** One check that passes if each of these does, on the answer that goes with it. */
 export function allOf(parts: { check: Check; answer: string }[]): Check {
   const unique = parts.filter(({ check }, n) => parts.findIndex((each) => each.check.shown === check.shown) === n);

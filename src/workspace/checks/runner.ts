@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import PQueue from 'p-queue';
 import { formatDuration } from '../../contract/budget.js';
 import type { Check } from '../../contract/check.js';
@@ -8,12 +9,15 @@ import { movesFolders } from '../sandbox/commands.js';
 import { worktreeAround } from '../sandbox/origin.js';
 import { editableInstalls, redirectVariables } from '../sandbox/redirect.js';
 import { type CallContext, type Ended, runCommand, type Shell } from '../tools/command.js';
+import { bounded } from '../tools/output.js';
 
 export interface Verdict {
   passed: boolean;
   output: string;
-  /** The program or script that the shell could not find or execute, if that is why it failed. */
-  missing?: string;
+  /** If it failed and `output` is cut: all of it. */
+  whole?: string;
+  /** What the shell could not find or execute, if that is why it failed: a program on the PATH, or a file. */
+  missing?: { name: string; isOnPath: boolean };
 }
 
 /** No child's work could make this check pass. */
@@ -22,6 +26,8 @@ export class CheckCannotRun extends Error {
     super(`The check "${oneLine(shown, 200)}" cannot run: ${lastWords(cause, 400)}`);
   }
 }
+
+const MAX_WHOLE_OUTPUT = 2 ** 24;
 
 /** As bash, dash and env word it. */
 const MISSING = /([^\s:'‘’]+)['’]?: (?:(?:command )?not found|No such file or directory|Permission denied)$/m;
@@ -79,7 +85,7 @@ export class CheckRunner {
     let ended: Ended;
     try {
       ended = await runCommand(
-        { text, timeout, input },
+        { text, timeout, input, maxOutput: MAX_WHOLE_OUTPUT },
         { ...context, env: { ...context.env, ...check.env } },
         this.shell,
       );
@@ -88,14 +94,23 @@ export class CheckRunner {
       throw new CheckCannotRun(check, messageOf(error));
     }
     context.signal.throwIfAborted();
-    const { output, ending } = ended;
+    const { ending } = ended;
     if (ending.type === 'not-started') throw new CheckCannotRun(check, ending.cause);
-    if (ending.type !== 'exit') {
-      const note =
-        ending.type === 'signal' ? `was ended by ${ending.signal}` : `timed out after ${formatDuration(timeout)}`;
-      return { passed: false, output: `${output}\n[The check ${note}.]`.trimStart() };
-    }
-    const missing = [126, 127].includes(ending.status) ? MISSING.exec(output)?.[1] : undefined;
-    return { passed: ending.status === 0, output, missing };
+    // Some tools write colours whatever NO_COLOR says.
+    const whole = stripVTControlCharacters(ended.output);
+    const output = bounded(whole);
+    if (ending.type === 'exit' && ending.status === 0) return { passed: true, output };
+    const failed = { passed: false, ...(output !== whole && { whole }) };
+    if (ending.type === 'exit')
+      return { ...failed, output, missing: [126, 127].includes(ending.status) ? missingIn(output) : undefined };
+    const note =
+      ending.type === 'signal' ? `was ended by ${ending.signal}` : `timed out after ${formatDuration(timeout)}`;
+    return { ...failed, output: `${output}\n[The check ${note}.]`.trimStart() };
   }
+}
+
+function missingIn(output: string): Verdict['missing'] {
+  const [said = '', name] = MISSING.exec(output) ?? [];
+  // `bash test.sh` has "No such file" too, but only env puts the name in quotes.
+  return name ? { name, isOnPath: !name.includes('/') && /not found$|['’]:/.test(said) } : undefined;
 }

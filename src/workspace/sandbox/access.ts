@@ -25,6 +25,8 @@ export interface AccessScope {
 /** Offshoot and other agents keep worktrees inside folders that are otherwise protected. */
 const WORKTREE = /^.*[\\/]\.(offshoot|claude|codex)[\\/]worktrees[\\/][^\\/]+/;
 
+export const CHECK_OUTPUT = '.check-output';
+
 /** What one child may read and write. The file tools and the confinement of processes both ask it. */
 export class Access {
   /** The child's folder. Like every path that a method takes, it has no link in it. */
@@ -45,6 +47,7 @@ export class Access {
   resolve(given: string, purpose: 'read' | 'list' | 'write'): string {
     const { cwd, sandbox } = this.scope;
     if (purpose === 'write' && sandbox === 'read-only') throw new Denied('the sandbox is read-only.');
+    if (purpose !== 'write' && this.isCheckOutput(given)) return given;
     const { written, path, worktree } = this.follow(resolve(cwd, given));
     const isPackage = worktree?.borrowed.some(({ source }) => isWithin(realOrSame(source), path));
     if (
@@ -68,6 +71,11 @@ export class Access {
       throw new Denied(`${given} controls git, Offshoot or an agent. Say in your answer what should change.`);
     }
     return path;
+  }
+
+  /** Its name cannot be guessed and its folder cannot be listed, so only the child that was told of it can read it. */
+  private isCheckOutput(path: string): boolean {
+    return dirname(path) === this.scope.rules.worktrees && path.endsWith(CHECK_OUTPUT);
   }
 
   /** In a worktree, a path into the user's checkout means the child's copy. */

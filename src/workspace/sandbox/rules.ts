@@ -26,6 +26,7 @@ export function fileRules(config: Config): FileRules {
     // A link is locked as well as what it leads to.
     locked: [...new Set(locked.flatMap((path) => [path, realOrSame(path)]))],
     allowRead: config.allowRead,
+    worktrees: join(realOrSame(config.state), 'worktrees'),
     commands: { readable: config.readable, cache: config.cache, cacheHome: join(realOrSame(config.state), 'caches') },
   };
 }

@@ -8,6 +8,10 @@ export class Arguments {
 
   constructor(parameters: JsonSchema, sent: Record<string, unknown>) {
     this.values = repair(normalize(parameters), sent, { blankIsUnset: true }) as Record<string, unknown>;
+    const known = Object.keys(parameters.properties ?? {});
+    const unknown = Object.keys(this.values).find((name) => !known.includes(name));
+    if (unknown !== undefined)
+      throw new Error(`There is no argument "${unknown.slice(0, 60)}". This tool takes ${known.join(', ')}.`);
   }
 
   text(name: string, fallback?: string): string {

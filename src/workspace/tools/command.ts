@@ -11,7 +11,7 @@ import { notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
 import { movesInto, moveText } from '../sandbox/origin.js';
 import { reachOf } from '../sandbox/reach.js';
 import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
-import { BoundedOutput } from './output.js';
+import { BoundedOutput, bounded } from './output.js';
 
 /** Linux takes 128 KB in one argument. */
 export const MAX_COMMAND_BYTES = 120_000;
@@ -47,6 +47,8 @@ export interface Command {
   text: string;
   timeout: number;
   input?: string;
+  /** How many characters of its output to keep, if more than a model is shown. */
+  maxOutput?: number;
 }
 
 export type Ending =
@@ -108,18 +110,18 @@ async function runOn(
     denied = await watch.finish();
   }
   const hasFailed = ended.ending.type === 'exit' && ended.ending.status !== 0;
-  const notes = hasFailed ? notesOnHiddenPaths(ended.output, scope, reach) : [];
+  const notes = hasFailed ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
   for (const note of notes) context.tell?.(note);
   return { ...ended, output: [ended.output, ...notes.map((note) => `[${note}]`)].join('\n'), denied };
 }
 
 async function waitFor(
   running: Supervised,
-  { timeout, input }: Command,
+  { timeout, input, maxOutput }: Command,
   mark: string,
   signal: AbortSignal,
 ): Promise<Outcome> {
-  const output = new BoundedOutput();
+  const output = new BoundedOutput(maxOutput);
   let ending: Ending | undefined;
   const end = (how: Ending): void => {
     ending ??= how;

@@ -1,24 +1,32 @@
 import { excerpt, MAX_WORD } from '../../util/text.js';
 import { MAX_OUTPUT } from './definitions.js';
 
-const HALF = MAX_OUTPUT / 2;
-
 /** Keeps the start and the end of any amount of text: a failure usually shows in one or the other. */
 export class BoundedOutput {
+  private readonly half: number;
   private head = '';
   private tail = '';
   private length = 0;
 
-  add(text: string): void {
-    const room = HALF - this.head.length;
+  constructor(private readonly limit = MAX_OUTPUT) {
+    this.half = limit / 2;
+  }
+
+  add(text: string): this {
+    const room = this.half - this.head.length;
     this.length += text.length;
     this.head += text.slice(0, room);
-    this.tail = (this.tail + text.slice(room)).slice(-HALF);
+    this.tail += text.slice(room);
+    if (this.tail.length > this.limit) this.tail = this.tail.slice(-this.half);
+    return this;
   }
 
   toString(): string {
-    if (this.length <= MAX_OUTPUT) return this.head + this.tail;
-    const [start, end] = [excerpt(this.head, 0, HALF - MAX_WORD), excerpt(this.tail, MAX_WORD)];
-    return `${start}\n[${this.length - start.length - end.length} characters left out]\n${end}`;
+    const { head, tail, half, length } = this;
+    if (length <= this.limit) return head + tail;
+    const [start, end] = [excerpt(head, 0, half - MAX_WORD), excerpt(tail.slice(-half), MAX_WORD)];
+    return `${start}\n[${length - start.length - end.length} characters left out]\n${end}`;
   }
 }
+
+export const bounded = (text: string, limit?: number): string => String(new BoundedOutput(limit).add(text));

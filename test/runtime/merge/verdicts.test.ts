@@ -90,6 +90,16 @@ describe("a mender that leaves out one side's change", () => {
   });
 });
 
+it('a mender is told both tasks, the base version and the check', async () => {
+  const { finish, menders } = await scene({ files: { list: 'base line\n' } });
+  await finish(['echo one > list', 'echo two > list'], { merge }, { check: 'true # mark' });
+  const [{ prompt, system }] = menders();
+  expect(prompt).toMatch(
+    /one\n\|{7}.*\nbase line\n={7}\ntwo\n.*others were doing:.*echo one > list.*echo two > list$/s,
+  );
+  expect(system).toContain('true # mark');
+});
+
 describe('a merged task', () => {
   it('keeps its own commit for a second branch, until gc', async () => {
     const { finish, runtime, cwd, show } = await scene();

@@ -147,3 +147,22 @@ test('a search ignores just what git does', async () => {
     { seed: 1, numRuns: 200 },
   );
 });
+
+test('grep shows the lines around matches once, lists only files, and stops at a limit', async () => {
+  const { tool } = await open(project({ a: '1\nx\n3\nx\n5\n6\n7\nx\n', b: 'x\n'.repeat(2000), c: 'x', d: 'y' }));
+  const grep = async (args) => (await tool('grep', { pattern: 'x', ...args })).split('\n');
+  expect((await grep({ path: 'a', context: 1 })).join(' ')).toBe('a-1-1 a:2:x a-3-3 a:4:x a-5-5 a-7-7 a:8:x');
+  expect(await grep({ files_only: true })).toEqual(['a', 'b', 'c']);
+  expect(await grep({ limit: 2 })).toEqual(['a:2:x', 'a:4:x', expect.stringContaining('more than these 2')]);
+});
+
+test('an argument that a tool does not know is an error that lists the known ones', async () => {
+  const { tool } = await open(project({ a: 'x' }));
+  await expect(tool('grep', { pattern: 'x', '-i': true })).rejects.toThrow(/no argument "-i".*ignore_case/);
+});
+
+test.each(['[order-id]', '[...slug]', '[[...all]]'])('a folder called %s is found by that name', async (name) => {
+  const { tool } = await open(project({ [`app/${name}/page.ts`]: 'x', 'app/other/page.ts': 'x' }));
+  expect(await tool('glob', { pattern: `app/${name}/*` })).toBe(`app/${name}/page.ts`);
+  expect(await tool('grep', { pattern: 'x', glob: `app/${name}/*`, files_only: true })).toBe(`app/${name}/page.ts`);
+});

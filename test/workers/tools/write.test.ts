@@ -105,3 +105,10 @@ test('a file is not written back with the mark that stood for its key', async ()
   expect(readFileSync(join(cwd, 'app.ini'), 'utf8')).toBe('key = sk-very-secret-value');
   expect(await tool('write_file', { path: 'new.md', content: 'It says [redacted].' })).toContain('Wrote');
 });
+
+test('an edit that misses shows the nearest text', async () => {
+  const near = '\tconst total = price * count;\n\treturn total;';
+  const { tool } = await open(project({ file: `const price = 1;\n\n${near}\n}\nreturn;\n` }));
+  const edit = { path: 'file', old_string: 'let total = price * amount;\nreturn total;', new_string: '' };
+  await expect(tool('edit_file', edit)).rejects.toThrow(`line 3. Copy it exactly:\n${near}`);
+});

@@ -53,6 +53,8 @@ function entryOf(event: LoggedEvent): Entry | undefined {
       return ['dim', `bills ${event.login.name}`];
     case 'structured':
       return ['magenta', 'structured output', JSON.stringify(event.value, null, 2)];
+    case 'briefed':
+      return ['cyan', 'is told of its check', shortened(event.text)];
     case 'checked':
       return [
         event.passed ? 'green' : 'red',
