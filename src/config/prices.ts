@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type * as List from '@pydantic/genai-prices';
-import { type Price, type Rates, scaledPrice } from '../contract/price.js';
+import { type Price, priceOfTier, type Rates, scaledPrice } from '../contract/price.js';
 import type { ModelConfig } from './schema.js';
 
 const PRIVATE_HOST = /^([^.]+|(127|10|0|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+|.+\.(local|localhost|internal|lan))$/;
@@ -24,7 +24,7 @@ type PricedModel = Pick<ModelConfig, 'api' | 'model' | 'baseUrl' | 'package' | '
 
 /**
  * The model's own `price`, or else its vendor's list price, in the service tier that its options ask for. A model that
- * the list lacks gets the dearest price of its family. A server of one's own has none, unless it is sent a vendor's key,
+ * the list lacks gets the price of a relative. A server of one's own has none, unless it is sent a vendor's key,
  * and so is a gateway in front of that vendor.
  */
 export function knownPrice(config: PricedModel): Price | undefined {
@@ -36,15 +36,16 @@ export function knownPrice(config: PricedModel): Price | undefined {
   if (!provider) return undefined;
 
   const { service_tier, serviceTier, speed } = config.options ?? {};
-  const asked = String(speed ?? service_tier ?? serviceTier);
+  const asked = String(speed ?? service_tier ?? serviceTier ?? 'default');
   const listed = listedPrice(provider, config.model);
-  const model = listed ? config.model : dearestOfFamily(provider, config.model);
+  const model = listed ? config.model : nearestRelative(provider, config.model);
   const standard = listed ?? (model && listedPrice(provider, model));
   if (!standard || !model) return undefined;
   const tiers =
     provider.id === 'anthropic' ? anthropicTiers(standard, asked) : tiersOf(provider, model, standard, asked);
   if (!listed || !direct) for (const price of [standard, ...Object.values(tiers)]) price.estimated = true;
-  return Object.keys(tiers).length > 1 ? { ...(tiers[asked] ?? standard), serviceTiers: tiers } : standard;
+  if (Object.keys(tiers).length < 2) return standard;
+  return { ...priceOfTier({ ...standard, serviceTiers: tiers }, asked), serviceTiers: tiers };
 }
 
 function vendorOf({ api, baseUrl, package: name = '' }: PricedModel): List.PriceOptions {
@@ -90,14 +91,25 @@ function listedPrice(provider: List.Provider, model: string, priceContext?: List
 
 const sumOf = ({ input, output }: Rates): number => input + output;
 
-/** A family shares the words of a name, as `claude-opus-9` does with `claude-opus-4-1`, or else its first words. */
-function dearestOfFamily(provider: List.Provider, model: string): string | undefined {
-  const wordsOf = (id: string): string[] => id.toLowerCase().match(/[a-z]+/g) ?? [];
+const wordsOf = (id: string): string[] => id.toLowerCase().match(/[a-z]+/g) ?? [];
+
+/** `claude-opus-4-1` is 4.01. A date at the end is no part of it. */
+function versionOf(id: string): number {
+  const [, major, minor = 0] = /(?<!\d)(\d\d?)(?:[.-](\d\d?))?(?!\d)/.exec(id) ?? [];
+  return Number(major) + Number(minor) / 100;
+}
+
+/** The latest earlier version of the same model, or else the dearest of those whose names begin with the same words. */
+function nearestRelative(provider: List.Provider, model: string): string | undefined {
   const providers = [
     provider,
     ...(provider.fallback_model_providers ?? []).map((id) => list().findProvider({ providerId: id })),
   ];
   const ids = providers.flatMap((each) => each?.models.flatMap(({ id }) => (OTHER_MEDIA.test(id) ? [] : id)) ?? []);
+  const [earlier] = ids
+    .filter((id) => `${wordsOf(id)}` === `${wordsOf(model)}` && versionOf(id) <= versionOf(model))
+    .sort((a, b) => versionOf(b) - versionOf(a));
+  if (earlier && listedPrice(provider, earlier)) return earlier;
   for (const words = wordsOf(model); words.length > 0; words.pop()) {
     const family = ids.filter((id) => wordsOf(id)[0] === words[0] && words.every((word) => wordsOf(id).includes(word)));
     const priced = family.map((id) => ({ id, sum: sumOf(listedPrice(provider, id) ?? { input: 0, output: 0 }) }));
@@ -114,7 +126,13 @@ function toPrice(listed: List.ModelPrice = {}): Price | undefined {
     above,
     ...ratesAt(listed, above + 1),
   }));
-  return { ...ratesAt(listed, 0), ...(longContext.length > 0 && { longContext }) };
+  const { web_searches_kcount: webSearch, storage_searches_kcount: fileSearch } = listed;
+  return {
+    ...ratesAt(listed, 0),
+    ...(longContext.length > 0 && { longContext }),
+    ...(typeof webSearch === 'number' && { webSearch }),
+    ...(typeof fileSearch === 'number' && { fileSearch }),
+  };
 }
 
 function ratesAt(listed: List.ModelPrice, inputTokens: number): Rates {

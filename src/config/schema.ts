@@ -30,6 +30,8 @@ const rates = {
 export const priceSchema = strictObject({
   ...rates,
   longContext: z.array(strictObject({ above: count, ...rates })).optional(),
+  webSearch: z.number().nonnegative().optional(),
+  fileSearch: z.number().nonnegative().optional(),
 });
 
 export const modelSchema = strictObject({

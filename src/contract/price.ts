@@ -11,14 +11,26 @@ export interface Rates {
 export interface Price extends Rates {
   /** A request with more input tokens than `above` pays these rates for all of its tokens. */
   longContext?: (Rates & { above: number })[];
+  /** Dollars for a thousand calls of the vendor's own tools. */
+  webSearch?: number;
+  fileSearch?: number;
   /** What a call costs instead, if the backend says that one of these tiers served it. */
   serviceTiers?: Record<string, Price>;
   /** The price list lacks it, so it is a guess on the high side. */
   estimated?: boolean;
 }
 
-export const priceOfTier = (price: Price, tier: string | undefined): Price =>
-  (tier !== undefined && Object.hasOwn(price.serviceTiers ?? {}, tier) && price.serviceTiers?.[tier]) || price;
+/** Tiers that never cost more than the usual price. */
+const PLAIN_TIER = /^(auto|default|standard|scale|flex|batch|on_demand)\b/;
+
+/** A tier that the price does not know of costs as much as the dearest that it does. */
+export function priceOfTier(price: Price, tier: string | undefined): Price {
+  const { serviceTiers: tiers } = price;
+  if (tier === undefined || !tiers) return price;
+  if (Object.hasOwn(tiers, tier)) return tiers[tier] as Price;
+  if (PLAIN_TIER.test(tier)) return price;
+  return { ...Object.values(tiers).reduce((most, each) => (each.output > most.output ? each : most)), estimated: true };
+}
 
 /** The rates of a request with this much input. */
 export function ratesFor(price: Price, inputTokens: number): Rates {
@@ -30,6 +42,7 @@ export function ratesFor(price: Price, inputTokens: number): Rates {
 
 export function scaledPrice({ longContext, estimated, ...rates }: Price, factor: number): Price {
   return {
+    ...rates,
     ...scaledRates(rates, factor),
     ...(longContext && { longContext: longContext.map((each) => ({ ...each, ...scaledRates(each, factor) })) }),
     ...(estimated && { estimated }),

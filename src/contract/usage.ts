@@ -1,5 +1,8 @@
 import { type Price, priceOfTier, ratesFor } from './price.js';
 
+/** Dollars for a thousand searches, where the price does not say. */
+const USUAL_SEARCH_FEE = 10;
+
 export interface Usage {
   steps: number;
   /** All input, cached or not. */
@@ -25,6 +28,9 @@ export interface TokenCounts {
   cacheWriteTokens?: number;
   /** The part of those writes that is kept for an hour. */
   cacheWrite1hTokens?: number;
+  /** Calls of the vendor's own tools, each of which has a fee. */
+  webSearches?: number;
+  fileSearches?: number;
   /** The tier that served the call, such as `priority`. */
   serviceTier?: string;
   /** Where these counts are not one whole request's: that request's input, which decides whether it is a long one. */
@@ -98,8 +104,18 @@ export function costOf(counts: TokenCounts, price: Price | undefined): number {
   const { input, output, cachedInput = input, cacheWrite = input, cacheWrite1h = cacheWrite } = rates;
   const fresh = inputTokens - cachedTokens - cacheWriteTokens;
   const written = (cacheWriteTokens - cacheWrite1hTokens) * cacheWrite + cacheWrite1hTokens * cacheWrite1h;
-  return (fresh * input + cachedTokens * cachedInput + written + outputTokens * output) / 1e6;
+  return (fresh * input + cachedTokens * cachedInput + written + outputTokens * output) / 1e6 + feesOf(counts, price);
 }
+
+const feesOf = ({ webSearches = 0, fileSearches = 0 }: TokenCounts, price: Price): number =>
+  (webSearches * (price.webSearch ?? USUAL_SEARCH_FEE) + fileSearches * (price.fileSearch ?? USUAL_SEARCH_FEE)) / 1e3;
+
+const isGuessed = ({ serviceTier, webSearches, fileSearches }: TokenCounts, price: Price): boolean =>
+  Boolean(
+    priceOfTier(price, serviceTier).estimated ||
+      (webSearches && price.webSearch === undefined) ||
+      (fileSearches && price.fileSearch === undefined),
+  );
 
 export function toUsage(
   counts: TokenCounts,
@@ -108,7 +124,7 @@ export function toUsage(
   charged: Usage = NO_USAGE,
 ): Usage {
   const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price) } = counts;
-  const isPriceGuessed = counts.cost === undefined && price && priceOfTier(price, counts.serviceTier).estimated;
+  const isPriceGuessed = counts.cost === undefined && price && isGuessed(counts, price);
   const uncached = { ...counts, cachedTokens: 0, cacheWriteTokens: 0, cacheWrite1hTokens: 0 };
   const saved =
     cachedTokens || counts.cacheWriteTokens ? addDollars(costOf(uncached, price), -costOf(counts, price)) : 0;

@@ -5,11 +5,11 @@ import { THINKING_BUDGETS, thinkingFor } from './anthropic-thinking.js';
 import { traitsOf } from './claude.js';
 import { configuredHeaders } from './headers.js';
 import { fieldsOf, isObject, type JsonObject } from './history.js';
-import { optionsWithoutLimit } from './output-limit.js';
+import { plainOptions } from './output-limit.js';
 
 export function callOptions(config: ModelConfig, model: SdkModel, limit: number | undefined): object {
   const { effort } = config;
-  const own = optionsWithoutLimit(config);
+  const own = plainOptions(config);
   const options = {
     ...own,
     headers: { ...fieldsOf(own.headers), ...configuredHeaders(config) },

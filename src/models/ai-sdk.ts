@@ -29,6 +29,7 @@ import {
   withDistinctIds,
 } from './history.js';
 import { type Model, type ModelCall, ModelError, type Preamble, type WireFailure } from './model.js';
+import { searchesIn, withVendorTools } from './vendor-tools.js';
 
 /** Any model that has an AI SDK provider, driven through the provider interface and not the SDK itself. */
 export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): Promise<Model> {
@@ -57,7 +58,7 @@ export async function aiSdkModel(config: ModelConfig, apiKey: string | undefined
       const { stream } = await model.doStream({
         ...callOptions(config, model, call.outputLimit),
         prompt: JSON.parse(toJson([...system, ...messages])),
-        tools: tools.length ? tools : undefined,
+        tools: withVendorTools(config, tools),
         abortSignal: call.signal,
       });
       return await readReply(stream, call, author, progress);
@@ -115,6 +116,7 @@ async function readReply(
   const content: ReplyBlock[] = [];
   const opaque = (metadata: object = {}): Json => ({ [author]: metadata as Json });
   const streamedCalls = new Set<string>();
+  const vendorCalls: string[] = [];
   let written = '';
   call.onBegin?.(() => ({
     written,
@@ -151,8 +153,8 @@ async function readReply(
       }
       case 'tool-call': {
         const { toolCallId: id, toolName: name, input, providerMetadata, providerExecuted } = part;
-        if (providerExecuted) break;
-        content.push({ type: 'tool-call', id, name, arguments: input, opaque: opaque(providerMetadata) });
+        if (providerExecuted) vendorCalls.push(name);
+        else content.push({ type: 'tool-call', id, name, arguments: input, opaque: opaque(providerMetadata) });
         break;
       }
       case 'error':
@@ -161,17 +163,22 @@ async function readReply(
         const { unified, raw } = part.finishReason;
         const why = refusalReason(fieldsOf(part.providerMetadata?.anthropic).stopDetails);
         if (unified === 'other' && !raw) throw new ModelError(CUT_SHORT);
-        return toReply(content, unified === 'other' ? `${raw}` : mostExactReason(unified, raw), toCounts(part), why);
+        return toReply(
+          content,
+          unified === 'other' ? `${raw}` : mostExactReason(unified, raw),
+          toCounts(part, vendorCalls),
+          why,
+        );
       }
     }
   }
   throw new ModelError(CUT_SHORT);
 }
 
-function toCounts({
-  usage,
-  providerMetadata = {},
-}: Sdk.LanguageModelV3StreamPart & { type: 'finish' }): Reply['usage'] {
+function toCounts(
+  { usage, providerMetadata = {} }: Sdk.LanguageModelV3StreamPart & { type: 'finish' },
+  vendorCalls: string[],
+): Reply['usage'] {
   const { inputTokens: input, outputTokens: output } = usage;
   const serviceTier = Object.values(providerMetadata).find((each) => each?.serviceTier)?.serviceTier;
   if (!input.total && !output.total) return undefined;
@@ -181,6 +188,7 @@ function toCounts({
     cachedTokens: input.cacheRead ?? 0,
     cacheWriteTokens: input.cacheWrite ?? 0,
     ...(typeof serviceTier === 'string' && { serviceTier }),
+    ...searchesIn(vendorCalls),
     ...surchargesOf(fieldsOf(providerMetadata.anthropic?.usage)),
   };
 }

@@ -20,7 +20,8 @@ import {
 } from './history.js';
 import type { ModelCall, Preamble } from './model.js';
 import { endpoint, type WireFormat } from './model.js';
-import { optionsWithoutLimit } from './output-limit.js';
+import { plainOptions } from './output-limit.js';
+import { withVendorTools } from './vendor-tools.js';
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 const MARKED_END = `,${toFields(BREAKPOINT)}}]}`;
@@ -29,8 +30,8 @@ export function anthropicFormat(config: ModelConfig, apiKey: string | undefined,
   const author = `anthropic/${config.model}`;
   const encodeMessage = once((message) => toJson(toParam(message, author)));
   const encodeParted = (message: Message): string => toJson(toParam(message, author, true));
-  const head = `{${toFields({ model: config.model, ...toPreamble(preamble) })},"messages":[`;
-  const { thinking, output_config, ...options } = optionsWithoutLimit(config);
+  const head = `{${toFields({ model: config.model, ...toPreamble(config, preamble) })},"messages":[`;
+  const { thinking, output_config, ...options } = plainOptions(config);
   const tail = toFields({ ...options, stream: true });
   const own = { thinking: isObject(thinking) ? thinking : undefined, effort: fieldsOf(output_config).effort };
 
@@ -76,7 +77,10 @@ function breakpoints({ messages, inherited }: ModelCall): number[] {
   return [messages.length - 1, messages.findLastIndex(({ role }) => role === 'assistant') - 1, inherited - 1];
 }
 
-function toPreamble({ system, tools }: Preamble): Pick<Anthropic.MessageCreateParams, 'tools' | 'system'> {
+function toPreamble(
+  config: ModelConfig,
+  { system, tools }: Preamble,
+): Pick<Anthropic.MessageCreateParams, 'tools' | 'system'> {
   const params = tools.map(
     ({ name, description, parameters }, index): Anthropic.Tool => ({
       name,
@@ -86,7 +90,7 @@ function toPreamble({ system, tools }: Preamble): Pick<Anthropic.MessageCreatePa
     }),
   );
   return {
-    tools: params.length ? params : undefined,
+    tools: withVendorTools(config, params),
     system: system ? [{ type: 'text', text: system, ...BREAKPOINT }] : undefined,
   };
 }

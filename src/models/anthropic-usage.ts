@@ -7,6 +7,7 @@ export interface ClaudeUsage {
   cache_read_input_tokens?: number | null;
   cache_creation_input_tokens?: number | null;
   cache_creation?: { ephemeral_1h_input_tokens?: number } | null;
+  server_tool_use?: { web_search_requests?: number } | null;
   speed?: string | null;
   inference_geo?: string | null;
 }
@@ -27,10 +28,16 @@ export function countsOfClaude(usage: ClaudeUsage): TokenCounts {
 /** What makes a call dearer than its tokens show. */
 export function surchargesOf({
   cache_creation,
+  server_tool_use,
   speed,
   inference_geo,
-}: ClaudeUsage): Pick<TokenCounts, 'cacheWrite1hTokens' | 'serviceTier'> {
+}: ClaudeUsage): Pick<TokenCounts, 'cacheWrite1hTokens' | 'serviceTier' | 'webSearches'> {
   const cacheWrite1hTokens = cache_creation?.ephemeral_1h_input_tokens;
   const serviceTier = inference_geo === 'us' ? `${speed ?? 'standard'} us` : speed;
-  return { ...(cacheWrite1hTokens && { cacheWrite1hTokens }), ...(serviceTier && { serviceTier }) };
+  const webSearches = server_tool_use?.web_search_requests;
+  return {
+    ...(cacheWrite1hTokens && { cacheWrite1hTokens }),
+    ...(webSearches && { webSearches }),
+    ...(serviceTier && { serviceTier }),
+  };
 }

@@ -17,6 +17,13 @@ const STATUS_OF_TYPE: Record<string, number> = {
   request_too_large: 413,
 };
 
+/** A failed response of OpenAI's has only a word for a code. All of its codes that name an image are about a bad one. */
+function statusOfCode(code: string): number | undefined {
+  if (Number(code) >= 400 && Number(code) < 600) return Number(code);
+  if (/^(rate_limit_exceeded|flex_unavailable)$/.test(code)) return 429;
+  return /(^|_)image(_|$)|^data_residency_mismatch$/.test(code) ? 400 : undefined;
+}
+
 const WAIT = /(?:retryDelay|retry-after|retry in|try again in)\W+([\d.]+)(ms|s|(?="))/i;
 
 const ABOUT_THE_ACCOUNT = /\b(key|token|credits?|billing|account|organi[sz]ation)\b/i;
@@ -101,7 +108,7 @@ export function responseFailure(status: number, headers: Headers, body: string):
 
 export function streamFailure(error: unknown): WireFailure {
   const { code, type } = fieldsOf(error);
-  const status = Number(code) >= 400 && Number(code) < 600 ? Number(code) : (STATUS_OF_TYPE[String(type)] ?? 500);
+  const status = statusOfCode(String(code)) ?? STATUS_OF_TYPE[String(type)] ?? 500;
   return classified(status, error, wordsOf(error));
 }
 

@@ -47,6 +47,8 @@ export type Fault =
   | 'any-effort'
   | 'limit-name'
   | 'role-order'
+  | 'pdf-part'
+  | 'many-images'
   | 'optional-field';
 
 export interface Complaint {

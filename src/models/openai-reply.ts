@@ -7,10 +7,11 @@ import { streamFailure } from './failure.js';
 import { isGoodFinish, mostExactReason, toReply } from './finish.js';
 import type { JsonObject } from './history.js';
 import { ModelError, type PartialReply, type ReplyReader, writtenIn } from './model.js';
+import { costIn, type ReportedCost } from './reported-cost.js';
 
 // OpenAI's types, with what compatible servers add to them.
 type CallDelta = Partial<ChatCompletionChunk.Choice.Delta.ToolCall> & { extra_content?: Json };
-type Usage = CompletionUsage & { prompt_cache_hit_tokens?: number; cost?: number };
+type Usage = CompletionUsage & { prompt_cache_hit_tokens?: number } & ReportedCost;
 
 interface Delta extends Pick<ChatCompletionChunk.Choice.Delta, 'refusal'> {
   content?: string | { text?: string }[] | null;
@@ -142,7 +143,7 @@ export class OpenAiReader implements ReplyReader {
       cachedTokens: details?.cached_tokens || usage.prompt_cache_hit_tokens || 0,
       cacheWriteTokens: details?.cache_write_tokens || 0,
       ...(this.serviceTier && { serviceTier: this.serviceTier }),
-      ...(this.takesCost && typeof usage.cost === 'number' && { cost: usage.cost }),
+      ...(this.takesCost && costIn(usage)),
     };
   }
 }

@@ -20,11 +20,20 @@ import {
 import type { Preamble, WireFormat } from './model.js';
 import { openAiAddress } from './openai-address.js';
 import { OpenAiReader } from './openai-reply.js';
-import { optionsWithoutLimit } from './output-limit.js';
+import { plainOptions } from './output-limit.js';
+import { withVendorTools } from './vendor-tools.js';
 
 const FILLER = toJson({ role: 'assistant', content: NOTHING });
 /** Gemini 3 refuses calls with no signature, and takes this one for those that it did not make. */
 const FOREIGN_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
+
+/** How one server wants messages written. */
+interface Dialect {
+  author: string;
+  signs: boolean;
+  /** Gemini refuses a `file` part, and reads a PDF from an image's address. */
+  takesPdfAsImage: boolean;
+}
 
 export function openAiFormat(
   config: ModelConfig,
@@ -34,18 +43,25 @@ export function openAiFormat(
 ): WireFormat {
   const { url, headers, model, isOpenAi } = openAiAddress(config, apiKey, 'chat/completions');
   const author = `openai-chat/${config.model}`;
-  const signs =
-    adjustments.has('sign calls') || (url.hostname.endsWith('.googleapis.com') && /gemini-(?![12])/.test(model));
+  const isGoogle = url.hostname.endsWith('.googleapis.com');
+  const dialect: Dialect = {
+    author,
+    signs: adjustments.has('sign calls') || (isGoogle && /gemini-(?![12])/.test(model)),
+    takesPdfAsImage: adjustments.has('send PDFs as images') || isGoogle,
+  };
   const caching = openAiCaching(config, preamble, adjustments, isOpenAi);
   const { mark, preambleMark } = caching;
-  const encodeMessage = once((message) => toFields(toParams(message, author, signs)));
-  const encodeMarked = once((message) => toFields(withEndMarked(toParams(message, author, signs), mark)));
+  const encodeMessage = once((message) => toFields(toParams(message, dialect)));
+  const encodeMarked = once((message) => toFields(withEndMarked(toParams(message, dialect), mark)));
   const encodeParted = once((message) =>
-    toJson({ role: 'user', content: message.role === 'user' && partsOf(message, (block) => [toPart(block)], mark) }),
+    toJson({
+      role: 'user',
+      content: message.role === 'user' && partsOf(message, (block) => [toPart(block, dialect)], mark),
+    }),
   );
   const encodeMedia = once((message) => {
     const blocks = message.role === 'tool' ? mediaAfter(message.content) : [];
-    return blocks.length > 0 ? toJson({ role: 'user', content: toUserContent(blocks) }) : '';
+    return blocks.length > 0 ? toJson({ role: 'user', content: toUserContent(blocks, dialect) }) : '';
   });
 
   const tools = preamble.tools.map(
@@ -54,7 +70,7 @@ export function openAiFormat(
       function: { name, description, parameters },
     }),
   );
-  const head = `{${toFields({ model, tools: tools.length ? tools : undefined })},"messages":[`;
+  const head = `{${toFields({ model, tools: withVendorTools(config, tools) })},"messages":[`;
   const system = preamble.system
     ? [
         toJson({
@@ -101,7 +117,7 @@ export function openAiFormat(
 
 function toOptions(config: ModelConfig, url: URL, adjustments: Adjustments): object {
   const { effort } = config;
-  const own = optionsWithoutLimit(config);
+  const own = plainOptions(config);
   const options = {
     ...(!adjustments.has('omit stream_options') && { stream_options: { include_usage: true } }),
     ...(asksForCacheControl(config, adjustments) && { cache_control: { type: 'ephemeral' } }),
@@ -114,12 +130,12 @@ function toOptions(config: ModelConfig, url: URL, adjustments: Adjustments): obj
   return { ...options, reasoning_effort: undefined, reasoning: { ...kept, effort } };
 }
 
-function toParams(message: Message, author: string, signs: boolean): Chat.ChatCompletionMessageParam[] {
+function toParams(message: Message, dialect: Dialect): Chat.ChatCompletionMessageParam[] {
   switch (message.role) {
     case 'user':
-      return [{ role: 'user', content: toUserContent(message.content) }];
+      return [{ role: 'user', content: toUserContent(message.content, dialect) }];
     case 'assistant':
-      return [toAssistant(message.content, author, signs)];
+      return [toAssistant(message.content, dialect)];
     case 'tool':
       return message.content.map(({ callId, content }) => ({
         role: 'tool',
@@ -130,14 +146,14 @@ function toParams(message: Message, author: string, signs: boolean): Chat.ChatCo
 }
 
 /** Plain text where possible, since servers for text-only models may refuse a list of parts. */
-function toUserContent(blocks: InputBlock[]): string | Chat.ChatCompletionContentPart[] {
+function toUserContent(blocks: InputBlock[], dialect: Dialect): string | Chat.ChatCompletionContentPart[] {
   if (blocks.every(({ type }) => type === 'text')) return textOf(blocks, '\n\n') || NOTHING;
-  return blocks.map(toPart);
+  return blocks.map((block) => toPart(block, dialect));
 }
 
-function toPart(block: InputBlock): Chat.ChatCompletionContentPart {
+function toPart(block: InputBlock, { takesPdfAsImage }: Dialect): Chat.ChatCompletionContentPart {
   if (block.type === 'text') return { type: 'text', text: block.text };
-  if (block.type === 'image') return { type: 'image_url', image_url: { url: dataUrl(block) } };
+  if (block.type === 'image' || takesPdfAsImage) return { type: 'image_url', image_url: { url: dataUrl(block) } };
   return { type: 'file', file: { filename: PDF_NAME, file_data: dataUrl(block) } };
 }
 
@@ -148,7 +164,7 @@ function withEndMarked(params: Chat.ChatCompletionMessageParam[], mark: object |
   return withLastMarked(params, { content: withLastMarked(parts, mark) });
 }
 
-function toAssistant(blocks: ReplyBlock[], author: string, signs: boolean): Chat.ChatCompletionAssistantMessageParam {
+function toAssistant(blocks: ReplyBlock[], { author, signs }: Dialect): Chat.ChatCompletionAssistantMessageParam {
   const calls = callsOf(blocks).map(
     (call, index): Chat.ChatCompletionMessageToolCall => ({
       id: call.id,

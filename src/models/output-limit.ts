@@ -20,7 +20,7 @@ export function thinksByBudget({ api, model, effort, options = {} }: ModelConfig
   return isClaudes && (effort ?? 'none') !== 'none' && traitsOf(model).thinking === 'budget';
 }
 
-/** The user's options without a limit, since each call brings its own. */
-export function optionsWithoutLimit({ options = {} }: ModelConfig): JsonObject {
-  return Object.fromEntries(Object.entries(options).filter(([name]) => !NAMES.includes(name)));
+/** The user's options that are sent as they are: each call brings its own limit, and their tools join the child's. */
+export function plainOptions({ options = {} }: ModelConfig): JsonObject {
+  return Object.fromEntries(Object.entries(options).filter(([name]) => name !== 'tools' && !NAMES.includes(name)));
 }

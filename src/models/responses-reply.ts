@@ -5,15 +5,18 @@ import type { TokenCounts } from '../contract/usage.js';
 import { streamFailure } from './failure.js';
 import { toReply } from './finish.js';
 import { ModelError, type PartialReply, type ReplyReader, writtenIn } from './model.js';
+import { costIn, type ReportedCost } from './reported-cost.js';
+import { searchesIn } from './vendor-tools.js';
 
 /** Servers send an error's fields in the event itself, as the specification says, or under `error`. */
 type Event = Responses.ResponseStreamEvent & { error?: Json };
-type Usage = Responses.ResponseUsage & { cost?: number };
+type Usage = Responses.ResponseUsage & ReportedCost;
 
 export class ResponsesReader implements ReplyReader {
   done = false;
   hasContent = false;
   private readonly content: ReplyBlock[] = [];
+  private readonly vendorCalls: string[] = [];
   private text = '';
   /** The reasoning or the arguments of an item that is not yet done. */
   private unfinished = '';
@@ -87,6 +90,7 @@ export class ResponsesReader implements ReplyReader {
         arguments: item.arguments ?? '',
       });
     } else if (item.type === 'reasoning') this.content.push(this.toReasoning(item));
+    else if (item.type.endsWith('_call')) this.vendorCalls.push(item.type);
     if (item.type !== 'message') return '';
 
     const parts = item.content ?? [];
@@ -133,7 +137,8 @@ export class ResponsesReader implements ReplyReader {
       cachedTokens: usage.input_tokens_details?.cached_tokens || 0,
       cacheWriteTokens: usage.input_tokens_details?.cache_write_tokens || 0,
       ...(serviceTier && { serviceTier }),
-      ...(this.takesCost && typeof usage.cost === 'number' && { cost: usage.cost }),
+      ...(this.takesCost && costIn(usage)),
+      ...searchesIn(this.vendorCalls),
     };
   }
 }

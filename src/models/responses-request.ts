@@ -19,8 +19,9 @@ import {
 } from './history.js';
 import type { Preamble, WireFormat } from './model.js';
 import { openAiAddress } from './openai-address.js';
-import { optionsWithoutLimit } from './output-limit.js';
+import { plainOptions } from './output-limit.js';
 import { ResponsesReader } from './responses-reply.js';
+import { withVendorTools } from './vendor-tools.js';
 
 /** The API refuses a lower limit. */
 const MIN_OUTPUT_LIMIT = 16;
@@ -61,8 +62,8 @@ export function responsesFormat(
         ]
       : [];
   const instructions = (system.length === 0 && preamble.system) || undefined;
-  const head = `{${toFields({ model, tools: tools.length ? tools : undefined, instructions })},"input":[`;
-  const options = optionsWithoutLimit(config);
+  const head = `{${toFields({ model, tools: withVendorTools(config, tools), instructions })},"input":[`;
+  const options = plainOptions(config);
   const { effort } = config;
   const include = [...new Set(['reasoning.encrypted_content', ...[options.include ?? []].flat()])];
   const tail = toFields({

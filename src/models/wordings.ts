@@ -73,6 +73,8 @@ export const WORDINGS: readonly Wording[] = [
   { fault: 'stale-reasoning', words: /Invalid \W?signature\W? in \W?thinking|Invalid thought signature/i },
   { fault: 'stale-reasoning', words: /invalid_encrypted_content|encrypted content .{0,200}could not be verified/i },
   { fault: 'unsigned-call', words: /missing a thought_signature/i },
+  { fault: 'pdf-part', words: /Invalid content part type: file/i },
+  { fault: 'many-images', words: /many-image requests|Too many images and documents/i },
   { fault: 'limit-name', words: /use .max_completion_tokens. instead/i },
   { fault: 'role-order', words: /roles must alternate/i },
   { fault: 'role-order', words: /role .user. after role .tool./i },
@@ -89,7 +91,7 @@ export const WORDINGS: readonly Wording[] = [
   // The prompt was blocked.
   { fault: 'blocked', words: /"code":"content_filter"|ResponsibleAIPolicyViolation|content management policy/ },
   { fault: 'blocked', words: /"code":"invalid_prompt"|violating our usage policy/ },
-  { fault: 'blocked', words: /content_policy_violation|result of (our|the) safety system|"code":"(bio|cyber)_policy"/ },
+  { fault: 'blocked', words: /content_policy_violation|result of (our|the) safety system|"code":"(bio|cyber)_policy"|misalignment_policy_violation/ },
 
   // Loose words, for servers that have no row of their own.
   { kind: 'context', words: /context[ _](length|window|size|limit)|(prompt|input) (is )?too long|prompt exceeds max length|maximum (prompt|model|allowed input) length|exceeds the maximum number of tokens|reduce the length of the messages/i, statuses: NOT_THROTTLED },

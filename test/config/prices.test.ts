@@ -50,6 +50,8 @@ test.each([
   ['the flex tier', { model: 'gpt-5.4' }, { serviceTier: 'flex' }, 0.125 + 0.0075],
   ['the tier that was asked for', { model: 'gpt-5.4', options: { service_tier: 'priority' } }, {}, 0.5 + 0.03],
   ['a lower tier', { model: 'gpt-5.4', options: { service_tier: 'priority' } }, { serviceTier: 'default' }, 0.265],
+  ['a web search', OPUS, { webSearches: 3, serviceTier: 'standard us' }, 0.525 * 1.1 + 0.03],
+  ['a file search', { model: 'gpt-5.4' }, { fileSearches: 2 }, 0.265 + 0.005],
   ['fast mode in the US', { ...OPUS, options: { speed: 'fast' } }, { serviceTier: 'fast us' }, 0.525 * 2.2],
 ])('%s has its own rates', (_, model, counts, cost) => {
   const usage = toUsage({ inputTokens: 100_000, outputTokens: 1000, ...counts }, priceOf(model), 1);
@@ -57,13 +59,14 @@ test.each([
 });
 
 test.each([
-  ['anthropic', 'claude-opus-99', 'claude-opus-4-1'],
-  ['anthropic', 'claude-haiku-99', 'claude-haiku-4-5'],
+  ['anthropic', 'claude-opus-5-6', 'claude-opus-5-5'],
+  ['anthropic', 'claude-opus-4-9-20990101', 'claude-opus-4-8'],
+  ['anthropic', 'claude-haiku-99', 'claude-haiku-5-5'],
   ['anthropic', 'claude-limerick-1', 'claude-opus-4-1'],
   ['openai-responses', 'gpt-99-nano', 'gpt-5.4-nano'],
-])('on %s, %s is estimated at the price of %s', (api, model, dearest) => {
+])('on %s, %s is estimated at the price of %s', (api, model, relative) => {
   const usageOf = (model) => toUsage({ inputTokens: 1000, outputTokens: 1000 }, priceOf({ api, model }), 1);
-  expect(usageOf(model)).toEqual({ ...usageOf(dearest), estimated: true });
+  expect(usageOf(model)).toEqual({ ...usageOf(relative), estimated: true });
 });
 
 test('--price is for the model or the agent that the run uses', () => {
@@ -75,4 +78,12 @@ test('--price is for the model or the agent that the run uses', () => {
   });
   expect(applyOverrides(settings, { price, provider: 'codex' }).providers.codex).toMatchObject({ price });
   for (const text of ['3', '3,', '-1,2', '1,5,2']) expect(() => readPrice(text)).toThrow('such as 3,15');
+});
+
+test('a tier that the list lacks costs as much as the dearest, whether it was asked for or only served', () => {
+  const usageOf = (serviceTier, options = {}) =>
+    toUsage({ inputTokens: 1000, outputTokens: 1000, serviceTier }, priceOf({ model: 'gpt-5.4', options }), 1);
+  const guess = { ...usageOf('priority'), estimated: true };
+  expect([usageOf('ultrafast'), usageOf(undefined, { service_tier: 'ultrafast' })]).toEqual([guess, guess]);
+  expect(usageOf('auto')).toEqual(usageOf('default'));
 });

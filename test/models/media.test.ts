@@ -51,3 +51,27 @@ test.each(FORMATS.slice(3))("a tool's image reaches %j", async (format) => {
   ]);
   expect(requests[0].raw).toContain(base64(PNG));
 });
+
+test('a server that refuses a file part gets the PDF as an image', async () => {
+  const refusal = { status: 400, error: 'Invalid content part type: file' };
+  const { persist, requests } = await connect({}, ({ raw }) => (raw.includes('"type":"file"') ? refusal : 'seen'));
+  await persist([{ role: 'user', content: [{ type: 'document', mediaType: 'application/pdf', data: base64(PDF) }] }]);
+  expect(requests[1].raw).toContain(`"image_url":{"url":"data:application/pdf;base64,${base64(PDF)}"}`);
+});
+
+test('with too many images, the oldest are left out', async () => {
+  const error = 'At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels';
+  const imagesIn = (raw) => raw.match(/(?<=IMAGE)\d+/g).map(Number);
+  const { persist, requests } = await connect({ api: 'anthropic' }, ({ raw }) =>
+    imagesIn(raw).length > 20 ? { status: 400, error } : 'seen',
+  );
+  const steps = Array.from({ length: 21 }, (_, n) => {
+    const media = [{ type: 'image', mediaType: 'image/png', data: `IMAGE${n}` }];
+    return [
+      { role: 'assistant', content: [{ type: 'tool-call', id: `c${n}`, name: 'lookup', arguments: '{}' }] },
+      { role: 'tool', content: [{ callId: `c${n}`, name: 'lookup', content: 'here', media }] },
+    ];
+  });
+  await persist([user('look'), ...steps.flat()]);
+  expect(imagesIn(requests[1].raw)).toEqual([11, 12, 13, 14, 15, 16, 17, 18, 19, 20]);
+});

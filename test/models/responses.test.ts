@@ -129,3 +129,20 @@ test('a response that is called completed, but whose message is not, broke off',
   const { ask } = await connect({ api }, () => ({ raw }));
   await expect(ask()).rejects.toMatchObject({ failure: { kind: 'transient', billed: true } });
 });
+
+test.each([
+  ['invalid_image', 'rejected'],
+  ['unsupported_image_media_type', 'rejected'],
+  ['flex_unavailable', 'rate-limit'],
+  ['server_error', 'transient'],
+  ['misalignment_policy_violation', 'refusal'],
+])('a response that fails with %s counts as %s', async (code, meaning) => {
+  const raw = sse({ type: 'response.failed', response: { error: { code, message: 'No.' } } });
+  const { ask } = await connect({ api: 'openai-responses' }, () => ({ raw }));
+  expect(
+    await ask().then(
+      ({ finish }) => finish,
+      ({ failure }) => failure.kind,
+    ),
+  ).toBe(meaning);
+});

@@ -21,6 +21,10 @@ const SAMPLES: [status: number, error: string | object, means: string, sizes?: S
   [404, 'No endpoints found that support image input', 'rejected'],
   // https://github.com/ggml-org/llama.cpp/issues/12947
   [500, 'Failed to parse messages: Unsupported content part type: "image_url"', 'rejected'],
+  // Gemini's OpenAI-compatible endpoint
+  [400, 'Invalid content part type: file', 'pdf-part'],
+  // Anthropic, above 20 images
+  [400, 'At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels', 'many-images'],
   // seen on llama.cpp b9222
   [500, 'Context size has been exceeded.', 'rate-limit'],
   // the text of Ollama 0.24's program

@@ -8,6 +8,7 @@ export type Adjustment =
   | 'use max_completion_tokens'
   | 'alternate roles'
   | 'sign calls'
+  | 'send PDFs as images'
   | `omit ${(typeof OPTIONAL_FIELDS)[number] | 'include'}`
   | `no effort ${string}`
   | `${'outline' | 'open'} tool ${string}`;

@@ -1,7 +1,8 @@
 import type { ModelConfig } from '../../config/schema.js';
 import { withoutTier } from '../../config/tier.js';
+import type { Message } from '../../contract/message.js';
 import { EFFORTS } from '../../contract/model.js';
-import { type Complaint, type Model, ModelError, type Preamble } from '../model.js';
+import { type Complaint, type Model, ModelError, type Preamble, type WireFailure } from '../model.js';
 import { type Adjustment, type Adjustments, NO_ADJUSTMENTS, OPTIONAL_FIELDS } from './adjustments.js';
 import { effortAdjustments, nearestEffort, withoutEfforts } from './effort.js';
 import { RefusedMedia } from './media.js';
@@ -25,6 +26,26 @@ export function correctingModel(config: ModelConfig, preamble: Preamble, build: 
     return adjustments.some((adjustment) => !used.has(adjustment));
   }
 
+  /** Says whether the next request for the `history` will differ from the one that was `sent`. */
+  function correct(
+    { complaint, kind }: WireFailure,
+    history: readonly Message[],
+    sent: readonly Message[],
+    used: Adjustments,
+  ): boolean {
+    switch (complaint?.fault) {
+      case undefined:
+        return kind === 'rejected' && media.refuse(sent);
+      case 'many-images':
+        return media.dropOldest(sent);
+      case 'bound-reasoning':
+      case 'stale-reasoning':
+        return reasoning.refuse(history, sent, complaint.fault === 'bound-reasoning');
+      default:
+        return learn(complaint as Complaint, used);
+    }
+  }
+
   return async (call) => {
     const used = known;
     model ??= build(
@@ -39,12 +60,7 @@ export function correctingModel(config: ModelConfig, preamble: Preamble, build: 
       return reply;
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
-      const { complaint, kind } = error.failure;
-      const corrected = !complaint
-        ? kind === 'rejected' && media.refuse(messages)
-        : complaint.fault === 'bound-reasoning' || complaint.fault === 'stale-reasoning'
-          ? reasoning.refuse(call.messages, messages, complaint.fault === 'bound-reasoning')
-          : learn(complaint, used);
+      const corrected = correct(error.failure, call.messages, messages, used);
       throw corrected ? new ModelError({ ...error.failure, kind: 'transient', corrected }) : error;
     }
   };
@@ -81,7 +97,10 @@ function adjustmentsFor(
       return isChat ? ['alternate roles'] : [];
     case 'unsigned-call':
       return isChat ? ['sign calls'] : [];
+    case 'pdf-part':
+      return isChat ? ['send PDFs as images'] : [];
     case 'blocked':
+    case 'many-images':
     case 'bound-reasoning':
     case 'stale-reasoning':
       return [];
