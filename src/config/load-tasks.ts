@@ -9,15 +9,17 @@ export interface LoadTasksOptions {
   label?: string;
   attach?: string[];
   format?: TaskFormat;
+  /** Of a workbook: a sheet's name, or its place from 1. */
+  sheet?: string;
   /** Called with each task. A `SubagentError` that it throws gets the task's file and line. */
   validate?(task: Task): unknown;
 }
 
 /** Reads a file of tasks as `offshoot run` does, one task at a time. */
 export async function* loadTasks(file: string, options: LoadTasksOptions = {}): AsyncGenerator<Task, void> {
-  const { prompt: template, label, attach, format, validate } = options;
+  const { prompt: template, label, attach, format, sheet, validate } = options;
   const { openTasks } = await import('./tasks.js');
-  for await (const { task, where } of (await openTasks(file, { template, label, attach, format })).tasks) {
+  for await (const { task, where } of (await openTasks(file, { template, label, attach, format, sheet })).tasks) {
     try {
       parse(taskSchema, task);
       await validate?.(task);

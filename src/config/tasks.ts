@@ -5,7 +5,7 @@ import { type Task, taskSchema } from '../contract/request.js';
 import { messageOf } from '../util/errors.js';
 import { isObject } from '../util/objects.js';
 import { taskOfRow } from './tasks/columns.js';
-import { formatOfContent, formatOfName, type TaskFormat } from './tasks/format.js';
+import { formatOfContent, formatOfName, type TaskFormat, type TextFormat } from './tasks/format.js';
 import { readJson } from './tasks/json.js';
 import { readLines } from './tasks/lines.js';
 import { type Item, type Items, openSource, type Source } from './tasks/source.js';
@@ -16,6 +16,8 @@ export interface TaskFileOptions {
   format?: TaskFormat;
   template?: string;
   nul?: boolean;
+  /** Of a workbook: a sheet's name, or its place from 1. */
+  sheet?: string;
   /** Templates for each task's label, and for the paths of its attachments. */
   label?: string;
   attach?: string[];
@@ -35,11 +37,12 @@ export type Layout = Source['saved'] & Pick<Items, 'table'> & { format: TaskForm
 export interface TaskFile {
   layout: Layout;
   tasks: AsyncIterable<PlacedTask>;
+  /** What the user should know about how it was read. */
+  note?: string;
 }
 
 /** Streams the tasks of a file, or with `-` of standard input. A refusal names the file and line. */
 export async function openTasks(file: string, options: TaskFileOptions = {}): Promise<TaskFile> {
-  const { nul = false } = options;
   const [template, label] = [options.template, options.label].map((text) =>
     text === undefined ? text : new Template(text),
   );
@@ -50,10 +53,8 @@ export async function openTasks(file: string, options: TaskFileOptions = {}): Pr
     );
   }
   const fields = [template, label, ...attach].flatMap((each) => each?.fields ?? []);
-  const named = nul ? 'lines' : (options.format ?? formatOfName(file));
-  const source = await openSource(file, nul);
-  const format = named ?? formatOfContent(source, template && fields);
-  const { items, table } = await itemsOf(source, format, template ? fields : ['prompt', ...fields], nul);
+  const { items, layout, note, ...source } = await openItems(file, options, fields);
+  const { table } = layout;
 
   function toTask({ value, written }: Item): Task {
     const item = value as Json;
@@ -80,16 +81,36 @@ export async function openTasks(file: string, options: TaskFileOptions = {}): Pr
     // A pipeline's earlier stage may rightly have found nothing to do.
     if (isEmpty && file !== '-') throw invalid(`There is no task in ${source.name}.`);
   }
+  return { layout, tasks: tasks(), note };
+}
+
+/** `fields` are those that the templates name. */
+async function openItems(
+  file: string,
+  { template, nul = false, sheet, ...options }: TaskFileOptions,
+  fields: string[],
+): Promise<Pick<Items, 'items'> & Pick<Source, 'name' | 'refuse'> & Omit<TaskFile, 'tasks'>> {
+  const named = nul ? 'lines' : (options.format ?? formatOfName(file));
+  const columns = template === undefined ? ['prompt', ...fields] : fields;
+  if (columns.length === 0 && named === 'xlsx') throw invalid('Name a column in --prompt, as {{column}}.');
+  if (named === 'xlsx') {
+    const { table, ...read } = await (await import('./tasks/sheet.js')).readSheet(file, columns, sheet);
+    return { ...read, layout: { hasBom: true, lineEnd: '\n', table, format: named } };
+  }
+  if (sheet !== undefined) throw invalid('--sheet applies only to an .xlsx file.');
+  const source = await openSource(file, nul);
+  const format = named ?? formatOfContent(source, template === undefined ? undefined : fields);
+  const { items, table } = await itemsOf(source, format, columns, nul);
   const isJson = format === 'json' || format === 'jsonl';
-  const layout = {
+  const layout: Layout = {
     ...source.saved,
     table,
     format: isJson ? (/^\s*\[/.test(source.head) ? 'json' : 'jsonl') : format,
-  } as const;
-  return { layout, tasks: tasks() };
+  };
+  return { items, layout, name: source.name, refuse: source.refuse };
 }
 
-async function itemsOf(source: Source, format: TaskFormat, columns: string[], nul: boolean): Promise<Items> {
+async function itemsOf(source: Source, format: TextFormat, columns: string[], nul: boolean): Promise<Items> {
   switch (format) {
     case 'lines':
       return { items: readLines(source, nul ? '\0' : '\n') };

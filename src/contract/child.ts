@@ -71,6 +71,8 @@ export interface Descriptor {
   isolation?: 'worktree';
   /** The commit that its worktree starts from, in place of what its parent sees. */
   base?: string;
+  /** A file to attach could not be read, so the task fails at no cost. A retry reads them again. */
+  unattached?: { paths: string[]; why: string };
   check?: CheckPlan;
   bestOf?: { count: number; judge?: string };
   /** It works on its parent's own task. No model started it, so none is told of it. */

@@ -105,6 +105,8 @@ export class Conversation {
       case 'retry':
         if ('goesOn' in event) this.reopenLastStep(event.descriptor.profile.tools);
         else this.restartTurn();
+        if ('prompt' in event && event.prompt)
+          this.data.messages[this.data.task] = { role: 'user', content: event.prompt };
         this.turnIsOpen = true;
         break;
     }

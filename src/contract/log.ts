@@ -83,9 +83,10 @@ export type ChildEvent =
   | { type: 'fallback'; failed: Attempt; to?: number }
   /**
    * A new attempt, with a whole budget. It starts again from the turn's input, unless it `goesOn` from its last step. A
-   * workflow whose file has been mended gets that `script` in place of its input.
+   * workflow whose file has been mended gets that `script` in place of its input, and a task whose attachments can now be
+   * read gets them with its `prompt`.
    */
-  | { type: 'retry'; descriptor: Descriptor; goesOn?: true; script?: string }
+  | { type: 'retry'; descriptor: Descriptor; goesOn?: true; script?: string; prompt?: InputBlock[] }
   | { type: 'result'; result: SubagentResult };
 
 /** `seq` counts a child's events from 0, and `at` is milliseconds since the epoch. */

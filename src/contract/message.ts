@@ -1,3 +1,5 @@
+import { inexactIn } from '../util/exact-numbers.js';
+
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 export type JsonSchema = Record<string, unknown>;
 
@@ -85,14 +87,17 @@ export const callsOf = (content: readonly ReplyBlock[]): ToolCall[] =>
 
 /** Throws in words that a model can act on. */
 export function argumentsOf(call: ToolCall): Record<string, unknown> {
+  let json = call.arguments.trim() || '{}';
   let value: unknown;
   try {
-    value = JSON.parse(call.arguments.trim() || '{}');
+    value = JSON.parse(json);
     // Some gateways encode the arguments twice.
-    if (typeof value === 'string' && value.trimStart().startsWith('{')) value = JSON.parse(value);
+    if (typeof value === 'string' && value.trimStart().startsWith('{')) [json, value] = [value, JSON.parse(value)];
   } catch (error) {
     throw new Error(`The arguments are not valid JSON (${(error as Error).message}). Call the tool again.`);
   }
+  const inexact = inexactIn(json);
+  if (inexact) throw new Error(`In the arguments, ${inexact}.`);
   if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as Record<string, unknown>;
   throw new Error('The arguments must be one JSON object. Call the tool again.');
 }

@@ -100,8 +100,11 @@ const messageSchema = z.discriminatedUnion('role', [
   }),
 ]);
 
-/** A path, which obeys the sandbox, or a file's bytes. */
-const attachment = z.union([name, z.custom<Uint8Array>((value) => value instanceof Uint8Array)]);
+const bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array);
+
+/** A path, which obeys the sandbox, or a file's bytes, with or without the name that the model is told. */
+const attachment = z.union([name, bytes, strictObject({ name, bytes })]);
+export type Attachment = z.output<typeof attachment>;
 
 export const taskSchema = strictObject({
   prompt: promptSchema,

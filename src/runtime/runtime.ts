@@ -35,7 +35,7 @@ import { Ownership } from './run/ownership.js';
 import { Retries } from './run/retries.js';
 import { Runs } from './run/runs.js';
 import { ServedBy } from './run/served-by.js';
-import { TaskStarter } from './run/starter.js';
+import { attached, TaskStarter } from './run/starter.js';
 import { TypedRuns } from './run/typed-runs.js';
 import { workflows } from './run/workflows.js';
 import { closing } from './tree/lifecycle.js';
@@ -88,7 +88,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const forks: Forks = new Forks(trees, runs, ownership, store);
   const runParts = { store, trees, runs, lifecycle };
   const backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
-  const retries = new Retries({ ...runParts, profiles, trials, log, dropEdits: worktrees.dropEdits });
+  const retries = new Retries({ ...runParts, profiles, planner, trials, log, dropEdits: worktrees.dropEdits });
   const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, trials, config });
   const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots, merges });
@@ -122,7 +122,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     async function start(provider: string | undefined, task: Task): Promise<ChildHandle> {
       draining.throwIfAborted();
       const run = runOfNext();
-      return starter.start(run, starter.plan(run, task, provider));
+      return starter.start(run, attached(starter.plan(run, task, provider)));
     }
     return {
       start,
@@ -204,7 +204,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
       await dispatcher.dispatch(await runOf(id), { type: 'retry', id, restart, budget: parse(budgetSchema, budget) });
     },
 
-    plan: (task) => toTaskPlan(starter.plan(runs.create(), task).descriptor),
+    plan: (task) => toTaskPlan(attached(starter.plan(runs.create(), task)).descriptor),
     forecast: async (tasks, { onTask, ...options } = {}) =>
       forecast(shared, starter, runs.create(options), tasks, onTask),
 

@@ -134,7 +134,7 @@ describe('a task file', () => {
     ['t.csv', 'prompt;cost\na;1,500', 't.csv:2: cost: Expected dollars'],
     ['t.csv', Buffer.from('prompt\nCafé\n', 'latin1'), 'is not UTF-8'],
     ['t.tsv', Buffer.from('\ufeffprompt\na', 'utf16le'), 'is not UTF-8'],
-    ['t.xlsx', '', 'is a workbook'],
+    ['t.xlsx', '', 'is not an .xlsx workbook'],
     ['t.txt', 'a\0b\0', 't.txt:1: It holds a NUL. Pass -0'],
   ])('%s is refused with its cause (%#)', async (name, text, message) => {
     await expect(read(name, text)).rejects.toMatchObject({

@@ -61,11 +61,18 @@ export function project(files: Record<string, string | Buffer | object> = {}) {
     return path;
   }
 
-  function start(args: string[], { input = '', terminal, ...options }: CommandOptions = {}): Started {
-    const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: home, ...options.env };
+  function start(args: string[], options: CommandOptions = {}): Started {
     const words = [process.execPath, CLI, ...args];
     const line = `exec ${words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ')}`;
-    const [file = '', ...rest] = terminal ? ['script', '-qefc', line, '/dev/null'] : words;
+    return launch(options.terminal ? ['script', '-qefc', line, '/dev/null'] : words, options);
+  }
+
+  /** For a line with pipes or redirections, in which `offshoot` is the built command. */
+  const shell = (line: string, options: CommandOptions = {}) =>
+    launch(['bash', '-c', `offshoot() { node '${CLI}' "$@"; }; ${line}`], options);
+
+  function launch([file = '', ...rest]: string[], { input = '', ...options }: CommandOptions): Started {
+    const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: home, ...options.env };
     const child = spawn(file, rest, { cwd: options.cwd ?? cwd, env });
     const started = watch(child);
     child.stdin.on('error', () => {});
@@ -77,7 +84,14 @@ export function project(files: Record<string, string | Buffer | object> = {}) {
 
   for (const folder of [cwd, home]) mkdirSync(folder);
   for (const [name, content] of Object.entries(files)) write(name, content);
-  return { cwd, home, write, start, run: (args: string[], options?: CommandOptions) => start(args, options).done };
+  return {
+    cwd,
+    home,
+    write,
+    start,
+    shell,
+    run: (args: string[], options?: CommandOptions) => start(args, options).done,
+  };
 }
 
 function watch(child: ChildProcessWithoutNullStreams): Started {

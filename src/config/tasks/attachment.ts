@@ -1,22 +1,31 @@
 import { invalid } from '../../contract/errors.js';
 import { mediaOf } from '../../contract/media.js';
-import type { MediaBlock } from '../../contract/message.js';
+import type { InputBlock } from '../../contract/message.js';
 import { messageOf } from '../../util/errors.js';
+import { BadDocument } from '../documents/archive.js';
+import { documentText } from '../documents/text.js';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'does not exist',
+  EACCES: 'cannot be read: permission denied',
   EISDIR: 'is a folder',
   ENXIO: 'is not a regular file',
   EFBIG: 'is too large',
 };
 
-export function attachmentOf(name: string, read: () => Buffer): MediaBlock {
+/** An image or a PDF as it is, and any other document as text under its name. */
+export function attachmentOf(name: string, read: () => Buffer): InputBlock {
   try {
-    const block = mediaOf(read(), name);
-    if (block) return block;
-    throw new Error(`${name} is not a PNG, JPEG, GIF, WebP or PDF file.`);
+    const bytes = read();
+    return mediaOf(bytes, name) ?? { type: 'text', text: enclosed(name, documentText(bytes)) };
   } catch (error) {
-    const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''];
-    throw invalid(`attach: ${cause ? `${name} ${cause}.` : messageOf(error)}`);
+    const { code } = error as NodeJS.ErrnoException;
+    const words = messageOf(error).replace(/\.$/, '');
+    const cause = CAUSES[code ?? ''] ?? (error instanceof BadDocument && words);
+    throw invalid(`attach: ${cause ? `${name} ${cause}` : words}.`);
   }
 }
+
+/** A document cannot close its element, and so pass for a part of the prompt. */
+const enclosed = (name: string, text: string): string =>
+  `<attachment name=${JSON.stringify(name)}>\n${text.replace(/<(\/attachment)/gi, '‹$1').replace(/\n$/, '')}\n</attachment>`;

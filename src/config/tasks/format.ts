@@ -2,8 +2,9 @@ import { extname } from 'node:path';
 import { invalid } from '../../contract/errors.js';
 import type { Source } from './source.js';
 
-export const TASK_FORMATS = ['jsonl', 'json', 'yaml', 'csv', 'tsv', 'lines'] as const;
+export const TASK_FORMATS = ['jsonl', 'json', 'yaml', 'csv', 'tsv', 'xlsx', 'lines'] as const;
 export type TaskFormat = (typeof TASK_FORMATS)[number];
+export type TextFormat = Exclude<TaskFormat, 'xlsx'>;
 
 const EXTENSIONS: Record<string, TaskFormat> = {
   '.jsonl': 'jsonl',
@@ -14,16 +15,19 @@ const EXTENSIONS: Record<string, TaskFormat> = {
   '.csv': 'csv',
   '.tsv': 'tsv',
   '.tab': 'tsv',
+  '.xlsx': 'xlsx',
+  '.xlsm': 'xlsx',
 };
 
 export function formatOfName(file: string): TaskFormat | undefined {
   const extension = extname(file).toLowerCase();
-  if (/^\.(xlsx?|ods|numbers)$/.test(extension)) throw invalid(`${file} is a workbook. Save the sheet as "CSV UTF-8".`);
+  if (/^\.(xlsb?|ods|numbers)$/.test(extension))
+    throw invalid(`${file} is a kind of workbook that cannot be read. Save it as .xlsx.`);
   return EXTENSIONS[extension];
 }
 
 /** `fields` are those that the templates name, if the prompt is one. */
-export function formatOfContent({ head }: Source, fields: string[] | undefined): TaskFormat {
+export function formatOfContent({ head }: Source, fields: string[] | undefined): TextFormat {
   if (fields?.length === 0) return 'lines';
   if (/^\s*(\{|\[\s*[{"\]])/.test(head)) return 'json';
   if (/^(\s*#.*\n)*\s*(---\s*\n|-\s+\w+:\s|prompt:\s)/.test(head)) return 'yaml';

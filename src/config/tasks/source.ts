@@ -1,6 +1,8 @@
 import { createReadStream } from 'node:fs';
+import type { Readable } from 'node:stream';
 import { invalid, type SubagentError } from '../../contract/errors.js';
 import { MAX_TASK_CHARS } from '../../contract/limits.js';
+import type { Json } from '../../contract/message.js';
 import { MB, shortPath, unreadable, utf8 } from '../text.js';
 
 export const TOO_LONG = `One task may hold at most ${MAX_TASK_CHARS / MB} MB`;
@@ -19,18 +21,27 @@ export interface Source {
 export interface Item {
   value: unknown;
   /** The row with every column, and its cells as they stand in the file. */
-  written?(): Record<string, string>;
+  written?(): Json;
   line: number;
+}
+
+export interface Column {
+  key: string;
+  title: string;
 }
 
 export interface Items {
   items: AsyncIterable<Item> | Iterable<Item>;
-  table?: { delimiter: string; columns: { key: string; title: string }[] };
+  table?: { delimiter: string; columns: Column[] };
 }
+
+export const nameOf = (file: string): string => (file === '-' ? 'standard input' : shortPath(file));
+
+export const streamOf = (file: string): Readable => (file === '-' ? process.stdin : createReadStream(file));
 
 /** `-` is standard input. Unless the text is `verbatim`, every line end becomes `\n`. */
 export async function openSource(file: string, verbatim: boolean): Promise<Source> {
-  const name = file === '-' ? 'standard input' : shortPath(file);
+  const name = nameOf(file);
   const saved = { hasBom: false, lineEnd: '\n' };
   const text = decode(file, name, saved);
   const rest = verbatim ? text : withPlainLineEnds(text);
@@ -55,7 +66,7 @@ async function* decode(file: string, name: string, saved: Source['saved']): Asyn
   const decoder = utf8();
   let isFirst = true;
   try {
-    for await (const bytes of file === '-' ? process.stdin : createReadStream(file)) {
+    for await (const bytes of streamOf(file)) {
       if (isFirst) Object.assign(saved, savedAs(bytes));
       isFirst = false;
       yield decoder.decode(bytes, { stream: true });

@@ -1,49 +1,36 @@
 import { MAX_TASK_CHARS } from '../../contract/limits.js';
-import { unknownName } from '../../contract/parse.js';
-import { plain } from '../text.js';
+import { withoutGuard } from './formulas.js';
+import { Columns, findHeader, HEADER_WITHIN, type Header } from './header.js';
 import { type Dialect, type Row, rowAt } from './rows.js';
 import { type Item, type Items, type Source, TOO_LONG } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
-/** How many rows, a title among them, may stand above the header. */
-const HEADER_WITHIN = 20;
 const BAD_QUOTE = 'A cell that starts with a quote has no closing one. Write a quote inside quotes as "".';
 
-interface Header {
-  delimiter: string;
-  /** Counts rows from 0. */
-  row: number;
-  names: string[];
-  written: string[];
-}
+type TextHeader = Header & { delimiter: string };
 
 export function readTable(source: Source, wanted: string[], isTsv: boolean): Items {
   if (source.head.trim() === '') return { items: [] };
-  const header = findHeader(source, wanted, isTsv);
-  const last = header.names.findLastIndex(Boolean);
-  // An index that pandas wrote has no name.
-  const columns = header.names
-    .slice(0, last + 1)
-    .map((name, at) => ({ key: name || `#${at + 1}`, title: header.written[at] ?? '' }));
+  const candidates = DELIMITERS.flatMap((delimiter) => firstRows(source, dialectOf(delimiter, isTsv))).sort(
+    (a, b) => a.row - b.row || b.names.length - a.names.length,
+  );
+  const header = findHeader(candidates, wanted, source);
+  const columns = new Columns(header);
   // In a table of one column, a comma is only a comma.
   const dialect = dialectOf(header.names.length > 1 ? header.delimiter : '\0', isTsv);
 
   async function* items(): AsyncGenerator<Item> {
     let row = 0;
     for await (const { cells, written, line } of rowsOf(source, dialect)) {
-      if (row++ <= header.row || cells.every((cell) => cell.trim() === '') || repeats(header, cells)) continue;
+      if (++row <= header.row || !columns.holdsData(cells)) continue;
       const fault = misfit(header, cells);
       if (fault) throw source.refuse(line, fault);
-      yield {
-        value: Object.fromEntries(header.names.flatMap((name, at) => (name ? [[name, cells[at] ?? '']] : []))),
-        written: () => Object.fromEntries(columns.map(({ key }, at) => [key, written[at] ?? ''])),
-        line,
-      };
+      yield columns.item(cells.map(withoutGuard), written.map(withoutGuard), line);
     }
   }
   return {
     items: items(),
-    table: { columns, delimiter: isTsv && header.names.length === 1 ? '\t' : header.delimiter },
+    table: { columns: columns.all, delimiter: isTsv && header.names.length === 1 ? '\t' : header.delimiter },
   };
 }
 
@@ -78,48 +65,24 @@ async function* rowsOf(source: Source, dialect: Dialect): AsyncGenerator<Row & {
   yield* take(true);
 }
 
-function firstRows({ head }: Source, dialect: Dialect): Header[] {
-  const rows: Header[] = [];
+function firstRows({ head }: Source, dialect: Dialect): TextHeader[] {
+  const rows: TextHeader[] = [];
   for (let at = 0; at < head.length && rows.length < HEADER_WITHIN; ) {
     const row = rowAt(head, at, dialect, true);
     if (typeof row === 'string') break;
     rows.push({
       delimiter: dialect.delimiter,
-      row: rows.length,
-      names: row.cells.map((cell) => cell.trim()),
-      written: row.written,
+      row: rows.length + 1,
+      names: row.cells.map((cell) => withoutGuard(cell.trim())),
+      written: row.written.map(withoutGuard),
     });
     at = row.end;
   }
   return rows;
 }
 
-function findHeader(source: Source, wanted: string[], isTsv: boolean): Header {
-  const rows = DELIMITERS.flatMap((delimiter) => firstRows(source, dialectOf(delimiter, isTsv))).sort(
-    (a, b) => a.row - b.row || b.names.length - a.names.length,
-  );
-  const lacks = ({ names }: Header): string[] =>
-    wanted.filter((column) => !names.some((name) => plain(name) === plain(column)));
-
-  const header = rows.find((row) => lacks(row).length === 0);
-  if (!header) {
-    const likely = rows.find(({ names }) => names.filter(Boolean).length > 1) ?? rows[0];
-    const [column = ''] = likely ? lacks(likely) : wanted;
-    const cause = unknownName('column', column, likely?.names.filter(Boolean) ?? []);
-    const hint = column === 'prompt' ? " Add a prompt column, or make prompts with --prompt '… {{column}} …'." : '';
-    throw source.refuse((likely?.row ?? 0) + 1, cause + hint);
-  }
-  const twice = header.names.find((name, index) => name && header.names.indexOf(name) < index);
-  if (twice) throw source.refuse(header.row + 1, `Two columns are named "${twice}".`);
-  return header;
-}
-
-/** Files that were joined end to end have a header each. */
-const repeats = ({ names }: Header, cells: string[]): boolean =>
-  names.length > 1 && names.every((name, index) => name === (cells[index] ?? ''));
-
 /** A row that does not line up with the header would put its text in the wrong fields. */
-function misfit({ names, delimiter }: Header, cells: string[]): string | undefined {
+function misfit({ names, delimiter }: TextHeader, cells: string[]): string | undefined {
   const last = names.findLastIndex(Boolean);
   const separator = delimiter === '\t' ? 'a tab' : `"${delimiter}"`;
   if (cells.findLastIndex(Boolean) > last) {

@@ -77,7 +77,7 @@ export const withTaskFlags = (command: Command): Command =>
     .addOption(new Option('--prompt-file <file>', 'the same, from a file').conflicts('prompt'))
     .option(
       '--attach <path>',
-      'an image or a PDF, or a template of its path; may be repeated',
+      'a text, .docx, .xlsx, PDF or image file, or a template of its path; may be repeated',
       (path: string, paths: string[] = []) => [...paths, path],
     )
     .option('--label <template>', "each task's name in results")
@@ -85,6 +85,7 @@ export const withTaskFlags = (command: Command): Command =>
     .addOption(Object.assign(new Option('--no-tools', 'offer the model no tools'), { negate: false }))
     .addOption(new Option('--input-format <format>', "where the file's name does not tell").choices(TASK_FORMATS))
     .addOption(new Option('-0, --null', 'NULs separate the lines, as from find -print0').conflicts('inputFormat'))
+    .option('--sheet <name>', 'of an .xlsx file (default: the first that has the columns)')
     .option('--agent <name>', 'an agent definition (see: offshoot agents)')
     .option('--output-schema <file>', 'a JSON Schema, or a file of one, for structured results')
     .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']));

@@ -5,6 +5,7 @@ import { lacksDescriptors, messageOf } from '../../util/errors.js';
 import { VERSION } from '../../util/version.js';
 import { EXIT } from './exit.js';
 import { note } from './output/streams.js';
+import { refuseLostValues } from './repeated-flags.js';
 
 /** `define` gives a command its arguments, flags and action. Only the command that was asked for is loaded. */
 type Load = () => Promise<{ define(command: Command): void }>;
@@ -63,8 +64,9 @@ const program = new Command('offshoot')
     withCommonFlags(command.optionsGroup('Options:'));
     // The common flags may also come before the command's name.
     for (const [name, value] of Object.entries(program.opts())) command.setOptionValue(name, value);
+    refuseLostValues(command);
   });
-withCommonFlags(program);
+refuseLostValues(withCommonFlags(program));
 for (const [name, summary] of COMMANDS) program.command(name).summary(summary);
 
 const args = process.argv.slice(2);

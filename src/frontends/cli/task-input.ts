@@ -1,17 +1,20 @@
-import { existsSync, fstatSync, readFileSync } from 'node:fs';
+import { createReadStream, existsSync, fstatSync } from 'node:fs';
 import { attachmentOf } from '../../config/tasks/attachment.js';
 import type { TaskFormat } from '../../config/tasks/format.js';
 import { withPlace } from '../../config/tasks/place.js';
 import { Template } from '../../config/tasks/template.js';
 import type { Layout, TaskFile } from '../../config/tasks.js';
-import { MB, readText } from '../../config/text.js';
+import { MB, readAll, readText } from '../../config/text.js';
 import { invalid } from '../../contract/errors.js';
 import type { JsonSchema } from '../../contract/message.js';
-import type { Task } from '../../contract/request.js';
+import type { Attachment, Task } from '../../contract/request.js';
 import { messageOf } from '../../util/errors.js';
+import { MAX_FILE_BYTES } from '../../util/files/io.js';
 import { isObject } from '../../util/objects.js';
 import { type BudgetFlags, budgetOf, given } from './flags.js';
+import { note } from './output/streams.js';
 import { oneLine, shellWord } from './output/text.js';
+import { isPipedOrRedirected, readStandardInput } from './piped-input.js';
 
 export interface TaskFlags
   extends BudgetFlags,
@@ -25,7 +28,7 @@ export interface TaskFlags
   join?: boolean;
   inputFormat?: TaskFormat;
   null?: boolean;
-
+  sheet?: string;
   outputSchema?: string;
 }
 
@@ -38,7 +41,7 @@ export class TaskInput {
   private readonly defaults: Partial<Task>;
   readonly prompt: string | undefined;
   /** A file that the user names outright is theirs to name, so no sandbox applies to it. */
-  private readonly attached: Uint8Array[];
+  private attached: Promise<Attachment[]> | undefined;
   private readonly attachedByRow: string[];
 
   constructor(
@@ -50,7 +53,8 @@ export class TaskInput {
     if (file === undefined) checkLonePrompt({ ...flags, prompt: this.prompt });
     else if (this.prompt === undefined) refuseIfPrompt(file);
     this.attachedByRow = attach.filter((path) => file !== undefined && new Template(path).hasPlaceholder);
-    this.attached = attach.filter((path) => !this.attachedByRow.includes(path)).map(readAttachment);
+    if (file === '-' && attach.includes('-'))
+      throw invalid('Standard input holds the tasks, so it cannot be attached too.');
     const { provider, agent, isolation, continuable } = flags;
     const outputSchema = flags.outputSchema === undefined ? undefined : readSchema(flags.outputSchema);
     // Otherwise these flags only replace the defaults, which an agent's own would win over.
@@ -71,6 +75,13 @@ export class TaskInput {
     });
   }
 
+  /** Reads what every task is given. Call it before anything is started, since a pipe may take long. */
+  readAttachments(): Promise<Attachment[]> {
+    const paths = (this.flags.attach ?? []).filter((path) => !this.attachedByRow.includes(path));
+    this.attached ??= readAttachments(paths, this.file === undefined && isPipedOrRedirected());
+    return this.attached;
+  }
+
   /** How the file is laid out, if each task keeps its row for `--join`. */
   async layout(): Promise<Layout | undefined> {
     const keepsRows = this.flags.join || this.prompt !== undefined;
@@ -87,8 +98,8 @@ export class TaskInput {
   }
 
   private open(file: string): Promise<TaskFile> {
-    const { inputFormat: format, null: nul, label, join: keepsItems } = this.flags;
-    const options = { template: this.prompt, format, nul, label, attach: this.attachedByRow, keepsItems };
+    const { inputFormat: format, null: nul, sheet, label, join: keepsItems } = this.flags;
+    const options = { template: this.prompt, format, nul, sheet, label, attach: this.attachedByRow, keepsItems };
     this.opened ??= import('../../config/tasks.js').then(({ openTasks }) => openTasks(file, options));
     return this.opened;
   }
@@ -100,15 +111,19 @@ export class TaskInput {
   }
 
   private async *read(): AsyncGenerator<Task> {
-    if (this.file === undefined) return yield this.complete({ prompt: this.prompt ?? '', label: this.flags.label });
-    for await (const { task, where } of (await this.open(this.file)).tasks) {
+    const attached = await this.readAttachments();
+    if (this.file === undefined)
+      return yield this.complete({ prompt: this.prompt ?? '', label: this.flags.label }, attached);
+    const { tasks, note: howRead } = await this.open(this.file);
+    if (howRead) note(howRead);
+    for await (const { task, where } of tasks) {
       this.where = where;
-      yield this.complete(task);
+      yield this.complete(task, attached);
       this.where = undefined;
     }
   }
 
-  private complete(task: Task): Task {
+  private complete(task: Task, attached: Attachment[]): Task {
     const { budget = {} } = task;
     // In a file where only some tasks have a check, these flags are for those.
     const { protect, escalate, ...unchecked } = this.defaults;
@@ -121,29 +136,46 @@ export class TaskInput {
     };
     // A task's own list of tools wins, but one that only denies some must not bring back the rest.
     if (this.flags.noTools && isObject(task.toolFilter)) whole.toolFilter = { allow: [], ...task.toolFilter };
-    if (this.attached.length > 0) whole.attach = [...this.attached, ...[task.attach ?? []].flat()];
+    if (attached.length > 0) whole.attach = [...attached, ...[task.attach ?? []].flat()];
     return whole;
   }
 }
 
-function readAttachment(path: string): Buffer {
-  // Checked here, where the error can name the file.
-  return Buffer.from(attachmentOf(path, () => readFileSync(path)).data, 'base64');
+/** `-` is standard input. One that `isPiped` is attached unasked, unless it is empty, as a CI job's often is. */
+async function readAttachments(paths: string[], isPiped: boolean): Promise<Attachment[]> {
+  const attachments: Attachment[] = [];
+  const isAsked = paths.some((path) => path === '-' || path === '/dev/stdin');
+  for (const path of new Set(isPiped && !isAsked ? [...paths, '-'] : paths)) {
+    const name = path === '-' ? 'standard input' : path;
+    const bytes = await (path === '-' ? readStandardInput() : readAll(createReadStream(path), path, MAX_FILE_BYTES));
+    if (path === '-' && bytes.length === 0) {
+      if (isAsked) throw invalid('--attach: standard input is empty.');
+      note('Standard input is empty, so it is not attached.');
+      continue;
+    }
+    // Checked here, or the error would seem to be the first row's.
+    attachmentOf(name, () => bytes);
+    attachments.push({ name, bytes });
+  }
+  return attachments;
 }
 
 function refuseIfPrompt(file: string): void {
-  if (/\s/.test(file) && !/\.(jsonl?|ndjson|ya?ml|[ct]sv|txt)$/i.test(file) && !existsSync(file))
+  if (/\s/.test(file) && !/\.(jsonl?|ndjson|ya?ml|[ct]sv|txt|xlsx)$/i.test(file) && !existsSync(file))
     throw invalid(
       `There is no file called ${shellWord(oneLine(file, 80))}. To run that as a task, put --prompt before it.`,
     );
 }
 
-function checkLonePrompt({ prompt, inputFormat, null: nul, join }: TaskFlags): void {
+function checkLonePrompt({ prompt, inputFormat, null: nul, sheet, join, attach = [] }: TaskFlags): void {
   if (prompt === undefined) throw invalid('Give a file of tasks, - for standard input, or one task with --prompt.');
   if (join) throw invalid('--join needs a file of tasks, or - for standard input.');
-  if (inputFormat || nul) throw invalid('-0 and --input-format need a file of tasks, or - for standard input.');
-  if (/\{\}|\{\{.+\}\}/.test(prompt) && fstatSync(0).isFIFO()) {
-    throw invalid('To fill the prompt from the pipe, add - after "run". To send it as it is, add </dev/null.');
+  if (inputFormat || nul || sheet)
+    throw invalid('-0, --sheet and --input-format need a file of tasks, or - for standard input.');
+  if (/\{\}|\{\{.+\}\}/.test([prompt, ...attach].join()) && !attach.includes('-') && fstatSync(0).isFIFO()) {
+    throw invalid(
+      'To fill the prompt from the pipe, add - after "run". To attach the pipe, add --attach -. To ignore it, add </dev/null.',
+    );
   }
 }
 

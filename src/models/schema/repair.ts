@@ -1,4 +1,5 @@
 import { attempt } from '../../util/errors.js';
+import { inexactIn } from '../../util/exact-numbers.js';
 import { isObject } from '../../util/objects.js';
 import { choicesOf, conjunctsOf, distinct, type Schema, type Subschema } from './keywords.js';
 import { typeOf, typesOf } from './types.js';
@@ -84,5 +85,7 @@ function schemasFor(schema: Schema, key: string): (Subschema | undefined)[] {
 function parseExactly(text: string): unknown {
   // Models that think in Python write True and False.
   const value: unknown = attempt(() => JSON.parse(/^(true|false)$/i.test(text) ? text.toLowerCase() : text));
-  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER ? undefined : value;
+  return inexactIn(text) || (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER)
+    ? undefined
+    : value;
 }

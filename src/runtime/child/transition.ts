@@ -297,6 +297,7 @@ function retried(status: ChildStatus, event: Extract<ChildEvent, { type: 'retry'
       : { ...restarted(status, failed), routeIndex: status.turn === 1 ? 0 : status.routeIndex, inbox: messages }),
     ...{ state, turnUsage, elapsedMs, workedMs, endedAt },
     ...(event.script !== undefined && { task: textBlocks(event.script), input: textBlocks(event.script) }),
+    ...(event.prompt && { task: event.prompt, input: event.prompt, contextTokens: estimateContent(event.prompt) }),
     // A merge that left something out is one of the things that are tried again.
     merges: status.merges.filter(({ results }) => results.every((each) => each.status === 'merged')),
     descriptor: event.descriptor,

@@ -4,7 +4,7 @@ import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
 import { invalid, SubagentDepthError, unauthorized } from '../../contract/errors.js';
 import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
 import { mediaIn } from '../../contract/provider.js';
-import type { ParsedTask } from '../../contract/request.js';
+import type { Attachment, ParsedTask } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { isTyped } from '../../contract/tool.js';
 import { oneLine, type Redactor } from '../../util/text.js';
@@ -12,7 +12,7 @@ import type { Workspace } from '../../workspace/workspace.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
 import type { Child, Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
-import { withAttachments } from './attachments.js';
+import { type Attached, withAttachments } from './attachments.js';
 import { planBestOf, planCheck, requireCommands } from './check.js';
 import { currentTier } from './escalation.js';
 import { folderFor } from './folder.js';
@@ -114,12 +114,9 @@ export class Planner {
       task.cwd === undefined
         ? placement.cwd
         : folderFor(task.cwd, { ...placement, sandbox: profile.policy.sandbox }, this.workspace.rules);
+    let unattached: Descriptor['unattached'];
     if (task.attach) {
-      prompt = withAttachments(prompt, task.attach, {
-        cwd,
-        sandbox: profile.policy.sandbox,
-        rules: this.workspace.rules,
-      });
+      ({ prompt, unattached } = this.attach(prompt, task.attach, { cwd, profile }));
       // The policy says what may be attached, and only then can the providers say whether they take it.
       profile = this.profiles.get({ ...request, ...mediaIn(prompt) }, parent?.descriptor);
     }
@@ -146,6 +143,7 @@ export class Planner {
         seedLength: this.seedLength(task, provider, placement),
         cwd,
         isolation,
+        unattached,
         check,
         bestOf,
         context: context ?? parent?.descriptor.context,
@@ -172,6 +170,10 @@ export class Planner {
       prompt,
       unstored: { typed, providers: unstored.providers?.slice(status.routeIndex) },
     };
+  }
+
+  attach(prompt: InputBlock[], files: Attachment[], { cwd, profile }: Pick<Descriptor, 'cwd' | 'profile'>): Attached {
+    return withAttachments(prompt, files, { cwd, sandbox: profile.policy.sandbox, rules: this.workspace.rules });
   }
 
   providerFor(task: ParsedTask, label = this.labelOf(task)): string {

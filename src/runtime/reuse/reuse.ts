@@ -96,6 +96,7 @@ export class Reuse {
   }
 
   private async holds({ setup, sources }: Answer, { descriptor }: ChildSpec): Promise<boolean> {
+    if (descriptor.unattached) return false;
     // A later turn needs the conversation, which a reused result lacks.
     if (descriptor.mode === 'continuable') return false;
     // It may have been resumed or retried under another config than the one in its key.

@@ -7,7 +7,7 @@ import type { CheckTrials } from '../checks/trials.js';
 import type { Child } from '../child/child.js';
 import { collect, noticeOf } from '../child/inbox.js';
 import type { RunState } from '../child/run-state.js';
-import { requirePrices } from '../plan/planner.js';
+import { type Planner, requirePrices } from '../plan/planner.js';
 import type { Profiles } from '../plan/profiles.js';
 import { TASKS_PER_TICK } from '../tree/feed.js';
 import { leftRowUnread } from '../turn/unread-row.js';
@@ -24,6 +24,7 @@ export class Retries {
   constructor(
     private readonly parts: RunParts & {
       profiles: Profiles;
+      planner: Planner;
       trials: CheckTrials;
       log: Logger;
       /** Drops the edits that a child's latest turn has left on its branch. */
@@ -79,6 +80,8 @@ export class Retries {
     }
     const script =
       task.descriptor.scriptFile && (await import('../workflow/script/saved.js')).mendedScript(task.status);
+    const paths = task.descriptor.unattached?.paths;
+    const attached = paths && this.parts.planner.attach(task.status.task, paths, task.descriptor);
     // One that calls no model takes on its children's edits again.
     for (const child of children)
       if ((restart || !child.kind.callsModel) && child.descriptor.isolation) await this.parts.dropEdits(child);
@@ -92,9 +95,11 @@ export class Retries {
       const goesOn = !restart && mayGoOn(child);
       const profile = profiles.get(child) ?? descriptor.profile;
       const mended = child === task && script ? { script } : {};
+      const { prompt, unattached } = (child === task && attached) || {};
       child.record({
         type: 'retry',
-        descriptor: { ...descriptor, profile, budget },
+        descriptor: { ...descriptor, profile, budget, unattached },
+        ...(prompt && { prompt }),
         ...(goesOn && { goesOn }),
         ...mended,
       });

@@ -134,6 +134,12 @@ export class TaskStarter {
   }
 }
 
+/** Among many tasks, one whose file cannot be read fails by itself. A task that is alone is refused. */
+export function attached(spec: ChildSpec): ChildSpec {
+  if (spec.descriptor.unattached) throw invalid(spec.descriptor.unattached.why);
+  return spec;
+}
+
 export function storable(spec: ChildSpec): ChildSpec {
   if (spec.unstored?.signal) throw invalid('A task that is stored for later cannot have a signal.');
   return spec;

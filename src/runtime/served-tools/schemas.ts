@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { optional } from 'zod';
+import { invalid } from '../../contract/errors.js';
 import type { JsonSchema } from '../../contract/message.js';
 import { EFFORTS } from '../../contract/model.js';
 import { parse, strictObject } from '../../contract/parse.js';
 import { normalize } from '../../models/schema/normalize.js';
 import { repair } from '../../models/schema/repair.js';
+import { inexactIn } from '../../util/exact-numbers.js';
 
 const id = z.string();
 const flag = optional(z.boolean());
@@ -79,6 +81,8 @@ const parameters = new Map<ToolName, JsonSchema>();
 
 /** Takes what is unambiguous, and refuses the rest as `INVALID_REQUEST`. */
 export function parseArguments(name: ToolName, args: unknown): unknown {
+  const inexact = inexactIn(JSON.stringify(args ?? {}));
+  if (inexact) throw invalid(`In the arguments, ${inexact}.`);
   const schema = parameters.get(name) ?? parametersOf(name);
   parameters.set(name, schema);
   return parse(SCHEMAS[name], repair(normalize(schema), args, { blankIsUnset: true }));

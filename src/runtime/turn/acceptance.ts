@@ -5,7 +5,8 @@ import type { SubagentProvider } from '../../contract/provider.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { objectsIn } from '../../models/schema/json-in-text.js';
 import { unlessAborted } from '../../util/abort.js';
-import { messageOf } from '../../util/errors.js';
+import { attempt, messageOf } from '../../util/errors.js';
+import { inexactIn } from '../../util/exact-numbers.js';
 import { oneLine } from '../../util/text.js';
 import { checkOutput } from '../plan/output-schema.js';
 import { STRUCTURED_OUTPUT } from '../served-tools/definitions.js';
@@ -43,7 +44,7 @@ export class Acceptance {
     const { child, signal } = this.activation;
     const { status } = child;
     if (!status.descriptor.profile.outputSchema || status.structured !== undefined) return true;
-    const offered = structured === undefined ? this.offerText(status.output) : this.offer(structured);
+    const offered = structured === undefined ? this.offerText(status.output) : this.offerParsed(structured);
     const problem = await unlessAborted(offered, signal);
     if (!problem || signal.aborted) return !signal.aborted;
 
@@ -98,8 +99,14 @@ export class Acceptance {
   private async offerText(text: string): Promise<string | undefined> {
     const [object, ...others] = objectsIn(text);
     if (others.length > 0) return 'it held more than one JSON object';
-    if (object) return this.offer(withoutCall(object));
+    if (object)
+      return inexactIn(text.slice(text.indexOf('{'), text.lastIndexOf('}'))) ?? this.offer(withoutCall(object));
     return /^\s*(```\w*\s*)?\{/.test(text) ? 'it was not valid JSON' : NONE_GIVEN;
+  }
+
+  /** An agent has read its model's JSON itself, and so has rounded any long number. */
+  private async offerParsed(value: unknown): Promise<string | undefined> {
+    return attempt(() => inexactIn(JSON.stringify(value))) ?? this.offer(value);
   }
 
   /** Records a structured output if it matches the schema, or else gives the problem. */

@@ -62,7 +62,8 @@ class Phases implements Record<Phase, () => Next> {
   async starting(): Next {
     const { activation, child, parts } = this;
     const { signal } = activation;
-    const { isolation, check } = child.descriptor;
+    const { isolation, check, unattached } = child.descriptor;
+    if (unattached) throw new Error(unattached.why);
     const provider = parts.providerOf(child);
     const { started, answered } = child.status;
     this.isResumed = started && !answered;

@@ -66,15 +66,14 @@ test.each([
 });
 
 test("a row's attachment obeys the sandbox, the user's own need not, and a backend that cannot read one refuses", async () => {
-  const { run, flags, write, model } = await scene({ 'notes.txt': 'a', 'a.pdf': PDF });
+  const { run, flags, write, model } = await scene({ 'a.pdf': PDF });
   const outside = write('~/shot.png', PNG);
   const byRow = (input, more = flags) =>
     run(['run', '-', ...more, '--prompt', 'Look', '--attach', '{}', '--label', 'at {}', '--json'], { input });
   expect(await byRow(outside)).toMatchObject({
-    status: 2,
-    stderr: expect.stringMatching(/input:1: .*outside the working folder/),
+    status: 1,
+    json: [{ stopReason: 'error', diagnostic: expect.stringContaining('outside the working folder') }],
   });
-  expect((await byRow('notes.txt')).stderr).toContain('notes.txt is not a PNG');
   expect(await byRow('a.pdf', ['--provider', 'codex', '--dry-run'])).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('takes no PDFs'),
@@ -145,7 +144,7 @@ test('--tier flex is asked for, is dropped where it is refused, and changes no t
   const job = ['run', '--prompt', 'a', '--name', 't', '--json', ...flags];
   expect((await run([...job, '--tier', 'flex'])).stderr).toContain('80% of input cached');
   expect((await run(job)).json).toMatchObject([{ reused: true }]);
-  expect((await run([...job, '--tier', 'flex', '--model', 'old'])).status).toBe(0);
+  expect((await run([...job.with(job.indexOf('mock'), 'old'), '--tier', 'flex'])).status).toBe(0);
   expect(model.requests.map(({ body }) => body.service_tier)).toEqual(['flex', 'flex', undefined]);
   expect((await run([...job, '--tier', 'flex', '--dry-run'])).json[0].budget.timeout).toBe(7_200_000);
 });

@@ -38,7 +38,7 @@ export function define(command: Command): void {
   command
     .description('Finishes a run, with the config and flags that it was started with, and prints all of its results.')
     .argument('[run]', 'default: the latest')
-    .option('--retry <reasons>', `go on with tasks that ended so: ${FAILURES.join(', ')}`, flagValue(readReasons))
+    .option('--retry <reasons>', `go on with tasks that ended so: ${FAILURES.join(', ')}`, moreReasons)
     .option('--restart', 'with --retry: begin those tasks afresh, and drop their edits on branches')
     .option('-j, --concurrency <n>', 'children at work at once', count);
   withOutputFlags(withBudgetFlags(withMaxWaitFlag(command)))
@@ -46,6 +46,11 @@ export function define(command: Command): void {
     .addHelpText('after', '\nExample:\n  offshoot resume --retry timeout,error --timeout 5m')
     .action(resume);
 }
+
+const moreReasons = (text: string, earlier: SubagentStopReason[] = []): SubagentStopReason[] => [
+  ...earlier,
+  ...flagValue(readReasons)(text),
+];
 
 function readReasons(text: string): SubagentStopReason[] {
   return text.split(/[\s,]+/).map((word) => {

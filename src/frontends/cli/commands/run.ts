@@ -51,7 +51,7 @@ Examples:
 export function define(command: Command): void {
   command
     .description("Runs each task as a child, and prints one result for each. A task's own fields win over the flags.")
-    .argument('[tasks]', 'a JSON Lines, JSON, YAML, CSV, TSV or text file; - is standard input')
+    .argument('[tasks]', 'a JSON Lines, JSON, YAML, CSV, TSV, .xlsx or text file; - is standard input')
     .allowExcessArguments();
   withTaskFlags(command.optionsGroup('Tasks:')).option(
     '--continuable',
@@ -87,6 +87,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
   const input = new TaskInput(file, flags);
   const { config, origin } = await configure(flags, overridesOf(flags));
+  await input.readAttachments();
   // A dry run stores no run to keep these, and must still check its tasks against them.
   if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
   const merge = flags.merge === undefined ? undefined : { into: flags.merge, fix: flags.fix };

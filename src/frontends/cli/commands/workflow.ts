@@ -6,6 +6,7 @@ import { invalid } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/message.js';
 import type { WorkflowPlan } from '../../../contract/workflow.js';
 import { attempt } from '../../../util/errors.js';
+import { inexactIn } from '../../../util/exact-numbers.js';
 import { configure } from '../configure.js';
 import { inBackground } from '../detach.js';
 import { EXIT } from '../exit.js';
@@ -92,6 +93,8 @@ async function workflow(named: string, flags: Flags): Promise<void> {
 function argsOf(text: string | undefined): Json | undefined {
   if (text === undefined) return undefined;
   const parsed = attempt(() => JSON.parse(text));
+  const inexact = parsed !== undefined && inexactIn(text);
+  if (inexact) throw invalid(`--args: ${inexact}.`);
   if (parsed !== undefined) return parsed;
   if (/^\s*[[{]/.test(text)) note('--args is not valid JSON, so the script gets it as plain text.');
   return text;

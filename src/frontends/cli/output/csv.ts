@@ -1,3 +1,4 @@
+import { withGuard } from '../../../config/tasks/formulas.js';
 import type { SubagentResult } from '../../../contract/result.js';
 import { isObject } from '../../../util/objects.js';
 import { terminalSafe } from './text.js';
@@ -50,14 +51,9 @@ function spread(part: 'structured' | 'input', fields: string[]): Columns {
 const row = (values: unknown[]): string =>
   `${values.map((value) => cell(value, (text) => !/^\w+$/.test(text))).join(',')}\n`;
 
-/** A spreadsheet would run what starts like this. */
-const FORMULA = /^\s*[=+\-@＝＋－＠]/;
-/** A number with its sign, or a phone number, in which there is nothing to run. */
-const HARMLESS = /^\s*[+-][$€£]?\.?\d[\d.,]*( \d[\d.,]*)*(e[+-]?\d+)?%?\s*$/i;
-
 export function cell(value: unknown, needsQuotes: (text: string) => boolean): string {
   if (value === null || value === undefined || typeof value === 'number') return String(value ?? '');
   const text = terminalSafe(typeof value === 'string' ? value : JSON.stringify(value));
-  const safe = FORMULA.test(text) && !HARMLESS.test(text) ? `'${text}` : text;
+  const safe = withGuard(text);
   return needsQuotes(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }

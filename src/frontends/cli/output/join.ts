@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { QUOTED } from '../../../config/tasks/header.js';
 import type { Layout } from '../../../config/tasks.js';
 import type { SubagentResult } from '../../../contract/result.js';
 import { isObject } from '../../../util/objects.js';
@@ -18,7 +19,7 @@ export function joinFormatter(layout: Layout, schemaFields: string[]): Formatter
     ['stopReason', result.stopReason],
   ];
   const objectOf = (result: SubagentResult): object => {
-    const own = Object.entries(rowOf(result));
+    const own = Object.entries(rowOf(result)).filter(([name]) => name !== QUOTED);
     const taken = own.map(([name]) => name);
     return Object.fromEntries([...own, ...answerOf(result).map(([name, value]) => [freeName(name, taken), value])]);
   };
