@@ -46,6 +46,7 @@ export const NEEDS = [
       'workspace/worktrees',
       'runtime/reuse',
       'runtime/checks',
+      'runtime/merge/combine',
       'runtime/merge/merger',
       'runtime/merge/verdicts',
       'runtime/workflow/verdicts',

@@ -146,6 +146,9 @@ function taskOf(value: unknown): Task {
   if ('effort' in task) task.effort = writtenEffort.safeParse(task.effort).data ?? task.effort;
   if (task.prompt === undefined && Object.keys(task).every((key) => key in taskSchema.shape))
     throw invalid('This task has no prompt.');
+  // A label may be written as a number, and so may the name of one.
+  if (task.after !== undefined)
+    task.after = [task.after].flat().map((label) => (typeof label === 'number' ? String(label) : label));
   return (typeof task.label === 'number' ? { ...task, label: String(task.label) } : task) as Task;
 }
 

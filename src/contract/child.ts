@@ -71,6 +71,8 @@ export interface Descriptor {
   isolation?: 'worktree';
   /** The commit that its worktree starts from, in place of what its parent sees. */
   base?: string;
+  /** The ids of the tasks that must complete before it starts. */
+  after?: string[];
   /** A file to attach could not be read, so the task fails at no cost. A retry reads them again. */
   unattached?: { paths: string[]; why: string };
   check?: CheckPlan;

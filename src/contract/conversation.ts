@@ -95,6 +95,12 @@ export class Conversation {
           this.data.messages[this.data.task] = { ...task, content: withBriefing(task.content, event) };
         break;
       }
+      case 'earlier-tasks': {
+        const task = this.data.messages[this.data.task];
+        if (task?.role === 'user')
+          this.data.messages[this.data.task] = { ...task, content: [...task.content, ...event.content] };
+        break;
+      }
       case 'shortened':
         this.data.messages = shorten(this.messages, event);
         break;

@@ -38,6 +38,16 @@ export interface CheckBriefing {
   isShared: boolean;
 }
 
+/** What a task is given once those that it comes `after` have completed. */
+export interface EarlierTasks {
+  /** Their answers, which are added to its prompt. */
+  content: InputBlock[];
+  /** Of those answers, for a named run. */
+  digest: string;
+  /** The nearest earlier tasks whose edits its worktree starts with. */
+  buildsOn: string[];
+}
+
 /** Everything that happens to a child. Its state and its conversation are both folds over these. */
 export type ChildEvent =
   | { type: 'descriptor'; descriptor: Descriptor }
@@ -46,6 +56,9 @@ export type ChildEvent =
   | { type: 'mail'; mail: Mail }
   /** What the model is told, and the mail that this takes out of the inbox. It opens a turn if none is open. */
   | { type: 'input'; content: InputBlock[]; mailIds?: string[] }
+  | ({ type: 'earlier-tasks' } & EarlierTasks)
+  /** Its next worktree starts from this commit, unless it has a branch. */
+  | { type: 'based'; commit: string }
   /** Mail that needs no delivery any more. */
   | { type: 'collected'; mailIds: string[] }
   | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended'; where?: string }

@@ -133,6 +133,8 @@ export const taskSchema = strictObject({
   maxDepth: maxDepthSchema.optional(),
   cwd: name.optional(),
   isolation: z.literal('worktree').optional(),
+  base: name.optional(),
+  after: oneOrMore.optional(),
   check: someText.optional(),
   checkTimeout: duration.optional(),
   rounds: count.max(100).optional(),

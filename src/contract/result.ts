@@ -33,6 +33,7 @@ export interface StopCause {
   /** One sentence: the cause, and what to change. */
   diagnostic: string;
   outage?: Outage;
+  blockedBy?: string;
 }
 
 /** Nothing for an outcome that is `completed`. */
@@ -117,6 +118,8 @@ export interface SubagentResult<Structured = unknown> {
   refusedHosts?: string[];
   /** Present if it ended because its backend served nobody. */
   outage?: Outage;
+  /** Present if it never started, because the task with this id, which it comes after, did not complete. */
+  blockedBy?: string;
   /** Present if its agent said what it bills. */
   login?: Login;
   durationMs: number;

@@ -115,8 +115,8 @@ export interface Forecast {
 }
 
 export interface ForecastOptions extends Omit<SubmitOptions, 'launch'> {
-  /** Is told of each task before the next is read. */
-  onTask?(task: Task, plan: TaskPlan & { reused?: true }): unknown;
+  /** Is told of each task before the next is read, but of those with `after` last. */
+  onTask?(task: Task, plan: TaskPlan & { reused?: true }, index: number): unknown;
 }
 
 export interface WorkflowOptions

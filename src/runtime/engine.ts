@@ -81,6 +81,7 @@ export function createEngine(
     isUnderOuterCap: profiles.outer?.cap !== undefined,
   };
   const turnParts: TurnParts = {
+    trees,
     lifecycle,
     announcer,
     slots,

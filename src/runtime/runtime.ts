@@ -61,8 +61,10 @@ export function runtimeOf(shared: SharedParts): Runtime {
     watch(child, event) {
       named.watch(child, event);
       if (event.type === 'reply') servedBy.noteReplyTo(child);
-      if (event.type === 'result' && !child.parent && child.run.record.status !== 'loading')
+      if (event.type === 'result' && !child.parent && child.run.record.status !== 'loading') {
+        backlog.taskEnded(child);
         merges.taskEnded(child.run);
+      }
     },
     named,
     events,
@@ -87,8 +89,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const servedBy: ServedBy = new ServedBy(runs, registry);
   const forks: Forks = new Forks(trees, runs, ownership, store);
   const runParts = { store, trees, runs, lifecycle };
-  const backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
-  const retries = new Retries({ ...runParts, profiles, planner, trials, log, dropEdits: worktrees.dropEdits });
+  const backlog: Backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
+  const retries = new Retries({ ...runParts, profiles, planner, trials, log, backlog, dropEdits: worktrees.dropEdits });
   const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, trials, config });
   const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots, merges });
@@ -210,7 +212,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
 
     async submit(tasks, options) {
       const run = runs.create(options);
-      return starter.submit(run, tasks, (task) => starter.plan(run, task));
+      return starter.submit(run, tasks, starter.listPlanner(run));
     },
 
     resume: ((run, options = {}) =>

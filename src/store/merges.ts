@@ -13,3 +13,12 @@ export function storedMerges(store: StoreReader, run: string, target: string): S
     WHERE m.run = ? AND m.target = ? ORDER BY c.n`;
   return store.rows<[number, string]>(sql, run, target).map(([tries, data]) => ({ tries, result: JSON.parse(data) }));
 }
+
+/** In the order that they were stored, which puts each after the tasks that it builds on. */
+export const oldestFirst = (store: StoreReader, ids: string[]): string[] =>
+  store
+    .rows<[string]>(
+      'SELECT id FROM children WHERE id IN (SELECT value FROM json_each(?)) ORDER BY n',
+      JSON.stringify(ids),
+    )
+    .flat();

@@ -62,3 +62,12 @@ export function hasEndedAs(store: StoreReader, run: string, reasons: string[]): 
 export function hasUnendedChildren(store: StoreReader, run: string): boolean {
   return store.rows("SELECT 1 FROM children WHERE run = ? AND data ->> 'state' <> 'ended' LIMIT 1", run).length > 0;
 }
+
+/** The tasks that never started because of another, which is now open again or has completed. */
+export function unblockedTasks(store: StoreReader, run: string): string[] {
+  const sql = `SELECT c.id FROM children c CROSS JOIN events e ON e.id = c.result
+    CROSS JOIN children blocker ON blocker.id = e.data ->> '$.result.blockedBy'
+    WHERE c.run = ? AND c.data ->> 'stopReason' = 'aborted' AND (blocker.open OR blocker.data ->> 'stopReason' = 'completed')
+    ORDER BY c.n`;
+  return store.rows<[string]>(sql, run).flat();
+}

@@ -32,6 +32,8 @@ const FIELDS: Record<string, Reader> = {
   sandbox: word,
   network: (cell) => (cell === '[]' ? [] : list(cell)),
   isolation: word,
+  base: text,
+  after: list,
   delegate: yesOrNo,
   continuable: yesOrNo,
   maxDepth: (cell) => (cell === 'provider-managed' ? cell : readCount(cell)),
@@ -62,7 +64,7 @@ const COLUMNS = new Map(Object.entries({ ...FIELDS, ...LIMITS }).map(([key, read
 const SETTING_WORDS = /budget|limit|^max|token|timeout|^steps|tool|^(allow|deny)|schema|sandbox|worktree/;
 
 /** People's own columns are often a letter or two from these: `project`, `checked`, `round`, `escalated`. */
-const NEAR_DATA = ['check', 'rounds', 'protect', 'escalate', 'bestof', 'judge', 'network'];
+const NEAR_DATA = ['check', 'rounds', 'protect', 'escalate', 'bestof', 'judge', 'base', 'after', 'network'];
 
 /**
  * A table's row as a task. An empty cell uses the default, and each of a budget's limits may have its own column.

@@ -22,11 +22,10 @@ export async function dryRun(
 ): Promise<number> {
   const format = formatOf(flags);
   if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
-  let index = 0;
-  const onTask: ForecastOptions['onTask'] = async ({ prompt }, planned) => {
+  const onTask: ForecastOptions['onTask'] = async ({ prompt, after }, planned, index) => {
     outputGone.throwIfAborted();
     const plan = { ...planned, ...withModelId(planned, config) };
-    await print(format === 'json' ? jsonLine({ index: index++, ...plan, prompt }) : describe(plan, plan.reused));
+    await print(format === 'json' ? jsonLine({ index, ...plan, after, prompt }) : describe(plan, plan.reused));
   };
   const forecast = await input.feed((tasks) => runtime.forecast(tasks, { ...reuse, onTask }));
   const caps = capsText({ concurrency: config.concurrency, ...config.runBudget });

@@ -88,7 +88,8 @@ export const withTaskFlags = (command: Command): Command =>
     .option('--sheet <name>', 'of an .xlsx file (default: the first that has the columns)')
     .option('--agent <name>', 'an agent definition (see: offshoot agents)')
     .option('--output-schema <file>', 'a JSON Schema, or a file of one, for structured results')
-    .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']));
+    .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']))
+    .option('--base <ref>', 'the branch, tag or commit that each worktree starts from; implies --isolation worktree');
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const names = (text: string, earlier: string[] = []): string[] => [

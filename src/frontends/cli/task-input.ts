@@ -18,7 +18,7 @@ import { isPipedOrRedirected, readStandardInput } from './piped-input.js';
 
 export interface TaskFlags
   extends BudgetFlags,
-    Pick<Task, 'provider' | 'model' | 'effort' | 'agent' | 'isolation' | 'continuable'>,
+    Pick<Task, 'provider' | 'model' | 'effort' | 'agent' | 'isolation' | 'base' | 'continuable'>,
     Pick<Task, 'check' | 'checkTimeout' | 'rounds' | 'protect' | 'escalate' | 'bestOf' | 'judge'> {
   prompt?: string;
   promptFile?: string;
@@ -55,7 +55,7 @@ export class TaskInput {
     this.attachedByRow = attach.filter((path) => file !== undefined && new Template(path).hasPlaceholder);
     if (file === '-' && attach.includes('-'))
       throw invalid('Standard input holds the tasks, so it cannot be attached too.');
-    const { provider, agent, isolation, continuable } = flags;
+    const { provider, agent, isolation, base, continuable } = flags;
     const outputSchema = flags.outputSchema === undefined ? undefined : readSchema(flags.outputSchema);
     // Otherwise these flags only replace the defaults, which an agent's own would win over.
     const { model, effort }: TaskFlags = agent ? flags : {};
@@ -68,6 +68,7 @@ export class TaskInput {
       model,
       effort,
       isolation,
+      base,
       continuable,
       outputSchema,
       toolFilter,

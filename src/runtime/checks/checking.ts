@@ -76,9 +76,10 @@ export class Checking {
     const { child, signal } = turn;
     const { descriptor, run } = child;
     if (!mayWrite(descriptor) || descriptor.role === 'mender') return undefined;
-    const trying = this.parts.trials.verdictOn({ ...descriptor, check }, this.contextOf(child, signal).env, signal);
+    const tried = { ...descriptor, check, start: child.status.base };
+    const trying = this.parts.trials.verdictOn(tried, this.contextOf(child, signal).env, signal);
     const trial = await turn.waitForCap(trying, 'keeps its slot');
-    if (trial?.passed === false && run.isFirstNotice(`fails ${check.script}`))
+    if (trial?.passed === false && !descriptor.after && run.isFirstNotice(`fails ${check.script}`))
       this.parts.announceLog(
         child,
         `The check "${oneLine(check.shown, 200)}" already fails, before any task's work. The tasks are told how.`,

@@ -16,8 +16,13 @@ const SLOW_MS = 2000;
 /** Any further commands are tried by the first task that has them, so that a run of thousands starts at once. */
 const MAX_TRIED_UP_FRONT = 16;
 
-type Tried = Pick<Descriptor, 'run' | 'origin' | 'parentSession' | 'cwd' | 'isolation' | 'base' | 'profile'> & {
+type Tried = Pick<
+  Descriptor,
+  'run' | 'origin' | 'parentSession' | 'cwd' | 'isolation' | 'base' | 'after' | 'profile'
+> & {
   check: CheckPlan;
+  /** The commit that it starts from, if that is not its `base`. */
+  start?: string;
 };
 
 interface Trial {
@@ -37,7 +42,7 @@ export class CheckTrials {
 
   /** Throws if no child's work could make the check pass. Gives nothing if `signal` aborts first. */
   async verdictOn(task: Tried, env: Record<string, string>, signal: AbortSignal): Promise<Verdict | undefined> {
-    const key = digestOf([commandOf(task), task.check.shown]);
+    const key = digestOf([commandOf(task), task.check.shown, task.after]);
     const trial = this.trials.get(key) ?? this.begin(key, task, env);
     trial.waiting++;
     const verdict = await unlessAborted(trial.verdict, signal).finally(() => trial.waiting--);
@@ -68,7 +73,7 @@ export class CheckTrials {
 
   private async run(scratch: string, task: Tried, env: Record<string, string>, signal: AbortSignal): Promise<Verdict> {
     const { worktrees, checks } = this.workspace;
-    const { check, isolation, base, profile } = task;
+    const { check, isolation, start: base = task.base, profile } = task;
     const { sandbox } = profile.policy;
     const release = await checks.room(signal);
     try {
@@ -97,7 +102,8 @@ export class RunTrials {
     private readonly onSlow: (text: string) => void,
   ) {}
 
-  async add(task: Tried): Promise<void> {
+  /** A task that comes after others is tried here without their edits, and again with them when it starts. */
+  async add({ after, ...task }: Tried): Promise<void> {
     const command = commandOf(task);
     const check = command + task.check.shown;
     this.firstCheck ??= check;
@@ -114,7 +120,7 @@ export class RunTrials {
       .verdictOn(task, {}, this.signal)
       .catch((error) => Promise.reject(invalid(messageOf(error))))
       .finally(() => clearTimeout(slow));
-    const mayBeMade = mayWrite(task) && isWithin(task.cwd, resolve(task.cwd, verdict?.missing?.name ?? ''));
+    const mayBeMade = (mayWrite(task) || after) && isWithin(task.cwd, resolve(task.cwd, verdict?.missing?.name ?? ''));
     if (verdict?.missing && !mayBeMade && check === this.firstCheck)
       this.missingFile = new CheckCannotRun(task.check, verdict.output);
   }

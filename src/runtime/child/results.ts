@@ -14,7 +14,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
   const provider = providerName(status);
   const deniedCalls = child.subtree().reduce((sum, each) => sum + each.status.deniedCalls, 0);
   const refusedHosts = [...new Set(child.subtree().flatMap((each) => each.status.refusedHosts))];
-  const { stopReason = 'completed', diagnostic = null, outage } = cause ?? {};
+  const { stopReason = 'completed', diagnostic = null, outage, blockedBy } = cause ?? {};
   return {
     id,
     run,
@@ -32,6 +32,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     ...(deniedCalls > 0 && { deniedCalls }),
     ...(refusedHosts.length > 0 && { refusedHosts }),
     ...(outage && { outage }),
+    ...(blockedBy && { blockedBy }),
     ...(status.login && { login: status.login }),
     durationMs: child.elapsedMs,
     usage: addUsage(status.retriedUsage, status.turnUsage),

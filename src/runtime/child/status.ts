@@ -44,6 +44,12 @@ export interface ChildStatus extends AttemptStatus {
   endedAt: number | null;
 
   turn: number;
+  /** What opened its first turn. */
+  prompt: InputBlock[];
+  /** Set once the tasks that it comes after have completed: the nearest ones whose edits it starts with. */
+  buildsOn: string[] | undefined;
+  /** In place of its descriptor's. */
+  base: string | undefined;
   /** What opened the turn, which a new attempt starts from. */
   task: InputBlock[];
   /** By turn, from 0. */

@@ -1,6 +1,6 @@
 import type { FileWrite } from '../../contract/check.js';
 import type { Descriptor } from '../../contract/child.js';
-import type { ChildEvent, LoggedEvent, Mail, StopKind } from '../../contract/log.js';
+import type { ChildEvent, EarlierTasks, LoggedEvent, Mail, StopKind } from '../../contract/log.js';
 import { callsOf, type InputBlock, type ToolResult, textBlocks, textOf } from '../../contract/message.js';
 import type { NetworkUse } from '../../contract/network.js';
 import type { Attempt, StopCause, SubagentResult } from '../../contract/result.js';
@@ -50,6 +50,9 @@ const INITIAL: ChildStatus = {
   createdAt: 0,
   startedAt: null,
   turn: 0,
+  prompt: [],
+  buildsOn: undefined,
+  base: undefined,
   task: [],
   results: [],
   resultSeq: null,
@@ -111,6 +114,10 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return { inbox: status.inbox.filter(({ id }) => !event.mailIds.includes(id)) };
     case 'input':
       return gotInput(status, event.content, event.mailIds ?? []);
+    case 'earlier-tasks':
+      return gotEarlierTasks(status, event);
+    case 'based':
+      return { base: event.commit };
     case 'state':
       return event.state === 'running'
         ? { state: 'running', started: true, where: event.where, startedAt: status.startedAt ?? status.at }
@@ -174,6 +181,7 @@ function gotInput(status: ChildStatus, input: InputBlock[], mailIds: string[]): 
   const taken = status.inbox.filter(({ id, kind }) => kind !== 'notice' && mailIds.includes(id));
   return {
     ...(opens && { ...NEW_TURN, task: input, attempts: [], restarts: 0 }),
+    ...(status.turn === 0 && { prompt: input }),
     step: { ...status.step, unsettled: 0 },
     turn,
     input,
@@ -193,6 +201,11 @@ function usedNetwork({ artifacts, refusedHosts }: ChildStatus, use: NetworkUse):
   if (use.type === 'refused') return { refusedHosts: [...new Set([...refusedHosts, use.host])] };
   const url = use.type === 'fetched' && use.page;
   return url ? { artifacts: withArtifact(artifacts, { type: 'page', url }) } : {};
+}
+
+function gotEarlierTasks(status: ChildStatus, { content, buildsOn }: EarlierTasks): Partial<ChildStatus> {
+  const task = [...status.task, ...content];
+  return { task, input: task, buildsOn, contextTokens: status.contextTokens + estimateContent(content) };
 }
 
 function gotToolResult(status: ChildStatus, result: ToolResult): Partial<ChildStatus> {

@@ -3,7 +3,7 @@ import { messageOf } from '../../util/errors.js';
 import type { Logger } from '../../util/logger.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Child } from '../child/child.js';
-import type { Worktrees } from '../turn/worktrees.js';
+import { NOT_ON_WORKERS, type Worktrees } from '../turn/worktrees.js';
 
 /**
  * A cluster worker's worktrees. Its disk may be lost at any moment, so their edits go to the submitter as a patch with
@@ -24,6 +24,10 @@ export class Patches implements Worktrees {
     const worktree = this.open.get(id) ?? { origin, cwd: this.workspace.worktrees.restore(id, origin, saved), saved };
     this.open.set(id, worktree);
     return worktree.cwd;
+  }
+
+  combine(): never {
+    throw new Error(NOT_ON_WORKERS);
   }
 
   async leave({ id, status }: Child): Promise<Artifact[]> {

@@ -8,6 +8,7 @@ import type { ScriptSource } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
 import { abortOnAny, unlessAborted } from '../../util/abort.js';
 import type { Clock } from '../../util/clock.js';
+import { placedAfter } from '../after/order.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child, LogWriter } from '../child/child.js';
 import { newsFor, noticeOf } from '../child/inbox.js';
@@ -82,13 +83,17 @@ export class Delegator {
     { description, output_schema, ...task }: DelegatedTask,
     mode: 'foreground' | 'background' | 'continuable',
     item: number,
+    after: string[] = [],
   ): Promise<string> {
     const { planner, children, lifecycle } = this.parts;
+    const earlier = after.map((id) => this.descendant(id).descriptor);
     const child = await children.make(this.self, {
       key: [this.call.key, item],
       plan(under) {
         const parsed = parse(taskSchema, { ...task, label: description, outputSchema: output_schema });
-        return planner.plan(parsed, { origin: 'model', mode, ...under });
+        const spec = planner.plan(parsed, { origin: 'model', mode, ...under });
+        if (earlier.length > 0) Object.assign(spec.descriptor, placedAfter(spec.descriptor, earlier));
+        return spec;
       },
     });
     if (mode === 'foreground') this.foreground.push(child);

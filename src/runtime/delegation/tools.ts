@@ -2,6 +2,7 @@ import type { ToolOutput } from '../../contract/message.js';
 import { tokensOf } from '../../contract/usage.js';
 import { messageOf } from '../../util/errors.js';
 import { oneLine } from '../../util/text.js';
+import { inOrder } from '../after/order.js';
 import { sizeOf, viewItem } from '../served-tools/render.js';
 import { type Arguments, parseArguments, type ToolName } from '../served-tools/schemas.js';
 import type { Delegator } from './delegator.js';
@@ -24,15 +25,29 @@ const HANDLERS: Handlers = {
   },
 
   async fan_out(parent, { tasks, run_in_background }) {
-    const ids: string[] = [];
+    const byItem: string[] = [];
     const refused: { task: number; error: string }[] = [];
-    for (const [item, task] of tasks.entries()) {
+    const started = new Map<string, string>();
+    const idOf = (label: string): string => {
+      const id = started.get(label);
+      if (!id) throw new Error(`It comes after "${oneLine(label, 60)}", which was refused.`);
+      return id;
+    };
+    const labelled = tasks.map(({ after, ...task }, item) => ({ label: task.description, after, task, item }));
+    for (const { label, after, task, item } of inOrder(labelled)) {
       try {
-        ids.push(await parent.start(task, run_in_background ? 'background' : 'foreground', item));
+        byItem[item] = await parent.start(
+          task,
+          run_in_background ? 'background' : 'foreground',
+          item,
+          after?.map(idOf),
+        );
+        started.set(label, byItem[item]);
       } catch (error) {
         refused.push({ task: item, error: messageOf(error) });
       }
     }
+    const ids = byItem.filter(Boolean);
     const refusals = refused.length > 0 ? { refused: byError(refused, parent.resultChars / 4) } : undefined;
     if (ids.length === 0) return { ...json(refusals), isError: true };
     if (run_in_background) {

@@ -47,7 +47,10 @@ export async function mergeOnto(
   markers: 'merge' | 'diff3' = 'merge',
 ): Promise<Merged> {
   // Both sides then have `base` as their nearest ancestor.
-  const ours = await git.commit(`${onto}^{tree}`, base, 'The target');
+  return mergeCommits(git, await git.commit(`${onto}^{tree}`, base, 'The target'), tip, markers);
+}
+
+export async function mergeCommits(git: Git, ours: string, tip: string, markers = 'merge'): Promise<Merged> {
   const args = ['-c', `merge.conflictStyle=${markers}`, 'merge-tree', '--write-tree', '-z', '--name-only', ours, tip];
   const { status, output, failure } = await git.tryRun(args);
   const [tree = '', ...rest] = output.split('\0');
@@ -57,15 +60,24 @@ export async function mergeOnto(
   return { tree, conflicts: status === 0 || files.length > 0 ? files : ['.'] };
 }
 
+export const combinedMessage = (root: string): string => `Edits of earlier tasks\n\nOffshoot-Root: ${root}`;
+
+/** What a base was before the edits of earlier tasks were added to it. */
+export async function rootOf(git: Git, base: string): Promise<string> {
+  const message = await git.run(['rev-list', '-1', '--format=%B', base]);
+  return /^Offshoot-Root: ([\da-f]+)$/m.exec(message)?.[1] ?? base;
+}
+
 /** The files that the change edits although the user had uncommitted work in them, which `onto` still lacks. */
 export async function uncommittedIn(git: Git, onto: string, { base, tip }: Change): Promise<string[]> {
-  const [subject, parent] = (await git.run(['rev-list', '-1', '--no-commit-header', '--format=%s%n%P', base])).split(
+  const root = await rootOf(git, base);
+  const [subject, parent] = (await git.run(['rev-list', '-1', '--no-commit-header', '--format=%s%n%P', root])).split(
     '\n',
   );
   if (subject !== UNCOMMITTED || !parent) return [];
-  const differing = (other: string): Promise<string[]> =>
-    git.list(['diff-tree', '-r', '-z', '--name-only', '--no-renames', base, other]);
-  const [edited = [], ...others] = await Promise.all([tip, parent, onto].map(differing));
+  const differing = (from: string, to: string): Promise<string[]> =>
+    git.list(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]);
+  const [edited, ...others] = await Promise.all([differing(base, tip), differing(root, parent), differing(root, onto)]);
   return edited.filter((path) => others.every((paths) => paths.includes(path))).map(toText);
 }
 

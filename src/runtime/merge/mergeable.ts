@@ -4,9 +4,11 @@ import type { Json } from '../../contract/message.js';
 import type { Sandbox } from '../../contract/policy.js';
 import { hasEdits, type SubagentResult } from '../../contract/result.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
-import { answerOf, type ChildStatus, lastResult } from '../child/status.js';
+import { editorsBefore } from '../after/editors.js';
+import { answerOf, lastResult } from '../child/status.js';
 import { titleOf } from '../child/title.js';
 import { authorOf } from '../read/merged.js';
+import type { Trees } from '../tree/trees.js';
 import type { Entry } from './queue.js';
 
 /** A check, with the folder of the user's checkout that it belongs to, and the answer that it reads. */
@@ -24,6 +26,10 @@ export interface Mergeable {
   label: string;
   title: string;
   createdAt: number;
+  /** The commit that it was asked to start from. */
+  base: string | undefined;
+  /** The tasks that must be merged before it. */
+  buildsOn: string[];
   /** Its folder in the user's checkout. */
   cwd: string;
   sandbox: Sandbox;
@@ -37,9 +43,11 @@ export interface Mergeable {
 
 export type MergeEntry = Mergeable & Entry;
 
-/** `worktrees` is the folder that holds them, and `rootCwd` that of the top-level task above the child. */
-export function mergeableOf(status: ChildStatus, rootCwd: string, worktrees: string): Mergeable {
-  const { id, label, input, check, profile, mode, remote, identity } = status.descriptor;
+/** `worktrees` is the folder that holds them. */
+export function mergeableOf(id: string, trees: Trees, worktrees: string): Mergeable {
+  const status = trees.peek(id);
+  const { root, label, input, check, profile, mode, remote, identity, base } = status.descriptor;
+  const rootCwd = (root === id ? status : trees.peek(root)).descriptor.cwd;
   const steps = relative(worktrees, status.descriptor.cwd);
   const isInWorktree = !steps.startsWith('..') && !isAbsolute(steps);
   const cwd = remote
@@ -56,6 +64,8 @@ export function mergeableOf(status: ChildStatus, rootCwd: string, worktrees: str
     label,
     title: titleOf(status),
     createdAt: status.createdAt,
+    base,
+    buildsOn: editorsBefore(status, trees),
     cwd,
     sandbox: profile.policy.sandbox,
     network: profile.policy.network ?? [],

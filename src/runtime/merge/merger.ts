@@ -4,7 +4,7 @@ import type { ChildSummary } from '../../contract/child.js';
 import { invalid, notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
 import type { MergeResult } from '../../contract/merge.js';
 import { WORKFLOW } from '../../contract/workflow.js';
-import { storedMerges } from '../../store/merges.js';
+import { oldestFirst, storedMerges } from '../../store/merges.js';
 import type { Store } from '../../store/store.js';
 import { messageOf } from '../../util/errors.js';
 import type { Redactor } from '../../util/text.js';
@@ -50,8 +50,8 @@ export class Merger {
     const cwd = request.asker ? this.mergeableOf(request.asker).cwd : this.parts.cwd;
     const ready = tasks.filter((task) => !whySkipped(task));
     const tops = new Map(ready.map((task) => [task, repositoryFor(task.cwd).top]));
-    const targets = await this.targetsIn(ready.length > 0 ? tops.values() : [cwd], request);
     const tasksIn = (git: Git): Mergeable[] => ready.filter((task) => tops.get(task) === git.repository.top);
+    const targets = await this.targetsIn(ready.length > 0 ? tops.values() : [cwd], request, tasksIn);
 
     const before = new Map(storedMerges(store.read, run, into).map((each) => [each.result.id, each]));
     const triesOf = (id: string): number => before.get(id)?.tries ?? 0;
@@ -84,11 +84,13 @@ export class Merger {
   private async targetsIn(
     folders: Iterable<string>,
     { into, onlyOurBranches }: MergeRequest,
+    tasksIn: (git: Git) => Mergeable[],
   ): Promise<[Git, Target][]> {
     const targets: [Git, Target][] = [];
     for (const folder of new Set(folders)) {
       const git = await Git.open(this.parts.workspace.processes, repositoryFor(folder));
-      const target = new Target(git, into);
+      const [base, ...otherBases] = new Set(tasksIn(git).map((task) => task.base));
+      const target = new Target(git, into, otherBases.length === 0 ? base : undefined);
       await target.verify();
       if (onlyOurBranches && !(await target.isOurs()))
         throw unauthorized(`The branch ${into} is the user's own. Merge into a new one.`);
@@ -107,7 +109,10 @@ export class Merger {
       if (!child || (child.run !== run && !asker)) throw invalid(`ids: the run ${run} has no child "${id}".`);
       return child;
     });
-    return children.sort((a, b) => a.createdAt - b.createdAt).map(({ id }) => id);
+    return oldestFirst(
+      read,
+      children.map(({ id }) => id),
+    );
   }
 
   /** A client and a workflow edit nothing themselves. Of a workflow's agents, most only read. */
@@ -121,9 +126,6 @@ export class Merger {
   }
 
   private mergeableOf(id: string): Mergeable {
-    const { trees, workspace } = this.parts;
-    const status = trees.peek(id);
-    const { root, cwd } = status.descriptor;
-    return mergeableOf(status, root === id ? cwd : trees.peek(root).descriptor.cwd, workspace.worktrees.home);
+    return mergeableOf(id, this.parts.trees, this.parts.workspace.worktrees.home);
   }
 }

@@ -10,6 +10,8 @@ export interface Entry extends Omit<Trailers, 'source'> {
   id: string;
   title: string;
   change: Change;
+  /** The tasks that must be merged before it. */
+  buildsOn: string[];
 }
 
 export type Outcome = Pick<MergeResult, 'status' | 'commit' | 'mender' | 'diagnostic'>;
@@ -35,6 +37,8 @@ export type Mended = { mender: string; commit: string; problem: Problem } | { me
 export interface QueueParts<E extends Entry> {
   git: Git;
   target: Target;
+  /** The labels of the tasks that entries build on and that the target lacked at the start, by id. */
+  absent: Map<string, string>;
   /** For when someone else has moved the target: the outcomes of those entries that it now holds. */
   lookAgain(tip: string, entries: E[]): Promise<Map<string, Outcome>>;
   /** Gives what the check printed if the commit, which holds these entries, fails it. */
@@ -65,12 +69,27 @@ export class MergeQueue<E extends Entry> {
     await this.merge(this.entries);
     // One at a time, each on all that is merged. Mended side by side, they would conflict with each other again.
     for (const entry of this.entries) {
+      if (this.outcomes.has(entry.id)) continue;
       const earlier = this.problems.get(entry.id);
-      if (earlier && earlier.onto !== (await this.parts.target.tip())) await this.merge([entry]);
-      const problem = this.problems.get(entry.id);
-      if (problem) this.settle(entry.id, await this.mend(entry, problem));
+      if (!earlier || earlier.onto !== (await this.parts.target.tip())) await this.merge([entry]);
+      const [problem, missing] = [this.problems.get(entry.id), this.missingFor(entry)];
+      if (missing !== undefined && !this.outcomes.has(entry.id))
+        this.settle(entry.id, {
+          status: 'skipped',
+          diagnostic: `It builds on "${oneLine(missing, 60)}", which is not merged.`,
+        });
+      else if (problem) this.settle(entry.id, await this.mend(entry, problem));
     }
     return this.outcomes;
+  }
+
+  /** The label of a task that the entry builds on, and that is neither merged nor `stacked` below it. */
+  private missingFor({ buildsOn }: E, stacked?: Set<string>): string | undefined {
+    const { absent } = this.parts;
+    const missing = buildsOn.find(
+      (id) => absent.has(id) && this.outcomes.get(id)?.status !== 'merged' && !stacked?.has(id),
+    );
+    return missing && absent.get(missing);
   }
 
   private settle(id: string, outcome: Outcome): void {
@@ -93,14 +112,17 @@ export class MergeQueue<E extends Entry> {
     const { git, target, check, signal } = this.parts;
     const onto = await this.currentTip();
     const stacked = new Map<E, string>();
+    const below = new Set<string>();
     let top = onto;
     for (const entry of batch.filter(({ id }) => !this.outcomes.has(id))) {
       signal.throwIfAborted();
+      if (this.missingFor(entry, below) !== undefined) continue;
       const { tree, conflicts } = await mergeOnto(git, top, entry.change);
       const merged = await git.commit(tree, top, mergeMessage(entry.title, { ...entry, source: entry.change.source }));
       if (conflicts.length > 0) this.problems.set(entry.id, { conflicts, onto: top, merged });
       else {
         stacked.set(entry, merged);
+        below.add(entry.id);
         top = merged;
       }
     }

@@ -10,10 +10,11 @@ import { CheckCannotRun } from '../../workspace/checks/runner.js';
 import type { Git } from '../../workspace/git/git.js';
 import { branchOf } from '../../workspace/worktrees/branches.js';
 import { folderIn } from '../../workspace/worktrees/location.js';
+import { isSameRepository } from '../after/order.js';
 import type { Change } from './change.js';
 import { keepCommit } from './kept-commits.js';
 import { type MenderParts, mend } from './mender.js';
-import type { Mergeable, MergeEntry, PlacedCheck } from './mergeable.js';
+import { type Mergeable, type MergeEntry, mergeableOf, type PlacedCheck } from './mergeable.js';
 import { type Losses, type Mended, MergeQueue, type Outcome, type Problem, type QueueParts } from './queue.js';
 import { type Standing, TargetHistory } from './standing.js';
 import { checkoutOf, type Target } from './target.js';
@@ -63,7 +64,7 @@ export class RepositoryMerge {
     });
     const earlier = tasks.filter(({ id }) => standings.get(id)?.outcome?.status === 'merged');
     const parts: QueueParts<MergeEntry> = {
-      ...{ git, target, signal },
+      ...{ git, target, signal, absent: await this.absentAt(tip, entries) },
       lookAgain: async (moved, left) => outcomesIn(await this.standingsAt(moved, left)),
       check: (commit, included) => this.check(commit, this.checksOf([...included, ...earlier])),
       failsAnyway: (problem, entry) => this.failsAnyway(problem, entry, tasks),
@@ -87,6 +88,17 @@ export class RepositoryMerge {
       standings.set(task.id, await history.standingOf(task, index));
     }
     return standings;
+  }
+
+  /** The labels of the tasks that these build on and that the target lacks, by id. */
+  private async absentAt(tip: string, entries: MergeEntry[]): Promise<Map<string, string>> {
+    const { trees, workspace } = this.parts;
+    const needed = [...new Set(entries.flatMap(({ buildsOn }) => buildsOn))]
+      .map((id) => mergeableOf(id, trees, workspace.worktrees.home))
+      .filter(({ cwd }) => isSameRepository(cwd, this.settings.git.repository.top));
+    const standings = needed.length > 0 ? await this.standingsAt(tip, needed) : undefined;
+    const absent = needed.filter(({ id }) => standings?.get(id)?.outcome?.status !== 'merged');
+    return new Map(absent.map(({ id, label }) => [id, label]));
   }
 
   private mend(entry: MergeEntry, problem: Problem, round: number, losses: Losses | undefined): Promise<Mended> {

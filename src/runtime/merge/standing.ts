@@ -26,7 +26,16 @@ export class TargetHistory {
 
   static async at(git: Git, name: string, tip: string, tasks: Mergeable[]): Promise<TargetHistory> {
     const mayBeOlder = tasks.some(({ result, identity }) => result?.reused || identity);
-    return new TargetHistory(git, name, tip, await Merges.in(git, [tip], mayBeOlder ? 0 : tasks[0]?.createdAt));
+    return new TargetHistory(
+      git,
+      name,
+      tip,
+      await Merges.in(
+        git,
+        [tip],
+        mayBeOlder ? 0 : tasks.reduce((first, { createdAt }) => Math.min(first, createdAt), Date.now()),
+      ),
+    );
   }
 
   /** `index` is a scratch file. */

@@ -17,6 +17,8 @@ export class Target {
   constructor(
     private readonly git: Git,
     readonly name: string,
+    /** Where it starts if it is new. */
+    private readonly start = 'HEAD',
   ) {
     this.ref = `refs/heads/${name}`;
   }
@@ -47,7 +49,7 @@ export class Target {
 
   /** The commit that the next edits go onto. */
   async tip(): Promise<string> {
-    return (await this.existingTip()) || this.git.lookUp('HEAD');
+    return (await this.existingTip()) || this.git.lookUp(this.start);
   }
 
   /** Makes the branch where it would start, if it is not there yet. */

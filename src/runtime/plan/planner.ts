@@ -10,9 +10,11 @@ import { isTyped } from '../../contract/tool.js';
 import { oneLine, type Redactor } from '../../util/text.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
+import type { EarlierTask } from '../after/order.js';
 import type { Child, Unstored } from '../child/child.js';
 import { type ChildStatus, inheritedLength } from '../child/status.js';
 import { type Attached, withAttachments } from './attachments.js';
+import { commitOfBase } from './base.js';
 import { planBestOf, planCheck, requireCommands } from './check.js';
 import { currentTier } from './escalation.js';
 import { folderFor } from './folder.js';
@@ -28,12 +30,17 @@ export interface Placement {
   parent: ChildStatus | undefined;
   cwd: string;
   costIsCapped: boolean;
+  /** The commits of the bases that have been looked up, so that all tasks of one list start alike. */
+  bases?: Map<string, string>;
 }
 
 export interface ChildSpec {
   descriptor: Omit<Descriptor, 'id' | 'run' | 'root' | 'index'>;
   prompt: InputBlock[];
   history?: Message[];
+  /** The labels of the tasks that it comes after and, once those are known, the tasks. */
+  after?: string[];
+  earlier?: EarlierTask[];
   unstored?: Unstored;
   /** In a run that keeps its answers: `save` notes the child as one of those, and `reused` is what it need not redo. */
   answer?: { save(id: string): void; reused?: Unstored['reused'] & { result: SubagentResult } };
@@ -58,7 +65,7 @@ export class Planner {
   constructor(
     private readonly config: Config,
     private readonly registry: Registry,
-    private readonly workspace: Pick<Workspace, 'rules'>,
+    private readonly workspace: Pick<Workspace, 'rules' | 'processes'>,
     private readonly profiles: Profiles,
     private readonly redact: Redactor,
   ) {
@@ -124,12 +131,16 @@ export class Planner {
     if (check && origin === 'model' && parent) requireCommands(parent.descriptor.profile.policy);
     const bestOf = planBestOf(task, mode);
     const mayWrite = profile.policy.sandbox !== 'read-only' && profile.policy.toolFilter.allow?.length !== 0;
-    const isolation = task.isolation ?? agent?.isolation ?? (bestOf && mayWrite ? 'worktree' : undefined);
+    const isolation =
+      task.isolation ?? agent?.isolation ?? (task.base || (bestOf && mayWrite) ? 'worktree' : undefined);
     if (task.escalate?.length && mayWrite && !isolation)
       throw invalid(
         'escalate starts afresh, and edits in a shared folder cannot be taken back. Use isolation: worktree, or sandbox: read-only.',
       );
     if (isolation && !this.registry.get(provider).remote) repositoryFor(cwd);
+    const elsewhere = task.base && this.registry.providersOf(profile).find(({ remote }) => remote);
+    if (elsewhere) throw unsupported(elsewhere, 'a base', 'check that commit out on its workers');
+    const base = task.base && commitOfBase(task.base, cwd, this.workspace.processes, placement.bases);
     const typed = task.outputSchema && isTyped(task.outputSchema) ? task.outputSchema : undefined;
 
     return {
@@ -143,6 +154,7 @@ export class Planner {
         seedLength: this.seedLength(task, provider, placement),
         cwd,
         isolation,
+        base,
         unattached,
         check,
         bestOf,
@@ -152,6 +164,7 @@ export class Planner {
       },
       prompt,
       history,
+      after: task.after?.length ? [...new Set(task.after)] : undefined,
       unstored: { providers: this.registry.providersOf(profile), typed, signal },
     };
   }

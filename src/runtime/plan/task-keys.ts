@@ -52,8 +52,8 @@ export class TaskKeys {
     return setup;
   }
 
-  private contentOf({ descriptor, unstored, prompt, ...content }: ChildSpec): string {
-    const { profile, cwd, label, input, budget, ...rest } = descriptor;
+  private contentOf({ descriptor, unstored, prompt, after: _labels, earlier, ...content }: ChildSpec): string {
+    const { profile, cwd, label, input, budget, after, ...rest } = descriptor;
     const files = possiblePaths(input).flatMap((path) => {
       const digest = this.mayExist(cwd, path) && digestOfFile(resolve(cwd, path));
       return digest ? `${path} ${digest}` : [];
@@ -61,7 +61,8 @@ export class TaskKeys {
     // No model sees these, but a provider that does not say what it goes by may.
     const isOpaque = profile.route.some(({ provider }) => !this.registry.get(provider).settingsOf);
     return digestOf([
-      { ...rest, ...content, ...(isOpaque && { label, input }) },
+      // What the earlier tasks gave it is one of its sources.
+      { ...rest, ...content, after: after?.length, ...(isOpaque && { label, input }) },
       prompt.map((block) => (block.type === 'text' ? block : this.digestOfMedia(block))),
       this.setupOf(profile),
       cwd === this.config.cwd ? '' : relative(this.config.cwd, cwd),

@@ -21,13 +21,13 @@ export class Identities {
   ) {}
 
   /** Nothing for a task that leaves no branch. Identical tasks are counted, as for keys. */
-  next({ descriptor, prompt, history }: ChildSpec): string | undefined {
+  next({ descriptor, prompt, history, earlier = [] }: ChildSpec): string | undefined {
     const { isolation, cwd, context, check, bestOf, profile } = descriptor;
     if (!isolation) return undefined;
     const { route, persona, policy, outputSchema } = profile;
     const backends = route.map(({ provider, plan: { model, effort } }) => [provider, model, effort]);
     const settings = [relative(this.cwd, cwd), context, check?.shown, bestOf, backends, persona, policy, outputSchema];
-    const content = digestOf([prompt, history, settings]);
+    const content = digestOf([prompt, history, settings, ...earlier.map(({ identity, label }) => identity ?? label)]);
     const occurrence = this.occurrences.get(content) ?? 0;
     this.occurrences.set(content, occurrence + 1);
     return `${this.name}:${content}.${occurrence}`;

@@ -49,6 +49,8 @@ export class SourceRecorder {
       else if (event.type === 'artifact' && event.artifact.type === 'file') this.changed(child, event.artifact.path);
       else if (event.type === 'wrote' || event.type === 'put-back')
         for (const path of 'path' in event ? [event.path] : event.paths) this.edited(child, path);
+      else if (event.type === 'earlier-tasks' && task === child)
+        this.of(child).add({ type: 'earlier-tasks', digest: event.digest });
       else if (event.type === 'checked') this.checked(child);
       else if (event.type === 'network') this.usedNetwork(child, event.use);
       else if (event.type === 'state' && event.state === 'running') this.began(child);
@@ -124,7 +126,9 @@ export class SourceRecorder {
   private look(child: Child, given: string): void {
     const task = this.of(child);
     const [seen, origin] = [resolve(child.cwd, given), originOf(child, given)];
-    if (isInPlace(child) || !task.knows(origin)) task.saw(origin, digestOfFile(task.hasRunCommand ? origin : seen));
+    if (!isInPlace(child) && task.knows(origin)) return;
+    if (hasOwnBase(child)) task.saw(origin, task.digestAtStart(origin));
+    else task.saw(origin, digestOfFile(task.hasRunCommand ? origin : seen));
   }
 
   private usedNetwork(child: Child, use: NetworkUse): void {
@@ -141,6 +145,8 @@ export class SourceRecorder {
     if (!call) task.add({ type: 'unknown' });
     for (const path of written) this.edited(child, path);
     if (!call || !SEARCHES.includes(name) || child.plan.outside) return;
+    // The search cannot be made again in the user's folder, which has other files.
+    if (hasOwnBase(child)) return void task.ranCommand([]);
     const folder = originOf(child, '.');
     const { cwd, profile } = taskOf(child).descriptor;
     const source = {
@@ -185,7 +191,7 @@ export class SourceRecorder {
     // A key has the digests of the files that its row names.
     const hasEditedRow =
       isInPlace(child) && possiblePaths(descriptor.input).some((path) => task.hasEdited(originOf(child, path)));
-    if (hasEditedRow) this.store.rekeyAnswer(child.id, this.keys.contentNow(descriptor, status.task));
+    if (hasEditedRow) this.store.rekeyAnswer(child.id, this.keys.contentNow(descriptor, status.prompt));
     this.store.completeAnswer(child.id, this.keys.setupOf(descriptor.profile), result.treeUsage);
   }
 
@@ -207,6 +213,10 @@ function taskOf(child: Child): Child {
 
 const isInPlace = (child: Child): boolean =>
   [child, ...child.ancestors()].every(({ descriptor }) => !descriptor.isolation);
+
+/** Its worktree began with other files than the user's. How they differ is in its key, or among its sources. */
+const hasOwnBase = (child: Child): boolean =>
+  [child, ...child.ancestors()].some(({ status, descriptor }) => status.base ?? descriptor.base);
 
 /** The absolute path for one of a child's. A file in a worktree stands for the one that it is a copy of. */
 function originOf(child: Child, given: string): string {

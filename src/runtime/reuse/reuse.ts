@@ -95,13 +95,14 @@ export class Reuse {
     return 'problem' in checked ? { key, earlier } : { key, earlier, reused: { structured: checked.parsed } };
   }
 
-  private async holds({ setup, sources }: Answer, { descriptor }: ChildSpec): Promise<boolean> {
+  private async holds({ setup, sources }: Answer, spec: ChildSpec): Promise<boolean> {
+    const { descriptor } = spec;
     if (descriptor.unattached) return false;
     // A later turn needs the conversation, which a reused result lacks.
     if (descriptor.mode === 'continuable') return false;
     // It may have been resumed or retried under another config than the one in its key.
     if (setup !== this.keys.setupOf(descriptor.profile)) return false;
-    return this.sources.areUnchanged(sources, descriptor);
+    return this.sources.areUnchanged(sources, spec);
   }
 }
 

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { Config } from '../../config/schema.js';
 import type { Check } from '../../contract/check.js';
-import type { Descriptor } from '../../contract/child.js';
 import type { ToolCall, ToolOutput } from '../../contract/message.js';
 import type { ToolScope } from '../../pool/protocol.js';
 import { digestOf, digestOfFile } from '../../util/files/digest.js';
@@ -14,7 +13,9 @@ import { Access } from '../../workspace/sandbox/access.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { childOfBranch } from '../../workspace/worktrees/branches.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
+import { digestOfAnswers } from '../after/order.js';
 import { commitOf } from '../merge/kept-commits.js';
+import type { ChildSpec } from '../plan/planner.js';
 import { ALL_BRANCHES, Merges } from '../read/merged.js';
 import { digestOfIgnored, type RepositoryState, repositoryState } from './repository.js';
 
@@ -43,6 +44,8 @@ export type Source = { replaces?: string } & (
   | { type: 'ignored'; pattern: string; digest: string }
   /** What `web_fetch` got at an address, under these hosts. */
   | { type: 'page'; url: string; hosts: readonly string[]; digest: string }
+  /** What the tasks that it comes after gave. */
+  | { type: 'earlier-tasks'; digest: string }
   /** The branch that has its edits. */
   | { type: 'branch'; name: string }
   /** We lost track, so the answer is never reused. A `folder` says nothing of HEAD or the index, and so is no better. */
@@ -78,7 +81,7 @@ export class Sources {
   }
 
   /** `lines` are an answer's sources, as they were stored. */
-  async areUnchanged(lines: string, task: Pick<Descriptor, 'cwd' | 'profile'>): Promise<boolean> {
+  async areUnchanged(lines: string, task: ChildSpec): Promise<boolean> {
     const sources = new Map<string | undefined, Source>();
     for (const line of lines.split('\n')) {
       if (!line) continue;
@@ -92,11 +95,16 @@ export class Sources {
     return true;
   }
 
-  private async isUnchanged(source: Source, task: Pick<Descriptor, 'cwd' | 'profile'>): Promise<boolean> {
+  private async isUnchanged(source: Source, { descriptor: task, earlier = [] }: ChildSpec): Promise<boolean> {
     const cwd = this.remembered(['real', task.cwd], () => realOrSame(task.cwd));
     switch (source.type) {
       case 'file':
         return digestOfFile(resolve(cwd, source.path)) === source.digest;
+      case 'earlier-tasks':
+        return (
+          digestOfAnswers(earlier.flatMap(({ reused, label }) => (reused ? { ...reused, label } : []))) ===
+          source.digest
+        );
       case 'command':
         return true;
       case 'repository':

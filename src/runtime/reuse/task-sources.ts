@@ -32,6 +32,10 @@ export class TaskSources {
     return this.files.has(path);
   }
 
+  digestAtStart(path: string): string | undefined {
+    return this.start?.state.files.get(path)?.digest ?? digestOfFile(path);
+  }
+
   hasEdited(path: string): boolean {
     return this.edited.has(path);
   }

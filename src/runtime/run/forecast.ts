@@ -1,10 +1,14 @@
 import type { Descriptor } from '../../contract/child.js';
+import type { Task } from '../../contract/request.js';
 import type { Forecast, ForecastOptions, TaskPlan, Tasks } from '../../contract/runtime.js';
 import { readStore, type StoreReader } from '../../store/reader.js';
+import type { EarlierTask } from '../after/order.js';
 import type { RunState } from '../child/run-state.js';
+import type { ChildSpec } from '../plan/planner.js';
 import { Reuse, type ReuseParts } from '../reuse/reuse.js';
 import { admit } from './admission.js';
 import { Forecaster } from './forecaster.js';
+import { LaterTasks } from './later-tasks.js';
 import { storable, type TaskStarter } from './starter.js';
 
 export function toTaskPlan(task: Pick<Descriptor, 'label' | 'budget' | 'profile' | 'check' | 'bestOf'>): TaskPlan {
@@ -51,14 +55,28 @@ export function forecast(
   const [reuse, forecaster] = [new Reuse(parts, naming, merge?.options.into), new Forecaster()];
   return withoutStoring(parts, run, async (store) => {
     const earlier = store?.hasTable('answers') ? store : undefined;
-    let count = 0;
-    for await (const task of tasks) {
-      const spec = storable(starter.plan(run, task));
+    const add = async (task: Task, spec: ChildSpec, index: number): Promise<EarlierTask> => {
       const match = earlier && (await reuse.match(spec, earlier));
       forecaster.add(spec, match ?? {});
-      await onTask?.(task, { ...toTaskPlan(spec.descriptor), ...(match?.reused && { reused: true }) });
-      if (++count === naming.limit) break;
+      await onTask?.(task, { ...toTaskPlan(spec.descriptor), ...(match?.reused && { reused: true }) }, index);
+      const { label, cwd, isolation, base } = spec.descriptor;
+      const reused = match?.reused && match.earlier?.result;
+      return { id: String(index), label, cwd, isolation, base, ...match?.placed, reused };
+    };
+    const [plan, later, kept] = [starter.listPlanner(run), new LaterTasks(), new Map<number, Task>()];
+    const others: EarlierTask[] = [];
+    for await (const task of tasks) {
+      const [spec, index] = [storable(plan(task)), others.length + kept.size];
+      if (later.keep(spec, index)) kept.set(index, task);
+      else others.push(await add(task, spec, index));
+      if (index + 1 === naming.limit) break;
     }
+    if (!later.isEmpty)
+      await later.addAll(
+        others,
+        (other) => other,
+        (spec, index) => add(kept.get(index) as Task, spec, index),
+      );
     return forecaster.total(budget);
   });
 }

@@ -2,6 +2,7 @@ import { type Budget, overlay } from '../../contract/budget.js';
 import type { Profile } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { SubagentStopReason } from '../../contract/result.js';
+import { unblockedTasks } from '../../store/progress.js';
 import type { Logger } from '../../util/logger.js';
 import type { CheckTrials } from '../checks/trials.js';
 import type { Child } from '../child/child.js';
@@ -11,6 +12,7 @@ import { type Planner, requirePrices } from '../plan/planner.js';
 import type { Profiles } from '../plan/profiles.js';
 import { TASKS_PER_TICK } from '../tree/feed.js';
 import { leftRowUnread } from '../turn/unread-row.js';
+import type { Backlog } from './backlog.js';
 import type { RunParts } from './runs.js';
 
 export interface RetrySettings {
@@ -27,6 +29,7 @@ export class Retries {
       planner: Planner;
       trials: CheckTrials;
       log: Logger;
+      backlog: Backlog;
       /** Drops the edits that a child's latest turn has left on its branch. */
       dropEdits(child: Child): Promise<void>;
     },
@@ -46,10 +49,27 @@ export class Retries {
       if (++retried % TASKS_PER_TICK === 0) await store.commit();
       lifecycle.draining.throwIfAborted();
     }
-    await store.commit();
+    await this.reopenBlocked(run, settings);
   }
 
-  /** For one task, which is then run. The rest of its run stays as it is. */
+  /** Brings back the tasks that never started because of one which now has another chance. Gives their ids. */
+  async reopenBlocked(run: RunState, settings: RetrySettings = { budget: {}, restart: false }): Promise<string[]> {
+    const { store, trees, lifecycle } = this.parts;
+    const replanned = new WeakMap<Profile, Profile>();
+    await store.commit();
+    const ids = unblockedTasks(store.read, run.id);
+    for (const [count, id] of ids.entries()) {
+      await trees.with(id, async (task) => {
+        if (task.result?.blockedBy) await this.reopen(task, settings, replanned);
+      });
+      if ((count + 1) % TASKS_PER_TICK === 0) await store.commit();
+      lifecycle.draining.throwIfAborted();
+    }
+    await store.commit();
+    return ids;
+  }
+
+  /** For one task, which is then run, with those that it had blocked. The rest of its run stays as it is. */
   async one(child: Child, settings: RetrySettings): Promise<void> {
     const { id, run } = child;
     const stopReason = stopReasonOf(child);
@@ -60,8 +80,16 @@ export class Retries {
       await this.reopen(child, settings, new WeakMap());
       if (run.record.status === 'killed') await this.parts.runs.update(run, { status: 'ready' });
     }
-    await this.parts.runs.unpause(run);
-    this.parts.lifecycle.activateSubtree(child);
+    await this.start(child);
+  }
+
+  /** Runs a task that is open again, and those that it had blocked. */
+  async start(task: Child): Promise<void> {
+    const { runs, lifecycle, backlog } = this.parts;
+    const unblocked = await this.reopenBlocked(task.run);
+    await runs.unpause(task.run);
+    lifecycle.activateSubtree(task);
+    if (unblocked.length > 0) backlog.feedTasks(task.run, unblocked);
   }
 
   private async reopen(task: Child, settings: RetrySettings, replanned: WeakMap<Profile, Profile>): Promise<void> {
@@ -140,7 +168,7 @@ function cutOffWith(parent: Child): Child[] {
     const endedAt = child.status.endedAt ?? 0;
     const isAwaited = child.descriptor.mode !== 'foreground' || parent.plan.outside || step.unsettled > 0;
     // One that was aborted before its parent stopped was killed on purpose.
-    const since = stopReason === 'aborted' ? stoppedAt : step.at;
+    const since = stopReason === 'aborted' && !child.result?.blockedBy ? stoppedAt : step.at;
     return stopReason && stopReason !== 'completed' && (retriedChildren === 'all' || (isAwaited && endedAt >= since))
       ? [child, ...cutOffWith(child)]
       : [];

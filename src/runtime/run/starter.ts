@@ -5,13 +5,16 @@ import { parse } from '../../contract/parse.js';
 import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle } from '../../contract/runtime.js';
+import type { EarlierTask } from '../after/order.js';
 import { type CheckTrials, RunTrials } from '../checks/trials.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
-import type { ChildSpec, Planner } from '../plan/planner.js';
+import type { ChildStatus } from '../child/status.js';
+import type { ChildSpec, Placement, Planner } from '../plan/planner.js';
 import type { NamedRuns } from '../reuse/reuse.js';
 import type { Forks } from './forks.js';
+import { LaterTasks } from './later-tasks.js';
 import type { RunParts } from './runs.js';
 import type { TypedRuns } from './typed-runs.js';
 
@@ -30,7 +33,7 @@ export class TaskStarter {
     },
   ) {}
 
-  plan(run: RunState, input: Task, provider?: string): ChildSpec {
+  plan(run: RunState, input: Task, provider?: string, bases?: Placement['bases']): ChildSpec {
     const { forks, planner } = this.parts;
     for (const field of UNBOUNDED_FIELDS) refuseExcess(field, input?.[field]);
     const task = parse(taskSchema, input);
@@ -44,17 +47,23 @@ export class TaskStarter {
     const costIsCapped = run.capsCost || forks.isCapped(lineage, 'cost');
     const cwd = parent?.descriptor.cwd ?? this.parts.config.cwd;
     const mode = task.continuable ? 'continuable' : 'foreground';
-    return planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped });
+    return planner.plan(task, { origin: 'program', mode, parent, cwd, costIsCapped, bases });
+  }
+
+  /** For the tasks of one list, which start from the same commit if they name the same base. */
+  listPlanner(run: RunState): (task: Task) => ChildSpec {
+    const bases = new Map<string, string>();
+    return (task) => this.plan(run, task, undefined, bases);
   }
 
   /** Plans a task and, in a run that keeps its answers, matches it with those of earlier runs. */
   prepare(run: RunState, task: Task): ChildSpec | Promise<ChildSpec> {
-    return this.parts.named.match(run, this.plan(run, task));
+    return this.parts.named.match(run, startable(this.plan(run, task)));
   }
 
   launch(run: RunState, spec: ChildSpec, index = run.tasks): { child: Child; result: Promise<SubagentResult> } {
     const { trees, lifecycle } = this.parts;
-    const child = trees.create(spec, run, undefined, this.nextId(run, spec), index);
+    const child = trees.create(spec, run, undefined, this.idFor(run, spec, run.tasks++), index);
     lifecycle.activateSubtree(child);
     const result = awaitResult(child, () => 1, lifecycle.draining);
     const { reused } = child.unstored;
@@ -64,7 +73,7 @@ export class TaskStarter {
   async start(run: RunState, planned: ChildSpec): Promise<ChildHandle> {
     this.parts.lifecycle.draining.throwIfAborted();
     await this.parts.runs.admit(run);
-    const spec = await this.parts.named.match(run, planned);
+    const spec = await this.parts.named.match(run, startable(planned));
     await this.open(run, spec);
     const { child, result } = this.launch(run, spec);
     await this.parts.store.commit();
@@ -82,23 +91,37 @@ export class TaskStarter {
     run.record.status = 'loading';
     const trials = new RunTrials(this.parts.trials, lifecycle.draining, (text) => this.parts.config.notify?.(text));
     let earlier: Promise<unknown> | undefined;
-    try {
-      for await (const task of tasks) {
-        const spec = await named.match(run, storable(plan(task)));
-        const { descriptor, answer, unstored } = spec;
-        const { check } = descriptor;
-        if (check && !answer?.reused && !unstored?.providers?.[0]?.remote)
-          await trials.add({ ...descriptor, check, run: run.id });
-        const typed = unstored?.typed;
-        if (typed) this.parts.typedRuns.setForTask(run.id, run.tasks, typed);
-        if (!run.isStored) await this.open(run, spec);
-        lifecycle.draining.throwIfAborted();
-        const index = run.tasks;
-        const { stored } = trees.write(spec, run, undefined, this.nextId(run, spec), index);
-        if (run.tasks === run.record.naming?.limit) break;
-        if (run.tasks % SUBMIT_BATCH > 0) continue;
+    const write = async (planned: ChildSpec, index: number): Promise<ChildStatus> => {
+      const spec = await named.match(run, planned);
+      const { descriptor, answer, unstored } = spec;
+      const { check } = descriptor;
+      if (check && !answer?.reused && !unstored?.providers?.[0]?.remote)
+        await trials.add({ ...descriptor, check, run: run.id });
+      const typed = unstored?.typed;
+      if (typed) this.parts.typedRuns.setForTask(run.id, index, typed);
+      if (!run.isStored) await this.open(run, spec);
+      lifecycle.draining.throwIfAborted();
+      const { stored, status } = trees.write(spec, run, undefined, this.idFor(run, spec, index), index);
+      if ((index + 1) % SUBMIT_BATCH === 0) {
         await earlier;
         earlier = stored;
+      }
+      return status;
+    };
+    try {
+      const later = new LaterTasks();
+      for await (const task of tasks) {
+        const [spec, index] = [storable(plan(task)), run.tasks++];
+        if (!later.keep(spec, index)) await write(spec, index);
+        if (run.tasks === run.record.naming?.limit) break;
+      }
+      if (!later.isEmpty) {
+        await store.commit();
+        await later.addAll(
+          run.isStored ? [...store.read.tasks(run.id)] : [],
+          ({ id }) => asEarlier(trees.peek(id)),
+          async (spec, index) => asEarlier(await write(spec, index)),
+        );
       }
       trials.end();
       await runs.open(run);
@@ -126,17 +149,24 @@ export class TaskStarter {
   }
 
   /** A fork's log points at its parent's, so this also keeps the parent's run from `gc`. */
-  private nextId(run: RunState, { descriptor: { parentSession: parent } }: ChildSpec): string {
+  private idFor(run: RunState, { descriptor: { parentSession: parent } }: ChildSpec, number: number): string {
     const { store, trees } = this.parts;
     const source = parent && (trees.get(parent)?.run.id ?? store.read.child(parent)?.run);
     if (source && source !== run.id) store.need(run.id, source);
-    return `${run.id}-${run.tasks++}`;
+    return `${run.id}-${number}`;
   }
 }
 
 /** Among many tasks, one whose file cannot be read fails by itself. A task that is alone is refused. */
 export function attached(spec: ChildSpec): ChildSpec {
   if (spec.descriptor.unattached) throw invalid(spec.descriptor.unattached.why);
+  return spec;
+}
+
+const asEarlier = ({ descriptor, results: [result] }: ChildStatus): EarlierTask => ({ ...descriptor, reused: result });
+
+function startable(spec: ChildSpec): ChildSpec {
+  if (spec.after) throw invalid('after needs the whole list of tasks at once, so give them to submit.');
   return spec;
 }
 

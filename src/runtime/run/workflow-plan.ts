@@ -17,6 +17,7 @@ import type { DelegationParts } from '../delegation/delegator.js';
 import { createEngine, type SharedParts } from '../engine.js';
 import { Events } from '../events.js';
 import { verifyTarget } from '../merge/target.js';
+import { baseKey } from '../plan/base.js';
 import type { ChildSpec } from '../plan/planner.js';
 import type { LimitReached } from '../tree/children.js';
 import { Agents } from '../workflow/agents.js';
@@ -28,11 +29,18 @@ const TOKENS_PER_AGENT = 10_000;
 /** Runs a script as a real run does, with the same rules, except that nothing is stored and each turn's answer is made up. */
 export async function dryRun(shared: SharedParts, run: RunState, spec: ChildSpec): Promise<WorkflowPlan> {
   const { workspace } = shared;
+  /** A branch that a made-up merge would have made does not exist. */
+  const bases = new Map<string, string>();
   const engine: DelegationParts = createEngine(shared, {
     store: { append() {}, flushed: async () => true, failure: undefined },
     events: new Events(shared.log),
     source: { logs: () => ({ history: () => [], events: () => [], tree: () => [] }), run: () => run },
-    worktrees: { enter: async ({ cwd }) => cwd, leave: async () => [], dropEdits: async () => {} },
+    worktrees: {
+      enter: async ({ cwd }) => cwd,
+      combine: async () => '',
+      leave: async () => [],
+      dropEdits: async () => {},
+    },
     async inPlaceOfTurn(child) {
       const cause = await startParts(child, { ...engine, workspace }).catch((error: LimitReached) => error.stop);
       child.runner = undefined;
@@ -40,6 +48,7 @@ export async function dryRun(shared: SharedParts, run: RunState, spec: ChildSpec
     },
     async merge({ into, ids = [] }) {
       await verifyTarget(workspace.processes, spec.descriptor.cwd, into);
+      bases.set(baseKey(spec.descriptor.cwd, into), 'HEAD');
       return ids.map(
         (id): MergeResult => ({
           id,
@@ -63,7 +72,7 @@ export async function dryRun(shared: SharedParts, run: RunState, spec: ChildSpec
   };
   const { signal } = abortOnAny([spec.unstored?.signal]);
   const report = (event: ProviderEvent): void => void (event.type === 'checkpoint' && workflow.record(event));
-  const parts = { ...shared, ...engine, clock, reuse: undefined, announceLog() {} };
+  const parts = { ...shared, ...engine, clock, bases, reuse: undefined, announceLog() {} };
   const host = new Agents(workflow, { signal, wait: (work) => work, report }, parts);
   const { label: name, input: args, budget } = spec.descriptor;
   const text = textOf(spec.prompt);

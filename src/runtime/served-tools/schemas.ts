@@ -40,11 +40,18 @@ const task = {
 const taskSchema = strictObject(task);
 export type DelegatedTask = z.output<typeof taskSchema>;
 
+const after = optional(
+  z.array(z.string()).describe('Descriptions of tasks here that must complete first. It gets their answers and edits'),
+);
+
 export const MAX_FAN_OUT = 1000;
 
 export const SCHEMAS = {
   subagent: strictObject({ ...task, run_in_background: flag, continuable: flag }),
-  fan_out: strictObject({ tasks: z.array(taskSchema).min(1).max(MAX_FAN_OUT), run_in_background: flag }),
+  fan_out: strictObject({
+    tasks: z.array(taskSchema.extend({ after })).min(1).max(MAX_FAN_OUT),
+    run_in_background: flag,
+  }),
   workflow: strictObject({
     script: optional(z.string()),
     name: optional(z.string().describe('Of a script in .claude/workflows')),

@@ -10,10 +10,11 @@ import { LimitReached } from '../tree/children.js';
 import { Acceptance } from './acceptance.js';
 import { Activation, type ActivationParts } from './activation.js';
 import { type AnswerParts, askProvider } from './ask-provider.js';
+import { type WaitParts, waitForEarlier } from './earlier-tasks.js';
 import { type EndingParts, endTurn } from './ending.js';
 import { fallBack } from './fallback.js';
 
-export interface TurnParts extends ActivationParts, AnswerParts, EndingParts {
+export interface TurnParts extends ActivationParts, AnswerParts, WaitParts, EndingParts {
   providerOf(child: Child): SubagentProvider;
   /** Has the task's candidates answer, and records the best answer as its own, or else fails the turn. */
   chooseBest(activation: Activation, acceptance: Acceptance): Promise<void>;
@@ -22,7 +23,8 @@ export interface TurnParts extends ActivationParts, AnswerParts, EndingParts {
 }
 
 /** Each phase does its work and names the next. A stop or a suspension ends the turn in any of them. */
-type Phase = 'starting' | 'answering' | 'choosing' | 'waitingForChildren' | 'checking' | 'escalating';
+type Phase =
+  'waitingForEarlier' | 'starting' | 'answering' | 'choosing' | 'waitingForChildren' | 'checking' | 'escalating';
 type Next = Promise<Phase | 'ending'>;
 
 /** Takes one open turn to its result, or to a suspension. This is the one path for every provider. It never rejects. */
@@ -37,7 +39,8 @@ export async function runTurn(child: Child, signal: AbortSignal, parts: TurnPart
     const joining = parts.joinCaps?.(child);
     if (joining) await joining;
     reserveForSummary(child);
-    for (let phase: Awaited<Next> = 'starting'; phase !== 'ending' && !signal.aborted; ) phase = await phases[phase]();
+    for (let phase: Awaited<Next> = phases.first; phase !== 'ending' && !signal.aborted; )
+      phase = await phases[phase]();
   } catch (error) {
     activation.fail(error instanceof LimitReached ? error.stop : { stopReason: 'error', diagnostic: messageOf(error) });
   }
@@ -56,6 +59,17 @@ class Phases implements Record<Phase, () => Next> {
     private readonly parts: TurnParts,
   ) {
     this.child = activation.child;
+  }
+
+  get first(): Phase {
+    const { descriptor, buildsOn } = this.child.status;
+    return descriptor.after && !buildsOn ? 'waitingForEarlier' : 'starting';
+  }
+
+  /** Waits for the tasks that it comes after, with no slot and no clock. */
+  async waitingForEarlier(): Next {
+    await waitForEarlier(this.activation, this.parts);
+    return 'starting';
   }
 
   /** Gets an attempt its slot, its backend and its worktree. One that was suspended goes on where its log stands. */

@@ -9,7 +9,7 @@ import { effortSchema, type ParsedTask, taskSchema } from '../../contract/reques
 import { type AgentCall, WORKFLOW } from '../../contract/workflow.js';
 import { attempt } from '../../util/errors.js';
 import { oneLine } from '../../util/text.js';
-import type { ChildSpec, Planner } from '../plan/planner.js';
+import type { ChildSpec, Placement, Planner } from '../plan/planner.js';
 import type { Profiles } from '../plan/profiles.js';
 import type { Registry } from '../plan/registry.js';
 import type { Under } from '../tree/children.js';
@@ -20,10 +20,11 @@ export interface CallPlannerParts {
   planner: Planner;
   profiles: Profiles;
   registry: Registry;
+  bases?: Placement['bases'];
 }
 
 /** A script has no conversation and no later turn. Tools trust `context`, so only a program may set that. */
-const NOT_FOR_SCRIPTS = ['prompt', 'parent', 'history', 'inherit', 'continuable', 'signal', 'context'];
+const NOT_FOR_SCRIPTS = ['prompt', 'parent', 'history', 'inherit', 'continuable', 'signal', 'context', 'after'];
 const TASK_FIELDS = Object.keys(taskSchema.shape).filter((field) => !NOT_FOR_SCRIPTS.includes(field));
 const OPTIONS = [...TASK_FIELDS, 'phase', 'schema', 'agentType', 'disallowedTools', 'bashCommandClamp'];
 
@@ -75,7 +76,7 @@ export class CallPlanner {
   }
 
   private place(task: ParsedTask, under: Under): ChildSpec {
-    return this.parts.planner.plan(task, { origin: 'model', mode: 'foreground', ...under });
+    return this.parts.planner.plan(task, { origin: 'model', mode: 'foreground', bases: this.parts.bases, ...under });
   }
 
   private taskOf({ prompt, options }: AgentCall): ParsedTask {

@@ -1,4 +1,4 @@
-import type { ChildProcess } from 'node:child_process';
+import { type ChildProcess, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { baseEnvironment, pickEnvironment } from '../../process/environment.js';
@@ -142,8 +142,20 @@ export class Git {
     return this.run(['rev-parse', '--quiet', '--verify', name], { isQuery: true });
   }
 
-  commit(tree: string, parent: string, message: string, env?: Record<string, string>): Promise<string> {
-    return this.run(['commit-tree', '--no-gpg-sign', ...(parent ? ['-p', parent] : []), '-m', message, tree], { env });
+  /** The commit that a user's name for one stands for, or nothing. It blocks, since a task is planned in one tick. */
+  commitNamed(name: string): string {
+    const {
+      command,
+      args = [],
+      cwd,
+      env,
+    } = this.processFor(['rev-parse', '-q', '--verify', '--end-of-options', `${name}^{commit}`]);
+    return spawnSync(command, args, { cwd, env, encoding: 'utf8' }).stdout?.trim() ?? '';
+  }
+
+  commit(tree: string, parents: string | string[], message: string, env?: Record<string, string>): Promise<string> {
+    const flags = [parents].flat().flatMap((parent) => (parent ? ['-p', parent] : []));
+    return this.run(['commit-tree', '--no-gpg-sign', ...flags, '-m', message, tree], { env });
   }
 }
 

@@ -67,6 +67,14 @@ export class Worktrees {
     return this.inOrder(childId, enter, this.creating);
   }
 
+  /** The commit that a worktree for this child would start from now, if it were given no base. */
+  async startOf(childId: string, git: Git): Promise<string> {
+    const origin = git.repository.top;
+    const parent = isWithin(this.home, origin) ? await this.readRecord(basename(origin)) : undefined;
+    await mkdir(this.home, { recursive: true, mode: 0o700 });
+    return startingCommit(git, this.pathOf(childId, '.index'), this.rules, parent?.readyAt);
+  }
+
   /** Commits the child's edits to its branch, and removes the worktree. Files `reported` count even if ignored. */
   leave(
     childId: string,
@@ -255,11 +263,8 @@ export class Worktrees {
     await mkdir(this.home, { recursive: true, mode: 0o700 });
 
     const earlier = await findBranch(childId, git);
-    const origin = git.repository.top;
-    const isNested = isWithin(this.home, origin);
-    const parent = isNested && !earlier && !base ? await this.readRecord(basename(origin)) : undefined;
-    const start =
-      earlier?.tip ?? base ?? (await startingCommit(git, this.pathOf(childId, '.index'), this.rules, parent?.readyAt));
+    const isNested = isWithin(this.home, git.repository.top);
+    const start = earlier?.tip ?? base ?? (await this.startOf(childId, git));
     const top = this.pathOf(childId);
     const { worktree, readyAt } = await this.maker.make({
       ...{ source: git, start, sandbox, isCold, signal },

@@ -1,10 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { project } from '../../support/cli.js';
 import { inRepository, shellModel } from '../../support/edits.js';
+import { isAlive } from '../../support/processes.js';
 import { call, collect } from '../../support/runtime.js';
 import { eventually } from '../../support/script.js';
-import { git } from '../../support/workspace.js';
+import { git, write } from '../../support/workspace.js';
 
 const files = { a: 'bad\n', b: 'bad\n', 'test.sh': 'grep good a || { echo "a is $(cat a)"; exit 1; }' };
 const submit = async (runtime, tasks) => collect(runtime.resume((await runtime.submit(tasks)).run));
@@ -83,9 +84,33 @@ describe('a check that fails at the start', () => {
     await eventually(() => expect(readFileSync(`${cwd}/../pid`, 'utf8')).toMatch(/\d\n/));
     await runtime.kill(run);
     expect((await result).stopReason).toBe('aborted');
-    expect(existsSync(`/proc/${readFileSync(`${cwd}/../pid`, 'utf8').trim()}`)).toBe(false);
+    expect(isAlive(Number(readFileSync(`${cwd}/../pid`, 'utf8')))).toBe(false);
     expect(git(cwd, 'worktree', 'list').split('\n')).toHaveLength(1);
   });
+});
+
+it('a check is tried on the files that each task starts from', async () => {
+  const edit = shellModel(({ firstPrompt }) => firstPrompt.split('\n')[0]);
+  const { runtime, model, cwd } = await inRepository(files, edit);
+  git(cwd, 'switch', '-c', 'other');
+  write(cwd, { a: 'of the base\n' });
+  git(cwd, 'commit', '-am', 'Other');
+  git(cwd, 'switch', 'main');
+  const task = { check: 'bash test.sh', rounds: 1, isolation: 'worktree' };
+  const results = await submit(runtime, [
+    { ...task, prompt: ': plain' },
+    { ...task, prompt: ': based', base: 'other' },
+    { label: 'first', prompt: 'echo of the first > a; echo true > made.sh', isolation: 'worktree' },
+    { ...task, prompt: ': later', after: 'first' },
+    { prompt: ': reads', after: 'first', check: 'bash made.sh', sandbox: 'read-only' },
+  ]);
+  const toldTo = (name) => model.requests.find(({ firstPrompt }) => firstPrompt.startsWith(`: ${name}`)).system;
+  expect(['plain', 'based', 'later'].map((name) => /a is .*/.exec(toldTo(name))?.[0])).toEqual([
+    'a is bad',
+    'a is of the base',
+    'a is of the first',
+  ]);
+  expect(results.find(({ index }) => index === 4).stopReason).toBe('completed');
 });
 
 it("a child that only answers is not shown the row's right answer", async () => {

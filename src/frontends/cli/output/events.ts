@@ -37,6 +37,8 @@ function entryOf(event: LoggedEvent): Entry | undefined {
       return ['dim', `a ${event.mail.kind} arrives${'from' in event.mail ? ` from ${event.mail.from}` : ''}`];
     case 'input':
       return ['cyan', 'input', blocksText(event.content)];
+    case 'earlier-tasks':
+      return ['cyan', 'the tasks that it comes after have completed', blocksText(event.content).trim()];
     case 'reply':
       return ['magenta', ['reply', ...(event.usage ? spent(event.usage) : [])].join(' · '), blocksText(event.content)];
     case 'tool-result': {

@@ -6,7 +6,7 @@ import type { SubagentResult } from '../../../contract/result.js';
 // biome-ignore lint/suspicious/noExplicitAny: scripts are plain JavaScript, and cannot cast what a schema or a caller gives
 type Untyped = any;
 
-type NotForScripts = 'prompt' | 'parent' | 'history' | 'inherit' | 'continuable' | 'signal' | 'context';
+type NotForScripts = 'prompt' | 'parent' | 'history' | 'inherit' | 'continuable' | 'signal' | 'context' | 'after';
 
 export interface AgentOptions extends Omit<Task, NotForScripts> {
   /** In place of the current `phase()`. */

@@ -79,6 +79,7 @@ function entryOf(
     case 'seed':
       return <Aside>Forked from {count(event.messages.length)} earlier messages</Aside>;
     case 'input':
+    case 'earlier-tasks':
       return <Text class="input" text={inputText(event.content)} />;
     case 'mail': {
       const { mail } = event;
