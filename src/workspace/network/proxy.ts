@@ -1,9 +1,11 @@
 import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
 import { type AddressInfo, type ListenOptions, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { formatHost, spelled } from '../../contract/hosts.js';
 import type { NetworkAccess } from '../../contract/network.js';
+import { attempt } from '../../util/errors.js';
 import { HostRefused, lookupOf, routeTo } from './guard.js';
 import { usersProxies } from './users-proxy.js';
 
@@ -52,6 +54,7 @@ export async function startProxy(access: NetworkAccess, where: ListenOptions, to
   });
   const sockets = new Set<Socket>();
   server.prependListener('connect', (_, socket) => tunnels.add(flushedBeforeClosing(socket)));
+  server.prependListener('request', (_, response) => dropIfInvalid(response));
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   await once(server.listen(where).unref(), 'listening');
   return {
@@ -70,4 +73,11 @@ function flushedBeforeClosing(socket: Duplex): Duplex {
   socket.destroy = (error): Duplex =>
     !error && socket.writableEnded && !socket.writableFinished ? socket.once('finish', destroy) : destroy(error);
   return socket;
+}
+
+/** The library passes on any status and headers. Node throws at some, such as the status 099, and nothing would catch that. */
+function dropIfInvalid(response: ServerResponse): void {
+  const { writeHead } = response;
+  response.writeHead = (...head: unknown[]): ServerResponse =>
+    attempt(() => Reflect.apply(writeHead, response, head)) ?? response.destroy();
 }

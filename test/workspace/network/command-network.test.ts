@@ -64,6 +64,14 @@ test('a slow client gets the whole answer of a server that has closed', async ()
   expect(await run(`node -e "${read}"`)).toBe('5000000');
 });
 
+test('an answer that is no valid HTTP fails its request, and nothing else', async () => {
+  const server = createTcpServer((socket) => socket.once('data', () => socket.end('HTTP/1.1 099 Odd\r\n\r\n')));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const host = `localhost:${(server.address() as AddressInfo).port}`;
+  expect(await (await shell([host])).run(`curl -sS --noproxy '' http://${host}`)).toContain('Empty reply');
+});
+
 test('a command still uses servers of its own, and does not wait for the relay', async () => {
   const serve = "http.createServer((_, r) => r.end('own', process.exit)).listen(3000, () => console.log())";
   const { run } = await shell(['a.test']);
