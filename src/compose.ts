@@ -27,7 +27,7 @@ import { Slots } from './scheduler/slots.js';
 import { type Clock, systemClock } from './util/clock.js';
 import { isOutOfDescriptors } from './util/files/descriptors.js';
 import { createRedactor } from './util/text.js';
-import { workspaceNotices } from './workspace/notices.js';
+import { workspaceNotice } from './workspace/notices.js';
 import { TOOL_NAMES } from './workspace/tools/definitions.js';
 import { nameTaken } from './workspace/tools/tool-objects.js';
 import { openWorkspace, type Workspace } from './workspace/workspace.js';
@@ -55,8 +55,9 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
   const redact = createRedactor(secrets);
   const log = createLogger(redact, config.logger);
   const told = new Set<string>();
-  const notifyOnce = (text: string): void => {
-    if (!told.has(text)) (config.notify ?? ((warning) => log('warn', warning)))(text);
+  const notifyOnce = (text: string | undefined): void => {
+    if (!text || told.has(text)) return;
+    (config.notify ?? ((warning) => log('warn', warning)))(text);
     told.add(text);
   };
   const processes = new Processes();
@@ -71,7 +72,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
 
   try {
     workspace = await openWorkspace(config, processes);
-    for (const notice of workspaceNotices(config)) notifyOnce(notice);
+    notifyOnce(workspaceNotice(config));
     pool.configure(
       {
         rules: workspace.rules,

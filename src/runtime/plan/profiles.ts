@@ -11,6 +11,7 @@ import type { ParsedTask } from '../../contract/request.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import type { OuterChild } from '../../process/outer.js';
 import type { Redactor } from '../../util/text.js';
+import { workspaceNotice } from '../../workspace/notices.js';
 import { WEB_FETCH } from '../../workspace/tools/definitions.js';
 import {
   agentsAbout,
@@ -76,7 +77,7 @@ export class Profiles {
     readonly toolNames: readonly string[],
     readonly outer: OuterChild | undefined,
     private readonly redact: Redactor,
-    private readonly notify: (text: string) => void,
+    private readonly notify: (text: string | undefined) => void,
   ) {}
 
   get(request: ProfileRequest, parent: Descriptor | undefined): Profile {
@@ -231,8 +232,8 @@ export class Profiles {
       .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
       .concat(answerTool ?? []);
     const profile = { route, escalate, model, effort, agent: agent?.name, persona, policy, outputSchema, tools };
-    const notice = agent && missingToolsNotice(agent, profile, first);
-    if (notice) this.notify(notice);
+    if (!first.remote) this.notify(workspaceNotice(policy));
+    this.notify(agent && missingToolsNotice(agent, profile, first));
     return profile;
   }
 

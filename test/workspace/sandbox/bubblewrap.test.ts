@@ -5,7 +5,7 @@ import { CLI, project } from '../../support/cli.js';
 
 /** Runs Offshoot where the real bubblewrap can make no namespace. */
 function blocked(...args: string[]) {
-  const { cwd, home } = project();
+  const { cwd, home } = project({ 'tasks.csv': 'prompt,sandbox\na,workspace-write\nb,workspace-write\n' });
   const fence = ['--dev-bind', '/', '/', '--unshare-user', '--disable-userns', '--unshare-net'];
   const model = ['--model', 'mock', '--base-url', 'http://127.0.0.1:1'];
   const env = { HOME: home, PATH: '/usr/bin:/bin' };
@@ -20,6 +20,11 @@ test('a run that asks for workspace-write is told at its start, with the real er
   expect(first).toContain('children get no bash tool');
   expect(first).toMatch(REAL_ERROR);
   expect(run()).not.toContain('bubblewrap');
+});
+
+test('it is told once if only its tasks ask for workspace-write', () => {
+  const { stderr } = blocked('run', 'tasks.csv', '--sandbox', 'full-access', '--dry-run');
+  expect(stderr.match(/children get no bash tool/g)).toHaveLength(1);
 });
 
 test('doctor gives that error, and does not advise installing what is there', () => {
