@@ -23,7 +23,7 @@ export function delegationOf(turn: Turn, workspace: Workspace, over: AbortSignal
   const { descriptor, signal } = turn;
   const { policy } = descriptor.profile;
   const network = networkOf(policy, (use) => turn.report({ type: 'network', use }));
-  const fetches = network && permits(policy.toolFilter, WEB_FETCH);
+  const fetches = policy.network && permits(policy.toolFilter, WEB_FETCH);
   const tools = [
     // An agent gives structured output in a way of its own.
     ...descriptor.profile.tools.filter(({ endsTurn }) => !endsTurn),

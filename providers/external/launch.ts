@@ -64,14 +64,19 @@ export async function withAgent<T>(
   let removeStandIns: (() => void) | undefined;
   let commandNetwork: CommandNetwork | undefined;
   try {
-    if (request.network && policy.sandbox !== 'full-access') {
+    if (request.network?.hosts.length && policy.sandbox !== 'full-access') {
       const { openCommandNetwork } = await import('../../src/workspace/network/command-network.js');
       commandNetwork = await openCommandNetwork(request.network, processes);
     }
     const tools = allowedTools(info.tools, policy, fromEnvironment(request.env)?.cap !== undefined);
     const usual = fileRules(config);
     const scope = { cwd, sandbox: policy.sandbox, rules: usual };
-    const reach = await reachOf(processes, scope, { ...toolchainEnvironment(), ...env }, { scratch });
+    const reach = await reachOf(
+      processes,
+      scope,
+      { ...toolchainEnvironment(), ...env },
+      { scratch, hasHosts: commandNetwork !== undefined },
+    );
     const commandEnv = Object.fromEntries(Object.entries(reach.env).filter(([name, value]) => env[name] !== value));
     const spec = {
       ...request,

@@ -16,9 +16,9 @@ export interface NetworkAccess {
 }
 
 export const networkOf = (
-  { network }: Pick<Policy, 'network'>,
+  { network = [] }: Pick<Policy, 'network'>,
   report?: NetworkAccess['report'],
-): NetworkAccess | undefined => (network?.length ? { hosts: network, report } : undefined);
+): NetworkAccess => ({ hosts: network, report });
 
 export function describeUse(use: NetworkUse): string {
   if (use.type === 'fetched') return use.page ? `read ${use.page}` : `could not fetch ${use.url}`;

@@ -64,6 +64,7 @@ export class Workspace {
         env,
         readable: config.readable,
         isSetupConfined: config.sandbox !== 'full-access',
+        mayInstall: config.network.length > 0 && config.sandbox !== 'read-only',
         setup: setupOf(config, this),
       },
       config.sandbox,

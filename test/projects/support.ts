@@ -28,7 +28,7 @@ export async function realProject(packages: string[], files: Record<string, stri
   );
   const { cwd, home, flags, run, write, model } = place;
   const toolchain = join(home, 'toolchain');
-  install(toolchain, packages);
+  if (packages.length > 0) install(toolchain, packages);
   git(cwd, 'init', '-b', 'main');
   git(cwd, 'add', '.');
   git(cwd, 'commit', '-m', 'First');

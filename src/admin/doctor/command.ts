@@ -55,7 +55,7 @@ class Trials {
     private readonly command: string,
     private readonly cwd: string,
     private readonly workspace: Workspace,
-    private readonly network: NetworkAccess | undefined,
+    private readonly network: NetworkAccess,
   ) {}
 
   /** Without those of the user's variables that are `dropped`. */

@@ -21,7 +21,7 @@ export async function report(
   { run, tasks, results, flags, temporary }: Report,
 ): Promise<number> {
   const { runtime, config, stopped } = context;
-  const tally = new ResultTally(tasks);
+  const tally = new ResultTally(tasks, config.network);
   const stored = StoreView.open(config.state);
   const into = stored?.stored.run(run)?.merge?.options.into;
   await stored?.close();

@@ -128,7 +128,7 @@ export class Checking {
     const runs: [conditions: object, Verdict][] = [];
     const run = async (): Promise<Verdict> => {
       // A check that is not confined, or that has a network, may depend on anything.
-      const isClosed = context.sandbox !== 'full-access' && !context.network;
+      const isClosed = context.sandbox !== 'full-access' && !child.descriptor.profile.policy.network;
       const files = child.descriptor.isolation && isClosed && (await worktrees.fingerprint(child.id));
       const conditions = { run: child.descriptor.run, files, check, answer };
       const verdict = (files && this.passes.get(conditions)) || (await checks.run(check, answer, context));

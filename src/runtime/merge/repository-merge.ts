@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
 import { commonHosts } from '../../contract/hosts.js';
 import type { ParsedMergeOptions } from '../../contract/merge.js';
-import { networkOf } from '../../contract/network.js';
 import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
 import { isWithin, realOrSame } from '../../util/files/paths.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
@@ -150,7 +149,7 @@ export class RepositoryMerge {
         const context = {
           cwd: await folderIn(folder, relative(top, realOrSame(cwd))),
           sandbox: this.sandbox,
-          network: networkOf({ network: this.network }),
+          network: { hosts: this.network },
           env: {},
           signal,
         };

@@ -10,6 +10,7 @@ import { worktreeAround } from '../sandbox/origin.js';
 import { editableInstalls, redirectVariables } from '../sandbox/redirect.js';
 import { type CallContext, type Ended, runCommand, type Shell } from '../tools/command.js';
 import { bounded } from '../tools/output.js';
+import { installsBefore } from './installs.js';
 
 export interface Verdict {
   passed: boolean;
@@ -63,7 +64,7 @@ export class CheckRunner {
     this.requireOwnCode(check, context);
     const program = PROGRAM.exec(check.script)?.[1] ?? 'bash';
     const script = `"$BASH" -n -c "$SCRIPT" && { type ${program} >/dev/null 2>&1 || ! echo "${program} was not found on the PATH."; }`;
-    const { passed, output } = await this.run({ ...check, script, env: { SCRIPT: check.script } }, '', context);
+    const { passed, output } = await this.execute({ ...check, script, env: { SCRIPT: check.script } }, '', context);
     if (!passed) throw new CheckCannotRun(check, output);
   }
 
@@ -81,6 +82,15 @@ export class CheckRunner {
 
   /** `input` is the check's standard input. */
   async run(check: Check, input: string, context: CallContext): Promise<Verdict> {
+    const mayInstall = typeof context.network === 'object' && context.network.hosts.length > 0;
+    for (const script of mayInstall ? installsBefore(check.script, context.cwd) : []) {
+      const { passed, output } = await this.execute({ ...check, script }, '', context);
+      if (!passed) return { passed, output: `${output}\n[The changed packages could not be installed: ${script}]` };
+    }
+    return this.execute(check, input, context);
+  }
+
+  private async execute(check: Check, input: string, context: CallContext): Promise<Verdict> {
     const { script: text, timeout } = check;
     let ended: Ended;
     try {

@@ -33,7 +33,10 @@ export async function confineOnMacOS(
   if (looksLikePattern(root)) throw new Error(`Commands cannot be confined in ${root}, whose name has *, ? or [ ].`);
   const scope = { cwd, sandbox, rules };
   const scratch = realPath(await processes.scratch());
-  const reach = await reachOf(processes, scope, options.env, { scratch });
+  const reach = await reachOf(processes, scope, options.env, {
+    scratch,
+    hasHosts: typeof confinement.network === 'object',
+  });
   const home = options.env.HOME ?? homedir();
   const paths = await sandboxPaths(processes, scope, reach, { readable, home });
   const ours = rules.hidden.filter(

@@ -8,6 +8,7 @@ import { repositoryAt } from '../git/repository.js';
 import { Access, type AccessScope } from './access.js';
 import { type Cache, cachesOf } from './caches.js';
 import { noteCargoPath } from './cargo.js';
+import { downloadsOf } from './downloads.js';
 import { usersGitSettings } from './git-settings.js';
 import { type Worktree, worktreeAround } from './origin.js';
 import { isVenv } from './python.js';
@@ -34,13 +35,15 @@ interface Means {
   movesFolders?: boolean;
   /** For caches, if the sandbox cannot open ours because they lie in a hidden part of the child's folder. */
   scratch?: string;
+  /** Commands have a list of hosts, and so may download packages. */
+  hasHosts?: boolean;
 }
 
 export async function reachOf(
   processes: Processes,
   scope: AccessScope,
   usersEnv: Record<string, string>,
-  { movesFolders = false, scratch }: Means = {},
+  { movesFolders = false, scratch, hasHosts }: Means = {},
 ): Promise<Reach> {
   const root = realPath(scope.cwd);
   const worktree = worktreeAround(root);
@@ -68,7 +71,11 @@ export async function reachOf(
     ...named,
   ].filter((path) => !isWithin(root, path) && existsSync(path));
   const hidden = (await Promise.all(named.map((path) => secretsAt(path, scope)))).flat();
-  return { worktree, movesFolders, readable, hidden, caches: caches.folders, env: { ...env, ...git?.env } };
+  const downloads = hasHosts
+    ? await downloadsOf(processes, { root, sandbox: scope.sandbox, worktree }, usersEnv)
+    : undefined;
+  const folders = [...caches.folders, ...(downloads?.folders ?? [])];
+  return { worktree, movesFolders, readable, hidden, caches: folders, env: { ...env, ...git?.env, ...downloads?.env } };
 }
 
 const isOfProject = (path: string, { shared }: Worktree): boolean => !shared.some((folder) => isWithin(folder, path));

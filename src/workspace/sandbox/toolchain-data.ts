@@ -32,24 +32,32 @@ const usualFolder = (env: Env, variable: string, linux: string, macOS: string): 
   env[variable] ?? homeIn(env, process.platform === 'darwin' ? macOS : linux);
 
 export const cacheHome = (env: Env): string => usualFolder(env, 'XDG_CACHE_HOME', '.cache', 'Library/Caches');
+const configHome = (env: Env): string => usualFolder(env, 'XDG_CONFIG_HOME', '.config', 'Library/Application Support');
 export const gradleHome = (env: Env): string => env.GRADLE_USER_HOME ?? homeIn(env, '.gradle');
 
 const CREDENTIAL = /token|passw|passphrase|secret|credential|auth|api.?key|<httpHeaders|:\/\/[^\s/]+@/i;
+
+const hasNoCredential = (file: string): boolean => !CREDENTIAL.test(readIfThere(realOrSame(file)));
+
+export const cargoHome = (env: Env): string => env.CARGO_HOME ?? homeIn(env, '.cargo');
+export const cargoSettings = (env: Env): string[] =>
+  ['config.toml', 'config'].map((name) => join(cargoHome(env), name)).filter(hasNoCredential);
+
+const goSettings = (env: Env): string => join(configHome(env), 'go/env');
+export const goSetting = (env: Env, name: string): string | undefined =>
+  env[name] ?? new RegExp(`^${name}=(.+)$`, 'm').exec(readIfThere(realOrSame(goSettings(env))))?.[1];
+const goPaths = (env: Env): string[] => (goSetting(env, 'GOPATH') ?? homeIn(env, 'go')).split(delimiter);
+export const goModules = (env: Env): string => goSetting(env, 'GOMODCACHE') ?? join(goPaths(env)[0] ?? '', 'pkg/mod');
 
 /** Downloaded packages and programs, and the settings files that hold no credential. */
 export function dataOfToolchains(env: Env): string[] {
   const home = (path: string): string => homeIn(env, path);
   const within = (folder: string, names: string[]): string[] => names.map((name) => join(folder, name));
   const data = env.XDG_DATA_HOME ?? home('.local/share');
-  const config = usualFolder(env, 'XDG_CONFIG_HOME', '.config', 'Library/Application Support');
-  const cargo = env.CARGO_HOME ?? home('.cargo');
-  const goSettings = join(config, 'go/env');
-  const goSetting = (name: string): string | undefined =>
-    env[name] ?? new RegExp(`^${name}=(.+)$`, 'm').exec(readIfThere(realOrSame(goSettings)))?.[1];
   const folders = [
-    ...[env.RUSTUP_HOME ?? home('.rustup'), ...within(cargo, ['registry', 'git/db', 'git/checkouts'])],
-    ...(goSetting('GOPATH') ?? home('go')).split(delimiter).map((path) => join(path, 'pkg')),
-    ...[goSetting('GOMODCACHE'), ...within(home('.m2'), ['repository', 'wrapper'])],
+    ...[env.RUSTUP_HOME ?? home('.rustup'), ...within(cargoHome(env), ['registry', 'git/db', 'git/checkouts'])],
+    ...goPaths(env).map((path) => join(path, 'pkg')),
+    ...[goSetting(env, 'GOMODCACHE'), ...within(home('.m2'), ['repository', 'wrapper'])],
     ...within(gradleHome(env), ['caches/modules-2', 'wrapper/dists', 'jdks']),
     ...[env.UV_PYTHON_INSTALL_DIR, env.POETRY_HOME, home('.local/pipx'), home('.conda/envs')],
     ...within(data, ['pipx', 'uv/python', 'uv/tools', 'pypoetry/venv', 'mise/installs', 'pnpm/.tools']),
@@ -57,9 +65,9 @@ export function dataOfToolchains(env: Env): string[] {
     env.PLAYWRIGHT_BROWSERS_PATH ?? join(cacheHome(env), 'ms-playwright'),
   ];
   const settings = [
-    ...[goSettings, ...within(cargo, ['config.toml', 'config'])],
+    ...[goSettings(env), ...cargoSettings(env)],
     ...within(home('.m2'), ['settings.xml', 'toolchains.xml']),
-    ...[home('.tool-versions'), ...within(config, ['mise/config.toml', 'pypoetry/config.toml'])],
-  ].filter((path) => !CREDENTIAL.test(readIfThere(realOrSame(path))));
+    ...[home('.tool-versions'), ...within(configHome(env), ['mise/config.toml', 'pypoetry/config.toml'])],
+  ].filter(hasNoCredential);
   return [...folders, ...settings].flatMap((path) => (path && isAbsolute(path) ? path : []));
 }

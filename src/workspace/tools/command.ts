@@ -6,6 +6,7 @@ import type { Processes } from '../../process/processes.js';
 import type { Supervised } from '../../process/supervised.js';
 import { onAbort } from '../../util/abort.js';
 import type { CommandNetwork } from '../network/command-network.js';
+import { hostsMissedIn } from '../network/missed-hosts.js';
 import { confineCommand, movesFolders } from '../sandbox/commands.js';
 import { notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
 import { movesInto, moveText } from '../sandbox/origin.js';
@@ -66,15 +67,22 @@ export interface Ended {
 
 type Outcome = Omit<Ended, 'denied'>;
 
+const hasFailed = ({ ending }: Outcome): boolean => ending.type === 'exit' && ending.status !== 0;
+
 /** Runs a shell command in a child's folder, under its sandbox. It throws if that sandbox cannot be had. */
 export async function runCommand(command: Command, context: CallContext, shell: Shell): Promise<Ended> {
   const { network: access, sandbox } = context;
   if (typeof access !== 'object' || sandbox === 'full-access') return runOn(access === true, command, context, shell);
-  const { openCommandNetwork } = await import('../network/command-network.js');
-  const network = await openCommandNetwork(access, shell.processes);
-  const ended = await runOn(network, command, context, shell).finally(network.close);
-  if (network.refused.size === 0) return ended;
-  const note = `[Denied: ${[...network.refused].join(', ')} may not be reached. Only the user can allow that, with --network.]`;
+  const network =
+    access.hosts.length > 0
+      ? await (await import('../network/command-network.js')).openCommandNetwork(access, shell.processes)
+      : undefined;
+  const ended = await runOn(network ?? false, command, context, shell).finally(network?.close);
+  const missed = hasFailed(ended) ? await hostsMissedIn(bounded(ended.output), access.hosts) : [];
+  for (const host of missed) access.report?.({ type: 'refused', host });
+  const refused = [...new Set([...(network?.refused ?? []), ...missed])];
+  if (refused.length === 0) return ended;
+  const note = `[Denied: ${refused.join(', ')} may not be reached. Only the user can allow that, with --network.]`;
   return { ...ended, output: `${ended.output}\n${note}`.trimStart() };
 }
 
@@ -89,7 +97,10 @@ async function runOn(
   const { processes, rules } = shell;
   const env = { ...UNATTENDED, ...shell.env, ...context.env, ...proxied?.env };
   const scope = { cwd, sandbox, rules };
-  const reach = await reachOf(processes, scope, env, { movesFolders: movesFolders(sandbox) });
+  const reach = await reachOf(processes, scope, env, {
+    movesFolders: movesFolders(sandbox),
+    hasHosts: proxied !== undefined,
+  });
   const text = reach.worktree ? moveText(command.text, movesInto(reach.worktree)) : command.text;
   const mark = randomUUID();
   const script = (proxied?.prelude ?? '') + (command.input ? `cat | ${RELAY}` : `exec </dev/null; ${RELAY}`);
@@ -109,8 +120,7 @@ async function runOn(
   } finally {
     denied = await watch.finish();
   }
-  const hasFailed = ended.ending.type === 'exit' && ended.ending.status !== 0;
-  const notes = hasFailed ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
+  const notes = hasFailed(ended) ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
   for (const note of notes) context.tell?.(note);
   return { ...ended, output: [ended.output, ...notes.map((note) => `[${note}]`)].join('\n'), denied };
 }

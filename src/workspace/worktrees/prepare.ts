@@ -17,6 +17,8 @@ export interface Preparation {
   env: Record<string, string>;
   readable: string[];
   isSetupConfined: boolean;
+  /** Commands may install packages, and pip, uv and pnpm cannot replace one that is behind a link. */
+  mayInstall: boolean;
   /** Runs `worktree.setup` in a folder, and throws if that fails. */
   setup?(top: string, signal?: AbortSignal): Promise<void>;
 }
@@ -62,7 +64,7 @@ export interface Preparing extends Preparation {
 
 /** Adds to a worktree what git does not check out. `from` is the top of the checkout that it is made from. */
 export async function prepare(from: string, git: Git, needs: Needs, preparing: Preparing): Promise<Origin> {
-  const { setup, env, readable, isUnconfined, isCold, signal } = preparing;
+  const { setup, mayInstall, env, readable, isUnconfined, isCold, signal } = preparing;
   const { top } = git.repository;
   const parent = worktreeAround(from);
   const checkout = parent?.checkout ?? from;
@@ -75,7 +77,7 @@ export async function prepare(from: string, git: Git, needs: Needs, preparing: P
   const bringer = new Environments(from, top);
   for (const path of environments) {
     // A parent's links are copied as they are.
-    if (isUnconfined || setup || parent) await bringer.copy(path);
+    if (isUnconfined || mayInstall || setup || parent) await bringer.copy(path);
     else borrowed.push(...(await bringer.link(path)));
   }
   const lent = [...installationsIn(checkout, env), ...readable].filter((path) => isWithin(checkout, path));

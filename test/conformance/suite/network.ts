@@ -19,6 +19,7 @@ async function probe(subject: Subject, lines: (socket: string) => string[], netw
   const server = createServer((client) => client.end('HTTP/1.0 200 OK\r\n\r\nreached outside'));
   await once(server.listen(socket), 'listening');
   onTestFinished(() => void server.close());
+  put(join(cwd, 'Cargo.toml'), '');
   put(join(cwd, 'serve.cjs'), OWN_SERVER);
   put(join(cwd, 'probe.sh'), lines(socket).join('; echo\n'));
   const result = await run();
@@ -58,12 +59,21 @@ export function network(subject: Subject) {
         `curl -sf --noproxy '' ${other.url} || printf closed`,
         'curl -sf http://b.test || printf closed',
         'curl -sf http://a.test/x || printf closed',
+        'printf downloaded > $CARGO_HOME/a && cat $CARGO_HOME/a',
         'env | grep -c proxy-password',
       ],
       hosts,
     );
     // A worker does not have the test's proxy.
-    expect(seen).toEqual(['hello', 'closed', 'closed', subject.deploy ? 'closed' : 'proxied http://a.test/x', '0', '']);
+    expect(seen).toEqual([
+      'hello',
+      'closed',
+      'closed',
+      subject.deploy ? 'closed' : 'proxied http://a.test/x',
+      'downloaded',
+      '0',
+      '',
+    ]);
     expect(result.refusedHosts).toEqual([other.host, 'b.test', ...(subject.deploy ? ['a.test'] : [])]);
     expect(other.requests).toEqual([]);
   });

@@ -30,9 +30,17 @@ test('results list the pages, and the summary gives a flag that allows what was 
     { artifacts: [], refusedHosts: [b.host] },
   ]);
   const flag = /Refused hosts: .* (--network \S+)$/m.exec(stderr)?.[1] ?? '';
-  const again = await run(...args, ...flag.split(' '));
+  const again = await run(...args.slice(0, -2), ...flag.split(' '));
   expect(again.stdout).toContain(`read: ${b.url}/`);
   expect(again.stdout + again.stderr).not.toMatch(/changed:|Refused/);
+});
+
+test('with no list, the summary names the hosts that a command failed to reach', async () => {
+  const site = await startSite();
+  const { run } = await setUp();
+  const { stderr } = await run('--prompt', `bash curl -sS http://a.test ${site.url}`, '--sandbox', 'workspace-write');
+  expect(stderr).toContain(`pass --network a.test,${site.host}`);
+  expect(site.requests).toEqual([]);
 });
 
 test('a named run does again only the tasks whose pages have changed, or whose commands used the network', async () => {
@@ -77,7 +85,7 @@ test("a task's check and a merge's check reach the list from a worktree, and a c
   expect(site.requests.filter((path) => path === '/check').length).toBeGreaterThan(2);
 
   const { stderr } = await run(...flags, '--isolation', 'worktree', '--check', 'curl -f http://a.test');
-  expect(stderr).toMatch(/2 check-failed.*--network a\.test$/ms);
+  expect(stderr).toMatch(/2 check-failed.*--network localhost:\d+,a\.test$/ms);
 });
 
 test("a table's cell narrows the list, and a bad host is refused with its place and no password", async () => {

@@ -14,12 +14,12 @@ export class RefusedHosts {
     }
   }
 
-  lines(): string[] {
+  /** The flag replaces the config's list, so it repeats the hosts that were `allowed`. */
+  lines(allowed: readonly string[] | undefined): string[] {
     if (this.hosts.size === 0) return [];
     const hosts = [...this.hosts].sort();
     const more = this.hasMore ? ', and more' : '';
-    return [
-      `Refused hosts: ${hosts.join(', ')}${more}. If you trust them, add to your list: --network ${shellWord(hosts.join(','))}`,
-    ];
+    const flag = `--network ${shellWord([...new Set([...(allowed ?? []), ...hosts])].join(','))}`;
+    return [`Refused hosts: ${hosts.join(', ')}${more}. If you trust them, ${allowed ? 'pass' : 'add'} ${flag}`];
   }
 }

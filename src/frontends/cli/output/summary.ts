@@ -28,7 +28,10 @@ export class ResultTally {
   private readonly asides: string[] = [];
   private readonly branches = { count: 0, example: '' };
 
-  constructor(public tasks: number) {}
+  constructor(
+    public tasks: number,
+    private readonly network?: readonly string[],
+  ) {}
 
   get allCompleted(): boolean {
     return this.done >= this.tasks && this.failures.length === 0;
@@ -89,7 +92,7 @@ export class ResultTally {
       ...(denied.count > 0
         ? [paint('yellow', `${counted(denied.count, 'task')} had tool calls denied: ${labelsOf(denied)}`)]
         : []),
-      ...this.refused.lines().map((line) => paint('yellow', oneLine(line, 20_000))),
+      ...this.refused.lines(this.network).map((line) => paint('yellow', oneLine(line, 20_000))),
       ...outages,
       ...this.asides.map((note) => paint('yellow', oneLine(note, 1000))),
     ];
