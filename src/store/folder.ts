@@ -6,6 +6,9 @@ import { Presence } from './presence.js';
 import { FORMAT_VERSION, MIGRATIONS, TABLES } from './schema.js';
 import { describeTrouble } from './trouble.js';
 
+/** For a folder that may hold the user's files too. */
+const OUR_FILES = '\n.gitignore\nstore.db*\nowners/\nworktrees/\ncaches/\n';
+
 export const storeFile = (folder: string): string => join(folder, 'store.db');
 
 /**
@@ -35,10 +38,8 @@ export function prepareFolder(folder: string, named: boolean): { db: Database; p
     // SQLite gives its journal files this file's mode. Touching one that is in use would drop this process's locks.
     if (!existsSync(storeFile(folder))) appendFileSync(storeFile(folder), '', { mode: 0o600 });
     const { db, version } = connect(storeFile(folder));
-    if (version === 0) {
-      appendFileSync(join(folder, '.gitignore'), isNew ? '*\n' : '\n.gitignore\nstore.db*\nowners/\nworktrees/\n');
-      create(db, folder);
-    } else if (!isVouchedFor(db, folder)) {
+    if (version === 0) create(db, folder);
+    else if (!isVouchedFor(db, folder)) {
       if (!named) throw copiedIn(folder);
       transaction(db, () => {
         stamp(db, folder);
@@ -46,6 +47,7 @@ export function prepareFolder(folder: string, named: boolean): { db: Database; p
         db.prepare('UPDATE runs SET owner = NULL WHERE instr(owner, ?) <> 1').run([join(folder, 'owners', '/')]);
       });
     }
+    if (version < FORMAT_VERSION) appendFileSync(join(folder, '.gitignore'), isNew ? '*\n' : OUR_FILES);
     if (version > 0 && version < FORMAT_VERSION) migrate(db);
     useWriteAheadLog(db);
     return { db, presence };

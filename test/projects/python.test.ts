@@ -35,7 +35,7 @@ test.for(['src/calc', 'calc'])('a conda environment with an editable install of 
   shell(INSTALL);
   const words = ['run', '-p', 'true', '--isolation', 'worktree', '--sandbox', 'full-access', '--json', ...flags];
   const refused = await run([...words, '--check', 'PYTHONPATH=tests pytest'], { env });
-  expect(refused.json[0].diagnostic).toMatch(/cannot run: .*PYTHONPATH/);
+  expect(refused).toMatchObject({ status: 2, stderr: expect.stringMatching(/cannot run: .*PYTHONPATH/) });
   expect(model.requests).toEqual([]);
   await expectOnlyRightEditLands({ ...SUM, file: `${folder}/__init__.py`, check: 'pytest -q' });
 });

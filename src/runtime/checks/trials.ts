@@ -82,6 +82,7 @@ export class CheckTrials {
       const context = { cwd, sandbox, network: networkOf(profile.policy), env, signal };
       await checks.probe(check, context);
       const { whole, ...verdict } = await checks.run(check, '', context);
+      if (isolation) await worktrees.release(scratch, task.cwd);
       return verdict;
     } finally {
       await (isolation ? worktrees.discard(scratch, task.cwd) : Promise.resolve()).finally(release);

@@ -93,13 +93,14 @@ export class TaskStarter {
     let earlier: Promise<unknown> | undefined;
     const write = async (planned: ChildSpec, index: number): Promise<ChildStatus> => {
       const spec = await named.match(run, planned);
+      // A trial uses the state folder, which the store first makes, checks and hides from git.
+      if (!run.isStored) await this.open(run, spec);
       const { descriptor, answer, unstored } = spec;
       const { check } = descriptor;
       if (check && !answer?.reused && !unstored?.providers?.[0]?.remote)
         await trials.add({ ...descriptor, check, run: run.id });
       const typed = unstored?.typed;
       if (typed) this.parts.typedRuns.setForTask(run.id, index, typed);
-      if (!run.isStored) await this.open(run, spec);
       lifecycle.draining.throwIfAborted();
       const { stored, status } = trees.write(spec, run, undefined, this.idFor(run, spec, index), index);
       if ((index + 1) % SUBMIT_BATCH === 0) {

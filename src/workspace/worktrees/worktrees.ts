@@ -210,6 +210,14 @@ export class Worktrees {
     return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
   }
 
+  /** Discards a worktree in which nothing is left running, and keeps its files and build caches for the next child. */
+  release(childId: string, cwd: string): Promise<void> {
+    return this.inOrder(childId, async () => {
+      const git = await Git.open(this.processes, repositoryFor(cwd));
+      await this.remove(childId, git, () => this.maker.recycle(this.pathOf(childId), true));
+    });
+  }
+
   async close(): Promise<void> {
     await Promise.all(this.busy.values());
     await this.maker.close();

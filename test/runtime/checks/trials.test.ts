@@ -113,6 +113,17 @@ it('a check is tried on the files that each task starts from', async () => {
   expect(results.find(({ index }) => index === 4).stopReason).toBe('completed');
 });
 
+it('a trial leaves its caches to the first task and nothing else, in a folder that git ignores', async () => {
+  const look = shellModel(() => 'ls -m . mine; cat a');
+  const settings = { cache: ['mine', '/no/such-cache'] };
+  const { runtime, model, cwd } = await inRepository({ a: 'a', '.gitignore': 'mine\nout\n' }, look, settings);
+  await submit(runtime, [
+    { prompt: 'x', check: 'mkdir -p mine; touch mine/x out new; echo > a', isolation: 'worktree' },
+  ]);
+  expect(model.requests.at(-1).results).toEqual(['.:\na, mine\n\nmine:\nx\na']);
+  expect([existsSync(`${cwd}/.offshoot/caches`), git(cwd, 'status', '--porcelain')]).toEqual([true, '']);
+});
+
 it("a child that only answers is not shown the row's right answer", async () => {
   const { run, model } = await inRepository(files, () => 'Paris', { sandbox: 'read-only' });
   await run({ prompt: 'The capital?', input: { city: 'Paris' }, check: 'grep -qx {{city}}' });
