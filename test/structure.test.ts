@@ -9,7 +9,7 @@ const LAYERS = [
   ['src/util'],
   ['src/contract'],
   ['src/config', 'src/process', 'src/store'],
-  ['src/models', 'src/pool'],
+  ['src/models', 'src/pool', 'src/output'],
   ['src/scheduler', 'src/workspace'],
   ['workers/tools'],
   ['workers/markdown', 'workers/thread', 'workers/workflow'],
@@ -27,7 +27,7 @@ const RUNTIME_LAYERS =
   workflow remote engine cluster-worker run control clients runtime`.split(/\s+/);
 
 /** Besides the public runtime and the read-only view of the store, a front door sees only what belongs to no one. */
-const FOR_FRONT_DOORS = /^src\/(compose$|runtime\/read\/view$|(frontends|admin|contract|config|util)\/)/;
+const FOR_FRONT_DOORS = /^src\/(compose$|runtime\/read\/view$|(frontends|admin|contract|config|output|util)\/)/;
 
 const SUPERVISORS_INSIDES = ['src/store', 'src/scheduler', 'src/runtime'];
 

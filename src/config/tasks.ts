@@ -32,7 +32,12 @@ export interface PlacedTask {
 }
 
 /** What it takes to write a file of the same kind. */
-export type Layout = Source['saved'] & Pick<Items, 'table'> & { format: TaskFormat };
+export type Layout = Source['saved'] &
+  Pick<Items, 'table'> & {
+    format: TaskFormat;
+    /** Each task's `input` has its cells as they stand in the file, with any space around them. */
+    isAsWritten?: boolean;
+  };
 
 export interface TaskFile {
   layout: Layout;
@@ -81,7 +86,7 @@ export async function openTasks(file: string, options: TaskFileOptions = {}): Pr
     // A pipeline's earlier stage may rightly have found nothing to do.
     if (isEmpty && file !== '-') throw invalid(`There is no task in ${source.name}.`);
   }
-  return { layout, tasks: tasks(), note };
+  return { layout: { ...layout, isAsWritten: options.keepsItems }, tasks: tasks(), note };
 }
 
 /** `fields` are those that the templates name. */

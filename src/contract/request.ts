@@ -37,6 +37,7 @@ export const namingSchema = z.object({
     .optional(),
   fresh: z.boolean().optional(),
   limit: count.optional(),
+  sample: count.optional(),
   ignore: z.array(name).optional(),
 });
 

@@ -138,6 +138,8 @@ export interface SubagentResult<Structured = unknown> {
   notes?: string[];
   /** Of a workflow's agent: when it first gave this result, in milliseconds since the epoch. A replay keeps that order. */
   endedAt?: number;
+  /** Of a reduce: how many tasks' `answers` it was given, how many tasks had `failed`, and in how many `groups` it read them. */
+  reduced?: { answers: number; failed: number; groups: number };
   /** An earlier run of the same name gave this answer, so it used nothing. */
   reused?: true;
   /** The child was suspended, so this stands in for a result that `resume` will give. It is not stored. */

@@ -35,6 +35,8 @@ export interface ReuseOptions {
 export interface SubmitOptions extends Omit<RunOptions, 'signal'> {
   /** Takes only the first tasks, as a trial. */
   limit?: number;
+  /** Takes only this many, picked at random. A list of the same length gives the same places each time. */
+  sample?: number;
   /** Each task gets a worktree, and whoever finishes the run then merges it. */
   merge?: Omit<MergeOptions, 'ids'>;
 }

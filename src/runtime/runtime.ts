@@ -212,7 +212,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
 
     async submit(tasks, options) {
       const run = runs.create(options);
-      return starter.submit(run, tasks, starter.listPlanner(run));
+      return starter.submit(run, starter.chosen(run, tasks), starter.listPlanner(run));
     },
 
     resume: ((run, options = {}) =>

@@ -74,6 +74,12 @@ export function answersWithEdits(store: StoreReader, name: string): Answer[] {
   return store.rows<Row>(sql, 0, Number.MAX_SAFE_INTEGER, name).map(toAnswer);
 }
 
+export function firstUsageIn(store: StoreReader, run: string): Map<string, Usage> {
+  const sql = `SELECT a.task, a.usage FROM children c CROSS JOIN answers a ON a.task = c.id
+    WHERE c.run = ? AND a.usage IS NOT NULL`;
+  return new Map(store.rows<[string, string]>(sql, run).map(([task, usage]) => [task, JSON.parse(usage)]));
+}
+
 function toAnswer([, key, setup, sources, usage, event]: Row): Answer {
   return { key, setup, sources, usage: JSON.parse(usage), result: JSON.parse(event).result };
 }

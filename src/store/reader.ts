@@ -163,6 +163,19 @@ export class StoreReader {
     }
   }
 
+  /** The same, in the tasks' order. */
+  *resultsInOrder(run: string): Generator<SubagentResult> {
+    const sql = "SELECT result FROM children WHERE run = ? AND result IS NOT NULL ORDER BY data ->> 'index', n";
+    const events = this.rows<[number]>(sql, run).flat();
+    const page = 'SELECT e.data FROM json_each(?) asked CROSS JOIN events e ON e.id = asked.value ORDER BY asked.key';
+    for (let at = 0; at < events.length; at += PAGE)
+      for (const { result } of this.values<{ result: SubagentResult }>(
+        page,
+        JSON.stringify(events.slice(at, at + PAGE)),
+      ))
+        yield result;
+  }
+
   history(id: string, from = 0, to = Number.MAX_SAFE_INTEGER): LoggedEvent[] {
     const sql = 'SELECT seq, at, data FROM events WHERE child = ? AND seq >= ? AND seq < ? ORDER BY seq';
     return this.rows<EventRow>(sql, id, from, to).map((row) => this.toEvent(row));

@@ -25,6 +25,8 @@ export interface RunRecord {
   concurrency?: number;
   naming?: Naming;
   merge?: RunMerge;
+  /** The id of its last task, if that reads the answers of all the others. */
+  reduce?: string;
   /** Its owner is merging it, unless that owner has died. */
   isMerging?: boolean;
   /** The names of the backends that have replied to its children. */
@@ -36,7 +38,7 @@ export interface RunRecord {
 }
 
 export type RunChanges = Partial<
-  Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy' | 'merge' | 'isMerging'>
+  Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy' | 'merge' | 'reduce' | 'isMerging'>
 >;
 
 export interface StoredRun extends RunRecord {

@@ -1,4 +1,5 @@
 import { attempt } from './errors.js';
+import { fieldsIn, valueAt } from './fields.js';
 
 const sorted = (_: string, value: unknown): unknown =>
   value?.constructor === Object
@@ -18,11 +19,31 @@ export function canonical(answer: string): string {
   return (json ?? bare.replace(/^(-?\d+)(?:\.0+|(\.\d*?)0+)$/, '$1$2')).toLowerCase().replace(/\s+/g, ' ').trim();
 }
 
-/** Structured output with one field may also be right by that field's value. */
-export function isRight(expected: string, { output, structured }: { output: string; structured: unknown }): boolean {
-  const values = structured === null ? [] : Object.values(structured as object);
-  const answers = structured === null ? [output] : [structured, ...(values.length === 1 ? values : [])];
-  return answers.some(
-    (each) => canonical(typeof each === 'string' ? each : JSON.stringify(each)) === canonical(expected),
-  );
+export const asText = (value: unknown): string =>
+  typeof value === 'string' ? value : value === null || value === undefined ? '' : JSON.stringify(value);
+
+export interface Difference {
+  /** Such as `vendor.name`. It is empty for an answer that is compared as a whole. */
+  field: string;
+  expected: string;
+  given: string;
+}
+
+/**
+ * Nothing if the answer is right. Of structured output, only the fields that `expected` names are compared. One that has
+ * a single field may also be right by that field's value.
+ */
+export function differences(expected: string, answer: { output: string; structured: unknown }): Difference[] {
+  const { output, structured } = answer;
+  const differs = (each: Difference): boolean => canonical(each.expected) !== canonical(each.given);
+  const values = Object.values(structured ?? {});
+  const whole = { field: '', expected, given: asText(values.length === 1 ? values[0] : (structured ?? output)) };
+  if (!differs(whole)) return [];
+  const wanted: unknown = structured === null ? undefined : attempt(() => JSON.parse(expected));
+  const named = fieldsIn(wanted).map((field) => ({
+    field: field.join('.'),
+    expected: asText(valueAt(wanted, field)),
+    given: asText(valueAt(structured, field)),
+  }));
+  return named.length > 0 ? named.filter(differs) : [whole];
 }

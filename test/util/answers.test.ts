@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
-import { isRight } from '../../src/util/answers.js';
+import { differences } from '../../src/util/answers.js';
+
+const isRight = (expected, answer) => differences(expected, answer).length === 0;
 
 it.each([
   ['Paris', ' **paris**.\n', true],

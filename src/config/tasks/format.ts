@@ -19,11 +19,13 @@ const EXTENSIONS: Record<string, TaskFormat> = {
   '.xlsm': 'xlsx',
 };
 
+export const formatOfExtension = (extension: string): TaskFormat | undefined => EXTENSIONS[extension.toLowerCase()];
+
 export function formatOfName(file: string): TaskFormat | undefined {
   const extension = extname(file).toLowerCase();
   if (/^\.(xlsb?|ods|numbers)$/.test(extension))
     throw invalid(`${file} is a kind of workbook that cannot be read. Save it as .xlsx.`);
-  return EXTENSIONS[extension];
+  return formatOfExtension(extension);
 }
 
 /** `fields` are those that the templates name, if the prompt is one. */

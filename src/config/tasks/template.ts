@@ -2,6 +2,7 @@ import { invalid } from '../../contract/errors.js';
 import type { Json } from '../../contract/message.js';
 import { unknownName } from '../../contract/parse.js';
 import type { Task } from '../../contract/request.js';
+import { asText } from '../../util/answers.js';
 import { isObject } from '../../util/objects.js';
 import { plain } from '../text.js';
 
@@ -72,9 +73,6 @@ export class Template {
     return own || (PATH.test(first) ? first : [...first.slice(0, 2 * LABEL_CHARS)].slice(0, LABEL_CHARS).join(''));
   }
 }
-
-const asText = (value: Json): string =>
-  typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value);
 
 /** By the exact name, then in any letter case, then as a path such as `user.name`. */
 function lookUp(row: Json | undefined, name: string): Json | undefined {

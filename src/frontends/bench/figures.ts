@@ -2,7 +2,8 @@ import type { SubagentResult, SubagentStopReason } from '../../contract/result.j
 import type { Runtime } from '../../contract/runtime.js';
 import { addUsage, NO_USAGE, type Usage } from '../../contract/usage.js';
 
-export interface Outcome extends Pick<SubagentResult, 'id' | 'label' | 'stopReason' | 'diagnostic' | 'durationMs'> {
+export interface Outcome
+  extends Pick<SubagentResult, 'id' | 'label' | 'stopReason' | 'diagnostic' | 'durationMs' | 'reused'> {
   /** Shortened. The store has all of it. */
   output: string;
   queueMs: number;
@@ -76,7 +77,7 @@ export function percentiles(values: number[]): Percentiles | null {
 export function figuresOf(name: string, outcomes: Outcome[], wallMs: number): Figures {
   const stopReasons: Figures['stopReasons'] = {};
   for (const { stopReason } of outcomes) stopReasons[stopReason] = (stopReasons[stopReason] ?? 0) + 1;
-  const completed = outcomes.filter(({ stopReason }) => stopReason === 'completed');
+  const completed = outcomes.filter(({ stopReason, reused }) => stopReason === 'completed' && !reused);
   return {
     name,
     tasks: outcomes.length,
@@ -84,7 +85,7 @@ export function figuresOf(name: string, outcomes: Outcome[], wallMs: number): Fi
     wallMs,
     perSecond: (1000 * completed.length) / wallMs,
     latencyMs: percentiles(completed.map(({ durationMs }) => durationMs)),
-    queueMs: percentiles(outcomes.map(({ queueMs }) => queueMs)),
+    queueMs: percentiles(outcomes.flatMap(({ queueMs, reused }) => (reused ? [] : queueMs))),
     usage: outcomes.map(({ usage }) => usage).reduce(addUsage, NO_USAGE),
   };
 }
@@ -102,7 +103,7 @@ export async function timeRun(
   });
   const outcomes: Outcome[] = [];
   for await (const result of runtime.resume(run)) {
-    const { id, index, label, stopReason, diagnostic, durationMs, structured, treeUsage } = result;
+    const { id, index, label, stopReason, diagnostic, durationMs, structured, treeUsage, reused } = result;
     const output = structured === null ? result.output : JSON.stringify(structured, null, 2);
     outcomes[index ?? 0] = {
       id,
@@ -113,6 +114,7 @@ export async function timeRun(
       output: output.length > OUTPUT_CHARS ? `${output.slice(0, OUTPUT_CHARS).toWellFormed()}…` : output,
       queueMs: Math.round(waits.get(id) ?? performance.now() - began),
       usage: treeUsage,
+      reused,
       passed: passes?.(result),
     };
   }

@@ -81,7 +81,7 @@ export function verdictOf({ kind, sides }: Report): string {
   const scored = (sides as Figures[]).filter(isScored);
   if (scored.length > 0) return scoreVerdict(scored);
   const fastest = sides.reduce((best, side): Figures => (side.perSecond > best.perSecond ? side : best));
-  if (fastest.perSecond === 0) return 'No task completed.';
+  if (sides.every((side) => completedOf(side) === 0)) return 'No task completed.';
   if (kind === 'machine') {
     const enough = sides.find(({ perSecond }) => perSecond >= NEAR_BEST * fastest.perSecond) ?? fastest;
     const peak = `This machine carries ${number(fastest.perSecond)} delegations a second, at concurrency ${fastest.name}.`;
@@ -97,6 +97,8 @@ export function verdictOf({ kind, sides }: Report): string {
     leaders.every(({ usage }) => usage.cost > 0) && new Set(leaders.map(({ usage }) => usage.cost)).size > 1;
   const soonest = least(({ wallMs }) => wallMs);
   const cheapest = least(({ usage }) => usage.cost);
+  if (sides.some(({ outcomes }) => outcomes.some(({ reused }) => reused)))
+    return arePriced ? `${lead} Of those, ${cheapest} cost least.` : lead;
   const price = cheapest === soonest ? ' and cost least' : `, and ${cheapest} cost least`;
   return `${lead} Of those, ${soonest} finished soonest${arePriced ? price : ''}.`;
 }

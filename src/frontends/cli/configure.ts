@@ -22,3 +22,7 @@ export const loadWith = (origin: Origin, { state }: CommonFlags): Promise<Config
 
 export const projectConfig = ({ config }: CommonFlags): ReturnType<typeof chooseFile> =>
   chooseFile(process.cwd(), config);
+
+/** A child could otherwise read the answers that `--expect` takes from the task file. */
+export const withAnswersHidden = (config: Config, file: string | undefined, expect: string | undefined): Config =>
+  expect === undefined || !file || file === '-' ? config : { ...config, hidden: [...config.hidden, resolve(file)] };

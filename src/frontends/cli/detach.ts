@@ -8,6 +8,10 @@ import { StateFolder } from './state-folder.js';
 import type { CommandContext } from './supervise.js';
 
 export function refuseCsv(flags: OutputFlags & { detach?: boolean }): void {
+  if (flags.detach && flags.output !== undefined)
+    throw invalid(
+      "--detach prints only the run's id. For a file, follow it with: offshoot results --wait --output FILE",
+    );
   if (flags.detach && flags.format === 'csv')
     throw invalid("--detach prints only the run's id. For CSV, follow it with: offshoot results --wait --format csv");
 }

@@ -10,6 +10,7 @@ import { parse } from '../../contract/parse.js';
 import { SANDBOXES } from '../../contract/policy.js';
 import type { RunLimits } from '../../contract/runtime.js';
 import { messageOf } from '../../util/errors.js';
+import { shellWord } from '../../util/text.js';
 import { RESULT_FORMATS, type ResultFormat } from './output/results.js';
 
 export interface CommonFlags {
@@ -22,8 +23,12 @@ export interface OutputFlags {
   format?: ResultFormat;
   ordered?: boolean;
   join?: boolean;
-  /** Only `results` has it. */
+  output?: string;
+  expect?: string;
+  /** Only `results` has these. */
   failed?: boolean;
+  wrong?: boolean;
+  changed?: boolean;
 }
 
 export interface BudgetFlags extends Budget {
@@ -62,19 +67,34 @@ export const withOutputFlags = (command: Command): Command =>
     .addOption(new Option('--json', 'one JSON object a line').conflicts('format'))
     .addOption(new Option('--format <format>', 'how results are written').choices(RESULT_FORMATS))
     .option('--ordered', "in the tasks' order, not as they end")
-    .option('--join', "write the input's rows, in its order and format, with each answer beside its row");
+    .option('--join', "write the input's rows, in its order and format, with each answer beside its row")
+    .addOption(
+      new Option(
+        '-o, --output <file>',
+        'write them to a .csv, .tsv, .xlsx, .json, .jsonl, .yaml or text file',
+      ).conflicts(['json', 'format']),
+    );
+
+export const withExpectFlag = (command: Command): Command =>
+  command.option('--expect <template>', 'the right answer, such as {{answer}}, which the model never sees');
 
 export const formatOf = ({ json, format = 'text' }: OutputFlags): ResultFormat => (json ? 'json' : format);
 
-export const outputWords = ({ json, format, ordered, join }: OutputFlags): string[] =>
-  [json && '--json', format && `--format ${format}`, ordered && '--ordered', join && '--join'].filter(
-    (word) => typeof word === 'string',
-  );
+export const outputWords = ({ json, format, ordered, join, output }: OutputFlags): string[] =>
+  [
+    json && '--json',
+    format && `--format ${format}`,
+    ordered && '--ordered',
+    join && '--join',
+    output && `--output ${shellWord(output)}`,
+  ].filter((word) => typeof word === 'string');
 
-export const withTaskFlags = (command: Command): Command =>
+const PROMPT_FILE = new Option('--prompt-file <file>', 'the same, from a file');
+
+export const withTaskFlags = (command: Command, promptFile = PROMPT_FILE): Command =>
   command
     .option('-p, --prompt <text>', 'one task; with a file, a template with {} or {{column}}')
-    .addOption(new Option('--prompt-file <file>', 'the same, from a file').conflicts('prompt'))
+    .addOption(promptFile.conflicts('prompt'))
     .option(
       '--attach <path>',
       'a text, .docx, .xlsx, PDF or image file, or a template of its path; may be repeated',
@@ -91,7 +111,7 @@ export const withTaskFlags = (command: Command): Command =>
     .addOption(new Option('--isolation <kind>', 'a git worktree and branch for each task').choices(['worktree']))
     .option('--base <ref>', 'the branch, tag or commit that each worktree starts from; implies --isolation worktree');
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const names = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...text.split(/\s*,\s*/).filter(Boolean),

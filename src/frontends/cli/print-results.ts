@@ -1,29 +1,49 @@
-import type { Layout } from '../../config/tasks.js';
-import { shownOutputSchema } from '../../contract/child.js';
-import { invalid } from '../../contract/errors.js';
 import type { SubagentResult } from '../../contract/result.js';
+import type { Marked } from '../../output/columns.js';
+import { dataFormatter, type Formatter, withCommas } from '../../output/formatter.js';
 import { StoreView } from '../../runtime/read/view.js';
 import { formatOf, type OutputFlags } from './flags.js';
-import { type Formatter, formatter, InOrder } from './output/results.js';
-import { print } from './output/streams.js';
+import { answerText, factsText, InOrder, resultText } from './output/results.js';
+import { note, print } from './output/streams.js';
 import type { ResultTally } from './output/summary.js';
+import { painterFor } from './output/text.js';
+import { RunOutput } from './run-output.js';
+import { saveOutput } from './save-output.js';
 
 export interface Printable {
   run: string;
   results: AsyncIterable<SubagentResult>;
   flags: OutputFlags;
+  /** The user asked for the results so far, so `--output` does not wait for the rest. */
+  mayBePartial?: boolean;
 }
 
+/** What a result adds to standard output, and to standard error. */
+type Routed = { out?: string; aside?: string };
+
 export async function printResults(
-  { run, results, flags }: Printable,
+  { run, results, flags, mayBePartial }: Printable,
   state: string,
   tally: ResultTally,
-  write = print,
+  { write = print, say = note } = {},
 ): Promise<void> {
-  const { format, end } = await formatterFor(flags, state, run);
-  const order = flags.ordered || flags.join ? new InOrder() : undefined;
+  const view = StoreView.open(state);
+  let output: RunOutput;
+  try {
+    output = new RunOutput(view, run, flags);
+  } finally {
+    await view?.close();
+  }
+  const table = output.file ? undefined : formatterFor(flags, output);
+  const route = routerFor(flags, output, table);
+  const order = (flags.ordered || flags.join) && !output.file ? new InOrder() : undefined;
   const show = async (results: SubagentResult[]): Promise<void> => {
-    for (const result of results) if (!flags.failed || result.stopReason !== 'completed') await write(format(result));
+    for (const result of results) {
+      const selected = output.take(result);
+      const { out, aside } = selected ? route(selected) : {};
+      if (out) await write(out);
+      if (aside) say(aside.trimEnd());
+    }
   };
   try {
     for await (const result of results) {
@@ -33,22 +53,42 @@ export async function printResults(
     }
   } finally {
     await show(order?.rest() ?? []);
-    if (end) await write(end());
+    if (table?.end) await write(table.end());
+    tally.remarks.push(...output.remarks());
+  }
+  if (!output.file) return;
+  if (tally.done < tally.tasks && !mayBePartial)
+    return void tally.remarks.push(`${output.file.name} was not written, since the run is not finished.`);
+  const { remark, isSaved } = await saveOutput(output, output.file, state, run);
+  tally.remarks.push(remark);
+  tally.isOutputLost = !isSaved;
+}
+
+/** Nothing for the text that people read. */
+function formatterFor(flags: OutputFlags, { shape }: RunOutput): Formatter | undefined {
+  switch (formatOf(flags)) {
+    case 'json':
+      return dataFormatter('jsonl', shape);
+    case 'csv':
+      return dataFormatter('csv', withCommas(shape));
+    case 'text':
+      return shape.joined && dataFormatter(shape.joined.format === 'xlsx' ? 'csv' : shape.joined.format, shape);
   }
 }
 
-async function formatterFor(flags: OutputFlags, state: string, run: string): Promise<Formatter> {
-  const format = formatOf(flags);
-  if (!flags.join && format !== 'csv') return { format: formatter(format) };
-  const view = StoreView.open(state);
-  // Of the first task's output schema. The first result cannot tell them, since its task may have failed.
-  const [first, launch] = [view?.firstTask(run), view?.stored.run(run)?.launch];
-  const fields = Object.keys((first && shownOutputSchema(first.profile)?.properties) || {});
-  await view?.close();
-  if (!flags.join) return { format: formatter(format, fields) };
-  const { layout } = (launch ?? {}) as { layout?: Layout };
-  if (!layout) throw invalid('--join needs a run that was started on a file, with --join or a template.');
-  const chosen = { text: layout.format, json: 'jsonl', csv: 'csv' } as const;
-  const table = layout.table && format === 'csv' ? { ...layout.table, delimiter: ',' } : layout.table;
-  return (await import('./output/join.js')).joinFormatter({ ...layout, table, format: chosen[format] }, fields);
+function routerFor(flags: OutputFlags, output: RunOutput, table: Formatter | undefined): (result: Marked) => Routed {
+  const { file, hasOneAnswer } = output;
+  const aside = (result: Marked): Routed => ({ aside: resultText(result, painterFor(process.stderr)) });
+  // A reduce is no row of a table, but a program that reads whole results gets it as the last.
+  if (table) return (result) => (result.reduced && !isWhole(flags) ? aside(result) : { out: table.format(result) });
+  const isForPeople = process.stdout.isTTY || flags.format === 'text';
+  if (!file && (isForPeople || !hasOneAnswer)) return (result) => ({ out: resultText(result) });
+  return (result) => {
+    if (result.stopReason !== 'completed') return aside(result);
+    if (!output.isTheAnswer(result)) return {};
+    const isInFile = file && !(file.format && result.reduced);
+    return { out: isInFile ? undefined : answerText(result), aside: factsText(result) };
+  };
 }
+
+const isWhole = (flags: OutputFlags): boolean => formatOf(flags) === 'json' && !flags.join;

@@ -43,7 +43,7 @@ export async function report(
   }
   let mergeFailure: SubagentError | undefined;
   try {
-    await printResults({ run, results: into ? withMergeNote() : results, flags }, config.state, tally, write);
+    await printResults({ run, results: into ? withMergeNote() : results, flags }, config.state, tally, { write, say });
   } catch (error) {
     if (into && error instanceof SubagentError && tally.done >= tasks) mergeFailure = error;
     else if (error instanceof StoreError) {
@@ -63,7 +63,7 @@ export async function report(
   const merged = into && (await (await import('./merging.js')).reportMerge(context, run, into, formatOf(flags)));
   // Other processes may have sent this one work.
   await runtime.idle();
-  return typeof merged === 'number' ? merged : tally.allCompleted ? EXIT.ok : EXIT.incomplete;
+  return typeof merged === 'number' && !tally.isOutputLost ? merged : tally.allCompleted ? EXIT.ok : EXIT.incomplete;
 }
 
 async function liveView({ runtime }: CommandContext, run: string, tally: ResultTally): Promise<LiveView | undefined> {

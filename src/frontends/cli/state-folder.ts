@@ -9,7 +9,7 @@ import { invalid, type SubagentError } from '../../contract/errors.js';
 import type { RunStatusState } from '../../contract/run-status.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
 import { copiedIn, type StoredRun, StoreView } from '../../runtime/read/view.js';
-import { configure, loadWith, projectConfig } from './configure.js';
+import { configure, loadWith, projectConfig, withAnswersHidden } from './configure.js';
 import type { CommonFlags } from './flags.js';
 import { shellWord } from './output/text.js';
 
@@ -19,6 +19,8 @@ const launchSchema = z.object({
   cwd: z.string(),
   file: z.string().optional(),
   overrides: overridesSchema,
+  taskFile: z.object({ path: z.string() }).optional(),
+  expect: z.string().optional(),
   editorServers: z.array(z.string()).default([]),
 });
 
@@ -116,7 +118,11 @@ export class StateFolder {
           'Carry it on in the editor, or add a server of that name to mcpServers in your config.',
       );
     }
-    return { ...config, state: this.folder, stateIsNamed: this.bare.stateIsNamed };
+    return {
+      ...withAnswersHidden(config, launch?.taskFile?.path, launch?.expect),
+      state: this.folder,
+      stateIsNamed: this.bare.stateIsNamed,
+    };
   }
 
   /** Says whether a living process has the run, and took the options. */

@@ -42,7 +42,7 @@ export function noteIfScriptChanged(state: StateFolder, run: string): void {
 }
 
 /** The files that this command reads its tasks from and writes to. They change from run to run, but no task reads them. */
-export const ownFiles = (file: string | undefined): string[] =>
-  [file ?? '', '/dev/stdin', '/dev/stdout', '/dev/stderr'].flatMap(
-    (path) => attempt(() => (statSync(path).isFile() ? realpathSync(path) : undefined)) ?? [],
-  );
+export const ownFiles = (file: string | undefined, output?: string): string[] =>
+  [file ?? '', '/dev/stdin', '/dev/stdout', '/dev/stderr']
+    .flatMap((path) => attempt(() => (statSync(path).isFile() ? realpathSync(path) : undefined)) ?? [])
+    .concat(output ?? []);

@@ -15,6 +15,7 @@ import { type BudgetFlags, budgetOf, given } from './flags.js';
 import { note } from './output/streams.js';
 import { oneLine, shellWord } from './output/text.js';
 import { isPipedOrRedirected, readStandardInput } from './piped-input.js';
+import { Expected } from './scoring/expected.js';
 
 export interface TaskFlags
   extends BudgetFlags,
@@ -30,6 +31,7 @@ export interface TaskFlags
   null?: boolean;
   sheet?: string;
   outputSchema?: string;
+  expect?: string;
 }
 
 const MAX_PROMPT_BYTES = 8 * MB;
@@ -43,6 +45,7 @@ export class TaskInput {
   /** A file that the user names outright is theirs to name, so no sandbox applies to it. */
   private attached: Promise<Attachment[]> | undefined;
   private readonly attachedByRow: string[];
+  readonly expected: Expected | undefined;
 
   constructor(
     private readonly file: string | undefined,
@@ -52,6 +55,7 @@ export class TaskInput {
     this.prompt = promptFile === undefined ? flags.prompt : readText(promptFile, MAX_PROMPT_BYTES).replace(/\n$/, '');
     if (file === undefined) checkLonePrompt({ ...flags, prompt: this.prompt });
     else if (this.prompt === undefined) refuseIfPrompt(file);
+    this.expected = flags.expect === undefined ? undefined : new Expected(flags.expect, this.prompt);
     this.attachedByRow = attach.filter((path) => file !== undefined && new Template(path).hasPlaceholder);
     if (file === '-' && attach.includes('-'))
       throw invalid('Standard input holds the tasks, so it cannot be attached too.');
@@ -138,7 +142,7 @@ export class TaskInput {
     // A task's own list of tools wins, but one that only denies some must not bring back the rest.
     if (this.flags.noTools && isObject(task.toolFilter)) whole.toolFilter = { allow: [], ...task.toolFilter };
     if (attached.length > 0) whole.attach = [...attached, ...[task.attach ?? []].flat()];
-    return whole;
+    return this.expected?.take(whole) ?? whole;
   }
 }
 

@@ -5,9 +5,10 @@ import type { MergedChild } from '../../contract/merge.js';
 import { textOf } from '../../contract/message.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { RunStatus } from '../../contract/run-status.js';
-import type { Amount } from '../../contract/usage.js';
+import type { Amount, Usage } from '../../contract/usage.js';
 import type { ScriptText } from '../../contract/workflow.js';
 import type { Processes } from '../../process/processes.js';
+import { firstUsageIn } from '../../store/answers.js';
 import { holdsLinks } from '../../store/folder.js';
 import * as overview from '../../store/overview.js';
 import { askOwner, isAlive } from '../../store/owner.js';
@@ -74,6 +75,15 @@ export class StoreView {
 
   results(run: string, options: { wait?: boolean; signal: AbortSignal }): AsyncGenerator<SubagentResult, void> {
     return storedResults(this.store, run, options);
+  }
+
+  resultsInOrder(run: string): Iterable<SubagentResult> {
+    return this.store.resultsInOrder(run);
+  }
+
+  /** By their ids, what the completed tasks of a named run cost when they were first done. */
+  firstUsageIn(run: string): Map<string, Usage> {
+    return firstUsageIn(this.store, run);
   }
 
   /** Whether any task's latest turn ended in one of these ways. */

@@ -65,7 +65,7 @@ export function forecast(
     };
     const [plan, later, kept] = [starter.listPlanner(run), new LaterTasks(), new Map<number, Task>()];
     const others: EarlierTask[] = [];
-    for await (const task of tasks) {
+    for await (const task of starter.chosen(run, tasks)) {
       const [spec, index] = [storable(plan(task)), others.length + kept.size];
       if (later.keep(spec, index)) kept.set(index, task);
       else others.push(await add(task, spec, index));

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { overlay } from '../../contract/budget.js';
-import { notResumable, unknownChild } from '../../contract/errors.js';
+import { invalid, notResumable, unknownChild } from '../../contract/errors.js';
 import { mergeOptionsSchema } from '../../contract/merge.js';
 import { parse } from '../../contract/parse.js';
 import { namingSchema, runBudgetSchema } from '../../contract/request.js';
@@ -49,7 +49,9 @@ export class Runs {
   create({ budget: asked = {}, launch = null, merge: into, ...options }: SubmitOptions = {}): RunState {
     const { config, clock } = this.parts;
     const budget = overlay(config.runBudget, parse(runBudgetSchema, asked));
-    const naming = (options.name ?? options.limit) === undefined ? undefined : parse(namingSchema, options);
+    const naming =
+      (options.name ?? options.limit ?? options.sample) === undefined ? undefined : parse(namingSchema, options);
+    if (naming?.limit && naming.sample) throw invalid('A trial takes a limit or a sample, not both.');
     const merge = into && { options: parse(runMergeSchema, into), state: 'due' as const };
     return this.remember(
       new RunState({ id: newId(), createdAt: clock.now(), budget, naming, merge, launch, status: 'ready' }),

@@ -4,7 +4,7 @@ import { refuseExcess } from '../../contract/limits.js';
 import { parse } from '../../contract/parse.js';
 import { type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
-import type { ChildHandle } from '../../contract/runtime.js';
+import type { ChildHandle, Tasks } from '../../contract/runtime.js';
 import type { EarlierTask } from '../after/order.js';
 import { type CheckTrials, RunTrials } from '../checks/trials.js';
 import type { Child } from '../child/child.js';
@@ -16,6 +16,7 @@ import type { NamedRuns } from '../reuse/reuse.js';
 import type { Forks } from './forks.js';
 import { LaterTasks } from './later-tasks.js';
 import type { RunParts } from './runs.js';
+import { sampleOf } from './sample.js';
 import type { TypedRuns } from './typed-runs.js';
 
 const SUBMIT_BATCH = 500;
@@ -54,6 +55,17 @@ export class TaskStarter {
   listPlanner(run: RunState): (task: Task) => ChildSpec {
     const bases = new Map<string, string>();
     return (task) => this.plan(run, task, undefined, bases);
+  }
+
+  /** Those of the tasks that the run takes. */
+  chosen(run: RunState, tasks: Tasks): Tasks {
+    const size = run.record.naming?.sample;
+    const plan = this.listPlanner(run);
+    const check = (task: Task): void => {
+      if (plan(task).after)
+        throw invalid('A sample may lack the tasks that this one comes after. Use a limit instead.');
+    };
+    return size ? sampleOf(tasks, size, check) : tasks;
   }
 
   /** Plans a task and, in a run that keeps its answers, matches it with those of earlier runs. */

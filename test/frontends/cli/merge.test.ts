@@ -87,7 +87,8 @@ it.each([
   [['--judge', 'Pick'], 'bestOf'],
 ])('run refuses %j before it calls a model', async (flags, cause) => {
   const { run, words, model } = await migration();
-  expect(await run([...words, ...flags], { input: 'a\n' })).toMatchObject({
+  const usual = flags.includes('--sandbox') ? words.toSpliced(words.indexOf('--sandbox'), 2) : words;
+  expect(await run([...usual, ...flags], { input: 'a\n' })).toMatchObject({
     status: 2,
     stderr: expect.stringContaining(cause),
   });

@@ -4,7 +4,8 @@ import { describe, expect, it } from 'vitest';
 import type { SubagentResult } from '../../../src/contract/result.js';
 import { NO_USAGE } from '../../../src/contract/usage.js';
 import { type Activity, frame } from '../../../src/frontends/cli/output/frame.js';
-import { formatter, InOrder } from '../../../src/frontends/cli/output/results.js';
+import { InOrder, resultText } from '../../../src/frontends/cli/output/results.js';
+import { dataFormatter } from '../../../src/output/formatter.js';
 
 const result = (fields: Partial<SubagentResult>): SubagentResult => ({
   ...{ id: 'c', run: 'r', index: 0, label: 'l', provider: 'spawn', turn: 1, stopReason: 'completed', output: '' },
@@ -42,11 +43,10 @@ describe('results', () => {
     fc.assert(
       fc.property(hostile, (text) => {
         const written = result({ label: text, output: text, diagnostic: text, input: text, structured: { text } });
-        const [plain, json, csv] = (['text', 'json', 'csv'] as const).map((format) => formatter(format)(written)) as [
-          string,
-          string,
-          string,
-        ];
+        const plain = resultText(written);
+        const [json, csv] = (['jsonl', 'csv'] as const).map((format) =>
+          dataFormatter(format, { fields: [] }).format(written),
+        );
         expect(plain + json + csv).not.toMatch(/[^\P{Cc}\t\n]/u);
         expect(JSON.parse(json)).toEqual(written);
         const rows = parse(csv, { bom: true });

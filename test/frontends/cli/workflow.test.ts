@@ -47,11 +47,7 @@ it("finds a saved script by its meta.name, nearest first, and names a broken one
 it('exits with 1 if it lost an agent, although the script went on', async () => {
   const { workflow } = await setUp({ 's.js': scriptOf('await agent("a"); return "fine"') }, () => ({ status: 400 }));
   const { status, stdout, stderr } = await workflow('s.js');
-  expect([status, stdout, stderr]).toEqual([
-    1,
-    expect.stringMatching(/fine\n.*lost 1 of/),
-    expect.stringContaining('--retry error'),
-  ]);
+  expect([status, stdout, stderr]).toEqual([1, '', expect.stringMatching(/fine\n.*lost 1 of.*--retry error/s)]);
 });
 
 it('after SIGKILL, resume repeats only the call that was in flight', async () => {
@@ -109,7 +105,7 @@ it('the example research-and-sum-up sums up, and a second run of its name is fre
   const words = [example('research-and-sum-up'), '--args', 'Why?', '--name', 'why'];
   const { stdout, stderr } = await workflow(...words);
   expect([stdout, stderr.match(/no model "haiku"/g).length]).toEqual([expect.stringContaining('sources: q>'), 1]);
-  expect([(await workflow(...words)).stdout, model.requests.length]).toEqual([
+  expect([(await workflow(...words)).stderr, model.requests.length]).toEqual([
     expect.stringContaining('4 agents, 4 reused'),
     4,
   ]);

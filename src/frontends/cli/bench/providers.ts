@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import type { Origin } from '../../../config/layers.js';
 import type { Overrides } from '../../../config/overrides.js';
 import type { Config } from '../../../config/schema.js';
@@ -6,39 +5,50 @@ import { invalid } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/message.js';
 import type { Task } from '../../../contract/request.js';
 import type { SubagentResult } from '../../../contract/result.js';
-import type { Forecast, Runtime, TaskPlan } from '../../../contract/runtime.js';
-import { isRight } from '../../../util/answers.js';
-import { figuresOf, type Side, timeRun } from '../../bench/figures.js';
+import type { Forecast, ForecastOptions, ReuseOptions, Runtime, TaskPlan } from '../../../contract/runtime.js';
+import { StoreView } from '../../../runtime/read/view.js';
+import { figuresOf, type Outcome, type Side, timeRun } from '../../bench/figures.js';
 import { scoreOf } from '../../bench/score.js';
 import { type Ceiling, ceilingOf } from '../../bench/spending.js';
 import { completedOf, number } from '../../bench/table.js';
 import { ask } from '../ask.js';
-import { configure, loadWith } from '../configure.js';
+import { configure, loadWith, withAnswersHidden } from '../configure.js';
 import { type CommonFlags, overridesOf, runBudgetOf } from '../flags.js';
 import { forecastText } from '../output/forecast.js';
 import { note } from '../output/streams.js';
 import { counted, dollars, oneLine } from '../output/text.js';
+import type { OutputLaunch } from '../run-output.js';
+import { scoreMarks } from '../scoring/score.js';
+import { ownFiles, stampOf } from '../task-file.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
-import { Expected } from './expected.js';
 import { runPhase } from './phase.js';
 
 export interface ProviderFlags
   extends CommonFlags,
-    TaskFlags,
+    Omit<TaskFlags, 'promptFile'>,
+    Pick<ReuseOptions, 'name' | 'fresh'>,
     Pick<Overrides, 'sandbox' | 'network' | 'baseUrl' | 'api' | 'apiKeyEnv' | 'price' | 'tier'> {
   providers?: string[];
   concurrency?: number[];
   models?: string[];
-  expect?: string;
+  promptFile?: string[];
   repeat?: number;
   yes?: boolean;
 }
 
-/** A provider, or one of the models on it, with the config that makes that its model. */
+/** One way to make tasks of the file, with those tasks once they have been read. */
+interface Prompt {
+  file: string | undefined;
+  input: TaskInput;
+  tasks?: Task[];
+}
+
+/** A prompt on a provider, or on one of its models, with the config that makes that its model. */
 interface Contender {
   name: string;
   config: Config;
   origin: Origin;
+  prompt: Prompt;
   assign(task: Task): Task;
 }
 
@@ -46,35 +56,31 @@ const MAX_TASKS = 10_000;
 
 /** One run for each provider or model, one after the other. After a signal, it gives those that were finished. */
 export async function compareProviders(file: string, flags: ProviderFlags): Promise<Side[]> {
-  const { repeat = 1 } = flags;
+  const { repeat = 1, name: runName, fresh } = flags;
+  if (fresh && runName === undefined) throw invalid('--fresh applies only with --name.');
   const contenders = await contendersOf(file, flags);
-  const budget = runBudgetOf(flags);
-  const input = new TaskInput(file, flags);
-  const expected = flags.expect === undefined ? undefined : new Expected(flags.expect, input.prompt);
-  const tasks: Task[] = [];
-  const tasksOf = ({ assign }: Contender): Task[] => Array.from({ length: repeat }, () => tasks.map(assign)).flat();
+  const options = { budget: runBudgetOf(flags), name: runName, fresh, ignore: ownFiles(file) };
+  const tasksOf = ({ assign, prompt: { tasks = [] } }: Contender): Task[] =>
+    Array.from({ length: repeat }, () => tasks.map(assign)).flat();
 
   const ceilings = new Map<string, Ceiling>();
   const forecasts = new Map<string, Forecast>();
   for (const contender of contenders) {
-    const { name, config, assign } = contender;
+    const { name, config, assign, prompt } = contender;
     const isChecked = await runPhase(config, async ({ runtime, stopped }) => {
       const plan = (task: Task): TaskPlan => planFor(runtime, task, contenders.length * repeat);
       if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
-      if (contender === contenders[0])
-        await input.feed(async (read) => {
-          for await (const written of read) {
-            const task = expected?.take(written) ?? written;
-            if (tasks.push(task) * repeat > MAX_TASKS)
-              throw invalid(`A comparison takes at most ${MAX_TASKS} tasks, with their repeats; use a sample.`);
-            plan(assign(task));
-          }
-        });
-      ceilings.set(name, ceilingOf(tasksOf(contender).map(plan), config, budget));
-      forecasts.set(name, await runtime.forecast(tasksOf(contender), { budget }));
+      prompt.tasks ??= await readTasks(prompt.input, repeat, (task) => plan(assign(task)));
+      for (const task of tasksOf(contender)) plan(task);
+      const paid: TaskPlan[] = [];
+      const onTask: ForecastOptions['onTask'] = (_, planned) => planned.reused || paid.push(planned);
+      forecasts.set(name, await runtime.forecast(tasksOf(contender), { ...options, onTask }));
+      if (paid.length > 0) ceilings.set(name, ceilingOf(paid, config, options.budget));
     });
     if (!isChecked) return [];
   }
+  const { tasks = [], input } = (contenders[0] as Contender).prompt;
+  const { expected } = input;
   if (tasks.length === 0) throw invalid('There is no task to compare the providers on.');
   const checked = tasks.filter(({ check }) => check).length;
   if (!expected && checked > 0 && checked < tasks.length)
@@ -85,18 +91,20 @@ export async function compareProviders(file: string, flags: ProviderFlags): Prom
   await agree(ceilings, forecasts, tasks.length * repeat, flags);
 
   const passes = (result: SubagentResult): boolean =>
-    result.stopReason === 'completed' &&
-    (!expected || isRight(expected.answers[(result.index ?? 0) % tasks.length] ?? '', result));
+    expected ? scoreMarks(expected, result).right === true : result.stopReason === 'completed';
   const isScored = expected !== undefined || checked > 0;
   const sides: Side[] = [];
   for (const contender of contenders) {
     const { name, config, origin } = contender;
     const goesOn = await runPhase(config, async ({ runtime, stopped }) => {
-      const { run } = await runtime.submit(tasksOf(contender), { budget, launch: origin as unknown as Json });
+      const printing: OutputLaunch = { taskFile: await stampOf(file), expect: flags.expect };
+      const launch = { ...origin, ...printing } as unknown as Json;
+      const { run } = await runtime.submit(tasksOf(contender), { ...options, launch });
       note(`Running on ${name}, as run ${run}.`);
-      const { outcomes, wallMs } = await timeRun(runtime, run, isScored ? passes : undefined);
+      const timed = await timeRun(runtime, run, isScored ? passes : undefined);
       stopped.throwIfAborted();
-      const figures = figuresOf(name, outcomes, wallMs);
+      const outcomes = await atFirstCost(timed.outcomes, run, config);
+      const figures = figuresOf(name, outcomes, timed.wallMs);
       sides.push({ ...figures, ...(isScored && { score: scoreOf(outcomes, repeat, figures) }), run, outcomes });
       const failure = outcomes.find(({ diagnostic }) => diagnostic)?.diagnostic;
       if (failure)
@@ -105,6 +113,41 @@ export async function compareProviders(file: string, flags: ProviderFlags): Prom
     if (!goesOn) break;
   }
   return sides;
+}
+
+function readTasks(input: TaskInput, repeat: number, check: (task: Task) => unknown): Promise<Task[]> {
+  return input.feed(async (read) => {
+    const tasks: Task[] = [];
+    for await (const task of read) {
+      if (input.expected && input.expected.answerFor(task.input) === undefined)
+        throw invalid('--expect gives no answer for this task.');
+      if (tasks.push(task) * repeat > MAX_TASKS)
+        throw invalid(`A comparison takes at most ${MAX_TASKS} tasks, with their repeats; use a sample.`);
+      check(task);
+    }
+    return tasks;
+  });
+}
+
+/** Otherwise whichever side was reused would seem to be free. */
+async function atFirstCost(outcomes: Outcome[], run: string, { state }: Config): Promise<Outcome[]> {
+  const reused = outcomes.filter((each) => each.reused).length;
+  if (reused === 0) return outcomes;
+  note(`  ${reused} reused. They count at what they first cost, and not for speed.`);
+  const view = StoreView.open(state);
+  const usages = view?.firstUsageIn(run);
+  await view?.close();
+  return outcomes.map((each) => ({ ...each, usage: (each.reused && usages?.get(each.id)) || each.usage }));
+}
+
+function promptsOf(file: string, flags: ProviderFlags): Prompt[] {
+  const files = flags.promptFile ? [...new Set(flags.promptFile)] : [undefined];
+  if (files.length > 1 && (file === '-' || flags.attach?.includes('-')))
+    throw invalid('Standard input can be read only once. To compare prompts, put it in a file.');
+  return files.map((promptFile) => ({
+    file: files.length > 1 ? promptFile : undefined,
+    input: new TaskInput(file, { ...flags, promptFile }),
+  }));
 }
 
 async function contendersOf(file: string, flags: ProviderFlags): Promise<Contender[]> {
@@ -120,25 +163,27 @@ async function contendersOf(file: string, flags: ProviderFlags): Promise<Contend
     flags,
     overridesOf({ ...flags, concurrency, model, provider: (model ?? flags.baseUrl ?? flags.price) && first }),
   );
-  // A child could otherwise read the answers.
-  const hidden = flags.expect !== undefined && file !== '-' ? [resolve(file)] : [];
+  const prompts = promptsOf(file, flags);
 
   const contenders: Contender[] = [];
   for (const provider of providers ?? [base.config.defaultProvider]) {
     for (const model of models ?? [undefined]) {
       const origin = model ? { ...base.origin, overrides: { ...base.origin.overrides, provider, model } } : base.origin;
       const config = withoutFallbacks(model ? await loadWith(origin, flags) : base.config);
-      contenders.push({
-        name: [(!model || (providers?.length ?? 1) > 1) && provider, model].filter(Boolean).join(' '),
-        config: { ...config, hidden: [...config.hidden, ...hidden] },
-        origin,
-        // An agent's own model would win over the default one.
-        assign: ({ escalate, ...task }) => ({
-          ...task,
-          provider,
-          ...(model && { model: task.agent ? model : undefined }),
-        }),
-      });
+      const namesProvider = (!model && prompts.length === 1) || (providers?.length ?? 1) > 1;
+      for (const prompt of prompts)
+        contenders.push({
+          name: [namesProvider && provider, model, prompt.file].filter(Boolean).join(' '),
+          config: withAnswersHidden(config, file, flags.expect),
+          origin,
+          prompt,
+          // An agent's own model would win over the default one.
+          assign: ({ escalate, ...task }) => ({
+            ...task,
+            provider,
+            ...(model && { model: task.agent ? model : undefined }),
+          }),
+        });
     }
   }
   return contenders;

@@ -1,7 +1,7 @@
 import { accessSync, constants, writeFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { dirname, sep } from 'node:path';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { invalid } from '../../../contract/errors.js';
 import { messageOf } from '../../../util/errors.js';
 import type { Report } from '../../bench/figures.js';
@@ -14,9 +14,11 @@ import {
   count,
   duration,
   flagValue,
+  repeated,
   withBudgetFlags,
   withCheckFlags,
   withEffortFlag,
+  withExpectFlag,
   withModelFlags,
   withSandboxFlags,
   withTaskFlags,
@@ -34,7 +36,8 @@ Examples:
   offshoot bench
   offshoot bench --delay 500ms --concurrency 32,128,256
   offshoot bench tasks.jsonl --providers spawn,codex,claude-code --run-tokens 500000
-  offshoot bench quiz.csv --prompt '{{question}}' --expect '{{answer}}' --models small,large`;
+  offshoot bench quiz.csv --prompt '{{question}}' --expect '{{answer}}' --models small,large
+  offshoot bench tickets.csv --prompt-file a.md --prompt-file b.md --expect '{{category}}' --name tickets`;
 
 const listOf =
   <T>(read: (text: string) => T) =>
@@ -59,10 +62,14 @@ export function define(command: Command): void {
     .optionsGroup('Comparing providers:')
     .option('--providers <a,b,…>', 'default: the default provider', listOf(name))
     .option('--models <a,b,…>', "models from the config, or vendors' ids", listOf(name))
-    .option('--expect <template>', 'the right answer, such as {{answer}}, which the model never sees')
+    .option('--name <name>', 'reuse the answers of earlier runs of this name')
+    .option('--fresh', 'with --name: reuse nothing')
     .option('--repeat <n>', 'run each task this many times', count)
     .option('-y, --yes', 'use paid backends without asking');
-  withSandboxFlags(withEffortFlag(withModelFlags(withTaskFlags(command))));
+  const promptFiles = new Option('--prompt-file <file>', 'the same, from a file; repeat it to compare prompts');
+  withSandboxFlags(
+    withEffortFlag(withModelFlags(withTaskFlags(withExpectFlag(command), promptFiles.argParser(repeated)))),
+  );
   withCheckFlags(command);
   withBudgetFlags(command)
     .optionsGroup('Output:')

@@ -1,6 +1,6 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { EXIT } from '../exit.js';
-import { type CommonFlags, type OutputFlags, withOutputFlags } from '../flags.js';
+import { type CommonFlags, type OutputFlags, withExpectFlag, withOutputFlags } from '../flags.js';
 import { note, outputGone } from '../output/streams.js';
 import { ResultTally } from '../output/summary.js';
 import { counted } from '../output/text.js';
@@ -8,15 +8,17 @@ import { printResults } from '../print-results.js';
 import { StateFolder } from '../state-folder.js';
 import { summarize } from '../summarize.js';
 
-type Flags = CommonFlags & OutputFlags & { wait?: boolean; failed?: boolean };
+type Flags = CommonFlags & OutputFlags & { wait?: boolean };
 
 export function define(command: Command): void {
   command
     .description('Prints the results that a run has so far, one for each task. It starts nothing.')
     .argument('[run]', 'default: the latest')
     .option('--wait', 'print the rest as they come, and then the summary')
-    .option('--failed', 'only those of tasks that did not complete');
-  withOutputFlags(command).action(results);
+    .option('--failed', 'only those of tasks that did not complete')
+    .option('--wrong', 'only those that are not what --expect says')
+    .addOption(new Option('--changed', 'only those that differ from the run of this name before').conflicts('wait'));
+  withOutputFlags(withExpectFlag(command)).action(results);
 }
 
 async function results(id: string | undefined, flags: Flags): Promise<void> {
@@ -24,13 +26,14 @@ async function results(id: string | undefined, flags: Flags): Promise<void> {
   const run = state.run(id).id;
   const tally = new ResultTally(state.store.counts(run).tasks);
   const results = state.view.results(run, { wait: flags.wait, signal: outputGone });
-  await printResults({ run, results, flags }, state.folder, tally);
+  await printResults({ run, results, flags, mayBePartial: !flags.wait }, state.folder, tally);
   // A program may have added tasks meanwhile.
   if (flags.wait) tally.tasks = state.store.counts(run).tasks;
   process.exitCode = tally.allCompleted ? EXIT.ok : EXIT.incomplete;
   if (outputGone.aborted) return;
   if (flags.wait) return summarize(state.folder, { run, flags }, tally);
 
+  for (const remark of tally.remarks) note(remark);
   const left = tally.tasks - tally.done;
   if (flags.failed && tally.failures.length === 0) note('No task has failed.');
   if (left <= 0) return;

@@ -22,6 +22,7 @@ import {
 import { noteLimits } from '../limits.js';
 import { note } from '../output/streams.js';
 import { report } from '../report.js';
+import { RunOutput } from '../run-output.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 import { noteIfScriptChanged, noteIfTaskFileChanged } from '../task-file.js';
@@ -72,6 +73,8 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
   refuseCsv(flags);
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
+  // Refuses flags that do not suit the run, before anything is spent.
+  new RunOutput(state.view, run, flags);
   await state.refuseOtherConfig(run, { maxWait });
   if (state.store.vouchedFor) await noteIfTaskFileChanged(state.run(run));
   if (state.store.vouchedFor && !retry) noteIfScriptChanged(state, run);

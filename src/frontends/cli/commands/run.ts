@@ -4,7 +4,7 @@ import { takesTier } from '../../../config/tier.js';
 import { invalid } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/message.js';
 import type { SubmitOptions } from '../../../contract/runtime.js';
-import { configure } from '../configure.js';
+import { configure, withAnswersHidden } from '../configure.js';
 import { inBackground, refuseCsv } from '../detach.js';
 import {
   type CommonFlags,
@@ -16,13 +16,16 @@ import {
   withBudgetFlags,
   withCandidateFlags,
   withCheckFlags,
+  withExpectFlag,
   withMaxWaitFlag,
   withOutputFlags,
   withPolicyFlags,
   withTaskFlags,
 } from '../flags.js';
 import { note } from '../output/streams.js';
+import { outputFileOf } from '../output-file.js';
 import { report } from '../report.js';
+import type { OutputLaunch } from '../run-output.js';
 import { type CommandContext, superviseWithUi } from '../supervise.js';
 import { ownFiles, stampOf } from '../task-file.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
@@ -31,7 +34,7 @@ type Flags = CommonFlags &
   OutputFlags &
   TaskFlags &
   Overrides &
-  Pick<SubmitOptions, 'name' | 'fresh' | 'limit'> & {
+  Pick<SubmitOptions, 'name' | 'fresh' | 'limit' | 'sample'> & {
     detach?: boolean;
     dryRun?: boolean;
     ui?: boolean;
@@ -60,7 +63,9 @@ export function define(command: Command): void {
   command
     .option('--name <name>', 'do only the tasks that are new or changed since the last run of this name')
     .option('--fresh', 'with --name: reuse nothing')
-    .option('--limit <n>', 'do only the first tasks, as a trial', count);
+    .option('--limit <n>', 'do only the first tasks, as a trial', count)
+    .addOption(new Option('--sample <n>', 'the same, on tasks picked at random').argParser(count).conflicts('limit'));
+  withExpectFlag(command);
   withCandidateFlags(withCheckFlags(command))
     .option('--merge <branch>', "then merge the completed tasks' edits into this branch; implies --isolation worktree")
     .option('--no-fix', 'with --merge: start no child to mend a conflict or a failure');
@@ -86,7 +91,9 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
   const input = new TaskInput(file, flags);
-  const { config, origin } = await configure(flags, overridesOf(flags));
+  const output = outputFileOf(flags, file);
+  const { config: configured, origin } = await configure(flags, overridesOf(flags));
+  const config = withAnswersHidden(configured, file, flags.expect);
   await input.readAttachments();
   // A dry run stores no run to keep these, and must still check its tasks against them.
   if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
@@ -100,10 +107,17 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     const { runtime, stopped } = context;
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
-    const reuse = { name: flags.name, fresh: flags.fresh, limit: flags.limit, ignore: ownFiles(file), merge };
+    const { name, fresh, limit, sample, expect } = flags;
+    const reuse = { name, fresh, limit, sample, ignore: ownFiles(file, output?.path), merge };
     if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags, reuse);
 
-    const launch = { ...origin, taskFile: await stampOf(file), layout: await input.layout() } as unknown as Json;
+    const printing: OutputLaunch = {
+      taskFile: await stampOf(file),
+      layout: await input.layout(),
+      expect,
+      isSingle: file === undefined,
+    };
+    const launch = { ...origin, ...printing } as unknown as Json;
     const options = { budget: runBudgetOf(flags), launch, ...reuse };
     const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
     if (flags.detach) return inBackground(context, run, flags);

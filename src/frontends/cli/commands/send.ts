@@ -2,8 +2,9 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { EXIT } from '../exit.js';
 import type { CommonFlags } from '../flags.js';
-import { formatter } from '../output/results.js';
+import { resultText } from '../output/results.js';
 import { note, print } from '../output/streams.js';
+import { jsonLine } from '../output/text.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 
@@ -34,7 +35,7 @@ async function send(name: string, message: string, flags: CommonFlags & { json?:
       );
       return EXIT.incomplete;
     }
-    await print(formatter(flags.json ? 'json' : 'text')(result));
+    await print(flags.json ? jsonLine(result) : resultText(result));
     // Other processes may have sent this one work.
     await runtime.idle();
     return result.stopReason === 'completed' ? EXIT.ok : EXIT.incomplete;

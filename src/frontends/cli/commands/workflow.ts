@@ -24,6 +24,7 @@ import {
 } from '../flags.js';
 import { note, print } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
+import { outputFileOf } from '../output-file.js';
 import { report } from '../report.js';
 import { superviseWithUi } from '../supervise.js';
 import { ownFiles } from '../task-file.js';
@@ -36,6 +37,7 @@ type Flags = CommonFlags &
     fresh?: boolean;
     maxAgents?: number;
     json?: boolean;
+    output?: string;
     detach?: boolean;
     dryRun?: boolean;
     ui?: boolean;
@@ -64,6 +66,7 @@ export function define(command: Command): void {
     .option('--max-agents <n>', 'agents for the whole run (default: 1000)', count)
     .optionsGroup('Output:')
     .option('--json', 'the result as one JSON object')
+    .addOption(new Option('-o, --output <file>', 'write what it returns to a file').conflicts(['json', 'detach']))
     .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts('dryRun'))
     .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))
     .option('--dry-run', 'run the script on made-up answers, and show its phases and agents')
@@ -75,15 +78,25 @@ async function workflow(named: string, flags: Flags): Promise<void> {
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
   const isFile = /\.[cm]?[jt]s$|[\\/]/i.test(named) || attempt(() => statSync(named).isFile());
   const source = isFile ? { scriptPath: resolve(named) } : { name: named };
+  const output = outputFileOf(flags, source.scriptPath);
   const args = argsOf(flags.args);
   const { config, origin } = await configure(flags, overridesOf(flags));
   const budget = { ...runBudgetOf(flags), ...given({ children: flags.maxAgents }) };
 
   await superviseWithUi(config, flags, async (context, announce) => {
     const { runtime, stopped } = context;
-    const options = { args, runBudget: budget, name: flags.name, fresh: flags.fresh, ignore: ownFiles(undefined) };
+    const options = {
+      args,
+      runBudget: budget,
+      name: flags.name,
+      fresh: flags.fresh,
+      ignore: ownFiles(undefined, output?.path),
+    };
     if (flags.dryRun) return showPlan(await runtime.planWorkflow(source, { ...options, signal: stopped }), flags);
-    const { run, tasks } = await runtime.submitWorkflow(source, { ...options, launch: origin as unknown as Json });
+    const { run, tasks } = await runtime.submitWorkflow(source, {
+      ...options,
+      launch: { ...origin, isSingle: true } as unknown as Json,
+    });
     if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);
     return report(context, { run, tasks, results: runtime.resume(run), flags });

@@ -4,7 +4,17 @@ import type { RunStatus } from '../../../contract/run-status.js';
 import { addUsage, NO_USAGE, type Usage } from '../../../contract/usage.js';
 import { childOfBranch } from '../../../runtime/read/view.js';
 import { RefusedHosts } from './refused-hosts.js';
-import { counted, dollars, lookOf, oneLine, painterFor, shellWord, spent, unansweredText } from './text.js';
+import {
+  counted,
+  dollars,
+  lookOf,
+  oneLine,
+  painterFor,
+  shellWord,
+  spent,
+  terminalSafe,
+  unansweredText,
+} from './text.js';
 
 const EXAMPLES = 3;
 const MAX_ASIDES = 10;
@@ -15,6 +25,10 @@ const paint = painterFor(process.stderr);
 export class ResultTally {
   done = 0;
   usage = NO_USAGE;
+  /** What the summary says after its counts, such as the score. */
+  readonly remarks: string[] = [];
+  /** The file of `--output` could not be written. */
+  isOutputLost = false;
   private reused = 0;
   readonly byReason = new Map<SubagentStopReason, Group>();
   /** A task whose edits came back from another machine. */
@@ -34,7 +48,7 @@ export class ResultTally {
   ) {}
 
   get allCompleted(): boolean {
-    return this.done >= this.tasks && this.failures.length === 0;
+    return this.done >= this.tasks && this.failures.length === 0 && !this.isOutputLost;
   }
 
   get failures(): SubagentStopReason[] {
@@ -95,6 +109,7 @@ export class ResultTally {
       ...this.refused.lines(this.network).map((line) => paint('yellow', oneLine(line, 20_000))),
       ...outages,
       ...this.asides.map((note) => paint('yellow', oneLine(note, 1000))),
+      ...this.remarks.map(terminalSafe),
     ];
   }
 

@@ -1,6 +1,7 @@
-import { stripVTControlCharacters, styleText } from 'node:util';
+import { styleText } from 'node:util';
 import type { SubagentStopReason } from '../../../contract/result.js';
 import { tokensOf, type Usage } from '../../../contract/usage.js';
+import { terminalSafe } from '../../../util/terminal-safe.js';
 
 export type Style = Parameters<typeof styleText>[0];
 export type Paint = (style: Style, text: string) => string;
@@ -11,12 +12,6 @@ export const painterFor = (stream: NodeJS.WriteStream): Paint =>
     ? (style, text) => styleText(style, text, { validateStream: false })
     : (_style, text) => text;
 
-/** Text from a model or a file, with nothing left that a terminal would act on. Tabs and line breaks stay. */
-export const terminalSafe = (text: string): string =>
-  stripVTControlCharacters(text)
-    .replace(/\r\n?/g, '\n')
-    .replace(/[^\P{Cc}\t\n]|[\u202d\u202e]/gu, '');
-
 export function oneLine(text: string, width = 200): string {
   const characters = [
     ...terminalSafe(text.slice(0, 8 * width))
@@ -25,10 +20,6 @@ export function oneLine(text: string, width = 200): string {
   ];
   return characters.length > width ? `${characters.slice(0, width - 1).join('')}…` : characters.join('');
 }
-
-/** `JSON.stringify` leaves the upper control characters as they are, and some terminals obey those too. */
-export const jsonLine = (value: unknown): string =>
-  `${JSON.stringify(value).replace(/[\u007f-\u009f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`)}\n`;
 
 export const indent = (text: string): string => text.replace(/^(?=.)/gm, '  ');
 
@@ -57,6 +48,7 @@ export function lookOf(stopReason: SubagentStopReason): { mark: string; style: S
   return { mark: '✗', style: stopReason === 'crashed' || stopReason === 'error' ? 'red' : 'yellow' };
 }
 
+export { jsonLine, terminalSafe } from '../../../util/terminal-safe.js';
 export { shellWord } from '../../../util/text.js';
 
 /** For a workflow's agents. It gives nothing if all of them answered. */
