@@ -71,7 +71,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
   };
 
   try {
-    workspace = await openWorkspace(config, processes);
+    workspace = await openWorkspace(config, processes, (note) => notifyOnce(redact(note)));
     notifyOnce(workspaceNotice(config));
     pool.configure(
       {

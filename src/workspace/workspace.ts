@@ -27,14 +27,22 @@ import { ToolObjects } from './tools/tool-objects.js';
 import type { FetchingChild } from './tools/web-fetch.js';
 import { Worktrees } from './worktrees/worktrees.js';
 
-export async function openWorkspace(config: Config, processes: Processes): Promise<Workspace> {
+/** Each task may miss a path of its own. */
+const MAX_NOTES = 20;
+
+/** `notify` gets what the user should know of commands and checks. */
+export async function openWorkspace(
+  config: Config,
+  processes: Processes,
+  notify?: (note: string) => void,
+): Promise<Workspace> {
   const env = { ...baseEnvironment(), ...toolchainEnvironment(), ...namedEnvironment(config.toolEnv) };
   if (config.sandbox !== 'read-only') await tryConfinement(processes);
   const hasServers = Object.keys(config.mcpServers).length > 0;
   const mcp = hasServers
     ? await (await import('./mcp-servers/tools.js')).openMcpTools(config, processes, env)
     : undefined;
-  return new Workspace(config, processes, env, mcp);
+  return new Workspace(config, processes, env, mcp, notify);
 }
 
 type ChildContext = Omit<CallContext, 'network'> & ToolContext & { run: string; network?: NetworkAccess };
@@ -45,6 +53,7 @@ export class Workspace {
   readonly worktrees: Worktrees;
   readonly checks: CheckRunner;
   private readonly objects: ToolObjects;
+  private readonly told = new Set<string>();
   private opened: Promise<Web> | undefined;
 
   constructor(
@@ -52,6 +61,7 @@ export class Workspace {
     readonly processes: Processes,
     readonly env: Record<string, string>,
     private readonly mcp: McpTools | undefined,
+    private readonly notify?: (note: string) => void,
   ) {
     this.objects = new ToolObjects(config.toolObjects);
     this.rules = fileRules(config);
@@ -71,6 +81,12 @@ export class Workspace {
     );
     // A test suite often uses more than one core.
     this.checks = new CheckRunner(this, config.checkConcurrency ?? Math.max(2, Math.floor(availableParallelism() / 2)));
+  }
+
+  tell(note: string): void {
+    if (this.told.has(note) || this.told.size === MAX_NOTES) return;
+    this.told.add(note);
+    this.notify?.(note);
   }
 
   /** Its libraries are loaded when it is first asked for. */

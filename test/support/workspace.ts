@@ -50,7 +50,8 @@ export function repository(files: Files) {
 export async function open(cwd: string, settings: ConfigInput = {}) {
   const processes = new Processes();
   onTestFinished(() => processes.close());
-  const workspace = await openWorkspace(resolveConfig({ cwd, ...settings }), processes);
+  const told: string[] = [];
+  const workspace = await openWorkspace(resolveConfig({ cwd, ...settings }), processes, (note) => told.push(note));
   onTestFinished(() => workspace.close());
 
   const sandbox: Sandbox = settings.sandbox ?? 'workspace-write';
@@ -64,6 +65,7 @@ export async function open(cwd: string, settings: ConfigInput = {}) {
     workspace,
     processes,
     changed,
+    told,
     call,
     bash: (command: string, context = {}) => call('bash', { command }, context),
     tool: (name: string, args: Record<string, unknown>, scope = {}) =>

@@ -14,8 +14,6 @@ import type { Finding } from './finding.js';
 interface Attempt {
   passed: boolean;
   output: string;
-  /** Of the settings that it lacked. */
-  notes: string[];
   seconds: string;
 }
 
@@ -27,7 +25,9 @@ export async function checkCommand(command: string, config: Config, processes: P
   const hidden = [...config.hidden, config.state];
   const sandbox = config.sandbox === 'full-access' ? 'full-access' : 'workspace-write';
   const state = await processes.scratch();
-  const workspace = await openWorkspace({ ...config, sandbox, state, hidden, mcpServers: {} }, processes);
+  const notes: string[] = [];
+  const settings = { ...config, sandbox, state, hidden, mcpServers: {} } as const;
+  const workspace = await openWorkspace(settings, processes, (note) => notes.push(note));
   const trials = new Trials(command, config.cwd, workspace, networkOf(config));
   try {
     const own = await trials.inShell();
@@ -38,8 +38,10 @@ export async function checkCommand(command: string, config: Config, processes: P
       const warning = own.passed ? undefined : `It fails only in your own folder: ${lastWords(own.output, 300)}`;
       return { ...finding, status: 'ok', about, warning };
     }
-    const cause = own.passed ? childs.notes.join(' ') || (await trials.explain(sandbox)) : 'It fails for you too.';
-    const { output } = own.passed ? childs : own;
+    const output = own.passed
+      ? notes.reduce((text, note) => text.replace(`\n[${note}]`, ''), childs.output)
+      : own.output;
+    const cause = own.passed ? notes.join(' ') || (await trials.explain(sandbox)) : 'It fails for you too.';
     return { ...finding, status: 'broken', about, problem: `${cause} It printed: ${lastWords(output, 300)}` };
   } catch (error) {
     return { ...finding, status: 'broken', about: 'it cannot be run in a worktree', problem: messageOf(error) };
@@ -84,7 +86,7 @@ class Trials {
       const cwd = await worktrees.enter(WORKTREE, this.cwd, { sandbox, isCold: true });
       const context = { cwd, sandbox, network, env: {}, signal: this.signal };
       checks.requireOwnCode(check, context);
-      return await timed((tell) => checks.run(check, '', { ...context, tell }));
+      return await timed(() => checks.run(check, '', context));
     } finally {
       await worktrees.discard(WORKTREE, this.cwd);
     }
@@ -118,14 +120,10 @@ class Trials {
   }
 }
 
-async function timed(
-  run: (tell: (note: string) => void) => Promise<Pick<Attempt, 'passed' | 'output'>>,
-): Promise<Attempt> {
-  const notes: string[] = [];
+async function timed(run: () => Promise<Omit<Attempt, 'seconds'>>): Promise<Attempt> {
   const start = performance.now();
-  const { passed, output } = await run((note) => notes.push(note));
-  const own = notes.reduce((text, note) => text.replace(`\n[${note}]`, ''), output);
-  return { passed, output: own, notes, seconds: ((performance.now() - start) / 1000).toFixed(1) };
+  const { passed, output } = await run();
+  return { passed, output, seconds: ((performance.now() - start) / 1000).toFixed(1) };
 }
 
 const named = (names: string[]): string =>

@@ -4,6 +4,7 @@ import { commonHosts } from '../../contract/hosts.js';
 import type { ParsedMergeOptions } from '../../contract/merge.js';
 import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
 import { isWithin, realOrSame } from '../../util/files/paths.js';
+import { oneLine } from '../../util/text.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
 import { CheckCannotRun } from '../../workspace/checks/runner.js';
 import type { Git } from '../../workspace/git/git.js';
@@ -62,6 +63,7 @@ export class RepositoryMerge {
       return change && !outcome ? { ...task, change } : [];
     });
     const earlier = tasks.filter(({ id }) => standings.get(id)?.outcome?.status === 'merged');
+    if (entries.length > 0) this.tellOfRepeats(this.checksOf([...entries, ...earlier]));
     const parts: QueueParts<MergeEntry> = {
       ...{ git, target, signal, absent: await this.absentAt(tip, entries) },
       lookAgain: async (moved, left) => outcomesIn(await this.standingsAt(moved, left)),
@@ -127,6 +129,16 @@ export class RepositoryMerge {
       command ? { check: fillCheck(command, input, checkTimeout), cwd, answer } : (check ?? []),
     );
     return [...new Map(checks.map((each) => [keyOf(each), each])).values()];
+  }
+
+  /** A check with `{}` may well run the whole suite for each value. */
+  private tellOfRepeats(checks: PlacedCheck[]): void {
+    const [first] = checks;
+    if (!first || new Set(checks.map(({ check }) => check.script)).size === checks.length) return;
+    this.parts.workspace.tell(
+      `The merge runs ${checks.length} checks, one for each task's values, such as "${oneLine(first.check.shown, 100)}". ` +
+        'To run one for all, give offshoot merge a --check without values.',
+    );
   }
 
   /** Each time in a new worktree with empty caches, so that nothing which a task or a check has left can make it pass. */

@@ -37,6 +37,9 @@ const PROGRAM = /^\s*(?:\w+=[\w./:-]*\s+)*(\w[\w.+-]*)(?=\s+[^\s(]|\s*$)/;
 /** Python then does not load what leads an outside environment to the worktree. */
 const DROPS_PYTHONPATH = /\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\bpython[\d.]* +-[a-zA-Z]*[IE]|\benv +-i\b/;
 
+const OLD_PACKAGES =
+  'A lock file has changed, but checks have no network, so they test the packages that you have installed. Name your registry with --network.';
+
 /** Runs checks, no more at once than the machine can carry. */
 export class CheckRunner {
   private readonly queue: PQueue;
@@ -82,8 +85,11 @@ export class CheckRunner {
 
   /** `input` is the check's standard input. */
   async run(check: Check, input: string, context: CallContext): Promise<Verdict> {
-    const mayInstall = typeof context.network === 'object' && context.network.hosts.length > 0;
-    for (const script of mayInstall ? installsBefore(check.script, context.cwd) : []) {
+    const { sandbox, network, cwd } = context;
+    const installs = installsBefore(check.script, cwd);
+    const mayInstall = sandbox === 'full-access' || (typeof network === 'object' && network.hosts.length > 0);
+    if (installs.length > 0 && !mayInstall) this.shell.tell?.(OLD_PACKAGES);
+    for (const script of mayInstall ? installs : []) {
       const { passed, output } = await this.execute({ ...check, script }, '', context);
       if (!passed) return { passed, output: `${output}\n[The changed packages could not be installed: ${script}]` };
     }

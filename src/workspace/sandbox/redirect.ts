@@ -4,10 +4,10 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative } from 'node:path';
 import { findExecutable } from '../../process/executable.js';
 import { pathsIn, readIfThere } from '../../util/files/io.js';
-import { isWithin, realOrSame } from '../../util/files/paths.js';
+import { realOrSame } from '../../util/files/paths.js';
 import { shellWord } from '../../util/text.js';
 import { extrasOf, type Moves, movePath, movesInto, moveText, type Worktree } from './origin.js';
-import { importRedirect, isPointer, poetryEnvironments, sitePackagesOf } from './python.js';
+import { importRedirect, isPointer, isVenv, poetryEnvironments, sitePackagesOf } from './python.js';
 import { homeIn } from './toolchain-data.js';
 import { isProgram } from './toolchains.js';
 
@@ -70,7 +70,7 @@ export function redirectPython(env: Env, worktree: Worktree, cwd: string): Env {
   return { PYTHONPATH: [folder, env.PYTHONPATH].filter(Boolean).join(delimiter), ...(venv && { VIRTUAL_ENV: venv }) };
 }
 
-/** The files of Python environments outside the worktree that point into the checkout. */
+/** The files of Python environments that point into the checkout. */
 export function editableInstalls(env: Env, worktree: Worktree, cwd: string): string[] {
   const { top, checkout } = worktree;
   const programs = ['python', 'python3', 'pytest'].flatMap((name) => findExecutable(name, env) ?? []);
@@ -80,10 +80,11 @@ export function editableInstalls(env: Env, worktree: Worktree, cwd: string): str
     // A version manager's shims stand for any of its versions.
     ...onPath.flatMap((prefix) => [prefix, ...pathsIn(join(prefix, 'versions'))]),
     ...poetryEnvironments(movePath(cwd, [[top, checkout]]), env),
+    // One that git tracks has come as it is.
+    ...pathsIn(cwd).filter(isVenv),
   ];
   const moves = movesInto(worktree);
   return [...new Set(prefixes)]
-    .filter((prefix) => !isWithin(top, prefix))
     .flatMap(sitePackagesOf)
     .flatMap(pathsIn)
     .filter((file) => {

@@ -32,8 +32,6 @@ export interface CallContext {
   env: Record<string, string>;
   signal: AbortSignal;
   watcher?: ChangeListener;
-  /** Tells the user of a setting that a command needed. */
-  tell?(note: string): void;
   /** What a confined command may reach. With `true` it keeps the whole network. */
   network?: NetworkAccess | true;
 }
@@ -42,6 +40,8 @@ export interface Shell {
   processes: Processes;
   rules: FileRules;
   env: Record<string, string>;
+  /** Tells the user of a setting that a command needed. */
+  tell?(note: string): void;
 }
 
 export interface Command {
@@ -121,7 +121,7 @@ async function runOn(
     denied = await watch.finish();
   }
   const notes = hasFailed(ended) ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
-  for (const note of notes) context.tell?.(note);
+  for (const note of notes) shell.tell?.(note);
   return { ...ended, output: [ended.output, ...notes.map((note) => `[${note}]`)].join('\n'), denied };
 }
 

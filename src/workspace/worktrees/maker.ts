@@ -8,12 +8,13 @@ import { movesFolders } from '../sandbox/commands.js';
 import { statOf } from '../sandbox/stamps.js';
 import { cachesIn, type IsCache } from './build-caches.js';
 import { differenceOf, takeInventory } from './inventory.js';
-import { ignoredIn, momentBetween, needsOf, type Preparation, prepare, settleIn } from './prepare.js';
+import { ignoredIn, momentBetween, type Needs, needsOf, type Preparation, prepare, settleIn } from './prepare.js';
 import { cleanUp, indexOf, type Ready, reuse, Spares } from './spares.js';
 
 export interface Order {
   /** In the checkout that the worktree is made from. */
   source: Git;
+  needs: Needs;
   start: string;
   /** `start` has a model's edits. */
   hasEdits: boolean;
@@ -42,12 +43,15 @@ export class Maker {
 
   private readonly cachesIn = (top: string): IsCache => cachesIn(top, this.rules.commands?.cache);
 
+  needsOf(source: Git): Promise<Needs> {
+    return needsOf(source, this.preparation, this.home);
+  }
+
   /** Files from before `readyAt` were put there for the child. */
   async make(order: Order): Promise<{ worktree: Repository; readyAt: number }> {
-    const { source, start, hasEdits, sandbox, isCold, signal } = order;
+    const { source, needs, start, hasEdits, sandbox, isCold, signal } = order;
     const { preparation } = this;
     const from = source.repository.top;
-    const needs = await needsOf(source, preparation, this.home);
     // Setup has the network, so it must not run what a model wrote. Such edits are checked out after it.
     const first = (preparation.setup && hasEdits && (await source.lookUp('HEAD'))) || start;
     const key = JSON.stringify([from, sandbox, preparation.setup && first, needs]);
@@ -85,7 +89,7 @@ export class Maker {
   }
 
   async leftOut(source: Git): Promise<string[]> {
-    const { environments, copies } = await needsOf(source, this.preparation, this.home);
+    const { environments, copies } = await this.needsOf(source);
     const isGiven = (path: string): boolean =>
       [...environments, ...copies].some((each) => isWithin(each, path) || isWithin(path, each));
     const isCache = this.cachesIn(source.repository.top);

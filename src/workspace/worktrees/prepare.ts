@@ -1,6 +1,7 @@
 import { constants, cpSync, existsSync, lstatSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay, setImmediate as nextTick } from 'node:timers/promises';
+import { pathsIn, replaceFile } from '../../util/files/io.js';
 import { atAnyDepth, isWithin, realPath } from '../../util/files/paths.js';
 import { type Git, toText } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
@@ -37,9 +38,19 @@ const ALWAYS_COPIED =
 const CLOCK_STEP_MS = 4;
 const FILES_PER_TICK = 100;
 
-/** The outermost paths that git ignores in a checkout. */
+/** The outermost paths that git ignores in a checkout, and the environments that the user has forgotten to ignore. */
 export async function ignoredIn(git: Git): Promise<string[]> {
-  const listed = await git.list(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
+  const venvs = pathsIn(git.repository.top).filter(isVenv);
+  const names = [
+    'node_modules',
+    '.venv',
+    'venv',
+    ...venvs.map((path) => `/${basename(path).replace(/[\\*?[]/g, '\\$&')}`),
+  ];
+  const listed = await git.list([
+    ...['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'],
+    ...names.map((name) => `--exclude=${name}`),
+  ]);
   return listed.map((path) => toText(path).replace(/\/$/, '')).filter((path) => !isStateName(path));
 }
 
@@ -80,6 +91,7 @@ export async function prepare(from: string, git: Git, needs: Needs, preparing: P
     if (isUnconfined || mayInstall || setup || parent) await bringer.copy(path);
     else borrowed.push(...(await bringer.link(path)));
   }
+  await hideFromGit(git, environments);
   const lent = [...installationsIn(checkout, env), ...readable].filter((path) => isWithin(checkout, path));
   const shared = lent.filter((path) => !existsSync(top + path.slice(checkout.length)));
   const parents = parent ? [...parent.parents, from] : [];
@@ -93,7 +105,19 @@ export async function prepare(from: string, git: Git, needs: Needs, preparing: P
   // It has the network, so it must not run what a child has left in a cache.
   settle(environments, true);
   await setup(top, signal);
-  return settle(environmentsAmong(await ignoredIn(git), top), isCold);
+  const made = environmentsAmong(await ignoredIn(git), top);
+  await hideFromGit(git, made);
+  return settle(made, isCold);
+}
+
+/** What a child installs or compiles in an environment is not its work. */
+async function hideFromGit(git: Git, environments: string[]): Promise<void> {
+  const { top } = git.repository;
+  const plain = environments.filter((path) => realPath(join(top, path)) === join(top, path)).map((path) => `./${path}`);
+  if (plain.length === 0) return;
+  const input = Buffer.from(`${plain.join('\0')}\0`).toString('latin1');
+  const ignored = (await git.list(['check-ignore', '-z', '--stdin'], { input, isQuery: true })).map(toText);
+  for (const path of plain) if (!ignored.includes(path)) replaceFile(join(top, path, '.gitignore'), () => '*\n');
 }
 
 /** Notes a worktree's origin, and makes its environments name the worktree in place of the checkout or a `former` path. */

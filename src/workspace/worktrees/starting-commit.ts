@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import type { FileRules } from '../../contract/policy.js';
+import { isWithin } from '../../util/files/paths.js';
 import type { Git } from '../git/git.js';
 import { Access } from '../sandbox/access.js';
 import { isSecretFile } from '../sandbox/scan.js';
@@ -7,16 +9,24 @@ import { writtenSince } from './prepare.js';
 import { snapshot } from './snapshot.js';
 
 /**
- * HEAD, or a commit on top of it with the uncommitted work. Untracked secrets stay out of history. `index` is a scratch
- * file, and `readyAt` is from the checkout's record if that is itself a child's worktree.
+ * HEAD, or a commit on top of it with the uncommitted work. Untracked secrets and `environments` stay out of history.
+ * `index` is a scratch file, and `readyAt` is from the checkout's record if that is itself a child's worktree.
  */
-export async function startingCommit(git: Git, index: string, rules: FileRules, readyAt?: number): Promise<string> {
+export async function startingCommit(
+  git: Git,
+  index: string,
+  rules: FileRules,
+  environments: string[],
+  readyAt?: number,
+): Promise<string> {
   const isOwn = writtenSince(readyAt);
+  const isInstalled = (path: string): boolean =>
+    environments.some((each) => isWithin(join(git.repository.top, each), path));
   const access = new Access({ cwd: git.repository.top, sandbox: 'read-only', rules: { ...rules, allowRead: [] } });
   const tree = await snapshot(git, {
     index,
     skipsUnfiltered: true,
-    takes: (path) => isOwn(path) && !access.isSecret(path, false) && !isSecretFile(access, path),
+    takes: (path) => !isInstalled(path) && isOwn(path) && !access.isSecret(path, false) && !isSecretFile(access, path),
   });
   const found = await git.run(['cat-file', '--batch'], { input: 'HEAD\n' });
   const [, head = '', headTree] = /^(\w+) commit \d+\ntree (\w+)/.exec(found) ?? [];

@@ -19,7 +19,7 @@ import { IGNORED, keepIgnored } from './ignored.js';
 import { prefixOf, repositoryFor } from './location.js';
 import { Maker } from './maker.js';
 import { applyPatch, makePatch, patchedTree } from './patches.js';
-import { type Preparation, writtenSince } from './prepare.js';
+import { type Needs, type Preparation, writtenSince } from './prepare.js';
 import { folderOf, leftBeside, pathsOf, type WorktreeRecord } from './record.js';
 import { register, unregister } from './registry.js';
 import { snapshot, switchFiles } from './snapshot.js';
@@ -68,11 +68,12 @@ export class Worktrees {
   }
 
   /** The commit that a worktree for this child would start from now, if it were given no base. */
-  async startOf(childId: string, git: Git): Promise<string> {
+  async startOf(childId: string, git: Git, needs?: Needs): Promise<string> {
+    const { environments } = needs ?? (await this.maker.needsOf(git));
     const origin = git.repository.top;
     const parent = isWithin(this.home, origin) ? await this.readRecord(basename(origin)) : undefined;
     await mkdir(this.home, { recursive: true, mode: 0o700 });
-    return startingCommit(git, this.pathOf(childId, '.index'), this.rules, parent?.readyAt);
+    return startingCommit(git, this.pathOf(childId, '.index'), this.rules, environments, parent?.readyAt);
   }
 
   /** Commits the child's edits to its branch, and removes the worktree. Files `reported` count even if ignored. */
@@ -272,10 +273,11 @@ export class Worktrees {
 
     const earlier = await findBranch(childId, git);
     const isNested = isWithin(this.home, git.repository.top);
-    const start = earlier?.tip ?? base ?? (await this.startOf(childId, git));
+    const needs = await this.maker.needsOf(git);
+    const start = earlier?.tip ?? base ?? (await this.startOf(childId, git, needs));
     const top = this.pathOf(childId);
     const { worktree, readyAt } = await this.maker.make({
-      ...{ source: git, start, sandbox, isCold, signal },
+      ...{ source: git, needs, start, sandbox, isCold, signal },
       hasEdits: Boolean(earlier || base || isNested),
       register: () => this.registry.add(() => register(git, top, start)),
     });

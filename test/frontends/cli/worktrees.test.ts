@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { shellModel } from '../../support/edits.js';
 import { git } from '../../support/workspace.js';
 import { scene } from './support.js';
 
@@ -18,6 +19,17 @@ describe('worktrees from the command line', () => {
     expect(readdirSync(`${artifacts[0].path}/1`)).toEqual(['out']);
     await run(['gc', '--older-than', '0s']);
     expect(readdirSync(`${cwd}/.offshoot/worktrees`)).toEqual([]);
+  });
+
+  it('tells the user once which setting shows a path that commands missed', async () => {
+    const { run, flags, write, home } = await scene(
+      {},
+      shellModel(() => 'cat ~/data/a'),
+    );
+    write('~/data/a', '');
+    const tasks = write('tasks.jsonl', [{ prompt: 'a' }, { prompt: 'b' }]);
+    const { stderr } = await run(['run', tasks, '--sandbox', 'workspace-write', ...flags]);
+    expect(stderr.split(`--readable ${home}/data,`)).toHaveLength(2);
   });
 
   it("gc removes a suspended child's worktree with its run, and git's entry for it", async () => {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { project } from '../../support/cli.js';
 import { inRepository, shellModel } from '../../support/edits.js';

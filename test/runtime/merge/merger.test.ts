@@ -41,6 +41,26 @@ describe('merging', () => {
     expect(git(cwd, 'worktree', 'list').split('\n')).toHaveLength(1);
   });
 
+  it('says so if it runs one check for each task', async () => {
+    const told = [];
+    const { runtime } = await inRepository(
+      { a: '', b: '' },
+      shellModel(({ prompt }) => prompt),
+      { notify: (text) => told.push(text) },
+    );
+    const tasks = ['a', 'b'].map((input) => ({
+      prompt: `echo > ${input}`,
+      input,
+      check: 'ls {}',
+      isolation: 'worktree',
+    }));
+    const [{ run }] = await collect(runtime.fanOut(tasks));
+    await runtime.merge(run, { into: 'one', check: 'ls' });
+    expect(told).toEqual([]);
+    await runtime.merge(run, { into: 'each' });
+    expect(told).toEqual([expect.stringMatching(/runs 2 checks.*"ls [ab]".*--check/)]);
+  });
+
   it('splits a batch that fails, and moves the branch only to what passed', async () => {
     const commands = Object.fromEntries(
       Array.from({ length: 16 }, (_, n) => [n, `echo ${n === 5 ? 'bad' : 'ok'} > f${n}`]),

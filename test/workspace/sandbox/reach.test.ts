@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
@@ -86,6 +87,42 @@ describe.each(SANDBOXES)('in a worktree, under %s', (sandbox) => {
     expect(await (await inWorktree(cwd)).check('mine')).toMatchObject({ output: 'data' });
   });
 
+  test.each([
+    ['does not ignore', '.venv', ':'],
+    ['does not ignore, with an unusual name', 'env[3]', ':'],
+    ['tracks', '.venv', 'git add .venv'],
+  ])("a venv that git %s leads to the child's code", async (_, venv, more) => {
+    const cwd = repository({ 'src/calc.py': 'print("users")' });
+    const make = `python3 -m venv --without-pip '${venv}'; rm -f '${venv}/.gitignore'; echo $PWD/src > "$(echo '${venv}'/lib/*/site-packages)/calc.pth"`;
+    execFileSync('bash', ['-ec', `${make}; ${more}`], { cwd });
+    const { check, folder } = await inWorktree(cwd);
+    write(folder, { 'src/calc.py': 'print("childs")' });
+    expect(await check(`'${venv}/bin/python' -Bc 'import calc'`)).toMatchObject({ output: 'childs' });
+  });
+
+  test('packages that git does not ignore stay off the branch, and a merge has them', async () => {
+    const cwd = repository({ a: '' });
+    write(cwd, { 'node_modules/dep/a': 'dep', '.venv/pyvenv.cfg': '', '.venv/lib/a': '', 'venv/mine.py': '' });
+    const { check, workspace, folder } = await inWorktree(cwd);
+    expect(git(folder, 'ls-files')).toBe('a\nvenv/mine.py');
+    await check('touch node_modules/new .venv/new');
+    expect(await workspace.worktrees.leave('a', cwd)).not.toContainEqual(expect.objectContaining({ type: 'branch' }));
+    const merged = await workspace.worktrees.enter('b', cwd, { base: git(cwd, 'rev-parse', 'HEAD'), isCold: true });
+    expect(readFileSync(join(merged, 'node_modules/dep/a'), 'utf8')).toBe('dep');
+  });
+
+  test('a check does not test the old packages in silence', async () => {
+    const lock = (sum: string) => ({ 'package-lock.json': `sha512-${sum.repeat(30)}` });
+    const cwd = repository({ '.gitignore': 'node_modules', 'node_modules/a': 'old', ...lock('a') });
+    programs(cwd, { '../bin/npm': 'printf new > node_modules/a' });
+    vi.stubEnv('PATH', `${join(cwd, '../bin')}:${process.env.PATH}`);
+    const { check, folder, told } = await inWorktree(cwd);
+    write(folder, lock('b'));
+    expect([(await check('cat node_modules/a')).output, told]).toEqual(
+      sandbox === 'full-access' ? ['new', []] : ['old', [expect.stringContaining('--network')]],
+    );
+  });
+
   test('a failure on an ignored file names worktree.copy', async () => {
     const { check } = await inWorktree(repository({ '.gitignore': 'local', 'local/data': '' }));
     expect((await check('cat local/data')).output).toContain('worktree.copy: [local/data]');
@@ -124,10 +161,8 @@ test("a child's own links and venvs show it nothing more", async () => {
 test('readable shows a folder without its secrets, and a failure for want of it says so', async () => {
   const folder = home({ 'data/a': 'data', 'data/.env': 'SECRET', 'data/deploy': PRIVATE_KEY, '.ssh/id_rsa': 'SECRET' });
   const cwd = repository({ '.gitignore': 'big', 'big/a': ' big' });
-  const told: string[] = [];
-  const { content } = await (await open(cwd)).bash('cat ~/data/a ~/.ssh/id_rsa ~/none/a', {
-    tell: (note) => told.push(note),
-  });
+  const { bash: without, told } = await open(cwd);
+  const { content } = await without('cat ~/data/a ~/.ssh/id_rsa ~/none/a');
   expect(told).toEqual([expect.stringContaining(`--readable ${folder}/data,`)]);
   expect(content).toContain(told[0]);
 
