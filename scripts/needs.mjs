@@ -48,6 +48,7 @@ export const NEEDS = [
       'runtime/checks',
       'runtime/merge/combine',
       'runtime/merge/merger',
+      'runtime/merge/messages',
       'runtime/merge/verdicts',
       'runtime/workflow/verdicts',
       'runtime/best-of',
@@ -84,6 +85,12 @@ export const NEEDS = [
     isMet: has('openssl'),
     what: 'the cluster provider',
     tests: ['providers/cluster', ...COMMAND_NETWORK],
+  },
+  {
+    package: 'openssh-client',
+    isMet: has('ssh-keygen'),
+    what: 'signed commits',
+    tests: ['runtime/merge/messages'],
   },
   {
     package: 'micromamba',

@@ -70,8 +70,8 @@ export function toTask({ kind, mark, index }, { check }) {
   return { prompt: `TASK ${kind} ${mark} ${index}`, label: mark, ...fields };
 }
 
-/** A mender's prompt holds its task's. */
+/** A mender's prompt ends with its task's. */
 export function taskIn(prompt) {
-  const [, kind, mark, index] = /TASK (\S+) (\w+) (\d+)/.exec(prompt);
+  const [, kind, mark, index] = [...prompt.matchAll(/TASK (\S+) (\w+) (\d+)/g)].at(-1);
   return { kind, mark, index: Number(index) };
 }

@@ -76,7 +76,7 @@ export const USER_ACTIONS = {
     between: true,
     fields: { target, skip: fc.nat(1) },
     async apply(world, { target, skip }) {
-      const script = `git revert --no-edit "$(git rev-list -1 --skip=${skip} --author=Offshoot HEAD)"`;
+      const script = `git revert --no-edit "$(git rev-list -1 --skip=${skip} --grep=^Offshoot-Task: HEAD)"`;
       if (!(await world.project.sh(onBranch(target, script)))) return;
       const { files } = await world.project.clone(target);
       for (const [mark, task] of world.onTarget(target)) if (!isIn(files, task)) world.onTarget(target).delete(mark);

@@ -11,6 +11,8 @@ export interface Change {
   tip: string;
   /** The same for the same edits. */
   source: string;
+  /** The edits of its earlier turns are on the target, and are no part of this. */
+  isRevision?: true;
 }
 
 export interface Merged {

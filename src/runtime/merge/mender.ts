@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { CHECK_DEFAULTS, type CheckPlan } from '../../contract/check.js';
-import { textBlocks, textOf } from '../../contract/message.js';
+import { textBlocks } from '../../contract/message.js';
 import { onAbort } from '../../util/abort.js';
 import { messageOf } from '../../util/errors.js';
 import { head, shellWord } from '../../util/text.js';
@@ -21,7 +21,7 @@ import { type Losses, type Mended, type Problem, whatWasLost } from './queue.js'
 
 /** Of the conflicts, and of the task's edits to files that have no markers. */
 const MAX_SHOWN_DIFF = 20_000;
-const MAX_SHOWN_MESSAGES = 6000;
+const MAX_SHOWN_MESSAGES = 12_000;
 
 export interface MenderParts {
   workspace: Workspace;
@@ -100,7 +100,7 @@ async function create(
 ): Promise<Child> {
   const { git, into, entry, problem, key } = mending;
   const { onto, merged, conflicts } = problem;
-  const prompt = textBlocks(await promptOf(task, mending));
+  const prompt = textBlocks(await promptOf(mending));
   // A worker lacks our commits, so it starts from its own checkout and a patch.
   const diff =
     registry.providerOf(task)?.remote &&
@@ -132,7 +132,7 @@ function checkOf({ descriptor: { check } }: Child, mending: Mending): CheckPlan 
   return { ...allOf(all), rounds: check?.rounds ?? CHECK_DEFAULTS.rounds, protect: check?.protect ?? [] };
 }
 
-async function promptOf({ status }: Child, mending: Mending): Promise<string> {
+async function promptOf(mending: Mending): Promise<string> {
   const { entry, problem, losses } = mending;
   const trouble =
     problem.conflicts.length > 0
@@ -145,7 +145,7 @@ async function promptOf({ status }: Child, mending: Mending): Promise<string> {
     await unmarkedConflicts(mending),
     await othersWork(mending),
     losses && `An earlier try was refused, since it left out ${whatWasLost(losses)}. Both sides' changes must survive.`,
-    `The task, which is otherwise done:\n${textOf(status.task, '\n\n') || entry.label}`,
+    `The task, which is otherwise done:\n${entry.account.turns.map(({ asked }) => asked).join('\n\n') || entry.label}`,
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -167,18 +167,14 @@ async function conflictsWithBase(mending: Mending): Promise<string | undefined> 
 
 /** The latest commits on the other side, or those that touched the files in conflict. A merged task's commit has its task. */
 async function othersWork({ git, entry, problem: { onto, conflicts } }: Mending): Promise<string | undefined> {
-  const args = [
-    '--literal-pathspecs',
-    'log',
-    '-5',
-    '--no-show-signature',
-    '--format=%B',
-    `${entry.change.base}..${onto}`,
-  ];
-  const messages = toText(await git.run([...args, '--', ...conflicts]))
-    .replace(/^Offshoot-\w+: .*\n/gm, '')
-    .trim();
-  return messages && `What the others were doing:\n${head(messages, MAX_SHOWN_MESSAGES)}`;
+  const args = ['--literal-pathspecs', 'log', '-5', '-z', '--no-show-signature', '--format=%B'];
+  const messages = (await git.list([...args, `${entry.change.base}..${onto}`, '--', ...conflicts])).map((message) =>
+    toText(message)
+      .replace(/^Offshoot-\w+: .*\n/gm, '')
+      .trim(),
+  );
+  const shown = messages.map((message) => head(message, MAX_SHOWN_MESSAGES / messages.length));
+  return shown.length > 0 ? `What the others were doing:\n${shown.join('\n\n')}` : undefined;
 }
 
 /** Git can put no markers in a binary file, a lock file that is never merged, a link, or a file that one side deleted. */

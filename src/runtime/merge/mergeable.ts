@@ -3,10 +3,11 @@ import type { Check } from '../../contract/check.js';
 import type { Json } from '../../contract/message.js';
 import type { Sandbox } from '../../contract/policy.js';
 import { hasEdits, type SubagentResult } from '../../contract/result.js';
+import { attempt } from '../../util/errors.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
 import { editorsBefore } from '../after/editors.js';
+import { type TaskAccount, taskAccountOf } from '../child/commit-message.js';
 import { answerOf, lastResult } from '../child/status.js';
-import { titleOf } from '../child/title.js';
 import { authorOf } from '../read/merged.js';
 import type { Trees } from '../tree/trees.js';
 import type { Entry } from './queue.js';
@@ -24,7 +25,9 @@ export interface Mergeable {
   author: string;
   identity: string | undefined;
   label: string;
-  title: string;
+  /** Its place in its run, or else its id. */
+  number: string;
+  account: TaskAccount;
   createdAt: number;
   /** The commit that it was asked to start from. */
   base: string | undefined;
@@ -46,7 +49,7 @@ export type MergeEntry = Mergeable & Entry;
 /** `worktrees` is the folder that holds them. */
 export function mergeableOf(id: string, trees: Trees, worktrees: string): Mergeable {
   const status = trees.peek(id);
-  const { root, label, input, check, profile, mode, remote, identity, base } = status.descriptor;
+  const { root, index, label, input, check, profile, mode, remote, identity, base } = status.descriptor;
   const rootCwd = (root === id ? status : trees.peek(root)).descriptor.cwd;
   const steps = relative(worktrees, status.descriptor.cwd);
   const isInWorktree = !steps.startsWith('..') && !isAbsolute(steps);
@@ -57,12 +60,15 @@ export function mergeableOf(id: string, trees: Trees, worktrees: string): Mergea
       : status.descriptor.cwd;
   const result = lastResult(status);
   const answer = result ? answerOf({ output: result.output, structured: result.structured ?? undefined }) : '';
+  const author = authorOf(id, result?.artifacts ?? []);
   return {
     id,
-    author: authorOf(id, result?.artifacts ?? []),
+    author,
     identity,
     label,
-    title: titleOf(status),
+    number: index === null ? id : String(index + 1),
+    // A reused task has no prompt in its own log.
+    account: taskAccountOf((author !== id && attempt(() => trees.peek(author))) || status),
     createdAt: status.createdAt,
     base,
     buildsOn: editorsBefore(status, trees),

@@ -8,7 +8,8 @@ import type { Target } from './target.js';
 
 export interface Entry extends Omit<Trailers, 'source'> {
   id: string;
-  title: string;
+  /** Its commit's subject and body. */
+  message: string;
   change: Change;
   /** The tasks that must be merged before it. */
   buildsOn: string[];
@@ -118,7 +119,8 @@ export class MergeQueue<E extends Entry> {
       signal.throwIfAborted();
       if (this.missingFor(entry, below) !== undefined) continue;
       const { tree, conflicts } = await mergeOnto(git, top, entry.change);
-      const merged = await git.commit(tree, top, mergeMessage(entry.title, { ...entry, source: entry.change.source }));
+      const message = mergeMessage(entry.message, { ...entry, source: entry.change.source });
+      const merged = await git.commitAsUser(tree, top, message, conflicts.length === 0);
       if (conflicts.length > 0) this.problems.set(entry.id, { conflicts, onto: top, merged });
       else {
         stacked.set(entry, merged);

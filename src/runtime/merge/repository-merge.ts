@@ -15,6 +15,7 @@ import type { Change } from './change.js';
 import { keepCommit } from './kept-commits.js';
 import { type MenderParts, mend } from './mender.js';
 import { type Mergeable, type MergeEntry, mergeableOf, type PlacedCheck } from './mergeable.js';
+import { withMessages } from './messages.js';
 import { type Losses, type Mended, MergeQueue, type Outcome, type Problem, type QueueParts } from './queue.js';
 import { type Standing, TargetHistory } from './standing.js';
 import { checkoutOf, type Target } from './target.js';
@@ -58,10 +59,11 @@ export class RepositoryMerge {
     this.network = tasks.map(({ network }) => network).reduce(commonHosts, tasks[0]?.network ?? []);
     const tip = await target.tip();
     const standings = await this.standingsAt(tip, tasks);
-    const entries = tasks.flatMap((task) => {
+    const unmerged = tasks.flatMap((task) => {
       const { outcome, change } = standings.get(task.id) ?? {};
       return change && !outcome ? { ...task, change } : [];
     });
+    const entries = await withMessages(git, tip, unmerged);
     const earlier = tasks.filter(({ id }) => standings.get(id)?.outcome?.status === 'merged');
     if (entries.length > 0) this.tellOfRepeats(this.checksOf([...entries, ...earlier]));
     const parts: QueueParts<MergeEntry> = {

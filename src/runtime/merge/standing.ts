@@ -59,7 +59,7 @@ export class TargetHistory {
       if (!change || own.source === change.source || outcome.status !== 'merged') return { outcome, change };
       // Its earlier turns are in, so only the later ones are left.
       const goesOn = !patch && (await isAncestor(git, own.source, change.tip));
-      return { change: goesOn ? { ...change, base: own.source } : change };
+      return { change: goesOn ? { ...change, base: own.source, isRevision: true } : change };
     }
     // Unless it began from them, these edits would repeat those of the task's earlier run.
     if (named && !(change && (await isAncestor(git, named.commit, change.base)))) {

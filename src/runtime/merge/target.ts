@@ -37,8 +37,10 @@ export class Target {
         throw invalid(`Git cannot have a branch ${name} beside ${other.replace('refs/heads/', '')}.`);
     }
     await this.requireUnused();
-    if (!(await this.tip()))
-      throw invalid(`There is no commit yet to make the branch ${name} from; commit something first.`);
+    const tip = await this.tip();
+    if (!tip) throw invalid(`There is no commit yet to make the branch ${name} from; commit something first.`);
+    if ((await git.authorshipOfUser()).signs)
+      await git.commitAsUser(`${tip}^{tree}`, tip, 'A trial').catch((error) => Promise.reject(invalid(error.message)));
   }
 
   /** Whether it is new, or was last moved by a merge. */

@@ -31,9 +31,9 @@ export interface MergeCommit extends Trailers {
   isReverted: boolean;
 }
 
-export const mergeMessage = (title: string, { author, source, identity, mender }: Trailers): string =>
+export const mergeMessage = (text: string, { author, source, identity, mender }: Trailers): string =>
   [
-    `${title}\n\nOffshoot-Task: ${author} ${source}`,
+    `${text}\n\nOffshoot-Task: ${author} ${source}`,
     ...(identity ? [`Offshoot-Named: ${identity}`] : []),
     ...(mender ? [`Offshoot-Mender: ${mender}`] : []),
   ].join('\n');

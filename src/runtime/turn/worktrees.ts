@@ -4,7 +4,7 @@ import type { Workspace } from '../../workspace/workspace.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
 import { isSameRepository } from '../after/order.js';
 import type { Child } from '../child/child.js';
-import { titleOf } from '../child/title.js';
+import { bodyOf, ofLatestTurn, subjectOf, taskAccountOf } from '../child/commit-message.js';
 import type { Trees } from '../tree/trees.js';
 
 /** Gives a child with `isolation` its worktree, and keeps the edits when its turn ends. */
@@ -59,7 +59,10 @@ export function branchWorktrees(
             child.descriptor.cwd,
             child.status.artifacts,
             child.status.turn,
-            titleOf(child.status),
+            (files) => {
+              const account = ofLatestTurn(taskAccountOf(child.status));
+              return `${subjectOf(account, files)}\n\n${bodyOf(account)}`;
+            },
           )
         : [],
     async dropEdits(child) {

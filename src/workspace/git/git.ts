@@ -6,15 +6,9 @@ import { findExecutable } from '../../process/executable.js';
 import type { Processes } from '../../process/processes.js';
 import { spawn } from '../../process/spawn.js';
 import type { ProcessOptions } from '../../process/supervised.js';
+import { AUTHORSHIP_KEYS, type Authorship, authorshipOf, OUR_IDENTITY } from './authorship.js';
 import type { Repository } from './repository.js';
 import { NO_PROGRAMS, overridesOf, PROGRAM_KEYS, type Setting, type Settings } from './settings.js';
-
-const IDENTITY = {
-  GIT_AUTHOR_NAME: 'Offshoot',
-  GIT_AUTHOR_EMAIL: 'offshoot@localhost',
-  GIT_COMMITTER_NAME: 'Offshoot',
-  GIT_COMMITTER_EMAIL: 'offshoot@localhost',
-};
 
 const UNSUPERVISED = {
   extendEnv: false,
@@ -41,6 +35,8 @@ interface Invocation {
 
 /** Runs git in one working tree. Input and output hold one byte a character, as a file's name need not be UTF-8. */
 export class Git {
+  private authorship: Promise<Authorship> | undefined;
+
   private constructor(
     private readonly processes: Processes,
     readonly repository: Repository,
@@ -99,7 +95,7 @@ export class Git {
         ...baseEnvironment(),
         ...pickEnvironment(['GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)', 'GIT_LFS_SKIP_SMUDGE']),
         ...Object.fromEntries(settings),
-        ...IDENTITY,
+        ...OUR_IDENTITY,
         GIT_CONFIG_COUNT: String(settings.length / 2),
         GIT_ALLOW_PROTOCOL: 'none',
         ...env,
@@ -153,6 +149,28 @@ export class Git {
     return spawnSync(command, args, { cwd, env, encoding: 'utf8' }).stdout?.trim() ?? '';
   }
 
+  /** The files that differ between two trees or commits. */
+  async changedPaths(from: string, to: string): Promise<string[]> {
+    return (await this.list(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to])).map(toText);
+  }
+
+  /** A commit for people to keep. It has the user's identity, and is signed if theirs are. */
+  async commitAsUser(tree: string, parent: string, message: string, maySign = true): Promise<string> {
+    const { signs, env, flags } = await this.authorshipOfUser();
+    const sign = signs && maySign;
+    const args = [...flags, 'commit-tree', sign ? '-S' : '--no-gpg-sign', '-p', parent, tree];
+    const { status, output, failure } = await this.tryRun(args, { env, input: toBytes(`${message}\n`) });
+    if (status === 0) return output;
+    const what = sign ? 'sign a commit, which commit.gpgSign asks for' : 'make a commit';
+    throw new Error(`git could not ${what}: ${failure}`);
+  }
+
+  authorshipOfUser(): Promise<Authorship> {
+    this.authorship ??= this.settingsLike(AUTHORSHIP_KEYS).then(authorshipOf);
+    return this.authorship;
+  }
+
+  /** A commit that only Offshoot reads. */
   commit(tree: string, parents: string | string[], message: string, env?: Record<string, string>): Promise<string> {
     const flags = [parents].flat().flatMap((parent) => (parent ? ['-p', parent] : []));
     return this.run(['commit-tree', '--no-gpg-sign', ...flags, '-m', message, tree], { env });
@@ -160,3 +178,4 @@ export class Git {
 }
 
 export const toText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
+const toBytes = (text: string): string => Buffer.from(text).toString('latin1');

@@ -30,13 +30,16 @@ const PLAIN_MERGE = `git merge-file -L ${'0'.repeat(40)} -L base -L ${'1'.repeat
 /** As `git lfs install --local` writes them. They run the user's own program, from the PATH. */
 const LFS_COMMAND = /^git-lfs (clean -- %f|smudge( --skip)? -- %f|filter-process( --skip)?)$/;
 
+/** From the user's or the system's config, and not the repository's. */
+export const isOwnSetting = ({ scope }: Pick<Setting, 'scope'>): boolean => scope !== 'local' && scope !== 'worktree';
+
 /** Turns off every hook, and the other programs that the repository's own config names. */
 export function overridesOf(settings: Setting[]): Settings {
   return Object.fromEntries(
     settings.flatMap(({ scope, key, value }) => {
       const [, section = '', name = ''] = /^(.*\.)(\w+)$/s.exec(key) ?? [];
       if (key.startsWith('hook.')) return name === 'event' ? [[`${section}enabled`, 'false']] : [];
-      if (scope !== 'local' && scope !== 'worktree') return [];
+      if (isOwnSetting({ scope })) return [];
       if (name === 'driver') return [[key, PLAIN_MERGE]];
       if (!['clean', 'smudge', 'process', 'path'].includes(name)) return [];
       if (section === 'filter.lfs.' && LFS_COMMAND.test(value)) return [];

@@ -35,6 +35,6 @@ export async function findBranch(childId: string, git: Git): Promise<Branch | un
 
 export async function branchAt(childId: string, git: Git, tip: string): Promise<Branch> {
   const trailer = trailerOf(childId);
-  const message = await git.run(['rev-list', '-1', '--format=%B', '--fixed-strings', `--grep=${trailer}`, tip]);
-  return { tip, base: message.split(trailer)[1]?.match(/^[\da-f]+/)?.[0] ?? tip };
+  const message = await git.run(['rev-list', '-1', '--format=%B', '--basic-regexp', `--grep=^${trailer}`, tip]);
+  return { tip, base: message.split(`\n${trailer}`)[1]?.match(/^[\da-f]+/)?.[0] ?? tip };
 }

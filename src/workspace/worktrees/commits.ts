@@ -17,14 +17,17 @@ export async function commitEdits(
   record: WorktreeRecord,
   reported: readonly Artifact[],
   index: string,
-  message: string,
+  message: (files: string[]) => string,
 ): Promise<Branch | undefined> {
   const { worktree, base, start, readyAt } = record;
   try {
     const forced = pathsOf(record, reported);
     const tree = await snapshot(git, { index, flattens: true, forced, takes: writtenSince(readyAt) });
-    if (tree === (await git.lookUp(`${start}^{tree}`))) return undefined;
-    const tip = await git.commit(tree, start, `${message}\n${trailerOf(childId)}${base}`);
+    const files = await git.changedPaths(start, tree);
+    if (files.length === 0) return undefined;
+    const text = `${message(files)}\n${trailerOf(childId)}${base}`;
+    // A key that is locked must not cost the edits. A merge signs them anew, or fails.
+    const tip = await git.commitAsUser(tree, start, text).catch(() => git.commitAsUser(tree, start, text, false));
     const ref = `refs/heads/${branchOf(childId)}`;
     // Only we write this branch, so a lock on it is left from our own crash.
     await rm(join(worktree.commonDir, `${ref}.lock`), { force: true }).catch(() => {});

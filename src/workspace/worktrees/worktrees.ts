@@ -82,7 +82,7 @@ export class Worktrees {
     cwd: string,
     reported: readonly Artifact[] = [],
     turn = 1,
-    title = `Edits of ${childId}`,
+    describe = (_files: string[]): string => `Edits of ${childId}`,
   ): Promise<Artifact[]> {
     return this.inOrder(childId, async () => {
       await this.requirePresent(childId, cwd);
@@ -90,7 +90,7 @@ export class Worktrees {
       const live = record && existsSync(record.worktree.top) ? record : undefined;
       const git = await Git.open(this.processes, live?.worktree ?? repositoryFor(cwd));
       const kept = this.pathOf(childId, IGNORED);
-      const message = `${title}\n\n${turnTrailerOf(childId, turn)}`;
+      const message = (files: string[]): string => `${describe(files)}\n\n${turnTrailerOf(childId, turn)}`;
       const saved = live && (await commitEdits(childId, git, live, reported, this.pathOf(childId, '.index'), message));
       const written = live ? pathsOf(live, reported) : [];
       const isCached = withinCaches(this.pathOf(childId), this.rules.commands?.cache);
