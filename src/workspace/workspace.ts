@@ -74,7 +74,7 @@ export class Workspace {
         env,
         readable: config.readable,
         isSetupConfined: config.sandbox !== 'full-access',
-        mayInstall: config.network.length > 0 && config.sandbox !== 'read-only',
+        writesPackages: config.network.length > 0 && config.sandbox !== 'read-only',
         setup: setupOf(config, this),
       },
       config.sandbox,

@@ -1,4 +1,5 @@
 // Runs a command as the user would and as a check would, and finds out by experiment why the two differ.
+
 import type { Config } from '../../config/schema.js';
 import { CHECK_DEFAULTS } from '../../contract/check.js';
 import { type NetworkAccess, networkOf } from '../../contract/network.js';
@@ -9,6 +10,7 @@ import { lastWords } from '../../util/text.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
 import { type CallContext, runCommand } from '../../workspace/tools/command.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
+import { COPIES_NOTE } from '../../workspace/worktrees/package-copies.js';
 import type { Finding } from './finding.js';
 
 interface Attempt {
@@ -27,7 +29,7 @@ export async function checkCommand(command: string, config: Config, processes: P
   const state = await processes.scratch();
   const notes: string[] = [];
   const settings = { ...config, sandbox, state, hidden, mcpServers: {} } as const;
-  const workspace = await openWorkspace(settings, processes, (note) => notes.push(note));
+  const workspace = await openWorkspace(settings, processes, (note) => note !== COPIES_NOTE && notes.push(note));
   const trials = new Trials(command, config.cwd, workspace, networkOf(config));
   try {
     const own = await trials.inShell();

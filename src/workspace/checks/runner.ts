@@ -98,13 +98,16 @@ export class CheckRunner {
 
   private async execute(check: Check, input: string, context: CallContext): Promise<Verdict> {
     const { script: text, timeout } = check;
-    let ended: Ended;
-    try {
-      ended = await runCommand(
+    const run = (): Promise<Ended> =>
+      runCommand(
         { text, timeout, input, maxOutput: MAX_WHOLE_OUTPUT },
         { ...context, env: { ...context.env, ...check.env } },
         this.shell,
       );
+    let ended: Ended;
+    try {
+      ended = await run();
+      if (ended.needsCopies) ended = await run();
     } catch (error) {
       context.signal.throwIfAborted();
       throw new CheckCannotRun(check, messageOf(error));

@@ -1,12 +1,14 @@
 // Build caches that lie outside a child's folder. A child gets ones of Offshoot's in place of the user's own.
+
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { findExecutable } from '../../process/executable.js';
 import { attempt } from '../../util/errors.js';
 import { pathsIn } from '../../util/files/io.js';
-import { realOrSame } from '../../util/files/paths.js';
+import { realOrSame, repositoryOf } from '../../util/files/paths.js';
 import type { AccessScope } from './access.js';
+import { OWN_TARGET, sharesCargoTarget } from './cargo.js';
 import { extrasOf, type Worktree } from './origin.js';
 import { gradleHome } from './toolchain-data.js';
 
@@ -23,7 +25,7 @@ export interface Caches {
 
 /** Makes the caches of a child's commands. With `home`, all go in there. */
 export function cachesOf(
-  { rules, sandbox }: AccessScope,
+  { cwd, rules, sandbox }: AccessScope,
   worktree: Worktree | undefined,
   env: Record<string, string>,
   home?: string,
@@ -40,6 +42,8 @@ export function cachesOf(
   };
 
   if (findExecutable('go', env)) caches.env.GOCACHE = add(join(shared, 'go'));
+  if (sharesCargoTarget(cwd, worktree?.top ?? repositoryOf(cwd) ?? cwd, env))
+    caches.env.CARGO_TARGET_DIR = add(join(home ?? ofWorktree ?? shared, OWN_TARGET));
   const usersGradle = gradleHome(env);
   if (existsSync(usersGradle) || findExecutable('gradle', env)) {
     // Gradle hands over its locks through the network, which two sandboxes do not share.

@@ -1,9 +1,28 @@
 // Cargo does not notice that a project has moved, although `env!("CARGO_MANIFEST_DIR")` compiles its path in.
+
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { pathsIn, readIfThere } from '../../util/files/io.js';
 import { isWithin, realOrSame, upFrom } from '../../util/files/paths.js';
 import { extrasOf } from './origin.js';
+import { cargoHome } from './toolchain-data.js';
+
+const TARGET_DIR = /^[^#\n]*\btarget-dir\s*=\s*["'](.+?)["']/m;
+
+/** In place of a shared one, among a worktree's or a sandbox's caches. */
+export const OWN_TARGET = 'cargo-target';
+
+/** Whether settings send Cargo's output out of the folder `own`. Cargo would take what another copy built for its own. */
+export function sharesCargoTarget(cwd: string, own: string, env: Record<string, string>): boolean {
+  const configured = [...upFrom(cwd).map((folder) => join(folder, '.cargo')), cargoHome(env)].flatMap((folder) =>
+    ['config', 'config.toml'].flatMap((name) => {
+      const path = TARGET_DIR.exec(readIfThere(realOrSame(join(folder, name))))?.[1];
+      return path ? resolve(dirname(folder), path) : [];
+    }),
+  );
+  const target = env.CARGO_TARGET_DIR ?? configured[0];
+  return target !== undefined && !isWithin(own, resolve(cwd, target));
+}
 
 /** If commands last saw the worktree `top` at another path than `seenAt`, makes Cargo build again what holds that path. */
 export function noteCargoPath(top: string, root: string, seenAt: string): void {
@@ -11,7 +30,8 @@ export function noteCargoPath(top: string, root: string, seenAt: string): void {
   const former = readIfThere(note);
   if (former === seenAt) return;
   const projects = [...upFrom(root).filter((folder) => isWithin(top, folder)), ...pathsIn(root)];
-  const kinds = former ? projects.flatMap((folder) => pathsIn(join(folder, 'target'))) : [];
+  const targets = [...projects.map((folder) => join(folder, 'target')), join(dirname(note), OWN_TARGET)];
+  const kinds = former ? targets.flatMap(pathsIn) : [];
   // A cross build has one more level of folders.
   for (const profile of [...kinds, ...kinds.flatMap(pathsIn)]) {
     const fingerprints = join(profile, '.fingerprint');

@@ -12,6 +12,7 @@ import { notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
 import { movesInto, moveText } from '../sandbox/origin.js';
 import { reachOf } from '../sandbox/reach.js';
 import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
+import { COPIES_NOTE, copyPackagesIfNeeded, noteRefusedWrite } from '../worktrees/package-copies.js';
 import { BoundedOutput, bounded } from './output.js';
 
 /** Linux takes 128 KB in one argument. */
@@ -63,6 +64,8 @@ export interface Ended {
   ending: Ending;
   /** The locked paths that it wrote, which have been undone. */
   denied: string[];
+  /** It failed for want of its own copies of the packages, which the next command will have. */
+  needsCopies?: boolean;
 }
 
 type Outcome = Omit<Ended, 'denied'>;
@@ -97,6 +100,7 @@ async function runOn(
   const { processes, rules } = shell;
   const env = { ...UNATTENDED, ...shell.env, ...context.env, ...proxied?.env };
   const scope = { cwd, sandbox, rules };
+  await copyPackagesIfNeeded(cwd, rules);
   const reach = await reachOf(processes, scope, env, {
     movesFolders: movesFolders(sandbox),
     hasHosts: proxied !== undefined,
@@ -120,9 +124,11 @@ async function runOn(
   } finally {
     denied = await watch.finish();
   }
+  const needsCopies = hasFailed(ended) && noteRefusedWrite(ended.output, reach.worktree, rules);
   const notes = hasFailed(ended) ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
+  if (needsCopies) notes.push(COPIES_NOTE);
   for (const note of notes) shell.tell?.(note);
-  return { ...ended, output: [ended.output, ...notes.map((note) => `[${note}]`)].join('\n'), denied };
+  return { ...ended, output: [ended.output, ...notes.map((note) => `[${note}]`)].join('\n'), denied, needsCopies };
 }
 
 async function waitFor(

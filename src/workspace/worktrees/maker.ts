@@ -8,6 +8,7 @@ import { movesFolders } from '../sandbox/commands.js';
 import { statOf } from '../sandbox/stamps.js';
 import { cachesIn, type IsCache } from './build-caches.js';
 import { differenceOf, takeInventory } from './inventory.js';
+import { copiesPackages } from './package-copies.js';
 import { ignoredIn, momentBetween, type Needs, needsOf, type Preparation, prepare, settleIn } from './prepare.js';
 import { cleanUp, indexOf, type Ready, reuse, Spares } from './spares.js';
 
@@ -50,11 +51,14 @@ export class Maker {
   /** Files from before `readyAt` were put there for the child. */
   async make(order: Order): Promise<{ worktree: Repository; readyAt: number }> {
     const { source, needs, start, hasEdits, sandbox, isCold, signal } = order;
-    const { preparation } = this;
+    const preparation = {
+      ...this.preparation,
+      writesPackages: this.preparation.writesPackages || copiesPackages(this.rules),
+    };
     const from = source.repository.top;
     // Setup has the network, so it must not run what a model wrote. Such edits are checked out after it.
     const first = (preparation.setup && hasEdits && (await source.lookUp('HEAD'))) || start;
-    const key = JSON.stringify([from, sandbox, preparation.setup && first, needs]);
+    const key = JSON.stringify([from, sandbox, preparation.writesPackages, preparation.setup && first, needs]);
 
     let worktree = await order.register();
     const { top } = worktree;

@@ -18,8 +18,8 @@ export interface Preparation {
   env: Record<string, string>;
   readable: string[];
   isSetupConfined: boolean;
-  /** Commands may install packages, and pip, uv and pnpm cannot replace one that is behind a link. */
-  mayInstall: boolean;
+  /** Commands may write among the packages, and pip, uv and pnpm cannot replace one that is behind a link. */
+  writesPackages: boolean;
   /** Runs `worktree.setup` in a folder, and throws if that fails. */
   setup?(top: string, signal?: AbortSignal): Promise<void>;
 }
@@ -75,7 +75,7 @@ export interface Preparing extends Preparation {
 
 /** Adds to a worktree what git does not check out. `from` is the top of the checkout that it is made from. */
 export async function prepare(from: string, git: Git, needs: Needs, preparing: Preparing): Promise<Origin> {
-  const { setup, mayInstall, env, readable, isUnconfined, isCold, signal } = preparing;
+  const { setup, writesPackages, env, readable, isUnconfined, isCold, signal } = preparing;
   const { top } = git.repository;
   const parent = worktreeAround(from);
   const checkout = parent?.checkout ?? from;
@@ -88,7 +88,7 @@ export async function prepare(from: string, git: Git, needs: Needs, preparing: P
   const bringer = new Environments(from, top);
   for (const path of environments) {
     // A parent's links are copied as they are.
-    if (isUnconfined || mayInstall || setup || parent) await bringer.copy(path);
+    if (isUnconfined || writesPackages || setup || parent) await bringer.copy(path);
     else borrowed.push(...(await bringer.link(path)));
   }
   await hideFromGit(git, environments);

@@ -248,6 +248,18 @@ describe("the user's own work", () => {
   });
 });
 
+it.each(['task', 'merge'])("a %s's check that writes among the packages gets copies of them", async (whose) => {
+  const check = 'echo made > node_modules/dep/notes && grep new a';
+  const files = { '.gitignore': 'node_modules', 'node_modules/dep/notes': 'users' };
+  const { results, merge, cwd } = await scene(
+    { a: 'echo new > a' },
+    { files, task: whose === 'task' ? { check, rounds: 1 } : {} },
+  );
+  expect(results[0].stopReason).toBe('completed');
+  expect(statuses(await merge({ check, fix: false }))).toEqual(['a merged']);
+  expect(readFileSync(`${cwd}/node_modules/dep/notes`, 'utf8')).toBe('users');
+});
+
 it('what a task has left in a cache does not make its merge pass', async () => {
   const plant = 'echo new > a; mkdir target; touch target/CACHEDIR.TAG target/ok ~/kept/ok';
   const task = { check: 'test -e target/ok -o -e ~/kept/ok' };

@@ -55,6 +55,19 @@ describe.each(SANDBOXES)('in a worktree, under %s', (sandbox) => {
     ]).toEqual(['users', false]);
   });
 
+  test('a tool that writes among the packages works, at the latest when it is run again', async () => {
+    const cwd = repository({ a: '' });
+    write(cwd, { 'node_modules/dep/a': 'users ', '.venv/pyvenv.cfg': '', '.venv/lib/x/site-packages/dep/a': 'users' });
+    const { bash, folder, workspace } = await inWorktree(cwd);
+    const all = 'node_modules/dep/a .venv/lib/x/site-packages/dep/a';
+    const first = await bash(`touch ${all}`, { cwd: folder });
+    expect(first.content).toMatch(sandbox === 'full-access' ? 'No output' : 'can be run again');
+    expect(await bash(`cat ${all} && rm ${all}`, { cwd: folder })).toEqual({ content: 'users users' });
+    expect(await workspace.worktrees.leave('a', cwd)).toEqual([]);
+    expect(await bash(`rm ${all}`, { cwd: await workspace.worktrees.enter('b', cwd) })).not.toHaveProperty('isError');
+    expect(readFileSync(join(cwd, 'node_modules/dep/a'), 'utf8')).toBe('users ');
+  });
+
   test('setup can change a package, and a copied one keeps the rest', async () => {
     const packages = { 'node_modules/a/x': 'a', 'node_modules/b/x': 'b', '.venv/pyvenv.cfg': '', '.venv/lib/x': 'v' };
     const cwd = repository({ '.gitignore': 'node_modules\n.venv', ...packages });
