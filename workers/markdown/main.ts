@@ -17,6 +17,8 @@ const UNREADABLE = 'script, style, template, svg, canvas, iframe, object, select
 /** It is moved to the end and not dropped: a menu leads to the other pages, and a footer may hold the answer. */
 const AROUND = 'nav, footer, [role=navigation], [role=banner], [role=contentinfo]';
 
+const REFRESH = /^[\d.\s]+[;,]\s*url\s*=\s*['"]?([^'"]+)/i;
+
 const parse = (text: string, base: string): URL | undefined => attempt(() => new URL(text, base));
 const inOneLine = (text: string): string => text.trim().replace(/\s*\n\s*/g, ' ');
 /** Old pages use a table's rows to place their parts. */
@@ -60,6 +62,14 @@ export default function toMarkdown({ html, url }: { html: string; url: string })
     return '\n\n';
   });
   rule(UNREADABLE, () => '');
+  // Often all that a page which is built by its scripts has to say.
+  rule('meta[name][content]', (_, node) =>
+    node.getAttribute('name')?.toLowerCase() === 'description' ? `\n\n${node.getAttribute('content')}\n\n` : '',
+  );
+  rule('meta[http-equiv][content]', (_, node) => {
+    const address = parse(REFRESH.exec(node.getAttribute('content') ?? '')?.[1] ?? 'about:blank', url);
+    return address?.protocol.startsWith('http') ? `\n\nThis page leads on to ${address.href}\n\n` : '';
+  });
   const main = turndown.turndown(html);
   return [main, around.filter(Boolean).join('\n\n')].filter(Boolean).join('\n\n---\n\n');
 }

@@ -30,3 +30,12 @@ test('a table stays a table, empty cells included, unless it only lays the page 
 test('links go by the base that the page names', () => {
   expect(convert('<base href="/v2/"><a href="x">X</a>')).toBe('[X](https://a.test/v2/x)');
 });
+
+test('a page with no body still gives its description, and where it leads', () => {
+  const head =
+    '<meta charset="utf-8"><meta name="viewport" content="width=1"><title>Acme</title>' +
+    `<meta name="Description" content="We sell anvils."><meta http-equiv="refresh" content="0; URL='/en/'">`;
+  expect(convert(`<html><head>${head}</head><body><div id="app"></div></body></html>`)).toBe(
+    '# Acme\n\nWe sell anvils.\n\nThis page leads on to https://a.test/en/',
+  );
+});
