@@ -1,10 +1,14 @@
 // A worktree starts with the user's installed packages. If its files ask for others, a check would test the wrong ones.
+
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { readIfThere } from '../../util/files/io.js';
+import { fileURLToPath } from 'node:url';
+import { attempt } from '../../util/errors.js';
+import { pathsIn, readIfThere } from '../../util/files/io.js';
 import { isWithin, realOrSame, realPath } from '../../util/files/paths.js';
 import { shellWord } from '../../util/text.js';
 import { worktreeAround } from '../sandbox/origin.js';
+import { sitePackagesOf } from '../sandbox/python.js';
 
 interface Installer {
   file: string;
@@ -50,4 +54,25 @@ export function installsBefore(script: string, cwd: string): string[] {
     });
     return installer ? `cd ${shellWord(`./${relative(folder, own)}`)} && ${installer.command(shellWord(name))}` : [];
   });
+}
+
+/** The Python packages that are copies of folders in the checkout, as `pip install .` makes them. No edit reaches those. */
+export function copiesOfProject(script: string, cwd: string, env: Record<string, string>): string[] {
+  const worktree = INSTALLS_ITSELF.test(script) ? undefined : worktreeAround(realPath(cwd));
+  if (!worktree) return [];
+  const { checkout, environments } = worktree;
+  return [
+    ...environments.map((path) => join(checkout, path)),
+    ...[env.VIRTUAL_ENV, env.CONDA_PREFIX].flatMap((path) => path ?? []),
+  ]
+    .flatMap(sitePackagesOf)
+    .flatMap(pathsIn)
+    .filter((path) => path.endsWith('.dist-info'))
+    .filter((path) =>
+      attempt(() => {
+        const { url, dir_info: folder } = JSON.parse(readIfThere(join(path, 'direct_url.json')));
+        return folder && !folder.editable && isWithin(checkout, realOrSame(fileURLToPath(url)));
+      }),
+    )
+    .map((path) => basename(path, '.dist-info'));
 }

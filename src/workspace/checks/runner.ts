@@ -10,7 +10,7 @@ import { worktreeAround } from '../sandbox/origin.js';
 import { editableInstalls, redirectVariables } from '../sandbox/redirect.js';
 import { type CallContext, type Ended, runCommand, type Shell } from '../tools/command.js';
 import { bounded } from '../tools/output.js';
-import { installsBefore } from './installs.js';
+import { copiesOfProject, installsBefore } from './installs.js';
 
 export interface Verdict {
   passed: boolean;
@@ -65,6 +65,10 @@ export class CheckRunner {
   /** Throws if the sandbox, the command's syntax or its program rules the check out. It runs nothing of the check. */
   async probe(check: Check, context: CallContext): Promise<void> {
     this.requireOwnCode(check, context);
+    for (const name of copiesOfProject(check.script, context.cwd, this.shell.env))
+      this.shell.tell?.(
+        `${name} is installed as a copy of your files, so a check that imports that copy does not test the child's. Install it with pip install -e.`,
+      );
     const program = PROGRAM.exec(check.script)?.[1] ?? 'bash';
     const script = `"$BASH" -n -c "$SCRIPT" && { type ${program} >/dev/null 2>&1 || ! echo "${program} was not found on the PATH."; }`;
     const { passed, output } = await this.execute({ ...check, script, env: { SCRIPT: check.script } }, '', context);
