@@ -26,12 +26,15 @@ export type {
 export type { Policy, Sandbox, ToolFilter } from './contract/policy.js';
 export type { Price } from './contract/price.js';
 export type { Capabilities, Draft, ProviderEvent, SubagentProvider, Turn, TurnOutcome } from './contract/provider.js';
-export type { Task } from './contract/request.js';
+export type { ReduceOptions, Task } from './contract/request.js';
 export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './contract/result.js';
 export type { PhaseStatus, RunStatus } from './contract/run-status.js';
 export type {
   ChildHandle,
+  FanOutOptions,
+  FirstRequest,
   Forecast,
+  ForecastPlan,
   ResumeOptions,
   Run,
   RunLimits,

@@ -1,6 +1,7 @@
 import { cluster, failover } from './cluster.mjs';
 import { reap, stall, timeout } from './faults.mjs';
 import { crowd, real, widths } from './real.mjs';
+import { rows } from './rows.mjs';
 import { forks, nested, scale, steps } from './size.mjs';
 import { cpu, external, start } from './speed.mjs';
 import { store } from './store.mjs';
@@ -24,6 +25,7 @@ export const SCENARIOS = {
   worktrees,
   external,
   store,
+  rows,
   timeout,
   stall,
   reap,

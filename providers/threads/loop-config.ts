@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Config } from '../../src/config/schema.js';
 import { withoutTier } from '../../src/config/tier.js';
-import type { ProviderPlan } from '../../src/contract/child.js';
+import type { Profile, ProviderPlan } from '../../src/contract/child.js';
 import type { Turn } from '../../src/contract/provider.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
 import { digestOfFile } from '../../src/util/files/digest.js';
@@ -13,6 +13,9 @@ import { asConfiguredNow, modelToCall, type Pinned, pinnedOf } from './pinned.js
 const SYSTEM_PROMPT =
   'You are a subagent. Do the task that you are given, with the tools that you have; nobody can answer questions or ' +
   'approve anything. Your last message is all that your parent will see, so make it complete, and to the point.';
+
+export const systemPromptOf = ({ persona, instructions }: Profile, briefing: string): string =>
+  [persona, SYSTEM_PROMPT, instructions, briefing].filter(Boolean).join('\n\n');
 
 const MAX_BRIEFINGS = 64;
 
@@ -31,7 +34,7 @@ export function loopConfigFor({ plan, briefing, descriptor: { profile } }: Turn,
   const loopConfig: LoopConfig = {
     id: ++made,
     ...modelToCall(pinned, config),
-    system: [profile.persona, SYSTEM_PROMPT, profile.instructions, briefing].filter(Boolean).join('\n\n'),
+    system: systemPromptOf(profile, briefing),
     tools,
     modules: pinned.modules,
     toolNames: {

@@ -1,5 +1,5 @@
 import { findModel } from '../../src/config/models.js';
-import { knownPrice } from '../../src/config/prices.js';
+import { knownPrice, knownWindow } from '../../src/config/prices.js';
 import type { Config, ModelConfig, ProviderConfig } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid } from '../../src/contract/errors.js';
@@ -14,7 +14,7 @@ import type { LoopConfig } from '../../src/pool/protocol.js';
 import { messageOf } from '../../src/util/errors.js';
 import type { Redactor } from '../../src/util/text.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
-import { loopConfigFor, settingsOf } from './loop-config.js';
+import { loopConfigFor, settingsOf, systemPromptOf } from './loop-config.js';
 import { backendOf, type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
 import { runOnHosts } from './turn.js';
 
@@ -46,6 +46,7 @@ export function createThreadProvider(
     plan: (draft) => plan(draft, settings, services),
     backendOf: (plan) => backendOf(pinnedOf(plan) as Pinned, services.config),
     settingsOf: (plan) => settingsOf(plan, services.config),
+    systemPromptOf,
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),
     async start(turn) {
@@ -83,6 +84,7 @@ function plan(
   return {
     tools,
     price: knownPrice(model),
+    contextWindow: knownWindow(model),
     model: model.model,
     vendor: vendorOf(model),
     effort,

@@ -15,6 +15,7 @@ export const overridesSchema = z
     maxWait: duration,
     provider: z.string(),
     model: z.string(),
+    reduceModel: z.string(),
     escalate: z.array(z.string()),
     effort: effortSchema,
     baseUrl: z.string(),
@@ -37,14 +38,27 @@ export type Overrides = z.output<typeof overridesSchema>;
 
 export function applyOverrides(
   settings: Settings,
-  { tier, escalate = [], ...overrides }: Overrides,
+  { tier, escalate = [], reduceModel, ...overrides }: Overrides,
 ): Settings & Pick<Config, 'effort'> {
   const chosen = withChoices(settings, overrides);
   // An external agent is given a vendor's id as it is.
   const type = providersOf(chosen).get(chosen.defaultProvider)?.type;
-  if (type === 'spawn' || type === 'fork')
-    chosen.models = { ...chosen.models, ...vendorModels(escalate, chosen.models) };
+  if (type === 'spawn' || type === 'fork') {
+    const added = { ...vendorModels(escalate, chosen.models), ...reduceModels(reduceModel, chosen.models, overrides) };
+    // A config's only model is the default, and must stay so beside another.
+    const [only, another] = Object.values(chosen.models);
+    const stays = only && !another && Object.keys(added).length > 0 && { default: only };
+    chosen.models = { ...stays, ...chosen.models, ...added };
+  }
   return tier ? overlay(withFlexTier(chosen), { maxWait: overrides.maxWait }) : chosen;
+}
+
+/** Nothing for a name that the config has. Any other is looked for as `--model` would be. */
+function reduceModels(model: string | undefined, models: Settings['models'], flags: Overrides): Settings['models'] {
+  if (model === undefined || Object.hasOwn(models, model)) return {};
+  const { baseUrl, api, apiKeyEnv } = flags;
+  const current = models.default ?? Object.values(models)[0];
+  return { [model]: chooseModel(models, current, { model, baseUrl, api, apiKeyEnv }) };
 }
 
 function withChoices(settings: Settings, overrides: Overrides): Settings & Pick<Config, 'effort'> {

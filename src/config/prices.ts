@@ -29,8 +29,7 @@ type PricedModel = Pick<ModelConfig, 'api' | 'model' | 'baseUrl' | 'package' | '
  */
 export function knownPrice(config: PricedModel): Price | undefined {
   if (config.price) return config.price;
-  const isPrivate = config.baseUrl && PRIVATE_HOST.test(new URL(config.baseUrl).hostname);
-  const direct = isPrivate ? undefined : list().findProvider(vendorOf(config));
+  const direct = listedVendor(config);
   const behindGateway = VENDOR_OF_KEY.get(config.apiKeyEnv);
   const provider = direct ?? (behindGateway && list().findProvider({ providerId: behindGateway }));
   if (!provider) return undefined;
@@ -46,6 +45,17 @@ export function knownPrice(config: PricedModel): Price | undefined {
   if (!listed || !direct) for (const price of [standard, ...Object.values(tiers)]) price.estimated = true;
   if (Object.keys(tiers).length < 2) return standard;
   return { ...priceOfTier({ ...standard, serviceTiers: tiers }, asked), serviceTiers: tiers };
+}
+
+/** The model's own `contextWindow`, or else the one that its vendor lists. */
+export function knownWindow(config: PricedModel & Pick<ModelConfig, 'contextWindow'>): number | undefined {
+  const provider = config.contextWindow ? undefined : listedVendor(config);
+  return config.contextWindow ?? (provider && list().calcPrice({}, config.model, { provider })?.model.context_window);
+}
+
+function listedVendor(config: PricedModel): List.Provider | undefined {
+  const isPrivate = config.baseUrl && PRIVATE_HOST.test(new URL(config.baseUrl).hostname);
+  return isPrivate ? undefined : list().findProvider(vendorOf(config));
 }
 
 function vendorOf({ api, baseUrl, package: name = '' }: PricedModel): List.PriceOptions {

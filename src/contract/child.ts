@@ -18,6 +18,8 @@ export interface ProviderPlan {
   /** For people and traces: the vendor's id for the model, and whose API it is asked through, such as `openai`. */
   model?: string;
   vendor?: string;
+  /** The most tokens that its model reads and writes in one request, if that is known. */
+  contextWindow?: number;
   /** The effort that was asked for, or else the provider's or the model's own. */
   effort?: Effort;
   /** Its model runs in an external agent, which may give up on a call. So the child is also sent a notice of each result. */
@@ -50,6 +52,17 @@ export interface Profile {
 /** A `client` is a parent that lives elsewhere, such as an MCP client. It has children and an inbox, but no turns. */
 export type ChildMode = 'foreground' | 'background' | 'continuable' | 'client';
 
+/** Of a child that reads the answers of others. Its prompt says what to make of them. */
+export interface Reduce {
+  /** Their ids, with the tasks that were refused in their places. By default, all the other tasks of its run. */
+  of?: (string | { label: string; input?: Json; diagnostic: string })[];
+  /** For each of its readers. */
+  budget: Budget;
+  /** The file that it writes their results to. */
+  saveTo?: string;
+  onlySaves?: boolean;
+}
+
 /** A child's first event. Its model never sees it. */
 export interface Descriptor {
   id: string;
@@ -77,8 +90,11 @@ export interface Descriptor {
   unattached?: { paths: string[]; why: string };
   check?: CheckPlan;
   bestOf?: { count: number; judge?: string };
+  reduce?: Reduce;
+  /** A reduce gets its result, so its parent is not told of it. */
+  isGathered?: true;
   /** It works on its parent's own task. No model started it, so none is told of it. */
-  role?: 'candidate' | 'judge' | 'mender';
+  role?: 'candidate' | 'judge' | 'mender' | 'reader';
   /** Of a mender: the branch, the commit that the task was merged onto, and the files that conflicted. */
   mends?: { into: string; onto: string; conflicts: string[] };
   /** Of a named run's task that edits: the same in each run of that name, until its own prompt or settings change. */

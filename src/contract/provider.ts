@@ -1,6 +1,6 @@
 import type { Backend, BackendTrouble, Login } from './backend.js';
 import type { FileWrite, ProtectedFolder } from './check.js';
-import type { Descriptor, ProviderPlan } from './child.js';
+import type { Descriptor, Profile, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
 import type { RoomMade } from './log.js';
 import type { InputBlock, Json, JsonSchema, SharedHead, ToolCall, ToolOutput, ToolResult } from './message.js';
@@ -64,6 +64,8 @@ export interface SubagentProvider {
    * while this stays the same. Without it, a task's label and input count too.
    */
   settingsOf?(plan: ProviderPlan): unknown;
+  /** For a dry run: the whole system prompt of a child with this profile and `Turn.briefing`. */
+  systemPromptOf?(profile: Profile, briefing: string): string;
   /** A child is about to be stored, so whatever takes long to start may start now. */
   warmUp?(): void;
   /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */

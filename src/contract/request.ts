@@ -151,6 +151,14 @@ export const taskSchema = strictObject({
   signal: z.instanceof(AbortSignal).optional(),
 });
 
+export const reduceSchema = z.preprocess(
+  (reduce) => (typeof reduce === 'string' ? { prompt: reduce } : reduce),
+  taskSchema.pick({ provider: true, model: true, effort: true, budget: true }).extend({ prompt: someText }),
+);
+
+export type ParsedReduce = z.output<typeof reduceSchema>;
+export type ReduceOptions = string | ({ prompt: string } & Pick<Task, 'provider' | 'model' | 'effort' | 'budget'>);
+
 /** A request for one child. A zod `outputSchema` types the result's `structured`. */
 export type Task<Structured = unknown> = Omit<z.input<typeof taskSchema>, 'outputSchema'> & {
   outputSchema?: TypedSchema<Structured> | JsonSchema;

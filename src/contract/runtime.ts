@@ -4,14 +4,14 @@ import type { Client, ClientOptions } from './client.js';
 import type { RuntimeEvents } from './events.js';
 import type { LoggedEvent } from './log.js';
 import type { MergeOptions, MergeResult } from './merge.js';
-import type { Json } from './message.js';
+import type { InputBlock, Json } from './message.js';
 import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
 import type { SubagentProvider } from './provider.js';
-import type { BudgetInput, Prompt, Task } from './request.js';
+import type { BudgetInput, Prompt, ReduceOptions, Task } from './request.js';
 import type { SubagentResult, SubagentStopReason } from './result.js';
 import type { RunStatus } from './run-status.js';
-import type { TypedSchema } from './tool.js';
+import type { ToolDefinition, TypedSchema } from './tool.js';
 import type { ScriptSource, WorkflowPlan, WorkflowResult } from './workflow.js';
 
 export type Tasks<Structured = unknown> = Iterable<Task<Structured>> | AsyncIterable<Task<Structured>>;
@@ -32,7 +32,12 @@ export interface ReuseOptions {
   ignore?: string[];
 }
 
-export interface SubmitOptions extends Omit<RunOptions, 'signal'> {
+export interface FanOutOptions {
+  /** One more task reads the answers of all the others, with this prompt. Its result is the last, and has `reduced`. */
+  reduce?: ReduceOptions;
+}
+
+export interface SubmitOptions extends Omit<RunOptions, 'signal'>, FanOutOptions {
   /** Takes only the first tasks, as a trial. */
   limit?: number;
   /** Takes only this many, picked at random. A list of the same length gives the same places each time. */
@@ -58,7 +63,7 @@ export interface Starter {
     task: Task<S>,
   ): Promise<ChildHandle<S> & { childId: string }>;
   /** Reads tasks as slots free up, and gives results as they come. Leaving the loop kills the rest. */
-  fanOut<S = unknown>(tasks: Tasks<S>): AsyncGenerator<SubagentResult<S>, void>;
+  fanOut<S = unknown>(tasks: Tasks<S>, options?: FanOutOptions): AsyncGenerator<SubagentResult<S>, void>;
 }
 
 export interface Run extends Starter {
@@ -116,9 +121,27 @@ export interface Forecast {
   cost: Range | null;
 }
 
+/** What a task's model is first sent. */
+export interface FirstRequest {
+  system: string;
+  /** If not, its provider adds a system prompt and tools of its own. */
+  isWhole: boolean;
+  tools: ToolDefinition[];
+  prompt: InputBlock[];
+}
+
+export interface ForecastPlan extends TaskPlan {
+  reused?: true;
+  /** About how large its first request is. */
+  tokens: number;
+  /** Of its model, if that is known. */
+  contextWindow?: number;
+  firstRequest(): FirstRequest;
+}
+
 export interface ForecastOptions extends Omit<SubmitOptions, 'launch'> {
   /** Is told of each task before the next is read, but of those with `after` last. */
-  onTask?(task: Task, plan: TaskPlan & { reused?: true }, index: number): unknown;
+  onTask?(task: Task, plan: ForecastPlan, index: number): unknown;
 }
 
 export interface WorkflowOptions

@@ -12,6 +12,7 @@ import type { DelegationParts } from './delegation/delegator.js';
 import type { Planner } from './plan/planner.js';
 import type { Profiles } from './plan/profiles.js';
 import type { Registry } from './plan/registry.js';
+import type { ReduceParts } from './reduce/reduce.js';
 import { runsHere, SubtreeMirror } from './remote/mirror.js';
 import type { NamedRuns } from './reuse/reuse.js';
 import type { SourceParts } from './reuse/sources.js';
@@ -44,6 +45,7 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
 interface OwnParts
   extends Pick<ChildParts, 'store' | 'events' | 'watch'>,
     Pick<TurnParts, 'joinCaps' | 'worktrees'>,
+    Pick<ReduceParts, 'storedTasks'>,
     Pick<DelegationParts, 'merge'> {
   source: TreeSource;
   named?: NamedRuns;
@@ -54,7 +56,7 @@ interface OwnParts
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
   { config, workspace, registry, profiles, planner, trials, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
-  { store, events, watch, source, worktrees, joinCaps, merge, named, inPlaceOfTurn }: OwnParts,
+  { store, events, watch, source, worktrees, joinCaps, merge, named, storedTasks, inPlaceOfTurn }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, watch, redact, clock }, source);
   const lifecycle = new Lifecycle(
@@ -92,6 +94,10 @@ export function createEngine(
     log,
     checking: new Checking({ ...providerParts, workspace, trees, lifecycle, trials, redact, announceLog }),
     chooseBest: (activation, acceptance) => chooseBest(activation, acceptance, { ...delegation, workspace }),
+    async reduce(activation) {
+      const { reduceAnswers } = await import('./reduce/reduce.js');
+      await reduceAnswers(activation, { ...delegation, storedTasks, reuse: named?.forAgentsOf(activation.child) });
+    },
     providerOf: (child) => registry.providerOf(child) ?? registry.get(child.ref.provider),
     openTurn: (activation, acceptance, resumed) => new ProviderTurn(activation, acceptance, resumed, providerParts),
     mailer,

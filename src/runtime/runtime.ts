@@ -5,7 +5,7 @@ import type { LoggedEvent } from '../contract/log.js';
 import { parse } from '../contract/parse.js';
 import { budgetSchema, promptSchema, type Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
-import type { ChildHandle, Runtime, Starter } from '../contract/runtime.js';
+import type { ChildHandle, FanOutOptions, Runtime, Starter } from '../contract/runtime.js';
 import { aborted } from '../scheduler/causes.js';
 import type { StoreReader } from '../store/reader.js';
 import { spentByForks } from '../store/spending.js';
@@ -67,6 +67,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
       }
     },
     named,
+    storedTasks: () => store.read,
     events,
     source: {
       logs: () => store.read,
@@ -132,7 +133,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
         const handle = await start(provider, { ...task, continuable: true });
         return { ...handle, childId: handle.id };
       },
-      fanOut: (tasks: Iterable<Task>) => fanOut({ ...runParts, starter, slots, redact }, runOfNext(), tasks),
+      fanOut: (tasks: Iterable<Task>, options?: FanOutOptions) =>
+        fanOut({ ...runParts, starter, slots, redact }, runOfNext(), tasks, options),
     } as Starter;
   }
 
@@ -207,12 +209,16 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
 
     plan: (task) => toTaskPlan(attached(starter.plan(runs.create(), task)).descriptor),
-    forecast: async (tasks, { onTask, ...options } = {}) =>
-      forecast(shared, starter, runs.create(options), tasks, onTask),
+    forecast: async (tasks, options = {}) => forecast(shared, starter, runs.create(options), tasks, options),
 
     async submit(tasks, options) {
       const run = runs.create(options);
-      return starter.submit(run, starter.chosen(run, tasks), starter.listPlanner(run));
+      return starter.submit(
+        run,
+        starter.chosen(run, tasks),
+        starter.listPlanner(run),
+        starter.planReduce(run, options?.reduce),
+      );
     },
 
     resume: ((run, options = {}) =>

@@ -1,7 +1,7 @@
 import type { BackendTrouble } from '../contract/backend.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
-import { RUN_ALLOWANCE, type StopCause } from '../contract/result.js';
+import { RUN_ALLOWANCE, type StopCause, type SubagentResult } from '../contract/result.js';
 import { oneLine } from '../util/text.js';
 import type { Allowance } from './allowance.js';
 
@@ -78,3 +78,10 @@ export function outageOutlasted(said: string, maxWait: number, until: string | u
     : `The backend served nobody within ${limit}`;
   return { stopReason: 'error', diagnostic: `${what}; raise that, or try later. Its last failure: ${said}` };
 }
+
+/** Whether a request was too large for the model's context, as opposed to its reply being too long. */
+export const isOutOfContext = ({
+  stopReason,
+  diagnostic,
+}: Pick<SubagentResult, 'stopReason' | 'diagnostic'>): boolean =>
+  stopReason === 'max-tokens' && /\bcontext\b/.test(diagnostic ?? '');

@@ -40,6 +40,7 @@ const MOMENTS = {
   model: (_, { isMerging }) => !isMerging,
   command: (settings, { isMerging }) => !isMerging && hasTask(settings, 'text', 'command', 'guarded'),
   check: (settings, { isMerging }) => !isMerging && (settings.check === 'tasks' || hasTask(settings, 'checked')),
+  reader: (_, { run, isMerging }) => !isMerging && run.reduces,
   mender: ({ kinds }, { merge }) => merge && kinds.length > 1,
   'merge-check': ({ check }, { merge }) => merge && check !== 'none',
 };
@@ -53,7 +54,7 @@ const during = (family) =>
     fc.record({
       type: weighted(INTERRUPTIONS),
       moments: fc
-        .shuffledSubarray([...Object.keys(MOMENTS), 'mender', 'merge-check'], { minLength: 5 })
+        .shuffledSubarray([...Object.keys(MOMENTS), 'mender', 'merge-check', 'reader'], { minLength: 5 })
         .map((moments) => [...new Set(moments)]),
       nth: fc.constantFrom(0, 0, 0, 1, 1, 2),
       action: userAction(family, true),
@@ -71,15 +72,16 @@ export const COMMANDS = {
     fields: (family) => ({
       unnamed: rarely(fc.constant(true)),
       limit: rarely(fc.constant(1)),
+      reduces: fc.constantFrom(false, false, true),
       ...(family === 'worktrees' && { into: fc.option(target, { freq: 4, nil: undefined }) }),
       during: during(family),
     }),
-    async apply(world, { unnamed, limit, into, during }) {
+    async apply(world, { unnamed, limit, reduces, into, during }) {
       const { offshoot, settings, versions } = world;
       const scope = unnamed ? `r${world.runs.length}` : 'n';
       const all = settings.kinds.map((kind, index) => ({ kind, index, mark: `${scope}t${index}v${versions[index]}` }));
       const merge = into && mergeOptions(world, into);
-      const options = { name: unnamed ? undefined : world.name, limit, merge };
+      const options = { name: unnamed ? undefined : world.name, limit, merge, ...(reduces && { reduce: 'REDUCE' }) };
       const submitted = await settled(
         offshoot.call(
           'submit',
@@ -88,10 +90,10 @@ export const COMMANDS = {
         ),
       );
       if (submitted.error) return invariants.isRefusedForCause(submitted.error);
-      const run = { id: submitted.run, tasks: all.slice(0, limit), results: [] };
+      const run = { id: submitted.run, tasks: all.slice(0, limit), results: [], reduces, isNamed: !unnamed };
       world.runs.push(run);
       await invariants.reusedIsFresh(world, run, submitted.reused);
-      const finish = (retry) => offshoot.call('finish', run.id, run.tasks.length, merge, { retry });
+      const finish = (retry) => offshoot.call('finish', run.id, run.tasks.length + reduces, merge, { retry });
       const done = invariants.doneAlready(world, run, into);
       await carryOut(world, { run, merge, during, done, start: () => finish(), carryOn: () => finish(['aborted']) });
     },
@@ -166,4 +168,5 @@ async function carryOut(world, command) {
   invariants.nothingIsPaidTwice(world, command, outcome.results);
   invariants.usersFilesAreKept(world, command);
   await invariants.nothingIsOpen(world, run);
+  await invariants.reduceIsCurrent(world, command);
 }

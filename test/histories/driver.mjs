@@ -27,6 +27,7 @@ const METHODS = {
     return { results, merges: await (mergesItself ? runtime.mergeResults(run) : runtime.merge(run, merge)) };
   },
   merge: async (run, options) => ({ merges: await runtime.merge(run, options) }),
+  results: (run) => all(runtime.results(run)),
   fanOut: (tasks) => all(runtime.fanOut(tasks)),
   kill: (run) => runtime.kill(run),
   pause: (run) => runtime.pause(run),

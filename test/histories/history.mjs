@@ -74,6 +74,8 @@ export class Lane {
       completed: new Map(),
       /** By mark, the edits that are known to be on a target. */
       onTarget: (name) => targets[name],
+      /** What the named reduces have answered. */
+      reduced: new Set(),
       hasReverted: false,
       usersFiles: project.snapshot(),
     };

@@ -98,7 +98,7 @@ export function nothingIsPaidTwice(world, command, results) {
       `${again.mark} after ${interruption}`,
     );
 
-  const hasEditedInPlace = calls.some(({ kind }) => KINDS[kind].editsInPlace);
+  const hasEditedInPlace = calls.some(({ kind }) => KINDS[kind]?.editsInPlace);
   if (merge || interruption || hasEditedInPlace) world.changes++;
   if (command.isMerging && !results) return;
   for (const { mark, index } of run.tasks) {
@@ -120,11 +120,32 @@ export function usersFilesAreKept(world, { run }) {
 
 /** 6. No process, worktree or open child is left. */
 export async function nothingIsOpen({ offshoot, project }, run) {
-  const { status, below } = await offshoot.call('children', run.id, run.tasks.length);
+  const { status, below } = await offshoot.call('children', run.id, run.tasks.length + run.reduces);
   const open = below.filter(({ state }) => state !== 'ended').map(({ label, state }) => `${label} is ${state}`);
-  if (open.length > 0 || status.done + status.failed < run.tasks.length)
+  if (open.length > 0 || status.done + status.failed < run.tasks.length + run.reduces)
     throw new Fault('6. A child is left open.', `${status.state} ${open.join(', ')}`);
   if (project.worktrees().length > 0) throw new Fault('6. A worktree is left.', project.worktrees().join(' '));
+}
+
+/** 7. A reduce has read each task's latest result, in order, and a named one is not paid for again for the same ones. */
+export async function reduceIsCurrent(world, { run, firstCall, interruption }) {
+  if (!run.reduces) return;
+  const results = (await world.offshoot.call('results', run.id)).sort((a, b) => a.index - b.index);
+  const { stopReason, output, diagnostic } = results.pop();
+  const answered = results.filter((each) => each.stopReason === 'completed');
+  if (stopReason !== 'completed') {
+    if (answered.length === 0 || stopReason === 'aborted') return;
+    throw new Fault('7. A reduce failed.', diagnostic);
+  }
+  const failed = results.filter((each) => !answered.includes(each));
+  const expected = [...answered.map((each) => `${each.label} ${each.output}`), ...failed.map(({ label }) => label)];
+  if (output !== expected.join()) throw new Fault('7. A reduce has not read the latest results.', output);
+  const wasAsked = world.model.log.slice(firstCall).some(({ mark }) => mark === 'reduce');
+  world.count(wasAsked ? 'reduced' : 'reduce kept');
+  if (!run.isNamed || failed.length > 0) return;
+  if (wasAsked && !interruption && world.reduced.has(output))
+    throw new Fault('7. A reduce was paid for again.', output);
+  world.reduced.add(output);
 }
 
 export function noProcessIsLeft(processes) {

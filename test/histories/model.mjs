@@ -10,6 +10,10 @@ const { startMockModel } = await createJiti(import.meta.url).import('../support/
 
 const hashOf = (value) => createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
 
+/** Each label that a reduce is shown, with its answer if it has one. */
+const readingOf = (prompt) =>
+  Array.from(prompt.matchAll(/label="(\w+)"(?:>\n(.*))?/g), ([, ...words]) => words.join(' ').trim()).join();
+
 export class Model {
   async start() {
     this.server = await startMockModel((request) => this.#answer(request));
@@ -38,15 +42,17 @@ export class Model {
   }
 
   async #answer({ firstPrompt, results, step, body, closed }) {
-    const task = taskIn(firstPrompt);
-    const isMender = !firstPrompt.startsWith('TASK');
+    const isReader = firstPrompt.startsWith('REDUCE');
+    const task = isReader ? { mark: 'reduce' } : taskIn(firstPrompt);
+    const isMender = !isReader && !firstPrompt.startsWith('TASK');
     if (!this.isAside) {
       let hasHungUp = false;
       closed.then(() => (hasHungUp = true));
-      await this.reach(isMender ? 'mender' : 'model');
+      await this.reach(isMender ? 'mender' : isReader ? 'reader' : 'model');
       if (hasHungUp) return 'Too late.';
       this.log.push({ ...task, isMender, step, asked: hashOf(body.messages) });
     }
+    if (isReader) return readingOf(firstPrompt);
     if (!isMender && KINDS[task.kind].erases) this.erased += results.join();
     const calls = step > 0 ? [] : isMender ? this.#mend(task, firstPrompt) : this.#work(task);
     return calls.length > 0 ? { calls } : hashOf([firstPrompt, results]);

@@ -1,4 +1,4 @@
-// Plays generated histories of tasks, merges and a user's actions on real git, and checks six invariants from outside.
+// Plays generated histories of tasks, merges and a user's actions on real git, and checks seven invariants from outside.
 import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';

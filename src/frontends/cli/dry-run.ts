@@ -1,14 +1,14 @@
 import { findModel } from '../../config/models.js';
 import type { Config } from '../../config/schema.js';
-import { formatDuration } from '../../contract/budget.js';
 import { invalid } from '../../contract/errors.js';
 import type { ForecastOptions, SubmitOptions, TaskPlan } from '../../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { formatOf, type OutputFlags } from './flags.js';
+import { DryRunText } from './output/dry-run-text.js';
 import { forecastText } from './output/forecast.js';
 import { capsText } from './output/status.js';
 import { note, outputGone, print } from './output/streams.js';
-import { counted, jsonLine, oneLine } from './output/text.js';
+import { counted, jsonLine } from './output/text.js';
 import type { CommandContext } from './supervise.js';
 import type { TaskInput } from './task-input.js';
 
@@ -22,18 +22,24 @@ export async function dryRun(
 ): Promise<number> {
   const format = formatOf(flags);
   if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
+  const shown = new DryRunText();
   const onTask: ForecastOptions['onTask'] = async ({ prompt, after }, planned, index) => {
     outputGone.throwIfAborted();
     const plan = { ...planned, ...withModelId(planned, config) };
-    await print(format === 'json' ? jsonLine({ index, ...plan, after, prompt }) : describe(plan, plan.reused));
+    shown.add(plan);
+    if (format === 'json') await print(jsonLine({ index, ...plan, after, prompt }));
   };
   const forecast = await input.feed((tasks) => runtime.forecast(tasks, { ...reuse, onTask }));
+  if (format === 'text') await print(shown.text());
+  for (const line of shown.warnings()) note(line);
   const caps = capsText({ concurrency: config.concurrency, ...config.runBudget });
   const reused = forecast.reused > 0 ? `, and ${forecast.reused} would be reused` : '';
-  note(`${counted(forecast.tasks, 'task')} would run (${caps})${reused}. Nothing was started.`);
+  note(
+    `${counted(forecast.tasks, 'task')} would run (${caps})${reused}.${reuse.reduce ? ' A reduce would then read the answers.' : ''} Nothing was started.`,
+  );
   const isRough = forecast.samples === 0 && forecast.tasks > TRIAL_TASKS;
   note(
-    `Forecast: ${forecastText(forecast)}.${isRough ? ` For a closer one, first run it with --limit ${TRIAL_TASKS}.` : ''}`,
+    `Forecast: ${forecastText(forecast)}.${isRough ? ` For a closer one, first run it with --sample ${TRIAL_TASKS}.` : ''}`,
   );
   return EXIT.ok;
 }
@@ -44,23 +50,4 @@ function withModelId(plan: TaskPlan, config: Config): TaskPlan {
   const name = plan.model ?? model;
   const id = type === 'spawn' || type === 'fork' ? findModel(config, name ?? 'default')?.model : name;
   return { ...plan, model: id ?? null };
-}
-
-function describe(plan: TaskPlan, isReused = false): string {
-  const { label, provider, fallback, model, effort, policy, budget, check, escalate, bestOf } = plan;
-  const limits = Object.entries(budget).map(
-    ([name, limit]) => `${name} ${name === 'timeout' ? formatDuration(limit) : limit}`,
-  );
-  const facts = [
-    [model ? `${provider} (${model})` : provider, ...fallback].join(', then '),
-    ...(effort ? [`effort ${effort}`] : []),
-    policy.sandbox,
-    ...(policy.network ? [`network ${policy.network.join(',')}`] : []),
-    ...(policy.delegate ? ['may delegate'] : []),
-    ...limits,
-    ...(bestOf ? [`best of ${bestOf}`] : []),
-    ...(escalate ? [`escalates to ${escalate.join(', then ')}`] : []),
-    ...(check ? [`check: ${check}`] : []),
-  ];
-  return `${oneLine(label, 60).padEnd(24)}  → ${isReused ? 'reused' : oneLine(facts.join(' · '), 400)}\n`;
 }

@@ -33,6 +33,7 @@ export class RunOutput {
   private readonly score = new Score();
   private readonly changes: Changes | undefined;
   private tasks = 0;
+  private reduce: SubagentResult | undefined;
 
   constructor(
     view: StoreView | undefined,
@@ -73,14 +74,23 @@ export class RunOutput {
   /** As `select`, and the result counts for `remarks`. */
   take(result: SubagentResult): Marked | undefined {
     const marked = this.mark(result);
-    if (!result.reduced) this.tasks++;
+    if (result.reduced) this.reduce = result;
+    else this.tasks++;
     if (!result.reduced && this.expected) this.score.add(marked);
     return this.ifAskedFor(marked);
   }
 
   /** For the summary. */
   remarks(): string[] {
-    return [...this.score.lines(), ...(this.changes ? [this.changes.summary] : []), ...this.trial()];
+    return [...this.score.lines(), ...(this.changes ? [this.changes.summary] : []), ...this.trial(), ...this.reduced()];
+  }
+
+  private reduced(): string[] {
+    const { reduced, stopReason } = this.reduce ?? {};
+    if (!reduced || stopReason !== 'completed') return [];
+    const { answers, failed, groups } = reduced;
+    const read = `The reduce read ${counted(answers, 'answer')}${groups > 0 ? `, by way of notes on ${counted(groups, 'group')}` : ''}`;
+    return [failed > 0 ? `${read}. It lacks ${counted(failed, 'task')} that failed, and was told so.` : `${read}.`];
   }
 
   private trial(): string[] {

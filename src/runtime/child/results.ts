@@ -39,6 +39,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     treeUsage: subtractUsage(child.treeUsage, status.reportedUsage),
     ...(status.attempts.length > 0 && { attempts: [...status.attempts, { provider, stopReason, diagnostic }] }),
     ...(child.kind.name === 'workflow' && reportOf(child)),
+    ...(child.kind.name === 'reduce' && reducedOf(child, cause)),
     ...(child.parent?.kind.name === 'workflow' && { endedAt: exactTime() }),
   };
 }
@@ -50,6 +51,16 @@ function reportOf({ status }: Child): WorkflowReport & { output: string } {
   const report = (status.checkpoint as WorkflowReport | undefined) ?? NO_REPORT;
   const { value } = report;
   return { ...report, output: typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value) };
+}
+
+/** A reduce's checkpoint says what it has read. */
+function reducedOf(
+  { status, children }: Child,
+  cause: StopCause | undefined,
+): Pick<SubagentResult, 'reduced' | 'reused'> {
+  const reduced = (status.checkpoint as SubagentResult['reduced']) ?? { answers: 0, failed: 0, groups: 0 };
+  const isReused = !cause && children.length > 0 && children.every(({ result }) => result?.reused);
+  return { reduced, ...(isReused && { reused: true }) };
 }
 
 /** An earlier run's result, as that of a child which has used nothing. */

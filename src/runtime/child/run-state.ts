@@ -12,6 +12,8 @@ export class RunState {
   /** How many children models have started. */
   delegated: number;
   tasks = 0;
+  /** How often a task that had ended was opened again here. */
+  reopenings = 0;
   signal: AbortSignal | undefined;
   isStored = false;
   /** A program here has its handle, and may yet add tasks. */

@@ -1,9 +1,10 @@
+import type { ChildMode, Descriptor, Reduce } from '../../contract/child.js';
 import { notResumable, unauthorized } from '../../contract/errors.js';
 import type { MergeResult, ParsedMergeOptions } from '../../contract/merge.js';
-import { textBlocks } from '../../contract/message.js';
+import { type Json, textBlocks } from '../../contract/message.js';
 import { parse } from '../../contract/parse.js';
 import type { FileRules } from '../../contract/policy.js';
-import { taskSchema } from '../../contract/request.js';
+import { reduceSchema, taskSchema } from '../../contract/request.js';
 import type { ScriptSource } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
 import { abortOnAny, unlessAborted } from '../../util/abort.js';
@@ -15,7 +16,7 @@ import { newsFor, noticeOf } from '../child/inbox.js';
 import { isOpen, summarize } from '../child/status.js';
 import type { MergeRequest } from '../merge/request.js';
 import { requireCommands } from '../plan/check.js';
-import type { Planner } from '../plan/planner.js';
+import type { ChildSpec, Planner } from '../plan/planner.js';
 import {
   type ChildView,
   type Item,
@@ -25,7 +26,7 @@ import {
   STEP_RESULT_CHARS,
 } from '../served-tools/render.js';
 import type { Arguments, DelegatedTask } from '../served-tools/schemas.js';
-import { type Children, derivedId } from '../tree/children.js';
+import { type ChildRequest, type Children, derivedId, placementUnder, type Under } from '../tree/children.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Trees } from '../tree/trees.js';
@@ -41,6 +42,13 @@ export interface DelegationParts {
   rules: FileRules;
   /** A cluster worker has none, since a branch there would reach nobody. */
   merge?(request: MergeRequest): Promise<MergeResult[]>;
+}
+
+export type StartedTask = DelegatedTask & { input?: Json };
+
+/** What becomes of a `fan_out`'s results, in place of the parent reading each: a reduce's prompt, a file, or both. */
+export interface Gathering extends Partial<Pick<DelegatedTask, 'prompt' | 'provider' | 'model'>> {
+  saveTo?: string;
 }
 
 interface Call {
@@ -80,23 +88,44 @@ export class Delegator {
 
   /** Gives the child's id. The same `item` of the same call always names the same child. */
   async start(
-    { description, output_schema, ...task }: DelegatedTask,
+    { description, output_schema, ...task }: StartedTask,
     mode: 'foreground' | 'background' | 'continuable',
     item: number,
-    after: string[] = [],
+    { after = [], isGathered }: Pick<Descriptor, 'after' | 'isGathered'> = {},
   ): Promise<string> {
-    const { planner, children, lifecycle } = this.parts;
+    const { planner } = this.parts;
     const earlier = after.map((id) => this.descendant(id).descriptor);
-    const child = await children.make(this.self, {
-      key: [this.call.key, item],
-      plan(under) {
-        const parsed = parse(taskSchema, { ...task, label: description, outputSchema: output_schema });
-        const spec = planner.plan(parsed, { origin: 'model', mode, ...under });
-        if (earlier.length > 0) Object.assign(spec.descriptor, placedAfter(spec.descriptor, earlier));
-        return spec;
-      },
+    return this.startChild(item, (under) => {
+      const parsed = parse(taskSchema, { ...task, label: description, outputSchema: output_schema });
+      const spec = planner.plan(parsed, { origin: 'model', mode, ...under });
+      if (earlier.length > 0) Object.assign(spec.descriptor, placedAfter(spec.descriptor, earlier));
+      if (isGathered) spec.descriptor.isGathered = true;
+      return spec;
     });
-    if (mode === 'foreground') this.foreground.push(child);
+  }
+
+  /** Throws what `gather` would. */
+  async checkGathering(gathering: Gathering): Promise<void> {
+    if (gathering.saveTo !== undefined)
+      (await import('./save-results.js')).saveTarget(this.self, gathering.saveTo, this.parts.rules);
+    this.planGathering(gathering, [], 'foreground', placementUnder(this.self));
+  }
+
+  /** Starts the child that reduces or saves the results `of` others, and gives its id. */
+  gather(gathering: Gathering, of: Reduce['of'], mode: ChildMode): Promise<string> {
+    return this.startChild('reduce', (under) => this.planGathering(gathering, of, mode, under));
+  }
+
+  private planGathering({ saveTo, ...task }: Gathering, of: Reduce['of'], mode: ChildMode, under: Under): ChildSpec {
+    const options = parse(reduceSchema, { ...task, prompt: task.prompt ?? `Save the results to ${saveTo}.` });
+    const reduce = { of, saveTo, onlySaves: task.prompt === undefined };
+    return this.parts.planner.planReduce(options, { origin: 'model', mode, ...under }, reduce);
+  }
+
+  private async startChild(item: number | string, plan: ChildRequest['plan']): Promise<string> {
+    const { children, lifecycle } = this.parts;
+    const child = await children.make(this.self, { key: [this.call.key, item], plan });
+    if (child.descriptor.mode === 'foreground') this.foreground.push(child);
     lifecycle.activate(child);
     return child.id;
   }
@@ -131,7 +160,9 @@ export class Delegator {
   unread(): string[] {
     const noticed = new Set(this.parents.flatMap(newsFor).flatMap(({ kind, from }) => (kind === 'notice' ? from : [])));
     const children = this.parents.flatMap((self) => self.children);
-    return children.flatMap(({ id, runner }) => (runner || noticed.has(id) ? id : []));
+    return children.flatMap(({ id, runner, descriptor }) =>
+      (runner && !descriptor.isGathered) || noticed.has(id) ? id : [],
+    );
   }
 
   async wait(ids: string[], until: 'any' | 'all', timeoutMs?: number): Promise<void> {

@@ -2,10 +2,10 @@ import type { ToolOutput } from '../../contract/message.js';
 import { tokensOf } from '../../contract/usage.js';
 import { messageOf } from '../../util/errors.js';
 import { oneLine } from '../../util/text.js';
-import { inOrder } from '../after/order.js';
 import { sizeOf, viewItem } from '../served-tools/render.js';
 import { type Arguments, parseArguments, type ToolName } from '../served-tools/schemas.js';
 import type { Delegator } from './delegator.js';
+import { fanOut } from './fan-out.js';
 
 type Handlers = { [Name in ToolName]: (parent: Delegator, args: Arguments<Name>) => ToolOutput | Promise<ToolOutput> };
 
@@ -24,33 +24,11 @@ const HANDLERS: Handlers = {
     return answerOrId(parent, await parent.startWorkflow(source, args, mode), mode);
   },
 
-  async fan_out(parent, { tasks, run_in_background }) {
-    const byItem: string[] = [];
-    const refused: { task: number; error: string }[] = [];
-    const started = new Map<string, string>();
-    const idOf = (label: string): string => {
-      const id = started.get(label);
-      if (!id) throw new Error(`It comes after "${oneLine(label, 60)}", which was refused.`);
-      return id;
-    };
-    const labelled = tasks.map(({ after, ...task }, item) => ({ label: task.description, after, task, item }));
-    for (const { label, after, task, item } of inOrder(labelled)) {
-      try {
-        byItem[item] = await parent.start(
-          task,
-          run_in_background ? 'background' : 'foreground',
-          item,
-          after?.map(idOf),
-        );
-        started.set(label, byItem[item]);
-      } catch (error) {
-        refused.push({ task: item, error: messageOf(error) });
-      }
-    }
-    const ids = byItem.filter(Boolean);
+  async fan_out(parent, request) {
+    const { ids, refused } = await fanOut(parent, request);
     const refusals = refused.length > 0 ? { refused: byError(refused, parent.resultChars / 4) } : undefined;
     if (ids.length === 0) return { ...json(refusals), isError: true };
-    if (run_in_background) {
+    if (request.run_in_background) {
       const listed = leading(ids, parent.resultChars / 2);
       return json({ subagent_ids: listed, not_listed: ids.length - listed.length || undefined, ...refusals });
     }

@@ -102,7 +102,11 @@ export class Merger {
   /** Oldest first. */
   private idsOf({ run, ids, asker }: MergeRequest): string[] {
     const { read } = this.parts.store;
-    if (!ids) return [...read.tasks(run)].flatMap((task) => this.editorsOf(task)).map(({ id }) => id);
+    const reduce = read.run(run)?.reduce;
+    if (!ids)
+      return [...read.tasks(run)]
+        .flatMap((task) => (task.id === reduce ? [] : this.editorsOf(task)))
+        .map(({ id }) => id);
     const children = [...new Set(ids)].map((id) => {
       const child = read.child(id);
       // A client may have taken over the children of an earlier one, which are in another run.

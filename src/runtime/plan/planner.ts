@@ -1,10 +1,10 @@
 import type { Config } from '../../config/schema.js';
 import { type Budget, GUARDS } from '../../contract/budget.js';
-import type { ChildMode, Descriptor, Profile } from '../../contract/child.js';
+import type { ChildMode, Descriptor, Profile, Reduce } from '../../contract/child.js';
 import { invalid, SubagentDepthError, unauthorized } from '../../contract/errors.js';
 import { type InputBlock, type Message, textBlocks, textOf } from '../../contract/message.js';
 import { mediaIn } from '../../contract/provider.js';
-import type { Attachment, ParsedTask } from '../../contract/request.js';
+import type { Attachment, ParsedReduce, ParsedTask } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { isTyped } from '../../contract/tool.js';
 import { oneLine, type Redactor } from '../../util/text.js';
@@ -46,7 +46,7 @@ export interface ChildSpec {
   answer?: { save(id: string): void; reused?: Unstored['reused'] & { result: SubagentResult } };
 }
 
-type OwnFields = 'cwd' | 'input' | 'seedLength' | 'isolation' | 'base' | 'check' | 'mends';
+type OwnFields = 'cwd' | 'budget' | 'input' | 'seedLength' | 'isolation' | 'base' | 'check' | 'mends';
 
 export interface PartOfTask extends Required<Pick<Descriptor, 'label' | 'role'>>, Partial<Pick<Descriptor, OwnFields>> {
   prompt: InputBlock[];
@@ -183,6 +183,21 @@ export class Planner {
       prompt,
       unstored: { typed, providers: unstored.providers?.slice(status.routeIndex) },
     };
+  }
+
+  /** A reduce spends only through its readers, so its budget is theirs, and it counts for no limit on children. */
+  planReduce(
+    { provider, ...task }: ParsedReduce,
+    placement: Placement,
+    reduce: Omit<Reduce, 'budget'> = {},
+  ): ChildSpec {
+    const forks = provider !== undefined && this.registry.get(provider).inheritsParentContext;
+    const own = { label: reduce.onlySaves ? 'save' : 'reduce', instructions: false, delegate: false };
+    const spec = this.plan({ ...task, ...own, provider: forks ? undefined : provider }, placement);
+    const { profile, budget } = spec.descriptor;
+    const narrowed = this.profiles.narrowed(profile, { reviews: true, needsNoTools: true });
+    const changes = { origin: 'program', profile: narrowed, budget: {}, reduce: { ...reduce, budget } } as const;
+    return { ...spec, descriptor: { ...spec.descriptor, ...changes } };
   }
 
   attach(prompt: InputBlock[], files: Attachment[], { cwd, profile }: Pick<Descriptor, 'cwd' | 'profile'>): Attached {

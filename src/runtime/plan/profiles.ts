@@ -59,6 +59,8 @@ export interface Narrowing {
   outputSchema?: JsonSchema;
   /** It reviews the task's work, so it writes nothing and does not play the task's persona. */
   reviews?: boolean;
+  /** All that it needs is in its prompt, so it gets no tools where a provider can withhold them. */
+  needsNoTools?: boolean;
 }
 
 /** A client only passes on the config's policy, so its children are planned as top-level tasks. */
@@ -93,14 +95,15 @@ export class Profiles {
   }
 
   /** The same backend and instructions, for a child that starts no others and gives another kind of answer. */
-  narrowed(profile: Profile, { outputSchema: wanted, reviews }: Narrowing): Profile {
+  narrowed(profile: Profile, { outputSchema: wanted, reviews, needsNoTools }: Narrowing): Profile {
     const providers = this.registry.providersOf(profile);
     const allCan = (what: keyof Capabilities): boolean => providers.every(({ capabilities }) => capabilities[what]);
     const outputSchema = allCan('outputSchema') ? wanted : undefined;
     const sandbox = reviews && allCan('sandbox') ? 'read-only' : profile.policy.sandbox;
+    const toolFilter = needsNoTools && allCan('toolFilter') ? { allow: [] } : profile.policy.toolFilter;
     const changes = {
       ...(reviews && { agent: undefined, persona: undefined }),
-      policy: { ...profile.policy, sandbox, delegate: false },
+      policy: { ...profile.policy, sandbox, toolFilter, delegate: false },
       outputSchema,
       tools: outputSchema ? [structuredOutputTool(shownSchemaOf(outputSchema))] : [],
     };

@@ -3,6 +3,7 @@ import type { ChildEvent } from '../../contract/log.js';
 import { argumentsOf, callsOf, type ToolCall, type ToolResult } from '../../contract/message.js';
 import type { NetworkUse } from '../../contract/network.js';
 import type { SubagentResult } from '../../contract/result.js';
+import { isOutOfContext } from '../../scheduler/causes.js';
 import type { Store } from '../../store/store.js';
 import { attempt } from '../../util/errors.js';
 import { digestOf, digestOfFile, possiblePaths } from '../../util/files/digest.js';
@@ -180,8 +181,9 @@ export class SourceRecorder {
   }
 
   private ended(child: Child, result: SubagentResult): void {
-    // A script is always run again, and reuses its agents one by one.
-    if (taskOf(child) !== child || child.plan.runsScript) return;
+    if (taskOf(child) !== child) return;
+    if (child.kind.name === 'reduce' && result.stopReason === 'completed') this.keepOverflows(child);
+    if (isReusedInParts(child)) return;
     const task = this.of(child);
     for (const artifact of result.artifacts) if (artifact.type === 'branch') task.add(artifact);
     task.settle();
@@ -195,6 +197,13 @@ export class SourceRecorder {
     this.store.completeAnswer(child.id, this.keys.setupOf(descriptor.profile), result.treeUsage);
   }
 
+  /** The requests that were too large decided the groups, so the next run comes to the same ones without sending them. */
+  private keepOverflows(reduce: Child): void {
+    for (const { id, result, descriptor } of reduce.children)
+      if (result && isOutOfContext(result))
+        this.store.completeAnswer(id, this.keys.setupOf(descriptor.profile), result.treeUsage);
+  }
+
   private of(child: Child): TaskSources {
     const task = taskOf(child);
     const known =
@@ -205,10 +214,13 @@ export class SourceRecorder {
   }
 }
 
-/** Whose answer rests on what a child reads: its top-level task or, if that is a workflow, its agent. */
+/** A script or a reduce is always run again, and reuses its children one by one. */
+const isReusedInParts = ({ kind }: Child): boolean => kind.name === 'workflow' || kind.name === 'reduce';
+
+/** Whose answer rests on what a child reads: its top-level task, or the part of that which is reused by itself. */
 function taskOf(child: Child): Child {
   const [top = child, below = top] = [child, ...child.ancestors()].reverse();
-  return top.plan.runsScript ? below : top;
+  return isReusedInParts(top) ? below : top;
 }
 
 const isInPlace = (child: Child): boolean =>

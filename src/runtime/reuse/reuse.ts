@@ -121,7 +121,7 @@ export class NamedRuns {
     return reuse?.match(spec, this.store.read).then((match) => this.withAnswer(run, spec, match)) ?? spec;
   }
 
-  /** Nothing for a workflow that a model started, whose agents count as that model's task. */
+  /** For a workflow's agents or a reduce's readers. Nothing if a model started it, since they then count as that model's task. */
   forAgentsOf({ run, parent }: Child): AgentReuse | undefined {
     const { naming } = run.record;
     if (!naming || parent) return undefined;

@@ -94,13 +94,19 @@ export class Backlog {
   /** A task that would only wait for others goes back to the store. */
   private startOrHold(task: Child): void {
     const { trees, store, lifecycle } = this.parts;
-    const { run, descriptor, status } = task;
+    const { run, status } = task;
     const isStillOpen = (id: string): boolean =>
       isOpen(trees.get(id)?.status ?? store.read.child(id) ?? { state: 'ended' });
     const mayWait = !status.buildsOn && !status.stop && run.record.status !== 'killed';
-    const open = mayWait ? descriptor.after?.filter(isStillOpen) : undefined;
+    const open = mayWait ? this.awaitedBy(task)?.filter(isStillOpen) : undefined;
     if (open?.length) this.heldIn(run).hold(task.id, open);
     else lifecycle.activateSubtree(task);
+  }
+
+  private awaitedBy({ id, run, descriptor: { after, reduce } }: Child): string[] | undefined {
+    if (!reduce) return after;
+    const open = new Set(Array.from(this.parts.store.read.openRoots(run.id), ({ root }) => root));
+    return [...open].filter((other) => other !== id);
   }
 
   private heldIn(run: RunState): HeldTasks {

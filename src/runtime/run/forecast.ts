@@ -7,9 +7,10 @@ import type { RunState } from '../child/run-state.js';
 import type { ChildSpec } from '../plan/planner.js';
 import { Reuse, type ReuseParts } from '../reuse/reuse.js';
 import { admit } from './admission.js';
+import { firstRequestOf } from './dry-request.js';
 import { Forecaster } from './forecaster.js';
 import { LaterTasks } from './later-tasks.js';
-import { storable, type TaskStarter } from './starter.js';
+import { refuseLaterTurns, storable, type TaskStarter } from './starter.js';
 
 export function toTaskPlan(task: Pick<Descriptor, 'label' | 'budget' | 'profile' | 'check' | 'bestOf'>): TaskPlan {
   const { label, budget, profile, check, bestOf } = task;
@@ -49,16 +50,22 @@ export function forecast(
   starter: TaskStarter,
   run: RunState,
   tasks: Tasks,
-  onTask: ForecastOptions['onTask'],
+  { onTask, reduce: asked }: ForecastOptions,
 ): Promise<Forecast> {
   const { naming = {}, merge, budget } = run.record;
   const [reuse, forecaster] = [new Reuse(parts, naming, merge?.options.into), new Forecaster()];
+  const reduce = starter.planReduce(run, asked);
   return withoutStoring(parts, run, async (store) => {
     const earlier = store?.hasTable('answers') ? store : undefined;
     const add = async (task: Task, spec: ChildSpec, index: number): Promise<EarlierTask> => {
       const match = earlier && (await reuse.match(spec, earlier));
-      forecaster.add(spec, match ?? {});
-      await onTask?.(task, { ...toTaskPlan(spec.descriptor), ...(match?.reused && { reused: true }) }, index);
+      if (reduce) refuseLaterTurns(spec);
+      const size = {
+        tokens: forecaster.add(spec, match ?? {}),
+        contextWindow: spec.descriptor.profile.route[0]?.plan.contextWindow,
+        firstRequest: () => firstRequestOf(spec, Date.now()),
+      };
+      await onTask?.(task, { ...toTaskPlan(spec.descriptor), ...(match?.reused && { reused: true }), ...size }, index);
       const { label, cwd, isolation, base } = spec.descriptor;
       const reused = match?.reused && match.earlier?.result;
       return { id: String(index), label, cwd, isolation, base, ...match?.placed, reused };
@@ -77,6 +84,6 @@ export function forecast(
         (other) => other,
         (spec, index) => add(kept.get(index) as Task, spec, index),
       );
-    return forecaster.total(budget);
+    return forecaster.total(budget, reduce?.descriptor.profile);
   });
 }

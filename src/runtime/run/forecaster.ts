@@ -4,18 +4,19 @@ import type { InputBlock } from '../../contract/message.js';
 import type { Price } from '../../contract/price.js';
 import type { Forecast, Range } from '../../contract/runtime.js';
 import { type Amount, costOf, tokensOf, type Usage } from '../../contract/usage.js';
-import { likelyTokens, uncountedIn } from '../../models/density.js';
-import { estimateContent, estimateText } from '../../models/estimate.js';
+import { uncountedIn } from '../../models/density.js';
+import { estimateContent } from '../../models/estimate.js';
 import { commonHead } from '../../models/shared-head.js';
 import type { ChildSpec } from '../plan/planner.js';
+import { preambleTokensOf } from '../plan/size.js';
 import type { Match } from '../reuse/reuse.js';
 
 // Until a task has finished, these are what a short and a long one are taken to be.
-const SYSTEM_TOKENS = { ours: 90, agent: 12_000 };
 const REPLY_TOKENS = { short: 10, long: 1000, reasoned: 4000 };
 const STEPS_WITH_TOOLS = 8;
 const TOKENS_FROM_A_STEP = 2000;
 const CHILDREN = 4;
+const NOTES_SHARE = 0.25;
 /** How far our count of a prompt's tokens may be from a vendor's. */
 const COUNTING_ERROR = 1.3;
 const MIN_CACHED_TOKENS = 1024;
@@ -44,7 +45,8 @@ export class Forecaster {
   private readonly groups = new Map<Profile, Group>();
   private reused = 0;
 
-  add(spec: ChildSpec, { earlier, reused }: Pick<Match, 'earlier' | 'reused'>): void {
+  /** Gives the tokens of the task's first request. */
+  add(spec: ChildSpec, { earlier, reused }: Pick<Match, 'earlier' | 'reused'>): number {
     const group = this.groupOf(spec.descriptor.profile);
     const { tokens, density } = uncountedIn([...(spec.history ?? []), { role: 'user', content: spec.prompt }]);
     const firstTokens = group.preambleTokens + Math.ceil(tokens * density);
@@ -54,7 +56,7 @@ export class Forecaster {
     }
     if (reused) {
       this.reused++;
-      return;
+      return firstTokens;
     }
     const shared = group.lastPrompt
       ? group.preambleTokens + estimateContent(commonHead(spec.prompt, group.lastPrompt))
@@ -63,19 +65,22 @@ export class Forecaster {
     group.tasks++;
     group.firstTokens += firstTokens;
     group.guess = plus(group.guess, guess(spec, firstTokens, shared < MIN_CACHED_TOKENS ? 0 : shared, group.price));
+    return firstTokens;
   }
 
-  total(caps: RunBudget): Forecast {
+  total(caps: RunBudget, reduce?: Profile): Forecast {
     const groups = [...this.groups.values()].filter(({ tasks }) => tasks > 0);
     const { low, high } = groups
       .map((group) => (group.samples.length > 0 ? fromSamples(group) : group.guess))
-      .reduce(plus, NONE);
+      .reduce(plus, reduce ? this.ofReduce(reduce) : NONE);
     const capped = (unit: keyof Amount): Range => ({
       low: Math.min(low[unit], caps[unit] ?? Infinity),
       high: Math.min(high[unit], caps[unit] ?? Infinity),
     });
     const tokens = capped('tokens');
-    const isPriced = groups.every(({ price, samples }) => price || samples.some(({ usage }) => usage.cost > 0));
+    const isPriced =
+      groups.every(({ price, samples }) => price || samples.some(({ usage }) => usage.cost > 0)) &&
+      (!reduce || reduce.route[0]?.plan.price);
     return {
       tasks: sum(groups.map(({ tasks }) => tasks)),
       reused: this.reused,
@@ -85,15 +90,27 @@ export class Forecaster {
     };
   }
 
+  /** It reads each answer once, and may write and read notes on them. If no task would run, it may well be reused. */
+  private ofReduce({ route }: Profile): Span {
+    const groups = [...this.groups.values()];
+    const paid = sum(groups.map(({ tasks }) => tasks));
+    const lengths = groups.flatMap(({ samples }) =>
+      samples.map(({ usage }) => usage.outputTokens / (usage.steps || 1)),
+    );
+    const amount = (answerTokens: number, notes: number, replyTokens: number): Amount => {
+      const read = (paid + this.reused) * (lengths.length > 0 ? mean(lengths) : answerTokens);
+      const counts = { inputTokens: read * (1 + notes), outputTokens: read * notes + replyTokens };
+      return { tokens: counts.inputTokens + counts.outputTokens, cost: costOf(counts, route[0]?.plan.price) };
+    };
+    const low = paid > 0 ? amount(REPLY_TOKENS.short, 0, REPLY_TOKENS.short) : NONE.low;
+    return { low, high: amount(REPLY_TOKENS.long, NOTES_SHARE, REPLY_TOKENS.reasoned) };
+  }
+
   private groupOf(profile: Profile): Group {
     const known = this.groups.get(profile);
     if (known) return known;
-    const { price, outside, tools = [] } = profile.route[0]?.plan ?? {};
-    const preambleTokens =
-      SYSTEM_TOKENS[outside ? 'agent' : 'ours'] +
-      likelyTokens(profile.persona ?? '') +
-      likelyTokens(profile.instructions || '') +
-      estimateText(JSON.stringify([tools, profile.tools]));
+    const { price } = profile.route[0]?.plan ?? {};
+    const preambleTokens = preambleTokensOf(profile);
     const group = { price, preambleTokens, lastPrompt: undefined, tasks: 0, firstTokens: 0, guess: NONE, samples: [] };
     this.groups.set(profile, group);
     return group;

@@ -1,5 +1,5 @@
 import { type Budget, overlay } from '../../contract/budget.js';
-import type { Profile } from '../../contract/child.js';
+import type { Descriptor, Profile } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import type { SubagentStopReason } from '../../contract/result.js';
 import { unblockedTasks } from '../../store/progress.js';
@@ -8,6 +8,7 @@ import type { CheckTrials } from '../checks/trials.js';
 import type { Child } from '../child/child.js';
 import { collect, noticeOf } from '../child/inbox.js';
 import type { RunState } from '../child/run-state.js';
+import { isOpen } from '../child/status.js';
 import { type Planner, requirePrices } from '../plan/planner.js';
 import type { Profiles } from '../plan/profiles.js';
 import { TASKS_PER_TICK } from '../tree/feed.js';
@@ -89,13 +90,14 @@ export class Retries {
     const unblocked = await this.reopenBlocked(task.run);
     await runs.unpause(task.run);
     lifecycle.activateSubtree(task);
-    if (unblocked.length > 0) backlog.feedTasks(task.run, unblocked);
+    const waiting = unblocked.concat(task.run.record.reduce ?? []);
+    if (waiting.length > 0) backlog.feedTasks(task.run, waiting);
   }
 
   private async reopen(task: Child, settings: RetrySettings, replanned: WeakMap<Profile, Profile>): Promise<void> {
     const { resultSeq } = task.status;
     const restart = settings.restart || leftRowUnread(task.result);
-    const children = restart ? [task] : [task, ...cutOffWith(task)];
+    const children = restart ? [task] : [task, ...withTheirReduces(cutOffWith(task))];
     // All that can be refused comes before anything is changed.
     const profiles = new Map<Child | undefined, Profile>();
     for (const child of children) {
@@ -113,12 +115,12 @@ export class Retries {
     // One that calls no model takes on its children's edits again.
     for (const child of children)
       if ((restart || !child.kind.callsModel) && child.descriptor.isolation) await this.parts.dropEdits(child);
+    while (this.outdatesReduce(task)) await this.reopenReduce(task.run, settings.budget);
     // Someone else may have retried it, or sent it a message, meanwhile.
     if (!stopReasonOf(task) || task.status.resultSeq !== resultSeq) return;
 
     for (const child of children) {
       const { descriptor, parent } = child;
-      const budget = child === task ? overlay(descriptor.budget, settings.budget) : descriptor.budget;
       // One that has done nothing yet starts again, so that it is back on the first provider of its route.
       const goesOn = !restart && mayGoOn(child);
       const profile = profiles.get(child) ?? descriptor.profile;
@@ -126,17 +128,36 @@ export class Retries {
       const { prompt, unattached } = (child === task && attached) || {};
       child.record({
         type: 'retry',
-        descriptor: { ...descriptor, profile, budget, unattached },
+        descriptor: { ...(child === task ? withBudget(descriptor, settings.budget) : descriptor), profile, unattached },
         ...(prompt && { prompt }),
         ...(goesOn && { goesOn }),
         ...mended,
       });
       if (parent) collect(parent, new Set([noticeOf(child, false).id]));
     }
+    task.run.reopenings++;
     this.parts.trees.openAccounts(task.tree);
     task.run.checkProblems.clear();
     this.parts.trials.forget();
     this.parts.log('info', 'A task is retried', task.ref);
+  }
+
+  /** Whether the run's reduce would miss this task's next answer. One that is still at work finds that out by itself. */
+  private outdatesReduce({ id, run: { record } }: Child): boolean {
+    const { trees, store } = this.parts;
+    if (!record.reduce || record.reduce === id) return false;
+    const { status, runner } = trees.get(record.reduce) ?? {};
+    if (status) return !isOpen(status) || status.stop !== undefined || (runner !== undefined && status.answered);
+    return store.read.child(record.reduce)?.state === 'ended';
+  }
+
+  private reopenReduce(run: RunState, budget: Budget): Promise<void> {
+    const { trees, lifecycle } = this.parts;
+    return trees.with(run.record.reduce as string, async (reduce) => {
+      if (reduce.status.stop) lifecycle.activateSubtree(reduce);
+      await reduce.until(() => !reduce.runner);
+      if (reduce.result) await this.reopen(reduce, { budget, restart: false }, new WeakMap());
+    });
   }
 
   /** People mend their config before they retry, so a new attempt takes its model and tools from the current config. */
@@ -150,6 +171,23 @@ export class Retries {
     if (!above) replanned.set(profile, current);
     return current;
   }
+}
+
+/** A reduce's budget is that of each of its readers. */
+function withBudget(descriptor: Descriptor, changes: Budget): Descriptor {
+  const { budget, reduce } = descriptor;
+  return reduce
+    ? { ...descriptor, reduce: { ...reduce, budget: overlay(reduce.budget, changes) } }
+    : { ...descriptor, budget: overlay(budget, changes) };
+}
+
+/** A `fan_out`'s reduce or file is out of date once one of its tasks is retried. */
+function withTheirReduces(children: Child[]): Child[] {
+  const ids = new Set<unknown>(children.map(({ id }) => id));
+  const siblings = [...new Set(children.map(({ parent }) => parent))].flatMap((parent) => parent?.children ?? []);
+  const isOutdated = ({ id, descriptor, result }: Child): unknown =>
+    result && !ids.has(id) && descriptor.reduce?.of?.some((each) => ids.has(each));
+  return [...children, ...siblings.filter(isOutdated)];
 }
 
 const stopReasonOf = ({ result }: Child): SubagentStopReason | undefined => result?.stopReason;

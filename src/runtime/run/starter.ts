@@ -1,8 +1,9 @@
 import type { Config } from '../../config/schema.js';
+import { withPlace } from '../../config/tasks/place.js';
 import { invalid } from '../../contract/errors.js';
 import { refuseExcess } from '../../contract/limits.js';
 import { parse } from '../../contract/parse.js';
-import { type Task, taskSchema } from '../../contract/request.js';
+import { type ReduceOptions, reduceSchema, type Task, taskSchema } from '../../contract/request.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ChildHandle, Tasks } from '../../contract/runtime.js';
 import type { EarlierTask } from '../after/order.js';
@@ -57,6 +58,19 @@ export class TaskStarter {
     return (task) => this.plan(run, task, undefined, bases);
   }
 
+  /** Plan it before any task, so that nothing is spent on answers that could not be reduced. */
+  planReduce(run: RunState, options: ReduceOptions | undefined): ChildSpec | undefined {
+    if (options === undefined) return undefined;
+    const { planner, config } = this.parts;
+    const placement = { origin: 'program', mode: 'foreground', parent: undefined, cwd: config.cwd } as const;
+    try {
+      refuseExcess('prompt', options);
+      return planner.planReduce(parse(reduceSchema, options), { ...placement, costIsCapped: run.capsCost });
+    } catch (error) {
+      throw withPlace(error, 'reduce');
+    }
+  }
+
   /** Those of the tasks that the run takes. */
   chosen(run: RunState, tasks: Tasks): Tasks {
     const size = run.record.naming?.sample;
@@ -97,6 +111,7 @@ export class TaskStarter {
     run: RunState,
     tasks: Iterable<Item> | AsyncIterable<Item>,
     plan: (task: Item) => ChildSpec,
+    reduce?: ChildSpec,
   ): Promise<{ run: string; tasks: number }> {
     const { store, runs, trees, lifecycle, named } = this.parts;
     await runs.admit(run);
@@ -125,6 +140,7 @@ export class TaskStarter {
       const later = new LaterTasks();
       for await (const task of tasks) {
         const [spec, index] = [storable(plan(task)), run.tasks++];
+        if (reduce) refuseLaterTurns(spec);
         if (!later.keep(spec, index)) await write(spec, index);
         if (run.tasks === run.record.naming?.limit) break;
       }
@@ -135,6 +151,10 @@ export class TaskStarter {
           ({ id }) => asEarlier(trees.peek(id)),
           async (spec, index) => asEarlier(await write(spec, index)),
         );
+      }
+      if (reduce && run.tasks > 0) {
+        const index = run.tasks++;
+        run.record.reduce = trees.write(reduce, run, undefined, this.idFor(run, reduce, index), index).id;
       }
       trials.end();
       await runs.open(run);
@@ -181,6 +201,11 @@ const asEarlier = ({ descriptor, results: [result] }: ChildStatus): EarlierTask 
 function startable(spec: ChildSpec): ChildSpec {
   if (spec.after) throw invalid('after needs the whole list of tasks at once, so give them to submit.');
   return spec;
+}
+
+export function refuseLaterTurns({ descriptor }: ChildSpec): void {
+  if (descriptor.mode === 'continuable')
+    throw invalid('A reduce would miss the later answers of a continuable task, so a run cannot have both.');
 }
 
 export function storable(spec: ChildSpec): ChildSpec {

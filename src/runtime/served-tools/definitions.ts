@@ -11,6 +11,9 @@ export const DELEGATION_TOOL_NAMES = [...Object.keys(SCHEMAS), STRUCTURED_OUTPUT
 /** These are sent with every step, so with hundreds of agents only names are listed, and with thousands none. */
 const MAX_CATALOGUE_CHARS = 4000;
 
+/** The arguments that are of no use to a parent whose children cannot write. */
+const NEED_WRITING = ['isolation', 'protect', 'save_to'];
+
 const WORKFLOW_DESCRIPTION =
   'Run subagents in stages from a JavaScript script, and get what it returns. It begins `export const meta = ' +
   '{name, description}`, may await and return, and has no imports, files, clock or randomness. Globals: args; ' +
@@ -37,14 +40,16 @@ export function delegationTools(choices: Choices): ToolDefinition[] {
   const fanOut = define(
     'fan_out',
     'Start many subagents at once, each described as for `subagent`, and return all their answers. ' +
-      'With run_in_background, return their ids at once.',
+      'A provider, agent, model or output_schema here is for all. With run_in_background, return their ids at once.',
     true,
   );
-  for (const schema of [subagent.parameters, (propertiesOf(fanOut.parameters).tasks as JsonSchema).items]) {
+  const eachTask = (propertiesOf(fanOut.parameters).tasks as JsonSchema).items;
+  for (const schema of [subagent.parameters, fanOut.parameters, eachTask]) {
     const properties = propertiesOf(schema as JsonSchema);
     properties.provider = { type: 'string', enum: choices.providers.map(({ name }) => name) };
     // Vendors refuse a schema with an empty enum.
     if (choices.providers.length === 0) delete properties.provider;
+    if (!choices.mayWrite) for (const name of NEED_WRITING) delete properties[name];
     if (!choices.hasNetwork) delete properties.network;
     if (choices.agents.length === 0) delete properties.agent;
     if (!choices.providers.some((provider) => provider.inheritsParentContext)) delete properties.inherit;

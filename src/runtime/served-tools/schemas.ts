@@ -49,7 +49,25 @@ export const MAX_FAN_OUT = 1000;
 export const SCHEMAS = {
   subagent: strictObject({ ...task, run_in_background: flag, continuable: flag }),
   fan_out: strictObject({
-    tasks: z.array(taskSchema.extend({ after })).min(1).max(MAX_FAN_OUT),
+    tasks: optional(z.array(taskSchema.extend({ after })).min(1).max(MAX_FAN_OUT)),
+    prompt: optional(z.string().describe('In place of tasks: one for each item, with {} for the item or {{field}}')),
+    items: optional(
+      z
+        .array(z.union([z.string(), z.record(z.string(), z.unknown())]))
+        .min(1)
+        .max(MAX_FAN_OUT),
+    ),
+    provider: task.provider,
+    agent: task.agent,
+    model: task.model,
+    output_schema: task.output_schema,
+    reduce: optional(
+      z.string().describe('One more subagent reads all answers with this prompt. You get only its answer'),
+    ),
+    reduce_model: optional(z.string()),
+    save_to: optional(
+      z.string().describe('Write the results to this .csv, .xlsx or .jsonl file, and return only counts'),
+    ),
     run_in_background: flag,
   }),
   workflow: strictObject({

@@ -48,7 +48,7 @@ export class Mailer {
   /** Tells a parent that its child has settled. A call that waits in the foreground gets the result by itself. */
   notifyParent(child: Child): void {
     const { parent, descriptor } = child;
-    if (!parent || descriptor.role) return;
+    if (!parent || descriptor.role || descriptor.isGathered) return;
     const mayMissIt = parent.kind.name === 'client' || parent.plan.outside;
     if (descriptor.mode === 'foreground' && !mayMissIt) return;
     // An interrupt ends a foreground child too, and that child's notice must not start the parent again.

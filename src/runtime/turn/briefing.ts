@@ -6,7 +6,7 @@ import type { Trees } from '../tree/trees.js';
  * What a child is told of its setting. Its siblings are told the same, so that it stays cached. A fork with no check of
  * its own is told what its parent was, so that it begins as its parent did.
  */
-export function briefingOf(status: ChildStatus, folder: string, trees: Trees): string {
+export function briefingOf(status: ChildStatus, folder: string, trees: Pick<Trees, 'peek'>): string {
   const { descriptor, createdAt, checkBriefing } = status;
   const { parentSession, seedLength, check, isolation, profile } = descriptor;
   if (parentSession && seedLength > 0 && !check) {

@@ -26,7 +26,7 @@ export async function waitForEarlier({ child, signal, fail }: Activation, parts:
   const { trees, worktrees } = parts;
   const results: SubagentResult[] = [];
   for (const id of child.descriptor.after ?? []) {
-    const result = lastResult(trees.peek(id)) ?? (await trees.with(id, (earlier) => finish(earlier, signal, parts)));
+    const result = await resultOnceEnded(id, signal, parts);
     if (!result || signal.aborted) return;
     if (result.stopReason !== 'completed') return fail(blockedBy(result, trees));
     results.push(result);
@@ -39,11 +39,18 @@ export async function waitForEarlier({ child, signal, fail }: Activation, parts:
   child.record({ type: 'earlier-tasks', content, digest: digestOfAnswers(results), buildsOn });
 }
 
-/** Nobody may be running it, as when one task of a suspended run is retried. */
-async function finish(earlier: Child, signal: AbortSignal, parts: WaitParts): Promise<SubagentResult | undefined> {
-  if (!earlier.runner) parts.lifecycle.activateSubtree(earlier);
-  await earlier.until(() => !isOpen(earlier.status), signal);
-  return earlier.result;
+/** Gives nothing if `signal` aborts first. Nobody may be running the task, as when one of a suspended run is retried. */
+export async function resultOnceEnded(
+  id: string,
+  signal: AbortSignal,
+  { trees, lifecycle }: Pick<WaitParts, 'trees' | 'lifecycle'>,
+): Promise<SubagentResult | undefined> {
+  const finish = async (earlier: Child): Promise<SubagentResult | undefined> => {
+    if (!earlier.runner) lifecycle.activateSubtree(earlier);
+    await earlier.until(() => !isOpen(earlier.status), signal);
+    return earlier.result;
+  };
+  return lastResult(trees.peek(id)) ?? trees.with(id, finish);
 }
 
 /** Names the task that failed, however many lie between. */

@@ -18,13 +18,22 @@ export interface TurnParts extends ActivationParts, AnswerParts, WaitParts, Endi
   providerOf(child: Child): SubagentProvider;
   /** Has the task's candidates answer, and records the best answer as its own, or else fails the turn. */
   chooseBest(activation: Activation, acceptance: Acceptance): Promise<void>;
+  /** Has the readers of a reduce read its answers, and records the last one's as its own, or else fails the turn. */
+  reduce(activation: Activation): Promise<void>;
   /** Resolves once the child spends from all the caps above it. It gives nothing if the child already does. */
   joinCaps?(child: Child): Promise<void> | undefined;
 }
 
 /** Each phase does its work and names the next. A stop or a suspension ends the turn in any of them. */
 type Phase =
-  'waitingForEarlier' | 'starting' | 'answering' | 'choosing' | 'waitingForChildren' | 'checking' | 'escalating';
+  | 'waitingForEarlier'
+  | 'reducing'
+  | 'starting'
+  | 'answering'
+  | 'choosing'
+  | 'waitingForChildren'
+  | 'checking'
+  | 'escalating';
 type Next = Promise<Phase | 'ending'>;
 
 /** Takes one open turn to its result, or to a suspension. This is the one path for every provider. It never rejects. */
@@ -63,6 +72,7 @@ class Phases implements Record<Phase, () => Next> {
 
   get first(): Phase {
     const { descriptor, buildsOn } = this.child.status;
+    if (descriptor.reduce) return 'reducing';
     return descriptor.after && !buildsOn ? 'waitingForEarlier' : 'starting';
   }
 
@@ -70,6 +80,12 @@ class Phases implements Record<Phase, () => Next> {
   async waitingForEarlier(): Next {
     await waitForEarlier(this.activation, this.parts);
     return 'starting';
+  }
+
+  /** The whole turn of a reduce. */
+  async reducing(): Next {
+    await this.parts.reduce(this.activation);
+    return 'ending';
   }
 
   /** Gets an attempt its slot, its backend and its worktree. One that was suspended goes on where its log stands. */

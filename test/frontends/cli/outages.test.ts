@@ -24,13 +24,13 @@ it.each([
   },
 );
 
-it('the summary of a run that reached its cap gives a command that gets further', async () => {
+it('the summary of a run that reached its cap gives a command that finishes it', async () => {
   const model = await startMockModel(() => 'ok');
   onTestFinished(() => model.close());
   const { run } = project({ 't.jsonl': tasks(40) });
   const flags = ['--base-url', model.url, '--model', 'mock', '--run-tokens', '3k', '--json'];
   const completed = ({ json }) => json.filter(({ stopReason }) => stopReason === 'completed').length;
   const first = await run(['run', 't.jsonl', ...flags]);
-  const [, command] = /With twice the cap: +offshoot (.*--run-tokens 6000.*)/.exec(first.stderr);
-  expect(completed(await run(command.split(' ')))).toBeGreaterThan(completed(first));
+  const [, command] = /With a cap that fits: +offshoot (.*--run-tokens .*)/.exec(first.stderr);
+  expect([completed(first) < 40, completed(await run(command.split(' ')))]).toEqual([true, 40]);
 });

@@ -65,7 +65,7 @@ test('--effort is shown by --dry-run, and kept for a retry', async () => {
   const files = { 'tasks.csv': 'prompt,Effort,export\na,X-High,1\nb,,2\n' };
   const { run, flags, model } = await scene(files, () => (isDown ? { status: 400, error: 'No.' } : 'Done.'));
   const command = ['run', 'tasks.csv', '--effort', 'LOW', '-j', '1', ...flags];
-  expect((await run([...command, '--dry-run'])).stdout).toMatch(/^a .* effort xhigh .*\nb .* effort low /);
+  expect((await run([...command, '--dry-run'])).stdout).toMatch(/\na .* effort xhigh .*\nb .* effort low /);
   await run(command);
   isDown = false;
   expect((await run(['resume', '--retry', 'error'])).status).toBe(0);

@@ -39,6 +39,7 @@ type Flags = CommonFlags &
     dryRun?: boolean;
     ui?: boolean;
     merge?: string;
+    reduce?: string;
     fix: boolean;
   };
 
@@ -48,6 +49,8 @@ Examples:
   offshoot run tasks.jsonl --model qwen3 --base-url http://127.0.0.1:8080/v1 --json
   offshoot run people.csv --prompt 'Write to {{name}} about {{topic}}' --format csv
   offshoot run tickets.csv --name tickets --prompt-file classify.md --output-schema schema.json --no-tools --join
+  git ls-files 'reports/*' | offshoot run - --attach {} --prompt 'Summarise this' --no-tools \\
+      --reduce 'Write one report from these summaries' > report.md
   git ls-files '*.ts' | offshoot run - --prompt 'Fix the lint errors in {}' \\
       --sandbox workspace-write --check 'npm test' --merge lint-fixes --run-cost 5`;
 
@@ -65,7 +68,9 @@ export function define(command: Command): void {
     .option('--fresh', 'with --name: reuse nothing')
     .option('--limit <n>', 'do only the first tasks, as a trial', count)
     .addOption(new Option('--sample <n>', 'the same, on tasks picked at random').argParser(count).conflicts('limit'));
-  withExpectFlag(command);
+  withExpectFlag(command)
+    .option('--reduce <prompt>', 'then one more child reads all the answers, and gives one')
+    .option('--reduce-model <name>', "that child's model");
   withCandidateFlags(withCheckFlags(command))
     .option('--merge <branch>', "then merge the completed tasks' edits into this branch; implies --isolation worktree")
     .option('--no-fix', 'with --merge: start no child to mend a conflict or a failure');
@@ -90,6 +95,8 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   refuseCsv(flags);
   if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
+  if (flags.reduceModel !== undefined && flags.reduce === undefined)
+    throw invalid('--reduce-model applies only with --reduce.');
   const input = new TaskInput(file, flags);
   const output = outputFileOf(flags, file);
   const { config: configured, origin } = await configure(flags, overridesOf(flags));
@@ -108,7 +115,11 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     // Reading may be blocked on a pipe that never ends.
     if (file === '-') stopped.addEventListener('abort', () => process.stdin.destroy());
     const { name, fresh, limit, sample, expect } = flags;
-    const reuse = { name, fresh, limit, sample, ignore: ownFiles(file, output?.path), merge };
+    const reduce =
+      flags.reduce === undefined
+        ? undefined
+        : { prompt: flags.reduce, provider: flags.provider, model: flags.reduceModel };
+    const reuse = { name, fresh, limit, sample, reduce, ignore: ownFiles(file, output?.path), merge };
     if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags, reuse);
 
     const printing: OutputLaunch = {

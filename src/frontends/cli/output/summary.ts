@@ -3,6 +3,7 @@ import { isRunCap, STOP_REASONS, type SubagentResult, type SubagentStopReason } 
 import type { RunStatus } from '../../../contract/run-status.js';
 import { addUsage, NO_USAGE, type Usage } from '../../../contract/usage.js';
 import { childOfBranch } from '../../../runtime/read/view.js';
+import { NeededCap } from './needed-cap.js';
 import { RefusedHosts } from './refused-hosts.js';
 import {
   counted,
@@ -37,6 +38,7 @@ export class ResultTally {
   private readonly outages = new Map<string, SubagentResult>();
   /** The stop reasons that the run's own caps gave. */
   private readonly capsReached = new Set<SubagentStopReason>();
+  private readonly neededCap = new NeededCap();
   private readonly denied: Group = { count: 0, examples: [] };
   private readonly refused = new RefusedHosts();
   private readonly asides: string[] = [];
@@ -57,6 +59,7 @@ export class ResultTally {
 
   add(result: SubagentResult): void {
     this.done++;
+    this.neededCap.add(result);
     if (result.reused) this.reused++;
     this.usage = addUsage(this.usage, result.treeUsage);
     const group = this.byReason.get(result.stopReason) ?? { count: 0, examples: [] };
@@ -114,7 +117,7 @@ export class ResultTally {
   }
 
   nextSteps(
-    { run, caps }: Pick<RunStatus, 'run' | 'caps'>,
+    { run, caps, usage }: Pick<RunStatus, 'run' | 'caps' | 'usage'>,
     command: (words: string) => string,
     resume: (words: string) => string,
     merges = false,
@@ -124,7 +127,7 @@ export class ResultTally {
     const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
     if (failed) {
       steps.push(['See what went wrong:', command(`history ${failed.id}`)]);
-      steps.push(this.retryStep([`--retry ${retryable.join(',')}`, ...this.raised(caps)].join(' '), resume));
+      steps.push(this.retryStep([`--retry ${retryable.join(',')}`, ...this.raised(caps, usage)].join(' '), resume));
     }
     const { count, example } = this.branches;
     if (count > 0 && !merges) {
@@ -147,18 +150,22 @@ export class ResultTally {
     return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
   }
 
-  /** Under the same caps a retry would end at once, so these flags double the ones that were reached. */
-  private raised({ tokens, cost }: RunStatus['caps']): string[] {
+  /** Under the same caps a retry would end at once, so these flags raise the ones that were reached. */
+  private raised({ tokens, cost }: RunStatus['caps'], usage: Usage): string[] {
     return [
-      ...(tokens && this.capsReached.has('token-budget') ? [`--run-tokens ${2 * tokens}`] : []),
-      ...(cost && this.capsReached.has('cost-budget') ? [`--run-cost ${2 * cost}`] : []),
+      ...(tokens && this.capsReached.has('token-budget')
+        ? [`--run-tokens ${this.neededCap.inPlaceOf(tokens, 'tokens', usage)}`]
+        : []),
+      ...(cost && this.capsReached.has('cost-budget')
+        ? [`--run-cost ${this.neededCap.inPlaceOf(cost, 'cost', usage)}`]
+        : []),
     ];
   }
 
   /** Trying again at once would only meet the same outage. */
   private retryStep(retry: string, resume: (words: string) => string): [string, string] {
-    if (this.outages.size === 0)
-      return [this.capsReached.size > 0 ? 'With twice the cap:' : 'Try again:', resume(retry)];
+    const withCap = this.neededCap.hasSamples ? 'With a cap that fits:' : 'With twice the cap:';
+    if (this.outages.size === 0) return [this.capsReached.size > 0 ? withCap : 'Try again:', resume(retry)];
     const ends = [...this.outages.values()].map(({ outage }) => Date.parse(outage?.until ?? ''));
     if (ends.some(Number.isNaN)) return ['Once it is put right:', resume(retry)];
     const hours = Math.ceil((Math.max(...ends) - Date.now()) / HOUR_MS + 0.25);
