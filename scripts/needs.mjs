@@ -47,6 +47,8 @@ export const NEEDS = [
       'runtime/reuse',
       'runtime/checks',
       'runtime/merge/combine',
+      'runtime/run/revisions',
+      'frontends/cli/review',
       'runtime/merge/merger',
       'runtime/merge/messages',
       'runtime/merge/verdicts',

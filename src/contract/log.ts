@@ -59,6 +59,8 @@ export type ChildEvent =
   | ({ type: 'earlier-tasks' } & EarlierTasks)
   /** Its next worktree starts from this commit, unless it has a branch. */
   | { type: 'based'; commit: string }
+  /** A finished task is given another turn, with a whole budget. If its edits are merged, it goes on from `base`. */
+  | { type: 'revised'; base?: string }
   /** Mail that needs no delivery any more. */
   | { type: 'collected'; mailIds: string[] }
   | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended'; where?: string }

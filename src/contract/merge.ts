@@ -13,8 +13,16 @@ export const mergeOptionsSchema = strictObject({
   ids: z.array(z.string()).optional(),
 });
 
-export type MergeOptions = z.input<typeof mergeOptionsSchema>;
-export type ParsedMergeOptions = z.output<typeof mergeOptionsSchema>;
+/** What a person or a program may ask for besides. A model and a script may not. */
+export const userMergeSchema = strictObject({
+  ...mergeOptionsSchema.shape,
+  /** Labels or ids. Of the tasks that would be merged, it takes only these, or all but these. */
+  only: z.array(z.string()).optional(),
+  except: z.array(z.string()).optional(),
+});
+
+export type MergeOptions = z.input<typeof userMergeSchema>;
+export type ParsedMergeOptions = z.output<typeof userMergeSchema>;
 
 export const MERGE_STATUSES = ['merged', 'conflict', 'check-failed', 'skipped'] as const;
 

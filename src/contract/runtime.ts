@@ -43,7 +43,7 @@ export interface SubmitOptions extends Omit<RunOptions, 'signal'>, FanOutOptions
   /** Takes only this many, picked at random. A list of the same length gives the same places each time. */
   sample?: number;
   /** Each task gets a worktree, and whoever finishes the run then merges it. */
-  merge?: Omit<MergeOptions, 'ids'>;
+  merge?: Omit<MergeOptions, 'ids' | 'only' | 'except'>;
 }
 
 export interface RunOptions extends ReuseOptions {
@@ -169,6 +169,11 @@ export interface Runtime extends Starter {
   createRun(options?: RunOptions): Run;
   /** Queues a continuable child's next turn, whichever process owns it. Resolves once the message is stored. */
   followup(id: string, message: Prompt): Promise<{ messageId: string; result: Promise<SubagentResult> }>;
+  /**
+   * Has a finished task's child carry on, with its history and its check, from where its work now is. Resolves once the
+   * message is stored. For a task that was reused, the handle is that of the earlier task which did the work.
+   */
+  revise(id: string, message: Prompt): Promise<ChildHandle>;
   /** Stops the current turn, and resolves once that is stored. */
   interrupt(id: string): Promise<void>;
   /** Stops a child or a run and everything under it for good, and resolves once they have ended. A finished run stays as it is. */

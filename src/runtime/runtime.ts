@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { unknownChild } from '../contract/errors.js';
+import { notResumable, unknownChild } from '../contract/errors.js';
 import { refuseExcess } from '../contract/limits.js';
 import type { LoggedEvent } from '../contract/log.js';
 import { parse } from '../contract/parse.js';
-import { budgetSchema, promptSchema, type Task } from '../contract/request.js';
+import { budgetSchema, type Prompt, promptSchema, type Task } from '../contract/request.js';
 import type { SubagentResult } from '../contract/result.js';
 import type { ChildHandle, FanOutOptions, Runtime, Starter } from '../contract/runtime.js';
 import { aborted } from '../scheduler/causes.js';
+import { originalOf } from '../store/answers.js';
 import type { StoreReader } from '../store/reader.js';
 import { spentByForks } from '../store/spending.js';
 import { Store } from '../store/store.js';
@@ -101,7 +102,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     holdups: holdups(),
     waitsForBackend: shared.gates.isAnyPaused,
   });
-  const commands = new Commands({ ...runParts, mailer, backlog, retries, steering, work, merges });
+  const commands = new Commands({ ...shared, ...runParts, mailer, backlog, retries, steering, work, merges });
   const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;
 
@@ -136,6 +137,23 @@ export function runtimeOf(shared: SharedParts): Runtime {
       fanOut: (tasks: Iterable<Task>, options?: FanOutOptions) =>
         fanOut({ ...runParts, starter, slots, redact }, runOfNext(), tasks, options),
     } as Starter;
+  }
+
+  async function send(type: 'send' | 'revise', id: string, prompt: Prompt): ReturnType<Runtime['followup']> {
+    refuseExcess('message', prompt);
+    const message = parse(promptSchema, prompt);
+    const messageId = randomUUID();
+    const sent = Promise.allSettled([sending.get(id)]).then(async () => {
+      const child = (await read(id)).child(id);
+      await dispatcher.dispatch(child?.run ?? id, { type, id, messageId, message });
+      return child as NonNullable<typeof child>;
+    });
+    sending.set(id, sent);
+    const child = await sent.finally(() => sending.get(id) === sent && sending.delete(id));
+    const result = dispatcher
+      .dispatch<SubagentResult>(child.run, { type: 'reply', id, messageId })
+      .catch((error): SubagentResult => ({ ...emptyResult(child, aborted(messageOf(error))), suspended: true }));
+    return { messageId, result };
   }
 
   async function kill(id: string): Promise<void> {
@@ -184,21 +202,14 @@ export function runtimeOf(shared: SharedParts): Runtime {
       return { id: run.id, ...starterOf(() => run) };
     },
 
-    async followup(id, prompt) {
-      refuseExcess('message', prompt);
-      const message = parse(promptSchema, prompt);
-      const messageId = randomUUID();
-      const sent = Promise.allSettled([sending.get(id)]).then(async () => {
-        const child = (await read(id)).child(id);
-        await dispatcher.dispatch(child?.run ?? id, { type: 'send', id, messageId, message });
-        return child as NonNullable<typeof child>;
-      });
-      sending.set(id, sent);
-      const child = await sent.finally(() => sending.get(id) === sent && sending.delete(id));
-      const result = dispatcher
-        .dispatch<SubagentResult>(child.run, { type: 'reply', id, messageId })
-        .catch((error): SubagentResult => ({ ...emptyResult(child, aborted(messageOf(error))), suspended: true }));
-      return { messageId, result };
+    followup: (id, prompt) => send('send', id, prompt),
+
+    async revise(asked, prompt) {
+      const stored = await read(asked);
+      const id = trees.peek(asked).results[0]?.reused ? originalOf(stored, asked) : asked;
+      if (!id) throw notResumable(`${asked} has no conversation: its answer was reused from a run that is gone.`);
+      const { result } = await send('revise', id, prompt);
+      return { id, run: await runOf(id), result };
     },
 
     interrupt: async (id) => dispatcher.dispatch(await runOf(id), { type: 'interrupt', id }),

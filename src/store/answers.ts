@@ -83,3 +83,11 @@ export function firstUsageIn(store: StoreReader, run: string): Map<string, Usage
 function toAnswer([, key, setup, sources, usage, event]: Row): Answer {
   return { key, setup, sources, usage: JSON.parse(usage), result: JSON.parse(event).result };
 }
+
+/** The task that did the work which this one reused. Nothing if `gc` has removed it. */
+export function originalOf(store: StoreReader, reused: string): string | undefined {
+  const sql = `SELECT c.id FROM answers a CROSS JOIN children own ON own.id = a.task
+    CROSS JOIN answers o ON o.name = a.name AND o.key = a.key CROSS JOIN children c ON c.id = o.task
+    WHERE a.task = ? AND c.n < own.n AND c.data ->> 'startedAt' IS NOT NULL ORDER BY c.n DESC LIMIT 1`;
+  return store.rows<[string]>(sql, reused)[0]?.[0];
+}

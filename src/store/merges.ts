@@ -22,3 +22,13 @@ export const oldestFirst = (store: StoreReader, ids: string[]): string[] =>
       JSON.stringify(ids),
     )
     .flat();
+
+/** The branches that a child was merged into, the latest last. */
+export const targetsOf = (store: StoreReader, run: string, child: string): string[] =>
+  store
+    .rows<[string]>(
+      "SELECT target FROM merges WHERE run = ? AND child = ? AND data ->> 'status' = 'merged' ORDER BY rowid",
+      run,
+      child,
+    )
+    .flat();

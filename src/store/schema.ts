@@ -100,6 +100,8 @@ export const WRITES = {
   answer: 'INSERT INTO answers (task, name, key, sources, setup, usage) VALUES (?, ?, ?, ?, ?, ?)',
   source: 'UPDATE answers SET sources = sources || ? WHERE task = ?',
   rekey: "UPDATE answers SET key = ? || substr(key, instr(key, '.')) WHERE task = ?",
+  reopen: `INSERT OR REPLACE INTO answers (task, name, key, sources)
+    SELECT task, name, key, sources FROM answers WHERE task = ?`,
   completed: 'UPDATE answers SET setup = ?, usage = ? WHERE task = ?',
   merge: 'INSERT OR REPLACE INTO merges (run, target, child, tries, data) VALUES (?, ?, ?, ?, ?)',
   nothing: 'DELETE FROM meta WHERE 0',

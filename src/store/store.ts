@@ -117,6 +117,11 @@ export class Store {
     this.commits.write('completed', [setup, JSON.stringify(usage), task]);
   }
 
+  /** It becomes the latest with its key, and cannot be reused until it completes again. */
+  reopenAnswer(task: string): void {
+    this.commits.write('reopen', [task]);
+  }
+
   saveMerge(run: string, target: string, { result, tries }: StoredMerge): void {
     this.commits.write('merge', [run, target, result.id, tries, JSON.stringify(result)]);
   }

@@ -16,11 +16,14 @@ export async function mergeRun(
   options: MergeOptions,
   json: boolean | undefined,
 ): Promise<number> {
-  const { into, check } = options;
-  const again = commandFor(
-    config.state,
-    `merge ${run} --into ${shellWord(into)}${check ? ` --check ${shellWord(check)}` : ''}`,
-  );
+  const { into, check, only = [], except = [] } = options;
+  const words = [
+    ...['merge', run, '--into', into],
+    ...only.flatMap((name) => ['--only', name]),
+    ...except.flatMap((name) => ['--except', name]),
+    ...(check ? ['--check', check] : []),
+  ];
+  const again = commandFor(config.state, words.map(shellWord).join(' '));
   note(`Merging into ${into}…`);
   const results = await runtime.merge(run, options).catch((error) => {
     if (stopped.aborted) note(`What is merged stays. Carry on with: ${again}`);

@@ -17,6 +17,7 @@ export const keyOf = (task: Child, name: string | number, retry = retriesOf(task
   task.status.restarts,
   name,
   ...(retry > 0 ? [retry] : []),
+  ...(task.status.turn > 1 ? [`turn ${task.status.turn}`] : []),
 ];
 
 /** A task's candidates. Their worktrees are made from its own, so all start from the same files. */

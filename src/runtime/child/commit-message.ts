@@ -1,7 +1,7 @@
 // What a commit says of the task whose edits it has.
 import { stripVTControlCharacters } from 'node:util';
 import { type InputBlock, textOf } from '../../contract/message.js';
-import { head, oneLine } from '../../util/text.js';
+import { escapeRegExp, head, oneLine } from '../../util/text.js';
 import { answerOf, type ChildStatus } from './status.js';
 
 const MAX_SUBJECT = 72;
@@ -45,7 +45,8 @@ export const ofLatestTurn = (account: TaskAccount): TaskAccount =>
 /** The whole prompt if that fits, and otherwise the task's label and the files that it changed. */
 export function subjectOf({ label, title, isRevision, turns }: TaskAccount, files: string[]): string {
   const asked = title ?? plain(turns[0]?.asked ?? '');
-  const named = (words: string): string => (label && !words.includes(label) ? `${label}: ${words}` : words);
+  const says = (words: string): boolean => new RegExp(`(?<!\\w)${escapeRegExp(label)}(?!\\w)`).test(words);
+  const named = (words: string): string => (label && !says(words) ? `${label}: ${words}` : words);
   if (asked && !asked.includes('\n') && (title || named(asked).length <= MAX_SUBJECT)) return named(asked);
   const file = oneLine(plain(files.includes(label) ? label : (files[0] ?? 'its files')), 200);
   const more = files.length > 1 ? ` and ${files.length - 1} more ${files.length > 2 ? 'files' : 'file'}` : '';

@@ -1,5 +1,5 @@
 import type { ChildSummary, Descriptor } from '../../contract/child.js';
-import type { Artifact, StopCause, SubagentResult } from '../../contract/result.js';
+import { type Artifact, hasEdits, type StopCause, type SubagentResult } from '../../contract/result.js';
 import { addUsage, NO_USAGE, subtractUsage } from '../../contract/usage.js';
 import { exactTime, type WorkflowReport } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
@@ -82,7 +82,11 @@ export function reusedResult(earlier: SubagentResult, { id, run, index, label, i
 /** A worktree's last patch takes the place of those that were saved on the way. */
 export function artifactsOf({ status }: Child, fromWorktree: Artifact[] = []): Artifact[] {
   const reported = status.artifacts.filter(({ type }) => type !== 'patch' || fromWorktree.length === 0);
-  return withArtifacts(fromWorktree, reported).filter((artifact) => artifact.type !== 'patch' || artifact.diff);
+  // A revision that began from its merged edits and changed nothing still has those.
+  const merged = status.base && !hasEdits(fromWorktree) ? status.results.at(-1)?.artifacts : undefined;
+  return withArtifacts([...(merged?.filter(({ type }) => type === 'branch') ?? []), ...fromWorktree], reported).filter(
+    (artifact) => artifact.type !== 'patch' || artifact.diff,
+  );
 }
 
 export function suspendedResult(child: Child): SubagentResult {

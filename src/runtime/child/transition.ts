@@ -118,6 +118,11 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return gotEarlierTasks(status, event);
     case 'based':
       return { base: event.commit };
+    case 'revised':
+      return {
+        base: event.base ?? status.base,
+        usageBeforeRetry: { own: status.totalUsage, tree: status.reportedUsage },
+      };
     case 'state':
       return event.state === 'running'
         ? { state: 'running', started: true, where: event.where, startedAt: status.startedAt ?? status.at }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type MergeResult, mergeOptionsSchema } from '../../contract/merge.js';
+import { type MergeResult, userMergeSchema } from '../../contract/merge.js';
 import { strictObject } from '../../contract/parse.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
@@ -10,8 +10,7 @@ import { toBlocks } from '../plan/planner.js';
 import type { Work } from '../read/status.js';
 import type { Backlog } from '../run/backlog.js';
 import type { RunMerges } from '../run/merges.js';
-import type { Retries } from '../run/retries.js';
-import type { RunParts } from '../run/runs.js';
+import { type RevisionParts, revise } from '../run/revisions.js';
 import { stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
 import type { Steering } from './steering.js';
@@ -27,10 +26,10 @@ export const limitsSchema = strictObject({
 
 /** What can be asked of a run's owner. Each is safe to repeat, so a caller whose owner died just asks the next one. */
 export const commandSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('send'), id, messageId: id, message: promptSchema }),
+  z.object({ type: z.enum(['send', 'revise']), id, messageId: id, message: promptSchema }),
   z.object({ type: z.literal('reply'), id, messageId: id }),
   z.object({ type: z.enum(['interrupt', 'kill', 'kill-run', 'pause', 'peek']), id }),
-  z.object({ type: z.literal('merge'), id, options: mergeOptionsSchema }),
+  z.object({ type: z.literal('merge'), id, options: userMergeSchema }),
   z.object({ type: z.literal('set'), id, ...limitsSchema.shape }),
   z.object({ type: z.literal('retry'), id, budget: budgetSchema, restart: z.boolean().optional() }),
   z.object({
@@ -56,10 +55,9 @@ export class Commands {
   private readonly underWay = new Set<Command>();
 
   constructor(
-    private readonly parts: RunParts & {
+    private readonly parts: RevisionParts & {
       mailer: Mailer;
       backlog: Backlog;
-      retries: Retries;
       steering: Steering;
       merges: RunMerges;
       work(): Work;
@@ -128,6 +126,8 @@ export class Commands {
         mailer.send(child, command.messageId, toBlocks(command.message));
         await runs.unpause(child.run);
         return lifecycle.activateSubtree(child);
+      case 'revise':
+        return revise(this.parts, child, command.messageId, toBlocks(command.message));
       case 'interrupt':
         return lifecycle.stop(child, 'interrupt', aborted('It was interrupted.'));
       case 'kill':

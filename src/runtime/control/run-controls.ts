@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { invalid } from '../../contract/errors.js';
-import { mergeOptionsSchema } from '../../contract/merge.js';
+import { userMergeSchema } from '../../contract/merge.js';
 import { parse } from '../../contract/parse.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { storedMerges } from '../../store/merges.js';
@@ -68,7 +68,7 @@ export function runControls(
     },
 
     async merge(run, asked) {
-      const options = parse(mergeOptionsSchema, asked);
+      const options = parse(userMergeSchema, asked);
       const id = await idOf(run);
       return dispatcher.dispatch(id, { type: 'merge', id, options });
     },

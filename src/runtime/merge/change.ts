@@ -77,10 +77,9 @@ export async function uncommittedIn(git: Git, onto: string, { base, tip }: Chang
     '\n',
   );
   if (subject !== UNCOMMITTED || !parent) return [];
-  const differing = (from: string, to: string): Promise<string[]> =>
-    git.list(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]);
-  const [edited, ...others] = await Promise.all([differing(base, tip), differing(root, parent), differing(root, onto)]);
-  return edited.filter((path) => others.every((paths) => paths.includes(path))).map(toText);
+  const edited = await git.changedPaths(base, tip);
+  const others = await Promise.all([parent, onto].map((other) => git.changedPaths(root, other)));
+  return edited.filter((path) => others.every((paths) => paths.includes(path)));
 }
 
 /** Those of the files that still have the markers of a conflict. */

@@ -28,8 +28,8 @@ const MOVED_ASIDE = /~[\da-f]{40,}$/;
 
 const entryOf = (mode = '', id = ''): Entry | undefined => (/^0*$/.test(mode) ? undefined : { mode, id });
 
-async function changesBetween(git: Git, from: string, to: string, renames = '-M'): Promise<FileChange[]> {
-  const fields = (await git.list(['diff-tree', '-r', '-z', '--no-abbrev', renames, from, to])).map(toText);
+async function changesBetween(git: Git, from: string, to: string): Promise<FileChange[]> {
+  const fields = (await git.list(['diff-tree', '-r', '-z', '--no-abbrev', '-M', from, to])).map(toText);
   const changes: FileChange[] = [];
   while (fields.length > 0) {
     const [oldMode, newMode, oldId, newId, status = ''] = (fields.shift() as string).slice(1).split(' ');
@@ -38,9 +38,6 @@ async function changesBetween(git: Git, from: string, to: string, renames = '-M'
   }
   return changes;
 }
-
-export const pathsChanged = async (git: Git, from: string, to: string): Promise<string[]> =>
-  (await changesBetween(git, from, to, '--no-renames')).map((change) => change.to);
 
 /**
  * The files in which a side's change is simply gone from the result. Only the `suspect` paths are looked at: git merged

@@ -10,6 +10,7 @@ import { messageOf } from '../../util/errors.js';
 import type { Redactor } from '../../util/text.js';
 import { Git } from '../../workspace/git/git.js';
 import { repositoryFor } from '../../workspace/worktrees/location.js';
+import { chosen } from './chosen.js';
 import { dismissMenders, type MenderParts } from './mender.js';
 import { type Mergeable, mergeableOf, whySkipped } from './mergeable.js';
 import { RepositoryMerge, type TaskOutcome } from './repository-merge.js';
@@ -46,7 +47,10 @@ export class Merger {
     const { workspace, store, redact } = this.parts;
     const { run, into, onlyVerifies } = request;
     await store.commit();
-    const tasks = this.idsOf(request).map((id) => this.mergeableOf(id));
+    const tasks = chosen(
+      this.idsOf(request).map((id) => this.mergeableOf(id)),
+      request,
+    );
     const cwd = request.asker ? this.mergeableOf(request.asker).cwd : this.parts.cwd;
     const ready = tasks.filter((task) => !whySkipped(task));
     const tops = new Map(ready.map((task) => [task, repositoryFor(task.cwd).top]));

@@ -3,7 +3,7 @@ import { lastWords, oneLine } from '../../util/text.js';
 import type { Git } from '../../workspace/git/git.js';
 import { mergeMessage, type Trailers } from '../read/merged.js';
 import { type Change, mergeOnto, uncommittedIn, withMarkers } from './change.js';
-import { lostChanges, pathsChanged } from './lost-changes.js';
+import { lostChanges } from './lost-changes.js';
 import type { Target } from './target.js';
 
 export interface Entry extends Omit<Trailers, 'source'> {
@@ -198,7 +198,7 @@ async function lossesIn(
   { commit: result, problem }: Extract<Mended, { commit: string }>,
 ): Promise<Losses | undefined> {
   const { onto, merged, conflicts } = problem;
-  const suspect = [...new Set([...conflicts, ...(await pathsChanged(git, merged, result))])];
+  const suspect = [...new Set([...conflicts, ...(await git.changedPaths(merged, result))])];
   const task = await lostChanges(git, { base, side: tip, other: onto, merged, result }, suspect);
   const others = await lostChanges(git, { base, side: onto, other: tip, merged, result }, suspect);
   return task.length + others.length > 0 ? { task, others } : undefined;

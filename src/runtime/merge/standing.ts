@@ -1,9 +1,10 @@
 import { messageOf } from '../../util/errors.js';
+import { oneLine } from '../../util/text.js';
 import type { Git } from '../../workspace/git/git.js';
 import { branchOf } from '../../workspace/worktrees/branches.js';
 import { ALL_BRANCHES, type MergeCommit, Merges, sourceOfPatch } from '../read/merged.js';
 import { type Change, changeOf, isAncestor, mergeOnto } from './change.js';
-import { lostChanges, pathsChanged } from './lost-changes.js';
+import { lostChanges } from './lost-changes.js';
 import type { Mergeable } from './mergeable.js';
 import type { Outcome } from './queue.js';
 
@@ -39,7 +40,7 @@ export class TargetHistory {
   }
 
   /** `index` is a scratch file. */
-  async standingOf({ author, identity, result }: Mergeable, index: string): Promise<Standing> {
+  async standingOf({ author, identity, result, account }: Mergeable, index: string): Promise<Standing> {
     const { git, merges } = this;
     const artifacts = result?.artifacts ?? [];
     const patch = artifacts.find((each) => each.type === 'patch')?.diff;
@@ -54,12 +55,14 @@ export class TargetHistory {
       if (!patch) throw error;
       return { outcome: { status: 'conflict', diagnostic: `Its patch does not apply to HEAD: ${messageOf(error)}` } };
     }
+    const isRevised = account.turns.length > 1;
     if (own) {
       const outcome = await this.outcomeOf(own);
       if (!change || own.source === change.source || outcome.status !== 'merged') return { outcome, change };
       // Its earlier turns are in, so only the later ones are left.
       const goesOn = !patch && (await isAncestor(git, own.source, change.tip));
-      return { change: goesOn ? { ...change, base: own.source, isRevision: true } : change };
+      if (goesOn) return { change: { ...change, base: own.source, isRevision: true } };
+      return isRevised && !patch ? this.withEarlierTurns(author, change, own) : { change };
     }
     // Unless it began from them, these edits would repeat those of the task's earlier run.
     if (named && !(change && (await isAncestor(git, named.commit, change.base)))) {
@@ -68,9 +71,26 @@ export class TargetHistory {
       return { outcome: { ...outcome, diagnostic: outcome.diagnostic ?? diagnostic }, change };
     }
     change ??= await this.mergedElsewhere(author);
-    return change
-      ? { change }
-      : { outcome: { status: 'skipped', diagnostic: `Its branch ${branchOf(author)} is gone.` } };
+    if (!change) return { outcome: { status: 'skipped', diagnostic: `Its branch ${branchOf(author)} is gone.` } };
+    return isRevised && !patch ? this.withEarlierTurns(author, change) : { change };
+  }
+
+  /** A revision begins on the branch that its task was merged into, so another target needs those earlier commits too. */
+  private async withEarlierTurns(author: string, change: Change, own?: MergeCommit): Promise<Standing> {
+    const { git, tip } = this;
+    const earlier = (await Merges.in(git, [change.base])).allOf(author);
+    const missing = earlier.slice(earlier.findIndex(({ source }) => source === own?.source) + 1);
+    if (missing.length === 0) return { change: { ...change, ...(earlier.length > 0 && { isRevision: true }) } };
+    let top = tip;
+    for (const part of [...missing.map(({ commit }) => ({ base: `${commit}^`, tip: commit })), change]) {
+      const { tree, conflicts } = await mergeOnto(git, top, part);
+      if (conflicts.length > 0) {
+        const diagnostic = `It was revised on another branch, and conflicts in ${oneLine(conflicts.join(', '), 300)}.`;
+        return { outcome: { status: 'conflict', diagnostic } };
+      }
+      top = await git.commit(tree, top, 'A turn');
+    }
+    return { change: { base: tip, tip: top, source: change.source } };
   }
 
   /** What someone has undone is not merged, and is not brought back behind their back. */
@@ -89,7 +109,7 @@ export class TargetHistory {
     if (!base) return false;
     const { tree, conflicts } = await mergeOnto(git, tip, { base, tip: commit });
     if (conflicts.length === 0) return tree !== (await git.lookUp(`${tip}^{tree}`));
-    const paths = await pathsChanged(git, base, commit);
+    const paths = await git.changedPaths(base, commit);
     const lost = await lostChanges(git, { base, side: commit, other: base, merged: base, result: tip }, paths);
     return paths.every((path) => lost.includes(path));
   }

@@ -22,11 +22,20 @@ export class Edits {
     const [editor] = editors(this.store, this.store.child(id)?.run ?? '', id);
     const git = editor && !patchOf(editor) && this.gitAt(topOf(editor));
     if (!git) return editor && patchOf(editor);
-    const branch = await findBranch(authorOf(editor.id, editor.artifacts), git);
-    const [merged] = branch ? [] : await mergedOf(git, [editor]);
-    const commits = branch ? [branch.base, branch.tip] : merged && [`${merged.commit}^`, merged.commit];
+    const author = authorOf(editor.id, editor.artifacts);
+    const branch = await findBranch(author, git);
+    const below = branch?.base ?? (await mergedOf(git, [editor]))[0]?.commit;
+    // A task that was revised after it was merged has several.
+    const merged = below
+      ? (await Merges.in(git, [below], author === editor.id ? editor.createdAt : 0)).allOf(author)
+      : [];
+    const ranges = [
+      ...merged.map(({ commit }) => [`${commit}^`, commit]),
+      ...(branch ? [[branch.base, branch.tip]] : []),
+    ];
     const args = ['-c', 'core.quotePath=false', 'diff-tree', '-r', '-p', '-M', '--no-ext-diff', '--no-textconv'];
-    return commits && toText(await git.run([...args, ...commits]));
+    const diffs = await Promise.all(ranges.map((range) => git.run([...args, ...range])));
+    return diffs.length > 0 ? toText(diffs.join('\n')) : undefined;
   }
 
   async merged(run: string): Promise<MergedChild[]> {

@@ -88,6 +88,11 @@ export class Merges {
     return this.byAuthor.get(author);
   }
 
+  /** All that have this child's edits and still stand, oldest first. */
+  allOf(author: string): MergeCommit[] {
+    return this.all.filter((merge) => merge.author === author && !merge.isReverted).reverse();
+  }
+
   /** The latest commit of a named task, whichever of its runs made it. */
   ofNamed(identity: string | undefined): MergeCommit | undefined {
     return identity === undefined ? undefined : this.byIdentity.get(identity);

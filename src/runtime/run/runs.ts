@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { overlay } from '../../contract/budget.js';
 import { invalid, notResumable, unknownChild } from '../../contract/errors.js';
-import { mergeOptionsSchema } from '../../contract/merge.js';
+import { userMergeSchema } from '../../contract/merge.js';
 import { parse } from '../../contract/parse.js';
 import { namingSchema, runBudgetSchema } from '../../contract/request.js';
 import type { SubmitOptions } from '../../contract/runtime.js';
@@ -29,7 +29,7 @@ interface RunsParts extends Pick<SharedParts, 'config' | 'workspace' | 'clock'> 
   onIdle(run: RunState): void;
 }
 
-const runMergeSchema = mergeOptionsSchema.omit({ ids: true });
+const runMergeSchema = userMergeSchema.omit({ ids: true, only: true, except: true });
 
 /** No vowels, so no words, and nothing that is misread. */
 const ALPHABET = 'bcdfghjkmnpqrstvwxz23456789';

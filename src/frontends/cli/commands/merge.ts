@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
-import { type CommonFlags, duration, given } from '../flags.js';
+import type { MergeOptions } from '../../../contract/merge.js';
+import { type CommonFlags, duration, given, repeated } from '../flags.js';
 import { mergeRun } from '../merging.js';
 import { StateFolder } from '../state-folder.js';
 import { supervise } from '../supervise.js';
 
-type Flags = CommonFlags & { into: string; check?: string; checkTimeout?: number; fix: boolean; json?: boolean };
+type Flags = CommonFlags & MergeOptions & { json?: boolean };
 
 export function define(command: Command): void {
   command
@@ -13,6 +14,8 @@ export function define(command: Command): void {
     )
     .argument('[run]', 'default: the latest')
     .requiredOption('--into <branch>', 'made from HEAD if it does not exist')
+    .option('--only <tasks>', 'merge only these, by label or id; may be repeated', repeated)
+    .option('--except <tasks>', 'leave these out', repeated)
     .option('--check <command>', "what the merged files must pass (default: the tasks' own checks)")
     .option('--check-timeout <duration>', 'time for one run of that check (default: 10m)', duration)
     .option('--no-fix', 'start no child to mend a conflict or a failure')
@@ -22,11 +25,11 @@ export function define(command: Command): void {
 }
 
 async function merge(id: string | undefined, flags: Flags): Promise<void> {
-  const { into, check, checkTimeout, fix, json } = flags;
+  const { into, only, except, check, checkTimeout, fix, json } = flags;
   const state = await StateFolder.open(flags);
   const run = state.run(id).id;
   await state.refuseOtherConfig(run);
   await supervise(await state.configOf(run), (context) =>
-    mergeRun(context, run, { into, ...given({ check, checkTimeout, fix }) }, json),
+    mergeRun(context, run, { into, ...given({ only, except, check, checkTimeout, fix }) }, json),
   );
 }

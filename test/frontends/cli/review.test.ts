@@ -1,0 +1,43 @@
+import { expect, it } from 'vitest';
+import { shellModel } from '../../support/edits.js';
+import { git } from '../../support/workspace.js';
+import { scene } from './support.js';
+
+async function edited(...more: string[]) {
+  const tasks = [
+    { label: 'a', prompt: 'echo a >> list' },
+    { label: 'b, or so', prompt: 'echo b > b' },
+    { label: 'idle', prompt: ':' },
+  ];
+  const place = await scene(
+    { list: 'first\n', '~/tasks.jsonl': tasks },
+    shellModel(({ prompt }) => prompt),
+  );
+  const { cwd, home, run, flags } = place;
+  git(cwd, 'init', '-b', 'main');
+  git(cwd, 'add', '.');
+  git(cwd, 'commit', '-m', 'First');
+  await run(['run', `${home}/tasks.jsonl`, '--sandbox', 'workspace-write', ...flags, ...more]);
+  return place;
+}
+
+it('diff prints a patch, and merge takes only what it is told to', async () => {
+  const { run, cwd, write } = await edited('--isolation', 'worktree');
+  git(cwd, 'apply', '--check', write('~/a.patch', (await run(['diff', 'a'])).stdout));
+  expect(await run(['diff', 'idle'])).toMatchObject({ status: 0, stdout: '', stderr: '"idle" changed nothing.\n' });
+
+  const merge = (...words: string[]) => run(['merge', '--into', 'out', '--json', ...words]);
+  expect(await merge('--except', 'idel')).toMatchObject({ status: 2, stderr: expect.stringContaining('"idel"') });
+  expect(await merge('--except', 'a,idle')).toMatchObject({ status: 0, json: [{ label: 'b, or so' }] });
+  expect(git(cwd, 'diff', '--name-only', 'main', 'out')).toBe('b');
+  expect(await merge('--only', 'b, or so', '--only', 'a')).toMatchObject({ status: 0, json: [{}, {}] });
+  expect(git(cwd, 'diff', '--name-only', 'main', 'out')).toBe('b\nlist');
+});
+
+it('revise merges the new edits, and diff then has those of both turns', async () => {
+  const { run, cwd } = await edited('--merge', 'out');
+  const revised = await run(['revise', 'a', '-', '--json'], { input: 'echo again >> list' });
+  expect(revised).toMatchObject({ status: 0, json: [{ turn: 2, status: 'merged' }] });
+  expect(git(cwd, 'show', 'out:list')).toBe('first\na\nagain');
+  expect((await run(['diff', 'a'])).stdout.match(/^\+\w.*/gm)).toEqual(['+a', '+again']);
+});
