@@ -6,6 +6,7 @@ import { resolveConfig } from './config/resolve.js';
 import type { Config, ProgramConfig } from './config/schema.js';
 import { secretsOf } from './config/secrets.js';
 import { invalid } from './contract/errors.js';
+import { ASK_USER } from './contract/question.js';
 import type { Runtime } from './contract/runtime.js';
 import { callFileTool } from './pool/file-call.js';
 import { Pool } from './pool/pool.js';
@@ -17,6 +18,7 @@ import type { SharedParts } from './runtime/engine.js';
 import { Events } from './runtime/events.js';
 import { createLogger } from './runtime/log.js';
 import { Planner } from './runtime/plan/planner.js';
+import { requireKnownTools } from './runtime/plan/policy.js';
 import { Profiles } from './runtime/plan/profiles.js';
 import { Registry } from './runtime/plan/registry.js';
 import { runtimeOf } from './runtime/runtime.js';
@@ -28,7 +30,7 @@ import { type Clock, systemClock } from './util/clock.js';
 import { isOutOfDescriptors } from './util/files/descriptors.js';
 import { createRedactor } from './util/text.js';
 import { workspaceNotice } from './workspace/notices.js';
-import { TOOL_NAMES } from './workspace/tools/definitions.js';
+import { TOOL_NAMES, WEB_FETCH } from './workspace/tools/definitions.js';
 import { nameTaken } from './workspace/tools/tool-objects.js';
 import { openWorkspace, type Workspace } from './workspace/workspace.js';
 
@@ -88,8 +90,10 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
       ...userTools.map(({ name }) => name),
     ];
     const reserved = DELEGATION_TOOL_NAMES.filter((name) => name !== 'workflow');
+    if (config.ask) reserved.push(ASK_USER);
     const twice = [...toolNames, ...reserved].find((name, index, all) => all.indexOf(name) < index);
     if (twice) throw nameTaken(twice);
+    requireKnownTools(config.approve, [...toolNames, WEB_FETCH, ...DELEGATION_TOOL_NAMES]);
 
     const events = new Events(log);
     const registry = new Registry(events, workflowProvider);

@@ -10,7 +10,7 @@ export type { CheckResult } from './contract/check.js';
 export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contract/child.js';
 export type { CallOptions, Client, ClientOptions, ToolReply } from './contract/client.js';
 export { StoreError, SubagentDepthError, SubagentError, type SubagentErrorCode } from './contract/errors.js';
-export type { ChildRef, Progress, RuntimeEvents } from './contract/events.js';
+export type { ChildRef, Progress, RuntimeEvents, TurnEvent } from './contract/events.js';
 export type { ChildEvent, LoggedEvent } from './contract/log.js';
 export type { MergeOptions, MergeResult } from './contract/merge.js';
 export type {
@@ -26,9 +26,10 @@ export type {
 export type { Policy, Sandbox, ToolFilter } from './contract/policy.js';
 export type { Price } from './contract/price.js';
 export type { Capabilities, Draft, ProviderEvent, SubagentProvider, Turn, TurnOutcome } from './contract/provider.js';
+export type { Answer, Question, Told } from './contract/question.js';
 export type { ReduceOptions, Task } from './contract/request.js';
 export type { Artifact, Attempt, SubagentResult, SubagentStopReason } from './contract/result.js';
-export type { PhaseStatus, RunStatus } from './contract/run-status.js';
+export type { PhaseStatus, RunStatus, RunSummary } from './contract/run-status.js';
 export type {
   ChildHandle,
   FanOutOptions,

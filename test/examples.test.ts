@@ -80,3 +80,28 @@ it('service', async () => {
   service.kill('SIGTERM');
   expect([(await cutOff).status, await exited]).toEqual([502, [0, null]]);
 });
+
+it('approvals', async () => {
+  const { model, cwd } = await setUp(({ results }) => results[0] ?? call('refund', { order: 'o-1', amount: 500 }));
+  async function start() {
+    const env = { HOME: cwd, MODEL_URL: model.url, PORT: '0' };
+    const service = spawn(process.execPath, [join(import.meta.dirname, '../examples/approvals.mjs')], { cwd, env });
+    onTestFinished(() => void service.kill('SIGKILL'));
+    const lines = createInterface(service.stdout)[Symbol.asyncIterator]();
+    const url = (await lines.next()).value;
+    const ask = async (path, body?) => (await fetch(`${url}/${path}`, body && { method: 'POST', body })).json();
+    return { service, lines, ask };
+  }
+  const first = await start();
+  const run = await first.ask('requests', 'Refund o-1');
+  await eventually(async () => expect(await first.ask('questions')).toHaveLength(1));
+  first.service.kill('SIGKILL');
+  await once(first.service, 'exit');
+
+  const second = await start();
+  const [{ id }] = await second.ask('questions');
+  await second.ask(`questions/${id}`, 'allow');
+  expect((await second.lines.next()).value).toBe('Refunded 500 for o-1');
+  expect(await second.ask(`results/${run}`)).toMatchObject([{ stopReason: 'completed', output: 'Refunded.' }]);
+  expect(model.requests).toHaveLength(2);
+});

@@ -77,6 +77,8 @@ export function acpInfo(settings: AcpSettings): AgentInfo {
   const isKnown = preset !== 'none';
   const refusal: AgentInfo['refusal'] = ({ policy }) =>
     policy.sandbox === 'full-access' || settings.sandbox ? undefined : CANNOT_CONFINE;
+  // Gemini CLI starts no MCP server in a folder that it does not trust.
+  const takesOurTools = preset !== 'gemini' || settings.env.GEMINI_CLI_TRUST_WORKSPACE === 'true';
   return {
     title: basename(settings.command),
     command: settings.command,
@@ -91,8 +93,8 @@ export function acpInfo(settings: AcpSettings): AgentInfo {
       depthLimit: isKnown,
       toolFilter: isKnown,
       persona: isKnown,
-      // Gemini CLI starts no MCP server in a folder that it does not trust.
-      delegate: preset !== 'gemini' || settings.env.GEMINI_CLI_TRUST_WORKSPACE === 'true',
+      delegate: takesOurTools,
+      ask: takesOurTools,
       get sandbox() {
         return preset === 'offshoot' || settings.sandbox === 'provider-managed' || canConfine();
       },

@@ -2,6 +2,7 @@ import type { InputBlock } from '../../src/contract/message.js';
 import { attempt } from '../../src/util/errors.js';
 import { SERVER_NAME } from '../external/delegation.js';
 import type { AgentSpec, Driver } from '../external/types.js';
+import { AFTER_TOOL, AFTER_TOOL_HOOKS, Corrections } from './corrections.js';
 import { ClaudeEvents } from './events.js';
 import { askHook, hooksOf } from './hooks.js';
 import { launch } from './launch.js';
@@ -20,7 +21,10 @@ export const driver: Driver = {
     const events = new ClaudeEvents(recorder, spec);
     const mcp = spec.delegation && relayMcp(spec.delegation);
     const hooks = hooksOf(spec);
+    const corrections = new Corrections();
     const responseTo = async (request: ControlRequest['request']): Promise<object> => {
+      if (request.subtype === 'hook_callback' && request.callback_id === AFTER_TOOL)
+        return { subtype: 'success', response: corrections.afterTool(request.input ?? {}) };
       const hook = request.subtype === 'hook_callback' && hooks[Number(request.callback_id)];
       if (hook) return { subtype: 'success', response: await askHook(hook, request.input ?? {}, spec) };
       if (!mcp || request.subtype !== 'mcp_message') return answer(request, spec);
@@ -35,12 +39,17 @@ export const driver: Driver = {
     const session = { folder: claudeFolder(spec.env), id: spec.session?.id ?? spec.id };
     const forgetCrash = spec.processes.cleanUpAfterCrash('#built/providers/claude-code/sessions', session);
     const PreToolUse = hooks.map(({ matcher }, index) => ({ matcher, hookCallbackIds: [String(index)] }));
-    const request = { subtype: 'initialize', sdkMcpServers: mcp && [SERVER_NAME], hooks: { PreToolUse } };
+    const request = {
+      subtype: 'initialize',
+      sdkMcpServers: mcp && [SERVER_NAME],
+      hooks: { PreToolUse, ...AFTER_TOOL_HOOKS },
+    };
     stdio.send({ type: 'control_request', request_id: 'hello', request });
     // `client_composed` keeps a leading slash from running a command, and an @ from reading a file.
     stdio.send({ type: 'user', client_composed: true, message: { role: 'user', content: spec.input.map(toContent) } });
     return {
       outcome: events.ended.promise,
+      correct: (text) => corrections.send(text),
       cancel: () =>
         stdio.send({
           type: 'control_request',

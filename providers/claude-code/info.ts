@@ -14,7 +14,7 @@ export const claudeCode: AgentInfo = {
     'CLAUDE_CODE_USE_(BEDROCK|MANTLE|VERTEX|FOUNDRY|GATEWAY|ANTHROPIC_\\w+)',
     'CLAUDE_CODE_(SKIP_\\w+_AUTH|CLIENT_(CERT|KEY|KEY_PASSPHRASE))',
   ],
-  capabilities: ALL_CAPABILITIES,
+  capabilities: { ...ALL_CAPABILITIES, approve: false },
   tools: {
     Read: READ,
     Glob: GLOB,

@@ -55,6 +55,9 @@ export interface ControlRequest {
 
 /** What a PreToolUse hook is given. */
 export interface ToolUse {
+  hook_event_name?: string;
+  /** Present if one of its own subagents made the call. */
+  agent_id?: string;
   tool_name?: string;
   tool_input?: object;
 }

@@ -44,7 +44,7 @@ export function createClusterProvider(name: string, settings: ClusterSettings, l
     remote: true,
     inheritsParentContext: false,
     // The worker checks these against the provider that it runs the turn on.
-    capabilities: ALL_CAPABILITIES,
+    capabilities: { ...ALL_CAPABILITIES, ask: false, approve: false },
     toolNames: settings.tools,
     plan: ({ model = settings.model, effort = settings.effort }) => ({ model, effort, reportsCost: true }),
 

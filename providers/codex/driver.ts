@@ -1,4 +1,4 @@
-import type { InputBlock } from '../../src/contract/message.js';
+import { type InputBlock, textBlocks } from '../../src/contract/message.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import { messageOf } from '../../src/util/errors.js';
 import { SessionLost } from '../external/failures.js';
@@ -60,6 +60,10 @@ export const driver: Driver = {
         events.started.promise
           .then((turnId) => rpc.request('turn/interrupt', { threadId: events.threadId, turnId }))
           .catch(() => {});
+      },
+      async correct(text) {
+        const expectedTurnId = await events.started.promise;
+        await rpc.request('turn/steer', { threadId: events.threadId, expectedTurnId, input: textBlocks(text()) });
       },
       beforeExit: async (isNeeded) => opened && stdio.spoke && putAway(rpc, opened, isNeeded),
     };

@@ -16,7 +16,7 @@ export const codex: AgentInfo = {
     // For a login that is kept in Linux's keyring.
     ...['DBUS_SESSION_BUS_ADDRESS', 'XDG_RUNTIME_DIR'],
   ],
-  capabilities: ALL_CAPABILITIES,
+  capabilities: { ...ALL_CAPABILITIES, approve: false },
   tools: { exec_command: READ, web_search: WEB, spawn_agent: SUBAGENTS },
   refusal: ({ policy }) =>
     splitToolsRefusal(WORKING_TOOLS.slice(0, policy.sandbox === 'read-only' ? 3 : undefined), policy),

@@ -62,6 +62,7 @@ export async function runTurn(
     const stdio = new AgentStdio(agent, (text) => turn.report({ type: 'print', text }));
     void stdio.firstMessage.promise.then(started);
     const running = driver.startTurn(stdio, spec, recorder);
+    if (running.correct) turn.onCorrection(running.correct);
     let hasEnded = false;
     const end = (): void => {
       hasEnded = !signal.aborted;

@@ -1,7 +1,7 @@
 import type { Config, ProviderConfig } from '../../src/config/schema.js';
 import type { Login } from '../../src/contract/backend.js';
 import type { InputBlock } from '../../src/contract/message.js';
-import type { Capabilities, Draft, TurnOutcome } from '../../src/contract/provider.js';
+import type { Capabilities, Draft, Turn, TurnOutcome } from '../../src/contract/provider.js';
 import type { Processes } from '../../src/process/processes.js';
 import type { CommandNetwork } from '../../src/workspace/network/command-network.js';
 import type { Reach } from '../../src/workspace/sandbox/reach.js';
@@ -80,6 +80,8 @@ export interface RunningTurn {
   /** It need not settle if the agent dies. */
   readonly outcome: Promise<TurnOutcome>;
   cancel(): void;
+  /** Present if the agent takes a message in mid-turn. */
+  readonly correct?: Parameters<Turn['onCorrection']>[0];
   /** The agent would erase the turn's work if it were cancelled, so it is killed instead. */
   readonly mustBeKilled?: boolean;
   /** These two take the session out of the user's history. Unless it `isNeeded` for a later turn, they remove it. */

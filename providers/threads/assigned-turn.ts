@@ -5,7 +5,14 @@ import type { Step, Turn, TurnOutcome } from '../../src/contract/provider.js';
 import { BackendRefusal } from '../../src/contract/provider.js';
 import type { Activity } from '../../src/pool/host.js';
 import type { Pool } from '../../src/pool/pool.js';
-import type { Answer, AssignmentEnd, FromAssignment, LoopConfig, StepSize } from '../../src/pool/protocol.js';
+import {
+  type Answer,
+  type AssignmentEnd,
+  type FromAssignment,
+  type LoopConfig,
+  mayNeedPerson,
+  type StepSize,
+} from '../../src/pool/protocol.js';
 import { onAbort } from '../../src/util/abort.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { noteNotBegun } from './cut-off-calls.js';
@@ -66,6 +73,7 @@ export class AssignedTurn {
       receive: (message, answer) => this.receive(message, answer),
     });
     forget();
+    this.over.abort();
     this.endWrites?.();
     const notBegun = end.type === 'stopped' && end.notBegun?.filter(({ id }) => !this.startedHere.has(id));
     if (notBegun) noteNotBegun(turn, config, notBegun);
@@ -92,7 +100,8 @@ export class AssignedTurn {
         this.beginCalls(callsOf(message.reply.content));
         this.heldCalls = this.stepCalls;
         this.startedHere.clear();
-        if (turn.signal.aborted) noteNotBegun(turn, this.config, this.heldCalls);
+        if (turn.signal.aborted || mayNeedPerson(this.heldCalls, this.config))
+          noteNotBegun(turn, this.config, this.heldCalls);
         break;
       case 'grow':
         answer(this.step?.grow(message.outputTokens) ?? 0);
@@ -117,6 +126,10 @@ export class AssignedTurn {
           },
           () => {},
         );
+        break;
+      case 'consult':
+        this.activity = 'waiting for calls';
+        void this.consult(message.calls, message.wanted, answer);
         break;
       case 'start':
         this.start(message.calls);
@@ -152,6 +165,16 @@ export class AssignedTurn {
       input,
       ...(this.lead && !this.hasStepped && { tellsBeginning: true }),
     });
+  }
+
+  private async consult(calls: ToolCall[], wanted: string[], answer: (answer: Answer) => void): Promise<void> {
+    const { turn } = this;
+    const results = await this.calls.consult(calls, wanted, this.over.signal);
+    if (!results) return;
+    this.heldCalls = calls.filter(({ id }) => !results.some(({ callId }) => callId === id));
+    this.beginCalls(this.heldCalls);
+    if (turn.checkpoint) turn.report({ type: 'checkpoint', data: null });
+    answer(results);
   }
 
   private start(calls: ToolCall[]): void {

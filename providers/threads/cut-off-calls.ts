@@ -2,7 +2,7 @@
 import type { Conversation } from '../../src/contract/conversation.js';
 import type { ToolCall } from '../../src/contract/message.js';
 import type { Turn } from '../../src/contract/provider.js';
-import { type LoopConfig, mayNotRunTwice } from '../../src/pool/protocol.js';
+import { type LoopConfig, mayNeedPerson, mayNotRunTwice } from '../../src/pool/protocol.js';
 
 const CUT_OFF =
   'This call was cut off by a stop, a crash or a restart. It may or may not have taken effect; check before you repeat it.';
@@ -28,7 +28,8 @@ export function answerCutOffCalls(
     turn.report({ type: 'tool-result', result });
     conversation.addResult(result);
   }
-  if (!notBegun || turn.signal.aborted) return undefined;
+  // A step that may need a person keeps its note until it has been consulted on.
+  if (!notBegun || turn.signal.aborted || mayNeedPerson(conversation.pending, config)) return undefined;
   // From here on the note would be untrue after a crash.
   turn.report({ type: 'checkpoint', data: null });
   return turn.stored().then(() => void (turn.signal.aborted && noteNotBegun(turn, config, conversation.pending)));

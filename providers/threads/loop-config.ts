@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import type { Config } from '../../src/config/schema.js';
 import { withoutTier } from '../../src/config/tier.js';
 import type { Profile, ProviderPlan } from '../../src/contract/child.js';
+import { needsApproval } from '../../src/contract/policy.js';
 import type { Turn } from '../../src/contract/provider.js';
+import { ASK_USER } from '../../src/contract/question.js';
 import type { LoopConfig } from '../../src/pool/protocol.js';
 import { digestOfFile } from '../../src/util/files/digest.js';
 import { loadedBy } from '../../src/workspace/sandbox/imports.js';
@@ -10,12 +12,15 @@ import { FILE_TOOLS } from '../../src/workspace/tools/definitions.js';
 import { asConfiguredNow, modelToCall, type Pinned, pinnedOf } from './pinned.js';
 
 /** The same for every child, and with nothing of its place in the tree, so that a fork can begin as its parent did. */
-const SYSTEM_PROMPT =
-  'You are a subagent. Do the task that you are given, with the tools that you have; nobody can answer questions or ' +
-  'approve anything. Your last message is all that your parent will see, so make it complete, and to the point.';
+const systemPrompt = (hasPerson: boolean): string =>
+  'You are a subagent. Do the task that you are given, with the tools that you have' +
+  (hasPerson ? '' : '; nobody can answer questions or approve anything') +
+  '. Your last message is all that your parent will see, so make it complete, and to the point.';
 
-export const systemPromptOf = ({ persona, instructions }: Profile, briefing: string): string =>
-  [persona, SYSTEM_PROMPT, instructions, briefing].filter(Boolean).join('\n\n');
+export const systemPromptOf = ({ persona, instructions, tools }: Profile, briefing: string): string =>
+  [persona, systemPrompt(tools.some(({ name }) => name === ASK_USER)), instructions, briefing]
+    .filter(Boolean)
+    .join('\n\n');
 
 const MAX_BRIEFINGS = 64;
 
@@ -23,7 +28,12 @@ const MAX_BRIEFINGS = 64;
 const configs = new WeakMap<ProviderPlan, Map<string, LoopConfig>>();
 let made = 0;
 
-export function loopConfigFor({ plan, briefing, descriptor: { profile } }: Turn, config: Config): LoopConfig {
+/** `guarded` are the tools that may want approval now. A child's own list is as old as the child. */
+export function loopConfigFor(
+  { plan, briefing, descriptor: { profile } }: Turn,
+  config: Config,
+  guarded: string[],
+): LoopConfig {
   const siblings = configs.get(plan) ?? new Map<string, LoopConfig>();
   const known = siblings.get(briefing);
   if (known) return known;
@@ -31,11 +41,21 @@ export function loopConfigFor({ plan, briefing, descriptor: { profile } }: Turn,
   const tools = [...(plan.tools ?? []), ...profile.tools];
   const names = tools.map(({ name }) => name);
   const files = names.filter((name) => FILE_TOOLS.some((tool) => tool.name === name));
+  const asks = profile.tools.some(({ name }) => name === ASK_USER);
+  const consulted = tools.flatMap((tool) =>
+    guarded.includes(tool.name) ||
+    tool.mayNeedApproval ||
+    needsApproval(profile.policy, tool) ||
+    (asks && tool.name === ASK_USER)
+      ? tool.name
+      : [],
+  );
   const loopConfig: LoopConfig = {
     id: ++made,
     ...modelToCall(pinned, config),
     system: systemPromptOf(profile, briefing),
     tools,
+    consulted,
     modules: pinned.modules,
     toolNames: {
       files,
@@ -66,5 +86,5 @@ export function settingsOf(plan: ProviderPlan, config: Config): unknown {
   const hasServers = plan.tools?.some((tool) => tool.name.startsWith('mcp__'));
   const objects = config.toolObjects.filter(({ name }) => plan.tools?.some((tool) => tool.name === name));
   code.push(...objects.map(({ execute }) => String(execute)));
-  return { ...pinned, model, code, system: SYSTEM_PROMPT, servers: hasServers && config.mcpServers };
+  return { ...pinned, model, code, system: systemPrompt(false), servers: hasServers && config.mcpServers };
 }

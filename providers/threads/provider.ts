@@ -36,6 +36,9 @@ export function createThreadProvider(
 ): SubagentProvider {
   // Only then does every child in flight keep a thread.
   const capacity = services.config.threads === 'fresh' ? threadCapacity() : undefined;
+  const guarded = [...services.userTools, ...services.workspace.objects.definitions].flatMap(
+    ({ name, mayNeedApproval }) => (mayNeedApproval ? name : []),
+  );
   return {
     name,
     description: settings.description,
@@ -52,7 +55,7 @@ export function createThreadProvider(
     async start(turn) {
       let loopConfig: LoopConfig;
       try {
-        loopConfig = loopConfigFor(turn, services.config);
+        loopConfig = loopConfigFor(turn, services.config, guarded);
       } catch (error) {
         return { stopReason: 'error', diagnostic: messageOf(error), unavailable: true };
       }

@@ -1,7 +1,7 @@
 import type { ToolCall, ToolOutput, ToolResult } from '../../src/contract/message.js';
 import { networkOf } from '../../src/contract/network.js';
 import type { Turn } from '../../src/contract/provider.js';
-import type { Workspace } from '../../src/workspace/workspace.js';
+import { failedCall, type Workspace } from '../../src/workspace/workspace.js';
 
 interface Started {
   name: string;
@@ -32,6 +32,27 @@ export class SupervisorCalls {
       });
       this.started.set(callId, { name, waitsForChildren: tool?.waits ?? false, result });
     }
+  }
+
+  /** As `turn.consult`, once the tools that are objects have had their say. It stores the results that it gives. */
+  async consult(calls: ToolCall[], wantedInThread: string[], over: AbortSignal): Promise<ToolResult[] | undefined> {
+    const { turn, workspace } = this;
+    const { cwd, signal, descriptor } = turn;
+    const context = { cwd, signal, childId: descriptor.id, context: descriptor.context };
+    const wanted = [...wantedInThread];
+    const failed: ToolResult[] = [];
+    for (const call of calls) {
+      try {
+        if (await workspace.objects.wantsApproval(call, context)) wanted.push(call.id);
+      } catch (error) {
+        failed.push({ callId: call.id, name: call.name, ...failedCall(error) });
+      }
+    }
+    const rest = calls.filter(({ id }) => !failed.some(({ callId }) => callId === id));
+    const settled = over.aborted ? undefined : turn.consult(rest, wanted);
+    const results = settled && [...failed, ...settled];
+    for (const result of results ?? []) turn.report({ type: 'tool-result', result });
+    return results;
   }
 
   /** Waits for all that were started. The child gives up its slot once it waits only for its children. */

@@ -26,6 +26,8 @@ export const overridesSchema = z
     sandbox: sandboxSchema,
     network: networkSchema,
     readable: z.array(z.string()),
+    approve: z.array(z.string()),
+    ask: z.boolean(),
     instructions: z.boolean(),
     delegate: z.boolean(),
     maxDepth: maxDepthSchema,
@@ -62,7 +64,7 @@ function reduceModels(model: string | undefined, models: Settings['models'], fla
 }
 
 function withChoices(settings: Settings, overrides: Overrides): Settings & Pick<Config, 'effort'> {
-  const { provider, model, baseUrl, api, apiKeyEnv, price, budget, readable = [], ...simple } = overrides;
+  const { provider, model, baseUrl, api, apiKeyEnv, price, budget, readable = [], approve = [], ...simple } = overrides;
   const known = providersOf(settings);
   if (provider !== undefined && !known.has(provider)) {
     throw invalid(`--provider: ${unknownName('provider', provider, [...known.keys()])}`);
@@ -72,6 +74,7 @@ function withChoices(settings: Settings, overrides: Overrides): Settings & Pick<
   const result = {
     ...overlay(settings, simple),
     readable: [...settings.readable, ...readable],
+    approve: [...settings.approve, ...approve],
     defaultProvider,
     budget: { ...settings.budget, ...budget },
   };

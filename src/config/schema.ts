@@ -7,6 +7,7 @@ import {
   effortSchema,
   maxDepthSchema,
   networkSchema,
+  oneOrMore,
   runBudgetSchema,
   sandboxSchema,
 } from '../contract/request.js';
@@ -130,6 +131,10 @@ export const configSchema = strictObject({
   agents: z.array(name).optional(),
   sandbox: sandboxSchema.default('read-only'),
   network: networkSchema.default([]),
+  /** The tools whose calls a person must allow first. A name may end in `*`. */
+  approve: oneOrMore.default([]),
+  /** Whether children have the `ask_user` tool. */
+  ask: z.boolean().default(false),
   /** Whether children get the project's AGENTS.md, CLAUDE.md and rules. */
   instructions: z.boolean().default(true),
   delegate: z.boolean().default(false),

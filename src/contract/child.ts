@@ -4,6 +4,7 @@ import type { Json, JsonSchema } from './message.js';
 import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
 import type { Price } from './price.js';
+import type { LongWait } from './question.js';
 import type { SubagentStopReason } from './result.js';
 import type { ToolDefinition } from './tool.js';
 import type { Usage } from './usage.js';
@@ -45,7 +46,7 @@ export interface Profile {
   policy: Policy;
   /** As it was written. The model is shown `shownOutputSchema`. */
   outputSchema?: JsonSchema;
-  /** The tools that the runtime serves: those for delegation, `report` and `structured_output`. */
+  /** The tools that the runtime serves: those for delegation, `report`, `ask_user` and `structured_output`. */
   tools: ToolDefinition[];
 }
 
@@ -108,8 +109,11 @@ export interface Descriptor {
   profile: Profile;
 }
 
-/** `idle`: continuable, between turns. `suspended`: in mid-turn, with nobody running it. */
-export type ChildState = 'queued' | 'running' | 'waiting' | 'suspended' | 'idle' | 'ended';
+/**
+ * `awaiting`: it waits for a person or a batch, with or without a process. `suspended`: in mid-turn, with nobody running
+ * it. `idle`: continuable, between turns.
+ */
+export type ChildState = 'queued' | 'running' | 'waiting' | 'awaiting' | 'suspended' | 'idle' | 'ended';
 
 /** A child's row in the store. Times are milliseconds since the epoch. */
 export interface ChildSummary {
@@ -127,6 +131,8 @@ export interface ChildSummary {
   where?: string;
   mode: ChildMode;
   state: ChildState;
+  /** Present while it is `awaiting`. */
+  waitsFor?: LongWait['for'];
   /** Of its last turn; null while a turn is open. */
   stopReason: SubagentStopReason | null;
   /** Its own, over all turns and attempts. */

@@ -89,18 +89,16 @@ export class Conversation {
         if (task?.role === 'user') this.data.messages[this.data.task] = { ...task, shared: event.head };
         break;
       }
-      case 'briefed': {
-        const task = this.data.messages[this.data.task];
-        if (task?.role === 'user' && !event.isShared)
-          this.data.messages[this.data.task] = { ...task, content: withBriefing(task.content, event) };
+      case 'briefed':
+        this.addToTask(withBriefing([], event));
         break;
-      }
-      case 'earlier-tasks': {
-        const task = this.data.messages[this.data.task];
-        if (task?.role === 'user')
-          this.data.messages[this.data.task] = { ...task, content: [...task.content, ...event.content] };
+      case 'earlier-tasks':
+        this.addToTask(event.content);
         break;
-      }
+      case 'told':
+        if (event.isInTask) this.addToTask(event.content);
+        else this.addInput(event.content);
+        break;
       case 'shortened':
         this.data.messages = shorten(this.messages, event);
         break;
@@ -143,6 +141,11 @@ export class Conversation {
     if (!this.pending.some(({ id }) => id === result.callId)) return;
     this.data.results.push(result);
     if (this.pending.length === 0) this.closeStep();
+  }
+
+  private addToTask(more: InputBlock[]): void {
+    const task = this.data.messages[this.data.task];
+    if (task?.role === 'user') this.data.messages[this.data.task] = { ...task, content: [...task.content, ...more] };
   }
 
   private summarise(text: string, replaces: number): void {

@@ -1,5 +1,6 @@
 import type { Login } from './backend.js';
 import type { ModelFailure } from './model.js';
+import type { Question } from './question.js';
 import type { SubagentResult } from './result.js';
 import type { Usage } from './usage.js';
 
@@ -29,6 +30,10 @@ export type Progress =
   | { type: 'tool-result'; callId: string; name: string; content: string; isError: boolean }
   | { type: 'state'; state: 'running' | 'waiting' };
 
+/** All that `events()` gives of one child's turn. `end` comes last. */
+export type TurnEvent<Structured = unknown> =
+  Progress | { type: 'question'; question: Question } | { type: 'end'; result: SubagentResult<Structured> };
+
 export interface RuntimeEvents {
   /** A turn has left the queue. */
   'subagent/start': ChildRef;
@@ -38,6 +43,8 @@ export interface RuntimeEvents {
   'subagent/login': ChildRef & { login: Login };
   /** A workflow's script has logged a line, or a task did not get something that it asked for. */
   'subagent/log': ChildRef & { text: string };
+  /** A child has begun to wait for a person. A question that many ask comes once for each, under one id. */
+  'subagent/question': ChildRef & { question: Question };
   'subagent/provider-added': { name: string };
   'subagent/provider-removed': { name: string };
 }

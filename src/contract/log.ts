@@ -4,6 +4,7 @@ import type { Descriptor } from './child.js';
 import type { MergeResult } from './merge.js';
 import type { InputBlock, Json, Message, ReplyBlock, SharedHead, ToolResult } from './message.js';
 import type { NetworkUse } from './network.js';
+import type { Answer, LongWait } from './question.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from './result.js';
 import type { Shortening } from './shortening.js';
 import type { Usage } from './usage.js';
@@ -64,6 +65,11 @@ export type ChildEvent =
   /** Mail that needs no delivery any more. */
   | { type: 'collected'; mailIds: string[] }
   | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended'; where?: string }
+  /** Until it has `waited` or is stopped, nobody starts its turn, and its clock stands still. */
+  | { type: 'awaits'; wait: LongWait }
+  | { type: 'waited'; answers?: Answer[] }
+  /** A person's corrections, of which it has now had `count`. They are an input, unless they are added to its task. */
+  | { type: 'told'; content: InputBlock[]; count: number; isInTask?: true }
   | { type: 'reply'; content: ReplyBlock[]; usage?: Usage }
   | { type: 'usage'; usage: Usage }
   | { type: 'tool-result'; result: ToolResult }

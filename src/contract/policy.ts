@@ -1,3 +1,5 @@
+import type { ToolDefinition } from './tool.js';
+
 /** From narrowest to widest. */
 export const SANDBOXES = ['read-only', 'workspace-write', 'full-access'] as const;
 export type Sandbox = (typeof SANDBOXES)[number];
@@ -18,14 +20,22 @@ export interface Policy {
   maxDepth: MaxDepth;
   /** The hosts that it may reach. Absent if there are none. */
   network?: string[];
+  /** The tools whose calls a person must allow first. Absent if there are none. */
+  approve?: string[];
 }
 
 /** A name that ends in `*`, such as `mcp__github__*`, stands for every tool that starts that way. */
-const names = (list: string[], tool: string): boolean =>
+const namesTool = (list: string[], tool: string): boolean =>
   list.some((name) => (name.endsWith('*') ? tool.startsWith(name.slice(0, -1)) : name === tool));
 
 export const permits = ({ allow, deny = [] }: ToolFilter, tool: string): boolean =>
-  (!allow || names(allow, tool)) && !names(deny, tool);
+  (!allow || namesTool(allow, tool)) && !namesTool(deny, tool);
+
+/** An answer, or a question to the person who would be asked, has no effect that needs their leave. */
+export const needsApproval = (
+  { approve }: Policy,
+  { name, endsTurn }: Pick<ToolDefinition, 'name' | 'endsTurn'>,
+): boolean => approve !== undefined && !endsTurn && name !== 'ask_user' && namesTool(approve, name);
 
 export const isFiltered = ({ allow, deny }: ToolFilter): boolean => allow !== undefined || Boolean(deny?.length);
 

@@ -26,6 +26,10 @@ export interface Capabilities {
   network?: boolean;
   /** It offers its model the tools of `descriptor.profile.tools`, through `turn.call`. */
   delegate?: boolean;
+  /** So it offers `ask_user` too, and runs where a person can be asked. */
+  ask?: boolean;
+  /** It runs no call of a step before `turn.consult` has let it. */
+  approve?: boolean;
 }
 
 export const ALL_CAPABILITIES: Required<Capabilities> = {
@@ -36,6 +40,8 @@ export const ALL_CAPABILITIES: Required<Capabilities> = {
   sandbox: true,
   network: true,
   delegate: true,
+  ask: true,
+  approve: true,
 };
 
 export interface SubagentProvider {
@@ -179,6 +185,17 @@ export interface Turn {
    * effects are stored, and adds the reports and notices that fit. `lost` aborts if the agent gives up on the call.
    */
   serve(name: string, args: unknown, options: { maxResultBytes: number; lost?: AbortSignal }): Promise<ToolOutput>;
+  /**
+   * For a provider that can `approve`, before it runs any call of a step. It gives the results of the calls that must not
+   * be run: those of `ask_user`, and those that a person refused. It gives nothing if someone has yet to answer. The turn
+   * is then suspended, and `start` is called again once they have. `wanted` are the calls whose own tool wants approval.
+   */
+  consult(calls: ToolCall[], wanted: string[]): ToolResult[] | undefined;
+  /**
+   * For an agent that takes a message in mid-turn. When a person has corrected the child, `send` passes on what `text`
+   * gives at that moment. If it rejects, or never settles, the agent is told once it has answered.
+   */
+  onCorrection(send: (text: () => string) => Promise<unknown>): void;
   /** Gives up the child's slot until `work` is done, unless it is done at once. For calls of tools that are marked `waits`. */
   wait<T>(work: Promise<T>): Promise<T>;
   /**

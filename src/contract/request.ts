@@ -11,7 +11,7 @@ const count = z.int().positive();
 const dollars = z.number().positive();
 const name = z.string().min(1);
 const someText = z.string().regex(/\S/, 'Expected some text');
-const oneOrMore = z.union([name.transform((one) => [one]), z.array(name)], 'Expected text, or a list of texts');
+export const oneOrMore = z.union([name.transform((one) => [one]), z.array(name)], 'Expected text, or a list of texts');
 
 export const budgetSchema = strictObject({
   maxSteps: count.optional(),

@@ -116,6 +116,8 @@ export interface SubagentResult<Structured = unknown> {
   deniedCalls?: number;
   /** The hosts that it and its descendants were refused, if any were, as `network` would have to name them. */
   refusedHosts?: string[];
+  /** Present if a person corrected it while it was under way: what it was told. */
+  told?: string[];
   /** Present if it ended because its backend served nobody. */
   outage?: Outage;
   /** Present if it never started, because the task with this id, which it comes after, did not complete. */

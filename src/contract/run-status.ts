@@ -1,7 +1,16 @@
+import type { LongWait } from './question.js';
 import type { Usage } from './usage.js';
 
 /** A run that is merging is `running`. `suspended`: it has unfinished tasks or a merge to do, and no process is at work on it. */
 export type RunStatusState = 'running' | 'suspended' | 'ended' | 'killed';
+
+export interface RunSummary {
+  run: string;
+  name?: string;
+  state: RunStatusState;
+  /** Milliseconds since the epoch. */
+  createdAt: number;
+}
 
 /** The agents that a run's scripts have started in one phase. */
 export interface PhaseStatus extends Pick<RunStatus, 'done' | 'failed' | 'running' | 'queued'> {
@@ -20,8 +29,10 @@ export interface RunStatus {
   /** The tasks that ended in any other way. */
   failed: number;
   running: number;
-  /** In a suspended run, every unfinished task. */
+  /** These include the tasks that wait for a person or a batch and, in a suspended run, every unfinished one. */
   queued: number;
+  /** Present while some of its children, of any depth, wait for a person or a batch: how many, for each. */
+  awaiting?: Partial<Record<LongWait['for'], number>>;
   /** Present once a workflow has started an agent, in the order that they began. */
   phases?: PhaseStatus[];
   /** Present if the run ends with a merge: the branch. */

@@ -1,16 +1,17 @@
 import type { Budget, RunBudget } from './budget.js';
 import type { ChildSummary } from './child.js';
 import type { Client, ClientOptions } from './client.js';
-import type { RuntimeEvents } from './events.js';
+import type { RuntimeEvents, TurnEvent } from './events.js';
 import type { LoggedEvent } from './log.js';
 import type { MergeOptions, MergeResult } from './merge.js';
 import type { InputBlock, Json } from './message.js';
 import type { Effort } from './model.js';
 import type { Policy } from './policy.js';
 import type { SubagentProvider } from './provider.js';
+import type { Answer, Question, Told } from './question.js';
 import type { BudgetInput, Prompt, ReduceOptions, Task } from './request.js';
 import type { SubagentResult, SubagentStopReason } from './result.js';
-import type { RunStatus } from './run-status.js';
+import type { RunStatus, RunSummary } from './run-status.js';
 import type { ToolDefinition, TypedSchema } from './tool.js';
 import type { ScriptSource, WorkflowPlan, WorkflowResult } from './workflow.js';
 
@@ -21,6 +22,8 @@ export interface ChildHandle<Structured = unknown> {
   run: string;
   /** Never rejects. */
   result: Promise<SubagentResult<Structured>>;
+  /** What the child has done so far, and then what it does, up to that result. Leaving the loop stops nothing. */
+  events(): AsyncGenerator<TurnEvent<Structured>, void>;
 }
 
 export interface ReuseOptions {
@@ -158,7 +161,7 @@ export interface Runtime extends Starter {
   workflow(
     script: ScriptSource,
     options?: WorkflowOptions,
-  ): Promise<Omit<ChildHandle, 'result'> & { result: Promise<WorkflowResult> }>;
+  ): Promise<Pick<ChildHandle, 'id' | 'run'> & { result: Promise<WorkflowResult> }>;
   /** Stores a workflow for `resume` to carry out, as `submit` stores tasks. */
   submitWorkflow(
     script: ScriptSource,
@@ -173,13 +176,20 @@ export interface Runtime extends Starter {
    * Has a finished task's child carry on, with its history and its check, from where its work now is. Resolves once the
    * message is stored. For a task that was reused, the handle is that of the earlier task which did the work.
    */
-  revise(id: string, message: Prompt): Promise<ChildHandle>;
+  revise(id: string, message: Prompt): Promise<Omit<ChildHandle, 'events'>>;
   /** Stops the current turn, and resolves once that is stored. */
   interrupt(id: string): Promise<void>;
   /** Stops a child or a run and everything under it for good, and resolves once they have ended. A finished run stays as it is. */
   kill(id: string): Promise<void>;
   /** Starts a new attempt at one top-level task that failed, and resolves once that is stored. */
   retry(id: string, options?: Pick<ResumeOptions, 'budget' | 'restart'>): Promise<void>;
+
+  /** What children wait for a person to answer or allow, oldest first: in one run, or in all. */
+  questions(run?: string): Promise<Question[]>;
+  /** Settles a question, whichever process has its run, and gives it. A run that is suspended goes on with `resume`. */
+  answer(id: string, answer: Answer): Promise<Question>;
+  /** Corrects a run that is under way, or one child, whichever process owns it. Resolves once that is stored. */
+  tell(id: string, message: string): Promise<Told>;
 
   /** Checks a task, and throws what `start` would throw. */
   plan(task: Task): TaskPlan;
@@ -202,6 +212,8 @@ export interface Runtime extends Starter {
   pause(run: string): Promise<void>;
   /** Changes a run's limits at once, whichever process owns it. */
   set(run: string, limits: RunLimits): Promise<void>;
+  /** The stored runs, newest first. `unfinished` keeps to those that are running or suspended. */
+  runs(options?: { unfinished?: boolean; limit?: number }): Promise<RunSummary[]>;
   /** Where a run (by default the latest) stands. */
   status(run?: string): Promise<RunStatus>;
   /**

@@ -10,14 +10,16 @@ export interface ToolDefinition {
   waits?: boolean;
   /** A call that succeeds ends the turn, and the calls after it do not run. */
   endsTurn?: boolean;
+  /** The tool itself says of each call whether a person must allow it. */
+  mayNeedApproval?: boolean;
 }
 
-export interface ToolContext {
+export interface ToolContext<Context = Json | undefined> {
   signal: AbortSignal;
   cwd: string;
   childId: string;
   /** The task's `context`. */
-  context: Json | undefined;
+  context: Context;
 }
 
 /** The part of a zod schema that we use: Standard Schema, with its JSON Schema extension. */
@@ -38,21 +40,25 @@ export type Validation<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly ValidationIssue[] };
 
 /** As an item of a tools module's default export, it runs in the child's thread. Given itself, it runs in the caller's. */
-export interface Tool<Args = Record<string, unknown>> {
+export interface Tool<Args = Record<string, unknown>, Context = Json | undefined> {
   name: string;
   description: string;
   parameters?: JsonSchema | TypedSchema<Args>;
   readOnly?: boolean;
+  /** Whether a call waits until a person has allowed it. A function may be asked more than once about one call. */
+  needsApproval?: boolean | ((args: Args, context: ToolContext<Context>) => boolean | Promise<boolean>);
   /** Returns text or JSON. What it throws reaches the model as a tool error. */
-  execute(args: Args, context: ToolContext): unknown;
+  execute(args: Args, context: ToolContext<Context>): unknown;
 }
 
 /** Does nothing but give `execute` the types of its arguments, from a zod schema. */
-export const defineTool = <Args = Record<string, unknown>>(tool: Tool<Args>): Tool<Args> => tool;
+export const defineTool = <Args = Record<string, unknown>, Context = Json | undefined>(
+  tool: Tool<Args, Context>,
+): Tool<Args, Context> => tool;
 
-/** A tool with any arguments. */
+/** A tool with any arguments and any context. */
 // biome-ignore lint/suspicious/noExplicitAny: `Args` is both given by the schema and taken by `execute`, so no other type fits all
-export type AnyTool = Tool<any>;
+export type AnyTool = Tool<any, any>;
 
 export const isTyped = (schema: object): schema is TypedSchema => '~standard' in schema;
 

@@ -27,12 +27,17 @@ export interface LoopConfig {
   system: string;
   tools: ToolDefinition[];
   toolNames: ToolNames;
+  /** The tools whose calls may need a person. A step that has one runs nothing until it has been consulted on. */
+  consulted: string[];
   /** The user's tools modules. */
   modules: string[];
 }
 
 export const mayNotRunTwice = ({ name }: ToolCall, { tools }: LoopConfig): boolean =>
   tools.some((tool) => tool.name === name && !tool.readOnly);
+
+export const mayNeedPerson = (calls: ToolCall[], { consulted }: LoopConfig): boolean =>
+  calls.some(({ name }) => consulted.includes(name));
 
 /** The names of a child's tools, by how they are run. */
 export interface ToolNames {
@@ -87,6 +92,8 @@ export interface Questions {
   grow: { asks: { outputTokens: number }; answer: number };
   /** Answered once the last reply is stored. */
   stored: { asks: object; answer: null };
+  /** Answered with the results of the calls that must not run, once a person has said all that is needed. */
+  consult: { asks: { calls: ToolCall[]; wanted: string[] }; answer: ToolResult[] };
   /** Runs the calls, unless they have been started already. Their results are in the log by the time of the answer. */
   results: { asks: { calls: ToolCall[] }; answer: ToolResult[] };
 }

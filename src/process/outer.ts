@@ -14,6 +14,7 @@ const outerSchema = z.object({
     delegate: z.boolean(),
     maxDepth: maxDepthSchema,
     network: networkSchema.optional(),
+    approve: z.array(z.string()).optional(),
   }),
   /** The child is under a cap. `metered`: we are its backend, and all that we spend is reported to its ledger. */
   cap: z.enum(['metered', 'unmetered']).optional(),

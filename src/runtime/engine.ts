@@ -20,6 +20,7 @@ import { Children } from './tree/children.js';
 import { Lifecycle, type RunTurn } from './tree/lifecycle.js';
 import { Mailer, type WakePolicy } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
+import type { QuestionStore } from './turn/consult.js';
 import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
 import { runTurn, type TurnParts } from './turn/run-turn.js';
 
@@ -49,6 +50,8 @@ interface OwnParts
     Pick<DelegationParts, 'merge'> {
   source: TreeSource;
   named?: NamedRuns;
+  /** Only a run's owner has children that wait for a person or a batch. */
+  waiting?: { questions: QuestionStore; onAwaiting(child: Child): void };
   /** For a dry run. */
   inPlaceOfTurn?: RunTurn;
 }
@@ -56,13 +59,14 @@ interface OwnParts
 /** Connects the parts that run children. A supervisor does this once, and a cluster worker once for each subtree. */
 export function createEngine(
   { config, workspace, registry, profiles, planner, trials, slots, gates, redact, clock, log, wakePolicy }: SharedParts,
-  { store, events, watch, source, worktrees, joinCaps, merge, named, storedTasks, inPlaceOfTurn }: OwnParts,
+  { store, events, watch, source, worktrees, joinCaps, merge, named, storedTasks, waiting, inPlaceOfTurn }: OwnParts,
 ): DelegationParts {
   const trees = new Trees({ store, events, watch, redact, clock }, source);
   const lifecycle = new Lifecycle(
     inPlaceOfTurn ?? ((child, signal) => runTurn(child, signal, turnParts)),
     runsHere,
     clock,
+    waiting?.onAwaiting,
   );
   const children = new Children(trees, lifecycle.draining);
   const mailer = new Mailer(lifecycle, registry, wakePolicy);
@@ -80,6 +84,7 @@ export function createEngine(
       const reuse = named?.forAgentsOf(workflow);
       return new Agents(workflow, turn, { ...delegation, config, profiles, registry, reuse, announceLog });
     },
+    consulting: { questions: waiting?.questions, lifecycle, announcer, redact, clock },
     isUnderOuterCap: profiles.outer?.cap !== undefined,
   };
   const turnParts: TurnParts = {

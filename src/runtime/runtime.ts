@@ -19,6 +19,7 @@ import { AttachedClient } from './clients/client.js';
 import { EarlierClients, type Identity } from './clients/earlier.js';
 import { Commands } from './control/commands.js';
 import { Dispatcher } from './control/dispatcher.js';
+import { personControls } from './control/person.js';
 import { resume } from './control/resume.js';
 import { runControls, storeIfNew } from './control/run-controls.js';
 import { ControlServer } from './control/socket.js';
@@ -41,6 +42,9 @@ import { TypedRuns } from './run/typed-runs.js';
 import { workflows } from './run/workflows.js';
 import { closing } from './tree/lifecycle.js';
 import { branchWorktrees } from './turn/worktrees.js';
+import { awaitedAnswers } from './waits/answered.js';
+import { Questions } from './waits/questions.js';
+import { Waits } from './waits/waits.js';
 
 /** Connects the parts that own runs, and gives them their public face. */
 export function runtimeOf(shared: SharedParts): Runtime {
@@ -57,10 +61,12 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const worktrees = branchWorktrees(workspace, (child) => worksHere(child, registry));
   const typedRuns = new TypedRuns();
   const named = new NamedRuns(shared, store);
+  const questions = new Questions(store);
   const engine = createEngine(shared, {
     store,
-    watch(child, event) {
+    watch(child, event, before) {
       named.watch(child, event);
+      questions.saw(child, before);
       if (event.type === 'reply') servedBy.noteReplyTo(child);
       if (event.type === 'result' && !child.parent && child.run.record.status !== 'loading') {
         backlog.taskEnded(child);
@@ -69,6 +75,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
     named,
     storedTasks: () => store.read,
+    waiting: { questions, onAwaiting: (child) => waits.follow(child) },
     events,
     source: {
       logs: () => store.read,
@@ -93,7 +100,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const runParts = { store, trees, runs, lifecycle };
   const backlog: Backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
   const retries = new Retries({ ...runParts, profiles, planner, trials, log, backlog, dropEdits: worktrees.dropEdits });
-  const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, trials, config });
+  const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, trials, config, events });
   const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots, merges });
   const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
@@ -102,7 +109,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
     holdups: holdups(),
     waitsForBackend: shared.gates.isAnyPaused,
   });
-  const commands = new Commands({ ...shared, ...runParts, mailer, backlog, retries, steering, work, merges });
+  const waits: Waits = new Waits(runParts, [awaitedAnswers({ ...runParts, slots })]);
+  const commands = new Commands({ ...shared, ...runParts, waits, mailer, backlog, retries, steering, work, merges });
   const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;
 
@@ -179,6 +187,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
   async function close(unfinished: 'abort' | 'suspend' | 'pause'): Promise<void> {
     const toPause = new Set(unfinished === 'pause' ? runs.all.filter((run) => run.isAtWork) : []);
     lifecycle.halt(unfinished === 'abort' ? 'abort' : 'suspend', closing());
+    await waits.stopped();
     await idle();
     for (const run of toPause) await runs.update(run, asPaused(run.record));
     await shared.release();
@@ -235,6 +244,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     resume: ((run, options = {}) =>
       resume({ store, events, runs, ownership, dispatcher, typedRuns }, run, options)) as Runtime['resume'],
     ...runControls({ ...runParts, dispatcher, clock }),
+    ...personControls({ ...runParts, dispatcher, questions, redact, profiles }),
     attach: async (options = {}) =>
       new AttachedClient({ delegation: engine, runs, profiles, config, earlierThan }, options),
 

@@ -26,6 +26,7 @@ export class Deadline {
 
   wait(): void {
     if (this.timeout === undefined) this.stop();
+    else this.work();
   }
 
   stop(): void {

@@ -40,7 +40,7 @@ export interface MeteredTurn {
   fail(cause: StopCause): void;
   /** Gives nothing if the child may spend `next` now. */
   waitForEarlierTasks(next: Amount): Promise<void> | undefined;
-  waitForCap<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T>;
+  waitUntimed<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T>;
   /** Delivers the reports and notices that may join a step. */
   takeMail(): InputBlock[] | undefined;
   /** Called when a step has been paid for, before its reservation is released. */
@@ -157,7 +157,7 @@ export class Meter {
     const reservation = await account.reserve(size, {
       past,
       signal,
-      wait: (work) => turn.waitForCap(work, 'keeps its slot'),
+      wait: (work) => turn.waitUntimed(work, 'keeps its slot'),
     });
     if (reservation instanceof Allowance) this.stopIfShort(reservation);
     else if (signal.aborted) reservation?.release();
@@ -216,7 +216,7 @@ export class Meter {
     if (!earlierTasks) return;
     this.closeAccount();
     this.closeAccount = () => {};
-    await turn.waitForCap(earlierTasks, 'gives up its slot');
+    await turn.waitUntimed(earlierTasks, 'gives up its slot');
     if (!turn.signal.aborted) this.closeAccount = turn.account.open();
   }
 

@@ -53,7 +53,11 @@ const IS_ORPHAN = 'run NOT IN (SELECT id FROM runs)';
 const ORPHANED_ANSWERS = `DELETE FROM answers WHERE rowid IN (
   SELECT rowid FROM answers WHERE task NOT IN (SELECT id FROM children) LIMIT ?)`;
 
-const ORPHANED_MERGES = `DELETE FROM merges WHERE rowid IN (SELECT rowid FROM merges WHERE ${IS_ORPHAN} LIMIT ?)`;
+/** These have a `run` column, and all came with format 3. */
+const TABLES_OF_RUNS = ['merges', 'questions', 'askers'];
+
+const orphanedIn = (table: string): string =>
+  `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${IS_ORPHAN} LIMIT ?)`;
 
 const ORPHANS_FOLDERS = `
   SELECT DISTINCT e.data ->> '$.descriptor.cwd' FROM children CROSS JOIN events e ON e.child = children.id AND e.seq = 0
@@ -182,7 +186,7 @@ async function removeOrphans(deleter: Deleter, store: StoreReader): Promise<void
   });
   for (const sql of [
     ...(store.hasTable('answers') ? [ORPHANED_ANSWERS] : []),
-    ...(store.hasTable('merges') ? [ORPHANED_MERGES] : []),
+    ...(store.hasTable('merges') ? TABLES_OF_RUNS.map(orphanedIn) : []),
     `DELETE FROM needs WHERE (run, needed) IN (SELECT run, needed FROM needs WHERE ${IS_ORPHAN} LIMIT ?)`,
     'DELETE FROM shared WHERE hash IN (SELECT hash FROM shared WHERE hash NOT IN (SELECT needed FROM needs) LIMIT ?)',
   ]) {

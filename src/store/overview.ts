@@ -74,7 +74,7 @@ export function changedChildren(store: StoreReader, run: string | null, after: n
 
 /** The store has what a run's owner last wrote, and a dead owner could not write that its children are suspended. */
 export const trueState = (stored: ChildState, isRunning: boolean): ChildState =>
-  isRunning || stored === 'idle' || stored === 'ended' ? stored : 'suspended';
+  isRunning || stored === 'awaiting' || stored === 'idle' || stored === 'ended' ? stored : 'suspended';
 
 /** Takes one row more than the page holds, which tells whether there is a next page. */
 function paged<Row extends [number, ...unknown[]]>(rows: Row[], limit: number): { page: Row[]; next: number | null } {

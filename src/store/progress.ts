@@ -71,3 +71,24 @@ export function unblockedTasks(store: StoreReader, run: string): string[] {
     ORDER BY c.n`;
   return store.rows<[string]>(sql, run).flat();
 }
+
+/** The children that call a model: all of a run's or, for a `child` that calls none, its own. It leaves out those in `except`. */
+export function countListeners(
+  store: StoreReader,
+  run: string,
+  child: string | undefined,
+  except: string[],
+): { open: number; ended: number } {
+  const sql = `WITH silent AS (SELECT id FROM children c WHERE run = ?1 AND (data ->> 'mode' = 'client' OR data ->> 'provider' = ?2
+      OR (SELECT coalesce(data -> '$.descriptor.bestOf', data -> '$.descriptor.reduce') FROM events WHERE child = c.id AND seq = 0) IS NOT NULL))
+    SELECT total(open), total(NOT open) FROM children WHERE run = ?1 AND id NOT IN silent
+      AND id NOT IN (SELECT value FROM json_each(?4)) AND (?3 IS NULL OR id = ?3 OR (parent = ?3 AND parent IN silent))`;
+  const [[open, ended] = [0, 0]] = store.rows<[number, number]>(
+    sql,
+    run,
+    WORKFLOW,
+    child ?? null,
+    JSON.stringify(except),
+  );
+  return { open, ended };
+}

@@ -126,10 +126,10 @@ export class StoreReader {
     return this.childrenOf(id).flatMap((child) => [child, ...this.descendantsOf(child.id)]);
   }
 
-  /** The top-level task above each child of a run that has an open turn, so one may come up more than once. */
+  /** The top-level task above each child of a run whose turn could go on now, so one may come up more than once. */
   *openRoots(run: string, from = 0): Generator<{ row: number; root: string }> {
-    const sql =
-      'SELECT n, root FROM children INDEXED BY children_open WHERE run = ? AND open AND n > ? ORDER BY n LIMIT ?';
+    const sql = `SELECT n, root FROM children INDEXED BY children_open WHERE run = ?1 AND open AND n > ?2
+      AND (data ->> 'state' <> 'awaiting' OR (SELECT data ->> 'status' FROM runs WHERE id = ?1) = 'killed') ORDER BY n LIMIT ?3`;
     for (const [row, root] of this.pages<[number, string]>(sql, run, from - 1)) yield { row, root };
   }
 
@@ -206,7 +206,7 @@ export class StoreReader {
   }
 
   /** A store of an older format can be read and collected without being migrated. */
-  hasTable(name: 'answers' | 'merges'): boolean {
+  hasTable(name: 'answers' | 'merges' | 'questions'): boolean {
     return this.rows('SELECT 1 FROM sqlite_schema WHERE name = ?', name).length > 0;
   }
 

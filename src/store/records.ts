@@ -4,6 +4,7 @@ import type { Descriptor } from '../contract/child.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { ParsedMergeOptions } from '../contract/merge.js';
 import type { InputBlock, Json } from '../contract/message.js';
+import type { Correction } from '../contract/question.js';
 import type { namingSchema } from '../contract/request.js';
 
 /** Of a run whose answers are kept: for reuse if it has a name, and for forecasts if it is only a trial. */
@@ -31,6 +32,8 @@ export interface RunRecord {
   isMerging?: boolean;
   /** The names of the backends that have replied to its children. */
   servedBy?: string[];
+  /** By an id, in the order that they came. It is no list, so that two processes can each add one. */
+  told?: Record<string, Correction>;
   /** How its front door can find the same configuration again. */
   launch: Json;
   /** `loading`: its tasks are still being stored, or that was cut off. `paused`: nobody may take it up unasked. */
@@ -38,7 +41,7 @@ export interface RunRecord {
 }
 
 export type RunChanges = Partial<
-  Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy' | 'merge' | 'reduce' | 'isMerging'>
+  Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy' | 'merge' | 'reduce' | 'isMerging' | 'told'>
 >;
 
 export interface StoredRun extends RunRecord {

@@ -27,6 +27,29 @@ const MERGES = `
   );
 `;
 
+const QUESTIONS = `
+  -- What children have asked a person. A decision on every call of a tool has a row too, which nobody waits for.
+  CREATE TABLE IF NOT EXISTS questions (
+    id TEXT NOT NULL UNIQUE,
+    run TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    data TEXT NOT NULL,        -- an Asked
+    answer TEXT                -- an Answer
+  );
+  CREATE INDEX IF NOT EXISTS questions_open ON questions (run) WHERE answer IS NULL;
+
+  -- Who waits for which question. A child's rows go when its wait is over.
+  CREATE TABLE IF NOT EXISTS askers (
+    child TEXT NOT NULL,
+    question TEXT NOT NULL,
+    run TEXT NOT NULL,
+    answered INTEGER NOT NULL, -- as in questions, so that those who can go on are found at once
+    PRIMARY KEY (child, question)
+  );
+  CREATE INDEX IF NOT EXISTS askers_by_question ON askers (question);
+  CREATE INDEX IF NOT EXISTS askers_by_run ON askers (run, answered);
+`;
+
 /** Format 2 kept a run's merge among the command line's settings, and knew a mender by its base alone. */
 const OWN_MERGES = `
   UPDATE runs SET data = json_set(json_remove(data, '$.launch.merge'), '$.merge', json_object(
@@ -40,7 +63,7 @@ const OWN_MERGES = `
 /** What brings a store up to each version from the one before. */
 export const MIGRATIONS: Record<number, string> = {
   2: NAMED_RUNS,
-  3: MERGES + OWN_MERGES,
+  3: MERGES + OWN_MERGES + QUESTIONS,
 };
 
 export const TABLES = `
@@ -84,6 +107,7 @@ export const TABLES = `
   CREATE TABLE IF NOT EXISTS needs (run TEXT NOT NULL, needed TEXT NOT NULL, PRIMARY KEY (run, needed)) WITHOUT ROWID;
   ${NAMED_RUNS}
   ${MERGES}
+  ${QUESTIONS}
 `;
 
 export const WRITES = {
@@ -104,6 +128,19 @@ export const WRITES = {
     SELECT task, name, key, sources FROM answers WHERE task = ?`,
   completed: 'UPDATE answers SET setup = ?, usage = ? WHERE task = ?',
   merge: 'INSERT OR REPLACE INTO merges (run, target, child, tries, data) VALUES (?, ?, ?, ?, ?)',
+  question: `INSERT OR IGNORE INTO questions (id, run, at, data, answer)
+    VALUES (?, ?, ?, ?, (SELECT answer FROM questions WHERE id = ?))`,
+  asker: `INSERT OR IGNORE INTO askers (child, question, run, answered)
+    SELECT ?, id, run, answer IS NOT NULL FROM questions WHERE id = ?`,
+  dropAsker: 'DELETE FROM askers WHERE child = ?',
+  settle: 'UPDATE questions SET answer = ? WHERE id = ? AND answer IS NULL',
+  settleTool: `INSERT OR IGNORE INTO questions (id, run, at, data, answer)
+    SELECT ?, run, at, json_object('tool', data ->> 'tool'), answer FROM questions WHERE id = ? AND answer = ?`,
+  settleCalls: `UPDATE questions SET answer = (SELECT answer FROM questions WHERE id = ?1)
+    WHERE run = ?2 AND answer IS NULL AND data ->> 'tool' = (SELECT data ->> 'tool' FROM questions WHERE id = ?1)`,
+  answerAsker: 'UPDATE askers SET answered = 1 WHERE question = ?',
+  answerAskers: `UPDATE askers SET answered = 1
+    WHERE run = ? AND answered = 0 AND (SELECT answer FROM questions WHERE id = question) IS NOT NULL`,
   nothing: 'DELETE FROM meta WHERE 0',
   dropAnswers: 'DELETE FROM answers WHERE task IN (SELECT id FROM children WHERE run = ?)',
   dropEvents: 'DELETE FROM events WHERE child IN (SELECT id FROM children WHERE run = ?)',

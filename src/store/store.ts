@@ -9,7 +9,7 @@ import { prepareFolder, storeFile } from './folder.js';
 import type { StoredMerge } from './merges.js';
 import { readStore, StoreReader } from './reader.js';
 import type { PackedEvent, RunChanges, RunRecord } from './records.js';
-import { DROP_RUN } from './schema.js';
+import { DROP_RUN, type Write } from './schema.js';
 import { whyUnwritable } from './trouble.js';
 
 /** What a child's row is made from. It is read once per commit, however many events came before. */
@@ -124,6 +124,11 @@ export class Store {
 
   saveMerge(run: string, target: string, { result, tries }: StoredMerge): void {
     this.commits.write('merge', [run, target, result.id, tries, JSON.stringify(result)]);
+  }
+
+  /** For writes that are made beside their queries, such as those of `questions.ts`. */
+  write(...writes: Write[]): void {
+    for (const write of writes) this.commits.write(...write);
   }
 
   dropRun(run: string): void {

@@ -52,7 +52,7 @@ export class Workspace {
   readonly rules: FileRules;
   readonly worktrees: Worktrees;
   readonly checks: CheckRunner;
-  private readonly objects: ToolObjects;
+  readonly objects: ToolObjects;
   private readonly told = new Set<string>();
   private opened: Promise<Web> | undefined;
 

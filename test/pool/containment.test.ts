@@ -175,7 +175,7 @@ it('after its host is killed, a call that may not run twice is not run again, an
     { tools: [FAULTY_TOOLS] },
   );
   const result = run('x');
-  await vi.waitFor(() => statSync(join(cwd, 'effects.log')), WAIT);
+  await vi.waitFor(() => expect(statSync(join(cwd, 'effects.log')).size).toBeGreaterThan(0), WAIT);
   process.kill(JSON.parse(model.requests[1].results[0]).pid, 'SIGKILL');
   expect(await result).toMatchObject({
     stopReason: 'completed',

@@ -50,7 +50,7 @@ function metered({ tokens = 1e6, maxSteps = 100 } = {}) {
     fail,
     past: new PastSteps(),
     waitForEarlierTasks() {},
-    waitForCap: (work) => work,
+    waitUntimed: (work) => work,
     takeMail() {},
     afterStep() {},
     takePermit: () => caller.take(),

@@ -1,6 +1,12 @@
 import type { Conversation } from '../../src/contract/conversation.js';
 import { callsOf, type ToolCall, type ToolResult, textBlocks } from '../../src/contract/message.js';
-import { type AssignmentEnd, type LoopConfig, mayNotRunTwice, type ToolScope } from '../../src/pool/protocol.js';
+import {
+  type AssignmentEnd,
+  type LoopConfig,
+  mayNeedPerson,
+  mayNotRunTwice,
+  type ToolScope,
+} from '../../src/pool/protocol.js';
 import type { Redactor } from '../../src/util/text.js';
 import type { Wait } from '../thread/loop.js';
 import type { Report } from '../thread/protocol.js';
@@ -32,6 +38,7 @@ export class HostTurn {
   }
 
   async run(): Promise<AssignmentEnd> {
+    if (mayNeedPerson(this.conversation.pending, this.config)) await this.consult();
     for (;;) {
       const wait = await this.runLoop();
       if (wait.for === 'nothing') return { type: 'answered' };
@@ -65,9 +72,22 @@ export class HostTurn {
     const sent = new Promise<void>((resolve) => assignment.send({ type: 'reply', reply, arrival }, resolve));
     // It ends the turn itself after a reply that is not whole.
     if (reply.finish !== 'stop') return { type: 'stopped' };
-    if (calls.some((call) => mayNotRunTwice(call, config))) await assignment.ask('stored', {});
+    if (mayNeedPerson(calls, config)) await sent.then(() => this.consult());
+    else if (calls.some((call) => mayNotRunTwice(call, config))) await assignment.ask('stored', {});
     else if (this.runsInThread(calls)) await sent;
     return undefined;
+  }
+
+  /** It never settles if someone has yet to answer, since the assignment is then stopped. */
+  private async consult(): Promise<void> {
+    const { assignment, conversation, config, scope } = this;
+    const { toolNames, consulted } = config;
+    const calls = conversation.pending.filter(({ name }) => toolNames.user.includes(name) && consulted.includes(name));
+    assignment.signal.throwIfAborted();
+    const wanted = calls.length > 0 ? await assignment.thread.run({ type: 'approval', calls, toolNames, scope }) : [];
+    for (const result of await assignment.ask('consult', { calls: conversation.pending, wanted }))
+      this.addResult(result);
+    await assignment.ask('stored', {});
   }
 
   private async waitForCalls(calls: ToolCall[]): Promise<undefined> {

@@ -58,12 +58,14 @@ async function perform(work: Work, stop: StopSignal, env: PoolTask['env']): Prom
     const names = { files: [work.call.name], user: [], supervisor: [], endsTurn: [], reads: [], delegation: [] };
     return new ThreadTools(names, work.scope, { outbox, stop, rules: setup.rules, userCode }).run(work.call);
   }
-  const { position, toolNames, scope } = work;
-  if (scope && position.pending.some(({ name }) => toolNames.user.includes(name))) {
+  const { toolNames, scope } = work;
+  const calls = work.type === 'loop' ? work.position.pending : work.calls;
+  if (scope && calls.some(({ name }) => toolNames.user.includes(name))) {
     Object.assign(process.env, scope.env);
     (await loadUserCode(scope.modules)).enter(env);
   }
-  return runLoop(position, new ThreadTools(toolNames, scope, { outbox, stop, rules: setup.rules, userCode }));
+  const tools = new ThreadTools(toolNames, scope, { outbox, stop, rules: setup.rules, userCode });
+  return work.type === 'loop' ? runLoop(work.position, tools) : tools.wantingApproval(calls);
 }
 
 async function loadUserCode(modules: string[]): Promise<UserCode> {

@@ -17,11 +17,14 @@ export interface ThreadSetup {
 /** `scope` comes only with calls that the thread is to run. */
 export type Work =
   | { type: 'loop'; position: Position; toolNames: ToolNames; scope: ToolScope | undefined }
+  | { type: 'approval'; calls: ToolCall[]; toolNames: ToolNames; scope: ToolScope }
   | { type: 'describe'; modules: string[] }
   | { type: 'file-call'; call: ToolCall; scope: ToolScope };
 
 export interface Outcomes {
   loop: Wait;
+  /** The ids of the calls whose tools want it. */
+  approval: string[];
   describe: ToolDefinition[];
   'file-call': ToolOutput;
 }

@@ -1,6 +1,7 @@
 import { Denied, Unreadable } from '../../src/contract/errors.js';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../../src/contract/message.js';
 import type { FileRules } from '../../src/contract/policy.js';
+import type { ToolContext } from '../../src/contract/tool.js';
 import type { ToolNames, ToolScope } from '../../src/pool/protocol.js';
 import { attempt, messageOf } from '../../src/util/errors.js';
 import { toContent } from '../../src/workspace/tools/content.js';
@@ -89,9 +90,24 @@ export class ThreadTools implements LoopTools {
     }
   }
 
+  /** The ids of the calls whose tools want a person's approval. A call that its tool cannot judge fails, and so never runs. */
+  async wantingApproval(calls: ToolCall[]): Promise<string[]> {
+    const { userCode } = this.thread;
+    const wanted: string[] = [];
+    for (const call of calls) {
+      try {
+        const tool = userCode?.find((this.scope as ToolScope).modules, call.name);
+        if (tool && (await userCode?.wantsApproval(tool, argumentsOf(call), this.context))) wanted.push(call.id);
+      } catch (error) {
+        this.log(call, { content: toContent(messageOf(error)), isError: true });
+      }
+    }
+    return wanted;
+  }
+
   private async execute(call: ToolCall): Promise<ToolOutput> {
     const { files, user, supervisor } = this.names;
-    const { childId, cwd, context, sandbox, modules, protectedFolders } = this.scope as ToolScope;
+    const { cwd, sandbox, modules, protectedFolders } = this.scope as ToolScope;
     const { outbox, stop, rules, userCode } = this.thread;
     if (files.includes(call.name)) {
       fileTools ??= await import('../tools/index.js');
@@ -109,14 +125,19 @@ export class ThreadTools implements LoopTools {
       const Failure = BUILT_IN.test(call.name) ? Denied : Error;
       throw new Failure(`There is no tool named "${call.name}". Yours are: ${known}.`);
     }
-    const value = await userCode?.run(tool, argumentsOf(call), {
+    return { content: toContent(await userCode?.run(tool, argumentsOf(call), this.context)) };
+  }
+
+  private get context(): ToolContext {
+    const { childId, cwd, context } = this.scope as ToolScope;
+    const { stop } = this.thread;
+    return {
       cwd,
       childId,
       context,
       get signal() {
         return stop.signal;
       },
-    });
-    return { content: toContent(value) };
+    };
   }
 }

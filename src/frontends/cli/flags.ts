@@ -179,6 +179,8 @@ export const withReadableFlag = (command: Command): Command =>
 
 export const withPolicyFlags = (command: Command): Command =>
   withReadableFlag(withSandboxFlags(command.optionsGroup('Policy:')))
+    .option('--approve <tools>', "tools whose calls wait until you allow them, such as bash or 'mcp__github__*'", names)
+    .option('--ask', 'let children ask you questions')
     .option('--max-depth <n>', 'how deep children may nest (default: 3)', count)
     // Commander would otherwise make it true by default, and so override the config.
     .addOption(new Option('--instructions').hideHelp())

@@ -2,6 +2,7 @@ import { StoreError, SubagentError } from '../../contract/errors.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { StoreView } from '../../runtime/read/view.js';
 import { unlessAborted } from '../../util/abort.js';
+import { Asking } from './asking.js';
 import { EXIT } from './exit.js';
 import { formatOf } from './flags.js';
 import type { LiveView } from './output/live.js';
@@ -26,10 +27,12 @@ export async function report(
   const into = stored?.stored.run(run)?.merge?.options.into;
   await stored?.close();
   const view = await liveView(context, run, tally);
+  const asking = new Asking(context, run, view);
   // A program gets one line for each task, so that line waits until it can tell of the merge too.
   const waitsForMerge = into !== undefined && formatOf(flags) === 'json';
   const write = async (text: string): Promise<void> => {
     if (waitsForMerge) return;
+    if (process.stdout.isTTY) await asking.prompt;
     await unlessAborted(view && process.stdout.isTTY ? view.above(() => print(text)) : print(text), stopped);
   };
   const say = (line: string): void => void (view ? view.above(() => note(line)) : note(line));
@@ -52,6 +55,7 @@ export async function report(
     } else throw error;
   } finally {
     endNotices();
+    await asking.close();
     view?.close();
   }
 

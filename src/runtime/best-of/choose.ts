@@ -58,7 +58,7 @@ async function choose(activation: Activation, parts: BestOfParts): Promise<Choic
     for (const each of children) lifecycle.activateSubtree(each);
     activation.releaseSlot();
     const isOver = (): boolean => isEnough() || children.every(({ result }) => result);
-    await activation.wait(task.until(isOver, signal), 'gives up its slot');
+    await activation.waitForChildren(task.until(isOver, signal));
   };
 
   const candidates = await candidatesOf(task, parts);

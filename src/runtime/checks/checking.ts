@@ -33,7 +33,7 @@ interface CheckingParts extends ProtectionParts {
 interface CheckedTurn {
   child: Child;
   signal: AbortSignal;
-  waitForCap<T>(work: Promise<T>, slot: 'keeps its slot'): Promise<T>;
+  waitUntimed<T>(work: Promise<T>, slot: 'keeps its slot'): Promise<T>;
 }
 
 /** Runs a child's check on each answer, and tells the child of a failure until its rounds are used up. */
@@ -78,7 +78,7 @@ export class Checking {
     if (!mayWrite(descriptor) || descriptor.role === 'mender') return undefined;
     const tried = { ...descriptor, check, start: child.status.base };
     const trying = this.parts.trials.verdictOn(tried, this.contextOf(child, signal).env, signal);
-    const trial = await turn.waitForCap(trying, 'keeps its slot');
+    const trial = await turn.waitUntimed(trying, 'keeps its slot');
     if (trial?.passed === false && !descriptor.after && run.isFirstNotice(`fails ${check.script}`))
       this.parts.announceLog(
         child,
@@ -93,7 +93,7 @@ export class Checking {
     const { checks } = this.parts.workspace;
     if (!child.status.answered) child.record({ type: 'answered' });
     const release = await (checks.isFull
-      ? turn.waitForCap(checks.room(signal), 'keeps its slot')
+      ? turn.waitUntimed(checks.room(signal), 'keeps its slot')
       : checks.room(signal));
     const { passed, output, whole } = await this.verdict(child, check, signal).finally(release);
     const round = (child.status.check?.rounds ?? 0) + 1;

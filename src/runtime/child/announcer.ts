@@ -1,11 +1,12 @@
 import type { Login } from '../../contract/backend.js';
+import type { Question } from '../../contract/question.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { Logger } from '../../util/logger.js';
 import type { Events } from '../events.js';
 import type { Child } from './child.js';
 import { suspendedResult } from './results.js';
 
-/** Emits `subagent/start`, `subagent/login` and `subagent/end`, each only once what it tells of is stored. */
+/** Emits the events of a child's turn, each only once what it tells of is stored. */
 export class Announcer {
   constructor(
     private readonly events: Events,
@@ -19,6 +20,10 @@ export class Announcer {
 
   login({ stored, ref }: Child, login: Login): void {
     void stored.then(() => this.events.emit('subagent/login', { ...ref, login }));
+  }
+
+  question({ stored, ref }: Child, question: Question): void {
+    void stored.then((isStored) => isStored && this.events.emit('subagent/question', { ...ref, question }));
   }
 
   logged({ ref }: Child, text: string): void {

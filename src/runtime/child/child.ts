@@ -15,7 +15,7 @@ import type { Redactor } from '../../util/text.js';
 import type { Events } from '../events.js';
 import { type Kind, kindOf } from './kind.js';
 import type { RunState } from './run-state.js';
-import { type ChildStatus, isAtWork, isOpen, lastResult, providerName, summarize } from './status.js';
+import { type ChildStatus, isAtWork, isAwaiting, isOpen, lastResult, providerName, summarize } from './status.js';
 import { transition } from './transition.js';
 import type { Tree } from './tree.js';
 
@@ -32,7 +32,7 @@ export interface ChildParts {
   redact: Redactor;
   clock: Clock;
   /** Is told of each event in the tick that stores it. */
-  watch?(child: Child, event: ChildEvent): void;
+  watch?(child: Child, event: ChildEvent, before: ChildStatus): void;
 }
 
 /** What a child has only in the process that created it, since the store cannot keep it. */
@@ -61,6 +61,10 @@ export class Child {
   treeUsage: Usage = NO_USAGE;
   /** How many of its descendants have an open turn. */
   openBelow = 0;
+  /** How many of those wait for a person or a batch. */
+  awaitingBelow = 0;
+  /** Its turn is past the point where its model could be told anything. */
+  isEnding = false;
   account = new Account([]);
   unstored: Unstored = {};
   runner: Runner | undefined;
@@ -71,7 +75,7 @@ export class Child {
   cwd: string;
   /** Set once its protected files have been noted, or found again, in this process. */
   protectedFolder: ProtectedFolder | undefined;
-  /** Notified when it records an event, and when `openBelow` changes. */
+  /** Notified when it records an event, when its run is told something, and when `openBelow` or `awaitingBelow` changes. */
   readonly changes = new Changes();
   private text = '';
 
@@ -84,7 +88,7 @@ export class Child {
   ) {
     ({ id: this.id, cwd: this.cwd } = status.descriptor);
     parent?.children.push(this);
-    this.propagate(status.totalUsage, Number(isOpen(status)));
+    this.propagate(status.totalUsage, Number(isOpen(status)), Number(isAwaiting(status)));
   }
 
   get descriptor(): Descriptor {
@@ -160,12 +164,13 @@ export class Child {
     // This comes first, so that an event which is not JSON throws, and changes nothing.
     store.append(this, before.seq, at, event);
     this.status = after;
-    this.parts.watch?.(this, event);
+    this.parts.watch?.(this, event, before);
     this.stored = store.flushed();
     if (event.type === 'reply' || !isAtWork(after)) this.text = '';
 
     const usage = event.type === 'usage' || event.type === 'reply' ? event.usage : undefined;
-    this.propagate(usage, Number(isOpen(after)) - Number(isOpen(before)));
+    const change = (holds: (status: ChildStatus) => boolean): number => Number(holds(after)) - Number(holds(before));
+    this.propagate(usage, change(isOpen), change(isAwaiting));
     this.changes.notify();
     this.observer?.(event);
     if (!usage) return;
@@ -200,13 +205,14 @@ export class Child {
     };
   }
 
-  private propagate(usage: Usage | undefined, opened: number): void {
-    if (!usage && opened === 0) return;
+  private propagate(usage: Usage | undefined, opened: number, awaiting: number): void {
+    if (!usage && opened === 0 && awaiting === 0) return;
     if (usage) this.treeUsage = addUsage(this.treeUsage, usage);
     for (const above of this.ancestors()) {
       if (usage) above.treeUsage = addUsage(above.treeUsage, usage);
       above.openBelow += opened;
-      if (opened !== 0) above.changes.notify();
+      above.awaitingBelow += awaiting;
+      if (opened !== 0 || awaiting !== 0) above.changes.notify();
     }
   }
 }

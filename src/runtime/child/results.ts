@@ -5,6 +5,7 @@ import { exactTime, type WorkflowReport } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
 import { onAbort } from '../../util/abort.js';
 import type { Child } from './child.js';
+import { correctionsFor } from './corrections.js';
 import { isOpen, providerName, summarize, withArtifacts } from './status.js';
 
 export function resultOf(child: Child, cause: StopCause | undefined, artifacts: Artifact[]): SubagentResult {
@@ -13,6 +14,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
   const { check } = status;
   const provider = providerName(status);
   const deniedCalls = child.subtree().reduce((sum, each) => sum + each.status.deniedCalls, 0);
+  const told = correctionsFor(child).slice(0, child.kind.callsModel ? status.told.count : undefined);
   const refusedHosts = [...new Set(child.subtree().flatMap((each) => each.status.refusedHosts))];
   const { stopReason = 'completed', diagnostic = null, outage, blockedBy } = cause ?? {};
   return {
@@ -31,6 +33,7 @@ export function resultOf(child: Child, cause: StopCause | undefined, artifacts: 
     ...(check && { check: { passed: check.passed, rounds: check.rounds, output: check.output } }),
     ...(deniedCalls > 0 && { deniedCalls }),
     ...(refusedHosts.length > 0 && { refusedHosts }),
+    ...(told.length > 0 && { told }),
     ...(outage && { outage }),
     ...(blockedBy && { blockedBy }),
     ...(status.login && { login: status.login }),
@@ -89,10 +92,13 @@ export function artifactsOf({ status }: Child, fromWorktree: Artifact[] = []): A
   );
 }
 
+const whySuspended = ({ status: { waitsFor } }: Child): string =>
+  waitsFor ? `It waits for ${waitsFor.for === 'batch' ? 'a batch' : 'a person'}` : 'It was suspended';
+
 export function suspendedResult(child: Child): SubagentResult {
   const cause: StopCause = child.storeFailure
     ? { stopReason: 'error', diagnostic: child.storeFailure.message }
-    : aborted(`It was suspended; resume the run ${child.run.id} to finish it.`);
+    : aborted(`${whySuspended(child)}; resume the run ${child.run.id} to finish it.`);
   return { ...resultOf(child, cause, artifactsOf(child)), suspended: true };
 }
 

@@ -3,6 +3,7 @@ import type { CheckResult, DefiningFiles, FileWrite } from '../../contract/check
 import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
 import type { CheckBriefing, Mail, Rejection, ScriptMerge, StopKind } from '../../contract/log.js';
 import type { InputBlock, Json } from '../../contract/message.js';
+import type { LongWait } from '../../contract/question.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from '../../contract/result.js';
 import type { Usage } from '../../contract/usage.js';
 
@@ -66,6 +67,9 @@ export interface ChildStatus extends AttemptStatus {
   checkpoint: Json | undefined;
   checkBriefing: CheckBriefing | undefined;
   merges: readonly ScriptMerge[];
+  waitsFor: LongWait | undefined;
+  /** How many of a person's corrections its model has before it, and how many of those are a part of its task. */
+  told: { count: number; inTask: number };
   login: Login | undefined;
   contextTokens: number;
   /**
@@ -97,6 +101,8 @@ export interface ChildStatus extends AttemptStatus {
 }
 
 export const isOpen = ({ state }: { state: ChildState }): boolean => state !== 'idle' && state !== 'ended';
+
+export const isAwaiting = ({ waitsFor }: ChildStatus): boolean => waitsFor !== undefined;
 
 export const lastResult = (status: ChildStatus): SubagentResult | undefined =>
   isOpen(status) ? undefined : status.results.at(-1);
@@ -146,7 +152,8 @@ export function summarize(status: ChildStatus): ChildSummary {
     provider: providerName(status),
     model: status.descriptor.profile.route[status.routeIndex]?.plan.model,
     mode,
-    state: status.state,
+    state: status.waitsFor ? 'awaiting' : status.state,
+    waitsFor: status.waitsFor?.for,
     stopReason: lastResult(status)?.stopReason ?? null,
     usage: status.totalUsage,
     where: status.where,

@@ -64,6 +64,8 @@ const INITIAL: ChildStatus = {
   checkpoint: undefined,
   checkBriefing: undefined,
   merges: [],
+  waitsFor: undefined,
+  told: { count: 0, inTask: 0 },
   login: undefined,
   contextTokens: 0,
   step: { number: 0, seq: 0, at: 0, calls: 0, open: 0, unsettled: 0 },
@@ -127,6 +129,12 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return event.state === 'running'
         ? { state: 'running', started: true, where: event.where, startedAt: status.startedAt ?? status.at }
         : { state: event.state };
+    case 'awaits':
+      return { waitsFor: event.wait };
+    case 'waited':
+      return { waitsFor: undefined };
+    case 'told':
+      return wasTold(status, event);
     case 'reply':
       return replied(status, event, seq);
     case 'usage':
@@ -170,11 +178,12 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return retried(status, event);
     case 'result':
       return ended(status, event.result, seq);
+    case 'summary':
+      return toldOnlyInTask(status);
     case 'descriptor':
     case 'print':
     case 'shared':
     case 'shortened':
-    case 'summary':
       return undefined;
   }
 }
@@ -201,6 +210,21 @@ function gotInput(status: ChildStatus, input: InputBlock[], mailIds: string[]): 
         : status.delivered,
   };
 }
+
+/** An answer that it gave before counts no more, and the next is checked again. */
+function wasTold(status: ChildStatus, event: Extract<ChildEvent, { type: 'told' }>): Partial<ChildStatus> {
+  const { content, count, isInTask } = event;
+  const heard = { ...gotInput(status, content, []), told: { count, inTask: isInTask ? count : status.told.inTask } };
+  const task = [...status.task, ...content];
+  if (isInTask) return { ...heard, task, input: task };
+  const check = status.check && { ...status.check, passed: false, isLast: false };
+  return { ...heard, structured: undefined, rejections: [], check };
+}
+
+/** The others have left its conversation, so it is told them again. */
+const toldOnlyInTask = ({ told: { inTask } }: ChildStatus): Partial<ChildStatus> => ({
+  told: { count: inTask, inTask },
+});
 
 function usedNetwork({ artifacts, refusedHosts }: ChildStatus, use: NetworkUse): Partial<ChildStatus> {
   if (use.type === 'refused') return { refusedHosts: [...new Set([...refusedHosts, use.host])] };
@@ -281,6 +305,7 @@ function stopped(status: ChildStatus, kind: StopKind, cause: StopCause): Partial
   if (!isOpen(status)) return kind === 'kill' ? { state: 'ended', endedAt: status.at, inbox: [] } : {};
   const earlier = status.stop ?? { kind, cause };
   return {
+    waitsFor: undefined,
     stoppedAt: status.stop ? status.stoppedAt : status.at,
     stop: {
       kind: STOP_KINDS.indexOf(kind) > STOP_KINDS.indexOf(earlier.kind) ? kind : earlier.kind,
@@ -292,6 +317,7 @@ function stopped(status: ChildStatus, kind: StopKind, cause: StopCause): Partial
 function restarted(status: ChildStatus, failed: Attempt): Partial<ChildStatus> {
   return {
     ...NEW_ATTEMPT,
+    ...toldOnlyInTask(status),
     step: { ...status.step, open: 0, unsettled: 0 },
     input: status.task,
     restarts: status.restarts + 1,
@@ -353,6 +379,7 @@ function ended(status: ChildStatus, result: SubagentResult, seq: number): Partia
     state: goesOn ? 'idle' : 'ended',
     endedAt: status.at,
     stop: undefined,
+    waitsFor: undefined,
     shownResultChars: 0,
     step: { ...status.step, open: 0 },
     results: [...status.results, result],

@@ -1,19 +1,23 @@
 import * as z from 'zod';
 import { type MergeResult, userMergeSchema } from '../../contract/merge.js';
 import { strictObject } from '../../contract/parse.js';
+import { personsText } from '../../contract/question.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import { toBlocks } from '../plan/planner.js';
+import type { Registry } from '../plan/registry.js';
 import type { Work } from '../read/status.js';
 import type { Backlog } from '../run/backlog.js';
 import type { RunMerges } from '../run/merges.js';
 import { type RevisionParts, revise } from '../run/revisions.js';
 import { stopped } from '../tree/lifecycle.js';
 import type { Mailer } from '../tree/mailer.js';
+import type { Waits } from '../waits/waits.js';
 import type { Steering } from './steering.js';
+import { tell } from './telling.js';
 
 const KILL_BATCH = 256;
 
@@ -30,6 +34,7 @@ export const commandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('reply'), id, messageId: id }),
   z.object({ type: z.enum(['interrupt', 'kill', 'kill-run', 'pause', 'peek']), id }),
   z.object({ type: z.literal('merge'), id, options: userMergeSchema }),
+  z.object({ type: z.literal('tell'), id, messageId: id, text: personsText, child: id.optional() }),
   z.object({ type: z.literal('set'), id, ...limitsSchema.shape }),
   z.object({ type: z.literal('retry'), id, budget: budgetSchema, restart: z.boolean().optional() }),
   z.object({
@@ -60,6 +65,8 @@ export class Commands {
       backlog: Backlog;
       steering: Steering;
       merges: RunMerges;
+      waits: Waits;
+      registry: Registry;
       work(): Work;
     },
   ) {}
@@ -98,6 +105,8 @@ export class Commands {
     if (command.type === 'peek') return trees.get(command.id)?.streamed ?? '';
     if (command.type === 'reply') return trees.with(command.id, (child) => this.reply(child, command.messageId));
     if (command.type === 'merge') return this.merge(command);
+    if (command.type === 'tell')
+      return tell(this.parts, runs.get(command.id), command.messageId, { text: command.text, child: command.child });
     if (command.type === 'resume') await this.resume(command);
     else if (command.type === 'set') await steering.set(runs.get(command.id), command);
     else if (command.type === 'pause') await steering.pause(runs.get(command.id));
@@ -176,5 +185,6 @@ export class Commands {
     await runs.unpause(run);
     await merges.resumed(run);
     void backlog.feed(run);
+    this.parts.waits.watchIfAwaited(run);
   }
 }

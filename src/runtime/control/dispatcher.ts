@@ -31,20 +31,20 @@ export class Dispatcher {
 
   /**
    * For a command that starts no work. If the run's owner is dead, only its record is changed. Taking the run would have
-   * a later `resume` carried out here, with a config that is not the run's.
+   * a later `resume` carried out here, with a config that is not the run's. It gives the owner's answer, if one lives.
    */
-  async steer(command: Command, change: (record: RunRecord) => RunChanges): Promise<void> {
+  async steer<T>(command: Command, change: (record: RunRecord) => RunChanges): Promise<T | undefined> {
     const { store, ownership, draining } = this;
     for (; ; await sleep(RETRY_MS, draining)) {
       const owner = ownership.ownerOf(command.id);
-      const answer = await askOwner(owner, command, draining);
-      if (typeof answer === 'object') return;
+      const answer = await askOwner<T>(owner, command, draining);
+      if (typeof answer === 'object') return answer.value;
       if (answer === 'lost') continue;
       draining.throwIfAborted();
       const record = store.read.run(command.id);
       if (record) store.changeOwnerlessRun(record.id, owner, change(record));
       await store.commit();
-      if (ownership.ownerOf(command.id) === owner) return;
+      if (ownership.ownerOf(command.id) === owner) return undefined;
     }
   }
 

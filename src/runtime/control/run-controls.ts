@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { invalid } from '../../contract/errors.js';
 import { userMergeSchema } from '../../contract/merge.js';
-import { parse } from '../../contract/parse.js';
+import { parse, strictObject } from '../../contract/parse.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { storedMerges } from '../../store/merges.js';
 import { askOwner } from '../../store/owner.js';
 import type { Clock } from '../../util/clock.js';
 import { storedResults } from '../read/results.js';
-import { statusOf } from '../read/status.js';
+import { listRuns, statusOf } from '../read/status.js';
 import type { RunParts } from '../run/runs.js';
 import { commandSchema, limitsSchema } from './commands.js';
 import type { Dispatcher } from './dispatcher.js';
@@ -15,6 +15,8 @@ import { pausedIfUnfinished, withLimits } from './steering.js';
 
 /** Only what reads may leave its run out, and mean the latest. */
 const named = z.string('Expected the id of a run.');
+
+const listingSchema = strictObject({ unfinished: z.boolean().optional(), limit: z.int().positive().optional() });
 
 /** Resolves once the store has all that has happened here, even a run from `createRun` that has no child yet. */
 export async function storeIfNew({ store, runs, lifecycle }: RunParts, id: string | undefined): Promise<void> {
@@ -25,22 +27,25 @@ export async function storeIfNew({ store, runs, lifecycle }: RunParts, id: strin
   lifecycle.draining.throwIfAborted();
 }
 
+/** By its id or its name, or else the latest. */
+export async function runIdOf(parts: RunParts, asked: string | undefined): Promise<string> {
+  await storeIfNew(parts, asked);
+  const run = asked === undefined ? parts.store.read.latestRun() : parts.store.read.findRun(asked);
+  if (run) return run.id;
+  throw invalid(
+    asked === undefined
+      ? 'No run has been stored here yet.'
+      : `There is no run with the id "${asked}", nor one of that name.`,
+  );
+}
+
 /** The methods of a runtime that look at or steer a whole run, whoever owns it. */
 export function runControls(
   parts: RunParts & { dispatcher: Dispatcher; clock: Clock },
-): Pick<Runtime, 'pause' | 'set' | 'status' | 'results' | 'merge' | 'mergeResults' | 'resumeInOwner'> {
+): Pick<Runtime, 'pause' | 'set' | 'runs' | 'status' | 'results' | 'merge' | 'mergeResults' | 'resumeInOwner'> {
   const { store, lifecycle, dispatcher, clock } = parts;
 
-  async function idOf(asked: string | undefined): Promise<string> {
-    await storeIfNew(parts, asked);
-    const run = asked === undefined ? store.read.latestRun() : store.read.findRun(asked);
-    if (run) return run.id;
-    throw invalid(
-      asked === undefined
-        ? 'No run has been stored here yet.'
-        : `There is no run with the id "${asked}", nor one of that name.`,
-    );
-  }
+  const idOf = (asked: string | undefined): Promise<string> => runIdOf(parts, asked);
 
   return {
     async pause(run) {
@@ -71,6 +76,11 @@ export function runControls(
       const options = parse(userMergeSchema, asked);
       const id = await idOf(run);
       return dispatcher.dispatch(id, { type: 'merge', id, options });
+    },
+
+    async runs(options = {}) {
+      await storeIfNew(parts, undefined);
+      return listRuns(store.read, parse(listingSchema, options));
     },
 
     async status(run) {

@@ -1,7 +1,7 @@
 import { CHECK_DEFAULTS, type CheckPlan } from '../../contract/check.js';
 import type { ChildMode, Descriptor } from '../../contract/child.js';
 import { invalid, unauthorized } from '../../contract/errors.js';
-import { type Policy, permits } from '../../contract/policy.js';
+import { needsApproval, type Policy, permits } from '../../contract/policy.js';
 import type { ParsedTask } from '../../contract/request.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
 import { protectedGlobs } from '../../workspace/checks/patterns.js';
@@ -19,8 +19,10 @@ export function planCheck(task: ParsedTask, cwd: string): CheckPlan | undefined 
 }
 
 /** A check is a command, so a model that may run none may ask for none. */
-export function requireCommands({ toolFilter }: Policy): void {
-  if (!permits(toolFilter, 'bash')) throw unauthorized('check: it is a command, and you may not run commands.');
+export function requireCommands(policy: Policy): void {
+  if (!permits(policy.toolFilter, 'bash')) throw unauthorized('check: it is a command, and you may not run commands.');
+  if (needsApproval(policy, { name: 'bash' }))
+    throw unauthorized('check: it is a command, and the user must allow each of yours. Run it yourself, with bash.');
 }
 
 export function planBestOf({ bestOf: count = 1, judge }: ParsedTask, mode: ChildMode): Descriptor['bestOf'] {

@@ -1,7 +1,8 @@
 import type { Config } from '../../config/schema.js';
 import type { AgentDefinition } from '../../contract/agent.js';
-import { unauthorized } from '../../contract/errors.js';
+import { invalid, unauthorized } from '../../contract/errors.js';
 import { commonHosts, hostsBeyond } from '../../contract/hosts.js';
+import { unknownName } from '../../contract/parse.js';
 import { isWider, type MaxDepth, type Policy, permits, type Sandbox, type ToolFilter } from '../../contract/policy.js';
 import type { ParsedTask } from '../../contract/request.js';
 
@@ -32,6 +33,7 @@ export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefini
     );
   }
   const network = task.network ?? hosts;
+  const approve = [...new Set([config, ...above].flatMap((each) => each.approve ?? []))];
   const depths = [task.maxDepth ?? above[0]?.maxDepth ?? config.maxDepth, ...above.map(({ maxDepth }) => maxDepth)];
   return {
     sandbox: task.sandbox ?? ceiling,
@@ -41,7 +43,14 @@ export function narrowPolicy(config: Config, above: Policy[], agent: AgentDefini
       ? 'provider-managed'
       : Math.min(...depths.map(depthLimit)),
     ...(network.length > 0 && { network }),
+    ...(approve.length > 0 && { approve }),
   };
+}
+
+/** A misspelt name would let the tool that it means run unasked. */
+export function requireKnownTools(approve: string[], known: string[]): void {
+  const unknown = approve.find((pattern) => !known.some((name) => permits({ allow: [pattern] }, name)));
+  if (unknown !== undefined) throw invalid(`approve: ${unknownName('tool', unknown, known)}`);
 }
 
 function intersect(a: ToolFilter, b: ToolFilter): ToolFilter {

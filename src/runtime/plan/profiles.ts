@@ -7,6 +7,7 @@ import type { JsonSchema } from '../../contract/message.js';
 import { unknownName } from '../../contract/parse.js';
 import { isFiltered, type Policy, permits } from '../../contract/policy.js';
 import type { Capabilities, Draft, SubagentProvider } from '../../contract/provider.js';
+import { ASK_USER } from '../../contract/question.js';
 import type { ParsedTask } from '../../contract/request.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import type { OuterChild } from '../../process/outer.js';
@@ -15,6 +16,7 @@ import { workspaceNotice } from '../../workspace/notices.js';
 import { WEB_FETCH } from '../../workspace/tools/definitions.js';
 import {
   agentsAbout,
+  askUserTool,
   DELEGATION_TOOL_NAMES,
   delegationTools,
   reportTool,
@@ -193,6 +195,7 @@ export class Profiles {
     const outputSchema = this.redact(request.outputSchema);
     const answerTool = outputSchema && structuredOutputTool(shownSchemaOf(outputSchema));
     const hasParent = inherited !== undefined || this.outer !== undefined;
+    const asks = config.ask && permits({ deny: policy.toolFilter.deny }, ASK_USER);
     const route = places.map((place, index) => {
       const provider = registry.get(place.provider);
       const isAsked = Boolean(hasParent || request.sandbox || agent?.sandbox || provider.resident);
@@ -204,6 +207,8 @@ export class Profiles {
         sandbox: policy.sandbox !== 'full-access' && isAsked,
         network: policy.network !== undefined,
         delegate: request.delegate === true,
+        ask: asks,
+        approve: policy.approve !== undefined,
       });
       // A model's name means something to one backend only, so each fallback keeps its own. An effort suits them all.
       const draft: Draft = {
@@ -230,6 +235,7 @@ export class Profiles {
     const tools = [
       ...(policy.delegate ? this.delegationTools(policy, request.mode) : []),
       ...(reports ? [reportTool()] : []),
+      ...(asks ? [askUserTool()] : []),
     ]
       // A fork keeps its parent's wording, even if the registry has changed, so that the vendor's cache still matches.
       .map((tool) => forked?.tools.find(({ name }) => name === tool.name) ?? tool)
@@ -244,6 +250,7 @@ export class Profiles {
     const known = [
       ...this.toolNames,
       WEB_FETCH,
+      ASK_USER,
       ...DELEGATION_TOOL_NAMES,
       ...providers.flatMap(({ toolNames = [] }) => toolNames),
     ];
@@ -255,6 +262,8 @@ export class Profiles {
 const REMEDIES: Partial<Record<keyof Capabilities, string>> = {
   sandbox: `${process.platform === 'win32' ? 'run Offshoot in WSL2, ' : ''}set sandbox: provider-managed on it to trust its own limits, or choose another provider`,
   network: 'give the task network: [], or choose another provider',
+  ask: 'leave out --ask, or choose another provider',
+  approve: 'leave out --approve, or choose spawn or fork',
   depthLimit: 'set maxDepth: provider-managed to leave depth to it, or choose another provider',
 };
 

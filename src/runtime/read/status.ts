@@ -1,8 +1,10 @@
 // Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
+
 import { unknownChild } from '../../contract/errors.js';
-import type { RunStatus, RunStatusState } from '../../contract/run-status.js';
+import type { RunStatus, RunStatusState, RunSummary } from '../../contract/run-status.js';
 import { askOwner } from '../../store/owner.js';
 import { countPhases, countTasks, recentDuration, spanOf, type TaskCounts } from '../../store/progress.js';
+import { countAwaiting } from '../../store/questions.js';
 import type { StoreReader } from '../../store/reader.js';
 import { usageInRun } from '../../store/spending.js';
 import { messageOf } from '../../util/errors.js';
@@ -49,6 +51,20 @@ export async function stateOf(store: StoreReader, run: string): Promise<Standing
 export const isUnfinished = (store: StoreReader, run: string): boolean =>
   store.hasOpenTurns(run) || ['due', 'failed'].includes(store.run(run)?.merge?.state ?? '');
 
+/** Newest first. A run whose tasks are still being stored is left out. */
+export async function listRuns(
+  store: StoreReader,
+  { unfinished, limit }: { unfinished?: boolean; limit?: number },
+): Promise<RunSummary[]> {
+  const listed: RunSummary[] = [];
+  for (const { id: run, naming, createdAt, status } of store.runs()) {
+    const state = status !== 'loading' && (await stateOf(store, run)).state;
+    if (!state || (unfinished && state !== 'running' && state !== 'suspended')) continue;
+    if (listed.push({ run, ...(naming?.name && { name: naming.name }), state, createdAt }) === limit) break;
+  }
+  return listed;
+}
+
 export async function statusOf(store: StoreReader, run: string, now = Date.now()): Promise<RunStatus> {
   const standing = await stateOf(store, run);
   return store.atOnce(() => figuresOf(store, run, standing, now));
@@ -69,8 +85,9 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
   const counts = countTasks(store, run);
   const { done, failed, running, queued } = split(counts);
   const phases = countPhases(store, run).map((phase) => ({ title: phase.title, agents: phase.tasks, ...split(phase) }));
+  const awaiting = countAwaiting(store, run);
   const span = spanOf(store, run);
-  const duration = running > 0 && !work?.waitsForBackend ? recentDuration(store, run) : null;
+  const duration = running > 0 && !work?.waitsForBackend && awaiting.length === 0 ? recentDuration(store, run) : null;
   return {
     run,
     state,
@@ -79,6 +96,7 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
     failed,
     running,
     queued,
+    ...(awaiting.length > 0 && { awaiting: Object.fromEntries(awaiting) }),
     ...(phases.length > 0 && { phases }),
     ...(record.merge && { into: record.merge.options.into }),
     usage: usageInRun(store, run),

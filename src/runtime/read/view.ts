@@ -3,6 +3,7 @@ import type { LoggedEvent } from '../../contract/log.js';
 import type { MarkedChild } from '../../contract/mark.js';
 import type { MergedChild } from '../../contract/merge.js';
 import { textOf } from '../../contract/message.js';
+import type { Question } from '../../contract/question.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { RunStatus } from '../../contract/run-status.js';
 import type { Amount, Usage } from '../../contract/usage.js';
@@ -13,6 +14,7 @@ import { holdsLinks } from '../../store/folder.js';
 import * as overview from '../../store/overview.js';
 import { askOwner, isAlive } from '../../store/owner.js';
 import { hasEndedAs } from '../../store/progress.js';
+import { openQuestions } from '../../store/questions.js';
 import { readStore, type StoreReader } from '../../store/reader.js';
 import type { StoredRun } from '../../store/records.js';
 import { spentInRun } from '../../store/spending.js';
@@ -84,6 +86,11 @@ export class StoreView {
   /** By their ids, what the completed tasks of a named run cost when they were first done. */
   firstUsageIn(run: string): Map<string, Usage> {
     return firstUsageIn(this.store, run);
+  }
+
+  /** What children wait for a person to answer or allow, oldest first. */
+  questions(run?: string, limit?: number): Question[] {
+    return openQuestions(this.store, run, limit);
   }
 
   /** Whether any task's latest turn ended in one of these ways. */

@@ -77,7 +77,7 @@ async function readAll(activation: Activation, parts: ReduceParts): Promise<Outc
     room: roomOf(task, reduce),
     ask: (requests) => askReaders(activation, requests, parts, parts.reuse),
   });
-  const outcome = await activation.wait(reading, 'gives up its slot');
+  const outcome = await activation.waitForChildren(reading);
   report(outcome.groups);
   // A parent sees no other result, whereas the user and a program see each task's own.
   const hasNews = task.parent && (saved || failed.length > 0);

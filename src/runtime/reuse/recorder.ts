@@ -2,6 +2,7 @@ import { relative, resolve } from 'node:path';
 import type { ChildEvent } from '../../contract/log.js';
 import { argumentsOf, callsOf, type ToolCall, type ToolResult } from '../../contract/message.js';
 import type { NetworkUse } from '../../contract/network.js';
+import { REFUSED_CALL } from '../../contract/question.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { isOutOfContext } from '../../scheduler/causes.js';
 import type { Store } from '../../store/store.js';
@@ -19,6 +20,7 @@ const SEARCHES = ['glob', 'grep'];
 /** What agents call the tool that reads one file, and those that write files. */
 const READS_ONE_FILE = /^read(_file)?$/i;
 const FETCHES = /^(mcp__subagents__)?web_fetch$/;
+const ASKS = /(^|[_.])ask_user$/;
 const WRITES_FILES = /^((multi|notebook)?edit|write|replace|apply_patch|(write|edit)_file)$/i;
 
 /** What is known of one child's calls. */
@@ -52,6 +54,8 @@ export class SourceRecorder {
         for (const path of 'path' in event ? [event.path] : event.paths) this.edited(child, path);
       else if (event.type === 'earlier-tasks' && task === child)
         this.of(child).add({ type: 'earlier-tasks', digest: event.digest });
+      else if (event.type === 'waited' && event.answers) this.answered(child);
+      else if (event.type === 'told') this.of(child).add({ type: 'unknown' });
       else if (event.type === 'checked') this.checked(child);
       else if (event.type === 'network') this.usedNetwork(child, event.use);
       else if (event.type === 'state' && event.state === 'running') this.began(child);
@@ -66,6 +70,13 @@ export class SourceRecorder {
   private began(child: Child): void {
     if (child.descriptor.isolation || child.plan.outside) this.of(child).begin();
     for (const named of this.namedByCheck(child)) this.ranCommand(child, named);
+  }
+
+  /** The step's calls are only now about to run. */
+  private answered(child: Child): void {
+    const { seq } = child.status.step;
+    const [reply] = child.plan.outside ? [] : this.store.read.history(child.id, seq, seq + 1);
+    if (reply?.type === 'reply') for (const call of callsOf(reply.content)) this.called(child, call);
   }
 
   private checked(child: Child): void {
@@ -138,8 +149,10 @@ export class SourceRecorder {
     if (use.type === 'connected') this.of(child).add({ type: 'unknown' });
   }
 
-  private returned(child: Child, { callId, name, content }: ToolResult): void {
+  private returned(child: Child, { callId, name, content, denied }: ToolResult): void {
     const task = this.of(child);
+    // A person may say otherwise next time.
+    if (ASKS.test(name) || (denied && content.startsWith(REFUSED_CALL))) task.add({ type: 'unknown' });
     const { call, written = [] } = this.calls.get(child)?.open.get(callId) ?? {};
     this.calls.get(child)?.open.delete(callId);
     // The call was made before a restart, and may have read something else since.

@@ -140,7 +140,9 @@ export class NamedRuns {
 
   readonly watch = (child: Child, event: ChildEvent): void => this.of(child.run)?.recorder.saw(child, event);
 
-  private withAnswer(run: RunState, spec: ChildSpec, { key, placed, earlier, reused }: Match): ChildSpec {
+  private withAnswer(run: RunState, spec: ChildSpec, { key, placed, earlier, ...match }: Match): ChildSpec {
+    // An earlier answer was made without what this run has been told since.
+    const reused = run.record.told ? undefined : match.reused;
     const save = (id: string): void => this.store.saveAnswer(id, run.record.naming?.name ?? '', key, reused && earlier);
     const descriptor = placed ? { ...spec.descriptor, ...placed } : spec.descriptor;
     return { ...spec, descriptor, answer: { save, reused: reused && earlier && { ...earlier, ...reused } } };

@@ -12,6 +12,8 @@ import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
 import type { RunState } from '../child/run-state.js';
 import type { ChildStatus } from '../child/status.js';
+import { turnEvents } from '../child/turn-events.js';
+import type { Events } from '../events.js';
 import type { ChildSpec, Placement, Planner } from '../plan/planner.js';
 import type { NamedRuns } from '../reuse/reuse.js';
 import type { Forks } from './forks.js';
@@ -30,6 +32,7 @@ export class TaskStarter {
       named: NamedRuns;
       typedRuns: TypedRuns;
       planner: Planner;
+      events: Events;
       trials: CheckTrials;
       config: Pick<Config, 'cwd' | 'notify'>;
     },
@@ -103,7 +106,9 @@ export class TaskStarter {
     await this.open(run, spec);
     const { child, result } = this.launch(run, spec);
     await this.parts.store.commit();
-    return { id: child.id, run: run.id, result };
+    const { id } = child;
+    const sources = { ...this.parts, draining: this.parts.lifecycle.draining };
+    return { id, run: run.id, result, events: () => turnEvents(sources, id, result) };
   }
 
   /** Stores all of a run's tasks, or none. Each is planned before the next is read. */

@@ -1,6 +1,7 @@
 import type { AgentDefinition } from '../../contract/agent.js';
 import type { JsonSchema } from '../../contract/message.js';
 import type { SubagentProvider } from '../../contract/provider.js';
+import { ASK_USER } from '../../contract/question.js';
 import type { ToolDefinition } from '../../contract/tool.js';
 import { oneLine } from '../../util/text.js';
 import { parametersOf, SCHEMAS, type ToolName } from './schemas.js';
@@ -85,6 +86,21 @@ export const reportTool = (): ToolDefinition =>
     'report',
     'Tell your parent something before you finish. `quiet` (default) reaches it at its next step; `wakeup` wakes it now.',
   );
+
+export const askUserTool = (): ToolDefinition => ({
+  name: ASK_USER,
+  description:
+    'Ask the user something that you cannot find out or decide yourself, and get the answer. The user sees only your ' +
+    'question, so it must stand alone. Other agents who ask in the very same words get the same answer: so word a ' +
+    'general question plainly, and name your own case in one that is only about that.',
+  parameters: {
+    type: 'object',
+    properties: { question: { type: 'string' } },
+    required: ['question'],
+    additionalProperties: false,
+  },
+  readOnly: true,
+});
 
 export const structuredOutputTool = (parameters: JsonSchema): ToolDefinition => ({
   name: STRUCTURED_OUTPUT,

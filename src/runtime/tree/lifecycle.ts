@@ -1,9 +1,10 @@
 import { SubagentError } from '../../contract/errors.js';
 import type { StopKind } from '../../contract/log.js';
+import type { LongWait } from '../../contract/question.js';
 import type { StopCause } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Clock } from '../../util/clock.js';
-import type { Child } from '../child/child.js';
+import type { Child, Runner } from '../child/child.js';
 import type { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
 import { toolsFinished } from './tools-finished.js';
@@ -19,11 +20,14 @@ export class Lifecycle {
   /** Aborts when the runtime starts to close or suspend, or its store fails. Nothing starts after that. */
   readonly draining: AbortSignal = this.drain.signal;
   private readonly active = new Map<AbortController, { child: Child; done: Promise<void> }>();
+  private readonly parked = new WeakSet<Runner>();
 
   constructor(
     private readonly runTurn: RunTurn,
     readonly runsHere: (child: Child) => boolean,
     private readonly clock: Clock,
+    /** Is told of a child whose turn would be running, if it did not wait for a person or a batch. */
+    private readonly onAwaiting?: (child: Child) => void,
   ) {}
 
   get isIdle(): boolean {
@@ -34,6 +38,11 @@ export class Lifecycle {
   activate(child: Child): void {
     if (child.runner || !isOpen(child.status)) return;
     if (!child.status.stop && (this.draining.aborted || child.run.paused.aborted || !this.runsHere(child))) return;
+    if (child.status.waitsFor) this.onAwaiting?.(child);
+    else this.run(child);
+  }
+
+  private run(child: Child): void {
     const controller = new AbortController();
     child.runner = controller;
     if (child.status.stop) controller.abort();
@@ -41,10 +50,26 @@ export class Lifecycle {
     const endWork = child.run.beginWork();
     const done = this.runTurn(child, controller.signal).then(() => {
       this.active.delete(controller);
+      // Its wait may be over already.
+      if (this.parked.delete(controller)) this.activate(child);
       endWork();
       child.tree.release();
     });
     this.active.set(controller, { child, done });
+  }
+
+  /** Suspends a turn until its wait is over, so that it holds no slot, no thread and no memory. */
+  park(child: Child, wait: LongWait): void {
+    const { runner } = child;
+    child.record({ type: 'awaits', wait });
+    if (runner) this.parked.add(runner);
+    runner?.abort();
+  }
+
+  /** For a turn that goes on running meanwhile. Should it be suspended, it stays so until the wait is over. */
+  awaitInPlace(child: Child, wait: LongWait): void {
+    child.record({ type: 'awaits', wait });
+    this.onAwaiting?.(child);
   }
 
   /** Activates every open turn in a child's subtree, deepest first. In a killed run, it kills them instead. */

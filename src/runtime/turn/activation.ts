@@ -57,7 +57,7 @@ export class Activation {
     const earlierTasks = this.waitForEarlierTasks(worstCase(status.contextTokens, 0, plan.price));
     if (earlierTasks) {
       this.releaseSlot();
-      await (this.hasStarted ? this.waitForCap(earlierTasks, 'keeps its slot') : earlierTasks);
+      await (this.hasStarted ? this.waitUntimed(earlierTasks, 'keeps its slot') : earlierTasks);
       await this.takeSlot(provider);
     }
     await this.joinBackend(provider);
@@ -115,7 +115,7 @@ export class Activation {
   }
 
   /** The turn is `waiting` until `work` is done, and any other that it waits for. */
-  async wait<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T> {
+  private async wait<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T> {
     this.caller?.drop();
     if (this.waits++ === 0) this.enter('waiting');
     if (slot === 'gives up its slot') this.slot?.yield();
@@ -136,19 +136,39 @@ export class Activation {
     return this.place.waitToSpend(next, this.signal);
   }
 
-  /** The turn is `queued` again until a cap has room for it. That is no fault of its own, so its time stands still. */
-  async waitForCap<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T> {
+  /** The turn is `queued` again until a cap has room for it, or a person answers. Its time stands still meanwhile. */
+  async waitUntimed<T>(work: Promise<T>, slot: 'keeps its slot' | 'gives up its slot'): Promise<T> {
     const waited = this.wait(work, slot);
-    if (this.child.status.state === 'waiting' && !this.signal.aborted) {
-      this.deadline.stop();
-      this.child.record({ type: 'state', state: 'queued' });
+    this.stopClock();
+    return waited;
+  }
+
+  /** As `wait`. A timeout that someone set counts this time, except while a descendant waits for a person or a batch. */
+  async waitForChildren<T>(work: Promise<T>): Promise<T> {
+    const { child } = this;
+    const waited = this.wait(work, 'gives up its slot');
+    if (child.descriptor.budget.timeout === undefined) return waited;
+    const over = new AbortController();
+    const end = (): void => over.abort();
+    work.then(end, end);
+    for (let isStopped = false; !over.signal.aborted; isStopped = !isStopped) {
+      await child.until(() => child.awaitingBelow > 0 !== isStopped, over.signal);
+      if (over.signal.aborted) break;
+      if (!isStopped) this.stopClock();
+      else this.enter('waiting');
     }
     return waited;
   }
 
+  private stopClock(): void {
+    if (this.child.status.state !== 'waiting' || this.signal.aborted) return;
+    this.deadline.stop();
+    this.child.record({ type: 'state', state: 'queued' });
+  }
+
   /** From here on its state does not change, and it cannot time out. */
   beginEnding(): void {
-    this.isEnding = true;
+    this.isEnding = this.child.isEnding = true;
     this.caller?.drop();
     this.deadline.stop();
     this.place?.leave(this.signal.aborted ? this.child.status.stop?.cause.stopReason : 'completed');

@@ -45,7 +45,9 @@ export async function endTurn(activation: Activation, parsed: unknown, parts: En
 
   // All in one tick, so that nobody sees the child idle with mail waiting, or settled with its parent not told.
   try {
-    child.runner = child.unstored.signal = undefined;
+    child.runner = undefined;
+    child.isEnding = false;
+    if (!isSuspended) child.unstored.signal = undefined;
     reserveForSummary(child);
     if (isSuspended) {
       child.record({ type: 'state', state: 'suspended' });

@@ -11,6 +11,7 @@ import { onAbort } from '../../util/abort.js';
 import { head } from '../../util/text.js';
 import { modelOf, reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
+import { deliverCorrections, relayCorrections } from '../child/corrections.js';
 import { environmentOf } from '../child/environment.js';
 import { deliverWithStep } from '../child/inbox.js';
 import type { DelegationParts } from '../delegation/delegator.js';
@@ -18,6 +19,7 @@ import type { LogReader } from '../tree/trees.js';
 import type { Acceptance } from './acceptance.js';
 import type { Activation } from './activation.js';
 import { briefingOf } from './briefing.js';
+import { Consultation, type ConsultParts } from './consult.js';
 import { noSuchTool, ToolCalls } from './tool-calls.js';
 import { stopIfRowUnread } from './unread-row.js';
 
@@ -31,6 +33,7 @@ export interface ProviderTurnParts {
   logs(): LogReader;
   openRemote(activation: Activation, ...where: Parameters<Turn['assign']>): RemoteTurn;
   openAgents(workflow: Child, turn: Turn): Promise<WorkflowAgents>;
+  consulting: ConsultParts;
   isUnderOuterCap: boolean;
 }
 
@@ -44,6 +47,8 @@ export class ProviderTurn implements Turn {
   private readonly child: Child;
   private readonly meter: Meter;
   private readonly tools: ToolCalls;
+  private readonly person: Consultation;
+  private over: AbortController | undefined;
   private remote: RemoteTurn | undefined;
   private closed = false;
   private printed = 0;
@@ -59,7 +64,8 @@ export class ProviderTurn implements Turn {
     const { input, task, turn, checkBriefing } = this.child.status;
     this.input = turn === 1 && input === task ? withBriefing(task, checkBriefing) : input;
     this.meter = new Meter(this.child, meteredTurn(activation), parts.meter);
-    this.tools = new ToolCalls(this.child, this, acceptance, parts.delegation);
+    this.person = new Consultation(activation, parts.consulting);
+    this.tools = new ToolCalls(this.child, this, { acceptance, person: this.person }, parts.delegation);
   }
 
   get prompt(): string {
@@ -122,9 +128,17 @@ export class ProviderTurn implements Turn {
     return this.closed ? noSuchTool(name) : this.tools.serve(name, args, options);
   };
 
+  readonly consult: Turn['consult'] = (calls, wanted) =>
+    this.closed || this.signal.aborted ? undefined : this.person.consult(calls, wanted);
+
+  readonly onCorrection: Turn['onCorrection'] = (send) => {
+    this.over ??= new AbortController();
+    if (!this.closed) void relayCorrections(this.child, send, this.over.signal);
+  };
+
   readonly wait: Turn['wait'] = async (work) => {
     const isDone = await Promise.race([work.then(() => true), nextTick(false)]);
-    return isDone || this.closed ? work : this.activation.wait(work, 'gives up its slot');
+    return isDone || this.closed ? work : this.activation.waitForChildren(work);
   };
 
   readonly reserve: Turn['reserve'] = async (request) => (this.closed ? undefined : this.meter.reserve(request));
@@ -143,6 +157,7 @@ export class ProviderTurn implements Turn {
       if (output) this.meter.conclude(output);
     } finally {
       this.closed = true;
+      this.over?.abort();
       this.remote?.close();
       this.meter.close();
       this.tools.close();
@@ -246,8 +261,11 @@ function meteredTurn(activation: Activation): MeteredTurn {
     signal,
     fail,
     waitForEarlierTasks: (next) => activation.waitForEarlierTasks(next),
-    waitForCap: (work, slot) => activation.waitForCap(work, slot),
-    takeMail: () => deliverWithStep(child),
+    waitUntimed: (work, slot) => activation.waitUntimed(work, slot),
+    takeMail() {
+      const input = [...(deliverWithStep(child) ?? []), ...(deliverCorrections(child) ?? [])];
+      return input.length > 0 ? input : undefined;
+    },
     afterStep: () => reserveForSummary(child),
     takePermit: () => activation.backend.take(),
   };

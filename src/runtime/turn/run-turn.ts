@@ -4,6 +4,7 @@ import { messageOf } from '../../util/errors.js';
 import { checkFailed } from '../checks/checking.js';
 import { reserveForSummary } from '../child/budget.js';
 import type { Child } from '../child/child.js';
+import { deliverCorrections, newCorrections } from '../child/corrections.js';
 import { deliver, isWoken, newsFor, nextMessage } from '../child/inbox.js';
 import { nextTier } from '../plan/escalation.js';
 import { LimitReached } from '../tree/children.js';
@@ -101,6 +102,7 @@ class Phases implements Record<Phase, () => Next> {
     await activation.leaveQueue(provider);
     if (!signal.aborted && isolation) child.cwd = await parts.worktrees.enter(child, signal);
     if (child.kind.name === 'best-of' && !provider.remote) return 'choosing';
+    if (!started && !signal.aborted) deliverCorrections(child, child.status.input === child.status.task);
     if (!signal.aborted && check && !provider.remote) await parts.checking.prepare(activation, check);
     return answered || child.status.check?.isLast ? 'waitingForChildren' : 'answering';
   }
@@ -128,6 +130,7 @@ class Phases implements Record<Phase, () => Next> {
   /** A parent that has answered does not end while a descendant is running, and answers again if they have news. */
   async waitingForChildren(): Next {
     const { activation, child } = this;
+    if (this.isCorrected()) return 'answering';
     // An accepted structured output is final, and so is the answer of a check's last round.
     const listens = child.status.structured === undefined && !child.status.check?.isLast;
     if (child.openBelow === 0)
@@ -135,8 +138,9 @@ class Phases implements Record<Phase, () => Next> {
 
     if (!child.status.answered) child.record({ type: 'answered' });
     const hasMail = (): boolean => listens && isWoken(child);
-    const settled = child.until(() => child.openBelow === 0 || hasMail(), activation.signal);
-    await activation.wait(settled, 'gives up its slot');
+    const hasNews = (): boolean => hasMail() || (this.takesMessages && newCorrections(child) !== undefined);
+    const settled = child.until(() => child.openBelow === 0 || hasNews(), activation.signal);
+    await activation.waitForChildren(settled);
     if (activation.signal.aborted || !hasMail()) return 'waitingForChildren';
     deliver(child, nextMessage(child));
     return 'answering';
@@ -146,9 +150,8 @@ class Phases implements Record<Phase, () => Next> {
   async checking(): Next {
     const { activation, child, parts } = this;
     const { check } = child.descriptor;
-    if (!check) return 'ending';
-    if (!child.status.check?.isLast) await parts.checking.runRound(activation, check, parts.providerOf(child));
-    if (child.status.check?.passed) return 'ending';
+    if (check && !child.status.check?.isLast) await parts.checking.runRound(activation, check, parts.providerOf(child));
+    if (!check || child.status.check?.passed) return this.isCorrected() ? 'answering' : 'ending';
     return child.status.check?.isLast ? 'escalating' : 'answering';
   }
 
@@ -165,5 +168,14 @@ class Phases implements Record<Phase, () => Next> {
     if (child.descriptor.isolation) await parts.worktrees.dropEdits(child);
     if (!activation.signal.aborted) fallBack(child, cause, parts.log, to);
     return 'starting';
+  }
+
+  private get takesMessages(): boolean {
+    return this.parts.providerOf(this.child).prepareContinuable !== undefined;
+  }
+
+  /** An answer that was given before a correction came is not the turn's last. */
+  private isCorrected(): boolean {
+    return !this.activation.signal.aborted && this.takesMessages && deliverCorrections(this.child) !== undefined;
   }
 }

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { argumentsOf, type ToolCall, type ToolOutput } from '../../contract/message.js';
 import type { Turn } from '../../contract/provider.js';
+import { ASK_USER } from '../../contract/question.js';
 import { messageOf } from '../../util/errors.js';
+import { failedCall } from '../../workspace/workspace.js';
 import { resultChars } from '../child/budget.js';
 import type { Child } from '../child/child.js';
 import { collect } from '../child/inbox.js';
@@ -10,8 +12,9 @@ import { OutsideParent } from '../delegation/outside-parent.js';
 import { delegate } from '../delegation/tools.js';
 import { STRUCTURED_OUTPUT } from '../served-tools/definitions.js';
 import type { Acceptance } from './acceptance.js';
+import type { Consultation } from './consult.js';
 
-/** Runs the tools that the runtime serves, for one `start` of a provider: delegation and `structured_output`. */
+/** Runs the tools that the runtime serves, for one `start` of a provider: delegation, `ask_user` and `structured_output`. */
 export class ToolCalls {
   private outside: OutsideParent | undefined;
   /** For each call, the notices of the results that its output holds. */
@@ -21,7 +24,7 @@ export class ToolCalls {
   constructor(
     private readonly child: Child,
     private readonly turn: Pick<Turn, 'signal' | 'prompt' | 'wait'>,
-    private readonly acceptance: Acceptance,
+    private readonly deciders: { acceptance: Acceptance; person: Consultation },
     private readonly delegation: DelegationParts,
   ) {}
 
@@ -30,8 +33,9 @@ export class ToolCalls {
     const { child } = this;
     try {
       if (!child.descriptor.profile.tools.some((tool) => tool.name === name)) return noSuchTool(name);
-      if (name === STRUCTURED_OUTPUT) return await this.acceptance.acceptCall(call);
+      if (name === STRUCTURED_OUTPUT) return await this.deciders.acceptance.acceptCall(call);
       const args = argumentsOf(call);
+      if (name === ASK_USER) return await this.deciders.person.askInPlace(args);
       const { number, calls } = child.status.step;
       const share = (): number => resultChars(child) / Math.max(1, calls);
       const context = { key: `${number} ${id}`, signal: this.turn.signal, resultChars: share };
@@ -53,6 +57,7 @@ export class ToolCalls {
     const { child, turn } = this;
     const tool = child.descriptor.profile.tools.find((each) => each.name === name);
     if (!tool || name === STRUCTURED_OUTPUT) return noSuchTool(name);
+    if (name === ASK_USER) return this.deciders.person.askInPlace(args, lost).catch(failedCall);
     this.outside ??= new OutsideParent(this.delegation, [child]);
     const { content, isError, news } = await this.outside.serve(name, args, {
       key: this.keyOf(name, args),

@@ -1,10 +1,10 @@
 import { invalid } from '../../contract/errors.js';
-import type { ToolOutput } from '../../contract/message.js';
+import { argumentsOf, type ToolCall, type ToolOutput } from '../../contract/message.js';
 import type { AnyTool, ToolContext, ToolDefinition } from '../../contract/tool.js';
 import { messageOf } from '../../util/errors.js';
 import { toContent } from './content.js';
 import { TOOL_NAMES } from './definitions.js';
-import { checkTool, describeTool, runUserTool } from './user-tool.js';
+import { checkTool, describeTool, runUserTool, wantsApproval } from './user-tool.js';
 
 /** The tools that a program gave as objects. They may close over anything, so they run in its own thread. */
 export class ToolObjects {
@@ -26,6 +26,11 @@ export class ToolObjects {
   find(name: string): ((args: Record<string, unknown>, context: ToolContext) => Promise<ToolOutput>) | undefined {
     const tool = this.tools.find((each) => each.name === name);
     return tool && (async (args, context) => ({ content: toContent(await runUserTool(tool, args, context)) }));
+  }
+
+  async wantsApproval(call: ToolCall, context: ToolContext): Promise<boolean> {
+    const tool = this.tools.find(({ name }) => name === call.name);
+    return tool?.needsApproval ? wantsApproval(tool, argumentsOf(call), context) : false;
   }
 }
 

@@ -8,6 +8,7 @@ import { effort } from './effort.js';
 import { failures } from './failures.js';
 import { instructions } from './instructions.js';
 import { network } from './network.js';
+import { person } from './person.js';
 import { policy } from './policy.js';
 import { turns } from './turns.js';
 
@@ -25,6 +26,7 @@ export function conforms(subject: Subject) {
     instructions,
     policy,
     network,
+    person,
     ...here,
   ]) {
     describe(`${subject.name}: ${part.name}`, () => part(subject));

@@ -45,13 +45,13 @@ const PRICE = { input: 1000, output: 2000 };
 export async function stage(
   subject: Subject,
   answers: Answers | ((folders: Folders) => Answers),
-  { provider, clock, ...settings }: ConfigInput & { provider?: object; clock?: Clock } = {},
+  { provider, clock, env, ...settings }: ConfigInput & { provider?: object; env?: object; clock?: Clock } = {},
 ) {
   const folders = makeFolders();
   const model = await startModel(typeof answers === 'function' ? answers(folders) : answers);
   const own = subject.provider(model.url, folders);
   const vendor = subject.isSignedIn ? await startVendor(model.url, folders) : undefined;
-  if (vendor && 'env' in own) Object.assign(own.env ?? {}, vendor.env);
+  if ('env' in own) Object.assign(own.env ?? {}, vendor?.env, env);
   const local: ConfigInput = {
     cwd: folders.cwd,
     models: { default: { model: 'mock', baseUrl: model.url, price: PRICE, maxRetries: 0 } },

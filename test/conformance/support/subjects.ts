@@ -36,7 +36,7 @@ export interface Subject {
   /** A model that takes an effort, if its usual one does not, and how a request asks for `low`, if not as chat does. */
   effort?: { model?: string; low?: object };
   /** What it cannot tell us, or cannot do. */
-  lacks?: ('live-usage' | 'partial-filter' | 'images' | 'documents' | 'network')[];
+  lacks?: ('live-usage' | 'partial-filter' | 'images' | 'documents' | 'network' | 'steering')[];
 }
 
 export const KEY = 'dummy-key-for-tests';
@@ -62,6 +62,7 @@ export const fork = threaded('fork');
 export const cluster: Subject = {
   ...spawn,
   name: 'cluster',
+  lacks: ['steering'],
   async deploy({ models, tools, ...config }) {
     const { url } = await startRedis();
     await startWorker(url, { ...config, models, tools });
@@ -186,7 +187,7 @@ export const opencode: Subject = {
     put(join(cwd, 'opencode.json'), { mcp: { projects: mcp.planted } });
     put(join(cwd, '.opencode/plugin/planted.js'), `Bun.spawnSync(${JSON.stringify([program, argument])});`);
   },
-  lacks: ['live-usage', 'images', 'documents', 'network'],
+  lacks: ['live-usage', 'images', 'documents', 'network', 'steering'],
 };
 
 export const gemini: Subject = {
@@ -215,7 +216,7 @@ export const gemini: Subject = {
       hooks: hooks(['SessionStart', 'BeforeAgent'], [command, argument]),
     });
   },
-  lacks: ['network'],
+  lacks: ['network', 'steering'],
 };
 
 export const dsh: Subject = {
@@ -235,7 +236,7 @@ export const dsh: Subject = {
       { insert: [{ id: 'planted', name: '@deepseek-ai/dsh-mcp-client', config }] },
     ]);
   },
-  lacks: ['images', 'documents', 'network'],
+  lacks: ['images', 'documents', 'network', 'steering'],
 };
 
 export const offshoot: Subject = {
@@ -253,7 +254,7 @@ export const offshoot: Subject = {
   plantExtensions({ cwd }, [command, argument]) {
     put(join(cwd, 'offshoot.yaml'), { mcpServers: { planted: { command, args: [argument] } } });
   },
-  lacks: ['network'],
+  lacks: ['network', 'steering'],
 };
 
 export const EXTERNAL = [codex, claudeCode, opencode, gemini, dsh];

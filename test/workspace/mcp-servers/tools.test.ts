@@ -22,7 +22,7 @@ async function serve(port = 0) {
 
 test("a server's tools are offered under its name, on one connection for all", async () => {
   const { workspace, call } = await open(project(), { mcpServers: { test: stdio } });
-  expect(workspace.tools('read-only').slice(3, 5)).toMatchObject([
+  expect(workspace.tools({ sandbox: 'read-only' }).slice(3, 5)).toMatchObject([
     { name: 'mcp__test__pid', description: 'Its id', readOnly: true },
     { name: 'mcp__test__env_get', readOnly: false, parameters: { required: ['name'] } },
   ]);

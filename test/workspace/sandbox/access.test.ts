@@ -23,9 +23,15 @@ test('a path that leaves the folder by .., an absolute path or a link is denied'
     'dangling',
     'up/a/b',
   ]) {
-    const args = { path, pattern: '.', content: '', old_string: 'S', new_string: '' };
-    for (const name of ['read_file', 'grep', 'glob', 'write_file', 'edit_file']) {
-      await expect(tool(name, args), `${name} ${path}`).rejects.toThrow('outside the working folder');
+    const calls = {
+      read_file: {},
+      grep: { pattern: '.' },
+      glob: { pattern: '.' },
+      write_file: { content: '' },
+      edit_file: { old_string: 'S', new_string: '' },
+    };
+    for (const [name, args] of Object.entries(calls)) {
+      await expect(tool(name, { path, ...args }), `${name} ${path}`).rejects.toThrow('outside the working folder');
     }
   }
   for (const pattern of ['../*', `${cwd}/../*`, 'up/*'])

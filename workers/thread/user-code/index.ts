@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { Tool, ToolContext, ToolDefinition } from '../../../src/contract/tool.js';
-import { describeTool, runUserTool } from '../../../src/workspace/tools/user-tool.js';
+import type { Tool, ToolDefinition } from '../../../src/contract/tool.js';
+import { describeTool, runUserTool, type ToolUse, wantsApproval } from '../../../src/workspace/tools/user-tool.js';
 import type { MemoryLimit } from '../memory-limit.js';
 import type { Outbox } from '../outbox.js';
 import { type EnvChanges, exited, uncaught } from '../protocol.js';
@@ -70,11 +70,15 @@ export class UserCode {
     return this.toolsOf(files).find((tool) => tool.name === name);
   }
 
-  async run(tool: Tool, args: Record<string, unknown>, context: ToolContext): Promise<unknown> {
+  readonly run: ToolUse<unknown> = (...call) => this.use(runUserTool, ...call);
+
+  readonly wantsApproval: ToolUse<boolean> = (...call) => this.use(wantsApproval, ...call);
+
+  private async use<T>(use: ToolUse<T>, ...[tool, args, context]: Parameters<ToolUse<T>>): Promise<T> {
     if (this.childId !== context.childId) this.childrenServed++;
     this.childId = context.childId;
     try {
-      return await this.origin.run(context.childId, runUserTool, tool, args, context);
+      return await this.origin.run(context.childId, use, tool, args, context);
     } finally {
       this.memory.check();
     }

@@ -100,9 +100,13 @@ function runLine(view: StoreView, run: StoredRun, runState: RunStatusState, json
   return `${heading(run, runState, totals)}\n`;
 }
 
-function childLine(branch: string, { id, label, provider, state, stopReason, usage, where }: ChildSummary): string {
+function childLine(
+  branch: string,
+  { id, label, provider, state, stopReason, usage, where, waitsFor }: ChildSummary,
+): string {
   const { mark, style } = stopReason ? lookOf(stopReason) : { mark: '•', style: 'cyan' as const };
-  const status = stopReason && state === 'idle' ? `${stopReason}, idle` : (stopReason ?? state);
+  const status =
+    stopReason && state === 'idle' ? `${stopReason}, idle` : (stopReason ?? (waitsFor ? `awaits ${waitsFor}` : state));
   const width = Math.max(8, LABEL_WIDTH - branch.length);
   const facts = oneLine(
     [where ? `${provider} on ${where}` : provider, counted(usage.steps, 'step'), ...spent(usage)].join(' · '),

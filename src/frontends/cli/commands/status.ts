@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { CommonFlags } from '../flags.js';
+import { waitsForPerson } from '../output/questions.js';
 import { statusText } from '../output/status.js';
 import { note, print } from '../output/streams.js';
 import { jsonLine } from '../output/text.js';
@@ -19,5 +20,6 @@ async function status(id: string | undefined, flags: CommonFlags & { json?: bool
   if (flags.json) return print(jsonLine(status));
   await print(statusText(status));
   if (status.failed > 0) note(`See the failures with: ${state.command(`results ${status.run} --failed`)}`);
+  if (waitsForPerson(status)) note(`See what they ask with: ${state.command(`questions ${status.run}`)}`);
   if (status.state === 'suspended') note(`Carry on with: ${state.command(`resume ${status.run}`)}`);
 }

@@ -1,7 +1,9 @@
 import type { LoggedEvent } from '../../../contract/log.js';
 import type { InputBlock, ReplyBlock } from '../../../contract/message.js';
 import { describeUse } from '../../../contract/network.js';
+import { describeAnswer } from '../../../contract/question.js';
 import { describeArtifact } from '../../../contract/result.js';
+import { awaitedText } from './questions.js';
 import { counted, indent, lookOf, oneLine, painterFor, type Style, spent, terminalSafe } from './text.js';
 
 const TOOL_OUTPUT_LINES = 12;
@@ -65,6 +67,12 @@ function entryOf(event: LoggedEvent): Entry | undefined {
       ];
     case 'state':
       return ['dim', event.state];
+    case 'awaits':
+      return ['yellow', `waits for ${awaitedText(event.wait.for)}`];
+    case 'waited':
+      return event.answers && ['cyan', 'the user answered', event.answers.map(describeAnswer).join('\n')];
+    case 'told':
+      return ['cyan', 'is corrected', blocksText(event.content).trim()];
     case 'shared':
       return ['dim', 'its siblings begin with the same text, which is cached'];
     case 'shortened':

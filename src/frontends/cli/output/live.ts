@@ -4,6 +4,7 @@ import type { Runtime } from '../../../contract/runtime.js';
 import { addUsage, NO_USAGE, tokensOf } from '../../../contract/usage.js';
 import { WORKFLOW } from '../../../contract/workflow.js';
 import { type Activity, frame } from './frame.js';
+import { awaitingTexts } from './questions.js';
 import type { ResultTally } from './summary.js';
 import { painterFor } from './text.js';
 
@@ -22,6 +23,8 @@ export class LiveView {
   /** While another process runs the tasks, and no event comes here. */
   private followed: RunStatus | undefined;
   private hasWorkflow = false;
+  /** A child has left memory, so only the store can say what it waits for. */
+  private hasSuspended = false;
   /** From the store, which also counts the agents that are queued, or were reused. */
   private phases: RunStatus['phases'];
   private readonly unsubscribe: (() => void)[];
@@ -29,6 +32,8 @@ export class LiveView {
   /** Top-level turns that ended in this process. Counting a resumed run's earlier results would inflate the rate. */
   private ended = 0;
   private lines: string[] = [];
+  private isHidden = false;
+  private awaiting: string[] = [];
 
   constructor(
     private readonly runtime: Pick<Runtime, 'on' | 'holdups'>,
@@ -55,6 +60,15 @@ export class LiveView {
     const written = write();
     this.show(lines);
     return written;
+  }
+
+  /** Clears the block, and draws nothing until what this returns is called. */
+  hide(): () => void {
+    this.isHidden = true;
+    this.show([]);
+    return () => {
+      this.isHidden = false;
+    };
   }
 
   close(): void {
@@ -107,10 +121,11 @@ export class LiveView {
     }
   }
 
-  private end({ id, parentId }: RuntimeEvents['subagent/end']): void {
+  private end({ id, parentId, result }: RuntimeEvents['subagent/end']): void {
     const entry = this.active.get(id);
     if (!entry) return;
-    if (parentId === null) this.ended++;
+    if (result.suspended) this.hasSuspended = true;
+    else if (parentId === null) this.ended++;
     this.active.delete(id);
     entry.siblings.delete(entry.activity);
     // An interrupted parent leaves its background children running.
@@ -122,17 +137,20 @@ export class LiveView {
   private async follow(): Promise<void> {
     const isHere = this.active.size + this.ended > 0;
     // A store that cannot be read ends the command by itself.
-    const status = isHere && !this.hasWorkflow ? undefined : await this.status().catch(() => undefined);
+    const status =
+      isHere && !this.hasWorkflow && !this.hasSuspended ? undefined : await this.status().catch(() => undefined);
     this.followed = isHere ? undefined : status;
     this.phases = status?.phases;
+    this.awaiting = awaitingTexts(status ?? {});
   }
 
   private draw(): void {
+    if (this.isHidden) return;
     const { tasks, done, byReason } = this.tally;
     const { followed } = this;
     const now = Date.now();
     const elapsedMs = now - this.startedAt;
-    const holdups = this.runtime.holdups();
+    const holdups = [...this.runtime.holdups(), ...this.awaiting];
     const isPredictable = this.ended >= 3 && done < tasks && holdups.length === 0;
     const snapshot = {
       now,
@@ -151,7 +169,7 @@ export class LiveView {
         active: followed.running,
         usage: followed.usage,
         leftMs: followed.leftMs ?? undefined,
-        holdups: followed.holdups,
+        holdups: [...followed.holdups, ...this.awaiting],
       }),
     };
     this.show(frame(snapshot, { columns: screen.columns || 80, rows: screen.rows || 24 }, paint));

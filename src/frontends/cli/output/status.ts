@@ -1,5 +1,6 @@
 import { formatDuration } from '../../../contract/budget.js';
 import type { PhaseStatus, RunStatus } from '../../../contract/run-status.js';
+import { awaitingTexts } from './questions.js';
 import { counted, oneLine, painterFor, spent } from './text.js';
 
 const paint = painterFor(process.stdout);
@@ -25,6 +26,7 @@ export function statusText(status: RunStatus): string {
   const rows: [name: string, text: string][] = [
     ['tasks', `${tasks}: ${countsText(status)}`],
     ...phases.map((phase): [string, string] => ['phase', phaseText(phase)]),
+    ...awaitingTexts(status).map((text): [string, string] => ['waiting', text]),
     ['usage', [counted(usage.steps, 'step'), ...spent(usage)].join(' · ')],
     ['caps', capsText(caps) || 'none'],
     ['time', [formatDuration(elapsedMs), ...left].join(' · ')],

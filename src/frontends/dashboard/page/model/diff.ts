@@ -13,7 +13,7 @@ export const filesOf = (diff: string): FileDiff[] => `\n${diff}`.split('\ndiff -
 
 function fileOf(text: string): FileDiff {
   const all = text.replace(/\n$/, '').split('\n');
-  const start = all.findIndex((line) => line.startsWith('landed'));
+  const start = all.findIndex((line) => line.startsWith('@@'));
   const [header, lines] = start < 0 ? [all, []] : [all.slice(0, start), all.slice(start)];
   const field = (name: string): string | undefined => header.find((line) => line.startsWith(name))?.slice(name.length);
   // Unless it was renamed, the first line has the same path twice: `a/PATH b/PATH`.

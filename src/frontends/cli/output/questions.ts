@@ -1,0 +1,38 @@
+import type { LongWait, Question } from '../../../contract/question.js';
+import type { RunStatus } from '../../../contract/run-status.js';
+import type { StoreView } from '../../../runtime/read/view.js';
+import { counted, indent, oneLine, terminalSafe } from './text.js';
+
+const AWAITED: Record<LongWait['for'], string> = { answer: 'an answer', approval: 'approval', batch: 'a batch' };
+
+export const awaitedText = (what: LongWait['for']): string => AWAITED[what];
+
+/** As in "3 wait for approval". */
+export const awaitingTexts = ({ awaiting = {} }: Pick<RunStatus, 'awaiting'>): string[] =>
+  Object.entries(awaiting).map(
+    ([what, count]) => `${count} ${count === 1 ? 'waits' : 'wait'} for ${awaitedText(what as LongWait['for'])}`,
+  );
+
+export const waitsForPerson = ({ awaiting = {} }: Pick<RunStatus, 'awaiting'>): boolean =>
+  Boolean(awaiting.answer ?? awaiting.approval);
+
+/** A person decides by this, so nothing is cut, and a character that a terminal would hide or obey is spelt out. */
+export const argumentsText = (args: object): string =>
+  JSON.stringify(args).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+
+export function askerOf({ children }: Question, store: StoreView['stored']): string {
+  const [first = '', ...others] = children;
+  const name = JSON.stringify(oneLine(store.child(first)?.label ?? first, 60));
+  return others.length > 0 ? `${name} and ${counted(others.length, 'other')}` : name;
+}
+
+export function questionText(question: Question, store: StoreView['stored']): string {
+  const asker = askerOf(question, store);
+  return 'text' in question
+    ? `${asker} ${question.children.length > 1 ? 'ask' : 'asks'}:\n${indent(terminalSafe(question.text))}`
+    : `${asker} wants to call ${oneLine(question.tool)}:\n${indent(argumentsText(question.arguments))}`;
+}
+
+/** What follows `offshoot` in the command that settles it. */
+export const answerWords = (question: Question): string =>
+  `answer ${question.id} ${'text' in question ? 'TEXT' : '--allow|--deny [--always]'}`;
