@@ -96,6 +96,7 @@ class Trials {
 
   /** For a command that passes in the user's shell and fails in a worktree. */
   async explain(sandbox: Sandbox): Promise<string> {
+    if ((await this.inWorktree(sandbox)).passed) return 'It passed in a worktree the second time, so it may be flaky.';
     const dropped = Object.keys(process.env).filter((name) => !(name in this.workspace.env));
     if (!(await this.inShell(dropped)).passed) {
       const needed = await this.neededAmong(dropped);

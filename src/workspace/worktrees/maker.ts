@@ -78,8 +78,7 @@ export class Maker {
       const checkOut = (commit: string): Promise<string> =>
         source.at(worktree).run(['read-tree', '--reset', '-u', commit]);
       await checkOut(first);
-      const isUnconfined = sandbox === 'full-access';
-      origin = await prepare(from, source.at(worktree), needs, { ...preparation, isUnconfined, isCold, signal });
+      origin = await prepare(from, source.at(worktree), needs, { ...preparation, sandbox, isCold, signal });
       if (preparation.setup) await checkOut(start);
     }
 

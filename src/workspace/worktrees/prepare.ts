@@ -1,16 +1,19 @@
 import { constants, cpSync, existsSync, lstatSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay, setImmediate as nextTick } from 'node:timers/promises';
+import type { Sandbox } from '../../contract/policy.js';
 import { pathsIn, replaceFile } from '../../util/files/io.js';
 import { atAnyDepth, isWithin, realPath } from '../../util/files/paths.js';
 import { type Git, toText } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
+import { movesFolders } from '../sandbox/commands.js';
 import { movesInto, type Origin, originFileOf, worktreeAround } from '../sandbox/origin.js';
 import { isStateName } from '../sandbox/protected.js';
 import { isVenv, sitePackagesOf } from '../sandbox/python.js';
 import { stampOf, statOf } from '../sandbox/stamps.js';
 import { installationsIn } from '../sandbox/toolchains.js';
 import { Environments, environmentsAmong, relocate } from './environments.js';
+import { relocatePnp } from './yarn-pnp.js';
 
 export interface Preparation {
   copy: string[];
@@ -67,19 +70,19 @@ export async function needsOf(source: Git, { copy }: Preparation, home: string):
 }
 
 export interface Preparing extends Preparation {
-  /** Its commands are not confined, so they could write through a link. */
-  isUnconfined: boolean;
+  sandbox: Sandbox;
   isCold: boolean;
   signal?: AbortSignal;
 }
 
 /** Adds to a worktree what git does not check out. `from` is the top of the checkout that it is made from. */
 export async function prepare(from: string, git: Git, needs: Needs, preparing: Preparing): Promise<Origin> {
-  const { setup, writesPackages, env, readable, isUnconfined, isCold, signal } = preparing;
+  const { setup, writesPackages, env, readable, sandbox, isCold, signal } = preparing;
   const { top } = git.repository;
   const parent = worktreeAround(from);
   const checkout = parent?.checkout ?? from;
   await copyFiles(from, top, needs.copies);
+  if (!movesFolders(sandbox)) relocatePnp(needs.copies, from, top);
 
   const isFree = (path: string): boolean =>
     realPath(join(top, path)) === join(top, path) && existsSync(dirname(join(top, path)));
@@ -87,8 +90,8 @@ export async function prepare(from: string, git: Git, needs: Needs, preparing: P
   const borrowed = [...(parent?.borrowed ?? [])];
   const bringer = new Environments(from, top);
   for (const path of environments) {
-    // A parent's links are copied as they are.
-    if (isUnconfined || writesPackages || setup || parent) await bringer.copy(path);
+    // Unconfined commands could write through a link. A parent's links are copied as they are.
+    if (sandbox === 'full-access' || writesPackages || setup || parent) await bringer.copy(path);
     else borrowed.push(...(await bringer.link(path)));
   }
   await hideFromGit(git, environments);

@@ -30,3 +30,8 @@ it.each([
 ])('explains why %s fails in a worktree', async (command, cause) => {
   expect(await doctor(command)).toMatchObject({ status: 'broken', exit: 1, problem: expect.stringMatching(cause) });
 });
+
+it('does not blame a setting for a command that fails only now and then', async () => {
+  const failsSecondTime = 'echo >> ~/runs; test $(wc -l < ~/runs) != 2';
+  expect((await doctor(failsSecondTime, '--sandbox', 'full-access')).problem).toContain('flaky');
+});
