@@ -8,6 +8,7 @@ import type { Processes } from '../../process/processes.js';
 import { messageOf } from '../../util/errors.js';
 import { lastWords } from '../../util/text.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
+import { noteOnHiddenFixtures } from '../../workspace/sandbox/hidden-paths.js';
 import { type CallContext, runCommand } from '../../workspace/tools/command.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
 import { COPIES_NOTE } from '../../workspace/worktrees/package-copies.js';
@@ -17,6 +18,8 @@ interface Attempt {
   passed: boolean;
   output: string;
   seconds: string;
+  /** On the secrets in its worktree. */
+  hidden?: string;
 }
 
 const WORKTREE = 'doctor';
@@ -82,13 +85,14 @@ class Trials {
   }
 
   async inWorktree(sandbox: Sandbox, network: CallContext['network'] = this.network): Promise<Attempt> {
-    const { worktrees, checks } = this.workspace;
+    const { worktrees, checks, rules } = this.workspace;
     const check = fillCheck(this.command, undefined);
     try {
       const cwd = await worktrees.enter(WORKTREE, this.cwd, { sandbox, isCold: true });
       const context = { cwd, sandbox, network, env: {}, signal: this.signal };
       checks.requireOwnCode(check, context);
-      return await timed(() => checks.run(check, '', context));
+      const hidden = await noteOnHiddenFixtures({ cwd, sandbox, rules });
+      return { ...(await timed(() => checks.run(check, '', context))), hidden };
     } finally {
       await worktrees.discard(WORKTREE, this.cwd);
     }
@@ -96,7 +100,8 @@ class Trials {
 
   /** For a command that passes in the user's shell and fails in a worktree. */
   async explain(sandbox: Sandbox): Promise<string> {
-    if ((await this.inWorktree(sandbox)).passed) return 'It passed in a worktree the second time, so it may be flaky.';
+    const { passed, hidden } = await this.inWorktree(sandbox);
+    if (passed) return 'It passed in a worktree the second time, so it may be flaky.';
     const dropped = Object.keys(process.env).filter((name) => !(name in this.workspace.env));
     if (!(await this.inShell(dropped)).passed) {
       const needed = await this.neededAmong(dropped);
@@ -106,7 +111,7 @@ class Trials {
       if ((await this.inWorktree(sandbox, true)).passed)
         return 'It needs the network. Name the hosts that it reaches with --network.';
       if ((await this.inWorktree('full-access')).passed)
-        return 'It passes without the sandbox, so it uses a file outside the project. Name a folder that it reads with --readable, or one that it writes in cache.';
+        return `It passes without the sandbox. ${hidden ? `${hidden} Or else it` : 'So it'} uses a file outside the project. Name a folder that it reads with --readable, or one that it writes in cache.`;
     }
     const missing = await this.workspace.worktrees.leftOut(this.cwd);
     return missing.length > 0

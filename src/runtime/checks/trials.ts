@@ -9,6 +9,7 @@ import { digestOf } from '../../util/files/digest.js';
 import { isWithin } from '../../util/files/paths.js';
 import { oneLine } from '../../util/text.js';
 import { CheckCannotRun, type Verdict } from '../../workspace/checks/runner.js';
+import { noteOnHiddenFixtures } from '../../workspace/sandbox/hidden-paths.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
 const MAX_REMEMBERED = 200;
@@ -72,7 +73,7 @@ export class CheckTrials {
   }
 
   private async run(scratch: string, task: Tried, env: Record<string, string>, signal: AbortSignal): Promise<Verdict> {
-    const { worktrees, checks } = this.workspace;
+    const { worktrees, checks, rules } = this.workspace;
     const { check, isolation, start: base = task.base, profile } = task;
     const { sandbox } = profile.policy;
     const release = await checks.room(signal);
@@ -82,6 +83,8 @@ export class CheckTrials {
       const context = { cwd, sandbox, network: networkOf(profile.policy), env, signal };
       await checks.probe(check, context);
       const { whole, ...verdict } = await checks.run(check, '', context);
+      const note = !verdict.passed && mayWrite(task) && (await noteOnHiddenFixtures({ cwd, sandbox, rules }));
+      if (note) this.workspace.tell(`The check fails before any work. ${note}`);
       if (isolation) await worktrees.release(scratch, task.cwd);
       return verdict;
     } finally {

@@ -1,19 +1,23 @@
 // Tells a command that failed for want of a path which setting would show it.
+
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, relative, resolve } from 'node:path';
 import { attempt } from '../../util/errors.js';
 import { isWithin, realOrSame } from '../../util/files/paths.js';
 import { Access, type AccessScope } from './access.js';
-import { movePath } from './origin.js';
+import { movePath, worktreeAround } from './origin.js';
 import type { Reach } from './reach.js';
+import { scanFolder } from './scan.js';
 import { SYSTEM } from './toolchains.js';
 
-const MISSED = /no such file|not found|not exist|n't exist|cannot (find|open|access)|can't open|ENOENT|not permitted/i;
-const PATH = /[\w.@+~-]*(?:\/[\w.@+-]+)+/g;
+const MISSED =
+  /no such file|not found|not exist|n't exist|cannot (find|open|access)|can't open|ENOENT|not permitted|permission denied/i;
+const PATH = /[\w.@+~-]*(?:\/[\w.@+-]+)+|\.env[\w.-]*/g;
 const ALWAYS_THERE = [...SYSTEM, '/dev', '/proc', '/run/offshoot'];
 const MAX_PATHS = 200;
 const MAX_NOTES = 3;
+const MAX_SECRETS = 8;
 
 /** A sentence for each path that the output complains of, and that exists for the user but not for the command. */
 export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktree, readable }: Reach): string[] {
@@ -25,6 +29,8 @@ export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktre
   function noteOn(given: string): string | undefined {
     const asked = resolve(access.root, given.replace(/^~(?=\/)/, homedir()));
     const users = worktree ? movePath(asked, [[worktree.top, worktree.checkout]]) : asked;
+    const isOwnSecret = isWithin(access.root, asked) && access.isSecret(asked, false) && !access.isHidden(users);
+    if (isOwnSecret && scope.sandbox !== 'full-access' && existsSync(asked)) return noteOnSecrets([access.show(asked)]);
     if (!existsSync(users) || access.isSecret(realOrSame(users), true) || access.isSecret(users, false))
       return undefined;
     if (worktree && isWithin(worktree.checkout, users)) {
@@ -43,4 +49,17 @@ export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktre
     .slice(0, MAX_PATHS)
     .flatMap((path) => noteOn(path) ?? [])
     .slice(0, MAX_NOTES);
+}
+
+/** A test that cannot read its certificate's key seldom says so. In a worktree, such files are committed or were asked for. */
+export async function noteOnHiddenFixtures(scope: AccessScope): Promise<string | undefined> {
+  const access = new Access(scope);
+  if (scope.sandbox === 'full-access' || !worktreeAround(access.root)) return undefined;
+  const secrets = (await scanFolder(access)).secrets.filter((path) => !access.isHidden(path));
+  return secrets.length > 0 ? noteOnSecrets(secrets.map((path) => access.show(path)).sort()) : undefined;
+}
+
+function noteOnSecrets(names: string[]): string {
+  const listed = names.slice(0, MAX_SECRETS).join(', ') + (names.length > MAX_SECRETS ? ', …' : '');
+  return `The sandbox hides files that look like secrets. If the tests need them, the user can show them with allowRead: [${listed}] in the config.`;
 }

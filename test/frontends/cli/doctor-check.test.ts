@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { git } from '../../support/workspace.js';
+import { git, PRIVATE_KEY } from '../../support/workspace.js';
 import { scene } from './support.js';
 
 async function doctor(command: string | ((url: string) => string), ...flags: string[]) {
@@ -29,6 +29,15 @@ it.each([
   [(url) => `: > /dev/tcp/127.0.0.1/${new URL(url).port}`, /needs the network/],
 ])('explains why %s fails in a worktree', async (command, cause) => {
   expect(await doctor(command)).toMatchObject({ status: 'broken', exit: 1, problem: expect.stringMatching(cause) });
+});
+
+it("names a test's key, as does a run whose check fails at the start", async () => {
+  const { cwd, run, flags } = await scene({ 'testdata/key.pem': PRIVATE_KEY });
+  for (const words of ['init', 'add .', 'commit -m First']) git(cwd, ...words.split(' '));
+  const check = ['--check', 'grep -qs PRIVATE testdata/*', '--sandbox', 'workspace-write'];
+  const remedy = 'allowRead: [testdata/key.pem]';
+  expect((await run(['doctor', ...check])).stdout).toContain(remedy);
+  expect((await run(['run', '-p', 'x', '--isolation', 'worktree', ...check, ...flags])).stderr).toContain(remedy);
 });
 
 it('does not blame a setting for a command that fails only now and then', async () => {

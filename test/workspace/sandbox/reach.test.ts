@@ -211,3 +211,8 @@ test("a confined git has the user's settings for files, and none of their tokens
     content: 'core.repositoryformatversion=0',
   });
 });
+
+test("a failure on one of the project's secrets names allowRead", async () => {
+  const { bash } = await open(project({ '.env.test': 'SECRET' }));
+  expect((await bash('cat .env.test')).content).toContain('allowRead: [.env.test]');
+});

@@ -20,7 +20,7 @@ const dial = (address: object) =>
 
 test('each sandbox offers its own tools', async () => {
   const { workspace, bash } = await open(project(), { sandbox: 'read-only' });
-  const names = (sandbox) => workspace.tools(sandbox).map(({ name }) => name);
+  const names = (sandbox) => workspace.tools({ sandbox }).map(({ name }) => name);
   expect(names('read-only')).toEqual(['read_file', 'glob', 'grep']);
   expect(names('workspace-write')).toEqual(['read_file', 'glob', 'grep', 'write_file', 'edit_file', 'bash']);
   expect(await bash('true')).toMatchObject({ isError: true, content: expect.stringContaining('read-only') });
