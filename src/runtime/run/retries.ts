@@ -115,7 +115,7 @@ export class Retries {
     // One that calls no model takes on its children's edits again.
     for (const child of children)
       if ((restart || !child.kind.callsModel) && child.descriptor.isolation) await this.parts.dropEdits(child);
-    while (this.outdatesReduce(task)) await this.reopenReduce(task.run, settings.budget);
+    await this.reopenReduceFor(task, settings.budget);
     // Someone else may have retried it, or sent it a message, meanwhile.
     if (!stopReasonOf(task) || task.status.resultSeq !== resultSeq) return;
 
@@ -140,6 +140,11 @@ export class Retries {
     task.run.checkProblems.clear();
     this.parts.trials.forget();
     this.parts.log('info', 'A task is retried', task.ref);
+  }
+
+  /** Call this last before a task that has ended is opened again, and then count that in the run's `reopenings`. */
+  async reopenReduceFor(task: Child, budget: Budget = {}): Promise<void> {
+    while (this.outdatesReduce(task)) await this.reopenReduce(task.run, budget);
   }
 
   /** Whether the run's reduce would miss this task's next answer. One that is still at work finds that out by itself. */

@@ -30,6 +30,7 @@ export async function revise(
     throw notResumable(`The provider "${provider?.name}" cannot give a child another turn.`);
   provider.prepareContinuable({ ...draftOf(task.descriptor.profile), ...mediaIn(content) });
   const base = await mergedWorkOf(parts, task);
+  await retries.reopenReduceFor(task);
   requireFinished(task);
 
   if (task.run.record.naming) store.reopenAnswer(task.id);
@@ -37,6 +38,7 @@ export async function revise(
   const message = { kind: 'message', id: messageId, content } as const;
   task.record({ type: 'mail', mail: message });
   deliver(task, message);
+  task.run.reopenings++;
   trees.openAccounts(task.tree);
   task.run.checkProblems.clear();
   trials.forget();

@@ -56,6 +56,14 @@ test('it is told of a failure, and is done again when that task is retried', asy
   });
 });
 
+test('it is done again when a task is revised', async () => {
+  const { runtime } = await setUp(small());
+  const [first] = await finish(runtime, tasks(2));
+  await (await runtime.revise(first.id, '#7')).result;
+  await runtime.idle();
+  expect((await collect(runtime.results(first.run))).at(-1).output).toBe('#7 #1');
+});
+
 test('one that is at work when a task is retried ends with the new answer', async () => {
   const held = gate();
   let tries = 0;
