@@ -24,7 +24,7 @@ const LAYERS = [
 /** The runtime's own folders, in the same order. */
 const RUNTIME_LAYERS =
   `log events served-tools child after read plan tree checks merge reuse workflow/script delegation turn best-of reduce
-  workflow remote engine cluster-worker run waits control clients runtime`.split(/\s+/);
+  workflow remote engine cluster-worker run waits batches control clients runtime`.split(/\s+/);
 
 /** Besides the public runtime and the read-only view of the store, a front door sees only what belongs to no one. */
 const FOR_FRONT_DOORS = /^src\/(compose$|runtime\/read\/view$|(frontends|admin|contract|config|output|util)\/)/;

@@ -1,7 +1,7 @@
 import { GUARDS } from '../../src/contract/budget.js';
 import type { Conversation } from '../../src/contract/conversation.js';
 import { callsOf, type ToolCall } from '../../src/contract/message.js';
-import type { Step, Turn, TurnOutcome } from '../../src/contract/provider.js';
+import type { BatchedStep, Step, Turn, TurnOutcome } from '../../src/contract/provider.js';
 import { BackendRefusal } from '../../src/contract/provider.js';
 import type { Activity } from '../../src/pool/host.js';
 import type { Pool } from '../../src/pool/pool.js';
@@ -32,6 +32,7 @@ export class AssignedTurn {
   /** The ids of those that the supervisor has started. */
   private readonly startedHere = new Set<string>();
   private step: Step | undefined;
+  private batchedStep: BatchedStep | undefined;
   private reserving: Promise<unknown> | undefined;
   private endWrites: (() => void) | undefined;
 
@@ -90,6 +91,19 @@ export class AssignedTurn {
         this.endWrites?.();
         if (!this.over.signal.aborted) this.reserving = this.reserve(message, answer);
         break;
+      case 'batch-step':
+        this.endWrites?.();
+        // Its siblings' requests go in the same batch, so they have nothing to wait for.
+        this.lead?.replyBegan();
+        this.step = undefined;
+        this.batchedStep = turn.batchStep({ ...message, maxRetries: this.config.model.maxRetries });
+        if (this.batchedStep) answer({ input: this.batchedStep.input });
+        break;
+      case 'batch-body': {
+        const refusal = this.batchedStep?.send(message.body);
+        if (refusal) answer(refusal);
+        break;
+      }
       case 'began':
         this.lead?.replyBegan();
         break;
@@ -113,7 +127,7 @@ export class AssignedTurn {
         this.step?.spent(message.usage);
         break;
       case 'failure':
-        this.outcome = this.step?.fail(message.failure);
+        this.outcome = (this.step ?? this.batchedStep)?.fail(message.failure);
         if (this.outcome) this.over.abort();
         break;
       case 'stored':

@@ -1,6 +1,6 @@
 // What becomes of the calls that a turn had open when it was stopped.
 import type { Conversation } from '../../src/contract/conversation.js';
-import type { ToolCall } from '../../src/contract/message.js';
+import type { Json, ToolCall } from '../../src/contract/message.js';
 import type { Turn } from '../../src/contract/provider.js';
 import { type LoopConfig, mayNeedPerson, mayNotRunTwice } from '../../src/pool/protocol.js';
 
@@ -9,10 +9,15 @@ const CUT_OFF =
 
 type Checkpoint = { notBegun?: string[] } | null | undefined;
 
-/** Notes that these calls are sure not to have begun, so that they are run when the turn goes on. */
-export function noteNotBegun(turn: Turn, config: LoopConfig, calls: ToolCall[]): void {
+/** The checkpoint which says that these calls are sure not to have begun, so that they are run when the turn goes on. */
+export function asNotBegun(calls: ToolCall[], config: Pick<LoopConfig, 'tools'>): Json | undefined {
   const notBegun = calls.flatMap((call) => (mayNotRunTwice(call, config) ? call.id : []));
-  if (notBegun.length > 0) turn.report({ type: 'checkpoint', data: { notBegun } });
+  return notBegun.length > 0 ? { notBegun } : undefined;
+}
+
+export function noteNotBegun(turn: Turn, config: LoopConfig, calls: ToolCall[]): void {
+  const data = asNotBegun(calls, config);
+  if (data) turn.report({ type: 'checkpoint', data });
 }
 
 /** A call that may have begun is run again only if it is `readOnly`. Gives a promise if no call may run before that. */

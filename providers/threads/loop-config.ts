@@ -53,6 +53,7 @@ export function loopConfigFor(
   const loopConfig: LoopConfig = {
     id: ++made,
     ...modelToCall(pinned, config),
+    isBatched: plan.isBatched ?? false,
     system: systemPromptOf(profile, briefing),
     tools,
     consulted,

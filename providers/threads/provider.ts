@@ -2,7 +2,7 @@ import { findModel } from '../../src/config/models.js';
 import { knownPrice, knownWindow } from '../../src/config/prices.js';
 import type { Config, ModelConfig, ProviderConfig } from '../../src/config/schema.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
-import { invalid } from '../../src/contract/errors.js';
+import { invalid, SubagentError } from '../../src/contract/errors.js';
 import type { Json } from '../../src/contract/message.js';
 import { unknownName } from '../../src/contract/parse.js';
 import { permits } from '../../src/contract/policy.js';
@@ -14,6 +14,7 @@ import type { LoopConfig } from '../../src/pool/protocol.js';
 import { messageOf } from '../../src/util/errors.js';
 import type { Redactor } from '../../src/util/text.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
+import { batchesOf } from './batches.js';
 import { loopConfigFor, settingsOf, systemPromptOf } from './loop-config.js';
 import { backendOf, type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
 import { runOnHosts } from './turn.js';
@@ -50,6 +51,7 @@ export function createThreadProvider(
     backendOf: (plan) => backendOf(pinnedOf(plan) as Pinned, services.config),
     settingsOf: (plan) => settingsOf(plan, services.config),
     systemPromptOf,
+    batchesOf: (plan) => batchesOf(plan, services.config),
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),
     async start(turn) {
@@ -73,6 +75,12 @@ function plan(
   const asked = (draft.model === 'inherit' ? undefined : draft.model) ?? settings.model;
   const parent = draft.parent && pinnedOf(draft.parent);
   const { name, model } = asked === undefined && parent ? parent : lookUp(config, asked ?? 'default');
+  const isBatched = config.tier === 'batch';
+  if (isBatched && model.api === 'ai-sdk')
+    throw new SubagentError(
+      'UNSUPPORTED_CAPABILITY',
+      `The model "${name}" is called through an AI SDK package, which has no batch API here; leave out --tier batch.`,
+    );
   const effort = draft.effort ?? settings.effort ?? model.effort;
   const user = userTools.filter((tool) => permits(toolFilter, tool.name));
   const all = [...workspace.tools(draft.policy).filter((tool) => permits(toolFilter, tool.name)), ...user];
@@ -91,6 +99,7 @@ function plan(
     model: model.model,
     vendor: vendorOf(model),
     effort,
+    ...(isBatched && { isBatched }),
     pinned: pinned as unknown as Json,
   };
 }

@@ -22,7 +22,7 @@ export const overridesSchema = z
     api: z.enum(['openai-chat', 'openai-responses', 'anthropic']),
     apiKeyEnv: z.string(),
     price: priceSchema,
-    tier: z.literal('flex'),
+    tier: z.enum(['flex', 'batch']),
     sandbox: sandboxSchema,
     network: networkSchema,
     readable: z.array(z.string()),
@@ -41,7 +41,7 @@ export type Overrides = z.output<typeof overridesSchema>;
 export function applyOverrides(
   settings: Settings,
   { tier, escalate = [], reduceModel, ...overrides }: Overrides,
-): Settings & Pick<Config, 'effort'> {
+): Settings & Pick<Config, 'effort' | 'tier'> {
   const chosen = withChoices(settings, overrides);
   // An external agent is given a vendor's id as it is.
   const type = providersOf(chosen).get(chosen.defaultProvider)?.type;
@@ -52,6 +52,7 @@ export function applyOverrides(
     const stays = only && !another && Object.keys(added).length > 0 && { default: only };
     chosen.models = { ...stays, ...chosen.models, ...added };
   }
+  if (tier === 'batch') return { ...chosen, tier };
   return tier ? overlay(withFlexTier(chosen), { maxWait: overrides.maxWait }) : chosen;
 }
 

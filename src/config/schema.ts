@@ -187,6 +187,8 @@ export interface Config extends Settings {
   packages: string;
   /** From `--effort`: for each child that is given none, in place of its provider's and its model's own. */
   effort?: Effort;
+  /** From `--tier`: every new child's model calls go in batches. */
+  tier?: 'batch';
   /** Set where the runtime serves one session of an editor. Only a message then starts an idle child's next turn. */
   editor?: {
     /** The names in `mcpServers` that are the editor's. They are taken literally, and one that fails is left out. */

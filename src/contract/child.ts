@@ -23,6 +23,8 @@ export interface ProviderPlan {
   contextWindow?: number;
   /** The effort that was asked for, or else the provider's or the model's own. */
   effort?: Effort;
+  /** Its model's steps go in batches, at the batch price. `price` is the usual one. */
+  isBatched?: true;
   /** Its model runs in an external agent, which may give up on a call. So the child is also sent a notice of each result. */
   outside?: boolean;
   /** It is a workflow: it calls no model, and its children are its script's agents. */

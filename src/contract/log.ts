@@ -1,4 +1,5 @@
 import type { Login } from './backend.js';
+import type { Refusal } from './batch.js';
 import type { CheckResult, DefiningFiles, FileWrite } from './check.js';
 import type { Descriptor } from './child.js';
 import type { MergeResult } from './merge.js';
@@ -26,6 +27,9 @@ export type StopKind = 'interrupt' | 'failure' | 'kill';
 
 /** The context was full. A summary stands in for the first messages, as many as it `replaces`, except for the task. */
 export type RoomMade = ({ type: 'shortened' } & Shortening) | { type: 'summary'; text: string; replaces: number };
+
+/** The vendor's error for a request in a batch, and a digest of that request's body. */
+export type RefusedRequest = Refusal & { digest: string };
 
 export interface ScriptMerge {
   call: string;
@@ -67,7 +71,7 @@ export type ChildEvent =
   | { type: 'state'; state: 'queued' | 'running' | 'waiting' | 'suspended'; where?: string }
   /** Until it has `waited` or is stopped, nobody starts its turn, and its clock stands still. */
   | { type: 'awaits'; wait: LongWait }
-  | { type: 'waited'; answers?: Answer[] }
+  | { type: 'waited'; answers?: Answer[]; refused?: RefusedRequest }
   /** A person's corrections, of which it has now had `count`. They are an input, unless they are added to its task. */
   | { type: 'told'; content: InputBlock[]; count: number; isInTask?: true }
   | { type: 'reply'; content: ReplyBlock[]; usage?: Usage }

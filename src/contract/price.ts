@@ -40,6 +40,19 @@ export function ratesFor(price: Price, inputTokens: number): Rates {
   return found;
 }
 
+/** Anthropic and OpenAI both halve every rate, but not their tools' fees. */
+export const BATCH_SHARE = 0.5;
+
+/** A batch is never served by a faster or a slower tier, but it may be kept to a region. */
+export function batchPrice({ serviceTiers = {}, ...price }: Price): Price {
+  const usual = serviceTiers.default ?? serviceTiers.standard ?? price;
+  const regional = serviceTiers['standard us'];
+  const halved = scaledPrice(usual, BATCH_SHARE);
+  return regional
+    ? { ...halved, serviceTiers: { standard: halved, 'standard us': scaledPrice(regional, BATCH_SHARE) } }
+    : halved;
+}
+
 export function scaledPrice({ longContext, estimated, ...rates }: Price, factor: number): Price {
   return {
     ...rates,

@@ -1,4 +1,5 @@
 import type { Backend, BackendTrouble, Login } from './backend.js';
+import type { ProviderBatches, Refusal } from './batch.js';
 import type { FileWrite, ProtectedFolder } from './check.js';
 import type { Descriptor, Profile, ProviderPlan } from './child.js';
 import type { Conversation } from './conversation.js';
@@ -72,6 +73,8 @@ export interface SubagentProvider {
   settingsOf?(plan: ProviderPlan): unknown;
   /** For a dry run: the whole system prompt of a child with this profile and `Turn.briefing`. */
   systemPromptOf?(profile: Profile, briefing: string): string;
+  /** For a plan that `isBatched`. */
+  batchesOf?(plan: ProviderPlan): ProviderBatches;
   /** A child is about to be stored, so whatever takes long to start may start now. */
   warmUp?(): void;
   /** Runs until the model has given its final answer. Once `turn.signal` aborts, it has 800 ms to settle. */
@@ -204,6 +207,8 @@ export interface Turn {
    * given up on; let that error out of `start`.
    */
   reserve(request: StepRequest): Promise<Step | undefined>;
+  /** In place of `reserve`, for a plan that `isBatched`. Caps are held when the batch is put together. */
+  batchStep(request: StepRequest): BatchedStep | undefined;
   /** For a provider whose plan `runsScript`: starts the script's agents as this child's children. */
   openAgents(): Promise<WorkflowAgents>;
   /** For a `remote` provider: hands the turn and its subtree to the worker that `send` reaches, which is called `where`. */
@@ -228,6 +233,14 @@ export interface StepRequest {
   /** Where a cap cannot bear `outputLimit` for every child at once, the step takes its share, but at least this. */
   likelyOutput?: number;
   maxRetries: number;
+}
+
+export interface BatchedStep extends Pick<Step, 'input' | 'fail'> {
+  /**
+   * Stores the request for the next batch, and suspends the turn. When `start` is called again, the reply is in the log.
+   * If the vendor refused the request instead, then this gives that refusal when it is given the same body.
+   */
+  send(body: string): Refusal | undefined;
 }
 
 export interface Step {

@@ -32,7 +32,7 @@ export const describeAnswer = (answer: Answer): string =>
     : `${answer.allow ? 'allowed' : 'denied'}${answer.always ? ', always' : ''}${answer.reason ? `: ${answer.reason}` : ''}`;
 
 /** What a child waits for that may take hours: a person, or its model's reply in a batch. */
-export type LongWait = { for: 'answer' | 'approval'; questions: string[] } | { for: 'batch' };
+export type LongWait = { for: 'answer' | 'approval'; questions: string[] } | { for: 'batch'; request: string };
 
 /** What a person has told a run that is under way, or only its `child`. */
 export interface Correction {

@@ -1,3 +1,4 @@
+import type { BatchStatus } from './batch.js';
 import type { LongWait } from './question.js';
 import type { Usage } from './usage.js';
 
@@ -33,6 +34,8 @@ export interface RunStatus {
   queued: number;
   /** Present while some of its children, of any depth, wait for a person or a batch: how many, for each. */
   awaiting?: Partial<Record<LongWait['for'], number>>;
+  /** Present while any is with its vendor. */
+  batches?: BatchStatus[];
   /** Present once a workflow has started an agent, in the order that they began. */
   phases?: PhaseStatus[];
   /** Present if the run ends with a merge: the branch. */

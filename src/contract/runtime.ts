@@ -122,6 +122,8 @@ export interface Forecast {
   tokens: Range;
   /** In dollars. Null if some task's model has no known price. */
   cost: Range | null;
+  /** Present if the tasks' calls go in batches: the dollars that this saves. */
+  batchSaving?: Range;
 }
 
 /** What a task's model is first sent. */

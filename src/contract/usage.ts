@@ -1,4 +1,4 @@
-import { type Price, priceOfTier, ratesFor } from './price.js';
+import { BATCH_SHARE, batchPrice, type Price, priceOfTier, ratesFor } from './price.js';
 
 /** Dollars for a thousand searches, where the price does not say. */
 const USUAL_SEARCH_FEE = 10;
@@ -17,6 +17,8 @@ export interface Usage {
   subscriptionCost?: number;
   /** Dollars that caching has saved, less what writing the cache cost. Absent if that is 0. */
   saved?: number;
+  /** Dollars that the batch price has saved. Absent if none. */
+  batchSaved?: number;
   estimated: boolean;
 }
 
@@ -78,13 +80,15 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
   const subscriptionCost = addDollars(a.subscriptionCost, b.subscriptionCost);
   const saved = addDollars(a.saved, b.saved);
+  const batchSaved = addDollars(a.batchSaved, b.batchSaved);
+  if (batchSaved) sum.batchSaved = batchSaved;
   if (subscriptionCost) sum.subscriptionCost = subscriptionCost;
   if (saved) sum.saved = saved;
   return sum;
 }
 
 export function subtractUsage(a: Usage, b: Usage): Usage {
-  const { steps, inputTokens, outputTokens, cachedTokens, cost, subscriptionCost = 0, saved = 0 } = b;
+  const { steps, inputTokens, outputTokens, cachedTokens, cost, subscriptionCost = 0, saved = 0, batchSaved = 0 } = b;
   return addUsage(a, {
     steps: -steps,
     inputTokens: -inputTokens,
@@ -92,6 +96,7 @@ export function subtractUsage(a: Usage, b: Usage): Usage {
     cachedTokens: -cachedTokens,
     cost: -cost,
     saved: -saved,
+    batchSaved: -batchSaved,
     subscriptionCost: -subscriptionCost,
     estimated: false,
   });
@@ -138,4 +143,11 @@ export function toUsage(
     ...(saved !== 0 && { saved }),
     estimated: Boolean(counts.estimated || isPriceGuessed),
   };
+}
+
+/** As `toUsage`, for a call in a batch. `price` is the usual one. */
+export function toBatchUsage(counts: TokenCounts, price: Price | undefined, steps: number): Usage {
+  const usage = toUsage(counts, price && batchPrice(price), steps);
+  const batchSaved = price && addDollars((usage.cost - feesOf(counts, price)) * (1 / BATCH_SHARE - 1));
+  return batchSaved ? { ...usage, batchSaved } : usage;
 }

@@ -26,6 +26,17 @@ import { withVendorTools } from './vendor-tools.js';
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 const MARKED_END = `,${toFields(BREAKPOINT)}}]}`;
 
+export const anthropicAddress = (
+  config: ModelConfig,
+  apiKey: string | undefined,
+): Pick<WireFormat, 'url' | 'headers'> => ({
+  url: endpoint(
+    config.baseUrl ?? 'https://api.anthropic.com',
+    (path) => `${path.replace(/\/v1(\/messages)?$/, '')}/v1/messages`,
+  ),
+  headers: { 'anthropic-version': '2023-06-01', ...(apiKey && { 'x-api-key': apiKey }), ...configuredHeaders(config) },
+});
+
 export function anthropicFormat(config: ModelConfig, apiKey: string | undefined, preamble: Preamble): WireFormat {
   const author = `anthropic/${config.model}`;
   const encodeMessage = once((message) => toJson(toParam(message, author)));
@@ -45,15 +56,7 @@ export function anthropicFormat(config: ModelConfig, apiKey: string | undefined,
   }
 
   return {
-    url: endpoint(
-      config.baseUrl ?? 'https://api.anthropic.com',
-      (path) => `${path.replace(/\/v1(\/messages)?$/, '')}/v1/messages`,
-    ),
-    headers: {
-      'anthropic-version': '2023-06-01',
-      ...(apiKey && { 'x-api-key': apiKey }),
-      ...configuredHeaders(config),
-    },
+    ...anthropicAddress(config, apiKey),
     reader: () => new AnthropicReader(author),
     encode(call) {
       const marked = breakpoints(call);

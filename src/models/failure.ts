@@ -12,10 +12,13 @@ export type Headers = Record<string, string | string[] | undefined>;
 const STATUS_OF_TYPE: Record<string, number> = {
   invalid_request_error: 400,
   authentication_error: 401,
+  billing_error: 402,
   permission_error: 403,
   not_found_error: 404,
   request_too_large: 413,
 };
+
+export const statusOfType = (type: unknown): number => STATUS_OF_TYPE[String(type)] ?? 500;
 
 /** A failed response of OpenAI's has only a word for a code. All of its codes that name an image are about a bad one. */
 function statusOfCode(code: string): number | undefined {
@@ -108,7 +111,7 @@ export function responseFailure(status: number, headers: Headers, body: string):
 
 export function streamFailure(error: unknown): WireFailure {
   const { code, type } = fieldsOf(error);
-  const status = statusOfCode(String(code)) ?? STATUS_OF_TYPE[String(type)] ?? 500;
+  const status = statusOfCode(String(code)) ?? statusOfType(type);
   return classified(status, error, wordsOf(error));
 }
 

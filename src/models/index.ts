@@ -2,9 +2,9 @@ import type { ModelConfig } from '../config/schema.js';
 import { anthropicFormat } from './anthropic-request.js';
 import type { Adjustments } from './corrections/adjustments.js';
 import { correctingModel } from './corrections/index.js';
-import { presentable } from './failure.js';
+import { presentable, responseFailure } from './failure.js';
 import { secretsOf } from './headers.js';
-import { type Model, ModelError, type Preamble } from './model.js';
+import { type Model, ModelError, type Preamble, type WireFormat } from './model.js';
 import { openAiFormat } from './openai-request.js';
 import { responsesFormat } from './responses-request.js';
 import { streamingModel } from './streaming.js';
@@ -32,7 +32,16 @@ function wireModel(
   adjustments: Adjustments,
 ): Model {
   const { api, stallTimeout } = config;
-  if (api !== 'ai-sdk') return streamingModel(FORMATS[api](config, apiKey, preamble, adjustments), stallTimeout);
+  if (api !== 'ai-sdk') return sentOrBatched(FORMATS[api](config, apiKey, preamble, adjustments), stallTimeout);
   const model = import('./ai-sdk.js').then(({ aiSdkModel }) => aiSdkModel(config, apiKey, preamble));
   return async (call) => (await model)(call);
+}
+
+/** A batch's refusal comes up here as any other would, so that the same corrections answer it. */
+function sentOrBatched(format: WireFormat, stallTimeout: number): Model {
+  const streaming = streamingModel(format, stallTimeout);
+  return (call) =>
+    call.sendInBatch?.(format.encode(call)).then(({ status, body }) => {
+      throw new ModelError(responseFailure(status, {}, body));
+    }) ?? streaming(call);
 }

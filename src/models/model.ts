@@ -1,3 +1,4 @@
+import type { Refusal } from '../contract/batch.js';
 import type { Message, ReplyBlock } from '../contract/message.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
 import type { ToolDefinition } from '../contract/tool.js';
@@ -23,6 +24,8 @@ export interface ModelCall {
   onBegin?(soFar: () => PartialReply): void;
   /** More of the reply may have come. */
   onData?(): void;
+  /** Takes the request's body, which is then not sent. It settles only if the vendor has refused that very body. */
+  sendInBatch?(body: string): Promise<Refusal>;
 }
 
 export interface PartialReply {

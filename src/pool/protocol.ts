@@ -1,6 +1,7 @@
 // What the supervisor and a pool host say to each other. The supervisor gives a host assignments, and never uses an
 // assignment's number again, so a host that it has given up on can change nothing.
 import type { ModelConfig } from '../config/schema.js';
+import type { Refusal } from '../contract/batch.js';
 import type { ProtectedFolder } from '../contract/check.js';
 import type { ConversationData } from '../contract/conversation.js';
 import type { Json, Message, ToolCall, ToolOutput, ToolResult } from '../contract/message.js';
@@ -24,6 +25,7 @@ export interface LoopConfig {
   id: number;
   model: ModelConfig;
   apiKey: string | undefined;
+  isBatched: boolean;
   system: string;
   tools: ToolDefinition[];
   toolNames: ToolNames;
@@ -33,7 +35,7 @@ export interface LoopConfig {
   modules: string[];
 }
 
-export const mayNotRunTwice = ({ name }: ToolCall, { tools }: LoopConfig): boolean =>
+export const mayNotRunTwice = ({ name }: ToolCall, { tools }: Pick<LoopConfig, 'tools'>): boolean =>
   tools.some((tool) => tool.name === name && !tool.readOnly);
 
 export const mayNeedPerson = (calls: ToolCall[], { consulted }: LoopConfig): boolean =>
@@ -88,6 +90,10 @@ export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'isCapped' | 'growsFr
 /** What a turn asks the supervisor, one at a time, and the answer that it then waits for. */
 export interface Questions {
   reserve: { asks: StepSize; answer: Grant };
+  /** In place of `reserve`, where steps go in batches. */
+  'batch-step': { asks: StepSize; answer: Pick<Step, 'input'> };
+  /** Answered only if the vendor has refused this body. Otherwise the assignment is stopped. */
+  'batch-body': { asks: { body: string }; answer: Refusal };
   /** Answered with how much output is reserved now. */
   grow: { asks: { outputTokens: number }; answer: number };
   /** Answered once the last reply is stored. */

@@ -20,6 +20,7 @@ import { Children } from './tree/children.js';
 import { Lifecycle, type RunTurn } from './tree/lifecycle.js';
 import { Mailer, type WakePolicy } from './tree/mailer.js';
 import { type TreeSource, Trees } from './tree/trees.js';
+import type { RequestStore } from './turn/batched-step.js';
 import type { QuestionStore } from './turn/consult.js';
 import { ProviderTurn, type ProviderTurnParts } from './turn/provider-turn.js';
 import { runTurn, type TurnParts } from './turn/run-turn.js';
@@ -51,7 +52,7 @@ interface OwnParts
   source: TreeSource;
   named?: NamedRuns;
   /** Only a run's owner has children that wait for a person or a batch. */
-  waiting?: { questions: QuestionStore; onAwaiting(child: Child): void };
+  waiting?: { questions: QuestionStore; requests: RequestStore; onAwaiting(child: Child): void };
   /** For a dry run. */
   inPlaceOfTurn?: RunTurn;
 }
@@ -84,7 +85,7 @@ export function createEngine(
       const reuse = named?.forAgentsOf(workflow);
       return new Agents(workflow, turn, { ...delegation, config, profiles, registry, reuse, announceLog });
     },
-    consulting: { questions: waiting?.questions, lifecycle, announcer, redact, clock },
+    waiting: { questions: waiting?.questions, requests: waiting?.requests, lifecycle, announcer, redact, clock },
     isUnderOuterCap: profiles.outer?.cap !== undefined,
   };
   const turnParts: TurnParts = {

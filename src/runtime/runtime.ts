@@ -12,6 +12,8 @@ import type { StoreReader } from '../store/reader.js';
 import { spentByForks } from '../store/spending.js';
 import { Store } from '../store/store.js';
 import { messageOf } from '../util/errors.js';
+import { Batches } from './batches/batches.js';
+import { Requests } from './batches/requests.js';
 import { capHoldups } from './child/budget.js';
 import { emptyResult } from './child/results.js';
 import type { RunState } from './child/run-state.js';
@@ -62,11 +64,13 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const typedRuns = new TypedRuns();
   const named = new NamedRuns(shared, store);
   const questions = new Questions(store);
+  const requests = new Requests(store, registry, clock);
   const engine = createEngine(shared, {
     store,
     watch(child, event, before) {
       named.watch(child, event);
       questions.saw(child, before);
+      requests.saw(child, before);
       if (event.type === 'reply') servedBy.noteReplyTo(child);
       if (event.type === 'result' && !child.parent && child.run.record.status !== 'loading') {
         backlog.taskEnded(child);
@@ -75,7 +79,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
     named,
     storedTasks: () => store.read,
-    waiting: { questions, onAwaiting: (child) => waits.follow(child) },
+    waiting: { questions, requests, onAwaiting: (child) => waits.follow(child) },
     events,
     source: {
       logs: () => store.read,
@@ -100,17 +104,50 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const runParts = { store, trees, runs, lifecycle };
   const backlog: Backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
   const retries = new Retries({ ...runParts, profiles, planner, trials, log, backlog, dropEdits: worktrees.dropEdits });
-  const starter = new TaskStarter({ ...runParts, forks, named, typedRuns, planner, trials, config, events });
+  const starter = new TaskStarter({
+    ...runParts,
+    forks,
+    named,
+    typedRuns,
+    planner,
+    trials,
+    config,
+    events,
+    verify: (profile) => requests.verify(profile, draining),
+  });
   const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots, merges });
-  const holdups = (): string[] => [...shared.holdups(), ...capHoldups(trees.all)];
+  const batches = new Batches({
+    ...runParts,
+    requests,
+    slots,
+    clock,
+    redact,
+    maxWait: config.maxWait,
+    pause(run, why) {
+      (config.notify ?? ((text) => log('warn', text)))(`The run ${run.id} is suspended. ${why}`);
+      void steering.pause(run).catch(() => {});
+    },
+  });
+  const holdups = (): string[] => [...shared.holdups(), ...batches.holdups(), ...capHoldups(trees.all)];
   const work = (): Work => ({
     concurrency: config.concurrency,
     holdups: holdups(),
     waitsForBackend: shared.gates.isAnyPaused,
   });
-  const waits: Waits = new Waits(runParts, [awaitedAnswers({ ...runParts, slots })]);
-  const commands = new Commands({ ...shared, ...runParts, waits, mailer, backlog, retries, steering, work, merges });
+  const waits: Waits = new Waits(runParts, [awaitedAnswers({ ...runParts, slots }), ...batches.awaited]);
+  const commands = new Commands({
+    ...shared,
+    ...runParts,
+    waits,
+    batches,
+    mailer,
+    backlog,
+    retries,
+    steering,
+    work,
+    merges,
+  });
   const dispatcher: Dispatcher = new Dispatcher(store, ownership, commands, draining);
   let closed: Promise<void> | undefined;
 

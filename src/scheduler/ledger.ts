@@ -13,7 +13,7 @@ export const amountOf = (usage: Usage): Amount => ({ tokens: tokensOf(usage), co
 /** A shorter reply would be of no use to anyone. */
 const MIN_OUTPUT_TOKENS = 16;
 /** The part of a cap that is left unspent, rather than spent on a reply that will probably be cut. */
-const REMAINDER = 0.05;
+export const REMAINDER = 0.05;
 
 export interface Reservation {
   /** The limit to put on the reply. */
@@ -159,7 +159,8 @@ export class Account {
     return wait(settled.promise);
   }
 
-  private tryToReserve(size: StepSize, past: PastSteps): Reservation | Allowance | { full: Allowance } {
+  /** As `reserve`, with no wait. It gives `full` if the step would fit once other steps have finished. */
+  tryToReserve(size: StepSize, past: PastSteps): Reservation | Allowance | { full: Allowance } {
     const forecast = past.forecast(size);
     const fitTo = (allowance: Allowance): Fit => {
       const left = this.left(allowance);

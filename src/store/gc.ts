@@ -54,7 +54,7 @@ const ORPHANED_ANSWERS = `DELETE FROM answers WHERE rowid IN (
   SELECT rowid FROM answers WHERE task NOT IN (SELECT id FROM children) LIMIT ?)`;
 
 /** These have a `run` column, and all came with format 3. */
-const TABLES_OF_RUNS = ['merges', 'questions', 'askers'];
+const TABLES_OF_RUNS = ['merges', 'questions', 'askers', 'requests', 'bodies', 'batches'];
 
 const orphanedIn = (table: string): string =>
   `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${IS_ORPHAN} LIMIT ?)`;

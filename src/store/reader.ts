@@ -206,7 +206,7 @@ export class StoreReader {
   }
 
   /** A store of an older format can be read and collected without being migrated. */
-  hasTable(name: 'answers' | 'merges' | 'questions'): boolean {
+  hasTable(name: 'answers' | 'merges' | 'questions' | 'batches'): boolean {
     return this.rows('SELECT 1 FROM sqlite_schema WHERE name = ?', name).length > 0;
   }
 
@@ -261,7 +261,7 @@ export class StoreReader {
   }
 
   /** For a query whose first column is its cursor. No statement stays open between pages to hold up checkpoints. */
-  private *pages<Row extends [number, ...unknown[]]>(sql: string, key: string, after: number): Generator<Row> {
+  *pages<Row extends [number, ...unknown[]]>(sql: string, key: string, after: number): Generator<Row> {
     for (let cursor = after; ; ) {
       const page = this.rows<Row>(sql, key, cursor, PAGE);
       yield* page;

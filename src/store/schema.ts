@@ -50,6 +50,34 @@ const QUESTIONS = `
   CREATE INDEX IF NOT EXISTS askers_by_run ON askers (run, answered);
 `;
 
+const BATCHES = `
+  -- A model call that waits for a batch, is in one, or has an outcome that its child has yet to get.
+  CREATE TABLE IF NOT EXISTS requests (
+    id TEXT NOT NULL UNIQUE,
+    run TEXT NOT NULL,
+    backend TEXT NOT NULL,     -- a hash; one batch holds the calls of one backend
+    rank INTEGER NOT NULL,     -- the lowest are sent first
+    batch TEXT,
+    wanted INTEGER NOT NULL,   -- whether its child still waits for it
+    data TEXT NOT NULL,        -- a StoredRequest
+    outcome TEXT               -- a LineOutcome
+  );
+  CREATE INDEX IF NOT EXISTS requests_by_run ON requests (run);
+  CREATE INDEX IF NOT EXISTS requests_unsent ON requests (run, backend, rank) WHERE batch IS NULL AND outcome IS NULL;
+  CREATE INDEX IF NOT EXISTS requests_sent ON requests (batch) WHERE batch IS NOT NULL AND outcome IS NULL;
+  CREATE INDEX IF NOT EXISTS requests_settled ON requests (run) WHERE outcome IS NOT NULL;
+
+  -- Apart from those, since SQLite writes a whole row for each change.
+  CREATE TABLE IF NOT EXISTS bodies (id TEXT NOT NULL UNIQUE, run TEXT NOT NULL, body TEXT NOT NULL);
+
+  CREATE TABLE IF NOT EXISTS batches (
+    key TEXT NOT NULL UNIQUE,
+    run TEXT NOT NULL,
+    data TEXT NOT NULL         -- a StoredBatch
+  );
+  CREATE INDEX IF NOT EXISTS batches_by_run ON batches (run);
+`;
+
 /** Format 2 kept a run's merge among the command line's settings, and knew a mender by its base alone. */
 const OWN_MERGES = `
   UPDATE runs SET data = json_set(json_remove(data, '$.launch.merge'), '$.merge', json_object(
@@ -63,7 +91,7 @@ const OWN_MERGES = `
 /** What brings a store up to each version from the one before. */
 export const MIGRATIONS: Record<number, string> = {
   2: NAMED_RUNS,
-  3: MERGES + OWN_MERGES + QUESTIONS,
+  3: MERGES + OWN_MERGES + QUESTIONS + BATCHES,
 };
 
 export const TABLES = `
@@ -108,6 +136,7 @@ export const TABLES = `
   ${NAMED_RUNS}
   ${MERGES}
   ${QUESTIONS}
+  ${BATCHES}
 `;
 
 export const WRITES = {
@@ -141,6 +170,17 @@ export const WRITES = {
   answerAsker: 'UPDATE askers SET answered = 1 WHERE question = ?',
   answerAskers: `UPDATE askers SET answered = 1
     WHERE run = ? AND answered = 0 AND (SELECT answer FROM questions WHERE id = question) IS NOT NULL`,
+  request: `INSERT INTO requests (id, run, backend, rank, wanted, data) VALUES (?, ?, ?, ?, 1, ?)
+    ON CONFLICT (id) DO UPDATE SET wanted = 1`,
+  body: 'INSERT OR IGNORE INTO bodies (id, run, body) VALUES (?, ?, ?)',
+  placeRequest: 'UPDATE requests SET batch = ?, data = ?, outcome = NULL WHERE id = ?',
+  settleRequest: 'UPDATE requests SET outcome = ? WHERE id = ? AND batch IS ? AND outcome IS NULL',
+  settleBatch: 'UPDATE requests SET outcome = ? WHERE batch = ? AND outcome IS NULL',
+  emptyBatch: 'UPDATE requests SET batch = NULL WHERE batch = ? AND outcome IS NULL',
+  abandonRequest: 'UPDATE requests SET wanted = 0 WHERE id = ?',
+  dropRequest: 'DELETE FROM requests WHERE id = ?',
+  dropBody: 'DELETE FROM bodies WHERE id = ?',
+  batch: 'INSERT INTO batches (key, run, data) VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET data = excluded.data',
   nothing: 'DELETE FROM meta WHERE 0',
   dropAnswers: 'DELETE FROM answers WHERE task IN (SELECT id FROM children WHERE run = ?)',
   dropEvents: 'DELETE FROM events WHERE child IN (SELECT id FROM children WHERE run = ?)',

@@ -36,7 +36,7 @@ export function spentUnderRun(store: StoreReader, run: string, except: string[] 
 
 /** Of all of a run's children, over all attempts. */
 export function usageInRun(store: StoreReader, run: string): Usage {
-  const fields = [...Object.keys(NO_USAGE), 'subscriptionCost', 'saved'].map(
+  const fields = [...Object.keys(NO_USAGE), 'subscriptionCost', 'saved', 'batchSaved'].map(
     (field) => `'${field}', total(data ->> '$.usage.${field}')`,
   );
   const [[json] = ['']] = store.rows<[string]>(`SELECT json_object(${fields.join()}) FROM children WHERE run = ?`, run);

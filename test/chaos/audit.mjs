@@ -1,7 +1,7 @@
 import { allowedAnswers } from './model.mjs';
 import { TOOL_FAULTS } from './plan.mjs';
 
-const repeated = (items) => {
+export const repeated = (items) => {
   const seen = new Set();
   return items.filter((item) => seen.has(item) || !seen.add(item));
 };

@@ -5,6 +5,7 @@ import { temporaryFolder } from '../support/runtime.js';
 import { eventually } from '../support/script.js';
 import { audit } from './audit.mjs';
 import { processesLeft } from './processes.mjs';
+import { auditWaits } from './waits-audit.mjs';
 
 const tokens = (inputTokens) => ({ inputTokens, outputTokens: 0 });
 
@@ -132,4 +133,38 @@ it.runIf(process.platform === 'linux')('finds a process that is left, even in a 
   left.kill();
   await once(left, 'exit');
   expect(await processesLeft(home, 0)).toEqual([]);
+});
+
+describe('a run with approvals and batches', () => {
+  const sound = () => ({
+    names: ['t0', 't1'],
+    results: [
+      { label: 't0', output: '<t0 refused>' },
+      { label: 't1', output: '<t1 wrote>' },
+    ],
+    effects: ['t1'],
+    early: [],
+    askedAgain: [],
+    paid: ['t0 step 0', 't1 step 0'],
+    usage: tokens(20),
+    servedTokens: 20,
+  });
+  const found = (run) => Object.entries(auditWaits(run)).flatMap(([check, all]) => (all.length > 0 ? check : []));
+
+  it('has no finding if it is sound', () => expect(found(sound())).toEqual([]));
+
+  it.each([
+    ['a refused call that ran', 'calls that ran unapproved', (run) => run.effects.push('t0')],
+    ['a call that ran before its answer', 'calls that ran unapproved', (run) => run.early.push('t1')],
+    ['a repeated call', 'calls that ran twice', (run) => run.effects.push('t1')],
+    ['a question that came back', 'answers lost', (run) => run.askedAgain.push('t1')],
+    ['a task with no result', 'answers lost', (run) => run.results.pop()],
+    ['an allowed call that was refused', 'answers lost', (run) => set(run.results[1], { output: '<t1 refused>' })],
+    ['a step in two batches', 'requests paid for twice', (run) => run.paid.push('t0 step 0')],
+    ['a reply that was not counted', 'wrong totals', (run) => set(run, { servedTokens: 21 })],
+  ])('shows %s', (_, check, spoil) => {
+    const run = sound();
+    spoil(run);
+    expect(found(run)).toEqual([check]);
+  });
 });

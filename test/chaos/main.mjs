@@ -11,6 +11,7 @@ import { audit, tokensOf } from './audit.mjs';
 import { startModel } from './model.mjs';
 import { makePlan } from './plan.mjs';
 import { processesLeft, read } from './processes.mjs';
+import { runWaits } from './waits.mjs';
 
 const CLI = fileURLToPath(new URL('../../dist/src/frontends/cli/main.js', import.meta.url));
 const TOOLS = fileURLToPath(new URL('../support/faulty-tools.mjs', import.meta.url));
@@ -108,6 +109,14 @@ const findings = {
   'processes left': [...orphans],
 };
 
+function print(rows, findings) {
+  const found = Object.entries(findings).map(([name, found]) => [
+    name,
+    [found.length, ...found.slice(0, 5)].join('\n    '),
+  ]);
+  for (const [name, value] of [...rows, ...found]) console.log(name.padEnd(40), value);
+}
+
 const faults = Object.values(injected).reduce((sum, count) => sum + count);
 const rows = [
   ['children', `${listed.length} (seed ${options.seed}, ${Math.round((Date.now() - started) / 1000)} s)`],
@@ -118,12 +127,21 @@ const rows = [
       .join(', ')})`,
   ],
   ['tokens', `${tokensOf(usage)} charged, ${model.seen.tokens} served`],
-  ...Object.entries(findings).map(([name, found]) => [name, [found.length, ...found.slice(0, 5)].join('\n    ')]),
 ];
-for (const [name, value] of rows) console.log(name.padEnd(40), value);
+print(rows, findings);
 if (Object.values(findings).every((found) => found.length === 0) && plan.schedule.length === 0)
   rmSync(cwd, { recursive: true });
 else {
   console.log(`Failed, with ${plan.schedule.length} faults never injected. The run is kept in ${cwd}`);
+  process.exitCode = 1;
+}
+
+const waits = { ...options, tasks: Math.ceil(options.children / 10), kills: Math.ceil(options.faults / 6) };
+for (const api of ['anthropic', 'openai-chat']) {
+  const { title, findings, kept } = await runWaits(waits, api);
+  console.log();
+  print([[`approvals and batches, ${api}`, title]], findings);
+  if (!kept) continue;
+  console.log(`Failed. The run is kept in ${kept}`);
   process.exitCode = 1;
 }

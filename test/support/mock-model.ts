@@ -77,9 +77,10 @@ export interface MockModel {
 export type MockScript = (request: MockRequest) => string | MockAnswer | Promise<string | MockAnswer>;
 
 /** A scripted model on loopback that streams OpenAI chat completions and responses, Anthropic messages and Gemini. */
-export async function startMockModel(script: MockScript): Promise<MockModel> {
+export async function startMockModel(script: MockScript, otherRoutes?): Promise<MockModel> {
   const requests: MockRequest[] = [];
   const server = createServer({ keepAliveTimeout: 60_000 }, async (incoming, response) => {
+    if (otherRoutes && (await otherRoutes(incoming, response))) return;
     const closed = new Promise<void>((resolve) => response.once('close', resolve));
     try {
       const { url: path = '', headers } = incoming;
@@ -106,6 +107,18 @@ export async function startMockModel(script: MockScript): Promise<MockModel> {
       }),
   };
 }
+
+/** A script as `mockBatches` wants it. It keeps to a request's limit on output, as a vendor does. */
+export const inBatches = (script) => (body, api) => {
+  const request = { raw: JSON.stringify(body), body, api, ...APIS[api].read(body) };
+  const given = script(request);
+  if (given.status || given.isExpired) return given;
+  const reply = toReply(request, typeof given === 'string' ? { text: given } : given);
+  const limit = request.maxTokens ?? Number.POSITIVE_INFINITY;
+  return reply.usage.output > limit
+    ? { ...reply, calls: [], finish: 'length', usage: { ...reply.usage, output: limit } }
+    : reply;
+};
 
 async function respond(request: MockRequest, answer: MockAnswer, response: ServerResponse): Promise<void> {
   const { status = 200, error = `Mock error ${status}` } = answer;

@@ -138,7 +138,10 @@ export const withModelFlags = (command: Command): Command =>
     .addOption(new Option('--api <api>', 'what that server speaks').choices(overridesSchema.shape.api.unwrap().options))
     .option('--api-key-env <name>', "the variable that holds that server's key")
     .addOption(
-      new Option('--tier <tier>', 'half the price for slower answers, where the vendor offers that').choices(['flex']),
+      new Option('--tier <tier>', 'half the price for slower answers: in minutes, or in a batch within a day').choices([
+        'flex',
+        'batch',
+      ]),
     )
     .option('--price <in,out>', 'dollars per million input and output tokens', flagValue(readPrice));
 

@@ -8,8 +8,8 @@ import type { Child } from './child.js';
  */
 export function chargeLostStep(child: Child, at?: number): void {
   const { status } = child;
-  if (status.state !== 'running' || status.waitsFor || status.answered || !status.awaitsReply || !child.kind.callsModel)
-    return;
+  if (status.state !== 'running' || status.answered || !status.awaitsReply || !child.kind.callsModel) return;
+  if (child.plan.isBatched) return;
   const { profile } = status.descriptor;
   const { price, tools } = child.plan;
   const spent = status.totalUsage;

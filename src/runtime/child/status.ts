@@ -1,7 +1,7 @@
 import type { Login } from '../../contract/backend.js';
 import type { CheckResult, DefiningFiles, FileWrite } from '../../contract/check.js';
 import type { ChildState, ChildSummary, Descriptor } from '../../contract/child.js';
-import type { CheckBriefing, Mail, Rejection, ScriptMerge, StopKind } from '../../contract/log.js';
+import type { CheckBriefing, Mail, RefusedRequest, Rejection, ScriptMerge, StopKind } from '../../contract/log.js';
 import type { InputBlock, Json } from '../../contract/message.js';
 import type { LongWait } from '../../contract/question.js';
 import type { Artifact, Attempt, StopCause, SubagentResult } from '../../contract/result.js';
@@ -30,6 +30,10 @@ export interface AttemptStatus {
   check: (CheckResult & { isLast: boolean }) | undefined;
   artifacts: readonly Artifact[];
   called: readonly string[];
+  /** The requests for its next step that a batch has refused. */
+  refused: readonly RefusedRequest[];
+  /** Its turn has waited since its last reply, and has not been cut off since. So none of its open calls has begun. */
+  hasWaited: boolean;
   stop: { kind: StopKind; cause: StopCause } | undefined;
 }
 

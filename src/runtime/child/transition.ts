@@ -26,6 +26,8 @@ const NEW_ATTEMPT: AttemptStatus = {
   check: undefined,
   artifacts: [],
   called: [],
+  refused: [],
+  hasWaited: false,
   stop: undefined,
 };
 
@@ -128,11 +130,11 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
     case 'state':
       return event.state === 'running'
         ? { state: 'running', started: true, where: event.where, startedAt: status.startedAt ?? status.at }
-        : { state: event.state };
+        : { state: event.state, hasWaited: status.hasWaited && event.state === 'queued' };
     case 'awaits':
       return { waitsFor: event.wait };
     case 'waited':
-      return { waitsFor: undefined };
+      return { waitsFor: undefined, hasWaited: true, refused: status.refused.concat(event.refused ?? []) };
     case 'told':
       return wasTold(status, event);
     case 'reply':
@@ -268,6 +270,7 @@ function replied(
   return {
     ...(usage && spent(status, usage)),
     hasReplied: true,
+    refused: NEW_ATTEMPT.refused,
     awaitsReply: false,
     shownResultChars: 0,
     output: /\S/.test(text) ? text : status.output,
@@ -362,6 +365,7 @@ function wentOn(status: ChildStatus, failed: Attempt, unread: Mail[]): Partial<C
     ...(!kindOf(status.descriptor).callsModel && { answered: false, output: '', structured: undefined, artifacts: [] }),
     attempts: [...status.attempts, failed],
     rejections: [],
+    refused: [],
     protection: undefined,
     check: undefined,
     step: { ...step, open },

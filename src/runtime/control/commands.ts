@@ -5,8 +5,10 @@ import { personsText } from '../../contract/question.js';
 import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
+import type { Batches } from '../batches/batches.js';
 import type { Child } from '../child/child.js';
 import { awaitResult } from '../child/results.js';
+import type { RunState } from '../child/run-state.js';
 import { toBlocks } from '../plan/planner.js';
 import type { Registry } from '../plan/registry.js';
 import type { Work } from '../read/status.js';
@@ -66,6 +68,7 @@ export class Commands {
       steering: Steering;
       merges: RunMerges;
       waits: Waits;
+      batches: Batches;
       registry: Registry;
       work(): Work;
     },
@@ -157,6 +160,9 @@ export class Commands {
     for (const child of trees.all) if (child.run === run && !child.parent) lifecycle.activateSubtree(child);
     await merges.stop(run);
     await store.commit();
+    // Before the children in the store end, so that their results count what their batches had finished.
+    this.watchWaits(run);
+    const uncounted = await this.parts.batches.cancelled(run);
     const kill = (child: Child): Promise<void> => {
       lifecycle.activateSubtree(child);
       return stopped(child.subtree());
@@ -168,6 +174,7 @@ export class Commands {
         await Promise.all([...ending.splice(0), store.flushed()]);
     }
     await Promise.all(ending);
+    if (uncounted) throw await store.commit().then(() => uncounted);
   }
 
   private async resume({
@@ -185,6 +192,11 @@ export class Commands {
     await runs.unpause(run);
     await merges.resumed(run);
     void backlog.feed(run);
+    this.watchWaits(run);
+  }
+
+  private watchWaits(run: RunState): void {
+    this.parts.batches.forgetTrouble(run);
     this.parts.waits.watchIfAwaited(run);
   }
 }

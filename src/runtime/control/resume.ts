@@ -2,6 +2,7 @@ import { invalid, notResumable } from '../../contract/errors.js';
 import { parse } from '../../contract/parse.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
+import { hasRequests } from '../../store/batches.js';
 import type { Store } from '../../store/store.js';
 import { onAbort } from '../../util/abort.js';
 import { Changes } from '../../util/deferred.js';
@@ -42,7 +43,7 @@ export async function* resume(
   const given = new Set<number>();
   const isPaused = (): boolean => store.read.run(id)?.status === 'paused';
   const hasWorkLeft = (): boolean => {
-    if (store.read.hasOpenTurns(id)) return true;
+    if (store.read.hasOpenTurns(id) || hasRequests(store.read, id)) return true;
     const { status, merge } = store.read.run(id) ?? {};
     return status === 'ready' && (merge?.state === 'due' || merge?.state === 'verifying');
   };

@@ -224,7 +224,10 @@ export class Profiles {
       if (request.mode === 'continuable') prepareContinuable(provider, draft);
       if (provider.inheritsParentContext !== first.inheritsParentContext)
         throw unsupported(provider, `standing in for ${first.name}`);
-      return { ...place, plan: provider.plan?.(draft) ?? {} };
+      const plan = provider.plan?.(draft) ?? {};
+      if (config.tier === 'batch' && !plan.isBatched && !plan.runsScript)
+        throw unsupported(provider, 'batches', 'leave out --tier batch, or choose spawn or fork');
+      return { ...place, plan };
     });
 
     const reports =

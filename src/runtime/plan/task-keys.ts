@@ -91,7 +91,7 @@ export class TaskKeys {
   private settingsOf(profile: Profile): unknown {
     const { config, registry } = this;
     const route = profile.route.map(({ plan, ...place }) => {
-      const { price, pinned, contextWindow, ...rest } = plan;
+      const { price, isBatched, pinned, contextWindow, ...rest } = plan;
       return [
         place,
         rest,

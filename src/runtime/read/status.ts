@@ -2,6 +2,7 @@
 
 import { unknownChild } from '../../contract/errors.js';
 import type { RunStatus, RunStatusState, RunSummary } from '../../contract/run-status.js';
+import { hasRequests, openBatches } from '../../store/batches.js';
 import { askOwner } from '../../store/owner.js';
 import { countPhases, countTasks, recentDuration, spanOf, type TaskCounts } from '../../store/progress.js';
 import { countAwaiting } from '../../store/questions.js';
@@ -49,7 +50,7 @@ export async function stateOf(store: StoreReader, run: string): Promise<Standing
 }
 
 export const isUnfinished = (store: StoreReader, run: string): boolean =>
-  store.hasOpenTurns(run) || ['due', 'failed'].includes(store.run(run)?.merge?.state ?? '');
+  store.hasOpenTurns(run) || hasRequests(store, run) || ['due', 'failed'].includes(store.run(run)?.merge?.state ?? '');
 
 /** Newest first. A run whose tasks are still being stored is left out. */
 export async function listRuns(
@@ -86,6 +87,9 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
   const { done, failed, running, queued } = split(counts);
   const phases = countPhases(store, run).map((phase) => ({ title: phase.title, agents: phase.tasks, ...split(phase) }));
   const awaiting = countAwaiting(store, run);
+  const batches = openBatches(store, run).flatMap(({ state, id, requests, finished, sentAt }) =>
+    state === 'filling' ? [] : { id, requests, finished, sentAt },
+  );
   const span = spanOf(store, run);
   const duration = running > 0 && !work?.waitsForBackend && awaiting.length === 0 ? recentDuration(store, run) : null;
   return {
@@ -97,6 +101,7 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
     running,
     queued,
     ...(awaiting.length > 0 && { awaiting: Object.fromEntries(awaiting) }),
+    ...(batches.length > 0 && { batches }),
     ...(phases.length > 0 && { phases }),
     ...(record.merge && { into: record.merge.options.into }),
     usage: usageInRun(store, run),

@@ -54,7 +54,6 @@ export class SourceRecorder {
         for (const path of 'path' in event ? [event.path] : event.paths) this.edited(child, path);
       else if (event.type === 'earlier-tasks' && task === child)
         this.of(child).add({ type: 'earlier-tasks', digest: event.digest });
-      else if (event.type === 'waited' && event.answers) this.answered(child);
       else if (event.type === 'told') this.of(child).add({ type: 'unknown' });
       else if (event.type === 'checked') this.checked(child);
       else if (event.type === 'network') this.usedNetwork(child, event.use);
@@ -68,12 +67,13 @@ export class SourceRecorder {
 
   /** A worktree is a copy of the repository as it is now, and an agent tells of a command only once that has begun. */
   private began(child: Child): void {
+    if (child.status.hasWaited && child.status.step.open > 0 && !this.calls.has(child)) this.resumed(child);
     if (child.descriptor.isolation || child.plan.outside) this.of(child).begin();
     for (const named of this.namedByCheck(child)) this.ranCommand(child, named);
   }
 
-  /** The step's calls are only now about to run. */
-  private answered(child: Child): void {
+  /** It has left memory since its last reply, whose calls are only now about to run. */
+  private resumed(child: Child): void {
     const { seq } = child.status.step;
     const [reply] = child.plan.outside ? [] : this.store.read.history(child.id, seq, seq + 1);
     if (reply?.type === 'reply') for (const call of callsOf(reply.content)) this.called(child, call);

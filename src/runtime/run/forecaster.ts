@@ -1,7 +1,7 @@
 import { GUARDS, type RunBudget } from '../../contract/budget.js';
 import type { Profile } from '../../contract/child.js';
 import type { InputBlock } from '../../contract/message.js';
-import type { Price } from '../../contract/price.js';
+import { BATCH_SHARE, batchPrice, type Price } from '../../contract/price.js';
 import type { Forecast, Range } from '../../contract/runtime.js';
 import { type Amount, costOf, tokensOf, type Usage } from '../../contract/usage.js';
 import { uncountedIn } from '../../models/density.js';
@@ -44,6 +44,7 @@ interface Group {
 export class Forecaster {
   private readonly groups = new Map<Profile, Group>();
   private reused = 0;
+  private isBatched = false;
 
   /** Gives the tokens of the task's first request. */
   add(spec: ChildSpec, { earlier, reused }: Pick<Match, 'earlier' | 'reused'>): number {
@@ -81,12 +82,15 @@ export class Forecaster {
     const isPriced =
       groups.every(({ price, samples }) => price || samples.some(({ usage }) => usage.cost > 0)) &&
       (!reduce || reduce.route[0]?.plan.price);
+    const cost = isPriced ? capped('cost') : null;
+    const saving = (paid: number): number => paid / BATCH_SHARE - paid;
     return {
       tasks: sum(groups.map(({ tasks }) => tasks)),
       reused: this.reused,
       samples: sum(groups.map(({ samples }) => samples.length)),
       tokens: { low: Math.round(tokens.low), high: Math.round(tokens.high) },
-      cost: isPriced ? capped('cost') : null,
+      cost,
+      ...(cost && this.isBatched && { batchSaving: { low: saving(cost.low), high: saving(cost.high) } }),
     };
   }
 
@@ -100,7 +104,7 @@ export class Forecaster {
     const amount = (answerTokens: number, notes: number, replyTokens: number): Amount => {
       const read = (paid + this.reused) * (lengths.length > 0 ? mean(lengths) : answerTokens);
       const counts = { inputTokens: read * (1 + notes), outputTokens: read * notes + replyTokens };
-      return { tokens: counts.inputTokens + counts.outputTokens, cost: costOf(counts, route[0]?.plan.price) };
+      return { tokens: counts.inputTokens + counts.outputTokens, cost: costOf(counts, priceOf({ route })) };
     };
     const low = paid > 0 ? amount(REPLY_TOKENS.short, 0, REPLY_TOKENS.short) : NONE.low;
     return { low, high: amount(REPLY_TOKENS.long, NOTES_SHARE, REPLY_TOKENS.reasoned) };
@@ -109,12 +113,18 @@ export class Forecaster {
   private groupOf(profile: Profile): Group {
     const known = this.groups.get(profile);
     if (known) return known;
-    const { price } = profile.route[0]?.plan ?? {};
+    const price = priceOf(profile);
+    this.isBatched ||= profile.route[0]?.plan.isBatched === true;
     const preambleTokens = preambleTokensOf(profile);
     const group = { price, preambleTokens, lastPrompt: undefined, tasks: 0, firstTokens: 0, guess: NONE, samples: [] };
     this.groups.set(profile, group);
     return group;
   }
+}
+
+function priceOf({ route }: Pick<Profile, 'route'>): Price | undefined {
+  const { price, isBatched } = route[0]?.plan ?? {};
+  return price && isBatched ? batchPrice(price) : price;
 }
 
 const NONE: Span = { low: { tokens: 0, cost: 0 }, high: { tokens: 0, cost: 0 } };

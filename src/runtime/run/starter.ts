@@ -1,5 +1,6 @@
 import type { Config } from '../../config/schema.js';
 import { withPlace } from '../../config/tasks/place.js';
+import type { Profile } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import { refuseExcess } from '../../contract/limits.js';
 import { parse } from '../../contract/parse.js';
@@ -33,6 +34,8 @@ export class TaskStarter {
       typedRuns: TypedRuns;
       planner: Planner;
       events: Events;
+      /** Rejects if a backend cannot do what only its server can tell. */
+      verify(profile: Profile): Promise<unknown> | undefined;
       trials: CheckTrials;
       config: Pick<Config, 'cwd' | 'notify'>;
     },
@@ -101,7 +104,7 @@ export class TaskStarter {
 
   async start(run: RunState, planned: ChildSpec): Promise<ChildHandle> {
     this.parts.lifecycle.draining.throwIfAborted();
-    await this.parts.runs.admit(run);
+    await Promise.all([this.parts.runs.admit(run), this.parts.verify(planned.descriptor.profile)]);
     const spec = await this.parts.named.match(run, startable(planned));
     await this.open(run, spec);
     const { child, result } = this.launch(run, spec);
@@ -125,6 +128,8 @@ export class TaskStarter {
     let earlier: Promise<unknown> | undefined;
     const write = async (planned: ChildSpec, index: number): Promise<ChildStatus> => {
       const spec = await named.match(run, planned);
+      const verifying = spec.answer?.reused ? undefined : this.parts.verify(spec.descriptor.profile);
+      if (verifying) await verifying;
       // A trial uses the state folder, which the store first makes, checks and hides from git.
       if (!run.isStored) await this.open(run, spec);
       const { descriptor, answer, unstored } = spec;

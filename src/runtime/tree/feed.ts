@@ -10,7 +10,7 @@ export const TASKS_PER_TICK = 128;
 export interface Limit {
   hasRoom(): boolean;
   /** Notified when `hasRoom` may have changed. */
-  changes: Changes;
+  changes: Pick<Changes, 'next'>;
 }
 
 export interface Source<Item> {

@@ -18,6 +18,7 @@ import type { DelegationParts } from '../delegation/delegator.js';
 import type { LogReader } from '../tree/trees.js';
 import type { Acceptance } from './acceptance.js';
 import type { Activation } from './activation.js';
+import { batchedStep, type RequestStore } from './batched-step.js';
 import { briefingOf } from './briefing.js';
 import { Consultation, type ConsultParts } from './consult.js';
 import { noSuchTool, ToolCalls } from './tool-calls.js';
@@ -33,7 +34,7 @@ export interface ProviderTurnParts {
   logs(): LogReader;
   openRemote(activation: Activation, ...where: Parameters<Turn['assign']>): RemoteTurn;
   openAgents(workflow: Child, turn: Turn): Promise<WorkflowAgents>;
-  consulting: ConsultParts;
+  waiting: ConsultParts & { requests: RequestStore | undefined };
   isUnderOuterCap: boolean;
 }
 
@@ -64,7 +65,7 @@ export class ProviderTurn implements Turn {
     const { input, task, turn, checkBriefing } = this.child.status;
     this.input = turn === 1 && input === task ? withBriefing(task, checkBriefing) : input;
     this.meter = new Meter(this.child, meteredTurn(activation), parts.meter);
-    this.person = new Consultation(activation, parts.consulting);
+    this.person = new Consultation(activation, parts.waiting);
     this.tools = new ToolCalls(this.child, this, { acceptance, person: this.person }, parts.delegation);
   }
 
@@ -142,6 +143,9 @@ export class ProviderTurn implements Turn {
   };
 
   readonly reserve: Turn['reserve'] = async (request) => (this.closed ? undefined : this.meter.reserve(request));
+
+  readonly batchStep: Turn['batchStep'] = (request) =>
+    this.closed ? undefined : batchedStep(this.activation, request, () => takeMail(this.child), this.parts.waiting);
 
   readonly openAgents: Turn['openAgents'] = () => this.parts.openAgents(this.child, this);
 
@@ -251,6 +255,11 @@ export class ProviderTurn implements Turn {
   }
 }
 
+function takeMail(child: Child): InputBlock[] | undefined {
+  const input = [...(deliverWithStep(child) ?? []), ...(deliverCorrections(child) ?? [])];
+  return input.length > 0 ? input : undefined;
+}
+
 function meteredTurn(activation: Activation): MeteredTurn {
   const { child, signal, fail } = activation;
   return {
@@ -262,10 +271,7 @@ function meteredTurn(activation: Activation): MeteredTurn {
     fail,
     waitForEarlierTasks: (next) => activation.waitForEarlierTasks(next),
     waitUntimed: (work, slot) => activation.waitUntimed(work, slot),
-    takeMail() {
-      const input = [...(deliverWithStep(child) ?? []), ...(deliverCorrections(child) ?? [])];
-      return input.length > 0 ? input : undefined;
-    },
+    takeMail: () => takeMail(child),
     afterStep: () => reserveForSummary(child),
     takePermit: () => activation.backend.take(),
   };

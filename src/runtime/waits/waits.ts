@@ -11,20 +11,29 @@ const LOOK_MS = 200;
 export interface Awaited {
   /** As far as the store can tell. */
   isAwaitedIn(run: RunState): boolean;
-  /** Ends the waits that are over. */
+  /** Does what can be done now to end their waits. */
   look(run: RunState, signal: AbortSignal): Promise<void>;
+}
+
+interface Watch {
+  /** A child has begun to wait since the last look, which the store may not show yet. */
+  hasNews: boolean;
+  over: AbortController;
+  done: Promise<void>;
 }
 
 /** Keeps a run at work while its children wait for a person or a batch, although none of them need be in memory. */
 export class Waits {
-  /** For each run that is being watched: whether a child has begun to wait since the last look. */
-  private readonly watched = new Map<RunState, { hasNews: boolean; signal: AbortSignal }>();
+  /** Each kind is watched by itself, so that a slow one holds up no other. */
+  private readonly watches: Map<Awaited, Map<RunState, Watch>>;
   private readonly watching = new Set<Promise<void>>();
 
   constructor(
     private readonly parts: RunParts,
-    private readonly kinds: Awaited[],
-  ) {}
+    kinds: Awaited[],
+  ) {
+    this.watches = new Map(kinds.map((kind) => [kind, new Map()]));
+  }
 
   /** With no turn under way, nothing else listens to its caller's signals. Whoever gave those keeps it in memory anyway. */
   follow(child: Child): void {
@@ -41,18 +50,7 @@ export class Waits {
   /** For a run that is resumed, whose waiting children stay in the store. */
   watchIfAwaited(run: RunState): void {
     const isHere = this.parts.trees.all.some((child) => child.run === run && child.status.waitsFor);
-    if (isHere || this.kinds.some((kind) => kind.isAwaitedIn(run))) this.watch(run);
-  }
-
-  private watch(run: RunState): void {
-    if (this.parts.lifecycle.draining.aborted) return;
-    const known = this.watched.get(run);
-    if (known && !known.signal.aborted) {
-      known.hasNews = true;
-      return;
-    }
-    const done = this.lookUntilOver(run).finally(() => this.watching.delete(done));
-    this.watching.add(done);
+    if (isHere || [...this.watches.keys()].some((kind) => kind.isAwaitedIn(run))) this.watch(run);
   }
 
   /** Resolves once nothing is watched any more, which is soon after the runtime has begun to close. */
@@ -60,26 +58,44 @@ export class Waits {
     await Promise.all(this.watching);
   }
 
-  private async lookUntilOver(run: RunState): Promise<void> {
-    const { lifecycle, store } = this.parts;
-    const over = abortOnAny([lifecycle.draining, run.paused]);
-    const watch = { hasNews: false, signal: over.signal };
-    this.watched.set(run, watch);
+  private watch(run: RunState): void {
+    const { draining } = this.parts.lifecycle;
+    for (const [kind, watches] of draining.aborted ? [] : this.watches) {
+      const earlier = watches.get(run);
+      if (earlier && !earlier.over.signal.aborted) earlier.hasNews = true;
+      else {
+        const watch = { hasNews: false, over: abortOnAny([draining, run.paused]), done: Promise.resolve() };
+        // After a pause, the last look may still be under way.
+        watch.done = this.lookUntilOver(kind, run, watch, earlier?.done).then(() => {
+          this.watching.delete(watch.done);
+          if (watches.get(run) === watch) watches.delete(run);
+        });
+        watches.set(run, watch);
+        this.watching.add(watch.done);
+      }
+    }
+  }
+
+  private async lookUntilOver(
+    kind: Awaited,
+    run: RunState,
+    watch: Watch,
+    earlier: Promise<void> | undefined,
+  ): Promise<void> {
+    const { store } = this.parts;
+    const { signal } = watch.over;
     const endWork = run.beginWork();
     try {
-      while (!over.signal.aborted) {
+      for (await earlier; !signal.aborted; await sleep(LOOK_MS, signal)) {
         watch.hasNews = false;
-        await store.flushed();
-        const awaited = over.signal.aborted ? [] : this.kinds.filter((kind) => kind.isAwaitedIn(run));
-        if (awaited.length === 0 && !watch.hasNews) break;
-        await Promise.all(awaited.map((kind) => kind.look(run, over.signal)));
-        await sleep(LOOK_MS, over.signal);
+        if (!(await store.flushed()) || signal.aborted) break;
+        if (kind.isAwaitedIn(run)) await kind.look(run, signal);
+        else if (!watch.hasNews) break;
       }
     } catch (error) {
-      store.fail(`the run ${run.id} cannot be read back (${messageOf(error)})`);
+      if (!signal.aborted) store.fail(`the run ${run.id} cannot be read back (${messageOf(error)})`);
     } finally {
-      over.abort();
-      if (this.watched.get(run) === watch) this.watched.delete(run);
+      watch.over.abort();
       endWork();
     }
   }

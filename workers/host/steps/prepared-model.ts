@@ -10,6 +10,7 @@ import { SUMMARY_PREAMBLE } from './summary.js';
 export interface PreparedModel {
   call: Model;
   summarise: Model;
+  isBatched: boolean;
   preambleTokens: number;
   showsOutput: boolean;
   reasonsSilently: boolean;
@@ -17,7 +18,7 @@ export interface PreparedModel {
   cutCheck: CutPromptCheck;
 }
 
-export function prepareModel({ model, apiKey, system, tools }: LoopConfig): PreparedModel {
+export function prepareModel({ model, apiKey, isBatched, system, tools }: LoopConfig): PreparedModel {
   const preambleTokens = estimateText(system + JSON.stringify(tools));
   let summariser: Model | undefined;
   return {
@@ -26,6 +27,7 @@ export function prepareModel({ model, apiKey, system, tools }: LoopConfig): Prep
       summariser ??= createModel(model, apiKey, SUMMARY_PREAMBLE);
       return summariser(call);
     },
+    isBatched,
     preambleTokens,
     showsOutput: !mayHideOutput(model),
     reasonsSilently: reasonsSilently(model),

@@ -1,3 +1,4 @@
+import type { Refusal } from '../../../src/contract/batch.js';
 import type { Conversation } from '../../../src/contract/conversation.js';
 import { USUAL_REPLY } from '../../../src/contract/limits.js';
 import { type Message, textOf } from '../../../src/contract/message.js';
@@ -6,7 +7,7 @@ import type { TokenCounts, Uncounted } from '../../../src/contract/usage.js';
 import { uncountedIn } from '../../../src/models/density.js';
 import { charsFor, estimateMessages } from '../../../src/models/estimate.js';
 import { type Model, type ModelCall, ModelError } from '../../../src/models/model.js';
-import type { Grant } from '../../../src/pool/protocol.js';
+import type { Grant, StepSize } from '../../../src/pool/protocol.js';
 import { messageOf } from '../../../src/util/errors.js';
 import { head } from '../../../src/util/text.js';
 import type { HostAssignment } from '../assignment.js';
@@ -50,7 +51,7 @@ export class Steps {
     this.needsWholeLimit = this.hasFilledWindow = false;
     for (;;) {
       await this.makeRoom();
-      const reply = await this.ask();
+      const reply = await (this.model.isBatched ? this.askInBatch() : this.ask());
       if (!reply) continue;
       this.conversation.addReply(reply.content);
       this.context.measured(reply.usage);
@@ -65,7 +66,7 @@ export class Steps {
     const { conversation, context, model } = this;
     const { counted, uncounted } = context.parts;
     const leastOutput = this.needsWholeLimit ? Number.POSITIVE_INFINITY : model.limits.leastShare;
-    const grant = await this.reserve(context.tokens, counted, uncounted, leastOutput);
+    const grant = await this.channel.ask('reserve', this.sizeOf(context.tokens, counted, uncounted, leastOutput));
     if (grant.input) conversation.addInput(grant.input);
     const outputLimit = model.limits.outputLimit(context.room, grant.outputLimit);
     let usage: TokenCounts | undefined;
@@ -86,13 +87,34 @@ export class Steps {
     }
   }
 
+  /** As `ask`. The reply goes straight to the log, so this settles only with the vendor's refusal of an earlier try. */
+  private async askInBatch(): Promise<undefined> {
+    const { conversation, context, model, channel } = this;
+    const { counted, uncounted } = context.parts;
+    const { input } = await channel.ask(
+      'batch-step',
+      this.sizeOf(context.tokens, counted, uncounted, model.limits.leastShare),
+    );
+    if (input) conversation.addInput(input);
+    const outputLimit = model.limits.outputLimit(context.room, undefined);
+    const sendInBatch = (body: string): Promise<Refusal> => channel.ask('batch-body', { body });
+    try {
+      // A vendor's filter refuses with an error, which has been made into a reply.
+      const { reason = '' } = await model.call({ ...this.callOf(conversation.messages, outputLimit), sendInBatch });
+      this.fail({ kind: 'rejected', message: reason }, () => false);
+    } catch (error) {
+      const failure = this.failureOf(error);
+      this.fail(failure, () => this.canCorrect(failure, outputLimit));
+    }
+  }
+
   /** The window has its own estimate of the input, `contextTokens`. A cap is told what the backend has not counted. */
-  private reserve(contextTokens: number, counted: number, uncounted: Uncounted, leastOutput: number): Promise<Grant> {
+  private sizeOf(contextTokens: number, counted: number, uncounted: Uncounted, leastOutput: number): StepSize {
     const { limits, showsOutput } = this.model;
     const outputLimit = limits.longestReply(this.context.roomAfter(contextTokens));
     const likelyOutput = Math.min(leastOutput, outputLimit);
     const inputTokens = counted + uncounted.tokens;
-    return this.channel.ask('reserve', { inputTokens, uncounted, showsOutput, outputLimit, likelyOutput });
+    return { inputTokens, uncounted, showsOutput, outputLimit, likelyOutput };
   }
 
   private callOf(messages: readonly Message[], outputLimit: number | undefined, onText = ignore): ModelCall {
@@ -195,7 +217,7 @@ export class Steps {
       const part = head(rest, partChars);
       const request = [summaryRequest(part, summary, words)];
       const inputTokens = context.sizeOf(request);
-      const grant = await this.reserve(inputTokens, 0, uncountedIn(request), USUAL_REPLY);
+      const grant = await channel.ask('reserve', this.sizeOf(inputTokens, 0, uncountedIn(request), USUAL_REPLY));
       if (grant.input) this.conversation.addInput(grant.input);
       const outputLimit = model.limits.outputLimit(context.roomAfter(inputTokens), grant.outputLimit);
       try {

@@ -17,6 +17,8 @@ async function kill(name: string, flags: CommonFlags): Promise<void> {
   const run = child?.run ?? state.run(name).id;
   const id = child?.id ?? run;
   const wasKilled = !child && (await state.stateOf(run)) === 'killed';
+  if (!child && (await state.view.statusOf(run)).batches)
+    note('Cancelling its batches. The vendor may take some minutes to say what had finished.');
   await stopWith(state, run, async (runtime) => {
     await runtime.kill(id);
     const hadEnded = child ? child.state === 'ended' : wasKilled || (await runtime.status(run)).state !== 'killed';

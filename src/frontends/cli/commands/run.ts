@@ -105,8 +105,8 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   // A dry run stores no run to keep these, and must still check its tasks against them.
   if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
   const merge = flags.merge === undefined ? undefined : { into: flags.merge, fix: flags.fix };
-  if (flags.tier && !Object.values(config.models).some(takesTier))
-    note("Only models on OpenAI's APIs have a flex tier, so this run pays the usual price.");
+  if (flags.tier === 'flex' && !Object.values(config.models).some(takesTier))
+    note("Only models on OpenAI's APIs have a flex tier, so this run pays the usual price. Claude has --tier batch.");
   if (flags.isolation && config.sandbox === 'read-only')
     note('The sandbox is read-only, so the worktrees will get no edits. To allow them: --sandbox workspace-write');
 

@@ -1,3 +1,4 @@
+import { describeBatch } from '../../../contract/batch.js';
 import type { LongWait, Question } from '../../../contract/question.js';
 import type { RunStatus } from '../../../contract/run-status.js';
 import type { StoreView } from '../../../runtime/read/view.js';
@@ -7,11 +8,13 @@ const AWAITED: Record<LongWait['for'], string> = { answer: 'an answer', approval
 
 export const awaitedText = (what: LongWait['for']): string => AWAITED[what];
 
-/** As in "3 wait for approval". */
-export const awaitingTexts = ({ awaiting = {} }: Pick<RunStatus, 'awaiting'>): string[] =>
-  Object.entries(awaiting).map(
+/** As in "3 wait for approval", and then a line for each batch. */
+export const awaitingTexts = ({ awaiting = {}, batches = [] }: Pick<RunStatus, 'awaiting' | 'batches'>): string[] => [
+  ...Object.entries(awaiting).map(
     ([what, count]) => `${count} ${count === 1 ? 'waits' : 'wait'} for ${awaitedText(what as LongWait['for'])}`,
-  );
+  ),
+  ...batches.map((batch) => describeBatch(batch, Date.now())),
+];
 
 export const waitsForPerson = ({ awaiting = {} }: Pick<RunStatus, 'awaiting'>): boolean =>
   Boolean(awaiting.answer ?? awaiting.approval);

@@ -89,6 +89,7 @@ export class ResultTally {
       counted(usage.steps, 'step'),
       ...spent(usage),
       ...cachingOf(usage),
+      ...(usage.batchSaved ? [`the batch price saved ${dollars(usage.batchSaved)}`] : []),
     ];
     const rows = STOP_REASONS.flatMap((reason) => {
       const { count, examples } = this.byReason.get(reason) ?? {};
