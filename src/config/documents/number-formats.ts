@@ -10,8 +10,11 @@ const DAY_MS = 86_400_000;
 export type NumberFormat = (stored: string) => string;
 
 /** With all of its digits, where a spreadsheet would show a long id as 1.23457E+11. */
-export const general: NumberFormat = (stored) =>
-  /^-?\d+$/.test(stored) ? stored : String(Number(Number(stored).toPrecision(15)));
+export const general: NumberFormat = (stored) => {
+  if (/^-?\d+$/.test(stored)) return stored;
+  const text = String(Number(Number(stored).toPrecision(15)));
+  return /e-[7-9]$/.test(text) ? Number(text).toLocaleString('en', { maximumSignificantDigits: 15 }) : text;
+};
 
 /** `own` is the workbook's code for this id, if it has one. */
 export function numberFormat(id: number, own: string | undefined, countsFrom1904: boolean): NumberFormat {
