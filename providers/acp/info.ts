@@ -88,6 +88,8 @@ export function acpInfo(settings: AcpSettings): AgentInfo {
     // opencode silently leaves out what its own list does not say that its model reads.
     takesDocuments: preset === 'gemini' || preset === 'offshoot',
     ...(isKnown ? KNOWN[preset] : { refusal, takesInstructionsAsInput: true }),
+    // Gemini CLI switches off its own ask_user under ACP, and with it any server's.
+    askToolName: preset === 'gemini' ? 'ask_user_question' : undefined,
     capabilities: {
       outputSchema: true,
       depthLimit: isKnown,

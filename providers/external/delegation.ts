@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { networkOf } from '../../src/contract/network.js';
 import { permits } from '../../src/contract/policy.js';
 import type { Turn } from '../../src/contract/provider.js';
+import { ASK_USER } from '../../src/contract/question.js';
 import type { ToolDefinition } from '../../src/contract/tool.js';
 import { WEB_FETCH, webFetchTool } from '../../src/workspace/tools/definitions.js';
 import { failedCall, type Workspace } from '../../src/workspace/workspace.js';
@@ -18,19 +19,26 @@ export interface Delegation {
   over: AbortSignal;
 }
 
-/** The tools of ours that an agent is served: those that delegate, and `web_fetch`. */
-export function delegationOf(turn: Turn, workspace: Workspace, over: AbortSignal): Delegation | undefined {
+/** The tools of ours that an agent is served: those that delegate, `ask_user` and `web_fetch`. */
+export function delegationOf(
+  turn: Turn,
+  workspace: Workspace,
+  over: AbortSignal,
+  askToolName = ASK_USER,
+): Delegation | undefined {
   const { descriptor, signal } = turn;
   const { policy } = descriptor.profile;
   const network = networkOf(policy, (use) => turn.report({ type: 'network', use }));
   const fetches = policy.network && permits(policy.toolFilter, WEB_FETCH);
   const tools = [
     // An agent gives structured output in a way of its own.
-    ...descriptor.profile.tools.filter(({ endsTurn }) => !endsTurn),
+    ...descriptor.profile.tools
+      .filter(({ endsTurn }) => !endsTurn)
+      .map((tool) => (tool.name === ASK_USER ? { ...tool, name: askToolName } : tool)),
     ...(fetches ? [webFetchTool(network.hosts)] : []),
   ];
   const serve: Turn['serve'] = (name, args, options) => {
-    if (!fetches || name !== WEB_FETCH) return turn.serve(name, args, options);
+    if (!fetches || name !== WEB_FETCH) return turn.serve(name === askToolName ? ASK_USER : name, args, options);
     const { run, id } = descriptor;
     return workspace
       .fetch(Object(args), { ...network, run, id, signal: over, maxBytes: options.maxResultBytes })

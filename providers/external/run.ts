@@ -46,7 +46,7 @@ export async function runTurn(
   const model = plan.pinned as string | undefined;
   const costLimit = configured.settings.price ? undefined : descriptor.budget.cost;
   const over = new AbortController();
-  const delegation = delegationOf(turn, workspace, over.signal);
+  const delegation = delegationOf(turn, workspace, over.signal, info.askToolName);
   const draft = { policy, persona, outputSchema, model, effort: plan.effort, isInstructed: instructions !== false };
   const recorder = new Recorder(turn, provider);
   // Agents tell only what their file tools change, so we look for the rest. A worktree's branch has it all already.

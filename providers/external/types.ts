@@ -32,6 +32,8 @@ export interface AgentInfo {
   readonly takesDocuments?: boolean;
   /** It has no way to add to its system prompt, so the project's instructions go before its first message. */
   readonly takesInstructionsAsInput?: boolean;
+  /** What it is offered our `ask_user` as, if it would drop a tool of that name. */
+  readonly askToolName?: string;
   refusal?(draft: Draft): string | undefined;
 }
 

@@ -20,7 +20,7 @@ const SEARCHES = ['glob', 'grep'];
 /** What agents call the tool that reads one file, and those that write files. */
 const READS_ONE_FILE = /^read(_file)?$/i;
 const FETCHES = /^(mcp__subagents__)?web_fetch$/;
-const ASKS = /(^|[_.])ask_user$/;
+const ASKS = /(^|[\W_])ask_user/;
 const WRITES_FILES = /^((multi|notebook)?edit|write|replace|apply_patch|(write|edit)_file)$/i;
 
 /** What is known of one child's calls. */

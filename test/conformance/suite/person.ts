@@ -9,12 +9,22 @@ export function person(subject: Subject) {
   const isOurs = ['spawn', 'fork'].includes(subject.name);
 
   test(served ? 'it asks the user, and gets the answer' : 'a task that may ask is refused', async () => {
-    const asks = { calls: [{ name: served?.('ask_user') ?? '', args: { question: 'Which fruit?' } }] };
+    const asks = {
+      calls: [
+        {
+          name: served?.(subject.name === 'gemini' ? 'ask_user_question' : 'ask_user') ?? '',
+          args: { question: 'Which fruit?' },
+        },
+      ],
+    };
     const own = await stage(subject, [asks, 'Thanks.'], { ask: true, env: subject.toDelegate });
     if (!served) return expect(own.start()).rejects.toMatchObject({ code: 'UNSUPPORTED_CAPABILITY' });
     const asked = event(own.runtime, 'subagent/question');
     const child = await own.start();
-    const { question } = await asked;
+    const { question } = await Promise.race([
+      asked,
+      child.result.then((result) => expect.fail(JSON.stringify([result, own.model.requests.at(-1)?.results]))),
+    ]);
     expect((await own.runtime.status(child.run)).awaiting).toEqual({ answer: 1 });
     await own.runtime.answer(question.id, 'Quince');
     expect(await child.result).toMatchObject({ stopReason: 'completed', output: 'Thanks.' });
