@@ -30,7 +30,8 @@ export const chosen = (command.args.length > 0 ? command.args : Object.keys(SCEN
     const children = options.children ?? (options.smoke ? scenario.smoke : scenario.children);
     const cases = scenario
       .cases(children, options)
-      .filter(({ contender }) => options.only?.includes(contender) ?? true);
+      // A smoke run checks today's code, and a clone need not have the earlier commits.
+      .filter(({ contender }) => options.only?.includes(contender) ?? !(options.smoke && CONTENDERS[contender].commit));
     return { name, scenario, cases };
   })
   .filter(({ cases }) => cases.length > 0);

@@ -1,27 +1,30 @@
 // How each contender is started. `prepare` gives its command, what the model must know of it, and how to read its output.
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { check, promptOf } from '../workload.mjs';
+import { check, promptOf, ROW_SCHEMA } from '../workload.mjs';
 
 export const ROOT = join(import.meta.dirname, '../..');
-export const OFFSHOOT = [process.execPath, join(ROOT, 'dist/src/frontends/cli/main.js')];
+export const NODE_22 = join(ROOT, 'bench/node_modules/.node-22');
+export const builtAt = (commit) => join(ROOT, 'bench/node_modules/.earlier', commit);
+
+const rootOf = ({ commit }) => (commit ? builtAt(commit) : ROOT);
+const nodeOf = ({ isNewest }) => (isNewest ? join(NODE_22, 'bin/node') : process.execPath);
+const packageOf = (spec) => JSON.parse(readFileSync(join(rootOf(spec), 'package.json'), 'utf8'));
+export const offshootOf = (spec) => [nodeOf(spec), join(rootOf(spec), packageOf(spec).bin.offshoot)];
+export const OFFSHOOT = offshootOf({});
 const AGENTS = join(ROOT, 'test/agents/node_modules');
 const PLATFORM = `${process.platform}-${process.arch}`;
 
-export const script = (name, spec) => [
-  process.execPath,
-  join(import.meta.dirname, `${name}.mjs`),
-  JSON.stringify(spec),
-];
+export const script = (name, spec) => [nodeOf(spec), join(import.meta.dirname, `${name}.mjs`), JSON.stringify(spec)];
 
 export function put({ cwd }, name, text) {
   writeFileSync(join(cwd, name), text);
   return join(cwd, name);
 }
 
-export const configOf = ({ url, concurrency, config }) => ({
+export const configOf = ({ url, concurrency, config, isRows }) => ({
   models: { default: { baseUrl: url, model: 'bench' } },
-  tools: [join(import.meta.dirname, 'offshoot-tools.mjs')],
+  tools: isRows ? [] : [join(import.meta.dirname, 'offshoot-tools.mjs')],
   concurrency,
   ...config,
 });
@@ -31,8 +34,21 @@ const plain = (title, name, streams) => ({
   prepare: (spec) => ({ words: script(name, { ...spec, streams }), plan: { streams } }),
 });
 
+/** The same contender, on Node 22 and in its newest version. */
+const newest = (title, { prepare }) => ({
+  title: `${title}, on Node 22`,
+  needsNode22: true,
+  prepare: (spec, place) => prepare({ ...spec, isNewest: true }, place),
+});
+
+const earlier = (commit, prepare) => ({
+  title: `Offshoot at ${commit}`,
+  commit,
+  prepare: (spec, place) => prepare({ ...spec, commit }, place),
+});
+
 const library = (spec) => ({
-  words: script('offshoot', { ...spec, config: configOf(spec) }),
+  words: script('offshoot', { ...spec, config: configOf(spec), library: join(rootOf(spec), 'dist/src/index.js') }),
   plan: { streams: true, ...(spec.historyBytes && { delegation: { name: 'subagent', args: { provider: 'fork' } } }) },
   env: spec.profile && {
     BENCH_PROFILE: spec.profile,
@@ -42,17 +58,27 @@ const library = (spec) => ({
 
 function commandLine(spec, place, flags = []) {
   const tasks = Array.from({ length: spec.children }, (_, id) =>
-    JSON.stringify({ prompt: promptOf('child', id, spec.promptBytes) }),
+    JSON.stringify({ prompt: promptOf(spec.isRows ? 'row' : 'child', id, spec.promptBytes) }),
   );
+  const rows = spec.isRows ? ['--no-tools', '--output-schema', JSON.stringify(ROW_SCHEMA)] : [];
   const config = put(place, 'config.json', JSON.stringify(configOf(spec)));
   return {
-    words: [...OFFSHOOT, 'run', put(place, 'tasks.jsonl', tasks.join('\n')), '--config', config, '--json', ...flags],
+    words: [
+      ...offshootOf(spec),
+      'run',
+      put(place, 'tasks.jsonl', tasks.join('\n')),
+      '--config',
+      config,
+      '--json',
+      ...rows,
+      ...flags,
+    ],
     read(stdout) {
       const results = stdout
         .trim()
         .split('\n')
         .map((line) => JSON.parse(line));
-      for (const { index, output, diagnostic } of results) check(index, output, diagnostic);
+      for (const { index, output, structured, diagnostic } of results) check(index, structured ?? output, diagnostic);
       return { checked: new Set(results.map(({ index }) => index)).size };
     },
   };
@@ -107,6 +133,9 @@ const claudeCode = ({ url }, { env }) => ({
 export const CONTENDERS = {
   offshoot: { title: 'Offshoot', prepare: library },
   'offshoot-cli': { title: 'Offshoot, command line', prepare: commandLine },
+  'offshoot-22': newest('Offshoot', { prepare: library }),
+  'offshoot-47e6219': earlier('47e6219', library),
+  'offshoot-5bc993d': earlier('5bc993d', commandLine),
   // The exit status is 1 unless every task has landed.
   'offshoot-merge': { title: 'Offshoot', prepare: (spec, place) => commandLine(spec, place, ['--merge', 'merged']) },
   'offshoot-fresh': {
@@ -124,10 +153,16 @@ export const CONTENDERS = {
   // Its scenario starts it, since it calls no model.
   script: { title: 'A script that adds a worktree for each' },
   ripgrep: plain('The floor, with ripgrep as its tool', 'ripgrep', true),
+  xsai: plain('xsai', 'xsai', true),
+  pi: plain('pi-agent-core 0.73', 'pi', true),
+  'pi-1': newest('pi-agent-core 1', plain('', 'pi', true)),
+  'ai-sdk-7': newest('Vercel AI SDK 7', plain('', 'ai-sdk', true)),
+  'xsai-whole': plain('xsai, not streaming', 'xsai', false),
+  'ai-sdk-7-whole': newest('Vercel AI SDK 7, not streaming', plain('', 'ai-sdk', false)),
   'agents-sdk': plain('OpenAI Agents SDK', 'agents-sdk', true),
-  'ai-sdk': plain('Vercel AI SDK', 'ai-sdk', true),
+  'ai-sdk': plain('Vercel AI SDK 6', 'ai-sdk', true),
   'agents-sdk-whole': plain('OpenAI Agents SDK, not streaming', 'agents-sdk', false),
-  'ai-sdk-whole': plain('Vercel AI SDK, not streaming', 'ai-sdk', false),
+  'ai-sdk-whole': plain('Vercel AI SDK 6, not streaming', 'ai-sdk', false),
   dsh: { title: 'dsh subagents', prepare: dsh, needsAgents: true },
   'claude-direct': {
     title: 'Claude Code, directly',

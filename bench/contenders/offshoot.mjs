@@ -1,16 +1,18 @@
 // Offshoot as a library. `spec.config` has only the model, the tool, the concurrency and what a scenario adds.
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { createRuntime } from '../../dist/src/index.js';
-import { check, promptOf } from '../workload.mjs';
+import { check, promptOf, ROW_SCHEMA } from '../workload.mjs';
 import { finish, spec } from './script.mjs';
 
+const { createRuntime } = await import(spec.library);
 const profiler = spec.profile && (await import('../harness/profiler.mjs')).profileHosts();
 const runtime = await createRuntime(spec.config);
-const checkResult = (id, { stopReason, output, diagnostic }) =>
-  check(id, stopReason === 'completed' && output, diagnostic);
+const checkResult = (id, { stopReason, output, structured, diagnostic }) =>
+  check(id, stopReason === 'completed' && (structured ?? output), diagnostic);
 
 function* tasks() {
-  for (let id = 0; id < spec.children; id++) yield { prompt: promptOf('child', id, spec.promptBytes) };
+  const row = spec.isRows && { outputSchema: ROW_SCHEMA, toolFilter: { allow: [] } };
+  for (let id = 0; id < spec.children; id++)
+    yield { prompt: promptOf(row ? 'row' : 'child', id, spec.promptBytes), ...row };
 }
 
 async function fanOut() {

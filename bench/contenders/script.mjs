@@ -14,7 +14,7 @@ export async function runAll(answer) {
   async function lane() {
     while (next < spec.children) {
       const id = next++;
-      check(id, await answer(promptOf('child', id, spec.promptBytes)));
+      check(id, await answer(promptOf(spec.isRows ? 'row' : 'child', id, spec.promptBytes)));
       checked++;
     }
   }

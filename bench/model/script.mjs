@@ -1,6 +1,6 @@
 // Picks each reply from the request's own history, and checks what the contender sent back.
 import { fileOf } from '../harness/repository.mjs';
-import { answerOf, FILE_TEXT, pageOf, promptOf, valueFor } from '../workload.mjs';
+import { answerOf, FILE_TEXT, pageOf, promptOf, rowOf, valueFor } from '../workload.mjs';
 
 const TASK = /BENCH (\w+) ([\d.]+)/;
 
@@ -12,6 +12,7 @@ const TOOLS = {
     args: { key: `${origin}/${key}` },
     expected: pageOf(`${origin}/${key}`),
   }),
+  slow: (key) => ({ name: 'lookup', args: { key: `slow ${key}` }, expected: valueFor(`slow ${key}`) }),
   read: (_key, file_path) => ({ name: 'read', args: { file_path }, expected: FILE_TEXT }),
   Read: (_key, file_path) => ({ name: 'Read', args: { file_path }, expected: FILE_TEXT }),
   read_file: (_key, path) => ({ name: 'read_file', args: { path }, expected: FILE_TEXT }),
@@ -44,8 +45,13 @@ function read(messages) {
 }
 
 /** Gives `calls`, or none when it is time to answer. Throws if a tool's result is wrong. */
-export function nextMove({ messages }, plan) {
+export function nextMove({ messages, tools, response_format }, plan) {
   const { role, id, results } = read(messages);
+  if (role === 'row') {
+    if (response_format?.json_schema) return { role, id, step: 0, calls: [], text: JSON.stringify(rowOf(id)) };
+    if (!tools) throw new Error('A row was asked for with no schema.');
+    return { role, id, step: 0, calls: [{ name: tools.at(-1).function.name, args: rowOf(id) }] };
+  }
   const calls = role === 'seed' ? [] : (role === 'parent' ? delegate : work)(id, results, plan);
   return { role, id, step: results.length, calls };
 }

@@ -15,7 +15,7 @@ function respond(request, response, bytes) {
   tally.requests++;
   const body = JSON.parse(bytes);
   const move = nextMove(body, plan);
-  const isChildsAnswer = move.role === 'child' && move.calls.length === 0;
+  const isChildsAnswer = move.role === 'row' || (move.role === 'child' && move.calls.length === 0);
   if (move.role === 'child' && bytes.length < (plan.historyBytes ?? 0)) throw new Error('A fork lacks its history.');
   if (plan.streams !== undefined && plan.streams !== Boolean(body.stream))
     throw new Error('It streams when it should not, or the reverse.');

@@ -31,7 +31,7 @@ export function chatReply(move, prompt_tokens, streams, trickles) {
   if (!streams) {
     const message = {
       role: 'assistant',
-      ...(isAnswer ? { content: answerOf(move.id) } : { content: null, tool_calls }),
+      ...(isAnswer ? { content: move.text ?? answerOf(move.id) } : { content: null, tool_calls }),
     };
     return [
       JSON.stringify({ ...HEAD, object: 'chat.completion', choices: [{ index: 0, message, finish_reason }], usage }),

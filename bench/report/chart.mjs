@@ -1,4 +1,5 @@
-import { figure, measuredCases, median } from './tables.mjs';
+import { median } from './median.mjs';
+import { figure, measuredCases } from './tables.mjs';
 
 const PANELS = [
   { field: 'cpuPerChild', title: 'CPU ms a child', hint: 'less is better', x: 250 },

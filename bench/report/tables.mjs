@@ -1,17 +1,9 @@
 // Markdown, padded so that it also reads well in a terminal.
 import { SCENARIOS } from '../scenarios/index.mjs';
+import { median, valuesOf } from './median.mjs';
 
 export const figure = (value) =>
   value.toLocaleString('en', Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
-
-const valuesOf = (samples = [], field) => samples.flatMap((sample) => sample[field] ?? []).sort((a, b) => a - b);
-
-/** NaN where nothing was measured. */
-export function median(samples, field) {
-  const values = valuesOf(samples, field);
-  const middle = (values.length - 1) / 2;
-  return (values[Math.floor(middle)] + values[Math.ceil(middle)]) / 2;
-}
 
 function withSpread(samples, field) {
   const values = valuesOf(samples, field).map(figure);

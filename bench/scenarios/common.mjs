@@ -3,8 +3,13 @@
 import { CONTENDERS } from '../contenders/index.mjs';
 import { trial } from '../harness/trial.mjs';
 
-export const STREAMING = ['agents-sdk', 'ai-sdk', 'dsh'];
-export const WHOLE = ['agents-sdk-whole', 'ai-sdk-whole'];
+export const PEERS = ['xsai', 'pi', 'pi-1', 'agents-sdk', 'ai-sdk', 'ai-sdk-7'];
+/** pi always streams. */
+export const WHOLE = ['xsai-whole', 'agents-sdk-whole', 'ai-sdk-whole', 'ai-sdk-7-whole'];
+export const WAYS = { offshoot: 'from the library', 'offshoot-cli': 'from the command line' };
+
+/** A target for each way in which Offshoot is called. */
+export const eachWay = (target) => Object.entries(WAYS).flatMap(([name, way]) => target(name, way));
 
 export const COST = { cpuPerChild: 'CPU ms a child', perSecond: 'children a second', peakMb: 'peak MB' };
 
@@ -24,14 +29,6 @@ export const atMost = (measure, value, limit, unit) => ({
   limit,
   side: 'at most',
   met: value <= limit,
-});
-export const below = (measure, value, limit, unit) => ({
-  measure,
-  value,
-  unit,
-  limit,
-  side: 'below',
-  met: value < limit,
 });
 export const atLeast = (measure, value, limit, unit) => ({
   measure,

@@ -1,6 +1,7 @@
 import { cluster, failover } from './cluster.mjs';
 import { reap, stall, timeout } from './faults.mjs';
-import { crowd, real, widths } from './real.mjs';
+import { crowd, real, schema, slow, widths } from './real.mjs';
+import { rerun } from './rerun.mjs';
 import { rows } from './rows.mjs';
 import { forks, nested, scale, steps } from './size.mjs';
 import { cpu, external, start } from './speed.mjs';
@@ -12,6 +13,9 @@ import { worktrees } from './worktrees.mjs';
 export const SCENARIOS = {
   real,
   widths,
+  schema,
+  slow,
+  rerun,
   crowd,
   cpu,
   start,

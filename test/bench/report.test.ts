@@ -15,7 +15,7 @@ it('judges a target by the median', () => {
 });
 
 it('calls no target met while a peer is missing', () => {
-  const table = targetsTable({ cpu: { offshoot: [{ cpuPerChild: 1 }], 'ai-sdk': [{ cpuPerChild: 100 }] } });
-  expect(table).toMatch(/streaming or not +\| not measured/);
+  const table = targetsTable({ real: { offshoot: [{ cpuPerChild: 1 }], 'ai-sdk': [{ cpuPerChild: 100 }] } });
+  expect(table).toMatch(/against the best peer's +\| not measured/);
   expect(table).not.toContain('yes');
 });
