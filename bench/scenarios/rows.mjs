@@ -63,9 +63,9 @@ async function job(children, place, url) {
   };
   const figures = { children };
   for (const [step, [words, expected]] of Object.entries(commands)) {
-    const { stdout, wallMs, peakMb } = await measure([...OFFSHOOT, ...words], place).finished;
+    const { stdout, wallMs, cpuMs, peakMb } = await measure([...OFFSHOOT, ...words], place).finished;
     if (!expected.test(stdout)) throw new Error(`${step} printed: ${stdout.slice(0, 500)}`);
-    Object.assign(figures, { [`${step}Seconds`]: wallMs / 1000, [`${step}Mb`]: peakMb });
+    Object.assign(figures, { [`${step}Seconds`]: wallMs / 1000, [`${step}Cpu`]: cpuMs / 1000, [`${step}Mb`]: peakMb });
   }
   return figures;
 }
@@ -86,6 +86,7 @@ export const rows = {
   targets: (median) =>
     Object.entries(STEPS).flatMap(([step, title]) => [
       reported(title, median('offshoot', `${step}Seconds`), ' s'),
+      reported('Its CPU time', median('offshoot', `${step}Cpu`), ' s'),
       reported('Its peak memory', median('offshoot', `${step}Mb`), ' MB'),
     ]),
 };

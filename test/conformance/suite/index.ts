@@ -4,6 +4,7 @@ import { budgets } from './budgets.js';
 import { capabilities } from './capabilities.js';
 import { continuing } from './continuing.js';
 import { delegating } from './delegating.js';
+import { documents } from './documents.js';
 import { effort } from './effort.js';
 import { failures } from './failures.js';
 import { instructions } from './instructions.js';
@@ -22,6 +23,7 @@ export function conforms(subject: Subject) {
     failures,
     continuing,
     capabilities,
+    documents,
     effort,
     instructions,
     policy,
