@@ -47,6 +47,8 @@ export const NEEDS = [
       'runtime/reuse',
       'runtime/checks',
       'runtime/merge/combine',
+      'runtime/fix',
+      'frontends/cli/fix',
       'runtime/run/revisions',
       'frontends/cli/review',
       'runtime/merge/merger',

@@ -11,8 +11,9 @@ export type { ChildState, ChildSummary, Descriptor, ProviderPlan } from './contr
 export type { CallOptions, Client, ClientOptions, ToolReply } from './contract/client.js';
 export { StoreError, SubagentDepthError, SubagentError, type SubagentErrorCode } from './contract/errors.js';
 export type { ChildRef, Progress, RuntimeEvents, TurnEvent } from './contract/events.js';
+export type { FixEnding, FixResult, FixStatus } from './contract/fix.js';
 export type { ChildEvent, LoggedEvent } from './contract/log.js';
-export type { MergeOptions, MergeResult } from './contract/merge.js';
+export { type MergeOptions, type MergeResult, type PullRequest, PullRequestError } from './contract/merge.js';
 export type {
   InputBlock,
   Json,
@@ -34,6 +35,7 @@ export type {
   ChildHandle,
   FanOutOptions,
   FirstRequest,
+  FixOptions,
   Forecast,
   ForecastPlan,
   ResumeOptions,

@@ -23,7 +23,7 @@ const LAYERS = [
 
 /** The runtime's own folders, in the same order. */
 const RUNTIME_LAYERS =
-  `log events served-tools child after read plan tree checks merge reuse workflow/script delegation turn best-of reduce
+  `log events served-tools child after read plan tree checks merge fix reuse workflow/script delegation turn best-of reduce
   workflow remote engine cluster-worker run waits batches control clients runtime`.split(/\s+/);
 
 /** Besides the public runtime and the read-only view of the store, a front door sees only what belongs to no one. */

@@ -5,7 +5,7 @@ import { VARIABLE } from './variables.js';
 const SECRET_NAME =
   /^(?!.*[_-](file|path|dir)$).*(key|token(?!s)|secret|passw|credential|auth(?!or(?!i[sz]))|cookie|_pat$)/i;
 const VENDOR_VARIABLE =
-  /_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$|^(CODEX|AWS|AZURE|CLOUDSDK|CLAUDE_CODE)_\w*(TOKEN|TOKEN_BEDROCK|SECRET|ACCESS_KEY|PASSWORD|PASSPHRASE)$/;
+  /_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$|^(GH|GITHUB)_(ENTERPRISE_)?TOKEN$|^(CODEX|AWS|AZURE|CLOUDSDK|CLAUDE_CODE)_\w*(TOKEN|TOKEN_BEDROCK|SECRET|ACCESS_KEY|PASSWORD|PASSPHRASE)$/;
 /** Of ours, agents and servers get these without being told, and a key may be part of the value. */
 const COMPOUND_VARIABLE = /^((HTTPS?|ALL)_PROXY|(ANTHROPIC|OPENAI|DEEPSEEK)_BASE_URL|OPENCODE_CONFIG_CONTENT)$/i;
 

@@ -14,6 +14,11 @@ export interface CheckPlan extends Check {
   rounds: number;
   /** Globs. One that begins with `!` frees files. */
   protect: string[];
+  /**
+   * Of a task of `fix`. The command then need not pass: this file's problems must be gone, and there must be no more in
+   * all than at this commit. `also` must pass as any check does.
+   */
+  fixes?: { file: string; count: number; commit: string; also?: Check };
 }
 
 /** What says what a check does, by path from the child's folder. Of the `packages`, only their `scripts` do. */
@@ -44,3 +49,6 @@ export interface CheckResult {
 }
 
 export const CHECK_DEFAULTS = { rounds: 3, timeout: 10 * 60_000 };
+
+/** The part of a plan that must exit with 0. */
+export const strictCheckOf = (plan: CheckPlan): Check | undefined => (plan.fixes ? plan.fixes.also : plan);

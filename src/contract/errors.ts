@@ -5,6 +5,7 @@ export type SubagentErrorCode =
   | 'INVALID_REQUEST'
   | 'DEPTH_EXCEEDED'
   | 'NOT_RESUMABLE'
+  | 'NOT_SENT'
   | 'UNAUTHORIZED'
   | 'DRAINING';
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { SubagentError } from './errors.js';
 import { duration, strictObject } from './parse.js';
 
 export const mergeOptionsSchema = strictObject({
@@ -19,6 +20,8 @@ export const userMergeSchema = strictObject({
   /** Labels or ids. Of the tasks that would be merged, it takes only these, or all but these. */
   only: z.array(z.string()).optional(),
   except: z.array(z.string()).optional(),
+  /** Then pushes the branch, and opens a draft pull request with `gh` or updates the open one. */
+  pr: z.boolean().optional(),
 });
 
 export type MergeOptions = z.input<typeof userMergeSchema>;
@@ -45,4 +48,24 @@ export interface MergedChild {
   id: string;
   branch: string;
   commit: string;
+}
+
+/** What came of the latest `pr` of a run. */
+export interface PullRequest {
+  /** Null if there was nothing to send, or that failed. */
+  url: string | null;
+  status: 'opened' | 'updated' | 'skipped' | 'failed';
+  diagnostic: string | null;
+}
+
+/** The merge is done, and these are its results, but its pull request could not be made. */
+export class PullRequestError extends SubagentError {
+  override name = 'PullRequestError';
+
+  constructor(
+    message: string,
+    readonly results: MergeResult[],
+  ) {
+    super('NOT_SENT', message);
+  }
 }

@@ -1,4 +1,6 @@
 import type { BatchStatus } from './batch.js';
+import type { FixStatus } from './fix.js';
+import type { PullRequest } from './merge.js';
 import type { LongWait } from './question.js';
 import type { Usage } from './usage.js';
 
@@ -40,6 +42,9 @@ export interface RunStatus {
   phases?: PhaseStatus[];
   /** Present if the run ends with a merge: the branch. */
   into?: string;
+  /** Present for a run of `fix`. */
+  fix?: FixStatus;
+  pullRequest?: PullRequest;
   /** Of all its children, over all attempts. */
   usage: Usage;
   /** `concurrency` is null if none was set for the run, and no process is at work on it. */

@@ -2,6 +2,7 @@ import type { Budget, RunBudget } from './budget.js';
 import type { ChildSummary } from './child.js';
 import type { Client, ClientOptions } from './client.js';
 import type { RuntimeEvents, TurnEvent } from './events.js';
+import type { FixMerge, FixResult, FixTask } from './fix.js';
 import type { LoggedEvent } from './log.js';
 import type { MergeOptions, MergeResult } from './merge.js';
 import type { InputBlock, Json } from './message.js';
@@ -149,6 +150,12 @@ export interface ForecastOptions extends Omit<SubmitOptions, 'launch'> {
   onTask?(task: Task, plan: ForecastPlan, index: number): unknown;
 }
 
+export interface FixOptions extends Pick<SubmitOptions, 'name' | 'fresh' | 'limit' | 'sample' | 'launch'>, FixTask {
+  merge?: FixMerge;
+  /** Laid over the config's. */
+  runBudget?: RunBudget;
+}
+
 export interface WorkflowOptions
   extends ReuseOptions,
     Pick<Task, 'label' | 'budget' | 'sandbox' | 'network' | 'toolFilter' | 'delegate' | 'cwd' | 'context' | 'signal'> {
@@ -171,6 +178,15 @@ export interface Runtime extends Starter {
   ): Promise<{ run: string; tasks: number }>;
   /** Runs a script on made-up answers, and says which agents it asked for. It stores nothing. */
   planWorkflow(script: ScriptSource, options?: WorkflowOptions): Promise<WorkflowPlan>;
+  /**
+   * Runs a command, and gives each file's problems to a child. It merges the fixes and runs the command again, until that
+   * passes or nothing more can be done. Resolves once the first tasks are stored. `result` rejects if the merge fails.
+   */
+  fix(command: string, options?: FixOptions): Promise<{ run: string; result: Promise<FixResult> }>;
+  /** Runs the command, and stores the first pass for `resume` to carry out. */
+  submitFix(command: string, options?: FixOptions): Promise<{ run: string; tasks: number }>;
+  /** Runs the command, and says what the first pass is likely to use. It stores no run. */
+  forecastFix(command: string, options?: FixOptions & Pick<ForecastOptions, 'onTask'>): Promise<Forecast>;
   createRun(options?: RunOptions): Run;
   /** Queues a continuable child's next turn, whichever process owns it. Resolves once the message is stored. */
   followup(id: string, message: Prompt): Promise<{ messageId: string; result: Promise<SubagentResult> }>;

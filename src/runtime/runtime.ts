@@ -32,6 +32,7 @@ import { worksHere } from './remote/mirror.js';
 import { NamedRuns } from './reuse/reuse.js';
 import { Backlog } from './run/backlog.js';
 import { fanOut } from './run/fan-out.js';
+import { Fixes, fixResultOf } from './run/fixes.js';
 import { forecast, toTaskPlan } from './run/forecast.js';
 import { Forks } from './run/forks.js';
 import { RunMerges } from './run/merges.js';
@@ -115,7 +116,8 @@ export function runtimeOf(shared: SharedParts): Runtime {
     events,
     verify: (profile) => requests.verify(profile, draining),
   });
-  const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, cwd: config.cwd });
+  const fixes: Fixes = new Fixes({ ...shared, ...runParts, starter, backlog });
+  const merges: RunMerges = new RunMerges({ ...shared, ...engine, ...runParts, fixes, cwd: config.cwd });
   const steering = new Steering({ ...runParts, slots, merges });
   const batches = new Batches({
     ...runParts,
@@ -238,10 +240,20 @@ export function runtimeOf(shared: SharedParts): Runtime {
     return closed;
   }
 
-  return {
+  const runtime: Runtime = {
     ...starterOf(() => runs.create()),
 
     ...workflows(shared, runs, starter),
+
+    async fix(command, options) {
+      const { run } = await fixes.submit(command, options);
+      const result = fixResultOf(runtime, run);
+      // A caller that only watches the run's events must not be ended by this.
+      result.catch(() => {});
+      return { run, result };
+    },
+    submitFix: fixes.submit,
+    forecastFix: fixes.forecast,
 
     createRun({ signal, ...options } = {}) {
       const run = Object.assign(runs.create(options), { signal, takesMoreTasks: true });
@@ -302,4 +314,5 @@ export function runtimeOf(shared: SharedParts): Runtime {
     suspend: ({ pause } = {}) => closeOnce(pause ? 'pause' : 'suspend'),
     close: () => closeOnce('abort'),
   };
+  return runtime;
 }

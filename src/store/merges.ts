@@ -32,3 +32,18 @@ export const targetsOf = (store: StoreReader, run: string, child: string): strin
       child,
     )
     .flat();
+
+/** Of the merge that a run was submitted with, once that is done. */
+export function ownMergeResults(store: StoreReader, run: string): MergeResult[] {
+  const { merge } = store.run(run) ?? {};
+  return merge?.state === 'done' ? storedMerges(store, run, merge.options.into).map(({ result }) => result) : [];
+}
+
+/** The tasks of a fix that an earlier pass did not merge. Their problems have since been given to others, or are gone. */
+export function supersededIn(store: StoreReader, run: string): Set<string> {
+  const { fix, merge } = store.run(run) ?? {};
+  if (!fix || !merge) return new Set();
+  const sql = `SELECT c.id FROM merges m CROSS JOIN children c ON c.id = m.child
+    WHERE m.run = ? AND m.target = ? AND m.data ->> 'status' <> 'merged' AND c.data ->> 'index' < ?`;
+  return new Set(store.rows<[string]>(sql, run, merge.options.into, fix.passes.at(-1)?.firstTask ?? 0).flat());
+}

@@ -1,8 +1,9 @@
 import type * as z from 'zod';
 import type { RunBudget } from '../contract/budget.js';
 import type { Descriptor } from '../contract/child.js';
+import type { Findings, FixStatus, FixTask } from '../contract/fix.js';
 import type { ChildEvent } from '../contract/log.js';
-import type { ParsedMergeOptions } from '../contract/merge.js';
+import type { ParsedMergeOptions, PullRequest } from '../contract/merge.js';
 import type { InputBlock, Json } from '../contract/message.js';
 import type { Correction } from '../contract/question.js';
 import type { namingSchema } from '../contract/request.js';
@@ -18,6 +19,15 @@ export interface RunMerge {
   failure?: string;
 }
 
+/** What a run of `fix` keeps between its passes. */
+export interface RunFix extends Pick<FixStatus, 'command' | 'ending' | 'problems' | 'suppressions' | 'deleted'> {
+  task: FixTask;
+  /** What each pass began with, and the index of its first task. */
+  passes: (Findings & { firstTask: number })[];
+  /** When the command last ran on the branch. */
+  latest: Findings;
+}
+
 export interface RunRecord {
   id: string;
   createdAt: number;
@@ -26,6 +36,8 @@ export interface RunRecord {
   concurrency?: number;
   naming?: Naming;
   merge?: RunMerge;
+  fix?: RunFix;
+  pullRequest?: PullRequest;
   /** The id of its last task, if that reads the answers of all the others. */
   reduce?: string;
   /** Its owner is merging it, unless that owner has died. */
@@ -41,7 +53,10 @@ export interface RunRecord {
 }
 
 export type RunChanges = Partial<
-  Pick<RunRecord, 'status' | 'budget' | 'concurrency' | 'servedBy' | 'merge' | 'reduce' | 'isMerging' | 'told'>
+  Pick<
+    RunRecord,
+    'status' | 'budget' | 'concurrency' | 'servedBy' | 'merge' | 'fix' | 'pullRequest' | 'reduce' | 'isMerging' | 'told'
+  >
 >;
 
 export interface StoredRun extends RunRecord {

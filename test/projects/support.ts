@@ -20,12 +20,13 @@ const install = (folder: string, packages: string[]) =>
     ...packages,
   ]);
 
-/** A repository, with its toolchain in a home folder of its own. The model runs each prompt as a command. */
-export async function realProject(packages: string[], files: Record<string, string>) {
-  const place = await scene(
-    files,
-    shellModel(({ firstPrompt }) => firstPrompt),
-  );
+/** A repository, with its toolchain in a home folder of its own. By default, the model runs each prompt as a command. */
+export async function realProject(
+  packages: string[],
+  files: Record<string, string>,
+  script = shellModel(({ firstPrompt }) => firstPrompt),
+) {
+  const place = await scene(files, script);
   const { cwd, home, flags, run, write, model } = place;
   const toolchain = join(home, 'toolchain');
   if (packages.length > 0) install(toolchain, packages);

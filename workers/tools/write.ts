@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import type { ProtectedFolder } from '../../src/contract/check.js';
 import { readBytes, replaceFile } from '../../src/util/files/io.js';
-import { REDACTED } from '../../src/util/text.js';
+import { escapeRegExp, REDACTED } from '../../src/util/text.js';
 import { requireUnprotected } from '../../src/workspace/checks/notes.js';
 import { type Access, secretError } from '../../src/workspace/sandbox/access.js';
 import type { Arguments } from '../../src/workspace/tools/arguments.js';
@@ -47,7 +47,7 @@ export function editFile(args: Arguments, access: Access, { changed, protectedFo
     const text = textToChange(path, given);
     if (access.holdsSecret(path, text)) throw secretError(given);
     // A model sees no carriage returns, so its line breaks stand for either kind.
-    const pattern = new RegExp(before.split(/\r?\n/).map(asPattern).join('\\r?\\n'), 'g');
+    const pattern = new RegExp(before.split(/\r?\n/).map(escapeRegExp).join('\\r?\\n'), 'g');
     count = text.match(pattern)?.length ?? 0;
     if (count === 0) throw new Error(`old_string is not in ${given}. ${nearestText(text, before)}`);
     if (count > 1 && !args.flag('replace_all')) {
@@ -67,8 +67,6 @@ function textToChange(path: string, given: string): string {
   if (cause) throw new Error(`${given} is not UTF-8 text (${cause}), and this would damage it, so it is unchanged.`);
   return bytes.toString();
 }
-
-const asPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
 /** Of the line at this place or, if that is the last and has no end, of the one before. */
 function endsInCrlf(text: string, at: number): boolean {

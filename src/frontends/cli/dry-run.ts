@@ -1,7 +1,7 @@
 import { findModel } from '../../config/models.js';
 import type { Config } from '../../config/schema.js';
 import { invalid } from '../../contract/errors.js';
-import type { ForecastOptions, SubmitOptions, TaskPlan } from '../../contract/runtime.js';
+import type { Forecast, ForecastOptions, TaskPlan } from '../../contract/runtime.js';
 import { EXIT } from './exit.js';
 import { formatOf, type OutputFlags } from './flags.js';
 import { DryRunText } from './output/dry-run-text.js';
@@ -10,15 +10,15 @@ import { capsText } from './output/status.js';
 import { note, outputGone, print } from './output/streams.js';
 import { counted, jsonLine } from './output/text.js';
 import type { CommandContext } from './supervise.js';
-import type { TaskInput } from './task-input.js';
 
 const TRIAL_TASKS = 10;
 
 export async function dryRun(
-  { runtime, config }: CommandContext,
-  input: TaskInput,
+  { config }: CommandContext,
   flags: OutputFlags,
-  reuse: SubmitOptions,
+  forecastWith: (onTask: ForecastOptions['onTask']) => Promise<Forecast>,
+  /** What would follow the tasks. */
+  then?: string,
 ): Promise<number> {
   const format = formatOf(flags);
   if (format === 'csv') throw invalid('--dry-run writes text or, with --json, JSON.');
@@ -29,13 +29,13 @@ export async function dryRun(
     shown.add(plan);
     if (format === 'json') await print(jsonLine({ index, ...plan, after, prompt }));
   };
-  const forecast = await input.feed((tasks) => runtime.forecast(tasks, { ...reuse, onTask }));
+  const forecast = await forecastWith(onTask);
   if (format === 'text') await print(shown.text());
   for (const line of shown.warnings()) note(line);
   const caps = capsText({ concurrency: config.concurrency, ...config.runBudget });
   const reused = forecast.reused > 0 ? `, and ${forecast.reused} would be reused` : '';
   note(
-    `${counted(forecast.tasks, 'task')} would run (${caps})${reused}.${reuse.reduce ? ' A reduce would then read the answers.' : ''} Nothing was started.`,
+    `${counted(forecast.tasks, 'task')} would run (${caps})${reused}.${then ? ` ${then}` : ''} Nothing was started.`,
   );
   const isRough = forecast.samples === 0 && forecast.tasks > TRIAL_TASKS;
   note(

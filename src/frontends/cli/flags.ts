@@ -222,3 +222,6 @@ export function limitsOf(flags: LimitFlags): RunLimits | undefined {
 
 /** Drops undefined values, which would erase the defaults that they are spread over. */
 export const given = <T extends object>(values: T): Partial<T> => overlay<Partial<T>>({}, values);
+
+export const withPullRequestFlag = (command: Command): Command =>
+  command.option('--pr', 'then push that branch, and open a draft pull request with gh or update the open one');

@@ -12,6 +12,7 @@ type Load = () => Promise<{ define(command: Command): void }>;
 
 const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['demo', 'see it work, with a scripted model: no key, no network', () => import('./commands/demo.js')],
+  ['fix', 'make a failing command pass, with a child for each file', () => import('./commands/fix.js')],
   ['run', 'fan out a file of tasks, or run one prompt', () => import('./commands/run.js')],
   ['workflow', 'run a script whose stages are agents', () => import('./commands/workflow.js')],
   ['resume', 'finish a suspended run, or retry its failures', () => import('./commands/resume.js')],
@@ -44,6 +45,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
 const EPILOGUE = `
 Examples:
   offshoot demo
+  offshoot fix 'npx tsc --noEmit' --merge types --pr --run-cost 10
   offshoot run tasks.jsonl --model gpt-5.6-luna --json > results.jsonl
   git ls-files | offshoot run - --prompt 'Review {}' --provider codex
 

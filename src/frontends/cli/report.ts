@@ -10,7 +10,7 @@ import { giveNotices } from './output/notices.js';
 import { note, print } from './output/streams.js';
 import { ResultTally } from './output/summary.js';
 import { type Printable, printResults } from './print-results.js';
-import { type Summarized, summarize } from './summarize.js';
+import { type Summarized, storedIn, summarize } from './summarize.js';
 import type { CommandContext } from './supervise.js';
 
 export interface Report extends Printable, Summarized {
@@ -40,15 +40,17 @@ export async function report(
   /** The last result is followed by the merge, which may take long. */
   async function* withMergeNote(): AsyncGenerator<SubagentResult> {
     for await (const result of results) {
+      // Each pass of a fix adds tasks.
+      if ((result.index ?? 0) >= tally.tasks) tally.tasks = (await storedIn(config.state, run))?.tasks ?? tally.tasks;
       yield result;
-      if (tally.done === tasks) say(`Merging into ${into}…`);
+      if (tally.done === tally.tasks) say(`Merging into ${into}…`);
     }
   }
   let mergeFailure: SubagentError | undefined;
   try {
     await printResults({ run, results: into ? withMergeNote() : results, flags }, config.state, tally, { write, say });
   } catch (error) {
-    if (into && error instanceof SubagentError && tally.done >= tasks) mergeFailure = error;
+    if (into && error instanceof SubagentError && tally.done >= tally.tasks) mergeFailure = error;
     else if (error instanceof StoreError) {
       view?.close();
       note(`offshoot: ${error.message}`);
@@ -59,15 +61,15 @@ export async function report(
     view?.close();
   }
 
-  const isWhole = tally.done >= tasks && !stopped.aborted;
+  const isWhole = tally.done >= tally.tasks && !stopped.aborted;
   if (!isWhole) await runtime.suspend();
-  await summarize(config.state, { run, flags, temporary }, tally);
-  if (mergeFailure) note(`offshoot: ${mergeFailure.message}`);
-  if (!isWhole) return tally.allCompleted && !into ? EXIT.ok : EXIT.incomplete;
-  const merged = into && (await (await import('./merging.js')).reportMerge(context, run, into, formatOf(flags)));
+  if (isWhole && into) await (await import('./merging.js')).reportMerge(context, run, formatOf(flags));
+  if (mergeFailure && mergeFailure.message !== (await storedIn(config.state, run))?.pullRequest?.diagnostic)
+    note(`offshoot: ${mergeFailure.message}`);
+  const hasLanded = await summarize(config.state, { run, flags, temporary }, tally);
   // Other processes may have sent this one work.
-  await runtime.idle();
-  return typeof merged === 'number' && !tally.isOutputLost ? merged : tally.allCompleted ? EXIT.ok : EXIT.incomplete;
+  if (isWhole) await runtime.idle();
+  return (into ? isWhole && hasLanded && !tally.isOutputLost : tally.allCompleted) ? EXIT.ok : EXIT.incomplete;
 }
 
 async function liveView({ runtime }: CommandContext, run: string, tally: ResultTally): Promise<LiveView | undefined> {

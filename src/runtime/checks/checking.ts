@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { CheckPlan } from '../../contract/check.js';
+import { type CheckPlan, strictCheckOf } from '../../contract/check.js';
 import { conversationOf } from '../../contract/conversation.js';
 import { textBlocks } from '../../contract/message.js';
 import { networkOf } from '../../contract/network.js';
@@ -18,6 +18,7 @@ import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { LogReader } from '../tree/trees.js';
 import { briefingOn } from './briefing.js';
+import { findingsBefore, judgeFix } from './fixing.js';
 import { Protection, type ProtectionParts, type RunCheck } from './protection.js';
 import { type CheckTrials, mayWrite } from './trials.js';
 
@@ -72,10 +73,11 @@ export class Checking {
   }
 
   /** Without an answer, a check can only tell of files that the child may change. A mender has been told already. */
-  private async tryFirst(turn: CheckedTurn, check: CheckPlan): Promise<Verdict | undefined> {
+  private async tryFirst(turn: CheckedTurn, plan: CheckPlan): Promise<Verdict | undefined> {
     const { child, signal } = turn;
     const { descriptor, run } = child;
-    if (!mayWrite(descriptor) || descriptor.role === 'mender') return undefined;
+    const check = strictCheckOf(plan);
+    if (!check || !mayWrite(descriptor) || descriptor.role === 'mender') return undefined;
     const tried = { ...descriptor, check, start: child.status.base };
     const trying = this.parts.trials.verdictOn(tried, this.contextOf(child, signal).env, signal);
     const trial = await turn.waitUntimed(trying, 'keeps its slot');
@@ -123,7 +125,7 @@ export class Checking {
   }
 
   private async verdict(child: Child, check: CheckPlan, signal: AbortSignal): Promise<Verdict> {
-    const { checks, worktrees } = this.parts.workspace;
+    const { worktrees } = this.parts.workspace;
     const [answer, context] = [answerOf(child.status), this.contextOf(child, signal)];
     const runs: [conditions: object, Verdict][] = [];
     const run = async (): Promise<Verdict> => {
@@ -131,7 +133,7 @@ export class Checking {
       const isClosed = context.sandbox !== 'full-access' && !child.descriptor.profile.policy.network;
       const files = child.descriptor.isolation && isClosed && (await worktrees.fingerprint(child.id));
       const conditions = { run: child.descriptor.run, files, check, answer };
-      const verdict = (files && this.passes.get(conditions)) || (await checks.run(check, answer, context));
+      const verdict = (files && this.passes.get(conditions)) || (await this.judge(child, check, answer, context));
       if (files && verdict.passed) runs.push([conditions, verdict]);
       return verdict;
     };
@@ -143,6 +145,21 @@ export class Checking {
     // Only now is it known that the check left the protected files alone.
     if (verdict.passed) for (const passed of runs) this.passes.add(...passed);
     return verdict;
+  }
+
+  private async judge(child: Child, check: CheckPlan, answer: string, context: CallContext): Promise<Verdict> {
+    const { checks, worktrees } = this.parts.workspace;
+    let verdict = await checks.run(check, answer, context);
+    if (!check.fixes) return verdict;
+    const { file, commit, also } = check.fixes;
+    if (!verdict.passed) {
+      const report = await worktrees.reportIn(child.id, verdict.whole ?? verdict.output);
+      verdict = judgeFix(file, findingsBefore(child, commit), verdict, report);
+    }
+    const other = verdict.passed && also && (await checks.run(also, answer, context));
+    return other && !other.passed
+      ? { ...other, output: `[That is fine, but this fails.]\n$ ${also.shown}\n${other.output}` }
+      : verdict;
   }
 
   /** A missing script may be one that the child was to write, or has deleted. It is then the child's to mend. */

@@ -6,6 +6,7 @@ import { definingFiles } from '../../workspace/checks/defining-files.js';
 import { ProtectedPaths } from '../../workspace/checks/patterns.js';
 import { type Difference, ProtectedFiles } from '../../workspace/checks/protected-files.js';
 import type { Verdict } from '../../workspace/checks/runner.js';
+import { TOOL_SETTINGS } from '../../workspace/problems/suppressions.js';
 import { Access } from '../../workspace/sandbox/access.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Child } from '../child/child.js';
@@ -120,7 +121,8 @@ export class Protection {
   /** A file that the row names, and that the prompt is about, is the task's subject. So is one that the child wrote. */
   private definingFilesOf(child: Child, check: CheckPlan): DefiningFiles {
     const access = this.accessOf(child);
-    const { files, packages } = definingFiles(check, access);
+    const script = [check.script, check.fixes?.also?.script ?? []].flat().join('\n');
+    const { files, packages } = definingFiles({ ...check, script }, access);
     const prompt = textOf(child.status.task, '\n');
     const subjects = Object.entries(check.env).flatMap(([name, value]) =>
       name.startsWith('OFFSHOOT_VALUE_') && prompt.includes(value) ? access.show(resolve(access.root, value)) : [],
@@ -132,8 +134,10 @@ export class Protection {
 
   private async note(child: Child, defining: DefiningFiles): Promise<string> {
     const { state, unmatched } = await this.filesOf(child, defining).note(placeOf(child));
-    for (const glob of unmatched.filter((each) => child.run.isFirstNotice(`protect ${each}`)))
-      this.parts.announceLog(child, `protect: "${glob.replace(/^\*\*\//, '')}" matches no file; check its spelling.`);
+    const ours = child.descriptor.check?.fixes ? TOOL_SETTINGS : [];
+    for (const glob of unmatched.map((each) => each.replace(/^\*\*\//, '')))
+      if (!ours.includes(glob) && child.run.isFirstNotice(`protect ${glob}`))
+        this.parts.announceLog(child, `protect: "${glob}" matches no file; check its spelling.`);
     return state;
   }
 

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { CheckPlan } from '../../contract/check.js';
+import type { Check } from '../../contract/check.js';
 import type { Descriptor } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import { networkOf } from '../../contract/network.js';
@@ -21,7 +21,7 @@ type Tried = Pick<
   Descriptor,
   'run' | 'origin' | 'parentSession' | 'cwd' | 'isolation' | 'base' | 'after' | 'profile'
 > & {
-  check: CheckPlan;
+  check: Check;
   /** The commit that it starts from, if that is not its `base`. */
   start?: string;
 };

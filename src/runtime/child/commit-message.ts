@@ -1,10 +1,12 @@
 // What a commit says of the task whose edits it has.
 import { stripVTControlCharacters } from 'node:util';
+import { problemsText } from '../../contract/fix.js';
 import { type InputBlock, textOf } from '../../contract/message.js';
 import { escapeRegExp, head, oneLine } from '../../util/text.js';
 import { answerOf, type ChildStatus } from './status.js';
 
 const MAX_SUBJECT = 72;
+const MAX_TITLE = 200;
 const MAX_LABEL = 100;
 const MAX_QUOTED = 20_000;
 
@@ -35,7 +37,9 @@ export function taskAccountOf(status: ChildStatus): TaskAccount {
   const turns = turn > 1 ? [{ asked: wordsOf(prompt), answer: first?.output ?? '' }, latest] : [latest];
   const label = plain(descriptor.label).replace(/\s+/g, ' ');
   const isName = !label.endsWith('…') && label.length <= MAX_LABEL && label !== oneLine(turns[0]?.asked ?? '', 60);
-  return { label: isName ? label : '', isRevision: false, turns };
+  const { fixes, shown = '' } = descriptor.check ?? {};
+  const title = fixes && plain(fixes.file ? `Fix ${problemsText(fixes.count)} in ${fixes.file}` : `Make ${shown} pass`);
+  return { label: isName ? label : '', title, isRevision: false, turns };
 }
 
 /** For a commit that has only the edits of the latest turn. */
@@ -47,7 +51,7 @@ export function subjectOf({ label, title, isRevision, turns }: TaskAccount, file
   const asked = title ?? plain(turns[0]?.asked ?? '');
   const says = (words: string): boolean => new RegExp(`(?<!\\w)${escapeRegExp(label)}(?!\\w)`).test(words);
   const named = (words: string): string => (label && !says(words) ? `${label}: ${words}` : words);
-  if (asked && !asked.includes('\n') && (title || named(asked).length <= MAX_SUBJECT)) return named(asked);
+  if (asked && !asked.includes('\n') && named(asked).length <= (title ? MAX_TITLE : MAX_SUBJECT)) return named(asked);
   const file = oneLine(plain(files.includes(label) ? label : (files[0] ?? 'its files')), 200);
   const more = files.length > 1 ? ` and ${files.length - 1} more ${files.length > 2 ? 'files' : 'file'}` : '';
   return named(`${isRevision ? 'Revise' : 'Edit'} ${file}${more}`);

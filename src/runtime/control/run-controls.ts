@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { invalid } from '../../contract/errors.js';
-import { userMergeSchema } from '../../contract/merge.js';
+import { type MergeResult, PullRequestError, userMergeSchema } from '../../contract/merge.js';
 import { parse, strictObject } from '../../contract/parse.js';
 import type { Runtime } from '../../contract/runtime.js';
-import { storedMerges } from '../../store/merges.js';
+import { ownMergeResults } from '../../store/merges.js';
 import { askOwner } from '../../store/owner.js';
 import type { Clock } from '../../util/clock.js';
 import { storedResults } from '../read/results.js';
@@ -60,10 +60,7 @@ export function runControls(
 
     async mergeResults(run) {
       const id = await idOf(run);
-      const { merge } = store.read.run(id) ?? {};
-      return merge?.state === 'done'
-        ? storedMerges(store.read, id, merge.options.into).map(({ result }) => result)
-        : [];
+      return ownMergeResults(store.read, id);
     },
 
     async set(run, asked) {
@@ -75,7 +72,10 @@ export function runControls(
     async merge(run, asked) {
       const options = parse(userMergeSchema, asked);
       const id = await idOf(run);
-      return dispatcher.dispatch(id, { type: 'merge', id, options });
+      const results = await dispatcher.dispatch<MergeResult[]>(id, { type: 'merge', id, options });
+      const sent = options.pr ? store.read.run(id)?.pullRequest : undefined;
+      if (sent?.status === 'failed') throw new PullRequestError(sent.diagnostic ?? '', results);
+      return results;
     },
 
     async runs(options = {}) {

@@ -1,5 +1,5 @@
 import { isAbsolute, join, relative, sep } from 'node:path';
-import type { Check } from '../../contract/check.js';
+import { type Check, strictCheckOf } from '../../contract/check.js';
 import type { Json } from '../../contract/message.js';
 import type { Sandbox } from '../../contract/policy.js';
 import { hasEdits, type SubagentResult } from '../../contract/result.js';
@@ -49,7 +49,7 @@ export type MergeEntry = Mergeable & Entry;
 /** `worktrees` is the folder that holds them. */
 export function mergeableOf(id: string, trees: Trees, worktrees: string): Mergeable {
   const status = trees.peek(id);
-  const { root, index, label, input, check, profile, mode, remote, identity, base } = status.descriptor;
+  const { root, index, label, input, check: plan, profile, mode, remote, identity, base } = status.descriptor;
   const rootCwd = (root === id ? status : trees.peek(root)).descriptor.cwd;
   const steps = relative(worktrees, status.descriptor.cwd);
   const isInWorktree = !steps.startsWith('..') && !isAbsolute(steps);
@@ -58,6 +58,7 @@ export function mergeableOf(id: string, trees: Trees, worktrees: string): Mergea
     : isInWorktree
       ? join(repositoryFor(rootCwd).top, ...steps.split(sep).slice(1))
       : status.descriptor.cwd;
+  const check = plan && strictCheckOf(plan);
   const result = lastResult(status);
   const answer = result ? answerOf({ output: result.output, structured: result.structured ?? undefined }) : '';
   const author = authorOf(id, result?.artifacts ?? []);

@@ -4,7 +4,7 @@ import type { ChildSummary } from '../../contract/child.js';
 import { invalid, notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
 import type { MergeResult } from '../../contract/merge.js';
 import { WORKFLOW } from '../../contract/workflow.js';
-import { oldestFirst, storedMerges } from '../../store/merges.js';
+import { oldestFirst, storedMerges, supersededIn } from '../../store/merges.js';
 import type { Store } from '../../store/store.js';
 import { messageOf } from '../../util/errors.js';
 import type { Redactor } from '../../util/text.js';
@@ -52,7 +52,13 @@ export class Merger {
       request,
     );
     const cwd = request.asker ? this.mergeableOf(request.asker).cwd : this.parts.cwd;
-    const ready = tasks.filter((task) => !whySkipped(task));
+    const superseded = supersededIn(store.read, run);
+    const whyNot = (task: Mergeable): string | undefined =>
+      whySkipped(task) ??
+      (superseded.has(task.id) && task.result?.turn === 1
+        ? 'It could not be merged in its pass, and a later one took over.'
+        : undefined);
+    const ready = tasks.filter((task) => !whyNot(task));
     const tops = new Map(ready.map((task) => [task, repositoryFor(task.cwd).top]));
     const tasksIn = (git: Git): Mergeable[] => ready.filter((task) => tops.get(task) === git.repository.top);
     const targets = await this.targetsIn(ready.length > 0 ? tops.values() : [cwd], request, tasksIn);
@@ -70,7 +76,7 @@ export class Merger {
     const results = tasks.map((task): MergeResult => {
       const { id, label, result } = task;
       const branch = result?.artifacts.find((each) => each.type === 'branch')?.name;
-      const outcome = outcomes.get(id) ?? { status: 'skipped', branch, diagnostic: whySkipped(task) ?? null };
+      const outcome = outcomes.get(id) ?? { status: 'skipped', branch, diagnostic: whyNot(task) ?? null };
       const earlier = before.get(id)?.result;
       // The earlier one also tells what its mender made of it.
       const stands = onlyVerifies && earlier?.mender && earlier.status !== 'merged' && outcome.status !== 'merged';

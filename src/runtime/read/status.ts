@@ -1,12 +1,14 @@
 // Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
 
 import { unknownChild } from '../../contract/errors.js';
+import { type FixStatus, totalOf } from '../../contract/fix.js';
 import type { RunStatus, RunStatusState, RunSummary } from '../../contract/run-status.js';
 import { hasRequests, openBatches } from '../../store/batches.js';
 import { askOwner } from '../../store/owner.js';
 import { countPhases, countTasks, recentDuration, spanOf, type TaskCounts } from '../../store/progress.js';
 import { countAwaiting } from '../../store/questions.js';
 import type { StoreReader } from '../../store/reader.js';
+import type { RunFix } from '../../store/records.js';
 import { usageInRun } from '../../store/spending.js';
 import { messageOf } from '../../util/errors.js';
 
@@ -104,6 +106,8 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
     ...(batches.length > 0 && { batches }),
     ...(phases.length > 0 && { phases }),
     ...(record.merge && { into: record.merge.options.into }),
+    ...(record.fix && { fix: fixStatusOf(record.fix, state === 'ended') }),
+    ...(record.pullRequest && { pullRequest: record.pullRequest }),
     usage: usageInRun(store, run),
     caps: {
       concurrency: record.concurrency ?? work?.concurrency ?? null,
@@ -115,4 +119,9 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
     // Those that are running are half done, on average.
     leftMs: duration === null ? null : Math.round(duration * (queued / running + 0.5)),
   };
+}
+
+export function fixStatusOf({ task, passes, latest, ending, ...rest }: RunFix, hasEnded: boolean): FixStatus {
+  const found = totalOf(passes[0] ?? latest);
+  return { ...rest, ending: hasEnded ? ending : null, passes: passes.length, found, left: totalOf(latest) };
 }

@@ -1,7 +1,7 @@
 import type { ChildSummary, Descriptor } from '../../contract/child.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import type { MarkedChild } from '../../contract/mark.js';
-import type { MergedChild } from '../../contract/merge.js';
+import type { MergedChild, MergeResult } from '../../contract/merge.js';
 import { textOf } from '../../contract/message.js';
 import type { Question } from '../../contract/question.js';
 import type { SubagentResult } from '../../contract/result.js';
@@ -11,6 +11,7 @@ import type { ScriptText } from '../../contract/workflow.js';
 import type { Processes } from '../../process/processes.js';
 import { firstUsageIn } from '../../store/answers.js';
 import { holdsLinks } from '../../store/folder.js';
+import { ownMergeResults } from '../../store/merges.js';
 import * as overview from '../../store/overview.js';
 import { askOwner, isAlive } from '../../store/owner.js';
 import { hasEndedAs } from '../../store/progress.js';
@@ -25,7 +26,6 @@ import { type Standing, stateOf, statusOf, workOn } from './status.js';
 
 export { copiedIn } from '../../store/folder.js';
 export { trueState } from '../../store/overview.js';
-export { childOfBranch } from '../../workspace/worktrees/branches.js';
 export type { StoredRun };
 
 /** An owner that is busy or stopped must not hold up a transcript. */
@@ -96,6 +96,11 @@ export class StoreView {
   /** Whether any task's latest turn ended in one of these ways. */
   hasEndedAs(run: string, reasons: string[]): boolean {
     return hasEndedAs(this.store, run, reasons);
+  }
+
+  /** What became of each task in the merge that a run was submitted with. It is empty until that merge is done. */
+  mergeResults(run: string): MergeResult[] {
+    return ownMergeResults(this.store, run);
   }
 
   spentIn(run: string): Amount {

@@ -149,9 +149,10 @@ export class NamedRuns {
   }
 
   private of(run: RunState): { reuse: Reuse; recorder: SourceRecorder } | undefined {
-    const { naming, merge } = run.record;
+    const { naming, merge, fix } = run.record;
     if (naming && !this.known.has(run)) {
-      const reuse = new Reuse(this.parts, naming, merge?.options.into);
+      // A fix starts each pass from its branch anyway, and a problem that is there is not done.
+      const reuse = new Reuse(this.parts, naming, fix ? undefined : merge?.options.into);
       this.known.set(run, { reuse, recorder: new SourceRecorder(this.store, reuse.keys, reuse.sources) });
     }
     return naming && this.known.get(run);

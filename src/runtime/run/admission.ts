@@ -12,7 +12,9 @@ export async function admit(
 ): Promise<void> {
   if (merge && config.sandbox === 'read-only')
     throw invalid('The sandbox is read-only, so there would be nothing to merge. Add --sandbox workspace-write.');
-  if (merge)
+  if (merge?.options.pr)
+    await (await import('../merge/pull-request.js')).verifyRemote(workspace, config.cwd, merge.options.into);
+  else if (merge)
     await (await import('../merge/target.js')).verifyTarget(workspace.processes, config.cwd, merge.options.into);
 
   // Two runs of one name at once would both pay for the tasks that neither has finished.

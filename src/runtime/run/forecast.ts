@@ -52,8 +52,8 @@ export function forecast(
   tasks: Tasks,
   { onTask, reduce: asked }: ForecastOptions,
 ): Promise<Forecast> {
-  const { naming = {}, merge, budget } = run.record;
-  const [reuse, forecaster] = [new Reuse(parts, naming, merge?.options.into), new Forecaster()];
+  const { naming = {}, merge, fix, budget } = run.record;
+  const [reuse, forecaster] = [new Reuse(parts, naming, fix ? undefined : merge?.options.into), new Forecaster()];
   const reduce = starter.planReduce(run, asked);
   return withoutStoring(parts, run, async (store) => {
     const earlier = store?.hasTable('answers') ? store : undefined;

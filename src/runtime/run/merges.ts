@@ -1,10 +1,11 @@
-import type { MergeResult } from '../../contract/merge.js';
+import type { MergeResult, PullRequest } from '../../contract/merge.js';
 import type { RunMerge } from '../../store/records.js';
 import { abortOnAny } from '../../util/abort.js';
 import { messageOf } from '../../util/errors.js';
 import type { RunState } from '../child/run-state.js';
 import type { Merger, MergerParts } from '../merge/merger.js';
 import type { MergeRequest } from '../merge/request.js';
+import type { Fixes } from './fixes.js';
 import type { RunParts } from './runs.js';
 
 interface UnderWay {
@@ -21,21 +22,44 @@ export class RunMerges {
   private readonly wanted = new WeakSet<RunState>();
   private readonly finishing = new Map<RunState, Promise<void>>();
 
-  constructor(private readonly parts: RunParts & MergerParts) {}
+  constructor(private readonly parts: RunParts & MergerParts & { fixes: Fixes }) {}
 
   get isIdle(): boolean {
     return this.underWay.size + this.finishing.size === 0;
   }
 
-  /** The run is `running` meanwhile, and `stop` ends the merge. */
-  async merge(request: MergeRequest): Promise<MergeResult[]> {
+  /** For a merge that is asked for. With `pr`, what came of that is in the run's record. */
+  merge(request: MergeRequest): Promise<MergeResult[]> {
+    const run = this.parts.runs.get(request.run);
+    return this.during(run, request.signal, async (merger, signal) => {
+      const { workspace, cwd } = this.parts;
+      if (request.pr)
+        await (await import('../merge/pull-request.js')).verifyRemote(workspace, cwd, request.into, signal);
+      const results = await merger.merge(request, signal);
+      if (request.pr) await this.send(run, request, signal);
+      return results;
+    });
+  }
+
+  private async send(run: RunState, options: RunMerge['options'], signal: AbortSignal): Promise<PullRequest> {
+    const { sendPullRequest } = await import('../merge/pull-request.js');
+    const pullRequest = await sendPullRequest(this.parts, run.record, options, signal);
+    await this.parts.runs.update(run, { pullRequest });
+    return pullRequest;
+  }
+
+  /** The run is `running` meanwhile, and `stop` ends the work. */
+  private async during<T>(
+    run: RunState,
+    signal: AbortSignal | undefined,
+    work: (merger: Merger, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
     const { runs, lifecycle, store } = this.parts;
-    const run = runs.get(request.run);
     const endWork = run.beginWork();
-    const stop = abortOnAny([lifecycle.draining, request.signal]);
+    const stop = abortOnAny([lifecycle.draining, signal]);
     this.merger ??= import('../merge/merger.js').then(({ Merger }) => new Merger(this.parts));
     const merging = Promise.all([this.merger, runs.update(run, { isMerging: true })]).then(([merger]) =>
-      merger.merge(request, stop.signal),
+      work(merger, stop.signal),
     );
     const done = Promise.allSettled([merging]).then(async () => {
       stop.abort();
@@ -87,13 +111,18 @@ export class RunMerges {
   }
 
   private async finish(run: RunState): Promise<void> {
-    const { store, lifecycle } = this.parts;
+    const { store, lifecycle, fixes } = this.parts;
     const isStopped = (): boolean => lifecycle.draining.aborted || run.paused.aborted || run.record.status === 'killed';
     if (!(await store.flushed()) || isStopped() || store.read.hasOpenTurns(run.id)) return;
     const { options, state } = run.record.merge as RunMerge;
     try {
-      await this.merge({ ...options, run: run.id, onlyVerifies: state === 'verifying' });
-      if (!this.wanted.has(run)) await this.enter(run, 'done');
+      const end = await this.during(run, undefined, async (merger, signal) => {
+        await merger.merge({ ...options, run: run.id, onlyVerifies: state === 'verifying' }, signal);
+        if (run.record.fix && (await fixes.nextPass(run, state !== 'verifying', signal))) return undefined;
+        const sent = options.pr ? await this.send(run, options, signal) : undefined;
+        return { failure: (sent?.status === 'failed' && sent.diagnostic) || undefined };
+      });
+      if (end && !this.wanted.has(run)) await this.enter(run, 'done', end.failure);
     } catch (error) {
       if (!isStopped()) await this.enter(run, 'failed', messageOf(error));
     }

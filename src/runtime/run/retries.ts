@@ -41,8 +41,10 @@ export class Retries {
     const { store, trees, runs, lifecycle } = this.parts;
     const replanned = new WeakMap<Profile, Profile>();
     let retried = 0;
-    for (const { id, stopReason } of store.read.tasks(run.id)) {
-      if (!stopReason || !reasons.includes(stopReason)) continue;
+    // What a task of an earlier pass of `fix` left undone has been given to another since.
+    const first = run.record.fix?.passes.at(-1)?.firstTask ?? 0;
+    for (const { id, index, stopReason } of store.read.tasks(run.id)) {
+      if (!stopReason || !reasons.includes(stopReason) || (index ?? 0) < first) continue;
       if (run.record.status === 'killed') await runs.update(run, { status: 'ready' });
       await trees.with(id, async (child) => {
         if (stopReasonOf(child) === stopReason) await this.reopen(child, settings, replanned);

@@ -6,7 +6,7 @@ import { parse } from '../../contract/parse.js';
 import { namingSchema, runBudgetSchema } from '../../contract/request.js';
 import type { SubmitOptions } from '../../contract/runtime.js';
 import { NOTHING } from '../../scheduler/ledger.js';
-import type { RunChanges } from '../../store/records.js';
+import type { RunChanges, RunMerge } from '../../store/records.js';
 import { spentUnderRun, startedByModels } from '../../store/spending.js';
 import type { Store } from '../../store/store.js';
 import { RunState } from '../child/run-state.js';
@@ -31,6 +31,11 @@ interface RunsParts extends Pick<SharedParts, 'config' | 'workspace' | 'clock'> 
 
 const runMergeSchema = userMergeSchema.omit({ ids: true, only: true, except: true });
 
+export const runMergeOf = (options: SubmitOptions['merge']): RunMerge => ({
+  options: parse(runMergeSchema, options),
+  state: 'due',
+});
+
 /** No vowels, so no words, and nothing that is misread. */
 const ALPHABET = 'bcdfghjkmnpqrstvwxz23456789';
 
@@ -52,7 +57,7 @@ export class Runs {
     const naming =
       (options.name ?? options.limit ?? options.sample) === undefined ? undefined : parse(namingSchema, options);
     if (naming?.limit && naming.sample) throw invalid('A trial takes a limit or a sample, not both.');
-    const merge = into && { options: parse(runMergeSchema, into), state: 'due' as const };
+    const merge = into && runMergeOf(into);
     return this.remember(
       new RunState({ id: newId(), createdAt: clock.now(), budget, naming, merge, launch, status: 'ready' }),
     );
@@ -60,8 +65,9 @@ export class Runs {
 
   /** Throws if the run may not begin. Most runs have no rule to be held to, and so nothing to wait for. */
   admit(run: RunState): Promise<void> | undefined {
-    const { naming, merge } = run.record;
-    if (run.isStored || !(naming?.name ?? merge)) return undefined;
+    // A fix is admitted before its command first runs.
+    const { naming, merge, fix } = run.record;
+    if (run.isStored || fix || !(naming?.name ?? merge)) return undefined;
     return admit(run.record, naming?.name ? this.parts.store.read : undefined, this.parts);
   }
 

@@ -1,5 +1,6 @@
 import type { Config } from '../../config/schema.js';
 import { withPlace } from '../../config/tasks/place.js';
+import { strictCheckOf } from '../../contract/check.js';
 import type { Profile } from '../../contract/child.js';
 import { invalid } from '../../contract/errors.js';
 import { refuseExcess } from '../../contract/limits.js';
@@ -133,7 +134,7 @@ export class TaskStarter {
       // A trial uses the state folder, which the store first makes, checks and hides from git.
       if (!run.isStored) await this.open(run, spec);
       const { descriptor, answer, unstored } = spec;
-      const { check } = descriptor;
+      const check = descriptor.check && strictCheckOf(descriptor.check);
       if (check && !answer?.reused && !unstored?.providers?.[0]?.remote)
         await trials.add({ ...descriptor, check, run: run.id });
       const typed = unstored?.typed;
@@ -182,6 +183,16 @@ export class TaskStarter {
       }
       throw error;
     }
+  }
+
+  /** Adds tasks to a run that is under way. They are stored together with whatever else the caller changes in this tick. */
+  async append(run: RunState, specs: ChildSpec[], first: number, signal: AbortSignal): Promise<void> {
+    const { named, trees } = this.parts;
+    const matched: ChildSpec[] = [];
+    for (const spec of specs) matched.push(await named.match(run, spec));
+    signal.throwIfAborted();
+    for (const [n, spec] of matched.entries())
+      trees.write(spec, run, undefined, this.idFor(run, spec, first + n), first + n);
   }
 
   /** The store and the first child's provider start side by side. */

@@ -17,6 +17,8 @@ export interface Verdict {
   output: string;
   /** If it failed and `output` is cut: all of it. */
   whole?: string;
+  /** It was ended before it could exit. */
+  isCutOff?: true;
   /** What the shell could not find or execute, if that is why it failed: a program on the PATH, or a file. */
   missing?: { name: string; isOnPath: boolean };
 }
@@ -128,7 +130,7 @@ export class CheckRunner {
       return { ...failed, output, missing: [126, 127].includes(ending.status) ? missingIn(output) : undefined };
     const note =
       ending.type === 'signal' ? `was ended by ${ending.signal}` : `timed out after ${formatDuration(timeout)}`;
-    return { ...failed, output: `${output}\n[The check ${note}.]`.trimStart() };
+    return { ...failed, isCutOff: true, output: `${output}\n[The check ${note}.]`.trimStart() };
   }
 }
 

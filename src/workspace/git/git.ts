@@ -6,6 +6,7 @@ import { findExecutable } from '../../process/executable.js';
 import type { Processes } from '../../process/processes.js';
 import { spawn } from '../../process/spawn.js';
 import type { ProcessOptions } from '../../process/supervised.js';
+import { onAbort } from '../../util/abort.js';
 import { AUTHORSHIP_KEYS, type Authorship, authorshipOf, OUR_IDENTITY } from './authorship.js';
 import type { Repository } from './repository.js';
 import { NO_PROGRAMS, overridesOf, PROGRAM_KEYS, type Setting, type Settings } from './settings.js';
@@ -31,6 +32,13 @@ interface Invocation {
   env?: Record<string, string>;
   /** Exit status 1 means "no" or "not found", and gives empty output instead of an error. */
   isQuery?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface Ran {
+  status: number | null;
+  output: string;
+  failure: string;
 }
 
 /** Runs git in one working tree. Input and output hold one byte a character, as a file's name need not be UTF-8. */
@@ -103,14 +111,23 @@ export class Git {
     };
   }
 
-  async tryRun(
-    args: string[],
-    { input = '', env }: Invocation = {},
-  ): Promise<{ status: number | null; output: string; failure: string }> {
-    const running = this.processes.start(this.processFor(args, env));
+  tryRun(args: string[], invocation: Invocation = {}): Promise<Ran> {
+    return this.execute(this.processFor(args, invocation.env), invocation);
+  }
+
+  /** Runs a program that runs git in turn. That git then has our settings too. */
+  tryRunOther(command: string, args: string[], invocation: Invocation): Promise<Ran> {
+    return this.execute({ ...this.processFor([], invocation.env), command, args }, invocation);
+  }
+
+  private async execute(options: ProcessOptions, { input = '', signal }: Invocation): Promise<Ran> {
+    signal?.throwIfAborted();
+    const running = this.processes.start(options);
+    const forget = onAbort(signal, () => void running.stop(0));
     running.stdin.end(input, 'latin1');
     // Read to its end, since half a list of files would pass for a whole one.
-    const [chunks, exit] = await Promise.all([running.stdout.toArray(), running.exited]);
+    const [chunks, exit] = await Promise.all([running.stdout.toArray(), running.exited]).finally(forget);
+    signal?.throwIfAborted();
     const output = Buffer.concat(chunks).toString('latin1').replace(/\n$/, '');
     return { status: exit.code, output, failure: String(running.errorTail().trim() || exit.spawnError || exit.signal) };
   }
@@ -178,4 +195,4 @@ export class Git {
 }
 
 export const toText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
-const toBytes = (text: string): string => Buffer.from(text).toString('latin1');
+export const toBytes = (text: string): string => Buffer.from(text).toString('latin1');

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { readIfThere } from '../../util/files/io.js';
 import { isWithin, repositoryOf } from '../../util/files/paths.js';
+import { escapeRegExp } from '../../util/text.js';
 import { type Repository, repositoryAt } from '../git/repository.js';
 
 export interface Origin {
@@ -63,7 +64,7 @@ export function movePath(path: string, moves: Moves): string {
 /** Moves each absolute path in a text. */
 export function moveText(text: string, moves: Moves): string {
   if (!moves.some(([from]) => text.includes(from))) return text;
-  const folders = longestFirst(moves).map(([from]) => from.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  const folders = longestFirst(moves).map(([from]) => escapeRegExp(from));
   const start = '(?:(?<![\\w./~})*-]|[\\w})]")|(?<=file://|(?:^|\\s)-[A-Za-z]))';
   return text.replace(new RegExp(`${start}(?:${folders.join('|')})(?![\\w.+@-]|/\\.\\./)`, 'g'), (path) =>
     movePath(path, moves),

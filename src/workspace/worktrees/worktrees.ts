@@ -8,8 +8,10 @@ import type { Artifact } from '../../contract/result.js';
 import type { Processes } from '../../process/processes.js';
 import { readIfThere } from '../../util/files/io.js';
 import { isWithin } from '../../util/files/paths.js';
-import { Git } from '../git/git.js';
-import { extrasOf } from '../sandbox/origin.js';
+import { Git, toText } from '../git/git.js';
+import { projectFiles } from '../problems/files.js';
+import { type Report, readReport } from '../problems/report.js';
+import { extrasOf, worktreeAround } from '../sandbox/origin.js';
 import { setAside } from './aside.js';
 import { branchOf, findBranch, nameOf, turnTrailerOf } from './branches.js';
 import { withinCaches } from './build-caches.js';
@@ -133,6 +135,18 @@ export class Worktrees {
       const record = await this.recordOf(childId);
       const git = await Git.open(this.processes, record.worktree);
       return diffOf(git, record, reported, isLast, (ending) => this.pathOf(childId, ending));
+    });
+  }
+
+  /** What a command in the child's worktree found wrong with the files there, apart from those that git ignores. */
+  reportIn(childId: string, output: string): Promise<Report> {
+    return this.inOrder(childId, async () => {
+      const { worktree, prefix } = await this.recordOf(childId);
+      const git = await Git.open(this.processes, worktree);
+      const files = await git.list(['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
+      // A confined command sees the worktree at the checkout's path, and children are told of their files by that.
+      const top = worktreeAround(worktree.top)?.checkout ?? worktree.top;
+      return readReport(output.replaceAll(`${worktree.top}/`, `${top}/`), projectFiles(files.map(toText), prefix, top));
     });
   }
 

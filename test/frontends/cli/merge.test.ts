@@ -8,7 +8,7 @@ import { scene } from './support.js';
 
 async function migration(mend = () => "sed -i '/^[<=>]\\{7\\}/d' list") {
   const script = shellModel(({ firstPrompt }) =>
-    firstPrompt.startsWith('Add') ? `echo "${firstPrompt.slice(4)}" >> list` : mend(),
+    firstPrompt.startsWith('Add') ? `echo "${firstPrompt.split('\n')[0].slice(4)}" >> list` : mend(),
   );
   const place = await scene({ list: 'first\n' }, script);
   for (const args of [

@@ -50,7 +50,7 @@ describe('worktrees from the command line', () => {
     );
   });
 
-  it('says how to review and merge the branches of worktrees', async () => {
+  it('gives one next step, which merges the edits', async () => {
     const { run, flags, cwd, home } = await scene({ 'a.txt': 'old' }, ({ step }) =>
       step === 0 ? { calls: [{ name: 'write_file', args: { path: 'b.txt', content: 'new' } }] } : 'done',
     );
@@ -67,7 +67,8 @@ describe('worktrees from the command line', () => {
       'worktree',
       ...flags,
     ]);
-    const [list, diff, merge] = (stderr.match(/git .*/g) ?? []).slice(0, 3).map(shell);
-    expect([list, diff, merge]).toEqual(['offshoot-', '+new', 'b.txt'].map((text) => expect.stringContaining(text)));
+    const [step, ...others] = stderr.match(/offshoot .*/g) ?? [];
+    expect([(await run(step?.split(' ').slice(1) ?? [])).status, others]).toEqual([0, []]);
+    expect(shell('git show $(git branch --list "offshoot/*"):b.txt')).toBe('new');
   });
 });

@@ -6,7 +6,7 @@ import { ResultTally } from '../output/summary.js';
 import { counted } from '../output/text.js';
 import { printResults } from '../print-results.js';
 import { StateFolder } from '../state-folder.js';
-import { summarize } from '../summarize.js';
+import { hasLanded, storedIn, summarize } from '../summarize.js';
 
 type Flags = CommonFlags & OutputFlags & { wait?: boolean };
 
@@ -30,8 +30,10 @@ async function results(id: string | undefined, flags: Flags): Promise<void> {
   // A program may have added tasks meanwhile.
   if (flags.wait) tally.tasks = state.store.counts(run).tasks;
   process.exitCode = tally.allCompleted ? EXIT.ok : EXIT.incomplete;
+  const fixing = state.run(run).fix && (await storedIn(state.folder, run));
+  if (fixing) process.exitCode = hasLanded(fixing) && !tally.isOutputLost ? EXIT.ok : EXIT.incomplete;
   if (outputGone.aborted) return;
-  if (flags.wait) return summarize(state.folder, { run, flags }, tally);
+  if (flags.wait) return void (await summarize(state.folder, { run, flags }, tally));
 
   for (const remark of tally.remarks) note(remark);
   const left = tally.tasks - tally.done;

@@ -2,7 +2,8 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { EXIT } from '../exit.js';
 import type { CommonFlags } from '../flags.js';
-import { mergeText } from '../merging.js';
+import { fixLines } from '../output/fix-text.js';
+import { mergeText } from '../output/merge-text.js';
 import { resultText } from '../output/results.js';
 import { note, print } from '../output/streams.js';
 import { jsonLine } from '../output/text.js';
@@ -43,6 +44,8 @@ async function revise(name: string, message: string, flags: CommonFlags & { json
     const { id: _, label, status, ...merge } = merged ?? {};
     if (flags.json) await print(jsonLine({ ...result, ...(status && { status, merge }) }));
     else if (merged) await print(mergeText(merged));
+    const { fix, into = '' } = await runtime.status(run);
+    for (const line of fix ? fixLines(fix, into) : []) note(line);
     const failure = state.run(run).merge?.failure;
     if (failure) note(`offshoot: ${failure}`);
     const isMerged = !state.run(run).merge || (status === 'merged' && !failure);

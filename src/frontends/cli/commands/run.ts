@@ -1,44 +1,33 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { Overrides } from '../../../config/overrides.js';
 import { takesTier } from '../../../config/tier.js';
 import { invalid } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/message.js';
-import type { SubmitOptions } from '../../../contract/runtime.js';
 import { configure, withAnswersHidden } from '../configure.js';
 import { inBackground, refuseCsv } from '../detach.js';
 import {
   type CommonFlags,
-  count,
-  type OutputFlags,
   overridesOf,
   runBudgetOf,
-  withBackendFlags,
-  withBudgetFlags,
   withCandidateFlags,
   withCheckFlags,
   withExpectFlag,
-  withMaxWaitFlag,
-  withOutputFlags,
-  withPolicyFlags,
+  withPullRequestFlag,
   withTaskFlags,
 } from '../flags.js';
 import { note } from '../output/streams.js';
 import { outputFileOf } from '../output-file.js';
 import { report } from '../report.js';
+import { type RunFlags, withNameFlags, withRunFlags } from '../run-flags.js';
 import type { OutputLaunch } from '../run-output.js';
 import { type CommandContext, superviseWithUi } from '../supervise.js';
 import { ownFiles, stampOf } from '../task-file.js';
 import { type TaskFlags, TaskInput } from '../task-input.js';
 
 type Flags = CommonFlags &
-  OutputFlags &
+  RunFlags &
   TaskFlags &
-  Overrides &
-  Pick<SubmitOptions, 'name' | 'fresh' | 'limit' | 'sample'> & {
-    detach?: boolean;
-    dryRun?: boolean;
-    ui?: boolean;
-    merge?: string;
+  Overrides & {
     reduce?: string;
     fix: boolean;
   };
@@ -59,30 +48,14 @@ export function define(command: Command): void {
     .description("Runs each task as a child, and prints one result for each. A task's own fields win over the flags.")
     .argument('[tasks]', 'a JSON Lines, JSON, YAML, CSV, TSV, .xlsx or text file; - is standard input')
     .allowExcessArguments();
-  withTaskFlags(command.optionsGroup('Tasks:')).option(
-    '--continuable',
-    'keep each child for more turns (see: offshoot send)',
-  );
-  command
-    .option('--name <name>', 'do only the tasks that are new or changed since the last run of this name')
-    .option('--fresh', 'with --name: reuse nothing')
-    .option('--limit <n>', 'do only the first tasks, as a trial', count)
-    .addOption(new Option('--sample <n>', 'the same, on tasks picked at random').argParser(count).conflicts('limit'));
+  withNameFlags(withTaskFlags(command.optionsGroup('Tasks:')));
   withExpectFlag(command)
     .option('--reduce <prompt>', 'then one more child reads all the answers, and gives one')
     .option('--reduce-model <name>', "that child's model");
   withCandidateFlags(withCheckFlags(command))
     .option('--merge <branch>', "then merge the completed tasks' edits into this branch; implies --isolation worktree")
     .option('--no-fix', 'with --merge: start no child to mend a conflict or a failure');
-  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).addOption(
-    new Option('--delegate', 'let children start children').conflicts('noTools'),
-  );
-  withOutputFlags(withBudgetFlags(command))
-    .addOption(new Option('--detach', "run in the background, and print the run's id").conflicts(['ordered', 'dryRun']))
-    .addOption(new Option('--ui', 'also serve the dashboard, and print its link').conflicts(['detach', 'dryRun']))
-    .option('--dry-run', 'check the tasks, show where each would go, and forecast the cost')
-    .addHelpText('after', EXAMPLES)
-    .action(run);
+  withRunFlags(withPullRequestFlag(command)).addHelpText('after', EXAMPLES).action(run);
 }
 
 async function run(file: string | undefined, flags: Flags, { args }: Command): Promise<void> {
@@ -94,6 +67,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   }
   refuseCsv(flags);
   if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
+  if (flags.pr && flags.merge === undefined) throw invalid('--pr needs a branch to send; add --merge BRANCH.');
   if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
   if (flags.reduceModel !== undefined && flags.reduce === undefined)
     throw invalid('--reduce-model applies only with --reduce.');
@@ -104,7 +78,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   await input.readAttachments();
   // A dry run stores no run to keep these, and must still check its tasks against them.
   if (flags.dryRun) config.runBudget = { ...config.runBudget, ...runBudgetOf(flags) };
-  const merge = flags.merge === undefined ? undefined : { into: flags.merge, fix: flags.fix };
+  const merge = flags.merge === undefined ? undefined : { into: flags.merge, fix: flags.fix, pr: flags.pr };
   if (flags.tier === 'flex' && !Object.values(config.models).some(takesTier))
     note("Only models on OpenAI's APIs have a flex tier, so this run pays the usual price. Claude has --tier batch.");
   if (flags.isolation && config.sandbox === 'read-only')
@@ -120,7 +94,13 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
         ? undefined
         : { prompt: flags.reduce, provider: flags.provider, model: flags.reduceModel };
     const reuse = { name, fresh, limit, sample, reduce, ignore: ownFiles(file, output?.path), merge };
-    if (flags.dryRun) return (await import('../dry-run.js')).dryRun(context, input, flags, reuse);
+    if (flags.dryRun)
+      return (await import('../dry-run.js')).dryRun(
+        context,
+        flags,
+        (onTask) => input.feed((tasks) => runtime.forecast(tasks, { ...reuse, onTask })),
+        reduce && 'A reduce would then read the answers.',
+      );
 
     const printing: OutputLaunch = {
       taskFile: await stampOf(file),

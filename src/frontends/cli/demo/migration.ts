@@ -4,7 +4,7 @@ import { baseEnvironment, canConfine, findGit } from '../../../admin/installed.j
 import { resolveConfig } from '../../../config/resolve.js';
 import { shellWord } from '../../../util/text.js';
 import { runPhase } from '../bench/phase.js';
-import { mergeText } from '../merging.js';
+import { mergeText } from '../output/merge-text.js';
 import { note } from '../output/streams.js';
 import { painterFor } from '../output/text.js';
 import { MIGRATED, REPOSITORY } from './migration-script.js';

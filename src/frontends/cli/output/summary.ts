@@ -1,26 +1,24 @@
 import { formatDuration } from '../../../contract/budget.js';
-import { isRunCap, STOP_REASONS, type SubagentResult, type SubagentStopReason } from '../../../contract/result.js';
+import {
+  hasEdits,
+  isRunCap,
+  STOP_REASONS,
+  type SubagentResult,
+  type SubagentStopReason,
+} from '../../../contract/result.js';
 import type { RunStatus } from '../../../contract/run-status.js';
 import { addUsage, NO_USAGE, type Usage } from '../../../contract/usage.js';
-import { childOfBranch } from '../../../runtime/read/view.js';
 import { NeededCap } from './needed-cap.js';
 import { RefusedHosts } from './refused-hosts.js';
-import {
-  counted,
-  dollars,
-  lookOf,
-  oneLine,
-  painterFor,
-  shellWord,
-  spent,
-  terminalSafe,
-  unansweredText,
-} from './text.js';
+import { counted, dollars, lookOf, oneLine, painterFor, spent, terminalSafe, unansweredText } from './text.js';
 
 const EXAMPLES = 3;
 const MAX_ASIDES = 10;
 const HOUR_MS = 3_600_000;
 const paint = painterFor(process.stderr);
+
+/** What to do next, and the command or the address for that. */
+export type Step = [purpose: string, line: string];
 
 /** What a run's results add up to. It keeps a few examples, however many results there are. */
 export class ResultTally {
@@ -32,8 +30,6 @@ export class ResultTally {
   isOutputLost = false;
   private reused = 0;
   readonly byReason = new Map<SubagentStopReason, Group>();
-  /** A task whose edits came back from another machine. */
-  private patched: string | undefined;
   /** For each backend that was given up on, the last result that says so. */
   private readonly outages = new Map<string, SubagentResult>();
   /** The stop reasons that the run's own caps gave. */
@@ -42,7 +38,8 @@ export class ResultTally {
   private readonly denied: Group = { count: 0, examples: [] };
   private readonly refused = new RefusedHosts();
   private readonly asides: string[] = [];
-  private readonly branches = { count: 0, example: '' };
+  /** How many completed with edits that a merge would take. */
+  edited = 0;
 
   constructor(
     public tasks: number,
@@ -75,9 +72,7 @@ export class ResultTally {
     this.refused.add(result.refusedHosts);
     if (result.outage) this.outages.set(result.outage.backend, result);
     if (isRunCap(result.diagnostic)) this.capsReached.add(result.stopReason);
-    const branch = result.artifacts.find((artifact) => artifact.type === 'branch');
-    if (branch && this.branches.count++ === 0) this.branches.example = branch.name;
-    if (result.artifacts.some(({ type }) => type === 'patch')) this.patched ??= result.id;
+    if (result.stopReason === 'completed' && hasEdits(result.artifacts)) this.edited++;
   }
 
   /** The run's own `usage` also counts the tasks that have no result yet, and every turn of the others. */
@@ -117,38 +112,18 @@ export class ResultTally {
     ];
   }
 
-  nextSteps(
-    { run, caps, usage }: Pick<RunStatus, 'run' | 'caps' | 'usage'>,
-    command: (words: string) => string,
-    resume: (words: string) => string,
-    merges = false,
-  ): string[] {
-    const steps: [string, string][] = [];
+  /** Nothing unless some task failed in a way that another attempt may mend. */
+  retryStep({ caps, usage }: Pick<RunStatus, 'caps' | 'usage'>, resume: (words: string) => string): Step | undefined {
     const retryable = this.failures.filter((reason) => reason !== 'aborted');
-    const [failed] = retryable.flatMap((reason) => this.byReason.get(reason)?.examples ?? []);
-    if (failed) {
-      steps.push(['See what went wrong:', command(`history ${failed.id}`)]);
-      steps.push(this.retryStep([`--retry ${retryable.join(',')}`, ...this.raised(caps, usage)].join(' '), resume));
-    }
-    const { count, example } = this.branches;
-    if (count > 0 && !merges) {
-      const branch = shellWord(example);
-      steps.push([
-        `${counted(count, 'task')} left edits:`,
-        `git branch --list ${shellWord(example.replace(/[^/-]*$/, '*'))}`,
-      ]);
-      // Each of a child's turns is a commit that names it. What the user had not committed is one that does not.
-      const turns = `--grep='^Offshoot-Turn: ${childOfBranch(example)} ' HEAD..${branch}`;
-      steps.push(['Review one:', `git log -p ${turns}`], ['Merge it:', `git merge ${branch}`]);
-      steps.push(['Or, on a dirty tree:', `git cherry-pick $(git rev-list --reverse ${turns})`]);
-    }
-    if ((count > 0 || this.patched) && !merges)
-      steps.push(['Land them all:', command(`merge ${run} --into offshoot/${run}`)]);
-    if (this.patched && !merges) {
-      const filter = `select(.id == "${this.patched}").artifacts[] | .diff // empty`;
-      steps.push(['Apply a patch:', `${command(`results ${run} --json`)} | jq -j ${shellWord(filter)} | git apply`]);
-    }
-    return steps.map(([purpose, line]) => `${purpose.padEnd(21)} ${paint('cyan', oneLine(line, 1000))}`);
+    if (retryable.every((reason) => reason === 'check-failed')) return undefined;
+    return this.whenToRetry([`--retry ${retryable.join(',')}`, ...this.raised(caps, usage)].join(' '), resume);
+  }
+
+  /** A task that failed by itself, and not for a kill or for another's failure. */
+  get firstFailed(): SubagentResult | undefined {
+    return this.failures.flatMap((reason) =>
+      reason === 'aborted' ? [] : (this.byReason.get(reason)?.examples ?? []),
+    )[0];
   }
 
   /** Under the same caps a retry would end at once, so these flags raise the ones that were reached. */
@@ -164,7 +139,7 @@ export class ResultTally {
   }
 
   /** Trying again at once would only meet the same outage. */
-  private retryStep(retry: string, resume: (words: string) => string): [string, string] {
+  private whenToRetry(retry: string, resume: (words: string) => string): Step {
     const withCap = this.neededCap.hasSamples ? 'With a cap that fits:' : 'With twice the cap:';
     if (this.outages.size === 0) return [this.capsReached.size > 0 ? withCap : 'Try again:', resume(retry)];
     const ends = [...this.outages.values()].map(({ outage }) => Date.parse(outage?.until ?? ''));

@@ -1,0 +1,65 @@
+import type { MergeOptions, MergeResult } from './merge.js';
+import type { Task } from './request.js';
+
+export const FIX_TASK_FIELDS = [
+  ...['provider', 'model', 'effort', 'agent', 'persona', 'instructions', 'budget', 'context', 'continuable'],
+  ...['toolFilter', 'sandbox', 'network', 'delegate', 'maxDepth', 'cwd', 'base'],
+  ...['check', 'checkTimeout', 'rounds', 'protect', 'escalate', 'bestOf', 'judge'],
+] as const;
+
+/** What each task of a fix has. `check` must pass besides, and `prompt` is added to what its child is told. */
+export type FixTask = Pick<Task, (typeof FIX_TASK_FIELDS)[number]> & { prompt?: string };
+
+/** With no `into`, the fixes go to the branch `offshoot/RUN`. */
+export type FixMerge = Partial<Pick<MergeOptions, 'into' | 'pr'>>;
+
+/** Only with `passed` does the command exit with 0 on the branch. A `trial` has a `limit` or a `sample`, and one pass. */
+export type FixEnding = 'passed' | 'no-progress' | 'cap' | 'too-many-passes' | 'trial';
+
+export interface FixStatus {
+  command: string;
+  /** Null until the run has ended with its last merge done. */
+  ending: FixEnding | null;
+  passes: number;
+  /** How many problems there were at the start, and when the command last ran on the branch. */
+  found: number;
+  left: number;
+  /** A line for each of the first 100 that are left. */
+  problems: string[];
+  /** How many comments that silence a tool or skip a test the branch has gained, and which files it has lost. */
+  suppressions: number;
+  deleted: string[];
+}
+
+export interface FixResult extends FixStatus {
+  passed: boolean;
+  branch: string;
+  merges: MergeResult[];
+  /** Its address, if one was asked for and there was something to send. */
+  pullRequest?: string;
+}
+
+/** What the command found at one commit. */
+export interface Findings {
+  commit: string;
+  /** By file, how many problems. A failure that names no file is one problem, of the file ''. */
+  counts: [file: string, count: number][];
+  countsWarnings: boolean;
+  /** The tool stopped before it had checked everything. */
+  isPartial: boolean;
+  /** The same for the same problems, wherever in their files they are. */
+  digest: string;
+}
+
+export const totalOf = ({ counts }: Findings): number => counts.reduce((sum, [, count]) => sum + count, 0);
+
+export const problemsText = (count: number): string => `${count} ${count === 1 ? 'problem' : 'problems'}`;
+
+export const endingText = (ending: FixEnding): string =>
+  ({
+    passed: 'It passes.',
+    'no-progress': 'The last pass made no progress.',
+    cap: "The run's cap was reached.",
+    'too-many-passes': 'Each pass brought new problems, so it was stopped.',
+    trial: 'This was only a trial.',
+  })[ending];
