@@ -1,5 +1,4 @@
 import { execSync } from 'node:child_process';
-import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { shellModel } from '../support/edits.js';
 import { fileIn } from '../support/linter.js';
@@ -15,8 +14,15 @@ const pythonTest = (name: string) => `from ${name} import f\n\n\ndef test_f():\n
 const TOOLS = {
   tsc: {
     packages: [],
-    command: `${resolve('node_modules/.bin/tsc')} --noEmit`,
-    files: { 'tsconfig.json': '{}', 'a.ts': 'export const a: string = 1;\n', 'b.ts': 'export const b: string = 1;\n' },
+    setup: 'npm install --no-save --no-audit --no-fund typescript@5',
+    command: 'npx tsc --noEmit',
+    files: {
+      '.gitignore': 'node_modules\n',
+      'package.json': '{}',
+      'tsconfig.json': '{}',
+      'a.ts': 'export const a: string = 1;\n',
+      'b.ts': 'export const b: string = 1;\n',
+    },
     edits: { 'a.ts': 'sed -i s/string/number/ a.ts', 'b.ts': 'sed -i s/string/number/ b.ts' },
   },
   eslint: {

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
-/** As much of GitHub's API as `gh pr list`, `create` and `edit` use, on a socket. Its one repository is `acme/app`. */
+/** As much of GitHub's API as `--pr` has `gh` use, on a socket. Its one repository is `acme/app`. */
 export async function startMockGitHub(socket: string, token: string) {
   const state = { pulls: [], isDown: false };
   const repository = {
@@ -22,14 +22,6 @@ export async function startMockGitHub(socket: string, token: string) {
       state.pulls.push(pullRequest);
       return { createPullRequest: { pullRequest } };
     }
-    if (/mutation PullRequestUpdate\b/.test(query)) {
-      Object.assign(
-        state.pulls.find(({ id }) => id === input.pullRequestId),
-        { body: input.body },
-      );
-      return { updatePullRequest: { __typename: 'UpdatePullRequestPayload' } };
-    }
-    if (rest.pr_number) return { repository: { pullRequest: state.pulls[rest.pr_number - 1] } };
     if (!/pullRequests\(/.test(query)) return /repository\(/.test(query) ? { repository } : {};
     const wanted = states ?? rest.states ?? ['OPEN', 'CLOSED', 'MERGED'];
     const nodes = state.pulls.filter(
@@ -39,8 +31,10 @@ export async function startMockGitHub(socket: string, token: string) {
   }
 
   const server = createServer(async (request, response) => {
-    const { query = '', variables = {} } = JSON.parse((await text(request)) || '{}');
+    const { query = '', variables = {}, body } = JSON.parse((await text(request)) || '{}');
     const status = request.headers.authorization !== `token ${token}` ? 401 : state.isDown ? 503 : 200;
+    const edited = /^\/repos\/acme\/app\/pulls\/(\d+)$/.exec(request.url)?.[1];
+    if (status === 200 && edited && request.method === 'PATCH') state.pulls[Number(edited) - 1].body = body;
     response.writeHead(status, { 'content-type': 'application/json' });
     const failure = { message: status === 401 ? 'Bad credentials' : 'Unavailable' };
     response.end(JSON.stringify(status === 200 ? { data: answer(query, variables) } : failure));

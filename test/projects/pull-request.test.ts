@@ -63,7 +63,7 @@ test('fix --pr checks first, opens one draft, and keeps it up to date', TIMEOUT,
     edit('touch b', 'lint', '--label', '@all `fixes #1`', '--check', 'false', '--rounds', '1'),
   );
   expect([failed.status, pull.body.startsWith(body)]).toEqual([1, true]);
-  expect(pull.body).toContain("### Not merged (1)\n\n- `@all 'fixes #1'`: `It ended as check-failed.`");
+  expect(pull.body, failed.stderr).toContain("### Not merged (1)\n\n- `@all 'fixes #1'`: `It ended as check-failed.`");
 
   const theirs = git(`${home}/acme/app.git`, 'commit-tree', '-p', 'lint', '-m', 'Theirs', 'lint^{tree}');
   git(`${home}/acme/app.git`, 'update-ref', 'refs/heads/lint', theirs);

@@ -79,7 +79,8 @@ async function send(
   signal: AbortSignal,
 ): Promise<PullRequest> {
   const { into } = options;
-  const { git, remote, github, listed, tips, main } = await connect(parts.workspace, parts.cwd, into, signal);
+  const connection = await connect(parts.workspace, parts.cwd, into, signal);
+  const { git, remote, github, listed, tips, main } = connection;
   const skipped = (diagnostic: string): PullRequest => ({ url: null, status: 'skipped', diagnostic });
   const tip = await git.lookUp(`refs/heads/${into}`);
   const { summary, start } = summaryOf(parts, run, options);
@@ -89,7 +90,7 @@ async function send(
   const closed = !open && listed.find(({ headRefOid }) => headRefOid === tip);
   if (closed) return skipped(`${closed.url} has these very commits, and is ${closed.state.toLowerCase()}.`);
 
-  const names = (await branchesAt(git, start, remote.name)).filter((name) => name !== into && tips.has(name));
+  const names = (await branchesMeant(connection, start)).filter((name) => name !== into);
   const base = github.forkOwner || names.includes(main ?? '') ? undefined : names[0];
   const baseTip = tips.get(base ?? main ?? '');
   if (!open && baseTip && (await isAncestor(git, tip, baseTip)))
@@ -105,17 +106,18 @@ async function send(
   return { url: open.url, status: 'updated', diagnostic: null };
 }
 
-/** The names that the work may be meant for: the branches at the commit that it began from, and then the user's own. */
-async function branchesAt(git: Git, start: string | undefined, remote: string): Promise<string[]> {
-  const prefixes = ['refs/heads/', `refs/remotes/${remote}/`];
-  const own = await git.run(['symbolic-ref', '-q', 'HEAD'], { isQuery: true });
+/** The remote's branches at the commit that the work began from. With none, or if that is HEAD, the user's own branch. */
+async function branchesMeant({ git, remote, tips }: Connection, start: string | undefined): Promise<string[]> {
+  const prefixes = ['refs/heads/', `refs/remotes/${remote.name}/`];
+  const onRemote = (refs: string): string[] =>
+    toText(refs)
+      .split('\n')
+      .flatMap((ref) => prefixes.flatMap((prefix) => (ref.startsWith(prefix) ? ref.slice(prefix.length) : [])))
+      .filter((name) => tips.has(name));
   const isElsewhere = start && start !== (await git.lookUp('HEAD'));
-  const others = isElsewhere
-    ? await git.run(['for-each-ref', '--format=%(refname)', `--points-at=${start}`, ...prefixes])
-    : '';
-  return toText(`${others}\n${own}`)
-    .split('\n')
-    .flatMap((ref) => prefixes.flatMap((prefix) => (ref.startsWith(prefix) ? ref.slice(prefix.length) : [])));
+  const args = ['for-each-ref', '--format=%(refname)', `--points-at=${start}`, ...prefixes];
+  const atStart = isElsewhere ? onRemote(await git.run(args)) : [];
+  return atStart.length > 0 ? atStart : onRemote(await git.run(['symbolic-ref', '-q', 'HEAD'], { isQuery: true }));
 }
 
 function summaryOf(

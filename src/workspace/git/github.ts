@@ -5,7 +5,6 @@ import { type Remote, reachOut } from './remote.js';
 const ownerSchema = z.object({ login: z.string().default('') });
 const listSchema = z.array(
   z.object({
-    number: z.int(),
     url: z.string(),
     state: z.string().default('OPEN'),
     body: z.string().default(''),
@@ -53,8 +52,11 @@ export class GitHub {
     return (await this.gh(['pr', 'create', ...flags], body)).trim().split('\n').at(-1) ?? '';
   }
 
-  async setBody({ number }: ListedPullRequest, body: string): Promise<void> {
-    await this.gh(['pr', 'edit', String(number), '--body-file', '-'], body);
+  /** Not with `gh pr edit`, which also reads the pull request's projects, and so needs more of a token. */
+  async setBody({ url }: ListedPullRequest, body: string): Promise<void> {
+    const { host, pathname } = new URL(url);
+    const path = `repos${pathname.replace(/\/pull\/(\d+)$/, '/pulls/$1')}`;
+    await this.gh(['api', '--hostname', host, '--method', 'PATCH', path, '--input', '-'], JSON.stringify({ body }));
   }
 }
 
