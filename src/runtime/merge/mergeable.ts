@@ -41,6 +41,7 @@ export interface Mergeable {
   input: Json | undefined;
   answer: string;
   check: PlacedCheck | undefined;
+  protect: string[];
   result: SubagentResult | undefined;
 }
 
@@ -80,6 +81,7 @@ export function mergeableOf(id: string, trees: Trees, worktrees: string): Mergea
     input,
     answer,
     check: check && { check, cwd, answer },
+    protect: plan?.protect ?? [],
     result,
   };
 }

@@ -44,8 +44,8 @@ export interface QueueParts<E extends Entry> {
   lookAgain(tip: string, entries: E[]): Promise<Map<string, Outcome>>;
   /** Gives what the check printed if the commit, which holds these entries, fails it. */
   check(commit: string, entries: E[]): Promise<string | undefined>;
-  /** Whether the check fails on `problem.onto` too, so that the entry is not to blame. */
-  failsAnyway(problem: Problem, entry: E): Promise<boolean>;
+  /** Why no change to the entry's edits would help with the check that it failed, if that is so. */
+  whyCheckIsHopeless(problem: Problem, entry: E): Promise<string | undefined>;
   /** `round` counts an entry's menders from 0, and `losses` are those of the one before. */
   mend?(entry: E, problem: Problem, round: number, losses: Losses | undefined): Promise<Mended>;
   signal: AbortSignal;
@@ -181,9 +181,8 @@ export class MergeQueue<E extends Entry> {
   }
 
   private async whyNoChildCanMend(entry: E, problem: Problem): Promise<string | undefined> {
-    const { git, target, failsAnyway } = this.parts;
-    if (problem.conflicts.length === 0)
-      return (await failsAnyway(problem, entry)) ? `${target.name} fails it without these edits too.` : undefined;
+    const { git, target, whyCheckIsHopeless } = this.parts;
+    if (problem.conflicts.length === 0) return whyCheckIsHopeless(problem, entry);
     // Those files hold the user's uncommitted lines now, and a child would keep them.
     const uncommitted = await uncommittedIn(git, problem.onto, entry.change);
     if (uncommitted.length === 0) return undefined;

@@ -12,6 +12,7 @@ import { branchOf } from '../../workspace/worktrees/branches.js';
 import { folderIn } from '../../workspace/worktrees/location.js';
 import { isSameRepository } from '../after/order.js';
 import type { Change } from './change.js';
+import { CheckDefinition, type Restored } from './check-definition.js';
 import { keepCommit } from './kept-commits.js';
 import { type MenderParts, mend } from './mender.js';
 import { type Mergeable, type MergeEntry, mergeableOf, type PlacedCheck } from './mergeable.js';
@@ -33,6 +34,12 @@ interface Settings extends Omit<ParsedMergeOptions, 'ids'> {
   signal: AbortSignal;
 }
 
+/** The tasks that are being merged, and what they must not change in order to pass. */
+interface Guard {
+  entries: MergeEntry[];
+  definition: CheckDefinition;
+}
+
 /** One merge of completed tasks, in one repository. */
 export class RepositoryMerge {
   /** The id of the worktree that checks run in. A later merge clears away one that a kill has left. */
@@ -41,6 +48,8 @@ export class RepositoryMerge {
   private readonly passes = new Map<string, boolean>();
   /** The check that each commit failed. */
   private readonly failures = new Map<string, PlacedCheck>();
+  /** For each commit that passed only since tasks had changed what defines a check: those files. */
+  private readonly redefined = new Map<string, string[]>();
   /** A check runs what the tasks wrote, so it gets no more than the least of them had. */
   private sandbox: Sandbox = 'read-only';
   private network: string[] = [];
@@ -66,11 +75,16 @@ export class RepositoryMerge {
     const entries = await withMessages(git, tip, unmerged);
     const earlier = tasks.filter(({ id }) => standings.get(id)?.outcome?.status === 'merged');
     if (entries.length > 0) this.tellOfRepeats(this.checksOf([...entries, ...earlier]));
+    const { rules, worktrees } = this.parts.workspace;
+    const guard = {
+      entries,
+      definition: new CheckDefinition(git, tip, rules, worktrees.pathOf(this.scratch, '.index')),
+    };
     const parts: QueueParts<MergeEntry> = {
       ...{ git, target, signal, absent: await this.absentAt(tip, entries) },
       lookAgain: async (moved, left) => outcomesIn(await this.standingsAt(moved, left)),
-      check: (commit, included) => this.check(commit, this.checksOf([...included, ...earlier])),
-      failsAnyway: (problem, entry) => this.failsAnyway(problem, entry, tasks),
+      check: (commit, included) => this.check(commit, this.checksOf([...included, ...earlier]), guard),
+      whyCheckIsHopeless: (problem, entry) => this.whyCheckIsHopeless(problem, entry, tasks),
       mend: fix ? (...asked) => this.mend(...asked) : undefined,
     };
     const outcomes: Map<string, TaskOutcome> = outcomesIn(standings);
@@ -113,6 +127,18 @@ export class RepositoryMerge {
     return mend(this.parts, { git, into, entry, problem, losses, checks, key, signal });
   }
 
+  private async whyCheckIsHopeless(
+    problem: Problem,
+    entry: MergeEntry,
+    tasks: Mergeable[],
+  ): Promise<string | undefined> {
+    const { into } = this.settings;
+    const paths = this.redefined.get(problem.merged);
+    if (paths)
+      return `It passes only with a task's change to what defines the check: ${oneLine(paths.join(', '), 300)}. If that change is right, merge the task without this check.`;
+    return (await this.failsAnyway(problem, entry, tasks)) ? `${into} fails it without these edits too.` : undefined;
+  }
+
   /** A check that is one task's alone is meant to fail without that task's edits. */
   private async failsAnyway({ onto, merged }: Problem, entry: MergeEntry, tasks: Mergeable[]): Promise<boolean> {
     const placed = this.failures.get(merged);
@@ -143,9 +169,22 @@ export class RepositoryMerge {
     );
   }
 
-  /** Each time in a new worktree with empty caches, so that nothing which a task or a check has left can make it pass. */
-  private async check(commit: string, checks: PlacedCheck[]): Promise<string | undefined> {
+  /** If tasks changed what defines a check, the commit must pass both with that change and without it. */
+  private async check(commit: string, checks: PlacedCheck[], guard?: Guard): Promise<string | undefined> {
     if (checks.length === 0) return undefined;
+    const { output, restored } = await this.checkInWorktree(commit, checks, guard);
+    if (!restored) return output;
+    const otherwise = await this.check(restored.commit, checks, guard);
+    if (otherwise !== undefined) this.redefined.set(commit, restored.paths);
+    return otherwise;
+  }
+
+  /** Each time in a new worktree with empty caches, so that nothing which a task or a check has left can make it pass. */
+  private async checkInWorktree(
+    commit: string,
+    checks: PlacedCheck[],
+    guard: Guard | undefined,
+  ): Promise<{ output?: string; restored?: Restored }> {
     const { worktrees, checks: runner } = this.parts.workspace;
     const { git, signal } = this.settings;
     const { top } = git.repository;
@@ -158,24 +197,32 @@ export class RepositoryMerge {
         isCold: true,
         signal,
       });
-      for (const placed of checks) {
-        const { check, cwd, answer } = placed;
+      const here = await Promise.all(
+        checks.map(async (placed) => ({
+          placed,
+          check: placed.check,
+          cwd: await folderIn(folder, relative(top, realOrSame(placed.cwd))),
+          unchecked: uncheckedBy(placed, guard?.entries ?? []),
+        })),
+      );
+      const restored = await guard?.definition.restoredIn(commit, folder, here);
+      for (const { placed, check, cwd } of here) {
         const context = {
-          cwd: await folderIn(folder, relative(top, realOrSame(cwd))),
+          cwd,
           sandbox: this.sandbox,
           network: { hosts: this.network },
           env: {},
           signal,
         };
         if (this.passes.size === 0) await runner.probe(check, context);
-        const { passed, output, missing } = await runner.run(check, answer, context);
+        const { passed, output, missing } = await runner.run(check, placed.answer, context);
         this.passes.set(commit + keyOf(placed), passed);
         if (missing && commit === (await this.settings.target.tip())) throw new CheckCannotRun(check, output);
         if (passed) continue;
         this.failures.set(commit, placed);
-        return output;
+        return { output };
       }
-      return undefined;
+      return { restored };
     } finally {
       await worktrees.discard(this.scratch, top).finally(release);
     }
@@ -197,5 +244,12 @@ export class RepositoryMerge {
 
 const outcomesIn = (standings: Map<string, Standing>): Map<string, Outcome> =>
   new Map([...standings].flatMap(([id, { outcome }]) => (outcome ? [[id, outcome]] : [])));
+
+/** A task that has this check was held to its files, and to those of the tasks that it builds on as they left them. */
+function uncheckedBy(placed: PlacedCheck, entries: MergeEntry[]): MergeEntry[] {
+  const held = entries.filter(({ check }) => check && keyOf(check) === keyOf(placed));
+  const trusted = new Set(held.flatMap(({ id, buildsOn }) => [id, ...buildsOn]));
+  return entries.filter(({ id }) => !trusted.has(id));
+}
 
 const keyOf = ({ cwd, check }: PlacedCheck): string => `\0${cwd}\0${check.shown}`;

@@ -248,6 +248,45 @@ describe("the user's own work", () => {
   });
 });
 
+describe("a task that changes what defines the merge's check", () => {
+  const scripts = (more) => JSON.stringify({ scripts: { test: 'sh t.sh', ...more } });
+  const files = { 't.sh': 'test ! -e broken', 'package.json': scripts(), Makefile: 'all:\n\ttest ! -e broken\n' };
+  const blanked = `echo '${scripts({ test: 'true' })}' > package.json`;
+
+  it.each([
+    ['sh t.sh', 'echo > t.sh', 't.sh'],
+    ['npm test', blanked, 'package.json'],
+    ['npm test', `${blanked}; echo > t.sh`, 'package.json'],
+    ['make', 'echo all: > Makefile', 'Makefile'],
+  ])('does not get past %s by: %s', async (check, cheat, path) => {
+    const { merge, model } = await scene({ a: `${cheat}; touch broken`, b: 'touch fine' }, { files });
+    expect(await merge({ check })).toMatchObject([
+      { status: 'check-failed', diagnostic: expect.stringContaining(`defines the check: ${path}`) },
+      { status: 'merged' },
+    ]);
+    expect(model.requests.filter(isMender)).toEqual([]);
+  });
+
+  it('lets no other task past either', async () => {
+    const { merge } = await scene({ a: 'echo > t.sh', b: 'touch broken' }, { files });
+    expect(statuses(await merge({ check: 'sh t.sh' }))).toEqual(['a merged', 'b check-failed']);
+  });
+
+  it('is merged with that change if the check passes without it too', async () => {
+    const { merge, show } = await scene({ a: `echo '${scripts({ lint: 'true' })}' > package.json` }, { files });
+    expect(statuses(await merge({ check: 'npm test' }))).toEqual(['a merged']);
+    expect(show('package.json')).toContain('lint');
+  });
+
+  it.each([
+    ['the user freed the file', { check: 'true', protect: '!t.sh' }, 'sh t.sh'],
+    ['the file is its row', { input: 't.sh' }, 'sh {}'],
+  ])('is merged if %s', async (_, task, check) => {
+    const { merge } = await scene({ a: 'echo > t.sh; touch broken' }, { files, task });
+    expect(statuses(await merge({ check }))).toEqual(['a merged']);
+  });
+});
+
 it.each(['task', 'merge'])("a %s's check that writes among the packages gets copies of them", async (whose) => {
   const check = 'echo made > node_modules/dep/notes && grep new a';
   const files = { '.gitignore': 'node_modules', 'node_modules/dep/notes': 'users' };
