@@ -6,7 +6,7 @@ import { eventually } from '../../support/script.js';
 
 export const APIS = ['anthropic', 'openai-chat', 'openai-responses'];
 /** So that a token of input costs a millionth of a dollar in a batch, and one of output ten. */
-export const PRICE = { input: 2, output: 20 };
+const PRICE = { input: 2, output: 20 };
 
 export async function startVendor(script, options = {}) {
   const vendor = mockBatches(inBatches(script), options);

@@ -134,8 +134,10 @@ describe.each([
   );
 
   test.each(['stays', 'is undone'])('is not reused if a file changed meanwhile, and that %s', async (fate) => {
-    const { again, cwd } = await named(...running('cat a.txt; sh wait.sh'));
-    write(cwd, { 'local/other': '', 'wait.sh': 'touch local/began; until [ -e local/goes ]; do sleep 0.02; done' });
+    // A check is also tried before the task starts, and what changes then is no change under the task.
+    const { again, cwd } = await named(...running('cat a.txt; sh wait.sh'), () => write(cwd, { 'local/asked': '' }));
+    const wait = '[ -e local/asked ] || exit 0; touch local/began; until [ -e local/goes ]; do sleep 0.02; done';
+    write(cwd, { 'local/other': '', 'wait.sh': wait });
     const first = again();
     await eventually(() => expect(existsSync(`${cwd}/local/began`)).toBe(true));
     write(cwd, { 'a.txt': 'mine' });
