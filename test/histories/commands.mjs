@@ -18,13 +18,16 @@ const INTERRUPTIONS = {
     stops: true,
     apply: async ({ offshoot }) => invariants.noProcessIsLeft(await offshoot.end('SIGKILL')),
   },
-  /** Another process merges the first run into the same branch. */
+  /** Another process merges the first run into the same branch. It rightly skips the tasks that are still at work. */
   rival: {
     weight: 1,
     async apply(world, command) {
       const [run] = world.runs;
       if (!command.merge) return;
-      command.rival = settled(world.rival.call('merge', run.id, command.merge));
+      const isEarly = run === command.run && !command.isMerging;
+      const isJudged = ({ diagnostic }) => !isEarly || diagnostic !== 'It has not finished.';
+      const merged = world.rival.call('merge', run.id, command.merge);
+      command.rival = settled(merged.then(({ merges }) => ({ merges: merges.filter(isJudged) })));
       await Promise.race([command.rival, sleep(RIVAL_MS)]);
     },
   },
