@@ -203,7 +203,8 @@ const keyOf = (child: Child): string => `${programKeyOf(child)} ${child.descript
 export function checkFailed({ descriptor, check }: ChildStatus): StopCause {
   const { rounds = 1, output = '' } = check ?? {};
   const command = oneLine(descriptor.check?.shown ?? '', 200);
-  const ending = output && `: ${lastWords(output, 300)}`;
+  // The verdict on a fix begins with its cause.
+  const ending = output && `: ${descriptor.check?.fixes?.file ? oneLine(output, 300) : lastWords(output, 300)}`;
   const times = rounds === 1 ? '' : ` ${rounds} times`;
   return { stopReason: 'check-failed', diagnostic: `The check "${command}" failed${times}${ending || '.'}` };
 }

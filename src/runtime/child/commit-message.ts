@@ -33,11 +33,13 @@ const wordsOf = (blocks: InputBlock[]): string =>
 export function taskAccountOf(status: ChildStatus): TaskAccount {
   const { descriptor, prompt, task, turn, results } = status;
   const [first] = results;
-  const latest = { asked: wordsOf(task), answer: answerOf(status) || first?.output || '' };
-  const turns = turn > 1 ? [{ asked: wordsOf(prompt), answer: first?.output ?? '' }, latest] : [latest];
+  const { fixes, shown = '' } = descriptor.check ?? {};
+  // A fix begins with a paragraph of instructions that all have.
+  const opening = wordsOf(prompt).replace(fixes ? /^.*\n\n/ : '', '');
+  const latest = { asked: turn > 1 ? wordsOf(task) : opening, answer: answerOf(status) || first?.output || '' };
+  const turns = turn > 1 ? [{ asked: opening, answer: first?.output ?? '' }, latest] : [latest];
   const label = plain(descriptor.label).replace(/\s+/g, ' ');
   const isName = !label.endsWith('…') && label.length <= MAX_LABEL && label !== oneLine(turns[0]?.asked ?? '', 60);
-  const { fixes, shown = '' } = descriptor.check ?? {};
   const title = fixes && plain(fixes.file ? `Fix ${problemsText(fixes.count)} in ${fixes.file}` : `Make ${shown} pass`);
   return { label: isName ? label : '', title, isRevision: false, turns };
 }

@@ -41,7 +41,7 @@ export async function lookAt(
     const problems = verdict.passed || named.length > 0 ? named : [unnamed(verdict)];
     const counts = [...byFile(problems)].map(([file, { length }]): [string, number] => [file, length]);
     const digest = digestOf(problems.map(({ file, lines }) => (file && file + lines[0]).replace(/\d+/g, '')).sort());
-    const isMissing = !verdict.passed && named.length === 0 && (verdict.missing || NOT_INSTALLED.test(verdict.output));
+    const isMissing = !verdict.passed && named.length === 0 && isNotInstalled(verdict, check);
     return {
       findings: { commit, counts, countsWarnings, isPartial: report.isPartial, digest },
       problems,
@@ -51,6 +51,9 @@ export async function lookAt(
     await worktrees.discard(scratch, cwd).finally(release);
   }
 }
+
+const isNotInstalled = ({ missing, output }: Verdict, { script }: Check): boolean =>
+  missing ? missing.isOnPath || script.includes(missing.name) : NOT_INSTALLED.test(output);
 
 const unnamed = ({ output }: Verdict): Problem => ({
   file: '',

@@ -4,7 +4,7 @@ import { formatDuration } from '../../contract/budget.js';
 import type { Check } from '../../contract/check.js';
 import { messageOf } from '../../util/errors.js';
 import { realPath } from '../../util/files/paths.js';
-import { lastWords, oneLine } from '../../util/text.js';
+import { escapeRegExp, lastWords, oneLine } from '../../util/text.js';
 import { movesFolders } from '../sandbox/commands.js';
 import { worktreeAround } from '../sandbox/origin.js';
 import { editableInstalls, redirectVariables } from '../sandbox/redirect.js';
@@ -127,15 +127,18 @@ export class CheckRunner {
     if (ending.type === 'exit' && ending.status === 0) return { passed: true, output };
     const failed = { passed: false, ...(output !== whole && { whole }) };
     if (ending.type === 'exit')
-      return { ...failed, output, missing: [126, 127].includes(ending.status) ? missingIn(output) : undefined };
+      return { ...failed, output, missing: [126, 127].includes(ending.status) ? missingIn(output, text) : undefined };
     const note =
       ending.type === 'signal' ? `was ended by ${ending.signal}` : `timed out after ${formatDuration(timeout)}`;
     return { ...failed, isCutOff: true, output: `${output}\n[The check ${note}.]`.trimStart() };
   }
 }
 
-function missingIn(output: string): Verdict['missing'] {
+function missingIn(output: string, script: string): Verdict['missing'] {
   const [said = '', name] = MISSING.exec(output) ?? [];
+  // In a script that the check only tests, a command that is not found may be the very bug.
+  const caller = new RegExp(`([^\\s/]+\\.\\w+): (?:line )?\\d+: ${escapeRegExp(said)}`).exec(output)?.[1];
+  if (name && caller && !script.includes(caller)) return { name, isOnPath: false };
   // `bash test.sh` has "No such file" too, but only env puts the name in quotes.
   return name ? { name, isOnPath: !name.includes('/') && /not found$|['’]:/.test(said) } : undefined;
 }

@@ -34,6 +34,15 @@ export function continuing(subject: Subject) {
     expect(model.requests[2]?.raw).not.toContain('An earlier message');
   });
 
+  test('a one-shot task can be revised, after a restart too', async () => {
+    const { run, runtime, model, config } = await stage(subject, ['First answer.', 'Second answer.']);
+    const { id } = await run();
+    await runtime.close();
+    const revised = await (await (await open(config)).revise(id, 'Do it better.')).result;
+    expect(revised).toMatchObject({ stopReason: 'completed', output: 'Second answer.', turn: 2 });
+    expect(model.requests[1]?.raw).toMatch(/Do the task\..*First answer\..*Do it better\./s);
+  });
+
   test('a failed check goes back into the same conversation', async () => {
     const { run, model } = await stage(subject, ['Forty-one.', 'Forty-two.']);
     const result = await run({ check: 'grep -q two || { echo Add one.; false; }' });

@@ -33,6 +33,19 @@ describe('a check that no work could pass refuses the run', () => {
     expect(await place.run(args)).toMatchObject({ status: 2, stderr: expect.stringContaining('cannot run') });
   });
 
+  it('but not for a misspelt command in the script that it tests', async () => {
+    const scripts = { 'test.sh': 'bash deploy.sh', 'deploy.sh': 'ehco hello' };
+    const { runtime } = await inRepository(
+      scripts,
+      shellModel(() => 'sed -i s/ehco/echo/ deploy.sh'),
+    );
+    const results = await submit(runtime, [{ prompt: 'Mend it', check: 'bash test.sh' }]);
+    expect(results).toMatchObject([{ stopReason: 'completed' }]);
+    await expect(
+      runtime.submit([{ prompt: 'x', check: 'sed -i s/echo/ehco/ deploy.sh; bash deploy.sh' }]),
+    ).rejects.toThrow('cannot run');
+  });
+
   it.each(['./made.sh', 'bash made.sh'])('but not %s, which a task may make', async (check) => {
     const make = shellModel(() => 'echo true > made.sh; chmod +x made.sh');
     const { runtime } = await inRepository(files, make);

@@ -30,6 +30,7 @@ describe('a fix', () => {
       endings: ['a.txt completed', 'b.txt completed'],
     });
     expect(git(cwd, 'log', '--format=%s', 'main..out')).toBe('Fix 1 problem in b.txt\nFix 2 problems in a.txt');
+    expect(git(cwd, 'log', '-1', '--format=%b', 'out')).toMatch(/^Task:\n {2}Mind the style.*b\.txt:1:bad\n\nAnswer:/s);
     const { firstPrompt, system } = model.requests.find((request) => fileIn(request.firstPrompt) === 'a.txt');
     expect(firstPrompt).toMatch(/Never silence.*Mind the style.*a\.txt:1:bad\na\.txt:2:bad$/s);
     expect(system).toMatch(/no more problems in all than before.*\$ bash lint\.sh.*tsconfig\*\.json.*lint\.sh/s);
