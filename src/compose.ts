@@ -8,8 +8,8 @@ import { secretsOf } from './config/secrets.js';
 import { invalid } from './contract/errors.js';
 import { ASK_USER } from './contract/question.js';
 import type { Runtime } from './contract/runtime.js';
-import { callFileTool } from './pool/file-call.js';
 import { Pool } from './pool/pool.js';
+import { runSingleCall } from './pool/single-call.js';
 import { describeUserTools } from './pool/user-tools.js';
 import { fromEnvironment } from './process/outer.js';
 import { Processes } from './process/processes.js';
@@ -114,12 +114,12 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     for (const cluster of clusters) registry.register(cluster);
     // An editor shows only the turns that its user asked for.
     const wakePolicy = config.editor ? 'messages' : 'any-mail';
-    const runFileTool: SharedParts['runFileTool'] = (call, scope) =>
-      callFileTool(pool, call, scope, config.budget.memoryMb);
+    const runInThread: SharedParts['runInThread'] = (call, scope) =>
+      runSingleCall(pool, call, scope, config.budget.memoryMb);
     const planning = { registry, profiles, planner };
     return {
       ...planning,
-      runFileTool,
+      runInThread,
       trials: new CheckTrials(workspace),
       config,
       workspace,

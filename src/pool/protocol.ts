@@ -67,7 +67,7 @@ export type Assignment = {
 } /** With `inherited`, the conversation's messages come after those that were sent under that number. */ & (
   | { type: 'turn'; config: number; scope: ToolScope; conversation: ConversationData; inherited?: number }
   | { type: 'describe'; modules: string[] }
-  | { type: 'file-call'; call: ToolCall; scope: ToolScope }
+  | { type: 'single-call'; call: ToolCall; scope: ToolScope }
 );
 
 export type AssignmentEnd =

@@ -38,7 +38,7 @@ export interface SharedParts extends Omit<ChildParts, 'store'> {
   log: Logger;
   wakePolicy: WakePolicy;
   holdups(): string[];
-  runFileTool: SourceParts['runFileTool'];
+  runInThread: SourceParts['runInThread'];
   /** Ends the processes that providers and tools use. */
   release(): Promise<void>;
 }

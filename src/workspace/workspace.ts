@@ -131,6 +131,11 @@ export class Workspace {
     }
   }
 
+  /** Whether a tool that the program passed as an object, or one of an MCP server, has this name. */
+  hasToolOfUser(name: string): boolean {
+    return (this.objects.find(name) ?? this.mcp?.find(name)) !== undefined;
+  }
+
   async fetch(args: Record<string, unknown>, caller: FetchingChild): Promise<ToolOutput> {
     const { webFetch } = await import('./tools/web-fetch.js');
     return webFetch(args, caller, await this.web());

@@ -72,7 +72,7 @@ function receive(message: ToHost): void {
       break;
     case 'turn':
     case 'describe':
-    case 'file-call':
+    case 'single-call':
       begin(message.id, message);
       break;
     default:
@@ -101,7 +101,7 @@ async function carryOut(given: Assignment, assignment: HostAssignment): Promise<
   if (given.type === 'describe') {
     return { type: 'described', tools: await assignment.thread.run({ type: 'describe', modules: given.modules }) };
   }
-  if (given.type === 'file-call') return { type: 'called', output: await assignment.thread.run(given) };
+  if (given.type === 'single-call') return { type: 'called', output: await assignment.thread.run(given) };
   const config = configs.get(given.config) as PreparedConfig;
   const inherited = (given.inherited && inheritances.get(given.inherited)) || [];
   const conversation = new Conversation({

@@ -2,7 +2,8 @@
 import { once } from 'node:events';
 import { getHeapStatistics } from 'node:v8';
 import { type MessagePort, workerData } from 'node:worker_threads';
-import { overMemory } from '../../src/pool/protocol.js';
+import type { ToolCall } from '../../src/contract/message.js';
+import { overMemory, type ToolNames, type ToolScope } from '../../src/pool/protocol.js';
 import { messageOf } from '../../src/util/errors.js';
 import { runLoop } from './loop.js';
 import { MemoryLimit } from './memory-limit.js';
@@ -54,18 +55,21 @@ export default async function serve({ work: first, port, env }: PoolTask): Promi
 
 async function perform(work: Work, stop: StopSignal, env: PoolTask['env']): Promise<Outcomes[Work['type']]> {
   if (work.type === 'describe') return (await loadUserCode(work.modules)).describe(work.modules);
-  if (work.type === 'file-call') {
-    const names = { files: [work.call.name], user: [], supervisor: [], endsTurn: [], reads: [], delegation: [] };
-    return new ThreadTools(names, work.scope, { outbox, stop, rules: setup.rules, userCode }).run(work.call);
-  }
-  const { toolNames, scope } = work;
-  const calls = work.type === 'loop' ? work.position.pending : work.calls;
+  const { scope } = work;
+  const toolNames = work.type === 'single-call' ? namesFor(work.call, work.scope) : work.toolNames;
+  const calls = work.type === 'loop' ? work.position.pending : work.type === 'approval' ? work.calls : [work.call];
   if (scope && calls.some(({ name }) => toolNames.user.includes(name))) {
     Object.assign(process.env, scope.env);
     (await loadUserCode(scope.modules)).enter(env);
   }
   const tools = new ThreadTools(toolNames, scope, { outbox, stop, rules: setup.rules, userCode });
+  if (work.type === 'single-call') return tools.run(work.call);
   return work.type === 'loop' ? runLoop(work.position, tools) : tools.wantingApproval(calls);
+}
+
+function namesFor({ name }: ToolCall, { modules }: ToolScope): ToolNames {
+  const [files, user] = modules.length > 0 ? [[], [name]] : [[name], []];
+  return { files, user, supervisor: [], endsTurn: [], reads: [], delegation: [] };
 }
 
 async function loadUserCode(modules: string[]): Promise<UserCode> {

@@ -19,14 +19,14 @@ export type Work =
   | { type: 'loop'; position: Position; toolNames: ToolNames; scope: ToolScope | undefined }
   | { type: 'approval'; calls: ToolCall[]; toolNames: ToolNames; scope: ToolScope }
   | { type: 'describe'; modules: string[] }
-  | { type: 'file-call'; call: ToolCall; scope: ToolScope };
+  | { type: 'single-call'; call: ToolCall; scope: ToolScope };
 
 export interface Outcomes {
   loop: Wait;
   /** The ids of the calls whose tools want it. */
   approval: string[];
   describe: ToolDefinition[];
-  'file-call': ToolOutput;
+  'single-call': ToolOutput;
 }
 
 /** What a child's tools have written to `process.env`. A variable that they deleted is undefined. */

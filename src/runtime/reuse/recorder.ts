@@ -2,6 +2,7 @@ import { relative, resolve } from 'node:path';
 import type { ChildEvent } from '../../contract/log.js';
 import { argumentsOf, callsOf, type ToolCall, type ToolResult } from '../../contract/message.js';
 import type { NetworkUse } from '../../contract/network.js';
+import { needsApproval } from '../../contract/policy.js';
 import { REFUSED_CALL } from '../../contract/question.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { isOutOfContext } from '../../scheduler/causes.js';
@@ -17,6 +18,7 @@ import type { Sources } from './sources.js';
 import { TaskSources } from './task-sources.js';
 
 const SEARCHES = ['glob', 'grep'];
+const BUILT_IN_READS = [...SEARCHES, 'read_file', 'web_fetch'];
 /** What agents call the tool that reads one file, and those that write files. */
 const READS_ONE_FILE = /^read(_file)?$/i;
 const FETCHES = /^(mcp__subagents__)?web_fetch$/;
@@ -158,6 +160,7 @@ export class SourceRecorder {
     // The call was made before a restart, and may have read something else since.
     if (!call) task.add({ type: 'unknown' });
     for (const path of written) this.edited(child, path);
+    if (call && !denied) this.usedTool(child, call, content);
     if (!call || !SEARCHES.includes(name) || child.plan.outside) return;
     // The search cannot be made again in the user's folder, which has other files.
     if (hasOwnBase(child)) return void task.ranCommand([]);
@@ -170,6 +173,15 @@ export class SourceRecorder {
       digest: digestOf(content),
     };
     task.searched({ type: 'search', ...source }, folder, profile.policy.sandbox === 'read-only' ? undefined : content);
+  }
+
+  private usedTool(child: Child, { name, arguments: args }: ToolCall, content: string): void {
+    const tool = child.plan.tools?.find((each) => each.name === name);
+    if (!tool || BUILT_IN_READS.includes(name)) return;
+    // A call that needs approval is never made without it, so no answer that rests on one can be checked.
+    const isGuarded = tool.mayNeedApproval || needsApproval(child.descriptor.profile.policy, tool);
+    const digest = isGuarded ? undefined : digestOf(content);
+    this.of(child).add(tool.readOnly ? { type: 'lookup', name, arguments: args, digest } : { type: 'write' });
   }
 
   /** A person may have saved the file while a command ran, so it is the child's edit only if a call said as much. */

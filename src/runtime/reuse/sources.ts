@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { resolve } from 'node:path';
 import type { Config } from '../../config/schema.js';
 import type { Check } from '../../contract/check.js';
-import type { ToolCall, ToolOutput } from '../../contract/message.js';
+import type { Json, ToolCall, ToolOutput } from '../../contract/message.js';
+import type { Sandbox } from '../../contract/policy.js';
 import type { ToolScope } from '../../pool/protocol.js';
+import { SINGLE_CALL_MS } from '../../pool/single-call.js';
 import { digestOf, digestOfFile } from '../../util/files/digest.js';
 import { realOrSame } from '../../util/files/paths.js';
 import type { Redactor } from '../../util/text.js';
@@ -44,6 +47,10 @@ export type Source = { replaces?: string } & (
   | { type: 'ignored'; pattern: string; digest: string }
   /** What `web_fetch` got at an address, under these hosts. */
   | { type: 'page'; url: string; hosts: readonly string[]; digest: string }
+  /** What a `readOnly` tool of the user's or of an MCP server gave. With no digest, it may not be asked again. */
+  | { type: 'lookup'; name: string; arguments: string; digest?: string }
+  /** It made a call that may write. No `lookup` counts then, since the task itself may have changed what that finds. */
+  | { type: 'write' }
   /** What the tasks that it comes after gave. */
   | { type: 'earlier-tasks'; digest: string }
   /** The branch that has its edits. */
@@ -56,7 +63,7 @@ export interface SourceParts {
   config: Config;
   workspace: Workspace;
   redact: Redactor;
-  runFileTool(call: ToolCall, scope: ToolScope): Promise<ToolOutput | undefined>;
+  runInThread(call: ToolCall, scope: ToolScope): Promise<ToolOutput | undefined>;
 }
 
 /** Many tasks ask the same within moments. A run that goes on for longer must see what has changed. */
@@ -89,9 +96,10 @@ export class Sources {
       sources.delete(replaces);
       sources.set(digestOf(source), source);
     }
-    const hasCommand = [...sources.values()].some(({ type }) => type === 'command');
-    for (const source of sources.values())
-      if ((hasCommand || source.type !== 'repository') && !(await this.isUnchanged(source, task))) return false;
+    const types = new Set([...sources.values()].map(({ type }) => type));
+    const counts = ({ type }: Source): boolean =>
+      type === 'repository' ? types.has('command') : type !== 'lookup' || !types.has('write');
+    for (const source of sources.values()) if (counts(source) && !(await this.isUnchanged(source, task))) return false;
     return true;
   }
 
@@ -106,6 +114,7 @@ export class Sources {
           source.digest
         );
       case 'command':
+      case 'write':
         return true;
       case 'repository':
         return source.digest !== undefined && this.recentRepository(cwd)?.digest === source.digest;
@@ -115,13 +124,13 @@ export class Sources {
         return this.remembered([cwd, pattern], () => state && digestOfIgnored(state, cwd, pattern)) === digest;
       }
       case 'search': {
-        const call: ToolCall = { type: 'tool-call', id: '', name: source.name, arguments: source.arguments };
-        const { sandbox } = task.profile.policy;
-        const scope = { childId: '', cwd: resolve(cwd, source.cwd), sandbox, modules: [], context: undefined, env: {} };
-        const output = await this.remembered([call, scope], () => this.parts.runFileTool(call, scope));
-        return (
-          output !== undefined && digestOfSearch(this.parts.redact(output.content), source.without) === source.digest
-        );
+        const output = await this.callAgain(source, resolve(cwd, source.cwd), task.profile.policy.sandbox);
+        return output !== undefined && digestOfSearch(output, source.without) === source.digest;
+      }
+      case 'lookup': {
+        if (!source.digest) return false;
+        const output = await this.callAgain(source, cwd, task.profile.policy.sandbox, task.context);
+        return output !== undefined && digestOf(output) === source.digest;
       }
       case 'page': {
         const reader = { run: this.id, id: randomUUID(), hosts: source.hosts, signal: new AbortController().signal };
@@ -139,6 +148,25 @@ export class Sources {
       case 'folder':
         return false;
     }
+  }
+
+  /** What a call gives now, as the log would have it. Nothing if it crashes or takes too long. */
+  private async callAgain(
+    { type, name, arguments: args }: Extract<Source, { type: 'search' | 'lookup' }>,
+    cwd: string,
+    sandbox: Sandbox,
+    context?: Json,
+  ): Promise<string | undefined> {
+    const { config, workspace, runInThread, redact } = this.parts;
+    const call: ToolCall = { type: 'tool-call', id: '', name, arguments: args };
+    const scope = { childId: '', cwd, sandbox, context, env: {}, modules: type === 'lookup' ? config.tools : [] };
+    const output = await this.remembered([call, scope], () => {
+      if (type === 'search' || !workspace.hasToolOfUser(name)) return runInThread(call, scope);
+      const signal = AbortSignal.timeout(SINGLE_CALL_MS);
+      const late = once(signal, 'abort').then(() => undefined);
+      return Promise.race([workspace.call(call, { ...scope, run: this.id, signal }), late]);
+    });
+    return output && redact(output.content);
   }
 
   repository(cwd: string): RepositoryState | undefined {

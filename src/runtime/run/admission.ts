@@ -1,4 +1,5 @@
 import { invalid } from '../../contract/errors.js';
+import { openBatches } from '../../store/batches.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { RunRecord } from '../../store/records.js';
 import type { SharedParts } from '../engine.js';
@@ -19,6 +20,13 @@ export async function admit(
 
   // Two runs of one name at once would both pay for the tasks that neither has finished.
   const namesake = naming?.name === undefined ? undefined : store?.findRun(naming.name);
-  if (store && namesake && namesake.id !== id && (await stateOf(store, namesake.id)).state === 'running')
-    throw invalid(`The run ${namesake.id}, named ${naming?.name}, is still at work. Wait for it, or pause it first.`);
+  if (!store || !namesake || namesake.id === id) return;
+  const other = `The run ${namesake.id}, named ${naming?.name},`;
+  if ((await stateOf(store, namesake.id)).state === 'running')
+    throw invalid(`${other} is still at work. Wait for it, or pause it first.`);
+  if (openBatches(store, namesake.id).some(({ state }) => state !== 'filling'))
+    throw invalid(
+      `${other} has a batch with its vendor, which a new run would pay for again. ` +
+        `Collect it with "offshoot resume ${namesake.id}", or cancel it with "offshoot kill ${namesake.id}".`,
+    );
 }

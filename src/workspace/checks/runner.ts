@@ -67,9 +67,11 @@ export class CheckRunner {
   /** Throws if the sandbox, the command's syntax or its program rules the check out. It runs nothing of the check. */
   async probe(check: Check, context: CallContext): Promise<void> {
     this.requireOwnCode(check, context);
-    for (const name of copiesOfProject(check.script, context.cwd, this.shell.env))
-      this.shell.tell?.(
-        `${name} is installed as a copy of your files, so a check that imports that copy does not test the child's. Install it with pip install -e.`,
+    const [copy] = copiesOfProject(check.script, context.cwd, this.shell.env);
+    if (copy)
+      throw new CheckCannotRun(
+        check,
+        `${copy} is installed as a copy of your files, which it could test in place of the child's. Install it with pip install -e.`,
       );
     const program = PROGRAM.exec(check.script)?.[1] ?? 'bash';
     const script = `"$BASH" -n -c "$SCRIPT" && { type ${program} >/dev/null 2>&1 || ! echo "${program} was not found on the PATH."; }`;

@@ -1,18 +1,25 @@
 import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Git, toText } from '../git/git.js';
 import { repositoryAt } from '../git/repository.js';
 
-/** A submodule's folder starts empty in a worktree, and git would overlook what a child then writes there. */
+/**
+ * A submodule's folder starts empty in a worktree, and git would overlook what a child then writes there. Those files
+ * replace the submodule only if the child has taken it out of `.gitmodules`.
+ */
 export async function filledSubmodules(git: Git, env: Record<string, string>): Promise<string[]> {
   const { top } = git.repository;
-  if (!existsSync(join(top, '.gitmodules'))) return [];
+  const file = join(top, '.gitmodules');
+  if (!existsSync(file)) return [];
+  const listed = [...(await readFile(file, 'utf8')).matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm)].map(([, path]) => path);
   const filled: string[] = [];
   for (const entry of await git.list(['ls-files', '-z', '--stage'], { env })) {
     const path = entry.slice(entry.indexOf('\t') + 1);
     const names = entry.startsWith('160000') ? await readdir(join(top, toText(path))).catch((): string[] => []) : [];
     if (names.includes('.git')) await requireNoWorkIn(git, toText(path));
+    else if (names.length > 0 && listed.includes(toText(path)))
+      throw new Error(`files were written into the submodule ${toText(path)}, and would take its place on the branch`);
     else if (names.length > 0) filled.push(path);
   }
   return filled;

@@ -201,6 +201,19 @@ it('suspends a run whose key is refused, with its batch still to be collected', 
   expect(sizes()).toEqual([2]);
 });
 
+it('refuses a new run of a name whose batch is with the vendor', async () => {
+  const { runtime, runAll, vendor, sent, sizes } = await setUpBatches('anthropic', ECHO, { vendor: { isHeld: true } });
+  const { run } = await runtime.submit(tasks(2), { name: 'n' });
+  void collect(runtime.resume(run));
+  await sent();
+  await runtime.pause(run);
+  await expect(runtime.submit(tasks(2), { name: 'n' })).rejects.toThrow(`offshoot resume ${run}`);
+  vendor.run(vendor.batches[0]);
+  await collect(runtime.resume(run));
+  expect((await runAll(tasks(2), { name: 'n' })).map(({ reused }) => reused)).toEqual([true, true]);
+  expect(sizes()).toEqual([2]);
+});
+
 it('says so if a kill cannot reach the vendor, and finishes at the next kill', async () => {
   let isRevoked = false;
   const { runtime, vendor, sent, billed } = await setUpBatches('anthropic', ECHO, {

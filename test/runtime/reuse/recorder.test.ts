@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Recorder } from '../../../providers/external/recorder.js';
 import { inRepository } from '../../support/edits.js';
-import { call, collect, never, openRuntime, provider } from '../../support/runtime.js';
+import { call, collect, never, openRuntime, provider, setUp, temporaryFolder } from '../../support/runtime.js';
 import { eventually, gate } from '../../support/script.js';
 import { git, write } from '../../support/workspace.js';
 
@@ -155,4 +155,49 @@ test('a command in a worktree depends on the files that the worktree was made fr
   write(cwd, { 'sub/c.txt': 'mine' });
   held.open();
   expect([await first, await again(), await again()]).toEqual([false, false, true]);
+});
+
+describe("a call of the user's own tool", () => {
+  const MODULE = `import { readFileSync, appendFileSync } from 'node:fs';
+    const log = new URL('./stock', import.meta.url);
+    export default [
+      { name: 'stock', description: 'x', parameters: { type: 'object' }, readOnly: true,
+        execute: (_, { context }) => context.shop + readFileSync(log, 'utf8') },
+      { name: 'order', description: 'x', parameters: { type: 'object' }, execute: () => appendFileSync(log, '-1') },
+    ];`;
+  async function shop(kind, names, options = {}) {
+    const folder = temporaryFolder({ 'tools.mjs': MODULE, stock: '5' });
+    const file = join(folder, 'tools.mjs');
+    const tools = kind === 'module' ? [file] : (await import(file)).default;
+    const { runtime } = await setUp(({ step }) => (names[step] ? call(names[step], {}) : 'done'), {
+      tools,
+      ...options,
+    });
+    runtime.on('subagent/question', ({ question }) => runtime.answer(question.id, { allow: true }));
+    const again = async () => {
+      const { run } = await runtime.submit([{ prompt: 'work', context: { shop: 'north' } }], { name: 'job' });
+      const [result] = await collect(runtime.resume(run));
+      expect(result).toMatchObject({ stopReason: 'completed' });
+      return result.reused === true;
+    };
+    await again();
+    return { folder, again };
+  }
+
+  test.each(['module', 'object'])('in a %s is made again, if the task only read', async (kind) => {
+    const { folder, again } = await shop(kind, ['stock']);
+    expect(await again()).toBe(true);
+    write(folder, { stock: '4' });
+    expect([await again(), await again()]).toEqual([false, true]);
+  });
+
+  test('is no reason to repeat a call that writes', async () => {
+    const { folder, again } = await shop('module', ['stock', 'order']);
+    expect(await again()).toBe(true);
+    expect(readFileSync(join(folder, 'stock'), 'utf8')).toBe('5-1');
+  });
+
+  test('is not made again without the approval that it needs', async () => {
+    expect(await (await shop('object', ['stock'], { approve: ['stock'] })).again()).toBe(false);
+  });
 });

@@ -136,17 +136,18 @@ describe.each(SANDBOXES)('in a worktree, under %s', (sandbox) => {
     );
   });
 
-  test('the user hears of an installed copy of the project, which no edit reaches', async () => {
+  test('a check is refused beside an installed copy of the project, which no edit reaches', async () => {
     const cwd = repository({ '.gitignore': '.venv', '.venv/pyvenv.cfg': '' });
     const installed = { copy: [cwd, false], linked: [cwd, true], other: [`${cwd}-other`, false] };
     for (const [name, [folder, editable]] of Object.entries(installed))
       write(`${cwd}/.venv/lib/python3/site-packages/${name}-1.dist-info`, {
         'direct_url.json': JSON.stringify({ url: `file://${folder}`, dir_info: { editable } }),
       });
-    const { workspace, folder, told } = await inWorktree(cwd);
+    const { workspace, folder } = await inWorktree(cwd);
     const context = { cwd: folder, sandbox, env: {}, signal: new AbortController().signal };
-    await workspace.checks.probe({ script: 'true', shown: 'true', env: {}, timeout: 60_000 }, context);
-    expect(told).toEqual([expect.stringMatching(/^copy-1 is installed as a copy/)]);
+    const probe = (script) => workspace.checks.probe({ script, shown: script, env: {}, timeout: 60_000 }, context);
+    await expect(probe('true')).rejects.toThrow('cannot run: copy-1 is installed as a copy');
+    await probe('true && pip install .');
   });
 
   test('a failure on an ignored file names worktree.copy', async () => {

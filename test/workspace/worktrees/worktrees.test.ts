@@ -155,14 +155,21 @@ test('an ignored file is committed if the child reported writing it, and else ke
   expect(['1', '2'].map((turn) => read(kept, turn, 'out/dâta'))).toEqual(['new', 'newer']);
 });
 
-test('submodules are kept as they are, unless the child writes into their folder', async () => {
+test('a submodule is replaced by what a child writes there only if it is no longer listed', async () => {
   const cwd = repository({ a: 'old' });
   const library = repository({ b: 'old' });
   for (const name of ['one', 'two']) git(cwd, '-c', 'protocol.file.allow=always', 'submodule', 'add', library, name);
   git(cwd, 'commit', '-m', 'Add submodules');
   const { workspace } = await open(cwd);
-  write(await workspace.worktrees.enter('a', cwd), { 'one/new': 'new' });
-  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('one', 'one/new')]);
+  const listed = await workspace.worktrees.enter('c', cwd);
+  write(listed, { 'one/new': 'new' });
+  await expect(workspace.worktrees.leave('c', cwd)).rejects.toThrow('written into the submodule one');
+  expect(read(listed, 'one/new')).toBe('new');
+
+  const unlisted = await workspace.worktrees.enter('a', cwd);
+  write(unlisted, { 'one/new': 'new' });
+  git(unlisted, 'config', '--file', '.gitmodules', '--remove-section', 'submodule.one');
+  expect(await workspace.worktrees.leave('a', cwd)).toEqual([branch('a'), ...files('.gitmodules', 'one', 'one/new')]);
   expect(read(await workspace.worktrees.enter('b', join(cwd, 'two')), 'b')).toBe('old');
 });
 
