@@ -97,7 +97,9 @@ it("every Claude or GPT model in an example is one that its vendor's SDK lists, 
   expect(named.filter((id) => !listed.includes(`'${id}'`) || deprecated.includes(`'${id}'`))).toEqual([]);
 });
 
-it.each(PAGES)('every link in %s leads somewhere', (page) => {
+const PACKED = ['README.md', ...JSON.parse(read('package.json')).files];
+
+it.each(PAGES)('every link in %s leads somewhere in the package', (page) => {
   const slugOf = (heading) =>
     heading
       .toLowerCase()
@@ -108,6 +110,7 @@ it.each(PAGES)('every link in %s leads somewhere', (page) => {
     const target = path ? join(dirname(page), path) : page;
     return (
       !existsSync(target) ||
+      !PACKED.includes(target.split('/')[0]) ||
       (anchor &&
         !read(target)
           .match(/^#+ .*/gm)
