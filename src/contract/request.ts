@@ -160,8 +160,10 @@ export type ParsedReduce = z.output<typeof reduceSchema>;
 export type ReduceOptions = string | ({ prompt: string } & Pick<Task, 'provider' | 'model' | 'effort' | 'budget'>);
 
 /** A request for one child. A zod `outputSchema` types the result's `structured`. */
-export type Task<Structured = unknown> = Omit<z.input<typeof taskSchema>, 'outputSchema'> & {
+export type Task<Structured = unknown> = Omit<z.input<typeof taskSchema>, 'outputSchema' | 'context'> & {
   outputSchema?: TypedSchema<Structured> | JsonSchema;
+  /** Any JSON. `object` admits an interface, which TypeScript never takes for `Json`. */
+  context?: Json | object;
 };
 
 export type ParsedTask = z.output<typeof taskSchema>;

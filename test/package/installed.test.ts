@@ -17,11 +17,23 @@ const nodeOf = (major) => join(import.meta.dirname, `node_modules/node${major}-l
 const NODES = { [process.version]: process.execPath, v22: nodeOf(22), v24: nodeOf(24) };
 
 const SERVICE = `
-  import { createRuntime, type SubagentStopReason } from 'offshoot';
+  import { createRuntime, defineTool, type SubagentStopReason, type ToolContext } from 'offshoot';
   import { z } from 'zod';
 
-  const runtime = await createRuntime({ models: { default: { baseUrl: process.argv[2], model: 'mock' } } });
-  const child = await runtime.start('spawn', { prompt: 'count', outputSchema: z.object({ count: z.number() }) });
+  interface Shop { customer: string }
+  const orders = { name: 'orders', description: '', execute: (_: unknown, { context }: ToolContext<Shop>) => context.customer };
+  const refund = defineTool({
+    name: 'refund',
+    description: '',
+    parameters: z.object({ amount: z.number() }),
+    needsApproval: ({ amount }, { context }: ToolContext<Shop>) => amount > context.customer.length,
+    // @ts-expect-error: the context has no such field
+    execute: ({ amount }, { context }) => [amount.toFixed(), context.other],
+  });
+  const models = { default: { baseUrl: process.argv[2], model: 'mock' } };
+  const runtime = await createRuntime({ models, tools: [orders, refund] });
+  const context: Shop = { customer: 'c-17' };
+  const child = await runtime.start('spawn', { prompt: 'count', context, outputSchema: z.object({ count: z.number() }) });
   const { structured, stopReason } = await child.result;
   const typed: [SubagentStopReason, number | undefined] = [stopReason, structured?.count];
   // @ts-expect-error: the schema has no such field

@@ -7,7 +7,7 @@ import type { Budget, RunBudget } from '../../contract/budget.js';
 import { overlay } from '../../contract/budget.js';
 import { EFFORTS } from '../../contract/model.js';
 import { parse } from '../../contract/parse.js';
-import { SANDBOXES } from '../../contract/policy.js';
+import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
 import type { RunLimits } from '../../contract/runtime.js';
 import { messageOf } from '../../util/errors.js';
 import { shellWord } from '../../util/text.js';
@@ -167,9 +167,9 @@ export const withMaxWaitFlag = (command: Command): Command =>
 export const withNetworkFlag = (command: Command, description: string): Command =>
   command.option('--network <hosts>', description, (hosts, earlier: string[] = []) => [...earlier, hosts]);
 
-export const withSandboxFlags = (command: Command): Command =>
+export const withSandboxFlags = (command: Command, usual: Sandbox = 'read-only'): Command =>
   withNetworkFlag(
-    command.addOption(new Option('--sandbox <level>', 'what tools may change (default: read-only)').choices(SANDBOXES)),
+    command.addOption(new Option('--sandbox <level>', `what tools may change (default: ${usual})`).choices(SANDBOXES)),
     "what children may reach, such as example.com,localhost:5432 or '*' (default: none)",
   );
 
@@ -180,8 +180,8 @@ export const withReadableFlag = (command: Command): Command =>
     (path, earlier: string[] = []) => [...earlier, resolve(path)],
   );
 
-export const withPolicyFlags = (command: Command): Command =>
-  withReadableFlag(withSandboxFlags(command.optionsGroup('Policy:')))
+export const withPolicyFlags = (command: Command, usualSandbox?: Sandbox): Command =>
+  withReadableFlag(withSandboxFlags(command.optionsGroup('Policy:'), usualSandbox))
     .option('--approve <tools>', "tools whose calls wait until you allow them, such as bash or 'mcp__github__*'", names)
     .option('--ask', 'let children ask you questions')
     .option('--max-depth <n>', 'how deep children may nest (default: 3)', count)

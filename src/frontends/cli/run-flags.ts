@@ -1,5 +1,6 @@
 // The flags that `run` and `fix` have in common.
 import { type Command, Option } from 'commander';
+import type { Sandbox } from '../../contract/policy.js';
 import type { SubmitOptions } from '../../contract/runtime.js';
 import {
   count,
@@ -27,8 +28,8 @@ export const withNameFlags = (command: Command): Command =>
     .option('--limit <n>', 'do only the first tasks, as a trial', count)
     .addOption(new Option('--sample <n>', 'the same, on tasks picked at random').argParser(count).conflicts('limit'));
 
-export function withRunFlags(command: Command): Command {
-  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command))).addOption(
+export function withRunFlags(command: Command, usualSandbox?: Sandbox): Command {
+  withPolicyFlags(withMaxWaitFlag(withBackendFlags(command)), usualSandbox).addOption(
     new Option('--delegate', 'let children start children').conflicts('noTools'),
   );
   return withOutputFlags(withBudgetFlags(command))

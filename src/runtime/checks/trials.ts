@@ -62,7 +62,7 @@ export class CheckTrials {
   private begin(key: string, task: Tried, env: Record<string, string>): Trial {
     const stop = new AbortController();
     const trial = {
-      verdict: this.run(`${task.run}-trial-${key.slice(0, 8)}`, task, env, stop.signal),
+      verdict: this.run(task, env, stop.signal),
       stop,
       waiting: 0,
     };
@@ -72,24 +72,22 @@ export class CheckTrials {
     return trial;
   }
 
-  private async run(scratch: string, task: Tried, env: Record<string, string>, signal: AbortSignal): Promise<Verdict> {
+  private async run(task: Tried, env: Record<string, string>, signal: AbortSignal): Promise<Verdict> {
     const { worktrees, checks, rules } = this.workspace;
     const { check, isolation, start: base = task.base, profile } = task;
     const { sandbox } = profile.policy;
-    const release = await checks.room(signal);
-    try {
-      if (isolation) await worktrees.discard(scratch, task.cwd);
-      const cwd = isolation ? await worktrees.enter(scratch, task.cwd, { base, sandbox, signal }) : task.cwd;
+    const tryIn = async (scratch?: string): Promise<Verdict> => {
+      const cwd = scratch ? await worktrees.enter(scratch, task.cwd, { base, sandbox, signal }) : task.cwd;
       const context = { cwd, sandbox, network: networkOf(profile.policy), env, signal };
       await checks.probe(check, context);
       const { whole, ...verdict } = await checks.run(check, '', context);
       const note = !verdict.passed && mayWrite(task) && (await noteOnHiddenFixtures({ cwd, sandbox, rules }));
       if (note) this.workspace.tell(`The check fails before any work. ${note}`);
-      if (isolation) await worktrees.release(scratch, task.cwd);
+      if (scratch) await worktrees.release(scratch, task.cwd);
       return verdict;
-    } finally {
-      await (isolation ? worktrees.discard(scratch, task.cwd) : Promise.resolve()).finally(release);
-    }
+    };
+    const release = await checks.room(signal);
+    return (isolation ? worktrees.withScratch(task.run, task.cwd, tryIn) : tryIn()).finally(release);
   }
 }
 

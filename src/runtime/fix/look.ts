@@ -27,10 +27,8 @@ export async function lookAt(
   commit: string,
   signal: AbortSignal,
 ): Promise<Look> {
-  const [scratch, { sandbox }] = [`${run}-fix`, policy];
-  const release = await checks.room(signal);
-  try {
-    await worktrees.discard(scratch, cwd);
+  const { sandbox } = policy;
+  const lookIn = async (scratch: string): Promise<Look> => {
     const folder = await worktrees.enter(scratch, cwd, { base: commit, sandbox, isCold: true, signal });
     const context = { cwd: folder, sandbox, network: networkOf(policy), env: {}, signal };
     await checks.probe(check, context);
@@ -47,9 +45,9 @@ export async function lookAt(
       problems,
       cannotRun: isMissing || verdict.isCutOff ? new CheckCannotRun(check, verdict.output) : undefined,
     };
-  } finally {
-    await worktrees.discard(scratch, cwd).finally(release);
-  }
+  };
+  const release = await checks.room(signal);
+  return worktrees.withScratch(run, cwd, lookIn).finally(release);
 }
 
 const isNotInstalled = ({ missing, output }: Verdict, { script }: Check): boolean =>

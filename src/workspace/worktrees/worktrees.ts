@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
@@ -223,6 +224,21 @@ export class Worktrees {
 
   discard(childId: string, cwd: string): Promise<void> {
     return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
+  }
+
+  /** Gives `work` an id to enter a worktree with, which is removed even if we die: its run may never be stored. */
+  async withScratch<T>(run: string, cwd: string, work: (id: string) => Promise<T>): Promise<T> {
+    // The reaper may still be removing an earlier one when the run is resumed.
+    const id = nameOf(`${run}-scratch-${randomUUID().slice(0, 8)}`);
+    const cancel = this.processes.cleanUpAfterCrash('#built/src/workspace/worktrees/leftovers', {
+      home: this.home,
+      id,
+    });
+    try {
+      return await work(id);
+    } finally {
+      await this.discard(id, cwd).finally(cancel);
+    }
   }
 
   /** Discards a worktree in which nothing is left running, and keeps its files and build caches for the next child. */

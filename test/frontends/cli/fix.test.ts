@@ -1,4 +1,5 @@
-import { expect, it } from 'vitest';
+import { existsSync, readdirSync } from 'node:fs';
+import { expect, it, vi } from 'vitest';
 import { shellModel } from '../../support/edits.js';
 import { fileIn, LINT } from '../../support/linter.js';
 import { git } from '../../support/workspace.js';
@@ -47,4 +48,23 @@ it('exits with 1 and lists what is left, in the background too', async () => {
   expect(stderr).toMatch(
     /still fails after 2 passes. The last pass made no progress. 1 problem left, of 2 at first:\n {2}hard.txt:1:bad luck\n.*\nSee what went wrong: offshoot history \S+\n$/,
   );
+});
+
+it.each([
+  ['its first look', ['fix']],
+  ["a check's trial", ['run', '-p', 'x', '--sandbox', 'workspace-write', '--merge', 'out', '--check']],
+])('leaves no worktree if it is killed in %s, before there is a run for gc to find', async (_, words) => {
+  const { cwd, start, flags } = await failing();
+  const home = `${cwd}/.offshoot/worktrees`;
+  const started = start([...words, 'touch begun; sleep 600', ...flags]);
+  const hasBegun = () => readdirSync(home).some((name) => existsSync(`${home}/${name}/begun`));
+  await vi.waitFor(() => expect(hasBegun()).toBe(true), 60_000);
+  started.process.kill('SIGKILL');
+  await vi.waitFor(() => expect(readdirSync(home)).toEqual([]), 60_000);
+  expect(git(cwd, 'worktree', 'list').split('\n')).toHaveLength(1);
+});
+
+it('says in its help that it writes', async () => {
+  const { run } = await scene({});
+  expect((await run(['fix', '--help'])).stdout).toMatch(/--sandbox[^(]+\(default:\s+workspace-write\)/);
 });

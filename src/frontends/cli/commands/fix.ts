@@ -52,7 +52,7 @@ export function define(command: Command): void {
     '--merge <branch>',
     'the branch that gets the fixes (default: offshoot/RUN)',
   );
-  withRunFlags(withPullRequestFlag(command)).addHelpText('after', EXAMPLES).action(fix);
+  withRunFlags(withPullRequestFlag(command), 'workspace-write').addHelpText('after', EXAMPLES).action(fix);
 }
 
 async function fix(command: string, flags: Flags, { args }: Command): Promise<void> {
