@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import * as invariants from './invariants.mjs';
+import { CORRECTION } from './model.mjs';
 import { CHECK_COMMAND, toTask } from './tasks.mjs';
 import { act, target, userAction } from './user.mjs';
 
@@ -17,6 +18,14 @@ const INTERRUPTIONS = {
     weight: 1,
     stops: true,
     apply: async ({ offshoot }) => invariants.noProcessIsLeft(await offshoot.end('SIGKILL')),
+  },
+  tell: {
+    weight: 2,
+    async apply({ offshoot }, command) {
+      if (command.isMerging) return;
+      command.run.wasTold = true;
+      command.told = await offshoot.call('tell', command.run.id, CORRECTION);
+    },
   },
   /** Another process merges the first run into the same branch. It rightly skips the tasks that are still at work. */
   rival: {
@@ -43,6 +52,7 @@ const MOMENTS = {
   model: (_, { isMerging }) => !isMerging,
   command: (settings, { isMerging }) => !isMerging && hasTask(settings, 'text', 'command', 'guarded'),
   check: (settings, { isMerging }) => !isMerging && (settings.check === 'tasks' || hasTask(settings, 'checked')),
+  approval: (settings, { isMerging }) => !isMerging && hasTask(settings, 'new-test', 'clash', 'approved'),
   reader: (_, { run, isMerging }) => !isMerging && run.reduces,
   mender: ({ kinds }, { merge }) => merge && kinds.length > 1,
   'merge-check': ({ check }, { merge }) => merge && check !== 'none',
@@ -57,7 +67,7 @@ const during = (family) =>
     fc.record({
       type: weighted(INTERRUPTIONS),
       moments: fc
-        .shuffledSubarray([...Object.keys(MOMENTS), 'mender', 'merge-check', 'reader'], { minLength: 5 })
+        .shuffledSubarray([...Object.keys(MOMENTS), 'mender', 'merge-check', 'reader', 'approval'], { minLength: 5 })
         .map((moments) => [...new Set(moments)]),
       nth: fc.constantFrom(0, 0, 0, 1, 1, 2),
       action: userAction(family, true),
@@ -82,7 +92,11 @@ export const COMMANDS = {
     async apply(world, { unnamed, limit, reduces, into, during }) {
       const { offshoot, settings, versions } = world;
       const scope = unnamed ? `r${world.runs.length}` : 'n';
-      const all = settings.kinds.map((kind, index) => ({ kind, index, mark: `${scope}t${index}v${versions[index]}` }));
+      // A task in a chain is a new one if any before it is.
+      const markOf = (index) =>
+        `${scope}t${index}v${versions.slice(settings.isChain ? 0 : index, index + 1).join('v')}`;
+      const afterOf = (index) => (settings.isChain && index > 0 ? markOf(index - 1) : undefined);
+      const all = settings.kinds.map((kind, index) => ({ kind, index, mark: markOf(index), after: afterOf(index) }));
       const merge = into && mergeOptions(world, into);
       const options = { name: unnamed ? undefined : world.name, limit, merge, ...(reduces && { reduce: 'REDUCE' }) };
       const submitted = await settled(
@@ -93,7 +107,7 @@ export const COMMANDS = {
         ),
       );
       if (submitted.error) return invariants.isRefusedForCause(submitted.error);
-      const run = { id: submitted.run, tasks: all.slice(0, limit), results: [], reduces, isNamed: !unnamed };
+      const run = { id: submitted.run, tasks: all.slice(0, limit), results: [], merge, reduces, isNamed: !unnamed };
       world.runs.push(run);
       await invariants.reusedIsFresh(world, run, submitted.reused);
       const finish = (retry) => offshoot.call('finish', run.id, run.tasks.length + reduces, merge, { retry });
@@ -116,6 +130,27 @@ export const COMMANDS = {
       const start = () => offshoot.call('merge', run.id, merge);
       const carryOn = () => offshoot.call('finish', run.id, run.tasks.length, undefined, {}).then(start);
       await carryOut(world, { run, merge, during, isMerging: true, done: [], start, carryOn });
+    },
+  },
+  revise: {
+    worktrees: 3,
+    fields: (family) => ({ back: fc.constantFrom(1, 1, 2), nth: fc.nat(2), during: during(family) }),
+    async apply(world, { back, nth, during }) {
+      const { offshoot, runs, revisions } = world;
+      const run = runs.at(-back) ?? runs[0];
+      const canBeRevised = ({ reused, stopReason, artifacts }) =>
+        !reused && stopReason !== 'aborted' && artifacts.length;
+      const results = run?.results.filter(canBeRevised).sort((a, b) => a.index - b.index) ?? [];
+      const { id, label } = results[nth % results.length] ?? {};
+      if (!id) return;
+      const mark = `${label}r${revisions.length}`;
+      revisions.push({ id, mark, of: label });
+      world.changes++;
+      world.count('revised');
+      const start = () => offshoot.call('revise', id, `REVISE ${mark}`);
+      const carryOn = () =>
+        offshoot.call('finish', run.id, run.tasks.length + run.reduces, run.merge, { retry: ['aborted'] });
+      await carryOut(world, { run, merge: run.merge, during, done: [], start, carryOn });
     },
   },
 };
@@ -172,4 +207,6 @@ async function carryOut(world, command) {
   invariants.usersFilesAreKept(world, command);
   await invariants.nothingIsOpen(world, run);
   await invariants.reduceIsCurrent(world, command);
+  invariants.callsWereAllowed(world);
+  invariants.correctionWasHeard(command, outcome.results);
 }

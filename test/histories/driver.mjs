@@ -14,12 +14,19 @@ async function all(results) {
   return list;
 }
 
+const allow = ({ id }) => runtime.answer(id, { allow: true });
+/** The history gets its moment, and then has this process allow the call. */
+const ask = (question) => process.send({ question });
+if (config.approve) runtime.on('subagent/question', ({ question }) => ask(question));
+
 const METHODS = {
   async submit(tasks, { merge, ...options }) {
     const { run } = await runtime.submit(tasks, { ...options, ...(mergesItself && { merge }) });
     return { run, reused: (await all(runtime.results(run))).filter(({ reused }) => reused) };
   },
   async finish(run, tasks, merge, options) {
+    // A crash may have left some unanswered.
+    if (config.approve) for (const question of await runtime.questions(run)) ask(question);
     const results = [];
     for await (const result of runtime.resume(run, options))
       if (results.push(result) === tasks) process.send({ hasAllResults: true });
@@ -27,6 +34,17 @@ const METHODS = {
     return { results, merges: await (mergesItself ? runtime.mergeResults(run) : runtime.merge(run, merge)) };
   },
   merge: async (run, options) => ({ merges: await runtime.merge(run, options) }),
+  async revise(id, message) {
+    const { run, result } = await runtime.revise(id, message);
+    if ((await result).suspended) return {};
+    process.send({ hasAllResults: true });
+    const results = await all(runtime.results(run, { wait: true }));
+    await runtime.idle();
+    const { state } = await runtime.status(run);
+    return { results, ...(state === 'ended' && { merges: await runtime.mergeResults(run) }) };
+  },
+  allow,
+  tell: (run, message) => runtime.tell(run, message),
   results: (run) => all(runtime.results(run)),
   fanOut: (tasks) => all(runtime.fanOut(tasks)),
   kill: (run) => runtime.kill(run),

@@ -8,7 +8,7 @@ import { MENDERS } from './menders.mjs';
 import { Model } from './model.mjs';
 import { Offshoot } from './offshoot.mjs';
 import { Project } from './project.mjs';
-import { EDITS, IN_PLACE } from './tasks.mjs';
+import { APPROVED_TOOL, EDITS, IN_PLACE } from './tasks.mjs';
 import { act, userAction } from './user.mjs';
 
 /** Tasks meet only where they touch the same file, so most histories draw theirs from one of these. */
@@ -21,6 +21,8 @@ const SETTINGS = {
     kinds: fc.oneof(tasksOf(Object.keys(EDITS)), fc.constantFrom(...RIVALS).chain(tasksOf)),
     check: fc.constantFrom('none', 'tasks', 'tasks', 'merge'),
     mender: fc.constantFrom('honest', ...Object.keys(MENDERS)),
+    /** Each task comes after the one before it. */
+    isChain: fc.constantFrom(false, false, false, true),
   },
   inPlace: { kinds: tasksOf(Object.keys(IN_PLACE)) },
 };
@@ -39,20 +41,38 @@ export const history = fc.oneof(
   { weight: 2, arbitrary: historyOf('inPlace', 3) },
 );
 
+/** Without reduces, `after`, `revise` and `tell`. */
+export function plain({ isChain, actions, ...settings }) {
+  const kept = actions.filter(({ type }) => type !== 'revise');
+  const simplify = ({ during, ...action }) => ({
+    ...action,
+    reduces: false,
+    ...(during?.type !== 'tell' && { during }),
+  });
+  return { ...settings, actions: kept.map(simplify) };
+}
+
 export class Lane {
   #played = 0;
 
   /** `count` is told of what happens, so that a run can show that its histories reach each feature. */
-  static async open(folder, library, count) {
+  static async open(folder, { library, approves, count }) {
     mkdirSync(folder);
     const model = await new Model().start();
     const project = new Project(folder);
     const state = join(folder, 'state');
     const models = { default: { baseUrl: model.server.url, model: 'scripted' } };
     const config = { cwd: project.cwd, state, models, agents: [], sandbox: 'full-access', concurrency: 2 };
+    if (approves) config.approve = [APPROVED_TOOL];
     const [offshoot, rival] = ['home', 'rival'].map(
       (name) => new Offshoot(join(folder, name), model.gate, { library, config }),
     );
+    model.allowed = approves ? [] : undefined;
+    offshoot.on('question', async (question, allow) => {
+      await model.reach('approval');
+      model.allowed.push(JSON.stringify(question.arguments));
+      allow();
+    });
     return Object.assign(new Lane(), { state, parts: { model, project, offshoot, rival, count } });
   }
 
@@ -76,6 +96,8 @@ export class Lane {
       onTarget: (name) => targets[name],
       /** What the named reduces have answered. */
       reduced: new Set(),
+      /** What `revise` has asked for, each as a task with the `id` and the label (`of`) of the one that it revises. */
+      revisions: [],
       hasReverted: false,
       usersFiles: project.snapshot(),
     };

@@ -1,4 +1,5 @@
 // What must hold after each command. It is judged from outside: by git, the files, /proc and the model's log.
+import { CORRECTION } from './model.mjs';
 import { isIn, KINDS, ownFile, timesIn, toTask } from './tasks.mjs';
 
 /** `kind` is the same for faults of one kind, and begins with the number of the invariant. */
@@ -14,11 +15,13 @@ export async function mergedIsThereOnce(world, run, into, merges) {
   if (!into) return;
   const { files } = await world.project.clone(into);
   const isErased = ({ mark }) => world.model.erased.includes(`${mark}s`);
-  for (const { label, status, diagnostic } of merges ?? []) {
+  const isLeftOut = (label) => merges.some((each) => each.label === label && each.status !== 'merged');
+  for (const { id, label, status, diagnostic } of merges ?? []) {
     const task = run.tasks.find(({ mark }) => mark === label);
+    const isHeldBack = task.after && run.tasks.slice(0, task.index).some(({ mark }) => isLeftOut(mark));
     const hasEdits = run.results.find((each) => each.label === label && each.stopReason === 'completed')?.artifacts
       .length;
-    if (status === 'skipped' && hasEdits && !world.hasReverted && !isErased(task))
+    if (status === 'skipped' && hasEdits && !isHeldBack && !world.hasReverted && !isErased(task))
       throw new Fault('1. A completed task with edits was skipped.', `${label}: ${diagnostic}`);
     if (status !== 'merged') continue;
     if (!isIn(files, task) && !isErased(task)) {
@@ -26,11 +29,17 @@ export async function mergedIsThereOnce(world, run, into, merges) {
       throw new Fault(`1. A merged task's edit is not on the target (${why}).`, `${label} on ${into}`);
     }
     world.onTarget(into).set(label, task);
+    if (task.after) world.count('merged after another');
+    for (const revision of world.revisions.filter((each) => each.id === id)) {
+      if (!isIn(files, revision)) throw new Fault("1. A merged task's revision is not on the target.", revision.mark);
+      world.onTarget(into).set(revision.mark, revision);
+      world.count('merged with a revision');
+    }
   }
   for (const task of world.onTarget(into).values())
     if (!isIn(files, task) && !isErased(task))
       throw new Fault('1. An edit that was on the target is gone.', `${task.mark} on ${into}`);
-  for (const { mark } of world.runs.flatMap(({ tasks }) => tasks))
+  for (const { mark } of [...world.runs.flatMap(({ tasks }) => tasks), ...world.revisions])
     if (timesIn(files, mark) > 1) throw new Fault('1. An edit is on the target twice.', `${mark} on ${into}`);
 }
 
@@ -43,13 +52,16 @@ export async function targetPasses({ project, settings }, { merge, usersTip }) {
 
 /**
  * 3. A reused result equals that of a fresh run. That cannot be asked of an edit in place, which a fresh run would make
- * again, nor once edits have been merged, since a merged task is done whatever has changed.
+ * again, nor once edits have been merged, since a merged task is done whatever has changed. A revised answer is meant to
+ * differ, and a task that comes after another cannot be run alone.
  */
 export async function reusedIsFresh(world, run, reused) {
   const { offshoot, model, settings, project } = world;
   for (const _ of reused) world.count('reused');
   const hasMerged = project.tip('out') || project.tip('second');
-  const compared = reused.filter(({ index }) => !KINDS[run.tasks[index].kind].editsInPlace && !hasMerged);
+  const isComparable = ({ kind, mark, after }) =>
+    !KINDS[kind].editsInPlace && !after && !world.revisions.some(({ of }) => of === mark);
+  const compared = reused.filter(({ index }) => isComparable(run.tasks[index]) && !hasMerged);
   if (compared.length === 0) return;
   model.isAside = true;
   const fresh = await offshoot.call(
@@ -142,10 +154,23 @@ export async function reduceIsCurrent(world, { run, firstCall, interruption }) {
   if (output !== expected.join()) throw new Fault('7. A reduce has not read the latest results.', output);
   const wasAsked = world.model.log.slice(firstCall).some(({ mark }) => mark === 'reduce');
   world.count(wasAsked ? 'reduced' : 'reduce kept');
-  if (!run.isNamed || failed.length > 0) return;
+  if (!run.isNamed || failed.length > 0 || run.wasTold) return;
   if (wasAsked && !interruption && world.reduced.has(output))
     throw new Fault('7. A reduce was paid for again.', output);
   world.reduced.add(output);
+}
+
+/** 8. A call that needs approval ran only once the user had allowed it. */
+export function callsWereAllowed({ model }) {
+  if (model.unapproved.length > 0) throw new Fault('8. A call ran without approval.', model.unapproved.join(' '));
+}
+
+/** 9. The answer of a task that says it was told was made after it heard that. */
+export function correctionWasHeard({ told }, results) {
+  if (!told || !results) return;
+  const corrected = results.filter((each) => each.told && !each.reduced);
+  const deaf = corrected.find(({ stopReason, output }) => stopReason === 'completed' && !output.endsWith(CORRECTION));
+  if (deaf) throw new Fault('9. A task answered without its correction.', deaf.label);
 }
 
 export function noProcessIsLeft(processes) {

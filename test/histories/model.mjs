@@ -4,15 +4,21 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { createJiti } from 'jiti';
 import { MENDERS } from './menders.mjs';
-import { KINDS, taskIn } from './tasks.mjs';
+import { APPROVED_TOOL, KINDS, taskIn } from './tasks.mjs';
 
 const { startMockModel } = await createJiti(import.meta.url).import('../support/mock-model.ts');
 
 const hashOf = (value) => createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
 
+/** The marks of the revisions that a conversation asks for, and that the model has not yet made. */
+const revisionsIn = (raw) =>
+  Array.from(raw.matchAll(/REVISE (\w+)/g), ([, mark]) => mark).filter((mark) => !raw.includes(`${mark}s`));
+
 /** Each label that a reduce is shown, with its answer if it has one. */
 const readingOf = (prompt) =>
   Array.from(prompt.matchAll(/label="(\w+)"(?:>\n(.*))?/g), ([, ...words]) => words.join(' ').trim()).join();
+
+export const CORRECTION = 'CORRECTION';
 
 export class Model {
   async start() {
@@ -34,6 +40,9 @@ export class Model {
     this.log = [];
     /** All that a task saw in a file before it deleted that. */
     this.erased = '';
+    /** The calls that ran although the user had not allowed them. */
+    this.unapproved = [];
+    if (this.allowed) this.allowed = [];
   }
 
   async close() {
@@ -41,7 +50,7 @@ export class Model {
     await this.server.close();
   }
 
-  async #answer({ firstPrompt, results, step, body, closed }) {
+  async #answer({ firstPrompt, step, body, raw, closed }) {
     const isReader = firstPrompt.startsWith('REDUCE');
     const task = isReader ? { mark: 'reduce' } : taskIn(firstPrompt);
     const isMender = !isReader && !firstPrompt.startsWith('TASK');
@@ -53,9 +62,22 @@ export class Model {
       this.log.push({ ...task, isMender, step, asked: hashOf(body.messages) });
     }
     if (isReader) return readingOf(firstPrompt);
+    const results = body.messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
     if (!isMender && KINDS[task.kind].erases) this.erased += results.join();
-    const calls = step > 0 ? [] : isMender ? this.#mend(task, firstPrompt) : this.#work(task);
-    return calls.length > 0 ? { calls } : hashOf([firstPrompt, results]);
+    this.#noteUnapproved(body.messages);
+    const revisions = isMender ? [] : revisionsIn(raw);
+    const first = step > 0 ? [] : isMender ? this.#mend(task, firstPrompt) : this.#work(task);
+    const calls = [...first, ...revisions.flatMap((mark) => this.#work({ kind: 'new-file', mark }))];
+    if (calls.length > 0) return { calls };
+    return hashOf([firstPrompt, results]) + (raw.includes(CORRECTION) ? ` ${CORRECTION}` : '');
+  }
+
+  #noteUnapproved(messages) {
+    for (const { id, function: call } of messages.flatMap(({ tool_calls = [] }) => tool_calls)) {
+      if (call.name !== APPROVED_TOOL || !this.allowed || this.allowed.includes(call.arguments)) continue;
+      const { content } = messages.find(({ tool_call_id }) => tool_call_id === id);
+      if (content.startsWith('Wrote')) this.unapproved.push(call.arguments);
+    }
   }
 
   #work(task) {

@@ -63,9 +63,13 @@ export class Offshoot extends EventEmitter {
     const exited = once(child, 'exit').then(() => {
       for (const answer of waiting.values()) answer({ error: 'Its process has died.' });
     });
-    child.on('message', (message) =>
-      message.hasAllResults ? this.emit('results') : waiting.get(message.id)?.(message),
-    );
+    // Nobody waits for that: the task may have been killed meanwhile, or its process.
+    const allow = (question) => child.send({ method: 'allow', args: [question] }, () => {});
+    child.on('message', (message) => {
+      if (message.hasAllResults) this.emit('results');
+      else if (message.question) this.emit('question', message.question, () => allow(message.question));
+      else waiting.get(message.id)?.(message);
+    });
     await Promise.race([once(child, 'message'), exited]);
     return { child, waiting, exited };
   }

@@ -1,11 +1,11 @@
-// Plays generated histories of tasks, merges and a user's actions on real git, and checks seven invariants from outside.
+// Plays generated histories of tasks, merges and a user's actions on real git, and checks nine invariants from outside.
 import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import fc from 'fast-check';
-import { history, Lane } from './history.mjs';
+import { history, Lane, plain } from './history.mjs';
 
 const SHRINK_MS = 5 * 60_000;
 
@@ -17,6 +17,8 @@ const { values } = parseArgs({
     lanes: { type: 'string', default: '3' },
     /** A built checkout of Offshoot. */
     build: { type: 'string', default: fileURLToPath(new URL('../..', import.meta.url)) },
+    /** Leaves out what the first release lacks: reduces, approvals, corrections, `after` and `revise`. */
+    plain: { type: 'boolean' },
     shrink: { type: 'boolean' },
     /** Ends at the first fault, and keeps the repository and the store. */
     keep: { type: 'boolean' },
@@ -44,12 +46,12 @@ function report(seed, error, { actions = [], ...settings } = {}) {
 }
 
 async function playSome(number) {
-  const lane = await Lane.open(join(folder, String(number)), library, count);
+  const lane = await Lane.open(join(folder, String(number)), { library, approves: !values.plain, count });
   lane.keepsFaults = values.keep;
   while (begun < histories && !(values.keep && failed > 0)) {
     const seed = first + begun++;
     const shrinking = values.shrink ? { interruptAfterTimeLimit: SHRINK_MS } : { endOnFailure: true };
-    const property = fc.asyncProperty(history, (each) => lane.play(each));
+    const property = fc.asyncProperty(values.plain ? history.map(plain) : history, (each) => lane.play(each));
     const details = await fc.check(property, { seed, numRuns: 1, unbiased: true, ...shrinking });
     if (details.failed)
       report(seed, details.errorInstance ?? new Error('It never ended.'), details.counterexample?.[0]);

@@ -7,6 +7,8 @@ const write = (path, content) => ({ name: 'write_file', args: { path, content } 
 const insert = (path, token) => ({ name: 'edit_file', args: { path, old_string: 'top', new_string: `top\n${token}` } });
 
 export const ownFile = (index) => `own-${index}.txt`;
+/** Each call of it waits for the user. */
+export const APPROVED_TOOL = 'write_file';
 export const CHECK_COMMAND = '. ~/gate check; . ./check.sh';
 
 /** How often a task's edit is in the file that has it most often. A renamed file may be there under two names. */
@@ -57,6 +59,10 @@ export const IN_PLACE = {
     fields: () => ({ check: '. tests/old.sh', protect: 'tests', rounds: 1 }),
   },
   edit: { calls: editsOwnFile, editsInPlace: true },
+  approved: {
+    calls: ({ index, token }) => [read(ownFile(index)), write(ownFile(index), `top\n${token}\n`)],
+    editsInPlace: true,
+  },
   'edit-row': { calls: editsOwnFile, editsInPlace: true, fields: (index) => ({ input: ownFile(index) }) },
 };
 
@@ -64,10 +70,10 @@ export const KINDS = { ...EDITS, ...IN_PLACE };
 
 export const isIn = (files, { kind, mark }) => KINDS[kind]?.isIn?.(files, mark) ?? timesIn(files, mark) > 0;
 
-export function toTask({ kind, mark, index }, { check }) {
+export function toTask({ kind, mark, index, after }, { check }) {
   const checking = check === 'tasks' && { check: CHECK_COMMAND, protect: 'tests', rounds: 1 };
   const fields = kind in EDITS ? { isolation: 'worktree', ...checking } : IN_PLACE[kind].fields?.(index);
-  return { prompt: `TASK ${kind} ${mark} ${index}`, label: mark, ...fields };
+  return { prompt: `TASK ${kind} ${mark} ${index}`, label: mark, ...fields, ...(after && { after: [after] }) };
 }
 
 /** A mender's prompt ends with its task's. */
