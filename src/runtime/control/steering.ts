@@ -49,8 +49,10 @@ export class Steering {
   }
 
   async pause(run: RunState): Promise<void> {
-    if (run.record.status === 'killed' || (await this.isFinished(run))) return;
     const { lifecycle, runs, merges } = this.parts;
+    // A killed run stays killed, but its completed tasks may still be merged.
+    if (run.record.status === 'killed') return merges.stop(run);
+    if (await this.isFinished(run)) return;
     await run.pause(async () => {
       await Promise.all([lifecycle.suspendRun(run), merges.stop(run)]);
       // Stored last, so that whoever sees the run paused also sees the results that came while it stopped.

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { removeOldRuns } from '../../../src/admin/gc.js';
 import { inRepository, shellModel } from '../../support/edits.js';
@@ -203,7 +203,7 @@ describe("a run's own merge", () => {
     const other = await openRuntime(place.config);
     const state = async () => (await other.status(run)).state;
     expect(await state()).toBe('running');
-    return { ...place, run, results, other, state, go: () => writeFileSync(beside('go'), '') };
+    return { ...place, run, results, other, state, check, beside, go: () => writeFileSync(beside('go'), '') };
   }
 
   it('is stopped by kill, for good', async () => {
@@ -213,6 +213,18 @@ describe("a run's own merge", () => {
     await results;
     await collect(other.resume(run));
     expect([await state(), git(cwd, 'branch', '--list', 'out')]).toEqual(['killed', '']);
+  });
+
+  it('that is asked for again after a kill is stopped by pause', async () => {
+    const { runtime, other, run, results, state, go, cwd, check, beside } = await merging();
+    await other.kill(run);
+    await results;
+    rmSync(beside('checking'));
+    const again = runtime.merge(run, { ...merge, check }).catch(() => 'stopped');
+    await eventually(() => expect(existsSync(beside('checking'))).toBe(true));
+    await other.pause(run);
+    go();
+    expect([await again, await state(), git(cwd, 'branch', '--list', 'out')]).toEqual(['stopped', 'killed', '']);
   });
 
   it('is stopped by pause, and done by whoever resumes the run', async () => {

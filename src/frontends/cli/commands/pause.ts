@@ -21,7 +21,8 @@ async function pause(id: string, flags: CommonFlags): Promise<void> {
     await runtime.pause(run);
     const { queued } = await runtime.status(run);
     if (state.run(run).status !== 'paused') {
-      note(`The run ${run} had already ended.`);
+      const wasMerging = before === 'running' && state.run(run).status === 'killed';
+      note(wasMerging ? `Stopped the merge of ${run}, which was killed earlier.` : `The run ${run} had already ended.`);
       return EXIT.ok;
     }
     const done = before === 'suspended' ? `The run ${run} was already suspended` : `Paused ${run}`;
