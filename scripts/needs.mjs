@@ -101,8 +101,8 @@ export const NEEDS = [
     isMet: has('micromamba', PATH),
     notInDebian: true,
     remedy: 'Install micromamba.',
-    what: ['Ollama and llama.cpp', 'real toolchains'],
-    tests: ['servers', 'projects'],
+    what: ['Ollama and llama.cpp', 'real toolchains', 'the real agents'],
+    tests: ['servers', 'projects', 'conformance'],
   },
   {
     package: 'junit4 libmaven-compiler-plugin-java libmaven-resources-plugin-java libsurefire-java',

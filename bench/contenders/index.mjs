@@ -1,14 +1,14 @@
 // How each contender is started. `prepare` gives its command, what the model must know of it, and how to read its output.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { AGENTS_NODE, nodeProgram } from '../../scripts/conda.mjs';
 import { check, promptOf, ROW_SCHEMA } from '../workload.mjs';
 
 export const ROOT = join(import.meta.dirname, '../..');
-export const NODE_22 = join(ROOT, 'bench/node_modules/.node-22');
 export const builtAt = (commit) => join(ROOT, 'bench/node_modules/.earlier', commit);
 
 const rootOf = ({ commit }) => (commit ? builtAt(commit) : ROOT);
-const nodeOf = ({ isNewest }) => (isNewest ? join(NODE_22, 'bin/node') : process.execPath);
+const nodeOf = ({ isNewest }) => (isNewest ? nodeProgram(22) : process.execPath);
 const packageOf = (spec) => JSON.parse(readFileSync(join(rootOf(spec), 'package.json'), 'utf8'));
 export const offshootOf = (spec) => [nodeOf(spec), join(rootOf(spec), packageOf(spec).bin.offshoot)];
 export const OFFSHOOT = offshootOf({});
@@ -37,7 +37,7 @@ const plain = (title, name, streams) => ({
 /** The same contender, on Node 22 and in its newest version. */
 const newest = (title, { prepare }) => ({
   title: `${title}, on Node 22`,
-  needsNode22: true,
+  node: 22,
   prepare: (spec, place) => prepare({ ...spec, isNewest: true }, place),
 });
 
@@ -96,14 +96,7 @@ function dsh(spec, place) {
     { insert: [{ id: 'sdk', name: join(AGENTS, '@deepseek-ai/dsh-sdk-jsonrpc-server/lib/index.js') }] },
   ];
   const file = put(place, 'patch.yml', JSON.stringify([...patch, ...(spec.historyBytes ? overRpc : [])]));
-  const words = [
-    join(AGENTS, `node-${PLATFORM}/bin/node`),
-    join(AGENTS, '.bin/dsh'),
-    '--profile',
-    'headless',
-    '--patch',
-    file,
-  ];
+  const words = [nodeProgram(AGENTS_NODE), join(AGENTS, '.bin/dsh'), '--profile', 'headless', '--patch', file];
   const env = { DEEPSEEK_API_KEY: 'dummy', DEEPSEEK_BASE_URL: spec.url };
   const plan = { tool: 'read', widths: spec.widths ?? [spec.children] };
   if (spec.historyBytes) {
@@ -163,7 +156,7 @@ export const CONTENDERS = {
   'ai-sdk': plain('Vercel AI SDK 6', 'ai-sdk', true),
   'agents-sdk-whole': plain('OpenAI Agents SDK, not streaming', 'agents-sdk', false),
   'ai-sdk-whole': plain('Vercel AI SDK 6, not streaming', 'ai-sdk', false),
-  dsh: { title: 'dsh subagents', prepare: dsh, needsAgents: true },
+  dsh: { title: 'dsh subagents', prepare: dsh, needsAgents: true, node: AGENTS_NODE },
   'claude-direct': {
     title: 'Claude Code, directly',
     needsAgents: true,

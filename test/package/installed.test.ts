@@ -7,14 +7,14 @@ import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { nodeProgram } from '../../scripts/conda.mjs';
 import { startMockModel } from '../support/mock-model.js';
 import { firstLine } from '../support/processes.js';
 import { call } from '../support/runtime.js';
 
 const run = promisify(execFile);
 const checkout = resolve('.');
-const nodeOf = (major) => join(import.meta.dirname, `node_modules/node${major}-linux-${process.arch}/bin/node`);
-const NODES = { [process.version]: process.execPath, v22: nodeOf(22), v24: nodeOf(24) };
+const NODES = { [process.version]: process.execPath, v22: nodeProgram(22), v24: nodeProgram(24) };
 
 const SERVICE = `
   import { createRuntime, defineTool, type SubagentStopReason, type ToolContext } from 'offshoot';

@@ -1,9 +1,9 @@
 // Installs the package as users do, from a tarball and from git, and tries it on each supported Node.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { install } from '../../scripts/isolated.mjs';
+import { installNode } from '../../scripts/conda.mjs';
 
-install(import.meta.dirname);
+for (const major of [22, 24]) installNode(major);
 const vitest = [
   'node_modules/vitest/vitest.mjs',
   'run',

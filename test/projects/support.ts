@@ -1,24 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
+import { installConda } from '../../scripts/conda.mjs';
 import { scene } from '../frontends/cli/support.js';
 import { shellModel } from '../support/edits.js';
 import { git } from '../support/workspace.js';
 
 const SANDBOXES = ['workspace-write', 'full-access'];
-
-/** Makes a conda environment, from conda-forge. */
-const install = (folder: string, packages: string[]) =>
-  execFileSync('micromamba', [
-    'create',
-    '--yes',
-    '--quiet',
-    '--prefix',
-    folder,
-    '--channel',
-    'conda-forge',
-    ...packages,
-  ]);
 
 /** A repository, with its toolchain in a home folder of its own. By default, the model runs each prompt as a command. */
 export async function realProject(
@@ -29,7 +17,7 @@ export async function realProject(
   const place = await scene(files, script);
   const { cwd, home, flags, run, write, model } = place;
   const toolchain = join(home, 'toolchain');
-  if (packages.length > 0) install(toolchain, packages);
+  if (packages.length > 0) installConda(toolchain, packages);
   git(cwd, 'init', '-b', 'main');
   git(cwd, 'add', '.');
   git(cwd, 'commit', '-m', 'First');

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { AGENTS_NODE, nodeProgram } from '../../../scripts/conda.mjs';
 
 const MODULES = join(import.meta.dirname, '../../agents/node_modules');
 const PLATFORM = `${process.platform}-${process.arch}`;
@@ -13,7 +14,7 @@ export const PROGRAMS = {
   dsh: join(MODULES, '.bin/dsh'),
 };
 
-export const NODE = join(MODULES, `node-${PLATFORM}/bin/node`);
+export const NODE = nodeProgram(AGENTS_NODE);
 
 /** Starts with a Node that is new enough for dsh. */
 export const PATH = `${dirname(NODE)}:/usr/bin:/bin`;
