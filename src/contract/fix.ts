@@ -21,7 +21,7 @@ export interface FixStatus {
   /** Null until the run has ended with its last merge done. */
   ending: FixEnding | null;
   passes: number;
-  /** How many problems there were at the start, and when the command last ran on the branch. */
+  /** How many problems there were at the start, hidden ones included, and when the command last ran on the branch. */
   found: number;
   left: number;
   /** A line for each of the first 100 that are left. */
@@ -52,6 +52,16 @@ export interface Findings {
 }
 
 export const totalOf = ({ counts }: Findings): number => counts.reduce((sum, [, count]) => sum + count, 0);
+
+/** The problems of the first look, and those that came to light only once the tool no longer stopped early. */
+export function foundIn(looks: Findings[]): number {
+  const most = new Map<string, number>();
+  for (const { counts, isPartial } of looks) {
+    for (const [file, count] of counts) most.set(file, Math.max(count, most.get(file) ?? 0));
+    if (!isPartial) break;
+  }
+  return [...most.values()].reduce((sum, count) => sum + count, 0);
+}
 
 export const problemsText = (count: number): string => `${count} ${count === 1 ? 'problem' : 'problems'}`;
 

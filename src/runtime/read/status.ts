@@ -1,7 +1,7 @@
 // Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
 
 import { unknownChild } from '../../contract/errors.js';
-import { type FixStatus, totalOf } from '../../contract/fix.js';
+import { type FixStatus, foundIn, totalOf } from '../../contract/fix.js';
 import type { RunStatus, RunStatusState, RunSummary } from '../../contract/run-status.js';
 import { hasRequests, openBatches } from '../../store/batches.js';
 import { askOwner } from '../../store/owner.js';
@@ -122,6 +122,6 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
 }
 
 export function fixStatusOf({ task, passes, latest, ending, ...rest }: RunFix, hasEnded: boolean): FixStatus {
-  const found = totalOf(passes[0] ?? latest);
+  const found = foundIn([...passes, latest]);
   return { ...rest, ending: hasEnded ? ending : null, passes: passes.length, found, left: totalOf(latest) };
 }

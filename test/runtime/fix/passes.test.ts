@@ -150,6 +150,6 @@ describe('a child of a fix fails', () => {
     const { fix } = await scene((file) => (file === 'c.txt' ? 'rm broken' : mend(file)), {
       broken: 'c.txt(1,1): error TS1005: x\n',
     });
-    expect(await fix({}, breaks)).toMatchObject({ passed: true, passes: 2, deleted: ['broken'] });
+    expect(await fix({}, breaks)).toMatchObject({ passed: true, passes: 2, found: 4, deleted: ['broken'] });
   });
 });
