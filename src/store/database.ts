@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type Libsql from 'libsql';
 import { StoreError } from '../contract/errors.js';
@@ -40,6 +41,10 @@ export function connectToSnapshot(file: string): Connection {
   connection.db.close = () => connection.db;
   return connection;
 }
+
+/** A private database in a file with no name, which is gone once it is closed or we die. */
+export const openTemporary = (schema: string): Database =>
+  open(join(tmpdir(), 'offshoot'), '', `PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF; ${schema}`).db;
 
 function open(file: string, address: string, settings = ''): Connection {
   let db: Database | undefined;

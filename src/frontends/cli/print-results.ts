@@ -1,9 +1,10 @@
 import type { SubagentResult } from '../../contract/result.js';
 import type { Marked } from '../../output/columns.js';
 import { dataFormatter, type Formatter, withCommas } from '../../output/formatter.js';
+import { InOrder } from '../../output/in-order.js';
 import { StoreView } from '../../runtime/read/view.js';
 import { formatOf, type OutputFlags } from './flags.js';
-import { answerText, factsText, InOrder, resultText } from './output/results.js';
+import { answerText, factsText, resultText } from './output/results.js';
 import { note, print } from './output/streams.js';
 import type { ResultTally } from './output/summary.js';
 import { painterFor } from './output/text.js';
@@ -37,7 +38,7 @@ export async function printResults(
   const table = output.file ? undefined : formatterFor(flags, output);
   const route = routerFor(flags, output, table);
   const order = (flags.ordered || flags.join) && !output.file ? new InOrder() : undefined;
-  const show = async (results: SubagentResult[]): Promise<void> => {
+  const show = async (results: Iterable<SubagentResult>): Promise<void> => {
     for (const result of results) {
       const selected = output.take(result);
       const { out, aside } = selected ? route(selected) : {};

@@ -4,8 +4,9 @@ import { describe, expect, it } from 'vitest';
 import type { SubagentResult } from '../../../src/contract/result.js';
 import { NO_USAGE } from '../../../src/contract/usage.js';
 import { type Activity, frame } from '../../../src/frontends/cli/output/frame.js';
-import { InOrder, resultText } from '../../../src/frontends/cli/output/results.js';
+import { resultText } from '../../../src/frontends/cli/output/results.js';
 import { dataFormatter } from '../../../src/output/formatter.js';
+import { InOrder } from '../../../src/output/in-order.js';
 
 const result = (fields: Partial<SubagentResult>): SubagentResult => ({
   ...{ id: 'c', run: 'r', index: 0, label: 'l', provider: 'spawn', turn: 1, stopReason: 'completed', output: '' },
@@ -59,10 +60,10 @@ describe('results', () => {
 
   it('come out in order, whichever of them arrive and however', () => {
     fc.assert(
-      fc.property(fc.shuffledSubarray([0, 1, 2, 3, 4, 5, 6]), (indexes) => {
-        const order = new InOrder();
-        const out = [...indexes.flatMap((index) => order.add(result({ index }))), ...order.rest()];
-        expect(out.map(({ index }) => index)).toEqual(indexes.toSorted());
+      fc.property(fc.shuffledSubarray([0, 1, 2, 3, 4, 5, 6]), fc.nat(7), (indexes, maxInMemory) => {
+        const order = new InOrder(maxInMemory);
+        const out = [...indexes.flatMap((index) => [...order.add(result({ index }))]), ...order.rest()];
+        expect(out).toEqual(indexes.toSorted().map((index) => result({ index })));
       }),
       { seed: 1 },
     );

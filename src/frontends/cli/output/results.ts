@@ -62,23 +62,3 @@ export const resultText = (result: Marked, paint = painterFor(process.stdout)): 
 
 /** The same without its answer, for standard error. */
 export const factsText = (result: Marked): string => describe(result, painterFor(process.stderr), false);
-
-export class InOrder {
-  private readonly held = new Map<number, SubagentResult>();
-  private next = 0;
-
-  add(result: SubagentResult): SubagentResult[] {
-    if (result.index === null || result.index < this.next) return [result];
-    this.held.set(result.index, result);
-    const ready: SubagentResult[] = [];
-    for (let due = this.held.get(this.next); due; due = this.held.get(this.next)) {
-      ready.push(due);
-      this.held.delete(this.next++);
-    }
-    return ready;
-  }
-
-  rest(): SubagentResult[] {
-    return [...this.held].sort(([a], [b]) => a - b).map(([, result]) => result);
-  }
-}
