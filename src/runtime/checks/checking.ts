@@ -84,7 +84,7 @@ export class Checking {
     if (trial?.passed === false && !descriptor.after && run.isFirstNotice(`fails ${check.script}`))
       this.parts.announceLog(
         child,
-        `The check "${oneLine(check.shown, 200)}" already fails, before any task's work. The tasks are told how.`,
+        `The check "${oneLine(check.shown, 200)}" already fails, before any task's work. The tasks are told how${trial.output ? `: ${lastWords(trial.output, 300)}` : '.'}`,
       );
     return trial;
   }

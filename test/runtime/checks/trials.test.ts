@@ -64,7 +64,7 @@ describe('a check that fails at the start', () => {
     expect((await submit(runtime, tasks)).map(({ check }) => check.rounds)).toEqual([1, 1, 1]);
 
     expect(readFileSync(`${cwd}/../seen`, 'utf8')).toBe('bad\ngood\ngood\ngood\n');
-    expect(said).toEqual([expect.stringContaining('already fails')]);
+    expect(said).toEqual([expect.stringMatching(/already fails.*told how: \S/)]);
     const [system, ...others] = new Set(model.requests.map(({ system }) => system));
     expect(others).toEqual([]);
     for (const part of [
