@@ -23,7 +23,7 @@ export const docx = (body: string, footnotes = '') =>
 /** A cell is text, or a number with a format's code or id, or its own XML. A sheet whose name starts with a dot is hidden. */
 type Cell = string | undefined | [stored: string | number, format: string | number] | { xml: string };
 
-export function xlsx(sheets: Record<string, Cell[][]>, settings = ''): Buffer {
+export function xlsx(sheets: Record<string, Cell[][]>, settings = '', folder = 'xl/'): Buffer {
   const strings: string[] = [];
   const formats: (string | number)[] = [0];
   const xml = (text: string) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('"', '&quot;');
@@ -37,7 +37,7 @@ export function xlsx(sheets: Record<string, Cell[][]>, settings = ''): Buffer {
     `<row r="${n + 1}">${cells.map((cell, at) => cellOf(cell, `${String.fromCharCode(65 + at)}${n + 1}`)).join('')}</row>`;
   const names = Object.keys(sheets);
   const parts = Object.values(sheets).map((rows, n) => [
-    `xl/sheet${n}.xml`,
+    `${folder}sheet${n}.xml`,
     `<worksheet><sheetData>${rows.map(rowOf).join('')}</sheetData></worksheet>`,
   ]);
   const listed = names.map(
@@ -48,15 +48,15 @@ export function xlsx(sheets: Record<string, Cell[][]>, settings = ''): Buffer {
   );
   const styles = formats.map((code, n) => `<xf numFmtId="${typeof code === 'string' ? 164 + n : code}"/>`);
   return zip({
-    '_rels/.rels': relations(['officeDocument', '/xl/workbook.xml']),
-    'xl/_rels/workbook.xml.rels': relations(
+    '_rels/.rels': relations(['officeDocument', `/${folder}workbook.xml`]),
+    [`${folder}_rels/workbook.xml.rels`]: relations(
       ...names.map((_, n) => ['worksheet', `sheet${n}.xml`]),
       ['sharedStrings', 'strings.xml'],
       ['styles', 'styles.xml'],
     ),
-    'xl/workbook.xml': `<workbook><workbookPr ${settings}/><sheets>${listed.join('')}</sheets></workbook>`,
-    'xl/strings.xml': `<sst>${strings.map((text) => `<si><t>${xml(text)}</t></si>`).join('')}</sst>`,
-    'xl/styles.xml': `<styleSheet><numFmts>${codes.join('')}</numFmts><cellXfs>${styles.join('')}</cellXfs></styleSheet>`,
+    [`${folder}workbook.xml`]: `<workbook><workbookPr ${settings}/><sheets>${listed.join('')}</sheets></workbook>`,
+    [`${folder}strings.xml`]: `<sst>${strings.map((text) => `<si><t>${xml(text)}</t></si>`).join('')}</sst>`,
+    [`${folder}styles.xml`]: `<styleSheet><numFmts>${codes.join('')}</numFmts><cellXfs>${styles.join('')}</cellXfs></styleSheet>`,
     ...Object.fromEntries(parts),
   });
 }

@@ -47,9 +47,13 @@ export class Archive {
     this.entries = new Map(entries.map((entry) => [entry.entryName.toLowerCase(), entry]));
   }
 
-  /** The document or the workbook itself. */
-  get main(): string | undefined {
-    return this.relationsOf('').find(({ type }) => type === 'officeDocument')?.part;
+  /** The document or the workbook itself. Its kind is its root element, since a program may put it in any folder. */
+  get main(): { part: string; kind: string | undefined } | undefined {
+    const part = this.relationsOf('').find(({ type }) => type === 'officeDocument')?.part;
+    if (!part?.toLowerCase().endsWith('.xml')) return undefined;
+    let kind: string | undefined;
+    this.readInSteps(part, { open: (name) => (kind ??= name) }).next();
+    return { part, kind };
   }
 
   relationsOf(part: string): Relation[] {

@@ -27,9 +27,9 @@ function plainText(bytes: Buffer): string {
 }
 
 function officeText(archive: Archive): string {
-  const { main = '' } = archive;
-  if (!/^(word|xl)\/.*\.xml$/i.test(main)) throw new BadDocument(OTHER_KIND);
-  const text = /^xl/i.test(main) ? workbookText(new Workbook(archive, main)) : wordText(archive, main);
+  const { part = '', kind } = archive.main ?? {};
+  if (kind !== 'workbook' && kind !== 'document') throw new BadDocument(OTHER_KIND);
+  const text = kind === 'workbook' ? workbookText(new Workbook(archive, part)) : wordText(archive, part);
   // The model would be left to make up what a scan says.
   if (!text) throw new BadDocument('holds no text; if it has only pictures, attach it as a PDF');
   return text;

@@ -13,6 +13,8 @@ const CAUSES: Record<string, string> = {
   EFBIG: 'is too large',
 };
 
+const WEB_ADDRESS = 'is a web address, not a file; name it in the prompt, and allow its host with --network';
+
 /** An image or a PDF as it is, and any other document as text under its name. */
 export function attachmentOf(name: string, read: () => Buffer): InputBlock {
   try {
@@ -21,7 +23,8 @@ export function attachmentOf(name: string, read: () => Buffer): InputBlock {
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     const words = messageOf(error).replace(/\.$/, '');
-    const cause = CAUSES[code ?? ''] ?? (error instanceof BadDocument && words);
+    const isAddress = code === 'ENOENT' && /^https?:\/\//i.test(name);
+    const cause = isAddress ? WEB_ADDRESS : (CAUSES[code ?? ''] ?? (error instanceof BadDocument && words));
     throw invalid(`attach: ${cause ? `${name} ${cause}` : words}.`);
   }
 }

@@ -70,9 +70,9 @@ function workbookIn(bytes: Buffer): Workbook {
   if (isOldOffice(bytes)) throw new BadDocument(OLD_OFFICE);
   const archive = isZip(bytes) ? new Archive(bytes, MAX_UNPACKED) : undefined;
   const main = archive?.main;
-  if (!archive || !main || !/^xl\/.*\.xml$/i.test(main))
+  if (!archive || main?.kind !== 'workbook')
     throw new BadDocument('is not an .xlsx workbook; if it is text, pass --input-format');
-  return new Workbook(archive, main);
+  return new Workbook(archive, main.part);
 }
 
 /** By its name, in any letter case, or else by its place from 1. */

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { documentText } from '../../../src/config/documents/text.js';
 import { attachmentOf } from '../../../src/config/tasks/attachment.js';
@@ -52,4 +53,13 @@ test.each([
   [claiming(10), 'a is damaged'],
 ])('what cannot be read is refused: %#', (bytes, cause) => {
   expect(() => attach(bytes)).toThrow(cause);
+});
+
+test("a workbook's parts may be in any folder", () => {
+  expect(documentText(xlsx({ One: [['a', 'b']] }, '', ''))).toBe('# Sheet: One\na,b');
+});
+
+test('a web address is refused with the way to have it read', () => {
+  const address = 'https://example.com/a';
+  expect(() => attachmentOf(address, () => readFileSync(address))).toThrow(/is a web address.*--network/);
 });
