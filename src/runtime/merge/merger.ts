@@ -82,12 +82,15 @@ export class Merger {
       const stands = onlyVerifies && earlier?.mender && earlier.status !== 'merged' && outcome.status !== 'merged';
       return stands ? earlier : redact({ id, label, ...outcome });
     });
-    for (const result of results) store.saveMerge(run, into, { result, tries: triesOf(result.id) + 1 });
+    // A second look mends nothing, so it leaves the menders of a merge that was cut off to whoever carries that on.
+    const over = new Set(results.filter(({ status }) => !onlyVerifies || status === 'merged').map(({ id }) => id));
+    for (const result of results)
+      store.saveMerge(run, into, { result, tries: triesOf(result.id) + (over.has(result.id) ? 1 : 0) });
     // Only now, since a merge that is cut off before this needs its menders' branches again.
     await store.commit();
     for (const [git] of targets)
       for (const { id } of tasksIn(git))
-        if (store.read.childrenOf(id).length > 0) await dismissMenders(this.parts, git, id, into);
+        if (over.has(id) && store.read.childrenOf(id).length > 0) await dismissMenders(this.parts, git, id, into);
     return results;
   }
 

@@ -281,6 +281,25 @@ describe("a run's own merge", () => {
     }
     expect(git(cwd, 'branch', '--list', 'offshoot-*').split('\n')).toHaveLength(1);
   });
+
+  it('keeps the mender of a later merge that was cut off, when the run is resumed in between', async () => {
+    let mend = () => ':';
+    const { finish, runtime, config, menders, show } = await scene({ mend: () => mend() });
+    const { run } = await finish(['echo a >> list', 'echo b >> list'], { merge }, { rounds: 1, check: 'true' });
+    const before = menders().length;
+    mend = () => never;
+    const cutOff = runtime.merge(run, merge).catch(() => {});
+    await eventually(() => expect(menders()).toHaveLength(before + 1));
+    await Promise.all([runtime.suspend(), cutOff]);
+    mend = () => KEEP_BOTH;
+
+    const later = await openRuntime(config);
+    await collect(later.resume(run));
+    await later.idle();
+    const paid = menders().length;
+    expect(statuses(await later.merge(run, merge))).toEqual(['merged', 'merged']);
+    expect([paid, menders().length, show('list')]).toEqual([before + 2, before + 2, 'first\na\nb']);
+  });
 });
 
 it("a script's merge gives the same value when the script is resumed", async () => {
