@@ -94,17 +94,28 @@ export class TargetHistory {
   }
 
   /** What someone has undone is not merged, and is not brought back behind their back. */
-  private async outcomeOf({ commit, mender, isReverted }: MergeCommit): Promise<Outcome> {
-    if (!isReverted && !(await this.isUndone(commit)))
-      return { status: 'merged', commit, ...(mender && { mender }), diagnostic: null };
-    const short = commit.slice(0, 10);
+  private async outcomeOf(latest: MergeCommit): Promise<Outcome> {
+    const { commit, mender } = latest;
+    const undone = await this.undonePartOf(latest);
+    if (!undone) return { status: 'merged', commit, ...(mender && { mender }), diagnostic: null };
+    const short = undone.slice(0, 10);
     const diagnostic = `It was merged as ${short}, but has since been undone on ${this.name}. To bring it back: git cherry-pick ${short}`;
     return { status: 'skipped', diagnostic };
   }
 
+  /** A revised task has a commit for each turn. What a later one of those took back is not missing. */
+  private async undonePartOf(latest: MergeCommit): Promise<string | undefined> {
+    const { merges, tip } = this;
+    for (const { commit, isReverted } of merges.turnsOf(latest.author)) {
+      if (isReverted) return commit;
+      if ((await this.isUndone(commit, tip)) && !(await this.isUndone(commit, latest.commit))) return commit;
+    }
+    return undefined;
+  }
+
   /** Merging a commit again changes nothing while it stands, and conflicts where later commits have built on it. */
-  private async isUndone(commit: string): Promise<boolean> {
-    const { git, tip } = this;
+  private async isUndone(commit: string, tip: string): Promise<boolean> {
+    const { git } = this;
     const base = commit === tip ? '' : await git.lookUp(`${commit}^`);
     if (!base) return false;
     const { tree, conflicts } = await mergeOnto(git, tip, { base, tip: commit });

@@ -50,13 +50,14 @@ export function authorOf(id: string, artifacts: readonly Artifact[]): string {
 
 /** The tasks' commits in some history. */
 export class Merges {
-  private readonly byAuthor = new Map<string, MergeCommit>();
+  /** By author, and then by source. */
+  private readonly byAuthor = new Map<string, Map<string, MergeCommit>>();
   private readonly byIdentity = new Map<string, MergeCommit>();
 
   /** Newest first. */
   private constructor(readonly all: MergeCommit[]) {
     for (const merge of all.toReversed()) {
-      this.byAuthor.set(merge.author, merge);
+      this.byAuthor.set(merge.author, (this.byAuthor.get(merge.author) ?? new Map()).set(merge.source, merge));
       if (merge.identity) this.byIdentity.set(merge.identity, merge);
     }
   }
@@ -83,14 +84,19 @@ export class Merges {
     return new Merges(all);
   }
 
-  /** The latest commit with this child's edits. They may be those of an earlier turn. */
+  /** The commit of the last of this child's turns that was merged. */
   of(author: string): MergeCommit | undefined {
-    return this.byAuthor.get(author);
+    return this.turnsOf(author).at(-1);
   }
 
   /** All that have this child's edits and still stand, oldest first. */
   allOf(author: string): MergeCommit[] {
     return this.all.filter((merge) => merge.author === author && !merge.isReverted).reverse();
+  }
+
+  /** For each turn of this child that was merged, the latest commit with its edits. The oldest turn is first. */
+  turnsOf(author: string): MergeCommit[] {
+    return [...(this.byAuthor.get(author)?.values() ?? [])];
   }
 
   /** The latest commit of a named task, whichever of its runs made it. */

@@ -56,6 +56,36 @@ describe('a revised task', () => {
     expect(git(cwd, 'ls-tree', '--name-only', 'second')).toBe('list');
   });
 
+  it.each([
+    ['git revert', (cwd) => git(cwd, 'revert', '--no-edit', 'HEAD~')],
+    ['hand', (cwd) => [git(cwd, 'rm', 'a'), git(cwd, 'commit', '-m', 'No')]],
+  ])('is not merged once its first turn is undone by %s, until that is brought back', async (_, undo) => {
+    const { finish, revise, runtime, cwd } = await scene();
+    const [task] = await finish([{ prompt: 'echo a > a' }], { merge: { into: 'out' } });
+    await revise(task, 'echo b > b');
+    const first = git(cwd, 'rev-parse', 'out~');
+    const mergeAfter = (work) => {
+      git(cwd, 'switch', 'out');
+      work(cwd);
+      git(cwd, 'switch', 'main');
+      return runtime.merge(task.run, { into: 'out' });
+    };
+    const diagnostic = expect.stringContaining(`git cherry-pick ${first.slice(0, 10)}`);
+    expect(await mergeAfter(undo)).toMatchObject([{ status: 'skipped', diagnostic }]);
+    expect(await mergeAfter(() => git(cwd, 'cherry-pick', first))).toMatchObject([{ status: 'merged' }]);
+    expect(git(cwd, 'rev-list', '--count', 'main..out')).toBe('4');
+    await revise(task, 'echo c > c');
+    expect(await runtime.mergeResults(task.run)).toMatchObject([{ status: 'merged' }]);
+    expect(git(cwd, 'diff', '--name-only', 'main', 'out')).toBe('a\nb\nc');
+  });
+
+  it('stays merged if it takes its own first turn back', async () => {
+    const { finish, revise, runtime } = await scene();
+    const [task] = await finish([{ prompt: 'echo a > a' }], { merge: { into: 'out' } });
+    await revise(task, 'rm a; echo b > b');
+    expect(await runtime.merge(task.run, { into: 'out' })).toMatchObject([{ status: 'merged' }]);
+  });
+
   it('has a whole budget again, and brings back what it had blocked', async () => {
     const { runtime } = await setUp(({ prompt }) => (prompt === 'loop' ? call('glob', { pattern: '*' }) : 'ok'));
     const { run } = await runtime.submit([
