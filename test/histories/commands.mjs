@@ -167,6 +167,7 @@ async function carryOut(world, command) {
   const interruption = during && INTERRUPTIONS[during.type];
   const awaited = during?.moments.find((moment) => MOMENTS[moment](world.settings, command));
   Object.assign(command, { firstCall: model.log.length, changes: world.changes, usersTip: tip() });
+  const checkout = project.snapshot();
   let [times, interrupted, tipAtStop] = [0];
   const interrupt = async () => {
     await interruption.apply(world, command, during);
@@ -200,6 +201,7 @@ async function carryOut(world, command) {
   for (const { error } of [outcome, rival ?? {}]) if (error) invariants.isRefusedForCause(error);
   run.results = outcome.results ?? run.results;
   for (const { status, mender } of outcome.merges ?? []) world.count(mender ? `${status} after a mender` : status);
+  invariants.noteRepeats(world, command, [checkout, project.snapshot()]);
   await invariants.mergedIsThereOnce(world, run, merge?.into, outcome.merges);
   await invariants.mergedIsThereOnce(world, world.runs[0], merge?.into, rival?.merges);
   await invariants.targetPasses(world, command);

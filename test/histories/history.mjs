@@ -98,6 +98,8 @@ export class Lane {
       reduced: new Set(),
       /** What `revise` has asked for, each as a task with the `id` and the label (`of`) of the one that it revises. */
       revisions: [],
+      /** The marks of tasks that were done again on a checkout which had their earlier edit. */
+      repeated: new Set(),
       hasReverted: false,
       usersFiles: project.snapshot(),
     };

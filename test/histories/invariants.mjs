@@ -10,6 +10,12 @@ export class Fault extends Error {
   }
 }
 
+/** A real model that finds its edit in place leaves it at that. The scripted one adds another, which is new work. */
+export function noteRepeats({ model, repeated }, { firstCall }, checkouts) {
+  for (const { mark, step, isMender } of model.log.slice(firstCall))
+    if (step === 0 && !isMender && checkouts.some((files) => timesIn(files, mark) > 0)) repeated.add(mark);
+}
+
 /** 1. A `merged` task's edits are on the target exactly once, and stay there unless the user reverts them. */
 export async function mergedIsThereOnce(world, run, into, merges) {
   if (!into) return;
@@ -40,7 +46,8 @@ export async function mergedIsThereOnce(world, run, into, merges) {
     if (!isIn(files, task) && !isErased(task))
       throw new Fault('1. An edit that was on the target is gone.', `${task.mark} on ${into}`);
   for (const { mark } of [...world.runs.flatMap(({ tasks }) => tasks), ...world.revisions])
-    if (timesIn(files, mark) > 1) throw new Fault('1. An edit is on the target twice.', `${mark} on ${into}`);
+    if (timesIn(files, mark) > 1 && !world.repeated.has(mark))
+      throw new Fault('1. An edit is on the target twice.', `${mark} on ${into}`);
 }
 
 /** 2. The target passes its check in a fresh clone. */

@@ -109,7 +109,7 @@ export class Project {
   /** All that is the user's own. While a command is at work, a file tool's draft may come and go. */
   snapshot({ isAtWork = false } = {}) {
     const ofGit = ['HEAD', 'index', 'refs/heads/main', 'refs/heads/other'].map((name) => `.git/${name}`);
-    const bytesOf = (path) => existsSync(join(this.cwd, path)) && readFileSync(join(this.cwd, path), 'latin1');
+    const bytesOf = (path) => (existsSync(join(this.cwd, path)) ? readFileSync(join(this.cwd, path), 'latin1') : '');
     return {
       ...filesIn(this.cwd, (name) => isAtWork && name.endsWith('.offshoot-draft')),
       ...Object.fromEntries(ofGit.map((path) => [path, bytesOf(path)])),
