@@ -94,3 +94,9 @@ const programs = await build({
   },
 });
 writeLicenses('dist/licenses.txt', programs);
+
+// esbuild leaves regular expressions as they are, and one character above ASCII makes V8 hold all of a file in UTF-16.
+for (const file of Object.keys(programs.metafile.outputs)) {
+  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
+}

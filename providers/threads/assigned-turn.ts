@@ -74,7 +74,7 @@ export class AssignedTurn {
       receive: (message, answer) => this.receive(message, answer),
     });
     forget();
-    this.over.abort();
+    if (end.type === 'lost') this.over.abort();
     this.endWrites?.();
     const notBegun = end.type === 'stopped' && end.notBegun?.filter(({ id }) => !this.startedHere.has(id));
     if (notBegun) noteNotBegun(turn, config, notBegun);
@@ -163,18 +163,19 @@ export class AssignedTurn {
 
   private async reserve(size: StepSize, answer: (answer: Answer) => void): Promise<void> {
     try {
-      this.step = await this.turn.reserve({ ...size, maxRetries: this.config.model.maxRetries });
+      this.step = await this.turn.reserve({ maxRetries: this.config.model.maxRetries, ...size });
     } catch (error) {
       if (!(error instanceof BackendRefusal)) throw error;
       this.outcome = error.outcome;
       return this.over.abort();
     }
     if (!this.step) return;
-    const { outputLimit, isShare, isCapped, growsFrom, input } = this.step;
+    const { outputLimit, isShare, isCapped, isWatched, growsFrom, input } = this.step;
     answer({
       outputLimit,
       isShare,
       isCapped,
+      isWatched,
       growsFrom,
       input,
       ...(this.lead && !this.hasStepped && { tellsBeginning: true }),

@@ -33,15 +33,18 @@ function rangesOf(ranges: string[]): BlockList {
   return list;
 }
 
-const ROUTED = rangesOf(['0.0.0.0/0', '2000::/3', `${NAT64}/96`]);
-const NOT_PUBLIC = rangesOf([
+const ROUTED = ['0.0.0.0/0', '2000::/3', `${NAT64}/96`];
+const NOT_PUBLIC = [
   ...NOT_PUBLIC_V4,
   ...NOT_PUBLIC_V4.map(behindNat64),
   ...['2001::/23', '2001:db8::/32', '2002::/16', '3fff::/20'],
-]);
+];
+let ranges: { routed: BlockList; notPublic: BlockList } | undefined;
 
-export const isPublic = (address: string): boolean =>
-  ROUTED.check(address, familyOf(address)) && !NOT_PUBLIC.check(address, familyOf(address));
+export function isPublic(address: string): boolean {
+  ranges ??= { routed: rangesOf(ROUTED), notPublic: rangesOf(NOT_PUBLIC) };
+  return ranges.routed.check(address, familyOf(address)) && !ranges.notPublic.check(address, familyOf(address));
+}
 
 /** Clients choose among these by themselves, so to name one is to name all. */
 export const isLocalhost = (name: string): boolean => ['localhost', '127.0.0.1', '::1'].includes(name);

@@ -252,6 +252,8 @@ export interface Step {
   readonly input: InputBlock[] | undefined;
   /** A token or cost cap covers it. */
   readonly isCapped: boolean;
+  /** Someone is reading its text as it comes. */
+  readonly isWatched: boolean;
   /** Present if only this much output is reserved so far. The reply must be hung up on if it passes what `grow` gives. */
   readonly growsFrom: number | undefined;
   /** Reserves for up to this much output, and gives how much is reserved then. */

@@ -122,6 +122,11 @@ const isGuessed = ({ serviceTier, webSearches, fileSearches }: TokenCounts, pric
       (fileSearches && price.fileSearch === undefined),
   );
 
+function savedByCaching(counts: TokenCounts, price: Price | undefined): number {
+  const uncached = Object.assign({}, counts, { cachedTokens: 0, cacheWriteTokens: 0, cacheWrite1hTokens: 0 });
+  return addDollars(costOf(uncached, price), -costOf(counts, price));
+}
+
 export function toUsage(
   counts: TokenCounts,
   price: Price | undefined,
@@ -130,9 +135,7 @@ export function toUsage(
 ): Usage {
   const { inputTokens, outputTokens, cachedTokens = 0, cost = costOf(counts, price) } = counts;
   const isPriceGuessed = counts.cost === undefined && price && isGuessed(counts, price);
-  const uncached = { ...counts, cachedTokens: 0, cacheWriteTokens: 0, cacheWrite1hTokens: 0 };
-  const saved =
-    cachedTokens || counts.cacheWriteTokens ? addDollars(costOf(uncached, price), -costOf(counts, price)) : 0;
+  const saved = cachedTokens || counts.cacheWriteTokens ? savedByCaching(counts, price) : 0;
   // A negative count corrects what was `charged` before. It may not go below that, or it would raise every cap above.
   return {
     steps,

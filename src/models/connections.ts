@@ -1,7 +1,13 @@
-import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { createRequire } from 'node:module';
+import type * as Undici from 'undici';
+import type { Dispatcher } from 'undici';
 import { ModelError } from './model.js';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+const load = createRequire(import.meta.url);
+/** All of undici takes four times as long to load. package.json allows only its patch releases, which move no file. */
+const Agent: typeof Undici.Agent = load('undici/lib/dispatcher/agent.js');
 
 const direct = new Agent();
 let proxied: Dispatcher | undefined;
@@ -24,6 +30,7 @@ function throughProxies(): Dispatcher | undefined {
   if (!httpProxy && !httpsProxy) return undefined;
   const message = proxyProblem();
   if (message) throw new ModelError({ kind: 'unavailable', message });
+  const { EnvHttpProxyAgent }: typeof Undici = load('undici');
   return new EnvHttpProxyAgent({ httpProxy, httpsProxy });
 }
 

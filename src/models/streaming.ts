@@ -32,17 +32,18 @@ export function streamingModel(format: WireFormat, stallTimeout: number): Model 
     const response = new StreamedResponse(format.reader(call), call, (error) =>
       networkFailure(error, origin, stallTimeout),
     );
-    connections.dispatch({ ...request, ...sentOnce(format.encode(call), headers) }, response);
+    connections.dispatch(sentOnce(request, format.encode(call), headers), response);
     return response.result.promise;
   };
 }
 
 /** Undici keeps a whole body until the reply has ended. One that it has to iterate over is freed once it is written. */
-function sentOnce(text: string, headers: object): Pick<Dispatcher.DispatchOptions, 'headers' | 'body'> {
+function sentOnce(request: Dispatcher.DispatchOptions, text: string, headers: object): Dispatcher.DispatchOptions {
   const bytes = Buffer.from(text);
   return {
-    headers: { ...headers, 'content-length': String(bytes.length) },
+    headers: { 'content-length': String(bytes.length), ...headers },
     body: drain([bytes]) as unknown as Readable,
+    ...request,
   };
 }
 
@@ -122,7 +123,7 @@ class StreamedResponse implements Dispatcher.DispatchHandler {
     if (this.settled) return;
     let failure: ModelFailure | undefined;
     try {
-      this.parser.feed(this.decoder.write(Buffer.concat(this.chunks.splice(0))) + ending);
+      this.parser.feed(this.decoder.write(this.takeChunks()) + ending);
     } catch (error) {
       failure = failureOfEvent(error);
     }
@@ -135,6 +136,10 @@ class StreamedResponse implements Dispatcher.DispatchHandler {
 
     if (failure) this.fail(failure);
     else if (this.reader.done) this.end(CUT_SHORT);
+  }
+
+  private takeChunks(): Buffer {
+    return this.chunks.length === 1 ? (this.chunks.pop() as Buffer) : Buffer.concat(this.chunks.splice(0));
   }
 
   /** A reply that has its finish reason is whole, whatever then happens to the connection. */

@@ -64,7 +64,11 @@ export class Host {
       channel: true,
     });
     this.process.unref();
-    this.link = new Link(this.process.channel as Duplex, (message) => this.receive(message));
+    this.link = new Link(
+      this.process.channel as Duplex,
+      (message) => this.receive(message),
+      () => this.assignments.size,
+    );
     this.gone = this.process.exited.then((exit) => this.died(exit));
   }
 
@@ -75,7 +79,7 @@ export class Host {
   /** Sends what forks have in common only once. */
   assign(id: number, assignment: Assignment): void {
     if (assignment.type !== 'turn' || assignment.conversation.inherited === 0) {
-      this.send({ ...assignment, id });
+      this.send({ id, ...assignment });
       return;
     }
     const { conversation } = assignment;

@@ -1,7 +1,8 @@
 import type { Duplex } from 'node:stream';
 import { onLines } from '../util/lines.js';
+import { lingerFor } from '../util/linger.js';
 
-/** Messages between two processes. All that are sent in one turn of the event loop travel as one line of JSON. */
+/** Messages between two processes. All that are sent within a moment travel as one line of JSON. */
 export class Link<In, Out> {
   private outbox: Out[] = [];
   private afterwards: (() => void)[] = [];
@@ -9,6 +10,8 @@ export class Link<In, Out> {
   constructor(
     private readonly stream: Duplex,
     receive: (message: In) => void,
+    /** How many children the two ends have between them. */
+    private readonly inFlight = (): number => 0,
   ) {
     onLines(stream, (line) => {
       for (const message of JSON.parse(line)) receive(message);
@@ -17,8 +20,11 @@ export class Link<In, Out> {
 
   /** `sent` is called once the message has left this process. */
   send(message: Out, sent?: () => void): void {
-    if (this.outbox.push(message) === 1) setImmediate(() => this.flush());
     if (sent) this.afterwards.push(sent);
+    if (this.outbox.push(message) > 1) return;
+    const ms = lingerFor(this.inFlight());
+    if (ms > 0) setTimeout(() => this.flush(), ms);
+    else setImmediate(() => this.flush());
   }
 
   private flush(): void {

@@ -82,7 +82,7 @@ export type AssignmentEnd =
   | { type: 'lost'; cause: string; suspect: boolean; alike: number };
 
 export type StepSize = Pick<StepRequest, 'inputTokens' | 'uncounted' | 'showsOutput' | 'outputLimit' | 'likelyOutput'>;
-export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'isCapped' | 'growsFrom' | 'input'> & {
+export type Grant = Pick<Step, 'outputLimit' | 'isShare' | 'isCapped' | 'isWatched' | 'growsFrom' | 'input'> & {
   /** Others wait for this reply to begin, so the host sends `began`. */
   tellsBeginning?: true;
 };

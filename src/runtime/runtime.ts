@@ -56,6 +56,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     folder: config.state,
     named: config.stateIsNamed,
     beforeOpening: () => draining.throwIfAborted(),
+    inFlight: () => slots.inUse,
     onFailure(error) {
       log('error', 'The store has failed, so all children are suspended', { cause: error.message });
       lifecycle.halt('suspend at once', error);

@@ -27,6 +27,7 @@ export interface MeteredChild {
   /** `contextTokens` estimates its next request. If its turn is aborted with no `stop`, it is being suspended. */
   readonly status: { turnUsage: Usage; contextTokens: number; output: string; stop: object | undefined };
   readonly stored: Promise<unknown>;
+  readonly isWatched: boolean;
   record(event: ChildEvent): void;
   progress(progress: Progress): void;
 }
@@ -171,6 +172,7 @@ export class Meter {
         outputLimit: reservation.loweredBy && reservation.outputTokens,
         isShare: reservation.isShare,
         isCapped,
+        isWatched: child.isWatched,
         growsFrom: reservation.grow && this.growReservation(reservation, 0),
         grow: (outputTokens) => (this.step === step ? this.growReservation(reservation, outputTokens) : 0),
         cutOff: (produced) => void Object.assign(reserved, { produced }),

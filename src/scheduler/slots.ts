@@ -26,6 +26,10 @@ export class Slots {
     this.overall = new WorkQueue(concurrency);
   }
 
+  get inUse(): number {
+    return this.overall.size;
+  }
+
   /** Whether another top-level task would soon get a slot. Tasks that wait for a full provider hold up no others. */
   hasRoom(run: QueuedRun): boolean {
     return this.overall.hasRoom(run) && this.waiting < MAX_WAITING;

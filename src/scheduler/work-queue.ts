@@ -33,6 +33,11 @@ export class WorkQueue {
     return size <= concurrency / 4;
   }
 
+  /** How many children hold a slot, or soon will. */
+  get size(): number {
+    return this.entries.size;
+  }
+
   get hasWaiting(): boolean {
     return [...this.entries].some(({ held }) => !held);
   }

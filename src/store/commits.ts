@@ -5,13 +5,24 @@ import { Worker } from 'node:worker_threads';
 import { StoreError } from '../contract/errors.js';
 import { type Deferred, deferred } from '../util/deferred.js';
 import { messageOf } from '../util/errors.js';
+import { lingerFor } from '../util/linger.js';
 import { type Presence, RENEW_MS } from './presence.js';
 import type { Write } from './schema.js';
 import { describeTrouble } from './trouble.js';
 
 const LINGER_MS = 2;
+/** The writer keeps nothing from one batch to the next. */
+const WRITER_YOUNG_MB = 6;
 
 const inodeOf = (file: string): bigint | undefined => statSync(file, { bigint: true, throwIfNoEntry: false })?.ino;
+
+/** It leaves the file alone until its first batch, so it can start while the file is being prepared. */
+export const startWriter = (file: string): Worker =>
+  new Worker(createRequire(import.meta.url).resolve('#built/src/store/writer'), {
+    execArgv: [],
+    workerData: file,
+    resourceLimits: { maxYoungGenerationSizeMb: WRITER_YOUNG_MB },
+  });
 
 class Batch {
   readonly writes: Write[] = [];
@@ -24,7 +35,6 @@ class Batch {
 export class Commits {
   /** After one failed commit nothing more is written, since later events would depend on the lost ones. */
   failure: StoreError | undefined;
-  private readonly thread: Worker;
   private readonly exited: Promise<unknown>;
   private readonly inode: bigint | undefined;
   private readonly watch = setInterval(() => this.mayWrite(), RENEW_MS).unref();
@@ -34,13 +44,13 @@ export class Commits {
   private committing: Batch | undefined;
 
   constructor(
+    private readonly thread: Worker,
     private readonly file: string,
     private readonly presence: Presence,
     private readonly onFailure: (error: StoreError) => void,
+    private readonly inFlight = (): number => 0,
   ) {
     this.inode = inodeOf(file);
-    const entry = createRequire(import.meta.url).resolve('#built/src/store/writer');
-    this.thread = new Worker(entry, { execArgv: [], workerData: file });
     this.thread.on('message', (error: string | null) => (error === null ? this.committed() : this.fail(error)));
     this.thread.on('error', (error) => this.fail(error.message));
     this.exited = new Promise((resolve) => this.thread.once('exit', resolve));
@@ -82,7 +92,8 @@ export class Commits {
 
   /** A commit costs the same for one child as for twenty, so while several are at work it waits a moment for more. */
   private schedule(): void {
-    if (this.isBusy) setTimeout(() => this.commit(), LINGER_MS);
+    const ms = Math.max(this.isBusy ? LINGER_MS : 0, lingerFor(this.inFlight()));
+    if (ms > 0) setTimeout(() => this.commit(), ms);
     else setImmediate(() => this.commit());
   }
 
@@ -93,7 +104,8 @@ export class Commits {
     this.committing = batch;
     for (const write of batch.last.values()) batch.writes.push(write());
     this.thread.ref();
-    this.thread.postMessage(batch.writes);
+    // A batch that has waited is in V8's old space, where it would keep its writes until the next full collection.
+    this.thread.postMessage(batch.writes.splice(0));
   }
 
   private committed(): void {

@@ -13,6 +13,8 @@ export type Statement = Libsql.Statement;
 
 const BUSY_TIMEOUT_MS = 60_000;
 
+export const loadSqlite = (): typeof Libsql => createRequire(import.meta.url)('libsql');
+
 export const versionOf = (db: Database): number => (db.prepare('PRAGMA user_version').raw().get() as [number])[0];
 
 export interface Connection {
@@ -50,8 +52,7 @@ function open(file: string, address: string, settings = ''): Connection {
   let db: Database | undefined;
   let version: number;
   try {
-    const Sqlite: typeof Libsql = createRequire(import.meta.url)('libsql');
-    db = new Sqlite(address, { timeout: BUSY_TIMEOUT_MS });
+    db = new (loadSqlite())(address, { timeout: BUSY_TIMEOUT_MS });
     db.exec(settings);
     version = versionOf(db);
   } catch (error) {

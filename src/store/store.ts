@@ -4,7 +4,7 @@ import { StoreError } from '../contract/errors.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { Usage } from '../contract/usage.js';
 import type { Answer } from './answers.js';
-import { Commits } from './commits.js';
+import { Commits, startWriter } from './commits.js';
 import { prepareFolder, storeFile } from './folder.js';
 import type { StoredMerge } from './merges.js';
 import { readStore, StoreReader } from './reader.js';
@@ -32,6 +32,8 @@ export interface StoreOptions {
   /** May throw to keep the store from opening. */
   beforeOpening(): void;
   onFailure(error: StoreError): void;
+  /** How many children are at work. */
+  inFlight?(): number;
 }
 
 /** The writing side. A write is queued at once, in order, and `flushed` says when it is durable. */
@@ -166,11 +168,19 @@ export class Store {
   /** On first use, so that checking tasks leaves nothing on disk. */
   private open(): NonNullable<Store['opened']> {
     if (this.opened) return this.opened;
-    const { folder, named, beforeOpening, onFailure } = this.options;
+    const { folder, named, beforeOpening, onFailure, inFlight } = this.options;
     beforeOpening();
-    const { db, presence } = prepareFolder(folder, named);
-    this.opened = { reader: new StoreReader(db, folder), commits: new Commits(storeFile(folder), presence, onFailure) };
-    return this.opened;
+    const file = storeFile(folder);
+    const writer = startWriter(file);
+    try {
+      const { db, presence } = prepareFolder(folder, named);
+      const commits = new Commits(writer, file, presence, onFailure, inFlight);
+      this.opened = { reader: new StoreReader(db, folder), commits };
+      return this.opened;
+    } catch (error) {
+      void writer.on('error', () => {}).terminate();
+      throw error;
+    }
   }
 
   private pack(run: string, event: ChildEvent): PackedEvent {

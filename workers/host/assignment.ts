@@ -13,6 +13,8 @@ import type { ThreadPool } from './threads/pool.js';
 
 /** Streamed text is passed on this often, or less often while many replies stream. A short reply travels whole, once. */
 const TEXT_INTERVAL_MS = 50;
+/** For a text that nobody reads as it comes, and that no cap has to count. */
+const UNWATCHED_TEXT_INTERVAL_MS = 2000;
 const MAX_TEXT_INTERVAL_MS = 5000;
 const TEXT_MS_PER_REPLY = 5;
 
@@ -72,15 +74,18 @@ export class HostAssignment {
     // A reply holds all of its text.
     if (message.type === 'reply') this.text = '';
     this.flushText();
-    if (!this.isOver) this.transmit({ ...message, id: this.id }, sent);
+    if (!this.isOver) this.transmit({ id: this.id, ...message }, sent);
   }
 
-  readonly streamText = (text: string): void => {
+  streamText(text: string, isUrgent: boolean): void {
     this.text += text;
     if (this.textTimer) return;
-    const interval = Math.min(MAX_TEXT_INTERVAL_MS, Math.max(TEXT_INTERVAL_MS, ++streaming * TEXT_MS_PER_REPLY));
+    const interval = Math.min(
+      MAX_TEXT_INTERVAL_MS,
+      Math.max(isUrgent ? TEXT_INTERVAL_MS : UNWATCHED_TEXT_INTERVAL_MS, ++streaming * TEXT_MS_PER_REPLY),
+    );
     this.textTimer = setTimeout(() => this.flushText(), interval);
-  };
+  }
 
   fail(end: AssignmentEnd): void {
     this.controller.abort();

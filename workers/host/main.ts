@@ -24,7 +24,7 @@ import { HostTurn, type PreparedConfig } from './turn.js';
 const WATCH_INTERVAL_MS = 50;
 
 const channel = new Socket({ fd: 3 });
-const link = new Link<ToHost, FromHost>(channel, receive);
+const link = new Link<ToHost, FromHost>(channel, receive, (): number => assignments.size);
 const assignments = new Map<number, HostAssignment>();
 const configs = new Map<number, PreparedConfig>();
 const inheritances = new Map<number, Message[]>();

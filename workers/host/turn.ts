@@ -8,7 +8,7 @@ import {
   type ToolScope,
 } from '../../src/pool/protocol.js';
 import type { Redactor } from '../../src/util/text.js';
-import type { Wait } from '../thread/loop.js';
+import { type Wait, waitWithNoCalls } from '../thread/loop.js';
 import type { Report } from '../thread/protocol.js';
 import type { HostAssignment } from './assignment.js';
 import { afterEmptyReply, positionOf } from './position.js';
@@ -24,6 +24,7 @@ export interface PreparedConfig extends LoopConfig {
 export class HostTurn {
   private readonly steps: Steps;
   private readonly repeats = new Repeats();
+  private hasHadThread = false;
 
   constructor(
     private readonly assignment: HostAssignment,
@@ -50,8 +51,12 @@ export class HostTurn {
   private async runLoop(): Promise<Wait> {
     const { assignment, config } = this;
     const position = positionOf(this.conversation, config.tools);
-    const scope = this.runsInThread(position.pending) ? this.scope : undefined;
     assignment.signal.throwIfAborted();
+    // A child with no call to run needs a thread only to take up its answer, and only if it has not yet had one.
+    if (position.pending.length === 0 && (this.hasHadThread || !this.conversation.answered))
+      return waitWithNoCalls(position, { endsTurn: (name) => config.toolNames.endsTurn.includes(name) });
+    this.hasHadThread = true;
+    const scope = this.runsInThread(position.pending) ? this.scope : undefined;
     const wait = await assignment.thread.run({ type: 'loop', position, toolNames: config.toolNames, scope });
     assignment.signal.throwIfAborted();
     return wait;

@@ -29,13 +29,17 @@ export interface LoopTools {
   log(call: ToolCall, output: ToolOutput): void;
 }
 
+/** What a child with no call to run waits for. */
+export const waitWithNoCalls = ({ isAnswered, succeeded }: Position, tools: Pick<LoopTools, 'endsTurn'>): Wait =>
+  isAnswered || succeeded.some((name) => tools.endsTurn(name)) ? { for: 'nothing' } : { for: 'model' };
+
 /** The agent loop. It runs until the child has to wait, says what for, and keeps nothing for the next time. */
-export async function runLoop({ isAnswered, pending, succeeded }: Position, tools: LoopTools): Promise<Wait> {
+export async function runLoop(position: Position, tools: LoopTools): Promise<Wait> {
+  const { pending, succeeded } = position;
   const endedBy = succeeded.find((name) => tools.endsTurn(name));
   if (endedBy)
     for (const call of pending) tools.log(call, { content: `Not run: ${endedBy} had ended the turn.`, isError: true });
-  if (endedBy || isAnswered) return { for: 'nothing' };
-  if (pending.length === 0) return { for: 'model' };
+  if (endedBy || pending.length === 0) return waitWithNoCalls(position, tools);
 
   const [kind, ...kinds] = pending.map(({ name }) => tools.kindOf(name));
   const next = kinds.findIndex((each) => !kind || each !== kind);
@@ -46,5 +50,5 @@ export async function runLoop({ isAnswered, pending, succeeded }: Position, tool
   if (here.length > 0 && elsewhere.length > 0) tools.start(elsewhere);
   await Promise.all(here.map(async (call) => tools.log(call, await tools.run(call))));
   if (elsewhere.length > 0) return { for: 'calls', calls: elsewhere };
-  return runLoop({ isAnswered, pending: pending.slice(group.length), succeeded }, tools);
+  return runLoop({ ...position, pending: pending.slice(group.length) }, tools);
 }

@@ -75,7 +75,7 @@ function recordReply(child: Child, reply: Reply, usage: Usage, { requests }: Del
     child.progress({ type, callId, name, arguments: args });
   const data = requests.batchesOf(child.ref.provider, child.plan).checkpointAfter({ ...reply, content });
   if (data !== undefined) child.record({ type: 'checkpoint', data });
-  // Its provider would have nothing to do with a plain answer.
-  if (isWhole && calls.length === 0 && /\S/.test(text) && !child.descriptor.profile.outputSchema)
-    child.record({ type: 'answered' });
+  // Nobody will accept it now, and a retry would ask again for an answer that had not been accepted.
+  const isPlainAnswer = isWhole && calls.length === 0 && /\S/.test(text) && !child.descriptor.profile.outputSchema;
+  if (isPlainAnswer && child.run.record.status === 'killed') child.record({ type: 'answered' });
 }

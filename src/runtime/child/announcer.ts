@@ -32,9 +32,9 @@ export class Announcer {
 
   end(child: Child, result: SubagentResult): void {
     const { stored, ref } = child;
-    this.log('info', 'A turn ended', { ...ref, stopReason: result.stopReason, diagnostic: result.diagnostic });
+    this.log('info', 'A turn ended', { stopReason: result.stopReason, diagnostic: result.diagnostic, ...ref });
     void stored.then((isStored) =>
-      this.events.emit('subagent/end', { ...ref, result: isStored ? result : suspendedResult(child) }),
+      this.events.emit('subagent/end', { result: isStored ? result : suspendedResult(child), ...ref }),
     );
   }
 }

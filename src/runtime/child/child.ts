@@ -78,6 +78,7 @@ export class Child {
   /** Notified when it records an event, when its run is told something, and when `openBelow` or `awaitingBelow` changes. */
   readonly changes = new Changes();
   private text = '';
+  private wasLookedAt = false;
 
   constructor(
     private readonly parts: ChildParts,
@@ -130,7 +131,13 @@ export class Child {
     };
   }
 
+  /** Whether anyone is likely to want its text before each reply is whole. */
+  get isWatched(): boolean {
+    return this.wasLookedAt || this.parts.events.wants('subagent/progress');
+  }
+
   get streamed(): string {
+    this.wasLookedAt = true;
     return this.parts.redact(this.text);
   }
 
@@ -183,7 +190,7 @@ export class Child {
     if (progress.type === 'text') this.text += progress.text;
     if (progress.type === 'restart') this.text = '';
     if (!events.wants('subagent/progress')) return;
-    const event = { ...this.ref, ...redact(progress) };
+    const event = Object.assign(this.ref, redact(progress));
     // Listeners may call back into the runtime, so none runs in the middle of a change.
     queueMicrotask(() => events.emit('subagent/progress', event));
   }

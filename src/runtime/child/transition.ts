@@ -196,10 +196,11 @@ function gotInput(status: ChildStatus, input: InputBlock[], mailIds: string[]): 
   const hasNews = status.inbox.some(({ id, kind }) => kind !== 'message' && mailIds.includes(id));
   const taken = status.inbox.filter(({ id, kind }) => kind !== 'notice' && mailIds.includes(id));
   return {
-    ...(opens && { ...NEW_TURN, task: input, attempts: [], restarts: 0 }),
-    ...(status.turn === 0 && { prompt: input }),
-    step: { ...status.step, unsettled: 0 },
     turn,
+    prompt: status.turn === 0 ? input : status.prompt,
+    ...(opens && NEW_TURN),
+    ...(opens && { task: input, attempts: [], restarts: 0 }),
+    step: { ...status.step, unsettled: 0 },
     input,
     awaitsReply: true,
     shownResultChars: status.shownResultChars + (hasNews ? textOf(input.slice(0, 1)).length : 0),
@@ -268,8 +269,8 @@ function replied(
   const earlier =
     status.step.open > 0 ? status.step : { number: status.step.number + 1, seq, at, calls: 0, open: 0, unsettled: 0 };
   return {
-    ...(usage && spent(status, usage)),
     hasReplied: true,
+    ...(usage && spent(status, usage)),
     refused: NEW_ATTEMPT.refused,
     awaitsReply: false,
     shownResultChars: 0,

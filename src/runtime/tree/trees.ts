@@ -81,7 +81,7 @@ export class Trees {
   create(spec: ChildSpec, run: RunState, parent: Child | undefined, id: string, index: number | null = null): Child {
     if (parent && spec.descriptor.origin === 'model') run.delegated++;
     const child = this.write(spec, run, parent, id, index);
-    child.unstored = { ...spec.unstored, reused: spec.answer?.reused };
+    child.unstored = { reused: spec.answer?.reused, ...spec.unstored };
     child.account = accountOf(child);
     this.add(child);
     return child;

@@ -74,7 +74,9 @@ export class Steps {
       const given = await this.watched(
         grant,
         model.call,
-        this.callOf(conversation.messages, outputLimit, this.channel.streamText),
+        this.callOf(conversation.messages, outputLimit, (text) =>
+          this.channel.streamText(text, grant.isWatched || grant.isCapped),
+        ),
       );
       ({ usage } = given);
       const reply = await this.hiddenCuts.check(conversation.messages, given);

@@ -79,7 +79,7 @@ export class ChildThread implements WatchedThread {
   private begin(work: Work): void {
     const needsPort = work.type === 'describe' || work.scope !== undefined || !this.pool.reusesThreads;
     const { port1: port, port2 } = needsPort ? new MessageChannel() : ({} as Partial<MessageChannel>);
-    const task = { ...this.pool.run({ work, port: port2, env: this.env }), port };
+    const task = { port, ...this.pool.run({ work, port: port2, env: this.env }) };
     this.task = task;
     this.heardAt = performance.now();
     port?.on('message', (messages: FromThread[]) => this.task === task && this.receive(messages));

@@ -112,7 +112,8 @@ export class ThreadPool {
     const mayGrow = !shortOf || now - this.movedAt > STALLED_MS;
     if (oldest && mayGrow) {
       const runningMs = [...this.running].map(({ since }) => now - since);
-      const load = { waitedMs: now - oldest.since, runningMs, readyThreads: ready.length };
+      const busyShare = ready[0]?.performance.eventLoopUtilization().utilization ?? 1;
+      const load = { waitedMs: now - oldest.since, runningMs, readyThreads: ready.length, busyShare };
       const limit = this.reusesThreads ? this.growth.limit(load) : ready.length + availableParallelism();
       if (limit > threads.length) this.startThreads(shortOf ? 1 : limit - threads.length);
     }
