@@ -7,6 +7,7 @@ import { claudeCode } from '../claude-code/info.js';
 import { codex } from '../codex/info.js';
 import { dshInfo } from '../dsh-sdk/info.js';
 import { agentEnvironment } from './environment.js';
+import { notInstalled } from './failures.js';
 import { effortFor, modelFor, priceFor } from './model.js';
 import { ownNames } from './tools.js';
 import type { AgentInfo, ExternalSettings, Services } from './types.js';
@@ -66,6 +67,8 @@ export function createExternalProvider(
     toolNames: ownNames(info.tools),
 
     isReady: () => isInstalled(settings, config),
+
+    lacks: () => (isInstalled(settings, config) ? undefined : notInstalled(info, settings.command ?? info.command)),
 
     plan(draft) {
       refuseUnsupported(draft);

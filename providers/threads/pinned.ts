@@ -4,6 +4,7 @@ import type { Config, ModelConfig } from '../../src/config/schema.js';
 import type { Backend } from '../../src/contract/backend.js';
 import type { ProviderPlan } from '../../src/contract/child.js';
 import { invalid } from '../../src/contract/errors.js';
+import { messageOf } from '../../src/util/errors.js';
 
 export interface Pinned {
   /** Its model's name in the config, and what that stood for. Its headers have names, and no values. */
@@ -34,6 +35,17 @@ export function modelToCall(pinned: Pinned, config: Config): { model: ModelConfi
     throw invalid(`The variable ${model.apiKeyEnv} is not set; set it to the model's key, or remove apiKeyEnv.`);
   }
   return { model: { ...model, effort: pinned.model.effort, headers: filledHeaders(model.headers) }, apiKey };
+}
+
+/** Why this process cannot call a plan's model, if it cannot. */
+export function lackOf(plan: ProviderPlan, config: Config): string | undefined {
+  const pinned = pinnedOf(plan);
+  try {
+    if (pinned) modelToCall(pinned, config);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 /** Limits belong to a key, and a key may also be in a header. */

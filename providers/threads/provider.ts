@@ -16,7 +16,7 @@ import type { Redactor } from '../../src/util/text.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import { batchesOf } from './batches.js';
 import { loopConfigFor, settingsOf, systemPromptOf } from './loop-config.js';
-import { backendOf, type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
+import { backendOf, lackOf, type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
 import { runOnHosts } from './turn.js';
 
 interface ThreadServices {
@@ -47,6 +47,7 @@ export function createThreadProvider(
     inheritsParentContext: settings.type === 'fork',
     capabilities: ALL_CAPABILITIES,
     isReady: () => Object.keys(services.config.models).length > 0,
+    lacks: (plan) => lackOf(plan, services.config),
     plan: (draft) => plan(draft, settings, services),
     backendOf: (plan) => backendOf(pinnedOf(plan) as Pinned, services.config),
     settingsOf: (plan) => settingsOf(plan, services.config),

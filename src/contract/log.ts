@@ -61,6 +61,8 @@ export type ChildEvent =
   | { type: 'mail'; mail: Mail }
   /** What the model is told, and the mail that this takes out of the inbox. It opens a turn if none is open. */
   | { type: 'input'; content: InputBlock[]; mailIds?: string[] }
+  /** The prompt of a task whose answer an earlier run gave. No model is sent it, and its result comes next. */
+  | { type: 'reused'; content: InputBlock[] }
   | ({ type: 'earlier-tasks' } & EarlierTasks)
   /** Its next worktree starts from this commit, unless it has a branch. */
   | { type: 'based'; commit: string }

@@ -62,6 +62,8 @@ export interface SubagentProvider {
 
   /** False while it lacks its program or a model. Models are then not offered it. */
   isReady?(): boolean;
+  /** What this process lacks to run a child with this plan, such as a key, in a sentence. Stored work is then left alone. */
+  lacks?(plan: ProviderPlan): string | undefined;
   /** Settles what a child will run with, or throws a `SubagentError`. Equal drafts may share one call. */
   plan?(draft: Draft): ProviderPlan;
   /** What a child with this plan calls. By default, all of a provider's children share one backend. */

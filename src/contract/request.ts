@@ -27,6 +27,9 @@ export const runBudgetSchema = strictObject({
   children: z.int().nonnegative().optional(),
 });
 
+/** Null takes a cap away. */
+export const capChangesSchema = runBudgetSchema.extend({ tokens: count.nullish(), cost: dollars.nullish() });
+
 export const namingSchema = z.object({
   name: z
     .string()

@@ -22,11 +22,15 @@ export type SubagentStopReason = (typeof STOP_REASONS)[number];
 /** How the diagnostic of a model that says nothing begins. */
 export const EMPTY_REPLY = 'The model gave an empty reply';
 
-export const RUN_ALLOWANCE = "The run's allowance";
+const RUN_ALLOWANCE = "The run's allowance";
 
 /** Whether it was the run's cap that ended a task, and not the task's own budget. */
 export const isRunCap = (diagnostic: string | null | undefined): boolean =>
   diagnostic?.startsWith(RUN_ALLOWANCE) ?? false;
+
+/** As in "The run's allowance of $5 has…". */
+export const allowanceOf = (unit: 'tokens' | 'cost', limit: number): string =>
+  `allowance of ${unit === 'tokens' ? `${limit.toLocaleString('en')} tokens` : `$${limit}`} has`;
 
 export interface StopCause {
   stopReason: Exclude<SubagentStopReason, 'completed'>;
@@ -144,6 +148,8 @@ export interface SubagentResult<Structured = unknown> {
   reduced?: { answers: number; failed: number; groups: number };
   /** An earlier run of the same name gave this answer, so it used nothing. */
   reused?: true;
+  /** The task that did the work which was reused. `gc` may have removed its run. */
+  reusedFrom?: { run: string; id: string };
   /** The child was suspended, so this stands in for a result that `resume` will give. It is not stored. */
   suspended?: true;
 }

@@ -78,8 +78,8 @@ export interface Run extends Starter {
 export interface RunLimits {
   /** How many of its children work at once, in place of the runtime's limit. */
   concurrency?: number;
-  /** Laid over the run's own. */
-  runBudget?: RunBudget;
+  /** Laid over the run's own. Null takes a cap away. */
+  runBudget?: Pick<RunBudget, 'children'> & { tokens?: number | null; cost?: number | null };
 }
 
 export interface ResumeOptions<Structured = unknown> extends RunLimits {

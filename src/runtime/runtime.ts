@@ -105,7 +105,16 @@ export function runtimeOf(shared: SharedParts): Runtime {
   const forks: Forks = new Forks(trees, runs, ownership, store);
   const runParts = { store, trees, runs, lifecycle };
   const backlog: Backlog = new Backlog({ ...runParts, slots, gates: shared.gates, registry });
-  const retries = new Retries({ ...runParts, profiles, planner, trials, log, backlog, dropEdits: worktrees.dropEdits });
+  const retries = new Retries({
+    ...runParts,
+    profiles,
+    planner,
+    registry,
+    trials,
+    log,
+    backlog,
+    dropEdits: worktrees.dropEdits,
+  });
   const starter = new TaskStarter({
     ...runParts,
     forks,
@@ -292,7 +301,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
 
     resume: ((run, options = {}) =>
-      resume({ store, events, runs, ownership, dispatcher, typedRuns }, run, options)) as Runtime['resume'],
+      resume({ store, events, runs, ownership, dispatcher, typedRuns, registry }, run, options)) as Runtime['resume'],
     ...runControls({ ...runParts, dispatcher, clock }),
     ...personControls({ ...runParts, dispatcher, questions, redact, profiles }),
     attach: async (options = {}) =>

@@ -1,7 +1,7 @@
 import type { BackendTrouble } from '../contract/backend.js';
 import { formatDuration } from '../contract/budget.js';
 import type { ModelFailure, Reply } from '../contract/model.js';
-import { RUN_ALLOWANCE, type StopCause, type SubagentResult } from '../contract/result.js';
+import { allowanceOf, type StopCause, type SubagentResult } from '../contract/result.js';
 import { oneLine } from '../util/text.js';
 import type { Allowance } from './allowance.js';
 
@@ -18,14 +18,13 @@ export const outOfSteps = (maxSteps: number): StopCause => ({
 });
 
 export function outOfAllowance({ unit, limit, holder }: Allowance, childId: string): StopCause {
-  const size = unit === 'tokens' ? `${limit.toLocaleString('en')} tokens` : `$${limit}`;
   const [whose, setting] =
     holder.kind === 'run'
-      ? [RUN_ALLOWANCE, 'runBudget']
-      : [holder.id === childId ? 'Its allowance' : `Its ancestor ${holder.id}'s allowance`, 'budget'];
+      ? ["The run's", 'runBudget']
+      : [holder.id === childId ? 'Its' : `Its ancestor ${holder.id}'s`, 'budget'];
   return {
     stopReason: unit === 'tokens' ? 'token-budget' : 'cost-budget',
-    diagnostic: `${whose} of ${size} has too little left to go on; raise ${setting}.${unit}.`,
+    diagnostic: `${whose} ${allowanceOf(unit, limit)} too little left to go on; raise ${setting}.${unit}.`,
   };
 }
 

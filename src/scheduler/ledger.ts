@@ -67,6 +67,10 @@ export class Account {
     this.coverStep?.(allowance);
   }
 
+  remove(allowance: Allowance): void {
+    this.allowances = this.allowances.filter((each) => each !== allowance);
+  }
+
   /** Counts the child among those that share each cap, until the returned function is called. */
   open(): () => void {
     for (const allowance of this.allowances) allowance.spenders++;

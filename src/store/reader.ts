@@ -145,6 +145,17 @@ export class StoreReader {
     return this.rows<[string]>(sql, run).map(([hash]) => this.profile(hash));
   }
 
+  /** Where a run's unfinished children are on their routes. Those that are alike come up once. */
+  openRoutes(run: string): { profile: Profile; at: number; hasStarted: boolean }[] {
+    const sql = `SELECT DISTINCT ${LATEST_PROFILE}, data ->> 'provider', data ->> 'model', data ->> 'startedAt' IS NOT NULL
+      FROM children c INDEXED BY children_open WHERE run = ? AND open`;
+    return this.rows<[string, string, string | null, number]>(sql, run).map(([hash, name, model, started]) => {
+      const profile = this.profile(hash);
+      const at = profile.route.findIndex(({ provider, plan }) => provider === name && (plan.model ?? null) === model);
+      return { profile, at: Math.max(0, at), hasStarted: started === 1 };
+    });
+  }
+
   profileOf(id: string): Profile | undefined {
     const sql = `SELECT ${LATEST_PROFILE} FROM children c WHERE id = ?`;
     return this.rows<[string]>(sql, id).map(([hash]) => this.profile(hash))[0];
@@ -234,7 +245,8 @@ export class StoreReader {
       case 'descriptor':
       case 'retry':
         return { ...event, descriptor: { ...event.descriptor, profile: this.profile(event.descriptor.profile) } };
-      case 'input': {
+      case 'input':
+      case 'reused': {
         const unpacked = (hash: string): InputBlock => this.media.get(hash, () => this.shared<InputBlock>(hash));
         return {
           ...event,

@@ -66,7 +66,8 @@ export interface StoredRun extends RunRecord {
 
 /** An event as it is stored: values that many children share are replaced by their hash. */
 export type PackedEvent =
-  | Exclude<ChildEvent, { type: 'descriptor' | 'retry' | 'seed' | 'input' }>
+  | Exclude<ChildEvent, { type: 'descriptor' | 'retry' | 'seed' | 'input' | 'reused' }>
   | { type: 'input'; content: (InputBlock | string)[]; mailIds?: string[] }
+  | { type: 'reused'; content: (InputBlock | string)[] }
   | { type: 'descriptor' | 'retry'; descriptor: Omit<Descriptor, 'profile'> & { profile: string }; goesOn?: true }
   | { type: 'seed'; messages: string };

@@ -87,7 +87,9 @@ export class Store {
 
   /** Changes a run without taking it. Does nothing if someone has replaced `deadOwner` meanwhile. */
   changeOwnerlessRun(run: string, deadOwner: string | null, changes: RunChanges): void {
-    this.commits.write('ownerlessRun', [JSON.stringify(changes), run, deadOwner]);
+    // The changes are merged into the record, where only a null takes a field out.
+    const budget = changes.budget && { tokens: null, cost: null, ...changes.budget };
+    this.commits.write('ownerlessRun', [JSON.stringify({ ...changes, budget }), run, deadOwner]);
   }
 
   /** Does nothing if someone else has replaced `from` meanwhile. */
@@ -189,6 +191,7 @@ export class Store {
       case 'retry':
         return { ...event, descriptor: { ...event.descriptor, profile: this.share(run, event.descriptor.profile) } };
       case 'input':
+      case 'reused':
         return {
           ...event,
           content: event.content.map((block) => (block.type === 'text' ? block : this.share(run, block))),

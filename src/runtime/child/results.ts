@@ -79,6 +79,7 @@ export function reusedResult(earlier: SubagentResult, { id, run, index, label, i
     usage: NO_USAGE,
     treeUsage: NO_USAGE,
     reused: true,
+    reusedFrom: earlier.reusedFrom ?? { run: earlier.run, id: earlier.id },
   };
 }
 

@@ -184,6 +184,7 @@ function changes(status: ChildStatus, event: ChildEvent, seq: number): Partial<C
       return toldOnlyInTask(status);
     case 'descriptor':
     case 'print':
+    case 'reused':
     case 'shared':
     case 'shortened':
       return undefined;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { type MergeResult, userMergeSchema } from '../../contract/merge.js';
 import { strictObject } from '../../contract/parse.js';
 import { personsText } from '../../contract/question.js';
-import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
+import { budgetSchema, capChangesSchema, promptSchema } from '../../contract/request.js';
 import { STOP_REASONS, type SubagentResult } from '../../contract/result.js';
 import { aborted } from '../../scheduler/causes.js';
 import type { Batches } from '../batches/batches.js';
@@ -27,7 +27,7 @@ const id = z.string();
 
 export const limitsSchema = strictObject({
   concurrency: z.int().positive().optional(),
-  runBudget: runBudgetSchema.optional(),
+  runBudget: capChangesSchema.optional(),
 });
 
 /** What can be asked of a run's owner. Each is safe to repeat, so a caller whose owner died just asks the next one. */
@@ -132,9 +132,10 @@ export class Commands {
   }
 
   private async change(child: Child, command: Command): Promise<void> {
-    const { lifecycle, mailer, retries, runs } = this.parts;
+    const { lifecycle, mailer, retries, runs, registry } = this.parts;
     switch (command.type) {
       case 'send':
+        registry.requireUsable(child.descriptor.profile, child.status.routeIndex, !child.status.started);
         mailer.send(child, command.messageId, toBlocks(command.message));
         await runs.unpause(child.run);
         return lifecycle.activateSubtree(child);

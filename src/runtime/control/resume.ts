@@ -3,10 +3,12 @@ import { parse } from '../../contract/parse.js';
 import type { SubagentResult } from '../../contract/result.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
 import { hasRequests } from '../../store/batches.js';
+import { isAlive } from '../../store/owner.js';
 import type { Store } from '../../store/store.js';
 import { onAbort } from '../../util/abort.js';
 import { Changes } from '../../util/deferred.js';
 import type { Events } from '../events.js';
+import type { Registry } from '../plan/registry.js';
 import type { Ownership } from '../run/ownership.js';
 import type { Runs } from '../run/runs.js';
 import type { TypedRuns } from '../run/typed-runs.js';
@@ -23,14 +25,16 @@ interface ResumeParts {
   ownership: Ownership;
   dispatcher: Dispatcher;
   typedRuns: TypedRuns;
+  registry: Registry;
 }
 
 /** Has a run's owner finish it, and reads its results from the store, so that a slow reader costs no memory. */
 export async function* resume(
-  { store, events, runs, ownership, dispatcher, typedRuns }: ResumeParts,
+  parts: ResumeParts,
   asked: string | undefined,
   { outputSchema, ...options }: ResumeOptions,
 ): AsyncGenerator<SubagentResult, void> {
+  const { store, events, runs, ownership, dispatcher, typedRuns } = parts;
   const { draining } = ownership;
   draining.throwIfAborted();
   const id = asked === undefined ? store.read.latestRun()?.id : (store.read.findRun(asked)?.id ?? asked);
@@ -52,7 +56,7 @@ export async function* resume(
   try {
     const command = parse(commandSchema, { ...options, type: 'resume', id });
     if (outputSchema) typedRuns.setForRun(id, outputSchema);
-    let owner = await ownership.claim(id);
+    let owner = await claim(parts, id);
     await dispatcher.dispatch(id, command);
     while (!draining.aborted) {
       const ended = changes.next();
@@ -81,7 +85,7 @@ export async function* resume(
       clearTimeout(timer);
       if (owner === undefined || draining.aborted || isPaused()) continue;
       const before = owner;
-      owner = await ownership.claim(id);
+      owner = await claim(parts, id);
       if (owner !== before && !isPaused()) await dispatcher.dispatch(id, { type: 'resume', id });
     }
   } catch (error) {
@@ -90,4 +94,19 @@ export async function* resume(
     for (const forget of listeners) forget();
   }
   if (store.failure) throw store.failure;
+}
+
+/**
+ * A run that was begun elsewhere, or before a pause, may need a key that this process lacks. That is refused before the
+ * run is taken, so that a process which has the key can still take it.
+ */
+async function claim({ store, ownership, registry }: ResumeParts, id: string): Promise<string | undefined> {
+  const owner = ownership.ownerOf(id);
+  const { status } = store.read.run(id) ?? {};
+  const goesOnHere = owner === (await ownership.address()) ? status === 'paused' : !(await isAlive(owner));
+  ownership.draining.throwIfAborted();
+  if (goesOnHere && status !== 'killed')
+    for (const { profile, at, hasStarted } of store.read.openRoutes(id))
+      registry.requireUsable(profile, at, !hasStarted);
+  return ownership.claim(id);
 }

@@ -31,9 +31,10 @@ export function withLimits(
   record: RunRecord,
   { concurrency, runBudget = {} }: RunLimits,
 ): RunChanges {
-  if (runBudget.cost !== undefined && record.budget.cost === undefined)
+  if (runBudget.cost && record.budget.cost === undefined)
     for (const profile of store.openProfiles(record.id)) requirePrices(profile);
-  return { budget: overlay(record.budget, runBudget), concurrency: concurrency ?? record.concurrency };
+  const caps = Object.entries(overlay<typeof runBudget>(record.budget, runBudget)).filter(([, cap]) => cap !== null);
+  return { budget: Object.fromEntries(caps), concurrency: concurrency ?? record.concurrency };
 }
 
 /** Pauses the runs that we own, and changes their limits while they are going. */
@@ -68,11 +69,20 @@ export class Steering {
       const limit = limits.runBudget?.[unit];
       if (limit === undefined) continue;
       const allowance = run.allowances.find((each) => each.unit === unit);
-      if (allowance) allowance.setLimit(limit);
+      if (limit === null) this.removeCap(run, allowance);
+      else if (allowance) allowance.setLimit(limit);
       else this.addCap(run, unit, limit);
     }
     run.begun.admit();
     await saved;
+  }
+
+  private removeCap(run: RunState, allowance: Allowance | undefined): void {
+    if (!allowance) return;
+    run.allowances.splice(run.allowances.indexOf(allowance), 1);
+    for (const child of this.parts.trees.all) child.account.remove(allowance);
+    // Steps that wait for it, or are in flight, still have it.
+    allowance.setLimit(Number.POSITIVE_INFINITY);
   }
 
   /** The store is behind for the children in memory, so those count as they are here. */

@@ -1,5 +1,5 @@
 import type { Profile } from '../../contract/child.js';
-import { invalid, SubagentError } from '../../contract/errors.js';
+import { invalid, notResumable, SubagentError } from '../../contract/errors.js';
 import { unknownName } from '../../contract/parse.js';
 import type { SubagentProvider } from '../../contract/provider.js';
 import type { Child } from '../child/child.js';
@@ -43,6 +43,18 @@ export class Registry {
 
   providersOf({ route }: Profile): SubagentProvider[] {
     return route.map(({ provider }) => this.get(provider));
+  }
+
+  /**
+   * Refuses work that would only end as `error` here, for want of a key or a program. `at` is the child's place in its
+   * route. One that `mayFallBack` needs only one of the providers from there on.
+   */
+  requireUsable({ route }: Profile, at: number, mayFallBack: boolean): void {
+    const end = route.findIndex(({ escalation }, place) => place > at && (escalation || !mayFallBack));
+    const lacks = route
+      .slice(at, end < 0 ? undefined : end)
+      .map(({ provider, plan }) => this.providers.get(provider)?.lacks?.(plan));
+    if (lacks.length > 0 && lacks.every(Boolean)) throw notResumable(`${lacks[0]} The run is left as it was.`);
   }
 
   register(provider: SubagentProvider): () => void {

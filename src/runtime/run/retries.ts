@@ -11,6 +11,7 @@ import type { RunState } from '../child/run-state.js';
 import { isOpen } from '../child/status.js';
 import { type Planner, requirePrices } from '../plan/planner.js';
 import type { Profiles } from '../plan/profiles.js';
+import type { Registry } from '../plan/registry.js';
 import { TASKS_PER_TICK } from '../tree/feed.js';
 import { leftRowUnread } from '../turn/unread-row.js';
 import type { Backlog } from './backlog.js';
@@ -28,6 +29,7 @@ export class Retries {
     private readonly parts: RunParts & {
       profiles: Profiles;
       planner: Planner;
+      registry: Registry;
       trials: CheckTrials;
       log: Logger;
       backlog: Backlog;
@@ -108,6 +110,9 @@ export class Retries {
       const profile = this.replan(child, profiles.get(child.parent), replanned);
       const capsCost = run.capsCost || account.caps.some(({ unit }) => unit === 'cost');
       if (capsCost || settings.budget.cost !== undefined) requirePrices(profile);
+      const goesOn = !restart && mayGoOn(child);
+      const { routeIndex, turn } = child.status;
+      this.parts.registry.requireUsable(profile, goesOn || turn > 1 ? routeIndex : 0, !goesOn);
       profiles.set(child, profile);
     }
     const script =

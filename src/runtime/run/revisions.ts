@@ -29,6 +29,7 @@ export async function revise(
   if (!provider?.prepareContinuable)
     throw notResumable(`The provider "${provider?.name}" cannot give a child another turn.`);
   provider.prepareContinuable({ ...draftOf(task.descriptor.profile), ...mediaIn(content) });
+  registry.requireUsable(task.descriptor.profile, task.status.routeIndex, false);
   const base = await mergedWorkOf(parts, task);
   await retries.reopenReduceFor(task);
   requireFinished(task);

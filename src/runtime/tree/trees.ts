@@ -98,8 +98,10 @@ export class Trees {
     store.append(child, 0, child.status.at, { type: 'descriptor', descriptor });
     spec.answer?.save(id);
     const reused = spec.answer?.reused;
-    if (reused) child.record({ type: 'result', result: reusedResult(reused.result, descriptor) });
-    else {
+    if (reused) {
+      child.record({ type: 'reused', content: spec.prompt });
+      child.record({ type: 'result', result: reusedResult(reused.result, descriptor) });
+    } else {
       if (spec.history?.length) child.record({ type: 'seed', messages: spec.history });
       if (spec.prompt.length > 0) child.record({ type: 'input', content: spec.prompt });
     }

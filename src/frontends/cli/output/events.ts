@@ -4,6 +4,7 @@ import { describeUse } from '../../../contract/network.js';
 import { describeAnswer } from '../../../contract/question.js';
 import { describeArtifact } from '../../../contract/result.js';
 import { awaitedText } from './questions.js';
+import { answerText } from './results.js';
 import { counted, indent, lookOf, oneLine, painterFor, type Style, spent, terminalSafe } from './text.js';
 
 const TOOL_OUTPUT_LINES = 12;
@@ -38,6 +39,7 @@ function entryOf(event: LoggedEvent): Entry | undefined {
     case 'mail':
       return ['dim', `a ${event.mail.kind} arrives${'from' in event.mail ? ` from ${event.mail.from}` : ''}`];
     case 'input':
+    case 'reused':
       return ['cyan', 'input', blocksText(event.content)];
     case 'earlier-tasks':
       return ['cyan', 'the tasks that it comes after have completed', blocksText(event.content).trim()];
@@ -90,6 +92,14 @@ function entryOf(event: LoggedEvent): Entry | undefined {
     case 'result': {
       const { stopReason, diagnostic, usage } = event.result;
       const { mark, style } = lookOf(stopReason);
+      if (event.result.reused) {
+        const { reusedFrom } = event.result;
+        return [
+          style,
+          `${mark} ${stopReason} · reused${reusedFrom ? ` from the run ${reusedFrom.run} (${reusedFrom.id})` : ''}`,
+          answerText(event.result),
+        ];
+      }
       return [
         style,
         [`${mark} ${stopReason}`, counted(usage.steps, 'step'), ...spent(usage)].join(' · '),
