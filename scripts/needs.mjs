@@ -119,7 +119,7 @@ export const NEEDS = [
       ? existsSync(CHROMIUM_PATH)
       : ['chromium', 'chromium-browser', 'google-chrome'].some((name) => has(name, PATH)),
     what: "the dashboard's page",
-    tests: ['frontends/dashboard/page'],
+    tests: ['frontends/dashboard/page', 'conformance/dashboard'],
   },
 ];
 

@@ -6,6 +6,7 @@ import { rows } from './rows.mjs';
 import { forks, nested, scale, steps } from './size.mjs';
 import { cpu, external, start } from './speed.mjs';
 import { store } from './store.mjs';
+import { table } from './table.mjs';
 import { command, search } from './tools.mjs';
 import { workflow } from './workflow.mjs';
 import { worktrees } from './worktrees.mjs';
@@ -29,6 +30,7 @@ export const SCENARIOS = {
   worktrees,
   external,
   store,
+  table,
   rows,
   timeout,
   stall,

@@ -10,9 +10,9 @@ import { atMost } from './common.mjs';
 const LISTED = 100;
 const PAGE = 200;
 
-async function seed(children, place) {
+export async function seed(children, place, seeder = 'offshoot-seed') {
   const state = mkdtempSync(join(homedir(), 'store-'));
-  await launch(script('offshoot-seed', { children, state }), place).succeeded();
+  await launch(script(seeder, { children, state }), place).succeeded();
   return state;
 }
 
@@ -26,22 +26,28 @@ async function list(state, children, place) {
   return { listMs };
 }
 
-/** The two requests that the page makes before it paints, to a server that has answered none. */
-async function firstPage(state, children, place) {
+/** Gives `work` a way to ask a dashboard that has served only its page. */
+export async function withDashboard(state, place, work) {
   const server = launch([...OFFSHOOT, 'ui', '--state', state, '--port', '0'], place);
   try {
     const [, origin, token] = await server.printed(/(http:\/\/[^/]+)\/#token=(\S+)\s/);
     const get = (path) => fetch(origin + path, { headers: { authorization: `Bearer ${token}` } });
     await (await get('/')).text();
+    return await work(get);
+  } finally {
+    await server.stop();
+  }
+}
+
+/** The two requests that the page makes before it paints. */
+const firstPage = (state, children, place) =>
+  withDashboard(state, place, async (get) => {
     const started = now();
     const { runs } = await (await get('/api/runs')).json();
     const page = await (await get(`/api/runs/${runs[0].id}/list?after=0&limit=${PAGE}`)).json();
     if (page.children.length !== Math.min(PAGE, children)) throw new Error('The first page is incomplete.');
     return { pageMs: now() - started };
-  } finally {
-    await server.stop();
-  }
-}
+  });
 
 export const store = {
   title: 'Reading a store, and one a hundred times as large',

@@ -52,3 +52,11 @@ export const CHECK_DEFAULTS = { rounds: 3, timeout: 10 * 60_000 };
 
 /** The part of a plan that must exit with 0. */
 export const strictCheckOf = (plan: CheckPlan): Check | undefined => (plan.fixes ? plan.fixes.also : plan);
+
+/** One run of a child's check, and whose work it judged. `turn` and `attempt` count from 1. */
+export interface CheckRound extends CheckResult {
+  turn: number;
+  attempt: number;
+  provider: string;
+  model?: string;
+}

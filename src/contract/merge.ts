@@ -48,6 +48,8 @@ export interface MergedChild {
   id: string;
   branch: string;
   commit: string;
+  /** The child whose fix is a part of that commit. */
+  mender?: string;
 }
 
 /** What came of the latest `pr` of a run. */

@@ -26,11 +26,6 @@ export const answerSchema = z.union(
 /** Text for a question, or a decision on a call. `always` decides every call of that tool, for the rest of the run. */
 export type Answer = z.output<typeof answerSchema>;
 
-export const describeAnswer = (answer: Answer): string =>
-  typeof answer === 'string'
-    ? answer
-    : `${answer.allow ? 'allowed' : 'denied'}${answer.always ? ', always' : ''}${answer.reason ? `: ${answer.reason}` : ''}`;
-
 /** What a child waits for that may take hours: a person, or its model's reply in a batch. */
 export type LongWait = { for: 'answer' | 'approval'; questions: string[] } | { for: 'batch'; request: string };
 

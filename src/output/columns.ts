@@ -24,6 +24,8 @@ export interface Shape {
 
 export interface Column {
   title: string;
+  /** In a joined table: it is not one of the input's. */
+  isAnswer?: true;
   value(result: Marked): unknown;
   /** Whether the space around its text was a part of it. By default it is. */
   keepsSpace?(result: Marked): boolean;
@@ -44,7 +46,14 @@ export function columnsOf(shape: Shape, results: Iterable<Marked>): Column[] {
     ? joined.table.columns.map(({ key, title }) => cellColumn(key, title, joined))
     : inputFields(results, rowOf).map((field) => fieldColumn(field, rowOf));
   const taken = own.map(({ title }) => title);
-  return [...own, ...answerColumns(shape).map((column) => ({ ...column, title: freeName(column.title, taken) }))];
+  return [
+    ...own,
+    ...answerColumns(shape).map((column) => ({
+      ...column,
+      title: freeName(column.title, taken),
+      isAnswer: true as const,
+    })),
+  ];
 }
 
 /** A row with its answer, for a format that can nest. */

@@ -18,27 +18,39 @@ export function formatToWrite(file: string): TaskFormat | undefined {
   return formatOfExtension(extension);
 }
 
-/** Replaces the file at a real path, all at once. `results` is read more than once. Gives a note if something was cut. */
+/** A file's content, with a note if something was cut. `results` is read more than once. */
+export async function encodeResults(
+  format: TaskFormat,
+  shape: Shape,
+  results: Iterable<Marked>,
+): Promise<{ bytes: Buffer; note?: string }> {
+  if (format !== 'xlsx') {
+    const isOwnFormat = shape.joined?.format === format;
+    return {
+      bytes: bytesOf(formatted(dataFormatter(format, isOwnFormat ? shape : withCommas(shape), results), results)),
+    };
+  }
+  const { bytes, cut } = await workbookOf(shape, results);
+  const limit = MAX_CELL_CHARS.toLocaleString('en');
+  const note = `A workbook's cell holds ${limit} characters, so ${cut} had to be cut. CSV has no limit.`;
+  return { bytes, ...(cut > 0 && { note }) };
+}
+
+/** Replaces the file at a real path, all at once. Gives a note if something was cut. */
 export async function saveResults(
   path: string,
   format: TaskFormat,
   shape: Shape,
   results: Iterable<Marked>,
 ): Promise<string | undefined> {
-  if (format !== 'xlsx') {
-    const isOwnFormat = shape.joined?.format === format;
-    saveText(path, formatted(dataFormatter(format, isOwnFormat ? shape : withCommas(shape), results), results));
-    return undefined;
-  }
-  const { bytes, cut } = await workbookOf(shape, results);
+  const { bytes, note } = await encodeResults(format, shape, results);
   replaceFile(path, () => bytes);
-  const limit = MAX_CELL_CHARS.toLocaleString('en');
-  return cut > 0
-    ? `A workbook's cell holds ${limit} characters, so ${cut} had to be cut. CSV has no limit.`
-    : undefined;
+  return note;
 }
 
 export function saveText(path: string, pieces: Iterable<string>): void {
-  const bytes = Buffer.concat(Array.from(pieces, (piece) => Buffer.from(piece)));
+  const bytes = bytesOf(pieces);
   replaceFile(path, () => bytes);
 }
+
+const bytesOf = (pieces: Iterable<string>): Buffer => Buffer.concat(Array.from(pieces, (piece) => Buffer.from(piece)));

@@ -47,3 +47,10 @@ export function supersededIn(store: StoreReader, run: string): Set<string> {
     WHERE m.run = ? AND m.target = ? AND m.data ->> 'status' <> 'merged' AND c.data ->> 'index' < ?`;
   return new Set(store.rows<[string]>(sql, run, merge.options.into, fix.passes.at(-1)?.firstTask ?? 0).flat());
 }
+
+/** What the latest merge that took up each of a run's children made of it, whichever branch that was for. */
+export function latestMerges(store: StoreReader, run: string): (MergeResult & { into: string })[] {
+  if (!store.hasTable('merges')) return [];
+  const sql = 'SELECT target, data, max(rowid) FROM merges WHERE run = ? GROUP BY child ORDER BY 3';
+  return store.rows<[string, string]>(sql, run).map(([into, data]) => ({ ...JSON.parse(data), into }));
+}

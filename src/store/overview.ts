@@ -5,6 +5,7 @@ import type { ChildEvent } from '../contract/log.js';
 import type { Mark, MarkedChild } from '../contract/mark.js';
 import { hasEdits } from '../contract/result.js';
 import { tokensOf } from '../contract/usage.js';
+import { asText } from '../util/answers.js';
 import { oneLine } from '../util/text.js';
 import type { StoreReader } from './reader.js';
 import type { StoredRun } from './records.js';
@@ -15,6 +16,7 @@ const NOTE_CHARS = 200;
 
 /** Reads only the part of each event that a mark is made from, which is a tiny part of a log. */
 const MARK = `e.child, e.seq, e.at, CASE e.data ->> 'type'
+  WHEN 'descriptor' THEN iif(e.data -> '$.descriptor.after' IS NULL, NULL, e.data)
   WHEN 'input' THEN '{"type":"input"}'
   WHEN 'retry' THEN '{"type":"retry"}'
   WHEN 'reply' THEN json_object('type', 'reply', 'usage', e.data -> 'usage')
@@ -42,6 +44,14 @@ export function countUpTo(store: StoreReader, run: string, most: number): number
   const sql = 'SELECT count(*) FROM (SELECT 1 FROM children WHERE run = ? LIMIT ?)';
   return store.rows<[number]>(sql, run, most)[0]?.[0] ?? 0;
 }
+
+/** How many of a run's tasks have a result now. One that is retried or revised has none meanwhile. */
+export const countFinished = (store: StoreReader, run: string): number =>
+  store.rows<[number]>('SELECT count(*) FROM children WHERE run = ? AND result IS NOT NULL', run)[0]?.[0] ?? 0;
+
+/** The `row` of each of those. */
+export const finishedRows = (store: StoreReader, run: string): number[] =>
+  store.rows<[number]>('SELECT n FROM children WHERE run = ? AND result IS NOT NULL', run).flat();
 
 export function firstChild(store: StoreReader, run: string): ChildSummary | undefined {
   const [row] = store.rows<[string]>('SELECT data FROM children WHERE run = ? ORDER BY n LIMIT 1', run);
@@ -93,6 +103,8 @@ function withMarks(children: ChildSummary[], rows: MarkRow[]): MarkedChild[] {
 
 function toMark(event: ChildEvent, seq: number, at: number): Mark | undefined {
   switch (event.type) {
+    case 'descriptor':
+      return { seq, at, type: 'after', ids: event.descriptor.after ?? [] };
     case 'input':
     case 'retry':
       return { seq, at, type: 'input' };
@@ -106,9 +118,9 @@ function toMark(event: ChildEvent, seq: number, at: number): Mark | undefined {
     case 'checked':
       return { seq, at, type: 'checked', passed: event.passed, round: event.rounds };
     case 'result': {
-      const { stopReason, diagnostic, output, artifacts } = event.result;
-      const note = oneLine(diagnostic ?? output, NOTE_CHARS);
-      return { seq, at, type: 'result', stopReason, note, ...(hasEdits(artifacts) && { hasEdits: true }) };
+      const { stopReason, diagnostic, output, structured, artifacts, reused } = event.result;
+      const note = oneLine(diagnostic ?? asText(structured ?? output), NOTE_CHARS);
+      return { seq, at, type: 'result', stopReason, note, ...(hasEdits(artifacts) && { hasEdits: true }), reused };
     }
     default:
       return undefined;

@@ -1,7 +1,8 @@
 import type * as z from 'zod';
 import type { RunBudget } from '../contract/budget.js';
 import type { Descriptor } from '../contract/child.js';
-import type { Findings, FixStatus, FixTask } from '../contract/fix.js';
+import type { Findings, FixStatus } from '../contract/fix.js';
+import type { FixTask } from '../contract/fix-task.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { ParsedMergeOptions, PullRequest } from '../contract/merge.js';
 import type { InputBlock, Json } from '../contract/message.js';

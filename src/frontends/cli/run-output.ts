@@ -62,6 +62,11 @@ export class RunOutput {
     this.hasOneAnswer = Boolean(isSingle || this.record?.reduce) && !this.record?.merge && !asksForTasks;
   }
 
+  /** Of the file that the tasks were made from. */
+  get layout(): Layout | undefined {
+    return this.launch.layout;
+  }
+
   isTheAnswer(result: SubagentResult): boolean {
     return this.hasOneAnswer && (!this.record?.reduce || result.reduced !== undefined);
   }

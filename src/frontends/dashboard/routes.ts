@@ -2,9 +2,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import * as z from 'zod';
 import { readCount, readDollars } from '../../config/written.js';
 import { parse, strictObject } from '../../contract/parse.js';
-import { budgetSchema, promptSchema, runBudgetSchema } from '../../contract/request.js';
+import { answerSchema, personsText } from '../../contract/question.js';
+import { budgetSchema, capChangesSchema, promptSchema } from '../../contract/request.js';
 import type { Runtime } from '../../contract/runtime.js';
+import { attempt } from '../../util/errors.js';
 import type { Actions, Purpose } from './actions.js';
+import { DOWNLOAD_FORMATS, NOTE_HEADER } from './api.js';
 import { HttpError, notFound, readJson, sendJson } from './http.js';
 import { streamEvents } from './stream.js';
 import type { Views } from './views.js';
@@ -39,7 +42,22 @@ function readLimits(limits: unknown): unknown {
 
 const typed = <Schema extends z.ZodType>(schema: Schema) => z.preprocess(readLimits, schema);
 
+const tableQuery = {
+  search: z.string().optional(),
+  where: z
+    .preprocess((json) => attempt(() => JSON.parse(`${json}`)) ?? json, z.record(z.string(), z.string()))
+    .optional(),
+  wrong: z.stringbool().optional(),
+  sort: z.string().optional(),
+  descending: z.stringbool().optional(),
+};
+
 const INPUTS = {
+  table: strictObject({ ...tableQuery, from: place, limit }),
+  values: strictObject({ ...tableQuery, column: z.string() }),
+  download: strictObject({ ...tableQuery, format: z.enum(DOWNLOAD_FORMATS).default('csv') }),
+  tell: strictObject({ message: personsText }),
+  answer: strictObject({ answer: answerSchema }),
   runs: strictObject({ before: place, limit }),
   list: strictObject({ after: place, limit }),
   history: strictObject({ from: place, limit }),
@@ -47,7 +65,7 @@ const INPUTS = {
   prompt: strictObject({ message: promptSchema }),
   retry: strictObject({ budget: typed(budgetSchema).optional(), restart: z.boolean().optional() }),
   set: typed(
-    strictObject({ concurrency: z.int().positive().optional(), runBudget: typed(runBudgetSchema).optional() }),
+    strictObject({ concurrency: z.int().positive().optional(), runBudget: typed(capChangesSchema).optional() }),
   ),
 };
 
@@ -65,9 +83,23 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
     return views.history(id, from, limit);
   },
   'GET /api/children/ID/diff': ({ views, id }) => views.diff(id),
-  'GET /api/runs/ID/landed': async (call) => {
-    const run = runOf(call);
-    return { landed: await call.views.store?.mergedIn(run) };
+  'GET /api/children/ID/result': async ({ views, id }) => ({ result: views.result(id) }),
+  'GET /api/children/ID/checks': async ({ views, id }) => ({ rounds: views.store?.roundsOf(views.child(id).id) }),
+  'GET /api/runs/ID/merged': (call) => call.views.merged(runOf(call)),
+  async 'GET /api/runs/ID/table'({ views, id, input }) {
+    const { from, limit, ...query } = parse(INPUTS.table, input);
+    return (await views.table(id)).page(query, from, limit);
+  },
+  async 'GET /api/runs/ID/values'({ views, id, input }) {
+    const { column, ...query } = parse(INPUTS.values, input);
+    return (await views.table(id)).values(query, column);
+  },
+  async 'GET /api/runs/ID/download'({ views, id, input, response }) {
+    const { format, ...query } = parse(INPUTS.download, input);
+    const { bytes, note } = await (await views.table(id)).download(query, format);
+    response
+      .writeHead(200, { 'content-type': 'application/octet-stream', ...(note && { [NOTE_HEADER]: note }) })
+      .end(bytes);
   },
   'GET /api/events'({ input, request, response, ...services }) {
     const after = request.headers['last-event-id'];
@@ -77,6 +109,19 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
     const { message } = parse(INPUTS.prompt, call.input);
     const { messageId } = await onChild(call, 'work', (runtime) => runtime.followup(call.id, message));
     return { messageId };
+  },
+  async 'POST /api/children/ID/revise'(call) {
+    const { message } = parse(INPUTS.prompt, call.input);
+    const { id, run } = await onChild(call, 'work', (runtime) => runtime.revise(call.id, message));
+    return { id, run };
+  },
+  'POST /api/children/ID/tell': (call) => tell(call, call.views.child(call.id).run),
+  'POST /api/runs/ID/tell': (call) => tell(call, runOf(call)),
+  async 'POST /api/questions/ID/answer'(call) {
+    const given = parse(INPUTS.answer, call.input).answer;
+    const question = call.views.store?.question(call.id);
+    if (!question) throw notFound(`question "${call.id}"`);
+    await onRun(call, question.run, 'stop', (runtime) => runtime.answer(call.id, given));
   },
   'POST /api/children/ID/retry'(call) {
     const options = parse(INPUTS.retry, call.input);
@@ -114,6 +159,11 @@ export async function answer(
 function runOf({ views, id }: Call): string {
   if (!views.store?.stored.run(id)) throw notFound(`run "${id}"`);
   return id;
+}
+
+function tell(call: Call, run: string): Promise<unknown> {
+  const { message } = parse(INPUTS.tell, call.input);
+  return onRun(call, run, 'stop', (runtime) => runtime.tell(call.id, message));
 }
 
 function onChild<T>(call: Call, purpose: Purpose, action: (runtime: Runtime) => Promise<T>): Promise<T> {

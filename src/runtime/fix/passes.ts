@@ -1,5 +1,6 @@
 import { invalid } from '../../contract/errors.js';
-import { type FixEnding, type FixTask, problemsText, totalOf } from '../../contract/fix.js';
+import { type FixEnding, problemsText, totalOf } from '../../contract/fix.js';
+import type { FixTask } from '../../contract/fix-task.js';
 import type { Task } from '../../contract/request.js';
 import { isRunCap } from '../../contract/result.js';
 import type { RunFix } from '../../store/records.js';

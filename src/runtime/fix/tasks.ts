@@ -1,4 +1,5 @@
-import { type FixTask, problemsText } from '../../contract/fix.js';
+import { problemsText } from '../../contract/fix.js';
+import type { FixTask } from '../../contract/fix-task.js';
 import type { Task } from '../../contract/request.js';
 import { globMatcher } from '../../util/files/paths.js';
 import { oneLine } from '../../util/text.js';

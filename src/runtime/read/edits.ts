@@ -82,6 +82,6 @@ async function mergedOf(git: Git, group: Editor[]): Promise<MergedChild[]> {
     const merge = merges.of(author);
     const source = patch ? sourceOfPatch(patch) : tips.get(branchOf(author));
     if (!merge || merge.isReverted || (source && source !== merge.source)) return [];
-    return { id: editor.id, branch: merge.branch, commit: merge.commit };
+    return { id: editor.id, branch: merge.branch, commit: merge.commit, mender: merge.mender };
   });
 }

@@ -1,5 +1,6 @@
 // Where a run stands. Any process can ask: it takes a reader of the store, and no runtime.
 
+import type { BatchStatus } from '../../contract/batch.js';
 import { unknownChild } from '../../contract/errors.js';
 import { type FixStatus, foundIn, totalOf } from '../../contract/fix.js';
 import type { RunStatus, RunStatusState, RunSummary } from '../../contract/run-status.js';
@@ -89,9 +90,7 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
   const { done, failed, running, queued } = split(counts);
   const phases = countPhases(store, run).map((phase) => ({ title: phase.title, agents: phase.tasks, ...split(phase) }));
   const awaiting = countAwaiting(store, run);
-  const batches = openBatches(store, run).flatMap(({ state, id, requests, finished, sentAt }) =>
-    state === 'filling' ? [] : { id, requests, finished, sentAt },
-  );
+  const batches = batchesOf(store, run);
   const span = spanOf(store, run);
   const duration = running > 0 && !work?.waitsForBackend && awaiting.length === 0 ? recentDuration(store, run) : null;
   return {
@@ -120,6 +119,12 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
     leftMs: duration === null ? null : Math.round(duration * (queued / running + 0.5)),
   };
 }
+
+/** Those that are with their vendor. */
+export const batchesOf = (store: StoreReader, run: string): BatchStatus[] =>
+  openBatches(store, run).flatMap(({ state, id, requests, finished, sentAt }) =>
+    state === 'filling' ? [] : { id, requests, finished, sentAt },
+  );
 
 export function fixStatusOf({ task, passes, latest, ending, ...rest }: RunFix, hasEnded: boolean): FixStatus {
   const found = foundIn([...passes, latest]);

@@ -1,3 +1,5 @@
+import type { BatchStatus } from '../../contract/batch.js';
+import type { CheckRound } from '../../contract/check.js';
 import type { ChildSummary, Descriptor } from '../../contract/child.js';
 import type { LoggedEvent } from '../../contract/log.js';
 import type { MarkedChild } from '../../contract/mark.js';
@@ -11,27 +13,30 @@ import type { ScriptText } from '../../contract/workflow.js';
 import type { Processes } from '../../process/processes.js';
 import { firstUsageIn } from '../../store/answers.js';
 import { holdsLinks } from '../../store/folder.js';
-import { ownMergeResults } from '../../store/merges.js';
+import { latestMerges, ownMergeResults } from '../../store/merges.js';
 import * as overview from '../../store/overview.js';
 import { askOwner, isAlive } from '../../store/owner.js';
 import { hasEndedAs } from '../../store/progress.js';
-import { openQuestions } from '../../store/questions.js';
+import { openQuestions, questionOf } from '../../store/questions.js';
 import { readStore, type StoreReader } from '../../store/reader.js';
 import type { StoredRun } from '../../store/records.js';
 import { spentInRun } from '../../store/spending.js';
+import { type ChildStatus, summarize } from '../child/status.js';
 import { replay } from '../child/transition.js';
 import type { Edits } from './edits.js';
 import { storedResults } from './results.js';
-import { type Standing, stateOf, statusOf, workOn } from './status.js';
+import { batchesOf, type Standing, stateOf, statusOf, workOn } from './status.js';
 
 export { copiedIn } from '../../store/folder.js';
 export { trueState } from '../../store/overview.js';
+export { fixStatusOf } from './status.js';
 export type { StoredRun };
 
 /** An owner that is busy or stopped must not hold up a transcript. */
 const PEEK_MS = 1000;
 
-type Lookups = 'runs' | 'run' | 'findRun' | 'latestRun' | 'counts' | 'child' | 'tasks' | 'childrenOf' | 'history';
+type Lookups =
+  'runs' | 'results' | 'run' | 'findRun' | 'latestRun' | 'counts' | 'child' | 'tasks' | 'childrenOf' | 'history';
 
 /** All that a front door may read of a state folder. It changes nothing, and needs no runtime and no config. */
 export class StoreView {
@@ -93,6 +98,29 @@ export class StoreView {
     return openQuestions(this.store, run, limit);
   }
 
+  question(id: string): Question | undefined {
+    return questionOf(this.store, id);
+  }
+
+  batchesOf(run: string): BatchStatus[] {
+    return batchesOf(this.store, run);
+  }
+
+  /** Over all of a child's turns and attempts. */
+  roundsOf(child: string): CheckRound[] {
+    const rounds: CheckRound[] = [];
+    let status: ChildStatus | undefined;
+    for (const event of this.store.history(child)) {
+      status = replay([event], status);
+      if (!status || event.type !== 'checked') continue;
+      const { provider, model } = summarize(status);
+      const { passed, output } = event;
+      const by = { turn: status.turn, attempt: status.attempts.length + 1, provider, model };
+      rounds.push({ ...by, rounds: event.rounds, passed, output });
+    }
+    return rounds;
+  }
+
   /** Whether any task's latest turn ended in one of these ways. */
   hasEndedAs(run: string, reasons: string[]): boolean {
     return hasEndedAs(this.store, run, reasons);
@@ -101,6 +129,18 @@ export class StoreView {
   /** What became of each task in the merge that a run was submitted with. It is empty until that merge is done. */
   mergeResults(run: string): MergeResult[] {
     return ownMergeResults(this.store, run);
+  }
+
+  latestMerges(run: string): (MergeResult & { into: string })[] {
+    return latestMerges(this.store, run);
+  }
+
+  countFinished(run: string): number {
+    return overview.countFinished(this.store, run);
+  }
+
+  finishedRows(run: string): number[] {
+    return overview.finishedRows(this.store, run);
   }
 
   spentIn(run: string): Amount {

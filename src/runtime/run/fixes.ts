@@ -1,5 +1,6 @@
 import { invalid } from '../../contract/errors.js';
-import { FIX_TASK_FIELDS, type FixResult, type FixStatus } from '../../contract/fix.js';
+import type { FixResult, FixStatus } from '../../contract/fix.js';
+import { FIX_TASK_FIELDS } from '../../contract/fix-task.js';
 import { refuseExcess } from '../../contract/limits.js';
 import { unknownName } from '../../contract/parse.js';
 import type { FixOptions, Runtime } from '../../contract/runtime.js';

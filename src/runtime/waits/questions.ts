@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { invalid } from '../../contract/errors.js';
-import { type Answer, describeAnswer, type Question } from '../../contract/question.js';
+import type { Answer, Question } from '../../contract/question.js';
+import { describeAnswer } from '../../contract/question-text.js';
 import { answering, answerTo, asking, idOfTool, questionOf } from '../../store/questions.js';
 import type { Store } from '../../store/store.js';
 import { oneLine } from '../../util/text.js';

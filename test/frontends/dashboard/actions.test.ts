@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { isAlive } from '../../../src/store/owner.js';
 import { readStore } from '../../../src/store/reader.js';
-import { call, openRuntime } from '../../support/runtime.js';
+import { call, openRuntime, tasks } from '../../support/runtime.js';
 import { eventually, setUpDashboard } from './support.js';
 
 const hang = { then: 'hang' } as const;
@@ -77,6 +77,9 @@ describe('steering children', () => {
     expect(await refusal(`children/${lead.id}/retry`)).toMatch(/^400 .*nothing to retry/);
     expect(await refusal(`children/${aide.id}/retry`)).toContain(`retry the task ${lead.id}`);
     expect(await refusal('children/nobody/kill')).toBe('404 There is no child "nobody".');
+    expect(await refusal(`children/${aide.id}/revise`, { message: 'again' })).toContain(`revise the task ${lead.id}`);
+    expect(await refusal(`runs/${lead.run}/tell`, { message: ' ' })).toMatch(/^400 .*Expected some text/);
+    expect(await refusal('questions/none/answer', { answer: 'yes' })).toBe('404 There is no question "none".');
     expect(await refusal('runs/nothing/kill')).toBe('404 There is no run "nothing".');
   });
 
@@ -91,6 +94,23 @@ describe('steering children', () => {
     await runtime.close();
     const { status, body } = await api.post(`children/${id}/prompt`, { message: 'three' });
     expect([status, body.error.message]).toEqual([409, expect.stringContaining('--config')]);
+  });
+
+  it('does not resume a run whose key it lacks, and neither does the command', async () => {
+    const { api, work, model } = await setUpDashboard(() => hang);
+    work.write('config.json', { models: { default: { baseUrl: model.url, model: 'mock', apiKeyEnv: 'MOCK_KEY' } } });
+    const words = ['run', work.write('tasks.jsonl', tasks(3)), '--config', 'config.json', '-j', '2'];
+    const started = work.start(words, { env: { MOCK_KEY: 'a-key-for-tests' } });
+    await eventually(() => model.requests.length).toBe(2);
+    const [{ id }] = (await api.get('runs')).runs;
+    await api.post(`runs/${id}/pause`);
+    await started.done;
+
+    const refusal = expect.stringContaining('MOCK_KEY is not set');
+    expect(await api.post(`runs/${id}/resume`)).toMatchObject({ status: 409, body: { error: { message: refusal } } });
+    expect(await work.run(['resume'])).toMatchObject({ status: 2, stderr: refusal });
+    expect((await api.get('runs')).runs).toMatchObject([{ state: 'suspended', concurrency: 2 }]);
+    expect(Object.values(await api.children()).map(({ stopReason }) => stopReason)).toEqual([null, null, null]);
   });
 
   it('leaves its own work suspended when it is stopped', async () => {

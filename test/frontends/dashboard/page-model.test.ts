@@ -4,7 +4,7 @@ import { NO_USAGE } from '../../../src/contract/usage.js';
 import { filesOf } from '../../../src/frontends/dashboard/page/model/diff.js';
 import { mentionIn, offersFor } from '../../../src/frontends/dashboard/page/model/mention.js';
 import { phasesOf } from '../../../src/frontends/dashboard/page/model/phases.js';
-import { seriesOf, ticks } from '../../../src/frontends/dashboard/page/model/series.js';
+import { peakOf, seriesOf, ticks } from '../../../src/frontends/dashboard/page/model/series.js';
 import { Tree } from '../../../src/frontends/dashboard/page/model/tree.js';
 import { useOf } from '../../../src/frontends/dashboard/page/model/use.js';
 import { git, repository, write } from '../../support/workspace.js';
@@ -58,6 +58,23 @@ describe("the page's model", () => {
       expect(tokens.at(-1)).toBe(all.flat().reduce((sum, mark) => sum + (mark.tokens ?? 0), 0));
       expect(running.at(-1)).toBe(0);
       expect(running.every((count) => count >= 0 && count <= all.length)).toBe(true);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('finds the most that ran at once, however briefly', () => {
+    const spans = fc.array(fc.tuple(fc.nat(30), fc.integer({ min: 1, max: 5 })));
+    const property = fc.property(spans, (all) => {
+      const children = all.map(([at, length], index) =>
+        child(`c${index}`, {
+          marks: [
+            { seq: 1, at, type: 'state', state: 'running' },
+            { seq: 2, at: at + length, type: 'result', stopReason: 'completed', note: '' },
+          ],
+        }),
+      );
+      const runningAt = (time) => all.filter(([at, length]) => at <= time && time < at + length).length;
+      expect(peakOf(treeOf(children).rows.values(), true)).toBe(Math.max(0, ...all.map(([at]) => runningAt(at))));
     });
     fc.assert(property, SEEDED);
   });

@@ -258,6 +258,18 @@ describe('set', () => {
     expect(model.requests.length).toSatisfy((steps) => steps > paidFor - 6 && steps <= paidFor);
   });
 
+  it('takes a cap away from the tasks that are under way, and from a run that no process has', async () => {
+    const { runtime, other, run, results, open, model } = await spender({ tokens: 55_000, cost: 9 });
+    await other.set(run, { runBudget: { tokens: null } });
+    open();
+    await eventually(() => expect(model.requests.length).toBeGreaterThan(60));
+    await runtime.suspend();
+    await results;
+    expect((await other.status(run)).caps).toMatchObject({ tokens: null, cost: 9 });
+    await other.set(run, { runBudget: { cost: null } });
+    expect((await other.status(run)).caps).toMatchObject({ tokens: null, cost: null });
+  });
+
   it('refuses what would have no effect', async () => {
     const { runtime, other, untilWorking } = await stage();
     const { run } = await runtime.submit(tasks(1));

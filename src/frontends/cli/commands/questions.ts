@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { Question } from '../../../contract/question.js';
+import { argumentsText } from '../../../contract/question-text.js';
 import type { CommonFlags } from '../flags.js';
-import { argumentsText, askerOf, questionText } from '../output/questions.js';
+import { askerOf, questionText } from '../output/questions.js';
 import { note, printAll } from '../output/streams.js';
 import { counted, jsonLine, oneLine, painterFor } from '../output/text.js';
 import { StateFolder } from '../state-folder.js';

@@ -1,5 +1,6 @@
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { describeTold } from '../../../contract/question-text.js';
 import { EXIT } from '../exit.js';
 import type { CommonFlags } from '../flags.js';
 import { note, print } from '../output/streams.js';
@@ -24,10 +25,9 @@ async function tell(name: string, message: string, flags: CommonFlags & { json?:
   const correction = message === '-' ? await text(process.stdin) : message;
   await supervise(state.bare, async ({ runtime }) => {
     const counts = await runtime.tell(id, correction);
-    const { told, ended, missed } = counts;
-    const unreached = missed > 0 ? `, and ${missed} cannot take a message while at work` : '';
+    const { told, missed } = counts;
     if (flags.json) await print(jsonLine(counts));
-    else note(`Told ${told} ${told === 1 ? 'child' : 'children'}. ${ended} had already ended${unreached}.`);
+    else note(describeTold(counts));
     return told > 0 && missed === 0 ? EXIT.ok : EXIT.incomplete;
   });
 }

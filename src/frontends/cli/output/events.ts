@@ -1,9 +1,8 @@
 import type { LoggedEvent } from '../../../contract/log.js';
 import type { InputBlock, ReplyBlock } from '../../../contract/message.js';
 import { describeUse } from '../../../contract/network.js';
-import { describeAnswer } from '../../../contract/question.js';
+import { awaitedText, describeAnswer } from '../../../contract/question-text.js';
 import { describeArtifact } from '../../../contract/result.js';
-import { awaitedText } from './questions.js';
 import { answerText } from './results.js';
 import { counted, indent, lookOf, oneLine, painterFor, type Style, spent, terminalSafe } from './text.js';
 

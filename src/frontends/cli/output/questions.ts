@@ -1,12 +1,9 @@
 import { describeBatch } from '../../../contract/batch.js';
 import type { LongWait, Question } from '../../../contract/question.js';
+import { argumentsText, awaitedText } from '../../../contract/question-text.js';
 import type { RunStatus } from '../../../contract/run-status.js';
 import type { StoreView } from '../../../runtime/read/view.js';
 import { counted, indent, oneLine, terminalSafe } from './text.js';
-
-const AWAITED: Record<LongWait['for'], string> = { answer: 'an answer', approval: 'approval', batch: 'a batch' };
-
-export const awaitedText = (what: LongWait['for']): string => AWAITED[what];
 
 /** As in "3 wait for approval", and then a line for each batch. */
 export const awaitingTexts = ({ awaiting = {}, batches = [] }: Pick<RunStatus, 'awaiting' | 'batches'>): string[] => [
@@ -18,10 +15,6 @@ export const awaitingTexts = ({ awaiting = {}, batches = [] }: Pick<RunStatus, '
 
 export const waitsForPerson = ({ awaiting = {} }: Pick<RunStatus, 'awaiting'>): boolean =>
   Boolean(awaiting.answer ?? awaiting.approval);
-
-/** A person decides by this, so nothing is cut, and a character that a terminal would hide or obey is spelt out. */
-export const argumentsText = (args: object): string =>
-  JSON.stringify(args).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 
 export function askerOf({ children }: Question, store: StoreView['stored']): string {
   const [first = '', ...others] = children;

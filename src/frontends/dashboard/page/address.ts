@@ -2,15 +2,22 @@
 import { signal } from '@preact/signals';
 import { exportDrafts, importDrafts } from './drafts.js';
 
-const FIELDS = ['run', 'child', 'tab', 'status', 'phase', 'merged', 'search', 'sort'] as const;
+const FIELDS = [
+  ...['run', 'child', 'tab', 'view', 'search'],
+  ...['status', 'phase', 'merged', 'sort'],
+  ...['where', 'wrong', 'by', 'descending', 'count'],
+] as const;
 const LINK = /^(http:\/\/(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?)\/?#token=([\w-]+)/;
 
 export type Address = Partial<Record<(typeof FIELDS)[number], string>>;
 
 export const address = signal<Address>({});
 
-const fragmentOf = (fields: Record<string, string | undefined>): string =>
-  `#${new URLSearchParams(Object.entries(fields).filter((entry): entry is [string, string] => Boolean(entry[1])))}`;
+/** Without the fields that are empty. */
+export const queryOf = (fields: Record<string, string | undefined>): string =>
+  `${new URLSearchParams(Object.entries(fields).filter((entry): entry is [string, string] => Boolean(entry[1])))}`;
+
+export const fragmentOf = (fields: Record<string, string | undefined>): string => `#${queryOf(fields)}`;
 
 /** `replace` is for small steps, such as each letter of a search, which Back should not go through one by one. */
 export function go(next: Address, how: 'push' | 'replace' = 'push'): void {

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import type { Failure, StreamEvents } from '../api.js';
+import { type Failure, NOTE_HEADER, type StreamEvents } from '../api.js';
 
 const RECONNECT_MS = 1000;
 
@@ -32,8 +32,17 @@ async function request(path: string, options: RequestInit): Promise<Response> {
 export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> =>
   (await request(path, { signal })).json();
 
-export const post = (path: string, body: object = {}): Promise<unknown> =>
-  request(path, { method: 'POST', body: JSON.stringify(body) });
+export const post = async <T>(path: string, body: object = {}): Promise<T> =>
+  (await request(path, { method: 'POST', body: JSON.stringify(body) })).json();
+
+/** Saves a file, and gives the server's note on it. A plain link cannot send the token. */
+export async function download(path: string, name: string): Promise<string | null> {
+  const response = await request(path, {});
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+  return response.headers.get(NOTE_HEADER);
+}
 
 /** Repeats `work` for as long as the server cannot be reached, or wants another token. What it refuses is thrown. */
 export async function persist(signal: AbortSignal, work: () => Promise<void>): Promise<void> {

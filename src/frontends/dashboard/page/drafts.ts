@@ -1,4 +1,4 @@
-// Unsent messages, one for each run. They last as long as the tab.
+// Unsent messages, one for each run, and one for each task's revision. They last as long as the tab.
 import { effect, signal } from '@preact/signals';
 import { attempt } from '../../../util/errors.js';
 

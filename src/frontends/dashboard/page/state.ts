@@ -1,23 +1,23 @@
 // Everything that the page knows, and what follows from it.
 
 import { computed, signal } from '@preact/signals';
-import type { MergedChild } from '../../../contract/merge.js';
+import type { MergedChild, MergeResult } from '../../../contract/merge.js';
 import { messageOf } from '../../../util/errors.js';
-import type { RunsPage, RunView } from '../api.js';
+import type { MergedPage, RunDetails, RunsPage } from '../api.js';
 import { type Address, address, go } from './address.js';
 import { phasesOf } from './model/phases.js';
 import type { Row, Status } from './model/row.js';
-import { type Range, seriesOf } from './model/series.js';
+import { peakOf, type Range, seriesOf } from './model/series.js';
 import { Tree } from './model/tree.js';
+import { waitOf } from './model/waits.js';
 
 const FOLLOWED_ROWS = 30;
 
 export const runs = signal<RunsPage | undefined>(undefined);
-export const run = signal<RunView | undefined>(undefined);
+export const run = signal<RunDetails | undefined>(undefined);
 /** The tree changes in place, so it is wrapped in a new object each time to notify its readers. */
 export const loaded = signal({ tree: new Tree(), isWhole: false });
-/** By child. */
-export const merged = signal<ReadonlyMap<string, MergedChild>>(new Map());
+export const merges = signal<MergedPage>({ merged: [], results: [] });
 /** The server said that it was closing, and sent all that it had. */
 export const hasClosed = signal(false);
 
@@ -32,6 +32,10 @@ export const runId = computed(() => address.value.run ?? runs.value?.runs[0]?.id
 export const chosenChild = computed(() => address.value.child);
 export const chosenRow = computed(() => loaded.value.tree.rows.get(chosenChild.value ?? ''));
 export const chosenTab = computed(() => address.value.tab);
+export const view = computed(() => {
+  const views = run.value?.views ?? [];
+  return views.find((name) => name === address.value.view) ?? views[0];
+});
 export const chosenPhase = computed(() => address.value.phase);
 export const search = computed(() => address.value.search ?? '');
 export const mergedFilter = computed(() => address.value.merged);
@@ -45,9 +49,25 @@ export const origin = computed(() => run.value?.createdAt ?? 0);
 export const counts = computed(() => loaded.value.tree.counts(isLive.value));
 export const phases = computed(() => phasesOf(loaded.value.tree.rows.values(), isLive.value));
 
+export const peak = computed(() => peakOf(loaded.value.tree.rows.values(), isLive.value));
+export const waitsFor = (row: Row): string | undefined => waitOf(row, loaded.value.tree.rows, run.value?.answer);
+
+/** Each is under the id of its child, and under that of its mender. */
+const byChild = <T extends { id: string; mender?: string }>(all: T[]): ReadonlyMap<string | undefined, T> =>
+  new Map(all.flatMap((each) => [each.id, each.mender ?? each.id].map((id): [string, T] => [id, each])));
+export const merged = computed(() => byChild<MergedChild>(merges.value.merged));
+export const mergeResults = computed(() => byChild(merges.value.results));
+
+/** What a merge said of a child that completed, if it left that out. */
+export function leftOut({ id, summary }: Row): MergeResult | undefined {
+  const result = mergeResults.value.get(id);
+  const isLeftOut = result?.id === id && result.status !== 'merged' && !merged.value.has(id);
+  return isLeftOut && summary.stopReason === 'completed' ? result : undefined;
+}
+
 const rowsThat = (test: (row: Row) => boolean): Row[] => [...loaded.value.tree.rows.values()].filter(test);
 /** A child's edits are merged as part of its parent's, if that has any. */
-const isMergeable = (row: Row): boolean => row.hasEdits && !row.parent?.hasEdits;
+export const isMergeable = (row: Row): boolean => (row.hasEdits && !row.parent?.hasEdits) || leftOut(row) !== undefined;
 export const mergeable = computed(() => rowsThat(isMergeable));
 export const continuable = computed(() => rowsThat((row) => row.takesMessages));
 
@@ -134,6 +154,15 @@ export const show = (changes: Address, how?: 'push' | 'replace'): void =>
 export function open(child: string | undefined, how?: 'push' | 'replace'): void {
   if (child !== chosenChild.value) show({ child }, how);
 }
+
+export const say = (text: string): void => {
+  toast.value = { text, isError: false };
+};
+
+/** An error is old news once the user has gone on to something else. */
+export const dismissError = (): void => {
+  if (toast.peek()?.isError) toast.value = undefined;
+};
 
 export const fail = (error: unknown): void => {
   toast.value = { text: messageOf(error), isError: true };

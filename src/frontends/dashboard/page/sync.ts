@@ -1,10 +1,10 @@
 // Keeps the page's state in step with the server and the address bar.
 
 import { batch, computed, effect, type ReadonlySignal, untracked } from '@preact/signals';
-import type { MergedChild } from '../../../contract/merge.js';
-import type { ChildrenPage, RunsPage } from '../api.js';
+import type { ChildrenPage, MergedPage, RunsPage } from '../api.js';
 import { go, readAddress } from './address.js';
 import { connection, follow, get, pause, persist } from './client.js';
+import { fetchAllAgain } from './fetched.js';
 import { followLog, log, readLog } from './log.js';
 import { sizeOf, Tree } from './model/tree.js';
 import * as state from './state.js';
@@ -23,6 +23,7 @@ export function sync(): void {
     log.value = { child: row?.id, events: [], streaming: '' };
     if (row) followLog(row, signal).catch(state.fail);
   });
+  whileSame(state.chosenChild, state.dismissError);
   whileSame(runWithEdits, async (id, signal) => {
     for (; id && !signal.aborted; await pause(MERGED_POLL_MS)) if (!document.hidden) await readMerged();
   });
@@ -49,14 +50,15 @@ function whileSame<T>(source: ReadonlySignal<T>, work: (value: T, signal: AbortS
   });
 }
 
-const runWithEdits = computed(() => (state.mergeable.value.length > 0 ? state.runId.value : undefined));
+const runWithEdits = computed(() =>
+  state.mergeable.value.length > 0 || state.run.value?.merge ? state.runId.value : undefined,
+);
 
 /** If git cannot say just now, what it last said stays. */
 async function readMerged(): Promise<void> {
   const id = runWithEdits.value;
-  const page =
-    id && (await get<{ landed: MergedChild[] }>(`runs/${encodeURIComponent(id)}/landed`).catch(() => undefined));
-  if (page && id === state.runId.value) state.merged.value = new Map(page.landed.map((each) => [each.id, each]));
+  const page = id && (await get<MergedPage>(`runs/${encodeURIComponent(id)}/merged`).catch(() => undefined));
+  if (page && id === state.runId.value) state.merges.value = page;
 }
 
 export async function loadOlderRuns(): Promise<void> {
@@ -68,8 +70,8 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
   const tree = new Tree();
   batch(() => {
     state.loaded.value = { tree, isWhole: false };
-    state.run.value = state.runs.value?.runs.find((run) => run.id === id);
-    state.merged.value = new Map();
+    state.run.value = undefined;
+    state.merges.value = { merged: [], results: [] };
     state.follows.value = state.chosenChild.value === undefined;
     state.zoom.value = undefined;
   });
@@ -93,7 +95,7 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
         });
       },
       async closing() {
-        await Promise.allSettled([readLog(), readMerged()]);
+        await Promise.allSettled([readLog(), readMerged(), fetchAllAgain()]);
         state.hasClosed.value = true;
       },
     },
@@ -129,6 +131,6 @@ function takeRuns(newest: RunsPage): void {
 }
 
 function giveUp(error: unknown): void {
-  state.fail(error);
   go({}, 'replace');
+  state.fail(error);
 }

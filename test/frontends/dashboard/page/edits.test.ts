@@ -2,8 +2,9 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { shellModel } from '../../../support/edits.js';
+import { fileIn, LINT } from '../../../support/linter.js';
 import { git } from '../../../support/workspace.js';
-import { eventually, setUpDashboard, startUi } from '../support.js';
+import { commitFiles, eventually, setUpDashboard, startUi } from '../support.js';
 import { useBrowser } from './browser.js';
 
 const visit = useBrowser();
@@ -13,13 +14,7 @@ it("shows each round of a check, a child's diff, and what is merged", async () =
     prompt === 'a' ? 'echo wrong > list' : `echo "<b>${firstPrompt} é</b>" > list`,
   );
   const { link, launch, work, api } = await setUpDashboard(script, { sandbox: 'full-access' });
-  work.write('list', 'first\n');
-  for (const args of [
-    ['init', '-b', 'main'],
-    ['add', 'list'],
-    ['commit', '-m', 'First'],
-  ])
-    git(work.cwd, ...args);
+  commitFiles(work, { list: 'first\n' });
   await launch([{ prompt: 'a' }, { prompt: 'b' }], '--isolation', 'worktree', '--check', '! grep wrong list').done;
   const { page, row, shows, press, detail } = await visit(link);
   const tab = (name: string) => page.getByRole('tab', { name }).click();
@@ -47,7 +42,7 @@ it("shows each round of a check, a child's diff, and what is merged", async () =
   await eventually(diff).toEqual(['-first', '+<b>a é</b>']);
 
   const { a, b } = await api.children();
-  const listed = async () => (await api.get(`runs/${a.run}/landed`)).landed;
+  const listed = async () => (await api.get(`runs/${a.run}/merged`)).merged;
   // A mender's branch starts from a commit like this one, which is not merged.
   const trailer = `b\n\nOffshoot-Task: ${b.id} ${git(work.cwd, 'rev-parse', `offshoot-${b.id}`)}`;
   git(
@@ -63,10 +58,92 @@ it("shows each round of a check, a child's diff, and what is merged", async () =
     filter: (path) => !path.includes('owners'),
   });
   const copy = (await startUi(work, '--state', 'copy')).api;
-  expect(await copy.get(`runs/${a.run}/landed`)).toEqual({ landed: [] });
+  expect(await copy.get(`runs/${a.run}/merged`)).toMatchObject({ merged: [] });
   expect(await copy.get(`children/${b.id}/diff`)).toEqual({ diff: null, isCut: false });
 
   // As if it had edited more since.
   git(work.cwd, 'branch', `offshoot-${a.id}`, `offshoot-${b.id}`);
   expect(await listed()).toEqual([]);
 }, 120_000);
+
+it('says why a task was not merged, and that the fix of a mender was', async () => {
+  const commands = { a: 'echo a > list', b: 'echo b > list', c: 'echo c > other', d: 'echo d > other', idle: ':' };
+  const script = shellModel(
+    ({ firstPrompt }) => commands[firstPrompt] ?? (firstPrompt.includes('list') ? 'printf "a\\nb\\n" > list' : ''),
+  );
+  const { link, launch, work } = await setUpDashboard(script, { sandbox: 'full-access' });
+  commitFiles(work, { list: 'first\n', other: 'first\n' });
+  const { json } = await launch(
+    Object.keys(commands).map((prompt) => ({ prompt })),
+    '--merge',
+    'out',
+  ).done;
+  const { page, row, detail } = await visit(link);
+  const said = (label: string) => json.find((each) => each.label === label).merge.diagnostic;
+
+  await row('d').getByText('not merged').click();
+  await detail.getByText('Not merged into out: conflict.').waitFor();
+  expect(await detail.textContent()).toContain(said('d'));
+  await row('idle').click();
+  await detail.getByText(said('idle')).waitFor();
+
+  await row('b').click();
+  await page.getByRole('tab', { name: 'changes' }).click();
+  await detail.getByRole('link', { name: 'mend b' }).click();
+  await detail.getByText(/^Merged into out as \w+, as the fix of b$/).waitFor();
+  await eventually(() => detail.locator('.diff .added').allTextContents()).toEqual(['+b']);
+});
+
+it("names each round's attempt and model, and revises a merged task from beside its diff", async () => {
+  const script = shellModel(({ body, prompt }) =>
+    body.model === 'mock' ? 'echo wrong > list' : `echo ${prompt.includes('Shout') ? 'RIGHT' : 'right'} > list`,
+  );
+  const { link, launch, work, model } = await setUpDashboard(script);
+  const named = (name: string) => ({ baseUrl: model.url, model: name });
+  work.write('config.json', { sandbox: 'full-access', models: { default: named('mock'), strong: named('large') } });
+  commitFiles(work, { list: 'first\n' });
+  await launch(
+    [{ prompt: 'a' }],
+    '--merge',
+    'out',
+    '--check',
+    '! grep wrong list',
+    '--rounds',
+    '1',
+    '--escalate',
+    'strong',
+  ).done;
+  const { page, row, press, detail } = await visit(link);
+  const tab = (name: string) => page.getByRole('tab', { name }).click();
+
+  await row('a').click();
+  await tab('checks');
+  await eventually(() => detail.locator('summary').allTextContents()).toEqual([
+    'Round 1of 1 · attempt 1 · mockfailed',
+    'Round 1of 1 · attempt 2 · largepassed',
+  ]);
+  await tab('changes');
+  await detail.getByLabel('What to change').fill('Shout it');
+  await press('Revise');
+  await detail.getByRole('log').getByText('Shout it').waitFor();
+  await eventually(() => git(work.cwd, 'show', 'out:list')).toBe('RIGHT');
+  await tab('changes');
+  await detail.getByText(`Merged into out as ${git(work.cwd, 'rev-parse', 'out').slice(0, 10)}`).waitFor();
+  await detail.getByText('+RIGHT', { exact: true }).waitFor();
+});
+
+it("shows a fix's passes, and what is left", async () => {
+  const commands = { 'a.txt': 'echo "# noqa" > a.txt; echo bad > c.txt', 'hard.txt': ':' };
+  const script = shellModel(({ firstPrompt }) => commands[fileIn(firstPrompt)] ?? `echo good > ${fileIn(firstPrompt)}`);
+  const { link, work } = await setUpDashboard(script, { sandbox: 'full-access' });
+  commitFiles(work, { ...LINT, 'a.txt': 'bad\n', 'b.txt': 'bad\n', 'hard.txt': 'bad luck\n' });
+  work.start(['fix', 'bash lint.sh', '--merge', 'out', '--rounds', '1', '--config', 'config.json']);
+  const { page, press, shows } = await visit(link);
+  await page
+    .getByText(/no progress. It still fails, with 1 problem. Problems by pass: 3 → 2 → 1 → 1. 1 suppression/)
+    .waitFor();
+  await page.getByText('What is left').click();
+  await page.getByText('hard.txt:1:bad luck', { exact: true }).waitFor();
+  await press(/^Pass 2/);
+  await shows('c.txt completed', 'hard.txt check-failed');
+});

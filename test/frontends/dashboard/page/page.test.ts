@@ -122,7 +122,7 @@ describe('the page, in Chromium', () => {
     await press('Interrupt');
     await shows('ann completed', 'bob aborted', 'flaky error');
     await press('Kill');
-    await press('Kill for good');
+    await press('Kill it');
     await row('bob').getByTitle('Takes messages').waitFor({ state: 'detached' });
 
     isBroken = false;

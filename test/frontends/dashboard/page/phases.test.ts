@@ -28,8 +28,11 @@ it("shows a workflow's phases as they go, lists one phase's agents, and shows wh
   await page.reload();
   await shows('review waiting', 'slow running');
   finish.resolve();
+  const answer = /^It ended as error. It lost 1 of its 3 agents.*\s+verdict\s+real$/;
+  await eventually(() => page.getByRole('region', { name: 'Answer' }).innerText()).toMatch(answer);
   await row('review').click();
+  expect(await detail.getByRole('tabpanel').innerText()).toMatch(answer);
+  await page.getByRole('tab', { name: 'transcript' }).click();
   await detail.getByText('Found 1').waitFor();
-  await detail.getByText(/"verdict":\s*"real"/).waitFor();
   expect((await cards())[1]).toBe('Verify 1 of 1 done · $0.50');
 });

@@ -15,16 +15,16 @@ describe('steering from the page', () => {
     await row('task 0').click();
     await page.getByRole('button', { name: 'Kill', exact: true }).dblclick();
     // As if the dialog's button had come up under the pointer.
-    await dialog.getByText('Kill for good').dispatchEvent('click', { detail: 2 });
+    await dialog.getByText('Kill it').dispatchEvent('click', { detail: 2 });
     await page.keyboard.press('Escape');
     for (const _ of [1, 2, 3]) await page.keyboard.down('Enter');
     await page.keyboard.up('Enter');
     await dialog.waitFor();
     expect(requests.filter((url) => url.endsWith('/kill'))).toEqual([]);
 
-    await press('Kill for good');
+    await press('Kill it');
     await shows('task 0 aborted', 'task 1 running');
-    await eventually(focused).toBe('tree');
+    await eventually(focused).toBe('list');
   });
 
   it('keeps a draft over Esc, another run and a reload, and sends it to the name that is put before it', async () => {
@@ -69,7 +69,7 @@ describe('steering from the page', () => {
     await dialog.getByLabel('Step limit').fill('5');
     await press('Retry now');
     await shows('short completed');
-    await eventually(focused).toBe('tree');
+    await eventually(focused).toBe('list');
 
     await launch([{ prompt: 'capped' }], '--run-tokens', '10').done;
     await page.getByRole('link', { name: /capped/ }).click();
@@ -79,6 +79,66 @@ describe('steering from the page', () => {
     await press('Retry now');
     await shows('capped completed');
     expect((await api.get('runs')).runs[0].budget).toEqual({ tokens: 500_000 });
+  });
+
+  it("asks to raise a run's cap once, and shows a retried task's cost as its row does", async () => {
+    const usage = { input: 100, output: 0 };
+    const { link, launch, api } = await setUpDashboard(({ step }) => ({
+      ...(step === 0 ? call('glob', { pattern: '*' }) : { text: 'ok' }),
+      usage,
+    }));
+    await launch(tasks(2), '--run-tokens', '10').done;
+    const { row, shows, press, dialog } = await visit(link);
+    await row('task 0').click();
+    await press('Retry');
+    await dialog.getByLabel('Token limit').fill('500k');
+    await press('Retry now');
+    await shows('task 0 completed', 'task 1 token-budget');
+    await row('task 1').click();
+    await press('Retry');
+    await shows('task 0 completed', 'task 1 completed');
+    await press('Limits');
+    await dialog.getByLabel('Token cap').fill('');
+    await press('Apply');
+    await eventually(async () => (await api.get('runs')).runs[0].budget).toEqual({});
+
+    await launch([{ prompt: 'short', budget: { maxSteps: 1 } }]).done;
+    const second = await visit(link);
+    await second.row('short').click();
+    await second.press('Retry');
+    await second.press('Retry now');
+    await second.shows('short completed');
+    await second.detail.getByText(/latest retry: steps 1 \/ 2, .*cost \$0.10/).waitFor();
+    expect([
+      await second.row('short').locator('.cost').textContent(),
+      await second.detail.locator('dd').last().textContent(),
+    ]).toEqual(['$0.20', '$0.20']);
+  });
+
+  it('says why a message is unread, and keeps no cursor, draft or error for a child that has ended', async () => {
+    const { link, launch, api } = await setUpDashboard(() => ({ text: 'So far', until: never }));
+    launch(['ann', 'bob'].map((prompt) => ({ prompt, continuable: true })));
+    const { page, box, row, shows, press, detail } = await visit(link);
+    await row('ann').click();
+    await detail.locator('.streaming').getByText('So far').waitFor();
+    await box.fill('one more thing');
+    await box.press('Enter');
+    await detail.getByText('Not read yet: it comes after this turn').waitFor();
+    await press('Interrupt');
+    await detail.getByText('Not read: the child was interrupted.').waitFor();
+    expect(await detail.locator('.streaming').count()).toBe(0);
+
+    await box.fill('too late');
+    await api.post(`children/${(await api.children()).ann.id}/kill`);
+    await detail.getByText('Never read').waitFor();
+    await box.press('Enter');
+    await page.getByText('Choose a child first').waitFor();
+    await row('bob').click();
+    await page.getByText('Choose a child first').waitFor({ state: 'detached' });
+    expect([await page.locator('.composer .to').count(), await box.inputValue()]).toEqual([0, 'too late']);
+    await box.press('!');
+    await page.locator('.composer .to').getByText('bob').waitFor();
+    await shows('ann aborted', 'bob running');
   });
 
   it("changes a run's concurrency and cap, pauses it and resumes it", async () => {

@@ -6,7 +6,7 @@ import { WORKFLOW } from '../../../../contract/workflow.js';
 
 export type Activity = Extract<Mark, { type: 'state' }>['state'];
 /** What a child is doing or else how its last turn ended. A client has no turns, and is `idle`. */
-export type Status = Activity | SubagentStopReason | 'idle';
+export type Status = Activity | SubagentStopReason | 'awaiting' | 'idle';
 
 export interface Segment {
   activity: Activity;
@@ -30,7 +30,10 @@ export class Row {
   check: { passed: boolean; round: number } | undefined;
   /** Whether its latest result has a branch or a patch. */
   hasEdits = false;
-  seq = 0;
+  isReused = false;
+  /** The ids of the tasks that it comes after. */
+  after: string[] = [];
+  seq = -1;
   at: number;
   /** How many updates have come for it, including events that add no mark. */
   version = 0;
@@ -89,6 +92,7 @@ export class Row {
   /** A run stops or goes on with no event for most of its children, so this asks whether it is live now. */
   status(isLive: boolean): Status {
     if (!this.isOpen) return this.summary.stopReason ?? 'idle';
+    if (this.summary.state === 'awaiting') return 'awaiting';
     return isLive ? (this.segments.at(-1)?.activity ?? 'queued') : 'suspended';
   }
 
@@ -123,6 +127,9 @@ export class Row {
     const last = this.segments.at(-1);
     const open = last?.to === null ? last : undefined;
     switch (mark.type) {
+      case 'after':
+        this.after = mark.ids;
+        break;
       case 'input':
         if (open) break;
         this.segments.push({ activity: 'queued', from: this.at, to: null });
@@ -144,6 +151,7 @@ export class Row {
         for (const segment of this.segments) segment.outcome ??= mark.stopReason;
         this.note = mark.note;
         this.hasEdits = mark.hasEdits ?? false;
+        this.isReused = mark.reused ?? false;
         break;
     }
   }

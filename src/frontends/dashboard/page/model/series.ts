@@ -42,6 +42,28 @@ export function seriesOf(rows: Iterable<Row>, { from, to }: Range, isLive: boole
   };
 }
 
+/** The most that ran at once. A chart's samples miss what happens between them. */
+export function peakOf(rows: Iterable<Row>, isLive: boolean): number {
+  const [starts, ends]: [number[], number[]] = [[], []];
+  for (const row of rows) {
+    for (const { activity, from, to } of row.segments) {
+      if (activity !== 'running') continue;
+      starts.push(from);
+      ends.push(to ?? (isLive ? Number.POSITIVE_INFINITY : Math.max(row.at, from + 1)));
+    }
+  }
+  const sortedEnds = Float64Array.from(ends).sort();
+  let [peak, ended] = [Math.min(1, starts.length), 0];
+  Float64Array.from(starts)
+    .sort()
+    .forEach((start, earlier) => {
+      // One that starts in the millisecond in which another ends has taken its slot.
+      while ((sortedEnds[ended] ?? Number.POSITIVE_INFINITY) <= start) ended++;
+      peak = Math.max(peak, earlier + 1 - ended);
+    });
+  return peak;
+}
+
 function sums(values: number[]): number[] {
   let total = 0;
   return values.map((value) => {

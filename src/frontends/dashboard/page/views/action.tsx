@@ -2,18 +2,20 @@ import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { rescueFocus } from '../focus.js';
-import { fail } from '../state.js';
+import { dismissError, fail } from '../state.js';
 import { type Answers, asked, type Question } from './dialog.js';
 
 interface ActionProps {
   label: string;
   /** What to ask first. */
   question?: Question | undefined;
+  isPrimary?: boolean;
+  disabled?: boolean;
   act(answers: Answers): Promise<unknown>;
 }
 
 /** A button that changes something on the server. Often the change removes the button. */
-export function Action({ label, question, act }: ActionProps): VNode {
+export function Action({ label, question, isPrimary, disabled, act }: ActionProps): VNode {
   const button = useRef<HTMLButtonElement>(null);
   const isBusy = useSignal(false);
   useLayoutEffect(() => {
@@ -26,6 +28,7 @@ export function Action({ label, question, act }: ActionProps): VNode {
   async function press({ detail: clicks }: MouseEvent): Promise<void> {
     // By the second click of a double one, another action may have taken this place.
     if (isBusy.value || clicks > 1) return;
+    dismissError();
     if (question) {
       asked.value = { ...question, act };
       return;
@@ -35,7 +38,14 @@ export function Action({ label, question, act }: ActionProps): VNode {
     isBusy.value = false;
   }
   return (
-    <button ref={button} type="button" aria-disabled={isBusy.value} onClick={press}>
+    <button
+      ref={button}
+      type="button"
+      class={isPrimary ? 'primary' : undefined}
+      disabled={disabled}
+      aria-disabled={isBusy.value}
+      onClick={press}
+    >
       {label}
     </button>
   );

@@ -1,17 +1,21 @@
 import { signal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
+import type { RunDetails } from '../../api.js';
 import { connection } from '../client.js';
 import { focus } from '../focus.js';
-import { chosenRow, loaded, open, run, runs, toast } from '../state.js';
+import { chosenChild, chosenRow, continuable, loaded, open, run, runs, toast, view } from '../state.js';
+import { RunAnswer } from './answer.js';
 import { Composer } from './composer.js';
-import { Detail } from './detail.js';
+import { Detail, Missing } from './detail.js';
 import { asked, Dialog } from './dialog.js';
 import { Filters } from './filters.js';
 import { Overview } from './overview.js';
 import { Phases } from './phases.js';
+import { Questions } from './questions.js';
 import { Reconnect } from './reconnect.js';
 import { Sidebar } from './sidebar.js';
+import { Table } from './table.js';
 import { Timeline } from './timeline.js';
 
 const TOAST_MS = 4000;
@@ -42,18 +46,7 @@ export function App(): VNode {
             </p>
           </main>
         ) : (
-          <main>
-            {run.value && (
-              <>
-                <Overview run={run.value} />
-                <Phases />
-                <Filters />
-                <Timeline key={run.value.id} />
-                {isNarrow.value && <Chosen />}
-                <Composer key={`${run.value.id} composer`} run={run.value.id} />
-              </>
-            )}
-          </main>
+          <main>{run.value && <Run key={run.value.id} run={run.value} />}</main>
         )}
         {!isNarrow.value && <Chosen />}
       </div>
@@ -63,9 +56,32 @@ export function App(): VNode {
   );
 }
 
+function Run({ run }: { run: RunDetails }): VNode {
+  const isTable = view.value === 'table';
+  return (
+    <>
+      <Overview run={run} />
+      <Questions questions={run.questions} />
+      {run.answer && <RunAnswer id={run.answer} />}
+      {isTable ? (
+        <Table />
+      ) : (
+        <>
+          <Phases />
+          <Filters />
+          <Timeline />
+        </>
+      )}
+      {isNarrow.value && <Chosen />}
+      {(!isTable || continuable.value.length > 0) && <Composer run={run.id} />}
+    </>
+  );
+}
+
 function Chosen(): VNode | null {
-  const row = loaded.value && chosenRow.value;
-  return row ? <Detail key={row.id} row={row} version={row.version} /> : null;
+  const [{ isWhole }, row, id] = [loaded.value, chosenRow.value, chosenChild.value];
+  if (row) return <Detail key={row.id} row={row} version={row.version} />;
+  return id && isWhole ? <Missing id={id} /> : null;
 }
 
 function Toast(): VNode {
@@ -98,10 +114,15 @@ function onKey(event: KeyboardEvent): void {
     // The browser would empty the search box.
     event.preventDefault();
     if (!isTyping) open(undefined);
-    focus('tree');
+    focus('list');
   } else if (event.key === '/' && !isTyping) {
     event.preventDefault();
     focus('search');
+  } else if (/^Arrow(Up|Down)$/.test(event.key) && !isTyping && !(event.target as Element).closest('#list, #detail')) {
+    // Wherever the focus is, such as nowhere on a fresh page, these go to the list.
+    event.preventDefault();
+    focus('list');
+    document.getElementById('list')?.dispatchEvent(new KeyboardEvent('keydown', { key: event.key }));
   } else if (event.key === '@' && !isTyping) {
     // The character itself then lands in the box, before any draft.
     focus('message');

@@ -5,7 +5,7 @@ import { drafts, saveDraft } from '../drafts.js';
 import { focus } from '../focus.js';
 import { isNamed, mentionIn, offersFor } from '../model/mention.js';
 import type { Row } from '../model/row.js';
-import { chosenRow, continuable, fail, isLive, loaded, open, toast } from '../state.js';
+import { chosenRow, continuable, dismissError, fail, isLive, loaded, open, say } from '../state.js';
 import { Label } from './label.js';
 
 /** The message box. It addresses the child that is open, and `@` offers the others that take messages. */
@@ -20,8 +20,9 @@ export function Composer({ run }: { run: string }): VNode {
   const query = hasAt && caret.value ? text.slice(1, caret.value) : undefined;
   const offers = query === undefined ? [] : offersFor(continuable.value, query);
   const isOffering = query !== undefined && (offers.length > 0 || !mention);
-  const usual =
-    loaded.value.tree.rows.get(pinned ?? '') ?? (chosenRow.value?.takesMessages ? chosenRow.value : undefined);
+  const ifItListens = (row: Row | undefined): Row | undefined => (row?.takesMessages ? row : undefined);
+  // A draft whose child has ended is for nobody until it is typed in again, so that it never goes astray.
+  const usual = ifItListens(loaded.value.tree.rows.get(pinned ?? chosenRow.value?.id ?? ''));
   const to = hasAt ? mention?.row : usual;
   const message = (mention?.message ?? text).trim();
 
@@ -38,7 +39,7 @@ export function Composer({ run }: { run: string }): VNode {
     isSending.value = true;
     try {
       await post(`children/${to.id}/prompt`, { message });
-      toast.value = { text: `Sent to ${to.summary.label}.`, isError: false };
+      say(`Sent to ${to.summary.label}.`);
       saveDraft(run, { text: '' });
       if (mention) open(to.id);
     } catch (error) {
@@ -62,7 +63,8 @@ export function Composer({ run }: { run: string }): VNode {
   }
 
   function onInput({ currentTarget: { value, selectionEnd } }: TargetedEvent<HTMLTextAreaElement>): void {
-    saveDraft(run, { text: value, to: usual?.id });
+    saveDraft(run, { text: value, to: (usual ?? ifItListens(chosenRow.value))?.id });
+    dismissError();
     caret.value = selectionEnd;
     active.value = 0;
   }

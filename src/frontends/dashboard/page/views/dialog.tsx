@@ -10,7 +10,7 @@ export interface Question {
   /** The button that goes ahead. */
   confirm: string;
   /** With none, it asks about something that cannot be undone, and the focus starts on Cancel. */
-  fields?: { name: string; label: string; value: string; placeholder?: string }[];
+  fields?: { name: string; label: string; value: string; placeholder?: string; isText?: boolean }[];
 }
 
 /** By the fields' names. One that was left empty is absent. */
@@ -54,10 +54,27 @@ export function Dialog({ title, text, confirm, fields, act }: Asked): VNode {
       <form onSubmit={submit}>
         <h2>{title}</h2>
         <p class="muted">{text}</p>
-        {fields?.map(({ name, label, value, placeholder }) => (
-          <label key={name}>
+        {fields?.map(({ name, label, value, placeholder, isText }) => (
+          <label key={name} for={`field-${name}`} class={isText ? 'wide' : undefined}>
             {label}
-            <input name={name} defaultValue={value} placeholder={placeholder} autocomplete="off" />
+            {isText ? (
+              <textarea
+                id={`field-${name}`}
+                name={name}
+                defaultValue={value}
+                placeholder={placeholder}
+                rows={3}
+                required
+              />
+            ) : (
+              <input
+                id={`field-${name}`}
+                name={name}
+                defaultValue={value}
+                placeholder={placeholder}
+                autocomplete="off"
+              />
+            )}
           </label>
         ))}
         <p class="diagnostic" data-status="error" role="alert" hidden={!problem.value}>

@@ -1,7 +1,6 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { VNode } from 'preact';
 import { count, counted } from '../format.js';
 import type { Status } from '../model/row.js';
-import { sizeOf } from '../model/tree.js';
 import {
   counts,
   follows,
@@ -9,70 +8,47 @@ import {
   mergeable,
   merged,
   mergedFilter,
-  search,
   show,
   statuses,
   toggled,
   zoom,
 } from '../state.js';
-import { Progress, STATUS_ORDER } from './progress.js';
+import { STATUS_ORDER } from './progress.js';
+import { Chip, Toolbar } from './toolbar.js';
 
+/** What the timeline can be narrowed to. */
 export function Filters(): VNode {
   const present = STATUS_ORDER.filter((status) => counts.value.has(status) || statuses.value.has(status));
   return (
-    <section class="filters" aria-label="Filters">
-      <Progress sizeOf={(status) => sizeOf(counts.value.get(status))} />
-      <div class="chips">
-        {present.map((status) => (
-          <StatusChip key={status} status={status} />
-        ))}
-        <MergedChips />
-        {mayFollow.value && (
-          <Chip
-            title="Scroll along with the children that are running"
-            isOn={follows.value}
-            toggle={() => {
-              follows.value = !follows.value;
-            }}
-          >
-            Follow
-          </Chip>
-        )}
-        {zoom.value && (
-          <Chip
-            isOn
-            toggle={() => {
-              zoom.value = undefined;
-            }}
-          >
-            Reset zoom
-          </Chip>
-        )}
-      </div>
-      <input
-        id="search"
-        type="search"
-        placeholder="Search"
-        aria-label="Search labels, ids, models, providers and results"
-        value={search.value}
-        onInput={({ currentTarget: { value } }) => show({ search: value }, search.value && value ? 'replace' : 'push')}
-      />
-    </section>
+    <Toolbar searches="labels, ids, models, providers and results">
+      {present.map((status) => (
+        <StatusChip key={status} status={status} />
+      ))}
+      <MergedChips />
+      {mayFollow.value && (
+        <Chip
+          title="Scroll along with the children that are running"
+          isOn={follows.value}
+          toggle={() => {
+            follows.value = !follows.value;
+          }}
+        >
+          Follow
+        </Chip>
+      )}
+      {zoom.value && (
+        <Chip
+          isOn
+          toggle={() => {
+            zoom.value = undefined;
+          }}
+        >
+          Reset zoom
+        </Chip>
+      )}
+    </Toolbar>
   );
 }
-
-interface ChipProps {
-  title?: string;
-  isOn: boolean;
-  toggle(): void;
-  children: ComponentChildren;
-}
-
-const Chip = ({ title, isOn, toggle, children }: ChipProps): VNode => (
-  <button type="button" title={title} aria-pressed={isOn} onClick={toggle}>
-    {children}
-  </button>
-);
 
 /** Tasks are counted apart from the children that they started, so that the number is the one in `offshoot results`. */
 function StatusChip({ status }: { status: Status }): VNode {

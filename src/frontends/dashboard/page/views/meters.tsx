@@ -4,25 +4,49 @@ import type { LoggedEvent } from '../../../../contract/log.js';
 import { tokensOf } from '../../../../contract/usage.js';
 import { children, compact, count, dollars, duration } from '../format.js';
 import type { Row } from '../model/row.js';
-import { useOf } from '../model/use.js';
-import { isLive, loaded, openUntil } from '../state.js';
+import { renewsBudget, useOf } from '../model/use.js';
+import { FIGURES, isLive, loaded, openUntil } from '../state.js';
 
+/** After a retry or a revision, the figures are those of the child's row, and its limits count only the latest part. */
 export function Meters({ row, budget, events }: { row: Row; budget: Budget; events: LoggedEvent[] }): VNode {
   // Its descendants' spending counts too, so this follows the whole tree.
   const use = useOf(loaded.value.tree.rows.get(row.id) ?? row, budget, events, openUntil(row));
+  const { maxSteps, tokens, timeout } = { ...GUARDS, ...budget };
+  const meters = [
+    { name: 'Steps', used: use.steps, all: row.summary.usage.steps, limit: maxSteps, format: count },
+    { name: 'Tokens', used: use.tokens, all: row.total.tokens, limit: tokens, format: compact },
+    { name: 'Time', used: use.ms, all: FIGURES.time(row), limit: timeout, format: duration },
+    { name: 'Cost', used: use.cost, all: row.total.cost, limit: budget.cost, format: dollars },
+  ];
+  const renewal = events.findLast(renewsBudget);
+  const latest = meters.map(
+    ({ name, used, limit, format }) =>
+      `${name.toLowerCase()} ${format(used)}${limit === undefined ? '' : ` / ${format(limit)}`}`,
+  );
   return (
-    <dl class="meters">
-      <Meter name="Steps" used={use.steps} limit={budget.maxSteps ?? GUARDS.maxSteps} format={count} />
-      <Meter name="Tokens" used={use.tokens} limit={budget.tokens ?? GUARDS.tokens} format={compact} />
-      <Meter
-        name="Time"
-        used={use.ms}
-        limit={budget.timeout ?? GUARDS.timeout}
-        format={duration}
-        shown={timeOf(row, use.ms)}
-      />
-      <Meter name="Cost" used={use.cost} limit={budget.cost} format={dollars} />
-    </dl>
+    <>
+      <dl class="meters">
+        {meters.map(({ name, used, all, limit, format }) => {
+          const figure = renewal ? all : used;
+          const shown = name === 'Time' ? timeOf(row, figure) : format(figure);
+          return (
+            <Meter
+              key={name}
+              name={name}
+              used={figure}
+              limit={renewal ? undefined : limit}
+              format={format}
+              shown={shown}
+            />
+          );
+        })}
+      </dl>
+      {renewal && (
+        <p class="muted">
+          Its limits count from its latest {renewal.type === 'retry' ? 'retry' : 'revision'}: {latest.join(', ')}.
+        </p>
+      )}
+    </>
   );
 }
 
@@ -51,11 +75,10 @@ interface MeterProps {
   used: number;
   limit: number | undefined;
   format(value: number): string;
-  /** In place of the figure that `used` would give. */
-  shown?: string;
+  shown: string;
 }
 
-function Meter({ name, used, limit, format, shown = format(used) }: MeterProps): VNode {
+function Meter({ name, used, limit, format, shown }: MeterProps): VNode {
   const share = limit === undefined ? 0 : Math.min(1, used / limit);
   return (
     <div>

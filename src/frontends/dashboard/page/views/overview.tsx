@@ -1,28 +1,29 @@
 import type { VNode } from 'preact';
-import type { RunView } from '../../api.js';
+import type { RunDetails } from '../../api.js';
 import { connection } from '../client.js';
 import { compact, count, counted, dollars, duration, when } from '../format.js';
 import { type Count, sizeOf } from '../model/tree.js';
-import { counts, lifetime, loaded, series, totals } from '../state.js';
+import { counts, lifetime, loaded, peak, totals } from '../state.js';
+import { Banners } from './banners.js';
 import { Chart } from './chart.js';
 import { RunControls } from './run-controls.js';
 
-export function Overview({ run }: { run: RunView }): VNode {
+export function Overview({ run }: { run: RunDetails }): VNode {
   const { tokens, cost, subscriptionCost, estimated } = totals.value;
-  const { budget, concurrency, holdups } = run;
+  const { budget, concurrency } = run;
   const state = run.state === 'running' && connection.value !== 'up' ? 'was running' : run.state;
   const waiting = sizeOf(counts.value.get('waiting'));
-  const peak = Math.max(...series.value.running);
   const pace = [
-    waiting > 0 ? `${count(waiting)} waiting` : peak > 0 && `peak ${count(peak)}`,
+    waiting > 0 && `${count(waiting)} waiting`,
+    peak.value > 0 && `peak ${count(peak.value)}`,
     concurrency && `limit ${count(concurrency)}`,
   ];
   const about = estimated ? '~' : '';
   return (
     <header class="overview">
       <div class="title">
-        <h1>
-          Run <code>{run.id}</code>
+        <h1 class="clip">
+          <bdi>{run.name ?? 'Run'}</bdi> <code class={run.name ? 'muted' : undefined}>{run.id}</code>
         </h1>
         <span class="badge" data-status={state}>
           {state}
@@ -32,11 +33,7 @@ export function Overview({ run }: { run: RunView }): VNode {
         </span>
         <RunControls key={run.id} run={run} />
       </div>
-      {holdups.map((holdup, index) => (
-        <p key={index} class="banner" data-status="timeout">
-          <b>Held up</b> <span>{holdup}</span>
-        </p>
-      ))}
+      <Banners run={run} />
       <div class="cards">
         <Card value={`${count(sizeOf(counts.value.get('running')))} running`} aside={pace.filter(Boolean).join(' · ')}>
           <Chart names={['running', 'waiting']} format={count} />
@@ -74,7 +71,7 @@ function Card({ value, aside, children }: { value: string; aside: string; childr
   return (
     <section class="card">
       <h2>
-        {value} <small class="clip">{aside}</small>
+        {value} <small>{aside}</small>
       </h2>
       {children}
     </section>

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { STOP_REASONS } from '../../../../contract/result.js';
 import type { Status } from '../model/row.js';
 
-export const STATUS_ORDER: Status[] = [...STOP_REASONS, 'running', 'waiting', 'suspended', 'queued'];
+export const STATUS_ORDER: Status[] = [...STOP_REASONS, 'running', 'waiting', 'awaiting', 'suspended', 'queued'];
 
 /** One bar, divided by how many children have each status. */
 export const Progress = ({ sizeOf }: { sizeOf(status: Status): number }): VNode => (

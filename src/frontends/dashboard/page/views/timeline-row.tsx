@@ -2,11 +2,24 @@ import type { VNode } from 'preact';
 import { compact, count, dollars } from '../format.js';
 import { isWork, type Row } from '../model/row.js';
 import type { Line } from '../model/tree.js';
-import { chosenChild, collapsed, FIGURES, isLive, merged, open, openUntil, range, toggled } from '../state.js';
+import {
+  chosenChild,
+  collapsed,
+  FIGURES,
+  isLive,
+  leftOut,
+  merged,
+  open,
+  openUntil,
+  range,
+  toggled,
+  waitsFor,
+} from '../state.js';
+import { rowLink } from './child-link.js';
 import { Label } from './label.js';
 import { timeOf } from './meters.js';
+import { ROW_HEIGHT } from './viewport.js';
 
-export const ROW_HEIGHT = 28;
 const INDENT = 16;
 /** In percent of the time axis. After a bar that ends later, a diagnostic would be cut to a word. */
 const NOTE_FITS_BEFORE = 70;
@@ -20,14 +33,17 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
   const isParent = row.children.length > 0;
   const isCollapsed = collapsed.value.has(id);
   const elapsed = FIGURES.time(row);
+  const why = whyOf(row);
+  // What a child waits for is always shown, if need be over the end of its bar.
+  const noteAt = Math.max(0, Math.min(percentAt(row.at), row.isOpen ? NOTE_FITS_BEFORE / 2 : 100));
   const totalled = isParent ? ' total' : '';
   function onClick({ target }: MouseEvent): void {
     if (isParent && (target as Element).matches('.twist')) collapsed.value = toggled(collapsed.value, id);
     else open(id);
   }
   return (
-    // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the tree has the focus and the keys
-    <div
+    <a
+      {...rowLink(id, onClick)}
       id={`row-${id}`}
       class={`columns row${matches ? '' : ' context'}`}
       role="treeitem"
@@ -35,8 +51,7 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
       aria-selected={id === chosenChild.value}
       aria-expanded={isParent ? !isCollapsed : undefined}
       style={{ top: `${place * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` }}
-      title={[label, row.note].filter(Boolean).join('\n')}
-      onClick={onClick}
+      title={[label, why ?? row.note].filter(Boolean).join('\n')}
     >
       <span class="name" style={{ paddingLeft: `${level * INDENT}px` }}>
         <i class="twist" />
@@ -52,20 +67,26 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
       <span class="figure">{(elapsed > 0 || row.wasCutOff(isLive.value)) && timeOf(row, elapsed)}</span>
       <span class="track">
         {bars(row)}
-        {!row.isOpen && status !== 'completed' && percentAt(row.at) < NOTE_FITS_BEFORE && (
-          <small class="why clip" style={{ left: `${Math.max(0, percentAt(row.at))}%` }}>
-            {row.note}
+        {why && noteAt < NOTE_FITS_BEFORE && (
+          <small class="why clip" style={{ left: `${noteAt}%`, maxWidth: `${100 - noteAt}%` }}>
+            {why}
           </small>
         )}
       </span>
-    </div>
+    </a>
   );
+}
+
+/** What it waits for, or what went wrong. */
+function whyOf(row: Row): string | undefined {
+  if (row.isOpen) return waitsFor(row);
+  return row.summary.stopReason === 'completed' ? (leftOut(row)?.diagnostic ?? undefined) : row.note;
 }
 
 function Tags({ row }: { row: Row; version: number }): VNode {
   const { provider, where, phase } = row.summary;
   const { check, children } = row;
-  const merge = merged.value.get(row.id);
+  const [merge, refusal] = [merged.value.get(row.id), leftOut(row)];
   return (
     <>
       {children.length > 0 && <small>{count(children.length)}</small>}
@@ -73,7 +94,8 @@ function Tags({ row }: { row: Row; version: number }): VNode {
       {provider !== 'spawn' && <small class="tag">{provider}</small>}
       {where && <small class="tag clip">{where}</small>}
       {row.takesMessages && <small title="Takes messages">@</small>}
-      {check && (
+      {row.isReused && <small class="tag">reused</small>}
+      {check && !refusal && (
         <small
           class="tag"
           data-status={check.passed ? 'completed' : 'check-failed'}
@@ -81,6 +103,15 @@ function Tags({ row }: { row: Row; version: number }): VNode {
         >
           {check.passed ? '✓' : '✗'}
           {check.round > 1 && ` ${check.round}`}
+        </small>
+      )}
+      {refusal && (
+        <small
+          class="tag"
+          data-status={refusal.status === 'skipped' ? 'timeout' : 'error'}
+          title={refusal.diagnostic ?? undefined}
+        >
+          not merged
         </small>
       )}
       {merge && (

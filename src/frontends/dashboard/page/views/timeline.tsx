@@ -1,6 +1,5 @@
-import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect } from 'preact/hooks';
 import { focus } from '../focus.js';
 import { duration } from '../format.js';
 import { ticks } from '../model/series.js';
@@ -21,9 +20,8 @@ import {
   toggled,
   totals,
 } from '../state.js';
-import { percentAt, ROW_HEIGHT, TimelineRow } from './timeline-row.js';
-
-const OVERSCAN = 8;
+import { percentAt, TimelineRow } from './timeline-row.js';
+import { moveOf, OVERSCAN, ROW_HEIGHT, useViewport } from './viewport.js';
 
 function stopFollowing(): void {
   follows.value = false;
@@ -31,28 +29,15 @@ function stopFollowing(): void {
 
 /** The delegation tree, with a bar for each child. Only the rows in view exist. */
 export function Timeline(): VNode {
-  const scroller = useRef<HTMLDivElement>(null);
-  const view = useSignal({ top: 0, height: 0, width: 0 });
+  const { scroller, top, height, width, measure, reveal } = useViewport();
   const all = lines.value;
   const chosen = chosenChild.value;
   const index = chosen === undefined ? -1 : all.findIndex(({ row }) => row.id === chosen);
 
-  function measure(): void {
-    const { scrollTop: top, clientHeight: height, clientWidth: width } = scroller.current as HTMLDivElement;
-    view.value = { top, height, width };
-  }
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(measure);
-    observer.observe(scroller.current as HTMLDivElement);
-    return () => observer.disconnect();
-  }, []);
   useLayoutEffect(() => scroller.current?.scrollTo(0, 0), [sort.value, search.value]);
   useLayoutEffect(() => {
-    const element = scroller.current as HTMLDivElement;
-    const top = index * ROW_HEIGHT;
-    if (index >= 0)
-      element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW_HEIGHT - element.clientHeight));
-  }, [chosen, index >= 0, view.value.height]);
+    if (index >= 0) reveal(index);
+  }, [chosen, index >= 0, height]);
 
   useLayoutEffect(() => {
     const element = scroller.current as HTMLDivElement;
@@ -61,7 +46,6 @@ export function Timeline(): VNode {
     element.scrollTop = (front.value + 3 - Math.floor(element.clientHeight / ROW_HEIGHT)) * ROW_HEIGHT;
   }, [front.value, all]);
 
-  const { top, height, width } = view.value;
   const page = Math.floor(height / ROW_HEIGHT);
   const topmost = Math.max(0, Math.min(Math.ceil(top / ROW_HEIGHT), all.length - page));
   const first = Math.max(0, topmost - OVERSCAN);
@@ -69,8 +53,7 @@ export function Timeline(): VNode {
 
   function onKeyDown(event: KeyboardEvent): void {
     const row = all[index]?.row;
-    const moves: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: page, PageUp: -page };
-    const move = moves[event.key];
+    const move = moveOf(event, page);
     const step = (id: string | undefined): void => open(id, row ? 'replace' : 'push');
     const goTo = (place: number): void => step(all[Math.max(0, Math.min(all.length - 1, place))]?.row.id);
     if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -104,7 +87,7 @@ export function Timeline(): VNode {
         </span>
       </div>
       <div
-        id="tree"
+        id="list"
         ref={scroller}
         role="tree"
         tabIndex={0}

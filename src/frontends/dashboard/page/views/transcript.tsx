@@ -3,24 +3,36 @@ import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { LoggedEvent } from '../../../../contract/log.js';
 import type { InputBlock, ToolCall, ToolResult } from '../../../../contract/message.js';
 import { describeUse } from '../../../../contract/network.js';
+import { awaitedText, describeAnswer } from '../../../../contract/question-text.js';
 import { describeArtifact } from '../../../../contract/result.js';
 import { oneLine } from '../../../../util/text.js';
 import { connection } from '../client.js';
 import { count, duration } from '../format.js';
-import type { Row } from '../model/row.js';
+import type { Row, Status } from '../model/row.js';
 import { isLive } from '../state.js';
+import { answerOf } from './answer.js';
 import { Text } from './text.js';
+import { Value } from './value.js';
 
 /** Arguments this short fit in the line of their call. */
 const SUMMARY_CHARS = 24;
 const STICKY_PX = 40;
 
-export function Transcript({ row, events, streaming }: { row: Row; events: LoggedEvent[]; streaming: string }): VNode {
+interface TranscriptProps {
+  row: Row;
+  /** A row changes in place, so it is this that makes it draw again. */
+  version: number;
+  events: LoggedEvent[];
+  streaming: string;
+}
+
+export function Transcript({ row, events, streaming }: TranscriptProps): VNode {
   const status = row.status(isLive.value);
   const isAtWork = row.isOpen && status !== 'suspended';
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
-  const entries = useMemo(() => entriesOf(events, isAtWork), [events, isAtWork]);
+  const unread = whyUnread(row, status);
+  const entries = useMemo(() => entriesOf(events, isAtWork, unread), [events, isAtWork, unread]);
   useLayoutEffect(() => {
     if (isAtEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [entries, streaming]);
@@ -46,7 +58,16 @@ export function Transcript({ row, events, streaming }: { row: Row; events: Logge
   );
 }
 
-function entriesOf(events: LoggedEvent[], isAtWork: boolean): ComponentChildren[] {
+/** For a message that is still in the child's inbox. */
+function whyUnread({ isOpen, summary }: Row, status: Status): string {
+  if (summary.state === 'ended') return 'Never read: the child ended first';
+  if (status === 'suspended') return 'Not read yet: its run is suspended';
+  if (!isOpen && status === 'aborted')
+    return 'Not read: the child was interrupted. Send another message, and it reads this one first';
+  return 'Not read yet: it comes after this turn';
+}
+
+function entriesOf(events: LoggedEvent[], isAtWork: boolean, unread: string): ComponentChildren[] {
   // A call's id is unique only within its step, so each result goes to the latest call with that id.
   const latest = new Map<string, ToolCall>();
   const results = new Map<ToolCall | undefined, Answer>();
@@ -57,11 +78,22 @@ function entriesOf(events: LoggedEvent[], isAtWork: boolean): ComponentChildren[
   }
   const taken = new Set(events.flatMap((event) => (event.type === 'input' ? (event.mailIds ?? []) : [])));
   const lastEnd = events.findLast(({ type }) => type === 'result' || type === 'fallback')?.seq ?? 0;
-  const entries = events.map((event) => entryOf(event, results, taken, isAtWork && event.seq > lastEnd));
+  const entries = events.map((event) => {
+    if (event.type !== 'mail') return entryOf(event, results, isAtWork && event.seq > lastEnd);
+    return (
+      event.mail.kind === 'message' &&
+      !taken.has(event.mail.id) && (
+        <div key={event.seq} class="input unread">
+          <small>{unread}</small>
+          <Text class="" text={inputText(event.mail.content)} />
+        </div>
+      )
+    );
+  });
   // A workflow, a reused task and one with candidates all have an answer that no reply of theirs holds.
   const last = events[lastEnd];
-  if (last?.type === 'result' && last.result.output && !events.some(({ type }) => type === 'reply'))
-    entries.splice(lastEnd, 0, <Text class="" text={last.result.output} />);
+  if (last?.type === 'result' && !events.some(({ type }) => type === 'reply' || type === 'structured'))
+    entries.splice(lastEnd, 0, answerOf(last.result) !== '' && <Value value={answerOf(last.result)} />);
   return entries;
 }
 
@@ -70,7 +102,6 @@ type Answer = { result: ToolResult; at: number };
 function entryOf(
   event: LoggedEvent,
   results: Map<ToolCall | undefined, Answer>,
-  taken: Set<string>,
   isUnderWay: boolean,
 ): ComponentChildren {
   switch (event.type) {
@@ -79,14 +110,22 @@ function entryOf(
     case 'seed':
       return <Aside>Forked from {count(event.messages.length)} earlier messages</Aside>;
     case 'input':
+    case 'reused':
     case 'earlier-tasks':
       return <Text class="input" text={inputText(event.content)} />;
-    case 'mail': {
-      const { mail } = event;
+    case 'told':
       return (
-        mail.kind === 'message' && !taken.has(mail.id) && <Text class="input unread" text={inputText(mail.content)} />
+        <>
+          <Aside>It was corrected</Aside>
+          <Text class="input" text={inputText(event.content).trim()} />
+        </>
       );
-    }
+    case 'awaits':
+      return <Aside>It waits for {awaitedText(event.wait.for)}</Aside>;
+    case 'waited':
+      return event.answers && <Text class="input" text={event.answers.map(describeAnswer).join('\n')} />;
+    case 'revised':
+      return <Aside>A revision</Aside>;
     case 'reply':
       return event.content.map((block, index) => {
         if (block.type === 'tool-call')
@@ -129,6 +168,7 @@ function entryOf(
     case 'state':
       return event.state === 'suspended' && <Aside>Suspended</Aside>;
     case 'result':
+      if (event.result.reused) return <Aside>Reused, at no cost</Aside>;
       return (
         <p class="aside status" data-status={event.result.stopReason} title={event.result.diagnostic ?? undefined}>
           {event.result.stopReason} after {duration(event.result.durationMs)}

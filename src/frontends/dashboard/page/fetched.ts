@@ -1,0 +1,45 @@
+// What a view asks the server for, and asks for again when it may have changed.
+import { useSignal } from '@preact/signals';
+import { useEffect, useRef } from 'preact/hooks';
+import { messageOf } from '../../../util/errors.js';
+import { get, pause, persist } from './client.js';
+
+const POLL_MS = 250;
+/** The server may be the run's own process, so a slow answer is asked for less often. */
+const REST_PER_MS = 4;
+
+const readers = new Set<() => Promise<void>>();
+
+/** For when the server is about to close. */
+export const fetchAllAgain = (): Promise<unknown> => Promise.allSettled([...readers].map((read) => read()));
+
+/** A new `path` is read at once, and a new `version` of it soon. The last value stays until the next has come. */
+export function useFetched<T>(path: string, version?: unknown): { value: T | undefined; problem: string } {
+  const fetched = useSignal<{ value: T | undefined; problem: string }>({ value: undefined, problem: '' });
+  const wanted = useRef(version);
+  wanted.current = version;
+  useEffect(() => {
+    const leaving = new AbortController();
+    const { signal } = leaving;
+    async function read(): Promise<void> {
+      fetched.value = { value: await get<T>(path, signal), problem: '' };
+    }
+    readers.add(read);
+    persist(signal, async () => {
+      while (!signal.aborted) {
+        const [asked, start] = [wanted.current, performance.now()];
+        await read();
+        await pause(REST_PER_MS * (performance.now() - start));
+        do await pause(POLL_MS);
+        while (wanted.current === asked && !signal.aborted);
+      }
+    }).catch((error) => {
+      fetched.value = { ...fetched.value, problem: messageOf(error) };
+    });
+    return () => {
+      readers.delete(read);
+      leaving.abort();
+    };
+  }, [path]);
+  return fetched.value;
+}
