@@ -95,7 +95,7 @@ export class CheckTrials {
 export class RunTrials {
   private readonly commands = new Set<string>();
   private firstCheck: string | undefined;
-  /** A missing file speaks only for its own folder and values, so it refuses a run only if that has no other. */
+  /** A missing or hidden file speaks only for its own folder and values, so it refuses a run only if that has no other. */
   private missingFile: Error | undefined;
 
   constructor(
@@ -123,8 +123,8 @@ export class RunTrials {
       .catch((error) => Promise.reject(invalid(messageOf(error))))
       .finally(() => clearTimeout(slow));
     const mayBeMade = (mayWrite(task) || after) && isWithin(task.cwd, resolve(task.cwd, verdict?.missing?.name ?? ''));
-    if (verdict?.missing && !mayBeMade && check === this.firstCheck)
-      this.missingFile = new CheckCannotRun(task.check, verdict.output);
+    const cause = verdict?.hiddenPath ?? (verdict?.missing && !mayBeMade ? verdict.output : undefined);
+    if (cause !== undefined && check === this.firstCheck) this.missingFile = new CheckCannotRun(task.check, cause);
   }
 
   end(): void {

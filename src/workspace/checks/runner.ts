@@ -21,6 +21,8 @@ export interface Verdict {
   isCutOff?: true;
   /** What the shell could not find or execute, if that is why it failed: a program on the PATH, or a file. */
   missing?: { name: string; isOnPath: boolean };
+  /** Names a path that it failed on, and that the sandbox hides. */
+  hiddenPath?: string;
 }
 
 /** No child's work could make this check pass. */
@@ -127,7 +129,11 @@ export class CheckRunner {
     const whole = stripVTControlCharacters(ended.output);
     const output = bounded(whole);
     if (ending.type === 'exit' && ending.status === 0) return { passed: true, output };
-    const failed = { passed: false, ...(output !== whole && { whole }) };
+    const failed = {
+      passed: false,
+      ...(output !== whole && { whole }),
+      ...(ended.hiddenPath && { hiddenPath: ended.hiddenPath }),
+    };
     if (ending.type === 'exit')
       return { ...failed, output, missing: [126, 127].includes(ending.status) ? missingIn(output, text) : undefined };
     const note =

@@ -19,6 +19,11 @@ const MAX_PATHS = 200;
 const MAX_NOTES = 3;
 const MAX_SECRETS = 8;
 
+const HIDES = 'exists, but the sandbox hides it.';
+
+/** No child can make such a path, whereas it may build an ignored file that its worktree lacks. */
+export const isBeyondSandbox = (note: string): boolean => note.includes(HIDES);
+
 /** A sentence for each path that the output complains of, and that exists for the user but not for the command. */
 export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktree, readable }: Reach): string[] {
   const complaints = output.split('\n').filter((line) => line.length < 2000 && MISSED.test(line));
@@ -43,7 +48,7 @@ export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktre
     if (scope.sandbox === 'full-access' || isShown) return undefined;
     const isFolder = attempt(() => statSync(users).isDirectory());
     const folder = isFolder || isWithin(dirname(users), homedir()) ? users : dirname(users);
-    return `${users} exists, but the sandbox hides it. The user can show it with --readable ${folder}, or readable in the config.`;
+    return `${users} ${HIDES} The user can show it with --readable ${folder}, or readable in the config.`;
   }
   return [...named]
     .slice(0, MAX_PATHS)

@@ -8,7 +8,7 @@ import { onAbort } from '../../util/abort.js';
 import type { CommandNetwork } from '../network/command-network.js';
 import { hostsMissedIn } from '../network/missed-hosts.js';
 import { confineCommand, movesFolders } from '../sandbox/commands.js';
-import { notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
+import { isBeyondSandbox, notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
 import { movesInto, moveText } from '../sandbox/origin.js';
 import { reachOf } from '../sandbox/reach.js';
 import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
@@ -66,6 +66,8 @@ export interface Ended {
   denied: string[];
   /** It failed for want of its own copies of the packages, which the next command will have. */
   needsCopies?: boolean;
+  /** Names a path outside its folder that it failed on, and that the sandbox hides. */
+  hiddenPath?: string;
 }
 
 type Outcome = Omit<Ended, 'denied'>;
@@ -128,7 +130,8 @@ async function runOn(
   const notes = hasFailed(ended) ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
   if (needsCopies) notes.push(COPIES_NOTE);
   for (const note of notes) shell.tell?.(note);
-  return { ...ended, output: [ended.output, ...notes.map((note) => `[${note}]`)].join('\n'), denied, needsCopies };
+  const output = [ended.output, ...notes.map((note) => `[${note}]`)].join('\n');
+  return { ...ended, output, denied, needsCopies, hiddenPath: notes.find(isBeyondSandbox) };
 }
 
 async function waitFor(

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { scene } from '../../frontends/cli/support.js';
 import { project } from '../../support/cli.js';
 import { inRepository, shellModel } from '../../support/edits.js';
 import { isAlive } from '../../support/processes.js';
@@ -25,6 +26,16 @@ describe('a check that no work could pass refuses the run', () => {
       message: expect.stringMatching(/cannot run.*such-program/),
     });
     expect([model.requests, git(cwd, 'worktree', 'list').split('\n').length]).toEqual([[], 1]);
+  });
+
+  it('for a path that the sandbox hides, until that is shown', async () => {
+    const { run, flags, write, home, model } = await scene({}, () => 'ok');
+    write('~/data/a', '');
+    const words = ['run', '-p', 'task', '--sandbox', 'workspace-write', '--check', 'cat ~/data/a', ...flags];
+    const refused = await run(words);
+    expect([refused.status, model.requests]).toEqual([2, []]);
+    expect(refused.stderr).toMatch(/cannot run: .*--readable/);
+    expect((await run([...words, '--readable', `${home}/data`])).status).toBe(0);
   });
 
   it('with exit status 2', async () => {
