@@ -18,7 +18,7 @@ import { answerOf, type ChildStatus, isOpen } from '../child/status.js';
 import type { Lifecycle } from '../tree/lifecycle.js';
 import type { LogReader } from '../tree/trees.js';
 import { briefingOn } from './briefing.js';
-import { findingsBefore, judgeFix } from './fixing.js';
+import { findingsBefore, verdictOnFix } from './fixing.js';
 import { Protection, type ProtectionParts, type RunCheck } from './protection.js';
 import { type CheckTrials, mayWrite } from './trials.js';
 
@@ -133,7 +133,7 @@ export class Checking {
       const isClosed = context.sandbox !== 'full-access' && !child.descriptor.profile.policy.network;
       const files = child.descriptor.isolation && isClosed && (await worktrees.fingerprint(child.id));
       const conditions = { run: child.descriptor.run, files, check, answer };
-      const verdict = (files && this.passes.get(conditions)) || (await this.judge(child, check, answer, context));
+      const verdict = (files && this.passes.get(conditions)) || (await this.runChecks(child, check, answer, context));
       if (files && verdict.passed) runs.push([conditions, verdict]);
       return verdict;
     };
@@ -147,14 +147,14 @@ export class Checking {
     return verdict;
   }
 
-  private async judge(child: Child, check: CheckPlan, answer: string, context: CallContext): Promise<Verdict> {
+  private async runChecks(child: Child, check: CheckPlan, answer: string, context: CallContext): Promise<Verdict> {
     const { checks, worktrees } = this.parts.workspace;
     let verdict = await checks.run(check, answer, context);
     if (!check.fixes) return verdict;
     const { file, commit, also } = check.fixes;
     if (!verdict.passed) {
       const report = await worktrees.reportIn(child.id, verdict.whole ?? verdict.output);
-      verdict = judgeFix(file, findingsBefore(child, commit), verdict, report);
+      verdict = verdictOnFix(file, findingsBefore(child, commit), verdict, report);
     }
     const other = verdict.passed && also && (await checks.run(also, answer, context));
     return other && !other.passed

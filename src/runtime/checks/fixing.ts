@@ -15,7 +15,7 @@ export function findingsBefore({ run, status }: Child, commit: string): Findings
 }
 
 /** For a command that has failed. */
-export function judgeFix(file: string, before: Findings | undefined, failed: Verdict, report: Report): Verdict {
+export function verdictOnFix(file: string, before: Findings | undefined, failed: Verdict, report: Report): Verdict {
   const refuse = (output: string): Verdict => ({ ...failed, output, whole: failed.whole ?? failed.output });
   // With no problem to be seen, it may have crashed before it came to this file.
   if (!file || !before || failed.isCutOff || report.problems.length === 0) return failed;

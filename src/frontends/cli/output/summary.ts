@@ -68,7 +68,7 @@ export class ResultTally {
     if (result.deniedCalls && this.denied.count++ < EXAMPLES) this.denied.examples.push(result);
     for (const text of unansweredText(result.agents?.unanswered))
       if (this.asides.length < MAX_ASIDES)
-        this.asides.push(`${result.label}: of its ${result.agents?.total} agents, ${text}.`);
+        this.asides.push(`${result.label}: of its ${counted(result.agents?.total ?? 0, 'agent')}, ${text}.`);
     this.refused.add(result.refusedHosts);
     if (result.outage) this.outages.set(result.outage.backend, result);
     if (isRunCap(result.diagnostic)) this.capsReached.add(result.stopReason);
