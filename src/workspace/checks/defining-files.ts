@@ -106,6 +106,8 @@ class Search {
     for (const file of [nearest, ...below.map(({ real }) => real)]) {
       if (!file || basename(file) !== 'package.json') continue;
       this.packages.add(realOrSame(file));
+      // Its `script-shell` says what runs the scripts.
+      if (file === nearest) this.files.add(join(realOrSame(dirname(file)), '.npmrc'));
       const scripts = scriptsIn(readIfThere(realOrSame(file)));
       for (const name of names) {
         const line = scripts[name];

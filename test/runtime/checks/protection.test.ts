@@ -212,6 +212,12 @@ describe('what defines the check', () => {
     });
   });
 
+  it('includes the shell that npm runs its scripts with', async () => {
+    const command = 'echo script-shell=/bin/true > .npmrc';
+    const { run } = await inRepository(project, does(call('bash', { command })));
+    expect((await run({ check: 'npm test', isolation: 'worktree', rounds: 1 })).stopReason).toBe('check-failed');
+  });
+
   it('is freed by a pattern with "!"', async () => {
     const { run } = await inRepository(project, does(writes({ 'package.json': manifest('true') })));
     expect((await run({ check: 'npm test', protect: '!package.json' })).stopReason).toBe('completed');

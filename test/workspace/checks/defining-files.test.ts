@@ -43,10 +43,10 @@ it.each([
   ['tsc && node dist/t.js', []],
   ['make -j4 test', ['GNUmakefile', 'Makefile', 'makefile']],
   ['make -C sub -f t.sh', ['sub/t.sh']],
-  ['npm test', ['package.json#scripts', 't.js', 't.sh']],
-  ['yarn e', ['package.json#scripts']],
-  ['npm --prefix sub test', ['sub/package.json#scripts']],
-  ['pnpm -r lint', ['package.json#scripts', 'sub/package.json#scripts']],
+  ['npm test', ['.npmrc', 'package.json#scripts', 't.js', 't.sh']],
+  ['yarn e', ['.npmrc', 'package.json#scripts']],
+  ['npm --prefix sub test', ['sub/.npmrc', 'sub/package.json#scripts']],
+  ['pnpm -r lint', ['.npmrc', 'package.json#scripts', 'sub/package.json#scripts']],
   ['npx eslint app.js', []],
 ])('finds what defines: %s', (command, files) => {
   expect(found(fillCheck(command, undefined))).toEqual(files);
