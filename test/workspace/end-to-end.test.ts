@@ -108,7 +108,7 @@ test('by default a child only reads, and never a secret, our store or anything o
   const { run, requests } = await start({ cwd }, ({ step }) => (step ? 'Done' : { calls }));
   expect(await run({ prompt: 'Go' })).toMatchObject({ stopReason: 'completed', artifacts: [] });
   expect(requests[0].tools).toEqual(['read_file', 'glob', 'grep']);
-  expect(requests[1].results.filter((text) => text.includes('Denied'))).toHaveLength(3);
+  expect(requests[1].results.filter((text) => text.includes('Denied'))).toHaveLength(5);
   expect(requests[1].results.at(-1)).toBe('notes:1:plain');
 });
 
