@@ -12,7 +12,7 @@ const FOLDER = join(ROOT, 'bench/results');
 const PAGE = join(ROOT, 'docs/performance.md');
 const FIGURES = /(?<=<!-- figures[^>]*-->\n).*(?=<!-- end of figures -->)/s;
 /** The other scenarios appear by their targets. `npm run bench` prints all of their figures. */
-const HEADLINES = ['real', 'cpu'];
+const HEADLINES = ['real', 'schema', 'cpu'];
 
 const named = process.argv.slice(2);
 const files = named.length > 0 || !existsSync(FOLDER) ? named : readdirSync(FOLDER).map((name) => join(FOLDER, name));
@@ -28,7 +28,8 @@ const { dependencies: agents } = JSON.parse(readFileSync(join(ROOT, 'test/agents
 
 const parts = [
   `Measured on ${distinct(({ machine }) => machine)}, on ${distinct(({ date }) => date.slice(0, 10))}, at ${distinct(({ commit }) => commit)}. ` +
-    `The others are the OpenAI Agents SDK ${peers['@openai/agents']}, the Vercel AI SDK ${peers.ai}, ` +
+    `The others are xsai ${peers.xsai}, pi-agent-core ${peers['@mariozechner/pi-agent-core']} and ${peers['@earendil-works/pi-agent-core']}, ` +
+    `the OpenAI Agents SDK ${peers['@openai/agents']}, the Vercel AI SDK ${peers.ai} and ${peers['ai-7'].split('@').at(-1)}, ` +
     `dsh ${agents['@deepseek-ai/dsh']} and Claude Code ${agents['@anthropic-ai/claude-code']}.`,
   ...(scenarios.real
     ? ['![CPU a child and children a second, for Offshoot and its peers](images/performance.svg)']

@@ -13,6 +13,9 @@ export const eachWay = (target) => Object.entries(WAYS).flatMap(([name, way]) =>
 
 export const COST = { cpuPerChild: 'CPU ms a child', perSecond: 'children a second', peakMb: 'peak MB' };
 
+/** These take several times as long as the best peer, and decide no target, so a long scenario runs them once. */
+export const onceIfSlow = (name) => (/^(agents-sdk|ai-sdk|dsh|offshoot-fresh)/.test(name) ? { maxRounds: 1 } : {});
+
 /** One contender on one workload. `variant` tells apart the cases that share a contender. */
 export const caseOf = (contender, spec, { variant, ...rest } = {}) => ({
   key: variant ? `${contender}/${variant}` : contender,

@@ -1,4 +1,4 @@
-import { atLeast, atMost, COST, caseOf, eachWay, PEERS, reported, WAYS, WHOLE } from './common.mjs';
+import { atLeast, atMost, COST, caseOf, eachWay, onceIfSlow, PEERS, reported, WAYS, WHOLE } from './common.mjs';
 
 /** A model that takes a second and trickles its reply, a prompt of some length, and a tool that does I/O. */
 const WORK = { callMs: 1000, promptBytes: 2048, tool: 'fetch' };
@@ -14,7 +14,7 @@ export const real = {
   rounds: 5,
   cases: (children, { smoke }) =>
     [...Object.keys(WAYS), 'offshoot-22', 'floor', ...PEERS].map((name) =>
-      caseOf(name, { ...workOf(smoke), children, concurrency: Math.ceil(children / 3) }),
+      caseOf(name, { ...workOf(smoke), children, concurrency: Math.ceil(children / 3) }, onceIfSlow(name)),
     ),
   columns: COST,
   targets: (median) =>
@@ -61,7 +61,11 @@ export const schema = {
   rounds: 5,
   cases: (children) =>
     [...Object.keys(WAYS), ...WHOLE].map((name) =>
-      caseOf(name, { isRows: true, steps: 1, delayMs: 100, promptBytes: 512, children, concurrency: 200 }),
+      caseOf(
+        name,
+        { isRows: true, steps: 1, delayMs: 100, promptBytes: 512, children, concurrency: 200 },
+        onceIfSlow(name),
+      ),
     ),
   columns: COST,
   targets: (median) =>

@@ -1,4 +1,4 @@
-import { atMost, COST, caseOf, eachWay, PEERS, reported } from './common.mjs';
+import { atMost, COST, caseOf, eachWay, onceIfSlow, PEERS, reported } from './common.mjs';
 
 export const cpu = {
   title: 'CPU and throughput, with a model that answers at once',
@@ -7,9 +7,11 @@ export const cpu = {
   rounds: 5,
   cases: (children) => [
     ...['offshoot', 'offshoot-cli', 'offshoot-47e6219', 'floor', 'xsai', 'xsai-whole', 'ai-sdk-whole'].map((name) =>
-      caseOf(name, { children, concurrency: 32 }),
+      caseOf(name, { children, concurrency: 32 }, onceIfSlow(name)),
     ),
-    ...['dsh', 'offshoot-fresh'].map((name) => caseOf(name, { children: Math.ceil(children / 25), concurrency: 32 })),
+    ...['dsh', 'offshoot-fresh'].map((name) =>
+      caseOf(name, { children: Math.ceil(children / 25), concurrency: 32 }, onceIfSlow(name)),
+    ),
   ],
   columns: { ...COST, warmCpuPerChild: 'CPU ms a child, warm', modelCpuPerChild: "the mock's CPU ms a child" },
   targets(median) {
