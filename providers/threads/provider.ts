@@ -14,6 +14,7 @@ import type { LoopConfig } from '../../src/pool/protocol.js';
 import { messageOf } from '../../src/util/errors.js';
 import type { Redactor } from '../../src/util/text.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
+import { absentToolOf } from './absent-tools.js';
 import { batchesOf } from './batches.js';
 import { loopConfigFor, settingsOf, systemPromptOf } from './loop-config.js';
 import { backendOf, lackOf, type Pinned, pinnedOf, withoutHeaderValues } from './pinned.js';
@@ -56,6 +57,8 @@ export function createThreadProvider(
     prepareContinuable() {},
     warmUp: () => services.pool.warmUp(),
     async start(turn) {
+      const absent = absentToolOf(turn.plan, services.workspace);
+      if (absent) return { stopReason: 'error', diagnostic: absent };
       let loopConfig: LoopConfig;
       try {
         loopConfig = loopConfigFor(turn, services.config, guarded);

@@ -102,6 +102,19 @@ describe('a child that waits for a person', () => {
     expect(await next.runs({ unfinished: true })).toEqual([]);
   });
 
+  it('is not completed by a process that lacks its tool', async () => {
+    const { runtime, config, model } = await setUp(ERASES, { tools: OBJECTS });
+    const { run } = await runtime.start(undefined, { prompt: 'x' });
+    const [{ id }] = await open(runtime);
+    await runtime.close();
+    const stranger = await openRuntime({ ...config, tools: [] });
+    await stranger.answer(id, { allow: true });
+    expect(await collect(stranger.resume(run))).toMatchObject([
+      { stopReason: 'error', diagnostic: expect.stringContaining('belongs to the program') },
+    ]);
+    expect(model.requests).toHaveLength(1);
+  });
+
   it('goes on when another process answers, after a resume that found it waiting', async () => {
     const { runtime, config } = await setUp(ERASES, { tools: [MODULE] });
     const { run } = await runtime.start(undefined, { prompt: 'x' });
