@@ -41,3 +41,19 @@ it('revise merges the new edits, and diff then has those of both turns', async (
   expect(git(cwd, 'show', 'out:list')).toBe('first\na\nagain');
   expect((await run(['diff', 'a'])).stdout.match(/^\+\w.*/gm)).toEqual(['+a', '+again']);
 });
+
+it.each([
+  [0, 'touch second', /✓ second/],
+  [1, ':', /✗ second {2}check-failed/],
+])('revise shows the tasks that it had blocked, and exits with %i', async (status, prompt, line) => {
+  const tasks = [
+    { label: 'first', prompt: ':', check: 'test -e first' },
+    { label: 'second', prompt, check: 'test -e second', after: ['first'] },
+  ];
+  const { run, flags } = await scene(
+    { 'tasks.jsonl': tasks },
+    shellModel(({ prompt }) => prompt.split('\n')[0]),
+  );
+  await run(['run', 'tasks.jsonl', '--sandbox', 'workspace-write', '--rounds', '1', ...flags]);
+  expect(await run(['revise', 'first', 'touch first'])).toMatchObject({ status, stderr: expect.stringMatching(line) });
+});

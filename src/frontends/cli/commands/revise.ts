@@ -4,7 +4,7 @@ import { EXIT } from '../exit.js';
 import type { CommonFlags } from '../flags.js';
 import { fixLines } from '../output/fix-text.js';
 import { mergeText } from '../output/merge-text.js';
-import { resultText } from '../output/results.js';
+import { factsText, resultText } from '../output/results.js';
 import { note, print } from '../output/streams.js';
 import { jsonLine } from '../output/text.js';
 import { StateFolder } from '../state-folder.js';
@@ -14,7 +14,7 @@ export function define(command: Command): void {
   command
     .description(
       "Has a finished task's child carry on, with its history and its check, from where its work now is. " +
-        'If its run had --merge, the new edits are merged too.',
+        'The tasks that it had blocked then run. If its run had --merge, the new edits are merged too.',
     )
     .argument('<task>', "a task's id, or the label of one in the latest run")
     .argument('<message>', '- reads it from standard input')
@@ -29,6 +29,9 @@ async function revise(name: string, message: string, flags: CommonFlags & { json
   await state.refuseOtherConfig(task.run);
   const prompt = message === '-' ? await text(process.stdin) : message;
   await supervise(await state.configOf(task.run), async ({ runtime }) => {
+    const blocked = new Set<string>();
+    for await (const { id, blockedBy } of runtime.results(task.run, { failed: true }))
+      if (blockedBy === task.id) blocked.add(id);
     const { id, run, result: ending } = await runtime.revise(task.id, prompt);
     if (id !== task.id) note(`Its answer was reused, so the task that gave it carries on: ${id}`);
     const result = await ending;
@@ -38,7 +41,11 @@ async function revise(name: string, message: string, flags: CommonFlags & { json
     }
     if (!flags.json) await print(resultText(result));
     // That waits for the tasks that it had blocked, and for the run's merge.
-    for await (const _ of runtime.results(run, { wait: true }));
+    for await (const other of runtime.results(run, { wait: true })) {
+      if (!blocked.has(other.id) || result.stopReason !== 'completed') continue;
+      note(factsText(other).trimEnd());
+      if (other.stopReason === 'completed') blocked.delete(other.id);
+    }
     await runtime.idle();
     const merged = (await runtime.mergeResults(run)).find((each) => each.id === id);
     const { id: _, label, status, ...merge } = merged ?? {};
@@ -49,6 +56,6 @@ async function revise(name: string, message: string, flags: CommonFlags & { json
     const failure = state.run(run).merge?.failure;
     if (failure) note(`offshoot: ${failure}`);
     const isMerged = !state.run(run).merge || (status === 'merged' && !failure);
-    return result.stopReason === 'completed' && isMerged ? EXIT.ok : EXIT.incomplete;
+    return result.stopReason === 'completed' && isMerged && blocked.size === 0 ? EXIT.ok : EXIT.incomplete;
   });
 }
