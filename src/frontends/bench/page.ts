@@ -6,7 +6,7 @@ import { type Html, html } from './html.js';
 import { plot } from './plot.js';
 import { isScored } from './score.js';
 import { STYLE } from './style.js';
-import { caveatOf, completedOf, costText, NONE, number, tableOf, tokensText, verdictOf } from './table.js';
+import { caveatOf, completedOf, costText, NONE, rateText, tableOf, tokensText, verdictOf } from './table.js';
 
 const COLOURS = ['#3b82f6', '#14a38b', '#e8892b', '#8b6be0', '#d6569b', '#7b8794'];
 const colourOf = (index: number): string => COLOURS[index % COLOURS.length] as string;
@@ -24,7 +24,7 @@ const RATE: Chart = {
   title: 'Children a second',
   hint: 'more is better',
   lengths: ({ perSecond }) => [perSecond],
-  text: ({ perSecond }) => number(perSecond),
+  text: rateText,
 };
 
 const timeChart = (title: string, field: 'latencyMs' | 'queueMs'): Chart => ({

@@ -19,6 +19,7 @@ export const dollarsText = (cost: number): string =>
 export const costText = (usage: Usage): string => (usage.cost > 0 ? about(usage) + dollarsText(usage.cost) : NONE);
 /** Only all is 100%. */
 export const percent = (share: number): string => `${Math.min(Math.round(100 * share), share < 1 ? 99 : 100)}%`;
+export const rateText = ({ perSecond }: Figures): string => (perSecond > 0 ? number(perSecond) : NONE);
 const time = (ms: number | undefined): string => (ms === undefined ? NONE : formatDuration(ms));
 
 type Row = [title: string, cell: (side: Figures) => string];
@@ -29,7 +30,7 @@ const SPEED: Row[] = [
     'completed',
     (side) => `${completedOf(side)}/${side.tasks} (${Math.floor((100 * completedOf(side)) / side.tasks)}%)`,
   ],
-  ['children a second', ({ perSecond }) => number(perSecond)],
+  ['children a second', rateText],
   ...(['p50', 'p90', 'p99'] as const).map(
     (rank): Row => [`latency ${rank}`, ({ latencyMs }) => time(latencyMs?.[rank])],
   ),

@@ -99,5 +99,6 @@ test('bench compares prompts, and counts reused answers at what they first cost'
     ['b.md', 4, expect.any(Number)],
   ]);
   expect(figures(await run(job))).toEqual(first);
+  expect((await run(job.slice(0, -1))).stdout).toMatch(/children a second +– +–/);
   expect(model.requests).toHaveLength(10);
 });
