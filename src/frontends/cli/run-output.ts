@@ -17,6 +17,8 @@ export interface OutputLaunch {
   layout?: Layout;
   taskFile?: { path: string };
   expect?: string;
+  /** Its flags for output, for the hints of later commands. */
+  outputWords?: string[];
   /** It was started on one prompt or script. A file that happens to hold one task is still a list. */
   isSingle?: boolean;
 }

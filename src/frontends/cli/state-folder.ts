@@ -12,6 +12,7 @@ import { copiedIn, type StoredRun, StoreView } from '../../runtime/read/view.js'
 import { configure, loadWith, projectConfig, withAnswersHidden } from './configure.js';
 import type { CommonFlags } from './flags.js';
 import { shellWord } from './output/text.js';
+import type { OutputLaunch } from './run-output.js';
 
 export const POLL_MS = 100;
 
@@ -133,6 +134,16 @@ export class StateFolder {
 
   command(words: string): string {
     return commandFor(this.folder, words);
+  }
+
+  /** `resume` keeps none of a run's flags for output, so this repeats them. */
+  resumeCommand(run: string): string {
+    return this.command(['resume', run, ...this.outputWordsOf(run)].join(' '));
+  }
+
+  /** A copied store gets no say in a command that the user may paste. */
+  outputWordsOf(run: string): string[] {
+    return (this.store.vouchedFor && (this.run(run).launch as OutputLaunch | undefined)?.outputWords) || [];
   }
 
   missing(what: string): SubagentError {

@@ -40,7 +40,9 @@ test('--output is refused before any spending, is written only when whole, and r
   first.process.kill('SIGINT');
   expect((await first.done).stderr).toMatch(/a\.xlsx was not written.*resume \w+ --join --output a\.xlsx/s);
   expect(existsSync(join(cwd, 'a.xlsx'))).toBe(false);
+  expect((await run(['status'])).stderr).toMatch(/resume \w+ --join --output a\.xlsx/);
   release();
+  expect((await run(['resume'])).stderr).toMatch(/writes no file.*results \w+ --join --output a\.xlsx/);
   expect(await run(['resume', '--join', '--output', 'a.xlsx'])).toMatchObject({ status: 0, stdout: '' });
   expect((await run(job('a.xlsx', 'b.csv'))).stderr).toContain('3 reused');
   expect((await run(job('b.csv', 'c.jsonl'))).stderr).toContain('3 reused');

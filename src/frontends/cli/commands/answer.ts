@@ -33,7 +33,7 @@ async function answer(id: string, given: string | undefined, flags: Flags): Prom
     const what = flags.always && 'tool' in question ? `every call of ${oneLine(question.tool)} in the run ${run}` : id;
     note(`${verb} ${what}${children.length > 1 ? `, for ${children.length} children` : ''}.`);
     if ((await state.stateOf(run)) === 'suspended')
-      note(`No process is at work on the run. Carry on with: ${state.command(`resume ${run}`)}`);
+      note(`No process is at work on the run. Carry on with: ${state.resumeCommand(run)}`);
     return EXIT.ok;
   });
 }

@@ -26,7 +26,7 @@ async function history(name: string, flags: Flags): Promise<void> {
     const events = state.store.history(id, next);
     next += events.length;
     await printAll(events.map(flags.json ? jsonLine : eventText));
-    if (runState === 'suspended') note(`Its run is suspended; carry on with: ${state.command(`resume ${run}`)}`);
+    if (runState === 'suspended') note(`Its run is suspended; carry on with: ${state.resumeCommand(run)}`);
     if (runState !== 'running' || outputGone.aborted) return;
   }
 }

@@ -26,7 +26,7 @@ async function pause(id: string, flags: CommonFlags): Promise<void> {
       return EXIT.ok;
     }
     const done = before === 'suspended' ? `The run ${run} was already suspended` : `Paused ${run}`;
-    note(`${done}, with ${counted(queued, 'task')} to go. Carry on with: ${state.command(`resume ${run}`)}`);
+    note(`${done}, with ${counted(queued, 'task')} to go. Carry on with: ${state.resumeCommand(run)}`);
     return EXIT.ok;
   });
 }

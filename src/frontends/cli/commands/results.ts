@@ -41,7 +41,7 @@ async function results(id: string | undefined, flags: Flags): Promise<void> {
   if (left <= 0) return;
   const advice =
     (await state.stateOf(run)) === 'suspended'
-      ? `The run is suspended; carry on with: ${state.command(`resume ${run}`)}`
+      ? `The run is suspended; carry on with: ${state.resumeCommand(run)}`
       : `The run is going on; wait with: ${state.command(`results ${run} --wait`)}`;
   note(`No result yet for ${counted(left, 'task')}. ${advice}`);
 }

@@ -15,6 +15,7 @@ import {
   type LimitFlags,
   limitsOf,
   type OutputFlags,
+  outputWords,
   withBudgetFlags,
   withMaxWaitFlag,
   withOutputFlags,
@@ -95,6 +96,9 @@ async function resume(id: string | undefined, flags: Flags, command: Command): P
     return;
   }
   if (before === 'running') note('Another process is at work on the run, so this one follows it.');
+  const original = state.outputWordsOf(run);
+  if (outputWords(flags).length === 0 && original.some((word) => word.startsWith('--output')))
+    note(`This writes no file. For that, follow it with: ${state.command(['results', run, ...original].join(' '))}`);
   const { tasks } = state.store.counts(run);
   await supervise(await state.configOf(run, given({ concurrency, maxWait })), (context) =>
     report(context, { run, tasks, results: context.runtime.resume(run, options), flags }),

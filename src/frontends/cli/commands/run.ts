@@ -13,8 +13,7 @@ import {
   withCheckFlags,
   withExpectFlag,
   withPullRequestFlag,
-  withTaskFlags,
-} from '../flags.js';
+  withTaskFlags, outputWords } from '../flags.js';
 import { note } from '../output/streams.js';
 import { outputFileOf } from '../output-file.js';
 import { report } from '../report.js';
@@ -107,6 +106,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
       layout: await input.layout(),
       expect,
       isSingle: file === undefined,
+      outputWords: outputWords(flags),
     };
     const launch = { ...origin, ...printing } as unknown as Json;
     const options = { budget: runBudgetOf(flags), launch, ...reuse };

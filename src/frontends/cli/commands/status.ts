@@ -21,5 +21,5 @@ async function status(id: string | undefined, flags: CommonFlags & { json?: bool
   await print(statusText(status));
   if (status.failed > 0) note(`See the failures with: ${state.command(`results ${status.run} --failed`)}`);
   if (waitsForPerson(status)) note(`See what they ask with: ${state.command(`questions ${status.run}`)}`);
-  if (status.state === 'suspended') note(`Carry on with: ${state.command(`resume ${status.run}`)}`);
+  if (status.state === 'suspended') note(`Carry on with: ${state.resumeCommand(status.run)}`);
 }

@@ -20,8 +20,7 @@ import {
   withBackendFlags,
   withBudgetFlags,
   withMaxWaitFlag,
-  withPolicyFlags,
-} from '../flags.js';
+  withPolicyFlags, outputWords } from '../flags.js';
 import { note, print } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
 import { outputFileOf } from '../output-file.js';
@@ -95,7 +94,7 @@ async function workflow(named: string, flags: Flags): Promise<void> {
     if (flags.dryRun) return showPlan(await runtime.planWorkflow(source, { ...options, signal: stopped }), flags);
     const { run, tasks } = await runtime.submitWorkflow(source, {
       ...options,
-      launch: { ...origin, isSingle: true } as unknown as Json,
+      launch: { ...origin, isSingle: true, outputWords: outputWords(flags) } as unknown as Json,
     });
     if (flags.detach) return inBackground(context, run, flags);
     announce?.(run);
