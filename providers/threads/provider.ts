@@ -48,7 +48,7 @@ export function createThreadProvider(
     inheritsParentContext: settings.type === 'fork',
     capabilities: ALL_CAPABILITIES,
     isReady: () => Object.keys(services.config.models).length > 0,
-    lacks: (plan) => lackOf(plan, services.config),
+    lacks: (plan) => absentToolOf(plan, services.workspace) ?? lackOf(plan, services.config),
     plan: (draft) => plan(draft, settings, services),
     backendOf: (plan) => backendOf(pinnedOf(plan) as Pinned, services.config),
     settingsOf: (plan) => settingsOf(plan, services.config),

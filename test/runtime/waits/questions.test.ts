@@ -102,17 +102,16 @@ describe('a child that waits for a person', () => {
     expect(await next.runs({ unfinished: true })).toEqual([]);
   });
 
-  it('is not completed by a process that lacks its tool', async () => {
-    const { runtime, config, model } = await setUp(ERASES, { tools: OBJECTS });
+  it('is left as it was by a process that lacks its tool', async () => {
+    const { runtime, config, cwd } = await setUp(ERASES, { tools: OBJECTS });
     const { run } = await runtime.start(undefined, { prompt: 'x' });
     const [{ id }] = await open(runtime);
     await runtime.close();
     const stranger = await openRuntime({ ...config, tools: [] });
     await stranger.answer(id, { allow: true });
-    expect(await collect(stranger.resume(run))).toMatchObject([
-      { stopReason: 'error', diagnostic: expect.stringContaining('belongs to the program') },
-    ]);
-    expect(model.requests).toHaveLength(1);
+    await expect(collect(stranger.resume(run))).rejects.toThrow('belongs to the program');
+    expect(await collect((await openRuntime(config)).resume(run))).toMatchObject([{ output: 'erase of 1 done' }]);
+    expect(effects(cwd)).toBe('erase 1\n');
   });
 
   it('goes on when another process answers, after a resume that found it waiting', async () => {

@@ -7,13 +7,15 @@ import { configure, withAnswersHidden } from '../configure.js';
 import { inBackground, refuseCsv } from '../detach.js';
 import {
   type CommonFlags,
+  outputWords,
   overridesOf,
   runBudgetOf,
   withCandidateFlags,
   withCheckFlags,
   withExpectFlag,
   withPullRequestFlag,
-  withTaskFlags, outputWords } from '../flags.js';
+  withTaskFlags,
+} from '../flags.js';
 import { note } from '../output/streams.js';
 import { outputFileOf } from '../output-file.js';
 import { report } from '../report.js';

@@ -15,12 +15,14 @@ import {
   type CommonFlags,
   count,
   given,
+  outputWords,
   overridesOf,
   runBudgetOf,
   withBackendFlags,
   withBudgetFlags,
   withMaxWaitFlag,
-  withPolicyFlags, outputWords } from '../flags.js';
+  withPolicyFlags,
+} from '../flags.js';
 import { note, print } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
 import { outputFileOf } from '../output-file.js';
