@@ -111,6 +111,8 @@ export interface TablePage {
   matched: number;
   /** How many tasks have a result. */
   total: number;
+  /** False if it was asked for with `partial`, and some results have yet to be read. */
+  isWhole: boolean;
   /** Null unless the run was started with `--expect`. */
   score: { wrong: number; lines: string[] } | null;
 }

@@ -53,7 +53,7 @@ const tableQuery = {
 };
 
 const INPUTS = {
-  table: strictObject({ ...tableQuery, from: place, limit }),
+  table: strictObject({ ...tableQuery, from: place, limit, partial: z.stringbool().optional() }),
   values: strictObject({ ...tableQuery, column: z.string() }),
   download: strictObject({ ...tableQuery, format: z.enum(DOWNLOAD_FORMATS).default('csv') }),
   tell: strictObject({ message: personsText }),
@@ -87,16 +87,16 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
   'GET /api/children/ID/checks': async ({ views, id }) => ({ rounds: views.store?.roundsOf(views.child(id).id) }),
   'GET /api/runs/ID/merged': (call) => call.views.merged(runOf(call)),
   async 'GET /api/runs/ID/table'({ views, id, input }) {
-    const { from, limit, ...query } = parse(INPUTS.table, input);
-    return (await views.table(id)).page(query, from, limit);
+    const { from, limit, partial, ...query } = parse(INPUTS.table, input);
+    return views.table(id).page(query, { from, limit, partial });
   },
   async 'GET /api/runs/ID/values'({ views, id, input }) {
     const { column, ...query } = parse(INPUTS.values, input);
-    return (await views.table(id)).values(query, column);
+    return views.table(id).values(query, column);
   },
   async 'GET /api/runs/ID/download'({ views, id, input, response }) {
     const { format, ...query } = parse(INPUTS.download, input);
-    const { bytes, note } = await (await views.table(id)).download(query, format);
+    const { bytes, note } = await views.table(id).download(query, format);
     response
       .writeHead(200, { 'content-type': 'application/octet-stream', ...(note && { [NOTE_HEADER]: note }) })
       .end(bytes);

@@ -87,15 +87,13 @@ export class Views {
     return { merged: (await this.store?.mergedIn(run)) ?? [], results: this.store?.latestMerges(run) ?? [] };
   }
 
-  /** With every result that is stored by now. */
-  async table(run: string): Promise<Table> {
+  table(run: string): Table {
     const { store, tables } = this;
     if (!store?.stored.run(run)) throw notFound(`run "${run}"`);
     const kept = tables.get(run);
     clearTimeout(kept?.timer);
     const table = kept?.table.store === store ? kept.table : new Table(store, run);
     tables.set(run, { table, timer: setTimeout(() => tables.delete(run), TABLE_KEPT_MS).unref() });
-    await table.catchUp();
     return table;
   }
 

@@ -6,15 +6,21 @@ import { get, pause, persist } from './client.js';
 
 const POLL_MS = 250;
 /** The server may be the run's own process, so a slow answer is asked for less often. */
-const REST_PER_MS = 4;
+const REST = { perMs: 4, mostMs: 3000 };
 
 const readers = new Set<() => Promise<void>>();
 
 /** For when the server is about to close. */
 export const fetchAllAgain = (): Promise<unknown> => Promise.allSettled([...readers].map((read) => read()));
 
-/** A new `path` is read at once, and a new `version` of it soon. The last value stays until the next has come. */
-export function useFetched<T>(path: string, version?: unknown): { value: T | undefined; problem: string } {
+/**
+ * A new `path` is read at once. A new `version` of it is read soon, and so is a value that says that it is not whole. The
+ * last value stays until the next has come.
+ */
+export function useFetched<T extends object>(
+  path: string,
+  version?: unknown,
+): { value: T | undefined; problem: string } {
   const fetched = useSignal<{ value: T | undefined; problem: string }>({ value: undefined, problem: '' });
   const wanted = useRef(version);
   wanted.current = version;
@@ -29,9 +35,10 @@ export function useFetched<T>(path: string, version?: unknown): { value: T | und
       while (!signal.aborted) {
         const [asked, start] = [wanted.current, performance.now()];
         await read();
-        await pause(REST_PER_MS * (performance.now() - start));
+        await pause(Math.min(REST.mostMs, REST.perMs * (performance.now() - start)));
+        const { isWhole = true }: { isWhole?: boolean } = fetched.value.value ?? {};
         do await pause(POLL_MS);
-        while (wanted.current === asked && !signal.aborted);
+        while (isWhole && wanted.current === asked && !signal.aborted);
       }
     }).catch((error) => {
       fetched.value = { ...fetched.value, problem: messageOf(error) };

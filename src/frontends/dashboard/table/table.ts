@@ -1,4 +1,4 @@
-import { setImmediate as nextTick } from 'node:timers/promises';
+import { setImmediate as nextTick, setTimeout } from 'node:timers/promises';
 import type { TaskFormat } from '../../../config/tasks/format.js';
 import type { Layout } from '../../../config/tasks.js';
 import { invalid } from '../../../contract/errors.js';
@@ -16,6 +16,7 @@ import { countValues, type Query, select } from './query.js';
 
 /** Under `run --ui`, the event loop is also the run's. */
 const RESULTS_PER_TICK = 500;
+const PARTIAL_AFTER_MS = 200;
 const MAX_CELL_CHARS = 300;
 /** How many rows decide the widths of the columns. */
 const MEASURED_ROWS = 200;
@@ -50,13 +51,10 @@ export class Table {
     this.output = new RunOutput(store, run, {});
   }
 
-  catchUp(): Promise<void> {
-    const read = (): Promise<void> => this.read();
-    this.reading = this.reading.then(read, read);
-    return this.reading;
-  }
-
-  page(query: Query, from = 0, limit = 200): TablePage {
+  /** With `partial`, a large table gives what it has read so far, so that a page need not stay empty. */
+  async page(query: Query, { from = 0, limit = 200, partial = false }): Promise<TablePage> {
+    const caughtUp = this.catchUp().then(() => true);
+    const isWhole = await (partial ? Promise.race([caughtUp, setTimeout(PARTIAL_AFTER_MS, false)]) : caughtUp);
     const { rows: all, columns, score } = this.contents;
     const cellOf = (row: Marked, { value }: Column): string => oneLine(asText(value(row)), MAX_CELL_CHARS);
     const measured = all.slice(0, MEASURED_ROWS);
@@ -74,18 +72,27 @@ export class Table {
       }),
       matched: rows.length,
       total: all.length,
-      score,
+      isWhole,
+      score: isWhole ? score : null,
     };
   }
 
   /** The column's own filter is left out, so that its other values can be seen and chosen. */
-  values({ search, wrong, where: { ...where } = {} }: Query, name: string): ValuesPage {
+  async values({ search, wrong, where: { ...where } = {} }: Query, name: string): Promise<ValuesPage> {
+    await this.catchUp();
     delete where[name];
     return countValues(this.select({ search, wrong, where }), this.columnOf(name));
   }
 
-  download(query: Query, format: TaskFormat): Promise<{ bytes: Buffer; note?: string }> {
+  async download(query: Query, format: TaskFormat): Promise<{ bytes: Buffer; note?: string }> {
+    await this.catchUp();
     return encodeResults(format, this.contents.shape, this.select(query));
+  }
+
+  private catchUp(): Promise<void> {
+    const read = (): Promise<void> => this.read();
+    this.reading = this.reading.then(read, read);
+    return this.reading;
   }
 
   private async read(): Promise<void> {

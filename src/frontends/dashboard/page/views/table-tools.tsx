@@ -24,6 +24,7 @@ export function TableTools({ page }: { page: TablePage | undefined }): VNode {
     <Toolbar searches="every cell">
       {page && (
         <span class="muted" role="status">
+          {!page.isWhole && 'loading… '}
           {isFiltered.value && `${count(matched)} of `}
           {counted(total, 'row')}
           {unfinished > 0 && `, and ${count(unfinished)} to come`}

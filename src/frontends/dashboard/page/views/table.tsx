@@ -23,7 +23,10 @@ export function Table(): VNode {
   const { scroller, top, height, measure, reveal } = useViewport();
   const [topmost, inView] = [Math.floor(top / ROW_HEIGHT), Math.ceil((height - HEAD_HEIGHT) / ROW_HEIGHT)];
   const near = { from: `${Math.max(0, Math.floor(topmost / BLOCK) - 1) * BLOCK}`, limit: `${4 * BLOCK}` };
-  const { value: page, problem } = useFetched<TablePage>(tablePath('table', near), totals.value.lastAt);
+  const { value: page, problem } = useFetched<TablePage>(
+    tablePath('table', { ...near, partial: 'true' }),
+    totals.value.lastAt,
+  );
   const columns = page?.columns ?? [];
   const { rows = [], from = 0, matched = 0 } = (!problem && page) || {};
   const chosen = rows.findIndex(({ id }) => id === chosenChild.value);
@@ -73,7 +76,7 @@ export function Table(): VNode {
         </table>
         {matched === 0 && (
           <p class="empty">
-            {problem || (!page ? 'Loading…' : page.total > 0 ? 'No row matches.' : 'No task has ended yet.')}
+            {problem || (!page?.isWhole ? 'Loading…' : page.total > 0 ? 'No row matches.' : 'No task has ended yet.')}
           </p>
         )}
       </section>
