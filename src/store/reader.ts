@@ -145,10 +145,11 @@ export class StoreReader {
     return this.rows<[string]>(sql, run).map(([hash]) => this.profile(hash));
   }
 
-  /** Where a run's unfinished children are on their routes. Those that are alike come up once. */
+  /** Where a run's unfinished children are on their routes, unless a worker started them. Those that are alike come up once. */
   openRoutes(run: string): { profile: Profile; at: number; hasStarted: boolean }[] {
     const sql = `SELECT DISTINCT ${LATEST_PROFILE}, data ->> 'provider', data ->> 'model', data ->> 'startedAt' IS NOT NULL
-      FROM children c INDEXED BY children_open WHERE run = ? AND open`;
+      FROM children c INDEXED BY children_open WHERE run = ? AND open
+      AND (root = id OR (SELECT data ->> '$.descriptor.remote' FROM events WHERE child = c.id AND seq = 0) IS NULL)`;
     return this.rows<[string, string, string | null, number]>(sql, run).map(([hash, name, model, started]) => {
       const profile = this.profile(hash);
       const at = profile.route.findIndex(({ provider, plan }) => provider === name && (plan.model ?? null) === model);

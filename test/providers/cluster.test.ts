@@ -321,3 +321,17 @@ it("a remote worktree's edits come back as a patch, and survive a change of work
   for (const folder of [first, second])
     expect(git(folder, ['worktree', 'list']).toString().trim().split('\n')).toHaveLength(1);
 });
+
+it("a resume needs no key that only a worker's own children use", async () => {
+  let tries = 0;
+  const { hire, runtime, config, models } = await fleet(({ prompt, step }) => {
+    if (prompt === 'help') return tries++ === 0 ? { until: never } : 'helped';
+    return step === 0 ? call('subagent', { description: 'aide', prompt: 'help' }) : 'done';
+  });
+  const keyed = { default: { ...models.default, apiKeyEnv: 'WORKER_KEY' } };
+  await hire('one', { models: keyed }, { env: { WORKER_KEY: 'a-key-for-tests' } });
+  const { run } = await runtime.start('fleet', { prompt: 'lead', delegate: true });
+  await eventually(() => expect(tries).toBe(1));
+  await runtime.suspend();
+  expect(await collect((await openRuntime(config)).resume(run))).toMatchObject([{ output: 'done' }]);
+});

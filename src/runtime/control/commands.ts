@@ -135,7 +135,8 @@ export class Commands {
     const { lifecycle, mailer, retries, runs, registry } = this.parts;
     switch (command.type) {
       case 'send':
-        registry.requireUsable(child.descriptor.profile, child.status.routeIndex, !child.status.started);
+        if (!child.descriptor.remote)
+          registry.requireUsable(child.descriptor.profile, child.status.routeIndex, !child.status.started);
         mailer.send(child, command.messageId, toBlocks(command.message));
         await runs.unpause(child.run);
         return lifecycle.activateSubtree(child);
