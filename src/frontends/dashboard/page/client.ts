@@ -7,7 +7,7 @@ const RECONNECT_MS = 1000;
 export const connection = signal<'up' | 'down' | 'refused'>('up');
 
 /** The server answered, and said no. */
-class ApiError extends Error {
+export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,

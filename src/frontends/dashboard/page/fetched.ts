@@ -1,8 +1,7 @@
 // What a view asks the server for, and asks for again when it may have changed.
 import { useSignal } from '@preact/signals';
 import { useEffect, useRef } from 'preact/hooks';
-import { messageOf } from '../../../util/errors.js';
-import { get, pause, persist } from './client.js';
+import { ApiError, get, pause, persist } from './client.js';
 
 const POLL_MS = 250;
 /** The server may be the run's own process, so a slow answer is asked for less often. */
@@ -28,10 +27,15 @@ export function useFetched<T extends object>(
     const leaving = new AbortController();
     const { signal } = leaving;
     async function read(): Promise<void> {
-      fetched.value = { value: await get<T>(path, signal), problem: '' };
+      try {
+        fetched.value = { value: await get<T>(path, signal), problem: '' };
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        fetched.value = { ...fetched.value, problem: error.message };
+      }
     }
     readers.add(read);
-    persist(signal, async () => {
+    void persist(signal, async () => {
       while (!signal.aborted) {
         const [asked, start] = [wanted.current, performance.now()];
         await read();
@@ -40,8 +44,6 @@ export function useFetched<T extends object>(
         do await pause(POLL_MS);
         while (isWhole && wanted.current === asked && !signal.aborted);
       }
-    }).catch((error) => {
-      fetched.value = { ...fetched.value, problem: messageOf(error) };
     });
     return () => {
       readers.delete(read);

@@ -39,6 +39,8 @@ describe('a data job on the page', () => {
     await ids().toEqual(['1']);
     await page.getByRole('link', { name: 'My card was charged twice' }).click();
     await detail.getByText('Classify: My card was charged twice').waitFor();
+    await page.goto(page.url().replace('by=mood.anger', 'by=mod'));
+    await page.getByText(/column "mod"/).waitFor();
     await press('Timeline');
     await shows('My card was charged twice completed', '=1+1 is on my invoice completed');
   });
