@@ -88,7 +88,11 @@ export function mergeableOf(id: string, trees: Trees, worktrees: string): Mergea
 
 export function whySkipped({ result }: Mergeable): string | undefined {
   if (!result) return 'It has not finished.';
-  if (result.stopReason !== 'completed') return `It ended as ${result.stopReason}.`;
+  const { stopReason, turn } = result;
+  if (stopReason !== 'completed')
+    return turn > 1
+      ? `Its latest turn ended as ${stopReason}. Whatever was merged of it before stays on the branch.`
+      : `It ended as ${stopReason}.`;
   if (hasEdits(result.artifacts)) return undefined;
   return result.artifacts.some(({ type }) => type === 'file')
     ? 'It had no worktree of its own.'

@@ -57,3 +57,10 @@ it.each([
   await run(['run', 'tasks.jsonl', '--sandbox', 'workspace-write', '--rounds', '1', ...flags]);
   expect(await run(['revise', 'first', 'touch first'])).toMatchObject({ status, stderr: expect.stringMatching(line) });
 });
+
+it('a revision that fails does not pass off the merged first turn as left out', async () => {
+  const { run, cwd } = await edited('--merge', 'out', '--check', 'test ! -e bad', '--rounds', '1');
+  const revised = await run(['revise', 'a', 'touch bad']);
+  expect(revised).toMatchObject({ status: 1, stdout: expect.stringMatching(/latest turn ended.*stays on the branch/) });
+  expect(git(cwd, 'show', 'out:list')).toBe('first\na');
+});
