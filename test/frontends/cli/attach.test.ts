@@ -18,6 +18,7 @@ test('documents are attached as text, and one that cannot be read fails alone un
     ['name="a.md">\nAlpha', 'Beta', 'Gamma', 'd.bin is not UTF-8 text'].map((text) => expect.stringContaining(text)),
   );
   expect(model.requests).toHaveLength(3);
+  expect(first.stderr).toMatch(/Mend the files.*--retry error/);
 
   expect((await run(['resume', '--retry', 'error'])).status).toBe(1);
   write('d.bin', 'Delta');

@@ -6,8 +6,9 @@ import { readText } from '../../../config/text.js';
 import { invalid } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/message.js';
 import type { FixOptions } from '../../../contract/runtime.js';
+import { carryOut } from '../carry-out.js';
 import { configure, loadWith } from '../configure.js';
-import { inBackground, refuseCsv } from '../detach.js';
+import { refuseCsv } from '../detach.js';
 import {
   budgetOf,
   type CommonFlags,
@@ -19,7 +20,6 @@ import {
   withPullRequestFlag,
 } from '../flags.js';
 import { outputFileOf } from '../output-file.js';
-import { report } from '../report.js';
 import { type RunFlags, withNameFlags, withRunFlags } from '../run-flags.js';
 import { superviseWithUi } from '../supervise.js';
 import type { TaskFlags } from '../task-input.js';
@@ -84,10 +84,8 @@ async function fix(command: string, flags: Flags, { args }: Command): Promise<vo
         (onTask) => runtime.forecastFix(command, { ...options, onTask }),
         'What they leave would get another pass.',
       );
-    const { run, tasks } = await runtime.submitFix(command, { ...options, launch: origin as unknown as Json });
-    if (flags.detach) return inBackground(context, run, flags);
-    announce?.(run);
-    return report(context, { run, tasks, results: runtime.resume(run), flags });
+    const stored = await runtime.submitFix(command, { ...options, launch: origin as unknown as Json });
+    return carryOut(context, stored, flags, announce);
   });
 }
 

@@ -3,8 +3,9 @@ import type { Overrides } from '../../../config/overrides.js';
 import { takesTier } from '../../../config/tier.js';
 import { invalid } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/message.js';
+import { carryOut } from '../carry-out.js';
 import { configure, withAnswersHidden } from '../configure.js';
-import { inBackground, refuseCsv } from '../detach.js';
+import { refuseCsv } from '../detach.js';
 import {
   type CommonFlags,
   outputWords,
@@ -18,7 +19,6 @@ import {
 } from '../flags.js';
 import { note } from '../output/streams.js';
 import { outputFileOf } from '../output-file.js';
-import { report } from '../report.js';
 import { type RunFlags, withNameFlags, withRunFlags } from '../run-flags.js';
 import type { OutputLaunch } from '../run-output.js';
 import { type CommandContext, superviseWithUi } from '../supervise.js';
@@ -112,10 +112,8 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
     };
     const launch = { ...origin, ...printing } as unknown as Json;
     const options = { budget: runBudgetOf(flags), launch, ...reuse };
-    const { run, tasks } = await input.feed((tasks) => runtime.submit(tasks, options));
-    if (flags.detach) return inBackground(context, run, flags);
-    announce?.(run);
-    return report(context, { run, tasks, results: runtime.resume(run), flags });
+    const stored = await input.feed((tasks) => runtime.submit(tasks, options));
+    return carryOut(context, stored, flags, announce);
   }
   await superviseWithUi(config, flags, work);
 }

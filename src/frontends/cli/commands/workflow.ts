@@ -7,8 +7,8 @@ import type { Json } from '../../../contract/message.js';
 import type { WorkflowPlan } from '../../../contract/workflow.js';
 import { attempt } from '../../../util/errors.js';
 import { inexactIn } from '../../../util/exact-numbers.js';
+import { carryOut } from '../carry-out.js';
 import { configure } from '../configure.js';
-import { inBackground } from '../detach.js';
 import { EXIT } from '../exit.js';
 import {
   type BudgetFlags,
@@ -26,7 +26,6 @@ import {
 import { note, print } from '../output/streams.js';
 import { counted, jsonLine, oneLine } from '../output/text.js';
 import { outputFileOf } from '../output-file.js';
-import { report } from '../report.js';
 import { superviseWithUi } from '../supervise.js';
 import { ownFiles } from '../task-file.js';
 
@@ -94,13 +93,11 @@ async function workflow(named: string, flags: Flags): Promise<void> {
       ignore: ownFiles(undefined, output?.path),
     };
     if (flags.dryRun) return showPlan(await runtime.planWorkflow(source, { ...options, signal: stopped }), flags);
-    const { run, tasks } = await runtime.submitWorkflow(source, {
+    const stored = await runtime.submitWorkflow(source, {
       ...options,
       launch: { ...origin, isSingle: true, outputWords: outputWords(flags) } as unknown as Json,
     });
-    if (flags.detach) return inBackground(context, run, flags);
-    announce?.(run);
-    return report(context, { run, tasks, results: runtime.resume(run), flags });
+    return carryOut(context, stored, flags, announce);
   });
 }
 

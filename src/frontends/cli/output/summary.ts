@@ -29,6 +29,8 @@ export class ResultTally {
   /** The file of `--output` could not be written. */
   isOutputLost = false;
   private reused = 0;
+  /** How many failed for a file that could not be attached, which only the user can mend. */
+  private unattached = 0;
   readonly byReason = new Map<SubagentStopReason, Group>();
   /** For each backend that was given up on, the last result that says so. */
   private readonly outages = new Map<string, SubagentResult>();
@@ -58,6 +60,7 @@ export class ResultTally {
     this.done++;
     this.neededCap.add(result);
     if (result.reused) this.reused++;
+    if (result.diagnostic?.startsWith('attach: ')) this.unattached++;
     this.usage = addUsage(this.usage, result.treeUsage);
     const group = this.byReason.get(result.stopReason) ?? { count: 0, examples: [] };
     if (group.count++ < EXAMPLES) group.examples.push(result);
@@ -141,7 +144,8 @@ export class ResultTally {
   /** Trying again at once would only meet the same outage. */
   private whenToRetry(retry: string, resume: (words: string) => string): Step {
     const withCap = this.neededCap.hasSamples ? 'With a cap that fits:' : 'With twice the cap:';
-    if (this.outages.size === 0) return [this.capsReached.size > 0 ? withCap : 'Try again:', resume(retry)];
+    const asItIs = this.unattached > 0 ? 'Mend the files that could not be attached, and then:' : 'Try again:';
+    if (this.outages.size === 0) return [this.capsReached.size > 0 ? withCap : asItIs, resume(retry)];
     const ends = [...this.outages.values()].map(({ outage }) => Date.parse(outage?.until ?? ''));
     if (ends.some(Number.isNaN)) return ['Once it is put right:', resume(retry)];
     const hours = Math.ceil((Math.max(...ends) - Date.now()) / HOUR_MS + 0.25);
