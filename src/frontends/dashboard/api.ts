@@ -88,7 +88,7 @@ export interface DiffPage {
 
 export interface MergedPage {
   /** By git. */
-  merged: MergedChild[];
+  landed: MergedChild[];
   /** What the latest merge said of each child that it took up, such as why it left one out. */
   results: (MergeResult & { into: string })[];
 }

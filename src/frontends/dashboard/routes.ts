@@ -85,7 +85,7 @@ const ROUTES: Record<string, (call: Call) => Promise<unknown>> = {
   'GET /api/children/ID/diff': ({ views, id }) => views.diff(id),
   'GET /api/children/ID/result': async ({ views, id }) => ({ result: views.result(id) }),
   'GET /api/children/ID/checks': async ({ views, id }) => ({ rounds: views.store?.roundsOf(views.child(id).id) }),
-  'GET /api/runs/ID/merged': (call) => call.views.merged(runOf(call)),
+  'GET /api/runs/ID/landed': (call) => call.views.merged(runOf(call)),
   async 'GET /api/runs/ID/table'({ views, id, input }) {
     const { from, limit, partial, ...query } = parse(INPUTS.table, input);
     return views.table(id).page(query, { from, limit, partial });

@@ -84,7 +84,7 @@ export class Views {
   }
 
   async merged(run: string): Promise<MergedPage> {
-    return { merged: (await this.store?.mergedIn(run)) ?? [], results: this.store?.latestMerges(run) ?? [] };
+    return { landed: (await this.store?.mergedIn(run)) ?? [], results: this.store?.latestMerges(run) ?? [] };
   }
 
   table(run: string): Table {

@@ -17,7 +17,7 @@ export const runs = signal<RunsPage | undefined>(undefined);
 export const run = signal<RunDetails | undefined>(undefined);
 /** The tree changes in place, so it is wrapped in a new object each time to notify its readers. */
 export const loaded = signal({ tree: new Tree(), isWhole: false });
-export const merges = signal<MergedPage>({ merged: [], results: [] });
+export const merges = signal<MergedPage>({ landed: [], results: [] });
 /** The server said that it was closing, and sent all that it had. */
 export const hasClosed = signal(false);
 
@@ -55,7 +55,7 @@ export const waitsFor = (row: Row): string | undefined => waitOf(row, loaded.val
 /** Each is under the id of its child, and under that of its mender. */
 const byChild = <T extends { id: string; mender?: string }>(all: T[]): ReadonlyMap<string | undefined, T> =>
   new Map(all.flatMap((each) => [each.id, each.mender ?? each.id].map((id): [string, T] => [id, each])));
-export const merged = computed(() => byChild<MergedChild>(merges.value.merged));
+export const merged = computed(() => byChild<MergedChild>(merges.value.landed));
 export const mergeResults = computed(() => byChild(merges.value.results));
 
 /** What a merge said of a child that completed, if it left that out. */

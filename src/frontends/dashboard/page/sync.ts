@@ -57,7 +57,7 @@ const runWithEdits = computed(() =>
 /** If git cannot say just now, what it last said stays. */
 async function readMerged(): Promise<void> {
   const id = runWithEdits.value;
-  const page = id && (await get<MergedPage>(`runs/${encodeURIComponent(id)}/merged`).catch(() => undefined));
+  const page = id && (await get<MergedPage>(`runs/${encodeURIComponent(id)}/landed`).catch(() => undefined));
   if (page && id === state.runId.value) state.merges.value = page;
 }
 
@@ -71,7 +71,7 @@ async function watch(id: string | undefined, signal: AbortSignal): Promise<void>
   batch(() => {
     state.loaded.value = { tree, isWhole: false };
     state.run.value = undefined;
-    state.merges.value = { merged: [], results: [] };
+    state.merges.value = { landed: [], results: [] };
     state.follows.value = state.chosenChild.value === undefined;
     state.zoom.value = undefined;
   });

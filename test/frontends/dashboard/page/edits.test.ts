@@ -42,7 +42,7 @@ it("shows each round of a check, a child's diff, and what is merged", async () =
   await eventually(diff).toEqual(['-first', '+<b>a é</b>']);
 
   const { a, b } = await api.children();
-  const listed = async () => (await api.get(`runs/${a.run}/merged`)).merged;
+  const listed = async () => (await api.get(`runs/${a.run}/landed`)).landed;
   // A mender's branch starts from a commit like this one, which is not merged.
   const trailer = `b\n\nOffshoot-Task: ${b.id} ${git(work.cwd, 'rev-parse', `offshoot-${b.id}`)}`;
   git(
@@ -58,7 +58,7 @@ it("shows each round of a check, a child's diff, and what is merged", async () =
     filter: (path) => !path.includes('owners'),
   });
   const copy = (await startUi(work, '--state', 'copy')).api;
-  expect(await copy.get(`runs/${a.run}/merged`)).toMatchObject({ merged: [] });
+  expect(await copy.get(`runs/${a.run}/landed`)).toMatchObject({ landed: [] });
   expect(await copy.get(`children/${b.id}/diff`)).toEqual({ diff: null, isCut: false });
 
   // As if it had edited more since.

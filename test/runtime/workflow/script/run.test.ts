@@ -37,7 +37,9 @@ describe('a script is untrusted', () => {
     const { flow } = await setUpWorkflow();
     const { value } = await flow(`
       const error = await agent('a', { agentType: 'nobody' }).catch((error) => error)
-      const given = [agent, log, Intl.Collator, error.constructor, agent('a').constructor]
+      const answer = agent('a')
+      await answer
+      const given = [agent, log, Intl.Collator, error.constructor, answer.constructor]
       return [given.map((each) => { try { return each.constructor('return process')() } catch (e) { return e.name } }),
         ['process', 'require', 'std', 'os', 'WebAssembly', 'guest'].filter((name) => name in globalThis)]`);
     expect(value).toEqual([Array(5).fill('EvalError'), []]);
