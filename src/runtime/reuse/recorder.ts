@@ -159,6 +159,8 @@ export class SourceRecorder {
     this.calls.get(child)?.open.delete(callId);
     // The call was made before a restart, and may have read something else since.
     if (!call) task.add({ type: 'unknown' });
+    // A retry goes on from a command that was cut off, whereas a fresh run would see all of its output.
+    if (name === 'bash' && child.status.stop) task.add({ type: 'unknown' });
     for (const path of written) this.edited(child, path);
     if (call && !denied) this.usedTool(child, call, content);
     if (!call || !SEARCHES.includes(name) || child.plan.outside) return;

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Recorder } from '../../../providers/external/recorder.js';
@@ -200,4 +200,15 @@ describe("a call of the user's own tool", () => {
   test('is not made again without the approval that it needs', async () => {
     expect(await (await shop('object', ['stock'], { approve: ['stock'] })).again()).toBe(false);
   });
+});
+
+test.each(['kill', 'pause'])('an answer is not reused if a %s cut one of its commands off', async (stop) => {
+  const { runtime, task, cwd } = await named([bash('touch local; sleep 600')]);
+  const { run } = await runtime.submit([task], { name: 'job' });
+  const stopped = collect(runtime.resume(run));
+  await eventually(() => expect(existsSync(join(cwd, 'local'))).toBe(true));
+  rmSync(join(cwd, 'local'));
+  await Promise.all([runtime[stop](run), stopped]);
+  expect(await collect(runtime.resume(run, { retry: ['aborted'] }))).toMatchObject([{ stopReason: 'completed' }]);
+  expect((await runtime.forecast([task], { name: 'job' })).reused).toBe(0);
 });
