@@ -133,6 +133,12 @@ export class StoreReader {
     for (const [row, root] of this.pages<[number, string]>(sql, run, from - 1)) yield { row, root };
   }
 
+  /** A run's top-level tasks that have not ended, with those that wait for a person or a batch. */
+  unendedTasks(run: string): string[] {
+    const sql = 'SELECT id FROM children INDEXED BY children_open WHERE run = ? AND open AND root = id';
+    return this.rows<[string]>(sql, run).flat();
+  }
+
   nextProviders(run: string): string[] {
     const sql = `SELECT DISTINCT data ->> 'provider' FROM (
       SELECT data FROM children INDEXED BY children_open WHERE run = ? AND open AND root = id LIMIT ?)`;

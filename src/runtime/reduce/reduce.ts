@@ -18,7 +18,7 @@ type Ended = Answer & Pick<SubagentResult, 'diagnostic'>;
 
 /** A run's top-level tasks, as they are stored. */
 export interface StoredTasks {
-  openRoots(run: string): Iterable<{ root: string }>;
+  unendedTasks(run: string): string[];
   resultsInOrder(run: string): Iterable<SubagentResult>;
 }
 
@@ -115,11 +115,11 @@ async function answersOfRun({ id, run }: Child, signal: AbortSignal, parts: Redu
   for (let isSettled = false; !isSettled; ) {
     await parts.store.flushed();
     isSettled = true;
-    for (const { root } of stored.openRoots(run.id)) {
+    for (const other of stored.unendedTasks(run.id)) {
       signal.throwIfAborted();
-      if (root === id) continue;
+      if (other === id) continue;
       isSettled = false;
-      await resultOnceEnded(root, signal, parts);
+      await resultOnceEnded(other, signal, parts);
     }
   }
   return Array.from(stored.resultsInOrder(run.id), ({ label, stopReason, output, structured, diagnostic }) => ({

@@ -105,8 +105,7 @@ export class Backlog {
 
   private awaitedBy({ id, run, descriptor: { after, reduce } }: Child): string[] | undefined {
     if (!reduce) return after;
-    const open = new Set(Array.from(this.parts.store.read.openRoots(run.id), ({ root }) => root));
-    return [...open].filter((other) => other !== id);
+    return this.parts.store.read.unendedTasks(run.id).filter((other) => other !== id);
   }
 
   private heldIn(run: RunState): HeldTasks {

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { toEnvironment } from '../../../src/process/outer.js';
 import { TestClock } from '../../support/clock.js';
-import { call, collect, event, openRuntime, provider, setUp, tasks } from '../../support/runtime.js';
+import { call, collect, event, never, openRuntime, provider, setUp, tasks } from '../../support/runtime.js';
 import { calls, eventually, parts, recite, subagent } from '../../support/script.js';
 import OBJECTS from './tools.mjs';
 
@@ -20,6 +20,31 @@ const open = (runtime, count = 1) =>
     expect(questions).toHaveLength(count);
     return questions;
   });
+
+it('a reduce waits for a task that was already waiting for a person when the run was resumed', async () => {
+  let quick = never;
+  const script = (request) => {
+    if (request.firstPrompt.startsWith('Sum up')) return request.firstPrompt;
+    return request.firstPrompt === 'slow' ? thenRecite(calls(use('refund', 500)))(request) : quick;
+  };
+  const { runtime, config } = await setUp(script, { tools: OBJECTS });
+  const { run } = await runtime.submit([{ prompt: 'slow' }, { prompt: 'quick' }], { reduce: 'Sum up' });
+  const first = collect(runtime.resume(run));
+  const [question] = await open(runtime);
+  await Promise.all([runtime.suspend(), first]);
+  quick = 'at once';
+
+  const later = await openRuntime(config);
+  const results = later.resume(run);
+  await results.next();
+  // A reduce that did not wait would begin before this has ended.
+  await collect(later.fanOut([{ prompt: 'other' }], { reduce: 'Sum up' }));
+  const begun = await later.history(`${run}-2`);
+  expect(begun.map(({ type }) => type)).toEqual(['descriptor', 'input']);
+  await later.answer(question.id, { allow: true });
+  const { output } = (await collect(results)).find(({ reduced }) => reduced);
+  expect(output).toMatch(/refund of 500 done.*at once/s);
+});
 
 describe.each([
   ['a module', [MODULE]],
