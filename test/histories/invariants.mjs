@@ -25,9 +25,10 @@ export async function mergedIsThereOnce(world, run, into, merges) {
   for (const { id, label, status, diagnostic } of merges ?? []) {
     const task = run.tasks.find(({ mark }) => mark === label);
     const isHeldBack = task.after && run.tasks.slice(0, task.index).some(({ mark }) => isLeftOut(mark));
+    const isRevisedInVain = world.revisions.some((each) => each.id === id) && world.onTarget(into).has(label);
     const hasEdits = run.results.find((each) => each.label === label && each.stopReason === 'completed')?.artifacts
       .length;
-    if (status === 'skipped' && hasEdits && !isHeldBack && !world.hasReverted && !isErased(task))
+    if (status === 'skipped' && hasEdits && !isHeldBack && !isRevisedInVain && !world.hasReverted && !isErased(task))
       throw new Fault('1. A completed task with edits was skipped.', `${label}: ${diagnostic}`);
     if (status !== 'merged') continue;
     if (!isIn(files, task) && !isErased(task)) {

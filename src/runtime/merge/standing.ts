@@ -67,6 +67,10 @@ export class TargetHistory {
     // Unless it began from them, these edits would repeat those of the task's earlier run.
     if (named && !(change && (await isAncestor(git, named.commit, change.base)))) {
       const diagnostic = `An earlier run of this task is on ${this.name} already, so this run's edits were left out.`;
+      if (isRevised) {
+        const remedy = `So was its revision; ask ${named.author} for that instead.`;
+        return { outcome: { status: 'skipped', diagnostic: `${diagnostic} ${remedy}` }, change };
+      }
       const outcome = await this.outcomeOf(named);
       return { outcome: { ...outcome, diagnostic: outcome.diagnostic ?? diagnostic }, change };
     }

@@ -79,6 +79,17 @@ describe('a revised task', () => {
     expect(git(cwd, 'diff', '--name-only', 'main', 'out')).toBe('a\nb\nc');
   });
 
+  it("is not merged if another run's edits for it are on the branch in place of its own", async () => {
+    const { finish, revise, runtime, cwd } = await scene();
+    const tasks = [{ prompt: 'echo a >> list' }];
+    const [first] = await finish(tasks, { name: 'n', merge: { into: 'out' } });
+    const [second] = await finish(tasks, { name: 'n', fresh: true });
+    await revise(second, 'echo b > b');
+    const diagnostic = expect.stringContaining(`ask ${first.id}`);
+    expect(await runtime.merge(second.run, { into: 'out' })).toMatchObject([{ status: 'skipped', diagnostic }]);
+    expect(git(cwd, 'diff', '--name-only', 'main', 'out')).toBe('list');
+  });
+
   it('stays merged if it takes its own first turn back', async () => {
     const { finish, revise, runtime } = await scene();
     const [task] = await finish([{ prompt: 'echo a > a' }], { merge: { into: 'out' } });
