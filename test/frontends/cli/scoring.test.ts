@@ -46,6 +46,7 @@ test('answers are scored by the fields that --expect names, also afterwards, and
     ['bill four', 'ship'],
     ['bill five', 'ship'],
   ]);
+  expect((await run(['results', 'n', ...EXPECT, '--wrong'])).stdout.match(/^[✓✗]/gm)).toEqual(['✗', '✗', '✗']);
   expect(wrong.stderr.split('\n').slice(0, 2)).toEqual([
     '2 of 5 right: 40% (95% interval: 12% to 77%). It leaves out 1 row with nothing to expect.',
     '  2 × intent: expected "ship", got "bill"',

@@ -36,7 +36,7 @@ export function answerText({ output, structured, value }: SubagentResult): strin
 function describe(result: Marked, paint: Paint, showsAnswer: boolean): string {
   const { label, id, stopReason, output, structured, diagnostic, artifacts, value, treeUsage, durationMs } = result;
   const { expected, right, before } = result;
-  const { mark, style } = lookOf(stopReason);
+  const { mark, style } = lookOf(right === false && stopReason === 'completed' ? 'check-failed' : stopReason);
   const used = result.reused ? ['reused'] : [workOf(result), ...spent(treeUsage), formatDuration(durationMs)];
   const facts = [...used, ...checked(result), id].join(' · ');
   const changes = artifacts.filter(isChange).map(describeArtifact);
