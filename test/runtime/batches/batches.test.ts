@@ -201,6 +201,22 @@ it('suspends a run whose key is refused, with its batch still to be collected', 
   expect(sizes()).toEqual([2]);
 });
 
+it('reduces only once a batch from before a restart has come back', async () => {
+  const { runtime, config, vendor, sent, sizes } = await setUpBatches('anthropic', ECHO, { vendor: { isHeld: true } });
+  const { run } = await runtime.submit([{ prompt: 'first' }, { prompt: 'second' }], { reduce: 'Sum up' });
+  void collect(runtime.resume(run));
+  await sent();
+  await runtime.suspend();
+  const results = collect((await openRuntime(config)).resume(run));
+  vendor.isHeld = false;
+  vendor.run(vendor.batches[0]);
+  expect((await results).at(-1)).toMatchObject({
+    reduced: { answers: 2, failed: 0 },
+    output: expect.stringMatching(/first done.*second done/s),
+  });
+  expect(sizes()).toEqual([2, 1]);
+});
+
 it('refuses a new run of a name whose batch is with the vendor', async () => {
   const { runtime, runAll, vendor, sent, sizes } = await setUpBatches('anthropic', ECHO, { vendor: { isHeld: true } });
   const { run } = await runtime.submit(tasks(2), { name: 'n' });
