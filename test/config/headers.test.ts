@@ -88,7 +88,7 @@ test.each([
   [
     'names another model and server',
     { model: 'other', baseUrl: 'https://llm.example.com/v1' },
-    { stopReason: 'error', diagnostic: expect.stringContaining('(X-Pin) whose values are not stored') },
+    { code: 'NOT_RESUMABLE', message: expect.stringContaining('(X-Pin) whose values are not stored') },
     ['old'],
   ],
 ])('a later turn, under a config that %s', async (_, change, ending, sent) => {
@@ -96,7 +96,8 @@ test.each([
   const { id } = await (await runtime.startContinuable('spawn', { prompt: 'x' })).result;
   await runtime.suspend();
   const later = await openRuntime({ ...config, ...withHeaders({ 'X-Pin': 'new' }, { baseUrl: model.url, ...change }) });
-  expect(await (await later.followup(id, 'More.')).result).toMatchObject(ending);
+  const turn = later.followup(id, 'More.').then(({ result }) => result);
+  expect(await turn.catch((error) => error)).toMatchObject(ending);
   expect(model.requests.map(({ headers }) => headers['x-pin'])).toEqual(sent);
 });
 
