@@ -5,11 +5,13 @@ import type { Check } from '../../contract/check.js';
 import { messageOf } from '../../util/errors.js';
 import { realPath } from '../../util/files/paths.js';
 import { escapeRegExp, lastWords, oneLine } from '../../util/text.js';
+import { Access } from '../sandbox/access.js';
 import { movesFolders } from '../sandbox/commands.js';
 import { worktreeAround } from '../sandbox/origin.js';
 import { editableInstalls, redirectVariables } from '../sandbox/redirect.js';
 import { type CallContext, type Ended, runCommand, type Shell } from '../tools/command.js';
 import { bounded } from '../tools/output.js';
+import { removeStaleBytecodeIn } from '../worktrees/bytecode.js';
 import { copiesOfProject, installsBefore } from './installs.js';
 
 export interface Verdict {
@@ -96,6 +98,7 @@ export class CheckRunner {
   /** `input` is the check's standard input. */
   async run(check: Check, input: string, context: CallContext): Promise<Verdict> {
     const { sandbox, network, cwd } = context;
+    if (worktreeAround(realPath(cwd))) removeStaleBytecodeIn(new Access({ cwd, sandbox, rules: this.shell.rules }));
     const installs = installsBefore(check.script, cwd);
     const mayInstall = sandbox === 'full-access' || (typeof network === 'object' && network.hosts.length > 0);
     if (installs.length > 0 && !mayInstall) this.shell.tell?.(OLD_PACKAGES);

@@ -2,14 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Processes } from '../../process/processes.js';
-import { pathsIn } from '../../util/files/io.js';
-import { isWithin, realOrSame } from '../../util/files/paths.js';
+import { isWithin } from '../../util/files/paths.js';
 import { type Git, toText } from '../git/git.js';
 import { extrasOf, type Origin } from '../sandbox/origin.js';
 import { statOf } from '../sandbox/stamps.js';
 import { type IsCache, isBuildInfo } from './build-caches.js';
+import { removeStaleBytecode } from './bytecode.js';
 import { differenceOf, type Inventory } from './inventory.js';
 
 /** A worktree as its child got it. It is held in memory, where no command can change it. */
@@ -127,18 +127,10 @@ export async function reuse(spare: Spare, git: Git, start: string, isCache: (top
   if (switched.length > 0) await checkOut(start);
 
   for (const file of [...lost, ...switched.map(toText)].filter((path) => path.endsWith('.py')))
-    removeCompiled(join(top, file));
+    removeStaleBytecode(join(top, file));
   if (spare.hasLostOutputs) for (const path of caches.filter(isBuildInfo)) rmSync(join(top, path), { force: true });
   // What git does not ignore is a child's work, whatever it is called.
   const unsure = caches.filter((path) => !spare.origin.environments.some((folder) => isWithin(folder, path)));
   while (unsure.length > 0)
     await git.run(['--literal-pathspecs', 'clean', '-ffdq', '--', ...unsure.splice(0, PATHS_PER_COMMAND)]);
-}
-
-/** Python compares only a source's size and the second in which it was written. */
-function removeCompiled(source: string): void {
-  const folder = join(dirname(source), '__pycache__');
-  if (realOrSame(folder) !== folder) return;
-  for (const path of pathsIn(folder))
-    if (basename(path).startsWith(basename(source, 'py'))) rmSync(path, { recursive: true, force: true });
 }
