@@ -150,7 +150,7 @@ export const COMMANDS = {
       const start = () => offshoot.call('revise', id, `REVISE ${mark}`);
       const carryOn = () =>
         offshoot.call('finish', run.id, run.tasks.length + run.reduces, run.merge, { retry: ['aborted'] });
-      await carryOut(world, { run, merge: run.merge, during, done: [], start, carryOn });
+      await carryOut(world, { run, merge: run.merge, during, isRevision: true, done: [], start, carryOn });
     },
   },
 };
@@ -196,6 +196,7 @@ async function carryOut(world, command) {
     command.usersTip = tip();
     const carriesOn = during.type !== 'kill' || during.retries;
     outcome = carriesOn ? await settled(command.carryOn()) : {};
+    if (!carriesOn && command.isRevision) run.results = await offshoot.call('results', run.id);
   }
   const rival = await command.rival;
   for (const { error } of [outcome, rival ?? {}]) if (error) invariants.isRefusedForCause(error);

@@ -120,7 +120,8 @@ export function nothingIsPaidTwice(world, command, results) {
 
   const hasEditedInPlace = calls.some(({ kind }) => KINDS[kind]?.editsInPlace);
   if (merge || interruption || hasEditedInPlace) world.changes++;
-  if (command.isMerging && !results) return;
+  // A revision gives the run's other results too, but those were made before whatever has changed since.
+  if ((command.isMerging && !results) || command.isRevision) return;
   for (const { mark, index } of run.tasks) {
     const isCompleted = results?.some(({ label, stopReason }) => label === mark && stopReason === 'completed');
     if (isCompleted && !interruption) world.completed.set(mark, { changes, file: world.project.read(ownFile(index)) });

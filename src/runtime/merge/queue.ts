@@ -2,7 +2,7 @@ import type { MergeResult } from '../../contract/merge.js';
 import { lastWords, oneLine } from '../../util/text.js';
 import type { Git } from '../../workspace/git/git.js';
 import { mergeMessage, type Trailers } from '../read/merged.js';
-import { type Change, mergeOnto, uncommittedIn, withMarkers } from './change.js';
+import { type Change, mergeOnto, rootOf, uncommittedIn, withMarkers } from './change.js';
 import { lostChanges } from './lost-changes.js';
 import type { Target } from './target.js';
 
@@ -199,7 +199,12 @@ async function lossesIn(
   const { onto, merged, conflicts } = problem;
   const suspect = [...new Set([...conflicts, ...(await git.changedPaths(merged, result))])];
   const task = await lostChanges(git, { base, side: tip, other: onto, merged, result }, suspect);
-  const others = await lostChanges(git, { base, side: onto, other: tip, merged, result }, suspect);
+  const since = await lostChanges(git, { base, side: onto, other: tip, merged, result }, suspect);
+  // The edits of the tasks that it came after are in its base, and so are neither side's change.
+  const root = await rootOf(git, base);
+  const earlier =
+    root === base ? [] : await lostChanges(git, { base: root, side: tip, other: root, merged, result }, suspect);
+  const others = [...new Set([...since, ...earlier.filter((path) => !task.includes(path))])];
   return task.length + others.length > 0 ? { task, others } : undefined;
 }
 

@@ -16,7 +16,9 @@ const LONG = Array.from({ length: 20 }, (_, n) => `line ${n}\n`).join('');
 /** Each task's prompt is the command that it runs, in which TAKE is a new number each time. */
 async function scene({ files = {}, mend = () => KEEP_BOTH } = {}) {
   let takes = 0;
-  const script = shellModel((request) => (isMender(request) ? mend(request) : request.prompt.replace('TAKE', ++takes)));
+  const script = shellModel((request) =>
+    isMender(request) ? mend(request) : request.prompt.replace('TAKE', ++takes).split('#')[0],
+  );
   const place = await inRepository({ list: 'first\n', ...files }, script, { sandbox: 'full-access' });
   const { runtime, cwd, model } = place;
   const submit = async (commands, options = {}, task = {}) => {
@@ -72,6 +74,22 @@ describe("a mender that leaves out one side's change", () => {
     expect(git(cwd, 'rev-parse', 'out')).toBe(merges[0].commit);
     expect(git(cwd, 'branch', '--format=%(refname:short)').split('\n')).toEqual(['main', merges[1].branch, 'out']);
     expect(menders().map(({ prompt }) => prompt.includes('An earlier try was refused'))).toEqual([false, true]);
+  });
+
+  it.each([
+    ['file', 'echo a > new', 'rm new'],
+    ['line', 'echo earlier >> long', 'sed -i /earlier/d long'],
+  ])('has, if it drops a %s of a task that its own came after', async (_, first, drop) => {
+    const { runtime } = await scene({ files, mend: () => `${KEEP_BOTH}; ${drop}` });
+    const tasks = [{ prompt: first }, { prompt: 'echo a >> list' }, { prompt: 'echo b >> list #', after: ['0'] }];
+    const labelled = tasks.map((task, n) => ({ ...task, label: String(n) }));
+    const { run } = await runtime.submit(labelled, { merge });
+    await collect(runtime.resume(run));
+    expect(await runtime.mergeResults(run)).toMatchObject([
+      { status: 'merged' },
+      { status: 'merged' },
+      { status: 'conflict', diagnostic: expect.stringContaining("left out the others' change") },
+    ]);
   });
 
   it('may do better the second time, and the result names it from then on', async () => {
