@@ -126,7 +126,7 @@ test.each([
 });
 
 test('dsh: a later message with an image is refused, and starts no turn', async () => {
-  const { runtime } = await stage('dsh-sdk', [], { command: undefined, args: [] });
+  const { runtime } = await stage('dsh-sdk', [], { command: '/bin/false', args: [] });
   const child = await runtime.startContinuable('fake', { prompt: 'Go.' });
   await child.result;
   const sent = runtime.followup(child.id, [{ type: 'image', mediaType: 'image/png', data: 'AAAA' }]);
