@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { processesWith } from '../support/processes.js';
 import { git, project, write } from '../support/workspace.js';
+import { NODE } from './support/agents.js';
 import { makeFolders, put } from './support/folders.js';
 import { open, stage, startModel } from './support/stage.js';
 import { claudeCode, codex, dsh, gemini, KEY, opencode } from './support/subjects.js';
@@ -101,7 +102,7 @@ test.each([codex, claudeCode])('the shell of $name finds a toolchain that only i
     sandbox: 'workspace-write',
   });
   await run();
-  expect(model.requests[1]?.results.join()).toContain('test/agents/node_modules');
+  expect(model.requests[1]?.results.join()).toContain(NODE);
 });
 
 describe('Claude Code', () => {
