@@ -16,12 +16,12 @@ export function mainJob(server, api) {
     expect(outcomes(results)).toEqual(
       prompts.map((_, index) => `completed: ${index % 2 ? 'Looked it up.' : 'Good morning.'}`),
     );
-    expect(results[1].usage).toMatchObject({
-      steps: 2,
-      estimated: false,
-      inputTokens: expect.toSatisfy((tokens) => tokens > 2000),
-    });
-    expect(await runtime.history(results[1].id)).toContainEqual(
+    // Four such prompts overfill llama.cpp's cache, and a try that it then cuts off is charged by estimate.
+    const history = await runtime.history(results[1].id);
+    const counted = { steps: 1, estimated: false, inputTokens: expect.toSatisfy((tokens) => tokens > 1000) };
+    expect(history.filter(({ type }) => type === 'reply')).toMatchObject([{ usage: counted }, { usage: counted }]);
+    expect(results[1].usage.steps).toBe(2);
+    expect(history).toContainEqual(
       expect.objectContaining({
         result: expect.objectContaining({ name: 'lookup', content: 'The colour is green. ' }),
       }),
