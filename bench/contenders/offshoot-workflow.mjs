@@ -31,7 +31,7 @@ if (spec.replays) {
   const resumed = await timed(async (runtime) => {
     for await (const result of runtime.resume(first.run, { retry: ['error'] })) return result;
   });
-  if (resumed.attempts?.length !== 2 || !resumed.diagnostic.endsWith(`: ${spec.children}`))
+  if (resumed.attempts?.length !== 2 || !resumed.diagnostic.includes(`: ${spec.children} (in: throw`))
     throw new Error(`The resume did not get to the script's end: ${resumed.diagnostic}`);
   const reused = await run('return answers', 'bench');
   finish({ checked: checked(reused), resumeMs: resumed.ms, reuseMs: reused.ms });
