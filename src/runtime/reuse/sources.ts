@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { resolve } from 'node:path';
 import type { Config } from '../../config/schema.js';
 import type { Check } from '../../contract/check.js';
@@ -7,6 +6,7 @@ import type { Json, ToolCall, ToolOutput } from '../../contract/message.js';
 import type { Sandbox } from '../../contract/policy.js';
 import type { ToolScope } from '../../pool/protocol.js';
 import { SINGLE_CALL_MS } from '../../pool/single-call.js';
+import { unlessAborted } from '../../util/abort.js';
 import { digestOf, digestOfFile } from '../../util/files/digest.js';
 import { realOrSame } from '../../util/files/paths.js';
 import type { Redactor } from '../../util/text.js';
@@ -163,8 +163,7 @@ export class Sources {
     const output = await this.remembered([call, scope], () => {
       if (type === 'search' || !workspace.hasToolOfUser(name)) return runInThread(call, scope);
       const signal = AbortSignal.timeout(SINGLE_CALL_MS);
-      const late = once(signal, 'abort').then(() => undefined);
-      return Promise.race([workspace.call(call, { ...scope, run: this.id, signal }), late]);
+      return unlessAborted(workspace.call(call, { ...scope, run: this.id, signal }), signal);
     });
     return output && redact(output.content);
   }

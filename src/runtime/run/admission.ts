@@ -1,9 +1,8 @@
 import { invalid } from '../../contract/errors.js';
-import { openBatches } from '../../store/batches.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { RunRecord } from '../../store/records.js';
 import type { SharedParts } from '../engine.js';
-import { stateOf } from '../read/status.js';
+import { batchesOf, stateOf } from '../read/status.js';
 
 /** Throws if a new run must not begin. Every way to start one asks this, and so does every dry run. */
 export async function admit(
@@ -24,7 +23,7 @@ export async function admit(
   const other = `The run ${namesake.id}, named ${naming?.name},`;
   if ((await stateOf(store, namesake.id)).state === 'running')
     throw invalid(`${other} is still at work. Wait for it, or pause it first.`);
-  if (openBatches(store, namesake.id).some(({ state }) => state !== 'filling'))
+  if (batchesOf(store, namesake.id).length > 0)
     throw invalid(
       `${other} has a batch with its vendor, which a new run would pay for again. ` +
         `Collect it with "offshoot resume ${namesake.id}", or cancel it with "offshoot kill ${namesake.id}".`,
