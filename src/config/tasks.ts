@@ -4,12 +4,14 @@ import { NEEDS_UNIT } from '../contract/parse.js';
 import { type Task, taskSchema } from '../contract/request.js';
 import { messageOf } from '../util/errors.js';
 import { isObject } from '../util/objects.js';
+import { oneLine } from '../util/text.js';
 import { taskOfRow } from './tasks/columns.js';
 import { formatOfContent, formatOfName, type TaskFormat, type TextFormat } from './tasks/format.js';
 import { readJson } from './tasks/json.js';
 import { readLines } from './tasks/lines.js';
 import { type Item, type Items, openSource, type Source } from './tasks/source.js';
 import { Template } from './tasks/template.js';
+import { Totals } from './tasks/totals.js';
 import { withCounts, writtenEffort } from './written.js';
 
 export interface TaskFileOptions {
@@ -23,6 +25,8 @@ export interface TaskFileOptions {
   attach?: string[];
   /** Each task's `input` is its item as it stands in the file. */
   keepsItems?: boolean;
+  /** Is told what the user should know about how the file was read. */
+  onNote?(note: string): void;
 }
 
 export interface PlacedTask {
@@ -42,9 +46,10 @@ export type Layout = Source['saved'] &
 export interface TaskFile {
   layout: Layout;
   tasks: AsyncIterable<PlacedTask>;
-  /** What the user should know about how it was read. */
-  note?: string;
 }
+
+const MAYBE_TOTALS =
+  'This last row looks like a row of totals. If it is one, delete it. If it is a task, move it above another row.';
 
 /** Streams the tasks of a file, or with `-` of standard input. A refusal names the file and line. */
 export async function openTasks(file: string, options: TaskFileOptions = {}): Promise<TaskFile> {
@@ -72,8 +77,18 @@ export async function openTasks(file: string, options: TaskFileOptions = {}): Pr
   }
 
   async function* tasks(): AsyncGenerator<PlacedTask> {
+    if (note) options.onNote?.(note);
+    const totals = new Totals();
+    const leftOut: number[] = [];
     let isEmpty = true;
+    let doubtful: number | undefined;
     for await (const item of items) {
+      const kind = item.cells && totals.kindOf(item.cells);
+      doubtful = kind === 'doubtful' ? item.line : undefined;
+      if (kind === 'totals') {
+        leftOut.push(item.line);
+        continue;
+      }
       let task: Task;
       try {
         task = toTask(item);
@@ -83,10 +98,15 @@ export async function openTasks(file: string, options: TaskFileOptions = {}): Pr
       isEmpty = false;
       yield { task, where: `${source.name}:${item.line}` };
     }
+    if (doubtful) throw source.refuse(doubtful, MAYBE_TOTALS);
+    if (leftOut.length > 0)
+      options.onNote?.(
+        `${source.name}:${oneLine(leftOut.join(', '), 100)}: A row of totals is not a task, so it is left out.`,
+      );
     // A pipeline's earlier stage may rightly have found nothing to do.
     if (isEmpty && file !== '-') throw invalid(`There is no task in ${source.name}.`);
   }
-  return { layout: { ...layout, isAsWritten: options.keepsItems }, tasks: tasks(), note };
+  return { layout: { ...layout, isAsWritten: options.keepsItems }, tasks: tasks() };
 }
 
 /** `fields` are those that the templates name. */
@@ -94,7 +114,7 @@ async function openItems(
   file: string,
   { template, nul = false, sheet, ...options }: TaskFileOptions,
   fields: string[],
-): Promise<Pick<Items, 'items'> & Pick<Source, 'name' | 'refuse'> & Omit<TaskFile, 'tasks'>> {
+): Promise<Pick<Items, 'items'> & Pick<Source, 'name' | 'refuse'> & { layout: Layout; note?: string }> {
   const named = nul ? 'lines' : (options.format ?? formatOfName(file));
   const columns = template === undefined ? ['prompt', ...fields] : fields;
   if (columns.length === 0 && named === 'xlsx') throw invalid('Name a column in --prompt, as {{column}}.');

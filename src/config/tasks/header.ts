@@ -63,6 +63,7 @@ export class Columns {
         const quoted = this.all.filter((_, at) => cells[at] !== cells[at]?.trim()).map(({ key }) => key);
         return quoted.length > 0 ? { ...row, [QUOTED]: quoted } : row;
       },
+      cells: cells.slice(0, this.all.length),
       line,
     };
   }

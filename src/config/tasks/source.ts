@@ -22,6 +22,8 @@ export interface Item {
   value: unknown;
   /** The row with every column, and its cells as they stand in the file. */
   written?(): Json;
+  /** Of a table's row, in the order of its columns. */
+  cells?: string[];
   line: number;
 }
 

@@ -105,7 +105,9 @@ export class TaskInput {
   private open(file: string): Promise<TaskFile> {
     const { inputFormat: format, null: nul, sheet, label, join: keepsItems } = this.flags;
     const options = { template: this.prompt, format, nul, sheet, label, attach: this.attachedByRow, keepsItems };
-    this.opened ??= import('../../config/tasks.js').then(({ openTasks }) => openTasks(file, options));
+    this.opened ??= import('../../config/tasks.js').then(({ openTasks }) =>
+      openTasks(file, { ...options, onNote: note }),
+    );
     return this.opened;
   }
 
@@ -119,8 +121,7 @@ export class TaskInput {
     const attached = await this.readAttachments();
     if (this.file === undefined)
       return yield this.complete({ prompt: this.prompt ?? '', label: this.flags.label }, attached);
-    const { tasks, note: howRead } = await this.open(this.file);
-    if (howRead) note(howRead);
+    const { tasks } = await this.open(this.file);
     for await (const { task, where } of tasks) {
       this.where = where;
       yield this.complete(task, attached);
