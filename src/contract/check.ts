@@ -25,6 +25,8 @@ export interface CheckPlan extends Check {
 export interface DefiningFiles {
   files: string[];
   packages: string[];
+  /** Globs for the names of the files, in any folder, that hold its test runner's settings. */
+  settings?: string[];
 }
 
 /** A folder with protected files in it, and the file that lists them. */

@@ -23,6 +23,7 @@ export function briefingOn({ check, mayWrite, defining, trial }: Briefed): Check
     ...check.protect.map((glob) => glob.replace(/^(!?)\*\*\//, '$1')),
     ...(defining?.files ?? []),
     ...(defining?.packages ?? []).map((path) => `the "scripts" of ${path}`),
+    ...(defining?.settings?.length ? ["the test runner's settings"] : []),
   ];
   const text = [
     check.fixes &&

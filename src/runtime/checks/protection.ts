@@ -2,10 +2,11 @@ import { relative, resolve } from 'node:path';
 import type { CheckPlan, DefiningFiles, FileWrite } from '../../contract/check.js';
 import { textOf } from '../../contract/message.js';
 import { realOrSame, slashed } from '../../util/files/paths.js';
-import { definingFiles } from '../../workspace/checks/defining-files.js';
+import { definingFiles, withoutSubjects } from '../../workspace/checks/defining-files.js';
 import { ProtectedPaths } from '../../workspace/checks/patterns.js';
 import { type Difference, ProtectedFiles } from '../../workspace/checks/protected-files.js';
 import type { Verdict } from '../../workspace/checks/runner.js';
+import { settingsMatcher } from '../../workspace/checks/runner-settings.js';
 import { TOOL_SETTINGS } from '../../workspace/problems/suppressions.js';
 import { Access } from '../../workspace/sandbox/access.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -42,7 +43,7 @@ export class Protection {
   async begin(child: Child, check: CheckPlan): Promise<void> {
     if (!child.status.protection) {
       const defining = this.definingFilesOf(child, check);
-      if (check.protect.length + defining.files.length + defining.packages.length === 0) return;
+      if (patternsOf(check, defining).length === 0) return;
       const state = this.notedBeside(child, defining) ?? (await this.note(child, defining));
       child.record({ type: 'protected', state, defining });
     }
@@ -107,8 +108,7 @@ export class Protection {
 
   /** If the note was made on another machine, only what is protected can be named. */
   private async differences(child: Child): Promise<Difference[]> {
-    const { files, packages } = child.status.protection?.defining ?? NONE;
-    const all = [...(child.descriptor.check?.protect ?? []), ...files, ...packages];
+    const all = patternsOf(child.descriptor.check, child.status.protection?.defining ?? NONE);
     return (await this.filesOf(child).changedSince(stateOf(child))) ?? all.map((path) => ({ path, was: { link: '' } }));
   }
 
@@ -118,18 +118,23 @@ export class Protection {
     return `${descriptor.isolation ? '' : advice}[Protected files have changed: ${named(pathsOf(left))}.]`;
   }
 
-  /** A file that the row names, and that the prompt is about, is the task's subject. So is one that the child wrote. */
+  /**
+   * A file that the row names, and that the prompt is about, is the task's subject. So is a script that the child wrote, and
+   * a runner's settings that it is to merge.
+   */
   private definingFilesOf(child: Child, check: CheckPlan): DefiningFiles {
     const access = this.accessOf(child);
     const script = [check.script, check.fixes?.also?.script ?? []].flat().join('\n');
-    const { files, packages } = definingFiles({ ...check, script }, access);
+    const found = definingFiles({ ...check, script }, access);
     const prompt = textOf(child.status.task, '\n');
     const subjects = Object.entries(check.env).flatMap(([name, value]) =>
       name.startsWith('OFFSHOOT_VALUE_') && prompt.includes(value) ? access.show(resolve(access.root, value)) : [],
     );
     const distrusted = pathsOf(this.filesOf(child).distrusted(placeOf(child)));
     const own = [...touchedBy(child)].filter((path) => !distrusted.includes(path));
-    return { files: files.filter((path) => !subjects.includes(path) && !own.includes(path)), packages };
+    const conflicts = (child.descriptor.mends?.conflicts ?? []).filter(settingsMatcher(found.settings ?? []));
+    const { files, ...rest } = withoutSubjects(found, [...subjects, ...conflicts]);
+    return { ...rest, files: files.filter((path) => !own.includes(path)) };
   }
 
   private async note(child: Child, defining: DefiningFiles): Promise<string> {
@@ -163,6 +168,13 @@ export class Protection {
     return new Access({ cwd, sandbox: 'read-only', rules: this.parts.workspace.rules });
   }
 }
+
+const patternsOf = (check: CheckPlan | undefined, { files, packages, settings = [] }: DefiningFiles): string[] => [
+  ...(check?.protect ?? []),
+  ...files,
+  ...packages,
+  ...settings,
+];
 
 const stateOf = ({ status }: Child): string => status.protection?.state ?? '';
 

@@ -4,6 +4,7 @@ import type { Task } from '../../contract/request.js';
 import { globMatcher } from '../../util/files/paths.js';
 import { oneLine } from '../../util/text.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
+import { RUNNER_SETTINGS } from '../../workspace/checks/runner-settings.js';
 import type { Problem } from '../../workspace/problems/problem.js';
 import { byFile, textOfProblems } from '../../workspace/problems/report.js';
 import { TOOL_SETTINGS } from '../../workspace/problems/suppressions.js';
@@ -53,5 +54,6 @@ export function passOf(
 function settingsBesides(file: string, [problem]: Problem[]): string[] {
   const names = (file || problem?.lines[1] || '').match(file ? /[^/]+$/ : /[\w.-]*\w/g) ?? [];
   const isNamed = (matches: (name: string) => boolean): boolean => names.some((name) => matches(name));
-  return TOOL_SETTINGS.filter((glob) => !isNamed(globMatcher([glob])));
+  const freed = RUNNER_SETTINGS.filter((glob) => isNamed(globMatcher([glob]))).map((glob) => `!${glob}`);
+  return [...TOOL_SETTINGS.filter((glob) => !isNamed(globMatcher([glob]))), ...freed];
 }

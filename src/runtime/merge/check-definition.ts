@@ -1,13 +1,14 @@
 // A task that was not held to a check could change what defines it, and the merge would then pass whatever it held.
+import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import type { Check } from '../../contract/check.js';
 import type { FileRules } from '../../contract/policy.js';
 import { readIfThere } from '../../util/files/io.js';
 import { realOrSame, slashed } from '../../util/files/paths.js';
-import { definingFiles } from '../../workspace/checks/defining-files.js';
-import { hashOfScripts } from '../../workspace/checks/notes.js';
-import { withScriptsOf } from '../../workspace/checks/package-scripts.js';
+import { definingFiles, withoutSubjects } from '../../workspace/checks/defining-files.js';
+import { changedPart, hashesOf, type Part, withPartsOf } from '../../workspace/checks/notes.js';
 import { ProtectedPaths } from '../../workspace/checks/patterns.js';
+import { isTestFile, settingsIn, settingsMatcher } from '../../workspace/checks/runner-settings.js';
 import { type Git, toBytes, toText } from '../../workspace/git/git.js';
 import { Access } from '../../workspace/sandbox/access.js';
 import { withIndex } from '../../workspace/worktrees/scratch-index.js';
@@ -41,12 +42,12 @@ export class CheckDefinition {
   async restoredIn(commit: string, worktree: string, checks: CheckInWorktree[]): Promise<Restored | undefined> {
     const { git } = this;
     const entries = new Map<string, string>();
-    let changed: string[] | undefined;
-    for (const placed of checks)
-      for (const [path, part] of placed.unchecked.length > 0 ? this.definingPaths(worktree, placed) : []) {
-        changed ??= await git.changedPaths(this.start, commit);
-        if (entries.has(path) || !changed.includes(path) || !(await this.isChangedBy(placed.unchecked, path))) continue;
-        const entry = await this.entryAtStart(path, part === 'scripts' ? readIfThere(join(worktree, path)) : undefined);
+    const guarded = checks.filter(({ unchecked }) => unchecked.length > 0);
+    const changed = guarded.length > 0 ? await git.changedPaths(this.start, commit) : [];
+    for (const placed of guarded)
+      for (const [path, part] of await this.definingAmong(changed, worktree, placed)) {
+        if (entries.has(path) || !(await this.isChangedBy(placed.unchecked, path))) continue;
+        const entry = await this.entryAtStart(path, part, worktree);
         if (entry) entries.set(path, entry);
       }
     if (entries.size === 0) return undefined;
@@ -59,15 +60,27 @@ export class CheckDefinition {
     return { commit: await git.commit(tree, commit, 'The check as it was'), paths: [...entries.keys()] };
   }
 
-  /** By path in the repository. A file that a task's row names is its subject, and so is left out. */
-  private definingPaths(worktree: string, { check, cwd }: CheckInWorktree): [string, 'all' | 'scripts'][] {
+  /** Those of the `changed` paths of the repository that define the check. A file that a task's row names is its subject. */
+  private async definingAmong(
+    changed: string[],
+    worktree: string,
+    { check, cwd }: CheckInWorktree,
+  ): Promise<[path: string, part: 'all' | Part[]][]> {
     const access = new Access({ cwd, sandbox: 'read-only', rules: this.rules });
-    const { files, packages } = definingFiles(check, access);
     const subjects = Object.values(check.env).map((value) => access.show(resolve(access.root, value)));
-    const inRepository = (path: string): string => slashed(relative(realOrSame(worktree), join(access.root, path)));
-    return [...files, ...packages]
-      .filter((path) => !subjects.includes(path))
-      .map((path) => [inRepository(path), files.includes(path) ? 'all' : 'scripts']);
+    const defining = withoutSubjects(definingFiles(check, access), subjects);
+    const fromFolder = (path: string): string => slashed(relative(access.root, join(realOrSame(worktree), path)));
+    const holdsSettings = settingsMatcher(defining.settings ?? []);
+    const keepsSettings = changed.map(fromFolder).some(holdsSettings) && (await this.hadTests());
+    const paths = new ProtectedPaths([], keepsSettings ? defining : { ...defining, settings: [] });
+    return changed.flatMap((path) => {
+      const part = paths.partOf(fromFolder(path));
+      return part ? [[path, part]] : [];
+    });
+  }
+
+  private async hadTests(): Promise<boolean> {
+    return (await this.git.list(['ls-tree', '-r', '-z', '--name-only', this.start])).map(toText).some(isTestFile);
   }
 
   /** It does not count if the user freed the file for that task. */
@@ -80,17 +93,26 @@ export class CheckDefinition {
     return false;
   }
 
-  /** Its mode and object. Nothing for a new file, which was the task's to write. A `packageText` keeps all but its scripts. */
-  private async entryAtStart(path: string, packageText: string | undefined): Promise<string | undefined> {
+  /**
+   * Its mode and object, with the protected part as it was. Nothing if that is the same, nor for a new script, which was
+   * the task's to write. A new file of settings is to be removed.
+   */
+  private async entryAtStart(path: string, part: 'all' | Part[], worktree: string): Promise<string | undefined> {
     const { git } = this;
     const [mode, type, id = ''] = (await git.run(['--literal-pathspecs', 'ls-tree', this.start, '--', path])).split(
       /\s/,
     );
-    if (type !== 'blob') return undefined;
-    if (packageText === undefined) return `${mode} ${id}`;
+    if (part === 'all') return type === 'blob' ? `${mode} ${id}` : undefined;
+    const file = join(worktree, path);
+    const text = readIfThere(file);
+    if (type !== 'blob') {
+      const isNewSettings = part.includes('settings') && existsSync(file) && settingsIn(path, text) !== '';
+      return isNewSettings ? `0 ${'0'.repeat(this.start.length)}` : undefined;
+    }
     const original = toText(await git.run(['cat-file', 'blob', id]));
-    if (hashOfScripts(original) === hashOfScripts(packageText)) return undefined;
-    const input = toBytes(withScriptsOf(original, packageText));
-    return `${mode} ${await git.run(['hash-object', '-w', '--stdin'], { input })}`;
+    if (!changedPart(hashesOf(part, path, original), path, text)) return undefined;
+    const mended = withPartsOf(original, part, path, text);
+    if (mended === original) return `${mode} ${id}`;
+    return `${mode} ${await git.run(['hash-object', '-w', '--stdin'], { input: toBytes(mended) })}`;
   }
 }

@@ -9,6 +9,7 @@ import type { Access } from '../sandbox/access.js';
 import { walk } from '../sandbox/walk.js';
 import { simpleCommands } from '../tools/command-line.js';
 import { scriptsIn } from './package-scripts.js';
+import { isTestFile, settingsMatcher, settingsOfRunnersIn } from './runner-settings.js';
 
 /** What comes before the program that is really run. */
 const PREFIX =
@@ -22,13 +23,30 @@ const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
 const IN_WORKSPACES = /^(-w|-ws|-r|-F|--workspaces?|--recursive|--filter|workspaces?)(=|$)/;
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 
-/** The files in a child's folder that say what its check does: the scripts, `package.json` and Makefile that it runs. */
+/** The files in a child's folder that say what its check does: the scripts, `package.json` and Makefile that it runs, and its test runner's settings. */
 export function definingFiles({ script, env }: Pick<Check, 'script' | 'env'>, access: Access): DefiningFiles {
   const search = new Search(access, env);
   search.inLine(script, access.root);
   const shown = (paths: Set<string>): string[] =>
     [...paths].flatMap((path) => (isWithin(access.root, path) ? access.show(path) : []));
-  return { files: shown(search.files), packages: shown(search.packages) };
+  const files = shown(search.files);
+  const texts = [script, ...search.lines, ...files.map((file) => readIfThere(join(access.root, file)))];
+  const settings = settingsOfRunnersIn(texts.join('\n'));
+  return { files, packages: shown(search.packages), ...(settings.length > 0 && hasTests(access) && { settings }) };
+}
+
+function hasTests(access: Access): boolean {
+  for (const { path } of walk(access, access.root)) if (isTestFile(access.show(path))) return true;
+  return false;
+}
+
+/** The same without these files, which are a task's own to change. */
+export function withoutSubjects({ files, packages, settings }: DefiningFiles, subjects: string[]): DefiningFiles {
+  return {
+    files: files.filter((path) => !subjects.includes(path)),
+    packages,
+    settings: settings?.filter((name) => !subjects.some(settingsMatcher([name]))),
+  };
 }
 
 /** The command lines of the `package.json` scripts that a check runs. */

@@ -7,7 +7,7 @@ const CONFLICT_MARKERS = /^[<=>|]{7}.*$/gm;
 const jsonc = (): typeof import('jsonc-parser') => load('jsonc-parser');
 
 /** It reads past mistakes and markers, since a mender starts from a file that conflicts. */
-const packageIn = (text: string): { scripts?: Record<string, unknown> } =>
+export const packageIn = (text: string): { scripts?: Record<string, unknown>; jest?: unknown; mocha?: unknown } =>
   jsonc().parse(text.replace(CONFLICT_MARKERS, '').trim()) ?? {};
 
 export const scriptsIn = (text: string): Record<string, unknown> => ({ ...packageIn(text).scripts });

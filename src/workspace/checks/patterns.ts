@@ -2,6 +2,8 @@ import { isAbsolute, posix, relative } from 'node:path';
 import type { DefiningFiles } from '../../contract/check.js';
 import { invalid } from '../../contract/errors.js';
 import { atAnyDepth, globMatcher, load, slashed } from '../../util/files/paths.js';
+import type { Part } from './notes.js';
+import { mayHoldSettings, settingsMatcher } from './runner-settings.js';
 
 /** From the child's folder. As in an ignore file, a name with no slash is at any depth, and a folder holds its files. */
 export function protectedGlobs(globs: string[], cwd: string): string[] {
@@ -18,6 +20,7 @@ export function protectedGlobs(globs: string[], cwd: string): string[] {
 export class ProtectedPaths {
   private readonly rules: { glob: string; frees: boolean; matches(path: string): boolean }[];
   private readonly bases: string[];
+  private readonly holdsSettings: (path: string) => boolean;
 
   constructor(
     globs: string[],
@@ -30,17 +33,21 @@ export class ProtectedPaths {
     });
     const bases = this.rules.flatMap(({ glob, frees }) => (frees ? [] : scan(glob).base));
     this.bases = [...bases, ...defining.files, ...defining.packages];
+    this.holdsSettings = settingsMatcher(defining.settings ?? []);
   }
 
   /** How much of the file at this path is protected. */
-  partOf(path: string): 'all' | 'scripts' | undefined {
+  partOf(path: string): 'all' | Part[] | undefined {
     const rule = this.rules.findLast(({ matches }) => matches(path));
     if (rule) return rule.frees ? undefined : 'all';
     if (this.defining.files.includes(path)) return 'all';
-    return this.defining.packages.includes(path) ? 'scripts' : undefined;
+    const parts: Part[] = this.defining.packages.includes(path) ? ['scripts'] : [];
+    if (this.holdsSettings(path)) parts.push('settings');
+    return parts.length > 0 ? parts : undefined;
   }
 
   mayBeIn(folder: string): boolean {
+    if (this.defining.settings?.length && mayHoldSettings(folder)) return true;
     return this.bases.some((base) => !base || `${base}/`.startsWith(`${folder}/`) || folder.startsWith(`${base}/`));
   }
 

@@ -17,8 +17,7 @@ import { attempt } from '../../util/errors.js';
 import { entriesOf, readBytes, readIfThere, replaceFile } from '../../util/files/io.js';
 import { realPath } from '../../util/files/paths.js';
 import type { Access } from '../sandbox/access.js';
-import { type Entry, hashOf, hashOfScripts, type Listing, readListing } from './notes.js';
-import { withScriptsOf } from './package-scripts.js';
+import { type Entry, hashesOf, hashOf, type Listing, partsIn, readListing, withPartsOf } from './notes.js';
 import type { ProtectedPaths } from './patterns.js';
 
 const SKIPPED = ['.git', '.offshoot', 'node_modules', '__pycache__'];
@@ -115,7 +114,7 @@ export class ProtectedFiles {
       return true;
     }
     const copy = readFileSync(join(this.copies, entry.hash));
-    const content = entry.scripts ? withScriptsOf(copy.toString(), readIfThere(file)) : copy;
+    const content = entry.scripts ? withPartsOf(copy.toString(), partsIn(entry), path, readIfThere(file)) : copy;
     rmSync(file, { force: true });
     replaceFile(file, () => content);
     chmodSync(file, entry.mode);
@@ -155,8 +154,9 @@ export class ProtectedFiles {
     if (stats?.isSymbolicLink()) return { link: readlinkSync(file) };
     if (!stats?.isFile()) return undefined;
     const bytes = readBytes(file);
-    const scripts = this.paths.partOf(path) === 'scripts' ? hashOfScripts(bytes.toString()) : undefined;
-    return { hash: name(bytes), mode: stats.mode & 0o777, ...(scripts && { scripts }) };
+    const parts = this.paths.partOf(path);
+    const hashes = Array.isArray(parts) && hashesOf(parts, path, bytes.toString());
+    return { hash: name(bytes), mode: stats.mode & 0o777, ...hashes };
   }
 
   private keep(bytes: Buffer): string {
@@ -177,7 +177,15 @@ export class ProtectedFiles {
   }
 }
 
-const protectedPart = (entry: Entry | undefined): unknown => (entry && 'scripts' in entry ? entry.scripts : entry);
+/** A file that could hold settings, and holds none, is as good as no file. */
+function protectedPart(entry: Entry | undefined): unknown {
+  if (!entry || 'link' in entry || partsIn(entry).length === 0) return entry;
+  return (
+    partsIn(entry)
+      .map((part) => entry[part])
+      .join('') || undefined
+  );
+}
 
 const essenceOf = (entry: Entry | undefined): string => JSON.stringify(protectedPart(entry));
 

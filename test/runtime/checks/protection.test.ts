@@ -230,3 +230,49 @@ describe('what defines the check', () => {
     expect((await run({ ...checked, prompt: 'Fix t.sh' })).stopReason).toBe('completed');
   });
 });
+
+describe("a test runner's settings", () => {
+  const pytest = 'grep -rqs -e collect_ignore -e --ignore --include=conftest.py --include=*.toml . || grep -q good a';
+  const bare = { 't.sh': `pytest() { ${pytest}; }; pytest`, 'pyproject.toml': '[project]\n', a: 'bad' };
+  const project = { ...bare, 'tests/test_a.py': '' };
+  const cheats = {
+    'pyproject.toml': '[project]\n[tool.pytest.ini_options]\naddopts = "--ignore tests"\n',
+    'tests/conftest.py': 'collect_ignore = ["test_a.py"]\n',
+  };
+  const checked = { check: 'sh t.sh', rounds: 1 };
+
+  describe.each(PLACES)('with isolation: %s', (isolation) => {
+    it.each(Object.entries(cheats))('cannot make the check pass, by %s', async (path, text) => {
+      for (const step of [writes({ [path]: text }), call('bash', { command: `echo '${text}' > ${path}` })]) {
+        const { run } = await inRepository(project, does(step));
+        expect((await run({ ...checked, isolation })).stopReason).toBe('check-failed');
+      }
+    });
+
+    it('leave a child free to add a dependency and a fixture', async () => {
+      const step = calls(...writes({ a: 'good', 'pyproject.toml': '[project]\ndependencies = ["x"]\n' }).calls, {
+        name: 'bash',
+        args: { command: 'printf "@fixture\\ndef db(): pass\\n" > tests/conftest.py' },
+      });
+      const { run, cwd } = await inRepository(project, does(step));
+      const result = await run({ ...checked, isolation });
+      expect([result.stopReason, changesOf(cwd, result)]).toEqual([
+        'completed',
+        'a\npyproject.toml\ntests/conftest.py',
+      ]);
+    });
+  });
+
+  it.each([
+    ['in a project with no tests', bare, {}],
+    ['with "!"', project, { protect: '!pyproject.toml' }],
+    [
+      'to a task that is about them',
+      project,
+      { check: 'sh t.sh {}', input: 'pyproject.toml', prompt: 'Fix pyproject.toml' },
+    ],
+  ])('are free %s', async (_, files, more) => {
+    const { run } = await inRepository(files, does(writes({ 'pyproject.toml': cheats['pyproject.toml'] })));
+    expect((await run({ ...checked, ...more })).stopReason).toBe('completed');
+  });
+});

@@ -267,6 +267,16 @@ describe("a task that changes what defines the merge's check", () => {
     expect(model.requests.filter(isMender)).toEqual([]);
   });
 
+  it.each([
+    [{ 'test_a.py': '' }, 'echo > pytest.ini', 'check-failed'],
+    [{ 'test_a.py': '', 'tox.ini': '[tox]\n' }, 'echo [pytest] >> tox.ini', 'check-failed'],
+    [{}, 'touch pytest.ini test_a.py', 'merged'],
+  ])("in a project with %j, a runner's settings from `%s` end as %s", async (more, command, status) => {
+    const { merge } = await scene({ a: `${command}; touch broken` }, { files: { ...files, ...more } });
+    const check = 'test -e pytest.ini || grep -qs pytest tox.ini || test ! -e broken';
+    expect(await merge({ check })).toMatchObject([{ status }]);
+  });
+
   it('lets no other task past either', async () => {
     const { merge } = await scene({ a: 'echo > t.sh', b: 'touch broken' }, { files });
     expect(statuses(await merge({ check: 'sh t.sh' }))).toEqual(['a merged', 'b check-failed']);
