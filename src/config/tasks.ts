@@ -4,7 +4,7 @@ import { NEEDS_UNIT } from '../contract/parse.js';
 import { type Task, taskSchema } from '../contract/request.js';
 import { messageOf } from '../util/errors.js';
 import { isObject } from '../util/objects.js';
-import { oneLine } from '../util/text.js';
+import { firstFew } from '../util/text.js';
 import { taskOfRow } from './tasks/columns.js';
 import { formatOfContent, formatOfName, type TaskFormat, type TextFormat } from './tasks/format.js';
 import { readJson } from './tasks/json.js';
@@ -101,7 +101,7 @@ export async function openTasks(file: string, options: TaskFileOptions = {}): Pr
     if (doubtful) throw source.refuse(doubtful, MAYBE_TOTALS);
     if (leftOut.length > 0)
       options.onNote?.(
-        `${source.name}:${oneLine(leftOut.join(', '), 100)}: A row of totals is not a task, so it is left out.`,
+        `${source.name}:${firstFew(leftOut.map(String), 10)}: A row of totals is not a task, so it is left out.`,
       );
     // A pipeline's earlier stage may rightly have found nothing to do.
     if (isEmpty && file !== '-') throw invalid(`There is no task in ${source.name}.`);

@@ -122,3 +122,6 @@ export function commonHosts(a: readonly string[], b: readonly string[]): string[
   );
   return [...new Set(common.map(formatHost))].sort();
 }
+
+/** Matches the hostname of a URL on this machine. */
+export const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;

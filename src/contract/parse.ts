@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import * as z from 'zod';
+import { firstFew } from '../util/text.js';
 import { invalid } from './errors.js';
 import { describeIssues } from './tool.js';
 
@@ -30,7 +31,7 @@ export function unknownName(kind: string, name: string, known: readonly string[]
     .map((candidate) => ({ candidate, distance: distanceTo(candidate) }))
     .sort((a, b) => a.distance - b.distance);
   const isNear = nearest && nearest.distance <= Math.max(typed.length > 3 ? 2 : 1, typed.length / 3);
-  const listed = `${known.slice(0, MAX_LISTED).join(', ')}${known.length > MAX_LISTED ? ', …' : ''}`;
+  const listed = firstFew(known, MAX_LISTED);
   const hint = isNear
     ? `the nearest known one is "${nearest.candidate}"`
     : nearest

@@ -153,3 +153,9 @@ export interface SubagentResult<Structured = unknown> {
   /** The child was suspended, so this stands in for a result that `resume` will give. It is not stored. */
   suspended?: true;
 }
+
+export const branchIn = (artifacts: readonly Artifact[] = []): string | undefined =>
+  artifacts.find((each) => each.type === 'branch')?.name;
+
+export const patchIn = (artifacts: readonly Artifact[] = []): string | undefined =>
+  artifacts.find((each) => each.type === 'patch')?.diff;

@@ -1,9 +1,8 @@
 import { createRequire } from 'node:module';
 import type * as Undici from 'undici';
 import type { Dispatcher } from 'undici';
+import { LOOPBACK } from '../contract/hosts.js';
 import { ModelError } from './model.js';
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 const load = createRequire(import.meta.url);
 /** All of undici takes four times as long to load. package.json allows only its patch releases, which move no file. */

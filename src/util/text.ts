@@ -27,6 +27,9 @@ export function oneLine(text: string, length: number): string {
   return line.length > length ? `${head(line, length - 1)}…` : line;
 }
 
+export const firstFew = (names: readonly string[], most: number): string =>
+  names.slice(0, most).join(', ') + (names.length > most ? ', …' : '');
+
 /** About the last `length` characters, on one line. A failure's cause is usually there. */
 export function lastWords(text: string, length: number): string {
   const end = excerpt(text, Math.max(0, text.length - length));
@@ -81,7 +84,8 @@ function beforeSecrets(text: string, secrets: readonly string[]): number {
   return end;
 }
 
-export const shellWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+export const shellQuoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+export const shellWord = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word));
 
 export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');

@@ -6,7 +6,7 @@ import { type NetworkAccess, networkOf } from '../../contract/network.js';
 import type { Sandbox } from '../../contract/policy.js';
 import type { Processes } from '../../process/processes.js';
 import { messageOf } from '../../util/errors.js';
-import { lastWords } from '../../util/text.js';
+import { firstFew, lastWords } from '../../util/text.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
 import { noteOnHiddenFixtures } from '../../workspace/sandbox/hidden-paths.js';
 import { type CallContext, runCommand } from '../../workspace/tools/command.js';
@@ -87,15 +87,12 @@ class Trials {
   async inWorktree(sandbox: Sandbox, network: CallContext['network'] = this.network): Promise<Attempt> {
     const { worktrees, checks, rules } = this.workspace;
     const check = fillCheck(this.command, undefined);
-    try {
-      const cwd = await worktrees.enter(WORKTREE, this.cwd, { sandbox, isCold: true });
+    return worktrees.withScratch(WORKTREE, this.cwd, { sandbox, isCold: true }, async (cwd) => {
       const context = { cwd, sandbox, network, env: {}, signal: this.signal };
       checks.requireOwnCode(check, context);
       const hidden = await noteOnHiddenFixtures({ cwd, sandbox, rules });
       return { ...(await timed(() => checks.run(check, '', context))), hidden };
-    } finally {
-      await worktrees.discard(WORKTREE, this.cwd);
-    }
+    });
   }
 
   /** For a command that passes in the user's shell and fails in a worktree. */
@@ -134,5 +131,4 @@ async function timed(run: () => Promise<Omit<Attempt, 'seconds'>>): Promise<Atte
   return { passed, output, seconds: ((performance.now() - start) / 1000).toFixed(1) };
 }
 
-const named = (names: string[]): string =>
-  names.slice(0, MAX_NAMED).join(', ') + (names.length > MAX_NAMED ? ', …' : '');
+const named = (names: string[]): string => firstFew(names, MAX_NAMED);

@@ -3,6 +3,7 @@ import { knownPrice } from '../../config/prices.js';
 import { providersOf } from '../../config/providers.js';
 import type { Config, ModelConfig } from '../../config/schema.js';
 import { GUARDS, type RunBudget } from '../../contract/budget.js';
+import { LOOPBACK } from '../../contract/hosts.js';
 import type { Price } from '../../contract/price.js';
 import type { TaskPlan } from '../../contract/runtime.js';
 
@@ -13,8 +14,6 @@ export interface Ceiling {
   tokens: number;
   cost: number;
 }
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 const isLocal = ({ baseUrl, apiKeyEnv, headers, price }: ModelConfig): boolean =>
   baseUrl !== undefined && LOOPBACK.test(new URL(baseUrl).hostname) && !apiKeyEnv && !headers && !price;

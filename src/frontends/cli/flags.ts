@@ -5,6 +5,7 @@ import { TASK_FORMATS } from '../../config/tasks/format.js';
 import { readCount, readDollars, readPrice, writtenDuration, writtenEffort } from '../../config/written.js';
 import type { Budget, RunBudget } from '../../contract/budget.js';
 import { overlay } from '../../contract/budget.js';
+import { invalid } from '../../contract/errors.js';
 import { EFFORTS } from '../../contract/model.js';
 import { parse } from '../../contract/parse.js';
 import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
@@ -77,6 +78,10 @@ export const withOutputFlags = (command: Command): Command =>
 
 export const withExpectFlag = (command: Command): Command =>
   command.option('--expect <template>', 'the right answer, such as {{answer}}, which the model never sees');
+
+export function refuseFreshAlone({ fresh, name }: { fresh?: boolean; name?: string }): void {
+  if (fresh && name === undefined) throw invalid('--fresh applies only with --name.');
+}
 
 export const formatOf = ({ json, format = 'text' }: OutputFlags): ResultFormat => (json ? 'json' : format);
 

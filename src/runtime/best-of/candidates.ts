@@ -1,4 +1,4 @@
-import { hasEdits } from '../../contract/result.js';
+import { hasEdits, patchIn } from '../../contract/result.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Child } from '../child/child.js';
 import type { Planner } from '../plan/planner.js';
@@ -47,5 +47,5 @@ async function passedEarlier(task: Child, n: number, parts: CandidateParts): Pro
 
 export async function patchOf(task: Child, { id, result }: Child, { workspace }: CandidateParts): Promise<string> {
   if (!task.descriptor.isolation) return '';
-  return result?.artifacts.find((each) => each.type === 'patch')?.diff ?? workspace.worktrees.patchOf(id, task.cwd);
+  return patchIn(result?.artifacts) ?? workspace.worktrees.patchOf(id, task.cwd);
 }

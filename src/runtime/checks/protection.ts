@@ -2,6 +2,7 @@ import { relative, resolve } from 'node:path';
 import type { CheckPlan, DefiningFiles, FileWrite } from '../../contract/check.js';
 import { textOf } from '../../contract/message.js';
 import { realOrSame, slashed } from '../../util/files/paths.js';
+import { firstFew } from '../../util/text.js';
 import { definingFiles, withoutSubjects } from '../../workspace/checks/defining-files.js';
 import { ProtectedPaths } from '../../workspace/checks/patterns.js';
 import { type Difference, ProtectedFiles } from '../../workspace/checks/protected-files.js';
@@ -210,5 +211,4 @@ function isOnlyWriter(written: FileWrite | undefined, { was, is }: Difference): 
 
 const pathsOf = (differences: Difference[]): string[] => differences.map(({ path }) => path);
 
-const named = (paths: string[]): string =>
-  paths.slice(0, MAX_NAMED_FILES).join(', ') + (paths.length > MAX_NAMED_FILES ? ', …' : '');
+const named = (paths: string[]): string => firstFew(paths, MAX_NAMED_FILES);

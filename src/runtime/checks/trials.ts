@@ -76,8 +76,7 @@ export class CheckTrials {
     const { worktrees, checks, rules } = this.workspace;
     const { check, isolation, start: base = task.base, profile } = task;
     const { sandbox } = profile.policy;
-    const tryIn = async (scratch?: string): Promise<Verdict> => {
-      const cwd = scratch ? await worktrees.enter(scratch, task.cwd, { base, sandbox, signal }) : task.cwd;
+    const tryIn = async (cwd: string, scratch?: string): Promise<Verdict> => {
       const context = { cwd, sandbox, network: networkOf(profile.policy), env, signal };
       await checks.probe(check, context);
       const { whole, ...verdict } = await checks.run(check, '', context);
@@ -87,7 +86,9 @@ export class CheckTrials {
       return verdict;
     };
     const release = await checks.room(signal);
-    return (isolation ? worktrees.withScratch(task.run, task.cwd, tryIn) : tryIn()).finally(release);
+    return (
+      isolation ? worktrees.withScratch(task.run, task.cwd, { base, sandbox, signal }, tryIn) : tryIn(task.cwd)
+    ).finally(release);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Artifact } from '../../contract/result.js';
+import { type Artifact, patchIn } from '../../contract/result.js';
 import { messageOf } from '../../util/errors.js';
 import type { Logger } from '../../util/logger.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -82,6 +82,3 @@ export class Patches implements Worktrees {
     if (worktree) await this.workspace.worktrees.discard(id, worktree.origin).catch(() => {});
   }
 }
-
-const patchIn = (artifacts: readonly Artifact[]): string | undefined =>
-  artifacts.find((each) => each.type === 'patch')?.diff;

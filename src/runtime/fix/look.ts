@@ -28,8 +28,7 @@ export async function lookAt(
   signal: AbortSignal,
 ): Promise<Look> {
   const { sandbox } = policy;
-  const lookIn = async (scratch: string): Promise<Look> => {
-    const folder = await worktrees.enter(scratch, cwd, { base: commit, sandbox, isCold: true, signal });
+  const lookIn = async (folder: string, scratch: string): Promise<Look> => {
     const context = { cwd: folder, sandbox, network: networkOf(policy), env: {}, signal };
     await checks.probe(check, context);
     const verdict = await checks.run(check, '', context);
@@ -47,7 +46,7 @@ export async function lookAt(
     };
   };
   const release = await checks.room(signal);
-  return worktrees.withScratch(run, cwd, lookIn).finally(release);
+  return worktrees.withScratch(run, cwd, { base: commit, sandbox, isCold: true, signal }, lookIn).finally(release);
 }
 
 const isNotInstalled = ({ missing, output }: Verdict, { script }: Check): boolean =>

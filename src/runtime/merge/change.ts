@@ -1,4 +1,4 @@
-import type { Artifact } from '../../contract/result.js';
+import { type Artifact, patchIn } from '../../contract/result.js';
 import { type Git, toText } from '../../workspace/git/git.js';
 import { branchAt, UNCOMMITTED } from '../../workspace/worktrees/branches.js';
 import { patchedTree } from '../../workspace/worktrees/patches.js';
@@ -28,7 +28,7 @@ export async function changeOf(
   artifacts: Artifact[],
   index: string,
 ): Promise<Change | undefined> {
-  const patch = artifacts.find((each) => each.type === 'patch')?.diff;
+  const patch = patchIn(artifacts);
   if (!patch) {
     const tip = await commitOf(git, id);
     return tip ? { ...(await branchAt(id, git, tip)), source: tip } : undefined;

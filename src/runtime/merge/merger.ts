@@ -3,6 +3,7 @@ import PQueue from 'p-queue';
 import type { ChildSummary } from '../../contract/child.js';
 import { invalid, notResumable, SubagentError, unauthorized } from '../../contract/errors.js';
 import type { MergeResult } from '../../contract/merge.js';
+import { branchIn } from '../../contract/result.js';
 import { WORKFLOW } from '../../contract/workflow.js';
 import { oldestFirst, storedMerges, supersededIn } from '../../store/merges.js';
 import type { Store } from '../../store/store.js';
@@ -75,7 +76,7 @@ export class Merger {
 
     const results = tasks.map((task): MergeResult => {
       const { id, label, result } = task;
-      const branch = result?.artifacts.find((each) => each.type === 'branch')?.name;
+      const branch = branchIn(result?.artifacts);
       const outcome = outcomes.get(id) ?? { status: 'skipped', branch, diagnostic: whyNot(task) ?? null };
       const earlier = before.get(id)?.result;
       // The earlier one also tells what its mender made of it.

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
 import { commonHosts } from '../../contract/hosts.js';
 import type { ParsedMergeOptions } from '../../contract/merge.js';
@@ -6,6 +5,7 @@ import { SANDBOXES, type Sandbox } from '../../contract/policy.js';
 import { isWithin, realOrSame } from '../../util/files/paths.js';
 import { oneLine } from '../../util/text.js';
 import { fillCheck } from '../../workspace/checks/fill.js';
+import { hashOf } from '../../workspace/checks/notes.js';
 import { CheckCannotRun } from '../../workspace/checks/runner.js';
 import type { Git } from '../../workspace/git/git.js';
 import { branchOf } from '../../workspace/worktrees/branches.js';
@@ -42,8 +42,8 @@ interface Guard {
 
 /** One merge of completed tasks, in one repository. */
 export class RepositoryMerge {
-  /** The id of the worktree that checks run in. A later merge clears away one that a kill has left. */
-  private readonly scratch: string;
+  /** A scratch file for git. */
+  private readonly index: string;
   /** Whether a check passed, by commit and check. */
   private readonly passes = new Map<string, boolean>();
   /** The check that each commit failed. */
@@ -59,7 +59,7 @@ export class RepositoryMerge {
     private readonly settings: Settings,
   ) {
     const { run, into } = settings;
-    this.scratch = `${run}-merge-${createHash('sha256').update(into).digest('hex').slice(0, 8)}`;
+    this.index = parts.workspace.worktrees.pathOf(`${run}-merge-${hashOf(into).slice(0, 8)}`, '.index');
   }
 
   async run(tasks: Mergeable[]): Promise<Map<string, TaskOutcome>> {
@@ -75,11 +75,7 @@ export class RepositoryMerge {
     const entries = await withMessages(git, tip, unmerged);
     const earlier = tasks.filter(({ id }) => standings.get(id)?.outcome?.status === 'merged');
     if (entries.length > 0) this.tellOfRepeats(this.checksOf([...entries, ...earlier]));
-    const { rules, worktrees } = this.parts.workspace;
-    const guard = {
-      entries,
-      definition: new CheckDefinition(git, tip, rules, worktrees.pathOf(this.scratch, '.index')),
-    };
+    const guard = { entries, definition: new CheckDefinition(git, tip, this.parts.workspace.rules, this.index) };
     const parts: QueueParts<MergeEntry> = {
       ...{ git, target, signal, absent: await this.absentAt(tip, entries) },
       lookAgain: async (moved, left) => outcomesIn(await this.standingsAt(moved, left)),
@@ -98,11 +94,10 @@ export class RepositoryMerge {
   private async standingsAt(tip: string, tasks: Mergeable[]): Promise<Map<string, Standing>> {
     const { git, into, signal } = this.settings;
     const history = await TargetHistory.at(git, into, tip, tasks);
-    const index = this.parts.workspace.worktrees.pathOf(this.scratch, '.index');
     const standings = new Map<string, Standing>();
     for (const task of tasks) {
       signal.throwIfAborted();
-      standings.set(task.id, await history.standingOf(task, index));
+      standings.set(task.id, await history.standingOf(task, this.index));
     }
     return standings;
   }
@@ -186,17 +181,9 @@ export class RepositoryMerge {
     guard: Guard | undefined,
   ): Promise<{ output?: string; restored?: Restored }> {
     const { worktrees, checks: runner } = this.parts.workspace;
-    const { git, signal } = this.settings;
+    const { run, git, signal } = this.settings;
     const { top } = git.repository;
-    const release = await runner.room(signal);
-    try {
-      await worktrees.discard(this.scratch, top);
-      const folder = await worktrees.enter(this.scratch, top, {
-        base: commit,
-        sandbox: this.sandbox,
-        isCold: true,
-        signal,
-      });
+    const checkIn = async (folder: string): Promise<{ output?: string; restored?: Restored }> => {
       const here = await Promise.all(
         checks.map(async (placed) => ({
           placed,
@@ -223,9 +210,10 @@ export class RepositoryMerge {
         return { output };
       }
       return { restored };
-    } finally {
-      await worktrees.discard(this.scratch, top).finally(release);
-    }
+    };
+    const entering = { base: commit, sandbox: this.sandbox, isCold: true, signal };
+    const release = await runner.room(signal);
+    return worktrees.withScratch(run, top, entering, checkIn).finally(release);
   }
 
   /** A branch goes only if it is still at the very commit that is merged, and nobody needs it for more work. */

@@ -1,3 +1,4 @@
+import { patchIn } from '../../contract/result.js';
 import { messageOf } from '../../util/errors.js';
 import { oneLine } from '../../util/text.js';
 import type { Git } from '../../workspace/git/git.js';
@@ -43,7 +44,7 @@ export class TargetHistory {
   async standingOf({ author, identity, result, account }: Mergeable, index: string): Promise<Standing> {
     const { git, merges } = this;
     const artifacts = result?.artifacts ?? [];
-    const patch = artifacts.find((each) => each.type === 'patch')?.diff;
+    const patch = patchIn(artifacts);
     const [own, named] = [merges.of(author), merges.ofNamed(identity)];
     const same = patch ? [own, named].find((merge) => merge?.source === sourceOfPatch(patch)) : undefined;
     if (same) return { outcome: await this.outcomeOf(same) };

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { MergedChild } from '../../contract/merge.js';
+import { patchIn } from '../../contract/result.js';
 import type { Processes } from '../../process/processes.js';
 import { type Editor, editors } from '../../store/editors.js';
 import type { StoreReader } from '../../store/reader.js';
@@ -20,8 +21,8 @@ export class Edits {
   /** A branch is deleted once it is merged, and its edits are then those of its commit on the target. */
   async diff(id: string): Promise<string | undefined> {
     const [editor] = editors(this.store, this.store.child(id)?.run ?? '', id);
-    const git = editor && !patchOf(editor) && this.gitAt(topOf(editor));
-    if (!git) return editor && patchOf(editor);
+    const git = editor && !patchIn(editor.artifacts) && this.gitAt(topOf(editor));
+    if (!git) return editor && patchIn(editor.artifacts);
     const author = authorOf(editor.id, editor.artifacts);
     const branch = await findBranch(author, git);
     const below = branch?.base ?? (await mergedOf(git, [editor]))[0]?.commit;
@@ -62,8 +63,6 @@ export class Edits {
   }
 }
 
-const patchOf = ({ artifacts }: Editor): string | undefined => artifacts.find((each) => each.type === 'patch')?.diff;
-
 /** A child's own folder may be on another machine, or in its parent's worktree, which is gone by now. */
 function topOf({ folders }: Editor): string | undefined {
   const folder = folders.find((each) => isAbsolute(each) && existsSync(each));
@@ -78,7 +77,7 @@ async function mergedOf(git: Git, group: Editor[]): Promise<MergedChild[]> {
     branchTips(git),
   ]);
   return group.flatMap((editor) => {
-    const [author, patch] = [authorOf(editor.id, editor.artifacts), patchOf(editor)];
+    const [author, patch] = [authorOf(editor.id, editor.artifacts), patchIn(editor.artifacts)];
     const merge = merges.of(author);
     const source = patch ? sourceOfPatch(patch) : tips.get(branchOf(author));
     if (!merge || merge.isReverted || (source && source !== merge.source)) return [];

@@ -1,5 +1,5 @@
 import type { ChildSummary } from '../../contract/child.js';
-import type { SubagentResult } from '../../contract/result.js';
+import { branchIn, type SubagentResult } from '../../contract/result.js';
 import { tokensOf } from '../../contract/usage.js';
 import { head, oneLine } from '../../util/text.js';
 
@@ -33,7 +33,7 @@ export function resultItem(result: SubagentResult, tag = 'subagent-result'): Ite
     stop_reason: stopReason,
     diagnostic: diagnostic && oneLine(diagnostic, 300),
     check: result.check && (result.check.passed ? 'passed' : 'failed'),
-    branch: artifacts.find((artifact) => artifact.type === 'branch')?.name,
+    branch: branchIn(artifacts),
     note: artifacts.find((artifact) => artifact.type === 'aside')?.note,
     script_notes: result.notes?.length ? oneLine(result.notes.join(' '), 500) : undefined,
     changed: files.length > 0 ? files.slice(0, MAX_LISTED_FILES).join(', ') + more : undefined,

@@ -15,7 +15,7 @@ import { networkEnvironment } from '../../process/environment.js';
 import type { Processes } from '../../process/processes.js';
 import { attempt, messageOf } from '../../util/errors.js';
 import { createRedactor, type Redactor } from '../../util/text.js';
-import { BoundedOutput } from '../tools/output.js';
+import { bounded } from '../tools/output.js';
 import { McpServer } from './server.js';
 import { httpTransport, SupervisedTransport } from './transports.js';
 
@@ -127,10 +127,4 @@ function outputOf({ content = [], structuredContent, isError }: CallToolResult, 
     ...(media.length > 0 && { media }),
     ...(isError && { isError }),
   };
-}
-
-function bounded(text: string): string {
-  const output = new BoundedOutput();
-  output.add(text);
-  return String(output);
 }

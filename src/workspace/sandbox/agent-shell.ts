@@ -3,12 +3,11 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { findExecutable } from '../../process/executable.js';
 import { isWithin } from '../../util/files/paths.js';
+import { shellQuoted } from '../../util/text.js';
 import { offline, SHELL_FOLDER } from './confine.js';
 
-export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
-
 export const exportLines = (variables: Record<string, string>): string[] =>
-  Object.entries(variables).map(([name, value]) => `export ${name}=${quoted(value)}`);
+  Object.entries(variables).map(([name, value]) => `export ${name}=${shellQuoted(value)}`);
 
 /**
  * A confined agent keeps the network and its login, which its commands must not have. So it is given a `bash` that
@@ -29,11 +28,11 @@ export async function writeOfflineShell(
   const script = [
     '#!/bin/sh',
     // The agent's own launcher may be a script, which must keep the network.
-    `case $1 in [!-]*) exec ${quoted(bash)} "$@" ;; esac`,
+    `case $1 in [!-]*) exec ${shellQuoted(bash)} "$@" ;; esac`,
     // Not left to bubblewrap, whose own environment a command can read.
     ...withheldVariables.map((name) => `unset ${name}`),
     ...exportLines(variables),
-    `SHELL=${quoted(bash)} exec ${[...offline([SHELL_FOLDER, ...hidden]), bash].map(quoted).join(' ')} "$@"`,
+    `SHELL=${shellQuoted(bash)} exec ${[...offline([SHELL_FOLDER, ...hidden]), bash].map(shellQuoted).join(' ')} "$@"`,
   ];
   await writeFile(join(folder, 'bash'), `${script.join('\n')}\n`, { mode: 0o700 });
   return { folder, env: { PATH: `${SHELL_FOLDER}${delimiter}${env.PATH}`, SHELL: join(SHELL_FOLDER, 'bash') } };

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { pathsIn, readIfThere } from '../../util/files/io.js';
 import { isWithin, realOrSame, upFrom } from '../../util/files/paths.js';
 import { extrasOf } from './origin.js';
-import { cargoHome } from './toolchain-data.js';
+import { cargoHome, projectFolders } from './toolchain-data.js';
 
 const TARGET_DIR = /^[^#\n]*\btarget-dir\s*=\s*["'](.+?)["']/m;
 
@@ -29,7 +29,7 @@ export function noteCargoPath(top: string, root: string, seenAt: string): void {
   const note = join(extrasOf(top), 'caches', 'seen-at');
   const former = readIfThere(note);
   if (former === seenAt) return;
-  const projects = [...upFrom(root).filter((folder) => isWithin(top, folder)), ...pathsIn(root)];
+  const projects = projectFolders(root, top);
   const targets = [...projects.map((folder) => join(folder, 'target')), join(dirname(note), OWN_TARGET)];
   const kinds = former ? targets.flatMap(pathsIn) : [];
   // A cross build has one more level of folders.

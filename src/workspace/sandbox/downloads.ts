@@ -5,11 +5,10 @@ import { copyFile, mkdir, readdir, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Sandbox } from '../../contract/policy.js';
 import type { Processes } from '../../process/processes.js';
-import { pathsIn } from '../../util/files/io.js';
-import { isWithin, realPath, repositoryOf, upFrom } from '../../util/files/paths.js';
+import { realPath, repositoryOf } from '../../util/files/paths.js';
 import type { Caches } from './caches.js';
 import { extrasOf, type Worktree } from './origin.js';
-import { cargoHome, cargoSettings, goModules, goSetting, homeIn } from './toolchain-data.js';
+import { cargoHome, cargoSettings, goModules, goSetting, homeIn, projectFolders } from './toolchain-data.js';
 
 type Env = Record<string, string>;
 
@@ -64,7 +63,7 @@ export async function downloadsOf(
   env: Env,
 ): Promise<Caches> {
   const top = repositoryOf(root) ?? root;
-  const projects = [...upFrom(root).filter((folder) => isWithin(top, folder)), ...pathsIn(root)];
+  const projects = projectFolders(root, top);
   const known = made.get(processes) ?? new Map<string, Promise<string>>();
   made.set(processes, known);
   const downloads: Caches = { folders: [], env: {} };

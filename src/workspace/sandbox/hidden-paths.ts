@@ -5,6 +5,7 @@ import { homedir } from 'node:os';
 import { dirname, relative, resolve } from 'node:path';
 import { attempt } from '../../util/errors.js';
 import { isWithin, realOrSame } from '../../util/files/paths.js';
+import { firstFew } from '../../util/text.js';
 import { Access, type AccessScope } from './access.js';
 import { movePath, worktreeAround } from './origin.js';
 import type { Reach } from './reach.js';
@@ -19,36 +20,41 @@ const MAX_PATHS = 200;
 const MAX_NOTES = 3;
 const MAX_SECRETS = 8;
 
-const HIDES = 'exists, but the sandbox hides it.';
-
-/** No child can make such a path, whereas it may build an ignored file that its worktree lacks. */
-export const isBeyondSandbox = (note: string): boolean => note.includes(HIDES);
+interface PathNote {
+  text: string;
+  /** No child can make such a path, whereas it may build an ignored file that its worktree lacks. */
+  isBeyondSandbox?: boolean;
+}
 
 /** A sentence for each path that the output complains of, and that exists for the user but not for the command. */
-export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktree, readable }: Reach): string[] {
+export function notesOnHiddenPaths(output: string, scope: AccessScope, { worktree, readable }: Reach): PathNote[] {
   const complaints = output.split('\n').filter((line) => line.length < 2000 && MISSED.test(line));
   const named = new Set(complaints.flatMap((line) => line.match(PATH) ?? []).map((path) => path.replace(/\.$/, '')));
   const access = new Access(scope);
   const shown = [access.root, ...ALWAYS_THERE, ...readable];
 
-  function noteOn(given: string): string | undefined {
+  function noteOn(given: string): PathNote | undefined {
     const asked = resolve(access.root, given.replace(/^~(?=\/)/, homedir()));
     const users = worktree ? movePath(asked, [[worktree.top, worktree.checkout]]) : asked;
     const isOwnSecret = isWithin(access.root, asked) && access.isSecret(asked, false) && !access.isHidden(users);
-    if (isOwnSecret && scope.sandbox !== 'full-access' && existsSync(asked)) return noteOnSecrets([access.show(asked)]);
+    if (isOwnSecret && scope.sandbox !== 'full-access' && existsSync(asked))
+      return { text: noteOnSecrets([access.show(asked)]) };
     if (!existsSync(users) || access.isSecret(realOrSame(users), true) || access.isSecret(users, false))
       return undefined;
     if (worktree && isWithin(worktree.checkout, users)) {
       const name = relative(worktree.checkout, users);
       if (!existsSync(resolve(worktree.top, name)))
-        return `${name} is in the user's checkout, but not in this worktree. If git ignores it, worktree.copy: [${name}] in the config brings it along.`;
+        return {
+          text: `${name} is in the user's checkout, but not in this worktree. If git ignores it, worktree.copy: [${name}] in the config brings it along.`,
+        };
       if (isWithin(access.root, resolve(worktree.top, name))) return undefined;
     }
     const isShown = shown.some((folder) => isWithin(folder, users) || isWithin(users, folder));
     if (scope.sandbox === 'full-access' || isShown) return undefined;
     const isFolder = attempt(() => statSync(users).isDirectory());
     const folder = isFolder || isWithin(dirname(users), homedir()) ? users : dirname(users);
-    return `${users} ${HIDES} The user can show it with --readable ${folder}, or readable in the config.`;
+    const text = `${users} exists, but the sandbox hides it. The user can show it with --readable ${folder}, or readable in the config.`;
+    return { text, isBeyondSandbox: true };
   }
   return [...named]
     .slice(0, MAX_PATHS)
@@ -65,6 +71,6 @@ export async function noteOnHiddenFixtures(scope: AccessScope): Promise<string |
 }
 
 function noteOnSecrets(names: string[]): string {
-  const listed = names.slice(0, MAX_SECRETS).join(', ') + (names.length > MAX_SECRETS ? ', …' : '');
+  const listed = firstFew(names, MAX_SECRETS);
   return `The sandbox hides files that look like secrets. If the tests need them, the user can show them with allowRead: [${listed}] in the config.`;
 }

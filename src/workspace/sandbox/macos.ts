@@ -1,10 +1,12 @@
 // Confines commands with macOS's own sandbox, through the library that Claude Code uses for that.
+
 import { homedir, tmpdir } from 'node:os';
 import type { ProcessOptions } from '../../process/supervised.js';
 import { isWithin, realOrSame, realPath } from '../../util/files/paths.js';
+import { shellQuoted } from '../../util/text.js';
 import { listeningPorts } from '../network/listening.js';
 import { asPatterns, looksLikePattern, sandboxPaths } from './agent-paths.js';
-import { exportLines, quoted } from './agent-shell.js';
+import { exportLines } from './agent-shell.js';
 import { type Confinement, grantsOf } from './confinement.js';
 import { furnishScratch } from './macos-scratch.js';
 import { reachOf } from './reach.js';
@@ -55,7 +57,7 @@ export async function confineOnMacOS(
   );
   const wrapped = outsideAnyProject(() =>
     wrapCommandWithSandboxMacOS({
-      command: [...exportLines(own), `exec ${[command, ...args].map(quoted).join(' ')}`].join('\n'),
+      command: [...exportLines(own), `exec ${[command, ...args].map(shellQuoted).join(' ')}`].join('\n'),
       binShell: '/bin/sh',
       needsNetworkRestriction: ports !== 'all',
       allowLocalBinding: true,

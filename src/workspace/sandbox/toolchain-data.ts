@@ -2,8 +2,8 @@
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { pickEnvironment } from '../../process/environment.js';
-import { readIfThere } from '../../util/files/io.js';
-import { realOrSame } from '../../util/files/paths.js';
+import { pathsIn, readIfThere } from '../../util/files/io.js';
+import { isWithin, realOrSame, upFrom } from '../../util/files/paths.js';
 
 /** Each names a folder with a `bin` in it. */
 export const INSTALLATION_VARIABLES = [
@@ -71,3 +71,9 @@ export function dataOfToolchains(env: Env): string[] {
   ].filter(hasNoCredential);
   return [...folders, ...settings].flatMap((path) => (path && isAbsolute(path) ? path : []));
 }
+
+/** Where a child's commands may find a project: its folder, those above that up to `top`, and those just below it. */
+export const projectFolders = (root: string, top: string): string[] => [
+  ...upFrom(root).filter((folder) => isWithin(top, folder)),
+  ...pathsIn(root),
+];

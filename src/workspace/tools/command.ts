@@ -8,7 +8,7 @@ import { onAbort } from '../../util/abort.js';
 import type { CommandNetwork } from '../network/command-network.js';
 import { hostsMissedIn } from '../network/missed-hosts.js';
 import { confineCommand, movesFolders } from '../sandbox/commands.js';
-import { isBeyondSandbox, notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
+import { notesOnHiddenPaths } from '../sandbox/hidden-paths.js';
 import { movesInto, moveText } from '../sandbox/origin.js';
 import { reachOf } from '../sandbox/reach.js';
 import { type ChangeListener, watchFolder } from '../sandbox/watch.js';
@@ -127,11 +127,18 @@ async function runOn(
     denied = await watch.finish();
   }
   const needsCopies = hasFailed(ended) && noteRefusedWrite(ended.output, reach.worktree, rules);
-  const notes = hasFailed(ended) ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
+  const hidden = hasFailed(ended) ? notesOnHiddenPaths(bounded(ended.output), scope, reach) : [];
+  const notes = hidden.map(({ text }) => text);
   if (needsCopies) notes.push(COPIES_NOTE);
   for (const note of notes) shell.tell?.(note);
   const output = [ended.output, ...notes.map((note) => `[${note}]`)].join('\n');
-  return { ...ended, output, denied, needsCopies, hiddenPath: notes.find(isBeyondSandbox) };
+  return {
+    ...ended,
+    output,
+    denied,
+    needsCopies,
+    hiddenPath: hidden.find(({ isBeyondSandbox }) => isBeyondSandbox)?.text,
+  };
 }
 
 async function waitFor(

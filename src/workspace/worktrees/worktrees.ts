@@ -226,8 +226,13 @@ export class Worktrees {
     return this.inOrder(childId, async () => this.remove(childId, await Git.open(this.processes, repositoryFor(cwd))));
   }
 
-  /** Gives `work` an id to enter a worktree with, which is removed even if we die: its run may never be stored. */
-  async withScratch<T>(run: string, cwd: string, work: (id: string) => Promise<T>): Promise<T> {
+  /** Runs `work` in a worktree that is removed afterwards, even if we die: its run may never be stored. */
+  async withScratch<T>(
+    run: string,
+    cwd: string,
+    entering: Entering,
+    work: (folder: string, id: string) => Promise<T>,
+  ): Promise<T> {
     // The reaper may still be removing an earlier one when the run is resumed.
     const id = nameOf(`${run}-scratch-${randomUUID().slice(0, 8)}`);
     const cancel = this.processes.cleanUpAfterCrash('#built/src/workspace/worktrees/leftovers', {
@@ -235,7 +240,7 @@ export class Worktrees {
       id,
     });
     try {
-      return await work(id);
+      return await work(await this.enter(id, cwd, entering), id);
     } finally {
       await this.discard(id, cwd).finally(cancel);
     }

@@ -14,6 +14,7 @@ import {
   type CommonFlags,
   given,
   overridesOf,
+  refuseFreshAlone,
   runBudgetOf,
   withCandidateFlags,
   withCheckFlags,
@@ -59,7 +60,7 @@ async function fix(command: string, flags: Flags, { args }: Command): Promise<vo
   if (args.length > 1) throw invalid(`Expected one command, not ${args.length} arguments. Put it in quotes.`);
   refuseCsv(flags);
   if (flags.join) throw invalid('--join needs a file of tasks, and fix has none.');
-  if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
+  refuseFreshAlone(flags);
   outputFileOf(flags, undefined);
   const { config, origin } = await configureToWrite(flags);
   const { provider, agent, base, continuable, name, fresh, limit, sample, promptFile } = flags;

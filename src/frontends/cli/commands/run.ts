@@ -10,6 +10,7 @@ import {
   type CommonFlags,
   outputWords,
   overridesOf,
+  refuseFreshAlone,
   runBudgetOf,
   withCandidateFlags,
   withCheckFlags,
@@ -69,7 +70,7 @@ async function run(file: string | undefined, flags: Flags, { args }: Command): P
   refuseCsv(flags);
   if (!flags.fix && flags.merge === undefined) throw invalid('--no-fix applies only with --merge.');
   if (flags.pr && flags.merge === undefined) throw invalid('--pr needs a branch to send; add --merge BRANCH.');
-  if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
+  refuseFreshAlone(flags);
   if (flags.reduceModel !== undefined && flags.reduce === undefined)
     throw invalid('--reduce-model applies only with --reduce.');
   const input = new TaskInput(file, flags);

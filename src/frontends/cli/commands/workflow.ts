@@ -17,6 +17,7 @@ import {
   given,
   outputWords,
   overridesOf,
+  refuseFreshAlone,
   runBudgetOf,
   withBackendFlags,
   withBudgetFlags,
@@ -75,7 +76,7 @@ export function define(command: Command): void {
 }
 
 async function workflow(named: string, flags: Flags): Promise<void> {
-  if (flags.fresh && flags.name === undefined) throw invalid('--fresh applies only with --name.');
+  refuseFreshAlone(flags);
   const isFile = /\.[cm]?[jt]s$|[\\/]/i.test(named) || attempt(() => statSync(named).isFile());
   const source = isFile ? { scriptPath: resolve(named) } : { name: named };
   const output = outputFileOf(flags, source.scriptPath);

@@ -54,29 +54,15 @@ export function Dialog({ title, text, confirm, fields, act }: Asked): VNode {
       <form onSubmit={submit}>
         <h2>{title}</h2>
         <p class="muted">{text}</p>
-        {fields?.map(({ name, label, value, placeholder, isText }) => (
-          <label key={name} for={`field-${name}`} class={isText ? 'wide' : undefined}>
-            {label}
-            {isText ? (
-              <textarea
-                id={`field-${name}`}
-                name={name}
-                defaultValue={value}
-                placeholder={placeholder}
-                rows={3}
-                required
-              />
-            ) : (
-              <input
-                id={`field-${name}`}
-                name={name}
-                defaultValue={value}
-                placeholder={placeholder}
-                autocomplete="off"
-              />
-            )}
-          </label>
-        ))}
+        {fields?.map(({ name, label, value, placeholder, isText }) => {
+          const box = { id: `field-${name}`, name, defaultValue: value, placeholder };
+          return (
+            <label key={name} for={box.id} class={isText ? 'wide' : undefined}>
+              {label}
+              {isText ? <textarea {...box} rows={3} required /> : <input {...box} autocomplete="off" />}
+            </label>
+          );
+        })}
         <p class="diagnostic" data-status="error" role="alert" hidden={!problem.value}>
           {problem.value}
         </p>

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { SubagentResult } from '../../../../contract/result.js';
+import { branchIn, type SubagentResult } from '../../../../contract/result.js';
 import type { Row } from '../model/row.js';
 import { isMergeable, merged, mergeResults } from '../state.js';
 import { ChildLink } from './child-link.js';
@@ -8,7 +8,7 @@ import { ChildLink } from './child-link.js';
 export function MergeStanding({ row, result }: { row: Row; result: SubagentResult }): VNode {
   const merge = merged.value.get(row.id);
   const latest = mergeResults.value.get(row.id);
-  const branch = result.artifacts.find((each) => each.type === 'branch')?.name;
+  const branch = branchIn(result.artifacts);
   if (merge) {
     return (
       <p class="diagnostic" data-status="completed">

@@ -8,7 +8,7 @@ import { chosenChild, open, show, totals } from '../state.js';
 import { filters, setFilter, tablePath } from '../table.js';
 import { rowLink } from './child-link.js';
 import { Score, TableTools, Values } from './table-tools.js';
-import { moveOf, OVERSCAN, ROW_HEIGHT, useViewport } from './viewport.js';
+import { moveOf, OVERSCAN, ROW_HEIGHT, rowBox, useViewport } from './viewport.js';
 
 const HEAD_HEIGHT = 58;
 /** Rows are asked for in blocks: those in view, and one on either side. */
@@ -134,7 +134,7 @@ function Cells({ row, columns, place }: { row: TableRow; columns: Column[]; plac
       class={right === false || stopReason !== 'completed' ? 'cells row wrong' : 'cells row'}
       aria-rowindex={place + 2}
       aria-selected={id === chosenChild.value}
-      style={{ top: `${place * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` }}
+      style={rowBox(place)}
     >
       {cells.map((text, at) => (
         <td key={at} class={columns[at]?.isAnswer ? 'answered' : undefined}>

@@ -1,4 +1,4 @@
-import { useSignal } from '@preact/signals';
+import { type Signal, useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { head } from '../../../../util/text.js';
 import { count } from '../format.js';
@@ -11,16 +11,18 @@ export function Text({ text, class: kind }: { text: string; class: string }): VN
   return (
     <p class={`text ${kind}`}>
       {isWhole.value ? text : `${head(text, SHOWN_CHARS)}… `}
-      {!isWhole.value && (
-        <button
-          type="button"
-          onClick={() => {
-            isWhole.value = true;
-          }}
-        >
-          Show all {count(text.length)} characters
-        </button>
-      )}
+      {!isWhole.value && <ShowAll isWhole={isWhole} what={`${count(text.length)} characters`} />}
     </p>
   );
 }
+
+export const ShowAll = ({ isWhole, what }: { isWhole: Signal<boolean>; what: string }): VNode => (
+  <button
+    type="button"
+    onClick={() => {
+      isWhole.value = true;
+    }}
+  >
+    Show all {what}
+  </button>
+);

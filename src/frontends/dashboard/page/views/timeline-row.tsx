@@ -18,7 +18,7 @@ import {
 import { rowLink } from './child-link.js';
 import { Label } from './label.js';
 import { timeOf } from './meters.js';
-import { ROW_HEIGHT } from './viewport.js';
+import { rowBox } from './viewport.js';
 
 const INDENT = 16;
 /** In percent of the time axis. After a bar that ends later, a diagnostic would be cut to a word. */
@@ -50,7 +50,7 @@ export function TimelineRow({ line: { row, level, matches }, place }: { line: Li
       aria-level={level + 1}
       aria-selected={id === chosenChild.value}
       aria-expanded={isParent ? !isCollapsed : undefined}
-      style={{ top: `${place * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` }}
+      style={rowBox(place)}
       title={[label, why ?? row.note].filter(Boolean).join('\n')}
     >
       <span class="name" style={{ paddingLeft: `${level * INDENT}px` }}>

@@ -1,7 +1,7 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { count } from '../format.js';
-import { Text } from './text.js';
+import { ShowAll, Text } from './text.js';
 
 const SHOWN_ITEMS = 100;
 /** Deeper than this, the indents would leave no room for the text. */
@@ -25,16 +25,7 @@ export function Value({ value, depth = 0 }: { value: unknown; depth?: number }):
           </dd>
         </div>
       ))}
-      {shown.length < entries.length && (
-        <button
-          type="button"
-          onClick={() => {
-            isWhole.value = true;
-          }}
-        >
-          Show all {count(entries.length)}
-        </button>
-      )}
+      {shown.length < entries.length && <ShowAll isWhole={isWhole} what={count(entries.length)} />}
     </dl>
   );
 }

@@ -6,6 +6,11 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 export const ROW_HEIGHT = 28;
 export const OVERSCAN = 8;
 
+export const rowBox = (place: number): { top: string; height: string } => ({
+  top: `${place * ROW_HEIGHT}px`,
+  height: `${ROW_HEIGHT}px`,
+});
+
 interface Viewport {
   scroller: RefObject<HTMLDivElement | null>;
   top: number;
