@@ -37,7 +37,10 @@ export interface BudgetFlags extends Budget {
   runCost?: number;
 }
 
-export type LimitFlags = Pick<BudgetFlags, 'runTokens' | 'runCost'> & { concurrency?: number };
+/** In place of a cap's number, it removes that cap. */
+const NO_CAP = 'none';
+
+export type LimitFlags = Partial<Record<'runTokens' | 'runCost', number | typeof NO_CAP>> & { concurrency?: number };
 
 /** Wraps a parser so that its error names the flag. */
 export function flagValue<T>(read: (text: string) => T): (text: string) => T {
@@ -204,10 +207,15 @@ const withTaskBudgetFlags = (command: Command): Command =>
     .option('--cost <dollars>', 'dollars for each task, with its descendants', dollars)
     .option('--timeout <duration>', 'time for each task, such as 90s or 5m', duration);
 
-export const withRunBudgetFlags = (command: Command): Command =>
-  command
-    .option('--run-tokens <n>', 'tokens for the whole run', count)
-    .option('--run-cost <dollars>', 'dollars for the whole run', dollars);
+export function withRunBudgetFlags(command: Command, takesNone = false): Command {
+  const cap = (flags: string, what: string, read: (text: string) => number): Option =>
+    new Option(flags, `${what} for the whole run${takesNone ? `, or ${NO_CAP} to remove the cap` : ''}`).argParser(
+      (text) => (takesNone && text.trim().toLowerCase() === NO_CAP ? NO_CAP : read(text)),
+    );
+  return command
+    .addOption(cap('--run-tokens <n>', 'tokens', count))
+    .addOption(cap('--run-cost <dollars>', 'dollars', dollars));
+}
 
 export const budgetOf = ({ maxSteps, tokens, cost, timeout }: BudgetFlags): Budget =>
   given({ maxSteps, tokens, cost, timeout });
@@ -222,7 +230,8 @@ export const runBudgetOf = ({ runTokens, runCost }: BudgetFlags): RunBudget =>
 /** Nothing if no flag sets a limit of the run. */
 export function limitsOf(flags: LimitFlags): RunLimits | undefined {
   const { concurrency, runTokens, runCost } = flags;
-  return (concurrency ?? runTokens ?? runCost) ? { concurrency, runBudget: runBudgetOf(flags) } : undefined;
+  const [tokens, cost] = [runTokens, runCost].map((cap) => (cap === NO_CAP ? null : cap));
+  return (concurrency ?? runTokens ?? runCost) ? { concurrency, runBudget: given({ tokens, cost }) } : undefined;
 }
 
 /** Drops undefined values, which would erase the defaults that they are spread over. */

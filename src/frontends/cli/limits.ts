@@ -14,7 +14,7 @@ const WHEN: Record<RunStatus['state'], string> = {
 
 /** Says what a run's limits now are, and what they do not change. */
 export function noteLimits(state: StateFolder, { run, state: runState, caps, usage }: RunStatus): void {
-  note(`The limits of ${run}, ${WHEN[runState]}: ${capsText(caps)}.`);
+  note(`The limits of ${run}, ${WHEN[runState]}: ${capsText(caps) || 'none'}.`);
   if (tokensOf(usage) >= (caps.tokens ?? Infinity) || usage.cost >= (caps.cost ?? Infinity)) {
     note(`It has used ${spent(usage).join(' and ')} already, so no task can take another step.`);
     return;

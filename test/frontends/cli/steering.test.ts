@@ -17,6 +17,15 @@ async function live() {
 }
 
 describe('on a live run', () => {
+  it('set removes a cap with "none", and keeps the other', async () => {
+    const { run, status, id } = await live();
+    await run(['set', id, '--run-tokens', '900k']);
+    expect(await run(['set', id, '--run-cost', 'none'])).toMatchObject({ status: 0 });
+    expect((await status()).caps).toEqual({ concurrency: 1, tokens: 900_000, cost: null });
+    expect((await run(['set', id, '--run-tokens', 'None'])).stderr).toContain('from now on: 1 at a time.');
+    expect((await status()).caps.tokens).toBeNull();
+  });
+
   it('status shows it, set changes it, and pause ends its command', async () => {
     const { run, command, status, id, asked, release, times } = await live();
     expect(await status()).toMatchObject({ state: 'running', tasks: 4, done: 1, failed: 0, running: 1, queued: 2 });

@@ -11,8 +11,11 @@ export function define(command: Command): void {
     .description("Changes a run's limits at once, whichever process has it. They hold for a later resume too.")
     .argument('<run>', "a run's id")
     .option('-j, --concurrency <n>', 'children at work at once', count);
-  withRunBudgetFlags(command)
-    .addHelpText('after', '\nExample:\n  offshoot set RUN --concurrency 64 --run-cost 20')
+  withRunBudgetFlags(command, true)
+    .addHelpText(
+      'after',
+      '\nExamples:\n  offshoot set RUN --concurrency 64 --run-cost 20\n  offshoot set RUN --run-cost none',
+    )
     .action(set);
 }
 
