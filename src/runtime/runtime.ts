@@ -91,7 +91,7 @@ export function runtimeOf(shared: SharedParts): Runtime {
     },
     worktrees,
     joinCaps: (child) => forks.joinCaps(child),
-    merge: (request) => merges.merge(request),
+    merge: (request) => merges.merge({ ...request, triesAgain: true }),
   });
   const { trees, lifecycle, mailer } = engine;
   const { draining } = lifecycle;

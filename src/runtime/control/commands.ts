@@ -122,7 +122,7 @@ export class Commands {
     const { runs, merges } = this.parts;
     // A merge that a signal cut off has left its run paused, and only its mender is set going here.
     if (options.fix !== false) await runs.unpause(runs.get(id));
-    return merges.merge({ ...options, run: id });
+    return merges.merge({ ...options, run: id, triesAgain: true });
   }
 
   private reply(child: Child, messageId: string): Promise<SubagentResult> {

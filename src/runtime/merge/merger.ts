@@ -66,11 +66,13 @@ export class Merger {
 
     const before = new Map(storedMerges(store.read, run, into).map((each) => [each.result.id, each]));
     const triesOf = (id: string): number => before.get(id)?.tries ?? 0;
+    const isGivenUp = (id: string): boolean =>
+      onlyVerifies || (!request.triesAgain && this.hasDefeatedMender(before.get(id)?.result));
+    const mayMend = (id: string): boolean => request.fix !== false && !isGivenUp(id);
     const outcomes = new Map<string, TaskOutcome>();
     await mkdir(workspace.worktrees.home, { recursive: true, mode: 0o700 });
     for (const [git, target] of targets) {
-      const fix = request.fix !== false && !onlyVerifies;
-      const merge = new RepositoryMerge(this.parts, { ...request, fix, git, target, cwd, triesOf, signal });
+      const merge = new RepositoryMerge(this.parts, { ...request, mayMend, git, target, cwd, triesOf, signal });
       if (tasksIn(git).length > 0) for (const [id, outcome] of await merge.run(tasksIn(git))) outcomes.set(id, outcome);
     }
 
@@ -80,7 +82,7 @@ export class Merger {
       const outcome = outcomes.get(id) ?? { status: 'skipped', branch, diagnostic: whyNot(task) ?? null };
       const earlier = before.get(id)?.result;
       // The earlier one also tells what its mender made of it.
-      const stands = onlyVerifies && earlier?.mender && earlier.status !== 'merged' && outcome.status !== 'merged';
+      const stands = isGivenUp(id) && earlier?.mender && earlier.status !== 'merged' && outcome.status !== 'merged';
       return stands ? earlier : redact({ id, label, ...outcome });
     });
     // A second look mends nothing, so it leaves the menders of a merge that was cut off to whoever carries that on.
@@ -93,6 +95,15 @@ export class Merger {
       for (const { id } of tasksIn(git))
         if (over.has(id) && store.read.childrenOf(id).length > 0) await dismissMenders(this.parts, git, id, into);
     return results;
+  }
+
+  /** Whether a mender did all that it could for the task as it still is. One that a cap or an outage stopped did not. */
+  private hasDefeatedMender(earlier: MergeResult | undefined): boolean {
+    const { read } = this.parts.store;
+    if (!earlier?.mender || earlier.status === 'merged') return false;
+    const [task, mender] = [read.child(earlier.id), read.child(earlier.mender)];
+    const hasFinished = mender?.stopReason === 'completed' || mender?.stopReason === 'check-failed';
+    return hasFinished && (task?.endedAt ?? Number.POSITIVE_INFINITY) <= mender.createdAt;
   }
 
   private async targetsIn(

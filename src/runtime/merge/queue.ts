@@ -46,8 +46,9 @@ export interface QueueParts<E extends Entry> {
   check(commit: string, entries: E[]): Promise<string | undefined>;
   /** Why no change to the entry's edits would help with the check that it failed, if that is so. */
   whyCheckIsHopeless(problem: Problem, entry: E): Promise<string | undefined>;
+  mayMend(id: string): boolean;
   /** `round` counts an entry's menders from 0, and `losses` are those of the one before. */
-  mend?(entry: E, problem: Problem, round: number, losses: Losses | undefined): Promise<Mended>;
+  mend(entry: E, problem: Problem, round: number, losses: Losses | undefined): Promise<Mended>;
   signal: AbortSignal;
 }
 
@@ -150,9 +151,9 @@ export class MergeQueue<E extends Entry> {
   }
 
   private async mend(entry: E, first: Problem): Promise<Outcome> {
-    const { git, mend } = this.parts;
+    const { git, mayMend, mend } = this.parts;
     const hopeless = await this.whyNoChildCanMend(entry, first);
-    if (hopeless || !mend) return unmerged(first, hopeless);
+    if (hopeless || !mayMend(entry.id)) return unmerged(first, hopeless);
 
     let problem = first;
     let losses: Losses | undefined;

@@ -23,7 +23,7 @@ import { checkoutOf, type Target } from './target.js';
 
 export type TaskOutcome = Outcome & { branch?: string };
 
-interface Settings extends Omit<ParsedMergeOptions, 'ids'> {
+interface Settings extends Omit<ParsedMergeOptions, 'ids' | 'fix'> {
   run: string;
   git: Git;
   target: Target;
@@ -31,6 +31,7 @@ interface Settings extends Omit<ParsedMergeOptions, 'ids'> {
   cwd: string;
   /** How many earlier merges into this branch have come to an end with a task. Each of those had its own menders. */
   triesOf(task: string): number;
+  mayMend(task: string): boolean;
   signal: AbortSignal;
 }
 
@@ -63,7 +64,7 @@ export class RepositoryMerge {
   }
 
   async run(tasks: Mergeable[]): Promise<Map<string, TaskOutcome>> {
-    const { git, target, fix = true, signal } = this.settings;
+    const { git, target, mayMend, signal } = this.settings;
     this.sandbox = SANDBOXES.find((sandbox) => tasks.some((task) => task.sandbox === sandbox)) ?? 'read-only';
     this.network = tasks.map(({ network }) => network).reduce(commonHosts, tasks[0]?.network ?? []);
     const tip = await target.tip();
@@ -81,7 +82,8 @@ export class RepositoryMerge {
       lookAgain: async (moved, left) => outcomesIn(await this.standingsAt(moved, left)),
       check: (commit, included) => this.check(commit, this.checksOf([...included, ...earlier]), guard),
       whyCheckIsHopeless: (problem, entry) => this.whyCheckIsHopeless(problem, entry, tasks),
-      mend: fix ? (...asked) => this.mend(...asked) : undefined,
+      mayMend,
+      mend: (...asked) => this.mend(...asked),
     };
     const outcomes: Map<string, TaskOutcome> = outcomesIn(standings);
     for (const [id, outcome] of await new MergeQueue(parts, entries, tip).run()) outcomes.set(id, outcome);

@@ -8,5 +8,7 @@ export interface MergeRequest extends ParsedMergeOptions {
   onlyOurBranches?: boolean;
   /** This merge has been done, and is only repeated to see whether what it said still holds. No mender is paid for. */
   onlyVerifies?: boolean;
+  /** Someone asked for this merge, so a task that a mender has failed on gets a new one. */
+  triesAgain?: boolean;
   signal?: AbortSignal;
 }

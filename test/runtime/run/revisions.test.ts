@@ -39,6 +39,20 @@ describe('a revised task', () => {
     expect(show('out:list')).toBe('first\na\nc\nb');
   });
 
+  it('pays for no new mender of another task, which only a merge that is asked for does', async () => {
+    const { finish, revise, runtime } = await scene();
+    const tasks = ['echo a > list', 'echo b > list'].map((prompt) => ({ prompt }));
+    const [first, stuck] = await finish(tasks, { merge: { into: 'out' } });
+    const standing = async () => (await runtime.mergeResults(stuck.run))[1];
+    const before = await standing();
+    expect(before).toMatchObject({ status: 'conflict', mender: expect.any(String) });
+    await revise(first, 'echo c > c');
+    expect(await standing()).toEqual(before);
+    await runtime.merge(stuck.run, { into: 'out' });
+    await revise(stuck, 'echo d > list');
+    expect(await runtime.listChildren(stuck.id)).toHaveLength(3);
+  });
+
   it('goes on from the target once it is merged, and only the revision is merged then', async () => {
     const { finish, revise, runtime, show, cwd } = await scene();
     const tasks = [{ label: 'one', prompt: 'echo a >> list' }, { prompt: 'echo b > b' }];
