@@ -9,7 +9,7 @@ const MAX_ERROR_CHARS = 4000;
 
 /**
  * Starts `offshoot resume` with these `words`. Resolves once the run is going, or else with the process's exit `status`.
- * If it left the run unfinished, `failure` is what it printed.
+ * If it left the run unfinished, `failure` is its error, or else all that it printed.
  */
 export async function resumeInBackground(
   state: StateFolder,
@@ -41,5 +41,7 @@ export async function resumeInBackground(
   child.unref();
 
   const hasFailed = status === EXIT.refused || (status !== undefined && (await state.stateOf(run)) === 'suspended');
-  return { status, ...(hasFailed && { failure: errors.trimEnd() }) };
+  // The run's open questions may come before it.
+  const failure = errors.slice(Math.max(0, errors.search(/^offshoot: /m))).trimEnd();
+  return { status, ...(hasFailed && { failure }) };
 }

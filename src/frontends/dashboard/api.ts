@@ -50,7 +50,7 @@ export interface RunDetails extends RunView {
   questions: Question[];
   batches: BatchStatus[];
   /** The merge that it ends with, and why that could not be done. */
-  merge: { into: string; failure: string | null } | null;
+  merge: { into: string; isUnderWay: boolean; failure: string | null } | null;
   pullRequest: PullRequest | null;
   /** `byPass` has how many problems each pass began with. */
   fix: (FixStatus & { byPass: number[] }) | null;

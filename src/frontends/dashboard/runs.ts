@@ -30,13 +30,14 @@ export async function detailsOf(store: StoreView, asked: StoredRun): Promise<Run
   const run = store.stored.run(asked.id) ?? asked;
   const { id, reduce, merge, pullRequest, fix } = run;
   const first = store.firstTask(id);
+  const isUnderWay = view.state === 'running' && run.isMerging === true;
   return {
     ...view,
     views: viewsFor(run, first),
     answer: reduce ?? (first && isWorkflow(first) ? first.id : null),
     questions: store.questions(id, MAX_QUESTIONS),
     batches: store.batchesOf(id),
-    merge: merge ? { into: merge.options.into, failure: merge.failure ?? null } : null,
+    merge: merge ? { into: merge.options.into, isUnderWay, failure: merge.failure ?? null } : null,
     pullRequest: pullRequest ?? null,
     fix: fix ? { ...fixStatusOf(fix, view.state === 'ended'), byPass: fix.passes.map(totalOf) } : null,
   };

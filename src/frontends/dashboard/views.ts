@@ -84,7 +84,11 @@ export class Views {
   }
 
   async merged(run: string): Promise<MergedPage> {
-    return { landed: (await this.store?.mergedIn(run)) ?? [], results: this.store?.latestMerges(run) ?? [] };
+    const landed = (await this.store?.mergedIn(run)) ?? [];
+    const { merge, fix } = this.store?.stored.run(run) ?? {};
+    // After a retry or a revision, what the run's merge said may no longer hold. What it said of a fix's pass does.
+    const outdated = merge?.state === 'due' && !fix ? merge.options.into : undefined;
+    return { landed, results: (this.store?.latestMerges(run) ?? []).filter(({ into }) => into !== outdated) };
   }
 
   table(run: string): Table {

@@ -7,7 +7,7 @@ import type { RunStatus, RunStatusState, RunSummary } from '../../contract/run-s
 import { hasRequests, openBatches } from '../../store/batches.js';
 import { askOwner } from '../../store/owner.js';
 import { countPhases, countTasks, recentDuration, spanOf, type TaskCounts } from '../../store/progress.js';
-import { countAwaiting } from '../../store/questions.js';
+import { answeredChildren, countAwaiting } from '../../store/questions.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { RunFix } from '../../store/records.js';
 import { usageInRun } from '../../store/spending.js';
@@ -89,7 +89,7 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
   const counts = countTasks(store, run);
   const { done, failed, running, queued } = split(counts);
   const phases = countPhases(store, run).map((phase) => ({ title: phase.title, agents: phase.tasks, ...split(phase) }));
-  const awaiting = countAwaiting(store, run);
+  const awaiting = stillAwaiting(store, run);
   const batches = batchesOf(store, run);
   const span = spanOf(store, run);
   const duration = running > 0 && !work?.waitsForBackend && awaiting.length === 0 ? recentDuration(store, run) : null;
@@ -118,6 +118,16 @@ function figuresOf(store: StoreReader, run: string, { state, work }: Standing, n
     // Those that are running are half done, on average.
     leftMs: duration === null ? null : Math.round(duration * (queued / running + 0.5)),
   };
+}
+
+/** A child that was answered while no process had its run is still stored as one that waits. */
+function stillAwaiting(store: StoreReader, run: string): ReturnType<typeof countAwaiting> {
+  const awaiting = countAwaiting(store, run);
+  const answered = awaiting.length > 0 ? answeredChildren(store, run).map((id) => store.child(id)?.waitsFor) : [];
+  return awaiting.flatMap(([what, count]) => {
+    const left = count - answered.filter((each) => each === what).length;
+    return left > 0 ? [[what, left]] : [];
+  });
 }
 
 /** Those that are with their vendor. */

@@ -113,6 +113,18 @@ describe('steering children', () => {
     expect(Object.values(await api.children()).map(({ stopReason }) => stopReason)).toEqual([null, null, null]);
   });
 
+  it("gives only the cause of a refused resume, and not the run's open questions", async () => {
+    const { api, work, model } = await setUpDashboard(() => ({ calls: [{ name: 'glob', args: { pattern: '*' } }] }));
+    work.write('config.json', { models: { default: { baseUrl: model.url, model: 'mock', apiKeyEnv: 'MOCK_KEY' } } });
+    const words = ['run', '--prompt', 'look', '--config', 'config.json', '--approve', 'glob'];
+    const started = work.start(words, { env: { MOCK_KEY: 'a-key-for-tests' } });
+    await started.printed('wants to call', 'stderr');
+    const [{ id }] = (await api.get('runs')).runs;
+    await api.post(`runs/${id}/pause`);
+    await started.done;
+    expect((await api.post(`runs/${id}/resume`)).body.error.message).toMatch(/^The variable MOCK_KEY is not set/);
+  });
+
   it('leaves its own work suspended when it is stopped', async () => {
     const { api, launch, ui, work, model } = await setUpDashboard(({ prompt }) => (prompt === 'one' ? 'ok' : hang));
     const [{ id }] = (await launch([{ prompt: 'one', continuable: true }]).done).json;

@@ -1,4 +1,4 @@
-// Unsent messages, one for each run, and one for each task's revision. They last as long as the tab.
+// Unsent messages, by the id of their run, of the task to revise, or of their question. They last as long as the tab.
 import { effect, signal } from '@preact/signals';
 import { attempt } from '../../../util/errors.js';
 
@@ -9,6 +9,8 @@ export interface Draft {
 }
 
 export const drafts = signal<Record<string, Draft | undefined>>({});
+
+export const draftOf = (id: string): string => drafts.value[id]?.text ?? '';
 
 export function saveDraft(run: string, draft: Draft): void {
   drafts.value = { ...drafts.value, [run]: draft.text ? draft : undefined };

@@ -50,7 +50,7 @@ export const counts = computed(() => loaded.value.tree.counts(isLive.value));
 export const phases = computed(() => phasesOf(loaded.value.tree.rows.values(), isLive.value));
 
 export const peak = computed(() => peakOf(loaded.value.tree.rows.values(), isLive.value));
-export const waitsFor = (row: Row): string | undefined => waitOf(row, loaded.value.tree.rows, run.value?.answer);
+export const waitsFor = (row: Row): string | undefined => run.value && waitOf(row, loaded.value.tree.rows, run.value);
 
 /** Each is under the id of its child, and under that of its mender. */
 const byChild = <T extends { id: string; mender?: string }>(all: T[]): ReadonlyMap<string | undefined, T> =>

@@ -24,8 +24,8 @@ export function sync(): void {
     if (row) followLog(row, signal).catch(state.fail);
   });
   whileSame(state.chosenChild, state.dismissError);
-  whileSame(runWithEdits, async (id, signal) => {
-    for (; id && !signal.aborted; await pause(MERGED_POLL_MS)) if (!document.hidden) await readMerged();
+  whileSame(mergeNews, async (news, signal) => {
+    for (; news && !signal.aborted; await pause(MERGED_POLL_MS)) if (!document.hidden) await readMerged(signal);
   });
   effect(() => {
     const running = connection.value === 'up' && sizeOf(state.counts.value.get('running'));
@@ -54,10 +54,17 @@ const runWithEdits = computed(() =>
   state.mergeable.value.length > 0 || state.run.value?.merge ? state.runId.value : undefined,
 );
 
+/** It changes when what is merged may just have, so that the page need not wait for its next look. */
+const mergeNews = computed(() => {
+  const { state: runState, merge } = state.run.value ?? {};
+  const chosen = state.loaded.value.tree.rows.get(state.chosenChild.value ?? '');
+  return runWithEdits.value && [runWithEdits.value, runState, merge?.isUnderWay, merge && chosen?.isOpen].join();
+});
+
 /** If git cannot say just now, what it last said stays. */
-async function readMerged(): Promise<void> {
+async function readMerged(signal?: AbortSignal): Promise<void> {
   const id = runWithEdits.value;
-  const page = id && (await get<MergedPage>(`runs/${encodeURIComponent(id)}/landed`).catch(() => undefined));
+  const page = id && (await get<MergedPage>(`runs/${encodeURIComponent(id)}/landed`, signal).catch(() => undefined));
   if (page && id === state.runId.value) state.merges.value = page;
 }
 

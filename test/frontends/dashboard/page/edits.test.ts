@@ -132,6 +132,31 @@ it("names each round's attempt and model, and revises a merged task from beside 
   await detail.getByText('+RIGHT', { exact: true }).waitFor();
 });
 
+it('says that a merge is under way, and no longer why a task was left out before its revision', async () => {
+  const { link, launch, work } = await setUpDashboard(
+    shellModel(({ prompt }) => `echo ${prompt} > list`),
+    { sandbox: 'full-access' },
+  );
+  commitFiles(work, { list: 'first\n' });
+  const [seen, go] = ['seen', 'go'].map((name) => join(work.home, name));
+  // Its second run on the revised file is the merge's.
+  const hold = `test -e ${seen} && until test -e ${go}; do sleep 0.1; done; touch ${seen}`;
+  const check = `! grep wrong list && if grep right list; then ${hold}; fi`;
+  await launch([{ prompt: 'wrong' }], '--merge', 'out', '--check', check, '--rounds', '1').done;
+  const { page, row, press, detail } = await visit(link);
+  await row('wrong').click();
+  await page.getByRole('tab', { name: 'changes' }).click();
+  await detail.getByText('It ended as check-failed.').waitFor();
+  await detail.getByLabel('What to change').fill('right');
+  await press('Revise');
+  await page.getByText('Merging into out').waitFor();
+  await page.getByRole('tab', { name: 'changes' }).click();
+  await detail.getByText(/^Not merged\. Its edits/).waitFor();
+  work.write('~/go', '');
+  await detail.getByText(/^Merged into out/).waitFor();
+  await page.getByText('Merging into out').waitFor({ state: 'detached' });
+});
+
 it("shows a fix's passes, and what is left", async () => {
   const commands = { 'a.txt': 'echo "# noqa" > a.txt; echo bad > c.txt', 'hard.txt': ':' };
   const script = shellModel(({ firstPrompt }) => commands[fileIn(firstPrompt)] ?? `echo good > ${fileIn(firstPrompt)}`);

@@ -148,6 +148,7 @@ describe('steering from the page', () => {
     const { page, shows, press, dialog } = await visit(link);
     await shows('task 0 running', 'task 1 queued');
     await press('Limits');
+    expect(await dialog.getByLabel('at once').getAttribute('placeholder')).toBe('stays at 1');
     await dialog.getByLabel('at once').fill('2');
     await dialog.getByLabel('Cost cap').fill('$900');
     await press('Apply');

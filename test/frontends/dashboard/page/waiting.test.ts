@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { duration } from '../../../../src/frontends/dashboard/page/format.js';
 import { deferred } from '../../../../src/util/deferred.js';
 import { mockBatches } from '../../../support/mock-batches.mjs';
 import { inBatches } from '../../../support/mock-model.js';
@@ -10,7 +11,7 @@ describe('what a run waits for', () => {
   const visit = useBrowser();
 
   it('shows questions and calls, takes answers and decisions, and names the task that another comes after', async () => {
-    const { link, launch } = await setUpDashboard(({ firstPrompt, results }) => {
+    const { link, launch, api } = await setUpDashboard(({ firstPrompt, results }) => {
       if (results.length > 0 || firstPrompt.startsWith('last')) return `heard ${results}`;
       if (firstPrompt.startsWith('ask')) return call('ask_user', { question: 'Which <b>currency</b>?' });
       return call('glob', { pattern: `${firstPrompt}\u202e*` });
@@ -30,6 +31,7 @@ describe('what a run waits for', () => {
     await detail.getByText('Waits for yes').waitFor();
     await detail.getByRole('link', { name: 'yes' }).click();
     await detail.getByText('It waits for approval').waitFor();
+    await page.getByRole('heading', { name: '3 questions for you' }).waitFor();
 
     const asked = (text: string) => page.getByRole('article').filter({ hasText: text });
     const settle = async (text: string, typed: string, name: string) => {
@@ -39,6 +41,9 @@ describe('what a run waits for', () => {
     };
     expect(await asked('currency').textContent()).toMatch(/and 1 other ask:Which <b>currency<\/b>\?/);
     expect(await asked('yes wants').textContent()).toContain('{"pattern":"yes\\u{202e}*"}');
+    await asked('currency').getByRole('textbox').fill('Half an answer');
+    await page.reload();
+    expect(await asked('currency').getByRole('textbox').inputValue()).toBe('Half an answer');
     await settle('currency', 'Euros', 'Answer');
     await settle('no wants', 'Not there', 'Deny');
     await settle('yes wants', '', 'Allow');
@@ -49,6 +54,12 @@ describe('what a run waits for', () => {
       expect.stringMatching(/Denied.*Not there/),
       'heard ',
     ]);
+    await detail.getByText(/^completed after/).waitFor();
+    expect(await detail.getByRole('log').textContent()).not.toContain('Suspended');
+    // The call's time begins with its approval.
+    const { events } = await api.get(`children/${(await api.children()).yes.id}/history`);
+    const [allowed, done] = ['waited', 'tool-result'].map((name) => events.find(({ type }) => type === name).at);
+    expect(await detail.locator('.call small').textContent()).toBe(duration(done - allowed));
   });
 
   it('keeps an answer for a run that no process has, and says that it must be resumed', async () => {
@@ -63,6 +74,8 @@ describe('what a run waits for', () => {
     await page.getByLabel('Always').check();
     await press('Allow');
     await page.getByText('goes on once it is resumed').waitFor();
+    await page.getByText('Answered, and waits for Resume').waitFor();
+    expect((await work.run(['status', '--json'])).json[0]).not.toHaveProperty('awaiting');
     expect((await work.run(['resume'])).status).toBe(0);
   });
 
@@ -92,14 +105,18 @@ describe('what a run waits for', () => {
       inBatches(() => 'ok'),
       { isHeld: true },
     );
-    const { link, launch } = await setUpDashboard(() => 'ok', {}, vendor.handle);
-    launch(tasks(3), '--tier', 'batch');
-    const { page, row, shows } = await visit(link);
+    const { link, launch, work } = await setUpDashboard(() => 'ok', {}, vendor.handle);
+    const run = launch(tasks(3), '--tier', 'batch');
+    const { page, row, shows, press } = await visit(link);
     await eventually(() => vendor.batches.length).toBe(1);
     vendor.run(vendor.batches[0], 2);
     await page.getByText(/has finished 2 of 3/).waitFor();
     await row('task 0').getByText('Waits for a batch').waitFor();
+    await press('Pause');
+    await page.getByText('2 of 3 had finished when the run stopped.').waitFor();
+    await run.done;
     vendor.run(vendor.batches[0]);
+    work.start(['resume']);
     await shows('task 0 completed', 'task 1 completed', 'task 2 completed');
     await page.getByRole('progressbar').waitFor({ state: 'detached' });
   });

@@ -1,16 +1,19 @@
 import { awaitedText } from '../../../../contract/question-text.js';
+import { MAX_QUESTIONS, type RunDetails } from '../../api.js';
 import type { Row } from './row.js';
 
 const MAX_NAMED = 3;
 
-/** What a child waits for, other than a slot or its own children. `answer` is the child that gives its run's answer. */
+/** What a child waits for, other than a slot or its own children. */
 export function waitOf(
   row: Row,
   rows: ReadonlyMap<string, Row>,
-  answer: string | null | undefined,
+  { answer, questions, state }: Pick<RunDetails, 'answer' | 'questions' | 'state'>,
 ): string | undefined {
   const { waitsFor, startedAt } = row.summary;
   if (!row.isOpen) return undefined;
+  const mayAsk = questions.length === MAX_QUESTIONS || questions.some(({ children }) => children.includes(row.id));
+  if (waitsFor && waitsFor !== 'batch' && !mayAsk && state === 'suspended') return 'Answered, and waits for Resume';
   if (waitsFor) return `Waits for ${awaitedText(waitsFor)}`;
   if (row.id === answer && !row.isWorkflow && startedAt === null) return 'Waits for all the other tasks';
   const open = row.after.flatMap((id) => rows.get(id) ?? []).filter(({ isOpen }) => isOpen);

@@ -4,7 +4,7 @@ import { endingText, problemsText } from '../../../../contract/fix.js';
 import type { PullRequest } from '../../../../contract/merge.js';
 import type { RunDetails } from '../../api.js';
 import { count, counted } from '../format.js';
-import { now } from '../state.js';
+import { isLive, now } from '../state.js';
 
 /** Where the run stands, apart from its children. */
 export function Banners({ run: { holdups, batches, fix, merge, pullRequest } }: { run: RunDetails }): VNode {
@@ -19,6 +19,11 @@ export function Banners({ run: { holdups, batches, fix, merge, pullRequest } }: 
         <Batch key={index} {...batch} />
       ))}
       {fix && <Fix {...fix} />}
+      {merge?.isUnderWay && (
+        <Banner title="Merging" status="running">
+          into <code>{merge.into}</code>
+        </Banner>
+      )}
       {merge?.failure && (
         <Banner title="Not merged" status="error">
           {merge.failure}
@@ -37,7 +42,9 @@ const Banner = ({ title, status, children }: { title: string; status: string; ch
 
 const Batch = (batch: BatchStatus): VNode => (
   <Banner title="Batch" status="awaiting">
-    {describeBatch(batch, now.value)}
+    {isLive.value
+      ? describeBatch(batch, now.value)
+      : `${count(batch.finished)} of ${count(batch.requests)} had finished when the run stopped. The batch goes on, and Resume collects it.`}
     <progress aria-label="Finished requests" value={batch.finished} max={batch.requests} />
   </Banner>
 );

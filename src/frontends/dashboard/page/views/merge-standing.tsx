@@ -27,7 +27,19 @@ export function MergeStanding({ row, result }: { row: Row; result: SubagentResul
       </p>
     );
   }
-  const place = row.hasEdits && <>Its edits are {branch ? <code>on {branch}</code> : 'in a patch'}.</>;
+  const place = row.hasEdits && (
+    <>
+      Its edits are{' '}
+      {branch ? (
+        <>
+          on <code>{branch}</code>
+        </>
+      ) : (
+        'in a patch'
+      )}
+      .
+    </>
+  );
   if (latest?.diagnostic) {
     return (
       <div

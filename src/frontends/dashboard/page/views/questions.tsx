@@ -4,6 +4,7 @@ import type { Answer, Question } from '../../../../contract/question.js';
 import { argumentsText } from '../../../../contract/question-text.js';
 import { MAX_QUESTIONS } from '../../api.js';
 import { post } from '../client.js';
+import { draftOf, saveDraft } from '../drafts.js';
 import { counted } from '../format.js';
 import { isLive, say } from '../state.js';
 import { Action } from './action.js';
@@ -14,24 +15,26 @@ export function Questions({ questions }: { questions: Question[] }): VNode | nul
   if (questions.length === 0) return null;
   return (
     <section class="questions" aria-label="Questions">
+      <h2>
+        {questions.length === MAX_QUESTIONS && 'The oldest '}
+        {counted(questions.length, 'question')} for you
+      </h2>
       {questions.map((question) => (
         <Asked key={question.id} question={question} />
       ))}
-      {questions.length === MAX_QUESTIONS && (
-        <p class="muted">These are the oldest. Any others come as these are answered.</p>
-      )}
     </section>
   );
 }
 
 function Asked({ question }: { question: Question }): VNode {
-  const typed = useSignal('');
+  const typed = draftOf(question.id);
   const always = useSignal(false);
   const [first = '', ...others] = question.children;
-  const text = typed.value.trim();
+  const text = typed.trim();
   const isCall = 'tool' in question;
   async function settle(answer: Answer): Promise<void> {
     await post(`questions/${question.id}/answer`, { answer });
+    saveDraft(question.id, { text: '' });
     if (!isLive.value) say('That is stored. The run goes on once it is resumed.');
   }
   const refuse = (): Promise<void> =>
@@ -59,10 +62,8 @@ function Asked({ question }: { question: Question }): VNode {
           rows={1}
           aria-label={isCall ? 'Reason' : 'Your answer'}
           placeholder={isCall ? 'A reason, if you deny it' : 'Your answer'}
-          value={typed.value}
-          onInput={({ currentTarget }) => {
-            typed.value = currentTarget.value;
-          }}
+          value={typed}
+          onInput={({ currentTarget }) => saveDraft(question.id, { text: currentTarget.value })}
         />
         {isCall && (
           <label title={`Decide so on every call of ${question.tool}, for the rest of the run`}>

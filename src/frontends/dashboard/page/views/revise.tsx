@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import { go } from '../address.js';
 import { post } from '../client.js';
-import { drafts, saveDraft } from '../drafts.js';
+import { draftOf, saveDraft } from '../drafts.js';
 import { say, show } from '../state.js';
 import { Action } from './action.js';
 
 /** As `offshoot revise`. It stays in view below a long diff. */
 export function Revise({ id }: { id: string }): VNode {
-  const text = drafts.value[id]?.text ?? '';
+  const text = draftOf(id);
   async function act(): Promise<void> {
     const revised = await post<{ id: string; run: string }>(`children/${id}/revise`, { message: text.trim() });
     saveDraft(id, { text: '' });

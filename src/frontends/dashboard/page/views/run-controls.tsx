@@ -29,7 +29,7 @@ export function RunControls({ run }: { run: RunView }): VNode {
         name: 'concurrency',
         label: 'Children at work at once',
         value: now.concurrency ?? '',
-        placeholder: 'as configured',
+        placeholder: now.concurrency ? `stays at ${now.concurrency}` : 'as configured',
       },
       { name: 'cost', label: 'Cost cap in dollars', value: now.cost ?? '', placeholder: 'none' },
       { name: 'tokens', label: 'Token cap', value: now.tokens ?? '', placeholder: 'none' },

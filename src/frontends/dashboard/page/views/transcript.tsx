@@ -71,14 +71,18 @@ function entriesOf(events: LoggedEvent[], isAtWork: boolean, unread: string): Co
   // A call's id is unique only within its step, so each result goes to the latest call with that id.
   const latest = new Map<string, ToolCall>();
   const results = new Map<ToolCall | undefined, Answer>();
+  let allowedAt = 0;
   for (const event of events) {
-    if (event.type === 'tool-result') results.set(latest.get(event.result.callId), event);
+    if (event.type === 'waited') allowedAt = event.at;
+    if (event.type === 'tool-result') results.set(latest.get(event.result.callId), { ...event, allowedAt });
     if (event.type !== 'reply') continue;
     for (const block of event.content) if (block.type === 'tool-call') latest.set(block.id, block);
   }
   const taken = new Set(events.flatMap((event) => (event.type === 'input' ? (event.mailIds ?? []) : [])));
   const lastEnd = events.findLast(({ type }) => type === 'result' || type === 'fallback')?.seq ?? 0;
-  const entries = events.map((event) => {
+  const entries = events.map((event, place) => {
+    // A child that waits gives up its slot in this way, although its run goes on.
+    if (event.type === 'state' && events[place - 1]?.type === 'awaits') return null;
     if (event.type !== 'mail') return entryOf(event, results, isAtWork && event.seq > lastEnd);
     return (
       event.mail.kind === 'message' &&
@@ -97,7 +101,8 @@ function entriesOf(events: LoggedEvent[], isAtWork: boolean, unread: string): Co
   return entries;
 }
 
-type Answer = { result: ToolResult; at: number };
+/** `allowedAt` is when the latest wait before it ended. */
+type Answer = { result: ToolResult; at: number; allowedAt: number };
 
 function entryOf(
   event: LoggedEvent,
@@ -200,7 +205,11 @@ function Call({ call, at, answer, isUnderWay }: CallProps): VNode {
         <i class="dot" data-status={answer ? (answer.result.isError ? 'error' : 'completed') : 'queued'} />
         <b>{oneLine(call.name, 40)}</b>
         <span class="clip muted">{oneLine(call.arguments, 200)}</span>
-        <small>{answer ? `${answer.result.isError ? 'failed, ' : ''}${duration(answer.at - at)}` : unanswered}</small>
+        <small>
+          {answer
+            ? `${answer.result.isError ? 'failed, ' : ''}${duration(answer.at - Math.max(at, answer.allowedAt))}`
+            : unanswered}
+        </small>
       </summary>
       {call.arguments.length > SUMMARY_CHARS && <Text class="printed" text={call.arguments} />}
       {answer && <Text class="printed" text={answer.result.content} />}
