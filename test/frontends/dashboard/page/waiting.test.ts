@@ -79,6 +79,24 @@ describe('what a run waits for', () => {
     expect((await work.run(['resume'])).status).toBe(0);
   });
 
+  it('leads from a blocked task to the one that must be retried, and offers no retry that would end at once', async () => {
+    let isDown = true;
+    const { link, launch } = await setUpDashboard(() => (isDown ? { status: 400 } : 'ok'));
+    await launch([
+      { label: 'first', prompt: 'a' },
+      { label: 'next', prompt: 'b', after: 'first' },
+    ]).done;
+    const { row, detail, press, shows } = await visit(link);
+    await row('next').click();
+    const hint = detail.getByText('It runs once a retry');
+    await hint.waitFor();
+    expect(await detail.getByRole('button', { name: 'Retry' }).count()).toBe(0);
+    await hint.getByRole('link', { name: 'first' }).click();
+    isDown = false;
+    await press('Retry');
+    await shows('first completed', 'next completed');
+  });
+
   it('tells a whole run, or one child', async () => {
     const finish = deferred();
     const { link, launch } = await setUpDashboard(() => ({ text: 'ok', until: finish.promise }));

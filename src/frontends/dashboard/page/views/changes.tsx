@@ -22,7 +22,7 @@ export function Changes({ row, result }: { row: Row; result: SubagentResult; ver
   const others = result.artifacts
     .filter(isChange)
     .filter(({ type }) => !row.hasEdits || !['file', 'branch', 'patch'].includes(type));
-  const mayRevise = !row.parent && !row.isOpen && !row.isWorkflow && !result.reduced;
+  const mayRevise = !row.parent && !row.isOpen && !row.isWorkflow && !result.reduced && !result.blockedBy;
   return (
     <div class="panel" role="tabpanel" aria-label="Changes">
       <MergeStanding row={row} result={result} />

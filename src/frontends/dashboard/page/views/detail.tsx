@@ -5,7 +5,7 @@ import { post } from '../client.js';
 import { focus } from '../focus.js';
 import { log } from '../log.js';
 import type { Row } from '../model/row.js';
-import { chosenTab, isLive, leftOut, mergeResults, open, show, waitsFor } from '../state.js';
+import { chosenTab, isLive, leftOut, loaded, mergeResults, open, show, waitsFor } from '../state.js';
 import { Action } from './action.js';
 import { Answer } from './answer.js';
 import { Changes } from './changes.js';
@@ -73,7 +73,9 @@ export function Detail({ row, version }: { row: Row; version: number }): VNode {
   // A workflow calls no model, so its default limits say nothing.
   const hasMeters =
     mode !== 'client' && !row.isReused && !(row.isWorkflow && Object.keys(descriptor?.budget ?? {}).length === 0);
-  const mayRetry = !row.parent && result && result.stopReason !== 'completed';
+  const earlier = loaded.value.tree.rows.get(result?.blockedBy ?? '');
+  const blocker = earlier?.summary.stopReason === 'completed' ? undefined : earlier;
+  const mayRetry = !row.parent && result && result.stopReason !== 'completed' && !blocker;
 
   const wait = waitsFor(row);
 
@@ -133,6 +135,11 @@ export function Detail({ row, version }: { row: Row; version: number }): VNode {
         {result?.diagnostic && tab !== 'answer' && (
           <p class="diagnostic" data-status={result.stopReason}>
             {result.diagnostic}
+          </p>
+        )}
+        {blocker && (
+          <p class="muted">
+            It runs once a retry or a revision completes <ChildLink id={blocker.id} />.
           </p>
         )}
         <div class="actions">
