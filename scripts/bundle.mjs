@@ -1,25 +1,27 @@
 // Runs after tsc. It bundles the dashboard's page, and replaces the library and each entry that starts a process or a
 // thread with one file, since loading hundreds of small modules would be most of their start-up.
-import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { isBuiltin } from 'node:module';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
 import { build } from 'esbuild';
 
 const PAGE = 'src/frontends/dashboard/page';
-const ENTRIES = [
-  'src/index.ts',
-  'src/frontends/cli/main.ts',
-  'src/store/writer.ts',
-  'workers/host/main.ts',
-  'workers/thread/main.ts',
-];
+const CHUNKS = 'dist/chunks';
+/** Each entry and, if it is large, the modules that nearly every use of it loads. The rest are in chunks of their own. */
+const ENTRIES = {
+  'src/index.ts': ['src/compose.ts'],
+  'src/frontends/cli/main.ts': ['src/frontends/cli/commands/run.ts', 'src/config/tasks.ts'],
+  'src/store/writer.ts': [],
+  'workers/host/main.ts': [],
+  'workers/thread/main.ts': [],
+};
 
 /** Loaded by most runs, or not open to `require` on every Node that we support. All other packages are loaded from node_modules, when they are needed. */
 const INLINED = [
   '@agentclientprotocol/sdk',
   '@cfworker/json-schema',
   'commander',
+  'cross-spawn',
   'eventsource-parser',
-  'execa',
   'fastest-levenshtein',
   'p-queue',
   'yaml',
@@ -30,10 +32,10 @@ const common = { bundle: true, format: 'esm', target: 'es2023', metafile: true }
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const EXTERNAL = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
 
-function writeLicenses(file, { metafile }) {
-  const folders = Object.keys(metafile.inputs).flatMap(
-    (input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? [],
-  );
+function writeLicenses(file, ...builds) {
+  const folders = builds
+    .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+    .flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []);
   const notices = [...new Set(folders)].sort().map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
     const text = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
@@ -69,7 +71,7 @@ const requireOnUse = {
   name: 'require-on-use',
   setup(bundler) {
     bundler.onResolve({ filter: /^[^.#]/ }, ({ path, kind }) => {
-      if (!isBuiltin(path) && !EXTERNAL.some((name) => path === name || path.startsWith(`${name}/`))) return undefined;
+      if (!EXTERNAL.some((name) => path === name || path.startsWith(`${name}/`))) return undefined;
       return kind === 'import-statement' ? { path, namespace: 'required' } : { path, external: true };
     });
     bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
@@ -78,25 +80,46 @@ const requireOnUse = {
   },
 };
 
-const programs = await build({
-  ...common,
-  entryPoints: ENTRIES,
-  platform: 'node',
-  plugins: [requireOnUse],
-  minifyWhitespace: true,
-  minifySyntax: true,
-  // Node prints the line that an uncaught error came from.
-  lineLimit: 120,
-  outbase: '.',
-  outdir: 'dist',
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+/** esbuild makes a chunk for each set of importers, which is hundreds. If all import the usual modules, those share one. */
+const keepTogether = (usual) => ({
+  name: 'keep-together',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\./ }, ({ path, kind, resolveDir }) =>
+      kind === 'dynamic-import' ? { path: resolve(resolveDir, path), namespace: 'later' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'later' }, ({ path }) => ({
+      contents: `${usual.map((file) => `import './${file}';`).join('')} export * from ${JSON.stringify(path)};`,
+      resolveDir: '.',
+    }));
   },
 });
-writeLicenses('dist/licenses.txt', programs);
+
+rmSync(CHUNKS, { recursive: true, force: true });
+const programs = await Promise.all(
+  Object.entries(ENTRIES).map(([entry, usual]) =>
+    build({
+      ...common,
+      entryPoints: [entry],
+      platform: 'node',
+      splitting: true,
+      plugins: [requireOnUse, keepTogether(usual)],
+      minifyWhitespace: true,
+      minifySyntax: true,
+      // Node prints the line that an uncaught error came from.
+      lineLimit: 120,
+      outbase: '.',
+      outdir: 'dist',
+      chunkNames: `${basename(CHUNKS)}/[name]-[hash]`,
+      banner: {
+        js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+      },
+    }),
+  ),
+);
+writeLicenses('dist/licenses.txt', ...programs);
 
 // esbuild leaves regular expressions as they are, and one character above ASCII makes V8 hold all of a file in UTF-16.
-for (const file of Object.keys(programs.metafile.outputs)) {
+for (const file of programs.flatMap(({ metafile }) => Object.keys(metafile.outputs))) {
   const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
   writeFileSync(file, readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
 }

@@ -1,9 +1,9 @@
+import { setImmediate } from 'node:timers/promises';
 import { type ClusterProvider, createClusterProvider } from '../providers/cluster/provider.js';
 import { createExternalProvider } from '../providers/external/index.js';
 import { createThreadProvider } from '../providers/threads/provider.js';
 import { providersOf } from './config/providers.js';
-import { resolveConfig } from './config/resolve.js';
-import type { Config, ProgramConfig } from './config/schema.js';
+import type { Config } from './config/schema.js';
 import { secretsOf } from './config/secrets.js';
 import { invalid } from './contract/errors.js';
 import { ASK_USER } from './contract/question.js';
@@ -26,6 +26,7 @@ import { DELEGATION_TOOL_NAMES } from './runtime/served-tools/definitions.js';
 import { workflowProvider } from './runtime/workflow/provider.js';
 import { BackendGates } from './scheduler/backend-gate.js';
 import { Slots } from './scheduler/slots.js';
+import { WriterThread } from './store/writer-thread.js';
 import { type Clock, systemClock } from './util/clock.js';
 import { isOutOfDescriptors } from './util/files/descriptors.js';
 import { createRedactor } from './util/text.js';
@@ -37,18 +38,30 @@ import { openWorkspace, type Workspace } from './workspace/workspace.js';
 /** For the store, a pool host and a command, with a few to spare. */
 const DESCRIPTORS_NEEDED = 40;
 
-/** A config that cannot be used is refused with a `SubagentError`. */
-export async function createRuntime(input: ProgramConfig | Config = {}): Promise<Runtime> {
-  return runtimeOn(resolveConfig(input));
+interface Given {
+  /** For tests. */
+  clock?: Clock;
+  /** One whose host may be starting already. */
+  pool?: Pool;
+  /** Is called if there is time to spare, while a host loads the user's tools. */
+  meanwhile?(): void;
 }
 
-/** `clock` is for tests. */
-export async function runtimeOn(config: Config, clock?: Clock): Promise<Runtime> {
-  return runtimeOf(await compose(config, clock));
+export async function runtimeOn(config: Config, given: Given = {}): Promise<Runtime> {
+  const writer = new WriterThread(config.state);
+  try {
+    return runtimeOf(await compose(config, { ...given, meanwhile: () => writer.start() }), writer);
+  } catch (error) {
+    await writer.discard();
+    throw error;
+  }
 }
 
 /** Makes the providers, and all else that a run's owner and a cluster worker both need. */
-export async function compose(config: Config, clock = systemClock): Promise<SharedParts> {
+export async function compose(
+  config: Config,
+  { clock = systemClock, pool = new Pool(new Processes()), meanwhile }: Given = {},
+): Promise<SharedParts> {
   if (isOutOfDescriptors(DESCRIPTORS_NEEDED))
     throw invalid(
       `Fewer than ${DESCRIPTORS_NEEDED} file descriptors are free. Raise the limit, as with: ulimit -n 4096`,
@@ -62,8 +75,7 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
     (config.notify ?? ((warning) => log('warn', warning)))(text);
     told.add(text);
   };
-  const processes = new Processes();
-  const pool = new Pool(processes);
+  const { processes } = pool;
   let workspace: Workspace | undefined;
   const clusters: ClusterProvider[] = [];
   const release = async (): Promise<void> => {
@@ -84,7 +96,11 @@ export async function compose(config: Config, clock = systemClock): Promise<Shar
       },
       (message, fields) => log('warn', message, fields),
     );
-    const userTools = await describeUserTools(pool, processes, config.tools, config.budget.memoryMb);
+    const [userTools] = await Promise.all([
+      describeUserTools(pool, processes, config.tools, config.budget.memoryMb),
+      // A message to the host leaves only in the next turn of the event loop.
+      config.tools.length > 0 && setImmediate().then(meanwhile),
+    ]);
     const toolNames = [
       ...new Set([...TOOL_NAMES, ...workspace.tools({ sandbox: 'full-access' }).map(({ name }) => name)]),
       ...userTools.map(({ name }) => name),

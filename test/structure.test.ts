@@ -16,6 +16,7 @@ const LAYERS = [
   ['workers/host'],
   ['agents', 'providers/threads', 'providers/cluster', 'src/runtime'],
   ['src/compose'],
+  ['src/create-runtime'],
   ['src/admin'],
   ['src/frontends'],
   ['src/index'],
@@ -27,7 +28,8 @@ const RUNTIME_LAYERS =
   workflow remote engine cluster-worker run waits batches control clients runtime`.split(/\s+/);
 
 /** Besides the public runtime and the read-only view of the store, a front door sees only what belongs to no one. */
-const FOR_FRONT_DOORS = /^src\/(compose$|runtime\/read\/view$|(frontends|admin|contract|config|output|util)\/)/;
+const FOR_FRONT_DOORS =
+  /^src\/(compose$|create-runtime$|runtime\/read\/view$|(frontends|admin|contract|config|output|util)\/)/;
 
 const SUPERVISORS_INSIDES = ['src/store', 'src/scheduler', 'src/runtime'];
 

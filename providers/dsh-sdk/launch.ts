@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { copyFile, mkdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { isAbsolute, join } from 'node:path';
+import { parse } from 'yaml';
 import { nearestFirst } from '../../src/models/effort.js';
 import { load } from '../../src/util/files/paths.js';
 import { installationOf } from '../../src/workspace/sandbox/toolchains.js';
@@ -85,7 +86,6 @@ async function mcpRows(home: string, profile: string): Promise<string[]> {
   const files = [home, join(home, 'profiles', profile)].map((folder) => join(folder, 'cordis.patch.yml'));
   const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
   if (!texts.some((text) => text.includes('dsh-mcp-client'))) return [];
-  const { parse } = await import('yaml');
   type Patch = { insert?: { id: string; name?: string }[] };
   return texts
     .flatMap((text): Patch[] => parse(text, { logLevel: 'silent' }) ?? [])

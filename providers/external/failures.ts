@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { BackendTrouble } from '../../src/contract/backend.js';
 import type { TurnOutcome } from '../../src/contract/provider.js';
 import type { StopCause } from '../../src/contract/result.js';
-import type { ProcessExit } from '../../src/process/supervised.js';
+import type { ProcessExit } from '../../src/process/spawn.js';
 import { MAX_TIMER_MS } from '../../src/util/abort.js';
 import { excerpt } from '../../src/util/text.js';
 import type { AgentInfo } from './types.js';

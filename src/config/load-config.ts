@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { unauthorized } from '../contract/errors.js';
-import { parse, strictObject } from '../contract/parse.js';
 import type { OverridesInput } from './overrides.js';
 import type { Config } from './schema.js';
 
@@ -15,6 +14,7 @@ export interface LoadConfigOptions {
 
 /** Reads the user's config and the project's as the command line does where it has nobody to ask. */
 export async function loadConfig(options: LoadConfigOptions = {}): Promise<Config> {
+  const { parse, strictObject } = await import('../contract/parse.js');
   const { chooseFile } = await import('./discover.js');
   const { overridesSchema } = await import('./overrides.js');
   const { layerConfig } = await import('./layers.js');

@@ -1,5 +1,4 @@
-import { parse } from '../contract/parse.js';
-import { type Task, taskSchema } from '../contract/request.js';
+import type { Task } from '../contract/request.js';
 import type { TaskFormat } from './tasks/format.js';
 import { withPlace } from './tasks/place.js';
 
@@ -18,6 +17,8 @@ export interface LoadTasksOptions {
 /** Reads a file of tasks as `offshoot run` does, one task at a time. */
 export async function* loadTasks(file: string, options: LoadTasksOptions = {}): AsyncGenerator<Task, void> {
   const { prompt: template, label, attach, format, sheet, validate } = options;
+  const { parse } = await import('../contract/parse.js');
+  const { taskSchema } = await import('../contract/request.js');
   const { openTasks } = await import('./tasks.js');
   for await (const { task, where } of (await openTasks(file, { template, label, attach, format, sheet })).tasks) {
     try {

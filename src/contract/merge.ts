@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { SubagentError } from './errors.js';
 import { duration, strictObject } from './parse.js';
 
 export const mergeOptionsSchema = strictObject({
@@ -58,16 +57,4 @@ export interface PullRequest {
   url: string | null;
   status: 'opened' | 'updated' | 'skipped' | 'failed';
   diagnostic: string | null;
-}
-
-/** The merge is done, and these are its results, but its pull request could not be made. */
-export class PullRequestError extends SubagentError {
-  override name = 'PullRequestError';
-
-  constructor(
-    message: string,
-    readonly results: MergeResult[],
-  ) {
-    super('NOT_SENT', message);
-  }
 }

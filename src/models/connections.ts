@@ -5,17 +5,20 @@ import { LOOPBACK } from '../contract/hosts.js';
 import { ModelError } from './model.js';
 
 const load = createRequire(import.meta.url);
-/** All of undici takes four times as long to load. package.json allows only its patch releases, which move no file. */
-const Agent: typeof Undici.Agent = load('undici/lib/dispatcher/agent.js');
-
-const direct = new Agent();
+let direct: Dispatcher | undefined;
 let proxied: Dispatcher | undefined;
 
 /** Kept-alive connections, shared by every child in this process. Throws if a proxy that it needs is malformed. */
 export function connectionsTo({ hostname }: URL): Dispatcher {
-  if (LOOPBACK.test(hostname)) return direct;
+  if (LOOPBACK.test(hostname)) return directConnections();
   proxied ??= throughProxies();
-  return proxied ?? direct;
+  return proxied ?? directConnections();
+}
+
+export function directConnections(): Dispatcher {
+  // All of undici takes four times as long to load. package.json allows only its patch releases, which move no file.
+  direct ??= new (load('undici/lib/dispatcher/agent.js') as typeof Undici.Agent)();
+  return direct;
 }
 
 /** What is wrong with the environment's proxy variables. It quotes no value, since one may hold a password. */

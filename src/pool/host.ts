@@ -3,7 +3,8 @@ import type { Duplex } from 'node:stream';
 import type { Message } from '../contract/message.js';
 import { baseEnvironment, networkEnvironment } from '../process/environment.js';
 import type { Processes } from '../process/processes.js';
-import type { ProcessExit, Supervised } from '../process/supervised.js';
+import type { ProcessExit } from '../process/spawn.js';
+import type { Supervised } from '../process/supervised.js';
 import { oneLine } from '../util/text.js';
 import { Link } from './link.js';
 import {

@@ -54,7 +54,7 @@ export class Pool {
   private admission: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly processes: Processes,
+    readonly processes: Processes,
     private readonly limits: PoolLimits = {
       maxHosts: Math.ceil(availableParallelism() / 2),
       spareFiles: spareFiles(),

@@ -1,37 +1,36 @@
-import type { ChildProcess } from 'node:child_process';
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { once } from 'node:events';
-import { execa, type Options } from 'execa';
+import type { ChildProcess, SpawnOptions } from 'node:child_process';
+import crossSpawn from 'cross-spawn';
 import { lacksDescriptors, OUT_OF_DESCRIPTORS } from '../util/errors.js';
 
-export interface Spawned {
-  child: ChildProcess;
-  /** If it could not be started: why, such as `ENOENT`. */
-  failure?: Promise<string>;
+export interface ProcessExit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** Why it could not be started, such as `ENOENT`. */
+  spawnError?: string;
 }
 
-/**
- * With no file descriptor left for the pipes, execa throws before it listens for the process's `error`, which would then
- * end our own process. Node announces each process that it makes, so that one can still be got hold of.
- */
-export function spawn(command: string, args: readonly string[] | undefined, options: Options): Spawned {
-  let made: ChildProcess | undefined;
-  const note = (message: unknown): void => {
-    made = (message as { process: ChildProcess }).process;
-  };
-  subscribe('child_process', note);
+export interface Spawned {
+  /** One that could not be started may be missing, or have no pipes. */
+  child?: ChildProcess;
+  /** Never rejects. */
+  ended: Promise<ProcessExit>;
+}
+
+/** Node throws some of the reasons why a process cannot start, and emits the others. */
+export function spawn(command: string, args: readonly string[] | undefined, options: SpawnOptions): Spawned {
   try {
-    const subprocess = execa(command, args, options);
-    const child = subprocess as unknown as ChildProcess;
-    return child.pid === undefined ? { child, failure: subprocess.then(describe) } : { child };
+    const child = crossSpawn(command, args, { ...options, windowsHide: true });
+    const ended = new Promise<ProcessExit>((resolve) => {
+      child.on('error', (error) => resolve(notStarted(error)));
+      child.once('exit', (code, signal) => resolve({ code, signal }));
+    });
+    return { child, ended };
   } catch (error) {
-    if (!made || made.pid !== undefined) throw error;
-    return { child: made, failure: once(made, 'error').then(([cause]) => describe(cause)) };
-  } finally {
-    unsubscribe('child_process', note);
+    return { ended: Promise.resolve(notStarted(error as Error)) };
   }
 }
 
-function describe(error: { code?: string }): string {
-  return lacksDescriptors(error) ? `${error.code}: ${OUT_OF_DESCRIPTORS}` : (error.code ?? 'EINVAL');
+function notStarted(error: NodeJS.ErrnoException): ProcessExit {
+  const spawnError = lacksDescriptors(error) ? `${error.code}: ${OUT_OF_DESCRIPTORS}` : (error.code ?? 'EINVAL');
+  return { code: null, signal: null, spawnError };
 }

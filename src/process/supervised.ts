@@ -2,9 +2,8 @@ import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { type Duplex, PassThrough, type Readable, type Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import { execa } from 'execa';
 import { within } from '../util/within.js';
-import { spawn } from './spawn.js';
+import { type ProcessExit, spawn } from './spawn.js';
 
 /** Enough for the cause of a crash to outlast the native stack trace that follows it. */
 const TAIL_BYTES = 16_384;
@@ -27,13 +26,6 @@ export interface ProcessOptions {
   scratch?: string;
 }
 
-export interface ProcessExit {
-  code: number | null;
-  signal: NodeJS.Signals | null;
-  /** Why it could not be started, such as `ENOENT`. */
-  spawnError?: string;
-}
-
 /** A process in a group of its own. Its descendants end when it ends, and it ends when we do. */
 export class Supervised {
   readonly pid: number | undefined;
@@ -44,7 +36,7 @@ export class Supervised {
   readonly channel: Duplex | undefined;
   /** Resolves once the process and its descendants are gone. Never rejects. */
   readonly exited: Promise<ProcessExit>;
-  private readonly child: ChildProcess;
+  private readonly child: ChildProcess | undefined;
   private readonly ended: Promise<ProcessExit>;
   private readonly pipes: Duplex[];
   private tail = Buffer.alloc(0);
@@ -52,31 +44,28 @@ export class Supervised {
   private sparedUntil: number | undefined;
 
   constructor({ command, args, cwd, env, channel }: ProcessOptions, sweep: () => Promise<void>) {
-    const { child, failure } = spawn(command, args, {
+    const { child, ended } = spawn(command, args, {
       cwd,
       env,
-      extendEnv: false,
       // Windows ends our children when we die, but only those that are not detached.
       detached: !IS_WINDOWS,
-      cleanup: false,
-      reject: false,
-      buffer: false,
       stdio: channel ? ['pipe', 'pipe', 'pipe', 'pipe'] : ['pipe', 'pipe', 'pipe'],
     });
     this.child = child;
-    this.pid = child.pid;
-    // A process that could not be started may have no pipes.
+    this.ended = ended;
+    this.pid = child?.pid;
     const pipe = (fd: number): Duplex =>
-      ((this.child.stdio?.[fd] as Duplex | undefined) ?? new PassThrough().end()).on('error', () => {});
+      ((child?.stdio?.[fd] as Duplex | undefined) ?? new PassThrough().end()).on('error', () => {});
     this.pipes = (channel ? [0, 1, 2, 3] : [0, 1, 2]).map(pipe);
     [this.stdin, this.stdout, this.stderr, this.channel] = this.pipes as [Duplex, Duplex, Duplex, Duplex?];
     this.stderr.on('data', (chunk: Buffer | string) => {
       this.tail = Buffer.concat([this.tail, Buffer.from(chunk.slice(-TAIL_BYTES))]).subarray(-TAIL_BYTES);
     });
 
-    this.ended =
-      failure?.then((spawnError) => ({ code: null, signal: null, spawnError })) ??
-      new Promise((resolve) => this.child.once('exit', (code, signal) => resolve({ code, signal })));
+    setImmediate(() => {
+      for (const output of [this.stdout, this.channel]) if (output?.readableFlowing === null) output.resume();
+    });
+
     this.exited = this.ended.then(async (exit) => {
       if (exit.spawnError) return exit;
       await sweep();
@@ -100,7 +89,7 @@ export class Supervised {
 
   /** Closes its input, then sends SIGTERM, then SIGKILL, `graceMs` apart. With 0 it is killed at once. */
   async stop(graceMs: number): Promise<ProcessExit> {
-    this.child.ref();
+    this.child?.ref();
     if (graceMs > 0) {
       if (this.mustFinish()) await this.spare();
       this.stdin.end();
@@ -113,7 +102,7 @@ export class Supervised {
   }
 
   unref(): void {
-    this.child.unref();
+    this.child?.unref();
     for (const pipe of this.pipes) (pipe as Partial<Socket>).unref?.();
   }
 
@@ -126,9 +115,9 @@ export class Supervised {
 
   private signal(signal: NodeJS.Signals): void {
     // Until we have collected its exit status, its id cannot pass to another process or group.
-    if (this.pid === undefined || this.child.exitCode !== null || this.child.signalCode !== null) return;
+    if (this.pid === undefined || this.child?.exitCode !== null || this.child.signalCode !== null) return;
     if (IS_WINDOWS) {
-      void execa('taskkill', ['/T', '/F', '/PID', String(this.pid)], { reject: false });
+      spawn('taskkill', ['/T', '/F', '/PID', String(this.pid)], { stdio: 'ignore' });
       return;
     }
     try {

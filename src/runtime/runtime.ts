@@ -11,6 +11,7 @@ import { originalOf } from '../store/answers.js';
 import type { StoreReader } from '../store/reader.js';
 import { spentByForks } from '../store/spending.js';
 import { Store } from '../store/store.js';
+import type { WriterThread } from '../store/writer-thread.js';
 import { messageOf } from '../util/errors.js';
 import { Batches } from './batches/batches.js';
 import { Requests } from './batches/requests.js';
@@ -50,11 +51,12 @@ import { Questions } from './waits/questions.js';
 import { Waits } from './waits/waits.js';
 
 /** Connects the parts that own runs, and gives them their public face. */
-export function runtimeOf(shared: SharedParts): Runtime {
+export function runtimeOf(shared: SharedParts, writer: WriterThread): Runtime {
   const { config, workspace, events, registry, profiles, planner, trials, slots, redact, clock, log } = shared;
   const store: Store = new Store({
     folder: config.state,
     named: config.stateIsNamed,
+    writer,
     beforeOpening: () => draining.throwIfAborted(),
     inFlight: () => slots.inUse,
     onFailure(error) {

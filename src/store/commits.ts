@@ -1,7 +1,6 @@
 import { statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
 import { StoreError } from '../contract/errors.js';
 import { type Deferred, deferred } from '../util/deferred.js';
 import { messageOf } from '../util/errors.js';
@@ -11,18 +10,8 @@ import type { Write } from './schema.js';
 import { describeTrouble } from './trouble.js';
 
 const LINGER_MS = 2;
-/** The writer keeps nothing from one batch to the next. */
-const WRITER_YOUNG_MB = 6;
 
 const inodeOf = (file: string): bigint | undefined => statSync(file, { bigint: true, throwIfNoEntry: false })?.ino;
-
-/** It leaves the file alone until its first batch, so it can start while the file is being prepared. */
-export const startWriter = (file: string): Worker =>
-  new Worker(createRequire(import.meta.url).resolve('#built/src/store/writer'), {
-    execArgv: [],
-    workerData: file,
-    resourceLimits: { maxYoungGenerationSizeMb: WRITER_YOUNG_MB },
-  });
 
 class Batch {
   readonly writes: Write[] = [];

@@ -4,13 +4,14 @@ import { StoreError } from '../contract/errors.js';
 import type { ChildEvent } from '../contract/log.js';
 import type { Usage } from '../contract/usage.js';
 import type { Answer } from './answers.js';
-import { Commits, startWriter } from './commits.js';
+import { Commits } from './commits.js';
 import { prepareFolder, storeFile } from './folder.js';
 import type { StoredMerge } from './merges.js';
 import { readStore, StoreReader } from './reader.js';
 import type { PackedEvent, RunChanges, RunRecord } from './records.js';
 import { DROP_RUN, type Write } from './schema.js';
 import { whyUnwritable } from './trouble.js';
+import type { WriterThread } from './writer-thread.js';
 
 /** What a child's row is made from. It is read once per commit, however many events came before. */
 export interface Row {
@@ -29,6 +30,7 @@ interface Logged {
 export interface StoreOptions {
   folder: string;
   named: boolean;
+  writer: WriterThread;
   /** May throw to keep the store from opening. */
   beforeOpening(): void;
   onFailure(error: StoreError): void;
@@ -162,7 +164,7 @@ export class Store {
   }
 
   async close(): Promise<void> {
-    await this.opened?.commits.close();
+    await (this.opened?.commits.close() ?? this.options.writer.discard());
     this.opened?.reader.close();
     this.readOnly?.close();
   }
@@ -170,17 +172,16 @@ export class Store {
   /** On first use, so that checking tasks leaves nothing on disk. */
   private open(): NonNullable<Store['opened']> {
     if (this.opened) return this.opened;
-    const { folder, named, beforeOpening, onFailure, inFlight } = this.options;
+    const { folder, named, writer, beforeOpening, onFailure, inFlight } = this.options;
     beforeOpening();
-    const file = storeFile(folder);
-    const writer = startWriter(file);
+    const thread = writer.start();
     try {
       const { db, presence } = prepareFolder(folder, named);
-      const commits = new Commits(writer, file, presence, onFailure, inFlight);
+      const commits = new Commits(thread, storeFile(folder), presence, onFailure, inFlight);
       this.opened = { reader: new StoreReader(db, folder), commits };
       return this.opened;
     } catch (error) {
-      void writer.on('error', () => {}).terminate();
+      void writer.discard();
       throw error;
     }
   }

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { createRuntime } from '../../src/compose.js';
+import { createRuntime } from '../../src/create-runtime.js';
 import { Store } from '../../src/store/store.js';
 import { captureLogs } from '../support/logs.js';
 import { collect, openRuntime, provider, setUp, temporaryFolder } from '../support/runtime.js';

@@ -19,10 +19,9 @@ export function temporaryFolder(files = {}) {
 
 /** `clock` may be a `TestClock`. */
 export async function openRuntime({ clock = undefined, ...config } = {}) {
-  const runtime = await runtimeOn(
-    resolveConfig({ agents: [], cwd: config.cwd ?? temporaryFolder(), ...config }),
+  const runtime = await runtimeOn(resolveConfig({ agents: [], cwd: config.cwd ?? temporaryFolder(), ...config }), {
     clock,
-  );
+  });
   onTestFinished(() => runtime.close());
   return runtime;
 }

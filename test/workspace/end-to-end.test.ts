@@ -23,7 +23,7 @@ async function start({ clock, ...config }: ConfigInput & { clock?: TestClock }, 
   onTestFinished(close);
   const runtime = await runtimeOn(
     resolveConfig({ models: { default: { baseUrl: url, model: 'mock', ...model } }, ...config }),
-    clock,
+    { clock },
   );
   onTestFinished(() => runtime.close());
   const run = async (task: Parameters<typeof runtime.start>[1]) => (await runtime.start('spawn', task)).result;

@@ -2,6 +2,7 @@
 import { Socket } from 'node:net';
 import { Conversation } from '../../src/contract/conversation.js';
 import type { Message } from '../../src/contract/message.js';
+import { directConnections } from '../../src/models/connections.js';
 import { Link } from '../../src/pool/link.js';
 import {
   type Assignment,
@@ -35,6 +36,9 @@ let redact: Redactor;
 
 // An orderly exit would wait for threads, and one may be stuck for ever.
 channel.on('error', () => {}).on('close', () => process.kill(process.pid, 'SIGKILL'));
+
+// After any messages that are waiting, so that a thread which they need starts meanwhile.
+setImmediate(directConnections);
 
 const memory = new MemoryWatch();
 const fileCalls = new FileCallWatch(() => link.send({ type: 'file-calls-blocked' }));

@@ -1,7 +1,7 @@
-import { createRuntime } from '../../compose.js';
 import type { Config } from '../../config/schema.js';
 import { notResumable, SubagentError } from '../../contract/errors.js';
 import type { Runtime } from '../../contract/runtime.js';
+import { createRuntime } from '../../create-runtime.js';
 import type { Purpose } from '../dashboard/actions.js';
 import { type Dashboard, serveDashboard } from '../dashboard/server.js';
 import { resumeInBackground } from './background.js';

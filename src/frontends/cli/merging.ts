@@ -1,5 +1,6 @@
 import { SubagentError } from '../../contract/errors.js';
-import { type MergeOptions, PullRequestError } from '../../contract/merge.js';
+import type { MergeOptions } from '../../contract/merge.js';
+import { PullRequestError } from '../../contract/pull-request-error.js';
 import type { SubagentResult } from '../../contract/result.js';
 import { shellWord } from '../../util/text.js';
 import { EXIT } from './exit.js';

@@ -8,6 +8,7 @@ import type { ChildSummary } from '../../contract/child.js';
 import { invalid, type SubagentError } from '../../contract/errors.js';
 import type { RunStatusState } from '../../contract/run-status.js';
 import type { ResumeOptions } from '../../contract/runtime.js';
+import { createRuntime } from '../../create-runtime.js';
 import { copiedIn, type StoredRun, StoreView } from '../../runtime/read/view.js';
 import { configure, loadWith, projectConfig, withAnswersHidden } from './configure.js';
 import type { CommonFlags } from './flags.js';
@@ -128,7 +129,7 @@ export class StateFolder {
 
   /** Says whether a living process has the run, and took the options. */
   async resumeInOwner(run: string, options?: ResumeOptions): Promise<boolean> {
-    const runtime = await (await import('../../compose.js')).createRuntime(this.bare);
+    const runtime = await createRuntime(this.bare);
     return runtime.resumeInOwner(run, options).finally(() => runtime.close());
   }
 

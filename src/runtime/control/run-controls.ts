@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { invalid } from '../../contract/errors.js';
-import { type MergeResult, PullRequestError, userMergeSchema } from '../../contract/merge.js';
+import { type MergeResult, userMergeSchema } from '../../contract/merge.js';
 import { parse, strictObject } from '../../contract/parse.js';
+import { PullRequestError } from '../../contract/pull-request-error.js';
 import type { Runtime } from '../../contract/runtime.js';
 import { ownMergeResults } from '../../store/merges.js';
 import { askOwner } from '../../store/owner.js';

@@ -1,5 +1,4 @@
-import { type ChildProcess, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
+import { spawnSync } from 'node:child_process';
 import { text } from 'node:stream/consumers';
 import { baseEnvironment, pickEnvironment } from '../../process/environment.js';
 import { findExecutable } from '../../process/executable.js';
@@ -10,20 +9,6 @@ import { onAbort } from '../../util/abort.js';
 import { AUTHORSHIP_KEYS, type Authorship, authorshipOf, OUR_IDENTITY } from './authorship.js';
 import type { Repository } from './repository.js';
 import { NO_PROGRAMS, overridesOf, PROGRAM_KEYS, type Setting, type Settings } from './settings.js';
-
-const UNSUPERVISED = {
-  extendEnv: false,
-  detached: true,
-  reject: false,
-  buffer: false,
-  stdin: 'ignore',
-  stdout: 'ignore',
-} as const;
-
-async function problemOf(child: ChildProcess): Promise<string | undefined> {
-  const [errors, [status, signal]] = await Promise.all([child.stderr && text(child.stderr), once(child, 'exit')]);
-  return status === 0 ? undefined : errors?.trim() || String(signal ?? status);
-}
 
 export const findGit = (): string | undefined => findExecutable('git', baseEnvironment());
 
@@ -84,9 +69,15 @@ export class Git {
    */
   async updateRef(args: string[]): Promise<void> {
     const { command, args: all, ...options } = this.processFor(['update-ref', ...args]);
-    const { child, failure } = spawn(command, all, { ...options, ...UNSUPERVISED });
-    const problem = await (failure ?? problemOf(child));
-    if (problem) throw new Error(`git update-ref failed in ${this.repository.top}: ${problem}`);
+    const { child, ended } = spawn(command, all, { ...options, detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
+    const [errors, { code, signal, spawnError }] = await Promise.all([
+      child?.pid && child.stderr ? text(child.stderr) : '',
+      ended,
+    ]);
+    if (code === 0) return;
+    throw new Error(
+      `git update-ref failed in ${this.repository.top}: ${errors.trim() || (spawnError ?? signal ?? code)}`,
+    );
   }
 
   private processFor(args: string[], env?: Record<string, string>): ProcessOptions {

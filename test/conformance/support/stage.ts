@@ -34,7 +34,7 @@ export async function startModel(answers: Answers) {
 }
 
 export async function open(config: ConfigInput, clock?: Clock) {
-  const runtime = await runtimeOn(resolveConfig(config), clock);
+  const runtime = await runtimeOn(resolveConfig(config), { clock });
   onTestFinished(() => runtime.close());
   return runtime;
 }

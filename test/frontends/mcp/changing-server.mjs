@@ -1,6 +1,6 @@
 // The MCP server over a runtime that gains a provider on SIGUSR2.
 
-import { createRuntime } from '../../../dist/src/compose.js';
+import { createRuntime } from '../../../dist/src/create-runtime.js';
 import { loadFolderConfig } from '../../../dist/src/frontends/cli/folder-config.js';
 import { serveUntilGone } from '../../../dist/src/frontends/cli/serve.js';
 import { serveMcp } from '../../../dist/src/frontends/mcp/server.js';

@@ -4,6 +4,7 @@ import { compose } from '../../../src/compose.js';
 import { resolveConfig } from '../../../src/config/resolve.js';
 import { createEngine } from '../../../src/runtime/engine.js';
 import { runtimeOf } from '../../../src/runtime/runtime.js';
+import { WriterThread } from '../../../src/store/writer-thread.js';
 import { provider, temporaryFolder } from '../../support/runtime.js';
 
 // The test looks into the engine's store and trees.
@@ -42,7 +43,7 @@ class World {
 
   async boot() {
     this.shared = await compose(this.config);
-    this.runtime = runtimeOf(this.shared);
+    this.runtime = runtimeOf(this.shared, new WriterThread(this.config.state));
     this.engine = createEngine.mock.results.at(-1).value;
     const capabilities = { depthLimit: true, sandbox: true, delegate: true };
     this.runtime.registerProvider(

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { createRuntime } from '../../../src/compose.js';
+import { createRuntime } from '../../../src/create-runtime.js';
 import { Mailer } from '../../../src/runtime/tree/mailer.js';
 import { captureLogs } from '../../support/logs.js';
 import { collect, provider, temporaryFolder } from '../../support/runtime.js';

@@ -1,8 +1,9 @@
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { execa } from 'execa';
+import { promisify } from 'node:util';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { open, project } from '../../support/workspace.js';
 
@@ -13,11 +14,11 @@ const stdio = { command: process.execPath, args: [script] };
 const variable = (name: string) => `\${${name}}`;
 
 async function serve(port = 0) {
-  const server = execa(process.execPath, [script, String(port)], { reject: false });
+  const server = spawn(process.execPath, [script, String(port)]);
   onTestFinished(() => void server.kill());
   const chosen = Number(String(await once(server.stdout, 'data')));
   const settings = { url: `http://127.0.0.1:${chosen}/mcp`, headers: { authorization: 'Bearer dummy-token' } };
-  return { ended: server.then(() => {}), stop: () => server.kill(), port: chosen, settings };
+  return { ended: once(server, 'exit').then(() => {}), stop: () => server.kill(), port: chosen, settings };
 }
 
 test("a server's tools are offered under its name, on one connection for all", async () => {
@@ -134,8 +135,10 @@ test('open connections do not keep an idle program alive', async () => {
     for (const name of ['mcp__local__pid', 'mcp__web__pid']) {
       console.log((await workspace.call({ name, arguments: '{}' }, { signal: new AbortController().signal })).content);
     }`;
-  const { stdout } = await execa(process.execPath, ['--input-type=module', '-e', program], { timeout: 100_000 });
-  expect(stdout).toMatch(/^\d+\n\d+$/);
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], {
+    timeout: 100_000,
+  });
+  expect(stdout).toMatch(/^\d+\n\d+\n$/);
 });
 
 test("a list sent as a string and a blank are repaired by the tool's schema", async () => {
