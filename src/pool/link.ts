@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { onLines } from '../util/lines.js';
-import { lingerFor } from '../util/linger.js';
+import { linger } from '../util/linger.js';
 
 /** Messages between two processes. All that are sent within a moment travel as one line of JSON. */
 export class Link<In, Out> {
@@ -21,10 +21,7 @@ export class Link<In, Out> {
   /** `sent` is called once the message has left this process. */
   send(message: Out, sent?: () => void): void {
     if (sent) this.afterwards.push(sent);
-    if (this.outbox.push(message) > 1) return;
-    const ms = lingerFor(this.inFlight());
-    if (ms > 0) setTimeout(() => this.flush(), ms);
-    else setImmediate(() => this.flush());
+    if (this.outbox.push(message) === 1) linger(this.inFlight(), () => this.flush());
   }
 
   private flush(): void {

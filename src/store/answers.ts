@@ -19,7 +19,7 @@ const KEYS_AT_ONCE = 20_000;
 const MAX_READ_AHEAD = 256;
 
 const KEYS = `SELECT json_group_array(json_array(key, rowid)) FROM (
-  SELECT key, rowid FROM answers WHERE name = ? AND rowid > ? ORDER BY rowid LIMIT ${KEYS_AT_ONCE})`;
+  SELECT key, rowid FROM answers WHERE name = ? AND rowid < ? ORDER BY rowid DESC LIMIT ${KEYS_AT_ONCE})`;
 /** A workflow's agent is no top-level task, so its row does not point at its result. */
 const RESULT = `coalesce(c.result,
   (SELECT id FROM events WHERE child = c.id AND data ->> 'type' = 'result' ORDER BY seq DESC LIMIT 1))`;
@@ -33,23 +33,29 @@ export class EarlierAnswers {
   private readonly latest = new Map<string, number>();
   private block = { from: 0, to: 0, rows: new Map<number, Row>() };
 
+  /** The keys from this row on have been read. The latest run has most of those that are asked for. */
+  private readFrom: number | undefined;
+
   constructor(
     private readonly store: StoreReader,
-    name: string,
+    private readonly name: string,
   ) {
-    for (let after: number | undefined = 0; after !== undefined; ) {
-      const page: [string, number][] = JSON.parse(store.rows<[string]>(KEYS, name, after)[0]?.[0] ?? '[]');
-      for (const [key, row] of page) this.latest.set(key, row);
-      after = page[KEYS_AT_ONCE - 1]?.[1];
-    }
+    this.readFrom = (store.rows<[number | null]>('SELECT max(rowid) FROM answers')[0]?.[0] ?? 0) + 1;
   }
 
   /** Nothing unless the latest task with this key completed. */
   get(key: string): Answer | undefined {
+    while (this.readFrom !== undefined && !this.latest.has(key)) this.readOlderKeys(this.readFrom);
     const row = this.latest.get(key);
     const found = row === undefined ? undefined : this.read(row);
     // After `gc`, a row's number may be another's.
     return found?.[1] === key ? toAnswer(found) : undefined;
+  }
+
+  private readOlderKeys(before: number): void {
+    const page: [string, number][] = JSON.parse(this.store.rows<[string]>(KEYS, this.name, before)[0]?.[0] ?? '[]');
+    for (const [key, row] of page) if (!this.latest.has(key)) this.latest.set(key, row);
+    this.readFrom = page[KEYS_AT_ONCE - 1]?.[1];
   }
 
   /** It reads further ahead for as long as the tasks come in the order that they had. */

@@ -4,7 +4,7 @@ import type { Worker } from 'node:worker_threads';
 import { StoreError } from '../contract/errors.js';
 import { type Deferred, deferred } from '../util/deferred.js';
 import { messageOf } from '../util/errors.js';
-import { lingerFor } from '../util/linger.js';
+import { linger } from '../util/linger.js';
 import { type Presence, RENEW_MS } from './presence.js';
 import type { Write } from './schema.js';
 import { describeTrouble } from './trouble.js';
@@ -81,9 +81,7 @@ export class Commits {
 
   /** A commit costs the same for one child as for twenty, so while several are at work it waits a moment for more. */
   private schedule(): void {
-    const ms = Math.max(this.isBusy ? LINGER_MS : 0, lingerFor(this.inFlight()));
-    if (ms > 0) setTimeout(() => this.commit(), ms);
-    else setImmediate(() => this.commit());
+    linger(this.inFlight(), () => this.commit(), this.isBusy ? LINGER_MS : 0);
   }
 
   private commit(): void {

@@ -91,7 +91,14 @@ const send: Send = (message, sent) => {
 
 function begin(id: number, given: Assignment): void {
   const { memoryMb } = given;
-  const pool = pools.get(memoryMb) ?? new ThreadPool(setup, memoryMb, (message) => link.send(message));
+  const pool =
+    pools.get(memoryMb) ??
+    new ThreadPool(
+      setup,
+      memoryMb,
+      (message) => link.send(message),
+      () => assignments.size,
+    );
   pools.set(memoryMb, pool);
   const assignment = new HostAssignment(id, pool, send);
   if (assignments.set(id, assignment).size === CROWD) collectSooner();

@@ -36,8 +36,14 @@ Object.defineProperty(globalThis, CHECK_MEMORY, {
   },
 });
 
+export default async function serveInTurn(tasks: PoolTask[]): Promise<FromThread[][]> {
+  const outcomes: FromThread[][] = [];
+  for (const task of tasks) outcomes.push(await serve(task));
+  return outcomes;
+}
+
 /** The task goes on, and so keeps the thread, for as long as the thread is not fit for another child. */
-export default async function serve({ work: first, port, env }: PoolTask): Promise<FromThread[]> {
+async function serve({ work: first, port, env }: PoolTask): Promise<FromThread[]> {
   const stop = new StopSignal();
   outbox.port = port?.on('message', ({ type }: ToThread) => type === 'stop' && stop.abort());
   for (let work: ToThread = first; ; [work] = await once(port as MessagePort, 'message')) {

@@ -32,7 +32,7 @@ export interface Outcomes {
 /** What a child's tools have written to `process.env`. A variable that they deleted is undefined. */
 export type EnvChanges = Map<string, string | undefined>;
 
-/** A piscina task. It has a port unless it will run no tool and then leave its thread. */
+/** One child's work for a thread. It has a port unless it will run no tool and then leave its thread. */
 export interface PoolTask {
   work: Work;
   port: MessagePort | undefined;

@@ -4,6 +4,7 @@ import { dataFormatter, type Formatter, withCommas } from '../../output/formatte
 import { InOrder } from '../../output/in-order.js';
 import { StoreView } from '../../runtime/read/view.js';
 import { formatOf, type OutputFlags } from './flags.js';
+import { Gathered } from './output/gathered.js';
 import { answerText, factsText, resultText } from './output/results.js';
 import { note, print } from './output/streams.js';
 import type { ResultTally } from './output/summary.js';
@@ -38,12 +39,15 @@ export async function printResults(
   const table = output.file ? undefined : formatterFor(flags, output);
   const route = routerFor(flags, output, table);
   const order = (flags.ordered || flags.join) && !output.file ? new InOrder() : undefined;
+  const gathered = new Gathered(write);
   const show = async (results: Iterable<SubagentResult>): Promise<void> => {
     for (const result of results) {
       const selected = output.take(result);
       const { out, aside } = selected ? route(selected) : {};
-      if (out) await write(out);
-      if (aside) say(aside.trimEnd());
+      if (out) await gathered.add(out);
+      if (!aside) continue;
+      await gathered.flush();
+      say(aside.trimEnd());
     }
   };
   try {
@@ -54,7 +58,8 @@ export async function printResults(
     }
   } finally {
     await show(order?.rest() ?? []);
-    if (table?.end) await write(table.end());
+    if (table?.end) await gathered.add(table.end());
+    await gathered.flush();
     tally.remarks.push(...output.remarks());
   }
   if (!output.file) return;

@@ -24,7 +24,7 @@ import type { RunParts } from './runs.js';
 import { sampleOf } from './sample.js';
 import type { TypedRuns } from './typed-runs.js';
 
-const SUBMIT_BATCH = 500;
+const SUBMIT_BATCH = 128;
 const UNBOUNDED_FIELDS = ['prompt', 'label', 'persona', 'input', 'context', 'history'] as const;
 
 export class TaskStarter {

@@ -14,7 +14,8 @@ import {
   type Work,
 } from '../../thread/protocol.js';
 import type { WatchedThread } from './memory-watch.js';
-import type { RunningTask, ThreadPool } from './pool.js';
+import type { ThreadPool } from './pool.js';
+import type { RunningTask } from './shared-trips.js';
 
 /** How long a tool has to heed its signal, before its thread is ended. */
 const STOP_GRACE_MS = 150;

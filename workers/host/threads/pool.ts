@@ -4,8 +4,10 @@ import { availableParallelism } from 'node:os';
 import PQueue from 'p-queue';
 import { Piscina } from 'piscina';
 import type { FromHost, HostSetup } from '../../../src/pool/protocol.js';
+import { linger } from '../../../src/util/linger.js';
 import type { FromThread, PoolTask, ThreadSetup } from '../../thread/protocol.js';
 import { Growth, PATIENCE_MS, shortage } from './growth.js';
+import { alone, type RunningTask, type Send, SharedTrips } from './shared-trips.js';
 
 const IDLE_MS = 10_000;
 const STALLED_MS = 10_000;
@@ -13,13 +15,6 @@ const STALLED_MS = 10_000;
 const STUCK_MS = 2000;
 /** V8 would let it grow to 48 MB in each thread of a long run. Any smaller, and tools that allocate much slow down. */
 const YOUNG_GENERATION_MB = 6;
-
-export interface RunningTask {
-  result: Promise<FromThread[]>;
-  isQueued(): boolean;
-  /** Ends the task's thread or, if it has none yet, takes it out of the queue. */
-  cancel(): void;
-}
 
 /**
  * The threads with one memory limit, which is fixed when a thread starts. Piscina starts a thread for every task that
@@ -32,6 +27,7 @@ export class ThreadPool {
   /** The tasks in that queue, oldest first. */
   private readonly waiting = new Set<{ since: number }>();
   private readonly running = new Set<{ since: number }>();
+  private readonly trips: SharedTrips;
   private readonly growth = new Growth();
   private readonly readyThreads = new Set<number>();
   private shortOf: ReturnType<typeof shortage>;
@@ -43,7 +39,9 @@ export class ThreadPool {
     { env, rules, reuseThreads }: HostSetup,
     readonly memoryMb: number,
     private readonly tell: (message: FromHost) => void,
+    inFlight: () => number,
   ) {
+    this.trips = new SharedTrips(this.send, (depart) => linger(inFlight(), depart));
     this.reusesThreads = reuseThreads;
     this.piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve('#built/workers/thread/main'),
@@ -73,19 +71,24 @@ export class ThreadPool {
   }
 
   run(task: PoolTask): RunningTask {
+    return task.port ? alone(this.send, task) : this.trips.join(task);
+  }
+
+  private readonly send: Send = (tasks) => {
+    const ports = tasks.flatMap(({ port }) => port ?? []);
     const signal = new EventEmitter();
     const waiter = { since: performance.now() };
     let isCancelled = false;
-    const result = new Promise<FromThread[]>((resolve, reject) => {
+    const result = new Promise<FromThread[][]>((resolve, reject) => {
       this.waiting.add(waiter);
       void this.queue.add(async () => {
         this.waiting.delete(waiter);
         if (isCancelled) return;
         waiter.since = this.movedAt = performance.now();
         this.running.add(waiter);
-        await this.piscina.run(task, { signal, transferList: task.port ? [task.port] : [] }).then(resolve, reject);
+        await this.piscina.run(tasks, { signal, transferList: ports }).then(resolve, reject);
         this.running.delete(waiter);
-        if (task.port && !isCancelled) this.growth.taskTook(performance.now() - waiter.since);
+        if (ports.length > 0 && !isCancelled) this.growth.taskTook(performance.now() - waiter.since);
       });
     });
     if (this.waiting.size > 0) this.timer ??= setTimeout(() => this.resize(), this.reusesThreads ? PATIENCE_MS : 0);
@@ -94,7 +97,7 @@ export class ThreadPool {
       this.watchEnding(() => signal.emit('abort'));
     };
     return { result, cancel, isQueued: () => this.waiting.has(waiter) };
-  }
+  };
 
   private resize(): void {
     const ready = this.piscina.threads.filter(({ threadId }) => this.readyThreads.has(threadId));

@@ -1,0 +1,73 @@
+import { deferred } from '../../../src/util/deferred.js';
+import type { FromThread, PoolTask } from '../../thread/protocol.js';
+
+export interface RunningTask<Result = FromThread[]> {
+  result: Promise<Result>;
+  isQueued(): boolean;
+  /** Ends the task's thread or, if it has none yet, takes it out of the queue. */
+  cancel(): void;
+}
+
+/** Runs tasks on one thread, each after the other. The list may grow until the trip leaves the queue. */
+export type Send = (tasks: PoolTask[]) => RunningTask<FromThread[][]>;
+
+class Trip {
+  readonly tasks: PoolTask[] = [];
+  readonly outcomes = deferred<FromThread[][]>();
+  sent: RunningTask<FromThread[][]> | undefined;
+  cancelled = 0;
+
+  get isQueued(): boolean {
+    return this.sent?.isQueued() ?? true;
+  }
+}
+
+export function alone(send: Send, task: PoolTask): RunningTask {
+  const { result, ...sent } = send([task]);
+  return { ...sent, result: result.then(([outcome = []]) => outcome) };
+}
+
+/** Waking a thread costs far more than a loop that runs no tool. So those go together, and take their turns there. */
+export class SharedTrips {
+  private trip: Trip | undefined;
+
+  constructor(
+    private readonly send: Send,
+    private readonly soon: (depart: () => void) => void,
+  ) {}
+
+  join(task: PoolTask): RunningTask {
+    const trip = this.trip?.isQueued && this.trip.cancelled < this.trip.tasks.length ? this.trip : this.open();
+    const place = trip.tasks.push(task) - 1;
+    let again: RunningTask | undefined;
+    let isCancelled = false;
+    return {
+      result: trip.outcomes.promise.then(
+        (outcomes) => outcomes[place] ?? [],
+        (error) => {
+          if (isCancelled) throw error;
+          // It has changed nothing, and must not fail for another's sake.
+          again = alone(this.send, task);
+          return again.result;
+        },
+      ),
+      isQueued: () => again?.isQueued() ?? trip.isQueued,
+      cancel() {
+        isCancelled = true;
+        if (again) again.cancel();
+        else if (++trip.cancelled === trip.tasks.length) trip.sent?.cancel();
+      },
+    };
+  }
+
+  private open(): Trip {
+    const trip = new Trip();
+    this.soon(() => {
+      if (trip.cancelled === trip.tasks.length) return;
+      trip.sent = this.send(trip.tasks);
+      trip.sent.result.then(trip.outcomes.resolve, trip.outcomes.reject);
+    });
+    this.trip = trip;
+    return trip;
+  }
+}
