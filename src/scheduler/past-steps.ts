@@ -3,6 +3,7 @@ import type { Arrival, Produced } from '../contract/model.js';
 import type { StepSize } from '../contract/remote.js';
 import { costOf, type TokenCounts } from '../contract/usage.js';
 import { MAX_DENSITY } from '../models/density.js';
+import { extended } from '../util/objects.js';
 
 const LEAST_SHARE = 64;
 /** For the error in an estimate that counts have corrected. */
@@ -59,7 +60,7 @@ export class PastSteps {
     if (usage.estimated) return;
 
     if (this.arrival !== 'burst') this.arrival = arrival ?? this.arrival;
-    const asked = costOf({ ...usage, serviceTier: undefined }, size.price);
+    const asked = costOf(extended(usage, { serviceTier: undefined }), size.price);
     this.markup = Math.max(this.markup ?? 1, asked && (usage.cost ?? costOf(usage, size.price)) / asked);
     this.learnInput(size, usage.inputTokens);
     if (shownTokens === undefined) return;

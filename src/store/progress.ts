@@ -37,7 +37,8 @@ export function countPhases(store: StoreReader, run: string): (TaskCounts & { ti
 
 /** When its first child started, and the time of its last event. Nothing if no child has started. */
 export function spanOf(store: StoreReader, run: string): { from: number; to: number } | undefined {
-  const sql = `SELECT min(data ->> 'startedAt'), max((SELECT at FROM events WHERE child = c.id ORDER BY seq DESC LIMIT 1))
+  const sql = `SELECT min(data ->> 'startedAt'),
+    max(iif(result IS NULL, (SELECT at FROM events WHERE child = c.id ORDER BY seq DESC LIMIT 1), data ->> 'endedAt'))
     FROM children c WHERE run = ?`;
   const [[from, to] = [null, 0]] = store.rows<[number | null, number]>(sql, run);
   return from === null ? undefined : { from, to };

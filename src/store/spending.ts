@@ -39,7 +39,9 @@ export function usageInRun(store: StoreReader, run: string): Usage {
   const fields = [...Object.keys(NO_USAGE), 'subscriptionCost', 'saved', 'batchSaved'].map(
     (field) => `'${field}', total(data ->> '$.usage.${field}')`,
   );
-  const [[json] = ['']] = store.rows<[string]>(`SELECT json_object(${fields.join()}) FROM children WHERE run = ?`, run);
+  // Most rows of a large run may be reused or queued, and are passed over with one look.
+  const sql = `SELECT json_object(${fields.join()}) FROM children WHERE run = ? AND data -> 'usage' <> ?`;
+  const [[json] = ['']] = store.rows<[string]>(sql, run, JSON.stringify(NO_USAGE));
   const sums: Usage = JSON.parse(json);
   return addUsage(NO_USAGE, { ...sums, estimated: Boolean(sums.estimated) });
 }

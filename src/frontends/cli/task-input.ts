@@ -10,7 +10,7 @@ import type { JsonSchema } from '../../contract/message.js';
 import type { Attachment, Task } from '../../contract/request.js';
 import { messageOf } from '../../util/errors.js';
 import { MAX_FILE_BYTES } from '../../util/files/io.js';
-import { isObject } from '../../util/objects.js';
+import { extended, isObject } from '../../util/objects.js';
 import { type BudgetFlags, budgetOf, given } from './flags.js';
 import { note } from './output/streams.js';
 import { oneLine, shellWord } from './output/text.js';
@@ -135,11 +135,9 @@ export class TaskInput {
     const { protect, escalate, ...unchecked } = this.defaults;
     const isChecked = (task.check ?? this.flags.check) !== undefined;
     this.hasCheck ||= isChecked;
-    const whole = {
-      ...(isChecked ? this.defaults : unchecked),
-      ...task,
-      budget: isObject(budget) ? { ...budgetOf(this.flags), ...budget } : budget,
-    };
+    const whole: Task = extended(extended(isChecked ? this.defaults : unchecked, task), {
+      budget: isObject(budget) ? extended(budgetOf(this.flags), budget) : budget,
+    });
     // A task's own list of tools wins, but one that only denies some must not bring back the rest.
     if (this.flags.noTools && isObject(task.toolFilter)) whole.toolFilter = { allow: [], ...task.toolFilter };
     if (attached.length > 0) whole.attach = [...attached, ...[task.attach ?? []].flat()];

@@ -4,6 +4,7 @@ import { addUsage, NO_USAGE, subtractUsage } from '../../contract/usage.js';
 import { exactTime, type WorkflowReport } from '../../contract/workflow.js';
 import { aborted } from '../../scheduler/causes.js';
 import { onAbort } from '../../util/abort.js';
+import { extended } from '../../util/objects.js';
 import type { Child } from './child.js';
 import { correctionsFor } from './corrections.js';
 import { isOpen, providerName, summarize, withArtifacts } from './status.js';
@@ -68,8 +69,7 @@ function reducedOf(
 
 /** An earlier run's result, as that of a child which has used nothing. */
 export function reusedResult(earlier: SubagentResult, { id, run, index, label, input }: Descriptor): SubagentResult {
-  return {
-    ...earlier,
+  return extended(earlier, {
     id,
     run,
     index,
@@ -80,7 +80,7 @@ export function reusedResult(earlier: SubagentResult, { id, run, index, label, i
     treeUsage: NO_USAGE,
     reused: true,
     reusedFrom: earlier.reusedFrom ?? { run: earlier.run, id: earlier.id },
-  };
+  } as const);
 }
 
 /** A worktree's last patch takes the place of those that were saved on the way. */

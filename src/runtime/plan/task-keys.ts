@@ -5,6 +5,7 @@ import type { Descriptor, Profile } from '../../contract/child.js';
 import type { InputBlock, MediaBlock } from '../../contract/message.js';
 import { digestOf, digestOfFile, possiblePaths } from '../../util/files/digest.js';
 import { entriesOf } from '../../util/files/io.js';
+import { extended } from '../../util/objects.js';
 import type { ChildSpec } from './planner.js';
 import type { Registry } from './registry.js';
 
@@ -62,7 +63,7 @@ export class TaskKeys {
     const isOpaque = profile.route.some(({ provider }) => !this.registry.get(provider).settingsOf);
     return digestOf([
       // What the earlier tasks gave it is one of its sources.
-      { ...rest, ...content, after: after?.length, ...(isOpaque && { label, input }) },
+      extended(extended(rest, content), { after: after?.length, ...(isOpaque && { label, input }) }),
       prompt.map((block) => (block.type === 'text' ? block : this.digestOfMedia(block))),
       this.setupOf(profile),
       cwd === this.config.cwd ? '' : relative(this.config.cwd, cwd),

@@ -4,6 +4,7 @@ import { type Answer, EarlierAnswers } from '../../store/answers.js';
 import type { StoreReader } from '../../store/reader.js';
 import type { Naming } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
+import { extended } from '../../util/objects.js';
 import type { Child } from '../child/child.js';
 import type { RunState } from '../child/run-state.js';
 import { checkOutput } from '../plan/output-schema.js';
@@ -145,7 +146,7 @@ export class NamedRuns {
     const reused = run.record.told ? undefined : match.reused;
     const save = (id: string): void => this.store.saveAnswer(id, run.record.naming?.name ?? '', key, reused && earlier);
     const descriptor = placed ? { ...spec.descriptor, ...placed } : spec.descriptor;
-    return { ...spec, descriptor, answer: { save, reused: reused && earlier && { ...earlier, ...reused } } };
+    return extended(spec, { descriptor, answer: { save, reused: reused && earlier && extended(earlier, reused) } });
   }
 
   private of(run: RunState): { reuse: Reuse; recorder: SourceRecorder } | undefined {

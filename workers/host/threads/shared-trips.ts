@@ -24,7 +24,7 @@ class Trip {
 
 export function alone(send: Send, task: PoolTask): RunningTask {
   const { result, ...sent } = send([task]);
-  return { ...sent, result: result.then(([outcome = []]) => outcome) };
+  return { result: result.then(([outcome = []]) => outcome), ...sent };
 }
 
 /** Waking a thread costs far more than a loop that runs no tool. So those go together, and take their turns there. */
