@@ -1,6 +1,9 @@
 import { deferred } from '../../../src/util/deferred.js';
 import type { FromThread, PoolTask } from '../../thread/protocol.js';
 
+/** A trip takes a moment. One that takes this long is on a thread that a tools module has blocked. */
+const BLOCKED_MS = 2000;
+
 export interface RunningTask<Result = FromThread[]> {
   result: Promise<Result>;
   isQueued(): boolean;
@@ -20,6 +23,24 @@ class Trip {
   get isQueued(): boolean {
     return this.sent?.isQueued() ?? true;
   }
+
+  get isWanted(): boolean {
+    return this.cancelled < this.tasks.length;
+  }
+
+  depart(send: Send): void {
+    if (!this.isWanted) return;
+    const sent = send(this.tasks);
+    this.sent = sent;
+    let wasAway = false;
+    // Cancelling it fails it, and so each task goes again by itself.
+    const watch = setInterval(() => {
+      if (!this.isWanted) clearInterval(watch);
+      else if (wasAway) sent.cancel();
+      wasAway = !sent.isQueued();
+    }, BLOCKED_MS);
+    void sent.result.then(this.outcomes.resolve, this.outcomes.reject).then(() => clearInterval(watch));
+  }
 }
 
 export function alone(send: Send, task: PoolTask): RunningTask {
@@ -37,7 +58,7 @@ export class SharedTrips {
   ) {}
 
   join(task: PoolTask): RunningTask {
-    const trip = this.trip?.isQueued && this.trip.cancelled < this.trip.tasks.length ? this.trip : this.open();
+    const trip = this.trip?.isQueued && this.trip.isWanted ? this.trip : this.open();
     const place = trip.tasks.push(task) - 1;
     let again: RunningTask | undefined;
     let isCancelled = false;
@@ -62,11 +83,7 @@ export class SharedTrips {
 
   private open(): Trip {
     const trip = new Trip();
-    this.soon(() => {
-      if (trip.cancelled === trip.tasks.length) return;
-      trip.sent = this.send(trip.tasks);
-      trip.sent.result.then(trip.outcomes.resolve, trip.outcomes.reject);
-    });
+    this.soon(() => trip.depart(this.send));
     this.trip = trip;
     return trip;
   }
