@@ -12,6 +12,13 @@ import { painterFor } from './output/text.js';
 import { RunOutput } from './run-output.js';
 import { saveOutput } from './save-output.js';
 
+interface Printing {
+  write?(text: string): Promise<void>;
+  say?(line: string): void;
+  /** What to say once every task has its result. */
+  afterLast?: string;
+}
+
 export interface Printable {
   run: string;
   results: AsyncIterable<SubagentResult>;
@@ -27,7 +34,7 @@ export async function printResults(
   { run, results, flags, mayBePartial }: Printable,
   state: string,
   tally: ResultTally,
-  { write = print, say = note } = {},
+  { write = print, say = note, afterLast }: Printing = {},
 ): Promise<void> {
   const view = StoreView.open(state);
   let output: RunOutput;
@@ -40,14 +47,16 @@ export async function printResults(
   const route = routerFor(flags, output, table);
   const order = (flags.ordered || flags.join) && !output.file ? new InOrder() : undefined;
   const gathered = new Gathered(write);
+  const sayInTurn = async (line: string): Promise<void> => {
+    await gathered.flush();
+    say(line);
+  };
   const show = async (results: Iterable<SubagentResult>): Promise<void> => {
     for (const result of results) {
       const selected = output.take(result);
       const { out, aside } = selected ? route(selected) : {};
       if (out) await gathered.add(out);
-      if (!aside) continue;
-      await gathered.flush();
-      say(aside.trimEnd());
+      if (aside) await sayInTurn(aside.trimEnd());
     }
   };
   try {
@@ -55,6 +64,7 @@ export async function printResults(
       if (result.suspended) continue;
       tally.add(result);
       await show(order?.add(result) ?? [result]);
+      if (afterLast && tally.done === tally.tasks) await sayInTurn(afterLast);
     }
   } finally {
     await show(order?.rest() ?? []);

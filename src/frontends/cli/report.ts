@@ -37,18 +37,17 @@ export async function report(
   };
   const say = (line: string): void => void (view ? view.above(() => note(line)) : note(line));
   const endNotices = giveNotices(runtime, say);
-  /** The last result is followed by the merge, which may take long. */
-  async function* withMergeNote(): AsyncGenerator<SubagentResult> {
+  /** Each pass of a fix adds tasks. */
+  async function* recounted(): AsyncGenerator<SubagentResult> {
     for await (const result of results) {
-      // Each pass of a fix adds tasks.
       if ((result.index ?? 0) >= tally.tasks) tally.tasks = (await storedIn(config.state, run))?.tasks ?? tally.tasks;
       yield result;
-      if (tally.done === tally.tasks) say(`Merging into ${into}…`);
     }
   }
+  const printing = { write, say, afterLast: into && `Merging into ${into}…` };
   let mergeFailure: SubagentError | undefined;
   try {
-    await printResults({ run, results: into ? withMergeNote() : results, flags }, config.state, tally, { write, say });
+    await printResults({ run, results: into ? recounted() : results, flags }, config.state, tally, printing);
   } catch (error) {
     if (into && error instanceof SubagentError && tally.done >= tally.tasks) mergeFailure = error;
     else if (error instanceof StoreError) {

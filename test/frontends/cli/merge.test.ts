@@ -39,6 +39,13 @@ it('run --merge lands what passed, and resume finishes it after a kill', async (
   expect(model.requests.filter(({ prompt, step }) => prompt.includes('conflict') && step === 0)).toHaveLength(2);
 });
 
+it('says that it is merging after the last result, where both streams go to one place', async () => {
+  const { shell, flags } = await migration();
+  const line = `offshoot run - --prompt 'Add {}' --sandbox workspace-write --merge out ${flags.join(' ')} 2>&1`;
+  const { stdout } = await shell(line, { input: 'a\n' }).done;
+  expect(stdout).toMatch(/^✓ a +completed.*Merging into out….*merged/s);
+});
+
 it('a kill while git moves the branch leaves no lock', async () => {
   const { start, run, words, cwd } = await migration();
   await run([...words, '--isolation', 'worktree'], { input: 'a\n' });
