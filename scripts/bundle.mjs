@@ -94,6 +94,13 @@ const keepTogether = (usual) => ({
   },
 });
 
+/** A chunk is named for its content, so another build has none of those that a running process has yet to load. */
+function explainMissing(error) {
+  if (error.code !== 'ERR_MODULE_NOT_FOUND' || !/\bchunks[\\/][\w-]+\.js'/.test(error.message)) throw error;
+  throw new Error('Offshoot was upgraded or rebuilt while this process ran. Start it again, and resume any run.');
+}
+const LOADS_CHUNK = /\bimport\(\s*"\.[\w./-]+-[A-Z\d]{8}\.js"\s*\)/g;
+
 rmSync(CHUNKS, { recursive: true, force: true });
 const programs = await Promise.all(
   Object.entries(ENTRIES).map(([entry, usual]) =>
@@ -121,5 +128,7 @@ writeLicenses('dist/licenses.txt', ...programs);
 // esbuild leaves regular expressions as they are, and one character above ASCII makes V8 hold all of a file in UTF-16.
 for (const file of programs.flatMap(({ metafile }) => Object.keys(metafile.outputs))) {
   const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  writeFileSync(file, readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
+  const text = readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped);
+  const explained = text.replace(LOADS_CHUNK, '$&.catch(explainMissing)');
+  writeFileSync(file, explained === text ? text : `${explained}${explainMissing}\n`);
 }
