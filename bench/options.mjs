@@ -12,6 +12,7 @@ const command = new Command('npm run bench --')
   .description('Measures Offshoot beside its peers. docs/performance.md has the method.')
   .addArgument(new Argument('[scenarios...]', 'by default, all').choices(Object.keys(SCENARIOS)))
   .option('--only <contenders>', `some of: ${Object.keys(CONTENDERS).join(', ')}`, (text) => text.split(','))
+  .option('--variant <name>', 'only the cases of one variant, such as "16 at once"')
   .option('--children <n>', "in place of each scenario's own size", count)
   .option('--rounds <n>', "in place of each scenario's own number", count)
   .option('--smoke', 'tiny sizes, once: it checks answers, and reports no figures')
@@ -30,6 +31,7 @@ export const chosen = (command.args.length > 0 ? command.args : Object.keys(SCEN
     const children = options.children ?? (options.smoke ? scenario.smoke : scenario.children);
     const cases = scenario
       .cases(children, options)
+      .filter(({ key }) => !options.variant || key.endsWith(`/${options.variant}`))
       // A smoke run checks today's code, and a clone need not have the earlier commits.
       .filter(({ contender }) => options.only?.includes(contender) ?? !(options.smoke && CONTENDERS[contender].commit));
     return { name, scenario, cases };
@@ -40,3 +42,4 @@ const absent = options.only?.find(
   (name) => !chosen.some(({ cases }) => cases.some(({ contender }) => contender === name)),
 );
 if (absent !== undefined) command.error(`No chosen scenario has the contender "${absent}". See --help.`);
+if (chosen.length === 0) command.error('No chosen scenario has such a case. See --help.');

@@ -35,12 +35,16 @@ export const widths = {
   title: 'Real work, 16 and 200 at once',
   children: 2000,
   smoke: 4,
-  // At 16 at once, each contender takes over six minutes.
-  rounds: 1,
+  // At 16 at once, a round takes each contender over six minutes.
+  rounds: 5,
   cases: (children, { smoke }) =>
     WIDTHS.flatMap((concurrency) =>
       [...Object.keys(WAYS), ...PEERS].map((name) =>
-        caseOf(name, { ...workOf(smoke), children, concurrency }, { variant: `${concurrency} at once` }),
+        caseOf(
+          name,
+          { ...workOf(smoke), children, concurrency },
+          { variant: `${concurrency} at once`, ...onceIfSlow(name) },
+        ),
       ),
     ),
   columns: COST,
