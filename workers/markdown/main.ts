@@ -4,6 +4,7 @@ import { attempt } from '../../src/util/errors.js';
 
 /** What we use of the DOM. */
 interface Element {
+  localName: string;
   childElementCount: number;
   textContent: string;
   ownerDocument: { querySelector(selector: string): Element | null };
@@ -21,14 +22,37 @@ const REFRESH = /^[\d.\s]+[;,]\s*url\s*=\s*['"]?([^'"]+)/i;
 
 const parse = (text: string, base: string): URL | undefined => attempt(() => new URL(text, base));
 const inOneLine = (text: string): string => text.trim().replace(/\s*\n\s*/g, ' ');
+
+/** A search reads all of an element, and each of a table's rows and cells asks the same of it. */
+function searchOnce(selector: string): (within: Element | null) => Element | null {
+  const found = new WeakMap<Element, Element | null>();
+  return (within) => {
+    if (within && !found.has(within)) found.set(within, within.querySelector(selector));
+    return (within && found.get(within)) ?? null;
+  };
+}
+
+const firstRowOf = searchOnce('tr');
+const partIn = searchOnce('table, h1, h2, pre');
 /** Old pages use a table's rows to place their parts. */
-const isLayout = (row: Element | null): boolean => Boolean(row?.querySelector('table, h1, h2, pre'));
+const isLayout = (row: Element | null): boolean => partIn(row) !== null;
+
+/** For a list such as `nav, a[href], [role=banner]`. The DOM compiles a selector at each use, so most are ruled out first. */
+function filterFor(selectors: string): (node: Element) => boolean {
+  const tests = selectors.split(', ').map((selector) => {
+    const [tag, attribute] = selector.split(/[[\]=]/);
+    return (node: Element): boolean =>
+      (!tag || node.localName === tag) &&
+      (!attribute || (node.getAttribute(attribute) !== null && node.matches(selector)));
+  });
+  return (node) => tests.some((test) => test(node));
+}
 
 export default function toMarkdown({ html, url }: { html: string; url: string }): string {
   const turndown = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced', bulletListMarker: '-', hr: '---' });
   const around: string[] = [];
   const rule = (selector: string, replacement: (content: string, node: Element) => string): void =>
-    void turndown.addRule(selector, { filter: (node: Element) => node.matches(selector), replacement });
+    void turndown.addRule(selector, { filter: filterFor(selector), replacement });
   let base: string | undefined;
   const addressIn = (node: Element, attribute: string): string | undefined => {
     base ??= parse(node.ownerDocument.querySelector('base[href]')?.getAttribute('href') ?? '', url)?.href ?? url;
@@ -41,7 +65,7 @@ export default function toMarkdown({ html, url }: { html: string; url: string })
   rule('thead, tbody, tfoot', (content) => content);
   rule('tr', (content, row) => {
     if (isLayout(row)) return content;
-    const isFirst = row.closest('table')?.querySelector('tr') === row;
+    const isFirst = firstRowOf(row.closest('table')) === row;
     return `\n|${content}${isFirst ? `\n|${' --- |'.repeat(row.childElementCount)}` : ''}\n`;
   });
   rule('td, th', (content, cell) =>

@@ -39,3 +39,10 @@ test('a page with no body still gives its description, and where it leads', () =
     '# Acme\n\nWe sell anvils.\n\nThis page leads on to https://a.test/en/',
   );
 });
+
+test('a table of thousands of rows is read whole, with one header', () => {
+  const cells = Array.from({ length: 3000 }, (_, row) => [...'abcdef'].map((column) => `${column}${row}`));
+  const [header, ...rows] = cells.map((row) => `| ${row.join(' | ')} |`);
+  const html = `<table>${cells.map((row) => `<tr><td>${row.join('<td>')}`).join('')}</table>`;
+  expect(convert(html).split('\n')).toEqual([header, `|${' --- |'.repeat(6)}`, ...rows]);
+});
