@@ -67,7 +67,9 @@ export function joinedObject(shape: Shape): (result: Marked) => object {
 }
 
 function rowOf({ input }: SubagentResult): Record<string, unknown> {
-  const { [QUOTED]: _, ...row }: Record<string, unknown> = isObject(input) ? input : { input };
+  if (!isObject(input)) return { input };
+  if (!(QUOTED in input)) return input;
+  const { [QUOTED]: _, ...row } = input;
   return row;
 }
 

@@ -29,21 +29,26 @@ export interface Difference {
   given: string;
 }
 
+const differs = ({ expected, given }: Difference): boolean =>
+  expected !== given && canonical(expected) !== canonical(given);
+
 /**
  * Nothing if the answer is right. Of structured output, only the fields that `expected` names are compared. One that has
  * a single field may also be right by that field's value.
  */
 export function differences(expected: string, answer: { output: string; structured: unknown }): Difference[] {
   const { output, structured } = answer;
-  const differs = (each: Difference): boolean => canonical(each.expected) !== canonical(each.given);
-  const values = Object.values(structured ?? {});
-  const whole = { field: '', expected, given: asText(values.length === 1 ? values[0] : (structured ?? output)) };
-  if (!differs(whole)) return [];
-  const wanted: unknown = structured === null ? undefined : attempt(() => JSON.parse(expected));
+  const wanted: unknown =
+    structured === null || !/^\s*\{/.test(expected) ? undefined : attempt(() => JSON.parse(expected));
   const named = fieldsIn(wanted).map((field) => ({
     field: field.join('.'),
     expected: asText(valueAt(wanted, field)),
     given: asText(valueAt(structured, field)),
   }));
-  return named.length > 0 ? named.filter(differs) : [whole];
+  const wrong = named.filter(differs);
+  if (named.length > 0 && wrong.length === 0) return [];
+  const values = Object.values(structured ?? {});
+  const whole = { field: '', expected, given: asText(values.length === 1 ? values[0] : (structured ?? output)) };
+  if (!differs(whole)) return [];
+  return named.length > 0 ? wrong : [whole];
 }

@@ -10,8 +10,13 @@ export const valueAt = (whole: unknown, field: Field): unknown =>
   field.reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), whole);
 
 /** The innermost fields of an object. A list is one value. */
-export const fieldsIn = (value: unknown): Field[] =>
-  Object.entries(isObject(value) ? value : {}).flatMap(([key, inner]) => under(key, fieldsIn(inner)));
+export function fieldsIn(value: unknown): Field[] {
+  const fields: Field[] = [];
+  // It is called for every row, and `flatMap` is several times slower.
+  if (isObject(value))
+    for (const key of Object.keys(value)) for (const field of under(key, fieldsIn(value[key]))) fields.push(field);
+  return fields;
+}
 
 /** The same for the objects that a JSON Schema describes. */
 export function fieldsOfSchema(root: unknown): Field[] {

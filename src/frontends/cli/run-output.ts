@@ -5,6 +5,7 @@ import type { SubagentResult } from '../../contract/result.js';
 import type { Marked, Shape } from '../../output/columns.js';
 import type { StoredRun, StoreView } from '../../runtime/read/view.js';
 import { fieldsOfSchema } from '../../util/fields.js';
+import { extended } from '../../util/objects.js';
 import type { OutputFlags } from './flags.js';
 import { counted } from './output/text.js';
 import { type OutputFile, outputFileOf } from './output-file.js';
@@ -113,8 +114,8 @@ export class RunOutput {
   private mark(result: SubagentResult): Marked {
     const { expected, changes } = this;
     const before = changes?.before.get(result.id);
-    const score = expected && !result.reduced && scoreMarks(expected, result);
-    return before || score ? { ...result, ...score, ...(before && { before }) } : result;
+    const scored = expected && !result.reduced ? extended(result, scoreMarks(expected, result)) : result;
+    return before ? extended(scored, { before }) : scored;
   }
 
   private ifAskedFor(result: Marked): Marked | undefined {
