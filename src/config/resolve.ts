@@ -10,6 +10,7 @@ import { type Config, configSchema, type ProgramConfig, type Settings } from './
 
 /** Checks a configuration and fills in its defaults. Resolving a `Config` again changes nothing. */
 export function resolveConfig(input: ProgramConfig & Partial<Omit<Config, keyof Settings>> = {}): Config {
+  if (typeof input !== 'object' || input === null) throw invalid('Expected the config as an object.');
   const {
     stateIsNamed,
     concurrencyIsNamed,

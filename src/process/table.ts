@@ -3,6 +3,7 @@ import { readdirSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { readProc } from './proc.js';
+import { StartTimes } from './start-times.js';
 import { tagInLimits, tagsInEnvironment } from './tags.js';
 
 export interface Entry {
@@ -38,6 +39,11 @@ function readStat(pid: number | 'self'): Pick<Entry, 'parent' | 'session' | 'sta
   return { parent: Number(fields[1]), session: Number(fields[3]), started: Number(fields[19]) };
 }
 
+const startTimes = new StartTimes();
+
+/** The last field of proc_loadavg(5). */
+const lastId = (): number => Number(readProc('.', 'loadavg').split(' ')[4]) || 0;
+
 const procfs: ProcessTable = {
   isPartial: false,
   ownStart: () => readStat('self')?.started ?? 0,
@@ -50,10 +56,13 @@ const procfs: ProcessTable = {
     // A process that forks and exits while we read leaves a child that only the next listing shows.
     for (let listing = 0, missed = true; missed && listing < MAX_LISTINGS; listing++) {
       missed = false;
-      for (const pid of readdirSync('/proc').map(Number)) {
-        if (Number.isNaN(pid) || seen.has(pid)) continue;
+      const ids = readdirSync('/proc').map(Number);
+      startTimes.advance(lastId(), performance.now());
+      for (const pid of ids) {
+        if (Number.isNaN(pid) || seen.has(pid) || (startTimes.get(pid) ?? since) < since) continue;
         if (seen.add(pid).size % READS_PER_TURN === 0) await setImmediate();
         const stat = readStat(pid);
+        if (stat) startTimes.set(pid, stat.started);
         if (stat && stat.started < since) continue;
         missed = true;
         if (!stat) continue;

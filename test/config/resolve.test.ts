@@ -89,3 +89,7 @@ describe('findModel', () => {
     expect(findModel(config, name)?.model).toBe(id);
   });
 });
+
+it.each([null, 'offshoot.yaml'])('refuses %j in place of a config', (input) => {
+  expect(() => resolveConfig(input)).toThrow('Expected the config as an object.');
+});
