@@ -1,5 +1,5 @@
 // Runs after tsc. It bundles the dashboard's page, and replaces the library and each entry that starts a process or a
-// thread with one file, since loading hundreds of small modules would be most of their start-up.
+// thread with a bundle, since loading hundreds of small modules would be most of their start-up.
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { build } from 'esbuild';

@@ -47,7 +47,7 @@ interface Given {
   meanwhile?(): void;
 }
 
-export async function runtimeOn(config: Config, given: Given = {}): Promise<Runtime> {
+export async function runtimeOn(config: Config, given: Omit<Given, 'meanwhile'> = {}): Promise<Runtime> {
   const writer = new WriterThread(config.state);
   try {
     return runtimeOf(await compose(config, { ...given, meanwhile: () => writer.start() }), writer);

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
+import { load } from '../util/files/paths.js';
 import { loadSqlite } from './database.js';
 import { storeFile } from './folder.js';
 
@@ -16,7 +16,7 @@ export class WriterThread {
     if (this.started) return this.started;
     // Loading it asks every thread for a report, and so would wait for one that is starting.
     loadSqlite();
-    const thread = new Worker(createRequire(import.meta.url).resolve('#built/src/store/writer'), {
+    const thread = new Worker(load.resolve('#built/src/store/writer'), {
       execArgv: [],
       workerData: storeFile(this.folder),
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
